@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(walcat VERSION 0.1.0 LANGUAGES CXX)
+
+option(WALCAT_TESTS "Build the tests and the benchmark" OFF)
+
+include(cmake/compiler.cmake)
+
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(PostgreSQL 14 REQUIRED)
+find_package(spdlog 1.9 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_subdirectory(src)
+include(cmake/install.cmake)
+
+if(WALCAT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

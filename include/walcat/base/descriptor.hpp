@@ -1,0 +1,43 @@
+#pragma once
+
+#include <utility>
+
+namespace walcat {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// Lets one thread end another's wait: readable from `ring` until `clear`.
+class Doorbell {
+ public:
+  Doorbell();
+
+  int fd() const { return event_.get(); }
+  void ring() const;
+  void clear() const;
+
+ private:
+  Descriptor event_;
+};
+
+/// Fills closed standard descriptors with unwritable ones, so that no socket or file takes their
+/// numbers and receives what was meant for the user.
+void reserve_standard_descriptors();
+
+}  // namespace walcat

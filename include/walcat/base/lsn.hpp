@@ -1,0 +1,30 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace walcat {
+
+/// A position in the write-ahead log. 0/0 means "none", as it does on the server.
+class Lsn {
+ public:
+  constexpr Lsn() = default;
+  constexpr explicit Lsn(std::uint64_t value) : value_(value) {}
+
+  /// Reads "16/B374D848", in either case and with white space around it.
+  static std::optional<Lsn> parse(std::string_view text);
+
+  constexpr std::uint64_t value() const { return value_; }
+  constexpr explicit operator bool() const { return value_ != 0; }
+  constexpr auto operator<=>(const Lsn&) const = default;
+
+  std::string text() const;
+
+ private:
+  std::uint64_t value_ = 0;
+};
+
+}  // namespace walcat

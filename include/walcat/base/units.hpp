@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "walcat/base/clock.hpp"
+
+// Amounts as postgresql.conf spells them, but in any letter case: "1GB", "1.5 h".
+namespace walcat {
+
+/// B, kB, MB, GB or TB, in steps of 1024; bytes without a unit. At most 1024 TB.
+std::optional<std::uint64_t> parse_size(std::string_view text);
+
+/// us, ms, s, min, h or d; seconds without a unit. At most 3650 days.
+std::optional<Duration> parse_duration(std::string_view text);
+
+}  // namespace walcat

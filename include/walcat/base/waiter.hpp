@@ -1,0 +1,79 @@
+#pragma once
+
+#include <poll.h>
+
+#include <future>
+#include <memory>
+#include <thread>
+#include <type_traits>
+
+#include "walcat/base/clock.hpp"
+#include "walcat/base/descriptor.hpp"
+#include "walcat/base/signals.hpp"
+
+namespace walcat {
+
+/// What to wait for: events on a descriptor, a deadline, or both.
+struct Watch {
+  int fd = -1;
+  short events = POLLIN;
+  Instant deadline = never;
+};
+
+/// The one place where the main thread waits, so that a signal ends every wait.
+///
+/// SIGINT or SIGTERM asks for a stop. The work in hand may go on for a grace period, which is
+/// zero unless set; after it, or after a further signal, we are out of time.
+class Waiter {
+ public:
+  /// The signal that asked for a stop, or 0.
+  int stop_signal() const { return stop_signal_; }
+  bool stop_requested() const { return stop_signal_ != 0; }
+  bool out_of_time() const { return stop_requested() && Clock::now() >= give_up_at_; }
+  /// Whether SIGHUP came since the last call.
+  bool take_hangup() { return std::exchange(hangup_, false); }
+
+  /// Sets the grace period of a stop that is yet to be asked for.
+  void set_grace(Duration grace) { grace_ = grace; }
+  /// During a stop, makes sure that `time` is left for the next step.
+  void allow(Duration time);
+
+  /// Returns when either watch fires, a signal comes or time runs out.
+  void wait(const Watch& first, const Watch& second = {});
+  /// Returns when the watch fires. Throws `interrupted` when out of time.
+  void await(const Watch& watch);
+
+  /// Runs a call that blocks on a thread of its own. When time runs out it throws `interrupted`
+  /// and leaves the thread behind, so `call` must own all that it uses.
+  template <std::invocable Call>
+  std::invoke_result_t<Call> await_call(Call call) {
+    std::packaged_task<std::invoke_result_t<Call>()> task{std::move(call)};
+    auto result = task.get_future();
+    const auto done = std::make_shared<Doorbell>();
+    std::thread thread{[task = std::move(task), done]() mutable {
+      task();
+      done->ring();
+    }};
+    try {
+      await({.fd = done->fd()});
+    } catch (...) {
+      thread.detach();
+      throw;
+    }
+    thread.join();
+    return result.get();
+  }
+
+ private:
+  /// Whether an event came for `first`.
+  bool poll(const Watch& first, const Watch& second);
+  void note_signals();
+
+  Signals signals_;
+  int stop_signal_ = 0;
+  bool hangup_ = false;
+  Duration grace_{};
+  Instant give_up_at_ = never;
+};
+
+}  // namespace walcat

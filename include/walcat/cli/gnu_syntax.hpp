@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace walcat::cli {
+
+/// A command line after getopt_long() has resolved its abbreviations and bundles.
+struct Tokens {
+  /// "--full-name", each followed by its value if it takes one.
+  std::vector<std::string> options;
+  std::vector<std::string> operands;
+  /// Whether the tokens end early, at something that getopt_long() rejects.
+  bool rejected = false;
+};
+
+/// Reads `argv` by GNU's rules, which CLI11 alone does not follow, with the options of `app`.
+/// It stops after --help or --version, and prints nothing.
+Tokens tokenize(const CLI::App& app, std::span<char* const> argv);
+
+/// Has getopt_long() say on stderr, in its own words, what it rejects.
+void explain_rejection(const CLI::App& app, std::span<char* const> argv);
+
+}  // namespace walcat::cli

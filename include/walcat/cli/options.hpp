@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/base/settings.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace walcat::cli {
+
+/// The options as given, each valid by itself.
+struct Arguments {
+  bool help = false;
+  bool version = false;
+  bool verbose = false;
+  bool create = false;
+  bool start = false;
+  bool drop = false;
+  std::optional<std::string> slot;
+  std::optional<std::string> file;
+  std::optional<Duration> stall_timeout;
+  ConnectionSettings connection;
+  SlotSettings new_slot;
+  StreamSettings stream;
+};
+
+// The headings of the help, in its order.
+namespace group {
+inline constexpr const char* actions = "Actions";
+inline constexpr const char* creating = "Creating a slot";
+inline constexpr const char* streaming = "Streaming";
+/// Options that pg_recvlogical lacks. They cannot be abbreviated.
+inline constexpr const char* delivery = "Delivery (spell these in full)";
+inline constexpr const char* connecting = "Connecting";
+inline constexpr const char* general = "General";
+}  // namespace group
+
+/// Declares every option on `app`, to be stored in `arguments` as it is parsed.
+void declare_options(CLI::App& app, Arguments& arguments);
+
+}  // namespace walcat::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <libpq-fe.h>
+
+#include "walcat/base/waiter.hpp"
+#include "walcat/pg/result.hpp"
+
+namespace walcat::pg {
+
+struct Finish {
+  void operator()(PGconn* handle) const { PQfinish(handle); }
+};
+using Handle = std::unique_ptr<PGconn, Finish>;
+
+/// An open connection. It waits only through the `Waiter`, so any call that waits for the server
+/// can throw `interrupted`.
+class Connection {
+ public:
+  Connection(Handle handle, Waiter& waiter, bool has_database);
+
+  /// As in server_version_num.
+  int server_version() const { return PQserverVersion(handle()); }
+  /// Replication connections take SQL from version 10, and only if they are to a database.
+  bool takes_sql() const { return has_database_ && server_version() >= 100000; }
+
+  /// Runs one command. Any failure, a lost connection too, is in the result.
+  Result execute(const std::string& command);
+
+  /// The two halves of `execute`. `finish` gives up at the deadline, and may be called again.
+  void begin(const std::string& command);
+  std::optional<Result> finish(Instant deadline = never);
+
+  /// Asks the server to cancel the running command, if it has begun it.
+  void request_cancel();
+
+  /// `text` as an SQL string constant; nothing if it is not valid in the connection's encoding.
+  std::optional<std::string> literal(const std::string& text) const;
+
+  std::string error_message() const;
+  PGconn* handle() const { return handle_.get(); }
+  Waiter& waiter() const { return *waiter_; }
+
+ private:
+  Result own_failure() const;
+
+  Handle handle_;
+  Waiter* waiter_;
+  bool has_database_;
+  Result outcome_;  ///< Of the running command, so far.
+};
+
+}  // namespace walcat::pg

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "walcat/base/settings.hpp"
+#include "walcat/base/waiter.hpp"
+#include "walcat/pg/connection.hpp"
+#include "walcat/pg/conninfo.hpp"
+
+namespace walcat::pg {
+
+/// Opens connections to the server, asking for a password once.
+class Connector {
+ public:
+  Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter);
+
+  Connection replication();
+  /// An ordinary connection to the very server that `other` reached.
+  Connection beside(const Connection& other);
+
+  /// Has the next `replication` pass over standbys, if the user's list of hosts allows it.
+  void seek_primary() { seek_primary_ = conninfo_.any_host_will_do; }
+
+ private:
+  Connection connect(const Parameters& overrides);
+
+  Conninfo conninfo_;
+  ConnectionSettings::Prompt prompt_;
+  bool has_database_;
+  Waiter& waiter_;
+  std::string password_;
+  bool seek_primary_ = false;
+};
+
+}  // namespace walcat::pg

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "walcat/base/settings.hpp"
+#include "walcat/pg/connection.hpp"
+
+namespace walcat::pg {
+
+/// The exchange of CopyData messages that START_REPLICATION begins. Only the constructor and
+/// `end` wait.
+class CopyStream {
+ public:
+  CopyStream(Connection& connection, const std::string& slot, Lsn start,
+             const PluginOptions& options);
+
+  /// The next message that has arrived, valid until the next call. Throws when the stream ends,
+  /// with an error that has no message if the server ended it in good order.
+  std::optional<std::string_view> receive();
+  void send(std::span<const char> message);
+
+  /// Fires when `receive` is worth calling.
+  Watch watch() const;
+  bool is_unix_socket() const;
+
+  /// Ends the exchange, discarding what still arrives. When it returns, the server has read all
+  /// that was sent, and has released the slot unless the deadline came or time ran out first.
+  void end(Instant release_deadline);
+
+ private:
+  /// The length of the next whole message in libpq's buffer; 0 if none, -1 at the end.
+  int take_buffered();
+  void read_socket();
+  void flush();
+  /// Whether the server's side of the copy has ended.
+  bool discard_until(Instant deadline);
+
+  Connection& connection_;
+  Buffer message_;
+  bool unsent_ = false;
+};
+
+}  // namespace walcat::pg

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <libpq-fe.h>
+
+namespace walcat::pg {
+
+/// What a command returned. An empty result counts as failed.
+class Result {
+ public:
+  explicit Result(PGresult* result = nullptr) : result_(result) {}
+
+  explicit operator bool() const { return result_ != nullptr; }
+  ExecStatusType status() const { return PQresultStatus(result_.get()); }
+  bool succeeded() const { return status() == PGRES_COMMAND_OK || status() == PGRES_TUPLES_OK; }
+  int rows() const { return PQntuples(result_.get()); }
+
+  /// A value of the first row; empty if it is null or there is no such column.
+  std::string value(const char* column) const;
+
+  /// The error as libpq words it, with the server's detail and hint.
+  std::string error_message() const;
+  /// A PG_DIAG_ field of the error; empty if it has none.
+  std::string_view error_field(int field) const;
+  std::string_view sqlstate() const { return error_field(PG_DIAG_SQLSTATE); }
+
+ private:
+  struct Clear {
+    void operator()(PGresult* result) const { PQclear(result); }
+  };
+  std::unique_ptr<PGresult, Clear> result_;
+};
+
+/// Frees what libpq allocated for its caller.
+struct Free {
+  void operator()(char* memory) const { PQfreemem(memory); }
+};
+using Buffer = std::unique_ptr<char, Free>;
+
+}  // namespace walcat::pg

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "walcat/base/lsn.hpp"
+#include "walcat/pg/connection.hpp"
+
+namespace walcat::pg {
+
+/// What pg_replication_slots says of a slot. A text is empty where it does not apply.
+struct SlotState {
+  /// Unknown if the connection takes no SQL or the role may not read the view.
+  enum class Presence : std::uint8_t { unknown, absent, present };
+
+  Presence presence = Presence::unknown;
+  bool on_standby = false;
+  bool synchronized = false;  ///< A standby's copy, which cannot be read before a promotion.
+  std::string plugin;
+  Lsn confirmed;
+  std::string other_database;
+  std::string holder;
+  std::string invalidation;
+};
+
+SlotState read_slot_state(Connection& connection, const std::string& slot);
+
+}  // namespace walcat::pg

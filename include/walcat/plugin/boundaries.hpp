@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "walcat/base/settings.hpp"
+
+namespace walcat::plugin {
+
+/// What a message is to its transaction.
+enum class Role : std::uint8_t {
+  begin,
+  change,
+  /// Describes the changes that follow. Each connection sends these anew, so they are not counted.
+  metadata,
+  /// The last message of a transaction, or one that stands alone. Its LSN is a place to resume.
+  end,
+};
+
+/// How to tell, without decoding it, where the transactions of a plugin's output end.
+struct Boundaries {
+  /// Null if there is no telling.
+  Role (*role_of)(std::string_view message) = nullptr;
+  /// Whether every connection sends the same bytes for the same transaction.
+  bool repeatable = false;
+
+  bool known() const { return role_of != nullptr; }
+};
+
+Boundaries boundaries_for(std::string_view plugin, const PluginOptions& options);
+
+// One for each plugin that `boundaries_for` knows.
+Boundaries test_decoding_boundaries(const PluginOptions& options);
+Boundaries wal2json_boundaries(const PluginOptions& options);
+Boundaries pgoutput_boundaries(const PluginOptions& options);
+
+}  // namespace walcat::plugin

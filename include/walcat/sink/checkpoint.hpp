@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walcat/sink/file_system.hpp"
+#include "walcat/sink/sink.hpp"
+
+namespace walcat::sink {
+
+/// Says that the first `offset` bytes of a file hold the stream up to a position.
+struct Checkpoint {
+  Source source;
+  std::string slot;
+  std::vector<std::string> options;  ///< From `describe_options`.
+
+  FileId file;
+  std::uint64_t offset = 0;
+  std::uint32_t content_crc = 0;  ///< Of all bytes before the offset.
+  std::uint32_t tail_crc = 0;     ///< Of the last `tail_size` of them.
+
+  static constexpr std::uint64_t tail_size = 4096;
+
+  bool operator==(const Checkpoint&) const = default;
+};
+
+/// Plugin options in a form that does not depend on their order, and is always valid UTF-8.
+std::vector<std::string> describe_options(PluginOptions options);
+
+/// Continues a CRC-32 that starts at 0.
+std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes);
+
+std::string checkpoint_path(const std::string& output_path);
+
+/// Nothing if there is none. Throws `refused` if it is damaged, or from a later version.
+std::optional<Checkpoint> load_checkpoint(FileSystem& files, const std::string& output_path);
+
+/// Replaces the checkpoint in one step, durably.
+void store_checkpoint(FileSystem& files, const std::string& output_path,
+                      const Checkpoint& checkpoint);
+
+}  // namespace walcat::sink

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walcat/base/error.hpp"
+
+// The seam under the file sink. kill -9 spares the page cache, so only a stand-in that forgets
+// what was not synced can show that every sync is in its place.
+namespace walcat::sink {
+
+using WallClock = std::chrono::system_clock;
+
+/// Tells a file from the others on its file system, through renames and reboots.
+struct FileId {
+  std::uint64_t inode = 0;
+  /// Nanoseconds since 1970, or 0 if the file system does not say. Inodes alone are reused.
+  std::int64_t birth = 0;
+
+  bool operator==(const FileId&) const = default;
+};
+
+struct FileStatus {
+  FileId id;
+  std::uint64_t size = 0;
+  bool regular = true;
+  bool deleted = false;
+};
+
+/// An open file. A failed `sync` throws the kind `sync`; other calls throw `write`.
+class File {
+ public:
+  File() = default;
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  virtual ~File() = default;
+
+  virtual FileStatus status() const = 0;
+  /// Fewer bytes only at the end of the file.
+  virtual std::string read(std::uint64_t offset, std::size_t size) const = 0;
+  /// Writes at least one byte, at the current offset, and returns how many.
+  virtual std::size_t write(std::string_view bytes) = 0;
+  virtual void seek(std::uint64_t offset) = 0;
+  virtual void truncate(std::uint64_t size) = 0;
+  virtual void sync() = 0;
+  /// False if another process has the lock. Closing the file releases it.
+  virtual bool try_lock() = 0;
+};
+
+enum class OpenMode : std::uint8_t {
+  append,    ///< Creates the file if need be. "-" is standard output.
+  update,    ///< For reading and writing; creates the file if need be.
+  existing,  ///< Like `update`, but gives null if there is no file.
+  replace,   ///< Empties or creates the file.
+};
+
+class FileSystem {
+ public:
+  FileSystem() = default;
+  FileSystem(const FileSystem&) = delete;
+  FileSystem& operator=(const FileSystem&) = delete;
+  virtual ~FileSystem() = default;
+
+  virtual std::unique_ptr<File> open(const std::string& path, OpenMode mode) = 0;
+  virtual std::optional<FileId> identify(const std::string& path) = 0;
+  virtual void rename(const std::string& from, const std::string& to) = 0;
+  /// Makes the names in the directory that holds `path` durable.
+  virtual void sync_directory_of(const std::string& path) = 0;
+  /// The entries of the directory that holds `path`, each spelled the way `path` is.
+  virtual std::vector<std::string> siblings(const std::string& path) = 0;
+};
+
+FileSystem& system_files();
+
+// In pg_recvlogical's words, which scripts match on.
+Error open_error(int code, const std::string& path);
+Error write_error(int code, std::size_t size, const std::string& path);
+
+}  // namespace walcat::sink

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "walcat/sink/lines.hpp"
+#include "walcat/sink/output.hpp"
+#include "walcat/sink/rotation.hpp"
+
+namespace walcat::sink {
+
+/// Puts lines into an output, and moves on to a new file between transactions. Calls block. One
+/// that throws `write` has torn no line that it could mend, and may be repeated.
+class FileWriter {
+ public:
+  FileWriter(std::unique_ptr<Output> output, Rotation rotation)
+      : output_(std::move(output)), rotation_(std::move(rotation)) {}
+
+  // As in Sink.
+  std::optional<Source> checkpoint() const { return output_->checkpoint(); }
+  void open(const Source& source);
+  void retract();
+  void sync();
+  void reopen();
+
+  /// Consumes the lines and their marks.
+  void write(Lines& lines);
+  /// After a failed write, removes the unfinished transaction, which the next run sends whole.
+  void give_up();
+
+  /// When `switch_file_if_due` has work, even if nothing is written until then.
+  std::optional<WallClock::time_point> deadline() const;
+  void switch_file_if_due();
+
+  Lsn accepted() const { return accepted_; }
+  Lsn durable() const { return durable_; }
+
+ private:
+  void write_bytes(Lines& lines, std::size_t size);
+  bool between_transactions() const;
+
+  std::unique_ptr<Output> output_;
+  Rotation rotation_;
+  bool opened_ = false;
+  bool reopen_wanted_ = false;
+  std::uint64_t unmarked_ = 0;
+  Lsn accepted_;
+  Lsn durable_;
+};
+
+}  // namespace walcat::sink

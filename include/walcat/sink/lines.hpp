@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walcat/base/lsn.hpp"
+
+namespace walcat::sink {
+
+/// Records on their way out, each followed by a newline, and the marks between them. A "line" is
+/// a whole record, whatever newlines it holds itself.
+class Lines {
+ public:
+  void append(std::string_view record);
+  void mark(Lsn position);
+
+  /// The bytes that have not been consumed.
+  std::string_view rest() const { return std::string_view{bytes_}.substr(consumed_); }
+  bool has_marks() const { return !marks_.empty(); }
+  /// How many bytes have ever been consumed.
+  std::uint64_t offset() const { return discarded_ + consumed_; }
+
+  void consume(std::size_t size) { consumed_ += size; }
+  /// How much of the current line has been consumed; `rewind_line` takes that back.
+  std::size_t torn() const;
+  void rewind_line() { consumed_ -= torn(); }
+
+  /// The size of as many lines as end within `limit` bytes; 0 if none does.
+  std::size_t whole_lines(std::size_t limit) const;
+  /// The distance to the first mark that is at least `least` bytes away, or else to the last one.
+  std::optional<std::size_t> distance_to_mark(std::uint64_t least) const;
+  /// Removes the marks up to `offset`, and returns the last of them.
+  std::optional<Lsn> take_marks(std::uint64_t offset);
+  std::optional<Lsn> last_mark(std::uint64_t offset) const;
+
+  /// Drops what follows the current line, or all the rest if no line is begun.
+  void drop_unbegun();
+  /// Drops what follows the last mark, as far as `drop_unbegun` would.
+  void drop_unmarked();
+  /// Frees the consumed bytes for reuse.
+  void compact();
+
+ private:
+  struct Mark {
+    std::uint64_t offset;
+    Lsn position;
+  };
+
+  std::size_t end_of_line() const;
+  void cut(std::size_t size);
+
+  std::string bytes_;
+  std::vector<std::size_t> line_ends_;
+  std::deque<Mark> marks_;
+  std::size_t consumed_ = 0;
+  std::uint64_t discarded_ = 0;  ///< Bytes that came before `bytes_`.
+};
+
+}  // namespace walcat::sink

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "walcat/sink/output.hpp"
+
+namespace walcat::sink {
+
+/// Appends to a file, a terminal or a device, and keeps no record of it.
+class PlainOutput final : public Output {
+ public:
+  PlainOutput(FileSystem& files, std::string path, bool syncs)
+      : files_(files), path_(std::move(path)), syncs_(syncs) {}
+
+  void open(const Source& source) override;
+  void mark(Lsn /*position*/) override { unmarked_ = 0; }
+  void retract() override;
+  void sync() override;
+
+  std::size_t write(std::string_view bytes) override;
+  bool unwrite(std::uint64_t size) override;
+  bool needs_syncs() const override { return syncs_ && regular_; }
+
+  FileId id() const override { return file_->status().id; }
+  std::uint64_t size() const override { return file_->status().size; }
+  void open_successor() override;
+
+ private:
+  FileSystem& files_;
+  std::string path_;
+  bool syncs_;
+  std::unique_ptr<File> file_;
+  bool regular_ = false;
+  bool data_unsynced_ = false;
+  bool name_unsynced_ = false;
+  std::uint64_t size_at_mark_ = 0;
+  std::uint64_t unmarked_ = 0;
+};
+
+}  // namespace walcat::sink

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/place.hpp"
+#include "walcat/base/settings.hpp"
+#include "walcat/base/waiter.hpp"
+
+namespace walcat::sink {
+
+/// Where records come from, and from which position on.
+struct Source {
+  Place place;
+  std::string plugin;
+
+  bool operator==(const Source&) const = default;
+};
+
+struct State {
+  /// The last mark before which the destination has taken everything.
+  Lsn accepted;
+  /// The last mark before which everything is safe: synced to a file, or read from a pipe.
+  Lsn durable;
+  /// Changes whenever the destination does some work.
+  std::uint64_t progress = 0;
+  /// Some records are still in the sink's hands.
+  bool undelivered = false;
+  /// Some are delivered, and wait for a reader.
+  bool unread = false;
+  /// The last `sync` is not complete.
+  bool syncing = false;
+  /// The sink has stopped, and keeps its records until `retry` or `halt`.
+  std::optional<Error> failure;
+};
+
+/// Takes records in order, and tells how far they are safe. No call blocks, and none fails: work
+/// goes on in or behind `poll`, which reports how it went.
+class Sink {
+ public:
+  Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+  virtual ~Sink() = default;
+
+  /// Where an earlier run left off, if this sink remembers.
+  virtual std::optional<Source> checkpoint() const { return std::nullopt; }
+
+  /// A connection has begun to stream. The destination is not touched before the first call.
+  virtual void open(const Source& source) = 0;
+  virtual void write(std::string_view record) = 0;
+  /// The records so far end at `position`, between two transactions. It may be 0/0.
+  virtual void mark(Lsn position) = 0;
+  /// What follows the last mark will never be completed. Removes it where that can be done.
+  virtual void retract() = 0;
+  /// Starts to make the last mark durable.
+  virtual void sync() = 0;
+  /// The file may have been renamed. Goes on under its name from the next mark.
+  virtual void reopen() {}
+  /// Counts what waits for a reader as read.
+  virtual void assume_read() {}
+  virtual void retry() = 0;
+  /// No more records will come. Gives up those that cannot go at once, and ends at a line's end.
+  virtual void halt() = 0;
+
+  /// The caller must not write while this holds. That is what bounds memory.
+  virtual bool full() const = 0;
+  virtual State poll() = 0;
+  /// Fires when `poll` should be called again.
+  virtual Watch watch() const = 0;
+};
+
+/// Picks the sink for what --file names. Throws if it cannot be used as the settings ask.
+std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& settings);
+
+}  // namespace walcat::sink

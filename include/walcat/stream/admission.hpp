@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/base/settings.hpp"
+#include "walcat/stream/continuity.hpp"
+#include "walcat/stream/relay.hpp"
+
+namespace walcat::stream {
+
+/// Throws `refused` if --exactly-once cannot keep its promise for this plugin and these options.
+void require_exactly_once_support(const std::string& plugin, const PluginOptions& options);
+
+/// Decides where a connection takes up the stream, given where earlier ones, or an earlier run,
+/// left it. It does no I/O.
+class Admission {
+ public:
+  Admission(const StreamSettings& settings, std::optional<sink::Source> checkpoint)
+      : settings_(settings), start_(settings.start), last_(std::move(checkpoint)) {}
+
+  struct Plan {
+    Resumption resumption;
+    std::string warning;
+  };
+
+  /// Whether `plan` needs the server's switch points.
+  bool timeline_changed(const pg::System& system) const;
+  /// Throws if it is another cluster, unless --accept-gap may settle that.
+  void check_cluster(const ServerView& server);
+  /// Throws if the stream cannot go on from this server.
+  Plan plan(const ServerView& server) const;
+
+  /// Streaming has begun as planned.
+  void commit(const Plan& plan, const ServerView& server);
+  /// The stream has got this far.
+  void advance(Lsn position);
+
+ private:
+  Lsn start_on(const ServerView& server) const;
+  Continuity first_continuity(const ServerView& server) const;
+
+  const StreamSettings& settings_;
+  Lsn start_;
+  std::optional<sink::Source> last_;
+};
+
+}  // namespace walcat::stream

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "walcat/base/settings.hpp"
+#include "walcat/base/waiter.hpp"
+#include "walcat/sink/sink.hpp"
+#include "walcat/stream/positions.hpp"
+#include "walcat/stream/relay.hpp"
+
+namespace walcat::stream {
+
+/// How long a stop signal leaves for the transaction in hand, and then for each step of leaving.
+inline constexpr Duration stop_grace = std::chrono::seconds{5};
+inline constexpr Duration parting_grace = std::chrono::seconds{2};
+
+/// The side of the stream that outlives connections: the sink, and what is known of it.
+class Delivery {
+ public:
+  Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& settings, Waiter& waiter);
+
+  sink::Sink& sink() { return *sink_; }
+  Positions& positions() { return positions_; }
+  Relay& relay() { return relay_; }
+
+  /// Lets the sink work, passes on a SIGHUP, and returns how things stand.
+  const sink::State& tend();
+  /// Since when the destination has had work and done none of it; `never` if that is not so.
+  Instant stuck_since() const { return stuck_since_; }
+
+  // Waits while no connection is streaming. They tend the sink, and end when time runs out.
+
+  /// Until the deadline, a stop signal, or a failure that no retry will cure.
+  void idle_until(Instant deadline);
+  /// Until a stuck destination does some work, or fails.
+  void await_movement();
+  /// After a failed write, until it has been made good. Throws if the sink has failed still.
+  void recover();
+  /// Until the destination has taken all records.
+  void flush();
+  /// Until the sink has halted. Later calls do nothing.
+  void close();
+
+  /// The server is known to have this position.
+  void note_confirmed(Lsn position) { confirmed_ = position; }
+  /// Whether the next run would repeat some of this one's output.
+  bool unconfirmed() const {
+    return relay_.in_transaction() || confirmed_ < relay_.end_of_output();
+  }
+
+ private:
+  void tend_until(const std::function<bool()>& done, Instant deadline = never);
+
+  std::unique_ptr<sink::Sink> sink_;
+  Waiter& waiter_;
+  Positions positions_;
+  Relay relay_;
+  sink::State state_;
+  Instant stuck_since_ = never;
+  Lsn confirmed_;
+  bool closed_ = false;
+};
+
+}  // namespace walcat::stream

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "walcat/plugin/boundaries.hpp"
+#include "walcat/sink/sink.hpp"
+#include "walcat/stream/positions.hpp"
+#include "walcat/wire/frames.hpp"
+
+namespace walcat::stream {
+
+/// Where and how a connection takes up the stream.
+struct Resumption {
+  sink::Source source;
+  plugin::Boundaries boundaries;
+  /// What the server is asked for: 0/0 leaves it to the slot, and --startpos may be further on.
+  Lsn requested;
+  Lsn slot;
+  Lsn wal_end;
+};
+
+/// Passes messages to the sink, each once, and marks the ends of transactions. It outlives
+/// connections: a new one sends an unfinished transaction again, whose beginning is then skipped.
+class Relay {
+ public:
+  Relay(sink::Sink& sink, Positions& positions, Lsn end_position)
+      : sink_(sink), positions_(positions), end_position_(end_position) {}
+
+  void resume(const Resumption& resumption, Instant now);
+  void take(const wire::XLogData& data);
+  void take(const wire::Keepalive& keepalive);
+
+  bool in_transaction() const { return open_.has_value(); }
+  /// What reached --endpos, once something has.
+  const std::optional<std::string>& end_reached_by() const { return end_reached_by_; }
+  /// The position that covers the last whole transaction with any output.
+  Lsn end_of_output() const { return end_of_output_; }
+
+ private:
+  /// The part of a transaction that the sink has.
+  struct Transaction {
+    Lsn first_lsn;
+    std::size_t first_hash = 0;
+    std::uint64_t changes = 0;
+    /// How many of those this connection has sent.
+    std::uint64_t replayed = 0;
+    /// An end message is sure to come. test_decoding's skip-empty-xacts can leave out both the
+    /// BEGIN and the COMMIT around logical messages.
+    bool bracketed = false;
+  };
+
+  void pass(const wire::XLogData& data);
+  /// Whether the sink has this message from an earlier connection.
+  bool skip_replay(const wire::XLogData& data, plugin::Role role, bool ends);
+  bool replaying() const { return open_ && open_->replayed < open_->changes; }
+  void write(std::string_view message);
+  void reach_boundary(Lsn position);
+  void abandon_transaction();
+
+  sink::Sink& sink_;
+  Positions& positions_;
+  Lsn end_position_;
+
+  plugin::Boundaries boundaries_;
+  Lsn requested_;
+  /// The end of WAL when we connected, until the stream has passed it.
+  std::optional<Lsn> backlog_end_;
+  std::optional<Transaction> open_;
+  bool unmarked_output_ = false;
+  Lsn end_of_output_;
+  std::optional<std::string> end_reached_by_;
+};
+
+}  // namespace walcat::stream

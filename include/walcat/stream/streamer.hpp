@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/base/settings.hpp"
+#include "walcat/base/waiter.hpp"
+#include "walcat/pg/connector.hpp"
+#include "walcat/pg/system.hpp"
+#include "walcat/stream/admission.hpp"
+#include "walcat/stream/delivery.hpp"
+#include "walcat/stream/session.hpp"
+
+namespace walcat::stream {
+
+/// A replication connection, and the server that it reached.
+struct Link {
+  pg::Connection connection;
+  pg::System system;
+};
+
+/// Connects, and gives new files the same access for the group as the server's own have.
+Link open_link(pg::Connector& connector);
+
+/// Streams a slot through as many connections as it takes.
+class Streamer {
+ public:
+  /// Throws, having changed nothing, if the output cannot be used as the settings ask.
+  Streamer(std::string slot, const StreamSettings& settings, pg::Connector& connector,
+           Waiter& waiter);
+
+  /// Throws if a slot that is about to be created with `plugin` could not be streamed.
+  void check_new_slot(Link& link, const std::string& plugin) const;
+
+  /// Returns at --endpos or on a stop signal. Throws an error that is not to be retried.
+  void run(Link first);
+
+ private:
+  void stream_to_the_end(std::optional<Link> link);
+  Session::Ending stream_once(Link& link);
+  ServerView look_at(Link& link);
+  /// Waits out a lost connection or a failed write.
+  void rest();
+  void await_movement();
+  bool worth_another_try() const;
+  void report_ending();
+
+  std::string slot_;
+  const StreamSettings& settings_;
+  pg::Connector& connector_;
+  Waiter& waiter_;
+  Delivery delivery_;
+  Admission admission_;
+};
+
+}  // namespace walcat::stream

@@ -1,0 +1,23 @@
+# One library a folder. USES names the folders that it may include; a test holds the code to that.
+function(walcat_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(TRANSFORM arg_USES PREPEND walcat_)
+  add_library(walcat_${name} STATIC ${sources})
+  target_include_directories(walcat_${name} PUBLIC "${PROJECT_SOURCE_DIR}/include")
+  target_link_libraries(walcat_${name} PUBLIC ${arg_USES} ${arg_LINKS})
+endfunction()
+
+walcat_folder(base LINKS spdlog::spdlog Threads::Threads)
+walcat_folder(wire USES base)
+walcat_folder(pg USES base LINKS PostgreSQL::PostgreSQL)
+walcat_folder(plugin USES base)
+walcat_folder(sink USES base LINKS nlohmann_json::nlohmann_json ZLIB::ZLIB)
+walcat_folder(report USES base)
+walcat_folder(stream USES base wire pg plugin sink report)
+walcat_folder(cli USES base LINKS CLI11::CLI11)
+target_compile_definitions(walcat_cli PRIVATE WALCAT_VERSION="${PROJECT_VERSION}")
+
+add_executable(walcat main.cpp)
+target_link_libraries(walcat PRIVATE walcat_cli walcat_stream)
+set_target_properties(walcat PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -1,0 +1,37 @@
+#include "walcat/base/descriptor.hpp"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat {
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+Doorbell::Doorbell() : event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (!event_) throw os_error(ErrorKind::refused, errno, "could not create an event descriptor");
+}
+
+void Doorbell::ring() const { ::eventfd_write(fd(), 1); }
+
+void Doorbell::clear() const {
+  eventfd_t rings = 0;
+  ::eventfd_read(fd(), &rings);
+}
+
+void reserve_standard_descriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // open() returns the lowest free number, which is this one.
+    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDONLY) < 0) {
+      throw os_error(ErrorKind::refused, errno, "could not open \"/dev/null\"");
+    }
+  }
+}
+
+}  // namespace walcat

@@ -1,0 +1,78 @@
+#include "walcat/base/signals.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat {
+namespace {
+
+// Every wait of ours ends well within this time of a stop signal. The alarm is for those that
+// are not ours, such as a log line written to a stalled terminal.
+constexpr unsigned last_resort_seconds = 12;
+
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler has no argument
+volatile std::sig_atomic_t entrance_fd = -1;
+
+void enqueue(int signal) {
+  const int saved_errno = errno;
+  const auto byte = static_cast<char>(signal);
+  [[maybe_unused]] const auto written = ::write(entrance_fd, &byte, 1);
+  if (signal != SIGHUP) {
+    if (const unsigned left = ::alarm(last_resort_seconds)) ::alarm(left);
+  }
+  errno = saved_errno;
+}
+
+void exit_now(int /*signal*/) { std::_Exit(EXIT_SUCCESS); }
+
+struct Handling {
+  int signal;
+  void (*handler)(int);
+};
+
+std::array<Handling, 6> handlings() {
+  return {{{SIGINT, enqueue},
+           {SIGTERM, enqueue},
+           {SIGHUP, enqueue},
+           {SIGALRM, exit_now},
+           {SIGPIPE, SIG_IGN},
+           {SIGXFSZ, SIG_IGN}}};
+}
+
+}  // namespace
+
+Signals::Signals() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+    throw os_error(ErrorKind::refused, errno, "could not create a pipe for signals");
+  }
+  queue_ = Descriptor{ends[0]};
+  queue_entrance_ = Descriptor{ends[1]};
+  entrance_fd = queue_entrance_.get();
+
+  for (std::size_t i = 0; const auto& [signal, handler] : handlings()) {
+    struct sigaction action{};
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    ::sigaction(signal, &action, &previous_.at(i++));
+  }
+}
+
+Signals::~Signals() {
+  for (std::size_t i = 0; const auto& handling : handlings()) {
+    ::sigaction(handling.signal, &previous_.at(i++), nullptr);
+  }
+}
+
+std::vector<int> Signals::take() const {
+  std::vector<int> signals;
+  for (char byte = 0; ::read(fd(), &byte, 1) == 1;) signals.push_back(byte);
+  return signals;
+}
+
+}  // namespace walcat

@@ -1,0 +1,102 @@
+#include "walcat/cli/gnu_syntax.hpp"
+
+#include <getopt.h>
+
+#include <map>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "walcat/cli/options.hpp"
+
+namespace walcat::cli {
+namespace {
+
+constexpr int operand_code = 1;
+constexpr int first_long_code = 256;
+
+/// getopt_long()'s view of the options that CLI11 holds.
+class Tables {
+ public:
+  explicit Tables(const CLI::App& app) {
+    int code = first_long_code;
+    for (const CLI::Option* declared : app.get_options()) {
+      const bool takes_value = declared->get_expected_min() > 0;
+      for (const std::string& letter : declared->get_snames()) {
+        by_code_[letter.front()] = declared;
+        // '?' is also the code for an error, so -? is left to arrive as one.
+        if (letter != "?") letters_ += letter + (takes_value ? ":" : "");
+      }
+      by_code_[code] = declared;
+      for (const std::string& name : declared->get_lnames()) {
+        const option entry{name.c_str(), takes_value ? required_argument : no_argument, nullptr,
+                           code};
+        all_.push_back(entry);
+        if (declared->get_group() != group::delivery) original_.push_back(entry);
+      }
+      ++code;
+    }
+    all_.emplace_back();
+    original_.emplace_back();
+  }
+
+  const char* letters() const { return letters_.c_str(); }
+
+  /// Our own options exist only for a word that spells one in full, so that no abbreviation of
+  /// an original option ever becomes ambiguous.
+  const option* names_for(std::string_view word) const {
+    const std::string_view name = word.substr(0, word.find('='));
+    const bool in_full = std::ranges::any_of(all_, [&](const option& entry) {
+      return entry.name != nullptr && name == std::string{"--"} + entry.name;
+    });
+    return (in_full ? all_ : original_).data();
+  }
+
+  const CLI::Option& at(int code) const { return *by_code_.at(code); }
+
+ private:
+  std::string letters_ = "-";  // Operands come in order, so the next word is always known.
+  std::vector<option> all_;
+  std::vector<option> original_;
+  std::map<int, const CLI::Option*> by_code_;
+};
+
+Tokens scan(const CLI::App& app, std::span<char* const> argv, bool print_errors) {
+  const Tables tables{app};
+  opterr = print_errors ? 1 : 0;
+  optind = 0;  // Starts afresh.
+
+  Tokens tokens;
+  for (std::size_t next = 1; next < argv.size(); next = static_cast<std::size_t>(optind)) {
+    const int code = ::getopt_long(static_cast<int>(argv.size()), argv.data(), tables.letters(),
+                                   tables.names_for(argv[next]), nullptr);
+    if (code == -1) {
+      const auto rest = argv.subspan(static_cast<std::size_t>(optind));
+      tokens.operands.insert(tokens.operands.end(), rest.begin(), rest.end());
+      break;
+    }
+    if (code == operand_code) {
+      tokens.operands.emplace_back(optarg);
+      continue;
+    }
+    if (code == '?' && optopt != '?') {
+      tokens.rejected = true;
+      break;
+    }
+    const CLI::Option& found = tables.at(code);
+    const std::string& name = found.get_lnames().front();
+    tokens.options.push_back("--" + name);
+    if (found.get_expected_min() > 0) tokens.options.emplace_back(optarg);
+    if (name == "help" || name == "version") break;
+  }
+  return tokens;
+}
+
+}  // namespace
+
+Tokens tokenize(const CLI::App& app, std::span<char* const> argv) { return scan(app, argv, false); }
+
+void explain_rejection(const CLI::App& app, std::span<char* const> argv) { scan(app, argv, true); }
+
+}  // namespace walcat::cli

@@ -1,0 +1,86 @@
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include <spdlog/spdlog.h>
+
+#include "walcat/base/descriptor.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/base/waiter.hpp"
+#include "walcat/cli/command.hpp"
+#include "walcat/pg/connector.hpp"
+#include "walcat/pg/slot_actions.hpp"
+#include "walcat/report/log.hpp"
+#include "walcat/stream/streamer.hpp"
+
+namespace walcat {
+namespace {
+
+void print(const cli::PrintCommand& command) {
+  if (std::fputs(command.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw os_error(ErrorKind::refused, errno, "could not write to standard output");
+  }
+}
+
+void act(const cli::SlotCommand& command, std::string_view program, Waiter& waiter) {
+  if (command.verbose) report::be_verbose();
+  pg::Connector connector{command.connection, program, waiter};
+  // First, so that an unusable output leaves no new slot behind.
+  std::optional<stream::Streamer> streamer;
+  if (command.stream) streamer.emplace(command.slot, *command.stream, connector, waiter);
+
+  stream::Link link = stream::open_link(connector);
+  if (command.drop) pg::drop_slot(link.connection, command.slot);
+  if (command.create) {
+    if (streamer) streamer->check_new_slot(link, command.create->plugin_or_default());
+    pg::create_slot(link.connection, command.slot, *command.create);
+    link.system = pg::identify_system(link.connection);  // The WAL has grown.
+  }
+  if (streamer) streamer->run(std::move(link));
+}
+
+/// Reports the error, and returns the exit status unless a signal is the way to end.
+int fail(const Error& error, int stop_signal) {
+  // These return only if the signal was ignored when we started.
+  if (error.kind() == ErrorKind::reader_gone) static_cast<void>(std::raise(SIGPIPE));
+  if (error.kind() == ErrorKind::interrupted) static_cast<void>(std::raise(stop_signal));
+  report::log_error(error);
+  return advise(error).exit_status;
+}
+
+int run(std::span<char* const> argv) {
+  const std::string program = cli::program_name(argv);
+  report::set_up_log(program);
+  std::optional<Waiter> waiter;
+  std::optional<Error> failure;
+  try {
+    reserve_standard_descriptors();
+    const cli::Command command = cli::parse_command(argv);
+    if (const auto* text = std::get_if<cli::PrintCommand>(&command)) {
+      print(*text);
+    } else {
+      act(std::get<cli::SlotCommand>(command), program, waiter.emplace());
+    }
+  } catch (const Error& error) {
+    failure = error;
+  }
+
+  const int stop_signal = waiter ? waiter->stop_signal() : 0;
+  if (failure) waiter.reset();  // Signals get their old meaning back.
+  const int status = failure ? fail(*failure, stop_signal) : EXIT_SUCCESS;
+  // A stop may have left a thread behind in a call, which must not see the globals destroyed.
+  if (stop_signal != 0) std::quick_exit(status);
+  return status;
+}
+
+}  // namespace
+}  // namespace walcat
+
+int main(int argc, char** argv) {
+  try {
+    return walcat::run({argv, static_cast<std::size_t>(argc)});
+  } catch (const std::exception& error) {
+    spdlog::error("{}", error.what());
+    return walcat::exit_error;
+  }
+}

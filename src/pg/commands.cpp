@@ -1,0 +1,47 @@
+#include "walcat/pg/commands.hpp"
+
+#include <fmt/format.h>
+
+namespace walcat::pg {
+namespace {
+
+// The replication grammar has no backslash escapes, so libpq's SQL quoting would be wrong here.
+std::string quoted(std::string_view text, char quote) {
+  std::string result{quote};
+  for (const char c : text) result.append(c == quote ? 2 : 1, c);
+  return result + quote;
+}
+
+std::string identifier(std::string_view name) { return quoted(name, '"'); }
+
+}  // namespace
+
+std::string create_slot_command(std::string_view slot, const SlotSettings& settings,
+                                int server_version) {
+  std::string command = fmt::format("CREATE_REPLICATION_SLOT {} LOGICAL {}", identifier(slot),
+                                    identifier(settings.plugin_or_default()));
+  if (server_version < 100000) return command;
+  if (server_version < first_version_with_two_phase) return command + " NOEXPORT_SNAPSHOT";
+  const bool failover = settings.failover && server_version >= first_version_with_failover;
+  return fmt::format("{} ( {}{}SNAPSHOT 'nothing')", command, failover ? "FAILOVER, " : "",
+                     settings.two_phase ? "TWO_PHASE, " : "");
+}
+
+std::string drop_slot_command(std::string_view slot) {
+  return "DROP_REPLICATION_SLOT " + identifier(slot);
+}
+
+std::string start_replication_command(std::string_view slot, Lsn start,
+                                      const PluginOptions& options) {
+  std::string command =
+      fmt::format("START_REPLICATION SLOT {} LOGICAL {}", identifier(slot), start.text());
+  if (options.empty()) return command;
+  std::vector<std::string> items;
+  for (const auto& [name, value] : options) {
+    items.push_back(value ? fmt::format("{} {}", identifier(name), quoted(*value, '\''))
+                          : identifier(name));
+  }
+  return fmt::format("{} ({})", command, fmt::join(items, ", "));
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,69 @@
+#include "walcat/pg/connection.hpp"
+
+#include <array>
+
+#include "walcat/base/text.hpp"
+
+namespace walcat::pg {
+
+Connection::Connection(Handle handle, Waiter& waiter, bool has_database)
+    : handle_(std::move(handle)), waiter_(&waiter), has_database_(has_database) {
+  PQsetnonblocking(handle_.get(), 1);
+}
+
+Result Connection::execute(const std::string& command) {
+  begin(command);
+  return finish().value_or(Result{});
+}
+
+void Connection::begin(const std::string& command) {
+  outcome_ = PQsendQuery(handle(), command.c_str()) != 0 ? Result{} : own_failure();
+}
+
+std::optional<Result> Connection::finish(Instant deadline) {
+  for (;;) {
+    while (PQisBusy(handle()) != 0) {
+      const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
+      if (Clock::now() >= deadline) return std::nullopt;
+      waiter_->await({.fd = PQsocket(handle()), .events = events, .deadline = deadline});
+      if (PQconsumeInput(handle()) == 0) {
+        return outcome_ && !outcome_.succeeded() ? std::move(outcome_) : own_failure();
+      }
+    }
+    Result next{PQgetResult(handle())};
+    if (!next) return std::move(outcome_);
+    // In a copy libpq repeats this result for ever.
+    const ExecStatusType status = next.status();
+    if (status == PGRES_COPY_BOTH || status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
+      return next;
+    }
+    // The first error is the cause; of successes, the one with rows says most.
+    if (!outcome_ || (outcome_.succeeded() && status != PGRES_COMMAND_OK)) {
+      outcome_ = std::move(next);
+    }
+  }
+}
+
+void Connection::request_cancel() {
+  const std::shared_ptr<PGcancel> cancel{PQgetCancel(handle()), PQfreeCancel};
+  waiter_->await_call([cancel] {
+    std::array<char, 256> ignored{};
+    PQcancel(cancel.get(), ignored.data(), ignored.size());
+  });
+}
+
+std::optional<std::string> Connection::literal(const std::string& text) const {
+  const Buffer quoted{PQescapeLiteral(handle(), text.c_str(), text.size())};
+  if (!quoted) return std::nullopt;
+  return quoted.get();
+}
+
+std::string Connection::error_message() const {
+  return std::string{trim(PQerrorMessage(handle()))};
+}
+
+Result Connection::own_failure() const {
+  return Result{PQmakeEmptyPGresult(handle(), PGRES_FATAL_ERROR)};
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,82 @@
+#include "walcat/pg/connector.hpp"
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/pg/diagnosis.hpp"
+#include "walcat/pg/password.hpp"
+
+namespace walcat::pg {
+namespace {
+
+using Prompt = ConnectionSettings::Prompt;
+
+// Only libpq's blocking call honours connect_timeout and then tries the next host.
+Handle connect_blocking(const Parameters& parameters) {
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : parameters) {
+    keywords.push_back(keyword.c_str());
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
+  return Handle{PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/1)};
+}
+
+/// Keeps what other users have put in the database out of our queries.
+void clear_search_path(Connection& connection) {
+  if (!connection.takes_sql()) return;
+  const Result result =
+      connection.execute("SELECT pg_catalog.set_config('search_path', '', false);");
+  if (!result.succeeded()) {
+    throw Error{ErrorKind::server,
+                fmt::format("could not clear \"search_path\": {}", result.error_message())};
+  }
+}
+
+}  // namespace
+
+Connector::Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter)
+    : conninfo_(make_conninfo(settings, program)),
+      prompt_(settings.prompt),
+      has_database_(settings.database.has_value()),
+      waiter_(waiter) {
+  if (prompt_ == Prompt::forced) password_ = ask_password(waiter_).value_or("");
+}
+
+Connection Connector::replication() {
+  return connect({{"target_session_attrs", std::exchange(seek_primary_, false) ? "primary" : ""}});
+}
+
+Connection Connector::beside(const Connection& other) {
+  return connect({{"replication", "false"},
+                  {"host", PQhost(other.handle())},
+                  {"hostaddr", PQhostaddr(other.handle())},
+                  {"port", PQport(other.handle())}});
+}
+
+Connection Connector::connect(const Parameters& overrides) {
+  for (;;) {
+    Parameters parameters = conninfo_.parameters;
+    parameters.insert(parameters.end(), overrides.begin(), overrides.end());
+    parameters.emplace_back("password", password_);
+    Handle handle = waiter_.await_call([parameters] { return connect_blocking(parameters); });
+
+    if (PQstatus(handle.get()) == CONNECTION_OK) {
+      Connection connection{std::move(handle), waiter_, has_database_};
+      clear_search_path(connection);
+      return connection;
+    }
+    const std::string message{trim(PQerrorMessage(handle.get()))};
+    if (PQconnectionNeedsPassword(handle.get()) == 0 || prompt_ == Prompt::forbidden) {
+      throw connection_error(message);
+    }
+    const auto password = ask_password(waiter_);
+    if (!password) throw Error{ErrorKind::no_password, message};
+    password_ = *password;
+  }
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,99 @@
+#include "walcat/pg/conninfo.hpp"
+
+#include <cstdlib>
+#include <map>
+#include <memory>
+
+#include <libpq-fe.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/pg/result.hpp"
+
+namespace walcat::pg {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+
+/// Takes over an array from libpq and returns the options in it that are set.
+Values values_of(PQconninfoOption* options) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> owner{options, PQconninfoFree};
+  Values values;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-bounds-pointer-arithmetic): it ends at a null keyword
+  for (; options != nullptr && options->keyword != nullptr; ++options) {
+    if (options->val != nullptr && *options->val != '\0') values[options->keyword] = options->val;
+  }
+  return values;
+}
+
+/// libpq quotes the text that it cannot parse, which may be the password or a part of it.
+std::string without_secrets(std::string message, std::string_view conninfo) {
+  if (!contains(conninfo, "@") && !contains(lower_case(conninfo), "pass")) return message;
+  for (auto quote = message.find('"'); quote != std::string::npos;
+       quote = message.find('"', quote + 3)) {
+    const bool names_syntax = quote + 2 < message.size() && message[quote + 2] == '"' &&
+                              contains("=]:/", message.substr(quote + 1, 1));
+    if (!names_syntax) return message.substr(0, quote) + "\"...\" (hidden: it may hold a password)";
+  }
+  return message;
+}
+
+Values parse(const std::string& database) {
+  const bool is_name = !contains(database, "=") && !database.starts_with("postgresql://") &&
+                       !database.starts_with("postgres://");
+  if (is_name) return {};
+  char* message = nullptr;
+  PQconninfoOption* const options = PQconninfoParse(database.c_str(), &message);
+  if (const Buffer owner{message}; owner) {
+    throw Error{ErrorKind::refused, without_secrets(std::string{trim(message)}, database)};
+  }
+  return values_of(options);
+}
+
+/// All that the user has set in the connection string, a service file or the environment.
+Values users_values(const ConnectionSettings& settings) {
+  Values values = parse(settings.database.value_or(""));
+  // Only through this variable will libpq read a service without connecting. The string's
+  // service overrides it anyway, so connections do not change.
+  if (values.contains("service")) ::setenv("PGSERVICE", values["service"].c_str(), 1);
+  values.merge(values_of(PQconndefaults()));
+  if (!settings.host.empty()) values["host"] = settings.host;
+  return values;
+}
+
+/// A dead peer shows 45 seconds after the last word from it, or after the next word to it. The
+/// kernel answers these probes, so a busy server passes them.
+Parameters keepalive_defaults(const Values& users) {
+  const Parameters defaults{{"keepalives_idle", "15"},
+                            {"keepalives_interval", "5"},
+                            {"keepalives_count", "6"},
+                            {"tcp_user_timeout", "45000"}};
+  // They act on each other: a timeout of ours would override the user's keepalives_count.
+  const bool tuned =
+      std::ranges::any_of(defaults, [&](const auto& entry) { return users.contains(entry.first); });
+  if (!tuned) return defaults;
+  Parameters rest;
+  std::ranges::copy_if(defaults, std::back_inserter(rest), [&](const auto& entry) {
+    return !users.contains(entry.first) && entry.first != "tcp_user_timeout";
+  });
+  return rest;
+}
+
+}  // namespace
+
+Conninfo make_conninfo(const ConnectionSettings& settings, std::string_view program) {
+  Values users = users_values(settings);
+  // "replication" is the name under which .pgpass lists physical connections.
+  Conninfo conninfo{.parameters = {{"dbname", settings.database.value_or("replication")},
+                                   {"replication", settings.database ? "database" : "true"},
+                                   {"fallback_application_name", std::string{program}},
+                                   {"host", settings.host},
+                                   {"port", settings.port},
+                                   {"user", settings.user}}};
+  std::ranges::copy(keepalive_defaults(users), std::back_inserter(conninfo.parameters));
+  conninfo.any_host_will_do = (contains(users["host"], ",") || contains(users["hostaddr"], ",")) &&
+                              users["target_session_attrs"] == "any";
+  return conninfo;
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,123 @@
+#include "walcat/pg/copy_stream.hpp"
+
+#include <sys/socket.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/pg/commands.hpp"
+#include "walcat/pg/diagnosis.hpp"
+
+namespace walcat::pg {
+
+using namespace std::chrono_literals;
+
+CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn start,
+                       const PluginOptions& options)
+    : connection_(connection) {
+  const std::string command = start_replication_command(slot, start, options);
+  const Result result = connection.execute(command);
+  if (result.status() != PGRES_COPY_BOTH) {
+    throw slot_command_error(connection, command, result, slot);
+  }
+}
+
+std::optional<std::string_view> CopyStream::receive() {
+  int length = take_buffered();
+  // One read can leave the end of a TLS record inside the library, where poll() cannot see it.
+  for (int reads = 0; length == 0 && reads < 2; ++reads) {
+    read_socket();
+    length = take_buffered();
+  }
+  if (length > 0) return std::string_view{message_.get(), static_cast<std::size_t>(length)};
+  if (length == 0) return std::nullopt;
+
+  const Result result{PQgetResult(connection_.handle())};
+  if (result.status() == PGRES_FATAL_ERROR) throw stream_error(result);
+  throw Error{ErrorKind::disconnected, ""};
+}
+
+void CopyStream::send(std::span<const char> message) {
+  if (PQputCopyData(connection_.handle(), message.data(), static_cast<int>(message.size())) <= 0) {
+    throw Error{ErrorKind::disconnected,
+                "could not send feedback packet: " + connection_.error_message()};
+  }
+  flush();
+}
+
+Watch CopyStream::watch() const {
+  return {.fd = PQsocket(connection_.handle()),
+          .events = unsent_ ? short{POLLIN | POLLOUT} : short{POLLIN}};
+}
+
+bool CopyStream::is_unix_socket() const {
+  int domain = 0;
+  socklen_t size = sizeof domain;
+  ::getsockopt(PQsocket(connection_.handle()), SOL_SOCKET, SO_DOMAIN, &domain, &size);
+  return domain == AF_UNIX;
+}
+
+void CopyStream::end(Instant release_deadline) {
+  if (PQputCopyEnd(connection_.handle(), nullptr) <= 0) {
+    throw Error{ErrorKind::disconnected,
+                "could not send copy-end packet: " + connection_.error_message()};
+  }
+  flush();
+  // In the middle of a transaction the server listens only while it cannot send. Pausing brings
+  // that about, however much of the transaction is left.
+  for (Duration pause = 50ms; !discard_until(Clock::now() + 50ms);
+       pause = std::min<Duration>(pause * 2, 1s)) {
+    connection_.waiter().await({.deadline = Clock::now() + pause});
+  }
+
+  // The server has answered our CopyDone, or has failed. It keeps the slot until it has sent the
+  // rest of its transaction.
+  try {
+    const auto result = connection_.finish(release_deadline);
+    if (result && !result->succeeded()) throw stream_error(*result);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::interrupted) throw;
+  }
+}
+
+int CopyStream::take_buffered() {
+  message_.reset();
+  char* bytes = nullptr;
+  const int length = PQgetCopyData(connection_.handle(), &bytes, /*async=*/1);
+  message_.reset(bytes);
+  if (length < -1) {
+    throw Error{ErrorKind::disconnected,
+                "could not read COPY data: " + connection_.error_message()};
+  }
+  return length;
+}
+
+void CopyStream::read_socket() {
+  if (unsent_) flush();
+  if (PQconsumeInput(connection_.handle()) == 0) {
+    throw Error{ErrorKind::disconnected,
+                "could not receive data from WAL stream: " + connection_.error_message()};
+  }
+}
+
+void CopyStream::flush() {
+  const int status = PQflush(connection_.handle());
+  if (status < 0) {
+    throw Error{ErrorKind::disconnected,
+                "could not send feedback packet: " + connection_.error_message()};
+  }
+  unsent_ = status > 0;
+}
+
+bool CopyStream::discard_until(Instant deadline) {
+  Watch readable = watch();
+  readable.deadline = deadline;
+  for (;;) {
+    const int length = take_buffered();
+    if (length < 0) return true;
+    if (length > 0) continue;
+    if (Clock::now() >= deadline) return false;
+    connection_.waiter().await(readable);
+    read_socket();
+  }
+}
+
+}  // namespace walcat::pg

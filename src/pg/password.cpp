@@ -1,0 +1,63 @@
+#include "walcat/pg/password.hpp"
+
+#include <fcntl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <string_view>
+
+namespace walcat::pg {
+namespace {
+
+/// Shows the prompt, and hides typing for as long as it lives.
+class Prompt {
+ public:
+  Prompt(int input, int output)
+      : input_(input), output_(output), is_terminal_(::tcgetattr(input, &saved_) == 0) {
+    if (is_terminal_) {
+      termios silent = saved_;
+      silent.c_lflag &= ~tcflag_t{ECHO};
+      ::tcsetattr(input_, TCSAFLUSH, &silent);
+    }
+    say("Password: ");
+  }
+  Prompt(const Prompt&) = delete;
+  Prompt& operator=(const Prompt&) = delete;
+  ~Prompt() {
+    if (is_terminal_) ::tcsetattr(input_, TCSAFLUSH, &saved_);
+    say("\n");
+  }
+
+ private:
+  void say(std::string_view text) const {
+    [[maybe_unused]] const auto written = ::write(output_, text.data(), text.size());
+  }
+
+  int input_;
+  int output_;
+  termios saved_{};
+  bool is_terminal_;
+};
+
+// A byte at a time, to leave the rest of a shared stdin to its next reader.
+std::optional<std::string> read_line(int input, Waiter& waiter) {
+  std::string line;
+  for (char byte = 0; byte != '\n'; line += byte) {
+    waiter.await({.fd = input});
+    if (::read(input, &byte, 1) != 1) break;
+  }
+  if (line.empty()) return std::nullopt;
+  line.erase(line.find_last_not_of("\r\n") + 1);
+  return line;
+}
+
+}  // namespace
+
+std::optional<std::string> ask_password(Waiter& waiter) {
+  const Descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)};
+  const int input = terminal ? terminal.get() : STDIN_FILENO;
+  const Prompt prompt{input, terminal ? terminal.get() : STDERR_FILENO};
+  return read_line(input, waiter);
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,83 @@
+#include "walcat/pg/slot_actions.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/pg/commands.hpp"
+#include "walcat/pg/diagnosis.hpp"
+#include "walcat/pg/slot_state.hpp"
+
+namespace walcat::pg {
+namespace {
+
+using namespace std::chrono_literals;
+
+void warn_of_missing_features(const SlotSettings& settings, int server_version) {
+  if (settings.two_phase && server_version < first_version_with_two_phase) {
+    spdlog::warn("ignoring --enable-two-phase, which needs PostgreSQL 15 or later");
+  }
+  if (settings.failover && server_version < first_version_with_failover) {
+    spdlog::warn("ignoring --enable-failover, which needs PostgreSQL 17 or later");
+  }
+}
+
+void warn_of_other_plugin(Connection& connection, const std::string& slot,
+                          const std::string& wanted) {
+  const SlotState state = read_slot_state(connection, slot);
+  if (state.presence == SlotState::Presence::present && state.plugin != wanted) {
+    spdlog::warn(R"(replication slot "{}" already exists with plugin "{}", not "{}")", slot,
+                 state.plugin, wanted);
+  }
+}
+
+/// Closing the connection would not do: the server would notice only once the slot was made.
+Error cancel_creation(Connection& connection, const std::string& slot) {
+  const std::string cancelled =
+      fmt::format("canceled the creation of replication slot \"{}\"", slot);
+  connection.waiter().allow(5s);
+  try {
+    std::optional<Result> result;
+    // A request that overtakes the command is ignored, so it is repeated.
+    while (!result) {
+      connection.request_cancel();
+      result = connection.finish(Clock::now() + 200ms);
+    }
+    if (result->succeeded()) drop_slot(connection, slot);
+    if (result->succeeded() || !result->sqlstate().empty()) return {ErrorKind::refused, cancelled};
+  } catch (const Error& error) {
+    spdlog::debug("{}", error.what());
+  }
+  return {ErrorKind::refused,
+          fmt::format("could not cancel the creation of replication slot \"{}\"", slot),
+          "The slot may exist by now. If so, remove it with --drop-slot."};
+}
+
+}  // namespace
+
+void create_slot(Connection& connection, const std::string& slot, const SlotSettings& settings) {
+  spdlog::debug("creating replication slot \"{}\"", slot);
+  warn_of_missing_features(settings, connection.server_version());
+  const std::string command = create_slot_command(slot, settings, connection.server_version());
+  Result result;
+  try {
+    result = connection.execute(command);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::interrupted) throw;
+    throw cancel_creation(connection, slot);
+  }
+  if (result.succeeded()) return;
+
+  const Error error =
+      slot_command_error(connection, command, result, slot, settings.plugin_or_default());
+  if (error.kind() != ErrorKind::slot_exists || !settings.if_not_exists) throw Error{error};
+  if (settings.plugin) warn_of_other_plugin(connection, slot, *settings.plugin);
+}
+
+void drop_slot(Connection& connection, const std::string& slot) {
+  spdlog::debug("dropping replication slot \"{}\"", slot);
+  const std::string command = drop_slot_command(slot);
+  const Result result = connection.execute(command);
+  if (!result.succeeded()) throw slot_command_error(connection, command, result, slot);
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,65 @@
+#include "walcat/pg/system.hpp"
+
+#include <sys/stat.h>
+
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/pg/diagnosis.hpp"
+
+namespace walcat::pg {
+namespace {
+
+Result ask(Connection& connection, const std::string& command) {
+  Result result = connection.execute(command);
+  if (!result.succeeded()) throw command_error(command, result);
+  return result;
+}
+
+bool allows_group_access(Connection& connection) {
+  if (connection.server_version() < 110000) return false;
+  const auto mode = ask(connection, "SHOW data_directory_mode").value("data_directory_mode");
+  return (parse_number<mode_t>(mode, 8).value_or(0) & mode_t{S_IRGRP}) != 0;
+}
+
+}  // namespace
+
+System identify_system(Connection& connection) {
+  const bool group_access = allows_group_access(connection);
+  const Result row = ask(connection, "IDENTIFY_SYSTEM");
+  const auto timeline = parse_number<std::uint32_t>(row.value("timeline"));
+  const auto wal_end = Lsn::parse(row.value("xlogpos"));
+  if (!timeline || !wal_end) {
+    throw Error{ErrorKind::protocol,
+                fmt::format("could not identify system: got timeline \"{}\" and position \"{}\"",
+                            row.value("timeline"), row.value("xlogpos"))};
+  }
+  return {.cluster = row.value("systemid"),
+          .timeline = *timeline,
+          .wal_end = *wal_end,
+          .group_access = group_access};
+}
+
+SwitchPoints read_switch_points(Connection& connection, std::uint32_t timeline) {
+  return parse_timeline_history(
+      ask(connection, fmt::format("TIMELINE_HISTORY {}", timeline)).value("content"));
+}
+
+SwitchPoints parse_timeline_history(std::string_view history) {
+  SwitchPoints points;
+  std::istringstream lines{std::string{history}};
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words{line};
+    std::uint32_t timeline = 0;
+    std::string position;
+    // Blank lines and comments do not begin with a number.
+    if (!(words >> timeline >> position)) continue;
+    if (const auto end = Lsn::parse(position)) points[timeline] = *end;
+  }
+  return points;
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,40 @@
+#include <cstdlib>
+
+#include "walcat/base/text.hpp"
+#include "walcat/plugin/boundaries.hpp"
+#include "walcat/plugin/options.hpp"
+
+namespace walcat::plugin {
+namespace {
+
+// Format 1 is one object a transaction. write-in-chunks cuts it into the head up to "change":[,
+// each element of that array, and the closing brackets.
+Role role_in_format_1(std::string_view message) {
+  if (message.ends_with('[')) return Role::begin;
+  const auto first_key = message.find('"');
+  const bool is_element =
+      first_key != std::string_view::npos && message.substr(first_key).starts_with("\"kind\"");
+  return is_element ? Role::change : Role::end;
+}
+
+Role role_in_format_2(std::string_view message) {
+  if (message.starts_with(R"({"action":"B")")) return Role::begin;
+  if (message.starts_with(R"({"action":"C")")) return Role::end;
+  if (!message.starts_with(R"({"action":"M")")) return Role::change;
+  // Inside a JSON string these quotes would be escaped, so a message cannot imitate the key.
+  return contains(message, R"("transactional":false)") ? Role::end : Role::change;
+}
+
+}  // namespace
+
+Boundaries wal2json_boundaries(const PluginOptions& options) {
+  const std::string version = option_value(options, "format-version").value_or("1");
+  const long format = std::strtol(version.c_str(), nullptr, 0);
+  if (format == 1) return {.role_of = role_in_format_1, .repeatable = true};
+  if (format == 2 && option_flag(options, "include-transaction").value_or(true)) {
+    return {.role_of = role_in_format_2, .repeatable = true};
+  }
+  return {};
+}
+
+}  // namespace walcat::plugin

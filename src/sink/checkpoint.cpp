@@ -1,0 +1,125 @@
+#include "walcat/sink/checkpoint.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <zlib.h>
+
+namespace walcat::sink {
+namespace {
+
+using nlohmann::json;
+
+constexpr int format_version = 1;
+constexpr std::uint64_t largest_checkpoint = std::uint64_t{16} << 20U;
+
+json to_json(const Checkpoint& checkpoint) {
+  const Place& place = checkpoint.source.place;
+  return {{"version", format_version},          {"cluster", place.cluster},
+          {"timeline", place.timeline},         {"on_standby", place.on_standby},
+          {"position", place.position.text()},  {"slot", checkpoint.slot},
+          {"plugin", checkpoint.source.plugin}, {"options", checkpoint.options},
+          {"inode", checkpoint.file.inode},     {"birth", checkpoint.file.birth},
+          {"offset", checkpoint.offset},        {"content_crc", checkpoint.content_crc},
+          {"tail_crc", checkpoint.tail_crc}};
+}
+
+Checkpoint from_json(const json& fields) {
+  return {.source = {.place = {.cluster = fields.at("cluster"),
+                               .timeline = fields.at("timeline"),
+                               .on_standby = fields.at("on_standby"),
+                               .position = Lsn::parse(fields.at("position").get<std::string>())
+                                               .value_or(Lsn{})},
+                     .plugin = fields.at("plugin")},
+          .slot = fields.at("slot"),
+          .options = fields.at("options"),
+          .file = {.inode = fields.at("inode"), .birth = fields.at("birth")},
+          .offset = fields.at("offset"),
+          .content_crc = fields.at("content_crc"),
+          .tail_crc = fields.at("tail_crc")};
+}
+
+// Over the values, not the text, so that white space does not matter.
+std::uint32_t checksum(const Checkpoint& checkpoint) {
+  return extend_crc(0, to_json(checkpoint).dump());
+}
+
+Error damaged(const std::string& path, std::string_view why) {
+  return {ErrorKind::refused, fmt::format("checkpoint \"{}\" is damaged: {}", path, why),
+          "Restore it together with its file. If you remove it, the file goes on from the slot's "
+          "position, and may repeat changes."};
+}
+
+Checkpoint parse(const std::string& text, const std::string& path) {
+  const json fields = json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!fields.is_object()) throw damaged(path, "it is not a JSON object");
+  try {
+    if (const int version = fields.at("version"); version > format_version) {
+      throw Error{ErrorKind::refused,
+                  fmt::format("checkpoint \"{}\" has format version {}, which is newer than this "
+                              "walcat's {}",
+                              path, version, format_version),
+                  "Use the walcat that wrote it, or a later one."};
+    }
+    Checkpoint checkpoint = from_json(fields);
+    if (fields.at("version") != format_version || fields.at("checksum") != checksum(checkpoint)) {
+      throw damaged(path, "its checksum does not match");
+    }
+    return checkpoint;
+  } catch (const json::exception&) {
+    throw damaged(path, "a field is missing, or of the wrong type");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> describe_options(PluginOptions options) {
+  // Stable, because among options of one name the last counts.
+  std::ranges::stable_sort(options, {}, &PluginOption::name);
+  std::vector<std::string> described;
+  for (const auto& [name, value] : options) {
+    std::string& text = described.emplace_back();
+    for (const char c : value ? name + "=" + *value : name) {
+      const auto byte = static_cast<unsigned char>(c);
+      text +=
+          byte < 0x20 || byte > 0x7e || c == '%' ? fmt::format("%{:02X}", byte) : std::string{c};
+    }
+  }
+  return described;
+}
+
+std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
+  if (bytes.empty()) return crc;  // zlib takes a null pointer as a request to start again.
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): zlib's bytes are unsigned
+  const auto* data = reinterpret_cast<const Bytef*>(bytes.data());
+  return static_cast<std::uint32_t>(::crc32_z(crc, data, bytes.size()));
+}
+
+std::string checkpoint_path(const std::string& output_path) { return output_path + ".walcat"; }
+
+std::optional<Checkpoint> load_checkpoint(FileSystem& files, const std::string& output_path) {
+  const std::string path = checkpoint_path(output_path);
+  const auto file = files.open(path, OpenMode::existing);
+  if (!file) return std::nullopt;
+  const std::uint64_t size = file->status().size;
+  if (size > largest_checkpoint) throw damaged(path, "it is larger than 16 MB");
+  return parse(file->read(0, size), path);
+}
+
+void store_checkpoint(FileSystem& files, const std::string& output_path,
+                      const Checkpoint& checkpoint) {
+  json fields = to_json(checkpoint);
+  fields["checksum"] = checksum(checkpoint);
+  const std::string text = fields.dump(2) + "\n";
+
+  const std::string path = checkpoint_path(output_path);
+  const std::string draft_path = path + ".tmp";
+  const auto draft = files.open(draft_path, OpenMode::replace);
+  for (std::string_view rest = text; !rest.empty();) rest.remove_prefix(draft->write(rest));
+  draft->sync();
+  files.rename(draft_path, path);
+  files.sync_directory_of(path);
+}
+
+}  // namespace walcat::sink

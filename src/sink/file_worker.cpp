@@ -1,0 +1,137 @@
+#include "walcat/sink/file_worker.hpp"
+
+#include <utility>
+
+namespace walcat::sink {
+
+void FileWorker::run() {
+  std::unique_lock lock{mutex_};
+  while (await_work(lock)) {
+    Step& step = steps_.front();  // A deque keeps it in place while others are added.
+    const bool is_order = std::holds_alternative<Order>(step);
+    busy_ = true;
+    lock.unlock();
+    std::optional<Error> failure = perform(step);
+    lock.lock();
+    busy_ = false;
+
+    State& state = report_.state;
+    state.accepted = writer_.accepted();
+    state.durable = writer_.durable();
+    state.failure = std::move(failure);
+    if (!state.failure) finish_head();
+    if (is_order || state.failure || awaited_) {
+      rung_ = true;
+      doorbell_.ring();
+    }
+  }
+}
+
+bool FileWorker::dismiss() {
+  const std::lock_guard lock{mutex_};
+  dismissed_ = true;
+  work_.notify_one();
+  return !busy_;
+}
+
+void FileWorker::enqueue(Lines& lines) {
+  {
+    const std::lock_guard lock{mutex_};
+    const std::size_t size = lines.rest().size();
+    report_.queued_bytes += size;
+    // Marks alone would pile up behind a stuck disk without ever filling the sink.
+    const bool last_is_waiting = steps_.size() > 1;
+    auto* const last = last_is_waiting ? std::get_if<Batch>(&steps_.back()) : nullptr;
+    if (size == 0 && last != nullptr) {
+      if (const auto position = lines.take_marks(lines.offset())) last->lines.mark(*position);
+    } else {
+      steps_.emplace_back(Batch{std::exchange(lines, std::exchange(spare_, {})), size});
+    }
+  }
+  work_.notify_one();
+}
+
+void FileWorker::enqueue(Order order) {
+  const std::lock_guard lock{mutex_};
+  steps_.emplace_back(std::move(order));
+  ++orders_;
+  work_.notify_one();
+}
+
+void FileWorker::retry() {
+  const std::lock_guard lock{mutex_};
+  auto& failure = report_.state.failure;
+  if (failure && failure->kind() == ErrorKind::write) failure.reset();
+  work_.notify_one();
+}
+
+bool FileWorker::give_up_if_failed() {
+  const std::lock_guard lock{mutex_};
+  auto& failure = report_.state.failure;
+  if (!failure || failure->kind() != ErrorKind::write) return false;
+  failure.reset();
+  steps_.clear();
+  steps_.emplace_back(Order{&FileWriter::give_up});
+  orders_ = 1;
+  report_.queued_bytes = 0;
+  work_.notify_one();
+  return true;
+}
+
+FileWorker::Report FileWorker::report(std::size_t too_many_bytes) {
+  const std::lock_guard lock{mutex_};
+  if (std::exchange(rung_, false)) doorbell_.clear();
+  awaited_ = report_.queued_bytes >= too_many_bytes;
+  report_.state.undelivered = !steps_.empty();
+  report_.state.syncing = orders_ > 0 && !report_.state.failure;
+  return report_;
+}
+
+bool FileWorker::await_work(std::unique_lock<std::mutex>& lock) {
+  const auto ready = [&] { return dismissed_ || (!steps_.empty() && !report_.state.failure); };
+  const auto deadline = steps_.empty() ? writer_.deadline() : std::nullopt;
+  if (!deadline) {
+    work_.wait(lock, ready);
+  } else if (!work_.wait_until(lock, *deadline, ready)) {
+    steps_.emplace_back(Batch{});  // Every step looks whether the file is due.
+  }
+  return !dismissed_;
+}
+
+std::optional<Error> FileWorker::perform(Step& step) {
+  std::optional<Error> failure;
+  try {
+    if (auto* batch = std::get_if<Batch>(&step)) {
+      writer_.write(batch->lines);
+    } else {
+      std::get<Order>(step)(writer_);
+      writer_.switch_file_if_due();
+    }
+    return std::nullopt;
+  } catch (const Error& error) {
+    failure = error;
+  } catch (const std::exception& error) {
+    return Error{ErrorKind::refused, error.what()};
+  }
+  try {
+    // What did get written can then be confirmed, and will not be sent again.
+    if (failure->kind() == ErrorKind::write) writer_.sync();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::write) failure = error;
+  }
+  return failure;
+}
+
+void FileWorker::finish_head() {
+  if (auto* batch = std::get_if<Batch>(&steps_.front())) {
+    report_.queued_bytes -= batch->size;
+    batch->lines.compact();
+    spare_ = std::move(batch->lines);
+  } else {
+    --orders_;
+  }
+  steps_.pop_front();
+  ++report_.state.progress;
+}
+
+}  // namespace walcat::sink

@@ -1,0 +1,49 @@
+#include "walcat/sink/plain_output.hpp"
+
+namespace walcat::sink {
+
+void PlainOutput::open(const Source& /*source*/) {
+  if (!file_) open_successor();
+}
+
+void PlainOutput::retract() {
+  unwrite(unmarked_);
+  unmarked_ = 0;
+}
+
+void PlainOutput::sync() {
+  if (!needs_syncs()) return;
+  if (data_unsynced_) file_->sync();
+  data_unsynced_ = false;
+  if (name_unsynced_) files_.sync_directory_of(path_);
+  name_unsynced_ = false;
+}
+
+std::size_t PlainOutput::write(std::string_view bytes) {
+  if (regular_ && unmarked_ == 0) size_at_mark_ = size();
+  const std::size_t written = file_->write(bytes);
+  unmarked_ += written;
+  data_unsynced_ = true;
+  return written;
+}
+
+bool PlainOutput::unwrite(std::uint64_t size) {
+  if (size == 0) return true;
+  // Any other size means that someone else writes here too, and the last bytes may be theirs.
+  if (!regular_ || this->size() != size_at_mark_ + unmarked_) return false;
+  const std::uint64_t kept = size_at_mark_ + unmarked_ - size;
+  file_->truncate(kept);
+  file_->seek(kept);  // Standard output need not be in append mode.
+  unmarked_ -= size;
+  data_unsynced_ = true;
+  return true;
+}
+
+void PlainOutput::open_successor() {
+  file_ = files_.open(path_, OpenMode::append);
+  regular_ = file_->status().regular;
+  // Also if the file was there: whoever made it may not have synced its name.
+  name_unsynced_ = path_ != "-";
+}
+
+}  // namespace walcat::sink

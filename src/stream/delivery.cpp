@@ -1,0 +1,63 @@
+#include "walcat/stream/delivery.hpp"
+
+namespace walcat::stream {
+
+Delivery::Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& settings, Waiter& waiter)
+    : sink_(std::move(sink)),
+      waiter_(waiter),
+      positions_(settings.fsync_interval, settings.status_interval),
+      relay_(*sink_, positions_, settings.end) {}
+
+const sink::State& Delivery::tend() {
+  if (waiter_.take_hangup()) sink_->reopen();
+  const std::uint64_t progress = state_.progress;
+  state_ = sink_->poll();
+  if (!state_.undelivered && !state_.unread) {
+    stuck_since_ = never;
+  } else if (stuck_since_ == never || state_.progress != progress) {
+    stuck_since_ = Clock::now();
+  }
+  return state_;
+}
+
+void Delivery::idle_until(Instant deadline) {
+  tend_until(
+      [&] {
+        return waiter_.stop_requested() || (state_.failure && !advise(*state_.failure).retry);
+      },
+      deadline);
+}
+
+void Delivery::await_movement() {
+  const Instant since = stuck_since_;
+  sink_->sync();  // A sink keeps watch on its destination only for a sync.
+  tend_until([&] { return stuck_since_ != since || state_.failure; });
+}
+
+void Delivery::recover() {
+  if (tend().failure && advise(*state_.failure).retry) {
+    sink_->retry();
+    flush();
+  }
+  if (state_.failure) throw Error{*state_.failure};
+}
+
+void Delivery::flush() {
+  sink_->sync();
+  tend_until([&] { return !state_.undelivered || state_.failure; });
+}
+
+void Delivery::close() {
+  if (std::exchange(closed_, true)) return;
+  waiter_.allow(parting_grace);
+  sink_->halt();
+  flush();
+}
+
+void Delivery::tend_until(const std::function<bool()>& done, Instant deadline) {
+  for (tend(); !done() && Clock::now() < deadline && !waiter_.out_of_time(); tend()) {
+    waiter_.wait(sink_->watch(), {.deadline = deadline});
+  }
+}
+
+}  // namespace walcat::stream

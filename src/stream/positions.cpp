@@ -1,0 +1,87 @@
+#include "walcat/stream/positions.hpp"
+
+#include <algorithm>
+
+namespace walcat::stream {
+
+void Positions::begin(Lsn position, Lsn slot, Instant now) {
+  if (position < received_) {
+    stale_ = unsynced_ = sync_wanted_ = true;
+    accepted_ = durable_ = Lsn{};
+  }
+  received_ = position;
+  slot_ = slot;
+  owed_ = false;
+  last_sync_ = status_timer_ = quiet_since_ = now;
+  if (status_interval_ != Duration::zero() || durable_ > slot) owe_status(now);
+}
+
+bool Positions::receive(Lsn boundary) {
+  if (boundary < received_) return false;
+  // Even if it is no further: a server that is shutting down waits for this very position.
+  unsynced_ = unsynced_ || boundary != durable_;
+  received_ = boundary;
+  return true;
+}
+
+void Positions::request_reply(Instant now) {
+  sync_wanted_ = unsynced_;
+  owe_status(now);
+}
+
+void Positions::observe(const sink::State& sink, bool listening, Instant now) {
+  syncing_ = sink.syncing;
+  listening_ = listening;
+  stale_ = stale_ && (sync_wanted_ || syncing_ || sink.failure.has_value());
+  if (!stale_) {
+    accepted_ = sink.accepted;
+    durable_ = sink.durable;
+  }
+  // An idle sync timer keeps its beat, so that a sync comes just before a status.
+  if (!unsynced_ && now >= expiry(last_sync_, fsync_interval_)) last_sync_ = now;
+  if (now >= expiry(status_timer_, status_interval_)) {
+    status_timer_ = now;
+    owe_status(now);
+  }
+}
+
+bool Positions::take_sync(Instant now) {
+  if (now < sync_time()) return false;
+  last_sync_ = now;
+  unsynced_ = sync_wanted_ = false;
+  syncing_ = true;
+  return true;
+}
+
+bool Positions::status_due(Instant now) const {
+  return (owed_ && !syncing_) || now >= heartbeat_time();
+}
+
+wire::StandbyStatus Positions::report(Instant now) {
+  owed_ = owed_ && syncing_;
+  quiet_since_ = now;
+  // Older servers move a slot backwards if they are told to.
+  const auto unless_behind = [&](Lsn position) { return position >= slot_ ? position : Lsn{}; };
+  return {.written = unless_behind(accepted_), .flushed = unless_behind(durable_)};
+}
+
+Instant Positions::deadline() const {
+  return std::min({sync_time(), heartbeat_time(), expiry(status_timer_, status_interval_)});
+}
+
+void Positions::owe_status(Instant now) {
+  // The sync gets a heartbeat's time before we answer without it.
+  if (!owed_ && listening_) quiet_since_ = now;
+  owed_ = true;
+}
+
+Instant Positions::sync_time() const {
+  if (!unsynced_ || syncing_) return never;
+  return sync_wanted_ ? last_sync_ : expiry(last_sync_, fsync_interval_);
+}
+
+Instant Positions::heartbeat_time() const {
+  return owed_ || !listening_ ? quiet_since_ + heartbeat : never;
+}
+
+}  // namespace walcat::stream

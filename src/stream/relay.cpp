@@ -1,0 +1,115 @@
+#include "walcat/stream/relay.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include <spdlog/spdlog.h>
+
+namespace walcat::stream {
+
+using plugin::Role;
+
+namespace {
+
+std::size_t hash_of(std::string_view message) { return std::hash<std::string_view>{}(message); }
+
+}  // namespace
+
+void Relay::resume(const Resumption& resumption, Instant now) {
+  const Lsn position = resumption.source.place.position;
+  const bool rewound = position < positions_.received();
+  if (open_ && (rewound || !resumption.boundaries.known())) abandon_transaction();
+  if (open_) open_->replayed = 0;
+
+  boundaries_ = resumption.boundaries;
+  requested_ = resumption.requested;
+  backlog_end_ = resumption.wal_end;
+  end_of_output_ = std::min(end_of_output_, position);
+  sink_.open(resumption.source);
+  if (rewound) sink_.mark(position);
+  positions_.begin(position, resumption.slot, now);
+}
+
+void Relay::take(const wire::XLogData& data) {
+  if (!end_position_ || data.start <= end_position_) pass(data);
+  if (end_position_ && data.start >= end_position_) {
+    end_reached_by_ = "WAL record at " + data.start.text();
+  }
+}
+
+void Relay::take(const wire::Keepalive& keepalive) {
+  if (replaying()) {
+    // It had committed before we connected, so it would have come by now.
+    if (backlog_end_ && keepalive.wal_end >= *backlog_end_) abandon_transaction();
+  } else if (open_ && !open_->bracketed && !keepalive.reply_requested) {
+    open_.reset();  // The server sends such a keepalive only between transactions.
+  }
+  if (!open_ && (unmarked_output_ || keepalive.wal_end >= positions_.received())) {
+    reach_boundary(keepalive.wal_end);
+  }
+  if (end_position_ && keepalive.wal_end >= end_position_) end_reached_by_ = "keepalive";
+}
+
+void Relay::pass(const wire::XLogData& data) {
+  if (!boundaries_.known()) {
+    // Safe for any LSN: the server resends every transaction that commits at or after it.
+    write(data.payload);
+    reach_boundary(data.start);
+    return;
+  }
+
+  const Role role = boundaries_.role_of(data.payload);
+  // A transaction that was prepared before the slot could decode that comes whole with its COMMIT
+  // PREPARED. Its PREPARE has an old LSN, and is no place to resume.
+  const bool ends = role == Role::end && data.start > std::max(positions_.received(), requested_);
+  if (skip_replay(data, role, ends)) return;
+
+  write(data.payload);
+  if (ends) {
+    open_.reset();
+    reach_boundary(data.start);
+  } else if (role != Role::metadata) {
+    if (!open_) open_ = Transaction{.first_lsn = data.start, .first_hash = hash_of(data.payload)};
+    open_->replayed = ++open_->changes;
+    if (role != Role::change) open_->bracketed = role == Role::begin;
+  }
+}
+
+bool Relay::skip_replay(const wire::XLogData& data, Role role, bool ends) {
+  if (!open_ || !replaying()) return false;
+  if (role == Role::metadata) return true;
+  const bool same = open_->replayed > 0 ||
+                    (data.start == open_->first_lsn && hash_of(data.payload) == open_->first_hash);
+  if (!same) abandon_transaction();
+  if (!same || ends) return false;
+  ++open_->replayed;
+  return true;
+}
+
+void Relay::write(std::string_view message) {
+  sink_.write(message);
+  positions_.note_record();
+  unmarked_output_ = true;
+}
+
+void Relay::reach_boundary(Lsn position) {
+  positions_.receive(position);
+  const Lsn received = positions_.received();
+  sink_.mark(received);
+  if (std::exchange(unmarked_output_, false)) end_of_output_ = received;
+  if (backlog_end_ && position >= *backlog_end_) {
+    // All that an earlier run can have written has come again. What is left of it is debris.
+    backlog_end_.reset();
+    sink_.retract();
+  }
+}
+
+void Relay::abandon_transaction() {
+  spdlog::warn("the server no longer has the transaction that was cut short after {} messages",
+               open_ ? open_->changes : 0);
+  open_.reset();
+  unmarked_output_ = false;
+  sink_.retract();
+}
+
+}  // namespace walcat::stream

@@ -1,0 +1,159 @@
+#include "walcat/stream/session.hpp"
+
+#include <algorithm>
+
+#include <spdlog/spdlog.h>
+
+namespace walcat::stream {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How much is read before timers, signals and the sink get their turn.
+constexpr std::size_t bytes_a_turn = std::size_t{256} << 10U;
+
+// How long a reader may read nothing before we stop waiting for it to empty the pipe.
+constexpr Duration reader_patience = 2s;
+
+}  // namespace
+
+Session::Session(pg::CopyStream& copy, Delivery& delivery, const std::string& slot,
+                 const StreamSettings& settings, Waiter& waiter)
+    : copy_(copy),
+      delivery_(delivery),
+      slot_(slot),
+      settings_(settings),
+      waiter_(waiter),
+      pacer_(copy.is_unix_socket()) {}
+
+Session::Ending Session::run() {
+  const Ending ending = stream();
+  if (waiter_.out_of_time()) delivery_.close();
+
+  const sink::State& state = delivery_.tend();
+  delivery_.positions().observe(state, /*listening=*/false, Clock::now());
+  if (!state.failure) {
+    part(ending == Ending::finished ? never : Clock::now() + parting_grace);
+    return ending;
+  }
+  const Error failure = *state.failure;
+  try {
+    // Only a failed write leaves what came before it beyond doubt.
+    part(Clock::now() + parting_grace, /*confirm=*/failure.kind() == ErrorKind::write);
+  } catch (const Error& error) {
+    spdlog::debug("{}", error.what());
+  }
+  throw Error{failure};
+}
+
+Session::Ending Session::stream() {
+  tend();
+  while (!waiter_.out_of_time()) {
+    if (listening() && (read_at_ == never || Clock::now() >= read_at_)) receive();
+    if (!winding_down_ && has_all_it_wants()) {
+      winding_down_ = true;
+      delivery_.sink().sync();
+    }
+    const sink::State& state = tend();
+    if (state.failure || (winding_down_ && wound_down(state))) break;
+    if (Clock::now() >= stall_time()) return Ending::stalled;
+    wait();
+  }
+  return Ending::finished;
+}
+
+bool Session::has_all_it_wants() const {
+  const Relay& relay = delivery_.relay();
+  return relay.end_reached_by() || (waiter_.stop_requested() && !relay.in_transaction());
+}
+
+bool Session::listening() const { return !has_all_it_wants() && !delivery_.sink().full(); }
+
+void Session::receive() {
+  read_at_ = Instant{};
+  for (std::size_t bytes = 0; bytes < bytes_a_turn && listening();) {
+    const auto message = copy_.receive();
+    if (!message) {
+      const Duration pause = pacer_.pause();
+      read_at_ = expiry(Clock::now(), pause);
+      return;
+    }
+    take(*message);
+    bytes += message->size();
+  }
+}
+
+void Session::take(std::string_view message) {
+  const wire::Frame frame = wire::parse_frame(message);
+  if (const auto* data = std::get_if<wire::XLogData>(&frame)) {
+    pacer_.note_message(message.size(), data->sent);
+    delivery_.relay().take(*data);
+    return;
+  }
+  const auto& keepalive = std::get<wire::Keepalive>(frame);
+  delivery_.relay().take(keepalive);
+  if (keepalive.reply_requested) {
+    delivery_.positions().request_reply(Clock::now());
+  } else {
+    pacer_.note_caught_up();
+  }
+}
+
+const sink::State& Session::tend() {
+  Positions& positions = delivery_.positions();
+  for (;;) {
+    const sink::State& state = delivery_.tend();
+    if (state.failure) return state;
+    const Instant now = Clock::now();
+    positions.observe(state, listening(), now);
+    if (positions.take_sync(now)) {
+      delivery_.sink().sync();
+      continue;
+    }
+    if (positions.status_due(now)) send_status(/*quietly=*/positions.is_heartbeat());
+    return state;
+  }
+}
+
+bool Session::wound_down(const sink::State& state) {
+  if (!state.syncing) return true;
+  const bool only_unread = state.unread && !state.undelivered;
+  reader_deadline_ = only_unread ? delivery_.stuck_since() + reader_patience : never;
+  if (Clock::now() < reader_deadline_) return false;
+  // A script may wait for us to exit before it reads, which pg_recvlogical allows.
+  if (!waiter_.stop_requested()) delivery_.sink().assume_read();
+  return true;
+}
+
+Instant Session::stall_time() const {
+  const Instant since = delivery_.stuck_since();
+  // A stop has a time limit of its own, and so has a reader that `wound_down` waits for.
+  if (since == never || waiter_.stop_requested() || reader_deadline_ != never) return never;
+  return expiry(since, settings_.stall_timeout);
+}
+
+void Session::wait() {
+  Watch server = listening() && read_at_ == never ? copy_.watch() : Watch{};
+  server.deadline = std::min({listening() ? read_at_ : never, delivery_.positions().deadline(),
+                              stall_time(), reader_deadline_});
+  waiter_.wait(server, delivery_.sink().watch());
+}
+
+void Session::send_status(bool quietly) {
+  const wire::StandbyStatus status = delivery_.positions().report(Clock::now());
+  if (!quietly) {
+    spdlog::debug("confirming write up to {}, flush to {} (slot {})", status.written.text(),
+                  status.flushed.text(), slot_);
+  }
+  copy_.send(wire::encode(status, std::chrono::system_clock::now()));
+  reported_ = status.flushed;
+}
+
+void Session::part(Instant release_deadline, bool confirm) {
+  if (confirm) send_status(/*quietly=*/false);
+  waiter_.allow(parting_grace);
+  copy_.end(release_deadline);
+  delivery_.note_confirmed(reported_);
+}
+
+}  // namespace walcat::stream

@@ -1,0 +1,161 @@
+#include "walcat/stream/streamer.hpp"
+
+#include <sys/stat.h>
+
+#include <spdlog/spdlog.h>
+
+#include "walcat/pg/copy_stream.hpp"
+#include "walcat/report/log.hpp"
+
+namespace walcat::stream {
+namespace {
+
+using Presence = pg::SlotState::Presence;
+
+constexpr std::chrono::seconds retry_delay{5};
+
+/// If not, START_REPLICATION will say why.
+bool looks_usable(const pg::SlotState& slot) {
+  if (slot.presence != Presence::present) return slot.presence == Presence::unknown;
+  return !slot.plugin.empty() && slot.other_database.empty() && slot.invalidation.empty() &&
+         !(slot.synchronized && slot.on_standby) && slot.confirmed;
+}
+
+}  // namespace
+
+Link open_link(pg::Connector& connector) {
+  pg::Connection connection = connector.replication();
+  pg::System system = pg::identify_system(connection);
+  ::umask(system.group_access ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO);
+  return {std::move(connection), std::move(system)};
+}
+
+Streamer::Streamer(std::string slot, const StreamSettings& settings, pg::Connector& connector,
+                   Waiter& waiter)
+    : slot_(std::move(slot)),
+      settings_(settings),
+      connector_(connector),
+      waiter_(waiter),
+      delivery_(sink::make_sink(slot_, settings), settings, waiter),
+      admission_(settings, delivery_.sink().checkpoint()) {}
+
+void Streamer::check_new_slot(Link& link, const std::string& plugin) const {
+  if (settings_.exactly_once &&
+      pg::read_slot_state(link.connection, slot_).presence == Presence::absent) {
+    require_exactly_once_support(plugin, settings_.options);
+  }
+}
+
+void Streamer::run(Link first) {
+  std::optional<Error> failure;
+  try {
+    stream_to_the_end(std::move(first));
+  } catch (const Error& error) {
+    failure = error;
+  }
+  if (!waiter_.stop_requested()) delivery_.flush();
+  delivery_.close();
+
+  // A terminal's Ctrl-C also ends the reader, and that is no failure.
+  const bool expected =
+      failure && waiter_.stop_requested() &&
+      (failure->kind() == ErrorKind::reader_gone || failure->kind() == ErrorKind::interrupted);
+  if (failure && !expected) throw Error{*failure};
+  report_ending();
+}
+
+void Streamer::stream_to_the_end(std::optional<Link> link) {
+  do {
+    try {
+      waiter_.set_grace(delivery_.unconfirmed() ? stop_grace : Duration{});
+      delivery_.recover();
+      if (!link) link.emplace(open_link(connector_));
+      const Session::Ending ending = stream_once(*link);
+      if (ending == Session::Ending::finished) return;
+      link.reset();
+      await_movement();
+    } catch (const Error& error) {
+      link.reset();
+      if (!advise(error).retry) throw;
+      if (waiter_.stop_requested() && error.kind() == ErrorKind::write) throw;
+      report::log_error(error);
+      if (waiter_.stop_requested()) return;
+      if (!settings_.loop) throw Error{ErrorKind::disconnected, "disconnected"};
+      rest();
+    }
+  } while (worth_another_try());
+}
+
+Session::Ending Streamer::stream_once(Link& link) {
+  ServerView server = look_at(link);
+  admission_.check_cluster(server);
+  if (!looks_usable(server.slot)) {
+    // In a list of hosts, the slot may be usable on the primary.
+    if (server.slot.on_standby) connector_.seek_primary();
+    spdlog::debug("starting log streaming at {} (slot {})", settings_.start.text(), slot_);
+    const pg::CopyStream refused{link.connection, slot_, settings_.start, settings_.options};
+    throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
+  }
+
+  Admission::Plan plan = admission_.plan(server);
+  const Lsn requested = plan.resumption.requested;
+  spdlog::debug("starting log streaming at {} (slot {})", requested.text(), slot_);
+  pg::CopyStream copy{link.connection, slot_, requested, settings_.options};
+  if (settings_.exactly_once) {
+    // Until now someone else could move the slot, and the server would skip ahead in silence.
+    pg::Connection second = connector_.beside(link.connection);
+    server.slot = pg::read_slot_state(second, slot_);
+    plan = admission_.plan(server);
+  }
+  spdlog::debug("streaming initiated");
+  if (!plan.warning.empty()) spdlog::warn("{}", plan.warning);
+
+  admission_.commit(plan, server);
+  waiter_.set_grace(stop_grace);
+  delivery_.note_confirmed(server.slot.confirmed);
+  delivery_.relay().resume(plan.resumption, Clock::now());
+  return Session{copy, delivery_, slot_, settings_, waiter_}.run();
+}
+
+ServerView Streamer::look_at(Link& link) {
+  if (const Lsn received = delivery_.positions().received()) admission_.advance(received);
+  ServerView server{.system = link.system, .slot = pg::read_slot_state(link.connection, slot_)};
+  if (admission_.timeline_changed(link.system)) {
+    server.switch_points = pg::read_switch_points(link.connection, link.system.timeline);
+  }
+  return server;
+}
+
+void Streamer::rest() {
+  spdlog::info("disconnected; waiting {} seconds to try again", retry_delay.count());
+  delivery_.idle_until(Clock::now() + retry_delay);
+}
+
+void Streamer::await_movement() {
+  spdlog::warn("the output has stalled; disconnected until it moves");
+  delivery_.await_movement();
+  if (!waiter_.stop_requested()) spdlog::info("the output moves again; reconnecting");
+}
+
+bool Streamer::worth_another_try() const {
+  // A stop gets one more connection, to finish its transaction and to confirm.
+  return !waiter_.stop_requested() || (delivery_.unconfirmed() && !waiter_.out_of_time());
+}
+
+void Streamer::report_ending() {
+  const Relay& relay = delivery_.relay();
+  if (!waiter_.stop_requested()) {
+    spdlog::debug("end position {} reached by {}", settings_.end.text(),
+                  relay.end_reached_by().value_or(""));
+    return;
+  }
+  spdlog::debug("received interrupt signal, exiting");
+  if (relay.in_transaction()) {
+    spdlog::warn("stopped inside a transaction; the next run {}",
+                 settings_.exactly_once ? "completes it" : "sends it again, whole");
+  } else if (delivery_.unconfirmed() && !settings_.exactly_once) {
+    spdlog::warn("stopped before all output was confirmed; the next run may repeat some");
+  }
+}
+
+}  // namespace walcat::stream
