@@ -34,7 +34,7 @@ void act(const cli::SlotCommand& command, std::string_view program, Waiter& wait
   if (command.create) {
     if (streamer) streamer->check_new_slot(link, command.create->plugin_or_default());
     pg::create_slot(link.connection, command.slot, *command.create);
-    link.system = pg::identify_system(link.connection);  // The WAL has grown.
+    if (streamer) link.system = pg::identify_system(link.connection);  // The WAL has grown.
   }
   if (streamer) streamer->run(std::move(link));
 }

@@ -36,7 +36,6 @@ Advice advise(const Error& error) {
     case protocol:
     case server:
     case slot_exists:
-    case slot_missing:
     case write:
       return retry();
     case no_password:

@@ -2,6 +2,9 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
+
 #include "walcat/base/error.hpp"
 #include "walcat/pg/commands.hpp"
 #include "walcat/pg/diagnosis.hpp"
@@ -12,7 +15,7 @@ using namespace std::chrono_literals;
 
 CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn start,
                        const PluginOptions& options)
-    : connection_(connection) {
+    : connection_(connection), slot_(slot) {
   const std::string command = start_replication_command(slot, start, options);
   const Result result = connection.execute(command);
   if (result.status() != PGRES_COPY_BOTH) {
@@ -31,7 +34,10 @@ std::optional<std::string_view> CopyStream::receive() {
   if (length == 0) return std::nullopt;
 
   const Result result{PQgetResult(connection_.handle())};
-  if (result.status() == PGRES_FATAL_ERROR) throw stream_error(result);
+  if (result.status() == PGRES_FATAL_ERROR) {
+    connection_.finish();
+    throw stream_error(connection_, result, slot_);
+  }
   throw Error{ErrorKind::disconnected, ""};
 }
 
@@ -55,6 +61,13 @@ bool CopyStream::is_unix_socket() const {
   return domain == AF_UNIX;
 }
 
+bool CopyStream::awaits_answer_to_any_keepalive() const {
+  const int version = connection_.server_version();
+  return std::ranges::any_of(std::array{90523, 90619, 100014, 110009, 120004}, [&](int mended) {
+    return version < mended && (version / 100 == mended / 100 || version < 90500);
+  });
+}
+
 void CopyStream::end(Instant release_deadline) {
   if (PQputCopyEnd(connection_.handle(), nullptr) <= 0) {
     throw Error{ErrorKind::disconnected,
@@ -72,7 +85,7 @@ void CopyStream::end(Instant release_deadline) {
   // rest of its transaction.
   try {
     const auto result = connection_.finish(release_deadline);
-    if (result && !result->succeeded()) throw stream_error(*result);
+    if (result && !result->succeeded()) throw stream_error(connection_, *result, slot_);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
   }

@@ -10,7 +10,6 @@ namespace {
 
 namespace sqlstate {
 constexpr std::string_view duplicate_object = "42710";
-constexpr std::string_view undefined_object = "42704";
 constexpr std::string_view configuration_limit_exceeded = "53400";
 constexpr std::string_view program_limit_exceeded = "54000";
 constexpr std::string_view not_in_prerequisite_state = "55000";
@@ -24,6 +23,39 @@ std::string holder(const SlotState& slot, const Result& result) {
   const std::string_view message = result.error_field(PG_DIAG_MESSAGE_PRIMARY);
   const auto pid = parse_number<int>(message.substr(message.rfind(' ') + 1));
   return pid ? fmt::format("process {}", *pid) : "another process";
+}
+
+Error slot_error(Connection& connection, const std::string& message, const Result& result,
+                 const std::string& slot, const std::string& plugin) {
+  using enum ErrorKind;
+  const std::string_view code = result.sqlstate();
+  const auto look_up = [&] {
+    const bool alive = PQstatus(connection.handle()) == CONNECTION_OK;
+    return alive ? read_slot_state(connection, slot) : SlotState{};
+  };
+  const auto library = [&] { return plugin.empty() ? look_up().plugin : plugin; };
+
+  if (code == sqlstate::duplicate_object) return {slot_exists, message};
+  if (code == sqlstate::configuration_limit_exceeded) return {no_free_slot, message};
+  if (code == sqlstate::object_in_use) return {slot_busy, message, holder(look_up(), result)};
+  if (contains(result.error_message(), "output_plugin_libraries")) {
+    return {plugin_not_allowed, message, library()};
+  }
+  if (code == sqlstate::undefined_file && result.error_field(PG_DIAG_SOURCE_FILE) == "dfmgr.c") {
+    return {plugin_not_installed, message, library()};
+  }
+  if (code == sqlstate::program_limit_exceeded &&
+      contains(result.error_field(PG_DIAG_CONTEXT), "wal2json")) {
+    return {wal2json_too_large, message};
+  }
+  if (code != sqlstate::not_in_prerequisite_state) return {server, message};
+
+  const std::string_view primary = result.error_field(PG_DIAG_MESSAGE_PRIMARY);
+  const SlotState state = look_up();
+  if (!state.other_database.empty()) return {slot_in_other_database, message, state.other_database};
+  if (!state.invalidation.empty()) return {slot_invalidated, message, state.invalidation};
+  if (contains(primary, "max_replication_slots")) return {no_free_slot, message};
+  return {contains(primary, "wal_level") ? wal_level : server, message};
 }
 
 }  // namespace
@@ -47,40 +79,13 @@ Error command_error(const std::string& command, const Result& result) {
 
 Error slot_command_error(Connection& connection, const std::string& command, const Result& result,
                          const std::string& slot, const std::string& plugin) {
-  using enum ErrorKind;
-  const std::string message = command_error(command, result).what();
-  const std::string_view code = result.sqlstate();
-  if (PQstatus(connection.handle()) != CONNECTION_OK) return {server, message};
-  if (code == sqlstate::duplicate_object) return {slot_exists, message};
-  if (code == sqlstate::undefined_object) return {slot_missing, message};
-  if (code == sqlstate::configuration_limit_exceeded) return {no_free_slot, message};
-
-  const SlotState state = read_slot_state(connection, slot);
-  const std::string& library = plugin.empty() ? state.plugin : plugin;
-  if (code == sqlstate::object_in_use) return {slot_busy, message, holder(state, result)};
-  if (contains(result.error_message(), "output_plugin_libraries")) {
-    return {plugin_not_allowed, message, library};
-  }
-  if (code == sqlstate::undefined_file && result.error_field(PG_DIAG_SOURCE_FILE) == "dfmgr.c") {
-    return {plugin_not_installed, message, library};
-  }
-  if (code == sqlstate::not_in_prerequisite_state) {
-    if (!state.other_database.empty()) {
-      return {slot_in_other_database, message, state.other_database};
-    }
-    if (!state.invalidation.empty()) return {slot_invalidated, message, state.invalidation};
-    const std::string_view primary = result.error_field(PG_DIAG_MESSAGE_PRIMARY);
-    if (contains(primary, "max_replication_slots")) return {no_free_slot, message};
-    if (contains(primary, "wal_level")) return {wal_level, message};
-  }
-  return {server, message};
+  return slot_error(connection, command_error(command, result).what(), result, slot, plugin);
 }
 
-Error stream_error(const Result& result) {
-  const bool too_large = result.sqlstate() == sqlstate::program_limit_exceeded &&
-                         contains(result.error_field(PG_DIAG_CONTEXT), "wal2json");
-  return {too_large ? ErrorKind::wal2json_too_large : ErrorKind::server,
-          "unexpected termination of replication stream: " + result.error_message()};
+Error stream_error(Connection& connection, const Result& result, const std::string& slot) {
+  return slot_error(connection,
+                    "unexpected termination of replication stream: " + result.error_message(),
+                    result, slot, {});
 }
 
 }  // namespace walcat::pg

@@ -17,6 +17,33 @@ Role role_in_format_1(std::string_view message) {
   return is_element ? Role::change : Role::end;
 }
 
+// A whole transaction in one message comes with the LSN of its beginning, and to resume there is
+// to get it again. Only include-lsn tells its end, as a member before "change".
+Stamp stamp_in_format_1(std::string_view message) {
+  constexpr std::string_view key = R"("nextlsn":)";
+  const std::string_view head = message.substr(0, message.find(R"("change")"));
+  const auto member = head.find(key);
+  if (member == std::string_view::npos) return {};
+  const auto open = head.find('"', member + key.size());
+  const auto close = head.find("\",", open);
+  if (close == std::string_view::npos) return {};
+  // With pretty-print the next member takes over this one's indentation.
+  const auto next = std::min(head.find_first_not_of(white_space, close + 2), head.size());
+  return {.end = Lsn::parse(head.substr(open + 1, close - open - 1)).value_or(Lsn{}),
+          .offset = member,
+          .size = next - member};
+}
+
+Boundaries format_1_boundaries(const PluginOptions& options) {
+  Boundaries boundaries{.role_of = role_in_format_1, .repeatable = true};
+  if (option_flag(options, "write-in-chunks").value_or(false)) return boundaries;
+  boundaries.stamp_of = stamp_in_format_1;
+  if (!option_flag(options, "include-lsn").value_or(false)) {
+    boundaries.stamp_option = {.name = "include-lsn", .value = "1"};
+  }
+  return boundaries;
+}
+
 Role role_in_format_2(std::string_view message) {
   if (message.starts_with(R"({"action":"B")")) return Role::begin;
   if (message.starts_with(R"({"action":"C")")) return Role::end;
@@ -30,7 +57,7 @@ Role role_in_format_2(std::string_view message) {
 Boundaries wal2json_boundaries(const PluginOptions& options) {
   const std::string version = option_value(options, "format-version").value_or("1");
   const long format = std::strtol(version.c_str(), nullptr, 0);
-  if (format == 1) return {.role_of = role_in_format_1, .repeatable = true};
+  if (format == 1) return format_1_boundaries(options);
   if (format == 2 && option_flag(options, "include-transaction").value_or(true)) {
     return {.role_of = role_in_format_2, .repeatable = true};
   }

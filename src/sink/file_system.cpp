@@ -74,6 +74,9 @@ class SystemFile final : public File {
     if (::ftruncate(fd(), static_cast<off_t>(size)) != 0) throw failure("truncate file", path_);
   }
 
+  // An error here is kept for fsync() to report.
+  void start_sync() override { ::sync_file_range(fd(), 0, 0, SYNC_FILE_RANGE_WRITE); }
+
   void sync() override {
     if (::fsync(fd()) != 0) throw failure("fsync file", path_, ErrorKind::sync);
   }

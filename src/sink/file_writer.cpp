@@ -3,11 +3,17 @@
 #include <utility>
 
 namespace walcat::sink {
+namespace {
+
+// The disk works while we stream, instead of the stream waiting for it at each sync.
+constexpr std::uint64_t writeback_step = std::uint64_t{8} << 20U;
+
+}  // namespace
 
 void FileWriter::open(const Source& source) {
   output_->open(source);
   if (std::exchange(opened_, true)) return;
-  rotation_.begin(output_->id(), output_->size());
+  rotation_.begin(file_id(), output_->size());
   // A crash may have left the output in a file that was already renamed.
   reopen_wanted_ = true;
 }
@@ -56,11 +62,11 @@ std::optional<WallClock::time_point> FileWriter::deadline() const {
 void FileWriter::switch_file_if_due() {
   if (!between_transactions()) return;
   const bool due = rotation_.due();
-  if (due || (reopen_wanted_ && !rotation_.has_name(output_->id()))) {
+  if (due || (reopen_wanted_ && !rotation_.has_name(file_id()))) {
     sync();
-    if (due && rotation_.has_name(output_->id())) rotation_.rename();
+    if (due && rotation_.has_name(file_id())) rotation_.rename();
     output_->open_successor();
-    rotation_.begin(output_->id(), output_->size());
+    rotation_.begin(file_id(), output_->size());
     sync();
   }
   reopen_wanted_ = false;
@@ -68,6 +74,7 @@ void FileWriter::switch_file_if_due() {
 
 void FileWriter::write_bytes(Lines& lines, std::size_t size) {
   if (size == 0) return;
+  in_cache_only_ += size;
   try {
     while (size > 0) {
       const std::size_t written = output_->write(lines.rest().substr(0, size));
@@ -83,6 +90,10 @@ void FileWriter::write_bytes(Lines& lines, std::size_t size) {
       unmarked_ -= torn;
     }
     throw;
+  }
+  if (in_cache_only_ >= writeback_step && output_->needs_syncs()) {
+    output_->file().start_sync();
+    in_cache_only_ = 0;
   }
   rotation_.note_size(output_->size());
 }

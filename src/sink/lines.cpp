@@ -13,12 +13,12 @@ std::size_t last_end(const std::vector<std::size_t>& ends, std::size_t limit) {
 
 }  // namespace
 
-void Lines::append(std::string_view record) {
+void Lines::append(std::string_view record, std::string_view more) {
   // In one step, or the newline could double the room that a huge record takes.
-  if (const auto size = bytes_.size() + record.size() + 1; size > bytes_.capacity()) {
+  if (const auto size = bytes_.size() + record.size() + more.size() + 1; size > bytes_.capacity()) {
     bytes_.reserve(size);
   }
-  bytes_.append(record).push_back('\n');
+  bytes_.append(record).append(more).push_back('\n');
   line_ends_.push_back(bytes_.size());
 }
 

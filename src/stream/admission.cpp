@@ -40,52 +40,65 @@ void Admission::check_cluster(const ServerView& server) {
 }
 
 Admission::Plan Admission::plan(const ServerView& server) const {
-  const std::string& plugin = server.slot.plugin;
+  if (settings_.exactly_once) require_same_plugin(server.slot);
   Continuity continuity = last_ ? assess(last_->place, server) : first_continuity(server);
   if (continuity.verdict == Verdict::not_yet) {
     throw Error{ErrorKind::server, "the standby has not caught up: " + continuity.reason};
   }
-  const Lsn start = start_on(server);
+  if (settings_.exactly_once) require_no_gap(server, continuity);
 
-  if (settings_.exactly_once) {
-    if (server.slot.presence == pg::SlotState::Presence::unknown) {
-      throw Error{ErrorKind::refused,
-                  "--exactly-once needs PostgreSQL 10 or later, and the right to read "
-                  "pg_replication_slots"};
-    }
-    require_exactly_once_support(plugin, settings_.options);
-    if (last_ && last_->plugin != plugin) {
-      throw Error{ErrorKind::refused,
-                  fmt::format(R"(file "{}" was written by plugin "{}", but the slot has "{}")",
-                              settings_.file, last_->plugin, plugin),
-                  "Begin a new file."};
-    }
-    if (continuity.verdict == Verdict::intact && start > continuity.position) {
-      continuity = {Verdict::slot_ahead, start,
-                    fmt::format("--startpos {} is beyond position {}", start.text(),
-                                continuity.position.text())};
-    }
-    if (continuity.verdict != Verdict::intact && continuity.position != settings_.accepted_gap) {
-      throw Error{ErrorKind::gap,
-                  fmt::format("cannot continue file \"{}\" without a gap: {}", settings_.file,
-                              continuity.reason),
-                  continuity.position.text()};
-    }
+  Plan plan{.resumption = resumption(server, continuity.position)};
+  if (continuity.verdict != Verdict::intact) {
+    plan.warning =
+        fmt::format("{}; going on from {}", continuity.reason, continuity.position.text());
   }
+  return plan;
+}
 
-  // Where we have no position of our own, the server knows best where its slot is.
-  const bool own_position = settings_.exactly_once || (last_ && last_->place.position);
-  const Lsn requested = settings_.exactly_once ? Lsn{} : start;
-  return {
-      .resumption = {.source = {.place = server.place(continuity.position), .plugin = plugin},
-                     .boundaries = plugin::boundaries_for(plugin, settings_.options),
-                     .requested = std::max(requested, own_position ? continuity.position : Lsn{}),
-                     .slot = server.slot.confirmed,
-                     .wal_end = server.system.wal_end},
-      .warning =
-          continuity.verdict == Verdict::intact
-              ? ""
-              : fmt::format("{}; going on from {}", continuity.reason, continuity.position.text())};
+void Admission::require_same_plugin(const pg::SlotState& slot) const {
+  if (slot.presence == pg::SlotState::Presence::unknown) {
+    throw Error{ErrorKind::refused,
+                "--exactly-once needs PostgreSQL 10 or later, and the right to read "
+                "pg_replication_slots"};
+  }
+  require_exactly_once_support(slot.plugin, settings_.options);
+  if (last_ && last_->plugin != slot.plugin) {
+    throw Error{ErrorKind::refused,
+                fmt::format(R"(file "{}" was written by plugin "{}", but the slot has "{}")",
+                            settings_.file, last_->plugin, slot.plugin),
+                "Begin a new file."};
+  }
+}
+
+void Admission::require_no_gap(const ServerView& server, Continuity& continuity) const {
+  const Lsn start = start_on(server);
+  if (continuity.verdict == Verdict::intact && start > continuity.position) {
+    continuity = {Verdict::slot_ahead, start,
+                  fmt::format("--startpos {} is beyond position {}", start.text(),
+                              continuity.position.text())};
+  }
+  if (continuity.verdict != Verdict::intact && continuity.position != settings_.accepted_gap) {
+    throw Error{ErrorKind::gap,
+                fmt::format("cannot continue file \"{}\" without a gap: {}", settings_.file,
+                            continuity.reason),
+                continuity.position.text()};
+  }
+}
+
+Resumption Admission::resumption(const ServerView& server, Lsn position) const {
+  Resumption result{.source = {.place = server.place(position), .plugin = server.slot.plugin},
+                    .boundaries = plugin::boundaries_for(server.slot.plugin, settings_.options),
+                    .options = settings_.options,
+                    .requested = position,
+                    .slot = server.slot.confirmed,
+                    .wal_end = server.system.wal_end};
+  if (result.boundaries.stamp_option) result.options.push_back(*result.boundaries.stamp_option);
+  if (!settings_.exactly_once) {
+    // Until we have a position of our own, the server knows best where its slot is.
+    const bool has_streamed = last_ && last_->place.position;
+    result.requested = std::max(start_on(server), has_streamed ? position : Lsn{});
+  }
+  return result;
 }
 
 void Admission::commit(const Plan& plan, const ServerView& server) {

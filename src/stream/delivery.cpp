@@ -6,7 +6,7 @@ Delivery::Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& setti
     : sink_(std::move(sink)),
       waiter_(waiter),
       positions_(settings.fsync_interval, settings.status_interval),
-      relay_(*sink_, positions_, settings.end) {}
+      relay_(*sink_, positions_, settings) {}
 
 const sink::State& Delivery::tend() {
   if (waiter_.take_hangup()) sink_->reopen();

@@ -16,12 +16,11 @@ void Positions::begin(Lsn position, Lsn slot, Instant now) {
   if (status_interval_ != Duration::zero() || durable_ > slot) owe_status(now);
 }
 
-bool Positions::receive(Lsn boundary) {
-  if (boundary < received_) return false;
+void Positions::receive(Lsn boundary) {
+  if (boundary < received_) return;
   // Even if it is no further: a server that is shutting down waits for this very position.
   unsynced_ = unsynced_ || boundary != durable_;
   received_ = boundary;
-  return true;
 }
 
 void Positions::request_reply(Instant now) {
@@ -59,6 +58,7 @@ bool Positions::status_due(Instant now) const {
 
 wire::StandbyStatus Positions::report(Instant now) {
   owed_ = owed_ && syncing_;
+  heartbeat_wanted_ = false;
   quiet_since_ = now;
   // Older servers move a slot backwards if they are told to.
   const auto unless_behind = [&](Lsn position) { return position >= slot_ ? position : Lsn{}; };
@@ -81,7 +81,7 @@ Instant Positions::sync_time() const {
 }
 
 Instant Positions::heartbeat_time() const {
-  return owed_ || !listening_ ? quiet_since_ + heartbeat : never;
+  return owed_ || heartbeat_wanted_ || !listening_ ? quiet_since_ + heartbeat : never;
 }
 
 }  // namespace walcat::stream

@@ -33,7 +33,7 @@ void Relay::resume(const Resumption& resumption, Instant now) {
 void Relay::take(const wire::XLogData& data) {
   if (!end_position_ || data.start <= end_position_) pass(data);
   if (end_position_ && data.start >= end_position_) {
-    end_reached_by_ = "WAL record at " + data.start.text();
+    reach_end("WAL record at " + data.start.text());
   }
 }
 
@@ -47,7 +47,7 @@ void Relay::take(const wire::Keepalive& keepalive) {
   if (!open_ && (unmarked_output_ || keepalive.wal_end >= positions_.received())) {
     reach_boundary(keepalive.wal_end);
   }
-  if (end_position_ && keepalive.wal_end >= end_position_) end_reached_by_ = "keepalive";
+  if (end_position_ && keepalive.wal_end >= end_position_) reach_end("keepalive");
 }
 
 void Relay::pass(const wire::XLogData& data) {
@@ -59,18 +59,23 @@ void Relay::pass(const wire::XLogData& data) {
   }
 
   const Role role = boundaries_.role_of(data.payload);
+  const plugin::Stamp stamp = boundaries_.stamp_of != nullptr && role != Role::change
+                                  ? boundaries_.stamp_of(data.payload)
+                                  : plugin::Stamp{};
+  const Lsn position = std::max(data.start, stamp.end);
   // A transaction that was prepared before the slot could decode that comes whole with its COMMIT
   // PREPARED. Its PREPARE has an old LSN, and is no place to resume.
-  const bool ends = role == Role::end && data.start > std::max(positions_.received(), requested_);
+  const bool ends = role == Role::end && position > std::max(positions_.received(), requested_);
   if (skip_replay(data, role, ends)) return;
 
-  write(data.payload);
+  write(data.payload, boundaries_.stamp_option ? stamp : plugin::Stamp{});
   if (ends) {
     open_.reset();
-    reach_boundary(data.start);
+    reach_boundary(position);
   } else if (role != Role::metadata) {
     if (!open_) open_ = Transaction{.first_lsn = data.start, .first_hash = hash_of(data.payload)};
     open_->replayed = ++open_->changes;
+    open_->highest_lsn = std::max(open_->highest_lsn, data.start);
     if (role != Role::change) open_->bracketed = role == Role::begin;
   }
 }
@@ -86,10 +91,17 @@ bool Relay::skip_replay(const wire::XLogData& data, Role role, bool ends) {
   return true;
 }
 
-void Relay::write(std::string_view message) {
-  sink_.write(message);
+void Relay::write(std::string_view message, const plugin::Stamp& omitted) {
+  sink_.write(message.substr(0, omitted.offset), message.substr(omitted.offset + omitted.size));
   positions_.note_record();
   unmarked_output_ = true;
+}
+
+void Relay::reach_end(std::string cause) {
+  end_reached_by_ = std::move(cause);
+  // As pg_recvlogical does, confirm into the transaction that is cut. It still comes again, but
+  // those that --startpos skipped do not. A checkpoint has to stay before it.
+  if (open_ && !exactly_once_) reach_boundary(std::exchange(open_, std::nullopt)->highest_lsn);
 }
 
 void Relay::reach_boundary(Lsn position) {

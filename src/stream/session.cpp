@@ -9,8 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How much is read before timers, signals and the sink get their turn.
+// How much is read, or for how long, before timers, signals and the sink get their turn.
 constexpr std::size_t bytes_a_turn = std::size_t{256} << 10U;
+constexpr Duration time_a_turn = 5ms;
 
 // How long a reader may read nothing before we stop waiting for it to empty the pipe.
 constexpr Duration reader_patience = 2s;
@@ -32,18 +33,20 @@ Session::Ending Session::run() {
 
   const sink::State& state = delivery_.tend();
   delivery_.positions().observe(state, /*listening=*/false, Clock::now());
-  if (!state.failure) {
-    part(ending == Ending::finished ? never : Clock::now() + parting_grace);
+  if (!state.failure && ending == Ending::finished) {
+    part(never);
     return ending;
   }
-  const Error failure = *state.failure;
+
   try {
-    // Only a failed write leaves what came before it beyond doubt.
-    part(Clock::now() + parting_grace, /*confirm=*/failure.kind() == ErrorKind::write);
+    // Of the sink's failures, only a failed write leaves what came before it beyond doubt.
+    const bool confirm = !state.failure || state.failure->kind() == ErrorKind::write;
+    part(Clock::now() + parting_grace, confirm);
   } catch (const Error& error) {
-    spdlog::debug("{}", error.what());
+    spdlog::debug("{}", error.what());  // We are leaving for a reason of our own.
   }
-  throw Error{failure};
+  if (state.failure) throw Error{*state.failure};
+  return ending;
 }
 
 Session::Ending Session::stream() {
@@ -70,16 +73,18 @@ bool Session::has_all_it_wants() const {
 bool Session::listening() const { return !has_all_it_wants() && !delivery_.sink().full(); }
 
 void Session::receive() {
-  read_at_ = Instant{};
+  read_at_ = Clock::now();
+  const Instant turn_ends = read_at_ + time_a_turn;
   for (std::size_t bytes = 0; bytes < bytes_a_turn && listening();) {
     const auto message = copy_.receive();
-    if (!message) {
-      const Duration pause = pacer_.pause();
-      read_at_ = expiry(Clock::now(), pause);
-      return;
+    if (message) {
+      take(*message);
+      bytes += message->size();
+      continue;
     }
-    take(*message);
-    bytes += message->size();
+    read_at_ = expiry(Clock::now(), pacer_.pause());
+    if (read_at_ > turn_ends) return;
+    waiter_.wait({.deadline = read_at_});  // Too short to be worth a write.
   }
 }
 
@@ -96,6 +101,7 @@ void Session::take(std::string_view message) {
     delivery_.positions().request_reply(Clock::now());
   } else {
     pacer_.note_caught_up();
+    if (copy_.awaits_answer_to_any_keepalive()) delivery_.positions().request_heartbeat();
   }
 }
 

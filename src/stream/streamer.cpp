@@ -93,14 +93,15 @@ Session::Ending Streamer::stream_once(Link& link) {
     // In a list of hosts, the slot may be usable on the primary.
     if (server.slot.on_standby) connector_.seek_primary();
     spdlog::debug("starting log streaming at {} (slot {})", settings_.start.text(), slot_);
-    const pg::CopyStream refused{link.connection, slot_, settings_.start, settings_.options};
+    pg::CopyStream doomed{link.connection, slot_, settings_.start, settings_.options};
+    while (!doomed.receive()) waiter_.await(doomed.watch());
     throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
   }
 
   Admission::Plan plan = admission_.plan(server);
   const Lsn requested = plan.resumption.requested;
   spdlog::debug("starting log streaming at {} (slot {})", requested.text(), slot_);
-  pg::CopyStream copy{link.connection, slot_, requested, settings_.options};
+  pg::CopyStream copy{link.connection, slot_, requested, plan.resumption.options};
   if (settings_.exactly_once) {
     // Until now someone else could move the slot, and the server would skip ahead in silence.
     pg::Connection second = connector_.beside(link.connection);

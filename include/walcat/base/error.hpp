@@ -23,7 +23,6 @@ enum class ErrorKind : std::uint8_t {
   no_free_walsender,
   no_free_slot,
   slot_exists,
-  slot_missing,
   plugin_not_installed,    ///< Subject: the plugin.
   plugin_not_allowed,      ///< Subject: the plugin.
   slot_busy,               ///< Subject: the holder.

@@ -10,8 +10,8 @@
 
 namespace walcat::pg {
 
-/// The exchange of CopyData messages that START_REPLICATION begins. Only the constructor and
-/// `end` wait.
+/// The exchange of CopyData messages that START_REPLICATION begins. While it lasts, no
+/// call but `end` waits.
 class CopyStream {
  public:
   CopyStream(Connection& connection, const std::string& slot, Lsn start,
@@ -25,6 +25,9 @@ class CopyStream {
   /// Fires when `receive` is worth calling.
   Watch watch() const;
   bool is_unix_socket() const;
+  /// Releases from before August 2020 send no keepalive, not even to shut down, while one that
+  /// asked for no reply is unanswered.
+  bool awaits_answer_to_any_keepalive() const;
 
   /// Ends the exchange, discarding what still arrives. When it returns, the server has read all
   /// that was sent, and has released the slot unless the deadline came or time ran out first.
@@ -39,6 +42,7 @@ class CopyStream {
   bool discard_until(Instant deadline);
 
   Connection& connection_;
+  std::string slot_;
   Buffer message_;
   bool unsent_ = false;
 };

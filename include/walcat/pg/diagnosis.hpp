@@ -18,7 +18,7 @@ Error command_error(const std::string& command, const Result& result);
 Error slot_command_error(Connection& connection, const std::string& command, const Result& result,
                          const std::string& slot, const std::string& plugin = {});
 
-/// For an error that ended a stream.
-Error stream_error(const Result& result);
+/// For an error that ended a stream. Server 10 begins the stream before it checks the slot.
+Error stream_error(Connection& connection, const Result& result, const std::string& slot);
 
 }  // namespace walcat::pg

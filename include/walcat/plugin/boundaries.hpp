@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "walcat/base/settings.hpp"
@@ -13,8 +14,16 @@ enum class Role : std::uint8_t {
   change,
   /// Describes the changes that follow. Each connection sends these anew, so they are not counted.
   metadata,
-  /// The last message of a transaction, or one that stands alone. Its LSN is a place to resume.
+  /// The last message of a transaction, or one that stands alone. After it is a place to resume.
   end,
+};
+
+/// The end of a transaction's commit record, spelled out in a message.
+struct Stamp {
+  Lsn end;
+  /// The part of the message that spells it.
+  std::size_t offset = 0;
+  std::size_t size = 0;
 };
 
 /// How to tell, without decoding it, where the transactions of a plugin's output end.
@@ -23,6 +32,12 @@ struct Boundaries {
   Role (*role_of)(std::string_view message) = nullptr;
   /// Whether every connection sends the same bytes for the same transaction.
   bool repeatable = false;
+
+  /// For a plugin whose last message does not come with the commit's LSN. Null for others.
+  Stamp (*stamp_of)(std::string_view message) = nullptr;
+  /// The option that brings stamps about, if the user has not given it. They are then ours, and
+  /// no part of the output.
+  std::optional<PluginOption> stamp_option;
 
   bool known() const { return role_of != nullptr; }
 };

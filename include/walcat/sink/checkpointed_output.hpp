@@ -29,7 +29,7 @@ class CheckpointedOutput final : public Output {
   bool unwrite(std::uint64_t /*size*/) override { return false; }
   bool needs_syncs() const override { return true; }
 
-  FileId id() const override { return marked_.file; }
+  File& file() const override { return *file_; }
   std::uint64_t size() const override { return offset_; }
   bool at_end() const override { return offset_ == size_; }
   void open_successor() override;

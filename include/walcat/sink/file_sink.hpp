@@ -21,7 +21,9 @@ class FileSink final : public Sink {
 
   std::optional<Source> checkpoint() const override { return checkpoint_; }
   void open(const Source& source) override;
-  void write(std::string_view record) override { filling_.append(record); }
+  void write(std::string_view record, std::string_view rest) override {
+    filling_.append(record, rest);
+  }
   void mark(Lsn position) override { filling_.mark(position); }
   void retract() override;
   void sync() override;

@@ -47,6 +47,8 @@ class File {
   virtual std::size_t write(std::string_view bytes) = 0;
   virtual void seek(std::uint64_t offset) = 0;
   virtual void truncate(std::uint64_t size) = 0;
+  /// Sends what is written on its way to the disk, so that `sync` has less to wait for.
+  virtual void start_sync() {}
   virtual void sync() = 0;
   /// False if another process has the lock. Closing the file releases it.
   virtual bool try_lock() = 0;

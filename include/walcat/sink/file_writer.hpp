@@ -38,12 +38,14 @@ class FileWriter {
  private:
   void write_bytes(Lines& lines, std::size_t size);
   bool between_transactions() const;
+  FileId file_id() const { return output_->file().status().id; }
 
   std::unique_ptr<Output> output_;
   Rotation rotation_;
   bool opened_ = false;
   bool reopen_wanted_ = false;
   std::uint64_t unmarked_ = 0;
+  std::uint64_t in_cache_only_ = 0;
   Lsn accepted_;
   Lsn durable_;
 };

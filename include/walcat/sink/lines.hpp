@@ -15,7 +15,7 @@ namespace walcat::sink {
 /// a whole record, whatever newlines it holds itself.
 class Lines {
  public:
-  void append(std::string_view record);
+  void append(std::string_view record, std::string_view more = {});
   void mark(Lsn position);
 
   /// The bytes that have not been consumed.

@@ -33,7 +33,8 @@ class Output {
   /// If not, what is written is as safe as it will get.
   virtual bool needs_syncs() const = 0;
 
-  virtual FileId id() const = 0;
+  /// Valid once open.
+  virtual File& file() const = 0;
   /// Up to the last byte written.
   virtual std::uint64_t size() const = 0;
   /// Whether the file ends with the last byte written, so that it can be left at a mark.

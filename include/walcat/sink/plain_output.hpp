@@ -22,7 +22,7 @@ class PlainOutput final : public Output {
   bool unwrite(std::uint64_t size) override;
   bool needs_syncs() const override { return syncs_ && regular_; }
 
-  FileId id() const override { return file_->status().id; }
+  File& file() const override { return *file_; }
   std::uint64_t size() const override { return file_->status().size; }
   void open_successor() override;
 

@@ -52,7 +52,8 @@ class Sink {
 
   /// A connection has begun to stream. The destination is not touched before the first call.
   virtual void open(const Source& source) = 0;
-  virtual void write(std::string_view record) = 0;
+  /// A record may come in two pieces, to spare a copy.
+  virtual void write(std::string_view record, std::string_view rest) = 0;
   /// The records so far end at `position`, between two transactions. It may be 0/0.
   virtual void mark(Lsn position) = 0;
   /// What follows the last mark will never be completed. Removes it where that can be done.

@@ -37,6 +37,10 @@ class Admission {
   void advance(Lsn position);
 
  private:
+  void require_same_plugin(const pg::SlotState& slot) const;
+  /// A --startpos beyond the checkpoint counts as one, and changes `continuity`.
+  void require_no_gap(const ServerView& server, Continuity& continuity) const;
+  Resumption resumption(const ServerView& server, Lsn position) const;
   Lsn start_on(const ServerView& server) const;
   Continuity first_continuity(const ServerView& server) const;
 

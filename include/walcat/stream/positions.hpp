@@ -29,9 +29,11 @@ class Positions {
   Lsn received() const { return received_; }
   /// The sink has been given a record.
   void note_record() { unsynced_ = true; }
-  /// The stream has come to a boundary. False if that is behind `received`, and so no news.
-  bool receive(Lsn boundary);
+  /// The stream has come to a boundary. One behind `received` is no news.
+  void receive(Lsn boundary);
   void request_reply(Instant now);
+  /// Asks for any status, soon, and for no sync.
+  void request_heartbeat() { heartbeat_wanted_ = true; }
 
   /// `listening` says whether we are reading from the server.
   void observe(const sink::State& sink, bool listening, Instant now);
@@ -67,6 +69,7 @@ class Positions {
   bool syncing_ = false;
   bool listening_ = true;
   bool owed_ = false;
+  bool heartbeat_wanted_ = false;
   Instant last_sync_;
   Instant status_timer_;
   Instant quiet_since_;

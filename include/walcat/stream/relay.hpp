@@ -15,6 +15,7 @@ namespace walcat::stream {
 struct Resumption {
   sink::Source source;
   plugin::Boundaries boundaries;
+  PluginOptions options;
   /// What the server is asked for: 0/0 leaves it to the slot, and --startpos may be further on.
   Lsn requested;
   Lsn slot;
@@ -25,8 +26,11 @@ struct Resumption {
 /// connections: a new one sends an unfinished transaction again, whose beginning is then skipped.
 class Relay {
  public:
-  Relay(sink::Sink& sink, Positions& positions, Lsn end_position)
-      : sink_(sink), positions_(positions), end_position_(end_position) {}
+  Relay(sink::Sink& sink, Positions& positions, const StreamSettings& settings)
+      : sink_(sink),
+        positions_(positions),
+        end_position_(settings.end),
+        exactly_once_(settings.exactly_once) {}
 
   void resume(const Resumption& resumption, Instant now);
   void take(const wire::XLogData& data);
@@ -43,6 +47,7 @@ class Relay {
   struct Transaction {
     Lsn first_lsn;
     std::size_t first_hash = 0;
+    Lsn highest_lsn;
     std::uint64_t changes = 0;
     /// How many of those this connection has sent.
     std::uint64_t replayed = 0;
@@ -55,13 +60,15 @@ class Relay {
   /// Whether the sink has this message from an earlier connection.
   bool skip_replay(const wire::XLogData& data, plugin::Role role, bool ends);
   bool replaying() const { return open_ && open_->replayed < open_->changes; }
-  void write(std::string_view message);
+  void write(std::string_view message, const plugin::Stamp& omitted = {});
+  void reach_end(std::string cause);
   void reach_boundary(Lsn position);
   void abandon_transaction();
 
   sink::Sink& sink_;
   Positions& positions_;
   Lsn end_position_;
+  bool exactly_once_;
 
   plugin::Boundaries boundaries_;
   Lsn requested_;

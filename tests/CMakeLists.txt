@@ -1,0 +1,29 @@
+find_package(GTest 1.11 REQUIRED CONFIG)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC walcat_pg)
+target_compile_definitions(test_support PRIVATE WALCAT_PROGRAM="$<TARGET_FILE:walcat>"
+                                                WALCAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                WALCAT_BINARY_DIR="${PROJECT_BINARY_DIR}")
+add_dependencies(test_support walcat)
+
+# Optimising the tests would take longer than running them.
+function(walcat_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  target_link_libraries(${folder}_tests PRIVATE test_support GTest::gmock_main ${ARGN})
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${folder} TIMEOUT 300)
+endfunction()
+
+walcat_tests(unit walcat_cli walcat_stream)
+walcat_tests(server)
+walcat_tests(versions)
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+add_executable(walcat_bench ${bench_sources})
+target_link_libraries(walcat_bench PRIVATE test_support)

@@ -1,0 +1,48 @@
+#include "bench/bench.hpp"
+
+#include <cstdio>
+
+#include <fmt/core.h>
+
+namespace walcat::bench {
+
+Bench::Bench()
+    : server_({.settings = "max_wal_size = 16GB\ncheckpoint_timeout = 1d\nshared_buffers = 128MB"}),
+      rounds_(test::setting("WALCAT_BENCH_ROUNDS", 5)) {
+  server_.sql(
+      "CREATE TABLE t (id bigint PRIMARY KEY, a int, b text, c timestamptz, d numeric, e bool);"
+      "CREATE PUBLICATION everything FOR TABLE t");
+}
+
+Lsn Bench::make_backlog(const std::string& plugin, int transactions, int rows_each,
+                        const std::string& text) {
+  server_.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
+  server_.sql("TRUNCATE t");
+  server_.create_slot("backlog", plugin);
+  server_.sql(fmt::format(
+      "DO $$ BEGIN FOR i IN 0..{0} - 1 LOOP INSERT INTO t SELECT n, n % 1000, {2}, now(), "
+      "n / 100.0, n % 2 = 0 FROM generate_series(i * {1} + 1, i * {1} + {1}) n; COMMIT; "
+      "END LOOP; END $$",
+      transactions, rows_each, text));
+  server_.sql("CHECKPOINT");
+  test::Process{{"sync"}}.wait(std::chrono::minutes{10});  // Or the first reader would pay for it.
+  return server_.wal_end();
+}
+
+void Bench::rewind() {
+  test::await([&] { return !server_.active("reading"); });
+  server_.slot("reading", "pg_drop_replication_slot(slot_name)");
+  server_.copy_slot("backlog", "reading");
+}
+
+test::Words Bench::reader(const std::string& program, const std::string& file) {
+  return {program, "-d", "postgres", "-S", "reading", "--start", "-n", "-f", file};
+}
+
+void Bench::judge(const std::string& target, bool met) {
+  fmt::print("  {}: {}\n", met ? "met" : "MISSED", target);
+  static_cast<void>(std::fflush(stdout));
+  if (!met) ++missed_;
+}
+
+}  // namespace walcat::bench

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/figures.hpp"
+#include "support/cluster.hpp"
+
+namespace walcat::bench {
+
+/// A server with the benchmark's table, and the score so far.
+class Bench {
+ public:
+  Bench();
+
+  test::Cluster& server() { return server_; }
+  const test::TempDir& folder() const { return folder_; }
+  int rounds() const { return rounds_; }
+
+  /// Empties the table and fills it again behind the slot "backlog". Returns the end.
+  Lsn make_backlog(const std::string& plugin, int transactions, int rows_each,
+                   const std::string& text = "md5(n::text)");
+  /// Makes the slot "reading" a new copy of "backlog".
+  void rewind();
+  /// The command that streams "reading".
+  static test::Words reader(const std::string& program, const std::string& file);
+
+  /// Prints whether a target is met.
+  void judge(const std::string& target, bool met);
+  int missed() const { return missed_; }
+
+ private:
+  test::Cluster server_;
+  test::TempDir folder_;
+  int rounds_;
+  int missed_ = 0;
+};
+
+/// Each prints its figures and judges them. `only` narrows the races to names that contain it.
+std::vector<Race> measure_throughput(Bench& bench, const std::string& only);
+void measure_latency(Bench& bench);
+void measure_memory(Bench& bench);
+void measure_idling(Bench& bench);
+
+}  // namespace walcat::bench

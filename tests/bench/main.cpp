@@ -1,0 +1,37 @@
+#include <cstdio>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "bench/bench.hpp"
+
+namespace {
+
+using namespace walcat;
+
+/// `only` is empty for everything, or part of the name of what to measure.
+int measure(const std::string& picture_path, const std::string& only) {
+  bench::Bench bench;
+  fmt::print("{}{}medians of {} rounds\n\n",
+             test::must_run({test::system_server() + "/postgres", "--version"}),
+             test::must_run({test::original_program(), "--version"}), bench.rounds());
+  const auto races = bench::measure_throughput(bench, only);
+  if (!races.empty()) test::write_file(picture_path, bench::picture(races));
+  if (only.empty() || only == "latency") bench::measure_latency(bench);
+  if (only.empty() || only == "memory") bench::measure_memory(bench);
+  if (only.empty() || only == "idle") bench::measure_idling(bench);
+  return bench.missed() == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::span arguments{argv, static_cast<std::size_t>(argc)};
+  try {
+    if (argc < 2) throw std::runtime_error{"usage: walcat_bench PICTURE.svg [PART]"};
+    return measure(arguments[1], argc > 2 ? arguments[2] : "");
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fputs(error.what(), stderr));
+    return 2;
+  }
+}

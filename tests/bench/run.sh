@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Measures walcat beside pg_recvlogical and the server's own limit; see docs/benchmark.md.
+# An argument picks one part: latency, memory, idle, or some of a backlog's name.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+# shellcheck source=tests/prepare.sh
+source tests/prepare.sh
+
+# Without micromamba the system's pg_recvlogical has to do.
+if command -v micromamba >/dev/null; then need_other_servers 18; fi
+build test walcat_bench
+echo "The picture goes to build/benchmark.svg"
+build/test/tests/walcat_bench build/benchmark.svg "${1:-}"

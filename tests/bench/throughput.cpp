@@ -1,0 +1,165 @@
+#include <fcntl.h>
+
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "bench/bench.hpp"
+#include "walcat/base/text.hpp"
+
+namespace walcat::bench {
+namespace {
+
+using namespace test;
+
+struct Backlog {
+  std::string plugin;
+  int transactions = 1000;
+  int rows_each = 1000;
+  std::string text = "md5(n::text)";
+
+  bool operator==(const Backlog&) const = default;
+};
+
+struct Work {
+  std::string name;
+  Backlog backlog;
+  Words options;  ///< Each NAME=VALUE.
+  bool unix_socket = false;
+  bool into_pipe = false;
+  bool with_exactly_once = false;
+  double least_speed = 1;
+  double least_cpu_saving = 0;
+};
+
+std::vector<Work> works() {
+  const Backlog usual{"test_decoding"};
+  return {
+      {.name = "test_decoding",
+       .backlog = usual,
+       .with_exactly_once = true,
+       .least_speed = 1.9,
+       .least_cpu_saving = 8},
+      {.name = "Unix socket", .backlog = usual, .unix_socket = true, .least_cpu_saving = 3},
+      {.name = "into a pipe", .backlog = usual, .into_pipe = true, .least_cpu_saving = 3},
+      {.name = "one-row transactions", .backlog = {"test_decoding", 200'000, 1}},
+      {.name = "100 kB rows", .backlog = {"test_decoding", 1000, 10, "repeat(md5(n::text), 3200)"}},
+      {.name = "wal2json format 1", .backlog = {"wal2json"}},
+      {.name = "wal2json format 2", .backlog = {"wal2json"}, .options = {"format-version=2"}},
+      {.name = "pgoutput",
+       .backlog = {"pgoutput"},
+       .options = {"proto_version=1", "publication_names=everything"}},
+  };
+}
+
+double seconds_since(Instant start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+struct Samples {
+  std::vector<double> wall;
+  std::vector<double> cpu;
+  std::uintmax_t bytes = 0;
+};
+
+void drain(Bench& bench, const Work& work, Lsn end, const std::string& program, const Words& extra,
+           Samples& samples) {
+  bench.rewind();
+  const TempDir folder;
+  const std::string file = folder / "out";
+  Words command = Bench::reader(program, work.into_pipe ? "-" : file) + extra;
+  command = command + Words{"-E", end.text()};
+  for (const std::string& option : work.options) command = command + Words{"-o", option};
+  if (work.unix_socket) command = command + Words{"-h", bench.server().socket_dir()};
+
+  Pipe pipe;
+  std::optional<Process> counter;
+  if (work.into_pipe) {
+    counter.emplace(Words{"wc", "-c"},
+                    Launch{.prepare = [&] { ::dup2(pipe.read_end.get(), STDIN_FILENO); }});
+  }
+  const Instant start = Clock::now();
+  Process client{command,
+                 {.environment = bench.server().environment(),
+                  .output = work.into_pipe ? pipe.write_end.get() : -1}};
+  pipe.write_end = {};
+  const Outcome outcome = client.wait(10min);
+  samples.wall.push_back(seconds_since(start));
+  if (outcome.status != 0) throw std::runtime_error{outcome.err};
+  samples.cpu.push_back(client.cpu_seconds());
+  samples.bytes = counter ? std::stoull(counter->wait().out) : std::filesystem::file_size(file);
+}
+
+/// How long the server takes to decode the backlog without sending it anywhere.
+double decode_only(Bench& bench, const Work& work) {
+  std::string arguments;
+  for (const std::string& option : work.options) {
+    const auto equals = option.find('=');
+    arguments += fmt::format(", '{}', '{}'", option.substr(0, equals), option.substr(equals + 1));
+  }
+  const Instant start = Clock::now();
+  bench.server().sql(fmt::format(
+      "SELECT count(*) FROM pg_logical_slot_peek_binary_changes('backlog', NULL, NULL{})",
+      arguments));
+  return seconds_since(start);
+}
+
+void print(std::string_view reader, const Samples& samples) {
+  fmt::print("  {:22} {:6.2f} s ({:.2f} to {:.2f})", reader, median(samples.wall),
+             quantile(samples.wall, 0), quantile(samples.wall, 1));
+  fmt::print("{}\n", samples.cpu.empty() ? "" : fmt::format(", CPU {:.2f} s", median(samples.cpu)));
+}
+
+Race race(Bench& bench, const Work& work, Lsn end) {
+  Samples original;
+  Samples walcat;
+  Samples exactly_once;
+  Samples limit;
+  for (int round = 0; round < bench.rounds(); ++round) {
+    drain(bench, work, end, original_program(), {}, original);
+    drain(bench, work, end, walcat_program(), {}, walcat);
+    if (work.with_exactly_once) {
+      drain(bench, work, end, walcat_program(), {"--exactly-once"}, exactly_once);
+    }
+    limit.wall.push_back(decode_only(bench, work));
+  }
+  if (walcat.bytes != original.bytes) throw std::runtime_error{"the outputs differ in size"};
+
+  fmt::print("{} ({} MB)\n", work.name, walcat.bytes >> 20U);
+  print("pg_recvlogical", original);
+  print("walcat", walcat);
+  if (work.with_exactly_once) print("walcat --exactly-once", exactly_once);
+  print("the server's limit", limit);
+  const double speed = median(original.wall) / median(walcat.wall);
+  const double saving = median(original.cpu) / median(walcat.cpu);
+  bench.judge(fmt::format("{:.2f} times the throughput, of at least {}", speed, work.least_speed),
+              speed >= work.least_speed);
+  if (work.least_cpu_saving > 0) {
+    bench.judge(fmt::format("1/{:.1f} of the CPU, of at most 1/{}", saving, work.least_cpu_saving),
+                saving >= work.least_cpu_saving);
+  }
+  if (work.with_exactly_once) {
+    const double cost = ((median(exactly_once.wall) / median(walcat.wall)) - 1) * 100;
+    bench.judge(fmt::format("--exactly-once takes {:+.1f}% time, of at most 5%", cost), cost <= 5);
+  }
+  return {work.name, median(original.wall), median(walcat.wall), median(limit.wall)};
+}
+
+}  // namespace
+
+std::vector<Race> measure_throughput(Bench& bench, const std::string& only) {
+  std::vector<Race> races;
+  Backlog present;
+  Lsn end;
+  for (const Work& work : works()) {
+    if (!contains(work.name, only)) continue;
+    if (const Backlog& wanted = work.backlog; wanted != present) {
+      end = bench.make_backlog(wanted.plugin, wanted.transactions, wanted.rows_each, wanted.text);
+      present = wanted;
+    }
+    races.push_back(race(bench, work, end));
+  }
+  return races;
+}
+
+}  // namespace walcat::bench

@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# What tests/run.sh and tests/bench/run.sh share. Source it from the top folder.
+# shellcheck source=cmake/packages.sh
+source cmake/packages.sh
+
+step() { printf '\n== %s (%d s)\n' "$1" "$SECONDS"; }
+
+# Not in the checkout or a home folder, which the user postgres may be unable to enter.
+tools=${WALCAT_TOOLS:-/var/tmp/walcat-tools-$EUID}
+
+# need_conda FOLDER PACKAGE installs the package from conda-forge in $tools/FOLDER.
+need_conda() {
+  (umask 022 && mkdir -p "$tools")
+  if [[ ! -O $tools ]]; then
+    echo "$tools belongs to someone else. Set WALCAT_TOOLS to another folder." >&2
+    return 1
+  fi
+  [[ ! -e $tools/$1/.installed ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Installing $2 from conda-forge needs micromamba on the PATH." >&2
+    return 1
+  fi
+  echo "Installing with micromamba: $2" >&2
+  rm -rf "${tools:?}/$1"
+  (umask 022 && micromamba create -q -y -p "$tools/$1" --override-channels -c conda-forge "$2")
+  touch "$tools/$1/.installed"
+}
+
+need_other_servers() {
+  local major
+  for major in "$@"; do need_conda "$major" "postgresql=$major"; done
+  export WALCAT_OTHER_SERVERS=$tools
+}
+
+# build PRESET TARGET...
+build() {
+  cmake --preset "$1" >/dev/null
+  cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
+}
+
+need_build_packages ninja-build libgtest-dev libgmock-dev openssl strace
+need_server wal2json decoderbufs
+
+# Short, because it will hold the servers' sockets.
+TMPDIR=$(mktemp -d /tmp/walcat.XXXXXX)
+export TMPDIR
+chmod 1777 "$TMPDIR"
+trap 'rm -rf "$TMPDIR"' EXIT

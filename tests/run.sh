@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds and tests. --all adds the linters, the sanitizers, the demo and
+# servers of other versions.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+case "$*" in
+  "") all=false ;;
+  --all) all=true ;;
+  *)
+    echo "usage: tests/run.sh [--all]" >&2
+    exit 2
+    ;;
+esac
+# shellcheck source=tests/prepare.sh
+source tests/prepare.sh
+
+# Most tests wait more than they work.
+run_tests() {
+  ctest --test-dir "build/$1" --parallel "$(($(nproc) * 2))" --no-tests=error \
+    --output-on-failure "${@:2}" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
+}
+
+lint() {
+  local sources
+  mapfile -t sources < <(find src include tests -name '*.[ch]pp')
+  "$tools/clang-21/bin/clang-format" --dry-run --Werror "${sources[@]}"
+  shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/bench/*.sh
+  find src tests -name '*.cpp' -print0 |
+    xargs -0 -n 1 -P "$(nproc)" "$tools/clang-21/bin/clang-tidy" --quiet -p build/test
+}
+
+# sanitize PRESET CTEST_OPTION... runs the unit tests in that build, and the others on its walcat.
+sanitize() {
+  build "$1" walcat unit_tests
+  # A report goes to a file, because a test may not look at the process that made it.
+  local options=exitcode=99:log_path=$TMPDIR/sanitizer
+  export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options TSAN_OPTIONS=$options
+  local status=0
+  run_tests "$1" -L unit || status=$?
+  WALCAT_PROGRAM=$PWD/build/$1/walcat run_tests test -L server "${@:2}" || status=$?
+  if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then status=1; fi
+  return "$status"
+}
+
+step "Build"
+build test all
+
+if ! $all; then
+  step "Test"
+  run_tests test -LE versions
+  exit
+fi
+
+read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
+need_other_servers "${versions[@]}" 18
+need_conda clang-21 clang-tools=21
+need_packages shellcheck
+
+step "Test"
+run_tests test
+step "Demo"
+docs/demo.sh | tee "$TMPDIR/demo"
+[[ $(grep -cE '^\{"kind":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
+step "Lint"
+lint
+step "Address and undefined behaviour sanitizers"
+sanitize asan -E 'Silent|Gigabyte|DifferentialPlugins.Startpos'
+step "Thread sanitizer"
+sanitize tsan -R 'Chaos|ExactlyOnce|FullDisk|Rotating|Stopping|Streaming'
+step "All passed"

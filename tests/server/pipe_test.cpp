@@ -1,0 +1,169 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "support/fixture.hpp"
+
+namespace walcat::test {
+namespace {
+
+class Pipes : public ServerTest {
+ protected:
+  Pipes() { create_slots(); }
+
+  std::unique_ptr<Process> start_piped(const Words& extra = {}) {
+    auto client = start(stream_to("-", extra), pipe.write_end.get());
+    pipe.write_end = {};
+    return client;
+  }
+
+  void await_unread(std::size_t size) const {
+    await([&] { return pipe.unread() >= size; });
+  }
+
+  Pipe pipe;
+};
+
+TEST_F(Pipes, AreConfirmedOnlyAsFarAsTheyWereRead) {
+  insert(1);
+  const std::string first = expected();
+  const Lsn first_end = db.wal_end();
+  insert(1);
+  const Lsn second_end = db.wal_end();
+  const auto client = start_piped({"-s", "1"});
+  await([&] { return db.lsn("SELECT write_lsn FROM pg_stat_replication") >= second_end; });
+  EXPECT_LT(db.confirmed("s"), first_end);
+
+  pipe.read(expected().size() - 1);
+  await([&] { return db.confirmed("s") >= first_end; });
+  EXPECT_LT(db.confirmed("s"), second_end);
+  pipe.read(1);
+  await([&] { return db.confirmed("s") >= second_end; });
+}
+
+TEST_F(Pipes, StayBlockingForOthersWhoShareThem) {
+  insert(5000);
+  const auto client = start(stream_to("-"), pipe.write_end.get());
+  await_unread(40'000);
+  EXPECT_EQ(::fcntl(pipe.write_end.get(), F_GETFL) & O_NONBLOCK, 0);
+}
+
+TEST_F(Pipes, AReaderThatIsGoneMeansSigpipeAndNoConfirmation) {
+  insert(3);
+  const auto client = start_piped({"-s", "0"});
+  pipe.read(expected().size());
+  pipe.read_end = {};
+  EXPECT_EQ(client->wait(), (Outcome{.status = 128 + SIGPIPE}));
+  EXPECT_EQ(unconfirmed(), expected());
+}
+
+TEST_F(Pipes, WithSigpipeIgnoredAGoneReaderIsAnError) {
+  insert(3);
+  pipe.read_end = {};
+  Launch ignoring = launch(pipe.write_end.get());
+  ignoring.prepare = [] { static_cast<void>(std::signal(SIGPIPE, SIG_IGN)); };
+  EXPECT_THAT(test::run(stream_to("-", until_now()), ignoring), exits(1, "Broken pipe"));
+  EXPECT_EQ(unconfirmed(), expected());
+}
+
+TEST_F(Pipes, AtEndposASlowReaderIsWaitedFor) {
+  insert(3);
+  const std::string all = expected();
+  const auto client = start_piped(until_now());
+  await_unread(all.size());
+  for (int step = 0; step < 16; ++step) {
+    pipe.read(1);
+    ASSERT_TRUE(holds_for(200ms, [&] { return client->running(); }));
+  }
+  EXPECT_EQ(pipe.read(), all.substr(16));
+  EXPECT_EQ(client->wait(), silent_success);
+  EXPECT_EQ(unconfirmed(), "");
+}
+
+TEST_F(Pipes, AtEndposAReaderThatWaitsForOurExitGetsIt) {
+  insert(3);
+  EXPECT_EQ(start_piped(until_now())->wait(), silent_success);
+  EXPECT_EQ(unconfirmed(), "");
+  EXPECT_EQ(pipe.read(), expected());
+}
+
+TEST_F(Pipes, AfterASignalUnreadBytesStayUnconfirmed) {
+  insert(1);
+  const std::string first = expected();
+  insert(1);
+  const auto client = start_piped();
+  await_unread(expected().size());
+  pipe.read(first.size() + 1);
+  EXPECT_THAT(client->stop(), exits(0, "warning: stopped before all output was confirmed"));
+  EXPECT_EQ(first + unconfirmed(), expected());
+}
+
+TEST_F(Pipes, AfterASignalAReaderThatReadsGetsEverythingOnce) {
+  for (int transaction = 0; transaction < 100; ++transaction) insert(100);
+  const auto client = start_piped();
+  await_unread(40'000);
+  client->signal(SIGINT);
+  const std::string delivered = pipe.read();
+  EXPECT_EQ(client->wait(), silent_success);
+  EXPECT_EQ(difference(delivered + unconfirmed(), expected()), "");
+}
+
+TEST_F(Pipes, AStopLeavesNoTornLineInAStalledPipe) {
+  insert(10, 100'000);
+  const auto client = start_piped();
+  await_unread(40'000);
+  client->signal(SIGTERM);
+  EXPECT_THAT(client->wait(10s), exits(0, "warning: stopped inside a transaction"));
+  const std::string delivered = pipe.read();
+  EXPECT_TRUE(delivered.ends_with("xxx'\n"));
+  EXPECT_TRUE(expected().starts_with(delivered));
+  EXPECT_EQ(difference(unconfirmed(), expected()), "");
+}
+
+TEST_F(Pipes, AStalledReaderCostsNoConnectionAndNoMemory) {
+  db.configure("wal_sender_timeout = 2s");
+  insert(100, 1'000'000);
+  const auto client = start_piped({"-n", "-s", "0", "--stall-timeout=0"});
+  await_unread(40'000);
+  const std::string walsender = db.slot("s", "active_pid");
+  EXPECT_TRUE(holds_for(5s, [&] { return db.slot("s", "active_pid") == walsender; }));
+  // The server still holds the most of its 100 MB, so the client cannot.
+  EXPECT_EQ(db.sql("SELECT wait_event FROM pg_stat_activity WHERE pid = " + walsender),
+            "WalSenderWriteData");
+  const std::string all = expected();
+  EXPECT_EQ(difference(pipe.read(all.size()), all), "");
+  EXPECT_EQ(client->stop(), silent_success);
+}
+
+TEST_F(Pipes, ALongStallLetsGoOfTheServerAndResumesWithoutRepeats) {
+  insert(20'000);
+  const auto client = start_piped(Words{"-n", "--stall-timeout=500ms"} + until_now());
+  client->await_message("warning: the output has stalled");
+  await([&] { return !db.active("s"); });
+  db.stop();
+  db.start();
+  EXPECT_EQ(difference(pipe.read(), expected()), "");
+  EXPECT_THAT(client->wait(), exits(0, "the output moves again"));
+  EXPECT_EQ(unconfirmed(), "");
+}
+
+TEST_F(Pipes, UnreadBytesHoldUpAShutdownOnlyUntilTheStallTimeout) {
+  const auto client = start_piped({"-s", "1", "--stall-timeout=3s"});
+  await([&] { return db.lsn("SELECT flush_lsn FROM pg_stat_replication") != Lsn{}; });
+  insert(1);
+  await_unread(1);
+  db.stop();
+  client->await_message("the output has stalled");
+}
+
+TEST_F(Pipes, ANamedPipeIsWrittenOnceItHasAReader) {
+  ASSERT_EQ(::mkfifo(file.c_str(), 0600), 0);
+  insert(3);
+  const auto client = start(stream(until_now()));
+  EXPECT_TRUE(holds_for(500ms, [&] { return client->running(); }));
+  EXPECT_EQ(output(), expected());
+  EXPECT_EQ(client->wait(), silent_success);
+  EXPECT_EQ(unconfirmed(), "");
+}
+
+}  // namespace
+}  // namespace walcat::test

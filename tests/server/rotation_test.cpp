@@ -1,0 +1,90 @@
+#include "support/fixture.hpp"
+#include "support/proxy.hpp"
+
+namespace walcat::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Rotating : public ServerTest {
+ protected:
+  Rotating() { create_slots(); }
+
+  void expect_whole_transactions_in_order() {
+    EXPECT_EQ(difference(read_generations(file), expected()), "");
+    for (const std::string& path : generations(file)) {
+      const std::string content = read_file(path);
+      EXPECT_EQ(count(content, "BEGIN"), count(content, "COMMIT")) << path;
+    }
+  }
+
+  /// logrotate renames the file while the client has half a transaction.
+  std::unique_ptr<Process> rename_inside_a_transaction(const Words& mode) {
+    insert(3000);
+    insert(1);
+    proxy.hold_after(100'000);
+    auto client = start(stream(mode + Words{"-h", proxy.host()}));
+    await([&] { return proxy.holding() && !output().empty(); });
+    fs::rename(file, file + ".1");
+    return client;
+  }
+
+  Proxy proxy{db.host()};
+};
+
+class RotatingModes : public Rotating, public ::testing::WithParamInterface<Words> {};
+
+TEST_P(RotatingModes, BySizeEndsEachFileAtTheFirstBoundaryPastIt) {
+  for (int run_number = 0; run_number < 2; ++run_number) {
+    for (int transaction = 0; transaction < 30; ++transaction) insert(5);
+    ASSERT_EQ(run(stream(GetParam() + Words{"--rotate-size=1 KB"} + until_now())), silent_success);
+  }
+  expect_whole_transactions_in_order();
+  auto rotated = generations(file);
+  rotated.pop_back();
+  ASSERT_GT(rotated.size(), 10U);
+  for (const std::string& path : rotated) {
+    EXPECT_GE(fs::file_size(path), 1024U);
+    EXPECT_LT(read_file(path).rfind("BEGIN"), 1024U);
+  }
+}
+
+TEST_P(RotatingModes, ByAgeNeedsNoTrafficAndMakesNoEmptyFiles) {
+  const auto client = start(stream(GetParam() + Words{"--rotate-interval=200MS", "-s", "0"}));
+  for (const std::size_t files : {2U, 3U}) {
+    insert(1);
+    await([&] { return generations(file).size() == files; });
+    EXPECT_TRUE(holds_for(600ms, [&] { return generations(file).size() == files; }));
+  }
+  EXPECT_EQ(client->stop(), silent_success);
+  expect_whole_transactions_in_order();
+}
+
+TEST_P(RotatingModes, SighupWaitsForTheEndOfTheTransaction) {
+  const auto client = rename_inside_a_transaction(GetParam());
+  client->signal(SIGHUP);
+  EXPECT_TRUE(holds_for(300ms, [&] { return !fs::exists(file); }));
+  proxy.release();
+  await([&] { return contains(output(), "COMMIT"); });
+  EXPECT_EQ(client->stop(), silent_success);
+  EXPECT_EQ(count(output(), "INSERT"), 1U);
+  expect_whole_transactions_in_order();
+}
+
+INSTANTIATE_TEST_SUITE_P(, RotatingModes, ::testing::Values(Words{}, Words{"--exactly-once"}),
+                         [](const auto& test) {
+                           return test.param.empty() ? "Plain" : "ExactlyOnce";
+                         });
+
+TEST_F(Rotating, AKillAfterLogrotatesRenameIsMadeGoodInTheRenamedFile) {
+  rename_inside_a_transaction({"--exactly-once"})->stop(SIGKILL);
+  write_file(file, "");
+  proxy.cut();
+  await([&] { return !db.active("s"); });
+  EXPECT_EQ(run(stream(Words{"--exactly-once"} + until_now())), silent_success);
+  EXPECT_EQ(count(output(), "INSERT"), 1U);
+  expect_whole_transactions_in_order();
+}
+
+}  // namespace
+}  // namespace walcat::test

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+// Where things are. tests/run.sh sets the variables; a test that misses one fails.
+namespace walcat::test {
+
+std::string walcat_program();
+std::string source_dir();
+std::string binary_dir();
+
+/// The programs of the system's PostgreSQL, which has the extra plugins: WALCAT_SERVER_BIN.
+std::string system_server();
+/// Those of another major version, under WALCAT_OTHER_SERVERS.
+std::string server_of_version(int major);
+/// The pg_recvlogical of 18 if there are other servers, else the system's.
+std::string original_program();
+
+/// A number from the environment, or `usual`.
+int setting(const char* variable, int usual);
+
+}  // namespace walcat::test

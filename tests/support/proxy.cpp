@@ -1,0 +1,111 @@
+#include "support/proxy.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <vector>
+
+#include "support/cluster.hpp"
+#include "support/sockets.hpp"
+
+namespace walcat::test {
+namespace {
+
+/// What has arrived, up to `limit`; nothing if the peer has closed.
+std::optional<std::string> take(int socket, std::size_t limit) {
+  std::string bytes(std::min<std::size_t>(limit, 65536), '\0');
+  const ssize_t size = ::recv(socket, bytes.data(), bytes.size(), MSG_DONTWAIT);
+  if (size == 0 || (size < 0 && errno != EAGAIN)) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  return bytes;
+}
+
+}  // namespace
+
+Proxy::Proxy(std::string target)
+    : host_(fresh_address()),
+      listener_(listen_on(host_)),
+      target_(std::move(target)),
+      thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+
+void Proxy::aim_at(const std::string& target) {
+  const std::lock_guard lock{mutex_};
+  target_ = target;
+}
+
+void Proxy::hold_after(std::size_t bytes) {
+  const std::lock_guard lock{mutex_};
+  allowance_ = bytes;
+}
+
+bool Proxy::holding() {
+  const std::lock_guard lock{mutex_};
+  return allowance_ == 0;
+}
+
+void Proxy::release() {
+  const std::lock_guard lock{mutex_};
+  allowance_.reset();
+}
+
+void Proxy::cut() {
+  const std::lock_guard lock{mutex_};
+  // close() alone would wait for the thread that polls these sockets.
+  for (const Link& link : links_) ::shutdown(link.client.get(), SHUT_RDWR);
+  links_.clear();
+  allowance_.reset();
+}
+
+void Proxy::go_silent() {
+  const std::lock_guard lock{mutex_};
+  for (Link& link : links_) {
+    deafen(link.client.get());
+    silenced_.push_back(std::move(link.client));
+  }
+  links_.clear();
+}
+
+void Proxy::serve(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    std::vector<pollfd> sockets{{.fd = listener_.get(), .events = POLLIN}};
+    std::unique_lock lock{mutex_};
+    for (const Link& link : links_) {
+      const bool backed_up = !link.for_client.empty();
+      sockets.push_back({link.client.get(), backed_up ? short{POLLIN | POLLOUT} : short{POLLIN}});
+      if (!backed_up && allowance_of(link) != 0) sockets.push_back({link.server.get(), POLLIN});
+    }
+    lock.unlock();
+    ::poll(sockets.data(), sockets.size(), 10);
+    lock.lock();
+    if (sockets.front().revents != 0) {
+      links_.push_back({Descriptor{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)},
+                        connect_to(target_)});
+    }
+    links_.remove_if([this](Link& link) { return !link.server || !pump(link); });
+  }
+}
+
+std::size_t Proxy::allowance_of(const Link& link) const {
+  return allowance_ && &link == &links_.front() ? *allowance_ : std::string::npos;
+}
+
+bool Proxy::pump(Link& link) {
+  const auto request = take(link.client.get(), std::string::npos);
+  if (!request) return false;
+  send_all(link.server.get(), *request);
+
+  if (link.for_client.empty() && allowance_of(link) != 0) {
+    auto answer = take(link.server.get(), allowance_of(link));
+    if (!answer) return false;
+    if (allowance_ && &link == &links_.front()) *allowance_ -= answer->size();
+    link.for_client = std::move(*answer);
+  }
+  const ssize_t sent = ::send(link.client.get(), link.for_client.data(), link.for_client.size(),
+                              MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent > 0) link.for_client.erase(0, static_cast<std::size_t>(sent));
+  return true;
+}
+
+}  // namespace walcat::test

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "walcat/base/descriptor.hpp"
+
+namespace walcat::test {
+
+/// Stands between clients and a server, and plays a network that fails.
+class Proxy {
+ public:
+  explicit Proxy(std::string target);
+
+  const std::string& host() const { return host_; }
+  /// For connections from now on.
+  void aim_at(const std::string& target);
+
+  /// On the oldest connection, stops passing the server's bytes on after this many more, until
+  /// `release` or `cut`.
+  void hold_after(std::size_t bytes);
+  bool holding();
+  void release();
+  /// Closes all connections.
+  void cut();
+  /// The present connections lose their server, and their clients hear nothing more, not even
+  /// acknowledgements.
+  void go_silent();
+
+ private:
+  struct Link {
+    Descriptor client;
+    Descriptor server;
+    std::string for_client;
+  };
+
+  void serve(const std::stop_token& stop);
+  /// False once either side has closed.
+  bool pump(Link& link);
+  std::size_t allowance_of(const Link& link) const;
+
+  std::string host_;
+  Descriptor listener_;
+  std::mutex mutex_;
+  std::string target_;
+  std::optional<std::size_t> allowance_;
+  std::list<Link> links_;
+  std::list<Descriptor> silenced_;
+  std::jthread thread_;
+};
+
+}  // namespace walcat::test

@@ -1,0 +1,50 @@
+#include <gtest/gtest.h>
+
+#include "walcat/base/lsn.hpp"
+#include "walcat/base/units.hpp"
+
+namespace walcat {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Lsn, ReadsEitherCaseAndSurroundingSpace) {
+  for (const char* text : {"16/B374D848", "16/b374d848", " 16/B374D848\r\n", "00000016/B374D848"}) {
+    EXPECT_EQ(Lsn::parse(text), Lsn{0x16B374D848}) << text;
+  }
+  EXPECT_EQ(Lsn{0x160000000A}.text(), "16/A");
+  EXPECT_EQ(Lsn::parse("FFFFFFFF/FFFFFFFF"), Lsn{~std::uint64_t{0}});
+}
+
+TEST(Lsn, RefusesWhatIsNotWhollyAPosition) {
+  for (const char* text : {"", "/", "1", "1/", "/1", "0/1zzz", "1/2/3", "0x1/0", "123456789/0",
+                           "0/123456789", "-1/0", "1 /2"}) {
+    EXPECT_FALSE(Lsn::parse(text)) << text;
+  }
+}
+
+TEST(Units, AreThoseOfPostgresInAnyCase) {
+  EXPECT_EQ(parse_size("1GB"), 1U << 30U);
+  EXPECT_EQ(parse_size(" 1.5 kb\r\n"), 1536U);
+  EXPECT_EQ(parse_size("10"), 10U);
+  EXPECT_EQ(parse_size("2Tb"), std::uint64_t{2} << 40U);
+  EXPECT_EQ(parse_duration("1H"), 1h);
+  EXPECT_EQ(parse_duration("90"), 90s);
+  EXPECT_EQ(parse_duration("0.5 MIN"), 30s);
+  EXPECT_EQ(parse_duration("7d"), 168h);
+  EXPECT_EQ(parse_duration("0"), 0s);
+}
+
+TEST(Units, ASmallAmountDoesNotSwitchAFeatureOff) { EXPECT_EQ(parse_size("0.1"), 1U); }
+
+TEST(Units, RefuseNonsenseAndAmountsPastTheLimit) {
+  for (const char* text : {"", "GB", "1G", "-1kB", "1e3", "nan", "inf", "1,5MB", "1025TB", "1h"}) {
+    EXPECT_FALSE(parse_size(text)) << text;
+  }
+  for (const char* text : {"1m", "1h30min", "3651d", "1GB"}) {
+    EXPECT_FALSE(parse_duration(text)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace walcat

@@ -1,0 +1,107 @@
+#include <regex>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "support/files.hpp"
+#include "support/programs.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/cli/command.hpp"
+
+namespace walcat::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Words = std::vector<std::string>;
+
+Command parse(Words words) {
+  words.insert(words.begin(), "/usr/bin/walcat");
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  return parse_command(argv);
+}
+
+Words streaming(const Words& extra) {
+  Words words{"-Ss", "-dapp", "--start", "-fout"};
+  words.insert(words.end(), extra.begin(), extra.end());
+  return words;
+}
+
+StreamSettings settings(const Words& extra) {
+  return std::get<SlotCommand>(parse(streaming(extra))).stream.value_or(StreamSettings{});
+}
+
+std::string refusal(const Words& words) {
+  try {
+    parse(words);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(Options, HaveTheOriginalsDefaults) {
+  const StreamSettings stream = settings({});
+  EXPECT_EQ(stream.fsync_interval, 10s);
+  EXPECT_EQ(stream.status_interval, 10s);
+  EXPECT_EQ(stream.stall_timeout, 60s);
+  EXPECT_TRUE(stream.loop);
+}
+
+TEST(Options, ValuesArriveAsTypedAndTheLastOneWins) {
+  for (const char* value : {"", "-v", "--", "--start", "[a,b]", "{}", " x ", "\"q\"", "++", "%%"}) {
+    EXPECT_EQ(settings({"--file", value}).file, value);
+    EXPECT_EQ(settings({"-f", "other", std::string{"--fil="} + value}).file, value);
+  }
+  EXPECT_EQ(settings({"-s010"}).status_interval, 10s);
+}
+
+TEST(Options, PluginOptionsAccumulateAndSplitAtTheFirstEqualsSign) {
+  EXPECT_EQ(settings({"-oa", "-o", "b=", "--option=c=d=e", "-oa=2"}).options,
+            (PluginOptions{{"a"}, {"b", ""}, {"c", "d=e"}, {"a", "2"}}));
+}
+
+TEST(Options, OursDoNotChangeWhatAnAbbreviationMeans) {
+  const StreamSettings stream = settings({"--stall-timeout=2MIN", "--stat", "3", "--exactly-once"});
+  EXPECT_EQ(stream.stall_timeout, 2min);
+  EXPECT_EQ(stream.status_interval, 3s);
+  EXPECT_EQ(refusal(streaming({"--exactly-once", "--ex"})), "");
+}
+
+TEST(Options, HelpAndVersionWorkAnywhere) {
+  for (const char* word : {"--help", "-?", "--hel", "-v?"}) {
+    EXPECT_THAT(std::get<PrintCommand>(parse({"-Ss", word, "--nonsense"})).text,
+                ::testing::StartsWith("walcat streams"));
+  }
+  for (const char* word : {"--version", "-V"}) {
+    EXPECT_THAT(std::get<PrintCommand>(parse({"stray", word})).text,
+                ::testing::MatchesRegex("walcat [0-9.]+\n"));
+  }
+}
+
+TEST(Options, ThatCannotWorkAreRefusedWithTheReason) {
+  EXPECT_EQ(refusal({"-I", "0/1zzz"}), "could not parse start position \"0/1zzz\"");
+  EXPECT_EQ(refusal({"--rotate-size=1G"}), "invalid value \"1G\" for option --rotate-size");
+  EXPECT_EQ(refusal(streaming({"--accept-gap=0/1"})),
+            "--accept-gap may only be specified with --exactly-once");
+  EXPECT_EQ(refusal(streaming({"--rotate-interval=1h", "-f-"})),
+            "--rotate-size and --rotate-interval need a file, not standard output");
+  for (const char* word : {"--exactly-once", "--stall-timeout=1", "--rotate-size=1"}) {
+    EXPECT_THAT(refusal({"-Ss", "--drop-slot", word}),
+                ::testing::EndsWith("may only be specified with --start"));
+  }
+}
+
+TEST(Options, AreAllInTheManual) {
+  const std::string help = std::get<PrintCommand>(parse({"--help"})).text;
+  const std::string manual = test::read_file(test::source_dir() + "/docs/options.md");
+  const std::regex option{"--[a-z-]+"};
+  int seen = 0;
+  for (std::sregex_iterator at{help.begin(), help.end(), option}, end; at != end; ++at, ++seen) {
+    EXPECT_NE(manual.find("`" + at->str()), std::string::npos) << at->str();
+  }
+  EXPECT_GE(seen, 30);
+}
+
+}  // namespace
+}  // namespace walcat::cli

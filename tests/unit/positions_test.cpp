@@ -1,0 +1,115 @@
+#include "walcat/stream/positions.hpp"
+
+#include <gtest/gtest.h>
+
+namespace walcat::stream {
+namespace {
+
+using namespace std::chrono_literals;
+using wire::StandbyStatus;
+
+class PositionsTest : public ::testing::Test {
+ protected:
+  /// Starts at position 100, with the first status sent.
+  void begin(Duration fsync_interval, Duration status_interval) {
+    positions = Positions{fsync_interval, status_interval};
+    positions.begin(Lsn{100}, Lsn{100}, now);
+    if (positions.status_due(now)) positions.report(now);
+  }
+
+  void pass(Duration time, bool listening = true) {
+    now += time;
+    positions.observe(sink, listening, now);
+  }
+
+  Positions positions{0s, 0s};
+  sink::State sink;
+  Instant now = Instant{} + 1h;
+};
+
+TEST_F(PositionsTest, OnlyDurableIsReportedAsFlushed) {
+  begin(10s, 10s);
+  positions.receive(Lsn{400});
+  sink = {.accepted = Lsn{300}, .durable = Lsn{200}};
+  pass(1s);
+  EXPECT_EQ(positions.report(now), (StandbyStatus{.written = Lsn{300}, .flushed = Lsn{200}}));
+}
+
+TEST_F(PositionsTest, NothingFallsAndNothingBehindTheSlotIsReported) {
+  begin(10s, 10s);
+  positions.receive(Lsn{50});
+  EXPECT_EQ(positions.received(), Lsn{100});
+  sink = {.accepted = Lsn{100}, .durable = Lsn{99}};
+  pass(1s);
+  EXPECT_EQ(positions.report(now), (StandbyStatus{.written = Lsn{100}}));
+}
+
+TEST_F(PositionsTest, APeriodicStatusWaitsForTheSyncThatFallsDueWithIt) {
+  begin(10s, 10s);
+  pass(10s);
+  positions.report(now);
+  positions.receive(Lsn{200});
+  pass(3s);
+  EXPECT_FALSE(positions.take_sync(now));
+  EXPECT_EQ(positions.deadline(), now + 7s);
+  pass(7s);
+  EXPECT_TRUE(positions.take_sync(now));
+  EXPECT_FALSE(positions.status_due(now));
+  sink.durable = Lsn{200};
+  pass(5ms);
+  EXPECT_TRUE(positions.status_due(now));
+}
+
+TEST_F(PositionsTest, WithBothTimersOffThereIsNothingToWakeFor) {
+  begin(0s, 0s);
+  positions.receive(Lsn{200});
+  pass(24h);
+  EXPECT_EQ(positions.deadline(), never);
+  EXPECT_FALSE(positions.status_due(now));
+}
+
+TEST_F(PositionsTest, AReplyComesAfterASyncWithHeartbeatsWhileThatIsSlow) {
+  begin(0s, 0s);
+  positions.receive(Lsn{200});
+  positions.request_reply(now);
+  ASSERT_TRUE(positions.take_sync(now));
+  sink.syncing = true;
+  pass(Positions::heartbeat / 2);
+  EXPECT_FALSE(positions.status_due(now));
+  pass(Positions::heartbeat / 2);
+  EXPECT_TRUE(positions.status_due(now) && positions.is_heartbeat());
+  positions.report(now);
+
+  sink = {.durable = Lsn{200}};
+  pass(1ms);
+  EXPECT_TRUE(positions.status_due(now) && !positions.is_heartbeat());
+  EXPECT_EQ(positions.report(now).flushed, Lsn{200});
+  EXPECT_EQ(positions.deadline(), never);
+}
+
+TEST_F(PositionsTest, WhileNotListeningItSpeaksUpUnasked) {
+  begin(0s, 0s);
+  pass(1h, /*listening=*/false);
+  ASSERT_TRUE(positions.status_due(now));
+  positions.report(now);
+  EXPECT_EQ(positions.deadline(), now + Positions::heartbeat);
+}
+
+TEST_F(PositionsTest, PositionsOfARewrittenHistoryAreNeverReported) {
+  begin(10s, 10s);
+  positions.receive(Lsn{900});
+  sink = {.accepted = Lsn{900}, .durable = Lsn{800}};
+  positions.begin(Lsn{500}, Lsn{100}, now);
+  pass(0s);
+  EXPECT_EQ(positions.report(now), StandbyStatus{});
+  ASSERT_TRUE(positions.take_sync(now));
+  sink.syncing = true;
+  pass(1s);
+  EXPECT_EQ(positions.report(now), StandbyStatus{});
+  sink = {.accepted = Lsn{500}, .durable = Lsn{500}};
+  pass(1s);
+  EXPECT_EQ(positions.report(now).flushed, Lsn{500});
+}
+
+}  // namespace
+}  // namespace walcat::stream
