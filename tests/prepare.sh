@@ -8,7 +8,7 @@ step() { printf '\n== %s (%d s)\n' "$1" "$SECONDS"; }
 # Not in the checkout or a home folder, which the user postgres may be unable to enter.
 tools=${WALCAT_TOOLS:-/var/tmp/walcat-tools-$EUID}
 
-# need_conda FOLDER PACKAGE installs the package from conda-forge in $tools/FOLDER.
+# need_conda FOLDER PACKAGE... installs from conda-forge in $tools/FOLDER.
 need_conda() {
   (umask 022 && mkdir -p "$tools")
   if [[ ! -O $tools ]]; then
@@ -17,12 +17,12 @@ need_conda() {
   fi
   [[ ! -e $tools/$1/.installed ]] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "Installing $2 from conda-forge needs micromamba on the PATH." >&2
+    echo "Installing ${*:2} from conda-forge needs micromamba on the PATH." >&2
     return 1
   fi
-  echo "Installing with micromamba: $2" >&2
+  echo "Installing with micromamba: ${*:2}" >&2
   rm -rf "${tools:?}/$1"
-  (umask 022 && micromamba create -q -y -p "$tools/$1" --override-channels -c conda-forge "$2")
+  (umask 022 && micromamba create -q -y -p "$tools/$1" --override-channels -c conda-forge "${@:2}")
   touch "$tools/$1/.installed"
 }
 

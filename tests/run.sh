@@ -24,10 +24,10 @@ run_tests() {
 lint() {
   local sources
   mapfile -t sources < <(find src include tests -name '*.[ch]pp')
-  "$tools/clang-21/bin/clang-format" --dry-run --Werror "${sources[@]}"
+  "$tools/clang-22/bin/clang-format" --dry-run --Werror "${sources[@]}"
   shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/bench/*.sh
   find src tests -name '*.cpp' -print0 |
-    xargs -0 -n 1 -P "$(nproc)" "$tools/clang-21/bin/clang-tidy" --quiet -p build/test
+    xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/test
 }
 
 # sanitize PRESET CTEST_OPTION... runs the unit tests in that build, and the others on its walcat.
@@ -54,7 +54,7 @@ fi
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
 need_other_servers "${versions[@]}" 18
-need_conda clang-21 clang-tools=21
+need_conda clang-22 clang-tools=22 clang-22
 need_packages shellcheck
 
 step "Test"
