@@ -22,13 +22,11 @@ void Connection::begin(const std::string& command) {
 
 std::optional<Result> Connection::finish(Instant deadline) {
   for (;;) {
-    while (PQisBusy(handle()) != 0) {
-      const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
+    if (PQisBusy(handle()) != 0) {
       if (Clock::now() >= deadline) return std::nullopt;
-      waiter_->await({.fd = PQsocket(handle()), .events = events, .deadline = deadline});
-      if (PQconsumeInput(handle()) == 0) {
-        return outcome_ && !outcome_.succeeded() ? std::move(outcome_) : own_failure();
-      }
+      if (await_input(deadline)) continue;
+      keep(own_failure());
+      return std::move(outcome_);
     }
     Result next{PQgetResult(handle())};
     if (!next) return std::move(outcome_);
@@ -37,10 +35,20 @@ std::optional<Result> Connection::finish(Instant deadline) {
     if (status == PGRES_COPY_BOTH || status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
       return next;
     }
-    // The first error is the cause; of successes, the one with rows says most.
-    if (!outcome_ || (outcome_.succeeded() && status != PGRES_COMMAND_OK)) {
-      outcome_ = std::move(next);
-    }
+    keep(std::move(next));
+  }
+}
+
+bool Connection::await_input(Instant deadline) {
+  const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
+  waiter_->await({.fd = PQsocket(handle()), .events = events, .deadline = deadline});
+  return PQconsumeInput(handle()) != 0;
+}
+
+void Connection::keep(Result result) {
+  // The first error is the cause; of successes, the one with rows says most.
+  if (!outcome_ || (outcome_.succeeded() && result.status() != PGRES_COMMAND_OK)) {
+    outcome_ = std::move(result);
   }
 }
 

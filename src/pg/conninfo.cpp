@@ -64,19 +64,17 @@ Values users_values(const ConnectionSettings& settings) {
 /// A dead peer shows 45 seconds after the last word from it, or after the next word to it. The
 /// kernel answers these probes, so a busy server passes them.
 Parameters keepalive_defaults(const Values& users) {
-  const Parameters defaults{{"keepalives_idle", "15"},
-                            {"keepalives_interval", "5"},
-                            {"keepalives_count", "6"},
-                            {"tcp_user_timeout", "45000"}};
+  Parameters defaults{{"keepalives_idle", "15"},
+                      {"keepalives_interval", "5"},
+                      {"keepalives_count", "6"},
+                      {"tcp_user_timeout", "45000"}};
   // They act on each other: a timeout of ours would override the user's keepalives_count.
   const bool tuned =
       std::ranges::any_of(defaults, [&](const auto& entry) { return users.contains(entry.first); });
-  if (!tuned) return defaults;
-  Parameters rest;
-  std::ranges::copy_if(defaults, std::back_inserter(rest), [&](const auto& entry) {
-    return !users.contains(entry.first) && entry.first != "tcp_user_timeout";
+  std::erase_if(defaults, [&](const auto& entry) {
+    return users.contains(entry.first) || (tuned && entry.first == "tcp_user_timeout");
   });
-  return rest;
+  return defaults;
 }
 
 }  // namespace

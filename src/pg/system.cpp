@@ -34,7 +34,7 @@ System identify_system(Connection& connection) {
   const auto wal_end = Lsn::parse(row.value("xlogpos"));
   if (!timeline || !wal_end) {
     throw Error{ErrorKind::protocol,
-                fmt::format("could not identify system: got timeline \"{}\" and position \"{}\"",
+                fmt::format(R"(could not identify system: got timeline "{}" and position "{}")",
                             row.value("timeline"), row.value("xlogpos"))};
   }
   return {.cluster = row.value("systemid"),

@@ -1,6 +1,6 @@
 #include "walcat/sink/checkpoint.hpp"
 
-#include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -74,11 +74,12 @@ Checkpoint parse(const std::string& text, const std::string& path) {
 
 }  // namespace
 
-std::vector<std::string> describe_options(PluginOptions options) {
-  // Stable, because among options of one name the last counts.
-  std::ranges::stable_sort(options, {}, &PluginOption::name);
+std::vector<std::string> describe_options(const PluginOptions& options) {
+  // Options of one name keep their order, because the last of them counts.
+  std::multimap<std::string, std::optional<std::string>> sorted;
+  for (const auto& [name, value] : options) sorted.emplace(name, value);
   std::vector<std::string> described;
-  for (const auto& [name, value] : options) {
+  for (const auto& [name, value] : sorted) {
     std::string& text = described.emplace_back();
     for (const char c : value ? name + "=" + *value : name) {
       const auto byte = static_cast<unsigned char>(c);

@@ -28,7 +28,7 @@ void FileWorker::run() {
 }
 
 bool FileWorker::dismiss() {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   dismissed_ = true;
   work_.notify_one();
   return !busy_;
@@ -36,7 +36,7 @@ bool FileWorker::dismiss() {
 
 void FileWorker::enqueue(Lines& lines) {
   {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     const std::size_t size = lines.rest().size();
     report_.queued_bytes += size;
     // Marks alone would pile up behind a stuck disk without ever filling the sink.
@@ -52,21 +52,21 @@ void FileWorker::enqueue(Lines& lines) {
 }
 
 void FileWorker::enqueue(Order order) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   steps_.emplace_back(std::move(order));
   ++orders_;
   work_.notify_one();
 }
 
 void FileWorker::retry() {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   auto& failure = report_.state.failure;
   if (failure && failure->kind() == ErrorKind::write) failure.reset();
   work_.notify_one();
 }
 
 bool FileWorker::give_up_if_failed() {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   auto& failure = report_.state.failure;
   if (!failure || failure->kind() != ErrorKind::write) return false;
   failure.reset();
@@ -79,7 +79,7 @@ bool FileWorker::give_up_if_failed() {
 }
 
 FileWorker::Report FileWorker::report(std::size_t too_many_bytes) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (std::exchange(rung_, false)) doorbell_.clear();
   awaited_ = report_.queued_bytes >= too_many_bytes;
   report_.state.undelivered = !steps_.empty();

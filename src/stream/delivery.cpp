@@ -35,7 +35,8 @@ void Delivery::await_movement() {
 }
 
 void Delivery::recover() {
-  if (tend().failure && advise(*state_.failure).retry) {
+  tend();
+  if (state_.failure && advise(*state_.failure).retry) {
     sink_->retry();
     flush();
   }

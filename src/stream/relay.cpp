@@ -101,7 +101,9 @@ void Relay::reach_end(std::string cause) {
   end_reached_by_ = std::move(cause);
   // As pg_recvlogical does, confirm into the transaction that is cut. It still comes again, but
   // those that --startpos skipped do not. A checkpoint has to stay before it.
-  if (open_ && !exactly_once_) reach_boundary(std::exchange(open_, std::nullopt)->highest_lsn);
+  if (!open_ || exactly_once_) return;
+  reach_boundary(open_->highest_lsn);
+  open_.reset();
 }
 
 void Relay::reach_boundary(Lsn position) {

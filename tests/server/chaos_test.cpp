@@ -18,8 +18,8 @@ void write_until(const std::stop_token& stop, const std::string& conninfo, unsig
         "INSERT INTO t (v) SELECT E'line\\n' || n FROM generate_series(1, {}) n;", rows);
     const Words transactions{
         insert,
-        "BEGIN;" + insert + "SAVEPOINT a;" + insert + "ROLLBACK TO a;" + insert + "COMMIT",
-        "BEGIN;" + insert + "SELECT pg_sleep(0.02);" + insert + "COMMIT",
+        fmt::format("BEGIN; {0} SAVEPOINT a; {0} ROLLBACK TO a; {0} COMMIT", insert),
+        fmt::format("BEGIN; {0} SELECT pg_sleep(0.02); {0} COMMIT", insert),
         "BEGIN;" + insert + "ROLLBACK",
         insert +
             "UPDATE t SET v = 'changed' WHERE id = lastval(); DELETE FROM t WHERE id = lastval()",
@@ -53,7 +53,7 @@ class Chaos : public ServerTest {
         {"json", "wal2json", {"format-version=2"}, {"--exactly-once", "--rotate-size=200kB"}});
     readers.push_back({"whole", "wal2json", {"filter-msg-prefixes=p"}, {"--exactly-once"}});
     readers.push_back({"plain", "test_decoding", {"skip-empty-xacts=1"}, {}});
-    for (Reader& reader : readers) {
+    for (const Reader& reader : readers) {
       db.create_slot(reader.slot, reader.plugin);
       db.copy_slot(reader.slot, reader.slot + "_copy");
     }

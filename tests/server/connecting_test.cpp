@@ -41,9 +41,9 @@ class Connecting : public ServerTest {
 
 class Terminal {
  public:
-  Terminal() : master_(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) {
+  Terminal()
+      : master_(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)), name_(::ptsname(master_.get())) {
     ::unlockpt(master_.get());
-    name_ = ::ptsname(master_.get());
     slave_ = Descriptor{::open(name_.c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC)};
   }
 

@@ -21,7 +21,7 @@ class Differential : public ServerTest {
   }
 
   void make_history() {
-    db.sql("INSERT INTO t (v) VALUES ('plain'), (E'two\\nlines'), ('it''s \"quoted\"'), (NULL)");
+    db.sql(R"(INSERT INTO t (v) VALUES ('plain'), (E'two\nlines'), ('it''s "quoted"'), (NULL))");
     db.sql("UPDATE t SET v = 'naïve' WHERE id = 1");
     db.sql("SELECT pg_logical_emit_message(false, 'note', 'by itself')");
     db.sql("CREATE TABLE other (n numeric(6, 2) NOT NULL DEFAULT 1 PRIMARY KEY)");

@@ -25,7 +25,6 @@ class Pipes : public ServerTest {
 
 TEST_F(Pipes, AreConfirmedOnlyAsFarAsTheyWereRead) {
   insert(1);
-  const std::string first = expected();
   const Lsn first_end = db.wal_end();
   insert(1);
   const Lsn second_end = db.wal_end();

@@ -27,7 +27,7 @@ const passwd* server_user() {
 
 Words environment_with(Environment variables) {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-bounds-pointer-arithmetic): it ends at a null pointer
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (const char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
     const auto equals = text.find('=');
     if (!text.starts_with("PG")) variables.emplace(text.substr(0, equals), text.substr(equals + 1));

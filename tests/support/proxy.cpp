@@ -31,27 +31,27 @@ Proxy::Proxy(std::string target)
       thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
 void Proxy::aim_at(const std::string& target) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   target_ = target;
 }
 
 void Proxy::hold_after(std::size_t bytes) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   allowance_ = bytes;
 }
 
 bool Proxy::holding() {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   return allowance_ == 0;
 }
 
 void Proxy::release() {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   allowance_.reset();
 }
 
 void Proxy::cut() {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   // close() alone would wait for the thread that polls these sockets.
   for (const Link& link : links_) ::shutdown(link.client.get(), SHUT_RDWR);
   links_.clear();
@@ -59,7 +59,7 @@ void Proxy::cut() {
 }
 
 void Proxy::go_silent() {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   for (Link& link : links_) {
     deafen(link.client.get());
     silenced_.push_back(std::move(link.client));

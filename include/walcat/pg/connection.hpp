@@ -45,6 +45,9 @@ class Connection {
   Waiter& waiter() const { return *waiter_; }
 
  private:
+  /// False if the connection is lost.
+  bool await_input(Instant deadline);
+  void keep(Result result);
   Result own_failure() const;
 
   Handle handle_;

@@ -28,7 +28,7 @@ struct Checkpoint {
 };
 
 /// Plugin options in a form that does not depend on their order, and is always valid UTF-8.
-std::vector<std::string> describe_options(PluginOptions options);
+std::vector<std::string> describe_options(const PluginOptions& options);
 
 /// Continues a CRC-32 that starts at 0.
 std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes);

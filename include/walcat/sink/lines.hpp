@@ -46,7 +46,7 @@ class Lines {
 
  private:
   struct Mark {
-    std::uint64_t offset;
+    std::uint64_t offset = 0;
     Lsn position;
   };
 
