@@ -84,7 +84,8 @@ Advice advise(const Error& error) {
           "own slot.");
     case gap:
       return broken(
-          fmt::format("The file will not match the server's history if you go on. To do so, add "
+          fmt::format("To go on, although the file may then lack changes or hold some that the "
+                      "server does not, add "
                       "--accept-gap={}",
                       subject));
   }

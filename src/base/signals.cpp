@@ -64,6 +64,7 @@ Signals::Signals() {
 }
 
 Signals::~Signals() {
+  ::alarm(0);
   for (std::size_t i = 0; const auto& handling : handlings()) {
     ::sigaction(handling.signal, &previous_.at(i++), nullptr);
   }

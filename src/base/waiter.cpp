@@ -9,6 +9,9 @@
 namespace walcat {
 namespace {
 
+// timeout(1) signals its child and then the whole group. That is one request, not two.
+constexpr Duration echo = std::chrono::milliseconds{50};
+
 timespec time_until(Instant deadline) {
   using namespace std::chrono;
   const Instant now = Clock::now();
@@ -50,8 +53,9 @@ void Waiter::note_signals() {
       hangup_ = true;
     } else if (!stop_requested()) {
       stop_signal_ = signal;
-      give_up_at_ = Clock::now() + grace_;
-    } else {
+      stop_time_ = Clock::now();
+      give_up_at_ = stop_time_ + grace_;
+    } else if (signal != stop_signal_ || Clock::now() > stop_time_ + echo) {
       give_up_at_ = Clock::now();
     }
   }

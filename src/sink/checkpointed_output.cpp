@@ -30,6 +30,10 @@ void CheckpointedOutput::open(const Source& source) {
     if (load_checkpoint(files_, path_) != stored_) throw in_use(path_);
     if (!stored_) keep_content(*file_);
     go_to_mark();
+    if (stored_ && (source.place.position != marked_.source.place.position ||
+                    source.place.cluster != marked_.source.place.cluster)) {
+      set_aside_the_rest();
+    }
     // What the last run left may be in the page cache only, its checkpoint too.
     stored_.reset();
     opened_ = true;
@@ -113,6 +117,20 @@ void CheckpointedOutput::go_to_mark() {
   name_unsynced_ = true;
 }
 
+void CheckpointedOutput::set_aside_the_rest() {
+  if (at_end()) return;
+  const std::string aside_path =
+      fmt::format("{}.{:016X}.gap", checkpoint_path(path_), marked_.source.place.position.value());
+  const auto aside = files_.open(aside_path, OpenMode::replace);
+  for (std::uint64_t at = offset_; at < size_;) at += aside->write(file_->read(at, read_step));
+  aside->sync();
+  files_.sync_directory_of(aside_path);
+  spdlog::warn(R"(moving the {} bytes that file "{}" holds beyond its checkpoint to "{}")",
+               size_ - offset_, path_, aside_path);
+  file_->truncate(offset_);
+  size_ = offset_;
+}
+
 void CheckpointedOutput::cut(std::uint64_t size) {
   spdlog::warn("cutting file \"{}\" from {} to {} bytes: the rest is not what the server sends",
                path_, size_, size);
@@ -122,10 +140,11 @@ void CheckpointedOutput::cut(std::uint64_t size) {
 
 void CheckpointedOutput::require_undisturbed() const {
   const FileStatus now = file_->status();
-  if (now.size == size_ && !now.deleted) return;
+  if (now.deleted) throw deleted_error(path_);
+  if (now.size == size_) return;
   throw Error{ErrorKind::refused,
-              fmt::format("file \"{}\" was {} by another program", path_,
-                          now.deleted ? "deleted" : "shortened or extended"),
+              fmt::format("file \"{}\" was changed from {} to {} bytes by another program", path_,
+                          size_, now.size),
               "To rotate it, use --rotate-size, or rename it and send SIGHUP."};
 }
 

@@ -169,6 +169,13 @@ FileSystem& system_files() {
   return files;
 }
 
+Error deleted_error(const std::string& path) {
+  return {ErrorKind::refused,
+          fmt::format("file \"{}\" was deleted while it was being written", path),
+          "Its last changes were not confirmed. Compress or move a renamed file only once the new "
+          "one is being written (logrotate: delaycompress)."};
+}
+
 Error open_error(int code, const std::string& path) {
   return os_error(ErrorKind::write, code, fmt::format("could not open log file \"{}\"", path));
 }

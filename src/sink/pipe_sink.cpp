@@ -47,6 +47,7 @@ State PipeSink::poll() {
     state_.failure = error;
   }
   state_.progress = read_;
+  state_.has_reader = true;
   state_.undelivered = !lines_.rest().empty();
   state_.unread = read_ < lines_.offset();
   // Lines that the sync was to wait for may have been dropped since.

@@ -1,5 +1,9 @@
 #include "walcat/sink/plain_output.hpp"
 
+#include <algorithm>
+
+#include <spdlog/spdlog.h>
+
 namespace walcat::sink {
 
 void PlainOutput::open(const Source& /*source*/) {
@@ -12,6 +16,7 @@ void PlainOutput::retract() {
 }
 
 void PlainOutput::sync() {
+  if (written_under_other_name_ && file_->status().deleted) throw deleted_error(path_);
   if (!needs_syncs()) return;
   if (data_unsynced_) file_->sync();
   data_unsynced_ = false;
@@ -20,6 +25,7 @@ void PlainOutput::sync() {
 }
 
 std::size_t PlainOutput::write(std::string_view bytes) {
+  if (named_) check_name();
   if (regular_ && unmarked_ == 0) size_at_mark_ = size();
   const std::size_t written = file_->write(bytes);
   unmarked_ += written;
@@ -28,6 +34,7 @@ std::size_t PlainOutput::write(std::string_view bytes) {
 }
 
 bool PlainOutput::unwrite(std::uint64_t size) {
+  size = std::min(size, unmarked_);  // The rest went to a file that has been deleted.
   if (size == 0) return true;
   // Any other size means that someone else writes here too, and the last bytes may be theirs.
   if (!regular_ || this->size() != size_at_mark_ + unmarked_) return false;
@@ -41,9 +48,26 @@ bool PlainOutput::unwrite(std::uint64_t size) {
 
 void PlainOutput::open_successor() {
   file_ = files_.open(path_, OpenMode::append);
-  regular_ = file_->status().regular;
+  const FileStatus status = file_->status();
+  regular_ = status.regular;
+  // A caller may well hand us a temporary file that never had a name.
+  named_ = regular_ && path_ != "-" && !status.deleted;
+  written_under_other_name_ = false;
+  unmarked_ = 0;
   // Also if the file was there: whoever made it may not have synced its name.
-  name_unsynced_ = path_ != "-";
+  name_unsynced_ = named_;
+}
+
+void PlainOutput::check_name() {
+  const FileStatus status = file_->status();
+  if (!status.deleted) {
+    written_under_other_name_ = files_.identify(path_) != status.id;
+    return;
+  }
+  // Whoever renamed and then compressed it may have missed what we added meanwhile.
+  if (written_under_other_name_) throw deleted_error(path_);
+  open_successor();
+  spdlog::warn("file \"{}\" was deleted; going on in a new one", path_);
 }
 
 }  // namespace walcat::sink

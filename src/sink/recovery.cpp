@@ -92,10 +92,9 @@ Error in_use(const std::string& path) {
 }
 
 std::uint32_t content_crc(const File& file, std::uint64_t offset) {
-  constexpr std::uint64_t step = std::uint64_t{1} << 20U;
   std::uint32_t crc = 0;
-  for (std::uint64_t at = 0; at < offset; at += step) {
-    crc = extend_crc(crc, file.read(at, std::min(step, offset - at)));
+  for (std::uint64_t at = 0; at < offset; at += read_step) {
+    crc = extend_crc(crc, file.read(at, std::min(read_step, offset - at)));
   }
   return crc;
 }

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
+#include <filesystem>
+
+#include <spdlog/spdlog.h>
 
 #include "walcat/sink/checkpointed_output.hpp"
 #include "walcat/sink/file_sink.hpp"
@@ -34,6 +36,12 @@ std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& s
                 fmt::format("{} needs a regular file, which \"{}\" is not",
                             settings.exactly_once ? "--exactly-once" : "rotation", settings.file)};
   }
+  std::error_code ignored;
+  if (settings.rotation && std::filesystem::is_symlink(settings.file, ignored)) {
+    throw Error{ErrorKind::refused,
+                fmt::format("cannot rotate \"{}\", which is a symbolic link", settings.file),
+                "Name the file that it points to."};
+  }
   if (type == S_IFIFO) return std::make_unique<PipeSink>(settings.file);
 
   FileSystem& files = system_files();
@@ -41,6 +49,10 @@ std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& s
   if (settings.exactly_once) {
     output = std::make_unique<CheckpointedOutput>(files, settings.file, slot, settings.options);
   } else {
+    if (!settings.to_stdout() && files.identify(checkpoint_path(settings.file))) {
+      spdlog::warn("file \"{}\" has a checkpoint, which a run without --exactly-once outdates",
+                   settings.file);
+    }
     output = std::make_unique<PlainOutput>(files, settings.file, settings.syncs());
   }
   return std::make_unique<FileSink>(

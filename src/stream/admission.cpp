@@ -15,11 +15,12 @@ void require_exactly_once_support(const std::string& plugin, const PluginOptions
   if (boundaries.repeatable) return;
   const std::string_view why = boundaries.known() ? "it sends different bytes after a reconnect"
                                                   : "walcat cannot tell where its transactions end";
-  throw Error{ErrorKind::refused,
-              fmt::format("--exactly-once cannot be used with plugin \"{}\"{}: {}", plugin,
-                          options.empty() ? "" : " and these options", why),
-              "It works with test_decoding, without stream-changes, and with wal2json, without "
-              "include-transaction=false."};
+  throw Error{
+      ErrorKind::refused,
+      fmt::format("--exactly-once cannot be used with plugin \"{}\"{}: {}", plugin,
+                  plugin::boundaries_for(plugin, {}).repeatable ? " and these options" : "", why),
+      "It works with test_decoding, without stream-changes, and with wal2json, without "
+      "include-transaction=false."};
 }
 
 bool Admission::timeline_changed(const pg::System& system) const {

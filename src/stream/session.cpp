@@ -16,6 +16,10 @@ constexpr Duration time_a_turn = 5ms;
 // How long a reader may read nothing before we stop waiting for it to empty the pipe.
 constexpr Duration reader_patience = 2s;
 
+// A terminal's Ctrl-C kills the reader too, with whatever it has read and not yet passed on. We
+// must not confirm that by being the quicker of the two.
+constexpr Duration reader_demise = 250ms;
+
 }  // namespace
 
 Session::Session(pg::CopyStream& copy, Delivery& delivery, const std::string& slot,
@@ -122,12 +126,19 @@ const sink::State& Session::tend() {
 }
 
 bool Session::wound_down(const sink::State& state) {
-  if (!state.syncing) return true;
+  if (!state.syncing) {
+    if (!state.has_reader || !waiter_.stop_requested() || !delivery_.unconfirmed()) return true;
+    reader_deadline_ = waiter_.stop_time() + reader_demise;
+    return Clock::now() >= reader_deadline_;
+  }
   const bool only_unread = state.unread && !state.undelivered;
   reader_deadline_ = only_unread ? delivery_.stuck_since() + reader_patience : never;
   if (Clock::now() < reader_deadline_) return false;
   // A script may wait for us to exit before it reads, which pg_recvlogical allows.
-  if (!waiter_.stop_requested()) delivery_.sink().assume_read();
+  if (!waiter_.stop_requested()) {
+    spdlog::debug("nothing is being read from the pipe; confirming what it holds");
+    delivery_.sink().assume_read();
+  }
   return true;
 }
 

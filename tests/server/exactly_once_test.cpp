@@ -144,6 +144,25 @@ TEST_F(ExactlyOnce, ASlotReadBySomeoneElseIsAGapUntilAccepted) {
   expect_gap(once({accept}), "the slot is at " + steal());
 }
 
+TEST_F(ExactlyOnce, AcceptingAGapDestroysNothingThatOnlyTheFileHolds) {
+  write_and_get_killed(3);
+  const std::string only_here = output();
+  db.sql("SELECT pg_drop_replication_slot('s')");
+  db.create_slot("s");
+  insert(1);
+  const std::string later = peek("s");
+  const Outcome outcome = catch_up({expect_gap(once(), "the slot is at")});
+  ASSERT_THAT(outcome, exits(0, "warning: moving the "));
+  const auto name = outcome.err.rfind(checkpoint);
+  EXPECT_EQ(read_file(outcome.err.substr(name, outcome.err.rfind('"') - name)), only_here);
+  EXPECT_EQ(output(), later);
+}
+
+TEST_F(ExactlyOnce, ARunWithoutItIsWarnedOfTheCheckpoint) {
+  ASSERT_EQ(catch_up(), silent_success);
+  EXPECT_THAT(run(stream(until_now())), exits(0, "warning: ", "has a checkpoint"));
+}
+
 TEST_F(ExactlyOnce, ASlotThatMovesJustBeforeWeHoldItIsAGap) {
   ASSERT_EQ(catch_up(), silent_success);
   insert(1);
@@ -240,7 +259,7 @@ TEST_F(ExactlyOnce, StopsWhenTheFileIsTruncatedUnderIt) {
   await_output(expected());
   fs::resize_file(file, 0);
   insert(1);
-  EXPECT_THAT(client->wait(), exits(1, "was shortened or extended by another program"));
+  EXPECT_THAT(client->wait(), exits(1, "to 0 bytes by another program"));
   EXPECT_EQ(output(), "");
 }
 

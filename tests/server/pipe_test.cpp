@@ -55,6 +55,30 @@ TEST_F(Pipes, AReaderThatIsGoneMeansSigpipeAndNoConfirmation) {
   EXPECT_EQ(unconfirmed(), expected());
 }
 
+TEST_F(Pipes, AReaderThatDiesOfTheSameCtrlCGetsItsChangesAgain) {
+  insert(3);
+  const auto client = start_piped({"-s", "0"});
+  pipe.read(expected().size());
+  client->signal(SIGSTOP);
+  client->signal(SIGINT);
+  pipe.read_end = {};
+  client->signal(SIGCONT);
+  EXPECT_THAT(client->wait(), exits(0, "warning: stopped before all output was confirmed"));
+  EXPECT_EQ(unconfirmed(), expected());
+}
+
+TEST_F(Pipes, AReaderGetsTimeToDieBeforeAStopConfirms) {
+  insert(3);
+  const auto client = start_piped({"-s", "0"});
+  pipe.read(expected().size());
+  const Instant signalled = Clock::now();
+  client->signal(SIGINT);
+  const Lsn before = db.confirmed("s");
+  await([&] { return db.confirmed("s") > before || !client->running(); });
+  EXPECT_GE(Clock::now() - signalled, 250ms);
+  EXPECT_EQ(client->wait(), silent_success);
+}
+
 TEST_F(Pipes, WithSigpipeIgnoredAGoneReaderIsAnError) {
   insert(3);
   pipe.read_end = {};

@@ -71,10 +71,38 @@ TEST_P(RotatingModes, SighupWaitsForTheEndOfTheTransaction) {
   expect_whole_transactions_in_order();
 }
 
+TEST_P(RotatingModes, NothingIsConfirmedInARenamedFileThatIsDeletedTooEarly) {
+  const auto client = rename_inside_a_transaction(GetParam());
+  client->signal(SIGHUP);
+  const auto size = fs::file_size(file + ".1");
+  proxy.hold_after(50'000);
+  await([&] { return proxy.holding() && fs::file_size(file + ".1") > size + 30'000; });
+  fs::remove(file + ".1");
+  proxy.release();
+  EXPECT_THAT(client->wait(), exits(1, "was deleted while it was being written", "delaycompress"));
+  EXPECT_EQ(difference(unconfirmed(), expected()), "");
+}
+
 INSTANTIATE_TEST_SUITE_P(, RotatingModes, ::testing::Values(Words{}, Words{"--exactly-once"}),
                          [](const auto& test) {
                            return test.param.empty() ? "Plain" : "ExactlyOnce";
                          });
+
+TEST_F(Rotating, AFileThatIsMovedAwayOrDeletedGetsNothingMore) {
+  const auto client = start(stream());
+  insert(1);
+  const std::string first = expected();
+  await_output(first);
+  fs::remove(file);
+  insert(1);
+  await_output(expected().substr(first.size()));
+  EXPECT_THAT(client->stop(), exits(0, "was deleted; going on in a new one"));
+}
+
+TEST_F(Rotating, ASymbolicLinkIsRefused) {
+  fs::create_symlink(folder / "target", file);
+  EXPECT_THAT(run(stream({"--rotate-size=1MB"})), exits(1, "which is a symbolic link"));
+}
 
 TEST_F(Rotating, AKillAfterLogrotatesRenameIsMadeGoodInTheRenamedFile) {
   rename_inside_a_transaction({"--exactly-once"})->stop(SIGKILL);

@@ -112,7 +112,11 @@ TEST_F(Stopping, WorksWhenStandardErrorIsStuck) {
   Launch stuck = launch();
   stuck.prepare = [&] { ::dup2(pipe.write_end.get(), STDERR_FILENO); };
   Process client{stream({"-v"}), stuck};
-  await([&] { return db.sql("SELECT count(*) FROM pg_stat_replication") == "1"; });
+  await([&] {
+    return db.sql(
+               "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'walsender' AND query "
+               "LIKE '%pg_replication_slots%'") == "1";
+  });
   EXPECT_EQ(client.stop().status, 0);
 }
 

@@ -2,6 +2,7 @@
 
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/units.hpp"
+#include "walcat/base/waiter.hpp"
 
 namespace walcat {
 namespace {
@@ -44,6 +45,21 @@ TEST(Units, RefuseNonsenseAndAmountsPastTheLimit) {
   for (const char* text : {"1m", "1h30min", "3651d", "1GB"}) {
     EXPECT_FALSE(parse_duration(text)) << text;
   }
+}
+
+TEST(Waiter, OneSignalDeliveredTwiceIsNoSecondSignal) {
+  Waiter waiter;
+  waiter.set_grace(1h);
+  const auto deliver = [&](std::initializer_list<int> signals) {
+    for (const int signal : signals) ASSERT_EQ(std::raise(signal), 0);
+    waiter.wait({});
+  };
+  deliver({SIGTERM, SIGTERM});
+  EXPECT_TRUE(waiter.stop_requested());
+  EXPECT_FALSE(waiter.out_of_time());
+  std::this_thread::sleep_until(waiter.stop_time() + 60ms);
+  deliver({SIGTERM});
+  EXPECT_TRUE(waiter.out_of_time());
 }
 
 }  // namespace

@@ -29,6 +29,8 @@ class Waiter {
   /// The signal that asked for a stop, or 0.
   int stop_signal() const { return stop_signal_; }
   bool stop_requested() const { return stop_signal_ != 0; }
+  /// When it came.
+  Instant stop_time() const { return stop_time_; }
   bool out_of_time() const { return stop_requested() && Clock::now() >= give_up_at_; }
   /// Whether SIGHUP came since the last call.
   bool take_hangup() { return std::exchange(hangup_, false); }
@@ -71,6 +73,7 @@ class Waiter {
 
   Signals signals_;
   int stop_signal_ = 0;
+  Instant stop_time_ = never;
   bool hangup_ = false;
   Duration grace_{};
   Instant give_up_at_ = never;

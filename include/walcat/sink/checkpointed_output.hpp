@@ -39,6 +39,8 @@ class CheckpointedOutput final : public Output {
   /// Puts the mark after all that `file` holds.
   void keep_content(const File& file);
   void go_to_mark();
+  /// After a gap the server will not send again what lies beyond the checkpoint.
+  void set_aside_the_rest();
   void cut(std::uint64_t size);
   void require_undisturbed() const;
 

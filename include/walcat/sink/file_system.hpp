@@ -16,6 +16,9 @@ namespace walcat::sink {
 
 using WallClock = std::chrono::system_clock;
 
+/// How much of a large file to read at a time.
+inline constexpr std::uint64_t read_step = std::uint64_t{1} << 20U;
+
 /// Tells a file from the others on its file system, through renames and reboots.
 struct FileId {
   std::uint64_t inode = 0;
@@ -78,6 +81,8 @@ class FileSystem {
 };
 
 FileSystem& system_files();
+
+Error deleted_error(const std::string& path);
 
 // In pg_recvlogical's words, which scripts match on.
 Error open_error(int code, const std::string& path);

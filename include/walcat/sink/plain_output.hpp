@@ -27,11 +27,16 @@ class PlainOutput final : public Output {
   void open_successor() override;
 
  private:
+  /// Sees to it that nothing is written to a file that nobody can read.
+  void check_name();
+
   FileSystem& files_;
   std::string path_;
   bool syncs_;
   std::unique_ptr<File> file_;
   bool regular_ = false;
+  bool named_ = false;
+  bool written_under_other_name_ = false;
   bool data_unsynced_ = false;
   bool name_unsynced_ = false;
   std::uint64_t size_at_mark_ = 0;

@@ -30,6 +30,8 @@ struct State {
   std::uint64_t progress = 0;
   /// Some records are still in the sink's hands.
   bool undelivered = false;
+  /// The destination is another process, which has to read what is delivered.
+  bool has_reader = false;
   /// Some are delivered, and wait for a reader.
   bool unread = false;
   /// The last `sync` is not complete.
