@@ -40,10 +40,13 @@ void act(const cli::SlotCommand& command, std::string_view program, Waiter& wait
 }
 
 /// Reports the error, and returns the exit status unless a signal is the way to end.
-int fail(const Error& error, int stop_signal) {
-  // These return only if the signal was ignored when we started.
-  if (error.kind() == ErrorKind::reader_gone) static_cast<void>(std::raise(SIGPIPE));
-  if (error.kind() == ErrorKind::interrupted) static_cast<void>(std::raise(stop_signal));
+int fail(const Error& error, std::optional<Waiter>& waiter) {
+  const bool reader_gone = error.kind() == ErrorKind::reader_gone;
+  if (waiter && (reader_gone || error.kind() == ErrorKind::interrupted)) {
+    const int signal = reader_gone ? SIGPIPE : waiter->stop_signal();
+    waiter.reset();  // The signal gets its old meaning back, which may be to ignore it.
+    static_cast<void>(std::raise(signal));
+  }
   report::log_error(error);
   return advise(error).exit_status;
 }
@@ -65,11 +68,10 @@ int run(std::span<char* const> argv) {
     failure = error;
   }
 
-  const int stop_signal = waiter ? waiter->stop_signal() : 0;
-  if (failure) waiter.reset();  // Signals get their old meaning back.
-  const int status = failure ? fail(*failure, stop_signal) : EXIT_SUCCESS;
+  const bool stopped = waiter && waiter->stop_requested();
+  const int status = failure ? fail(*failure, waiter) : EXIT_SUCCESS;
   // A stop may have left a thread behind in a call, which must not see the globals destroyed.
-  if (stop_signal != 0) std::quick_exit(status);
+  if (stopped) std::quick_exit(status);
   return status;
 }
 

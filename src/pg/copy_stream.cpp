@@ -25,12 +25,17 @@ CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn star
 
 std::optional<std::string_view> CopyStream::receive() {
   int length = take_buffered();
-  // One read can leave the end of a TLS record inside the library, where poll() cannot see it.
-  for (int reads = 0; length == 0 && reads < 2; ++reads) {
+  for (int reads = 0; length == 0 && worth_reading(reads); ++reads) {
     read_socket();
+    from_last_read_ = 0;
     length = take_buffered();
   }
-  if (length > 0) return std::string_view{message_.get(), static_cast<std::size_t>(length)};
+  if (length > 0) {
+    const std::string_view message{message_.get(), static_cast<std::size_t>(length)};
+    from_last_read_ = from_last_read_.value_or(0) + message.size();
+    return message;
+  }
+  from_last_read_.reset();
   if (length == 0) return std::nullopt;
 
   const Result result{PQgetResult(connection_.handle())};
@@ -89,6 +94,16 @@ void CopyStream::end(Instant release_deadline) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
   }
+}
+
+bool CopyStream::worth_reading(int fruitless_reads) const {
+  // A read takes one record, and can leave its end inside the library where poll() cannot see it.
+  if (PQsslInUse(connection_.handle()) != 0 || PQgssEncInUse(connection_.handle()) != 0) {
+    return fruitless_reads < 2;
+  }
+  // libpq asks for more than this, so a read that brought less has emptied the socket.
+  constexpr std::size_t short_read = 6000;
+  return from_last_read_.value_or(short_read) >= short_read;
 }
 
 int CopyStream::take_buffered() {

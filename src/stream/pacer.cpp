@@ -14,7 +14,7 @@ constexpr std::size_t backlog_threshold = 64;
 // A round that brings more was fed from the server's send queue, and the queue may hold more.
 constexpr std::size_t trickle = std::size_t{16} << 10U;
 constexpr Duration shortest_pause = 250us;
-constexpr Duration longest_pause = 20ms;
+constexpr Duration longest_pause = 32ms;
 
 // A Unix socket holds a few hundred messages, and the server stalls when it is full. Pausing
 // there saves our own wake-ups and nothing else.

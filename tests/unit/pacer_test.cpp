@@ -33,7 +33,7 @@ TEST_F(PacerTest, LiveCommitsAreNeverHeldUp) {
 
 TEST_F(PacerTest, PausesGrowWithABacklogAndEndWithIt) {
   EXPECT_LT(round(100), 1ms);
-  EXPECT_EQ(long_backlog(), 20ms);
+  EXPECT_EQ(long_backlog(), 32ms);
   pacer.note_caught_up();
   EXPECT_EQ(round(3), 0s);
 }
@@ -45,7 +45,7 @@ TEST_F(PacerTest, ThereIsNoPauseWhileDataComesInBulk) {
 
 TEST_F(PacerTest, APauseThatSilencedTheServerIsShortened) {
   const Duration before = long_backlog();
-  EXPECT_EQ(round(1, 15ms), before / 2);
+  EXPECT_EQ(round(1, 20ms), before / 2);
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ class CopyStream {
  private:
   /// The length of the next whole message in libpq's buffer; 0 if none, -1 at the end.
   int take_buffered();
+  bool worth_reading(int fruitless_reads) const;
   void read_socket();
   void flush();
   /// Whether the server's side of the copy has ended.
@@ -44,6 +45,8 @@ class CopyStream {
   Connection& connection_;
   std::string slot_;
   Buffer message_;
+  /// The bytes of the messages since the last read; nothing once we have reported none left.
+  std::optional<std::size_t> from_last_read_;
   bool unsent_ = false;
 };
 
