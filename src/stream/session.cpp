@@ -127,8 +127,7 @@ const sink::State& Session::tend() {
 
 bool Session::wound_down(const sink::State& state) {
   if (!state.syncing) {
-    if (!state.has_reader || !waiter_.stop_requested() || !delivery_.unconfirmed()) return true;
-    reader_deadline_ = waiter_.stop_time() + reader_demise;
+    reader_deadline_ = reader_in_doubt_until();
     return Clock::now() >= reader_deadline_;
   }
   const bool only_unread = state.unread && !state.undelivered;
@@ -140,6 +139,12 @@ bool Session::wound_down(const sink::State& state) {
     delivery_.sink().assume_read();
   }
   return true;
+}
+
+Instant Session::reader_in_doubt_until() const {
+  const bool at_stake =
+      waiter_.stop_requested() && delivery_.state().has_reader && delivery_.unconfirmed();
+  return at_stake ? waiter_.stop_time() + reader_demise : Instant{};
 }
 
 Instant Session::stall_time() const {
@@ -157,7 +162,9 @@ void Session::wait() {
 }
 
 void Session::send_status(bool quietly) {
-  const wire::StandbyStatus status = delivery_.positions().report(Clock::now());
+  const Instant now = Clock::now();
+  wire::StandbyStatus status = delivery_.positions().report(now);
+  if (now < reader_in_doubt_until()) status.flushed = reported_;
   if (!quietly) {
     spdlog::debug("confirming write up to {}, flush to {} (slot {})", status.written.text(),
                   status.flushed.text(), slot_);

@@ -71,9 +71,9 @@ TEST_F(Pipes, AReaderGetsTimeToDieBeforeAStopConfirms) {
   insert(3);
   const auto client = start_piped({"-s", "0"});
   pipe.read(expected().size());
+  const Lsn before = db.confirmed("s");
   const Instant signalled = Clock::now();
   client->signal(SIGINT);
-  const Lsn before = db.confirmed("s");
   await([&] { return db.confirmed("s") > before || !client->running(); });
   EXPECT_GE(Clock::now() - signalled, 250ms);
   EXPECT_EQ(client->wait(), silent_success);

@@ -26,6 +26,7 @@ class Delivery {
 
   /// Lets the sink work, passes on a SIGHUP, and returns how things stand.
   const sink::State& tend();
+  const sink::State& state() const { return state_; }
   /// Since when the destination has had work and done none of it; `never` if that is not so.
   Instant stuck_since() const { return stuck_since_; }
 

@@ -32,6 +32,8 @@ class Session {
   const sink::State& tend();
   /// Whether the wait for the last sync is over.
   bool wound_down(const sink::State& state);
+  /// Until when a stop signal may yet turn out to have ended the reader; long ago if it cannot.
+  Instant reader_in_doubt_until() const;
   bool listening() const;
   Instant stall_time() const;
   void wait();
