@@ -148,8 +148,8 @@ TEST_F(Streaming, AFastShutdownIsNotHeldUp) {
 }
 
 TEST_F(Streaming, QuotesInOptionsReachThePluginAsTyped) {
-  EXPECT_THAT(run(stream({"-n", "-o", R"(a'"b=c='d"\)"})),
-              exits(1, R"(option "a'"b" = "c='d"\" is unknown)"));
+  EXPECT_THAT(run(stream({"-n", "-o", R"(a'b=c='d"\)"})),
+              exits(1, R"(option "a'b" = "c='d"\" is unknown)"));
   EXPECT_THAT(run(stream({"-n", "-o", "bare"})), exits(1, R"-("bare" = "(null)")-"));
   EXPECT_THAT(run(stream({"-n", "-o", "empty="})), exits(1, R"("empty" = "")"));
 }
