@@ -6,12 +6,14 @@ cd "$(dirname "$0")/.."
 source cmake/packages.sh
 
 need_build_packages jq
-need_server wal2json
+need_server
 
-echo "Building build/walcat"
-cmake -B build >/dev/null
-cmake --build build --target walcat --parallel "$(nproc)" >/dev/null
-PATH=$PWD/build:$WALCAT_SERVER_BIN:$PATH
+if [[ -z ${WALCAT_PROGRAM:-} ]]; then
+  echo "Building build/walcat"
+  cmake -B build >/dev/null
+  cmake --build build --target walcat --parallel "$(nproc)" >/dev/null
+fi
+PATH=$(dirname "${WALCAT_PROGRAM:-$PWD/build/walcat}"):$WALCAT_SERVER_BIN:$PATH
 
 # A server does not run as root.
 server() {
@@ -33,13 +35,8 @@ export PGHOST=$folder PGUSER=app
 
 echo "Starting a throw-away PostgreSQL"
 server initdb --no-sync --auth=trust --username=app --locale=C --encoding=UTF8
-config=$folder/data/postgresql.conf
 printf '%s\n' "wal_level = logical" "listen_addresses = ''" \
-  "unix_socket_directories = '$folder'" >>"$config"
-# Newer servers load only the plugins that are listed, and older ones reject the list.
-if grep -q output_plugin_libraries "$config"; then
-  echo "output_plugin_libraries = 'wal2json'" >>"$config"
-fi
+  "unix_socket_directories = '$folder'" >>"$folder/data/postgresql.conf"
 server pg_ctl start --log="$folder/log"
 createdb app
 psql -Xq -d app -c 'CREATE TABLE fruit (id int PRIMARY KEY, name text)'
@@ -49,10 +46,10 @@ show() {
   eval "$1"
 }
 
-show "walcat -d app -S demo --create-slot -P wal2json"
+show "walcat -d app -S demo --create-slot --publication=fruit --create-publication"
 show "psql -Xq -d app -c \"INSERT INTO fruit VALUES (1, 'apple')\" \\
     -c \"UPDATE fruit SET name = 'pear'\" -c 'DELETE FROM fruit'"
 end=$(psql -XAt -d app -c 'SELECT pg_current_wal_lsn()')
-show "walcat -d app -S demo --start --endpos=$end -f - |
-    jq -c '.change[] | {kind, table, values: (.columnvalues // .oldkeys.keyvalues)}'"
+show "walcat -d app -S demo --start --publication=fruit --format=json --endpos=$end |
+    jq -c '{op, table, key, new}'"
 show "walcat -S demo --drop-slot"

@@ -25,14 +25,16 @@ void print(const cli::PrintCommand& command) {
 void act(const cli::SlotCommand& command, std::string_view program, Waiter& waiter) {
   if (command.verbose) report::be_verbose();
   pg::Connector connector{command.connection, program, waiter};
+  stream::Preparation preparation{command.output, command.stream && command.stream->exactly_once};
   // First, so that an unusable output leaves no new slot behind.
   std::optional<stream::Streamer> streamer;
-  if (command.stream) streamer.emplace(command.slot, *command.stream, connector, waiter);
+  if (command.stream)
+    streamer.emplace(command.slot, *command.stream, preparation, connector, waiter);
 
   stream::Link link = stream::open_link(connector);
   if (command.drop) pg::drop_slot(link.connection, command.slot);
   if (command.create) {
-    if (streamer) streamer->check_new_slot(link, command.create->plugin_or_default());
+    preparation.before_creating(link.connection, command.slot, *command.create);
     pg::create_slot(link.connection, command.slot, *command.create);
     if (streamer) link.system = pg::identify_system(link.connection);  // The WAL has grown.
   }

@@ -20,9 +20,30 @@ function(walcat_tests folder)
                        PROPERTIES LABELS ${folder} TIMEOUT 300)
 endfunction()
 
-walcat_tests(unit walcat_cli walcat_stream)
+add_library(fuzz_harness STATIC fuzz/harness.cpp)
+target_include_directories(fuzz_harness PUBLIC .)
+target_link_libraries(fuzz_harness PUBLIC walcat_stream)
+# Only tests/fuzz/run.sh builds these, because they need clang.
+foreach(plugin pgoutput test_decoding wal2json)
+  add_executable(fuzz_${plugin} EXCLUDE_FROM_ALL fuzz/target.cpp)
+  target_compile_definitions(fuzz_${plugin} PRIVATE WALCAT_FUZZED_PLUGIN="${plugin}")
+  target_link_libraries(fuzz_${plugin} PRIVATE fuzz_harness)
+  target_link_options(fuzz_${plugin} PRIVATE -fsanitize=fuzzer)
+endforeach()
+
+walcat_tests(unit walcat_cli fuzz_harness)
 walcat_tests(server)
 walcat_tests(versions)
+
+# The suites on delivery again for each format, without the tests that are about raw output.
+string(JOIN : suites ExactlyOnce.* FullDisk.* Pipes.* Reconnect.* Rotating.* Stopping.*)
+string(JOIN : left_out *RefusesAnotherSlot* *RefusesWhatItCannot* *ForPgoutput *WithoutBoundaries*
+       *Silent* *StandardErrorIsStuck)
+foreach(output json wal2json)
+  gtest_discover_tests(server_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       TEST_PREFIX ${output}. TEST_FILTER ${suites}-${left_out}
+                       PROPERTIES LABELS formats TIMEOUT 300 ENVIRONMENT WALCAT_OUTPUT=${output})
+endforeach()
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(walcat_bench ${bench_sources})

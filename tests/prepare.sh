@@ -38,7 +38,7 @@ build() {
   cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
 }
 
-need_build_packages ninja-build libgtest-dev libgmock-dev openssl strace
+need_build_packages ninja-build libgtest-dev libgmock-dev openssl strace jq
 need_server wal2json decoderbufs
 
 # Short, because it will hold the servers' sockets.

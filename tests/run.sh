@@ -25,7 +25,7 @@ lint() {
   local sources
   mapfile -t sources < <(find src include tests -name '*.[ch]pp')
   "$tools/clang-22/bin/clang-format" --dry-run --Werror "${sources[@]}"
-  shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/bench/*.sh
+  shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/*/*.sh
   find src tests -name '*.cpp' -print0 |
     xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/test
 }
@@ -60,12 +60,13 @@ need_packages shellcheck
 step "Test"
 run_tests test
 step "Demo"
-docs/demo.sh | tee "$TMPDIR/demo"
-[[ $(grep -cE '^\{"kind":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
+WALCAT_PROGRAM=$PWD/build/test/walcat docs/demo.sh | tee "$TMPDIR/demo"
+[[ $(grep -cE '^\{"op":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
 step "Lint"
 lint
 step "Address and undefined behaviour sanitizers"
 sanitize asan -E 'Silent|Gigabyte|DifferentialPlugins.Startpos'
 step "Thread sanitizer"
-sanitize tsan -R 'Chaos|ExactlyOnce|FullDisk|Rotating|Stopping|Streaming'
+# It holds signals back while a thread is blocked in write().
+sanitize tsan -R 'Chaos|ExactlyOnce|FullDisk|Rotating|Stopping|Streaming' -E StandardErrorIsStuck
 step "All passed"

@@ -72,6 +72,11 @@ Advice advise(const Error& error) {
       return retry(
           "wal2json's format 1 cannot hold a transaction of more than 1 GB. Use -o "
           "format-version=2.");
+    case publication_too_young:
+      return give_up(fmt::format(
+          "A publication has to be older than the changes that are read through it. The backlog "
+          "is kept: read it through an older publication, or skip it with --startpos={}.",
+          subject));
 
     case slot_invalidated:
       return broken(fmt::format(

@@ -20,4 +20,8 @@ std::string Lsn::text() const {
   return fmt::format("{:X}/{:X}", value_ >> 32U, static_cast<std::uint32_t>(value_));
 }
 
+std::string Lsn::padded() const {
+  return fmt::format("{:08X}/{:08X}", value_ >> 32U, static_cast<std::uint32_t>(value_));
+}
+
 }  // namespace walcat

@@ -18,28 +18,29 @@ constexpr unsigned last_resort_seconds = 12;
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler has no argument
 volatile std::sig_atomic_t entrance_fd = -1;
 
+void exit_now(int /*signal*/) { std::_Exit(EXIT_SUCCESS); }
+
 void enqueue(int signal) {
   const int saved_errno = errno;
   const auto byte = static_cast<char>(signal);
   [[maybe_unused]] const auto written = ::write(entrance_fd, &byte, 1);
   if (signal != SIGHUP) {
+    // Not before now: someone else's alarm is no clean stop.
+    static_cast<void>(std::signal(SIGALRM, exit_now));
     if (const unsigned left = ::alarm(last_resort_seconds)) ::alarm(left);
   }
   errno = saved_errno;
 }
-
-void exit_now(int /*signal*/) { std::_Exit(EXIT_SUCCESS); }
 
 struct Handling {
   int signal;
   void (*handler)(int);
 };
 
-std::array<Handling, 6> handlings() {
+std::array<Handling, 5> handlings() {
   return {{{SIGINT, enqueue},
            {SIGTERM, enqueue},
            {SIGHUP, enqueue},
-           {SIGALRM, exit_now},
            {SIGPIPE, SIG_IGN},
            {SIGXFSZ, SIG_IGN}}};
 }

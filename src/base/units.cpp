@@ -57,4 +57,14 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return std::chrono::microseconds(*microseconds);
 }
 
+std::optional<bool> parse_boolean(std::string_view text) {
+  const std::string word = lower_case(trim(text));
+  const auto begins = [&](std::string_view full) {
+    return !word.empty() && full.starts_with(word);
+  };
+  if (begins("true") || begins("yes") || word == "on" || word == "1") return true;
+  if (begins("false") || begins("no") || word == "of" || word == "off" || word == "0") return false;
+  return std::nullopt;
+}
+
 }  // namespace walcat

@@ -8,6 +8,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "walcat/base/text.hpp"
 #include "walcat/cli/options.hpp"
 
 namespace walcat::cli {
@@ -33,7 +34,7 @@ class Tables {
         const option entry{name.c_str(), takes_value ? required_argument : no_argument, nullptr,
                            code};
         all_.push_back(entry);
-        if (declared->get_group() != group::delivery) original_.push_back(entry);
+        if (!group::is_our_own(declared->get_group())) original_.push_back(entry);
       }
       ++code;
     }
@@ -45,17 +46,42 @@ class Tables {
 
   /// Our own options exist only for a word that spells one in full, so that no abbreviation of
   /// an original option ever becomes ambiguous.
-  const option* names_for(std::string_view word) const {
-    const std::string_view name = word.substr(0, word.find('='));
-    const bool in_full = std::ranges::any_of(all_, [&](const option& entry) {
-      return entry.name != nullptr && name == std::string{"--"} + entry.name;
-    });
-    return (in_full ? all_ : original_).data();
+  const option* names_for(std::span<char* const> argv, std::size_t index) const {
+    const bool ours =
+        name_in(argv[index]) == "op" ? means_our_op(argv, index) : is_ours(argv[index]);
+    return (ours ? all_ : original_).data();
   }
 
   const CLI::Option& at(int code) const { return *by_code_.at(code); }
 
  private:
+  static std::string_view name_in(std::string_view word) {
+    return word.starts_with("--") ? word.substr(2, word.find('=') - 2) : "";
+  }
+
+  bool is_ours(std::string_view word) const {
+    const auto named = [name = name_in(word)](const option& entry) {
+      return entry.name != nullptr && name == entry.name;
+    };
+    return std::ranges::any_of(all_, named) && std::ranges::none_of(original_, named);
+  }
+
+  /// --op is also short for --option, and stays so on any line that could be the original's.
+  bool means_our_op(std::span<char* const> argv, std::size_t index) const {
+    std::string_view value = argv[index];
+    if (contains(value, "=")) {
+      value.remove_prefix(value.find('=') + 1);
+    } else {
+      value = index + 1 < argv.size() ? argv[index + 1] : "";
+    }
+    const auto is_op = [](std::string_view name) { return parse_op(name).has_value(); };
+    const auto is_other_own = [&](const char* word) {
+      return name_in(word) != "op" && is_ours(word);
+    };
+    return (!contains(value, "=") && std::ranges::any_of(split(value, ','), is_op)) ||
+           std::ranges::any_of(argv, is_other_own);
+  }
+
   std::string letters_ = "-";  // Operands come in order, so the next word is always known.
   std::vector<option> all_;
   std::vector<option> original_;
@@ -70,7 +96,7 @@ Tokens scan(const CLI::App& app, std::span<char* const> argv, bool print_errors)
   Tokens tokens;
   for (std::size_t next = 1; next < argv.size(); next = static_cast<std::size_t>(optind)) {
     const int code = ::getopt_long(static_cast<int>(argv.size()), argv.data(), tables.letters(),
-                                   tables.names_for(argv[next]), nullptr);
+                                   tables.names_for(argv, next), nullptr);
     if (code == -1) {
       const auto rest = argv.subspan(static_cast<std::size_t>(optind));
       tokens.operands.insert(tokens.operands.end(), rest.begin(), rest.end());

@@ -28,7 +28,8 @@ std::string help_text(const CLI::App& app, std::string_view program) {
       "Usage:\n  {0} [OPTION]...\n",
       program);
   using namespace group;
-  for (const char* heading : {actions, creating, streaming, delivery, connecting, general}) {
+  for (const char* heading :
+       {actions, creating, streaming, output, delivery, connecting, general}) {
     text += fmt::format("\n{}:\n", heading);
     for (const CLI::Option* option : app.get_options()) {
       if (option->get_group() == heading) text += help_line(*option);
@@ -36,8 +37,8 @@ std::string help_text(const CLI::App& app, std::string_view program) {
   }
   return text + fmt::format(
                     "\nExamples:\n"
-                    "  {0} -d app -S s --create-slot -P wal2json\n"
-                    "  {0} -d app -S s --start -f - | jq\n"
+                    "  {0} -d app -S s --create-slot --start --format=json | jq .new\n"
+                    "  {0} -d app -S s --start -f changes.log --exactly-once\n"
                     "  {0} -S s --drop-slot\n",
                     program);
 }

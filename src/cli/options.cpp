@@ -1,55 +1,12 @@
 #include "walcat/cli/options.hpp"
 
-#include <cstdlib>
-#include <functional>
+#include <algorithm>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-#include <fmt/core.h>
-
-#include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/base/units.hpp"
+#include "walcat/cli/declarer.hpp"
 
 namespace walcat::cli {
 namespace {
-
-using Text = const std::string&;
-
-Error invalid_value(Text value, std::string_view option, std::string cure = {}) {
-  return {ErrorKind::refused, fmt::format("invalid value \"{}\" for option {}", value, option),
-          std::move(cure)};
-}
-
-// strtol() defines what pg_recvlogical takes: a sign, white space, and nothing at all for 0.
-Duration interval(Text value, std::string_view option) {
-  constexpr long longest = 2147483;
-  char* end = nullptr;
-  const long seconds = std::strtol(value.c_str(), &end, 10);
-  if (!trim(end).empty()) throw invalid_value(value, option);
-  if (seconds < 0 || seconds > longest) {
-    throw Error{ErrorKind::refused, fmt::format("{} must be in range 0..{}", option, longest)};
-  }
-  return std::chrono::seconds{seconds};
-}
-
-Lsn position(Text value, std::string_view which) {
-  if (const auto lsn = Lsn::parse(value)) return *lsn;
-  throw Error{ErrorKind::refused, fmt::format("could not parse {} position \"{}\"", which, value)};
-}
-
-Duration duration(Text value, std::string_view option) {
-  if (const auto parsed = parse_duration(value)) return *parsed;
-  throw invalid_value(value, option,
-                      "Give a number and one of us, ms, s, min, h and d, up to 3650d.");
-}
-
-std::uint64_t size(Text value, std::string_view option) {
-  if (const auto parsed = parse_size(value)) return *parsed;
-  throw invalid_value(value, option,
-                      "Give a number and one of B, kB, MB, GB and TB, up to 1024TB.");
-}
 
 PluginOption plugin_option(Text value) {
   const auto equals = value.find('=');
@@ -57,34 +14,32 @@ PluginOption plugin_option(Text value) {
   return {.name = value.substr(0, equals), .value = value.substr(equals + 1)};
 }
 
-/// Declares options whose handlers run in the order of the command line, on unaltered text.
-class Declarer {
- public:
-  explicit Declarer(CLI::App& app) : app_(app) {}
+Format format(Text value) {
+  const auto* const name = std::ranges::find(format_names, lower_case(trim(value)));
+  if (name == format_names.end())
+    throw invalid_value(value, "--format", "Give raw, json or wal2json.");
+  return static_cast<Format>(name - format_names.begin());
+}
 
-  void flag(Text group, Text names, Text help, std::function<void()> handler) {
-    app_.add_flag_callback(names, std::move(handler), help)->group(group)->trigger_on_parse();
+std::string publication(Text value) {
+  constexpr std::size_t longest_name = 63;
+  const std::string_view name = trim(value);
+  if (name.empty() || name.size() > longest_name) {
+    throw invalid_value(value, "--publication", "Give a name of 1 to 63 bytes.");
   }
+  return std::string{name};
+}
 
-  void flag(Text group, Text names, Text help, bool& target) {
-    flag(group, names, help, [&target] { target = true; });
+void add_ops(Text value, Ops& ops) {
+  const auto names = split(value, ',');
+  const auto unknown = [](std::string_view name) { return !parse_op(name); };
+  if (names.empty() || std::ranges::any_of(names, unknown)) {
+    throw invalid_value(
+        value, "--op",
+        "Give some of insert, update, delete, truncate and message, with commas between.");
   }
-
-  void value(Text group, Text names, Text placeholder, Text help,
-             std::function<void(Text)> handler) {
-    const auto callback = [handler = std::move(handler)](const CLI::results_t& values) {
-      handler(values.back());
-      return true;
-    };
-    app_.add_option(names, CLI::callback_t{callback}, help)
-        ->type_name(placeholder)
-        ->group(group)
-        ->trigger_on_parse();
-  }
-
- private:
-  CLI::App& app_;
-};
+  for (const std::string_view name : names) ops.add(parse_op(name).value_or(Op{}));
+}
 
 // In pg_recvlogical's order, which shows in the message for an ambiguous abbreviation.
 void declare_original_options(Declarer& add, Arguments& to) {
@@ -122,7 +77,7 @@ void declare_original_options(Declarer& add, Arguments& to) {
   add.value(streaming, "-E,--endpos", "LSN", "exit when the stream reaches LSN",
             [&](Text value) { to.stream.end = position(value, "end"); });
   add.value(streaming, "-o,--option", "NAME[=VALUE]", "an option for the plugin; repeatable",
-            [&](Text value) { to.stream.options.push_back(plugin_option(value)); });
+            [&](Text value) { to.output.options.push_back(plugin_option(value)); });
   add.value(creating, "-P,--plugin", "PLUGIN", "output plugin (default test_decoding)",
             [&](Text value) { to.new_slot.plugin = value; });
   add.value(streaming, "-s,--status-interval", "SECS",
@@ -136,6 +91,34 @@ void declare_original_options(Declarer& add, Arguments& to) {
   add.flag(actions, "--drop-slot", "drop the slot", to.drop);
   add.flag(creating, "--if-not-exists", "accept a slot that is already there",
            to.new_slot.if_not_exists);
+}
+
+void declare_output_options(Declarer& add, Arguments& to) {
+  using group::output;
+  FilterSettings& filter = to.output.filter;
+
+  add.value(output, "--format", "FORMAT", "raw (the default), json or wal2json",
+            [&](Text value) { to.output.format = format(value); });
+  add.value(output, "--publication", "NAME", "read this publication with pgoutput; repeatable",
+            [&](Text value) { to.output.publications.push_back(publication(value)); });
+  add.flag(output, "--create-publication", "create it, if absent, for the tables that match",
+           to.create_publication);
+  add.value(
+      output, "--table", "GLOB", "only these tables and their partitions; repeatable",
+      [&](Text value) { filter.tables.push_back(pattern(value, "--table", "[SCHEMA.]TABLE")); });
+  add.value(output, "--exclude-table", "GLOB", "not these tables; repeatable", [&](Text value) {
+    filter.excluded_tables.push_back(pattern(value, "--exclude-table", "[SCHEMA.]TABLE"));
+  });
+  add.value(output, "--exclude-column", "GLOB", "not these [TABLE.]COLUMNs; repeatable",
+            [&](Text value) {
+              filter.excluded_columns.push_back(
+                  pattern(value, "--exclude-column", "[[SCHEMA.]TABLE.]COLUMN"));
+            });
+  add.value(output, "--op", "LIST", "only insert, update, delete, truncate, message",
+            [&](Text value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); });
+  add.flag(output, "--transactions", "json: add begin and commit lines", to.output.transactions);
+  add.flag(output, "--numbers-as-strings", "json: quote bigint and numeric values",
+           to.output.numbers_as_strings);
 }
 
 void declare_delivery_options(Declarer& add, Arguments& to) {
@@ -158,9 +141,9 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
 }  // namespace
 
 void declare_options(CLI::App& app, Arguments& arguments) {
-  app.set_help_flag();  // CLI11's own would take -h.
   Declarer add{app};
   declare_original_options(add, arguments);
+  declare_output_options(add, arguments);
   declare_delivery_options(add, arguments);
 }
 

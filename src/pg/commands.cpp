@@ -2,17 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/text.hpp"
+
 namespace walcat::pg {
 namespace {
 
 // The replication grammar has no backslash escapes, so libpq's SQL quoting would be wrong here.
-std::string quoted(std::string_view text, char quote) {
-  std::string result{quote};
-  for (const char c : text) result.append(c == quote ? 2 : 1, c);
-  return result + quote;
-}
-
-std::string identifier(std::string_view name) { return quoted(name, '"'); }
+std::string identifier(std::string_view name) { return enquote(name, '"'); }
 
 }  // namespace
 
@@ -38,7 +34,7 @@ std::string start_replication_command(std::string_view slot, Lsn start,
   if (options.empty()) return command;
   std::vector<std::string> items;
   for (const auto& [name, value] : options) {
-    items.push_back(value ? fmt::format("{} {}", identifier(name), quoted(*value, '\''))
+    items.push_back(value ? fmt::format("{} {}", identifier(name), enquote(*value, '\''))
                           : identifier(name));
   }
   return fmt::format("{} ({})", command, fmt::join(items, ", "));

@@ -2,6 +2,9 @@
 
 #include <array>
 
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::pg {
@@ -14,6 +17,12 @@ Connection::Connection(Handle handle, Waiter& waiter, bool has_database)
 Result Connection::execute(const std::string& command) {
   begin(command);
   return finish().value_or(Result{});
+}
+
+Result Connection::query(const std::string& command, std::string_view purpose) {
+  Result result = execute(command);
+  if (result.succeeded()) return result;
+  throw Error{ErrorKind::server, fmt::format("could not {}: {}", purpose, result.error_message())};
 }
 
 void Connection::begin(const std::string& command) {
@@ -64,6 +73,25 @@ std::optional<std::string> Connection::literal(const std::string& text) const {
   const Buffer quoted{PQescapeLiteral(handle(), text.c_str(), text.size())};
   if (!quoted) return std::nullopt;
   return quoted.get();
+}
+
+std::string Connection::quote(const std::string& text) const {
+  if (auto quoted = literal(text)) return *std::move(quoted);
+  throw Error{ErrorKind::refused, fmt::format("could not quote \"{}\": {}", text, error_message())};
+}
+
+Encoding Connection::server_encoding() const { return Encoding{parameter("server_encoding")}; }
+
+void Connection::use_server_encoding() {
+  const std::string name = parameter("server_encoding");
+  if (name != parameter("client_encoding")) {
+    query("SET client_encoding = " + quote(name), "set the client encoding");
+  }
+}
+
+std::string Connection::parameter(const char* name) const {
+  const char* const value = PQparameterStatus(handle(), name);
+  return value != nullptr ? value : "";
 }
 
 std::string Connection::error_message() const {

@@ -1,7 +1,5 @@
 #include "walcat/pg/connector.hpp"
 
-#include <fmt/core.h>
-
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/pg/diagnosis.hpp"
@@ -28,12 +26,8 @@ Handle connect_blocking(const Parameters& parameters) {
 /// Keeps what other users have put in the database out of our queries.
 void clear_search_path(Connection& connection) {
   if (!connection.takes_sql()) return;
-  const Result result =
-      connection.execute("SELECT pg_catalog.set_config('search_path', '', false);");
-  if (!result.succeeded()) {
-    throw Error{ErrorKind::server,
-                fmt::format("could not clear \"search_path\": {}", result.error_message())};
-  }
+  connection.query("SELECT pg_catalog.set_config('search_path', '', false);",
+                   "clear \"search_path\"");
 }
 
 }  // namespace
@@ -47,14 +41,18 @@ Connector::Connector(const ConnectionSettings& settings, std::string_view progra
 }
 
 Connection Connector::replication() {
-  return connect({{"target_session_attrs", std::exchange(seek_primary_, false) ? "primary" : ""}});
+  Connection connection =
+      connect({{"target_session_attrs", std::exchange(seek_primary_, false) ? "primary" : ""}});
+  address_ = {{"host", PQhost(connection.handle())},
+              {"hostaddr", PQhostaddr(connection.handle())},
+              {"port", PQport(connection.handle())}};
+  return connection;
 }
 
-Connection Connector::beside(const Connection& other) {
-  return connect({{"replication", "false"},
-                  {"host", PQhost(other.handle())},
-                  {"hostaddr", PQhostaddr(other.handle())},
-                  {"port", PQport(other.handle())}});
+Connection Connector::ordinary() {
+  Parameters overrides = address_;
+  overrides.emplace_back("replication", "false");
+  return connect(overrides);
 }
 
 Connection Connector::connect(const Parameters& overrides) {

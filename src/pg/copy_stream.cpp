@@ -14,8 +14,8 @@ namespace walcat::pg {
 using namespace std::chrono_literals;
 
 CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn start,
-                       const PluginOptions& options)
-    : connection_(connection), slot_(slot) {
+                       const PluginOptions& options, const PublicationGuard* guard)
+    : connection_(connection), slot_(slot), guard_(guard) {
   const std::string command = start_replication_command(slot, start, options);
   const Result result = connection.execute(command);
   if (result.status() != PGRES_COPY_BOTH) {
@@ -30,6 +30,7 @@ std::optional<std::string_view> CopyStream::receive() {
     from_last_read_ = 0;
     length = take_buffered();
   }
+  if (guard_ != nullptr) guard_->check();
   if (length > 0) {
     const std::string_view message{message_.get(), static_cast<std::size_t>(length)};
     from_last_read_ = from_last_read_.value_or(0) + message.size();
@@ -40,6 +41,7 @@ std::optional<std::string_view> CopyStream::receive() {
 
   const Result result{PQgetResult(connection_.handle())};
   if (result.status() == PGRES_FATAL_ERROR) {
+    if (guard_ != nullptr) guard_->check(result);
     connection_.finish();
     throw stream_error(connection_, result, slot_);
   }

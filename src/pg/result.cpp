@@ -1,13 +1,11 @@
 #include "walcat/pg/result.hpp"
 
-#include "walcat/base/text.hpp"
-
 namespace walcat::pg {
 
-std::string Result::value(const char* column) const {
+std::string Result::value(const char* column, int row) const {
   const int index = PQfnumber(result_.get(), column);
-  if (index < 0 || rows() == 0) return {};
-  return PQgetvalue(result_.get(), 0, index);
+  if (index < 0 || row >= rows()) return {};
+  return PQgetvalue(result_.get(), row, index);
 }
 
 std::string Result::error_message() const {

@@ -33,7 +33,7 @@ std::string describe_process(Connection& connection, const std::string& pid) {
 
 std::string invalidation(const Result& row) {
   if (auto reason = row.value("invalidation_reason"); !reason.empty()) return reason;
-  if (row.value("conflicting") == "t") return "conflict with recovery";
+  if (row.is_true("conflicting")) return "conflict with recovery";
   return row.value("wal_status") == "lost" ? "wal_removed" : "";
 }
 
@@ -54,10 +54,11 @@ SlotState read_slot_state(Connection& connection, const std::string& slot) {
   using Presence = SlotState::Presence;
   const std::string pid = row.value("active_pid");
   return {.presence = row.value("slot_name").empty() ? Presence::absent : Presence::present,
-          .on_standby = row.value("on_standby") == "t",
-          .synchronized = row.value("synced") == "t",
+          .on_standby = row.is_true("on_standby"),
+          .synchronized = row.is_true("synced"),
+          .two_phase = row.is_true("two_phase"),
           .plugin = row.value("plugin"),
-          .confirmed = Lsn::parse(row.value("confirmed_flush_lsn")).value_or(Lsn{}),
+          .confirmed = row.lsn("confirmed_flush_lsn"),
           .other_database = row.value("other_database"),
           .holder = pid.empty() ? "" : describe_process(connection, pid),
           .invalidation = invalidation(row)};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "walcat/base/text.hpp"
+#include "walcat/base/units.hpp"
 
 namespace walcat::plugin {
 
@@ -13,14 +13,9 @@ std::optional<std::string> option_value(const PluginOptions& options, std::strin
 }
 
 std::optional<bool> option_flag(const PluginOptions& options, std::string_view name) {
-  using namespace std::string_view_literals;
   const auto value = option_value(options, name);
   if (!value) return std::nullopt;
-  const std::string word = lower_case(*value);
-  if (word.empty()) return true;
-  // The server takes any unambiguous prefix.
-  return !"false"sv.starts_with(word) && !"no"sv.starts_with(word) && word != "of" &&
-         word != "off" && word != "0";
+  return parse_boolean(*value).value_or(true);
 }
 
 }  // namespace walcat::plugin

@@ -1,3 +1,5 @@
+#include "walcat/plugin/wal2json.hpp"
+
 #include <cstdlib>
 
 #include "walcat/base/text.hpp"
@@ -36,7 +38,7 @@ Stamp stamp_in_format_1(std::string_view message) {
 
 Boundaries format_1_boundaries(const PluginOptions& options) {
   Boundaries boundaries{.role_of = role_in_format_1, .repeatable = true};
-  if (option_flag(options, "write-in-chunks").value_or(false)) return boundaries;
+  if (!wal2json_has_one_line_a_transaction(options)) return boundaries;
   boundaries.stamp_of = stamp_in_format_1;
   if (!option_flag(options, "include-lsn").value_or(false)) {
     boundaries.stamp_option = {.name = "include-lsn", .value = "1"};
@@ -54,9 +56,17 @@ Role role_in_format_2(std::string_view message) {
 
 }  // namespace
 
-Boundaries wal2json_boundaries(const PluginOptions& options) {
+long wal2json_format(const PluginOptions& options) {
   const std::string version = option_value(options, "format-version").value_or("1");
-  const long format = std::strtol(version.c_str(), nullptr, 0);
+  return version.empty() ? 2 : std::strtol(version.c_str(), nullptr, 0);
+}
+
+bool wal2json_has_one_line_a_transaction(const PluginOptions& options) {
+  return wal2json_format(options) == 1 && !option_flag(options, "write-in-chunks").value_or(false);
+}
+
+Boundaries wal2json_boundaries(const PluginOptions& options) {
+  const long format = wal2json_format(options);
   if (format == 1) return format_1_boundaries(options);
   if (format == 2 && option_flag(options, "include-transaction").value_or(true)) {
     return {.role_of = role_in_format_2, .repeatable = true};

@@ -1,8 +1,9 @@
 #include "walcat/sink/checkpoint.hpp"
 
 #include <map>
+#include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <zlib.h>
 
@@ -72,9 +73,30 @@ Checkpoint parse(const std::string& text, const std::string& path) {
   }
 }
 
+PluginOptions own_options(const OutputSettings& settings) {
+  const FilterSettings& filter = settings.filter;
+  std::set<std::pair<std::string, std::optional<std::string>>> given;
+  if (settings.format != Format::raw) given.emplace("--format", name_of(settings.format));
+  if (settings.transactions) given.emplace("--transactions", std::nullopt);
+  if (settings.numbers_as_strings) given.emplace("--numbers-as-strings", std::nullopt);
+  for (const std::string& name : settings.publications) given.emplace("--publication", name);
+  for (const Pattern& table : filter.tables) given.emplace("--table", table.text());
+  for (const Pattern& table : filter.excluded_tables)
+    given.emplace("--exclude-table", table.text());
+  for (const Pattern& column : filter.excluded_columns)
+    given.emplace("--exclude-column", column.text());
+  if (filter.ops != Ops::all())
+    given.emplace("--op", fmt::to_string(fmt::join(filter.ops.names(), ",")));
+  PluginOptions options;
+  for (const auto& [name, value] : given) options.push_back({name, value});
+  return options;
+}
+
 }  // namespace
 
-std::vector<std::string> describe_options(const PluginOptions& options) {
+std::vector<std::string> describe_options(const OutputSettings& settings) {
+  PluginOptions options = own_options(settings);
+  options.insert(options.end(), settings.options.begin(), settings.options.end());
   // Options of one name keep their order, because the last of them counts.
   std::multimap<std::string, std::optional<std::string>> sorted;
   for (const auto& [name, value] : options) sorted.emplace(name, value);

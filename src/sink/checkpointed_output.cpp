@@ -9,14 +9,14 @@
 namespace walcat::sink {
 
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
-                                       const PluginOptions& options)
+                                       const OutputSettings& settings)
     : files_(files), path_(std::move(path)) {
-  Recovered found = recover(files_, path_, slot, options);
+  Recovered found = recover(files_, path_, slot, settings);
   file_ = std::move(found.file);
   stored_ = std::move(found.checkpoint);
   if (stored_) marked_ = *stored_;
   marked_.slot = slot;
-  marked_.options = describe_options(options);
+  marked_.options = describe_options(settings);
 }
 
 std::optional<Source> CheckpointedOutput::checkpoint() const {

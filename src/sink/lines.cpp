@@ -13,12 +13,12 @@ std::size_t last_end(const std::vector<std::size_t>& ends, std::size_t limit) {
 
 }  // namespace
 
-void Lines::append(std::string_view record, std::string_view more) {
+void Lines::append(const Record& record) {
   // In one step, or the newline could double the room that a huge record takes.
-  if (const auto size = bytes_.size() + record.size() + more.size() + 1; size > bytes_.capacity()) {
-    bytes_.reserve(size);
-  }
-  bytes_.append(record).append(more).push_back('\n');
+  const std::size_t size = bytes_.size() + record.bytes.size() + record.more.size() + 1;
+  if (size > bytes_.capacity()) bytes_.reserve(size);
+  bytes_.append(record.bytes).append(record.more);
+  if (!record.unfinished) bytes_.push_back('\n');
   line_ends_.push_back(bytes_.size());
 }
 
@@ -62,6 +62,7 @@ void Lines::drop_unmarked() {
 
 void Lines::compact() {
   const std::size_t size = consumed_ - torn();
+  if (size > 0) last_discarded_ = bytes_[size - 1];
   bytes_.erase(0, size);
   line_ends_.erase(line_ends_.begin(), std::ranges::upper_bound(line_ends_, size));
   for (std::size_t& end : line_ends_) end -= size;
@@ -80,6 +81,7 @@ void Lines::cut(std::size_t size) {
   bytes_.resize(size);
   std::erase_if(line_ends_, [&](std::size_t end) { return end > size; });
   std::erase_if(marks_, [&](const Mark& mark) { return mark.offset > discarded_ + size; });
+  if ((bytes_.empty() ? last_discarded_ : bytes_.back()) != '\n') append({});
 }
 
 }  // namespace walcat::sink

@@ -26,6 +26,7 @@ void PipeSink::sync() {
 }
 
 void PipeSink::halt() {
+  wanted_ = false;
   lines_.drop_unbegun();
   if (lines_.rest().empty()) return;
   // A larger pipe takes the rest of the line even if the reader has stalled. The system may
@@ -42,12 +43,15 @@ State PipeSink::poll() {
     if (pipe_ && !state_.failure) {
       write_what_fits();
       note_reading();
+    } else if (const auto position = pipe_ ? std::nullopt : lines_.take_marks(0)) {
+      state_.accepted = state_.durable = *position;  // There is nothing to read before it.
     }
   } catch (const Error& error) {
     state_.failure = error;
   }
   state_.progress = read_;
   state_.has_reader = true;
+  state_.awaits_reader = wanted_ && !pipe_;
   state_.undelivered = !lines_.rest().empty();
   state_.unread = read_ < lines_.offset();
   // Lines that the sync was to wait for may have been dropped since.
@@ -60,7 +64,7 @@ Watch PipeSink::watch() const {
   // Even without events, poll() reports that the reader is gone.
   Watch watch{.fd = pipe_.get(), .events = state_.undelivered ? short{POLLOUT} : short{0}};
   // No event tells that a reader has come, or has read from a pipe that was not full.
-  if (state_.syncing || (wanted_ && !pipe_)) {
+  if (state_.syncing || state_.awaits_reader) {
     const Instant now = Clock::now();
     watch.deadline = now + std::clamp<Duration>((now - last_news_) / 2, 500us, 100ms);
   }

@@ -8,7 +8,11 @@ namespace walcat::sink {
 namespace {
 
 std::string spelled(const std::vector<std::string>& options) {
-  return options.empty() ? "no options" : fmt::format("-o {}", fmt::join(options, " -o "));
+  std::string text;
+  for (const std::string& option : options) {
+    text.append(option.starts_with("--") ? " " : " -o ").append(option);
+  }
+  return options.empty() ? "no options" : text.substr(1);
 }
 
 void require_same_stream(const Checkpoint& checkpoint, const std::string& path,
@@ -61,12 +65,12 @@ void require_content(const File& file, const Checkpoint& checkpoint, const std::
 }  // namespace
 
 Recovered recover(FileSystem& files, const std::string& path, const std::string& slot,
-                  const PluginOptions& options) {
+                  const OutputSettings& settings) {
   auto file = files.open(path, OpenMode::existing);
   if (file) claim(*file, path);
   auto checkpoint = load_checkpoint(files, path);
   if (!checkpoint) return {.file = std::move(file)};
-  require_same_stream(*checkpoint, path, slot, describe_options(options));
+  require_same_stream(*checkpoint, path, slot, describe_options(settings));
 
   // Nothing is written to a successor before the checkpoint names it. So if a rotation was cut
   // short, the name is free or its file is empty.

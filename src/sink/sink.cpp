@@ -47,7 +47,7 @@ std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& s
   FileSystem& files = system_files();
   std::unique_ptr<Output> output;
   if (settings.exactly_once) {
-    output = std::make_unique<CheckpointedOutput>(files, settings.file, slot, settings.options);
+    output = std::make_unique<CheckpointedOutput>(files, settings.file, slot, settings.output);
   } else {
     if (!settings.to_stdout() && files.identify(checkpoint_path(settings.file))) {
       spdlog::warn("file \"{}\" has a checkpoint, which a run without --exactly-once outdates",

@@ -10,19 +10,6 @@ namespace walcat::stream {
 
 using Verdict = Continuity::Verdict;
 
-void require_exactly_once_support(const std::string& plugin, const PluginOptions& options) {
-  const plugin::Boundaries boundaries = plugin::boundaries_for(plugin, options);
-  if (boundaries.repeatable) return;
-  const std::string_view why = boundaries.known() ? "it sends different bytes after a reconnect"
-                                                  : "walcat cannot tell where its transactions end";
-  throw Error{
-      ErrorKind::refused,
-      fmt::format("--exactly-once cannot be used with plugin \"{}\"{}: {}", plugin,
-                  plugin::boundaries_for(plugin, {}).repeatable ? " and these options" : "", why),
-      "It works with test_decoding, without stream-changes, and with wal2json, without "
-      "include-transaction=false."};
-}
-
 bool Admission::timeline_changed(const pg::System& system) const {
   return last_ && last_->place.cluster == system.cluster && system.timeline > last_->place.timeline;
 }
@@ -62,7 +49,6 @@ void Admission::require_same_plugin(const pg::SlotState& slot) const {
                 "--exactly-once needs PostgreSQL 10 or later, and the right to read "
                 "pg_replication_slots"};
   }
-  require_exactly_once_support(slot.plugin, settings_.options);
   if (last_ && last_->plugin != slot.plugin) {
     throw Error{ErrorKind::refused,
                 fmt::format(R"(file "{}" was written by plugin "{}", but the slot has "{}")",
@@ -88,12 +74,9 @@ void Admission::require_no_gap(const ServerView& server, Continuity& continuity)
 
 Resumption Admission::resumption(const ServerView& server, Lsn position) const {
   Resumption result{.source = {.place = server.place(position), .plugin = server.slot.plugin},
-                    .boundaries = plugin::boundaries_for(server.slot.plugin, settings_.options),
-                    .options = settings_.options,
                     .requested = position,
                     .slot = server.slot.confirmed,
                     .wal_end = server.system.wal_end};
-  if (result.boundaries.stamp_option) result.options.push_back(*result.boundaries.stamp_option);
   if (!settings_.exactly_once) {
     // Until we have a position of our own, the server knows best where its slot is.
     const bool has_streamed = last_ && last_->place.position;

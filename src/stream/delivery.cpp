@@ -10,6 +10,7 @@ Delivery::Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& setti
 
 const sink::State& Delivery::tend() {
   if (waiter_.take_hangup()) sink_->reopen();
+  if (!state_.failure) relay_.catch_up();
   const std::uint64_t progress = state_.progress;
   state_ = sink_->poll();
   if (!state_.undelivered && !state_.unread) {
@@ -18,6 +19,12 @@ const sink::State& Delivery::tend() {
     stuck_since_ = Clock::now();
   }
   return state_;
+}
+
+Watch Delivery::watch() const {
+  Watch watch = sink_->watch();
+  if (relay_.backed_up() && !sink_->full() && !state_.failure) watch.deadline = Clock::now();
+  return watch;
 }
 
 void Delivery::idle_until(Instant deadline) {
@@ -40,24 +47,30 @@ void Delivery::recover() {
     sink_->retry();
     flush();
   }
+  tend_until([&] { return !relay_.backed_up() || state_.failure; });
   if (state_.failure) throw Error{*state_.failure};
+  if (relay_.backed_up()) throw Error{ErrorKind::interrupted, "interrupted"};
 }
 
 void Delivery::flush() {
+  tend_until([&] { return !relay_.backed_up() || state_.failure; });
   sink_->sync();
-  tend_until([&] { return !state_.undelivered || state_.failure; });
+  tend_until([&] { return (!state_.undelivered && !state_.awaits_reader) || state_.failure; });
 }
 
 void Delivery::close() {
   if (std::exchange(closed_, true)) return;
   waiter_.allow(parting_grace);
+  failure_at_close_ = tend().failure;
+  relay_.give_up();
+  positions_.note_halt();
   sink_->halt();
   flush();
 }
 
 void Delivery::tend_until(const std::function<bool()>& done, Instant deadline) {
   for (tend(); !done() && Clock::now() < deadline && !waiter_.out_of_time(); tend()) {
-    waiter_.wait(sink_->watch(), {.deadline = deadline});
+    waiter_.wait(watch(), {.deadline = deadline});
   }
 }
 

@@ -31,7 +31,7 @@ void Positions::request_reply(Instant now) {
 void Positions::observe(const sink::State& sink, bool listening, Instant now) {
   syncing_ = sink.syncing;
   listening_ = listening;
-  stale_ = stale_ && (sync_wanted_ || syncing_ || sink.failure.has_value());
+  stale_ = stale_ && (sync_wanted_ || syncing_ || halted_ || sink.failure.has_value());
   if (!stale_) {
     accepted_ = sink.accepted;
     durable_ = sink.durable;

@@ -15,13 +15,16 @@ std::size_t hash_of(std::string_view message) { return std::hash<std::string_vie
 
 }  // namespace
 
-void Relay::resume(const Resumption& resumption, Instant now) {
+void Relay::resume(const Resumption& resumption, const Route& route, plugin::Translator* translator,
+                   Instant now) {
   const Lsn position = resumption.source.place.position;
   const bool rewound = position < positions_.received();
-  if (open_ && (rewound || !resumption.boundaries.known())) abandon_transaction();
+  if (open_ && (rewound || !route.boundaries.known())) abandon_transaction();
   if (open_) open_->replayed = 0;
 
-  boundaries_ = resumption.boundaries;
+  boundaries_ = route.boundaries;
+  translator_ = translator;
+  indivisible_ = route.indivisible;
   requested_ = resumption.requested;
   backlog_end_ = resumption.wal_end;
   end_of_output_ = std::min(end_of_output_, position);
@@ -31,8 +34,8 @@ void Relay::resume(const Resumption& resumption, Instant now) {
 }
 
 void Relay::take(const wire::XLogData& data) {
-  if (!end_position_ || data.start <= end_position_) pass(data);
-  if (end_position_ && data.start >= end_position_) {
+  if (!end_position_ || data.start <= end_position_ || !may_stop_here()) pass(data);
+  if (end_position_ && data.start >= end_position_ && may_stop_here()) {
     reach_end("WAL record at " + data.start.text());
   }
 }
@@ -41,24 +44,45 @@ void Relay::take(const wire::Keepalive& keepalive) {
   if (replaying()) {
     // It had committed before we connected, so it would have come by now.
     if (backlog_end_ && keepalive.wal_end >= *backlog_end_) abandon_transaction();
-  } else if (open_ && !open_->bracketed && !keepalive.reply_requested) {
-    open_.reset();  // The server sends such a keepalive only between transactions.
+  } else if (open_ && !open_->bracketed) {
+    // Only between transactions does the server send one that asks for nothing, or a storm of
+    // those that do, as it shuts down.
+    constexpr int storm = 10;
+    if (!keepalive.reply_requested || ++open_->pleas == storm) open_.reset();
   }
-  if (!open_ && (unmarked_output_ || keepalive.wal_end >= positions_.received())) {
+  if (!open_ && (outlet_.has_news() || keepalive.wal_end >= positions_.received())) {
     reach_boundary(keepalive.wal_end);
   }
-  if (end_position_ && keepalive.wal_end >= end_position_) reach_end("keepalive");
+  if (end_position_ && keepalive.wal_end >= end_position_ && may_stop_here()) {
+    reach_end("keepalive");
+  }
+}
+
+void Relay::catch_up() {
+  outlet_.catch_up();
+  if (!unreached_end_ || outlet_.backed_up()) return;
+  reach_boundary(*unreached_end_);
+  unreached_end_.reset();
+}
+
+void Relay::give_up() {
+  if (std::exchange(unreached_end_, std::nullopt)) open_.emplace();
+  if (outlet_.discard() && !exactly_once_) sink_.retract();
 }
 
 void Relay::pass(const wire::XLogData& data) {
   if (!boundaries_.known()) {
     // Safe for any LSN: the server resends every transaction that commits at or after it.
-    write(data.payload);
+    write(data);
     reach_boundary(data.start);
     return;
   }
 
   const Role role = boundaries_.role_of(data.payload);
+  if (role == Role::metadata && translator_ != nullptr) {
+    write(data);  // Also during a replay: it makes no output, and later changes may need it.
+    return;
+  }
   const plugin::Stamp stamp = boundaries_.stamp_of != nullptr && role != Role::change
                                   ? boundaries_.stamp_of(data.payload)
                                   : plugin::Stamp{};
@@ -68,13 +92,15 @@ void Relay::pass(const wire::XLogData& data) {
   const bool ends = role == Role::end && position > std::max(positions_.received(), requested_);
   if (skip_replay(data, role, ends)) return;
 
-  write(data.payload, boundaries_.stamp_option ? stamp : plugin::Stamp{});
+  write(data, boundaries_.stamp_option ? stamp : plugin::Stamp{});
   if (ends) {
     open_.reset();
-    reach_boundary(position);
+    unreached_end_ = position;
+    catch_up();
   } else if (role != Role::metadata) {
     if (!open_) open_ = Transaction{.first_lsn = data.start, .first_hash = hash_of(data.payload)};
     open_->replayed = ++open_->changes;
+    open_->pleas = 0;
     open_->highest_lsn = std::max(open_->highest_lsn, data.start);
     if (role != Role::change) open_->bracketed = role == Role::begin;
   }
@@ -91,10 +117,14 @@ bool Relay::skip_replay(const wire::XLogData& data, Role role, bool ends) {
   return true;
 }
 
-void Relay::write(std::string_view message, const plugin::Stamp& omitted) {
-  sink_.write(message.substr(0, omitted.offset), message.substr(omitted.offset + omitted.size));
-  positions_.note_record();
-  unmarked_output_ = true;
+void Relay::write(const wire::XLogData& data, const plugin::Stamp& omitted) {
+  const std::string_view message = data.payload;
+  if (translator_ != nullptr) {
+    translator_->take(data.start, message);
+  } else {
+    outlet_.write(
+        {message.substr(0, omitted.offset), message.substr(omitted.offset + omitted.size)});
+  }
 }
 
 void Relay::reach_end(std::string cause) {
@@ -110,7 +140,7 @@ void Relay::reach_boundary(Lsn position) {
   positions_.receive(position);
   const Lsn received = positions_.received();
   sink_.mark(received);
-  if (std::exchange(unmarked_output_, false)) end_of_output_ = received;
+  if (outlet_.take_news()) end_of_output_ = received;
   if (backlog_end_ && position >= *backlog_end_) {
     // All that an earlier run can have written has come again. What is left of it is debris.
     backlog_end_.reset();
@@ -122,7 +152,8 @@ void Relay::abandon_transaction() {
   spdlog::warn("the server no longer has the transaction that was cut short after {} messages",
                open_ ? open_->changes : 0);
   open_.reset();
-  unmarked_output_ = false;
+  outlet_.discard();
+  outlet_.take_news();
   sink_.retract();
 }
 

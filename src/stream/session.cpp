@@ -71,10 +71,13 @@ Session::Ending Session::stream() {
 
 bool Session::has_all_it_wants() const {
   const Relay& relay = delivery_.relay();
-  return relay.end_reached_by() || (waiter_.stop_requested() && !relay.in_transaction());
+  return (relay.end_reached_by() && !relay.backed_up()) ||
+         (waiter_.stop_requested() && !relay.in_transaction());
 }
 
-bool Session::listening() const { return !has_all_it_wants() && !delivery_.sink().full(); }
+bool Session::listening() const {
+  return !has_all_it_wants() && !delivery_.sink().full() && !delivery_.relay().backed_up();
+}
 
 void Session::receive() {
   read_at_ = Clock::now();
@@ -158,7 +161,9 @@ void Session::wait() {
   Watch server = listening() && read_at_ == never ? copy_.watch() : Watch{};
   server.deadline = std::min({listening() ? read_at_ : never, delivery_.positions().deadline(),
                               stall_time(), reader_deadline_});
-  waiter_.wait(server, delivery_.sink().watch());
+  // Tending the sink may have brought the end of the last transaction.
+  if (!winding_down_ && has_all_it_wants()) return;
+  waiter_.wait(server, delivery_.watch());
 }
 
 void Session::send_status(bool quietly) {

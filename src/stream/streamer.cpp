@@ -13,6 +13,8 @@ namespace {
 using Presence = pg::SlotState::Presence;
 
 constexpr std::chrono::seconds retry_delay{5};
+constexpr const char* unconfirmed_warning =
+    "stopped before all output was confirmed; the next run may repeat some";
 
 /// If not, START_REPLICATION will say why.
 bool looks_usable(const pg::SlotState& slot) {
@@ -30,21 +32,16 @@ Link open_link(pg::Connector& connector) {
   return {std::move(connection), std::move(system)};
 }
 
-Streamer::Streamer(std::string slot, const StreamSettings& settings, pg::Connector& connector,
-                   Waiter& waiter)
+Streamer::Streamer(std::string slot, const StreamSettings& settings, Preparation& preparation,
+                   pg::Connector& connector, Waiter& waiter)
     : slot_(std::move(slot)),
       settings_(settings),
+      preparation_(preparation),
       connector_(connector),
       waiter_(waiter),
       delivery_(sink::make_sink(slot_, settings), settings, waiter),
-      admission_(settings, delivery_.sink().checkpoint()) {}
-
-void Streamer::check_new_slot(Link& link, const std::string& plugin) const {
-  if (settings_.exactly_once &&
-      pg::read_slot_state(link.connection, slot_).presence == Presence::absent) {
-    require_exactly_once_support(plugin, settings_.options);
-  }
-}
+      admission_(settings, delivery_.sink().checkpoint()),
+      catalog_(connector) {}
 
 void Streamer::run(Link first) {
   std::optional<Error> failure;
@@ -55,6 +52,14 @@ void Streamer::run(Link first) {
   }
   if (!waiter_.stop_requested()) delivery_.flush();
   delivery_.close();
+  // By now a reader is free to go.
+  if (const auto& late = delivery_.failure(); late && late->kind() != ErrorKind::reader_gone) {
+    if (!failure || failure->kind() == ErrorKind::disconnected) failure = late;
+    if (late->kind() == ErrorKind::write && !settings_.exactly_once &&
+        delivery_.repeats_delivered()) {
+      spdlog::warn(unconfirmed_warning);
+    }
+  }
 
   // A terminal's Ctrl-C also ends the reader, and that is no failure.
   const bool expected =
@@ -66,6 +71,7 @@ void Streamer::run(Link first) {
 
 void Streamer::stream_to_the_end(std::optional<Link> link) {
   do {
+    const bool last_try = waiter_.stop_requested() || !settings_.loop;
     try {
       waiter_.set_grace(delivery_.unconfirmed() ? stop_grace : Duration{});
       delivery_.recover();
@@ -79,9 +85,9 @@ void Streamer::stream_to_the_end(std::optional<Link> link) {
       if (!advise(error).retry) throw;
       if (waiter_.stop_requested() && error.kind() == ErrorKind::write) throw;
       report::log_error(error);
-      if (waiter_.stop_requested()) return;
-      if (!settings_.loop) throw Error{ErrorKind::disconnected, "disconnected"};
-      rest();
+      if (waiter_.stop_requested() && last_try) return;
+      if (last_try) throw Error{ErrorKind::disconnected, "disconnected"};
+      if (!waiter_.stop_requested()) rest();
     }
   } while (worth_another_try());
 }
@@ -93,18 +99,21 @@ Session::Ending Streamer::stream_once(Link& link) {
     // In a list of hosts, the slot may be usable on the primary.
     if (server.slot.on_standby) connector_.seek_primary();
     spdlog::debug("starting log streaming at {} (slot {})", settings_.start.text(), slot_);
-    pg::CopyStream doomed{link.connection, slot_, settings_.start, settings_.options};
+    pg::CopyStream doomed{link.connection, slot_, settings_.start, settings_.output.options};
     while (!doomed.receive()) waiter_.await(doomed.watch());
     throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
   }
 
+  const Route route = preparation_.before_streaming(link.connection, server.slot);
   Admission::Plan plan = admission_.plan(server);
   const Lsn requested = plan.resumption.requested;
   spdlog::debug("starting log streaming at {} (slot {})", requested.text(), slot_);
-  pg::CopyStream copy{link.connection, slot_, requested, plan.resumption.options};
+  std::optional<pg::PublicationGuard> guard;
+  if (!route.publications.empty()) guard.emplace(link.connection, link.system.wal_end);
+  pg::CopyStream copy{link.connection, slot_, requested, route.options, guard ? &*guard : nullptr};
   if (settings_.exactly_once) {
     // Until now someone else could move the slot, and the server would skip ahead in silence.
-    pg::Connection second = connector_.beside(link.connection);
+    pg::Connection second = connector_.ordinary();
     server.slot = pg::read_slot_state(second, slot_);
     plan = admission_.plan(server);
   }
@@ -114,7 +123,8 @@ Session::Ending Streamer::stream_once(Link& link) {
   admission_.commit(plan, server);
   waiter_.set_grace(stop_grace);
   delivery_.note_confirmed(server.slot.confirmed);
-  delivery_.relay().resume(plan.resumption, Clock::now());
+  delivery_.relay().resume(plan.resumption, route, translator_for(route, link.connection),
+                           Clock::now());
   return Session{copy, delivery_, slot_, settings_, waiter_}.run();
 }
 
@@ -125,6 +135,16 @@ ServerView Streamer::look_at(Link& link) {
     server.switch_points = pg::read_switch_points(link.connection, link.system.timeline);
   }
   return server;
+}
+
+plugin::Translator* Streamer::translator_for(const Route& route, const pg::Connection& connection) {
+  if (route.way == Route::Way::untouched) return nullptr;
+  catalog_.disconnect();
+  if (pipeline_ && pipeline_->plugin() == route.plugin) return &pipeline_->entrance();
+  return &pipeline_
+              .emplace(route, settings_.output, connection.server_version(),
+                       connection.server_encoding(), catalog_, delivery_.relay().outlet())
+              .entrance();
 }
 
 void Streamer::rest() {
@@ -154,8 +174,9 @@ void Streamer::report_ending() {
   if (relay.in_transaction()) {
     spdlog::warn("stopped inside a transaction; the next run {}",
                  settings_.exactly_once ? "completes it" : "sends it again, whole");
-  } else if (delivery_.unconfirmed() && !settings_.exactly_once) {
-    spdlog::warn("stopped before all output was confirmed; the next run may repeat some");
+  }
+  if (delivery_.repeats_whole_transactions() && !settings_.exactly_once) {
+    spdlog::warn(unconfirmed_warning);
   }
 }
 

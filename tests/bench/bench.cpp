@@ -14,11 +14,11 @@ Bench::Bench()
       "CREATE PUBLICATION everything FOR TABLE t");
 }
 
-Lsn Bench::make_backlog(const std::string& plugin, int transactions, int rows_each,
-                        const std::string& text) {
+Lsn Bench::make_backlog(int transactions, int rows_each, const std::string& text) {
   server_.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
   server_.sql("TRUNCATE t");
-  server_.create_slot("backlog", plugin);
+  for (const char* plugin : {"test_decoding", "wal2json", "pgoutput"})
+    server_.create_slot(plugin, plugin);
   server_.sql(fmt::format(
       "DO $$ BEGIN FOR i IN 0..{0} - 1 LOOP INSERT INTO t SELECT n, n % 1000, {2}, now(), "
       "n / 100.0, n % 2 = 0 FROM generate_series(i * {1} + 1, i * {1} + {1}) n; COMMIT; "
@@ -29,10 +29,10 @@ Lsn Bench::make_backlog(const std::string& plugin, int transactions, int rows_ea
   return server_.wal_end();
 }
 
-void Bench::rewind() {
+void Bench::rewind(const std::string& plugin) {
   test::await([&] { return !server_.active("reading"); });
   server_.slot("reading", "pg_drop_replication_slot(slot_name)");
-  server_.copy_slot("backlog", "reading");
+  server_.copy_slot(plugin, "reading");
 }
 
 test::Words Bench::reader(const std::string& program, const std::string& file) {

@@ -17,11 +17,11 @@ class Bench {
   const test::TempDir& folder() const { return folder_; }
   int rounds() const { return rounds_; }
 
-  /// Empties the table and fills it again behind the slot "backlog". Returns the end.
-  Lsn make_backlog(const std::string& plugin, int transactions, int rows_each,
-                   const std::string& text = "md5(n::text)");
-  /// Makes the slot "reading" a new copy of "backlog".
-  void rewind();
+  /// Empties the table and fills it again behind a slot of each plugin, named after it. Returns the
+  /// end.
+  Lsn make_backlog(int transactions, int rows_each, const std::string& text = "md5(n::text)");
+  /// Makes the slot "reading" a new copy of the plugin's.
+  void rewind(const std::string& plugin = "test_decoding");
   /// The command that streams "reading".
   static test::Words reader(const std::string& program, const std::string& file);
 
@@ -40,6 +40,7 @@ class Bench {
 std::vector<Race> measure_throughput(Bench& bench, const std::string& only);
 void measure_latency(Bench& bench);
 void measure_memory(Bench& bench);
+void measure_huge_transaction(Bench& bench);
 void measure_idling(Bench& bench);
 
 }  // namespace walcat::bench

@@ -19,6 +19,9 @@ struct Race {
   double original = 0;
   double walcat = 0;
   double limit = 0;
+  /// walcat with this option on a pgoutput slot, if that was measured.
+  std::string format;
+  double decoded = 0;
 };
 
 /// A bar chart, as SVG.

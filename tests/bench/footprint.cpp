@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/bench.hpp"
 
@@ -7,12 +7,10 @@ namespace {
 
 using namespace test;
 
-double peak_megabytes(Bench& bench, int transactions) {
-  const Lsn end = bench.make_backlog("test_decoding", transactions, 1000);
-  bench.rewind();
-  const TempDir folder;
+double peak_megabytes(Bench& bench, Lsn end, const TempDir& folder = {}, const Words& format = {}) {
+  bench.rewind(format.empty() ? "test_decoding" : "pgoutput");
   // Measured while it lives: the peak that wait() reports includes ours from before the exec.
-  Process client{Bench::reader(walcat_program(), folder / "out"),
+  Process client{Bench::reader(walcat_program(), folder / "out") + format,
                  {.environment = bench.server().environment()}};
   await([&] { return bench.server().confirmed("reading") >= end; }, 10min);
   const auto kilobytes = static_cast<double>(client.status_field("VmHWM"));
@@ -23,16 +21,31 @@ double peak_megabytes(Bench& bench, int transactions) {
 }  // namespace
 
 void measure_memory(Bench& bench) {
-  const double small = peak_megabytes(bench, 1000);
-  const double large = peak_megabytes(bench, 10'000);
+  const double small = peak_megabytes(bench, bench.make_backlog(1000, 1000));
+  const double large = peak_megabytes(bench, bench.make_backlog(10'000, 1000));
   fmt::print("peak memory\n");
   bench.judge(fmt::format("{:.1f} MB at 1M rows and {:.1f} MB at 10M: within 10%, and under 24 MB",
                           small, large),
               large <= small * 1.1 && std::max(small, large) < 24);
 }
 
+void measure_huge_transaction(Bench& bench) {
+  const Lsn end = bench.make_backlog(1, 1'000'000, "repeat(md5(n::text), 32)");
+  fmt::print("peak memory for one transaction\n");
+  for (const Words& format : {Words{"--format=json"}, Words{"--format=wal2json"},
+                              Words{"--format=wal2json", "-oinclude-lsn"}}) {
+    const TempDir folder;
+    const double peak =
+        peak_megabytes(bench, end, folder, format + Words{"--publication=everything"});
+    const auto megabytes = std::filesystem::file_size(folder / "out") >> 20U;
+    bench.judge(fmt::format("{}: {:.1f} MB for {} MB of output, of under 32 MB",
+                            fmt::join(format, " "), peak, megabytes),
+                peak < 32 && megabytes > 1024);
+  }
+}
+
 void measure_idling(Bench& bench) {
-  bench.make_backlog("test_decoding", 1, 1);
+  bench.make_backlog(1, 1);
   bench.rewind();
   Process client{Bench::reader(walcat_program(), bench.folder() / "idle"),
                  {.environment = bench.server().environment()}};

@@ -50,7 +50,7 @@ Follower follow_file(const std::string& path) {
 /// Adds the milliseconds from sending each INSERT to reading its COMMIT line.
 void time_commits(Bench& bench, const std::string& program, bool into_pipe,
                   std::vector<double>& samples) {
-  bench.make_backlog("test_decoding", 0, 0);
+  bench.make_backlog(0, 0);
   bench.rewind();
   const std::string file = bench.folder() / "latency";
   Pipe pipe;

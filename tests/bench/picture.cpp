@@ -28,6 +28,10 @@ std::string picture(const std::vector<Race>& races) {
     y += 27;
     bar("pg_recvlogical", race.original, "#8b949e", "");
     bar("walcat", race.walcat, "#1f6feb", fmt::format(", {:.1f}×", race.original / race.walcat));
+    if (!race.format.empty()) {
+      bar(race.format, race.decoded, "#2da44e",
+          fmt::format(", {:.1f}×", race.original / race.decoded));
+    }
     bar("the server's limit", race.limit, "#d0d7de", "");
   }
   return fmt::format(

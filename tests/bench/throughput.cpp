@@ -13,10 +13,9 @@ namespace {
 using namespace test;
 
 struct Backlog {
-  std::string plugin;
   int transactions = 1000;
   int rows_each = 1000;
-  std::string text = "md5(n::text)";
+  std::string_view text = "md5(n::text)";
 
   bool operator==(const Backlog&) const = default;
 };
@@ -24,7 +23,10 @@ struct Backlog {
 struct Work {
   std::string name;
   Backlog backlog;
+  std::string plugin = "test_decoding";
   Words options;  ///< Each NAME=VALUE.
+  /// If given, walcat also runs with this, on a pgoutput slot.
+  std::string format;
   bool unix_socket = false;
   bool into_pipe = false;
   bool with_exactly_once = false;
@@ -33,22 +35,24 @@ struct Work {
 };
 
 std::vector<Work> works() {
-  const Backlog usual{"test_decoding"};
   return {
       {.name = "test_decoding",
-       .backlog = usual,
        .with_exactly_once = true,
        .least_speed = 1.9,
        .least_cpu_saving = 8},
-      {.name = "Unix socket", .backlog = usual, .unix_socket = true, .least_cpu_saving = 3},
-      {.name = "into a pipe", .backlog = usual, .into_pipe = true, .least_cpu_saving = 3},
-      {.name = "one-row transactions", .backlog = {"test_decoding", 200'000, 1}},
-      {.name = "100 kB rows", .backlog = {"test_decoding", 1000, 10, "repeat(md5(n::text), 3200)"}},
-      {.name = "wal2json format 1", .backlog = {"wal2json"}},
-      {.name = "wal2json format 2", .backlog = {"wal2json"}, .options = {"format-version=2"}},
+      {.name = "Unix socket", .unix_socket = true, .least_cpu_saving = 3},
+      {.name = "into a pipe", .into_pipe = true, .least_cpu_saving = 3},
+      {.name = "wal2json format 1", .plugin = "wal2json"},
+      {.name = "wal2json format 2",
+       .plugin = "wal2json",
+       .options = {"format-version=2"},
+       .format = "wal2json"},
       {.name = "pgoutput",
-       .backlog = {"pgoutput"},
-       .options = {"proto_version=1", "publication_names=everything"}},
+       .plugin = "pgoutput",
+       .options = {"proto_version=1", "publication_names=everything"},
+       .format = "json"},
+      {.name = "one-row transactions", .backlog = {200'000, 1}},
+      {.name = "100 kB rows", .backlog = {1000, 10, "repeat(md5(n::text), 3200)"}},
   };
 }
 
@@ -64,7 +68,7 @@ struct Samples {
 
 void drain(Bench& bench, const Work& work, Lsn end, const std::string& program, const Words& extra,
            Samples& samples) {
-  bench.rewind();
+  bench.rewind(work.plugin);
   const TempDir folder;
   const std::string file = folder / "out";
   Words command = Bench::reader(program, work.into_pipe ? "-" : file) + extra;
@@ -98,22 +102,44 @@ double decode_only(Bench& bench, const Work& work) {
     arguments += fmt::format(", '{}', '{}'", option.substr(0, equals), option.substr(equals + 1));
   }
   const Instant start = Clock::now();
-  bench.server().sql(fmt::format(
-      "SELECT count(*) FROM pg_logical_slot_peek_binary_changes('backlog', NULL, NULL{})",
-      arguments));
+  bench.server().sql(
+      fmt::format("SELECT count(*) FROM pg_logical_slot_peek_binary_changes('{}', NULL, NULL{})",
+                  work.plugin, arguments));
   return seconds_since(start);
 }
 
 void print(std::string_view reader, const Samples& samples) {
-  fmt::print("  {:22} {:6.2f} s ({:.2f} to {:.2f})", reader, median(samples.wall),
+  fmt::print("  {:26} {:6.2f} s ({:.2f} to {:.2f})", reader, median(samples.wall),
              quantile(samples.wall, 0), quantile(samples.wall, 1));
   fmt::print("{}\n", samples.cpu.empty() ? "" : fmt::format(", CPU {:.2f} s", median(samples.cpu)));
+}
+
+void drain_decoded(Bench& bench, Work work, Lsn end, Samples& samples) {
+  Words extra{"--format=" + work.format};
+  if (std::exchange(work.plugin, "pgoutput") != "pgoutput")
+    extra.emplace_back("--publication=everything");
+  drain(bench, work, end, walcat_program(), extra, samples);
+}
+
+void judge_decoded(Bench& bench, const Work& work, const Samples& decoded, const Samples& original,
+                   const Samples& raw) {
+  if (work.format == "json") {
+    const double cost = ((median(decoded.wall) / median(raw.wall)) - 1) * 100;
+    bench.judge(fmt::format("--format=json takes {:+.1f}% time, of at most 10%", cost), cost <= 10);
+    return;
+  }
+  if (decoded.bytes != original.bytes) throw std::runtime_error{"the outputs differ in size"};
+  const double speed = median(original.wall) / median(decoded.wall);
+  bench.judge(
+      fmt::format("--format=wal2json has {:.2f} times the throughput, of at least 3", speed),
+      speed >= 3);
 }
 
 Race race(Bench& bench, const Work& work, Lsn end) {
   Samples original;
   Samples walcat;
   Samples exactly_once;
+  Samples decoded;
   Samples limit;
   for (int round = 0; round < bench.rounds(); ++round) {
     drain(bench, work, end, original_program(), {}, original);
@@ -121,6 +147,7 @@ Race race(Bench& bench, const Work& work, Lsn end) {
     if (work.with_exactly_once) {
       drain(bench, work, end, walcat_program(), {"--exactly-once"}, exactly_once);
     }
+    if (!work.format.empty()) drain_decoded(bench, work, end, decoded);
     limit.wall.push_back(decode_only(bench, work));
   }
   if (walcat.bytes != original.bytes) throw std::runtime_error{"the outputs differ in size"};
@@ -129,6 +156,7 @@ Race race(Bench& bench, const Work& work, Lsn end) {
   print("pg_recvlogical", original);
   print("walcat", walcat);
   if (work.with_exactly_once) print("walcat --exactly-once", exactly_once);
+  if (!work.format.empty()) print("walcat --format=" + work.format, decoded);
   print("the server's limit", limit);
   const double speed = median(original.wall) / median(walcat.wall);
   const double saving = median(original.cpu) / median(walcat.cpu);
@@ -142,19 +170,25 @@ Race race(Bench& bench, const Work& work, Lsn end) {
     const double cost = ((median(exactly_once.wall) / median(walcat.wall)) - 1) * 100;
     bench.judge(fmt::format("--exactly-once takes {:+.1f}% time, of at most 5%", cost), cost <= 5);
   }
-  return {work.name, median(original.wall), median(walcat.wall), median(limit.wall)};
+  Race result{work.name, median(original.wall), median(walcat.wall), median(limit.wall)};
+  if (!work.format.empty()) {
+    judge_decoded(bench, work, decoded, original, walcat);
+    result.format = "--format=" + work.format;
+    result.decoded = median(decoded.wall);
+  }
+  return result;
 }
 
 }  // namespace
 
 std::vector<Race> measure_throughput(Bench& bench, const std::string& only) {
   std::vector<Race> races;
-  Backlog present;
+  std::optional<Backlog> present;
   Lsn end;
   for (const Work& work : works()) {
     if (!contains(work.name, only)) continue;
     if (const Backlog& wanted = work.backlog; wanted != present) {
-      end = bench.make_backlog(wanted.plugin, wanted.transactions, wanted.rows_each, wanted.text);
+      end = bench.make_backlog(wanted.transactions, wanted.rows_each, std::string{wanted.text});
       present = wanted;
     }
     races.push_back(race(bench, work, end));

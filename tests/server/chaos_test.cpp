@@ -39,6 +39,7 @@ struct Reader {
   std::string plugin;
   Words options;
   Words mode;
+  Words format;  ///< Empty for the plugin's own output.
   std::unique_ptr<Process> process;
 
   /// Without --exactly-once the promise is for one run, through any reconnects.
@@ -52,7 +53,16 @@ class Chaos : public ServerTest {
     readers.push_back(
         {"json", "wal2json", {"format-version=2"}, {"--exactly-once", "--rotate-size=200kB"}});
     readers.push_back({"whole", "wal2json", {"filter-msg-prefixes=p"}, {"--exactly-once"}});
+    readers.push_back(
+        {"decoded", "pgoutput", {}, {"--exactly-once"}, {"--format=json", "--publication=p"}});
+    readers.push_back({"spooled",
+                       "pgoutput",
+                       {"include-lsn"},
+                       {"--exactly-once"},
+                       {"--format=wal2json", "--publication=p"}});
     readers.push_back({"plain", "test_decoding", {"skip-empty-xacts=1"}, {}});
+    readers.push_back(
+        {"filtered", "test_decoding", {}, {}, {"--format=json", "--op=insert,message"}});
     for (const Reader& reader : readers) {
       db.create_slot(reader.slot, reader.plugin);
       db.copy_slot(reader.slot, reader.slot + "_copy");
@@ -61,7 +71,7 @@ class Chaos : public ServerTest {
 
   Words command(const Reader& reader) const {
     return stream_to(folder / reader.slot, {"-S", reader.slot, "-h", proxy.host(), "-s1", "-F1"}) +
-           reader.mode + plugin_options(reader.options);
+           reader.mode + reader.format + plugin_options(reader.options);
   }
 
   void restart(Reader& reader, int signal) {
@@ -89,7 +99,7 @@ class Chaos : public ServerTest {
   }
 
   void inflict_fault() {
-    Reader& victim = readers[random() % (readers.size() - 1)];
+    Reader& victim = readers[random() % (readers.size() - 2)];
     const auto kind = random() % 20;
     if (kind < 8) {
       restart(victim, SIGKILL);
@@ -133,7 +143,10 @@ TEST_F(Chaos, EveryFileEqualsAnUndisturbedCopyOfItsSlot) {
   for (Reader& reader : readers) {
     await([&] { return db.confirmed(reader.slot) >= end || !reader.process->running(); });
     EXPECT_THAT(reader.process->stop(), exits(0));
-    const std::string undisturbed = peek(reader.slot + "_copy", reader.options);
+    const std::string undisturbed =
+        reader.format.empty() ? peek(reader.slot + "_copy", reader.options)
+                              : peek_with_walcat(reader.slot + "_copy",
+                                                 reader.format + plugin_options(reader.options));
     EXPECT_GT(undisturbed.size(), 50'000U);
     EXPECT_EQ(difference(read_generations(folder / reader.slot), undisturbed), "") << reader.slot;
     std::cout << reader.slot << ": " << undisturbed.size() << " bytes in "

@@ -93,13 +93,14 @@ TEST_F(ExactlyOnce, WinsOverASlotThatACrashMovedBack) {
 }
 
 TEST_F(ExactlyOnce, HoldsForAnEndposAtEveryMessage) {
+  db.create_slot("positions");
   insert(3);
   db.sql("SELECT pg_logical_emit_message(false, 'p', 'by itself')");
   db.sql(
       "BEGIN; INSERT INTO t (v) VALUES ('a'); SELECT pg_logical_emit_message(false, 'p', 'amid');"
       "SELECT pg_logical_emit_message(true, 'p', 'inside'); COMMIT");
   const auto positions =
-      db.session().column("SELECT lsn FROM pg_logical_slot_peek_changes('s', NULL, NULL)");
+      db.session().column("SELECT lsn FROM pg_logical_slot_peek_changes('positions', NULL, NULL)");
   ASSERT_EQ(positions.size(), 11U);
   for (const std::string& position : positions) {
     ASSERT_EQ(run(once({"-E", position})), silent_success);
@@ -128,7 +129,7 @@ TEST_F(ExactlyOnce, ASlotReadBySomeoneElseIsAGapUntilAccepted) {
   const std::string ours = db.confirmed("s").text();
   const auto steal = [&] {
     db.sql("INSERT INTO t (v) VALUES ('stolen')");
-    db.sql("SELECT count(*) FROM pg_logical_slot_get_changes('s', NULL, NULL)");
+    db.sql("SELECT pg_replication_slot_advance('s', pg_current_wal_flush_lsn())");
     return db.confirmed("s").text();
   };
   const std::string theirs = steal();
@@ -140,7 +141,7 @@ TEST_F(ExactlyOnce, ASlotReadBySomeoneElseIsAGapUntilAccepted) {
   EXPECT_THAT(catch_up({accept}), exits(0, "warning: the slot is at"));
   insert(1);
   EXPECT_EQ(catch_up({accept}), silent_success);
-  EXPECT_EQ(count(output(), "INSERT"), 3U);
+  EXPECT_EQ(count(output(), tested().insert), 3U);
   expect_gap(once({accept}), "the slot is at " + steal());
 }
 
@@ -148,7 +149,7 @@ TEST_F(ExactlyOnce, AcceptingAGapDestroysNothingThatOnlyTheFileHolds) {
   write_and_get_killed(3);
   const std::string only_here = output();
   db.sql("SELECT pg_drop_replication_slot('s')");
-  db.create_slot("s");
+  db.create_slot("s", tested().plugin);
   insert(1);
   const std::string later = peek("s");
   const Outcome outcome = catch_up({expect_gap(once(), "the slot is at")});
@@ -187,7 +188,8 @@ TEST_F(ExactlyOnce, AnotherClusterIsAGap) {
   ASSERT_EQ(catch_up(), silent_success);
   Cluster stranger{{.initdb = Words{}}};
   EXPECT_THAT(run(once({"-h", stranger.host()})), exits(3, "different cluster"));
-  stranger.create_slot("s");
+  stranger.sql("CREATE PUBLICATION p");
+  stranger.create_slot("s", tested().plugin);
   const std::string accept = expect_gap(once({"-h", stranger.host()}), "different cluster");
   EXPECT_THAT(run(once({"-h", stranger.host(), accept, "-E", "0/1"})), exits(0, "warning"));
   expect_gap(once(), "different cluster");

@@ -137,7 +137,7 @@ TEST_F(Pipes, AStopLeavesNoTornLineInAStalledPipe) {
   client->signal(SIGTERM);
   EXPECT_THAT(client->wait(10s), exits(0, "warning: stopped inside a transaction"));
   const std::string delivered = pipe.read();
-  EXPECT_TRUE(delivered.ends_with("xxx'\n"));
+  EXPECT_TRUE(delivered.ends_with(tested().end_of_row));
   EXPECT_TRUE(expected().starts_with(delivered));
   EXPECT_EQ(difference(unconfirmed(), expected()), "");
 }
@@ -176,6 +176,15 @@ TEST_F(Pipes, UnreadBytesHoldUpAShutdownOnlyUntilTheStallTimeout) {
   await_unread(1);
   db.stop();
   client->await_message("the output has stalled");
+}
+
+TEST_F(Pipes, ANamedPipeWithoutAReaderHoldsUpNoShutdownAndStillGetsItsEnd) {
+  ASSERT_EQ(::mkfifo(file.c_str(), 0600), 0);
+  const auto client = start(stream({"-n", "-v"}));
+  client->await_message("streaming initiated");
+  db.stop();
+  EXPECT_EQ(output(), "");
+  EXPECT_THAT(client->wait(), exits(1, "error: disconnected"));
 }
 
 TEST_F(Pipes, ANamedPipeIsWrittenOnceItHasAReader) {

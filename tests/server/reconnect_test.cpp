@@ -99,7 +99,7 @@ TEST_F(Reconnect, RemembersStartpos) {
   const Lsn from = db.wal_end();
   db.sql("SELECT pg_drop_replication_slot('reference')");
   const auto holder = start(stream_to("/dev/null", {"-s", "0"}));
-  db.create_slot("reference");
+  db.create_slot("reference", tested().plugin);
   Process client{stream({"-I", from.text()}), launch()};
   client.await_message("waiting 5 seconds");
   holder->stop(SIGKILL);
@@ -149,8 +149,8 @@ TEST_F(Reconnect, ASlotThatMovedAheadIsAWarning) {
   proxy.release();
   client->await_message("warning: the slot is at " + db.confirmed("s").text());
   insert(2);
-  await([&] { return contains(output(), "COMMIT"); });
-  EXPECT_EQ(count(output(), "INSERT"), 2U);
+  await([&] { return contains(output(), tested().commit); });
+  EXPECT_EQ(count(output(), tested().insert), 2U);
 }
 
 TEST_F(Reconnect, ADifferentClusterIsExitStatus3) {
@@ -166,7 +166,7 @@ TEST_F(Reconnect, ADifferentClusterIsExitStatus3) {
 
 TEST_F(Reconnect, AnInvalidatedSlotIsExitStatus3) {
   db.configure("max_slot_wal_keep_size = 0");
-  db.create_slot("s");
+  db.create_slot("s", tested().plugin);
   await([&] {
     insert(1);
     db.sql("SELECT pg_switch_wal()");

@@ -14,7 +14,7 @@ class Rotating : public ServerTest {
     EXPECT_EQ(difference(read_generations(file), expected()), "");
     for (const std::string& path : generations(file)) {
       const std::string content = read_file(path);
-      EXPECT_EQ(count(content, "BEGIN"), count(content, "COMMIT")) << path;
+      EXPECT_EQ(count(content, tested().begin), count(content, tested().commit)) << path;
     }
   }
 
@@ -45,7 +45,7 @@ TEST_P(RotatingModes, BySizeEndsEachFileAtTheFirstBoundaryPastIt) {
   ASSERT_GT(rotated.size(), 10U);
   for (const std::string& path : rotated) {
     EXPECT_GE(fs::file_size(path), 1024U);
-    EXPECT_LT(read_file(path).rfind("BEGIN"), 1024U);
+    EXPECT_LT(read_file(path).rfind(tested().begin), 1024U);
   }
 }
 
@@ -65,9 +65,9 @@ TEST_P(RotatingModes, SighupWaitsForTheEndOfTheTransaction) {
   client->signal(SIGHUP);
   EXPECT_TRUE(holds_for(300ms, [&] { return !fs::exists(file); }));
   proxy.release();
-  await([&] { return contains(output(), "COMMIT"); });
+  await([&] { return contains(output(), tested().commit); });
   EXPECT_EQ(client->stop(), silent_success);
-  EXPECT_EQ(count(output(), "INSERT"), 1U);
+  EXPECT_EQ(count(output(), tested().insert), 1U);
   expect_whole_transactions_in_order();
 }
 
@@ -110,7 +110,7 @@ TEST_F(Rotating, AKillAfterLogrotatesRenameIsMadeGoodInTheRenamedFile) {
   proxy.cut();
   await([&] { return !db.active("s"); });
   EXPECT_EQ(run(stream(Words{"--exactly-once"} + until_now())), silent_success);
-  EXPECT_EQ(count(output(), "INSERT"), 1U);
+  EXPECT_EQ(count(output(), tested().insert), 1U);
   expect_whole_transactions_in_order();
 }
 

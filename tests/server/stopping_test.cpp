@@ -15,7 +15,7 @@ class Stopping : public ServerTest {
     insert(5000);
     proxy.hold_after(100'000);
     auto client = start(stream({"-v", "-h", proxy.host()}));
-    await([&] { return proxy.holding() && count(output(), "BEGIN") == 2; });
+    await([&] { return proxy.holding() && count(output(), tested().begin) == 2; });
     return client;
   }
 
@@ -52,7 +52,7 @@ TEST_F(Stopping, GivesUpOnATransactionAfterFiveSeconds) {
   client->signal(SIGTERM);
   EXPECT_TRUE(holds_for(4s, [&] { return client->running(); }));
   EXPECT_THAT(client->wait(10s), exits(0, "warning: stopped inside a transaction"));
-  EXPECT_THAT(output(), EndsWith("xxx'\n"));
+  EXPECT_THAT(output(), EndsWith(tested().end_of_row));
   proxy.cut();
   EXPECT_EQ(difference(first + unconfirmed(), expected()), "");
 }
@@ -64,7 +64,7 @@ TEST_F(Stopping, ASecondSignalDoesNotWaitForTheTransaction) {
   client->await_message("confirming write", 2);
   proxy.release();
   EXPECT_THAT(client->wait(), exits(0, "warning: stopped inside a transaction"));
-  EXPECT_EQ(count(output(), "COMMIT"), 1U);
+  EXPECT_EQ(count(output(), tested().commit), 1U);
   EXPECT_EQ(difference(first + unconfirmed(), expected()), "");
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -34,6 +34,38 @@ auto exits(int status, const Texts&... texts) {
                ::testing::Field("stderr", &Outcome::err, HasSubstr(texts))...);
 }
 
+/// An output, and how to find things in it.
+struct Output {
+  std::string plugin;
+  Words words;
+  std::string begin;
+  std::string insert;
+  std::string commit;
+  std::string end_of_row;  ///< Of one that `ServerTest::insert` made.
+};
+
+/// The suites on delivery run once for each output, which WALCAT_OUTPUT names.
+inline Output tested() {
+  const char* const named = std::getenv("WALCAT_OUTPUT");
+  const std::map<std::string, Output> outputs{
+      {"raw", {"test_decoding", {}, "BEGIN", "INSERT", "COMMIT", "xxx'\n"}},
+      {"json",
+       {"pgoutput",
+        {"--publication=p", "--format=json", "--transactions"},
+        "begin",
+        "insert",
+        "commit",
+        "null}\n"}},
+      {"wal2json",
+       {"pgoutput",
+        {"--publication=p", "--format=wal2json", "-oformat-version=2"},
+        "\"B\"",
+        "\"I\"",
+        "\"C\"",
+        "}]}\n"}}};
+  return outputs.at(named != nullptr ? named : "raw");
+}
+
 /// A server of its own, with the table t and the publication p, and a folder for output.
 class ServerTest : public ::testing::Test {
  protected:
@@ -47,7 +79,7 @@ class ServerTest : public ::testing::Test {
   }
   /// Streams the slot s to `path`, or to `file`.
   static Words stream_to(const std::string& path, const Words& extra = {}) {
-    return walcat({"--start", "-f", path}) + extra;
+    return walcat({"--start", "-f", path}) + tested().words + extra;
   }
   Words stream(const Words& extra = {}) const { return stream_to(file, extra); }
   Words until_now() { return {"-E", db.wal_end().text()}; }
@@ -78,13 +110,23 @@ class ServerTest : public ::testing::Test {
   }
 
   /// Creates the slot s, and the copy of it that `expected` reads.
-  void create_slots(const std::string& plugin = "test_decoding") {
+  void create_slots(const std::string& plugin = tested().plugin) {
     db.create_slot("s", plugin);
     db.create_slot("reference", plugin);
   }
 
+  /// All that a slot holds, as an undisturbed walcat writes it when given these words.
+  std::string peek_with_walcat(const std::string& slot, const Words& words) {
+    db.copy_slot(slot, "peeked");
+    const std::string text =
+        must_run(walcat({"--start", "-Speeked", "-f-"}) + until_now() + words, launch());
+    db.sql("SELECT pg_drop_replication_slot('peeked')");
+    return text;
+  }
+
   /// All that a slot holds, as the server's SQL interface decodes it. `options` are NAME=VALUE.
   std::string peek(const std::string& slot, const Words& options = {}) {
+    if (!tested().words.empty()) return peek_with_walcat(slot, tested().words);
     std::string arguments;
     for (const std::string& option : options) {
       const auto equals = option.find('=');

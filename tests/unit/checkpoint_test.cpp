@@ -18,7 +18,8 @@ Checkpoint sample() {
                                .position = Lsn{0x16B374D848}},
                      .plugin = "wal2json"},
           .slot = "orders",
-          .options = describe_options({{"pretty-print"}, {"add-tables", "\"caf\xe9\".100%"}}),
+          .options =
+              describe_options({.options = {{"pretty-print"}, {"add-tables", "\"caf\xe9\".100%"}}}),
           .file = {.inode = 9978007, .birth = 1798217342577915569},
           .offset = 5'000'000'000,
           .content_crc = 4000000000,

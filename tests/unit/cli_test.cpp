@@ -57,7 +57,7 @@ TEST(Options, ValuesArriveAsTypedAndTheLastOneWins) {
 }
 
 TEST(Options, PluginOptionsAccumulateAndSplitAtTheFirstEqualsSign) {
-  EXPECT_EQ(settings({"-oa", "-o", "b=", "--option=c=d=e", "-oa=2"}).options,
+  EXPECT_EQ(settings({"-oa", "-o", "b=", "--option=c=d=e", "-oa=2"}).output.options,
             (PluginOptions{{"a"}, {"b", ""}, {"c", "d=e"}, {"a", "2"}}));
 }
 

@@ -80,7 +80,7 @@ class World {
 
   std::unique_ptr<sink::Output> make_output() {
     if (!scenario_.exactly_once) return std::make_unique<sink::PlainOutput>(files_, "out", true);
-    return std::make_unique<sink::CheckpointedOutput>(files_, "out", "s", PluginOptions{});
+    return std::make_unique<sink::CheckpointedOutput>(files_, "out", "s", OutputSettings{});
   }
 
   // Transaction n ends at position n.
@@ -100,10 +100,10 @@ class World {
 
     confirm();
     for (std::uint64_t number = start.value() + 1; number <= transactions; ++number) {
-      lines.append(row(number));
+      lines.append({row(number)});
       if (number % 3 == 0) confirm();
       if (number == 4) play_logrotate(writer, lines);
-      lines.append(commit(number));
+      lines.append({commit(number)});
       lines.mark(Lsn{number});
     }
     writer.write(lines);

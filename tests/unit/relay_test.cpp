@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 class Notebook final : public sink::Sink {
  public:
   void open(const sink::Source& /*source*/) override {}
-  void write(std::string_view record, std::string_view rest) override {
-    notes += fmt::format("{}{}|", record, rest);
+  void write(const Record& record) override {
+    notes += fmt::format("{}{}|", record.bytes, record.more);
   }
   void mark(Lsn position) override { notes += fmt::format("@{}|", position.value()); }
   void retract() override { notes += "retract|"; }
@@ -30,10 +30,8 @@ class Notebook final : public sink::Sink {
 class RelayTest : public ::testing::Test {
  protected:
   void connect(std::uint64_t position, std::string_view plugin = "test_decoding") {
-    relay.resume({.source = {.place = {.position = Lsn{position}}},
-                  .boundaries = plugin::boundaries_for(plugin, {}),
-                  .wal_end = Lsn{1000}},
-                 Instant{});
+    relay.resume({.source = {.place = {.position = Lsn{position}}}, .wal_end = Lsn{1000}},
+                 {.boundaries = plugin::boundaries_for(plugin, {})}, nullptr, Instant{});
   }
   void send(std::uint64_t lsn, std::string_view payload) {
     relay.take(wire::XLogData{.start = Lsn{lsn}, .payload = payload});
@@ -111,6 +109,13 @@ TEST_F(RelayTest, AMessageWithoutBracketsEndsOnlyWhenTheServerIsIdle) {
   EXPECT_TRUE(relay.in_transaction());
   keepalive(130);
   EXPECT_EQ(sink.notes, "message: transactional: 1|@130|");
+}
+
+TEST_F(RelayTest, AMessageWithoutBracketsHoldsUpNoShutdown) {
+  connect(100);
+  send(110, "message: transactional: 1");
+  for (int plea = 0; plea < 10; ++plea) keepalive(130, /*reply=*/true);
+  EXPECT_EQ(positions.received(), Lsn{130});
 }
 
 }  // namespace

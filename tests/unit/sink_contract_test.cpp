@@ -41,9 +41,9 @@ class SinkContract : public ::testing::TestWithParam<std::string> {
 };
 
 TEST_P(SinkContract, AMarkIsAcceptedAtOnceButDurableOnlyWhenSafe) {
-  sink->write("a", {});
+  sink->write({"a"});
   sink->mark(Lsn{1});
-  sink->write("b", {});
+  sink->write({"b"});
   await([&] { return sink->poll().accepted == Lsn{1}; });
   EXPECT_EQ(sink->poll().durable, Lsn{});
   EXPECT_EQ(settle().durable, Lsn{1});
@@ -58,11 +58,11 @@ TEST_P(SinkContract, AMarkWithoutRecordsBecomesDurableAndMayGoBack) {
 }
 
 TEST_P(SinkContract, RetractKeepsAllBeforeTheLastMark) {
-  sink->write("kept", {});
+  sink->write({"kept"});
   sink->mark(Lsn{1});
-  sink->write("taken back", {});
+  sink->write({"taken back"});
   sink->retract();
-  sink->write("ne", "xt");
+  sink->write({"ne", "xt"});
   sink->mark(Lsn{2});
   EXPECT_EQ(settle().durable, Lsn{2});
   EXPECT_EQ(delivered(), "kept\nnext\n");
@@ -75,7 +75,7 @@ TEST_P(SinkContract, FillsUpAndDeliversRecordsOfAnySizeInOrder) {
     std::size_t buffered = 0;
     for (int copies = 0; copies < 2000 && !sink->full(); ++copies, buffered += size) {
       ASSERT_LT(buffered, 2'000'000U);
-      sink->write(record, {});
+      sink->write({record});
       all.append(record).push_back('\n');
     }
     settle();

@@ -1,17 +1,9 @@
-#include <cstdlib>
-#include <sstream>
-
 #include "support/fixture.hpp"
 #include "support/proxy.hpp"
+#include "support/versions.hpp"
 
 namespace walcat::test {
 namespace {
-
-std::vector<int> versions() {
-  const char* listed = std::getenv("WALCAT_VERSIONS");
-  std::istringstream words{listed != nullptr ? listed : "10 13 18"};
-  return {std::istream_iterator<int>{words}, {}};
-}
 
 class Server : public ServerTest, public ::testing::WithParamInterface<int> {
  protected:

@@ -28,6 +28,7 @@ enum class ErrorKind : std::uint8_t {
   slot_busy,               ///< Subject: the holder.
   slot_in_other_database,  ///< Subject: that database.
   wal2json_too_large,
+  publication_too_young,  ///< Subject: the end of WAL.
 
   slot_invalidated,  ///< Subject: the reason.
   other_cluster,

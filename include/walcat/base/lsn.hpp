@@ -22,6 +22,8 @@ class Lsn {
   constexpr auto operator<=>(const Lsn&) const = default;
 
   std::string text() const;
+  /// "00000016/B374D848", which sorts as text.
+  std::string padded() const;
 
  private:
   std::uint64_t value_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,6 +8,8 @@
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/lsn.hpp"
+#include "walcat/base/operation.hpp"
+#include "walcat/base/pattern.hpp"
 
 // What the user asked for, in the pieces that each part of the program needs.
 namespace walcat {
@@ -40,6 +43,46 @@ struct PluginOption {
 };
 using PluginOptions = std::vector<PluginOption>;
 
+enum class Format : std::uint8_t { raw, json, wal2json };
+
+inline constexpr auto format_names = std::to_array<std::string_view>({"raw", "json", "wal2json"});
+
+constexpr std::string_view name_of(Format format) {
+  return format_names.at(static_cast<std::size_t>(format));
+}
+
+struct FilterSettings {
+  Patterns tables;
+  Patterns excluded_tables;
+  Patterns excluded_columns;
+  Ops ops = Ops::all();
+
+  /// Whether a table's name can make a difference.
+  bool names_tables() const {
+    return !tables.empty() || !excluded_tables.empty() ||
+           std::ranges::any_of(excluded_columns,
+                               [](const Pattern& column) { return column.parts().size() > 1; });
+  }
+  explicit operator bool() const {
+    return names_tables() || !excluded_columns.empty() || ops != Ops::all();
+  }
+};
+
+/// All that shapes the output.
+struct OutputSettings {
+  Format format = Format::raw;
+  PluginOptions options;
+  std::vector<std::string> publications;
+  FilterSettings filter;
+  bool transactions = false;
+  bool numbers_as_strings = false;
+  /// Set if a missing publication is to be created: for the tables that this wants.
+  std::optional<FilterSettings> create_publication;
+
+  /// Whether it is what pg_recvlogical would write.
+  bool is_plain() const { return format == Format::raw && publications.empty() && !filter; }
+};
+
 /// Zero switches a limit off.
 struct RotationSettings {
   std::uint64_t size = 0;
@@ -51,7 +94,7 @@ struct RotationSettings {
 /// Zero switches an interval or a timeout off.
 struct StreamSettings {
   std::string file;
-  PluginOptions options;
+  OutputSettings output;
   Lsn start;
   Lsn end;
   Duration fsync_interval = std::chrono::seconds{10};

@@ -24,7 +24,7 @@ class Signals {
  private:
   Descriptor queue_;
   Descriptor queue_entrance_;
-  std::array<struct sigaction, 6> previous_{};
+  std::array<struct sigaction, 5> previous_{};
 };
 
 }  // namespace walcat

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace walcat {
 
@@ -27,6 +28,40 @@ inline std::string lower_case(std::string_view text) {
   std::ranges::transform(lower, lower.begin(),
                          [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
   return lower;
+}
+
+/// An empty text has no parts.
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t begin = 0; !text.empty() && begin <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    parts.push_back(text.substr(begin, end - begin));
+    begin = end + 1;
+  }
+  return parts;
+}
+
+// SQL's way of quoting, in which a quote inside is doubled. A quoted text begins with its quote.
+
+inline std::string enquote(std::string_view text, char quote) {
+  std::string result{quote};
+  for (const char c : text) result.append(c == quote ? 2 : 1, c);
+  return result + quote;
+}
+
+/// npos if there is none.
+constexpr std::size_t closing_quote(std::string_view text) {
+  std::size_t at = text.find(text.front(), 1);
+  while (at < text.size() - 1 && text[at + 1] == text.front()) at = text.find(text.front(), at + 2);
+  return at;
+}
+
+inline std::string unquote(std::string_view text) {
+  std::string result;
+  for (std::size_t at = 1; at + 1 < text.size(); at += text[at] == text.front() ? 2U : 1U) {
+    result += text[at];
+  }
+  return result;
 }
 
 /// The number that all of `text` spells, if it fits the type.

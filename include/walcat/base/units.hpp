@@ -6,7 +6,7 @@
 
 #include "walcat/base/clock.hpp"
 
-// Amounts as postgresql.conf spells them, but in any letter case: "1GB", "1.5 h".
+// Values as postgresql.conf spells them, but in any letter case: "1GB", "1.5 h".
 namespace walcat {
 
 /// B, kB, MB, GB or TB, in steps of 1024; bytes without a unit. At most 1024 TB.
@@ -14,5 +14,8 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 
 /// us, ms, s, min, h or d; seconds without a unit. At most 3650 days.
 std::optional<Duration> parse_duration(std::string_view text);
+
+/// on, off, 1, 0, or any beginning of true, false, yes or no.
+std::optional<bool> parse_boolean(std::string_view text);
 
 }  // namespace walcat

@@ -15,6 +15,7 @@ struct SlotCommand {
   ConnectionSettings connection;
   bool verbose = false;
   bool drop = false;
+  OutputSettings output;
   std::optional<SlotSettings> create;
   std::optional<StreamSettings> stream;
 };

@@ -19,10 +19,13 @@ struct Arguments {
   bool create = false;
   bool start = false;
   bool drop = false;
+  bool create_publication = false;
   std::optional<std::string> slot;
   std::optional<std::string> file;
   std::optional<Duration> stall_timeout;
+  std::optional<Ops> ops;
   ConnectionSettings connection;
+  OutputSettings output;
   SlotSettings new_slot;
   StreamSettings stream;
 };
@@ -32,10 +35,13 @@ namespace group {
 inline constexpr const char* actions = "Actions";
 inline constexpr const char* creating = "Creating a slot";
 inline constexpr const char* streaming = "Streaming";
-/// Options that pg_recvlogical lacks. They cannot be abbreviated.
+inline constexpr const char* output = "Formats and filters (spell these in full)";
 inline constexpr const char* delivery = "Delivery (spell these in full)";
 inline constexpr const char* connecting = "Connecting";
 inline constexpr const char* general = "General";
+
+/// Whether pg_recvlogical lacks the group's options, which then cannot be abbreviated.
+inline bool is_our_own(std::string_view heading) { return heading.ends_with("in full)"); }
 }  // namespace group
 
 /// Declares every option on `app`, to be stored in `arguments` as it is parsed.

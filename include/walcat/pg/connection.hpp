@@ -6,6 +6,7 @@
 
 #include <libpq-fe.h>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/result.hpp"
 
@@ -29,6 +30,8 @@ class Connection {
 
   /// Runs one command. Any failure, a lost connection too, is in the result.
   Result execute(const std::string& command);
+  /// The same, but a failure throws "could not `purpose`".
+  Result query(const std::string& command, std::string_view purpose);
 
   /// The two halves of `execute`. `finish` gives up at the deadline, and may be called again.
   void begin(const std::string& command);
@@ -39,6 +42,12 @@ class Connection {
 
   /// `text` as an SQL string constant; nothing if it is not valid in the connection's encoding.
   std::optional<std::string> literal(const std::string& text) const;
+  /// The same, but it throws.
+  std::string quote(const std::string& text) const;
+
+  Encoding server_encoding() const;
+  /// From now on the server converts no text, and so cannot fail at it.
+  void use_server_encoding();
 
   std::string error_message() const;
   PGconn* handle() const { return handle_.get(); }
@@ -49,6 +58,7 @@ class Connection {
   bool await_input(Instant deadline);
   void keep(Result result);
   Result own_failure() const;
+  std::string parameter(const char* name) const;
 
   Handle handle_;
   Waiter* waiter_;

@@ -16,8 +16,8 @@ class Connector {
   Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter);
 
   Connection replication();
-  /// An ordinary connection to the very server that `other` reached.
-  Connection beside(const Connection& other);
+  /// An ordinary connection to the very server that the last `replication` reached.
+  Connection ordinary();
 
   /// Has the next `replication` pass over standbys, if the user's list of hosts allows it.
   void seek_primary() { seek_primary_ = conninfo_.any_host_will_do; }
@@ -30,6 +30,7 @@ class Connector {
   bool has_database_;
   Waiter& waiter_;
   std::string password_;
+  Parameters address_;
   bool seek_primary_ = false;
 };
 

@@ -7,6 +7,7 @@
 
 #include "walcat/base/settings.hpp"
 #include "walcat/pg/connection.hpp"
+#include "walcat/pg/publication_guard.hpp"
 
 namespace walcat::pg {
 
@@ -15,7 +16,7 @@ namespace walcat::pg {
 class CopyStream {
  public:
   CopyStream(Connection& connection, const std::string& slot, Lsn start,
-             const PluginOptions& options);
+             const PluginOptions& options, const PublicationGuard* guard = nullptr);
 
   /// The next message that has arrived, valid until the next call. Throws when the stream ends,
   /// with an error that has no message if the server ended it in good order.
@@ -44,6 +45,7 @@ class CopyStream {
 
   Connection& connection_;
   std::string slot_;
+  const PublicationGuard* guard_;
   Buffer message_;
   /// The bytes of the messages since the last read; nothing once we have reported none left.
   std::optional<std::size_t> from_last_read_;

@@ -6,6 +6,9 @@
 
 #include <libpq-fe.h>
 
+#include "walcat/base/lsn.hpp"
+#include "walcat/base/text.hpp"
+
 namespace walcat::pg {
 
 /// What a command returned. An empty result counts as failed.
@@ -18,8 +21,16 @@ class Result {
   bool succeeded() const { return status() == PGRES_COMMAND_OK || status() == PGRES_TUPLES_OK; }
   int rows() const { return PQntuples(result_.get()); }
 
-  /// A value of the first row; empty if it is null or there is no such column.
-  std::string value(const char* column) const;
+  /// Empty if it is null, or there is no such column or row.
+  std::string value(const char* column, int row = 0) const;
+  bool is_true(const char* column, int row = 0) const { return value(column, row) == "t"; }
+  Lsn lsn(const char* column, int row = 0) const {
+    return Lsn::parse(value(column, row)).value_or(Lsn{});
+  }
+  template <std::integral Number>
+  std::optional<Number> number(const char* column, int row = 0) const {
+    return parse_number<Number>(value(column, row));
+  }
 
   /// The error as libpq words it, with the server's detail and hint.
   std::string error_message() const;

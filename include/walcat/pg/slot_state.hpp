@@ -16,6 +16,7 @@ struct SlotState {
   Presence presence = Presence::unknown;
   bool on_standby = false;
   bool synchronized = false;  ///< A standby's copy, which cannot be read before a promotion.
+  bool two_phase = false;
   std::string plugin;
   Lsn confirmed;
   std::string other_database;

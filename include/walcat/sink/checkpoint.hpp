@@ -27,8 +27,9 @@ struct Checkpoint {
   bool operator==(const Checkpoint&) const = default;
 };
 
-/// Plugin options in a form that does not depend on their order, and is always valid UTF-8.
-std::vector<std::string> describe_options(const PluginOptions& options);
+/// What shapes the output, in a form that does not depend on the order of the command line and is
+/// always valid UTF-8. walcat's own options begin with "--".
+std::vector<std::string> describe_options(const OutputSettings& settings);
 
 /// Continues a CRC-32 that starts at 0.
 std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes);

@@ -16,7 +16,7 @@ class CheckpointedOutput final : public Output {
  public:
   /// Changes nothing. Throws `refused` if the file cannot be continued.
   CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
-                     const PluginOptions& options);
+                     const OutputSettings& settings);
 
   std::optional<Source> checkpoint() const override;
   void open(const Source& source) override;

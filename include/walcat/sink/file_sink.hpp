@@ -21,9 +21,7 @@ class FileSink final : public Sink {
 
   std::optional<Source> checkpoint() const override { return checkpoint_; }
   void open(const Source& source) override;
-  void write(std::string_view record, std::string_view rest) override {
-    filling_.append(record, rest);
-  }
+  void write(const Record& record) override { filling_.append(record); }
   void mark(Lsn position) override { filling_.mark(position); }
   void retract() override;
   void sync() override;

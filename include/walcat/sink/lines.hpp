@@ -8,14 +8,15 @@
 #include <vector>
 
 #include "walcat/base/lsn.hpp"
+#include "walcat/base/record.hpp"
 
 namespace walcat::sink {
 
-/// Records on their way out, each followed by a newline, and the marks between them. A "line" is
-/// a whole record, whatever newlines it holds itself.
+/// Records on their way out, each followed by a newline unless it is unfinished, and the marks
+/// between them. A "line" here is a whole record, whatever newlines it holds itself.
 class Lines {
  public:
-  void append(std::string_view record, std::string_view more = {});
+  void append(const Record& record);
   void mark(Lsn position);
 
   /// The bytes that have not been consumed.
@@ -37,7 +38,8 @@ class Lines {
   std::optional<Lsn> take_marks(std::uint64_t offset);
   std::optional<Lsn> last_mark(std::uint64_t offset) const;
 
-  /// Drops what follows the current line, or all the rest if no line is begun.
+  /// Drops what follows the current line, or all the rest if no line is begun. An unfinished record
+  /// that is then the last gets its newline.
   void drop_unbegun();
   /// Drops what follows the last mark, as far as `drop_unbegun` would.
   void drop_unmarked();
@@ -58,6 +60,7 @@ class Lines {
   std::deque<Mark> marks_;
   std::size_t consumed_ = 0;
   std::uint64_t discarded_ = 0;  ///< Bytes that came before `bytes_`.
+  char last_discarded_ = '\n';
 };
 
 }  // namespace walcat::sink

@@ -18,9 +18,7 @@ class PipeSink final : public Sink {
   explicit PipeSink(std::string path) : path_(std::move(path)) {}
 
   void open(const Source& /*source*/) override { wanted_ = true; }
-  void write(std::string_view record, std::string_view rest) override {
-    lines_.append(record, rest);
-  }
+  void write(const Record& record) override { lines_.append(record); }
   void mark(Lsn position) override { lines_.mark(position); }
   void retract() override { lines_.drop_unmarked(); }
   void sync() override;

@@ -20,7 +20,7 @@ struct Recovered {
 
 /// Changes nothing. Throws `refused` if the file cannot be continued with this slot and options.
 Recovered recover(FileSystem& files, const std::string& path, const std::string& slot,
-                  const PluginOptions& options);
+                  const OutputSettings& settings);
 
 /// Throws `refused` if another walcat has the file.
 void claim(File& file, const std::string& path);

@@ -8,6 +8,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/place.hpp"
+#include "walcat/base/record.hpp"
 #include "walcat/base/settings.hpp"
 #include "walcat/base/waiter.hpp"
 
@@ -32,6 +33,8 @@ struct State {
   bool undelivered = false;
   /// The destination is another process, which has to read what is delivered.
   bool has_reader = false;
+  /// That process has yet to come.
+  bool awaits_reader = false;
   /// Some are delivered, and wait for a reader.
   bool unread = false;
   /// The last `sync` is not complete.
@@ -54,8 +57,7 @@ class Sink {
 
   /// A connection has begun to stream. The destination is not touched before the first call.
   virtual void open(const Source& source) = 0;
-  /// A record may come in two pieces, to spare a copy.
-  virtual void write(std::string_view record, std::string_view rest) = 0;
+  virtual void write(const Record& record) = 0;
   /// The records so far end at `position`, between two transactions. It may be 0/0.
   virtual void mark(Lsn position) = 0;
   /// What follows the last mark will never be completed. Removes it where that can be done.

@@ -9,9 +9,6 @@
 
 namespace walcat::stream {
 
-/// Throws `refused` if --exactly-once cannot keep its promise for this plugin and these options.
-void require_exactly_once_support(const std::string& plugin, const PluginOptions& options);
-
 /// Decides where a connection takes up the stream, given where earlier ones, or an earlier run,
 /// left it. It does no I/O.
 class Admission {

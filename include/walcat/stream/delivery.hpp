@@ -27,6 +27,8 @@ class Delivery {
   /// Lets the sink work, passes on a SIGHUP, and returns how things stand.
   const sink::State& tend();
   const sink::State& state() const { return state_; }
+  /// Fires when `tend` should be called again.
+  Watch watch() const;
   /// Since when the destination has had work and done none of it; `never` if that is not so.
   Instant stuck_since() const { return stuck_since_; }
 
@@ -36,18 +38,26 @@ class Delivery {
   void idle_until(Instant deadline);
   /// Until a stuck destination does some work, or fails.
   void await_movement();
-  /// After a failed write, until it has been made good. Throws if the sink has failed still.
+  /// Until a failed write has been made good and the relay can take more. Throws if the sink has
+  /// failed still.
   void recover();
   /// Until the destination has taken all records.
   void flush();
   /// Until the sink has halted. Later calls do nothing.
   void close();
+  /// What the sink had failed of when it was closed, or has failed of since.
+  const std::optional<Error>& failure() const {
+    return state_.failure ? state_.failure : failure_at_close_;
+  }
 
   /// The server is known to have this position.
   void note_confirmed(Lsn position) { confirmed_ = position; }
   /// Whether the next run would repeat some of this one's output.
-  bool unconfirmed() const {
-    return relay_.in_transaction() || confirmed_ < relay_.end_of_output();
+  bool unconfirmed() const { return relay_.in_transaction() || repeats_whole_transactions(); }
+  bool repeats_whole_transactions() const { return confirmed_ < relay_.end_of_output(); }
+  /// Whether it would repeat some that the destination is known to have.
+  bool repeats_delivered() const {
+    return confirmed_ < std::min(state_.durable, relay_.end_of_output());
   }
 
  private:
@@ -61,6 +71,7 @@ class Delivery {
   Instant stuck_since_ = never;
   Lsn confirmed_;
   bool closed_ = false;
+  std::optional<Error> failure_at_close_;
 };
 
 }  // namespace walcat::stream

@@ -38,6 +38,9 @@ class Positions {
   /// `listening` says whether we are reading from the server.
   void observe(const sink::State& sink, bool listening, Instant now);
 
+  /// The sink is about to give up what it holds, and perhaps the mark of a rewind with it.
+  void note_halt() { halted_ = true; }
+
   /// If true, the caller must start a sync, and `observe` again before it asks for more.
   bool take_sync(Instant now);
   bool status_due(Instant now) const;
@@ -63,6 +66,7 @@ class Positions {
   Lsn slot_;
   /// The sink's positions may belong to the history that was rewritten.
   bool stale_ = false;
+  bool halted_ = false;
 
   bool unsynced_ = false;
   bool sync_wanted_ = false;

@@ -4,18 +4,18 @@
 #include <optional>
 #include <string>
 
-#include "walcat/plugin/boundaries.hpp"
+#include "walcat/plugin/translator.hpp"
 #include "walcat/sink/sink.hpp"
+#include "walcat/stream/outlet.hpp"
 #include "walcat/stream/positions.hpp"
+#include "walcat/stream/route.hpp"
 #include "walcat/wire/frames.hpp"
 
 namespace walcat::stream {
 
-/// Where and how a connection takes up the stream.
+/// Where a connection takes up the stream.
 struct Resumption {
   sink::Source source;
-  plugin::Boundaries boundaries;
-  PluginOptions options;
   /// What the server is asked for: 0/0 leaves it to the slot, and --startpos may be further on.
   Lsn requested;
   Lsn slot;
@@ -29,14 +29,26 @@ class Relay {
   Relay(sink::Sink& sink, Positions& positions, const StreamSettings& settings)
       : sink_(sink),
         positions_(positions),
+        outlet_(sink, positions),
         end_position_(settings.end),
         exactly_once_(settings.exactly_once) {}
 
-  void resume(const Resumption& resumption, Instant now);
+  /// Where a translator has to write.
+  RecordWriter& outlet() { return outlet_; }
+
+  /// Without a translator, messages go to the sink as they are.
+  void resume(const Resumption& resumption, const Route& route, plugin::Translator* translator,
+              Instant now);
   void take(const wire::XLogData& data);
   void take(const wire::Keepalive& keepalive);
 
-  bool in_transaction() const { return open_.has_value(); }
+  /// Whether the last transaction is still on its way to the sink. Nothing may be taken meanwhile.
+  bool backed_up() const { return outlet_.backed_up(); }
+  void catch_up();
+  /// The run is over. Takes back a line that will not be finished, unless the next run does that.
+  void give_up();
+
+  bool in_transaction() const { return open_ || unreached_end_; }
   /// What reached --endpos, once something has.
   const std::optional<std::string>& end_reached_by() const { return end_reached_by_; }
   /// The position that covers the last whole transaction with any output.
@@ -54,28 +66,35 @@ class Relay {
     /// An end message is sure to come. test_decoding's skip-empty-xacts can leave out both the
     /// BEGIN and the COMMIT around logical messages.
     bool bracketed = false;
+    /// How often the server has asked for a reply since the last message.
+    int pleas = 0;
   };
 
   void pass(const wire::XLogData& data);
   /// Whether the sink has this message from an earlier connection.
   bool skip_replay(const wire::XLogData& data, plugin::Role role, bool ends);
   bool replaying() const { return open_ && open_->replayed < open_->changes; }
-  void write(std::string_view message, const plugin::Stamp& omitted = {});
+  bool may_stop_here() const { return !indivisible_ || !open_; }
+  void write(const wire::XLogData& data, const plugin::Stamp& omitted = {});
   void reach_end(std::string cause);
   void reach_boundary(Lsn position);
   void abandon_transaction();
 
   sink::Sink& sink_;
   Positions& positions_;
+  Outlet outlet_;
   Lsn end_position_;
   bool exactly_once_;
 
   plugin::Boundaries boundaries_;
+  plugin::Translator* translator_ = nullptr;
+  bool indivisible_ = false;
   Lsn requested_;
   /// The end of WAL when we connected, until the stream has passed it.
   std::optional<Lsn> backlog_end_;
   std::optional<Transaction> open_;
-  bool unmarked_output_ = false;
+  /// The end of the transaction that is backed up.
+  std::optional<Lsn> unreached_end_;
   Lsn end_of_output_;
   std::optional<std::string> end_reached_by_;
 };

@@ -6,9 +6,12 @@
 #include "walcat/base/settings.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/connector.hpp"
+#include "walcat/pg/server_catalog.hpp"
 #include "walcat/pg/system.hpp"
 #include "walcat/stream/admission.hpp"
 #include "walcat/stream/delivery.hpp"
+#include "walcat/stream/pipeline.hpp"
+#include "walcat/stream/preparation.hpp"
 #include "walcat/stream/session.hpp"
 
 namespace walcat::stream {
@@ -26,11 +29,8 @@ Link open_link(pg::Connector& connector);
 class Streamer {
  public:
   /// Throws, having changed nothing, if the output cannot be used as the settings ask.
-  Streamer(std::string slot, const StreamSettings& settings, pg::Connector& connector,
-           Waiter& waiter);
-
-  /// Throws if a slot that is about to be created with `plugin` could not be streamed.
-  void check_new_slot(Link& link, const std::string& plugin) const;
+  Streamer(std::string slot, const StreamSettings& settings, Preparation& preparation,
+           pg::Connector& connector, Waiter& waiter);
 
   /// Returns at --endpos or on a stop signal. Throws an error that is not to be retried.
   void run(Link first);
@@ -39,6 +39,8 @@ class Streamer {
   void stream_to_the_end(std::optional<Link> link);
   Session::Ending stream_once(Link& link);
   ServerView look_at(Link& link);
+  /// Null if the route needs none.
+  plugin::Translator* translator_for(const Route& route, const pg::Connection& connection);
   /// Waits out a lost connection or a failed write.
   void rest();
   void await_movement();
@@ -47,10 +49,13 @@ class Streamer {
 
   std::string slot_;
   const StreamSettings& settings_;
+  Preparation& preparation_;
   pg::Connector& connector_;
   Waiter& waiter_;
   Delivery delivery_;
   Admission admission_;
+  pg::ServerCatalog catalog_;
+  std::optional<Pipeline> pipeline_;
 };
 
 }  // namespace walcat::stream

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace walcat {
+
+/// A database's encoding. In all of them a byte below 128 is always that ASCII character, so text
+/// can be parsed and put together before it is converted.
+class Encoding {
+ public:
+  /// `name` is the server's. SQL_ASCII and MULE_INTERNAL are read as UTF-8.
+  explicit Encoding(std::string_view name = "UTF8");
+
+  /// The result is `text` itself, or lies in `buffer`. Each invalid byte becomes U+FFFD.
+  std::string_view to_utf8(std::string_view text, std::string& buffer) const;
+  std::string to_utf8(std::string_view text) const;
+  /// A character that the encoding lacks becomes question marks.
+  std::string from_utf8(std::string_view text) const;
+  /// Whether the bytes could be a value of type text.
+  bool is_text(std::string_view bytes) const;
+
+ private:
+  struct Close {
+    void operator()(iconv_t converter) const { ::iconv_close(converter); }
+  };
+  using Converter = std::unique_ptr<void, Close>;
+
+  /// Null for UTF-8.
+  Converter decoder_;
+  Converter encoder_;
+};
+
+}  // namespace walcat

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace walcat {
+
+/// A shell pattern for one name, in UTF-8. It matches as typed, or with its unquoted letters in
+/// lower case, as SQL would read them. What is in double quotes is taken literally.
+class Glob {
+ public:
+  /// Nothing if it is empty, or leaves a quote, a bracket or an escape open.
+  static std::optional<Glob> parse(std::string_view text);
+
+  bool matches(const std::string& name) const;
+  bool matches_all() const { return patterns_.front() == "*"; }
+  /// All names that match, if it has no wildcard.
+  const std::vector<std::string>& literals() const { return literals_; }
+
+ private:
+  std::vector<std::string> patterns_;  ///< For fnmatch().
+  std::vector<std::string> literals_;
+};
+
+/// Globs joined by dots, such as public.order*.
+class Pattern {
+ public:
+  static std::optional<Pattern> parse(std::string_view text, std::size_t most_parts);
+
+  /// Compares from the right: names for which there is no part may be anything.
+  bool matches(const std::vector<std::string>& names) const;
+  const std::vector<Glob>& parts() const { return parts_; }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::vector<Glob> parts_;
+};
+
+using Patterns = std::vector<Pattern>;
+
+}  // namespace walcat

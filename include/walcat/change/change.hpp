@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walcat/base/lsn.hpp"
+#include "walcat/base/operation.hpp"
+#include "walcat/change/table.hpp"
+
+// What happened in the database, whichever plugin told of it. Text is in the database's encoding,
+// and views last as long as the call that they are passed to.
+namespace walcat::change {
+
+using Time = std::chrono::sys_time<std::chrono::microseconds>;
+
+struct Cell {
+  enum class State : std::uint8_t {
+    present,
+    null,
+    unchanged,  ///< A value stored out of line, which an UPDATE left alone and did not log.
+  };
+
+  const Column* column = nullptr;
+  State state = State::present;
+  std::string_view text;  ///< As the type's output function writes it.
+};
+
+/// The cells that the server sent, in the order of their columns.
+using Row = std::vector<Cell>;
+
+/// An insert, update, delete or truncate.
+struct Change {
+  Op op = Op::insert;
+  Table* table = nullptr;
+  Lsn lsn;
+  Row* new_row = nullptr;
+  Row* old_row = nullptr;
+  std::uint64_t seq = 0;
+};
+
+struct Message {
+  bool transactional = false;
+  Lsn lsn;
+  std::string_view prefix;
+  std::string_view content;
+  std::uint64_t seq = 0;
+};
+
+struct Transaction {
+  std::optional<std::uint32_t> xid;
+  Lsn commit_lsn;  ///< The commit record's start.
+  std::optional<Time> time;
+  std::optional<std::string> origin;
+  Lsn end_lsn;  ///< Known only at the commit.
+};
+
+/// What a decoder tells. If a call throws, it has had no effect and may be repeated.
+class Listener {
+ public:
+  Listener() = default;
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  virtual ~Listener() = default;
+
+  virtual void begin(const Transaction& transaction) = 0;
+  /// The transaction was replicated here from elsewhere.
+  virtual void origin(std::string_view name) = 0;
+  virtual void change(Change change) = 0;
+  virtual void truncate(std::span<Table* const> tables, Lsn lsn) = 0;
+  virtual void message(Message message) = 0;
+  virtual void commit(Lsn end) = 0;
+};
+
+/// Turns changes into records. It hears of a transaction only if something in it is wanted. If a
+/// call throws, it has written nothing and may be repeated.
+class Formatter {
+ public:
+  Formatter() = default;
+  Formatter(const Formatter&) = delete;
+  Formatter& operator=(const Formatter&) = delete;
+  virtual ~Formatter() = default;
+
+  virtual void begin(const Transaction& transaction) = 0;
+  virtual void change(const Change& change) = 0;
+  /// One that is not transactional comes between transactions.
+  virtual void message(const Message& message) = 0;
+  virtual void commit(const Transaction& transaction) = 0;
+};
+
+}  // namespace walcat::change

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "walcat/change/annotator.hpp"
+#include "walcat/change/change.hpp"
+
+namespace walcat::change {
+
+/// Numbers the changes of each transaction, and passes on those that the filter wants, without
+/// the columns that it hides.
+class Selector final : public Listener {
+ public:
+  Selector(Annotator& annotator, Formatter& formatter)
+      : annotator_(annotator), formatter_(formatter) {}
+
+  void begin(const Transaction& transaction) override;
+  void origin(std::string_view name) override { transaction_.origin = name; }
+  void change(Change change) override;
+  void truncate(std::span<Table* const> tables, Lsn lsn) override;
+  void message(Message message) override;
+  void commit(Lsn end) override;
+
+ private:
+  void announce();
+
+  Annotator& annotator_;
+  Formatter& formatter_;
+  Transaction transaction_;
+  std::uint64_t changes_ = 0;
+  bool announced_ = false;
+};
+
+}  // namespace walcat::change

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace walcat::change {
+
+using Oid = std::uint32_t;
+
+/// What a format has to know of a type. Only built-in types are told apart from text.
+struct Type {
+  enum class Kind : std::uint8_t {
+    text,
+    boolean,
+    number,       ///< One that a double holds exactly.
+    wide_number,  ///< bigint and numeric.
+    oid,
+    json,
+    timestamp,
+    timestamptz,
+    bytea,
+    box,
+    int2vector,
+    oidvector,
+  };
+
+  Kind kind = Kind::text;
+  /// The kind is then that of the elements.
+  bool array = false;
+};
+
+/// Built-in types have the same number on every server.
+Type type_by_oid(Oid oid);
+/// By the name of a type in pg_catalog: "int4", "_int4".
+Type type_by_catalog_name(std::string_view name);
+/// By what SQL calls it under an empty search_path: "integer", "integer[]", "public.mood".
+Type type_by_sql_name(std::string_view name);
+
+}  // namespace walcat::change

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "walcat/base/record.hpp"
+
+namespace walcat::sink {
+
+/// A queue of records that is filled and then emptied. Beyond a megabyte it moves to a nameless
+/// file in TMPDIR. Calls throw `refused` if that fails.
+class Spool {
+ public:
+  void push(const Record& record);
+  /// Valid until the next call.
+  std::optional<Record> pop();
+
+ private:
+  struct Close {
+    // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): this is the owner
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+
+  void spill();
+  bool refill();
+
+  std::unique_ptr<std::FILE, Close> file_;
+  std::string block_;  ///< Whole records, each after its size and its flag.
+  std::size_t read_ = 0;
+  bool emptying_ = false;
+};
+
+}  // namespace walcat::sink

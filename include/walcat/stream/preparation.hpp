@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/base/settings.hpp"
+#include "walcat/pg/connection.hpp"
+#include "walcat/pg/slot_state.hpp"
+#include "walcat/stream/route.hpp"
+
+namespace walcat::stream {
+
+/// Sees to what the output needs of the database and of the session. For plain output that is
+/// nothing, and no call reaches the server.
+class Preparation {
+ public:
+  Preparation(const OutputSettings& settings, bool exactly_once)
+      : settings_(settings), exactly_once_(exactly_once) {}
+
+  /// Throws if the slot that is about to be created could not be streamed.
+  void before_creating(pg::Connection& connection, const std::string& slot,
+                       const SlotSettings& new_slot);
+  /// For each connection.
+  Route before_streaming(pg::Connection& connection, const pg::SlotState& slot);
+
+ private:
+  Route prepare(pg::Connection& connection, const SlotKind& slot);
+  void survey(pg::Connection& connection, const Route& route, const Encoding& encoding);
+
+  const OutputSettings& settings_;
+  bool exactly_once_;
+  bool surveyed_ = false;
+  /// Decided once, because a transaction that comes again must come the same.
+  PluginOptions pushdown_;
+};
+
+}  // namespace walcat::stream

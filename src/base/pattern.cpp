@@ -1,0 +1,122 @@
+#include "walcat/base/pattern.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <clocale>
+
+#include "walcat/base/text.hpp"
+
+namespace walcat {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// The length of the character, escape, bracket expression or quoted text that `text` begins
+/// with; npos if it is left open.
+std::size_t token_size(std::string_view text) {
+  std::size_t last = 0;
+  if (text.front() == '\\') {
+    last = text.size() > 1 ? 1 : npos;
+  } else if (text.front() == '[') {
+    // The first member may be a bracket itself, and a class like [:digit:] has its own.
+    std::size_t at = text.starts_with("[!") || text.starts_with("[^") ? 2 : 1;
+    do {
+      const auto end =
+          text.substr(std::min(at, text.size())).starts_with("[:") ? text.find(":]", at) : npos;
+      at = end != npos ? end + 2 : at + 1;
+    } while (at < text.size() && text[at] != ']');
+    last = at < text.size() ? at : npos;
+  } else if (text.front() == '"') {
+    last = closing_quote(text);
+  }
+  return last == npos ? npos : last + 1;
+}
+
+std::string escaped(std::string_view literal) {
+  std::string pattern;
+  for (const char c : literal) {
+    if (contains("*?[\\", {&c, 1})) pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+/// The same name as typed and as folded is one name.
+std::vector<std::string> distinct(std::string typed, std::string folded) {
+  if (typed == folded) return {std::move(typed)};
+  return {std::move(typed), std::move(folded)};
+}
+
+}  // namespace
+
+std::optional<Glob> Glob::parse(std::string_view text) {
+  std::string pattern;
+  std::string folded_pattern;
+  std::string name;
+  std::string folded_name;
+  bool wild = false;
+  for (text = trim(text); !text.empty();) {
+    const std::size_t size = token_size(text);
+    if (size == npos) return std::nullopt;
+    const std::string_view token = text.substr(0, size);
+    text.remove_prefix(size);
+
+    if (token.front() == '"' || token.front() == '\\') {
+      const std::string literal =
+          token.front() == '"' ? unquote(token) : std::string{token.substr(1)};
+      pattern += escaped(literal);
+      folded_pattern += escaped(literal);
+      name += literal;
+      folded_name += literal;
+    } else {
+      wild = wild || contains("*?[", token.substr(0, 1));
+      pattern += token;
+      folded_pattern += token.front() == '[' ? std::string{token} : lower_case(token);
+      name += token;
+      folded_name += lower_case(token);
+    }
+  }
+  if (pattern.empty()) return std::nullopt;
+  Glob glob;
+  glob.patterns_ = distinct(pattern, folded_pattern);
+  if (!wild) glob.literals_ = distinct(name, folded_name);
+  return glob;
+}
+
+bool Glob::matches(const std::string& name) const {
+  // So that ? stands for a character, not for a byte, whatever the user's locale is.
+  static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const previous = ::uselocale(utf8);
+  const bool found = std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  });
+  ::uselocale(previous);
+  return found;
+}
+
+std::optional<Pattern> Pattern::parse(std::string_view text, std::size_t most_parts) {
+  Pattern pattern;
+  pattern.text_ = text = trim(text);
+  for (std::size_t begin = 0, at = 0; at <= text.size();) {
+    if (at < text.size() && text[at] != '.') {
+      const std::size_t size = token_size(text.substr(at));
+      if (size == npos) return std::nullopt;
+      at += size;
+      continue;
+    }
+    const auto glob = Glob::parse(text.substr(begin, at - begin));
+    if (!glob || pattern.parts_.size() == most_parts) return std::nullopt;
+    pattern.parts_.push_back(*glob);
+    begin = ++at;
+  }
+  return pattern;
+}
+
+bool Pattern::matches(const std::vector<std::string>& names) const {
+  return parts_.size() <= names.size() &&
+         std::equal(parts_.rbegin(), parts_.rend(), names.rbegin(),
+                    [](const Glob& glob, const std::string& name) { return glob.matches(name); });
+}
+
+}  // namespace walcat

@@ -1,0 +1,59 @@
+#include "walcat/change/annotator.hpp"
+
+#include <algorithm>
+
+#include "walcat/change/filter.hpp"
+
+namespace walcat::change {
+namespace {
+
+constexpr Duration trust = std::chrono::seconds{1};
+
+}  // namespace
+
+bool Annotator::is_stale(const Table& table, const Annotation& annotation, Lsn lsn) const {
+  // pgoutput describes a table again when it is attached or detached. The others say nothing.
+  if (table.oid != 0 || !annotation.position || lsn < annotation.position) return false;
+  return annotation.time < std::max(last_ddl_, Clock::now() - trust);
+}
+
+const Annotation& Annotator::renew(Table& table) {
+  const bool needs_ancestry = filter_.names_tables();
+  if (!table.annotation && (needs_ancestry || (finds_keys_ && table.full_identity))) {
+    catalog_.await_definition(table);
+  }
+  const Instant now = Clock::now();
+  const Ancestry ancestry = needs_ancestry ? catalog_.ancestry(table) : Ancestry{};
+  if (table.annotation && !ancestry.exists) {
+    // It has been dropped since, and what we knew is the best there is.
+    table.annotation->time = now;
+    table.annotation->position = ancestry.position;
+    return *table.annotation;
+  }
+
+  const Lineage lineage{table.name, ancestry.ancestors, encoding_};
+  Annotation annotation{
+      .wanted = lineage.is_wanted(filter_), .time = now, .position = ancestry.position};
+  for (Column& column : table.columns) {
+    column.hidden = lineage.hides(filter_, encoding_.to_utf8(column.name));
+    annotation.hides_columns = annotation.hides_columns || column.hidden;
+  }
+  annotation.has_key = annotation.wanted && finds_keys_ && mark_key(table);
+  return table.annotation.emplace(annotation);
+}
+
+bool Annotator::mark_key(Table& table) {
+  // Under REPLICA IDENTITY FULL the identity is every column, which makes no useful key.
+  const auto catalog = table.full_identity ? catalog_.columns(table.oid, /*with_defaults=*/false)
+                                           : std::vector<ColumnFacts>{};
+  for (Column& column : table.columns) {
+    const ColumnFacts* facts = facts_of(column, table, catalog);
+    column.in_key =
+        table.full_identity ? facts != nullptr && facts->in_primary_key : column.in_identity;
+    if (column.in_key && column.hidden) return false;  // A part of a key is no key.
+  }
+  const auto size = std::ranges::count(table.columns, true, &Column::in_key);
+  return size > 0 && size >= std::ranges::count(catalog, true, &ColumnFacts::in_primary_key);
+}
+
+}  // namespace walcat::change

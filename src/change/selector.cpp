@@ -1,0 +1,69 @@
+#include "walcat/change/selector.hpp"
+
+#include <utility>
+
+namespace walcat::change {
+
+void Selector::begin(const Transaction& transaction) {
+  transaction_ = transaction;
+  changes_ = 0;
+  announced_ = false;
+}
+
+void Selector::change(Change change) {
+  change.seq = changes_ + 1;
+  if (annotator_.wants(change.op)) {
+    const Annotation& annotation = annotator_.annotate(*change.table, change.lsn);
+    for (Row* row : {change.new_row, change.old_row}) {
+      if (annotation.hides_columns && row != nullptr) {
+        std::erase_if(*row, [](const Cell& cell) { return cell.column->hidden; });
+      }
+    }
+    if (annotation.wanted) {
+      announce();
+      formatter_.change(change);
+    }
+  }
+  changes_ = change.seq;
+}
+
+void Selector::truncate(std::span<Table* const> tables, Lsn lsn) {
+  // The catalog may fail, and must not do so between two of the lines.
+  std::vector<bool> wanted;
+  for (Table* table : tables) {
+    wanted.push_back(annotator_.wants(Op::truncate) && annotator_.annotate(*table, lsn).wanted);
+  }
+  for (std::size_t index = 0; index < tables.size(); ++index) {
+    if (!wanted[index]) continue;
+    announce();
+    formatter_.change(
+        {.op = Op::truncate, .table = tables[index], .lsn = lsn, .seq = changes_ + index + 1});
+  }
+  changes_ += tables.size();
+}
+
+void Selector::message(Message message) {
+  // The LSN of one that stands alone is its record's end, where a commit record may start. With
+  // the number 0 it differs from that transaction's changes, and sorts before them.
+  message.seq = message.transactional ? changes_ + 1 : 0;
+  if (annotator_.wants(Op::message)) {
+    if (message.transactional) announce();
+    formatter_.message(message);
+  }
+  if (message.transactional) changes_ = message.seq;
+}
+
+void Selector::commit(Lsn end) {
+  transaction_.end_lsn = end;
+  if (changes_ == 0) annotator_.note_empty_transaction();
+  if (announced_) formatter_.commit(transaction_);
+  announced_ = false;
+}
+
+void Selector::announce() {
+  if (announced_) return;
+  formatter_.begin(transaction_);
+  announced_ = true;
+}
+
+}  // namespace walcat::change

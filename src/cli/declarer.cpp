@@ -1,0 +1,83 @@
+#include "walcat/cli/declarer.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+#include "walcat/base/text.hpp"
+#include "walcat/base/units.hpp"
+
+namespace walcat::cli {
+
+Declarer::Declarer(CLI::App& app) : app_(app) {
+  app.set_help_flag();  // CLI11's own would take -h.
+}
+
+void Declarer::flag(Text group, Text names, Text help, std::function<void()> handler) {
+  app_.add_flag_callback(names, std::move(handler), help)->group(group)->trigger_on_parse();
+}
+
+void Declarer::flag(Text group, Text names, Text help, bool& target) {
+  flag(group, names, help, [&target] { target = true; });
+}
+
+void Declarer::value(Text group, Text names, Text placeholder, Text help,
+                     std::function<void(Text)> handler) {
+  const auto callback = [handler = std::move(handler)](const CLI::results_t& values) {
+    handler(values.back());
+    return true;
+  };
+  app_.add_option(names, CLI::callback_t{callback}, help)
+      ->type_name(placeholder)
+      ->group(group)
+      ->trigger_on_parse();
+}
+
+Error invalid_value(Text value, std::string_view option, std::string cure) {
+  return {ErrorKind::refused, fmt::format("invalid value \"{}\" for option {}", value, option),
+          std::move(cure)};
+}
+
+// strtol() defines what pg_recvlogical takes: a sign, white space, and nothing at all for 0.
+Duration interval(Text value, std::string_view option) {
+  constexpr long longest = 2147483;
+  char* end = nullptr;
+  const long seconds = std::strtol(value.c_str(), &end, 10);
+  if (!trim(end).empty()) throw invalid_value(value, option);
+  if (seconds < 0 || seconds > longest) {
+    throw Error{ErrorKind::refused, fmt::format("{} must be in range 0..{}", option, longest)};
+  }
+  return std::chrono::seconds{seconds};
+}
+
+Lsn position(Text value, std::string_view which) {
+  if (const auto lsn = Lsn::parse(value)) return *lsn;
+  throw Error{ErrorKind::refused, fmt::format("could not parse {} position \"{}\"", which, value)};
+}
+
+Duration duration(Text value, std::string_view option) {
+  if (const auto parsed = parse_duration(value)) return *parsed;
+  throw invalid_value(value, option,
+                      "Give a number and one of us, ms, s, min, h and d, up to 3650d.");
+}
+
+std::uint64_t size(Text value, std::string_view option) {
+  if (const auto parsed = parse_size(value)) return *parsed;
+  throw invalid_value(value, option,
+                      "Give a number and one of B, kB, MB, GB and TB, up to 1024TB.");
+}
+
+Pattern pattern(Text value, std::string_view option, std::string_view shape) {
+  const auto parts = static_cast<std::size_t>(std::ranges::count(shape, '.')) + 1;
+  if (auto parsed = Pattern::parse(value, parts)) return *std::move(parsed);
+  throw invalid_value(value, option,
+                      fmt::format("Give {}, where *, ? and [...] are wildcards and text in double "
+                                  "quotes is literal. Close every bracket and quote.",
+                                  shape));
+}
+
+}  // namespace walcat::cli

@@ -1,0 +1,86 @@
+#include "walcat/format/json_text.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+
+#include <fmt/core.h>
+
+namespace walcat::format {
+namespace {
+
+bool needs_escape(char c) { return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\'; }
+
+/// How many bytes at the start need no escape.
+std::size_t plain_size(std::string_view text) {
+  constexpr std::size_t block = 16;
+  std::size_t size = 0;
+  for (; size + block <= text.size(); size += block) {
+    unsigned char escapes = 0;
+    // No branch, so it vectorises.
+    for (std::size_t at = 0; at < block; ++at)
+      escapes |= static_cast<unsigned char>(needs_escape(text[size + at]));
+    if (escapes != 0) break;
+  }
+  while (size < text.size() && !needs_escape(text[size])) ++size;
+  return size;
+}
+
+void append_escape(std::string& out, char c) {
+  constexpr std::string_view characters = "\"\\\b\f\n\r\t";
+  constexpr std::string_view letters = "\"\\bfnrt";
+  if (const auto index = characters.find(c); index != std::string_view::npos) {
+    out.append({'\\', letters[index]});
+  } else {
+    fmt::format_to(std::back_inserter(out), "\\u{:04x}", static_cast<unsigned char>(c));
+  }
+}
+
+}  // namespace
+
+void append_string(std::string& out, std::string_view text) {
+  out += '"';
+  for (;;) {
+    const std::size_t size = plain_size(text);
+    out.append(text.substr(0, size));
+    if (size == text.size()) break;
+    append_escape(out, text[size]);
+    text.remove_prefix(size + 1);
+  }
+  out += '"';
+}
+
+std::string json_string(std::string_view text) {
+  std::string quoted;
+  append_string(quoted, text);
+  return quoted;
+}
+
+void append_base64_string(std::string& out, std::string_view bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  out += '"';
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    std::uint32_t bits = 0;
+    for (std::size_t byte = 0; byte < 3; ++byte) {
+      bits = (bits << 8U) | (byte < group.size() ? static_cast<unsigned char>(group[byte]) : 0U);
+    }
+    for (std::size_t digit = 0; digit < 4; ++digit) {
+      out += digit <= group.size() ? digits[(bits >> (18 - (6 * digit))) & 0x3FU] : '=';
+    }
+  }
+  out += '"';
+}
+
+std::string date_and_time(change::Time time, char separator) {
+  using namespace std::chrono;
+  const sys_days day = floor<days>(time);
+  const year_month_day date{day};
+  const hh_mm_ss clock{time - day};
+  return fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}:{:02}.{:06}", int{date.year()},
+                     unsigned{date.month()}, unsigned{date.day()}, separator, clock.hours().count(),
+                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+}
+
+}  // namespace walcat::format

@@ -1,0 +1,123 @@
+#include <cctype>
+
+#include "walcat/format/json_text.hpp"
+#include "walcat/format/wal2json.hpp"
+#include "walcat/format/wal2json_facts.hpp"
+
+namespace walcat::format {
+namespace {
+
+using namespace change;
+
+/// One object for each change, and for each end of a transaction.
+class Format2 final : public Formatter {
+ public:
+  Format2(const Wal2jsonOptions& options, Catalog& catalog, const Encoding& encoding,
+          RecordWriter& out)
+      : options_(options), facts_(options, catalog, encoding), out_(out) {}
+
+  void begin(const Transaction& transaction) override {
+    transaction_ = facts_.of(transaction);
+    if (!transaction_.wanted || !options_.transaction) return;
+    options_.lsn ? out_.hold() : out_.write(bracket('B', transaction));
+  }
+
+  void change(const Change& change) override {
+    if (!transaction_.wanted || !facts_.wants(change)) return;
+    const TableText* table = change.op != Op::truncate ? &facts_.of(*change.table) : nullptr;
+    start(static_cast<char>(std::toupper(name_of(change.op).front())), transaction_, change.lsn);
+    if (options_.schemas) append_string(line_ += R"(,"schema":)", change.table->name.schema);
+    append_string(line_ += R"(,"table":)", change.table->name.name);
+    if (table != nullptr) rows(change, *table);
+    out_.write(finish());
+  }
+
+  void message(const Message& message) override {
+    if ((message.transactional && !transaction_.wanted) || !facts_.wants(message)) return;
+    start('M', message.transactional ? transaction_ : TransactionText{}, message.lsn);
+    line_ += message.transactional ? R"(,"transactional":true)" : R"(,"transactional":false)";
+    append_string(line_ += R"(,"prefix":)", message.prefix);
+    append_string(line_ += R"(,"content":)", wal2json_content(message));
+    out_.write(finish());
+  }
+
+  void commit(const Transaction& transaction) override {
+    if (!transaction_.wanted || !options_.transaction) return;
+    out_.write(bracket('C', transaction));
+    if (options_.lsn) out_.release(bracket('B', transaction));
+  }
+
+ private:
+  void start(char action, const TransactionText& transaction, Lsn lsn) {
+    line_.assign(R"({"action":")").append({action, '"'});
+    if (options_.xids) line_.append(R"(,"xid":)").append(transaction.xid);
+    if (options_.timestamp) line_.append(R"(,"timestamp":)").append(transaction.timestamp);
+    if (options_.origin) line_.append(R"(,"origin":)").append(transaction.origin);
+    if (options_.lsn) append_string(line_ += R"(,"lsn":)", lsn.text());
+  }
+
+  Record finish() { return {line_ += '}'}; }
+
+  Record bracket(char action, const Transaction& transaction) {
+    start(action, transaction_, transaction.commit_lsn);
+    if (options_.lsn) append_string(line_ += R"(,"nextlsn":)", transaction.end_lsn.text());
+    return finish();
+  }
+
+  void rows(const Change& change, const TableText& table) {
+    if (change.new_row != nullptr) {
+      line_ += R"(,"columns":[)";
+      for (const Cell& cell : *change.new_row) append_cell(cell, table, /*in_full=*/true);
+      line_ += ']';
+    }
+    if (change.op != Op::insert) {
+      line_ += R"(,"identity":[)";
+      const bool has_old = change.old_row != nullptr;
+      for (const Cell& cell : has_old ? *change.old_row : *change.new_row) {
+        if (has_old || cell.column->in_identity) append_cell(cell, table, /*in_full=*/false);
+      }
+      line_ += ']';
+    }
+    if (options_.primary_key) {
+      line_ += R"(,"pk":[)";
+      for (const ColumnText& column : table.columns) {
+        if (column.in_primary_key) open_column(column) += '}';
+      }
+      line_ += ']';
+    }
+  }
+
+  std::string& open_column(const ColumnText& column) {
+    line_.append(line_.back() == '[' ? R"({"name":)" : R"(,{"name":)").append(column.name);
+    if (options_.types) line_.append(R"(,"type":)").append(column.type);
+    if (options_.type_oids) line_.append(R"(,"typeoid":)").append(column.type_oid);
+    return line_;
+  }
+
+  void append_cell(const Cell& cell, const TableText& table, bool in_full) {
+    if (cell.state == Cell::State::unchanged) return;
+    const ColumnText& column = table.columns[cell.column->index];
+    append_wal2json_value(open_column(column) += R"(,"value":)", cell, column, options_);
+    if (in_full) {
+      if (options_.not_null) line_.append(R"(,"optional":)").append(column.optional);
+      if (options_.column_positions) line_.append(R"(,"position":)").append(column.position);
+      if (options_.defaults) line_.append(R"(,"default":)").append(column.default_value);
+    }
+    line_ += '}';
+  }
+
+  const Wal2jsonOptions& options_;
+  Wal2jsonFacts facts_;
+  RecordWriter& out_;
+  TransactionText transaction_;
+  std::string line_;
+};
+
+}  // namespace
+
+std::unique_ptr<Formatter> wal2json_format_2(const Wal2jsonOptions& options, Catalog& catalog,
+                                             const Encoding& encoding, RecordWriter& out) {
+  return std::make_unique<Format2>(options, catalog, encoding, out);
+}
+
+}  // namespace walcat::format

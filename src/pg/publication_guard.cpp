@@ -1,0 +1,42 @@
+#include "walcat/pg/publication_guard.hpp"
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::pg {
+
+PublicationGuard::PublicationGuard(Connection& connection, Lsn wal_end)
+    : handle_(connection.handle()),
+      wal_end_(wal_end),
+      usual_receiver_(PQsetNoticeReceiver(handle_, hear, this)) {}
+
+PublicationGuard::~PublicationGuard() { PQsetNoticeReceiver(handle_, usual_receiver_, nullptr); }
+
+void PublicationGuard::check(const Result& error) const {
+  if (error.error_field(PG_DIAG_SOURCE_FILE) == "pg_publication.c" ||
+      error.error_field(PG_DIAG_SOURCE_FUNCTION) == "get_publication_oid") {
+    if (error.sqlstate() == "42704") fail(std::string{error.error_field(PG_DIAG_MESSAGE_PRIMARY)});
+  }
+}
+
+void PublicationGuard::hear(void* guard, const PGresult* notice) {
+  auto& self = *static_cast<PublicationGuard*>(guard);
+  // By its source, because the words may be in any language.
+  const char* const source = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+  if (source != nullptr && std::string_view{source} == "LoadPublications") {
+    self.complaint_ = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
+  } else {
+    self.usual_receiver_(nullptr, notice);
+  }
+}
+
+void PublicationGuard::fail(const std::string& complaint) const {
+  throw Error{ErrorKind::publication_too_young,
+              fmt::format("the slot holds a change from a time when its publication did not "
+                          "exist: {}",
+                          complaint),
+              wal_end_.text()};
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,137 @@
+#include "walcat/pg/server_catalog.hpp"
+
+#include <fmt/core.h>
+
+namespace walcat::pg {
+namespace {
+
+using namespace change;
+using namespace std::chrono_literals;
+
+// Whoever creates or alters a table keeps this lock until its commit can be seen.
+constexpr const char* being_defined = R"(
+  WITH target AS ({})
+  SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+  WHERE l.locktype = 'relation' AND l.mode = 'AccessExclusiveLock' AND l.granted
+    AND d.datname = current_database()
+    AND CASE WHEN EXISTS (TABLE target) THEN l.relation IN (TABLE target)
+             ELSE NOT EXISTS (SELECT FROM pg_class WHERE oid = l.relation) END)";
+
+constexpr const char* table_and_ancestors = R"(
+  WITH RECURSIVE up (oid, depth) AS (
+    SELECT oid, 0 FROM ({}) target
+    UNION ALL
+    SELECT i.inhparent, depth + 1
+    FROM up JOIN pg_class c ON c.oid = up.oid JOIN pg_inherits i ON i.inhrelid = c.oid
+    WHERE c.relispartition)
+  SELECT wal_end, n.nspname, c.relname
+  FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
+                    ELSE pg_current_wal_lsn() END) server (wal_end)
+  LEFT JOIN (up JOIN pg_class c ON c.oid = up.oid
+                JOIN pg_namespace n ON n.oid = c.relnamespace) ON true
+  ORDER BY depth)";
+
+constexpr const char* table_columns = R"(
+  SELECT a.attname, a.attnum, a.atttypid, a.attnotnull, a.attnum = ANY (k.conkey) AS in_key,
+         {} AS default_value
+  FROM pg_attribute a
+  LEFT JOIN pg_constraint k ON k.conrelid = a.attrelid AND k.contype = 'p'
+  LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum) {}
+  WHERE a.attrelid = {} AND a.attnum > 0 AND NOT a.attisdropped
+  ORDER BY a.attnum)";
+
+constexpr const char* type_names = R"(
+  SELECT format_type(t.oid, {}) AS in_sql, t.typname, b.oid AS base,
+         format_type(b.oid, t.typtypmod) AS base_in_sql, b.typname AS base_name
+  FROM pg_type t LEFT JOIN pg_type b ON b.oid = t.typbasetype
+  WHERE t.oid = {})";
+
+}  // namespace
+
+void ServerCatalog::await_definition(const Table& table) {
+  if (Clock::now() < impatient_until_) return;
+  const std::string query = fmt::format(being_defined, oid_query(table));
+  for (const Instant deadline = Clock::now() + 1s; ask(query).rows() > 0;) {
+    if (Clock::now() >= deadline) {
+      // It is some other transaction, which must not cost a second for every table.
+      impatient_until_ = deadline + 10s;
+      return;
+    }
+    connection().waiter().await({.deadline = Clock::now() + 10ms});
+  }
+}
+
+Ancestry ServerCatalog::ancestry(const Table& table) {
+  const Result rows = ask(fmt::format(table_and_ancestors, oid_query(table)));
+  Ancestry found{.exists = !rows.value("relname").empty(), .position = rows.lsn("wal_end")};
+  for (int row = 1; row < rows.rows(); ++row) {
+    found.ancestors.push_back({rows.value("nspname", row), rows.value("relname", row)});
+  }
+  return found;
+}
+
+std::vector<ColumnFacts> ServerCatalog::columns(Oid table, bool with_defaults) {
+  // pg_get_expr() waits for a lock on the table, so it is called only if need be.
+  const Result rows = ask(
+      fmt::format(table_columns, with_defaults ? "pg_get_expr(d.adbin, d.adrelid)" : "NULL",
+                  connection().server_version() >= 120000 ? "AND a.attgenerated = ''" : "", table));
+  std::vector<ColumnFacts> found;
+  for (int row = 0; row < rows.rows(); ++row) {
+    const std::string default_value = rows.value("default_value", row);
+    found.push_back(
+        {.name = rows.value("attname", row),
+         .position = rows.number<std::size_t>("attnum", row).value_or(0),
+         .type_oid = rows.number<Oid>("atttypid", row).value_or(0),
+         .not_null = rows.is_true("attnotnull", row),
+         .in_primary_key = rows.is_true("in_key", row),
+         .default_value = default_value.empty() ? std::nullopt : std::optional{default_value}});
+  }
+  return found;
+}
+
+std::optional<TypeFacts> ServerCatalog::type(Oid type, std::int32_t modifier) {
+  const Result row = ask(fmt::format(type_names, modifier, type));
+  if (row.rows() == 0) return std::nullopt;
+  TypeFacts facts{.own = {type, row.value("in_sql"), row.value("typname")}};
+  if (const auto base = row.number<Oid>("base")) {
+    facts.base = {*base, row.value("base_in_sql"), row.value("base_name")};
+  }
+  return facts;
+}
+
+std::optional<std::uint32_t> ServerCatalog::origin_id(const std::string& name) {
+  return ask("SELECT roident FROM pg_replication_origin WHERE roname = " + connection().quote(name))
+      .number<std::uint32_t>("roident");
+}
+
+std::chrono::seconds ServerCatalog::utc_offset(Time time) {
+  using std::chrono::seconds;
+  const Result row = ask(fmt::format("SELECT extract(timezone FROM to_timestamp({}))::int AS east",
+                                     floor<seconds>(time.time_since_epoch()).count()));
+  return seconds{row.number<int>("east").value_or(0)};
+}
+
+Connection& ServerCatalog::connection() {
+  if (connection_) return *connection_;
+  Connection fresh = connector_.ordinary();
+  fresh.use_server_encoding();
+  return connection_.emplace(std::move(fresh));
+}
+
+Result ServerCatalog::ask(const std::string& query) {
+  if (connection_) {
+    if (Result result = connection_->execute(query); result.succeeded()) return result;
+    disconnect();  // The server may have closed it for being idle.
+  }
+  return connection().query(query, "read the catalog");
+}
+
+std::string ServerCatalog::oid_query(const Table& table) {
+  if (table.oid != 0) return fmt::format("SELECT {}::oid", table.oid);
+  return fmt::format(
+      "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+      "WHERE n.nspname = {} AND c.relname = {}",
+      connection().quote(table.name.schema), connection().quote(table.name.name));
+}
+
+}  // namespace walcat::pg

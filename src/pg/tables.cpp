@@ -1,0 +1,135 @@
+#include "walcat/pg/tables.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <spdlog/spdlog.h>
+
+#include "walcat/base/text.hpp"
+
+namespace walcat::pg {
+namespace {
+
+using change::Oid;
+
+constexpr const char* tables_query = R"(
+  SELECT c.oid, n.nspname, c.relname, c.oid::regclass AS in_sql, c.relkind = 'p' AS partitioned,
+         (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS parent,
+         c.relreplident = 'f' OR i.indexrelid IS NOT NULL AS identified,
+         NOT i.indimmediate AS deferrable, {} AS generated
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid
+    AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END
+  WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p'
+    AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+  ORDER BY n.nspname, c.relname)";
+
+constexpr const char* generated_in_identity = R"(
+  EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> ''
+          AND (c.relreplident = 'f' OR attnum = ANY (i.indkey[:i.indnkeyatts - 1]))))";
+
+IdentityDefect defect_of(const Result& rows, int row) {
+  using enum IdentityDefect;
+  if (!rows.is_true("identified", row)) return missing;
+  if (rows.is_true("deferrable", row)) return deferrable;
+  return rows.is_true("generated", row) ? generated : none;
+}
+
+void check_table_pattern(std::string_view option, const Pattern& pattern, const UserTables& tables,
+                         const Encoding& encoding) {
+  std::set<std::string> names;
+  std::set<std::string> folded_names;
+  std::string near_miss;
+  for (const UserTable& table : tables) {
+    const std::string schema = encoding.to_utf8(table.name.schema);
+    const std::string name = encoding.to_utf8(table.name.name);
+    if (pattern.matches({schema, name})) {
+      names.insert(name);
+      folded_names.insert(lower_case(name));
+    } else if (pattern.matches({lower_case(schema), lower_case(name)})) {
+      near_miss = fmt::format("; {} has capitals", encoding.to_utf8(table.in_sql));
+    }
+  }
+  if (names.empty()) {
+    spdlog::warn("{}={} matches no table{}", option, pattern.text(), near_miss);
+  } else if (folded_names.size() < names.size() && pattern.parts().back().literals().size() > 1) {
+    spdlog::warn("{}={} matches tables whose names differ only in case; double quotes choose one",
+                 option, pattern.text());
+  }
+}
+
+void check_column_patterns(Connection& connection, const UserTables& tables,
+                           const Patterns& patterns, const Encoding& encoding) {
+  std::map<Oid, const UserTable*> by_oid;
+  for (const UserTable& table : tables) by_oid[table.oid] = &table;
+  const Result rows = connection.query(
+      "SELECT attrelid, attname FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped",
+      "list the columns");
+  for (const Pattern& pattern : patterns) {
+    bool found = false;
+    for (int row = 0; row < rows.rows() && !found; ++row) {
+      const auto table = by_oid.find(rows.number<Oid>("attrelid", row).value_or(0));
+      found = table != by_oid.end() &&
+              table->second->lineage.matches(pattern, encoding.to_utf8(rows.value("attname", row)));
+    }
+    if (!found) spdlog::warn("--exclude-column={} matches no column", pattern.text());
+  }
+}
+
+}  // namespace
+
+UserTables list_tables(Connection& connection, const Encoding& encoding) {
+  const Result rows = connection.query(
+      fmt::format(tables_query,
+                  connection.server_version() >= 180000 ? generated_in_identity : "false"),
+      "list the tables");
+  const auto name_at = [&](int row) {
+    return change::QualifiedName{rows.value("nspname", row), rows.value("relname", row)};
+  };
+  std::map<std::string, int> row_of;
+  for (int row = 0; row < rows.rows(); ++row) row_of[rows.value("oid", row)] = row;
+
+  UserTables tables;
+  for (int row = 0; row < rows.rows(); ++row) {
+    std::vector<Oid> ancestors;
+    std::vector<change::QualifiedName> ancestor_names;
+    for (auto up = row_of.find(rows.value("parent", row)); up != row_of.end();
+         up = row_of.find(rows.value("parent", up->second))) {
+      ancestors.push_back(rows.number<Oid>("oid", up->second).value_or(0));
+      ancestor_names.push_back(name_at(up->second));
+    }
+    tables.push_back({.oid = rows.number<Oid>("oid", row).value_or(0),
+                      .name = name_at(row),
+                      .in_sql = rows.value("in_sql", row),
+                      .partitioned = rows.is_true("partitioned", row),
+                      .defect = defect_of(rows, row),
+                      .ancestors = std::move(ancestors),
+                      .lineage = {name_at(row), ancestor_names, encoding}});
+  }
+  return tables;
+}
+
+void warn_of_doubtful_patterns(Connection& connection, const UserTables& tables,
+                               const FilterSettings& filter, const Encoding& encoding) {
+  for (const Pattern& pattern : filter.tables) {
+    check_table_pattern("--table", pattern, tables, encoding);
+  }
+  for (const Pattern& pattern : filter.excluded_tables) {
+    check_table_pattern("--exclude-table", pattern, tables, encoding);
+  }
+  if (!filter.excluded_columns.empty()) {
+    check_column_patterns(connection, tables, filter.excluded_columns, encoding);
+  }
+}
+
+std::string name_some(const std::vector<const UserTable*>& tables, const Encoding& encoding) {
+  constexpr std::size_t most = 20;
+  std::string names;
+  for (std::size_t index = 0; index < std::min(tables.size(), most); ++index) {
+    names.append(index > 0 ? ", " : "").append(encoding.to_utf8(tables[index]->in_sql));
+  }
+  return tables.size() > most ? fmt::format("{} and {} more", names, tables.size() - most) : names;
+}
+
+}  // namespace walcat::pg

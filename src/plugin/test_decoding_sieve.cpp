@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "walcat/plugin/spelled.hpp"
+#include "walcat/plugin/test_decoding_syntax.hpp"
+#include "walcat/plugin/translator.hpp"
+
+namespace walcat::plugin {
+namespace {
+
+class TestDecodingSieve final : public Translator {
+ public:
+  TestDecodingSieve(change::Annotator& annotator, RecordWriter& out)
+      : annotator_(annotator), out_(out) {}
+
+  void take(Lsn lsn, std::string_view message) override {
+    test_decoding::Scanner scanner{message};
+    if (scanner.accept("table ")) {
+      change(lsn, message, scanner);
+    } else if (scanner.accept("BEGIN")) {
+      unwritten_begin_ = message;
+      empty_ = true;
+    } else if (scanner.accept("COMMIT")) {
+      if (empty_) annotator_.note_empty_transaction();
+      if (unwritten_begin_.empty()) out_.write({message});
+      unwritten_begin_.clear();
+    } else if (annotator_.wants(Op::message)) {
+      write(message);
+    }
+  }
+
+ private:
+  void change(Lsn lsn, std::string_view message, test_decoding::Scanner& scanner) {
+    read_head(scanner, head_);
+    empty_ = false;
+    if (!annotator_.wants(head_.op)) return;
+    tables_.trim();
+    const auto removed = std::erase_if(head_.tables, [&](std::string_view spelling) {
+      change::Table& table = tables_.get(
+          spelling, [&] { return change::Table{.name = test_decoding::table_name(spelling)}; });
+      return !annotator_.annotate(table, lsn).wanted;
+    });
+    if (removed == 0) {
+      write(message);
+    } else if (!head_.tables.empty()) {
+      write(fmt::format("table {}: TRUNCATE:{}", fmt::join(head_.tables, ", "), scanner.rest()));
+    }
+  }
+
+  void write(std::string_view message) {
+    if (!unwritten_begin_.empty()) out_.write({unwritten_begin_});
+    unwritten_begin_.clear();
+    out_.write({message});
+  }
+
+  change::Annotator& annotator_;
+  RecordWriter& out_;
+  Spelled<change::Table> tables_;
+  test_decoding::Head head_;
+  std::string unwritten_begin_;
+  bool empty_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Translator> test_decoding_sieve(change::Annotator& annotator, RecordWriter& out) {
+  return std::make_unique<TestDecodingSieve>(annotator, out);
+}
+
+}  // namespace walcat::plugin

@@ -1,0 +1,42 @@
+#include "walcat/stream/pipeline.hpp"
+
+#include "walcat/format/json.hpp"
+#include "walcat/format/wal2json.hpp"
+
+namespace walcat::stream {
+
+Pipeline::Pipeline(const Route& route, const OutputSettings& settings, int server_version,
+                   Encoding encoding, change::Catalog& catalog, RecordWriter& out)
+    : plugin_(route.plugin),
+      out_(out),
+      encoding_(std::move(encoding)),
+      annotator_(settings.filter, /*finds_keys=*/settings.format == Format::json, catalog,
+                 encoding_) {
+  if (route.way == Route::Way::sifted) {
+    entrance_ = plugin_ == "wal2json" ? plugin::wal2json_sieve(settings.options, annotator_, out)
+                                      : plugin::test_decoding_sieve(annotator_, out);
+    return;
+  }
+  formatter_ = make_formatter(settings, catalog);
+  change::Selector& selector = selector_.emplace(annotator_, *formatter_);
+  entrance_ = plugin_ == "pgoutput" ? plugin::pgoutput_decoder(selector)
+                                    : plugin::test_decoding_decoder(selector, server_version);
+}
+
+std::unique_ptr<change::Formatter> Pipeline::make_formatter(const OutputSettings& settings,
+                                                            change::Catalog& catalog) {
+  RecordWriter& converter = *this;
+  if (settings.format == Format::json) {
+    return std::make_unique<format::JsonFormatter>(settings, encoding_, converter);
+  }
+  wal2json_ = format::Wal2jsonOptions::parse(settings.options);
+  const auto make = wal2json_.version == 1 ? format::wal2json_format_1 : format::wal2json_format_2;
+  return make(wal2json_, catalog, encoding_, converter);
+}
+
+Record Pipeline::in_utf8(Record record) {
+  record.bytes = encoding_.to_utf8(record.bytes, converted_);
+  return record;
+}
+
+}  // namespace walcat::stream

@@ -1,0 +1,75 @@
+#include "walcat/stream/preparation.hpp"
+
+#include <algorithm>
+
+#include "walcat/format/json_value.hpp"
+#include "walcat/pg/publication.hpp"
+#include "walcat/stream/pushdown.hpp"
+
+namespace walcat::stream {
+
+void Preparation::before_creating(pg::Connection& connection, const std::string& slot,
+                                  const SlotSettings& new_slot) {
+  if (settings_.is_plain() && !exactly_once_) return;
+  const pg::SlotState state = pg::read_slot_state(connection, slot);
+  const int version = connection.server_version();
+  if (state.presence == pg::SlotState::Presence::absent) {
+    prepare(connection, {new_slot.plugin_or_default(), new_slot.two_phase, version});
+  } else if (new_slot.if_not_exists || state.presence == pg::SlotState::Presence::unknown) {
+    prepare(connection, {state.plugin, state.two_phase, version});
+  }
+}
+
+Route Preparation::before_streaming(pg::Connection& connection, const pg::SlotState& slot) {
+  Route route = prepare(connection, {slot.plugin, slot.two_phase, connection.server_version()});
+  if (settings_.format == Format::json) {
+    connection.query(format::json_session_settings, "set up the session");
+  }
+  if (!route.publications.empty()) {
+    // Or the publication guard would be deaf.
+    connection.query("SET client_min_messages = warning", "set up the session");
+  }
+  std::ranges::copy(pushdown_, std::back_inserter(route.options));
+  return route;
+}
+
+Route Preparation::prepare(pg::Connection& connection, const SlotKind& slot) {
+  const Encoding encoding = settings_.is_plain() ? Encoding{} : connection.server_encoding();
+  Route route = choose_route(settings_, slot, encoding);
+  // Admission has a better message for a slot that cannot be looked at.
+  if (exactly_once_ && !slot.plugin.empty()) require_repeatable(route);
+  if (settings_.is_plain()) return route;
+
+  connection.use_server_encoding();
+  if (!surveyed_) survey(connection, route, encoding);
+  if (!route.publications.empty())
+    pg::require_publications(connection, route.publications, encoding);
+  return route;
+}
+
+void Preparation::survey(pg::Connection& connection, const Route& route, const Encoding& encoding) {
+  const FilterSettings filter = settings_.create_publication.value_or(settings_.filter);
+  const auto tables = filter.names_tables() || !filter.excluded_columns.empty()
+                          ? pg::list_tables(connection, encoding)
+                          : pg::UserTables{};
+  pg::warn_of_doubtful_patterns(connection, tables, filter, encoding);
+
+  if (settings_.create_publication &&
+      std::ranges::count(pg::list_publications(connection, encoding), route.publications.front()) ==
+          0) {
+    // wal2json names the partition.
+    pg::create_publication(connection, route.publications.front(), filter,
+                           settings_.format != Format::wal2json, encoding);
+  }
+  if (!route.publications.empty() && filter.names_tables()) {
+    pg::require_publications(connection, route.publications, encoding);
+    pg::warn_of_unpublished(tables, pg::published_tables(connection, route.publications, encoding),
+                            filter, encoding);
+  }
+  if (route.way == Route::Way::sifted && route.plugin == "wal2json") {
+    pushdown_ = wal2json_pushdown(settings_, tables, encoding);
+  }
+  surveyed_ = true;
+}
+
+}  // namespace walcat::stream

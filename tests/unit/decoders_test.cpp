@@ -1,0 +1,53 @@
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "fuzz/harness.hpp"
+#include "support/files.hpp"
+#include "support/programs.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/sink/spool.hpp"
+
+namespace walcat::test {
+namespace {
+
+class Decoders : public ::testing::TestWithParam<std::string> {
+ protected:
+  std::string seed = read_file(source_dir() + "/tests/fuzz/seeds/" + GetParam());
+};
+
+INSTANTIATE_TEST_SUITE_P(, Decoders, ::testing::Values("pgoutput", "test_decoding", "wal2json"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(Decoders, AnswerDamageWithAProtocolErrorOrWithOutput) {
+  ASSERT_THAT(run_pipelines(GetParam(), seed), ::testing::HasSubstr("naïve"));
+  std::mt19937 random{static_cast<unsigned>(setting("WALCAT_SEED", 1))};
+  for (int round = 0; round < 300; ++round) {
+    std::string damaged = seed;
+    for (int faults = 0; faults < 8; ++faults) {
+      const std::size_t at = random() % damaged.size();
+      damaged.replace(at, random() % 6, random() % 3, static_cast<char>(random()));
+    }
+    EXPECT_NO_THROW(run_pipelines(GetParam(), damaged)) << round;
+  }
+}
+
+TEST(Spool, GivesBackWhatItWasGivenWhetherOrNotItSpilled) {
+  for (const std::size_t records : {0U, 3U, 3000U}) {
+    const auto text = [](std::size_t number) {
+      return std::string(number % 2000, static_cast<char>(number));
+    };
+    sink::Spool spool;
+    for (std::size_t number = 0; number < records; ++number)
+      spool.push({text(number), "+", number % 2 == 0});
+    std::size_t number = 0;
+    for (; const auto record = spool.pop(); ++number) {
+      ASSERT_EQ(record->bytes, text(number) + "+");
+      ASSERT_EQ(record->unfinished, number % 2 == 0);
+    }
+    EXPECT_EQ(number, records);
+  }
+}
+
+}  // namespace
+}  // namespace walcat::test
