@@ -1,5 +1,6 @@
 #include "walcat/pg/copy_stream.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -27,6 +28,7 @@ std::optional<std::string_view> CopyStream::receive() {
   int length = take_buffered();
   for (int reads = 0; length == 0 && worth_reading(reads); ++reads) {
     read_socket();
+    widen_reads();
     from_last_read_ = 0;
     length = take_buffered();
   }
@@ -106,6 +108,21 @@ bool CopyStream::worth_reading(int fruitless_reads) const {
   // libpq asks for more than this, so a read that brought less has emptied the socket.
   constexpr std::size_t short_read = 6000;
   return from_last_read_.value_or(short_read) >= short_read;
+}
+
+// Each read makes TCP acknowledge, and the server then pays for a packet with every message. So a
+// backlog should be read in one go, not 16 kB at a time between decoding. libpq doubles its buffer
+// only when asked to read into a full one.
+void CopyStream::widen_reads() {
+  constexpr std::size_t wide_enough = std::size_t{1} << 20U;
+  constexpr int worth_it = 16 << 10;
+  if (!from_last_read_) return;
+  widest_read_ = std::max(widest_read_, *from_last_read_);
+  int waiting = 0;
+  if (widest_read_ < wide_enough && ::ioctl(watch().fd, FIONREAD, &waiting) == 0 &&
+      waiting > worth_it) {
+    read_socket();
+  }
 }
 
 int CopyStream::take_buffered() {

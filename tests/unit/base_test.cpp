@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "walcat/base/lsn.hpp"
+#include "walcat/base/pattern.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/base/waiter.hpp"
 
@@ -60,6 +61,34 @@ TEST(Waiter, OneSignalDeliveredTwiceIsNoSecondSignal) {
   std::this_thread::sleep_until(waiter.stop_time() + 60ms);
   deliver({SIGTERM});
   EXPECT_TRUE(waiter.out_of_time());
+}
+
+bool matches(std::string_view pattern, const std::vector<std::string>& names) {
+  const auto parsed = Pattern::parse(pattern, 2);
+  return parsed && parsed->matches(names);
+}
+
+TEST(Patterns, MatchAsTypedOrAsSqlFoldsThem) {
+  EXPECT_TRUE(matches("Orders", {"any", "orders"}));
+  EXPECT_TRUE(matches("Orders", {"any", "Orders"}));
+  EXPECT_FALSE(matches("orders", {"any", "Orders"}));
+  EXPECT_FALSE(matches(R"("Orders")", {"any", "orders"}));
+  EXPECT_TRUE(matches(" Public . caf?\r\n", {"public", "café"}));
+  EXPECT_FALSE(matches("public.*", {"other", "t"}));
+}
+
+TEST(Patterns, TakeQuotedAndEscapedTextLiterally) {
+  EXPECT_TRUE(matches(R"(s."a.""*"*)", {"s", "a.\"*b"}));
+  EXPECT_FALSE(matches(R"("a*")", {"s", "ab"}));
+  EXPECT_TRUE(matches(R"(a\.b)", {"s", "a.b"}));
+  EXPECT_TRUE(matches("t[].[:digit:]]", {"s", "t."}));
+}
+
+TEST(Patterns, AreRefusedIfEmptyOpenOrTooLong) {
+  for (const char* text :
+       {"", " ", ".", "a.", ".a", "a.b.c", "a[", "a[]", "[!", "\"a", "a\\", "\"\""}) {
+    EXPECT_FALSE(Pattern::parse(text, 2)) << text;
+  }
 }
 
 }  // namespace

@@ -68,6 +68,14 @@ TEST(Options, OursDoNotChangeWhatAnAbbreviationMeans) {
   EXPECT_EQ(refusal(streaming({"--exactly-once", "--ex"})), "");
 }
 
+TEST(Options, OpStaysShortForOptionOnALineThatCouldBeTheOriginals) {
+  EXPECT_EQ(settings({"--op=include-xids", "--op", "actions=insert,update"}).output.options,
+            (PluginOptions{{"include-xids"}, {"actions", "insert,update"}}));
+  EXPECT_THAT(settings({"--op", "Delete, insert"}).output.filter.ops.names(), ::testing::ElementsAre("insert", "delete"));
+  EXPECT_THAT(refusal(streaming({"--op=insert,updte"})), ::testing::StartsWith("invalid value"));
+  EXPECT_THAT(refusal(streaming({"--op=updte", "--format=json"})), ::testing::StartsWith("invalid value"));
+}
+
 TEST(Options, HelpAndVersionWorkAnywhere) {
   for (const char* word : {"--help", "-?", "--hel", "-v?"}) {
     EXPECT_THAT(std::get<PrintCommand>(parse({"-Ss", word, "--nonsense"})).text,

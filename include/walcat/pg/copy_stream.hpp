@@ -39,6 +39,7 @@ class CopyStream {
   int take_buffered();
   bool worth_reading(int fruitless_reads) const;
   void read_socket();
+  void widen_reads();
   void flush();
   /// Whether the server's side of the copy has ended.
   bool discard_until(Instant deadline);
@@ -49,6 +50,7 @@ class CopyStream {
   Buffer message_;
   /// The bytes of the messages since the last read; nothing once we have reported none left.
   std::optional<std::size_t> from_last_read_;
+  std::size_t widest_read_ = 0;
   bool unsent_ = false;
 };
 
