@@ -1,5 +1,4 @@
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 
 #include <spdlog/spdlog.h>
@@ -11,34 +10,48 @@
 #include "walcat/pg/connector.hpp"
 #include "walcat/pg/slot_actions.hpp"
 #include "walcat/report/log.hpp"
+#include "walcat/report/print.hpp"
+#include "walcat/slots/actions.hpp"
 #include "walcat/stream/streamer.hpp"
 
 namespace walcat {
 namespace {
 
-void print(const cli::PrintCommand& command) {
-  if (std::fputs(command.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    throw os_error(ErrorKind::refused, errno, "could not write to standard output");
-  }
-}
-
-void act(const cli::SlotCommand& command, std::string_view program, Waiter& waiter) {
-  if (command.verbose) report::be_verbose();
-  pg::Connector connector{command.connection, program, waiter};
-  stream::Preparation preparation{command.output, command.stream && command.stream->exactly_once};
+int perform(const cli::SlotAction& action, pg::Connector& connector, Waiter& waiter) {
+  stream::Preparation preparation{action.output, action.stream && action.stream->exactly_once};
   // First, so that an unusable output leaves no new slot behind.
   std::optional<stream::Streamer> streamer;
-  if (command.stream)
-    streamer.emplace(command.slot, *command.stream, preparation, connector, waiter);
+  if (action.stream) streamer.emplace(action.slot, *action.stream, preparation, connector, waiter);
 
   stream::Link link = stream::open_link(connector);
-  if (command.drop) pg::drop_slot(link.connection, command.slot);
-  if (command.create) {
-    preparation.before_creating(link.connection, command.slot, *command.create);
-    pg::create_slot(link.connection, command.slot, *command.create);
+  if (action.create) {
+    preparation.before_creating(link.connection, action.slot, *action.create);
+    pg::create_slot(link.connection, connector, action.slot, *action.create);
     if (streamer) link.system = pg::identify_system(link.connection);  // The WAL has grown.
   }
   if (streamer) streamer->run(std::move(link));
+  return EXIT_SUCCESS;
+}
+
+int perform(const cli::DropAction& action, pg::Connector& connector) {
+  const auto& [if_exists, force] = action.settings;
+  pg::Connection connection =
+      force ? connector.ordinary() : stream::open_link(connector).connection;
+  (force ? pg::drop_slot_by_force : pg::drop_slot)(connection, action.slot, if_exists);
+  return EXIT_SUCCESS;
+}
+
+int perform(const cli::ServerCommand& command, std::string_view program, Waiter& waiter) {
+  if (command.verbose) report::be_verbose();
+  pg::Connector connector{command.connection, program, waiter};
+  const auto* const action = &command.action;
+  if (const auto* list = std::get_if<ListSettings>(action)) return slots::list(connector, *list);
+  if (const auto* prune = std::get_if<PruneSettings>(action))
+    return slots::prune(connector, *prune);
+  if (const auto* check = std::get_if<CheckSettings>(action))
+    return slots::check(connector, *check);
+  if (const auto* drop = std::get_if<cli::DropAction>(action)) return perform(*drop, connector);
+  return perform(std::get<cli::SlotAction>(*action), connector, waiter);
 }
 
 /// Reports the error, and returns the exit status unless a signal is the way to end.
@@ -58,20 +71,25 @@ int run(std::span<char* const> argv) {
   report::set_up_log(program);
   std::optional<Waiter> waiter;
   std::optional<Error> failure;
+  auto check = cli::check_request(argv);
+  int status = EXIT_SUCCESS;
   try {
     reserve_standard_descriptors();
     const cli::Command command = cli::parse_command(argv);
     if (const auto* text = std::get_if<cli::PrintCommand>(&command)) {
-      print(*text);
+      report::print(text->text);
     } else {
-      act(std::get<cli::SlotCommand>(command), program, waiter.emplace());
+      const auto& work = std::get<cli::ServerCommand>(command);
+      if (!std::holds_alternative<CheckSettings>(work.action)) check.reset();  // It was a value.
+      status = perform(work, program, waiter.emplace());
     }
   } catch (const Error& error) {
     failure = error;
   }
 
   const bool stopped = waiter && waiter->stop_requested();
-  const int status = failure ? fail(*failure, waiter) : EXIT_SUCCESS;
+  if (failure) status = fail(*failure, waiter);
+  if (failure && check) status = slots::check_unknown(failure->what(), check->json);
   // A stop may have left a thread behind in a call, which must not see the globals destroyed.
   if (stopped) std::quick_exit(status);
   return status;

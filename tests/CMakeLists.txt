@@ -31,12 +31,12 @@ foreach(plugin pgoutput test_decoding wal2json)
   target_link_options(fuzz_${plugin} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
-walcat_tests(unit walcat_cli fuzz_harness)
+walcat_tests(unit walcat_cli walcat_slots fuzz_harness)
 walcat_tests(server)
 walcat_tests(versions)
 
 # The suites on delivery again for each format, without the tests that are about raw output.
-string(JOIN : suites ExactlyOnce.* FullDisk.* Pipes.* Reconnect.* Rotating.* Stopping.*)
+string(JOIN : suites Drain.* ExactlyOnce.* FullDisk.* Pipes.* Reconnect.* Rotating.* Stopping.*)
 string(JOIN : left_out *RefusesAnotherSlot* *RefusesWhatItCannot* *ForPgoutput *WithoutBoundaries*
        *Silent* *StandardErrorIsStuck)
 foreach(output json wal2json)

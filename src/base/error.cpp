@@ -39,7 +39,7 @@ Advice advise(const Error& error) {
     case write:
       return retry();
     case no_password:
-      return retry("The input ended before a password came. Put one in ~/.pgpass or PGPASSWORD.");
+      return retry("No password was given. Put one in ~/.pgpass or PGPASSWORD.");
     case wal_level:
       return retry("Run ALTER SYSTEM SET wal_level = logical, then restart the server.");
     case replication_off:

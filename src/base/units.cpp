@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include <fmt/core.h>
+
 #include "walcat/base/text.hpp"
 
 namespace walcat {
@@ -55,6 +57,23 @@ std::optional<Duration> parse_duration(std::string_view text) {
   const auto microseconds = parse_amount(text, time_units, longest_duration);
   if (!microseconds) return std::nullopt;
   return std::chrono::microseconds(*microseconds);
+}
+
+std::string readable_size(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::string_view prefixes = "kMGTPE";
+  std::size_t prefix = 0;
+  double amount = static_cast<double>(bytes) / 1024;
+  for (; amount >= 1023.5; ++prefix) amount /= 1024;
+  return fmt::format("{:.{}f} {}B", amount, amount < 9.95 ? 1 : 0, prefixes[prefix]);
+}
+
+std::string readable_duration(Duration duration) {
+  using namespace std::chrono_literals;
+  if (duration >= 24h) return fmt::format("{}d {}h", duration / 24h, duration % 24h / 1h);
+  if (duration >= 1h) return fmt::format("{}h {}min", duration / 1h, duration % 1h / 1min);
+  if (duration >= 1min) return fmt::format("{}min {}s", duration / 1min, duration % 1min / 1s);
+  return fmt::format("{}s", duration / 1s);
 }
 
 std::optional<bool> parse_boolean(std::string_view text) {

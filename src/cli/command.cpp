@@ -6,97 +6,95 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/cli/declarer.hpp"
 #include "walcat/cli/gnu_syntax.hpp"
 #include "walcat/cli/help.hpp"
 #include "walcat/cli/options.hpp"
+#include "walcat/cli/rules.hpp"
 
 namespace walcat::cli {
 namespace {
 
-struct Rule {
-  bool broken;
-  const char* message;
-};
-
-/// The first rule that the arguments break, if any. The original's come first, in its order.
-const char* complaint(const Arguments& given) {
-  const StreamSettings& stream = given.stream;
-  const bool rotates = static_cast<bool>(stream.rotation);
-  const bool to_stdout = given.file == "-";
-  const OutputSettings& output = given.output;
-  const bool has_publication = !output.publications.empty();
-  const auto rules = std::to_array<Rule>({
-      {!given.slot, "no slot specified"},
-      {given.start && !given.file, "no target file specified"},
-      {!given.drop && !given.connection.database, "no database specified"},
-      {!given.drop && !given.create && !given.start, "at least one action needs to be specified"},
-      {given.drop && (given.create || given.start),
-       "cannot use --create-slot or --start together with --drop-slot"},
-      {stream.start && (given.create || given.drop),
-       "cannot use --create-slot or --drop-slot together with --startpos"},
-      {stream.end && !given.start, "--endpos may only be specified with --start"},
-      {given.new_slot.two_phase && !given.create,
-       "--enable-two-phase may only be specified with --create-slot"},
-      {given.new_slot.failover && !given.create,
-       "--enable-failover may only be specified with --create-slot"},
-
-      {stream.exactly_once && !given.start, "--exactly-once may only be specified with --start"},
-      {given.stall_timeout && !given.start, "--stall-timeout may only be specified with --start"},
-      {rotates && !given.start,
-       "--rotate-size and --rotate-interval may only be specified with --start"},
-      {stream.accepted_gap && !stream.exactly_once,
-       "--accept-gap may only be specified with --exactly-once"},
-      {stream.exactly_once && to_stdout, "--exactly-once needs a file, not standard output"},
-      {stream.exactly_once && !stream.syncs(),
-       "--exactly-once needs its syncs, which --fsync-interval=0 turns off"},
-      {rotates && to_stdout,
-       "--rotate-size and --rotate-interval need a file, not standard output"},
-
-      {given.drop && !output.is_plain(),
-       "--format, --publication and filters cannot be used with --drop-slot"},
-      {output.filter && !given.start && !given.create_publication,
-       "filters may only be specified with --start or --create-publication: a slot does not keep "
-       "them"},
-      {given.create_publication && output.publications.size() != 1,
-       "--create-publication needs exactly one --publication"},
-      {has_publication && given.create && given.new_slot.plugin.value_or("pgoutput") != "pgoutput",
-       "--publication needs the plugin pgoutput, so leave out --plugin"},
-      {(output.transactions || output.numbers_as_strings) && output.format != Format::json,
-       "--transactions and --numbers-as-strings may only be specified with --format=json"},
-      {!output.filter.excluded_columns.empty() && output.format == Format::raw,
-       "--exclude-column needs --format=json or --format=wal2json"},
-  });
-  const auto* const rule = std::ranges::find(rules, true, &Rule::broken);
-  return rule != rules.end() ? rule->message : nullptr;
-}
+using namespace std::chrono_literals;
 
 /// What follows from other options.
 void fill_in(Arguments& given) {
   if (given.ops) given.output.filter.ops = *given.ops;
+  if (given.cares_for_slots()) return;
   if (!given.file && given.output.format != Format::raw) given.file = "-";
   if (!given.new_slot.plugin && !given.output.publications.empty())
     given.new_slot.plugin = "pgoutput";
 }
 
-SlotCommand slot_command(Arguments given) {
-  OutputSettings& output = given.output;
+ConnectionSettings connection_settings(const Arguments& given) {
+  using Prompt = ConnectionSettings::Prompt;
+  ConnectionSettings settings = given.connection;
+  settings.administrative = given.cares_for_slots() || given.dropping.force;
+  settings.unattended = settings.administrative || given.dropping.if_exists || given.stream.drain ||
+                        given.stream.peek;
+  if (settings.unattended && settings.prompt == Prompt::when_needed)
+    settings.prompt = Prompt::forbidden;
+  return settings;
+}
+
+StreamSettings stream_settings(const Arguments& given, const OutputSettings& output) {
+  StreamSettings stream = given.stream;
+  stream.output = output;
+  stream.file = given.file.value_or("");
+  stream.temporary = given.new_slot.temporary;
+  // A peek is often read in a pager, and has no reason to make the server wait for that.
+  stream.stall_timeout =
+      given.stall_timeout.value_or(stream.peek && !stream.temporary ? 5s : stream.stall_timeout);
+  stream.loop = stream.loop && !stream.drain && stream.has_next_run();
+  return stream;
+}
+
+SlotAction slot_action(const Arguments& given) {
+  SlotAction action{.slot = given.slot ? *given.slot : temporary_slot_name(),
+                    .output = given.output};
   if (given.create_publication) {
-    output.create_publication = output.filter;
+    FilterSettings& filter = action.output.filter;
+    action.output.create_publication = filter;
     // Raw pgoutput cannot be filtered, but the publication does the same for it.
-    if (output.format == Format::raw)
-      output.filter = {.ops = given.start ? output.filter.ops : Ops::all()};
+    if (action.output.format == Format::raw)
+      filter = {.ops = given.start ? filter.ops : Ops::all()};
   }
-  SlotCommand command{.slot = given.slot.value_or(""),
-                      .connection = std::move(given.connection),
-                      .verbose = given.verbose,
-                      .drop = given.drop,
-                      .output = output};
-  if (given.create) command.create = std::move(given.new_slot);
-  if (given.start) {
-    given.stream.output = output;
-    given.stream.file = given.file.value_or("");
-    given.stream.stall_timeout = given.stall_timeout.value_or(given.stream.stall_timeout);
-    command.stream = std::move(given.stream);
+  if (given.create) action.create = given.new_slot;
+  if (given.start) action.stream = stream_settings(given, action.output);
+  return action;
+}
+
+PruneSettings prune_settings(const Arguments& given) {
+  PruneSettings settings = given.pruning;
+  settings.list.json = given.output.format == Format::json;
+  if (given.slot)
+    settings.list.slots = pattern(*given.slot, "--slot", "a slot's name").parts().front();
+  return settings;
+}
+
+CheckSettings check_settings(const Arguments& given) {
+  CheckSettings settings = given.checking;
+  settings.slot = given.slot;
+  settings.plugin = given.new_slot.plugin;
+  settings.publications = given.output.publications;
+  settings.filter = given.output.filter;
+  settings.json = given.output.format == Format::json;
+  return settings;
+}
+
+ServerCommand server_command(const Arguments& given) {
+  ServerCommand command{.connection = connection_settings(given), .verbose = given.verbose};
+  if (given.list) {
+    command.action = prune_settings(given).list;
+  } else if (given.prune) {
+    command.action = prune_settings(given);
+  } else if (given.check) {
+    command.action = check_settings(given);
+  } else if (given.drop) {
+    command.action = DropAction{given.slot.value_or(""), given.dropping};
+  } else {
+    command.action = slot_action(given);
   }
   return command;
 }
@@ -131,7 +129,15 @@ Command parse_command(std::span<char* const> argv) {
   }
   fill_in(given);
   if (const char* message = complaint(given)) throw Error{ErrorKind::usage, message, program};
-  return slot_command(std::move(given));
+  return server_command(given);
+}
+
+std::optional<CheckRequest> check_request(std::span<char* const> argv) {
+  std::string line;
+  for (const char* word : argv) line.append(word) += '\n';
+  if (!contains(line, "\n--check\n")) return std::nullopt;
+  line = lower_case(line);
+  return CheckRequest{contains(line, "\n--format=json\n") || contains(line, "\n--format\njson\n")};
 }
 
 }  // namespace walcat::cli

@@ -29,7 +29,7 @@ std::string help_text(const CLI::App& app, std::string_view program) {
       program);
   using namespace group;
   for (const char* heading :
-       {actions, creating, streaming, output, delivery, connecting, general}) {
+       {actions, creating, streaming, output, delivery, care, connecting, general}) {
     text += fmt::format("\n{}:\n", heading);
     for (const CLI::Option* option : app.get_options()) {
       if (option->get_group() == heading) text += help_line(*option);
@@ -39,7 +39,7 @@ std::string help_text(const CLI::App& app, std::string_view program) {
                     "\nExamples:\n"
                     "  {0} -d app -S s --create-slot --start --format=json | jq .new\n"
                     "  {0} -d app -S s --start -f changes.log --exactly-once\n"
-                    "  {0} -S s --drop-slot\n",
+                    "  {0} --prune-slots --slot='*' --inactive-for=7d\n",
                     program);
 }
 

@@ -126,6 +126,11 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
 
   add.flag(delivery, "--exactly-once", "keep FILE free of gaps and repeats through crashes",
            to.stream.exactly_once);
+  add.flag(delivery, "--drain", "deliver what is committed by now, confirm it and exit",
+           to.stream.drain);
+  add.flag(delivery, "--peek", "the same, but confirm nothing", to.stream.peek);
+  add.flag(delivery, "--temporary", "create a slot that goes when walcat does",
+           to.new_slot.temporary);
   add.value(delivery, "--accept-gap", "LSN", "go on past the gap that was reported at LSN",
             [&](Text value) { to.stream.accepted_gap = position(value, "gap"); });
   add.value(delivery, "--rotate-size", "SIZE", "start a new FILE at this size, such as 1GB",
@@ -138,6 +143,33 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
             [&](Text value) { to.stall_timeout = duration(value, "--stall-timeout"); });
 }
 
+void declare_care_options(Declarer& add, Arguments& to) {
+  using group::care;
+  PruneSettings& prune = to.pruning;
+
+  add.flag(care, "--list-slots", "show the slots, or those that match --slot", to.list);
+  add.flag(care, "--prune-slots", "drop inactive logical slots that match --slot, if", to.prune);
+  add.value(care, "--inactive-for", "TIME", "  they have been so for this long, such as 7d",
+            [&](Text value) { prune.inactive_for = duration(value, "--inactive-for"); });
+  add.flag(care, "--invalidated", "  the server has invalidated them", prune.invalidated);
+  add.value(care, "--retaining", "SIZE", "  they also keep this much WAL",
+            [&](Text value) { prune.retaining = size(value, "--retaining"); });
+  add.flag(care, "--dry-run", "only say what would be pruned", prune.dry_run);
+  add.value(care, "--state-file", "FILE", "where to count inactivity, for servers before 17",
+            [&](Text value) {
+              if (value.empty()) throw invalid_value(value, "--state-file");
+              prune.list.state_file = value;
+            });
+  add.flag(care, "--check", "are the server, role and slot fit to stream?", to.check);
+  add.value(care, "--warn-retaining", "SIZE", "  a warning if this much WAL is kept",
+            [&](Text value) { to.checking.warn_retaining = size(value, "--warn-retaining"); });
+  add.value(care, "--crit-retaining", "SIZE", "  critical if this much is",
+            [&](Text value) { to.checking.crit_retaining = size(value, "--crit-retaining"); });
+  add.flag(care, "--if-exists", "--drop-slot accepts a slot that is not there",
+           to.dropping.if_exists);
+  add.flag(care, "--force", "--drop-slot ends the slot's holder first", to.dropping.force);
+}
+
 }  // namespace
 
 void declare_options(CLI::App& app, Arguments& arguments) {
@@ -145,6 +177,7 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   declare_original_options(add, arguments);
   declare_output_options(add, arguments);
   declare_delivery_options(add, arguments);
+  declare_care_options(add, arguments);
 }
 
 }  // namespace walcat::cli

@@ -14,8 +14,9 @@ std::string identifier(std::string_view name) { return enquote(name, '"'); }
 
 std::string create_slot_command(std::string_view slot, const SlotSettings& settings,
                                 int server_version) {
-  std::string command = fmt::format("CREATE_REPLICATION_SLOT {} LOGICAL {}", identifier(slot),
-                                    identifier(settings.plugin_or_default()));
+  std::string command =
+      fmt::format("CREATE_REPLICATION_SLOT {} {}LOGICAL {}", identifier(slot),
+                  settings.temporary ? "TEMPORARY " : "", identifier(settings.plugin_or_default()));
   if (server_version < 100000) return command;
   if (server_version < first_version_with_two_phase) return command + " NOEXPORT_SNAPSHOT";
   const bool failover = settings.failover && server_version >= first_version_with_failover;

@@ -6,6 +6,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/units.hpp"
 
 namespace walcat::pg {
 
@@ -16,7 +17,9 @@ Connection::Connection(Handle handle, Waiter& waiter, bool has_database)
 
 Result Connection::execute(const std::string& command) {
   begin(command);
-  return finish().value_or(Result{});
+  if (auto result = finish(expiry(Clock::now(), time_limit_))) return *std::move(result);
+  throw Error{ErrorKind::disconnected,
+              "the server has not answered for " + readable_duration(time_limit_)};
 }
 
 Result Connection::query(const std::string& command, std::string_view purpose) {

@@ -35,14 +35,16 @@ void clear_search_path(Connection& connection) {
 Connector::Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter)
     : conninfo_(make_conninfo(settings, program)),
       prompt_(settings.prompt),
-      has_database_(settings.database.has_value()),
+      has_database_(settings.database || settings.administrative),
+      administrative_(settings.administrative),
       waiter_(waiter) {
   if (prompt_ == Prompt::forced) password_ = ask_password(waiter_).value_or("");
 }
 
 Connection Connector::replication() {
   Connection connection =
-      connect({{"target_session_attrs", std::exchange(seek_primary_, false) ? "primary" : ""}});
+      connect({{"target_session_attrs", std::exchange(seek_primary_, false) ? "primary" : ""}},
+              prompt_ != Prompt::forbidden);
   address_ = {{"host", PQhost(connection.handle())},
               {"hostaddr", PQhostaddr(connection.handle())},
               {"port", PQport(connection.handle())}};
@@ -52,10 +54,16 @@ Connection Connector::replication() {
 Connection Connector::ordinary() {
   Parameters overrides = address_;
   overrides.emplace_back("replication", "false");
-  return connect(overrides);
+  return connect(overrides, /*may_ask=*/false);
 }
 
-Connection Connector::connect(const Parameters& overrides) {
+bool Connector::choose_database(const std::string& name) {
+  if (conninfo_.names_database) return false;
+  conninfo_.parameters.emplace_back("dbname", name);
+  return true;
+}
+
+Connection Connector::connect(const Parameters& overrides, bool may_ask) {
   for (;;) {
     Parameters parameters = conninfo_.parameters;
     parameters.insert(parameters.end(), overrides.begin(), overrides.end());
@@ -64,11 +72,12 @@ Connection Connector::connect(const Parameters& overrides) {
 
     if (PQstatus(handle.get()) == CONNECTION_OK) {
       Connection connection{std::move(handle), waiter_, has_database_};
+      if (administrative_) connection.set_time_limit(std::chrono::seconds{30});
       clear_search_path(connection);
       return connection;
     }
     const std::string message{trim(PQerrorMessage(handle.get()))};
-    if (PQconnectionNeedsPassword(handle.get()) == 0 || prompt_ == Prompt::forbidden) {
+    if (PQconnectionNeedsPassword(handle.get()) == 0 || !may_ask) {
       throw connection_error(message);
     }
     const auto password = ask_password(waiter_);

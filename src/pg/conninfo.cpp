@@ -41,7 +41,7 @@ std::string without_secrets(std::string message, std::string_view conninfo) {
 Values parse(const std::string& database) {
   const bool is_name = !contains(database, "=") && !database.starts_with("postgresql://") &&
                        !database.starts_with("postgres://");
-  if (is_name) return {};
+  if (is_name) return database.empty() ? Values{} : Values{{"dbname", database}};
   char* message = nullptr;
   PQconninfoOption* const options = PQconninfoParse(database.c_str(), &message);
   if (const Buffer owner{message}; owner) {
@@ -77,18 +77,31 @@ Parameters keepalive_defaults(const Values& users) {
   return defaults;
 }
 
+/// libpq expands only the first dbname as a connection string, and passes over an empty one.
+std::string first_database(const ConnectionSettings& settings) {
+  if (settings.administrative && settings.database.value_or("").empty()) return "replication=false";
+  // "replication" is the name under which .pgpass lists physical connections.
+  return settings.database.value_or("replication");
+}
+
 }  // namespace
 
 Conninfo make_conninfo(const ConnectionSettings& settings, std::string_view program) {
   Values users = users_values(settings);
-  // "replication" is the name under which .pgpass lists physical connections.
-  Conninfo conninfo{.parameters = {{"dbname", settings.database.value_or("replication")},
-                                   {"replication", settings.database ? "database" : "true"},
-                                   {"fallback_application_name", std::string{program}},
-                                   {"host", settings.host},
-                                   {"port", settings.port},
-                                   {"user", settings.user}}};
+  Conninfo conninfo{
+      .parameters = {
+          {"dbname", first_database(settings)},
+          {"replication", settings.database || settings.administrative ? "database" : "true"},
+          {"fallback_application_name", std::string{program}},
+          {"host", settings.host},
+          {"port", settings.port},
+          {"user", settings.user}}};
   std::ranges::copy(keepalive_defaults(users), std::back_inserter(conninfo.parameters));
+  conninfo.names_database = users.contains("dbname");
+  if (settings.administrative && !conninfo.names_database)
+    conninfo.parameters.emplace_back("dbname", "postgres");
+  if (settings.unattended && !users.contains("connect_timeout"))
+    conninfo.parameters.emplace_back("connect_timeout", "10");
   conninfo.any_host_will_do = (contains(users["host"], ",") || contains(users["hostaddr"], ",")) &&
                               users["target_session_attrs"] == "any";
   return conninfo;

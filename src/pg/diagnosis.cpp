@@ -8,15 +8,6 @@
 namespace walcat::pg {
 namespace {
 
-namespace sqlstate {
-constexpr std::string_view duplicate_object = "42710";
-constexpr std::string_view configuration_limit_exceeded = "53400";
-constexpr std::string_view program_limit_exceeded = "54000";
-constexpr std::string_view not_in_prerequisite_state = "55000";
-constexpr std::string_view object_in_use = "55006";
-constexpr std::string_view undefined_file = "58P01";
-}  // namespace sqlstate
-
 std::string holder(const SlotState& slot, const Result& result) {
   if (!slot.holder.empty()) return slot.holder;
   // Without a catalog to ask, the message's last word is all there is.
@@ -30,8 +21,7 @@ Error slot_error(Connection& connection, const std::string& message, const Resul
   using enum ErrorKind;
   const std::string_view code = result.sqlstate();
   const auto look_up = [&] {
-    const bool alive = PQstatus(connection.handle()) == CONNECTION_OK;
-    return alive ? read_slot_state(connection, slot) : SlotState{};
+    return connection.is_open() ? read_slot_state(connection, slot) : SlotState{};
   };
   const auto library = [&] { return plugin.empty() ? look_up().plugin : plugin; };
 

@@ -15,10 +15,6 @@ namespace {
 using change::Oid;
 using Choice = std::vector<const UserTable*>;
 
-bool has_ancestor_in(const UserTable& table, const std::set<Oid>& oids) {
-  return std::ranges::any_of(table.ancestors, [&](Oid oid) { return oids.contains(oid); });
-}
-
 /// The fewest tables that cover the wanted ones and no other.
 Choice choose(const UserTables& tables, const FilterSettings& filter, bool takes_partitioned) {
   std::set<Oid> whole;
@@ -33,7 +29,7 @@ Choice choose(const UserTables& tables, const FilterSettings& filter, bool takes
   }
   Choice chosen;
   for (const UserTable& table : tables) {
-    if (whole.contains(table.oid) && !has_ancestor_in(table, whole)) chosen.push_back(&table);
+    if (whole.contains(table.oid) && !table.has_ancestor_in(whole)) chosen.push_back(&table);
   }
   return chosen;
 }
@@ -92,13 +88,15 @@ void require_publications(Connection& connection, const Publications& wanted,
 }
 
 std::set<Oid> published_tables(Connection& connection, const Publications& publications,
-                               const Encoding& encoding) {
+                               const Encoding& encoding, bool for_updates) {
   std::set<Oid> oids;
   for (const std::string& name : publications) {
-    const Result rows =
-        connection.query(fmt::format("SELECT relid FROM pg_get_publication_tables({})",
-                                     connection.quote(encoding.from_utf8(name))),
-                         "list the published tables");
+    const Result rows = connection.query(
+        fmt::format("SELECT relid FROM pg_publication, pg_get_publication_tables(pubname::text) "
+                    "WHERE pubname = {} AND {}",
+                    connection.quote(encoding.from_utf8(name)),
+                    for_updates ? "(pubupdate OR pubdelete)" : "true"),
+        "list the published tables");
     for (int row = 0; row < rows.rows(); ++row) {
       oids.insert(rows.number<Oid>("relid", row).value_or(0));
     }
@@ -116,7 +114,7 @@ void warn_of_unpublished(const UserTables& tables, const std::set<Oid>& publishe
   Choice merged;
   for (const UserTable& table : tables) {
     if (table.partitioned) continue;
-    const bool comes = coming.contains(table.oid) || has_ancestor_in(table, coming);
+    const bool comes = table.is_covered_by(coming);
     const bool wanted = table.lineage.is_wanted(filter);
     if (wanted && !comes && !filter.tables.empty()) missing.push_back(&table);
     if (!wanted && comes) merged.push_back(&table);
@@ -155,10 +153,12 @@ void create_publication(Connection& connection, const std::string& name,
       fmt::join(items, ", "),
       under_roots && takes_partitioned ? " WITH (publish_via_partition_root = true)" : ""));
   // The last two say that someone else has just done it.
-  if (result.succeeded() || result.sqlstate() == "42710" || result.sqlstate() == "23505") return;
+  if (result.succeeded() || result.sqlstate() == sqlstate::duplicate_object ||
+      result.sqlstate() == sqlstate::unique_violation)
+    return;
   throw Error{ErrorKind::refused,
               fmt::format("could not create publication \"{}\": {}", name, result.error_message()),
-              result.sqlstate() == "42501"
+              result.sqlstate() == sqlstate::insufficient_privilege
                   ? "That takes the CREATE right on the database, and ownership of the tables."
                   : ""};
 }

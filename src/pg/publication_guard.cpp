@@ -16,7 +16,8 @@ PublicationGuard::~PublicationGuard() { PQsetNoticeReceiver(handle_, usual_recei
 void PublicationGuard::check(const Result& error) const {
   if (error.error_field(PG_DIAG_SOURCE_FILE) == "pg_publication.c" ||
       error.error_field(PG_DIAG_SOURCE_FUNCTION) == "get_publication_oid") {
-    if (error.sqlstate() == "42704") fail(std::string{error.error_field(PG_DIAG_MESSAGE_PRIMARY)});
+    if (error.sqlstate() == sqlstate::undefined_object)
+      fail(std::string{error.error_field(PG_DIAG_MESSAGE_PRIMARY)});
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/pg/commands.hpp"
+#include "walcat/pg/creation_wait.hpp"
 #include "walcat/pg/diagnosis.hpp"
 #include "walcat/pg/slot_state.hpp"
 
@@ -54,13 +55,17 @@ Error cancel_creation(Connection& connection, const std::string& slot) {
 
 }  // namespace
 
-void create_slot(Connection& connection, const std::string& slot, const SlotSettings& settings) {
+void create_slot(Connection& connection, Connector& connector, const std::string& slot,
+                 const SlotSettings& settings) {
   spdlog::debug("creating replication slot \"{}\"", slot);
+  if (settings.temporary && connection.server_version() < 100000) {
+    throw Error{ErrorKind::refused, "--temporary needs PostgreSQL 10 or later"};
+  }
   warn_of_missing_features(settings, connection.server_version());
   const std::string command = create_slot_command(slot, settings, connection.server_version());
   Result result;
   try {
-    result = connection.execute(command);
+    result = execute_creation(connection, connector, command);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
     throw cancel_creation(connection, slot);
@@ -73,11 +78,38 @@ void create_slot(Connection& connection, const std::string& slot, const SlotSett
   if (settings.plugin) warn_of_other_plugin(connection, slot, *settings.plugin);
 }
 
-void drop_slot(Connection& connection, const std::string& slot) {
+void drop_slot(Connection& connection, const std::string& slot, bool if_exists) {
   spdlog::debug("dropping replication slot \"{}\"", slot);
   const std::string command = drop_slot_command(slot);
   const Result result = connection.execute(command);
-  if (!result.succeeded()) throw slot_command_error(connection, command, result, slot);
+  if (result.succeeded() || (if_exists && result.sqlstate() == sqlstate::undefined_object)) return;
+  throw slot_command_error(connection, command, result, slot);
+}
+
+void drop_slot_by_force(Connection& connection, const std::string& slot, bool if_exists) {
+  spdlog::debug("dropping replication slot \"{}\"", slot);
+  const std::string name = connection.quote(slot);
+  const std::string failure = fmt::format("could not drop replication slot \"{}\"", slot);
+  for (const Instant deadline = Clock::now() + 10s;;
+       if_exists = true) {  // A temporary one goes with its holder.
+    const Result dropped =
+        connection.execute(fmt::format("SELECT pg_drop_replication_slot({})", name));
+    if (dropped.succeeded() || (if_exists && dropped.sqlstate() == sqlstate::undefined_object))
+      return;
+    if (dropped.sqlstate() != sqlstate::object_in_use || Clock::now() > deadline) {
+      throw Error{ErrorKind::server, fmt::format("{}: {}", failure, dropped.error_message())};
+    }
+    const Result ended = connection.execute(
+        "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = " +
+        name);
+    if (!ended.succeeded()) {
+      throw Error{ErrorKind::refused, fmt::format("{}: {}", failure, ended.error_message()),
+                  fmt::format("The slot is held by {}. Ending it takes that role or "
+                              "pg_signal_backend, and a superuser if that role is one.",
+                              read_slot_state(connection, slot).holder)};
+    }
+    connection.waiter().await({.deadline = Clock::now() + 10ms});
+  }
 }
 
 }  // namespace walcat::pg

@@ -13,6 +13,8 @@ constexpr std::string_view query =
     "FROM pg_catalog.pg_is_in_recovery() on_standby "
     "LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = ";
 
+}  // namespace
+
 std::string describe_process(Connection& connection, const std::string& pid) {
   const Result activity = connection.execute(
       "SELECT application_name, usename, client_addr FROM pg_catalog.pg_stat_activity "
@@ -31,20 +33,17 @@ std::string describe_process(Connection& connection, const std::string& pid) {
   return text;
 }
 
-std::string invalidation(const Result& row) {
-  if (auto reason = row.value("invalidation_reason"); !reason.empty()) return reason;
-  if (row.is_true("conflicting")) return "conflict with recovery";
-  return row.value("wal_status") == "lost" ? "wal_removed" : "";
+std::string invalidation_of(const Result& rows, int row) {
+  if (auto reason = rows.value("invalidation_reason", row); !reason.empty()) return reason;
+  if (rows.is_true("conflicting", row)) return "conflict with recovery";
+  return rows.value("wal_status", row) == "lost" ? "wal_removed" : "";
 }
 
-}  // namespace
-
 SlotState read_slot_state(Connection& connection, const std::string& slot) {
-  constexpr std::string_view insufficient_privilege = "42501";
   const auto name = connection.literal(slot);
   if (!connection.takes_sql() || !name) return {};
   const Result row = connection.execute(std::string{query} + *name);
-  if (row.sqlstate() == insufficient_privilege) return {};
+  if (row.sqlstate() == sqlstate::insufficient_privilege) return {};
   if (!row.succeeded()) {
     throw Error{ErrorKind::server, fmt::format("could not read replication slot \"{}\": {}", slot,
                                                row.error_message())};
@@ -61,7 +60,7 @@ SlotState read_slot_state(Connection& connection, const std::string& slot) {
           .confirmed = row.lsn("confirmed_flush_lsn"),
           .other_database = row.value("other_database"),
           .holder = pid.empty() ? "" : describe_process(connection, pid),
-          .invalidation = invalidation(row)};
+          .invalidation = invalidation_of(row, 0)};
 }
 
 }  // namespace walcat::pg

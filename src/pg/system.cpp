@@ -43,6 +43,24 @@ System identify_system(Connection& connection) {
           .group_access = group_access};
 }
 
+Lsn end_of_backlog(Connection& connection, const System& system) {
+  if (!connection.takes_sql()) return system.wal_end;
+  // A commit without synchronous_commit is acknowledged before it is flushed.
+  const Result row = connection.query(
+      "SELECT CASE WHEN on_standby THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_insert_lsn() "
+      "END AS wal_end, "
+      "CASE WHEN NOT on_standby THEN pg_current_wal_flush_lsn() END AS flushed FROM "
+      "pg_is_in_recovery() on_standby",
+      "find the end of WAL");
+  const Lsn end = row.lsn("wal_end");
+  // Nothing else may ever flush it. The commit must not wait for a standby, which may be us.
+  if (const Lsn flushed = row.lsn("flushed"); flushed && flushed < end) {
+    connection.query("SELECT set_config('synchronous_commit', 'local', true), txid_current()",
+                     "flush the WAL");
+  }
+  return end;
+}
+
 SwitchPoints read_switch_points(Connection& connection, std::uint32_t timeline) {
   return parse_timeline_history(
       ask(connection, fmt::format("TIMELINE_HISTORY {}", timeline)).value("content"));

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-#include <zlib.h>
 
 namespace walcat::sink {
 namespace {
@@ -110,13 +109,6 @@ std::vector<std::string> describe_options(const OutputSettings& settings) {
     }
   }
   return described;
-}
-
-std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
-  if (bytes.empty()) return crc;  // zlib takes a null pointer as a request to start again.
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): zlib's bytes are unsigned
-  const auto* data = reinterpret_cast<const Bytef*>(bytes.data());
-  return static_cast<std::uint32_t>(::crc32_z(crc, data, bytes.size()));
 }
 
 std::string checkpoint_path(const std::string& output_path) { return output_path + ".walcat"; }

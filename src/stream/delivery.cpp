@@ -6,7 +6,8 @@ Delivery::Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& setti
     : sink_(std::move(sink)),
       waiter_(waiter),
       positions_(settings.fsync_interval, settings.status_interval),
-      relay_(*sink_, positions_, settings) {}
+      relay_(*sink_, positions_, settings),
+      has_next_run_(settings.has_next_run()) {}
 
 const sink::State& Delivery::tend() {
   if (waiter_.take_hangup()) sink_->reopen();

@@ -34,6 +34,11 @@ void Relay::resume(const Resumption& resumption, const Route& route, plugin::Tra
 }
 
 void Relay::take(const wire::XLogData& data) {
+  // Without boundaries, a later LSN is all that tells of a later commit.
+  if (!boundaries_.known() && draining() && data.start > drain_end_) {
+    end_reached_by_ = "WAL record at " + data.start.text();
+    return;
+  }
   if (!end_position_ || data.start <= end_position_ || !may_stop_here()) pass(data);
   if (end_position_ && data.start >= end_position_ && may_stop_here()) {
     reach_end("WAL record at " + data.start.text());
@@ -53,6 +58,7 @@ void Relay::take(const wire::Keepalive& keepalive) {
   if (!open_ && (outlet_.has_news() || keepalive.wal_end >= positions_.received())) {
     reach_boundary(keepalive.wal_end);
   }
+  if (!open_ && draining() && keepalive.wal_end >= drain_end_) end_reached_by_ = "keepalive";
   if (end_position_ && keepalive.wal_end >= end_position_ && may_stop_here()) {
     reach_end("keepalive");
   }
@@ -96,6 +102,7 @@ void Relay::pass(const wire::XLogData& data) {
   if (ends) {
     open_.reset();
     unreached_end_ = position;
+    if (draining() && position >= drain_end_) end_reached_by_ = "commit at " + position.text();
     catch_up();
   } else if (role != Role::metadata) {
     if (!open_) open_ = Transaction{.first_lsn = data.start, .first_hash = hash_of(data.payload)};

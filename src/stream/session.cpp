@@ -20,6 +20,10 @@ constexpr Duration reader_patience = 2s;
 // must not confirm that by being the quicker of the two.
 constexpr Duration reader_demise = 250ms;
 
+// A server that has nothing for us tells how far it is only when it has caught up, which under
+// constant writes may be never. So a drain asks.
+constexpr Duration enquiry_interval = 1s;
+
 }  // namespace
 
 Session::Session(pg::CopyStream& copy, Delivery& delivery, const std::string& slot,
@@ -85,6 +89,7 @@ void Session::receive() {
   for (std::size_t bytes = 0; bytes < bytes_a_turn && listening();) {
     const auto message = copy_.receive();
     if (message) {
+      last_news_ = read_at_;
       take(*message);
       bytes += message->size();
       continue;
@@ -123,17 +128,20 @@ const sink::State& Session::tend() {
       delivery_.sink().sync();
       continue;
     }
-    if (positions.status_due(now)) send_status(/*quietly=*/positions.is_heartbeat());
+    if (positions.status_due(now) || now >= enquiry_time())
+      send_status(/*quietly=*/positions.is_heartbeat());
     return state;
   }
 }
 
 bool Session::wound_down(const sink::State& state) {
+  if (settings_.peek) return true;  // Nothing depends on the sink, which is flushed afterwards.
   if (!state.syncing) {
     reader_deadline_ = reader_in_doubt_until();
     return Clock::now() >= reader_deadline_;
   }
-  const bool only_unread = state.unread && !state.undelivered;
+  const bool only_unread =
+      state.unread && !state.undelivered && (!settings_.drain || waiter_.stop_requested());
   reader_deadline_ = only_unread ? delivery_.stuck_since() + reader_patience : never;
   if (Clock::now() < reader_deadline_) return false;
   // A script may wait for us to exit before it reads, which pg_recvlogical allows.
@@ -150,6 +158,12 @@ Instant Session::reader_in_doubt_until() const {
   return at_stake ? waiter_.stop_time() + reader_demise : Instant{};
 }
 
+Instant Session::enquiry_time() const {
+  const Relay& relay = delivery_.relay();
+  return relay.draining() && !relay.in_transaction() && listening() ? last_news_ + enquiry_interval
+                                                                    : never;
+}
+
 Instant Session::stall_time() const {
   const Instant since = delivery_.stuck_since();
   // A stop has a time limit of its own, and so has a reader that `wound_down` waits for.
@@ -160,7 +174,7 @@ Instant Session::stall_time() const {
 void Session::wait() {
   Watch server = listening() && read_at_ == never ? copy_.watch() : Watch{};
   server.deadline = std::min({listening() ? read_at_ : never, delivery_.positions().deadline(),
-                              stall_time(), reader_deadline_});
+                              stall_time(), enquiry_time(), reader_deadline_});
   // Tending the sink may have brought the end of the last transaction.
   if (!winding_down_ && has_all_it_wants()) return;
   waiter_.wait(server, delivery_.watch());
@@ -170,6 +184,10 @@ void Session::send_status(bool quietly) {
   const Instant now = Clock::now();
   wire::StandbyStatus status = delivery_.positions().report(now);
   if (now < reader_in_doubt_until()) status.flushed = reported_;
+  // Without a flush position the server goes by the other when it shuts down.
+  if (settings_.peek) status = {.written = delivery_.positions().received()};
+  status.reply_requested = now >= enquiry_time();
+  if (status.reply_requested) last_news_ = now;
   if (!quietly) {
     spdlog::debug("confirming write up to {}, flush to {} (slot {})", status.written.text(),
                   status.flushed.text(), slot_);

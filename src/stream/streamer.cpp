@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include "walcat/pg/copy_stream.hpp"
+#include "walcat/pg/slot_actions.hpp"
 #include "walcat/report/log.hpp"
 
 namespace walcat::stream {
@@ -46,6 +47,9 @@ Streamer::Streamer(std::string slot, const StreamSettings& settings, Preparation
 void Streamer::run(Link first) {
   std::optional<Error> failure;
   try {
+    if (settings_.drain || settings_.peek) {
+      delivery_.relay().drain_to(pg::end_of_backlog(first.connection, first.system));
+    }
     stream_to_the_end(std::move(first));
   } catch (const Error& error) {
     failure = error;
@@ -77,6 +81,7 @@ void Streamer::stream_to_the_end(std::optional<Link> link) {
       delivery_.recover();
       if (!link) link.emplace(open_link(connector_));
       const Session::Ending ending = stream_once(*link);
+      if (settings_.temporary) drop_temporary_slot(link->connection, ending);
       if (ending == Session::Ending::finished) return;
       link.reset();
       await_movement();
@@ -147,6 +152,17 @@ plugin::Translator* Streamer::translator_for(const Route& route, const pg::Conne
               .entrance();
 }
 
+void Streamer::drop_temporary_slot(pg::Connection& connection, Session::Ending ending) const {
+  if (ending == Session::Ending::stalled) {
+    throw Error{ErrorKind::refused,
+                "the output has stalled, and a temporary slot cannot wait for it",
+                "With --stall-timeout=0 walcat keeps its connection, and the server its WAL."};
+  }
+  // The server would do it too, but only some time after we have gone.
+  if (PQtransactionStatus(connection.handle()) == PQTRANS_IDLE)
+    pg::drop_slot(connection, slot_, /*if_exists=*/true);
+}
+
 void Streamer::rest() {
   spdlog::info("disconnected; waiting {} seconds to try again", retry_delay.count());
   delivery_.idle_until(Clock::now() + retry_delay);
@@ -166,12 +182,14 @@ bool Streamer::worth_another_try() const {
 void Streamer::report_ending() {
   const Relay& relay = delivery_.relay();
   if (!waiter_.stop_requested()) {
-    spdlog::debug("end position {} reached by {}", settings_.end.text(),
+    spdlog::debug("end position {} reached by {}",
+                  settings_.end ? settings_.end.text() : "of the backlog",
                   relay.end_reached_by().value_or(""));
     return;
   }
   spdlog::debug("received interrupt signal, exiting");
-  if (relay.in_transaction()) {
+  if (relay.draining()) spdlog::warn("stopped before the end of the backlog");
+  if (relay.in_transaction() && settings_.has_next_run()) {
     spdlog::warn("stopped inside a transaction; the next run {}",
                  settings_.exactly_once ? "completes it" : "sends it again, whole");
   }

@@ -61,6 +61,7 @@ std::array<char, 34> encode(const StandbyStatus& status,
                                             htobe64(static_cast<std::uint64_t>(time.count()))};
   std::array<char, 34> bytes{'r'};
   std::memcpy(&bytes[field_offset(0)], fields.data(), sizeof fields);
+  bytes.back() = status.reply_requested ? 1 : 0;
   return bytes;
 }
 

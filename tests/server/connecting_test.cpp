@@ -105,7 +105,7 @@ TEST_F(Connecting, WithoutATerminalThePasswordComesFromStandardInput) {
 
 TEST_F(Connecting, EndOfInputIsAnErrorAndNotAnEndlessPrompt) {
   const Outcome outcome = test::run(create(), as_app({}, "\n"));
-  EXPECT_THAT(outcome, exits(1, "no password supplied", "hint: The input ended before a password"));
+  EXPECT_THAT(outcome, exits(1, "no password supplied", "hint: No password was given"));
   EXPECT_EQ(count(outcome.err, "Password: "), 2U);
 }
 

@@ -28,7 +28,8 @@ Words streaming(const Words& extra) {
 }
 
 StreamSettings settings(const Words& extra) {
-  return std::get<SlotCommand>(parse(streaming(extra))).stream.value_or(StreamSettings{});
+  return std::get<SlotAction>(std::get<ServerCommand>(parse(streaming(extra))).action)
+      .stream.value_or(StreamSettings{});
 }
 
 std::string refusal(const Words& words) {
@@ -71,9 +72,11 @@ TEST(Options, OursDoNotChangeWhatAnAbbreviationMeans) {
 TEST(Options, OpStaysShortForOptionOnALineThatCouldBeTheOriginals) {
   EXPECT_EQ(settings({"--op=include-xids", "--op", "actions=insert,update"}).output.options,
             (PluginOptions{{"include-xids"}, {"actions", "insert,update"}}));
-  EXPECT_THAT(settings({"--op", "Delete, insert"}).output.filter.ops.names(), ::testing::ElementsAre("insert", "delete"));
+  EXPECT_THAT(settings({"--op", "Delete, insert"}).output.filter.ops.names(),
+              ::testing::ElementsAre("insert", "delete"));
   EXPECT_THAT(refusal(streaming({"--op=insert,updte"})), ::testing::StartsWith("invalid value"));
-  EXPECT_THAT(refusal(streaming({"--op=updte", "--format=json"})), ::testing::StartsWith("invalid value"));
+  EXPECT_THAT(refusal(streaming({"--op=updte", "--format=json"})),
+              ::testing::StartsWith("invalid value"));
 }
 
 TEST(Options, HelpAndVersionWorkAnywhere) {
@@ -98,6 +101,25 @@ TEST(Options, ThatCannotWorkAreRefusedWithTheReason) {
     EXPECT_THAT(refusal({"-Ss", "--drop-slot", word}),
                 ::testing::EndsWith("may only be specified with --start"));
   }
+}
+
+TEST(Options, ForSlotCareAreRefusedBeforeConnecting) {
+  const std::vector<std::pair<Words, std::string>> cases{
+      {{"--prune-slots", "--invalidated"}, "needs a pattern"},
+      {{"--prune-slots", "-S*", "--retaining=1GB"}, "needs --inactive-for or --invalidated"},
+      {{"--prune-slots", "-S[", "--invalidated"}, "invalid value \"[\" for option --slot"},
+      {{"--prune-slots", "-S*", "--inactive-for=1w"}, "invalid value \"1w\""},
+      {{"--list-slots", "-S", " "}, "invalid value"},
+      {{"--list-slots", "--drop-slot", "-Ss"}, "another action"},
+      {{"--drop-slot", "-Ss", "--dry-run"}, "--dry-run cannot"},
+      {streaming({"--dry-run"}), "--dry-run cannot"},
+      {streaming({"--force"}), "only be specified with --drop-slot"},
+      {streaming({"--peek", "--exactly-once"}), "--peek cannot"},
+      {streaming({"--temporary"}), "needs --create-slot"},
+      {streaming({"--temporary", "--create-slot", "--if-not-exists"}), "a slot that lasts"},
+      {{"--check", "--warn-retaining=2GB", "--crit-retaining=1GB"}, "is above"}};
+  for (const auto& [words, message] : cases)
+    EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
 }
 
 TEST(Options, AreAllInTheManual) {

@@ -23,6 +23,11 @@ struct ConnectionSettings {
   std::string port;
   std::string user;
   Prompt prompt = Prompt::when_needed;
+  /// Run from cron: connecting has a time limit.
+  bool unattended = false;
+  /// The work is done in SQL, on the database "postgres" if none is named, and each statement has a
+  /// time limit too.
+  bool administrative = false;
 };
 
 struct SlotSettings {
@@ -31,8 +36,17 @@ struct SlotSettings {
   bool two_phase = false;
   bool failover = false;
   bool if_not_exists = false;
+  bool temporary = false;
 
   std::string plugin_or_default() const { return plugin.value_or("test_decoding"); }
+};
+
+/// One that no other walcat will choose.
+std::string temporary_slot_name();
+
+struct DropSettings {
+  bool if_exists = false;
+  bool force = false;
 };
 
 struct PluginOption {
@@ -102,10 +116,17 @@ struct StreamSettings {
   Duration stall_timeout = std::chrono::seconds{60};
   bool loop = true;
   bool exactly_once = false;
+  /// End once all that was committed before the start is delivered. A peek does too.
+  bool drain = false;
+  bool peek = false;
+  /// The slot goes with its connection.
+  bool temporary = false;
   Lsn accepted_gap;
   RotationSettings rotation;
 
   bool to_stdout() const { return file == "-"; }
+  /// Whether a later run takes up the slot where this one leaves it.
+  bool has_next_run() const { return !peek && !temporary; }
   bool syncs() const { return fsync_interval != Duration::zero(); }
 };
 

@@ -30,6 +30,16 @@ inline std::string lower_case(std::string_view text) {
   return lower;
 }
 
+/// On one line, and with nothing that a terminal would act on.
+inline std::string printable(std::string_view text) {
+  std::string line;
+  for (const char c : text) {
+    const bool control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+    if (!control || !line.ends_with(' ')) line += control ? ' ' : c;
+  }
+  return line;
+}
+
 /// An empty text has no parts.
 inline std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "walcat/base/clock.hpp"
@@ -14,6 +15,11 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 
 /// us, ms, s, min, h or d; seconds without a unit. At most 3650 days.
 std::optional<Duration> parse_duration(std::string_view text);
+
+/// "512 B", "1.5 GB".
+std::string readable_size(std::uint64_t bytes);
+/// The two largest units: "8d 3h", "42s".
+std::string readable_duration(Duration duration);
 
 /// on, off, 1, 0, or any beginning of true, false, yes or no.
 std::optional<bool> parse_boolean(std::string_view text);

@@ -6,18 +6,27 @@
 #include <variant>
 
 #include "walcat/base/settings.hpp"
+#include "walcat/base/slot_care.hpp"
 
 namespace walcat::cli {
 
-/// Work on a slot: dropping it, or creating it, streaming it or both.
-struct SlotCommand {
+/// Creating a slot, streaming it, or both.
+struct SlotAction {
   std::string slot;
-  ConnectionSettings connection;
-  bool verbose = false;
-  bool drop = false;
   OutputSettings output;
   std::optional<SlotSettings> create;
   std::optional<StreamSettings> stream;
+};
+
+struct DropAction {
+  std::string slot;
+  DropSettings settings;
+};
+
+struct ServerCommand {
+  ConnectionSettings connection;
+  bool verbose = false;
+  std::variant<SlotAction, DropAction, ListSettings, PruneSettings, CheckSettings> action;
 };
 
 /// The help or the version.
@@ -25,12 +34,18 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<SlotCommand, PrintCommand>;
+using Command = std::variant<ServerCommand, PrintCommand>;
 
 /// The base name of argv[0].
 std::string program_name(std::span<char* const> argv);
 
 /// Throws unless the arguments make a valid command.
 Command parse_command(std::span<char* const> argv);
+
+/// What can be told of --check from a command line that may be invalid.
+struct CheckRequest {
+  bool json = false;
+};
+std::optional<CheckRequest> check_request(std::span<char* const> argv);
 
 }  // namespace walcat::cli

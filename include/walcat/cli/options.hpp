@@ -4,6 +4,7 @@
 #include <string>
 
 #include "walcat/base/settings.hpp"
+#include "walcat/base/slot_care.hpp"
 
 namespace CLI {
 class App;
@@ -19,6 +20,9 @@ struct Arguments {
   bool create = false;
   bool start = false;
   bool drop = false;
+  bool list = false;
+  bool prune = false;
+  bool check = false;
   bool create_publication = false;
   std::optional<std::string> slot;
   std::optional<std::string> file;
@@ -28,6 +32,11 @@ struct Arguments {
   OutputSettings output;
   SlotSettings new_slot;
   StreamSettings stream;
+  DropSettings dropping;
+  PruneSettings pruning;
+  CheckSettings checking;
+
+  bool cares_for_slots() const { return list || prune || check; }
 };
 
 // The headings of the help, in its order.
@@ -37,6 +46,7 @@ inline constexpr const char* creating = "Creating a slot";
 inline constexpr const char* streaming = "Streaming";
 inline constexpr const char* output = "Formats and filters (spell these in full)";
 inline constexpr const char* delivery = "Delivery (spell these in full)";
+inline constexpr const char* care = "Looking after slots (spell these in full)";
 inline constexpr const char* connecting = "Connecting";
 inline constexpr const char* general = "General";
 

@@ -28,6 +28,10 @@ class Connection {
   /// Replication connections take SQL from version 10, and only if they are to a database.
   bool takes_sql() const { return has_database_ && server_version() >= 100000; }
 
+  bool is_open() const { return PQstatus(handle()) == CONNECTION_OK; }
+  /// From now on `execute` throws `disconnected` if the server takes longer than this.
+  void set_time_limit(Duration limit) { time_limit_ = limit; }
+
   /// Runs one command. Any failure, a lost connection too, is in the result.
   Result execute(const std::string& command);
   /// The same, but a failure throws "could not `purpose`".
@@ -63,6 +67,7 @@ class Connection {
   Handle handle_;
   Waiter* waiter_;
   bool has_database_;
+  Duration time_limit_{};
   Result outcome_;  ///< Of the running command, so far.
 };
 

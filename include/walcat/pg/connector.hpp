@@ -16,18 +16,22 @@ class Connector {
   Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter);
 
   Connection replication();
-  /// An ordinary connection to the very server that the last `replication` reached.
+  /// An ordinary connection to the very server that the last `replication` reached, if any. It
+  /// never asks for a password.
   Connection ordinary();
 
   /// Has the next `replication` pass over standbys, if the user's list of hosts allows it.
   void seek_primary() { seek_primary_ = conninfo_.any_host_will_do; }
+  /// Connects to this database from now on, unless the user has named one.
+  bool choose_database(const std::string& name);
 
  private:
-  Connection connect(const Parameters& overrides);
+  Connection connect(const Parameters& overrides, bool may_ask);
 
   Conninfo conninfo_;
   ConnectionSettings::Prompt prompt_;
   bool has_database_;
+  bool administrative_;
   Waiter& waiter_;
   std::string password_;
   Parameters address_;

@@ -18,6 +18,7 @@ struct Conninfo {
   Parameters parameters;
   /// Several hosts are listed, and the user has not said which kind of server to choose.
   bool any_host_will_do = false;
+  bool names_database = false;
 };
 
 /// Throws if --dbname is a malformed connection string. Call it before any thread starts.

@@ -26,4 +26,9 @@ struct SlotState {
 
 SlotState read_slot_state(Connection& connection, const std::string& slot);
 
+/// Why the slot in this row of pg_replication_slots is invalid; empty if it is not.
+std::string invalidation_of(const Result& rows, int row);
+/// "process 7", with its application, user and address as far as this role may see them.
+std::string describe_process(Connection& connection, const std::string& pid);
+
 }  // namespace walcat::pg

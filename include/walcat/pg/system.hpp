@@ -20,6 +20,9 @@ struct System {
 
 System identify_system(Connection& connection);
 
+/// A position that lies beyond every commit so far, and that the stream is sure to reach.
+Lsn end_of_backlog(Connection& connection, const System& system);
+
 /// Where each ancestor of a timeline ended.
 using SwitchPoints = std::map<std::uint32_t, Lsn>;
 

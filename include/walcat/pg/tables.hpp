@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,14 @@ struct UserTable {
   IdentityDefect defect = IdentityDefect::none;
   std::vector<change::Oid> ancestors;  ///< The nearest first.
   change::Lineage lineage;
+
+  bool has_ancestor_in(const std::set<change::Oid>& oids) const {
+    return std::ranges::any_of(ancestors,
+                               [&](change::Oid ancestor) { return oids.contains(ancestor); });
+  }
+  bool is_covered_by(const std::set<change::Oid>& oids) const {
+    return oids.contains(oid) || has_ancestor_in(oids);
+  }
 };
 
 using UserTables = std::vector<UserTable>;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "walcat/base/crc.hpp"
 #include "walcat/sink/file_system.hpp"
 #include "walcat/sink/sink.hpp"
 
@@ -30,9 +31,6 @@ struct Checkpoint {
 /// What shapes the output, in a form that does not depend on the order of the command line and is
 /// always valid UTF-8. walcat's own options begin with "--".
 std::vector<std::string> describe_options(const OutputSettings& settings);
-
-/// Continues a CRC-32 that starts at 0.
-std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes);
 
 std::string checkpoint_path(const std::string& output_path);
 

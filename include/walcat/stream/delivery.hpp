@@ -54,10 +54,12 @@ class Delivery {
   void note_confirmed(Lsn position) { confirmed_ = position; }
   /// Whether the next run would repeat some of this one's output.
   bool unconfirmed() const { return relay_.in_transaction() || repeats_whole_transactions(); }
-  bool repeats_whole_transactions() const { return confirmed_ < relay_.end_of_output(); }
+  bool repeats_whole_transactions() const {
+    return has_next_run_ && confirmed_ < relay_.end_of_output();
+  }
   /// Whether it would repeat some that the destination is known to have.
   bool repeats_delivered() const {
-    return confirmed_ < std::min(state_.durable, relay_.end_of_output());
+    return has_next_run_ && confirmed_ < std::min(state_.durable, relay_.end_of_output());
   }
 
  private:
@@ -70,6 +72,7 @@ class Delivery {
   sink::State state_;
   Instant stuck_since_ = never;
   Lsn confirmed_;
+  bool has_next_run_;
   bool closed_ = false;
   std::optional<Error> failure_at_close_;
 };

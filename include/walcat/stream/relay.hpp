@@ -42,6 +42,10 @@ class Relay {
   void take(const wire::XLogData& data);
   void take(const wire::Keepalive& keepalive);
 
+  /// Ends the stream at the first boundary that is not before this position.
+  void drain_to(Lsn position) { drain_end_ = position; }
+  bool draining() const { return drain_end_ && !end_reached_by_; }
+
   /// Whether the last transaction is still on its way to the sink. Nothing may be taken meanwhile.
   bool backed_up() const { return outlet_.backed_up(); }
   void catch_up();
@@ -84,6 +88,7 @@ class Relay {
   Positions& positions_;
   Outlet outlet_;
   Lsn end_position_;
+  Lsn drain_end_;
   bool exactly_once_;
 
   plugin::Boundaries boundaries_;

@@ -19,7 +19,7 @@ class Session {
   Session(pg::CopyStream& copy, Delivery& delivery, const std::string& slot,
           const StreamSettings& settings, Waiter& waiter);
 
-  /// Streams until --endpos, a stop signal or a stall, and confirms what is durable then. Throws
+  /// Streams until its end, a stop signal or a stall, and confirms what is durable then. Throws
   /// if the connection or the sink fails.
   Ending run();
 
@@ -35,6 +35,7 @@ class Session {
   /// Until when a stop signal may yet turn out to have ended the reader; long ago if it cannot.
   Instant reader_in_doubt_until() const;
   bool listening() const;
+  Instant enquiry_time() const;
   Instant stall_time() const;
   void wait();
   void send_status(bool quietly);
@@ -49,6 +50,7 @@ class Session {
 
   /// When to read next without being told by the socket; `never` if all has been read.
   Instant read_at_;
+  Instant last_news_ = Clock::now();
   bool winding_down_ = false;
   Instant reader_deadline_ = never;
   Lsn reported_;

@@ -32,7 +32,8 @@ class Streamer {
   Streamer(std::string slot, const StreamSettings& settings, Preparation& preparation,
            pg::Connector& connector, Waiter& waiter);
 
-  /// Returns at --endpos or on a stop signal. Throws an error that is not to be retried.
+  /// Returns at --endpos, at the end of a drain, or on a stop signal. Throws an error that is not
+  /// to be retried.
   void run(Link first);
 
  private:
@@ -41,6 +42,7 @@ class Streamer {
   ServerView look_at(Link& link);
   /// Null if the route needs none.
   plugin::Translator* translator_for(const Route& route, const pg::Connection& connection);
+  void drop_temporary_slot(pg::Connection& connection, Session::Ending ending) const;
   /// Waits out a lost connection or a failed write.
   void rest();
   void await_movement();

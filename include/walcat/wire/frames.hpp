@@ -32,6 +32,7 @@ Frame parse_frame(std::string_view bytes);
 struct StandbyStatus {
   Lsn written;
   Lsn flushed;
+  bool reply_requested = false;
 
   bool operator==(const StandbyStatus&) const = default;
 };

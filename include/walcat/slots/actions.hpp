@@ -1,0 +1,16 @@
+#pragma once
+
+#include "walcat/base/slot_care.hpp"
+#include "walcat/pg/connector.hpp"
+
+// Each prints its result, and returns the exit status.
+namespace walcat::slots {
+
+int list(pg::Connector& connector, const ListSettings& settings);
+int prune(pg::Connector& connector, const PruneSettings& settings);
+int check(pg::Connector& connector, const CheckSettings& settings);
+
+/// For a --check that could not be made.
+int check_unknown(std::string_view reason, bool json);
+
+}  // namespace walcat::slots

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "walcat/base/descriptor.hpp"
+#include "walcat/base/waiter.hpp"
+#include "walcat/slots/history.hpp"
+
+namespace walcat::slots {
+
+/// By SlotList::server.
+using Histories = std::map<std::string, History>;
+
+/// The file in which histories last from one run to the next. Failures throw `refused`.
+class StateFile {
+ public:
+  /// An empty path means walcat/slots.json under XDG_STATE_HOME.
+  explicit StateFile(std::string path);
+
+  const std::string& path() const { return path_; }
+
+  /// Empty if the file is missing or, with a warning, damaged. Throws if it is from a later walcat.
+  Histories load() const;
+  /// Keeps other runs out for as long as the descriptor is open.
+  Descriptor lock(Waiter& waiter) const;
+  /// In one step, durably. A damaged file is kept under another name.
+  void store(const Histories& histories) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace walcat::slots

@@ -1,0 +1,139 @@
+#include "walcat/cli/rules.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace walcat::cli {
+namespace {
+
+struct Rule {
+  bool broken;
+  const char* message;
+};
+
+const char* first_broken(std::initializer_list<Rule> rules) {
+  const auto* const rule = std::ranges::find(rules, true, &Rule::broken);
+  return rule != rules.end() ? rule->message : nullptr;
+}
+
+// In pg_recvlogical's order.
+const char* against_the_originals(const Arguments& given) {
+  const StreamSettings& stream = given.stream;
+  const bool cares = given.cares_for_slots();
+  return first_broken({
+      {!given.slot && !cares && !given.new_slot.temporary, "no slot specified"},
+      {given.start && !given.file && !cares, "no target file specified"},
+      {!given.drop && !cares && !given.connection.database, "no database specified"},
+      {!given.drop && !given.create && !given.start && !cares,
+       "at least one action needs to be specified"},
+      {given.drop && (given.create || given.start),
+       "cannot use --create-slot or --start together with --drop-slot"},
+      {stream.start && (given.create || given.drop),
+       "cannot use --create-slot or --drop-slot together with --startpos"},
+      {stream.end && !given.start, "--endpos may only be specified with --start"},
+      {given.new_slot.two_phase && !given.create,
+       "--enable-two-phase may only be specified with --create-slot"},
+      {given.new_slot.failover && !given.create,
+       "--enable-failover may only be specified with --create-slot"},
+  });
+}
+
+const char* against_slot_care(const Arguments& given) {
+  const PruneSettings& prune = given.pruning;
+  const CheckSettings& check = given.checking;
+  const std::initializer_list<bool> actions{given.list, given.prune, given.check,
+                                            given.create || given.start || given.drop};
+  const bool cares = given.cares_for_slots();
+  return first_broken({
+      {std::ranges::count(actions, true) > 1,
+       "--list-slots, --prune-slots and --check cannot be combined with another action"},
+      {cares && (given.file || given.stream.start || !given.output.options.empty() ||
+                 given.create_publication),
+       "--file, --startpos, --option and --create-publication are for streaming, not for this "
+       "action"},
+      {cares && given.output.format == Format::wal2json,
+       "this action has --format=json, but not --format=wal2json"},
+      {(given.list || given.prune) &&
+           (given.output.filter || !given.output.publications.empty() || given.new_slot.plugin),
+       "slots are chosen by --slot, not by --plugin, --publication or filters"},
+      {given.prune && !given.slot, "--prune-slots needs a pattern in --slot; '*' is for all"},
+      {given.prune && !prune.inactive_for && !prune.invalidated,
+       "--prune-slots needs --inactive-for or --invalidated; size alone would drop a consumer that "
+       "is only reconnecting"},
+      {!given.prune && (prune.inactive_for || prune.invalidated || prune.retaining),
+       "--inactive-for, --invalidated and --retaining may only be specified with --prune-slots"},
+      {!given.prune && !given.list && !prune.list.state_file.empty(),
+       "--state-file may only be specified with --prune-slots or --list-slots"},
+      {prune.dry_run && !cares,
+       "--dry-run cannot be used with --create-slot, --start or --drop-slot"},
+      {!given.check && (check.warn_retaining || check.crit_retaining),
+       "--warn-retaining and --crit-retaining may only be specified with --check"},
+      {check.crit_retaining && check.warn_retaining > check.crit_retaining,
+       "--warn-retaining is above --crit-retaining"},
+      {!given.drop && (given.dropping.if_exists || given.dropping.force),
+       "--if-exists and --force may only be specified with --drop-slot"},
+  });
+}
+
+const char* against_delivery(const Arguments& given) {
+  const StreamSettings& stream = given.stream;
+  const SlotSettings& slot = given.new_slot;
+  const bool rotates = static_cast<bool>(stream.rotation);
+  const bool to_stdout = given.file == "-";
+  return first_broken({
+      {stream.exactly_once && !given.start, "--exactly-once may only be specified with --start"},
+      {given.stall_timeout && !given.start, "--stall-timeout may only be specified with --start"},
+      {rotates && !given.start,
+       "--rotate-size and --rotate-interval may only be specified with --start"},
+      {(stream.drain || stream.peek) && !given.start,
+       "--drain and --peek may only be specified with --start"},
+      {stream.drain && stream.peek, "--drain confirms and --peek does not, so give one of them"},
+      {stream.peek && stream.exactly_once,
+       "--peek cannot be used with --exactly-once, which has to confirm"},
+      {slot.temporary && !(given.create && given.start),
+       "--temporary needs --create-slot and --start"},
+      {slot.temporary && (stream.exactly_once || slot.if_not_exists || slot.failover),
+       "--temporary cannot be used with --exactly-once, --if-not-exists or --enable-failover, "
+       "which are for a slot that lasts"},
+      {stream.accepted_gap && !stream.exactly_once,
+       "--accept-gap may only be specified with --exactly-once"},
+      {stream.exactly_once && to_stdout, "--exactly-once needs a file, not standard output"},
+      {stream.exactly_once && !stream.syncs(),
+       "--exactly-once needs its syncs, which --fsync-interval=0 turns off"},
+      {rotates && to_stdout,
+       "--rotate-size and --rotate-interval need a file, not standard output"},
+  });
+}
+
+const char* against_output(const Arguments& given) {
+  const OutputSettings& output = given.output;
+  return first_broken({
+      {given.drop && !output.is_plain(),
+       "--format, --publication and filters cannot be used with --drop-slot"},
+      {output.filter && !given.start && !given.check && !given.create_publication,
+       "filters may only be specified with --start or --create-publication: a slot does not keep "
+       "them"},
+      {given.create_publication && output.publications.size() != 1,
+       "--create-publication needs exactly one --publication"},
+      {!output.publications.empty() && given.create && given.new_slot.plugin != "pgoutput",
+       "--publication needs the plugin pgoutput, so leave out --plugin"},
+      {(output.transactions || output.numbers_as_strings) &&
+           (output.format != Format::json || given.cares_for_slots()),
+       "--transactions and --numbers-as-strings may only be specified for a stream with "
+       "--format=json"},
+      {!output.filter.excluded_columns.empty() && output.format == Format::raw,
+       "--exclude-column needs --format=json or --format=wal2json"},
+  });
+}
+
+}  // namespace
+
+const char* complaint(const Arguments& given) {
+  for (const auto rules :
+       {against_the_originals, against_slot_care, against_delivery, against_output}) {
+    if (const char* message = rules(given)) return message;
+  }
+  return nullptr;
+}
+
+}  // namespace walcat::cli

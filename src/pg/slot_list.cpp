@@ -1,0 +1,108 @@
+#include "walcat/pg/slot_list.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/pg/slot_state.hpp"
+
+namespace walcat::pg {
+namespace {
+
+constexpr int first_version_with_inactive_since = 170000;
+
+// s.*, because the columns differ from version to version.
+constexpr const char* slots_query = R"(
+  SELECT s.*, a.application_name, {} AS inactive_microseconds
+  FROM pg_replication_slots s LEFT JOIN pg_stat_activity a ON a.pid = s.active_pid
+  ORDER BY s.slot_name)";
+
+constexpr const char* server_query = R"(
+  SELECT system_identifier, current_setting('port') AS port, on_standby, {} AS now,
+         CASE WHEN on_standby THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END AS wal_end
+  FROM pg_control_system(), pg_is_in_recovery() on_standby)";
+
+/// A number, which reads the same under any DateStyle.
+std::string microseconds_of(std::string_view time) {
+  return fmt::format("(extract(epoch FROM {}) * 1000000)::int8", time);
+}
+
+std::optional<ServerTime> time_at(const Result& rows, const char* column, int row = 0) {
+  const auto count = rows.number<std::int64_t>(column, row);
+  return count ? std::optional{ServerTime{std::chrono::microseconds{*count}}} : std::nullopt;
+}
+
+Slot slot_at(const Result& rows, int row, const Encoding& encoding) {
+  const auto text = [&](const char* column) { return encoding.to_utf8(rows.value(column, row)); };
+  return {.name = text("slot_name"),
+          .logical = text("slot_type") == "logical",
+          .plugin = text("plugin"),
+          .database = text("database"),
+          .temporary = rows.is_true("temporary", row),
+          .synchronized = rows.is_true("synced", row),
+          .failover = rows.is_true("failover", row),
+          .two_phase = rows.is_true("two_phase", row),
+          .holder_pid = rows.number<int>("active_pid", row),
+          .holder_application = text("application_name"),
+          .inactive_since = time_at(rows, "inactive_microseconds", row),
+          .restart = rows.lsn("restart_lsn", row),
+          .confirmed = rows.lsn("confirmed_flush_lsn", row),
+          .wal_status = text("wal_status"),
+          .invalidation = invalidation_of(rows, row)};
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> SlotList::distance(Lsn from) const {
+  if (!from) return std::nullopt;
+  return wal_end.value() - std::min(from, wal_end).value();
+}
+
+SlotList list_slots(Connection& connection) {
+  connection.use_server_encoding();
+  const bool knows_inactivity = connection.server_version() >= first_version_with_inactive_since;
+  // The end of WAL first: a slot that seems to be behind it then truly was.
+  const Result server =
+      connection.query(fmt::format(server_query, microseconds_of("now()")), "identify the server");
+  const Result rows = connection.query(
+      fmt::format(slots_query, knows_inactivity ? microseconds_of("s.inactive_since") : "NULL"),
+      "list the replication slots");
+
+  SlotList list{
+      .server = fmt::format("{} port {}", server.value("system_identifier"), server.value("port")),
+      .knows_inactivity = knows_inactivity,
+      .on_standby = server.is_true("on_standby"),
+      .now = time_at(server, "now").value_or(ServerTime{}),
+      .wal_end = server.lsn("wal_end")};
+  if (list.on_standby) {
+    list.server += fmt::format(" standby {}", Encoding{}.to_utf8(PQhost(connection.handle())));
+  }
+  const Encoding encoding = connection.server_encoding();
+  for (int row = 0; row < rows.rows(); ++row) list.slots.push_back(slot_at(rows, row, encoding));
+  return list;
+}
+
+bool drop_if_unchanged(Connection& connection, const Slot& slot) {
+  std::string query = fmt::format(
+      "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {} "
+      "AND slot_type = 'logical' AND NOT active AND NOT temporary "
+      "AND coalesce(confirmed_flush_lsn, '0/0') = '{}'",
+      connection.quote(slot.name), slot.confirmed.text());
+  if (connection.server_version() >= first_version_with_inactive_since) {
+    query +=
+        fmt::format(" AND NOT synced AND coalesce({}, 0) = {}", microseconds_of("inactive_since"),
+                    slot.inactive_since.value_or(ServerTime{}).time_since_epoch().count());
+  }
+  const Result result = connection.execute(query);
+  if (result.succeeded()) return result.rows() > 0;
+  // The server makes the last check itself.
+  if (result.sqlstate() == sqlstate::object_in_use ||
+      result.sqlstate() == sqlstate::undefined_object) {
+    return false;
+  }
+  throw Error{ErrorKind::server, fmt::format("could not drop replication slot \"{}\": {}",
+                                             slot.name, result.error_message())};
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,50 @@
+#include "walcat/slots/history.hpp"
+
+#include <algorithm>
+
+namespace walcat::slots {
+namespace {
+
+/// A consumer that calls now and then leaves no trace on a slot that has nothing for it.
+bool stands_still(const pg::Slot& slot, const pg::SlotList& list) {
+  return slot.logical && !slot.active() && list.lag(slot) > 0U;
+}
+
+History::Sighting sight(const pg::Slot& slot, const pg::SlotList& list) {
+  return {slot.confirmed.text(), slot.plugin + " " + slot.database, list.now};
+}
+
+}  // namespace
+
+std::optional<Duration> History::inactivity(const pg::Slot& slot, const pg::SlotList& list) const {
+  const Sighting* const earlier = find(slot, list);
+  return earlier != nullptr ? std::optional<Duration>{list.now - earlier->time} : std::nullopt;
+}
+
+History History::after(const pg::SlotList& list) const {
+  Sightings kept;
+  for (const pg::Slot& slot : list.slots) {
+    const Sighting* const earlier = find(slot, list);
+    if (stands_still(slot, list))
+      kept[slot.name] = earlier != nullptr ? *earlier : sight(slot, list);
+  }
+  return History{std::move(kept)};
+}
+
+const History::Sighting* History::find(const pg::Slot& slot, const pg::SlotList& list) const {
+  const auto found = sightings_.find(slot.name);
+  if (found == sightings_.end() || !stands_still(slot, list)) return nullptr;
+  const Sighting& then = found->second;
+  const Sighting now = sight(slot, list);
+  const bool same = then.position == now.position && then.origin == now.origin;
+  return same && then.time <= now.time ? &then : nullptr;
+}
+
+std::optional<Duration> inactivity(const pg::Slot& slot, const pg::SlotList& list,
+                                   const History& history) {
+  if (!list.knows_inactivity) return history.inactivity(slot, list);
+  if (slot.active() || !slot.inactive_since) return std::nullopt;
+  return list.now - std::min(*slot.inactive_since, list.now);
+}
+
+}  // namespace walcat::slots

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include "walcat/base/units.hpp"
+#include "walcat/report/log.hpp"
+#include "walcat/report/print.hpp"
+#include "walcat/slots/actions.hpp"
+#include "walcat/slots/json.hpp"
+#include "walcat/slots/state_file.hpp"
+
+namespace walcat::slots {
+namespace {
+
+bool is_candidate(const pg::Slot& slot, const PruneSettings& settings) {
+  return slot.logical && !slot.active() && !slot.temporary && !slot.synchronized &&
+         settings.list.slots && settings.list.slots->matches(slot.name);
+}
+
+/// Records this look, and returns what was known before it.
+History update_history(const pg::SlotList& list, const PruneSettings& settings, Waiter& waiter) {
+  const StateFile file{settings.list.state_file};
+  const Descriptor lock = file.lock(waiter);
+  Histories histories = file.load();
+  const bool first_run = !histories.contains(list.server);
+  History before = histories[list.server];
+  const History& after = histories[list.server] = before.after(list);
+
+  const auto candidate = [&](const pg::Slot& slot) { return is_candidate(slot, settings); };
+  const bool explains = first_run && std::ranges::any_of(list.slots, candidate);
+  if (first_run && !explains && after.sightings().empty()) histories.erase(list.server);
+  file.store(histories);
+  if (explains) {
+    spdlog::info(
+        "nothing can be dropped yet: a server before 17 does not know how long a slot has been "
+        "inactive, so that is counted from this first run, in \"{}\"",
+        file.path());
+  }
+  return before;
+}
+
+/// Empty unless every condition holds.
+std::string reason_to_drop(const pg::Slot& slot, const pg::SlotList& list, const History& history,
+                           const PruneSettings& settings) {
+  if (!is_candidate(slot, settings)) return {};
+  std::vector<std::string> reasons;
+  if (settings.inactive_for) {
+    const auto inactive = inactivity(slot, list, history);
+    if (!inactive || *inactive < *settings.inactive_for) return {};
+    reasons.push_back("inactive for " + readable_duration(*inactive));
+  }
+  if (settings.invalidated) {
+    if (slot.invalidation.empty()) return {};
+    reasons.push_back(fmt::format("invalidated ({})", slot.invalidation));
+  }
+  if (settings.retaining) {
+    const std::uint64_t retained = list.retained(slot).value_or(0);
+    if (retained < *settings.retaining) return {};
+    reasons.push_back("retaining " + readable_size(retained));
+  }
+  return fmt::to_string(fmt::join(reasons, ", "));
+}
+
+/// The WAL that slots keep, which is as much as the one that keeps most.
+class Retention {
+ public:
+  explicit Retention(const pg::SlotList& list) : list_(list) {
+    for (const pg::Slot& slot : list.slots) amounts_.insert(of(slot));
+  }
+
+  std::uint64_t of(const pg::Slot& slot) const { return list_.retained(slot).value_or(0); }
+
+  /// Returns how much less that makes it.
+  std::uint64_t remove(const pg::Slot& slot) {
+    const std::uint64_t before = *amounts_.rbegin();
+    amounts_.erase(amounts_.find(of(slot)));
+    return before - *amounts_.rbegin();
+  }
+
+ private:
+  const pg::SlotList& list_;
+  std::multiset<std::uint64_t> amounts_{0};
+};
+
+std::string line_for(const pg::Slot& slot, const std::string& reason, std::uint64_t retained,
+                     std::uint64_t released, bool json) {
+  if (json) {
+    return json_line({{"slot", slot.name},
+                      {"reason", reason},
+                      {"retained_bytes", retained},
+                      {"released_bytes", released}});
+  }
+  return fmt::format(
+      "drop slot \"{}\": {}; releases {} of WAL{}\n", slot.name, reason, readable_size(released),
+      released < retained
+          ? fmt::format(" (other slots keep the rest of its {})", readable_size(retained))
+          : "");
+}
+
+}  // namespace
+
+int prune(pg::Connector& connector, const PruneSettings& settings) {
+  pg::Connection connection = connector.ordinary();
+  pg::SlotList list = pg::list_slots(connection);
+  const History history = settings.inactive_for && !list.knows_inactivity
+                              ? update_history(list, settings, connection.waiter())
+                              : History{};
+  Retention retention{list};
+  // The oldest first, so that each line shows what its drop released.
+  std::ranges::stable_sort(list.slots, std::greater{},
+                           [&](const pg::Slot& slot) { return retention.of(slot); });
+
+  int status = 0;
+  bool any = false;
+  for (const pg::Slot& slot : list.slots) {
+    const std::string reason = reason_to_drop(slot, list, history, settings);
+    if (reason.empty()) continue;
+    try {
+      if (!settings.dry_run && !pg::drop_if_unchanged(connection, slot)) {
+        spdlog::debug("leaving replication slot \"{}\", which has just been used or dropped",
+                      slot.name);
+        continue;
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::server) throw;
+      report::log_error(error);
+      status = exit_error;
+      if (!connection.is_open()) connection = connector.ordinary();
+      continue;
+    }
+    any = true;
+    report::print(
+        line_for(slot, reason, retention.of(slot), retention.remove(slot), settings.list.json));
+  }
+  if (any && settings.dry_run) spdlog::info("this was a dry run; nothing was dropped");
+  return status;
+}
+
+}  // namespace walcat::slots

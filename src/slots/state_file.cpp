@@ -1,0 +1,151 @@
+#include "walcat/slots/state_file.hpp"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+
+#include <nlohmann/json.hpp>
+#include <spdlog/spdlog.h>
+
+#include "walcat/base/crc.hpp"
+#include "walcat/base/error.hpp"
+
+namespace walcat::slots {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+using namespace std::chrono_literals;
+
+constexpr int format_version = 1;
+
+Error failure(int code, const std::string& path) {
+  return {ErrorKind::refused,
+          os_error(ErrorKind::refused, code, fmt::format("could not use state file \"{}\"", path))
+              .what(),
+          "Name a file that this user can write with --state-file."};
+}
+
+std::string default_path() {
+  const auto variable = [](const char* name) {
+    const char* const value = std::getenv(name);
+    return fs::path{value != nullptr ? value : ""};
+  };
+  fs::path folder = variable("XDG_STATE_HOME");
+  if (!folder.is_absolute()) {
+    const passwd* const user = variable("HOME").empty() ? ::getpwuid(::geteuid()) : nullptr;
+    folder = (user != nullptr ? user->pw_dir : variable("HOME")) / ".local/state";
+  }
+  return folder / "walcat/slots.json";
+}
+
+json to_json(const Histories& histories) {
+  json servers = json::object();
+  for (const auto& [server, history] : histories) {
+    json& slots = servers[server] = json::object();
+    for (const auto& [name, sighting] : history.sightings()) {
+      slots[name] = {{"position", sighting.position},
+                     {"origin", sighting.origin},
+                     {"seen", sighting.time.time_since_epoch().count()}};
+    }
+  }
+  return servers;
+}
+
+Histories from_json(const json& servers) {
+  Histories histories;
+  for (const auto& [server, slots] : servers.items()) {
+    History::Sightings sightings;
+    for (const auto& [name, slot] : slots.items()) {
+      sightings[name] = {
+          slot.at("position"), slot.at("origin"),
+          pg::ServerTime{std::chrono::microseconds{slot.at("seen").get<std::int64_t>()}}};
+    }
+    histories[server] = History{std::move(sightings)};
+  }
+  return histories;
+}
+
+/// Nothing if the file is damaged.
+std::optional<Histories> read(const std::string& path) {
+  std::error_code code;
+  const fs::file_status status = fs::status(path, code);
+  if (status.type() == fs::file_type::not_found) return Histories{};
+  if (!fs::is_regular_file(status)) throw failure(code ? code.value() : EINVAL, path);
+  std::ifstream file{path};
+  if (!file) throw failure(errno, path);
+  try {
+    const json state = json::parse(file);
+    if (const int version = state.at("version"); version > format_version) {
+      throw Error{
+          ErrorKind::refused,
+          fmt::format(
+              "state file \"{}\" has format version {}, which is newer than this walcat's {}", path,
+              version, format_version),
+          "Use the walcat that wrote it, or another --state-file."};
+    }
+    const json& servers = state.at("servers");
+    if (state.at("version") == format_version &&
+        state.at("checksum") == extend_crc(0, servers.dump())) {
+      return from_json(servers);
+    }
+  } catch (const json::exception& error) {
+    spdlog::debug("{}", error.what());
+  }
+  return std::nullopt;
+}
+
+void sync(const std::string& path) {
+  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file || ::fsync(file.get()) != 0) throw failure(errno, path);
+}
+
+}  // namespace
+
+StateFile::StateFile(std::string path) : path_(path.empty() ? default_path() : std::move(path)) {}
+
+Histories StateFile::load() const {
+  if (auto histories = read(path_)) return *std::move(histories);
+  spdlog::warn("state file \"{}\" is damaged; the time that slots are inactive counts anew", path_);
+  return {};
+}
+
+Descriptor StateFile::lock(Waiter& waiter) const {
+  std::error_code ignored;  // open() will tell.
+  fs::create_directories(fs::path{path_}.parent_path(), ignored);
+  // The file itself is replaced, and would take its lock with it.
+  Descriptor lock{::open((path_ + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+  if (!lock) throw failure(errno, path_);
+  for (const Instant deadline = Clock::now() + 10s; ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0;) {
+    if (errno != EWOULDBLOCK) throw failure(errno, path_);
+    if (Clock::now() > deadline) {
+      throw Error{ErrorKind::refused,
+                  fmt::format("state file \"{}\" is in use by another walcat", path_)};
+    }
+    waiter.await({.deadline = Clock::now() + 10ms});
+  }
+  return lock;
+}
+
+void StateFile::store(const Histories& histories) const {
+  const json servers = to_json(histories);
+  const json state{{"version", format_version},
+                   {"servers", servers},
+                   {"checksum", extend_crc(0, servers.dump())}};
+  const std::string draft = path_ + ".tmp";
+  if (!(std::ofstream{draft} << state.dump(2) << '\n' << std::flush)) throw failure(errno, draft);
+  sync(draft);
+  // It may be some other file, named by mistake.
+  if (!read(path_) && std::rename(path_.c_str(), (path_ + ".damaged").c_str()) != 0) {
+    throw failure(errno, path_);
+  }
+  if (std::rename(draft.c_str(), path_.c_str()) != 0) throw failure(errno, path_);
+  sync(fs::absolute(path_).parent_path());
+}
+
+}  // namespace walcat::slots

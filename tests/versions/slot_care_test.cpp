@@ -1,0 +1,345 @@
+// --list-slots, --prune-slots, --drop-slot and --check, for a role with only REPLICATION.
+#include "support/decoding.hpp"
+#include "support/proxy.hpp"
+#include "support/versions.hpp"
+
+namespace walcat::test {
+namespace {
+
+using ::testing::ContainsRegex;
+
+class Care : public ServerTest, public ::testing::WithParamInterface<int> {
+ protected:
+  Care() : ServerTest({.bin = server_of_version(GetParam())}) {
+    db.sql("CREATE ROLE cron LOGIN REPLICATION");
+  }
+
+  Launch from_cron() const {
+    Launch how = launch();
+    how.environment["PGUSER"] = "cron";
+    how.environment["XDG_STATE_HOME"] = folder.path();
+    return how;
+  }
+  Outcome care(const Words& words) const {
+    return test::run(Words{walcat_program()} + words, from_cron());
+  }
+
+  static Words pruning(const Words& words) {
+    return Words{"--prune-slots", "--slot=*", "--inactive-for=1ms"} + words;
+  }
+  Outcome prune(const Words& words = {}) const { return care(pruning(words)); }
+  /// Gives the slots something to read, and older servers their first look.
+  void let_stand() {
+    insert(1);
+    ASSERT_THAT(prune({"--dry-run"}), exits(0));
+  }
+
+  std::string slots() {
+    return db.sql("SELECT string_agg(slot_name, ' ' ORDER BY slot_name) FROM pg_replication_slots");
+  }
+
+  static bool counts_itself() { return GetParam() < 17; }
+  std::string state_file = folder / "walcat/slots.json";
+};
+
+INSTANTIATE_TEST_SUITE_P(, Care, ::testing::ValuesIn(versions()),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(Care, ListsSlotsAsATableAndAsJson) {
+  EXPECT_EQ(care({"--list-slots"}), silent_success);
+  db.sql("CREATE DATABASE \"日本\n\"");
+  Sql{db.conninfo() +
+      " dbname='日本\n'"}("SELECT pg_create_logical_replication_slot('idle', 'pgoutput')");
+  db.sql("SELECT pg_create_physical_replication_slot('physical')");
+  db.create_slot("s");
+  const auto holder = start(stream());
+  insert(20'000);
+
+  const std::string table = care({"--list-slots"}).out;
+  EXPECT_THAT(table,
+              ContainsRegex("^SLOT      TYPE      PLUGIN         DATABASE  HOLDER +LAG  RETAINED  "
+                            "WAL STATUS  INACTIVE\n"
+                            "idle      logical   pgoutput       日本      - +2\\.[0-9] MB "
+                            "+2\\.[0-9] MB  [-a-z]+ +(unknown|[0-9]+s)\n"
+                            "physical  physical  - .*\n"
+                            "s         logical   test_decoding  postgres  [0-9]+ walcat .* -\n$"));
+  const std::string objects = care({"--list-slots", "--format=json", "--slot=[is]*"}).out;
+  EXPECT_EQ(
+      jq("[.slot, .active, .database, .inactive_seconds != null]", objects),
+      fmt::format(R"(["idle",false,"日本\n",{}] ["s",true,"postgres",false])", !counts_itself()));
+  EXPECT_EQ(
+      jq("select(.active | not) | .lag_bytes > 2e6 and .retained_bytes >= .lag_bytes", objects),
+      "true");
+}
+
+TEST_P(Care, PrunesOnlyInactiveLogicalSlotsThatMatch) {
+  for (const char* name : {"s", "old_a", "old_b", "kept"}) db.create_slot(name);
+  db.sql("SELECT pg_create_physical_replication_slot('old_physical', true)");
+  db.sql("SELECT pg_create_logical_replication_slot('old_temporary', 'test_decoding', true)");
+  const auto holder = start(stream());
+  let_stand();
+  EXPECT_EQ(prune({"--inactive-for=1h"}), silent_success);
+  EXPECT_EQ(prune({"--retaining=1GB"}), silent_success);
+  EXPECT_EQ(prune({"--invalidated"}), silent_success);
+
+  const Words some{"--slot= [OSos]*", "--retaining=1", "--format=json"};
+  const Outcome dry = prune(some + Words{"--dry-run"});
+  EXPECT_EQ(slots(), "kept old_a old_b old_physical old_temporary s");
+  const Outcome real = prune(some);
+  EXPECT_EQ(real.err, "");
+  EXPECT_EQ(jq(".slot", dry.out), "old_a old_b");
+  EXPECT_EQ(jq(".slot", real.out), "old_a old_b");
+  EXPECT_EQ(slots(), "kept old_physical old_temporary s");
+}
+
+TEST_P(Care, SaysHowMuchWalEachDropReleases) {
+  db.create_slot("older");
+  insert(20'000);
+  db.create_slot("newer");
+  insert(10'000);
+  let_stand();
+  EXPECT_THAT(
+      prune().out,
+      ContainsRegex("^drop slot \"older\": inactive for [0-9]+s; releases 2\\.[0-9] MB of WAL "
+                    "\\(other slots keep the rest of its [34]\\.[0-9] MB\\)\n"
+                    "drop slot \"newer\": inactive for [0-9]+s; releases 1\\.[0-9] MB of WAL\n$"));
+}
+
+TEST_P(Care, CountsAnewForASlotThatMovedWasActiveOrWasRecreated) {
+  for (const char* name : {"moved", "recreated", "s", "untouched"}) db.create_slot(name);
+  insert(1);
+  const Outcome first = prune({"--inactive-for=0", "--dry-run"});
+  EXPECT_EQ(contains(first.err, "nothing can be dropped yet"), counts_itself());
+  EXPECT_EQ(first.out.empty(), counts_itself());
+  if (!counts_itself()) {
+    EXPECT_FALSE(std::filesystem::exists(state_file));
+    return;
+  }
+  const auto holder = start(stream({"-s0"}));
+  prune({"--slot=none"});
+  holder->stop(SIGKILL);
+  await([&] { return !db.active("s"); });
+  db.sql(
+      "SELECT pg_logical_slot_get_changes('moved', NULL, NULL); SELECT pg_drop_replication_slot('recreated')");
+  db.create_slot("recreated");
+  insert(1);
+  EXPECT_EQ(jq(".inactive_seconds != null", care({"--list-slots", "--format=json"}).out),
+            "false false false true");
+  EXPECT_EQ(jq(".slot", prune({"--format=json"}).out), "untouched");
+}
+
+TEST_P(Care, NeverDropsOnMissingOrDamagedStateOrWithNothingToRead) {
+  db.create_slot("s");
+  if (!counts_itself()) {
+    EXPECT_THAT(prune({"--state-file=/proc/none"}), exits(0));
+    return;
+  }
+  db.sql("SELECT pg_logical_slot_get_changes('s', NULL, NULL)");
+  prune();
+  EXPECT_EQ(prune().out, "");
+  let_stand();
+  const std::string good = read_file(state_file);
+  std::string backdated = good;
+  backdated.at(backdated.find("\"seen\": 1") + 9) = '0';
+  for (const std::string& damaged :
+       {backdated, good.substr(0, good.size() / 2), std::string{}, std::string{"[1]"}}) {
+    write_file(state_file, damaged);
+    EXPECT_THAT(prune(), exits(0, "is damaged"));
+    EXPECT_EQ(read_file(state_file + ".damaged"), damaged);
+  }
+  write_file(state_file, R"({"version": 2})");
+  EXPECT_THAT(prune(), exits(1, "newer than this walcat's"));
+  EXPECT_THAT(prune({"--state-file=/proc/none"}), exits(1, "could not use state file"));
+  std::filesystem::remove(state_file);
+  EXPECT_THAT(prune(), exits(0, "nothing can be dropped yet"));
+  EXPECT_EQ(slots(), "s");
+}
+
+TEST_P(Care, LeavesASlotThatIsUsedOrVanishesBetweenListingAndDropping) {
+  for (const char* name : {"s", "read", "vanishing", "doomed"}) db.create_slot(name);
+  let_stand();
+  // The answer with the list is let through byte by byte until the server has given it.
+  Proxy proxy{db.host()};
+  proxy.hold_after(0);
+  Process pruner{Words{walcat_program(), "-h", proxy.host()} + pruning({"--format=json"}),
+                 from_cron()};
+  while (db.sql("SELECT count(*) FROM pg_stat_activity WHERE usename = 'cron' AND state = 'idle' "
+                "AND query LIKE '%ORDER BY s.slot_name'") == "0") {
+    await([&] { return proxy.holding(); });
+    proxy.hold_after(200);
+  }
+  const auto consumer = start(stream());
+  db.sql(
+      "SELECT pg_logical_slot_get_changes('read', NULL, NULL); SELECT pg_drop_replication_slot('vanishing')");
+  proxy.release();
+  const Outcome outcome = pruner.wait();
+  EXPECT_THAT(outcome, exits(0));
+  EXPECT_EQ(jq(".slot", outcome.out) + outcome.err, "doomed");
+  EXPECT_EQ(slots(), "read s");
+}
+
+TEST_P(Care, TwoRunsAtOnceDropEachSlotOnceOverOneConnectionEach) {
+  db.configure("max_replication_slots = 100\nlog_connections = on");
+  db.sql(
+      "SELECT pg_create_logical_replication_slot('s' || n, 'pgoutput') FROM generate_series(1, "
+      "100) n");
+  let_stand();
+  const std::size_t before = count(db.log(), "authorized: user=cron");
+  Process first{Words{walcat_program()} + pruning({}), from_cron()};
+  const Outcome second = prune();
+  const Outcome other = first.wait();
+  EXPECT_EQ(second.err + other.err, "");
+  EXPECT_EQ(count(second.out + other.out, "\n"), 100U);
+  EXPECT_EQ(slots(), "");
+  EXPECT_EQ(count(db.log(), "authorized: user=cron") - before, 2U);
+}
+
+TEST_P(Care, OneFailureDoesNotStopTheRest) {
+  for (const char* name : {"a", "b"}) db.create_slot(name);
+  let_stand();
+  db.sql("ALTER ROLE cron NOREPLICATION");
+  EXPECT_THAT(prune(), exits(1, "could not drop replication slot \"a\"",
+                             "could not drop replication slot \"b\""));
+}
+
+TEST_P(Care, PrunesAndReportsAnInvalidatedSlot) {
+  db.create_slot("s");
+  if (GetParam() >= 13) {
+    db.configure("max_slot_wal_keep_size = 0");
+    for (int segment = 0; segment < 3; ++segment)
+      db.sql("SELECT txid_current(); SELECT pg_switch_wal(); CHECKPOINT");
+    EXPECT_THAT(care({"--check", "-Ss"}).out,
+                StartsWith("CRITICAL: replication slot \"s\" is invalidated |"));
+    EXPECT_THAT(care({"--list-slots"}).out, HasSubstr("0 B  lost"));
+  }
+  db.create_slot("valid");
+  EXPECT_EQ(
+      care({"--prune-slots", "-S*", "--invalidated"}).out,
+      GetParam() >= 13 ? "drop slot \"s\": invalidated (wal_removed); releases 0 B of WAL\n" : "");
+}
+
+TEST_P(Care, WorksOnAStandbyAndSparesSynchronisedSlots) {
+  db.sql("SELECT pg_create_physical_replication_slot('link', true)");
+  Cluster standby{
+      {.bin = server_of_version(GetParam()),
+       .settings = GetParam() >= 17 ? "hot_standby_feedback = on\nprimary_slot_name = link" : "",
+       .primary = &db}};
+  standby.sql("SELECT pg_create_physical_replication_slot('onward', true)");
+  if (GetParam() >= 17) {
+    db.sql("SELECT pg_create_logical_replication_slot('copied', 'pgoutput', false, false, true)");
+    await([&] {
+      db.sql("SELECT pg_replication_slot_advance('copied', pg_log_standby_snapshot())");
+      standby.sql("SELECT pg_sync_replication_slots()");
+      return standby.slot("copied", "NOT temporary") == "t";
+    });
+  }
+  const Words there{"-h", standby.host()};
+  EXPECT_EQ(prune(there), silent_success);
+  EXPECT_EQ(jq("[.slot, .synced]", care(there + Words{"--list-slots", "--format=json"}).out),
+            GetParam() >= 17 ? R"(["copied",true] ["onward",false])" : R"(["onward",false])");
+  EXPECT_EQ(care(there + Words{"--check"}).status, GetParam() >= 16 ? 0 : 2);
+}
+
+TEST_P(Care, DropsIfExistsAndByForce) {
+  for (const Words& how : {Words{}, Words{"--force"}}) {
+    EXPECT_EQ(care(Words{"--drop-slot", "-Ss", "--if-exists"} + how), silent_success);
+    EXPECT_THAT(care(Words{"--drop-slot", "-Ss"} + how), exits(1, "does not exist"));
+  }
+  db.create_slot("s");
+  auto holder = start(stream());
+  EXPECT_THAT(care({"--drop-slot", "-Ss", "--if-exists"}), exits(1, "is active"));
+  EXPECT_THAT(care({"--drop-slot", "-Ss", "--force"}),
+              exits(1, "hint: The slot is held by process", "pg_signal_backend"));
+  holder->stop();
+  holder = start(stream({"-U", "cron"}));
+  EXPECT_EQ(care({"--drop-slot", "-Ss", "--force"}), silent_success);
+  EXPECT_EQ(slots(), "");
+}
+
+TEST_P(Care, ChecksLikeAMonitoringPlugin) {
+  const auto findings = [&](const Words& words, int status) {
+    const Outcome outcome = care(Words{"--check", "--format=json"} + words);
+    EXPECT_EQ(outcome.status, status) << outcome;
+    return jq(R"(.findings[] | select(.level | test("warning|critical")) | .check)", outcome.out);
+  };
+  db.create_slot("s", "pgoutput");
+  insert(1000);
+  const Outcome fit = care({"--check", "-Ss", "--publication=p", "--warn-retaining=1GB"});
+  EXPECT_THAT(
+      fit.out,
+      ContainsRegex(
+          "^OK: replication slot \"s\" is fit to stream \\| retained_bytes=[0-9]+B;1073741824;;0 "
+          "lag_bytes=[0-9]+B;;;0 active=0;;;0 free_slots=19;;;0 free_walsenders=20;;;0\n"));
+  EXPECT_EQ(contains(fit.out, "\nadvice: max_slot_wal_keep_size is unlimited"), GetParam() >= 13);
+  EXPECT_EQ(findings({"-Ss", "--warn-retaining=1kB", "--crit-retaining=1GB"}, 1), "retained");
+  EXPECT_EQ(findings({"--crit-retaining=1kB"}, 2), "retained");
+  EXPECT_EQ(findings({"-Sabsent"}, 2), "slot");
+  EXPECT_EQ(findings({"-Ss", "-d", "template1"}, 2), "slot");
+  EXPECT_EQ(findings({"-Ss", "--publication=typo"}, 2), "publication");
+  EXPECT_EQ(findings({"-Pabsent", "-Upostgres"}, 2), "plugin");
+  EXPECT_EQ(findings({"-Pabsent"}, 0), "");
+  EXPECT_EQ(findings({"-p1"}, 2), "connection");
+  EXPECT_EQ(findings({"--warn-retaining=lots"}, 3), "");
+
+  db.sql("CREATE TABLE bare (id int)");
+  EXPECT_EQ(findings({"-Ss", "--publication=p"}, 0), "");
+  EXPECT_EQ(findings({}, 1), "replica_identity");
+  EXPECT_EQ(findings({"--exclude-table=bare"}, 0), "");
+  db.sql("ALTER PUBLICATION p ADD TABLE bare");
+  EXPECT_THAT(care({"--check", "-Ss", "--publication=p"}).out,
+              HasSubstr("\nwarning: UPDATE and DELETE fail on public.bare (no replica identity)\n  "
+                        "Add a primary key"));
+
+  db.sql("DROP TABLE bare; SELECT pg_drop_replication_slot('s'); ALTER ROLE cron NOREPLICATION");
+  EXPECT_EQ(findings({}, 2), "rights");
+  db.configure("wal_level = replica\nmax_replication_slots = 0\nmax_wal_senders = 0");
+  EXPECT_EQ(findings({}, 2), "wal_level free_slots free_walsenders");
+}
+
+TEST_P(Care, ChecksASlotInItsOwnDatabaseIfNoneIsNamed) {
+  db.sql("CREATE DATABASE \"a=b\"");
+  Sql other{db.conninfo() + " dbname='a=b'"};
+  other("CREATE PUBLICATION there");
+  other("SELECT pg_create_logical_replication_slot('s', 'pgoutput')");
+  EXPECT_THAT(care({"--check", "-Ss", "--publication=there"}).out, StartsWith("OK: "));
+}
+
+TEST_P(Care, DrainsPeeksAndWatches) {
+  db.create_slot("s");
+  db.sql("SET synchronous_commit = off");
+  insert(3);
+  const Lsn before = db.confirmed("s");
+  const Words reading{"-d", "postgres", "-Ss", "--start", "-f-"};
+  const Outcome peeked = care(reading + Words{"--peek"});
+  EXPECT_EQ(count(peeked.out, "INSERT"), 3U);
+  EXPECT_EQ(db.confirmed("s"), before);
+  EXPECT_EQ(care(reading + Words{"--drain"}), peeked);
+  EXPECT_EQ(care(reading + Words{"--drain"}), silent_success);
+
+  Process watcher{{walcat_program(), "-dpostgres", "--create-slot", "--start", "--temporary",
+                   "--format=json", "-v"},
+                  from_cron()};
+  watcher.await_message("streaming initiated");
+  insert(1);
+  await([&] { return contains(watcher.out(), "insert"); });
+  watcher.stop(SIGKILL);
+  await([&] { return slots() == "s"; });
+}
+
+TEST_P(Care, ACreationThatWaitsSaysForWhat) {
+  Sql blocker{db.conninfo() + " application_name=report"};
+  const std::string xid = blocker("BEGIN; SELECT txid_current()");
+  const std::string prepared = db.sql("BEGIN; SELECT txid_current()");
+  db.sql("PREPARE TRANSACTION 'limbo'");
+  Process creator{{walcat_program(), "-dpostgres", "-Ss", "--create-slot"}, from_cron()};
+  creator.await_message("creating the slot waits for transaction");
+  const bool blocker_first = contains(creator.err(), "transaction " + xid);
+  blocker_first ? blocker("COMMIT") : db.sql("COMMIT PREPARED 'limbo'");
+  creator.await_message("creating the slot waits for transaction", 2);
+  blocker_first ? db.sql("COMMIT PREPARED 'limbo'") : blocker("COMMIT");
+  EXPECT_THAT(creator.wait(), exits(0, xid + " to end: process ", "application \"report\"",
+                                    prepared + " to end: prepared as \"limbo\""));
+}
+
+}  // namespace
+}  // namespace walcat::test
