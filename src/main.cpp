@@ -18,17 +18,21 @@ namespace walcat {
 namespace {
 
 int perform(const cli::SlotAction& action, pg::Connector& connector, Waiter& waiter) {
-  stream::Preparation preparation{action.output, action.stream && action.stream->exactly_once};
+  stream::Preparation preparation{action.output, action.stream && action.stream->exactly_once,
+                                  connector};
   // First, so that an unusable output leaves no new slot behind.
   std::optional<stream::Streamer> streamer;
   if (action.stream) streamer.emplace(action.slot, *action.stream, preparation, connector, waiter);
 
   stream::Link link = stream::open_link(connector);
-  if (action.create) {
+  if (action.create && streamer && action.stream->snapshot) {
+    streamer->create_with_snapshot(link, *action.create);
+  } else if (action.create) {
     preparation.before_creating(link.connection, action.slot, *action.create);
     pg::create_slot(link.connection, connector, action.slot, *action.create);
-    if (streamer) link.system = pg::identify_system(link.connection);  // The WAL has grown.
   }
+  // The WAL has grown.
+  if (action.create && streamer) link.system = pg::identify_system(link.connection);
   if (streamer) streamer->run(std::move(link));
   return EXIT_SUCCESS;
 }

@@ -101,7 +101,7 @@ iconv_t open_converter(const std::string& from, const std::string& to) {
 
 }  // namespace
 
-Encoding::Encoding(std::string_view name) {
+Encoding::Encoding(std::string_view name) : byte_by_byte_(name == "WIN1255" || name == "WIN1258") {
   const std::string system_name = iconv_name(name);
   if (system_name.empty()) return;
   decoder_.reset(open_converter(system_name, "UTF-8"));
@@ -111,7 +111,10 @@ Encoding::Encoding(std::string_view name) {
 std::string_view Encoding::to_utf8(std::string_view text, std::string& buffer) const {
   if (is_ascii(text)) return text;
   buffer.clear();
-  append_all(decoder_.get(), text, replacement, buffer);
+  const std::size_t step = byte_by_byte_ ? 1 : text.size();
+  for (std::size_t at = 0; at < text.size(); at += step) {
+    append_all(decoder_.get(), text.substr(at, step), replacement, buffer);
+  }
   return buffer;
 }
 

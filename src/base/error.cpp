@@ -73,10 +73,12 @@ Advice advise(const Error& error) {
           "wal2json's format 1 cannot hold a transaction of more than 1 GB. Use -o "
           "format-version=2.");
     case publication_too_young:
-      return give_up(fmt::format(
-          "A publication has to be older than the changes that are read through it. The backlog "
-          "is kept: read it through an older publication, or skip it with --startpos={}.",
-          subject));
+      return give_up(
+          "A publication has to be older than the changes that are read through it. The backlog is "
+          "kept: read it through an older publication, or give all of it up with --startpos and "
+          "the value of pg_current_wal_lsn().");
+    case snapshot_disturbed:
+      return give_up("Try again when the tables are not being altered.");
 
     case slot_invalidated:
       return broken(fmt::format(
@@ -87,6 +89,8 @@ Advice advise(const Error& error) {
       return broken(
           "Point the address at the first cluster again, or start anew to read this one from its "
           "own slot.");
+    case slot_missing:
+      return broken("The changes since then are lost. Take a new snapshot into a new destination.");
     case gap:
       return broken(
           fmt::format("To go on, although the file may then lack changes or hold some that the "

@@ -113,6 +113,12 @@ std::optional<Pattern> Pattern::parse(std::string_view text, std::size_t most_pa
   return pattern;
 }
 
+Pattern Pattern::without_last_part() const {
+  Pattern rest = *this;
+  rest.parts_.pop_back();
+  return rest;
+}
+
 bool Pattern::matches(const std::vector<std::string>& names) const {
   return parts_.size() <= names.size() &&
          std::equal(parts_.rbegin(), parts_.rend(), names.rbegin(),

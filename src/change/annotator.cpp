@@ -13,15 +13,14 @@ constexpr Duration trust = std::chrono::seconds{1};
 
 bool Annotator::is_stale(const Table& table, const Annotation& annotation, Lsn lsn) const {
   // pgoutput describes a table again when it is attached or detached. The others say nothing.
-  if (table.oid != 0 || !annotation.position || lsn < annotation.position) return false;
+  if ((table.oid != 0 && !annotation.guessed) || !annotation.position || lsn < annotation.position)
+    return false;
   return annotation.time < std::max(last_ddl_, Clock::now() - trust);
 }
 
 const Annotation& Annotator::renew(Table& table) {
-  const bool needs_ancestry = filter_.names_tables();
-  if (!table.annotation && (needs_ancestry || (finds_keys_ && table.full_identity))) {
-    catalog_.await_definition(table);
-  }
+  const bool needs_ancestry = filter_.names_tables() || (finds_keys_ && table.full_identity);
+  if (!table.annotation && needs_ancestry) catalog_.await_definition(table);
   const Instant now = Clock::now();
   const Ancestry ancestry = needs_ancestry ? catalog_.ancestry(table) : Ancestry{};
   if (table.annotation && !ancestry.exists) {
@@ -32,10 +31,18 @@ const Annotation& Annotator::renew(Table& table) {
   }
 
   const Lineage lineage{table.name, ancestry.ancestors, encoding_};
-  Annotation annotation{
-      .wanted = lineage.is_wanted(filter_), .time = now, .position = ancestry.position};
+  Annotation annotation{.wanted = lineage.is_wanted(filter_),
+                        .guessed = needs_ancestry && !ancestry.exists,
+                        .time = now,
+                        .position = ancestry.position};
   for (Column& column : table.columns) {
-    column.hidden = lineage.hides(filter_, encoding_.to_utf8(column.name));
+    const std::string name = encoding_.to_utf8(column.name);
+    // A table that is gone may have been a partition of any other.
+    const auto by_name = [&](const Pattern& pattern) {
+      return pattern.parts().back().matches(name);
+    };
+    column.hidden = annotation.guessed ? std::ranges::any_of(filter_.excluded_columns, by_name)
+                                       : lineage.hides(filter_, name);
     annotation.hides_columns = annotation.hides_columns || column.hidden;
   }
   annotation.has_key = annotation.wanted && finds_keys_ && mark_key(table);

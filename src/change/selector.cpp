@@ -12,7 +12,7 @@ void Selector::begin(const Transaction& transaction) {
 
 void Selector::change(Change change) {
   change.seq = changes_ + 1;
-  if (annotator_.wants(change.op)) {
+  if (annotator_.wants(change.op) || transaction_.is_snapshot) {
     const Annotation& annotation = annotator_.annotate(*change.table, change.lsn);
     for (Row* row : {change.new_row, change.old_row}) {
       if (annotation.hides_columns && row != nullptr) {
@@ -55,6 +55,8 @@ void Selector::message(Message message) {
 
 void Selector::commit(Lsn end) {
   transaction_.end_lsn = end;
+  transaction_.changes = changes_;
+  if (transaction_.is_snapshot) announce();  // Even an empty one is news.
   if (changes_ == 0) annotator_.note_empty_transaction();
   if (announced_) formatter_.commit(transaction_);
   announced_ = false;

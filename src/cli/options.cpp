@@ -126,6 +126,8 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
 
   add.flag(delivery, "--exactly-once", "keep FILE free of gaps and repeats through crashes",
            to.stream.exactly_once);
+  add.flag(delivery, "--snapshot", "begin a new slot with the rows that are there",
+           to.stream.snapshot);
   add.flag(delivery, "--drain", "deliver what is committed by now, confirm it and exit",
            to.stream.drain);
   add.flag(delivery, "--peek", "the same, but confirm nothing", to.stream.peek);

@@ -26,19 +26,21 @@ const Cell* with_value(const Cell& cell, const Row* old_row) {
 }  // namespace
 
 void JsonFormatter::begin(const change::Transaction& transaction) {
+  in_snapshot_ = transaction.is_snapshot;
   xid_ = R"(,"xid":)" + (transaction.xid ? std::to_string(*transaction.xid) : "null");
-  lsn_and_time_ = fmt::format(
-      R"(,"lsn":{},"time":{})", position(transaction.commit_lsn),
-      transaction.time ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\"" : "null");
-  if (!settings_.transactions) return;
-  start_line("begin");
-  line_.append(xid_).append(lsn_and_time_);
+  lsn_and_time_ = fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn),
+                              transaction.time && !in_snapshot_
+                                  ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\""
+                                  : "null");
+  if (!in_snapshot_ && !settings_.transactions) return;
+  start_line(in_snapshot_ ? "snapshot_begin" : "begin");
+  if (!in_snapshot_) line_.append(xid_).append(lsn_and_time_);
   end_line();
 }
 
 void JsonFormatter::change(const change::Change& change) {
   const change::Table& table = *change.table;
-  start_line(name_of(change.op));
+  start_line(in_snapshot_ ? "read" : name_of(change.op));
   line_ += R"(,"schema":)";
   append_string(line_, table.name.schema);
   line_ += R"(,"table":)";
@@ -79,10 +81,10 @@ void JsonFormatter::message(const change::Message& message) {
 }
 
 void JsonFormatter::commit(const change::Transaction& transaction) {
-  if (!settings_.transactions) return;
-  start_line("commit");
-  line_.append(xid_).append(lsn_and_time_).append(R"(,"end_lsn":)");
-  line_ += position(transaction.end_lsn);
+  if (!in_snapshot_ && !settings_.transactions) return;
+  start_line(in_snapshot_ ? "snapshot_end" : "commit");
+  line_ += in_snapshot_ ? fmt::format(R"(,"rows":{})", transaction.changes) : xid_ + lsn_and_time_;
+  line_ += R"(,"end_lsn":)" + position(transaction.end_lsn);
   end_line();
 }
 

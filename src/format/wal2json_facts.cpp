@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include "walcat/format/json_text.hpp"
 
@@ -55,6 +55,12 @@ const TableText& Wal2jsonFacts::of(const Table& table) {
     ColumnText& described =
         text.columns.emplace_back(describe(column, facts_of(column, table, catalog)));
     if (key_in_stream) described.in_primary_key = column.in_identity;
+    if (column.hidden && column.in_identity && !table.full_identity) {
+      spdlog::warn(
+          "--exclude-column hides a part of the replica identity of \"{}\", so its updates and "
+          "deletes do not identify one row",
+          encoding_.to_utf8(table.name.name));
+    }
     described.in_primary_key = described.in_primary_key && !column.hidden;
     text.has_primary_key = text.has_primary_key || described.in_primary_key;
   }
@@ -76,7 +82,7 @@ ColumnText Wal2jsonFacts::describe(const Column& column, const ColumnFacts* fact
       .optional = known.not_null ? "false" : "true",
       .default_value = known.default_value ? json_string(*known.default_value) : "null",
       .kind = value_type.array ? Kind::text : value_type.kind,
-      .in_primary_key = known.in_primary_key};
+      .in_primary_key = known.in_primary_key && !known.key_is_deferrable};
 }
 
 TypeName Wal2jsonFacts::type_name(const Column& column) {

@@ -18,10 +18,16 @@ std::string create_slot_command(std::string_view slot, const SlotSettings& setti
       fmt::format("CREATE_REPLICATION_SLOT {} {}LOGICAL {}", identifier(slot),
                   settings.temporary ? "TEMPORARY " : "", identifier(settings.plugin_or_default()));
   if (server_version < 100000) return command;
-  if (server_version < first_version_with_two_phase) return command + " NOEXPORT_SNAPSHOT";
+  if (server_version < first_version_with_two_phase)
+    return command + (settings.exports_snapshot ? " EXPORT_SNAPSHOT" : " NOEXPORT_SNAPSHOT");
   const bool failover = settings.failover && server_version >= first_version_with_failover;
-  return fmt::format("{} ( {}{}SNAPSHOT 'nothing')", command, failover ? "FAILOVER, " : "",
-                     settings.two_phase ? "TWO_PHASE, " : "");
+  return fmt::format("{} ( {}{}SNAPSHOT '{}')", command, failover ? "FAILOVER, " : "",
+                     settings.two_phase ? "TWO_PHASE, " : "",
+                     settings.exports_snapshot ? "export" : "nothing");
+}
+
+std::string enable_failover_command(std::string_view slot) {
+  return fmt::format("ALTER_REPLICATION_SLOT {} ( FAILOVER true )", identifier(slot));
 }
 
 std::string drop_slot_command(std::string_view slot) {

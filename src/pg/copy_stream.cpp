@@ -43,7 +43,7 @@ std::optional<std::string_view> CopyStream::receive() {
 
   const Result result{PQgetResult(connection_.handle())};
   if (result.status() == PGRES_FATAL_ERROR) {
-    if (guard_ != nullptr) guard_->check(result);
+    if (guard_ != nullptr) PublicationGuard::check(result);
     connection_.finish();
     throw stream_error(connection_, result, slot_);
   }

@@ -59,8 +59,9 @@ void require_identities(const std::string& publication, const UserTables& tables
 std::string cure_for_missing(const std::string& name, const Publications& existing) {
   const auto alike = std::ranges::find(existing, lower_case(name), lower_case);
   if (alike != existing.end()) return fmt::format("Letter case matters: there is \"{}\".", *alike);
-  const std::string_view advice = contains(name, ",") ? "Repeat --publication to name several."
-                                                      : "To create it, add --create-publication.";
+  const std::string_view advice = contains(name, ",")
+                                      ? "Repeat --publication to name several."
+                                      : "For a new slot, --create-publication creates it.";
   if (existing.empty()) return fmt::format("This database has no publications. {}", advice);
   return fmt::format("This database has \"{}\". {}", fmt::join(existing, "\", \""), advice);
 }
@@ -125,6 +126,27 @@ void warn_of_unpublished(const UserTables& tables, const std::set<Oid>& publishe
   if (!merged.empty()) {
     spdlog::warn("partitions that are published under their root's name cannot be excluded: {}",
                  name_some(merged, encoding));
+  }
+}
+
+void require_columns_can_be_hidden(const UserTables& tables, const std::set<Oid>& published,
+                                   const FilterSettings& filter, const Encoding& encoding) {
+  for (const Pattern& pattern : filter.excluded_columns) {
+    const Pattern of_tables = pattern.without_last_part();
+    std::set<Oid> unmatched_roots;
+    for (const UserTable& table : tables) {
+      if (published.contains(table.oid) && !table.lineage.matches(of_tables))
+        unmatched_roots.insert(table.oid);
+    }
+    for (const UserTable& table : tables) {
+      if (!table.has_ancestor_in(unmatched_roots) || !table.lineage.matches(of_tables)) continue;
+      throw Error{
+          ErrorKind::refused,
+          fmt::format(
+              "--exclude-column={} names partition {}, which is published under its root's name",
+              pattern.text(), encoding.to_utf8(table.in_sql)),
+          "Name the root, or only the column."};
+    }
   }
 }
 

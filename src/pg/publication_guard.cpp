@@ -6,14 +6,12 @@
 
 namespace walcat::pg {
 
-PublicationGuard::PublicationGuard(Connection& connection, Lsn wal_end)
-    : handle_(connection.handle()),
-      wal_end_(wal_end),
-      usual_receiver_(PQsetNoticeReceiver(handle_, hear, this)) {}
+PublicationGuard::PublicationGuard(Connection& connection)
+    : handle_(connection.handle()), usual_receiver_(PQsetNoticeReceiver(handle_, hear, this)) {}
 
 PublicationGuard::~PublicationGuard() { PQsetNoticeReceiver(handle_, usual_receiver_, nullptr); }
 
-void PublicationGuard::check(const Result& error) const {
+void PublicationGuard::check(const Result& error) {
   if (error.error_field(PG_DIAG_SOURCE_FILE) == "pg_publication.c" ||
       error.error_field(PG_DIAG_SOURCE_FUNCTION) == "get_publication_oid") {
     if (error.sqlstate() == sqlstate::undefined_object)
@@ -32,12 +30,11 @@ void PublicationGuard::hear(void* guard, const PGresult* notice) {
   }
 }
 
-void PublicationGuard::fail(const std::string& complaint) const {
+void PublicationGuard::fail(const std::string& complaint) {
   throw Error{ErrorKind::publication_too_young,
               fmt::format("the slot holds a change from a time when its publication did not "
                           "exist: {}",
-                          complaint),
-              wal_end_.text()};
+                          complaint)};
 }
 
 }  // namespace walcat::pg

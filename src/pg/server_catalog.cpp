@@ -17,6 +17,16 @@ constexpr const char* being_defined = R"(
     AND CASE WHEN EXISTS (TABLE target) THEN l.relation IN (TABLE target)
              ELSE NOT EXISTS (SELECT FROM pg_class WHERE oid = l.relation) END)";
 
+// Its commit can stay unseen for as long as it waits for a synchronous standby, which may be us.
+constexpr const char* parents_being_extended = R"(
+  SELECT DISTINCT parent.relation AS oid
+  FROM pg_locks child JOIN pg_locks parent USING (virtualtransaction, database)
+  JOIN pg_class c ON c.oid = parent.relation AND c.relkind = 'p'
+  JOIN pg_database d ON d.oid = database AND d.datname = current_database()
+  WHERE child.mode = 'AccessExclusiveLock' AND {} IN (0, child.relation)
+    AND NOT EXISTS (SELECT FROM pg_class WHERE oid = child.relation)
+    AND parent.mode IN ('AccessExclusiveLock', 'ShareUpdateExclusiveLock') AND parent.granted)";
+
 constexpr const char* table_and_ancestors = R"(
   WITH RECURSIVE up (oid, depth) AS (
     SELECT oid, 0 FROM ({}) target
@@ -33,7 +43,7 @@ constexpr const char* table_and_ancestors = R"(
 
 constexpr const char* table_columns = R"(
   SELECT a.attname, a.attnum, a.atttypid, a.attnotnull, a.attnum = ANY (k.conkey) AS in_key,
-         {} AS default_value
+         k.condeferrable, {} AS default_value
   FROM pg_attribute a
   LEFT JOIN pg_constraint k ON k.conrelid = a.attrelid AND k.contype = 'p'
   LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum) {}
@@ -64,16 +74,23 @@ void ServerCatalog::await_definition(const Table& table) {
 Ancestry ServerCatalog::ancestry(const Table& table) {
   const Result rows = ask(fmt::format(table_and_ancestors, oid_query(table)));
   Ancestry found{.exists = !rows.value("relname").empty(), .position = rows.lsn("wal_end")};
-  for (int row = 1; row < rows.rows(); ++row) {
-    found.ancestors.push_back({rows.value("nspname", row), rows.value("relname", row)});
-  }
+  const auto add = [&](const Result& names, int first) {
+    for (int row = first; row < names.rows() && !names.value("relname").empty(); ++row) {
+      found.ancestors.push_back({names.value("nspname", row), names.value("relname", row)});
+    }
+  };
+  add(rows, 1);
+  if (!found.exists)
+    add(ask(fmt::format(table_and_ancestors,
+                        fmt::format(parents_being_extended, fmt::format("{}::oid", table.oid)))),
+        0);
   return found;
 }
 
 std::vector<ColumnFacts> ServerCatalog::columns(Oid table, bool with_defaults) {
-  // pg_get_expr() waits for a lock on the table, so it is called only if need be.
+  // A default names no column, and given the table, pg_get_expr() would wait for a lock on it.
   const Result rows = ask(
-      fmt::format(table_columns, with_defaults ? "pg_get_expr(d.adbin, d.adrelid)" : "NULL",
+      fmt::format(table_columns, with_defaults ? "pg_get_expr(d.adbin, 0)" : "NULL",
                   connection().server_version() >= 120000 ? "AND a.attgenerated = ''" : "", table));
   std::vector<ColumnFacts> found;
   for (int row = 0; row < rows.rows(); ++row) {
@@ -84,6 +101,7 @@ std::vector<ColumnFacts> ServerCatalog::columns(Oid table, bool with_defaults) {
          .type_oid = rows.number<Oid>("atttypid", row).value_or(0),
          .not_null = rows.is_true("attnotnull", row),
          .in_primary_key = rows.is_true("in_key", row),
+         .key_is_deferrable = rows.is_true("condeferrable", row),
          .default_value = default_value.empty() ? std::nullopt : std::optional{default_value}});
   }
   return found;

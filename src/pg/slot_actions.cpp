@@ -55,8 +55,8 @@ Error cancel_creation(Connection& connection, const std::string& slot) {
 
 }  // namespace
 
-void create_slot(Connection& connection, Connector& connector, const std::string& slot,
-                 const SlotSettings& settings) {
+NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
+                    const SlotSettings& settings) {
   spdlog::debug("creating replication slot \"{}\"", slot);
   if (settings.temporary && connection.server_version() < 100000) {
     throw Error{ErrorKind::refused, "--temporary needs PostgreSQL 10 or later"};
@@ -70,12 +70,28 @@ void create_slot(Connection& connection, Connector& connector, const std::string
     if (error.kind() != ErrorKind::interrupted) throw;
     throw cancel_creation(connection, slot);
   }
-  if (result.succeeded()) return;
+  if (result.succeeded()) return {result.lsn("consistent_point"), result.value("snapshot_name")};
 
   const Error error =
       slot_command_error(connection, command, result, slot, settings.plugin_or_default());
   if (error.kind() != ErrorKind::slot_exists || !settings.if_not_exists) throw Error{error};
   if (settings.plugin) warn_of_other_plugin(connection, slot, *settings.plugin);
+  return {};
+}
+
+void copy_slot(Connection& connection, const std::string& from, const std::string& to) {
+  spdlog::debug("creating replication slot \"{}\"", to);
+  connection.query(fmt::format("SELECT pg_copy_logical_replication_slot({}, {}, false)",
+                               connection.quote(from), connection.quote(to)),
+                   fmt::format("create replication slot \"{}\"", to));
+}
+
+void enable_failover(Connection& connection, const std::string& slot) {
+  warn_of_missing_features({.failover = true}, connection.server_version());
+  if (connection.server_version() < first_version_with_failover) return;
+  const std::string command = enable_failover_command(slot);
+  const Result result = connection.execute(command);
+  if (!result.succeeded()) throw slot_command_error(connection, command, result, slot);
 }
 
 void drop_slot(Connection& connection, const std::string& slot, bool if_exists) {

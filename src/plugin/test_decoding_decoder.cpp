@@ -17,16 +17,10 @@ struct KnownTable {
   std::vector<std::string> headings;  ///< "name[type]:" for each column.
 };
 
-/// Server 10 shows a table that is being rewritten as inserts into one with such a name.
-bool is_rewrite(std::string_view name) {
-  constexpr std::string_view prefix = "pg_temp_";
-  return name.starts_with(prefix) && parse_number<Oid>(name.substr(prefix.size()));
-}
-
 class TestDecodingDecoder final : public Translator {
  public:
   TestDecodingDecoder(Listener& listener, int server_version)
-      : listener_(listener), shows_rewrites_(server_version < 110000) {}
+      : listener_(listener), server_version_(server_version) {}
 
   void take(Lsn lsn, std::string_view message) override {
     Scanner scanner{message};
@@ -55,7 +49,7 @@ class TestDecodingDecoder final : public Translator {
     }
 
     KnownTable& known = find(head_.tables.front());
-    if (shows_rewrites_ && is_rewrite(known.table.name.name)) return;
+    if (test_decoding::is_rewrite(known.table.name, server_version_)) return;
     Change change{.op = head_.op, .table = &known.table, .lsn = lsn};
     unquoted_.clear();
     if (head_.op == Op::remove || scanner.accept(" old-key:")) {
@@ -118,7 +112,7 @@ class TestDecodingDecoder final : public Translator {
   }
 
   Listener& listener_;
-  bool shows_rewrites_;
+  int server_version_;
   Spelled<KnownTable> tables_;
   test_decoding::Head head_;
   Row new_row_;

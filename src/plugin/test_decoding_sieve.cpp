@@ -9,8 +9,8 @@ namespace {
 
 class TestDecodingSieve final : public Translator {
  public:
-  TestDecodingSieve(change::Annotator& annotator, RecordWriter& out)
-      : annotator_(annotator), out_(out) {}
+  TestDecodingSieve(change::Annotator& annotator, RecordWriter& out, int server_version)
+      : annotator_(annotator), out_(out), server_version_(server_version) {}
 
   void take(Lsn lsn, std::string_view message) override {
     test_decoding::Scanner scanner{message};
@@ -37,7 +37,8 @@ class TestDecodingSieve final : public Translator {
     const auto removed = std::erase_if(head_.tables, [&](std::string_view spelling) {
       change::Table& table = tables_.get(
           spelling, [&] { return change::Table{.name = test_decoding::table_name(spelling)}; });
-      return !annotator_.annotate(table, lsn).wanted;
+      return test_decoding::is_rewrite(table.name, server_version_) ||
+             !annotator_.annotate(table, lsn).wanted;
     });
     if (removed == 0) {
       write(message);
@@ -54,6 +55,7 @@ class TestDecodingSieve final : public Translator {
 
   change::Annotator& annotator_;
   RecordWriter& out_;
+  int server_version_;
   Spelled<change::Table> tables_;
   test_decoding::Head head_;
   std::string unwritten_begin_;
@@ -62,8 +64,9 @@ class TestDecodingSieve final : public Translator {
 
 }  // namespace
 
-std::unique_ptr<Translator> test_decoding_sieve(change::Annotator& annotator, RecordWriter& out) {
-  return std::make_unique<TestDecodingSieve>(annotator, out);
+std::unique_ptr<Translator> test_decoding_sieve(change::Annotator& annotator, RecordWriter& out,
+                                                int server_version) {
+  return std::make_unique<TestDecodingSieve>(annotator, out, server_version);
 }
 
 }  // namespace walcat::plugin

@@ -83,6 +83,12 @@ change::QualifiedName table_name(std::string_view spelling) {
   return {name_of(schema), name_of(scanner.identifier())};
 }
 
+bool is_rewrite(const change::QualifiedName& table, int server_version) {
+  constexpr std::string_view prefix = "pg_temp_";
+  return server_version < 110000 && table.name.starts_with(prefix) &&
+         parse_number<change::Oid>(table.name.substr(prefix.size()));
+}
+
 void read_head(Scanner& scanner, Head& head) {
   head.tables.clear();
   do {

@@ -10,34 +10,49 @@ namespace walcat::sink {
 namespace {
 
 using nlohmann::json;
+using Snapshot = Source::Snapshot;
 
 constexpr int format_version = 1;
 constexpr std::uint64_t largest_checkpoint = std::uint64_t{16} << 20U;
 
 json to_json(const Checkpoint& checkpoint) {
   const Place& place = checkpoint.source.place;
-  return {{"version", format_version},          {"cluster", place.cluster},
-          {"timeline", place.timeline},         {"on_standby", place.on_standby},
-          {"position", place.position.text()},  {"slot", checkpoint.slot},
-          {"plugin", checkpoint.source.plugin}, {"options", checkpoint.options},
-          {"inode", checkpoint.file.inode},     {"birth", checkpoint.file.birth},
-          {"offset", checkpoint.offset},        {"content_crc", checkpoint.content_crc},
-          {"tail_crc", checkpoint.tail_crc}};
+  json fields{{"version", format_version},          {"cluster", place.cluster},
+              {"timeline", place.timeline},         {"on_standby", place.on_standby},
+              {"position", place.position.text()},  {"slot", checkpoint.slot},
+              {"plugin", checkpoint.source.plugin}, {"options", checkpoint.options},
+              {"inode", checkpoint.file.inode},     {"birth", checkpoint.file.birth},
+              {"offset", checkpoint.offset},        {"content_crc", checkpoint.content_crc},
+              {"tail_crc", checkpoint.tail_crc}};
+  if (checkpoint.source.snapshot != Snapshot::none) {
+    fields["snapshot"] = {{"complete", checkpoint.source.snapshot == Snapshot::complete},
+                          {"offset", checkpoint.snapshot_offset},
+                          {"content_crc", checkpoint.snapshot_crc}};
+  }
+  return fields;
 }
 
 Checkpoint from_json(const json& fields) {
-  return {.source = {.place = {.cluster = fields.at("cluster"),
-                               .timeline = fields.at("timeline"),
-                               .on_standby = fields.at("on_standby"),
-                               .position = Lsn::parse(fields.at("position").get<std::string>())
-                                               .value_or(Lsn{})},
-                     .plugin = fields.at("plugin")},
-          .slot = fields.at("slot"),
-          .options = fields.at("options"),
-          .file = {.inode = fields.at("inode"), .birth = fields.at("birth")},
-          .offset = fields.at("offset"),
-          .content_crc = fields.at("content_crc"),
-          .tail_crc = fields.at("tail_crc")};
+  Checkpoint checkpoint{
+      .source = {.place = {.cluster = fields.at("cluster"),
+                           .timeline = fields.at("timeline"),
+                           .on_standby = fields.at("on_standby"),
+                           .position = Lsn::parse(fields.at("position").get<std::string>())
+                                           .value_or(Lsn{})},
+                 .plugin = fields.at("plugin")},
+      .slot = fields.at("slot"),
+      .options = fields.at("options"),
+      .file = {.inode = fields.at("inode"), .birth = fields.at("birth")},
+      .offset = fields.at("offset"),
+      .content_crc = fields.at("content_crc"),
+      .tail_crc = fields.at("tail_crc")};
+  if (const auto snapshot = fields.find("snapshot"); snapshot != fields.end()) {
+    checkpoint.source.snapshot =
+        snapshot->at("complete").get<bool>() ? Snapshot::complete : Snapshot::unconfirmed;
+    checkpoint.snapshot_offset = snapshot->at("offset");
+    checkpoint.snapshot_crc = snapshot->at("content_crc");
+  }
+  return checkpoint;
 }
 
 // Over the values, not the text, so that white space does not matter.

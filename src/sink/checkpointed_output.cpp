@@ -8,6 +8,8 @@
 
 namespace walcat::sink {
 
+using Snapshot = Source::Snapshot;
+
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
                                        const OutputSettings& settings)
     : files_(files), path_(std::move(path)) {
@@ -24,22 +26,40 @@ std::optional<Source> CheckpointedOutput::checkpoint() const {
 }
 
 void CheckpointedOutput::open(const Source& source) {
+  const bool begins_snapshot = source.snapshot == Snapshot::unconfirmed;
   if (!opened_) {
     if (!file_) file_ = open_locked();
     // While there was no file to lock, another walcat may have come and gone.
     if (load_checkpoint(files_, path_) != stored_) throw in_use(path_);
     if (!stored_) keep_content(*file_);
     go_to_mark();
-    if (stored_ && (source.place.position != marked_.source.place.position ||
-                    source.place.cluster != marked_.source.place.cluster)) {
+    if (stored_ && !begins_snapshot &&
+        (source.place.position != marked_.source.place.position ||
+         source.place.cluster != marked_.source.place.cluster)) {
       set_aside_the_rest();
     }
     // What the last run left may be in the page cache only, its checkpoint too.
     stored_.reset();
     opened_ = true;
   }
-  marked_.source = source;
+  const Snapshot earlier = std::exchange(marked_.source, source).snapshot;
+  if (begins_snapshot) {
+    begin_snapshot(/*again=*/earlier == Snapshot::unconfirmed);
+  } else if (earlier != Snapshot::none) {
+    marked_.source.snapshot = Snapshot::complete;
+  }
   sync();
+}
+
+void CheckpointedOutput::begin_snapshot(bool again) {
+  if (!again) {
+    marked_.snapshot_offset = marked_.offset;
+    marked_.snapshot_crc = marked_.content_crc;
+  }
+  marked_.offset = marked_.snapshot_offset;
+  marked_.content_crc = marked_.snapshot_crc;
+  sync();  // The checkpoint lets go of the rows before the file does.
+  retract();
 }
 
 void CheckpointedOutput::mark(Lsn position) {
@@ -118,7 +138,7 @@ void CheckpointedOutput::go_to_mark() {
 }
 
 void CheckpointedOutput::set_aside_the_rest() {
-  if (at_end()) return;
+  if (offset_ == size_) return;
   const std::string aside_path =
       fmt::format("{}.{:016X}.gap", checkpoint_path(path_), marked_.source.place.position.value());
   const auto aside = files_.open(aside_path, OpenMode::replace);

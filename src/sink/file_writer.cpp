@@ -99,7 +99,7 @@ void FileWriter::write_bytes(Lines& lines, std::size_t size) {
 }
 
 bool FileWriter::between_transactions() const {
-  return opened_ && unmarked_ == 0 && output_->at_end();
+  return opened_ && unmarked_ == 0 && output_->can_be_left();
 }
 
 }  // namespace walcat::sink

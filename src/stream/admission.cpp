@@ -29,6 +29,10 @@ void Admission::check_cluster(const ServerView& server) {
 
 Admission::Plan Admission::plan(const ServerView& server) const {
   if (settings_.exactly_once) require_same_plugin(server.slot);
+  if (last_ && last_->snapshot == sink::Source::Snapshot::unconfirmed && !last_->place.position) {
+    throw Error{ErrorKind::refused, settings_.destination() + " ends in an incomplete snapshot",
+                "Drop the slot, and run with --snapshot again."};
+  }
   Continuity continuity = last_ ? assess(last_->place, server) : first_continuity(server);
   if (continuity.verdict == Verdict::not_yet) {
     throw Error{ErrorKind::server, "the standby has not caught up: " + continuity.reason};
@@ -51,8 +55,8 @@ void Admission::require_same_plugin(const pg::SlotState& slot) const {
   }
   if (last_ && last_->plugin != slot.plugin) {
     throw Error{ErrorKind::refused,
-                fmt::format(R"(file "{}" was written by plugin "{}", but the slot has "{}")",
-                            settings_.file, last_->plugin, slot.plugin),
+                fmt::format(R"({} was written by plugin "{}", but the slot has "{}")",
+                            settings_.destination(), last_->plugin, slot.plugin),
                 "Begin a new file."};
   }
 }
@@ -66,7 +70,7 @@ void Admission::require_no_gap(const ServerView& server, Continuity& continuity)
   }
   if (continuity.verdict != Verdict::intact && continuity.position != settings_.accepted_gap) {
     throw Error{ErrorKind::gap,
-                fmt::format("cannot continue file \"{}\" without a gap: {}", settings_.file,
+                fmt::format("cannot continue {} without a gap: {}", settings_.destination(),
                             continuity.reason),
                 continuity.position.text()};
   }

@@ -13,14 +13,15 @@ Pipeline::Pipeline(const Route& route, const OutputSettings& settings, int serve
       annotator_(settings.filter, /*finds_keys=*/settings.format == Format::json, catalog,
                  encoding_) {
   if (route.way == Route::Way::sifted) {
-    entrance_ = plugin_ == "wal2json" ? plugin::wal2json_sieve(settings.options, annotator_, out)
-                                      : plugin::test_decoding_sieve(annotator_, out);
+    entrance_ = plugin_ == "wal2json"
+                    ? plugin::wal2json_sieve(settings.options, annotator_, out)
+                    : plugin::test_decoding_sieve(annotator_, out, server_version);
     return;
   }
   formatter_ = make_formatter(settings, catalog);
-  change::Selector& selector = selector_.emplace(annotator_, *formatter_);
-  entrance_ = plugin_ == "pgoutput" ? plugin::pgoutput_decoder(selector)
-                                    : plugin::test_decoding_decoder(selector, server_version);
+  selector_ = std::make_unique<change::Selector>(annotator_, *formatter_);
+  entrance_ = plugin_ == "pgoutput" ? plugin::pgoutput_decoder(*selector_)
+                                    : plugin::test_decoding_decoder(*selector_, server_version);
 }
 
 std::unique_ptr<change::Formatter> Pipeline::make_formatter(const OutputSettings& settings,

@@ -8,16 +8,16 @@
 
 namespace walcat::stream {
 
-void Preparation::before_creating(pg::Connection& connection, const std::string& slot,
-                                  const SlotSettings& new_slot) {
-  if (settings_.is_plain() && !exactly_once_) return;
+Route Preparation::before_creating(pg::Connection& connection, const std::string& slot,
+                                   const SlotSettings& new_slot) {
+  if (settings_.is_plain() && !exactly_once_) return {};
   const pg::SlotState state = pg::read_slot_state(connection, slot);
   const int version = connection.server_version();
   if (state.presence == pg::SlotState::Presence::absent) {
-    prepare(connection, {new_slot.plugin_or_default(), new_slot.two_phase, version});
-  } else if (new_slot.if_not_exists || state.presence == pg::SlotState::Presence::unknown) {
-    prepare(connection, {state.plugin, state.two_phase, version});
+    return prepare(connection, {new_slot.plugin_or_default(), new_slot.two_phase, version});
   }
+  if (state.presence == pg::SlotState::Presence::present && !new_slot.if_not_exists) return {};
+  return prepare(connection, {state.plugin, state.two_phase, version});
 }
 
 Route Preparation::before_streaming(pg::Connection& connection, const pg::SlotState& slot) {
@@ -41,9 +41,11 @@ Route Preparation::prepare(pg::Connection& connection, const SlotKind& slot) {
   if (settings_.is_plain()) return route;
 
   connection.use_server_encoding();
-  if (!surveyed_) survey(connection, route, encoding);
-  if (!route.publications.empty())
-    pg::require_publications(connection, route.publications, encoding);
+  if (route.publications.empty() && (surveyed_ || !settings_.filter)) return route;
+  pg::Connection other = connector_.ordinary();  // See Link.
+  other.use_server_encoding();
+  if (!surveyed_) survey(other, route, encoding);
+  pg::require_publications(other, route.publications, encoding);
   return route;
 }
 
@@ -63,8 +65,9 @@ void Preparation::survey(pg::Connection& connection, const Route& route, const E
   }
   if (!route.publications.empty() && filter.names_tables()) {
     pg::require_publications(connection, route.publications, encoding);
-    pg::warn_of_unpublished(tables, pg::published_tables(connection, route.publications, encoding),
-                            filter, encoding);
+    const auto published = pg::published_tables(connection, route.publications, encoding);
+    pg::warn_of_unpublished(tables, published, filter, encoding);
+    pg::require_columns_can_be_hidden(tables, published, filter, encoding);
   }
   if (route.way == Route::Way::sifted && route.plugin == "wal2json") {
     pushdown_ = wal2json_pushdown(settings_, tables, encoding);

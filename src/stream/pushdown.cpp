@@ -39,8 +39,8 @@ bool add_entries(const Pattern& pattern, const Encoding& encoding, Words& entrie
   return entries.size() > size_before;
 }
 
-/// The plugin knows a partition only by its own name. So the pattern must name tables that are
-/// there and are not partitioned.
+/// The plugin knows a partition only by its own name. So the pattern must name, with its schema, a
+/// table that is there and is not partitioned.
 bool needs_no_partitions(const Pattern& pattern, const pg::UserTables& tables) {
   bool found = false;
   for (const pg::UserTable& table : tables) {
@@ -48,7 +48,8 @@ bool needs_no_partitions(const Pattern& pattern, const pg::UserTables& tables) {
     if (table.partitioned) return false;
     found = true;
   }
-  return found && !pattern.parts().back().matches_all();
+  return found && pattern.parts().size() == 2 &&
+         std::ranges::none_of(pattern.parts(), &Glob::matches_all);
 }
 
 }  // namespace

@@ -67,7 +67,9 @@ PluginOptions json_options(const OutputSettings& settings, const std::string& pl
       passed.push_back(option);
     } else if (!moot) {
       throw cannot(settings, fmt::format("option \"{}\" of {}", option.name, plugin),
-                   "Leave it out. walcat decodes only whole transactions, sent as text.");
+                   option.name == "format-version"
+                       ? "That is for --format=wal2json."
+                       : "Leave it out. walcat decodes only whole transactions, sent as text.");
     }
   }
   return passed;

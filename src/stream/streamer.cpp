@@ -1,19 +1,17 @@
 #include "walcat/stream/streamer.hpp"
 
-#include <sys/stat.h>
-
 #include <spdlog/spdlog.h>
 
 #include "walcat/pg/copy_stream.hpp"
 #include "walcat/pg/slot_actions.hpp"
 #include "walcat/report/log.hpp"
+#include "walcat/stream/founder.hpp"
 
 namespace walcat::stream {
 namespace {
 
 using Presence = pg::SlotState::Presence;
 
-constexpr std::chrono::seconds retry_delay{5};
 constexpr const char* unconfirmed_warning =
     "stopped before all output was confirmed; the next run may repeat some";
 
@@ -26,13 +24,6 @@ bool looks_usable(const pg::SlotState& slot) {
 
 }  // namespace
 
-Link open_link(pg::Connector& connector) {
-  pg::Connection connection = connector.replication();
-  pg::System system = pg::identify_system(connection);
-  ::umask(system.group_access ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO);
-  return {std::move(connection), std::move(system)};
-}
-
 Streamer::Streamer(std::string slot, const StreamSettings& settings, Preparation& preparation,
                    pg::Connector& connector, Waiter& waiter)
     : slot_(std::move(slot)),
@@ -43,6 +34,24 @@ Streamer::Streamer(std::string slot, const StreamSettings& settings, Preparation
       delivery_(sink::make_sink(slot_, settings), settings, waiter),
       admission_(settings, delivery_.sink().checkpoint()),
       catalog_(connector) {}
+
+void Streamer::create_with_snapshot(Link& link, const SlotSettings& new_slot) {
+  if (link.connection.server_version() < 120000) {
+    throw Error{ErrorKind::refused,
+                "--snapshot needs PostgreSQL 12 or later, which can copy a slot"};
+  }
+  const Route route = preparation_.before_creating(link.connection, slot_, new_slot);
+  try {
+    Founder founder{slot_, new_slot, settings_, connector_, delivery_, link};
+    if (const auto source = founder.run(route)) admission_.begin_after_snapshot(*source);
+  } catch (const Error& error) {
+    if (!waiter_.stop_requested()) delivery_.flush();
+    delivery_.close();
+    if (error.kind() != ErrorKind::interrupted) throw;
+    throw Error{ErrorKind::refused,
+                "interrupted: the snapshot is incomplete, and the next run begins it again"};
+  }
+}
 
 void Streamer::run(Link first) {
   std::optional<Error> failure;
@@ -114,7 +123,7 @@ Session::Ending Streamer::stream_once(Link& link) {
   const Lsn requested = plan.resumption.requested;
   spdlog::debug("starting log streaming at {} (slot {})", requested.text(), slot_);
   std::optional<pg::PublicationGuard> guard;
-  if (!route.publications.empty()) guard.emplace(link.connection, link.system.wal_end);
+  if (!route.publications.empty()) guard.emplace(link.connection);
   pg::CopyStream copy{link.connection, slot_, requested, route.options, guard ? &*guard : nullptr};
   if (settings_.exactly_once) {
     // Until now someone else could move the slot, and the server would skip ahead in silence.

@@ -40,6 +40,8 @@ class Bench {
 std::vector<Race> measure_throughput(Bench& bench, const std::string& only);
 void measure_latency(Bench& bench);
 void measure_memory(Bench& bench);
+/// Of the table as it is. Returns walcat's peak memory in megabytes.
+double race_snapshot(Bench& bench, const std::string& rows);
 void measure_huge_transaction(Bench& bench);
 void measure_idling(Bench& bench);
 

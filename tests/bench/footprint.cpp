@@ -22,11 +22,19 @@ double peak_megabytes(Bench& bench, Lsn end, const TempDir& folder = {}, const W
 
 void measure_memory(Bench& bench) {
   const double small = peak_megabytes(bench, bench.make_backlog(1000, 1000));
+  fmt::print("snapshots, and peak memory\n");
+  const double small_snapshot = race_snapshot(bench, "1M");
   const double large = peak_megabytes(bench, bench.make_backlog(10'000, 1000));
-  fmt::print("peak memory\n");
-  bench.judge(fmt::format("{:.1f} MB at 1M rows and {:.1f} MB at 10M: within 10%, and under 24 MB",
-                          small, large),
-              large <= small * 1.1 && std::max(small, large) < 24);
+  const double large_snapshot = race_snapshot(bench, "10M");
+  bench.judge(
+      fmt::format("snapshots take {:.1f} and {:.1f} MB: within 10%, and under 32 MB",
+                  small_snapshot, large_snapshot),
+      large_snapshot <= small_snapshot * 1.1 && std::max(small_snapshot, large_snapshot) < 32);
+  bench.judge(
+      fmt::format(
+          "streaming takes {:.1f} MB at 1M rows and {:.1f} MB at 10M: within 10%, and under 24 MB",
+          small, large),
+      large <= small * 1.1 && std::max(small, large) < 24);
 }
 
 void measure_huge_transaction(Bench& bench) {

@@ -149,6 +149,17 @@ TEST_P(Filters, HideColumnsOrRefuse) {
   }
 }
 
+TEST_P(Filters, KnowAPartitionWhoseCommitWaitsForAStandby) {
+  db.copy_slot("base", "s");
+  db.configure("synchronous_standby_names = walcat");
+  const auto client =
+      start(stream(source() + GetParam().words + Words{"--table=orders", "-s1", "-F1"}));
+  db.sql(
+      "CREATE TABLE high PARTITION OF orders FOR VALUES FROM (10) TO (20); INSERT INTO orders "
+      "VALUES (10)");
+  EXPECT_EQ(tables_in(output()), "high");
+}
+
 class Sieves : public DecodingTest {
  protected:
   Sieves() : DecodingTest({.settings = "log_replication_commands = on"}) {
@@ -181,14 +192,14 @@ TEST_F(Sieves, Wal2jsonKeepsItsBytesWhateverItsOptions) {
 TEST_F(Sieves, Wal2jsonDoesTheWorkWhereItCanSayTheSame) {
   db.create_slot("s", "wal2json");
   db.sql(R"(INSERT INTO "a b" VALUES (1); INSERT INTO other VALUES (1))");
-  const Outcome outcome =
-      read({"--table=public.a b", "--table=T", "--exclude-table=x.*", "--op=insert,message"});
+  const Outcome outcome = read(
+      {"--table=public.a b", "--table=public.T", "--exclude-table=x.*", "--op=insert,message"});
   EXPECT_EQ(jq(".change[].table", outcome.out), "a b");
   EXPECT_THAT(
       db.log(),
       HasSubstr(
-          R"("add-tables" 'public.a\ b,*.T,*.t', "filter-tables" 'x.*', "actions" 'insert')"));
-  read({"--table=t", "--table=oth*"});
+          R"("add-tables" 'public.a\ b,public.T,public.t', "filter-tables" 'x.*', "actions" 'insert')"));
+  read({"--table=t"});
   EXPECT_EQ(count(db.log(), "received replication command: START"), 2U);
   EXPECT_THAT(db.log().substr(db.log().rfind("START_REPLICATION")), Not(HasSubstr("add-tables")));
 }
@@ -200,6 +211,19 @@ TEST_F(Sieves, TestDecodingKeepsItsBytesAndShortensATruncate) {
   EXPECT_EQ(read({"--exclude-table=other", "-o", "include-xids=0"}),
             Outcome{.out = "BEGIN\ntable public.t: INSERT: id[integer]:1 v[text]:'a\nb'\n"
                            "table public.t, public.\"a b\": TRUNCATE: cascade\nCOMMIT\n"});
+}
+
+TEST_F(Sieves, AColumnOfAPartitionIsHiddenOrThatIsRefused) {
+  db.sql(
+      R"(CREATE TABLE users (id int PRIMARY KEY, password text) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF users DEFAULT;
+            CREATE PUBLICATION rooted FOR TABLE users WITH (publish_via_partition_root = true))");
+  db.create_slot("s", "pgoutput");
+  db.sql("INSERT INTO users VALUES (1, 'hush')");
+  EXPECT_THAT(
+      run(stream({"--format=json", "--publication=rooted", "--exclude-column=part.password"})),
+      exits(1, "hint: Name the root"));
+  db.sql("DROP TABLE part");
+  EXPECT_EQ(jq(".new", json({"--exclude-column=users.password"})), R"({"id":1})");
 }
 
 TEST_F(Sieves, AChangeKeepsItsNumberAndAKeyIsWholeOrNull) {

@@ -169,10 +169,10 @@ TEST_P(JsonSources, EachRowHasTheColumnsOfItsTimeEvenAfterTheTableIsGone) {
 
 TEST_P(JsonSources, EveryEncodingComesOutAsUtf8) {
   const std::vector<std::pair<std::string, std::string>> samples{
-      {"LATIN1", "é"},  {"LATIN9", "€"},     {"WIN1251", "ж"},       {"WIN1255", "ש"},
-      {"KOI8R", "ж"},   {"ISO_8859_7", "λ"}, {"EUC_JP", "表"},       {"EUC_KR", "한"},
-      {"EUC_CN", "表"}, {"EUC_TW", "表"},    {"EUC_JIS_2004", "表"}, {"WIN866", "ж"},
-      {"WIN874", "ก"},  {"SQL_ASCII", "😀"}};
+      {"LATIN1", "é"},        {"LATIN9", "€"},  {"WIN1251", "ж"},    {"WIN1255", "ש"},
+      {"WIN1258", "ê\u0323"}, {"KOI8R", "ж"},   {"ISO_8859_7", "λ"}, {"EUC_JP", "表"},
+      {"EUC_KR", "한"},       {"EUC_CN", "表"}, {"EUC_TW", "表"},    {"EUC_JIS_2004", "表"},
+      {"WIN866", "ж"},        {"WIN874", "ก"},  {"SQL_ASCII", "😀"}};
   for (const auto& [encoding, letter] : samples) {
     db.sql(fmt::format("CREATE DATABASE \"{0}\" ENCODING '{0}' LOCALE 'C' TEMPLATE template0",
                        encoding));
@@ -188,7 +188,7 @@ TEST_P(JsonSources, EveryEncodingComesOutAsUtf8) {
     const Words publication = pgoutput() ? Words{"--publication=p" + letter} : Words{};
     const Outcome outcome = run(
         stream_to("-", publication + until_now()) +
-        Words{"-S", "other", "-d", encoding, "--format=json", "--table=t?", "--table=t" + letter});
+        Words{"-S", "other", "-d", encoding, "--format=json", "--table=t?*", "--table=t" + letter});
     EXPECT_EQ(outcome.err, "") << encoding;
     EXPECT_EQ(jq(fmt::format(".content // [.table, .new[\"c{0}\"] == \"{0}\" * 2000]", letter),
                  outcome.out),

@@ -115,6 +115,8 @@ TEST(Options, ForSlotCareAreRefusedBeforeConnecting) {
       {streaming({"--dry-run"}), "--dry-run cannot"},
       {streaming({"--force"}), "only be specified with --drop-slot"},
       {streaming({"--peek", "--exactly-once"}), "--peek cannot"},
+      {streaming({"--snapshot", "--format=json"}), "--snapshot needs --create-slot"},
+      {streaming({"--snapshot", "--create-slot"}), "--snapshot needs --format"},
       {streaming({"--temporary"}), "needs --create-slot"},
       {streaming({"--temporary", "--create-slot", "--if-not-exists"}), "a slot that lasts"},
       {{"--check", "--warn-retaining=2GB", "--crit-retaining=1GB"}, "is above"}};

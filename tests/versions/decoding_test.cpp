@@ -46,6 +46,23 @@ TEST_P(Decoding, ARewriteIsNoInsert) {
   EXPECT_EQ(jq("[.table, .new.id]", json({"--exclude-column=v"})), R"(["t",2])");
 }
 
+TEST_P(Decoding, ABacklogIsNotDecodedWithTodaysDefinitions) {
+  db.sql("CREATE SCHEMA old; CREATE TABLE old.g (id int PRIMARY KEY, n int, v text)");
+  db.create_slot("s", "pgoutput");
+  db.create_slot("text");
+  db.sql("INSERT INTO old.g VALUES (1, 2, 'hello'); DELETE FROM old.g");
+  db.sql(
+      "ALTER TABLE old.g ALTER id TYPE bigint, ALTER n TYPE text; ALTER TABLE old.g RENAME v TO w;"
+      "ALTER SCHEMA old RENAME TO new; ALTER PUBLICATION everything SET (publish = 'insert')");
+  for (const Words& slot : {Words{"--publication=everything"}, Words{"-Stext"}}) {
+    const Outcome outcome = run(walcat({"--create-slot", "--if-not-exists", "--start", "--drain",
+                                        "--format=json", "--table=g"}) +
+                                slot);
+    EXPECT_EQ(jq("[.op, .schema, .new]", outcome.out) + outcome.err,
+              R"(["insert","old",{"id":1,"n":2,"v":"hello"}] ["delete","old",null])");
+  }
+}
+
 TEST_P(Decoding, Wal2jsonNeedsNoPlugin) {
   db.create_slot("s", "pgoutput");
   insert(1, 1);
@@ -146,9 +163,9 @@ TEST_P(Publications, ThatAreYoungerThanTheSlotKeepTheBacklog) {
   insert(1);
   db.sql("CREATE PUBLICATION young FOR TABLE t");
   const Lsn end = db.wal_end();
-  for (const char* format : {"--format=raw", "--format=json"}) {
-    EXPECT_THAT(run(stream({"--publication=young", format, "-s1", "-F1"})),
-                exits(1, "when its publication did not exist", "\"young\"", "--startpos=0/"));
+  for (const Words& how : {Words{}, Words{"--format=json", "--table=t"}}) {
+    EXPECT_THAT(run(stream(Words{"--publication=young", "-s1", "-F1"} + how)),
+                exits(1, "when its publication did not exist", "\"young\"", "--startpos"));
     await([&] { return !db.active("s"); });
   }
   EXPECT_EQ(jq(".new.id", json()), "1");

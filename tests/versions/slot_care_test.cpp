@@ -120,7 +120,8 @@ TEST_P(Care, CountsAnewForASlotThatMovedWasActiveOrWasRecreated) {
   holder->stop(SIGKILL);
   await([&] { return !db.active("s"); });
   db.sql(
-      "SELECT pg_logical_slot_get_changes('moved', NULL, NULL); SELECT pg_drop_replication_slot('recreated')");
+      "SELECT pg_logical_slot_get_changes('moved', NULL, NULL); SELECT "
+      "pg_drop_replication_slot('recreated')");
   db.create_slot("recreated");
   insert(1);
   EXPECT_EQ(jq(".inactive_seconds != null", care({"--list-slots", "--format=json"}).out),
@@ -170,7 +171,8 @@ TEST_P(Care, LeavesASlotThatIsUsedOrVanishesBetweenListingAndDropping) {
   }
   const auto consumer = start(stream());
   db.sql(
-      "SELECT pg_logical_slot_get_changes('read', NULL, NULL); SELECT pg_drop_replication_slot('vanishing')");
+      "SELECT pg_logical_slot_get_changes('read', NULL, NULL); SELECT "
+      "pg_drop_replication_slot('vanishing')");
   proxy.release();
   const Outcome outcome = pruner.wait();
   EXPECT_THAT(outcome, exits(0));
@@ -229,6 +231,8 @@ TEST_P(Care, WorksOnAStandbyAndSparesSynchronisedSlots) {
     db.sql("SELECT pg_create_logical_replication_slot('copied', 'pgoutput', false, false, true)");
     await([&] {
       db.sql("SELECT pg_replication_slot_advance('copied', pg_log_standby_snapshot())");
+      const Lsn position = db.confirmed("copied");
+      await([&] { return standby.lsn("SELECT pg_last_wal_replay_lsn()") >= position; });
       standby.sql("SELECT pg_sync_replication_slots()");
       return standby.slot("copied", "NOT temporary") == "t";
     });

@@ -32,6 +32,8 @@ class Encoding {
   /// Null for UTF-8.
   Converter decoder_;
   Converter encoder_;
+  /// iconv() would join a letter and its accent, which the server does not.
+  bool byte_by_byte_ = false;
 };
 
 }  // namespace walcat

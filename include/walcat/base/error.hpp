@@ -28,10 +28,12 @@ enum class ErrorKind : std::uint8_t {
   slot_busy,               ///< Subject: the holder.
   slot_in_other_database,  ///< Subject: that database.
   wal2json_too_large,
-  publication_too_young,  ///< Subject: the end of WAL.
+  publication_too_young,
+  snapshot_disturbed,
 
   slot_invalidated,  ///< Subject: the reason.
   other_cluster,
+  slot_missing,
   gap,  ///< The server cannot continue a checkpoint. Subject: where it can go on.
 
   write,

@@ -31,6 +31,7 @@ class Pattern {
 
   /// Compares from the right: names for which there is no part may be anything.
   bool matches(const std::vector<std::string>& names) const;
+  Pattern without_last_part() const;
   const std::vector<Glob>& parts() const { return parts_; }
   const std::string& text() const { return text_; }
 

@@ -37,6 +37,7 @@ struct SlotSettings {
   bool failover = false;
   bool if_not_exists = false;
   bool temporary = false;
+  bool exports_snapshot = false;
 
   std::string plugin_or_default() const { return plugin.value_or("test_decoding"); }
 };
@@ -116,6 +117,7 @@ struct StreamSettings {
   Duration stall_timeout = std::chrono::seconds{60};
   bool loop = true;
   bool exactly_once = false;
+  bool snapshot = false;
   /// End once all that was committed before the start is delivered. A peek does too.
   bool drain = false;
   bool peek = false;
@@ -124,6 +126,8 @@ struct StreamSettings {
   Lsn accepted_gap;
   RotationSettings rotation;
 
+  /// For messages.
+  std::string destination() const { return "file \"" + file + '"'; }
   bool to_stdout() const { return file == "-"; }
   /// Whether a later run takes up the slot where this one leaves it.
   bool has_next_run() const { return !peek && !temporary; }

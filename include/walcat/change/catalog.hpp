@@ -13,7 +13,8 @@ namespace walcat::change {
 
 struct Ancestry {
   bool exists = false;
-  /// The tables that it is a partition of, the nearest first.
+  /// The tables that it is a partition of, the nearest first. If it does not exist yet, those
+  /// that the transaction which is creating it may have made it a partition of.
   std::vector<QualifiedName> ancestors;
   /// The end of WAL before the catalog was read.
   Lsn position;
@@ -25,6 +26,7 @@ struct ColumnFacts {
   Oid type_oid = 0;
   bool not_null = false;
   bool in_primary_key = false;
+  bool key_is_deferrable = false;
   std::optional<std::string> default_value;
 };
 

@@ -56,7 +56,11 @@ struct Transaction {
   Lsn commit_lsn;  ///< The commit record's start.
   std::optional<Time> time;
   std::optional<std::string> origin;
-  Lsn end_lsn;  ///< Known only at the commit.
+  /// Its inserts are the rows that were there when the slot was created.
+  bool is_snapshot = false;
+  // Known only at the commit.
+  Lsn end_lsn;
+  std::uint64_t changes = 0;
 };
 
 /// What a decoder tells. If a call throws, it has had no effect and may be repeated.

@@ -40,6 +40,8 @@ struct Annotation {
   bool wanted = true;
   bool has_key = false;
   bool hides_columns = false;
+  /// The catalog did not have the table.
+  bool guessed = false;
   /// The catalog was read at this time, and at this end of WAL.
   Instant time;
   Lsn position;

@@ -32,6 +32,7 @@ class JsonFormatter final : public change::Formatter {
   const Encoding& encoding_;
   RecordWriter& out_;
   std::string line_;
+  bool in_snapshot_ = false;
   // The transaction's members, which go before and after "seq".
   std::string xid_;
   std::string lsn_and_time_;

@@ -15,6 +15,7 @@ inline constexpr int first_version_with_failover = 170000;
 /// Leaves out what the server is too old for.
 std::string create_slot_command(std::string_view slot, const SlotSettings& settings,
                                 int server_version);
+std::string enable_failover_command(std::string_view slot);
 std::string drop_slot_command(std::string_view slot);
 std::string start_replication_command(std::string_view slot, Lsn start,
                                       const PluginOptions& options);

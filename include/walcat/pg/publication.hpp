@@ -26,6 +26,10 @@ std::set<change::Oid> published_tables(Connection& connection, const Publication
 void warn_of_unpublished(const UserTables& tables, const std::set<change::Oid>& published,
                          const FilterSettings& filter, const Encoding& encoding);
 
+/// Throws `refused` if --exclude-column names a partition whose rows come under its root's name.
+void require_columns_can_be_hidden(const UserTables& tables, const std::set<change::Oid>& published,
+                                   const FilterSettings& filter, const Encoding& encoding);
+
 /// Publishes the tables that the filter wants now. Throws `refused`, having created nothing, if
 /// there are none or if that would break the application's statements.
 void create_publication(Connection& connection, const std::string& name,

@@ -11,8 +11,7 @@ namespace walcat::pg {
 /// but 18 only warns and goes on without the change. While the guard lives, it hears that warning.
 class PublicationGuard {
  public:
-  /// `wal_end` is where the user can skip to.
-  PublicationGuard(Connection& connection, Lsn wal_end);
+  explicit PublicationGuard(Connection& connection);
   PublicationGuard(const PublicationGuard&) = delete;
   PublicationGuard& operator=(const PublicationGuard&) = delete;
   ~PublicationGuard();
@@ -22,14 +21,13 @@ class PublicationGuard {
     if (complaint_) fail(*complaint_);
   }
   /// Throws if this error has the same cause.
-  void check(const Result& error) const;
+  static void check(const Result& error);
 
  private:
   static void hear(void* guard, const PGresult* notice);
-  [[noreturn]] void fail(const std::string& complaint) const;
+  [[noreturn]] static void fail(const std::string& complaint);
 
   PGconn* handle_;
-  Lsn wal_end_;
   PQnoticeReceiver usual_receiver_;
   std::optional<std::string> complaint_;
 };

@@ -39,6 +39,9 @@ class Scanner {
 std::string name_of(std::string_view identifier);
 change::QualifiedName table_name(std::string_view spelling);
 
+/// Server 10 shows a table that is being rewritten as inserts into one named pg_temp_N.
+bool is_rewrite(const change::QualifiedName& table, int server_version);
+
 /// What comes between "table " and the colon after the operation.
 struct Head {
   std::vector<std::string_view> tables;

@@ -32,7 +32,8 @@ std::unique_ptr<Translator> test_decoding_decoder(change::Listener& listener, in
 // A sieve keeps the plugin's own format, and leaves out the changes that are not wanted and the
 // transactions that this empties.
 
-std::unique_ptr<Translator> test_decoding_sieve(change::Annotator& annotator, RecordWriter& out);
+std::unique_ptr<Translator> test_decoding_sieve(change::Annotator& annotator, RecordWriter& out,
+                                                int server_version);
 /// `options` are the user's. The plugin must be given `wal2json_sieve_options` of them.
 std::unique_ptr<Translator> wal2json_sieve(const PluginOptions& options,
                                            change::Annotator& annotator, RecordWriter& out);

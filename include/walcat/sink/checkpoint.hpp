@@ -23,6 +23,10 @@ struct Checkpoint {
   std::uint32_t content_crc = 0;  ///< Of all bytes before the offset.
   std::uint32_t tail_crc = 0;     ///< Of the last `tail_size` of them.
 
+  /// The offset and the content's CRC before an unconfirmed snapshot.
+  std::uint64_t snapshot_offset = 0;
+  std::uint32_t snapshot_crc = 0;
+
   static constexpr std::uint64_t tail_size = 4096;
 
   bool operator==(const Checkpoint&) const = default;

@@ -31,7 +31,10 @@ class CheckpointedOutput final : public Output {
 
   File& file() const override { return *file_; }
   std::uint64_t size() const override { return offset_; }
-  bool at_end() const override { return offset_ == size_; }
+  /// An unconfirmed snapshot may yet have to be cut out.
+  bool can_be_left() const override {
+    return offset_ == size_ && marked_.source.snapshot != Source::Snapshot::unconfirmed;
+  }
   void open_successor() override;
 
  private:
@@ -39,6 +42,7 @@ class CheckpointedOutput final : public Output {
   /// Puts the mark after all that `file` holds.
   void keep_content(const File& file);
   void go_to_mark();
+  void begin_snapshot(bool again);
   /// After a gap the server will not send again what lies beyond the checkpoint.
   void set_aside_the_rest();
   void cut(std::uint64_t size);

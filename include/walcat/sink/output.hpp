@@ -37,8 +37,8 @@ class Output {
   virtual File& file() const = 0;
   /// Up to the last byte written.
   virtual std::uint64_t size() const = 0;
-  /// Whether the file ends with the last byte written, so that it can be left at a mark.
-  virtual bool at_end() const { return true; }
+  /// Whether it is done with if the last byte written is at a mark.
+  virtual bool can_be_left() const { return true; }
   /// Leaves the file, which has been synced, for the one that now has its name.
   virtual void open_successor() = 0;
 };

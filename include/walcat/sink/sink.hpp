@@ -16,8 +16,12 @@ namespace walcat::sink {
 
 /// Where records come from, and from which position on.
 struct Source {
+  /// One is unconfirmed until a stream follows it. Before its rows are marked, the position is 0/0.
+  enum class Snapshot : std::uint8_t { none, unconfirmed, complete };
+
   Place place;
   std::string plugin;
+  Snapshot snapshot = Snapshot::none;
 
   bool operator==(const Source&) const = default;
 };
@@ -56,6 +60,7 @@ class Sink {
   virtual std::optional<Source> checkpoint() const { return std::nullopt; }
 
   /// A connection has begun to stream. The destination is not touched before the first call.
+  /// If a snapshot begins, it replaces an unconfirmed one where that can be done.
   virtual void open(const Source& source) = 0;
   virtual void write(const Record& record) = 0;
   /// The records so far end at `position`, between two transactions. It may be 0/0.

@@ -21,6 +21,8 @@ class Admission {
     std::string warning;
   };
 
+  void begin_after_snapshot(const sink::Source& source) { last_ = source; }
+
   /// Whether `plan` needs the server's switch points.
   bool timeline_changed(const pg::System& system) const;
   /// Throws if it is another cluster, unless --accept-gap may settle that.

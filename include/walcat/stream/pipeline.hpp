@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "walcat/base/encoding.hpp"
@@ -22,6 +21,8 @@ class Pipeline final : private RecordWriter {
            Encoding encoding, change::Catalog& catalog, RecordWriter& out);
 
   const std::string& plugin() const { return plugin_; }
+  /// The way in for a snapshot's rows, if the route is decoded.
+  change::Selector& selector() { return *selector_; }
   plugin::Translator& entrance() { return *entrance_; }
 
  private:
@@ -40,7 +41,7 @@ class Pipeline final : private RecordWriter {
   change::Annotator annotator_;
   format::Wal2jsonOptions wal2json_;
   std::unique_ptr<change::Formatter> formatter_;
-  std::optional<change::Selector> selector_;
+  std::unique_ptr<change::Selector> selector_;
   std::unique_ptr<plugin::Translator> entrance_;
 };
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "walcat/base/settings.hpp"
-#include "walcat/pg/connection.hpp"
+#include "walcat/pg/connector.hpp"
 #include "walcat/pg/slot_state.hpp"
 #include "walcat/stream/route.hpp"
 
@@ -14,12 +14,13 @@ namespace walcat::stream {
 /// nothing, and no call reaches the server.
 class Preparation {
  public:
-  Preparation(const OutputSettings& settings, bool exactly_once)
-      : settings_(settings), exactly_once_(exactly_once) {}
+  Preparation(const OutputSettings& settings, bool exactly_once, pg::Connector& connector)
+      : settings_(settings), connector_(connector), exactly_once_(exactly_once) {}
 
-  /// Throws if the slot that is about to be created could not be streamed.
-  void before_creating(pg::Connection& connection, const std::string& slot,
-                       const SlotSettings& new_slot);
+  /// Throws if the slot that is about to be created could not be streamed. The route is empty if
+  /// there is nothing to find out.
+  Route before_creating(pg::Connection& connection, const std::string& slot,
+                        const SlotSettings& new_slot);
   /// For each connection.
   Route before_streaming(pg::Connection& connection, const pg::SlotState& slot);
 
@@ -28,6 +29,7 @@ class Preparation {
   void survey(pg::Connection& connection, const Route& route, const Encoding& encoding);
 
   const OutputSettings& settings_;
+  pg::Connector& connector_;
   bool exactly_once_;
   bool surveyed_ = false;
   /// Decided once, because a transaction that comes again must come the same.

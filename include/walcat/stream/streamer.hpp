@@ -7,23 +7,14 @@
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/connector.hpp"
 #include "walcat/pg/server_catalog.hpp"
-#include "walcat/pg/system.hpp"
 #include "walcat/stream/admission.hpp"
 #include "walcat/stream/delivery.hpp"
+#include "walcat/stream/link.hpp"
 #include "walcat/stream/pipeline.hpp"
 #include "walcat/stream/preparation.hpp"
 #include "walcat/stream/session.hpp"
 
 namespace walcat::stream {
-
-/// A replication connection, and the server that it reached.
-struct Link {
-  pg::Connection connection;
-  pg::System system;
-};
-
-/// Connects, and gives new files the same access for the group as the server's own have.
-Link open_link(pg::Connector& connector);
 
 /// Streams a slot through as many connections as it takes.
 class Streamer {
@@ -31,6 +22,9 @@ class Streamer {
   /// Throws, having changed nothing, if the output cannot be used as the settings ask.
   Streamer(std::string slot, const StreamSettings& settings, Preparation& preparation,
            pg::Connector& connector, Waiter& waiter);
+
+  /// Creates the slot, unless it exists, and first delivers the rows that are there.
+  void create_with_snapshot(Link& link, const SlotSettings& new_slot);
 
   /// Returns at --endpos, at the end of a drain, or on a stop signal. Throws an error that is not
   /// to be retried.

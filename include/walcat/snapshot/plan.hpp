@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "walcat/base/settings.hpp"
+#include "walcat/change/table.hpp"
+#include "walcat/pg/connection.hpp"
+
+namespace walcat::snapshot {
+
+/// What the stream that follows will have, and so what the snapshot must.
+struct Scope {
+  std::string plugin;
+  std::vector<std::string> publications;
+  FilterSettings filter;
+  /// A further condition on the schema and the name, in UTF-8.
+  std::function<bool(const std::string&, const std::string&)> wants;
+};
+
+/// The rows that go out under one table's name.
+struct Part {
+  /// As the plugin would describe it.
+  change::Table table;
+  std::string in_sql;
+  /// Gives a value for each of its columns.
+  std::string query;
+  /// It, and its partitions if it has any.
+  std::vector<change::Oid> storage;
+};
+
+/// The connection must be in the server's encoding.
+std::vector<Part> plan(pg::Connection& connection, const Scope& scope);
+
+}  // namespace walcat::snapshot

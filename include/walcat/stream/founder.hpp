@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/pg/server_catalog.hpp"
+#include "walcat/stream/delivery.hpp"
+#include "walcat/stream/link.hpp"
+
+namespace walcat::stream {
+
+/// Creates a slot for --snapshot. The slot gets its name only when the rows are durable, so a slot
+/// of that name means a complete snapshot, and an interrupted one leaves nothing on the server.
+class Founder {
+ public:
+  Founder(const std::string& slot, const SlotSettings& new_slot, const StreamSettings& settings,
+          pg::Connector& connector, Delivery& delivery, Link& link)
+      : slot_(slot),
+        new_slot_(new_slot),
+        settings_(settings),
+        connector_(connector),
+        delivery_(delivery),
+        link_(link) {}
+
+  /// Returns where the stream begins; nothing if the slot is there already.
+  std::optional<sink::Source> run(const Route& route);
+
+ private:
+  void accept_existing_slot();
+  void require_a_new_beginning() const;
+  void require_free_slots(pg::Connection& connection) const;
+  /// Under a new temporary slot.
+  sink::Source take_snapshot(const std::string& temporary, const Route& route,
+                             pg::Connection& connection, bool on_standby);
+  void enable_failover();
+
+  const std::string& slot_;
+  const SlotSettings& new_slot_;
+  const StreamSettings& settings_;
+  pg::Connector& connector_;
+  Delivery& delivery_;
+  Link& link_;
+};
+
+}  // namespace walcat::stream

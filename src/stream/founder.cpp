@@ -1,0 +1,152 @@
+#include "walcat/stream/founder.hpp"
+
+#include <filesystem>
+
+#include <spdlog/spdlog.h>
+
+#include "walcat/format/json_value.hpp"
+#include "walcat/pg/slot_actions.hpp"
+#include "walcat/pg/slot_state.hpp"
+#include "walcat/stream/snapshot_copy.hpp"
+
+namespace walcat::stream {
+namespace {
+
+using Snapshot = sink::Source::Snapshot;
+
+constexpr int most_attempts = 5;
+
+snapshot::Scope scope_of(const Route& route, const OutputSettings& output) {
+  snapshot::Scope scope{route.plugin, route.publications, output.filter};
+  if (output.format == Format::wal2json) {
+    scope.wants = std::bind_front(&format::Wal2jsonOptions::wants_table,
+                                  format::Wal2jsonOptions::parse(output.options));
+  }
+  return scope;
+}
+
+}  // namespace
+
+std::optional<sink::Source> Founder::run(const Route& route) {
+  const pg::SlotState state = pg::read_slot_state(link_.connection, slot_);
+  if (state.presence != pg::SlotState::Presence::absent) {
+    accept_existing_slot();
+    return std::nullopt;
+  }
+  require_a_new_beginning();
+
+  pg::Connection connection = connector_.ordinary();
+  connection.use_server_encoding();
+  snapshot::lift_timeouts(connection);
+  snapshot::lift_timeouts(link_.connection);
+  if (settings_.output.format == Format::json)
+    connection.query(format::json_session_settings, "set up the session");
+  if (!new_slot_.temporary) require_free_slots(connection);
+
+  const std::string temporary = new_slot_.temporary ? slot_ : temporary_slot_name();
+  std::optional<sink::Source> source;
+  for (int attempt = 1; !source; ++attempt) {
+    try {
+      source = take_snapshot(temporary, route, connection, state.on_standby);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::snapshot_disturbed || attempt == most_attempts) throw;
+      spdlog::info("{}; taking another", error.what());
+      connection.query("ROLLBACK", "give up the snapshot");
+      pg::drop_slot(link_.connection, temporary);
+    }
+  }
+
+  connection.query("COMMIT", "end the snapshot");
+  if (!new_slot_.temporary) {
+    pg::copy_slot(connection, temporary, slot_);
+    enable_failover();
+    pg::drop_slot(link_.connection, temporary);
+  }
+  return source;
+}
+
+void Founder::accept_existing_slot() {
+  SlotSettings probe = new_slot_;
+  probe.failover = false;
+  pg::create_slot(link_.connection, connector_, slot_, probe);  // For its error, or its warning.
+  if (!settings_.exactly_once) {
+    spdlog::warn("replication slot \"{}\" exists, so no snapshot is taken", slot_);
+    return;
+  }
+  const auto recorded = delivery_.sink().checkpoint();
+  if (!recorded || recorded->snapshot == Snapshot::none || !recorded->place.position) {
+    throw Error{ErrorKind::refused,
+                fmt::format("replication slot \"{}\" exists, but {} has no snapshot of it", slot_,
+                            settings_.destination()),
+                "A snapshot can be taken only as its slot is created. Drop the slot, or leave out "
+                "--snapshot."};
+  }
+  if (recorded->snapshot == Snapshot::unconfirmed) enable_failover();  // The last run may not have.
+}
+
+void Founder::require_a_new_beginning() const {
+  const auto recorded = delivery_.sink().checkpoint();
+  if (recorded && recorded->snapshot != Snapshot::unconfirmed) {
+    throw Error{ErrorKind::slot_missing,
+                fmt::format("replication slot \"{}\" is gone, but {} holds its stream up to {}",
+                            slot_, settings_.destination(), recorded->place.position.text())};
+  }
+  std::error_code unknown;
+  const bool appends = !settings_.exactly_once &&
+                       std::filesystem::file_size(settings_.file, unknown) > 0 && !unknown;
+  if (recorded) spdlog::info("the last snapshot was interrupted; beginning again");
+  if (appends && !settings_.to_stdout()) {
+    spdlog::warn("beginning the snapshot again, after what {} holds", settings_.destination());
+  }
+}
+
+void Founder::require_free_slots(pg::Connection& connection) const {
+  const auto free = connection
+                        .query(
+                            "SELECT current_setting('max_replication_slots')::int - count(*) AS "
+                            "free FROM pg_replication_slots",
+                            "count the free slots")
+                        .number<int>("free");
+  if (free < 2) {
+    throw Error{ErrorKind::no_free_slot,
+                fmt::format("a snapshot for \"{}\" needs two free replication slots for a moment, "
+                            "and the server has {}",
+                            slot_, free.value_or(0))};
+  }
+}
+
+sink::Source Founder::take_snapshot(const std::string& temporary, const Route& route,
+                                    pg::Connection& connection, bool on_standby) {
+  const pg::NewSlot made =
+      pg::create_slot(link_.connection, connector_, temporary,
+                      {.plugin = route.plugin, .temporary = true, .exports_snapshot = true});
+  snapshot::Reader reader{connection, made.snapshot, scope_of(route, settings_.output)};
+  link_.system =
+      pg::identify_system(link_.connection);  // Any command ends the exporting transaction.
+
+  sink::Source source{.place = {link_.system.cluster, link_.system.timeline, on_standby},
+                      .plugin = route.plugin,
+                      .snapshot = Snapshot::unconfirmed};
+  delivery_.sink().open(source);
+  pg::ServerCatalog catalog{connector_};
+  const OutputSettings& output = settings_.output;
+  // Rows have to be formatted here even where the plugin formats the stream.
+  const Route decoded{
+      .way = Route::Way::decoded,
+      .plugin = route.plugin,
+      .indivisible = output.format == Format::wal2json &&
+                     format::Wal2jsonOptions::parse(output.options).has_indivisible_transactions()};
+  Pipeline pipeline{
+      decoded, settings_.output,          connection.server_version(), connection.server_encoding(),
+      catalog, delivery_.relay().outlet()};
+  SnapshotCopy{reader, pipeline.selector(), delivery_, settings_, connection.waiter()}.run(
+      decoded, made.position);
+  source.place.position = made.position;
+  return source;
+}
+
+void Founder::enable_failover() {
+  if (new_slot_.failover) pg::enable_failover(link_.connection, slot_);
+}
+
+}  // namespace walcat::stream
