@@ -1,10 +1,9 @@
 #include <csignal>
 #include <cstdlib>
 
-#include <spdlog/spdlog.h>
-
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/cli/command.hpp"
 #include "walcat/pg/connector.hpp"
@@ -106,7 +105,7 @@ int main(int argc, char** argv) {
   try {
     return walcat::run({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {
-    spdlog::error("{}", error.what());
+    walcat::log::write(walcat::log::Level::error, error.what());
     return walcat::exit_error;
   }
 }

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <spdlog/spdlog.h>
-
+#include "walcat/base/log.hpp"
 #include "walcat/format/json_text.hpp"
 
 namespace walcat::format {
@@ -56,7 +55,7 @@ const TableText& Wal2jsonFacts::of(const Table& table) {
         text.columns.emplace_back(describe(column, facts_of(column, table, catalog)));
     if (key_in_stream) described.in_primary_key = column.in_identity;
     if (column.hidden && column.in_identity && !table.full_identity) {
-      spdlog::warn(
+      log::warn(
           "--exclude-column hides a part of the replica identity of \"{}\", so its updates and "
           "deletes do not identify one row",
           encoding_.to_utf8(table.name.name));

@@ -14,8 +14,6 @@ namespace {
 
 using Options = Wal2jsonOptions;
 
-constexpr auto npos = std::string_view::npos;
-
 Error bad_value(const PluginOption& option, std::string cure) {
   return {ErrorKind::refused,
           fmt::format(R"(could not parse value "{}" for parameter "{}")", option.value.value_or(""),
@@ -25,10 +23,10 @@ Error bad_value(const PluginOption& option, std::string cure) {
 
 std::size_t find_unescaped(std::string_view text, std::string_view characters) {
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (characters.find(text[at]) != npos) return at;
+    if (characters.find(text[at]) != std::string_view::npos) return at;
     if (text[at] == '\\') ++at;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 std::string unescaped(std::string_view text) {
@@ -54,7 +52,7 @@ std::vector<std::string> items(const PluginOption& option) {
       throw bad_value(option, "Separate items by commas, and put a backslash before a space.");
     }
     found.emplace_back(item.substr(0, space));
-    if (comma == npos) return found;
+    if (comma == std::string_view::npos) return found;
     rest.remove_prefix(comma + 1);
   }
 }
@@ -65,7 +63,8 @@ void add_tables(const PluginOption& option, std::vector<TableChoice>& tables) {
   };
   for (const std::string_view item : items(option)) {
     const auto dot = find_unescaped(item, ".");
-    if (dot == npos) throw bad_value(option, "Write each table as SCHEMA.TABLE; either may be *.");
+    if (dot == std::string_view::npos)
+      throw bad_value(option, "Write each table as SCHEMA.TABLE; either may be *.");
     tables.push_back({part(item.substr(0, dot)), part(item.substr(dot + 1))});
   }
 }

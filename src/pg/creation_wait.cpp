@@ -1,8 +1,7 @@
 #include "walcat/pg/creation_wait.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/slot_state.hpp"
 
@@ -64,11 +63,11 @@ Result execute_creation(Connection& connection, Connector& connector, const std:
                                PQbackendPID(connection.handle()));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
-      spdlog::debug("{}", error.what());
+      log::debug("{}", error.what());
       can_ask = false;
     }
     if (!told || (!obstacle.xid.empty() && obstacle.xid != told)) {
-      spdlog::info("creating the slot waits for {}", obstacle.description);
+      log::info("creating the slot waits for {}", obstacle.description);
       told = obstacle.xid;
     }
   }

@@ -10,9 +10,9 @@ namespace walcat::pg {
 namespace {
 
 /// Shows the prompt, and hides typing for as long as it lives.
-class Prompt {
+class QuietPrompt {
  public:
-  Prompt(int input, int output)
+  QuietPrompt(int input, int output)
       : input_(input), output_(output), is_terminal_(::tcgetattr(input, &saved_) == 0) {
     if (is_terminal_) {
       termios silent = saved_;
@@ -21,9 +21,9 @@ class Prompt {
     }
     say("Password: ");
   }
-  Prompt(const Prompt&) = delete;
-  Prompt& operator=(const Prompt&) = delete;
-  ~Prompt() {
+  QuietPrompt(const QuietPrompt&) = delete;
+  QuietPrompt& operator=(const QuietPrompt&) = delete;
+  ~QuietPrompt() {
     if (is_terminal_) ::tcsetattr(input_, TCSAFLUSH, &saved_);
     say("\n");
   }
@@ -56,7 +56,7 @@ std::optional<std::string> read_line(int input, Waiter& waiter) {
 std::optional<std::string> ask_password(Waiter& waiter) {
   const Descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)};
   const int input = terminal ? terminal.get() : STDIN_FILENO;
-  const Prompt prompt{input, terminal ? terminal.get() : STDERR_FILENO};
+  const QuietPrompt prompt{input, terminal ? terminal.get() : STDERR_FILENO};
   return read_line(input, waiter);
 }
 

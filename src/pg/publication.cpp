@@ -4,9 +4,9 @@
 #include <map>
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::pg {
@@ -121,11 +121,11 @@ void warn_of_unpublished(const UserTables& tables, const std::set<Oid>& publishe
     if (!wanted && comes) merged.push_back(&table);
   }
   if (!missing.empty()) {
-    spdlog::warn("tables that match --table are not published: {}", name_some(missing, encoding));
+    log::warn("tables that match --table are not published: {}", name_some(missing, encoding));
   }
   if (!merged.empty()) {
-    spdlog::warn("partitions that are published under their root's name cannot be excluded: {}",
-                 name_some(merged, encoding));
+    log::warn("partitions that are published under their root's name cannot be excluded: {}",
+              name_some(merged, encoding));
   }
 }
 
@@ -165,11 +165,11 @@ void create_publication(Connection& connection, const std::string& name,
   for (const UserTable* table : chosen) {
     items.push_back("ONLY " + table->in_sql);  // Not the tables that inherit from it.
     if (table->partitioned && table->defect != IdentityDefect::none) {
-      spdlog::warn("{} has no usable primary key: each new partition needs a replica identity",
-                   encoding.to_utf8(table->in_sql));
+      log::warn("{} has no usable primary key: each new partition needs a replica identity",
+                encoding.to_utf8(table->in_sql));
     }
   }
-  spdlog::debug("creating publication \"{}\" for {}", name, name_some(chosen, encoding));
+  log::debug("creating publication \"{}\" for {}", name, name_some(chosen, encoding));
   const Result result = connection.execute(fmt::format(
       "CREATE PUBLICATION {} FOR TABLE {}{}", enquote(encoding.from_utf8(name), '"'),
       fmt::join(items, ", "),

@@ -1,8 +1,7 @@
 #include "walcat/pg/slot_actions.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/pg/commands.hpp"
 #include "walcat/pg/creation_wait.hpp"
 #include "walcat/pg/diagnosis.hpp"
@@ -15,10 +14,10 @@ using namespace std::chrono_literals;
 
 void warn_of_missing_features(const SlotSettings& settings, int server_version) {
   if (settings.two_phase && server_version < first_version_with_two_phase) {
-    spdlog::warn("ignoring --enable-two-phase, which needs PostgreSQL 15 or later");
+    log::warn("ignoring --enable-two-phase, which needs PostgreSQL 15 or later");
   }
   if (settings.failover && server_version < first_version_with_failover) {
-    spdlog::warn("ignoring --enable-failover, which needs PostgreSQL 17 or later");
+    log::warn("ignoring --enable-failover, which needs PostgreSQL 17 or later");
   }
 }
 
@@ -26,8 +25,8 @@ void warn_of_other_plugin(Connection& connection, const std::string& slot,
                           const std::string& wanted) {
   const SlotState state = read_slot_state(connection, slot);
   if (state.presence == SlotState::Presence::present && state.plugin != wanted) {
-    spdlog::warn(R"(replication slot "{}" already exists with plugin "{}", not "{}")", slot,
-                 state.plugin, wanted);
+    log::warn(R"(replication slot "{}" already exists with plugin "{}", not "{}")", slot,
+              state.plugin, wanted);
   }
 }
 
@@ -46,7 +45,7 @@ Error cancel_creation(Connection& connection, const std::string& slot) {
     if (result->succeeded()) drop_slot(connection, slot);
     if (result->succeeded() || !result->sqlstate().empty()) return {ErrorKind::refused, cancelled};
   } catch (const Error& error) {
-    spdlog::debug("{}", error.what());
+    log::debug("{}", error.what());
   }
   return {ErrorKind::refused,
           fmt::format("could not cancel the creation of replication slot \"{}\"", slot),
@@ -57,7 +56,7 @@ Error cancel_creation(Connection& connection, const std::string& slot) {
 
 NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
                     const SlotSettings& settings) {
-  spdlog::debug("creating replication slot \"{}\"", slot);
+  log::debug("creating replication slot \"{}\"", slot);
   if (settings.temporary && connection.server_version() < 100000) {
     throw Error{ErrorKind::refused, "--temporary needs PostgreSQL 10 or later"};
   }
@@ -80,7 +79,7 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
 }
 
 void copy_slot(Connection& connection, const std::string& from, const std::string& to) {
-  spdlog::debug("creating replication slot \"{}\"", to);
+  log::debug("creating replication slot \"{}\"", to);
   connection.query(fmt::format("SELECT pg_copy_logical_replication_slot({}, {}, false)",
                                connection.quote(from), connection.quote(to)),
                    fmt::format("create replication slot \"{}\"", to));
@@ -95,7 +94,7 @@ void enable_failover(Connection& connection, const std::string& slot) {
 }
 
 void drop_slot(Connection& connection, const std::string& slot, bool if_exists) {
-  spdlog::debug("dropping replication slot \"{}\"", slot);
+  log::debug("dropping replication slot \"{}\"", slot);
   const std::string command = drop_slot_command(slot);
   const Result result = connection.execute(command);
   if (result.succeeded() || (if_exists && result.sqlstate() == sqlstate::undefined_object)) return;
@@ -103,7 +102,7 @@ void drop_slot(Connection& connection, const std::string& slot, bool if_exists) 
 }
 
 void drop_slot_by_force(Connection& connection, const std::string& slot, bool if_exists) {
-  spdlog::debug("dropping replication slot \"{}\"", slot);
+  log::debug("dropping replication slot \"{}\"", slot);
   const std::string name = connection.quote(slot);
   const std::string failure = fmt::format("could not drop replication slot \"{}\"", slot);
   for (const Instant deadline = Clock::now() + 10s;;

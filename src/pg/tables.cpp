@@ -4,8 +4,7 @@
 #include <map>
 #include <set>
 
-#include <spdlog/spdlog.h>
-
+#include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::pg {
@@ -52,10 +51,10 @@ void check_table_pattern(std::string_view option, const Pattern& pattern, const 
     }
   }
   if (names.empty()) {
-    spdlog::warn("{}={} matches no table{}", option, pattern.text(), near_miss);
+    log::warn("{}={} matches no table{}", option, pattern.text(), near_miss);
   } else if (folded_names.size() < names.size() && pattern.parts().back().literals().size() > 1) {
-    spdlog::warn("{}={} matches tables whose names differ only in case; double quotes choose one",
-                 option, pattern.text());
+    log::warn("{}={} matches tables whose names differ only in case; double quotes choose one",
+              option, pattern.text());
   }
 }
 
@@ -73,7 +72,7 @@ void check_column_patterns(Connection& connection, const UserTables& tables,
       found = table != by_oid.end() &&
               table->second->lineage.matches(pattern, encoding.to_utf8(rows.value("attname", row)));
     }
-    if (!found) spdlog::warn("--exclude-column={} matches no column", pattern.text());
+    if (!found) log::warn("--exclude-column={} matches no column", pattern.text());
   }
 }
 

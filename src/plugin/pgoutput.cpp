@@ -4,7 +4,7 @@
 namespace walcat::plugin {
 namespace {
 
-Role role_of(std::string_view message) {
+Role role_in_pgoutput(std::string_view message) {
   switch (message.empty() ? '\0' : message.front()) {
     case 'B':  // Begin
     case 'b':  // Begin Prepare
@@ -28,7 +28,7 @@ Role role_of(std::string_view message) {
 
 Boundaries pgoutput_boundaries(const PluginOptions& options) {
   if (option_flag(options, "streaming").value_or(false)) return {};
-  return {.role_of = role_of, .repeatable = false};
+  return {.role_of = role_in_pgoutput, .repeatable = false};
 }
 
 }  // namespace walcat::plugin

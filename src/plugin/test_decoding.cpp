@@ -4,7 +4,7 @@
 namespace walcat::plugin {
 namespace {
 
-Role role_of(std::string_view message) {
+Role role_in_test_decoding(std::string_view message) {
   if (message.starts_with("table ")) return Role::change;
   if (message.starts_with("BEGIN")) return Role::begin;
   const bool ends = message.starts_with("COMMIT") || message.starts_with("PREPARE TRANSACTION") ||
@@ -17,7 +17,7 @@ Role role_of(std::string_view message) {
 
 Boundaries test_decoding_boundaries(const PluginOptions& options) {
   if (option_flag(options, "stream-changes").value_or(false)) return {};
-  return {.role_of = role_of, .repeatable = true};
+  return {.role_of = role_in_test_decoding, .repeatable = true};
 }
 
 }  // namespace walcat::plugin

@@ -10,6 +10,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include "walcat/base/log.hpp"
+
 namespace walcat::report {
 namespace {
 
@@ -76,9 +78,12 @@ void set_up_log(std::string_view program) {
 void be_verbose() { spdlog::set_level(spdlog::level::debug); }
 
 void log_error(const Error& error) {
-  if (const std::string_view message = error.what(); !message.empty()) spdlog::error("{}", message);
+  if (const std::string_view message = error.what(); !message.empty())
+    log::write(log::Level::error, message);
   if (const std::string hint = advise(error).hint; !hint.empty()) {
-    spdlog::default_logger()->clone(hint_logger)->error("{}", hint);
+    spdlog::default_logger()
+        ->clone(hint_logger)
+        ->log(spdlog::level::err, spdlog::string_view_t{hint});
   }
 }
 

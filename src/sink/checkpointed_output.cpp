@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <spdlog/spdlog.h>
-
+#include "walcat/base/log.hpp"
 #include "walcat/sink/recovery.hpp"
 
 namespace walcat::sink {
@@ -145,15 +144,15 @@ void CheckpointedOutput::set_aside_the_rest() {
   for (std::uint64_t at = offset_; at < size_;) at += aside->write(file_->read(at, read_step));
   aside->sync();
   files_.sync_directory_of(aside_path);
-  spdlog::warn(R"(moving the {} bytes that file "{}" holds beyond its checkpoint to "{}")",
-               size_ - offset_, path_, aside_path);
+  log::warn(R"(moving the {} bytes that file "{}" holds beyond its checkpoint to "{}")",
+            size_ - offset_, path_, aside_path);
   file_->truncate(offset_);
   size_ = offset_;
 }
 
 void CheckpointedOutput::cut(std::uint64_t size) {
-  spdlog::warn("cutting file \"{}\" from {} to {} bytes: the rest is not what the server sends",
-               path_, size_, size);
+  log::warn("cutting file \"{}\" from {} to {} bytes: the rest is not what the server sends", path_,
+            size_, size);
   file_->truncate(size);
   size_ = size;
 }

@@ -4,7 +4,7 @@ namespace walcat::sink {
 namespace {
 
 // Socket buffers take up the stream during a sync, so more would only cost memory.
-constexpr std::size_t buffer_size = std::size_t{1} << 20U;
+constexpr std::size_t file_queue_size = std::size_t{1} << 20U;
 
 }  // namespace
 
@@ -37,11 +37,11 @@ void FileSink::halt() {
   if (worker_->give_up_if_failed()) filling_ = {};
 }
 
-bool FileSink::full() const { return queued_bytes_ + filling_.rest().size() >= buffer_size; }
+bool FileSink::full() const { return queued_bytes_ + filling_.rest().size() >= file_queue_size; }
 
 State FileSink::poll() {
   hand_over();
-  const FileWorker::Report report = worker_->report(buffer_size);
+  const FileWorker::Report report = worker_->report(file_queue_size);
   queued_bytes_ = report.queued_bytes;
   return report.state;
 }

@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Small, because a stop has to wait for the reader to get through it.
-constexpr std::size_t buffer_size = std::size_t{64} << 10U;
+constexpr std::size_t pipe_queue_size = std::size_t{64} << 10U;
 
 }  // namespace
 
@@ -35,7 +35,7 @@ void PipeSink::halt() {
   ::fcntl(pipe_.get(), F_SETPIPE_SZ, ::fcntl(pipe_.get(), F_GETPIPE_SZ) + needed + PIPE_BUF);
 }
 
-bool PipeSink::full() const { return lines_.rest().size() >= buffer_size; }
+bool PipeSink::full() const { return lines_.rest().size() >= pipe_queue_size; }
 
 State PipeSink::poll() {
   try {

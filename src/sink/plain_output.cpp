@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <spdlog/spdlog.h>
+#include "walcat/base/log.hpp"
 
 namespace walcat::sink {
 
@@ -67,7 +67,7 @@ void PlainOutput::check_name() {
   // Whoever renamed and then compressed it may have missed what we added meanwhile.
   if (written_under_other_name_) throw deleted_error(path_);
   open_successor();
-  spdlog::warn("file \"{}\" was deleted; going on in a new one", path_);
+  log::warn("file \"{}\" was deleted; going on in a new one", path_);
 }
 
 }  // namespace walcat::sink

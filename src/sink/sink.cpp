@@ -6,8 +6,7 @@
 
 #include <filesystem>
 
-#include <spdlog/spdlog.h>
-
+#include "walcat/base/log.hpp"
 #include "walcat/sink/checkpointed_output.hpp"
 #include "walcat/sink/file_sink.hpp"
 #include "walcat/sink/pipe_sink.hpp"
@@ -50,8 +49,8 @@ std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& s
     output = std::make_unique<CheckpointedOutput>(files, settings.file, slot, settings.output);
   } else {
     if (!settings.to_stdout() && files.identify(checkpoint_path(settings.file))) {
-      spdlog::warn("file \"{}\" has a checkpoint, which a run without --exactly-once outdates",
-                   settings.file);
+      log::warn("file \"{}\" has a checkpoint, which a run without --exactly-once outdates",
+                settings.file);
     }
     output = std::make_unique<PlainOutput>(files, settings.file, settings.syncs());
   }

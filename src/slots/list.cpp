@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include <spdlog/spdlog.h>
-
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/slots/actions.hpp"
@@ -21,8 +20,7 @@ History known_history(const pg::SlotList& list, const std::string& state_file) {
   try {
     return StateFile{state_file}.load()[list.server];
   } catch (const Error& error) {
-    spdlog::log(state_file.empty() ? spdlog::level::debug : spdlog::level::warn, "{}",
-                error.what());
+    log::write(state_file.empty() ? log::Level::debug : log::Level::warning, error.what());
     return {};
   }
 }

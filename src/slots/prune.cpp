@@ -2,8 +2,8 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
+#include "walcat/base/log.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/report/log.hpp"
 #include "walcat/report/print.hpp"
@@ -33,7 +33,7 @@ History update_history(const pg::SlotList& list, const PruneSettings& settings, 
   if (first_run && !explains && after.sightings().empty()) histories.erase(list.server);
   file.store(histories);
   if (explains) {
-    spdlog::info(
+    log::info(
         "nothing can be dropped yet: a server before 17 does not know how long a slot has been "
         "inactive, so that is counted from this first run, in \"{}\"",
         file.path());
@@ -119,8 +119,8 @@ int prune(pg::Connector& connector, const PruneSettings& settings) {
     if (reason.empty()) continue;
     try {
       if (!settings.dry_run && !pg::drop_if_unchanged(connection, slot)) {
-        spdlog::debug("leaving replication slot \"{}\", which has just been used or dropped",
-                      slot.name);
+        log::debug("leaving replication slot \"{}\", which has just been used or dropped",
+                   slot.name);
         continue;
       }
     } catch (const Error& error) {
@@ -134,7 +134,7 @@ int prune(pg::Connector& connector, const PruneSettings& settings) {
     report::print(
         line_for(slot, reason, retention.of(slot), retention.remove(slot), settings.list.json));
   }
-  if (any && settings.dry_run) spdlog::info("this was a dry run; nothing was dropped");
+  if (any && settings.dry_run) log::info("this was a dry run; nothing was dropped");
   return status;
 }
 

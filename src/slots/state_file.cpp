@@ -10,10 +10,10 @@
 #include <fstream>
 
 #include <nlohmann/json.hpp>
-#include <spdlog/spdlog.h>
 
 #include "walcat/base/crc.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 
 namespace walcat::slots {
 namespace {
@@ -95,7 +95,7 @@ std::optional<Histories> read(const std::string& path) {
       return from_json(servers);
     }
   } catch (const json::exception& error) {
-    spdlog::debug("{}", error.what());
+    log::debug("{}", error.what());
   }
   return std::nullopt;
 }
@@ -111,7 +111,7 @@ StateFile::StateFile(std::string path) : path_(path.empty() ? default_path() : s
 
 Histories StateFile::load() const {
   if (auto histories = read(path_)) return *std::move(histories);
-  spdlog::warn("state file \"{}\" is damaged; the time that slots are inactive counts anew", path_);
+  log::warn("state file \"{}\" is damaged; the time that slots are inactive counts anew", path_);
   return {};
 }
 

@@ -1,9 +1,9 @@
 #include "walcat/snapshot/reader.hpp"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/snapshot/copy_text.hpp"
 
 namespace walcat::snapshot {
@@ -81,7 +81,7 @@ std::optional<change::Change> Reader::next() {
   while (!done()) {
     Part& part = parts_[part_];
     if (!copying_) {
-      spdlog::debug("copying table {}", part.in_sql);
+      log::debug("copying table {}", part.in_sql);
       const pg::Result begun = connection_.execute(fmt::format("COPY ({}) TO STDOUT", part.query));
       if (begun.status() != PGRES_COPY_OUT) throw failure(begun.error_message());
       copying_ = true;

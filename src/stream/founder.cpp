@@ -2,8 +2,7 @@
 
 #include <filesystem>
 
-#include <spdlog/spdlog.h>
-
+#include "walcat/base/log.hpp"
 #include "walcat/format/json_value.hpp"
 #include "walcat/pg/slot_actions.hpp"
 #include "walcat/pg/slot_state.hpp"
@@ -50,7 +49,7 @@ std::optional<sink::Source> Founder::run(const Route& route) {
       source = take_snapshot(temporary, route, connection, state.on_standby);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::snapshot_disturbed || attempt == most_attempts) throw;
-      spdlog::info("{}; taking another", error.what());
+      log::info("{}; taking another", error.what());
       connection.query("ROLLBACK", "give up the snapshot");
       pg::drop_slot(link_.connection, temporary);
     }
@@ -70,7 +69,7 @@ void Founder::accept_existing_slot() {
   probe.failover = false;
   pg::create_slot(link_.connection, connector_, slot_, probe);  // For its error, or its warning.
   if (!settings_.exactly_once) {
-    spdlog::warn("replication slot \"{}\" exists, so no snapshot is taken", slot_);
+    log::warn("replication slot \"{}\" exists, so no snapshot is taken", slot_);
     return;
   }
   const auto recorded = delivery_.sink().checkpoint();
@@ -94,9 +93,9 @@ void Founder::require_a_new_beginning() const {
   std::error_code unknown;
   const bool appends = !settings_.exactly_once &&
                        std::filesystem::file_size(settings_.file, unknown) > 0 && !unknown;
-  if (recorded) spdlog::info("the last snapshot was interrupted; beginning again");
+  if (recorded) log::info("the last snapshot was interrupted; beginning again");
   if (appends && !settings_.to_stdout()) {
-    spdlog::warn("beginning the snapshot again, after what {} holds", settings_.destination());
+    log::warn("beginning the snapshot again, after what {} holds", settings_.destination());
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include <spdlog/spdlog.h>
+#include "walcat/base/log.hpp"
 
 namespace walcat::stream {
 
@@ -156,8 +156,8 @@ void Relay::reach_boundary(Lsn position) {
 }
 
 void Relay::abandon_transaction() {
-  spdlog::warn("the server no longer has the transaction that was cut short after {} messages",
-               open_ ? open_->changes : 0);
+  log::warn("the server no longer has the transaction that was cut short after {} messages",
+            open_ ? open_->changes : 0);
   open_.reset();
   outlet_.discard();
   outlet_.take_news();

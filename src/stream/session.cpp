@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <spdlog/spdlog.h>
+#include "walcat/base/log.hpp"
 
 namespace walcat::stream {
 namespace {
@@ -51,7 +51,7 @@ Session::Ending Session::run() {
     const bool confirm = !state.failure || state.failure->kind() == ErrorKind::write;
     part(Clock::now() + parting_grace, confirm);
   } catch (const Error& error) {
-    spdlog::debug("{}", error.what());  // We are leaving for a reason of our own.
+    log::debug("{}", error.what());  // We are leaving for a reason of our own.
   }
   if (state.failure) throw Error{*state.failure};
   return ending;
@@ -146,7 +146,7 @@ bool Session::wound_down(const sink::State& state) {
   if (Clock::now() < reader_deadline_) return false;
   // A script may wait for us to exit before it reads, which pg_recvlogical allows.
   if (!waiter_.stop_requested()) {
-    spdlog::debug("nothing is being read from the pipe; confirming what it holds");
+    log::debug("nothing is being read from the pipe; confirming what it holds");
     delivery_.sink().assume_read();
   }
   return true;
@@ -189,8 +189,8 @@ void Session::send_status(bool quietly) {
   status.reply_requested = now >= enquiry_time();
   if (status.reply_requested) last_news_ = now;
   if (!quietly) {
-    spdlog::debug("confirming write up to {}, flush to {} (slot {})", status.written.text(),
-                  status.flushed.text(), slot_);
+    log::debug("confirming write up to {}, flush to {} (slot {})", status.written.text(),
+               status.flushed.text(), slot_);
   }
   copy_.send(wire::encode(status, std::chrono::system_clock::now()));
   reported_ = status.flushed;

@@ -1,7 +1,6 @@
 #include "walcat/stream/streamer.hpp"
 
-#include <spdlog/spdlog.h>
-
+#include "walcat/base/log.hpp"
 #include "walcat/pg/copy_stream.hpp"
 #include "walcat/pg/slot_actions.hpp"
 #include "walcat/report/log.hpp"
@@ -70,7 +69,7 @@ void Streamer::run(Link first) {
     if (!failure || failure->kind() == ErrorKind::disconnected) failure = late;
     if (late->kind() == ErrorKind::write && !settings_.exactly_once &&
         delivery_.repeats_delivered()) {
-      spdlog::warn(unconfirmed_warning);
+      log::warn(unconfirmed_warning);
     }
   }
 
@@ -112,7 +111,7 @@ Session::Ending Streamer::stream_once(Link& link) {
   if (!looks_usable(server.slot)) {
     // In a list of hosts, the slot may be usable on the primary.
     if (server.slot.on_standby) connector_.seek_primary();
-    spdlog::debug("starting log streaming at {} (slot {})", settings_.start.text(), slot_);
+    log::debug("starting log streaming at {} (slot {})", settings_.start.text(), slot_);
     pg::CopyStream doomed{link.connection, slot_, settings_.start, settings_.output.options};
     while (!doomed.receive()) waiter_.await(doomed.watch());
     throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
@@ -121,7 +120,7 @@ Session::Ending Streamer::stream_once(Link& link) {
   const Route route = preparation_.before_streaming(link.connection, server.slot);
   Admission::Plan plan = admission_.plan(server);
   const Lsn requested = plan.resumption.requested;
-  spdlog::debug("starting log streaming at {} (slot {})", requested.text(), slot_);
+  log::debug("starting log streaming at {} (slot {})", requested.text(), slot_);
   std::optional<pg::PublicationGuard> guard;
   if (!route.publications.empty()) guard.emplace(link.connection);
   pg::CopyStream copy{link.connection, slot_, requested, route.options, guard ? &*guard : nullptr};
@@ -131,8 +130,8 @@ Session::Ending Streamer::stream_once(Link& link) {
     server.slot = pg::read_slot_state(second, slot_);
     plan = admission_.plan(server);
   }
-  spdlog::debug("streaming initiated");
-  if (!plan.warning.empty()) spdlog::warn("{}", plan.warning);
+  log::debug("streaming initiated");
+  if (!plan.warning.empty()) log::warn("{}", plan.warning);
 
   admission_.commit(plan, server);
   waiter_.set_grace(stop_grace);
@@ -173,14 +172,14 @@ void Streamer::drop_temporary_slot(pg::Connection& connection, Session::Ending e
 }
 
 void Streamer::rest() {
-  spdlog::info("disconnected; waiting {} seconds to try again", retry_delay.count());
+  log::info("disconnected; waiting {} seconds to try again", retry_delay.count());
   delivery_.idle_until(Clock::now() + retry_delay);
 }
 
 void Streamer::await_movement() {
-  spdlog::warn("the output has stalled; disconnected until it moves");
+  log::warn("the output has stalled; disconnected until it moves");
   delivery_.await_movement();
-  if (!waiter_.stop_requested()) spdlog::info("the output moves again; reconnecting");
+  if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");
 }
 
 bool Streamer::worth_another_try() const {
@@ -191,19 +190,19 @@ bool Streamer::worth_another_try() const {
 void Streamer::report_ending() {
   const Relay& relay = delivery_.relay();
   if (!waiter_.stop_requested()) {
-    spdlog::debug("end position {} reached by {}",
-                  settings_.end ? settings_.end.text() : "of the backlog",
-                  relay.end_reached_by().value_or(""));
+    log::debug("end position {} reached by {}",
+               settings_.end ? settings_.end.text() : "of the backlog",
+               relay.end_reached_by().value_or(""));
     return;
   }
-  spdlog::debug("received interrupt signal, exiting");
-  if (relay.draining()) spdlog::warn("stopped before the end of the backlog");
+  log::debug("received interrupt signal, exiting");
+  if (relay.draining()) log::warn("stopped before the end of the backlog");
   if (relay.in_transaction() && settings_.has_next_run()) {
-    spdlog::warn("stopped inside a transaction; the next run {}",
-                 settings_.exactly_once ? "completes it" : "sends it again, whole");
+    log::warn("stopped inside a transaction; the next run {}",
+              settings_.exactly_once ? "completes it" : "sends it again, whole");
   }
   if (delivery_.repeats_whole_transactions() && !settings_.exactly_once) {
-    spdlog::warn(unconfirmed_warning);
+    log::warn(unconfirmed_warning);
   }
 }
 

@@ -3,7 +3,7 @@
 namespace walcat::test {
 namespace {
 
-struct Variant {
+struct Filtering {
   std::string name;
   std::string plugin;
   Words words;
@@ -15,7 +15,7 @@ constexpr const char* in_format_1 = ".change[] | .table // .kind";
 constexpr const char* in_format_2 =
     R"(select(.action != "B" and .action != "C") | .table // "message")";
 
-class Filters : public DecodingTest, public ::testing::WithParamInterface<Variant> {
+class Filters : public DecodingTest, public ::testing::WithParamInterface<Filtering> {
  protected:
   Filters() {
     db.sql(R"(CREATE SCHEMA archive; CREATE TABLE archive.t (id int PRIMARY KEY);
@@ -57,15 +57,15 @@ class Filters : public DecodingTest, public ::testing::WithParamInterface<Varian
 INSTANTIATE_TEST_SUITE_P(
     , Filters,
     ::testing::Values(
-        Variant{"JsonFromPgoutput", "pgoutput", {"--format=json"}, ".table // .op"},
-        Variant{"JsonFromTestDecoding", "test_decoding", {"--format=json"}, ".table // .op"},
-        Variant{"Wal2jsonFromPgoutput",
-                "pgoutput",
-                {"--format=wal2json", "-oformat-version=2"},
-                in_format_2},
-        Variant{"RawTestDecoding", "test_decoding", {}},
-        Variant{"RawWal2json1", "wal2json", {}, in_format_1},
-        Variant{"RawWal2json2", "wal2json", {"-oformat-version=2"}, in_format_2}),
+        Filtering{"JsonFromPgoutput", "pgoutput", {"--format=json"}, ".table // .op"},
+        Filtering{"JsonFromTestDecoding", "test_decoding", {"--format=json"}, ".table // .op"},
+        Filtering{"Wal2jsonFromPgoutput",
+                  "pgoutput",
+                  {"--format=wal2json", "-oformat-version=2"},
+                  in_format_2},
+        Filtering{"RawTestDecoding", "test_decoding", {}},
+        Filtering{"RawWal2json1", "wal2json", {}, in_format_1},
+        Filtering{"RawWal2json2", "wal2json", {"-oformat-version=2"}, in_format_2}),
     [](const auto& test) { return test.param.name; });
 
 TEST_P(Filters, ChooseTablesAndTheirPartitions) {

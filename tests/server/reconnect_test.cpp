@@ -19,13 +19,13 @@ class Reconnect : public ServerTest {
   Proxy proxy{db.host()};
 };
 
-struct Variant {
+struct Source {
   std::string name;
   std::string plugin;
   Words options;
 };
 
-class ReconnectPlugins : public Reconnect, public ::testing::WithParamInterface<Variant> {};
+class ReconnectPlugins : public Reconnect, public ::testing::WithParamInterface<Source> {};
 
 TEST_P(ReconnectPlugins, RepeatsNothingWhenCutTwiceInsideATransaction) {
   create_slots(GetParam().plugin);
@@ -44,11 +44,10 @@ TEST_P(ReconnectPlugins, RepeatsNothingWhenCutTwiceInsideATransaction) {
 
 INSTANTIATE_TEST_SUITE_P(
     , ReconnectPlugins,
-    ::testing::Values(Variant{"TestDecoding", "test_decoding", {"include-xids=0"}},
-                      Variant{"Wal2json1", "wal2json"},
-                      Variant{
-                          "Wal2jsonChunks", "wal2json", {"write-in-chunks=1", "pretty-print=1"}},
-                      Variant{"Wal2json2", "wal2json", {"format-version=2"}}),
+    ::testing::Values(Source{"TestDecoding", "test_decoding", {"include-xids=0"}},
+                      Source{"Wal2json1", "wal2json"},
+                      Source{"Wal2jsonChunks", "wal2json", {"write-in-chunks=1", "pretty-print=1"}},
+                      Source{"Wal2json2", "wal2json", {"format-version=2"}}),
     [](const auto& test) { return test.param.name; });
 
 TEST_F(Reconnect, CountsChangesAndNotMessagesForPgoutput) {

@@ -7,7 +7,7 @@
 namespace walcat::report {
 
 /// Makes spdlog write "NAME: error: ..." to stderr, coloured as PG_COLOR and PG_COLORS ask.
-/// Info lines have no label, and debug lines are those of --verbose.
+/// Info lines have no label.
 void set_up_log(std::string_view program);
 void be_verbose();
 

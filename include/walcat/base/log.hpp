@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <fmt/core.h>
+
+// The way to spdlog, whose own templates cost each folder that uses them seconds of compiling.
+namespace walcat::log {
+
+/// Debug lines are those of --verbose.
+enum class Level : std::uint8_t { debug, info, warning, error };
+
+void write(Level level, std::string_view text);
+
+template <typename... Arguments>
+void debug(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  write(Level::debug, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+template <typename... Arguments>
+void info(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  write(Level::info, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+template <typename... Arguments>
+void warn(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  write(Level::warning, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+}  // namespace walcat::log
