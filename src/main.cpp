@@ -24,7 +24,7 @@ int perform(const cli::SlotAction& action, pg::Connector& connector, Waiter& wai
   if (action.stream) streamer.emplace(action.slot, *action.stream, preparation, connector, waiter);
 
   stream::Link link = stream::open_link(connector);
-  if (action.create && streamer && action.stream->snapshot) {
+  if (action.create && streamer && action.stream && action.stream->snapshot) {
     streamer->create_with_snapshot(link, *action.create);
   } else if (action.create) {
     preparation.before_creating(link.connection, action.slot, *action.create);
@@ -40,7 +40,11 @@ int perform(const cli::DropAction& action, pg::Connector& connector) {
   const auto& [if_exists, force] = action.settings;
   pg::Connection connection =
       force ? connector.ordinary() : stream::open_link(connector).connection;
-  (force ? pg::drop_slot_by_force : pg::drop_slot)(connection, action.slot, if_exists);
+  if (force) {
+    pg::drop_slot_by_force(connection, action.slot, if_exists);
+  } else {
+    pg::drop_slot(connection, action.slot, if_exists);
+  }
   return EXIT_SUCCESS;
 }
 

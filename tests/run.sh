@@ -21,13 +21,21 @@ run_tests() {
     --output-on-failure "${@:2}" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
 }
 
+# tidy FOLDER CONFIGURATION checks the units that CMake joins the folder's sources into.
+tidy() {
+  find "build/UnifiedSource/$1" -name 'unity_*.cxx' -print0 |
+    xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/UnifiedSource \
+      --config-file="$2"
+}
+
 lint() {
   local sources
   mapfile -t sources < <(find src include tests -name '*.[ch]pp')
   "$tools/clang-22/bin/clang-format" --dry-run --Werror "${sources[@]}"
   shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/*/*.sh
-  find src tests -name '*.cpp' -print0 |
-    xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/test
+  cmake --preset lint >/dev/null
+  tidy src .clang-tidy
+  tidy tests tests/.clang-tidy
 }
 
 # sanitize PRESET CTEST_OPTION... runs the unit tests in that build, and the others on its walcat.

@@ -22,9 +22,11 @@ std::size_t json_string_size(std::string_view text) {
   for (std::size_t at = 1; at < text.size(); ++at) {
     unsigned unit = 0;
     const char c = text[at];
-    if (c == '\\' && ++at < text.size() && text[at] == 'u') {
-      unit = parse_number<unsigned>(text.substr(at + 1, 4), 16).value_or(0);
-      at += 4;
+    if (c == '\\' && text.substr(at + 1).starts_with('u')) {
+      unit = parse_number<unsigned>(text.substr(at + 2, 4), 16).value_or(0);
+      at += 5;
+    } else if (c == '\\') {
+      ++at;
     }
     if (wants_low != (unit >= 0xDC00 && unit <= 0xDFFF)) return npos;
     if (c == '"') return at + 1;

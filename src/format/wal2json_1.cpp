@@ -165,7 +165,7 @@ class Format1 final : public Formatter {
 
   void old_keys(const Change& change) {
     const bool has_old = change.old_row != nullptr;
-    choose(has_old ? *change.old_row : *change.new_row, [&](const Cell& cell) {
+    choose(change.before(), [&](const Cell& cell) {
       return cell.state != Cell::State::null && (has_old || cell.column->in_identity);
     });
     page_.member(3, "oldkeys");

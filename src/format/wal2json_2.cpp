@@ -73,7 +73,7 @@ class Format2 final : public Formatter {
     if (change.op != Op::insert) {
       line_ += R"(,"identity":[)";
       const bool has_old = change.old_row != nullptr;
-      for (const Cell& cell : has_old ? *change.old_row : *change.new_row) {
+      for (const Cell& cell : change.before()) {
         if (has_old || cell.column->in_identity) append_cell(cell, table, /*in_full=*/false);
       }
       line_ += ']';

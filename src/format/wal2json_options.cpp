@@ -32,8 +32,8 @@ std::size_t find_unescaped(std::string_view text, std::string_view characters) {
 std::string unescaped(std::string_view text) {
   std::string result;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\\' && ++at == text.size()) break;
-    result += text[at];
+    if (text[at] == '\\') ++at;
+    result += text.substr(at, 1);
   }
   return result;
 }

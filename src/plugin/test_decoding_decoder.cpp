@@ -43,6 +43,7 @@ class TestDecodingDecoder final : public Translator {
     read_head(scanner, head_);
     if (head_.op == Op::truncate) {
       std::vector<Table*> tables;
+      tables.reserve(head_.tables.size());
       for (const std::string_view spelling : head_.tables) tables.push_back(&find(spelling).table);
       listener_.truncate(tables, lsn);
       return;

@@ -10,7 +10,6 @@ namespace walcat::sink {
 namespace {
 
 using nlohmann::json;
-using Snapshot = Source::Snapshot;
 
 constexpr int format_version = 1;
 constexpr std::uint64_t largest_checkpoint = std::uint64_t{16} << 20U;
@@ -24,8 +23,8 @@ json to_json(const Checkpoint& checkpoint) {
               {"inode", checkpoint.file.inode},     {"birth", checkpoint.file.birth},
               {"offset", checkpoint.offset},        {"content_crc", checkpoint.content_crc},
               {"tail_crc", checkpoint.tail_crc}};
-  if (checkpoint.source.snapshot != Snapshot::none) {
-    fields["snapshot"] = {{"complete", checkpoint.source.snapshot == Snapshot::complete},
+  if (checkpoint.source.snapshot != Source::Snapshot::none) {
+    fields["snapshot"] = {{"complete", checkpoint.source.snapshot == Source::Snapshot::complete},
                           {"offset", checkpoint.snapshot_offset},
                           {"content_crc", checkpoint.snapshot_crc}};
   }
@@ -33,22 +32,25 @@ json to_json(const Checkpoint& checkpoint) {
 }
 
 Checkpoint from_json(const json& fields) {
-  Checkpoint checkpoint{
-      .source = {.place = {.cluster = fields.at("cluster"),
-                           .timeline = fields.at("timeline"),
-                           .on_standby = fields.at("on_standby"),
-                           .position = Lsn::parse(fields.at("position").get<std::string>())
-                                           .value_or(Lsn{})},
-                 .plugin = fields.at("plugin")},
-      .slot = fields.at("slot"),
-      .options = fields.at("options"),
-      .file = {.inode = fields.at("inode"), .birth = fields.at("birth")},
-      .offset = fields.at("offset"),
-      .content_crc = fields.at("content_crc"),
-      .tail_crc = fields.at("tail_crc")};
+  // One by one: g++ 12 destroys a nested aggregate twice if a later initializer throws.
+  Checkpoint checkpoint;
+  Place& place = checkpoint.source.place;
+  fields.at("cluster").get_to(place.cluster);
+  fields.at("timeline").get_to(place.timeline);
+  fields.at("on_standby").get_to(place.on_standby);
+  place.position = Lsn::parse(fields.at("position").get<std::string>()).value_or(Lsn{});
+  fields.at("plugin").get_to(checkpoint.source.plugin);
+  fields.at("slot").get_to(checkpoint.slot);
+  fields.at("options").get_to(checkpoint.options);
+  fields.at("inode").get_to(checkpoint.file.inode);
+  fields.at("birth").get_to(checkpoint.file.birth);
+  fields.at("offset").get_to(checkpoint.offset);
+  fields.at("content_crc").get_to(checkpoint.content_crc);
+  fields.at("tail_crc").get_to(checkpoint.tail_crc);
   if (const auto snapshot = fields.find("snapshot"); snapshot != fields.end()) {
-    checkpoint.source.snapshot =
-        snapshot->at("complete").get<bool>() ? Snapshot::complete : Snapshot::unconfirmed;
+    checkpoint.source.snapshot = snapshot->at("complete").get<bool>()
+                                     ? Source::Snapshot::complete
+                                     : Source::Snapshot::unconfirmed;
     checkpoint.snapshot_offset = snapshot->at("offset");
     checkpoint.snapshot_crc = snapshot->at("content_crc");
   }

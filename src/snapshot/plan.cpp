@@ -51,6 +51,7 @@ std::map<Oid, Restriction> read_restrictions(pg::Connection& connection, const S
                                              const Encoding& encoding) {
   if (scope.publications.empty() || connection.server_version() < 150000) return {};
   std::vector<std::string> names;
+  names.reserve(scope.publications.size());
   for (const std::string& name : scope.publications)
     names.push_back(connection.quote(encoding.from_utf8(name)));
   const pg::Result rows = connection.query(fmt::format(restrictions_query, fmt::join(names, ", ")),

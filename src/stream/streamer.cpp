@@ -95,8 +95,7 @@ void Streamer::stream_to_the_end(std::optional<Link> link) {
       await_movement();
     } catch (const Error& error) {
       link.reset();
-      if (!advise(error).retry) throw;
-      if (waiter_.stop_requested() && error.kind() == ErrorKind::write) throw;
+      if (!may_retry(error)) throw;
       report::log_error(error);
       if (waiter_.stop_requested() && last_try) return;
       if (last_try) throw Error{ErrorKind::disconnected, "disconnected"};
@@ -180,6 +179,11 @@ void Streamer::await_movement() {
   log::warn("the output has stalled; disconnected until it moves");
   delivery_.await_movement();
   if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");
+}
+
+bool Streamer::may_retry(const Error& error) const {
+  // A stop does not wait for space.
+  return advise(error).retry && !(waiter_.stop_requested() && error.kind() == ErrorKind::write);
 }
 
 bool Streamer::worth_another_try() const {

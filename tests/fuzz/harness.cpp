@@ -38,7 +38,7 @@ std::vector<OutputSettings> outputs_of(const std::string& plugin) {
   }
   if (plugin == "test_decoding")
     return {{.filter = filter}, {.format = Format::json, .transactions = true}};
-  PluginOptions options{
+  const PluginOptions options{
       {"include-timestamp"}, {"include-lsn"}, {"include-pk"}, {"include-origin"}, {"pretty-print"}};
   const OutputSettings format_1{
       .format = Format::wal2json, .options = options, .publications = {"p"}};

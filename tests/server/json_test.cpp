@@ -178,8 +178,7 @@ TEST_P(JsonSources, EveryEncodingComesOutAsUtf8) {
                        encoding));
     Sql sql{fmt::format("{} client_encoding=UTF8 dbname={}", db.conninfo(), encoding)};
     sql(fmt::format(
-        "CREATE TABLE \"t{0}\" (\"c{0}\" text); CREATE PUBLICATION \"p{0}\" FOR ALL TABLES",
-        letter));
+        R"(CREATE TABLE "t{0}" ("c{0}" text); CREATE PUBLICATION "p{0}" FOR ALL TABLES)", letter));
     sql(fmt::format("SELECT pg_create_logical_replication_slot('other', '{}')", GetParam()));
     sql(
         fmt::format("INSERT INTO \"t{0}\" VALUES (repeat('{0}', 2000)); SELECT "

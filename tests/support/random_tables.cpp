@@ -49,7 +49,7 @@ std::vector<RandomTables::Type> RandomTables::types(bool with_domains) {
                       "infinity",
                       "-infinity"};
   const Words documents{
-      "null",  "\"a\\nb\"",
+      "null",  R"("a\nb")",
       "1e400", "[]",
       "0.10",  "{\n\t\"a b\" : [1, 2.50, {\"\\\"\": \"\\\\\"}],\r\n \"\\ud83d\\ude00\": true}"};
   Words texts{"''", "'NULL'", "'null'", "'unchanged-toast-datum'"};

@@ -41,6 +41,13 @@ struct Change {
   Row* new_row = nullptr;
   Row* old_row = nullptr;
   std::uint64_t seq = 0;
+
+  /// What identifies the row as it was: the old row if that was sent, else the new one.
+  const Row& before() const {
+    static const Row none;
+    const Row* const row = old_row != nullptr ? old_row : new_row;
+    return row != nullptr ? *row : none;
+  }
 };
 
 struct Message {

@@ -40,6 +40,7 @@ class Streamer {
   /// Waits out a lost connection or a failed write.
   void rest();
   void await_movement();
+  bool may_retry(const Error& error) const;
   bool worth_another_try() const;
   void report_ending();
 
