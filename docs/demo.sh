@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 source cmake/packages.sh
 
 need_build_packages jq
+# shellcheck disable=SC2119 # No plugins are needed.
 need_server
 
 if [[ -z ${WALCAT_PROGRAM:-} ]]; then

@@ -86,6 +86,7 @@ void ask_for_publications(Route& route, const OutputSettings& settings, const En
                 "Name one with --publication."};
   }
   std::vector<std::string> names;
+  names.reserve(route.publications.size());
   for (const std::string& name : route.publications) {
     names.push_back(enquote(encoding.from_utf8(name), '"'));
   }
