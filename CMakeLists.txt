@@ -11,6 +11,7 @@ find_package(PostgreSQL 14 REQUIRED)
 find_package(spdlog 1.9 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+include(cmake/kafka.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

@@ -11,30 +11,11 @@
 #include "walcat/report/log.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/slots/actions.hpp"
-#include "walcat/stream/streamer.hpp"
+#include "walcat/stream/job.hpp"
+#include "walcat/stream/link.hpp"
 
 namespace walcat {
 namespace {
-
-int perform(const cli::SlotAction& action, pg::Connector& connector, Waiter& waiter) {
-  stream::Preparation preparation{action.output, action.stream && action.stream->exactly_once,
-                                  connector};
-  // First, so that an unusable output leaves no new slot behind.
-  std::optional<stream::Streamer> streamer;
-  if (action.stream) streamer.emplace(action.slot, *action.stream, preparation, connector, waiter);
-
-  stream::Link link = stream::open_link(connector);
-  if (action.create && streamer && action.stream && action.stream->snapshot) {
-    streamer->create_with_snapshot(link, *action.create);
-  } else if (action.create) {
-    preparation.before_creating(link.connection, action.slot, *action.create);
-    pg::create_slot(link.connection, connector, action.slot, *action.create);
-  }
-  // The WAL has grown.
-  if (action.create && streamer) link.system = pg::identify_system(link.connection);
-  if (streamer) streamer->run(std::move(link));
-  return EXIT_SUCCESS;
-}
 
 int perform(const cli::DropAction& action, pg::Connector& connector) {
   const auto& [if_exists, force] = action.settings;
@@ -58,7 +39,9 @@ int perform(const cli::ServerCommand& command, std::string_view program, Waiter&
   if (const auto* check = std::get_if<CheckSettings>(action))
     return slots::check(connector, *check);
   if (const auto* drop = std::get_if<cli::DropAction>(action)) return perform(*drop, connector);
-  return perform(std::get<cli::SlotAction>(*action), connector, waiter);
+  const auto& job = std::get<cli::SlotAction>(*action);
+  stream::create_and_stream(job.slot, job.output, job.create, job.stream, connector, waiter);
+  return EXIT_SUCCESS;
 }
 
 /// Reports the error, and returns the exit status unless a signal is the way to end.

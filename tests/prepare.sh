@@ -8,13 +8,17 @@ step() { printf '\n== %s (%d s)\n' "$1" "$SECONDS"; }
 # Not in the checkout or a home folder, which the user postgres may be unable to enter.
 tools=${WALCAT_TOOLS:-/var/tmp/walcat-tools-$EUID}
 
-# need_conda FOLDER PACKAGE... installs from conda-forge in $tools/FOLDER.
-need_conda() {
+need_tools_folder() {
   (umask 022 && mkdir -p "$tools")
   if [[ ! -O $tools ]]; then
     echo "$tools belongs to someone else. Set WALCAT_TOOLS to another folder." >&2
     return 1
   fi
+}
+
+# need_conda FOLDER PACKAGE... installs from conda-forge in $tools/FOLDER.
+need_conda() {
+  need_tools_folder
   [[ ! -e $tools/$1/.installed ]] || return 0
   if ! command -v micromamba >/dev/null; then
     echo "Installing ${*:2} from conda-forge needs micromamba on the PATH." >&2
@@ -30,6 +34,20 @@ need_other_servers() {
   local major
   for major in "$@"; do need_conda "$major" "postgresql=$major"; done
   export WALCAT_OTHER_SERVERS=$tools
+}
+
+# need_kafka FOLDER MAVEN_OPTION... fetches the jars into $tools/FOLDER, and exports WALCAT_KAFKA_JARS.
+need_kafka() {
+  need_tools_folder
+  need_packages kcat
+  command -v mvn >/dev/null || need_packages maven
+  export WALCAT_KAFKA_JARS=$tools/$1
+  if cmp -s tests/kafka/pom.xml "$WALCAT_KAFKA_JARS/pom.xml"; then return; fi
+  echo "Fetching with Maven: the jars of tests/kafka/pom.xml ${*:2}" >&2
+  rm -rf "$WALCAT_KAFKA_JARS"
+  mvn -B -q -f tests/kafka/pom.xml "${@:2}" -DoutputDirectory="$WALCAT_KAFKA_JARS" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+  cp tests/kafka/pom.xml "$WALCAT_KAFKA_JARS"
 }
 
 # build PRESET TARGET...

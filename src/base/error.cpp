@@ -24,6 +24,8 @@ Advice advise(const Error& error) {
     case usage:
       return give_up(fmt::format("Try \"{} --help\" for more information.", subject));
     case refused:
+    case rejected:
+    case rolled_back:  // No new connection helps, only a new sink.
       return give_up(subject);
     case interrupted:
     case reader_gone:
@@ -93,7 +95,7 @@ Advice advise(const Error& error) {
       return broken("The changes since then are lost. Take a new snapshot into a new destination.");
     case gap:
       return broken(
-          fmt::format("To go on, although the file may then lack changes or hold some that the "
+          fmt::format("To go on, although the output may then lack changes or hold some that the "
                       "server does not, add "
                       "--accept-gap={}",
                       subject));

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/cli/declarer.hpp"
 #include "walcat/cli/gnu_syntax.hpp"
@@ -18,11 +19,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
+Labels labels_for(const KafkaSettings& kafka) {
+  if (kafka.tombstones) return Labels::with_keys;
+  return kafka.topic && kafka.topic->names_tables() ? Labels::with_tables : Labels::if_possible;
+}
+
 /// What follows from other options.
 void fill_in(Arguments& given) {
   if (given.ops) given.output.filter.ops = *given.ops;
   if (given.cares_for_slots()) return;
-  if (!given.file && given.output.format != Format::raw) given.file = "-";
+  if (given.to_kafka()) {
+    given.output.labels = labels_for(given.kafka);
+  } else if (!given.file && given.output.format != Format::raw) {
+    given.file = "-";
+  }
   if (!given.new_slot.plugin && !given.output.publications.empty())
     given.new_slot.plugin = "pgoutput";
 }
@@ -42,6 +52,7 @@ StreamSettings stream_settings(const Arguments& given, const OutputSettings& out
   StreamSettings stream = given.stream;
   stream.output = output;
   stream.file = given.file.value_or("");
+  if (given.to_kafka()) stream.kafka = given.kafka;
   stream.temporary = given.new_slot.temporary;
   // A peek is often read in a pager, and has no reason to make the server wait for that.
   stream.stall_timeout =
@@ -68,8 +79,14 @@ SlotAction slot_action(const Arguments& given) {
 PruneSettings prune_settings(const Arguments& given) {
   PruneSettings settings = given.pruning;
   settings.list.json = given.output.format == Format::json;
-  if (given.slot)
-    settings.list.slots = pattern(*given.slot, "--slot", "a slot's name").parts().front();
+  if (!given.slot) return settings;
+  settings.list.slots = pattern(*given.slot, "--slot", "a slot's name").parts().front();
+  if (!contains(*given.slot, "[") && given.slot->find_first_of("%,'-") != std::string::npos) {
+    log::warn(
+        "--slot={} can match no slot: names have only letters, digits and underscores, and "
+        "the wildcards are *, ? and [...]",
+        printable(*given.slot));
+  }
   return settings;
 }
 

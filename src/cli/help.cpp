@@ -29,7 +29,7 @@ std::string help_text(const CLI::App& app, std::string_view program) {
       program);
   using namespace group;
   for (const char* heading :
-       {actions, creating, streaming, output, delivery, care, connecting, general}) {
+       {actions, creating, streaming, output, delivery, kafka, care, connecting, general}) {
     text += fmt::format("\n{}:\n", heading);
     for (const CLI::Option* option : app.get_options()) {
       if (option->get_group() == heading) text += help_line(*option);

@@ -30,6 +30,14 @@ std::string publication(Text value) {
   return std::string{name};
 }
 
+Duration inactivity(Text value) {
+  const Duration time = duration(value, "--inactive-for");
+  // Whoever means seven days by "7" must not lose a slot after seven seconds.
+  if (time != Duration::zero() && std::isalpha(static_cast<unsigned char>(trim(value).back())) == 0)
+    throw invalid_value(value, "--inactive-for", "Add a unit: s, min, h or d.");
+  return time;
+}
+
 void add_ops(Text value, Ops& ops) {
   const auto names = split(value, ',');
   const auto unknown = [](std::string_view name) { return !parse_op(name); };
@@ -124,7 +132,7 @@ void declare_output_options(Declarer& add, Arguments& to) {
 void declare_delivery_options(Declarer& add, Arguments& to) {
   using group::delivery;
 
-  add.flag(delivery, "--exactly-once", "keep FILE free of gaps and repeats through crashes",
+  add.flag(delivery, "--exactly-once", "no gaps and no repeats, even through crashes",
            to.stream.exactly_once);
   add.flag(delivery, "--snapshot", "begin a new slot with the rows that are there",
            to.stream.snapshot);
@@ -145,6 +153,31 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
             [&](Text value) { to.stall_timeout = duration(value, "--stall-timeout"); });
 }
 
+void declare_kafka_options(Declarer& add, KafkaSettings& to) {
+  using group::kafka;
+
+  add.value(kafka, "--kafka", "BROKERS", "send the stream to HOST:PORT,... and not to a file",
+            [&](Text value) {
+              to.brokers = trim(value);
+              if (to.brokers.find_first_not_of(", ") == std::string::npos)
+                throw invalid_value(value, "--kafka", "Give HOST:PORT, or several with commas.");
+            });
+  add.value(kafka, "--topic", "NAME", "the topic (default {slot}.{schema}.{table})",
+            [&](Text value) {
+              to.topic = TopicTemplate::parse(value);
+              if (to.topic) return;
+              throw invalid_value(
+                  value, "--topic",
+                  "Give up to 249 letters, digits, dots, hyphens and underscores, with any "
+                  "of {slot}, {schema} and {table}.");
+            });
+  add.flag(kafka, "--tombstones", "add a null value when a key is gone", to.tombstones);
+  add.value(kafka, "--kafka-option", "NAME=VALUE", "a property of librdkafka; repeatable",
+            [&](Text value) { to.options.push_back(value); });
+  add.value(kafka, "--kafka-config", "FILE", "such properties, one a line; put secrets here",
+            [&](Text value) { to.config_file = value; });
+}
+
 void declare_care_options(Declarer& add, Arguments& to) {
   using group::care;
   PruneSettings& prune = to.pruning;
@@ -152,7 +185,7 @@ void declare_care_options(Declarer& add, Arguments& to) {
   add.flag(care, "--list-slots", "show the slots, or those that match --slot", to.list);
   add.flag(care, "--prune-slots", "drop inactive logical slots that match --slot, if", to.prune);
   add.value(care, "--inactive-for", "TIME", "  they have been so for this long, such as 7d",
-            [&](Text value) { prune.inactive_for = duration(value, "--inactive-for"); });
+            [&](Text value) { prune.inactive_for = inactivity(value); });
   add.flag(care, "--invalidated", "  the server has invalidated them", prune.invalidated);
   add.value(care, "--retaining", "SIZE", "  they also keep this much WAL",
             [&](Text value) { prune.retaining = size(value, "--retaining"); });
@@ -179,6 +212,7 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   declare_original_options(add, arguments);
   declare_output_options(add, arguments);
   declare_delivery_options(add, arguments);
+  declare_kafka_options(add, arguments.kafka);
   declare_care_options(add, arguments);
 }
 

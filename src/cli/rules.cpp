@@ -22,7 +22,7 @@ const char* against_the_originals(const Arguments& given) {
   const bool cares = given.cares_for_slots();
   return first_broken({
       {!given.slot && !cares && !given.new_slot.temporary, "no slot specified"},
-      {given.start && !given.file && !cares, "no target file specified"},
+      {given.start && !given.file && !given.to_kafka() && !cares, "no target file specified"},
       {!given.drop && !cares && !given.connection.database, "no database specified"},
       {!given.drop && !given.create && !given.start && !cares,
        "at least one action needs to be specified"},
@@ -91,6 +91,9 @@ const char* against_delivery(const Arguments& given) {
        "--snapshot needs --create-slot and --start: only a new slot has one"},
       {stream.snapshot && given.output.format == Format::raw,
        "--snapshot needs --format=json or --format=wal2json: a plugin cannot show existing rows"},
+      {stream.snapshot && stream.peek && !slot.temporary,
+       "--snapshot with --peek needs --temporary, or the peek would use up the slot's only "
+       "snapshot"},
       {stream.drain && stream.peek, "--drain confirms and --peek does not, so give one of them"},
       {stream.peek && stream.exactly_once,
        "--peek cannot be used with --exactly-once, which has to confirm"},
@@ -106,6 +109,20 @@ const char* against_delivery(const Arguments& given) {
        "--exactly-once needs its syncs, which --fsync-interval=0 turns off"},
       {rotates && to_stdout,
        "--rotate-size and --rotate-interval need a file, not standard output"},
+  });
+}
+
+const char* against_kafka(const Arguments& given) {
+  const KafkaSettings& kafka = given.kafka;
+  const bool used = given.to_kafka();
+  return first_broken({
+      {!used && (kafka.topic || kafka.tombstones || kafka.config_file || !kafka.options.empty()),
+       "--topic, --tombstones, --kafka-option and --kafka-config may only be specified with "
+       "--kafka"},
+      {used && !given.start, "--kafka may only be specified with --start"},
+      {used && given.file, "--kafka takes the place of --file, so give one of them"},
+      {used && static_cast<bool>(given.stream.rotation),
+       "--rotate-size and --rotate-interval need a file, not Kafka"},
   });
 }
 
@@ -133,8 +150,8 @@ const char* against_output(const Arguments& given) {
 }  // namespace
 
 const char* complaint(const Arguments& given) {
-  for (const auto rules :
-       {against_the_originals, against_slot_care, against_delivery, against_output}) {
+  for (const auto rules : {against_the_originals, against_slot_care, against_kafka,
+                           against_delivery, against_output}) {
     if (const char* message = rules(given)) return message;
   }
   return nullptr;

@@ -1,27 +1,14 @@
 #include "walcat/format/json.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
+#include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
-#include "walcat/format/json_value.hpp"
 
 namespace walcat::format {
 namespace {
 
-using change::Cell;
-using change::Row;
-
 std::string position(Lsn lsn) { return lsn ? '"' + lsn.padded() + '"' : "null"; }
-
-/// The cell that has this one's value; null if none has.
-const Cell* with_value(const Cell& cell, const Row* old_row) {
-  if (cell.state != Cell::State::unchanged) return &cell;
-  if (old_row == nullptr) return nullptr;
-  const auto old = std::ranges::find(*old_row, cell.column, &Cell::column);
-  return old != old_row->end() && old->state == Cell::State::present ? &*old : nullptr;
-}
 
 }  // namespace
 
@@ -47,15 +34,11 @@ void JsonFormatter::change(const change::Change& change) {
   append_string(line_, table.name.name);
   append_place(change.seq);
 
-  const Row* keyed = change.new_row != nullptr ? change.new_row : change.old_row;
-  const bool has_key = table.annotation && table.annotation->has_key;
-  line_ += R"(,"key":)";
-  append_row(has_key ? keyed : nullptr, change.old_row, /*key_only=*/true);
-  line_ += R"(,"new":)";
-  append_row(change.new_row, change.old_row, /*key_only=*/false);
-  line_ += R"(,"old":)";
-  append_row(change.old_row, nullptr, /*key_only=*/false);
-  if (change.new_row != nullptr) append_unchanged(*change.new_row, change.old_row);
+  const bool quoted = settings_.numbers_as_strings;
+  append_key(line_ += R"(,"key":)", keyed_row(change), change.old_row, quoted);
+  append_row(line_ += R"(,"new":)", change.new_row, change.old_row, quoted);
+  append_row(line_ += R"(,"old":)", change.old_row, nullptr, quoted);
+  if (change.new_row != nullptr) append_unchanged(line_, *change.new_row, change.old_row);
   end_line();
 }
 
@@ -96,39 +79,6 @@ void JsonFormatter::append_place(std::uint64_t seq) {
   line_.append(xid_).append(R"(,"seq":)");
   append_number(line_, seq);
   line_ += lsn_and_time_;
-}
-
-void JsonFormatter::append_row(const Row* row, const Row* old_row, bool key_only) {
-  if (row == nullptr) {
-    line_ += "null";
-    return;
-  }
-  line_ += '{';
-  const std::size_t empty_size = line_.size();
-  for (const Cell& listed : *row) {
-    const Cell* cell = key_only && !listed.column->in_key ? nullptr : with_value(listed, old_row);
-    if (cell == nullptr) continue;
-    if (line_.size() > empty_size) line_ += ',';
-    append_string(line_, cell->column->name);
-    line_ += ':';
-    if (cell->state == Cell::State::null) {
-      line_ += "null";
-    } else {
-      append_value(line_, cell->column->type, cell->text, settings_.numbers_as_strings);
-    }
-  }
-  line_ += '}';
-}
-
-void JsonFormatter::append_unchanged(const Row& row, const Row* old_row) {
-  bool any = false;
-  for (const Cell& cell : row) {
-    if (with_value(cell, old_row) != nullptr) continue;
-    line_ += any ? "," : R"(,"unchanged":[)";
-    append_string(line_, cell.column->name);
-    any = true;
-  }
-  if (any) line_ += ']';
 }
 
 void JsonFormatter::end_line() {

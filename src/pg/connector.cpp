@@ -36,7 +36,7 @@ Connector::Connector(const ConnectionSettings& settings, std::string_view progra
     : conninfo_(make_conninfo(settings, program)),
       prompt_(settings.prompt),
       has_database_(settings.database || settings.administrative),
-      administrative_(settings.administrative),
+      unattended_(settings.unattended),
       waiter_(waiter) {
   if (prompt_ == Prompt::forced) password_ = ask_password(waiter_).value_or("");
 }
@@ -72,7 +72,7 @@ Connection Connector::connect(const Parameters& overrides, bool may_ask) {
 
     if (PQstatus(handle.get()) == CONNECTION_OK) {
       Connection connection{std::move(handle), waiter_, has_database_};
-      if (administrative_) connection.set_time_limit(std::chrono::seconds{30});
+      if (unattended_) connection.set_time_limit(std::chrono::seconds{30});
       clear_search_path(connection);
       return connection;
     }

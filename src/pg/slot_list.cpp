@@ -18,8 +18,13 @@ constexpr const char* slots_query = R"(
   FROM pg_replication_slots s LEFT JOIN pg_stat_activity a ON a.pid = s.active_pid
   ORDER BY s.slot_name)";
 
+// A restart after a crash keeps the postmaster, but resets the statistics.
+constexpr const char* start_time =
+    "greatest(pg_postmaster_start_time(), (SELECT stats_reset FROM pg_stat_bgwriter))";
+
 constexpr const char* server_query = R"(
   SELECT system_identifier, current_setting('port') AS port, on_standby, {} AS now,
+         {} AS started,
          CASE WHEN on_standby THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END AS wal_end
   FROM pg_control_system(), pg_is_in_recovery() on_standby)";
 
@@ -63,8 +68,9 @@ SlotList list_slots(Connection& connection) {
   connection.use_server_encoding();
   const bool knows_inactivity = connection.server_version() >= first_version_with_inactive_since;
   // The end of WAL first: a slot that seems to be behind it then truly was.
-  const Result server =
-      connection.query(fmt::format(server_query, microseconds_of("now()")), "identify the server");
+  const Result server = connection.query(
+      fmt::format(server_query, microseconds_of("now()"), microseconds_of(start_time)),
+      "identify the server");
   const Result rows = connection.query(
       fmt::format(slots_query, knows_inactivity ? microseconds_of("s.inactive_since") : "NULL"),
       "list the replication slots");
@@ -74,6 +80,7 @@ SlotList list_slots(Connection& connection) {
       .knows_inactivity = knows_inactivity,
       .on_standby = server.is_true("on_standby"),
       .now = time_at(server, "now").value_or(ServerTime{}),
+      .started = time_at(server, "started").value_or(ServerTime{}),
       .wal_end = server.lsn("wal_end")};
   if (list.on_standby) {
     list.server += fmt::format(" standby {}", Encoding{}.to_utf8(PQhost(connection.handle())));

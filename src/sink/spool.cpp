@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -33,13 +34,50 @@ std::FILE* open_nameless() {
   return file;
 }
 
+struct Head {
+  bool unfinished;
+  bool labelled;
+  bool is_row;
+};
+
+constexpr std::array label_texts{&Label::schema, &Label::table, &Label::op, &Label::key,
+                                 &Label::retired_key};
+
+template <typename Value>
+void put(std::string& block, const Value& value) {
+  block.resize(block.size() + sizeof value);
+  std::memcpy(&block[block.size() - sizeof value], &value, sizeof value);
+}
+
+void put_text(std::string& block, std::string_view text, std::string_view more = {}) {
+  put(block, text.size() + more.size());
+  block.append(text).append(more);
+}
+
+template <typename Value>
+Value take(std::string_view& rest) {
+  Value value{};
+  std::memcpy(&value, std::to_address(rest.begin()), sizeof value);
+  rest.remove_prefix(sizeof value);
+  return value;
+}
+
+std::string_view take_text(std::string_view& rest) {
+  const auto size = take<std::size_t>(rest);
+  return std::exchange(rest, rest.substr(size)).substr(0, size);
+}
+
 }  // namespace
 
 void Spool::push(const Record& record) {
-  const std::size_t size = record.bytes.size() + record.more.size();
-  block_.resize(block_.size() + sizeof size);
-  std::memcpy(&block_[block_.size() - sizeof size], &size, sizeof size);
-  block_.append(1, record.unfinished ? '+' : '.').append(record.bytes).append(record.more);
+  const Label* const label = record.label;
+  put(block_, Head{record.unfinished, label != nullptr, label != nullptr && label->is_row});
+  put_text(block_, record.bytes, record.more);
+  if (label != nullptr) {
+    for (const auto text : label_texts) put_text(block_, label->*text);
+    put(block_, label->lsn.value());
+    put(block_, label->seq);
+  }
   if (block_.size() >= block_size) spill();
 }
 
@@ -49,12 +87,18 @@ std::optional<Record> Spool::pop() {
     require(std::fseek(file_.get(), 0, SEEK_SET) == 0);
   }
   if (read_ == block_.size() && !refill()) return std::nullopt;
-  std::size_t size = 0;
-  std::memcpy(&size, &block_[read_], sizeof size);
-  const std::size_t start = read_ + sizeof size + 1;
-  read_ = start + size;
-  return Record{.bytes = std::string_view{block_}.substr(start, size),
-                .unfinished = block_[start - 1] == '+'};
+  std::string_view rest = std::string_view{block_}.substr(read_);
+  const auto head = take<Head>(rest);
+  Record record{.bytes = take_text(rest), .unfinished = head.unfinished};
+  if (head.labelled) {
+    for (const auto text : label_texts) label_.*text = take_text(rest);
+    label_.lsn = Lsn{take<std::uint64_t>(rest)};
+    label_.seq = take<std::uint64_t>(rest);
+    label_.is_row = head.is_row;
+    record.label = &label_;
+  }
+  read_ = block_.size() - rest.size();
+  return record;
 }
 
 void Spool::spill() {

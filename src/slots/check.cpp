@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/slots/actions.hpp"
 #include "walcat/slots/diagnosis.hpp"
@@ -101,7 +102,12 @@ int check(pg::Connector& connector, const CheckSettings& settings) {
 }
 
 int check_unknown(std::string_view reason, bool json) {
-  return conclude(Status::unknown, reason.empty() ? "invalid command line" : reason, {}, json);
+  try {
+    conclude(Status::unknown, reason.empty() ? "invalid command line" : reason, {}, json);
+  } catch (const Error& error) {
+    log::debug("{}", error.what());  // The status is all that is left to tell it by.
+  }
+  return static_cast<int>(Status::unknown);
 }
 
 }  // namespace walcat::slots

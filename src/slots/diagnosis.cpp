@@ -47,7 +47,7 @@ class Examination {
     const bool sender_free = check_capacity();
     check_rights(sender_free);
     check_plugin();
-    if (in_its_database) check_tables();
+    if (in_its_database) check_tables_unless_locked();
     return std::move(diagnosis_);
   }
 
@@ -222,6 +222,17 @@ class Examination {
     } else if (!connection_.execute("LOAD " + connection_.quote(name)).succeeded()) {
       find(critical, "plugin", fmt::format("plugin \"{}\" is not installed", name),
            cure_of(ErrorKind::plugin_not_installed, name));
+    }
+  }
+
+  // Listing a publication's tables locks them, and a migration is no reason to page anyone.
+  void check_tables_unless_locked() {
+    connection_.query("SET lock_timeout = '3s'", "set up the session");
+    try {
+      check_tables();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::server || !connection_.is_open()) throw;
+      find(not_checked, "replica_identity", fmt::format("the tables: {}", error.what()), "");
     }
   }
 

@@ -37,7 +37,8 @@ const History::Sighting* History::find(const pg::Slot& slot, const pg::SlotList&
   const Sighting& then = found->second;
   const Sighting now = sight(slot, list);
   const bool same = then.position == now.position && then.origin == now.origin;
-  return same && then.time <= now.time ? &then : nullptr;
+  // A restart can move a slot back to where we saw it, and no consumer can come during one.
+  return same && list.started <= then.time && then.time <= now.time ? &then : nullptr;
 }
 
 std::optional<Duration> inactivity(const pg::Slot& slot, const pg::SlotList& list,

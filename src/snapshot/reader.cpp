@@ -26,6 +26,7 @@ Error disturbed(const Part& part) {
 }  // namespace
 
 void lift_timeouts(pg::Connection& connection) {
+  connection.set_time_limit({});
   connection.query(
       "SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout', "
       "'lock_timeout', "

@@ -57,7 +57,8 @@ void Admission::require_same_plugin(const pg::SlotState& slot) const {
     throw Error{ErrorKind::refused,
                 fmt::format(R"({} was written by plugin "{}", but the slot has "{}")",
                             settings_.destination(), last_->plugin, slot.plugin),
-                "Begin a new file."};
+                settings_.kafka ? "Begin another stream with --kafka-option=transactional.id=NAME."
+                                : "Begin a new file."};
   }
 }
 

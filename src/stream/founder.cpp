@@ -15,6 +15,16 @@ using Snapshot = sink::Source::Snapshot;
 
 constexpr int most_attempts = 5;
 
+/// The server would say so only after the copy.
+void require_valid_name(const std::string& slot) {
+  if (!slot.empty() && slot.size() <= 63 &&
+      slot.find_first_not_of(slot_name_characters) == std::string::npos) {
+    return;
+  }
+  throw Error{ErrorKind::refused, fmt::format("\"{}\" is no name for a replication slot", slot),
+              "Give up to 63 lower-case letters, digits and underscores."};
+}
+
 snapshot::Scope scope_of(const Route& route, const OutputSettings& output) {
   snapshot::Scope scope{route.plugin, route.publications, output.filter};
   if (output.format == Format::wal2json) {
@@ -28,10 +38,13 @@ snapshot::Scope scope_of(const Route& route, const OutputSettings& output) {
 
 std::optional<sink::Source> Founder::run(const Route& route) {
   const pg::SlotState state = pg::read_slot_state(link_.connection, slot_);
-  if (state.presence != pg::SlotState::Presence::absent) {
+  if (is_left_over(state)) {
+    pg::drop_slot(link_.connection, slot_);
+  } else if (state.presence != pg::SlotState::Presence::absent) {
     accept_existing_slot();
     return std::nullopt;
   }
+  require_valid_name(slot_);
   require_a_new_beginning();
 
   pg::Connection connection = connector_.ordinary();
@@ -43,10 +56,9 @@ std::optional<sink::Source> Founder::run(const Route& route) {
   if (!new_slot_.temporary) require_free_slots(connection);
 
   const std::string temporary = new_slot_.temporary ? slot_ : temporary_slot_name();
-  std::optional<sink::Source> source;
-  for (int attempt = 1; !source; ++attempt) {
+  for (int attempt = 1;; ++attempt) {
     try {
-      source = take_snapshot(temporary, route, connection, state.on_standby);
+      return take_snapshot(temporary, route, connection, state.on_standby);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::snapshot_disturbed || attempt == most_attempts) throw;
       log::info("{}; taking another", error.what());
@@ -54,14 +66,28 @@ std::optional<sink::Source> Founder::run(const Route& route) {
       pg::drop_slot(link_.connection, temporary);
     }
   }
+}
 
+bool Founder::is_left_over(const pg::SlotState& slot) const {
+  const auto recorded = delivery_.sink().checkpoint();
+  return recorded && recorded->snapshot == Snapshot::unconfirmed && recorded->snapshot_start &&
+         recorded->snapshot_start == slot.confirmed &&
+         recorded->place.cluster == link_.system.cluster;
+}
+
+void Founder::name_slot(const std::string& temporary, pg::Connection& connection) {
   connection.query("COMMIT", "end the snapshot");
-  if (!new_slot_.temporary) {
-    pg::copy_slot(connection, temporary, slot_);
-    enable_failover();
-    pg::drop_slot(link_.connection, temporary);
-  }
-  return source;
+  if (new_slot_.temporary) return;
+  pg::copy_slot(connection, temporary, slot_);
+  enable_failover();
+  pg::drop_slot(link_.connection, temporary);
+}
+
+void Founder::require_temporary_slot() {
+  if (link_.connection.execute("IDENTIFY_SYSTEM").succeeded()) return;
+  throw Error{ErrorKind::disconnected,
+              "the replication connection was lost: the snapshot is incomplete, and the next run "
+              "begins it again"};
 }
 
 void Founder::accept_existing_slot() {
@@ -126,6 +152,8 @@ sink::Source Founder::take_snapshot(const std::string& temporary, const Route& r
   sink::Source source{.place = {link_.system.cluster, link_.system.timeline, on_standby},
                       .plugin = route.plugin,
                       .snapshot = Snapshot::unconfirmed};
+  const bool marks_are_final = settings_.has_final_marks();
+  if (marks_are_final) source.snapshot_start = made.position;
   delivery_.sink().open(source);
   pg::ServerCatalog catalog{connector_};
   const OutputSettings& output = settings_.output;
@@ -134,12 +162,19 @@ sink::Source Founder::take_snapshot(const std::string& temporary, const Route& r
       .way = Route::Way::decoded,
       .plugin = route.plugin,
       .indivisible = output.format == Format::wal2json &&
-                     format::Wal2jsonOptions::parse(output.options).has_indivisible_transactions()};
+                     format::Wal2jsonOptions::parse(output.options).has_indivisible_transactions(),
+      .labelled = route.labelled};
   Pipeline pipeline{
       decoded, settings_.output,          connection.server_version(), connection.server_encoding(),
       catalog, delivery_.relay().outlet()};
-  SnapshotCopy{reader, pipeline.selector(), delivery_, settings_, connection.waiter()}.run(
-      decoded, made.position);
+  SnapshotCopy copy{reader, pipeline.selector(), delivery_, settings_, connection.waiter()};
+  copy.write_rows(decoded, made.position);
+  require_temporary_slot();
+  copy.write_end(made.position);
+  // Of the two, the one that the next run can undo comes first.
+  if (marks_are_final) name_slot(temporary, connection);
+  copy.mark(made.position);
+  if (!marks_are_final) name_slot(temporary, connection);
   source.place.position = made.position;
   return source;
 }

@@ -10,7 +10,7 @@ namespace walcat::stream {
 
 Route Preparation::before_creating(pg::Connection& connection, const std::string& slot,
                                    const SlotSettings& new_slot) {
-  if (settings_.is_plain() && !exactly_once_) return {};
+  if (settings_.is_plain() && !exactly_once_ && settings_.labels == Labels::unused) return {};
   const pg::SlotState state = pg::read_slot_state(connection, slot);
   const int version = connection.server_version();
   if (state.presence == pg::SlotState::Presence::absent) {

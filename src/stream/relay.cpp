@@ -24,7 +24,7 @@ void Relay::resume(const Resumption& resumption, const Route& route, plugin::Tra
 
   boundaries_ = route.boundaries;
   translator_ = translator;
-  indivisible_ = route.indivisible;
+  indivisible_ = route.indivisible || atomic_;
   requested_ = resumption.requested;
   backlog_end_ = resumption.wal_end;
   end_of_output_ = std::min(end_of_output_, position);

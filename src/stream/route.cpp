@@ -100,7 +100,7 @@ Route decoding_route(const OutputSettings& settings, const SlotKind& slot,
                      const Encoding& encoding) {
   const bool pgoutput = slot.plugin == "pgoutput";
   const bool has_messages = slot.server_version >= first_version_with_messages;
-  Route route{.way = Way::decoded};
+  Route route{.way = Way::decoded, .labelled = settings.labels != Labels::unused};
   if (settings.format == Format::json) {
     if (!pgoutput && slot.plugin != "test_decoding") {
       throw wrong_plugin(settings, slot,
@@ -118,6 +118,7 @@ Route decoding_route(const OutputSettings& settings, const SlotKind& slot,
                    "pgoutput sends logical messages only from PostgreSQL 14.");
     }
     route.indivisible = options.has_indivisible_transactions();
+    route.labelled = route.labelled && options.version == 2;
   }
   if (pgoutput) ask_for_publications(route, settings, encoding);
   // Whatever the filter is, so that a change always has the same number.
@@ -145,6 +146,19 @@ Route raw_route(const OutputSettings& settings, const SlotKind& slot, const Enco
   return route;
 }
 
+void require_labels(const Route& route, Labels wanted) {
+  if (wanted == Labels::with_keys && (!route.labelled || route.plugin != "pgoutput")) {
+    throw Error{ErrorKind::refused, "--tombstones needs keys, which this output does not have",
+                "Use a slot with --publication, and --format=json or wal2json's format-version=2."};
+  }
+  if (wanted == Labels::with_tables && !route.labelled) {
+    throw Error{ErrorKind::refused,
+                "--topic has {schema} or {table}, but this output is not sorted by table",
+                "Name one topic, or use --format=json, or wal2json's format-version=2 on a slot "
+                "with --publication."};
+  }
+}
+
 }  // namespace
 
 Route choose_route(const OutputSettings& settings, const SlotKind& slot, const Encoding& encoding) {
@@ -162,6 +176,7 @@ Route choose_route(const OutputSettings& settings, const SlotKind& slot, const E
                    (settings.format == Format::wal2json && slot.plugin == "wal2json");
   Route route = (raw ? raw_route : decoding_route)(settings, slot, encoding);
   route.plugin = slot.plugin;
+  require_labels(route, settings.labels);
   route.boundaries = plugin::boundaries_for(slot.plugin, route.options);
   if (route.boundaries.stamp_option) route.options.push_back(*route.boundaries.stamp_option);
   if (route.way == Way::untouched) return route;

@@ -47,8 +47,9 @@ Session::Ending Session::run() {
   }
 
   try {
-    // Of the sink's failures, only a failed write leaves what came before it beyond doubt.
-    const bool confirm = !state.failure || state.failure->kind() == ErrorKind::write;
+    // Of the sink's failures, only these leave what came before them beyond doubt.
+    const bool confirm = !state.failure || state.failure->kind() == ErrorKind::write ||
+                         state.failure->kind() == ErrorKind::rejected;
     part(Clock::now() + parting_grace, confirm);
   } catch (const Error& error) {
     log::debug("{}", error.what());  // We are leaving for a reason of our own.

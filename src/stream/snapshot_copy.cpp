@@ -9,7 +9,7 @@ constexpr std::uint64_t rows_a_turn = 1000;
 
 }  // namespace
 
-void SnapshotCopy::run(const Route& route, Lsn position) {
+void SnapshotCopy::write_rows(const Route& route, Lsn position) {
   // A commit record can start at the very position, and rows must sort before its changes.
   const Lsn just_before{position.value() - 1};
   const change::Transaction transaction{
@@ -34,9 +34,17 @@ void SnapshotCopy::run(const Route& route, Lsn position) {
       tend_and_wait(reader_.watch());
     }
   }
+  while (!has_room()) tend_and_wait({});
+}
+
+void SnapshotCopy::write_end(Lsn position) {
   selector_.commit(position);
   while (delivery_.relay().backed_up()) tend_and_wait({});
+  while (settings_.has_final_marks() && (delivery_.tend().undelivered || !has_room()))
+    tend_and_wait({});
+}
 
+void SnapshotCopy::mark(Lsn position) {
   delivery_.sink().mark(position);
   delivery_.sink().sync();
   while (delivery_.tend().durable != position || delivery_.state().syncing) tend_and_wait({});
@@ -45,6 +53,7 @@ void SnapshotCopy::run(const Route& route, Lsn position) {
 void SnapshotCopy::tend_and_wait(const Watch& other) {
   const bool had_room = has_room();
   const bool was_syncing = delivery_.state().syncing;
+  const bool was_undelivered = delivery_.state().undelivered;
   const sink::State& state = delivery_.tend();
   if (const auto failure = state.failure) {
     if (!advise(*failure).retry || !settings_.loop) throw Error{*failure};
@@ -52,7 +61,8 @@ void SnapshotCopy::tend_and_wait(const Watch& other) {
     delivery_.idle_until(Clock::now() + retry_delay);
     delivery_.sink().retry();
     delivery_.sink().sync();
-  } else if (has_room() == had_room && state.syncing == was_syncing) {
+  } else if (has_room() == had_room && state.syncing == was_syncing &&
+             state.undelivered == was_undelivered) {
     waiter_.wait(other, delivery_.watch());
   } else {
     waiter_.wait({.deadline = Instant{}});  // Only to hear of signals.

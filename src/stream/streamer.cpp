@@ -23,14 +23,15 @@ bool looks_usable(const pg::SlotState& slot) {
 
 }  // namespace
 
-Streamer::Streamer(std::string slot, const StreamSettings& settings, Preparation& preparation,
+Streamer::Streamer(std::string slot, std::unique_ptr<sink::Sink> sink,
+                   const StreamSettings& settings, Preparation& preparation,
                    pg::Connector& connector, Waiter& waiter)
     : slot_(std::move(slot)),
       settings_(settings),
       preparation_(preparation),
       connector_(connector),
       waiter_(waiter),
-      delivery_(sink::make_sink(slot_, settings), settings, waiter),
+      delivery_(std::move(sink), settings, waiter),
       admission_(settings, delivery_.sink().checkpoint()),
       catalog_(connector) {}
 
@@ -52,11 +53,11 @@ void Streamer::create_with_snapshot(Link& link, const SlotSettings& new_slot) {
   }
 }
 
-void Streamer::run(Link first) {
+void Streamer::run(std::optional<Link> first) {
   std::optional<Error> failure;
   try {
-    if (settings_.drain || settings_.peek) {
-      delivery_.relay().drain_to(pg::end_of_backlog(first.connection, first.system));
+    if (first && (settings_.drain || settings_.peek)) {
+      delivery_.relay().drain_to(pg::end_of_backlog(first->connection, first->system));
     }
     stream_to_the_end(std::move(first));
   } catch (const Error& error) {
@@ -172,6 +173,7 @@ void Streamer::drop_temporary_slot(pg::Connection& connection, Session::Ending e
 
 void Streamer::rest() {
   log::info("disconnected; waiting {} seconds to try again", retry_delay.count());
+  delivery_.sink().check_claim();  // That may be why the slot is busy.
   delivery_.idle_until(Clock::now() + retry_delay);
 }
 
@@ -183,7 +185,7 @@ void Streamer::await_movement() {
 
 bool Streamer::may_retry(const Error& error) const {
   // A stop does not wait for space.
-  return advise(error).retry && !(waiter_.stop_requested() && error.kind() == ErrorKind::write);
+  return advise(error).retry && (!waiter_.stop_requested() || error.kind() != ErrorKind::write);
 }
 
 bool Streamer::worth_another_try() const {
@@ -200,7 +202,6 @@ void Streamer::report_ending() {
     return;
   }
   log::debug("received interrupt signal, exiting");
-  if (relay.draining()) log::warn("stopped before the end of the backlog");
   if (relay.in_transaction() && settings_.has_next_run()) {
     log::warn("stopped inside a transaction; the next run {}",
               settings_.exactly_once ? "completes it" : "sends it again, whole");
@@ -208,6 +209,8 @@ void Streamer::report_ending() {
   if (delivery_.repeats_whole_transactions() && !settings_.exactly_once) {
     log::warn(unconfirmed_warning);
   }
+  // A script takes status 0 to mean that it has everything.
+  if (relay.draining()) throw Error{ErrorKind::refused, "stopped before the end of the backlog"};
 }
 
 }  // namespace walcat::stream

@@ -70,6 +70,14 @@ TEST_F(Drain, FailsIfTheReaderDiesFirst) {
   EXPECT_EQ(unconfirmed(), expected());
 }
 
+TEST_F(Drain, FailsIfASignalStopsItEarly) {
+  insert(50'000);
+  const auto client = start_piped({"--drain"});
+  client->signal(SIGTERM);
+  pipe.read();
+  EXPECT_THAT(client->wait(), exits(1, "stopped before the end of the backlog"));
+}
+
 TEST_F(Drain, NeitherLoopsNorPrompts) {
   EXPECT_THAT(run(stream({"--drain", "-Sabsent"})), exits(1, "error: disconnected"));
   db.authenticate_by("host all all all scram-sha-256");
@@ -119,8 +127,8 @@ TEST_F(Unattended, AServerThatSaysNothingIsGivenUpOn) {
 TEST_F(Unattended, TheCrontabInTheManualWorksAndIsSilent) {
   db.sql("CREATE DATABASE app");
   Sql app{db.conninfo() + " dbname=app"};
-  app("CREATE TABLE t (id int PRIMARY KEY)");
-  app("SELECT pg_create_logical_replication_slot('export', 'test_decoding')");
+  app("CREATE TABLE t (id int PRIMARY KEY); CREATE PUBLICATION app FOR TABLE t");
+  app("SELECT pg_create_logical_replication_slot('export', 'pgoutput')");
   const std::string manual = read_file(source_dir() + "/docs/slots.md");
   const auto begin = manual.find("```crontab\n") + 11;
   const std::string crontab = manual.substr(begin, manual.find("```", begin) - begin);

@@ -54,6 +54,20 @@ class Snapshots : public DecodingTest {
   Pipe pipe;
 };
 
+TEST_F(Snapshots, RefuseABadSlotNameBeforeTheFirstRow) {
+  insert(1);
+  EXPECT_THAT(run(command({"-SMy-Slot"})), exits(1, "is no name for a replication slot"));
+  EXPECT_EQ(output() + slots(), "");
+}
+
+TEST_F(Snapshots, ClaimNoEndOnceTheirSlotIsLost) {
+  const auto client = start_stalled();
+  db.terminate_walsender(slots());
+  await_no_slot();
+  EXPECT_THAT(pipe.read(), Not(HasSubstr("snapshot_end")));
+  EXPECT_THAT(client->wait(), exits(1, "the snapshot is incomplete"));
+}
+
 TEST_F(Snapshots, AreFollowedByTheStreamAndTakenOnce) {
   insert(1, 1);
   ASSERT_EQ(run(once({"--drain", "--transactions"})), silent_success);

@@ -109,6 +109,8 @@ TEST(Options, ForSlotCareAreRefusedBeforeConnecting) {
       {{"--prune-slots", "-S*", "--retaining=1GB"}, "needs --inactive-for or --invalidated"},
       {{"--prune-slots", "-S[", "--invalidated"}, "invalid value \"[\" for option --slot"},
       {{"--prune-slots", "-S*", "--inactive-for=1w"}, "invalid value \"1w\""},
+      {{"--prune-slots", "-S*", "--inactive-for=7"}, "invalid value \"7\""},
+      {streaming({"--snapshot", "--create-slot", "--format=json", "--peek"}), "needs --temporary"},
       {{"--list-slots", "-S", " "}, "invalid value"},
       {{"--list-slots", "--drop-slot", "-Ss"}, "another action"},
       {{"--drop-slot", "-Ss", "--dry-run"}, "--dry-run cannot"},
@@ -120,6 +122,21 @@ TEST(Options, ForSlotCareAreRefusedBeforeConnecting) {
       {streaming({"--temporary"}), "needs --create-slot"},
       {streaming({"--temporary", "--create-slot", "--if-not-exists"}), "a slot that lasts"},
       {{"--check", "--warn-retaining=2GB", "--crit-retaining=1GB"}, "is above"}};
+  for (const auto& [words, message] : cases)
+    EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
+}
+
+TEST(Options, ForKafkaAreRefusedBeforeConnecting) {
+  const auto to_kafka = [](const std::string& word) {
+    return Words{"-Ss", "-dapp", "--start", "--kafka=broker", word};
+  };
+  const std::vector<std::pair<Words, std::string>> cases{
+      {streaming({"--tombstones"}), "only be specified with --kafka"},
+      {{"-Ss", "--drop-slot", "--kafka=broker"}, "only be specified with --start"},
+      {to_kafka("-fout"), "give one of them"},
+      {to_kafka("--kafka= ,"), "invalid value"},
+      {to_kafka("--topic={database}"), "invalid value"},
+      {to_kafka("--rotate-size=1MB"), "need a file, not Kafka"}};
   for (const auto& [words, message] : cases)
     EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
 }

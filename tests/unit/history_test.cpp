@@ -37,6 +37,13 @@ TEST(History, CountsAnewIfTheClockWentBack) {
   EXPECT_EQ(inactivity_at(history, look(start - 1h, 0x200)), std::nullopt);
 }
 
+TEST(History, CountsAnewAfterARestartOfTheServer) {
+  const History history = History{}.after(look(start, 0x200));
+  pg::SlotList later = look(start + 2h, 0x200);
+  later.started = start + 1h;
+  EXPECT_EQ(inactivity_at(history, later), std::nullopt);
+}
+
 TEST(StateFile, OfVersion1OpensWholeAndIsWrittenTheSame) {
   const std::string released = test::source_dir() + "/tests/data/slots-v1.json";
   const Histories histories = StateFile{released}.load();

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 /// For each folder, the names of those that src/CMakeLists.txt lets it use.
 std::map<std::string, std::string> allowed_uses() {
   const std::string text = read_file(source_dir() + "/src/CMakeLists.txt");
-  const std::regex declaration{R"(\nwalcat_folder\((\w+)(?: USES)?([a-z ]*))"};
+  const std::regex declaration{R"(\n *walcat_folder\((\w+)(?: USES)?([a-z ]*))"};
   std::map<std::string, std::string> uses;
   for (std::sregex_iterator at{text.begin(), text.end(), declaration}, end; at != end; ++at) {
     uses[at->str(1)] = at->format(" $1$2 ");

@@ -1,4 +1,6 @@
 // --list-slots, --prune-slots, --drop-slot and --check, for a role with only REPLICATION.
+#include <fcntl.h>
+
 #include "support/decoding.hpp"
 #include "support/proxy.hpp"
 #include "support/versions.hpp"
@@ -127,6 +129,19 @@ TEST_P(Care, CountsAnewForASlotThatMovedWasActiveOrWasRecreated) {
   EXPECT_EQ(jq(".inactive_seconds != null", care({"--list-slots", "--format=json"}).out),
             "false false false true");
   EXPECT_EQ(jq(".slot", prune({"--format=json"}).out), "untouched");
+}
+
+TEST_P(Care, CountsAnewAfterARestart) {
+  db.create_slot("s");
+  let_stand();
+  std::this_thread::sleep_for(3s);
+  db.stop(SIGQUIT);
+  db.start();
+  EXPECT_EQ(prune({"--inactive-for=3s"}).out, "");
+}
+
+TEST_P(Care, WarnsOfAPatternThatCanMatchNothing) {
+  EXPECT_THAT(care({"--list-slots", "--slot=old_%"}), exits(0, "can match no slot"));
 }
 
 TEST_P(Care, NeverDropsOnMissingOrDamagedStateOrWithNothingToRead) {
@@ -298,6 +313,19 @@ TEST_P(Care, ChecksLikeAMonitoringPlugin) {
   EXPECT_EQ(findings({}, 2), "rights");
   db.configure("wal_level = replica\nmax_replication_slots = 0\nmax_wal_senders = 0");
   EXPECT_EQ(findings({}, 2), "wal_level free_slots free_walsenders");
+}
+
+TEST_P(Care, ACheckIsNotFailedByAMigrationsLock) {
+  db.create_slot("s", "pgoutput");
+  db.sql("BEGIN; LOCK TABLE t");
+  EXPECT_THAT(care({"--check", "-Ss", "--publication=p"}).out, StartsWith("OK: "));
+}
+
+TEST_P(Care, ACheckThatCannotBePrintedIsUnknown) {
+  Launch how = from_cron();
+  const Descriptor full{::open("/dev/full", O_WRONLY | O_CLOEXEC)};
+  how.output = full.get();
+  EXPECT_EQ(test::run({walcat_program(), "--check"}, how).status, 3);
 }
 
 TEST_P(Care, ChecksASlotInItsOwnDatabaseIfNoneIsNamed) {

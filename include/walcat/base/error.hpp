@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -39,6 +40,8 @@ enum class ErrorKind : std::uint8_t {
   write,
   sync,
   reader_gone,
+  rejected,     ///< Kafka will not take a record. Subject: the cure, if any.
+  rolled_back,  ///< The sink has lost what was not durable. Subject: the cure, if any.
 };
 
 class Error : public std::runtime_error {
@@ -60,6 +63,8 @@ Error os_error(ErrorKind kind, int code, std::string_view action);
 
 inline constexpr int exit_error = 1;
 inline constexpr int exit_gap = 3;
+
+inline constexpr std::chrono::seconds retry_delay{5};
 
 struct Advice {
   bool retry = false;  ///< Whether a stream tries again.

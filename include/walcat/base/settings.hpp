@@ -10,6 +10,7 @@
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/operation.hpp"
 #include "walcat/base/pattern.hpp"
+#include "walcat/base/topic.hpp"
 
 // What the user asked for, in the pieces that each part of the program needs.
 namespace walcat {
@@ -23,10 +24,9 @@ struct ConnectionSettings {
   std::string port;
   std::string user;
   Prompt prompt = Prompt::when_needed;
-  /// Run from cron: connecting has a time limit.
+  /// Run from cron: connecting has a time limit, and so has each statement.
   bool unattended = false;
-  /// The work is done in SQL, on the database "postgres" if none is named, and each statement has a
-  /// time limit too.
+  /// The work is done in SQL, on the database "postgres" if none is named.
   bool administrative = false;
 };
 
@@ -41,6 +41,8 @@ struct SlotSettings {
 
   std::string plugin_or_default() const { return plugin.value_or("test_decoding"); }
 };
+
+inline constexpr std::string_view slot_name_characters = "abcdefghijklmnopqrstuvwxyz0123456789_";
 
 /// One that no other walcat will choose.
 std::string temporary_slot_name();
@@ -83,6 +85,9 @@ struct FilterSettings {
   }
 };
 
+/// What the sink wants to know of each record.
+enum class Labels : std::uint8_t { unused, if_possible, with_tables, with_keys };
+
 /// All that shapes the output.
 struct OutputSettings {
   Format format = Format::raw;
@@ -91,6 +96,7 @@ struct OutputSettings {
   FilterSettings filter;
   bool transactions = false;
   bool numbers_as_strings = false;
+  Labels labels = Labels::unused;
   /// Set if a missing publication is to be created: for the tables that this wants.
   std::optional<FilterSettings> create_publication;
 
@@ -106,9 +112,19 @@ struct RotationSettings {
   explicit operator bool() const { return size != 0 || interval != Duration::zero(); }
 };
 
+struct KafkaSettings {
+  std::string brokers;
+  std::optional<TopicTemplate> topic;
+  std::optional<std::string> config_file;
+  std::vector<std::string> options;  ///< Each NAME=VALUE.
+  bool tombstones = false;
+};
+
 /// Zero switches an interval or a timeout off.
 struct StreamSettings {
   std::string file;
+  /// In place of the file.
+  std::optional<KafkaSettings> kafka;
   OutputSettings output;
   Lsn start;
   Lsn end;
@@ -127,10 +143,12 @@ struct StreamSettings {
   RotationSettings rotation;
 
   /// For messages.
-  std::string destination() const { return "file \"" + file + '"'; }
+  std::string destination() const { return kafka ? "the stream in Kafka" : "file \"" + file + '"'; }
   bool to_stdout() const { return file == "-"; }
   /// Whether a later run takes up the slot where this one leaves it.
   bool has_next_run() const { return !peek && !temporary; }
+  /// Whether readers see nothing before a mark is durable, and all that they saw for good.
+  bool has_final_marks() const { return kafka && exactly_once; }
   bool syncs() const { return fsync_interval != Duration::zero(); }
 };
 

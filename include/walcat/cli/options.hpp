@@ -32,10 +32,12 @@ struct Arguments {
   OutputSettings output;
   SlotSettings new_slot;
   StreamSettings stream;
+  KafkaSettings kafka;
   DropSettings dropping;
   PruneSettings pruning;
   CheckSettings checking;
 
+  bool to_kafka() const { return !kafka.brokers.empty(); }
   bool cares_for_slots() const { return list || prune || check; }
 };
 
@@ -46,6 +48,7 @@ inline constexpr const char* creating = "Creating a slot";
 inline constexpr const char* streaming = "Streaming";
 inline constexpr const char* output = "Formats and filters (spell these in full)";
 inline constexpr const char* delivery = "Delivery (spell these in full)";
+inline constexpr const char* kafka = "Kafka (spell these in full)";
 inline constexpr const char* care = "Looking after slots (spell these in full)";
 inline constexpr const char* connecting = "Connecting";
 inline constexpr const char* general = "General";

@@ -23,9 +23,6 @@ class JsonFormatter final : public change::Formatter {
  private:
   void start_line(std::string_view op);
   void append_place(std::uint64_t seq);
-  /// Appends an object of the cells, or null. Unchanged values come from `old_row` or are left out.
-  void append_row(const change::Row* row, const change::Row* old_row, bool key_only);
-  void append_unchanged(const change::Row& row, const change::Row* old_row);
   void end_line();
 
   const OutputSettings& settings_;

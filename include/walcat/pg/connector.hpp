@@ -31,7 +31,7 @@ class Connector {
   Conninfo conninfo_;
   ConnectionSettings::Prompt prompt_;
   bool has_database_;
-  bool administrative_;
+  bool unattended_;
   Waiter& waiter_;
   std::string password_;
   Parameters address_;

@@ -46,6 +46,8 @@ struct SlotList {
   bool knows_inactivity = false;
   bool on_standby = false;
   ServerTime now;
+  /// Not before the last restart.
+  ServerTime started;
   Lsn wal_end;
 
   /// The bytes of WAL that the slot's consumer has yet to confirm, and those that the slot keeps.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,8 @@ struct Source {
   Place place;
   std::string plugin;
   Snapshot snapshot = Snapshot::none;
+  /// The position of the snapshot's slot. Only for a sink whose marks are final.
+  Lsn snapshot_start;
 
   bool operator==(const Source&) const = default;
 };
@@ -73,6 +76,8 @@ class Sink {
   virtual void reopen() {}
   /// Counts what waits for a reader as read.
   virtual void assume_read() {}
+  /// Starts to find out whether someone else has taken the destination over.
+  virtual void check_claim() {}
   virtual void retry() = 0;
   /// No more records will come. Gives up those that cannot go at once, and ends at a line's end.
   virtual void halt() = 0;
@@ -83,6 +88,9 @@ class Sink {
   /// Fires when `poll` should be called again.
   virtual Watch watch() const = 0;
 };
+
+/// It must outlive the sinks that it makes.
+using SinkMaker = std::function<std::unique_ptr<Sink>()>;
 
 /// Picks the sink for what --file names. Throws if it cannot be used as the settings ask.
 std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& settings);

@@ -27,7 +27,8 @@ class Spool {
   bool refill();
 
   std::unique_ptr<std::FILE, Close> file_;
-  std::string block_;  ///< Whole records, each after its size and its flag.
+  std::string block_;  ///< Whole records.
+  Label label_;
   std::size_t read_ = 0;
   bool emptying_ = false;
 };

@@ -14,7 +14,6 @@ namespace walcat::stream {
 /// How long a stop signal leaves for the transaction in hand, and then for each step of leaving.
 inline constexpr Duration stop_grace = std::chrono::seconds{5};
 inline constexpr Duration parting_grace = std::chrono::seconds{2};
-inline constexpr std::chrono::seconds retry_delay{5};
 
 /// The side of the stream that outlives connections: the sink, and what is known of it.
 class Delivery {

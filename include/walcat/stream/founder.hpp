@@ -4,13 +4,14 @@
 #include <string>
 
 #include "walcat/pg/server_catalog.hpp"
+#include "walcat/pg/slot_state.hpp"
 #include "walcat/stream/delivery.hpp"
 #include "walcat/stream/link.hpp"
 
 namespace walcat::stream {
 
-/// Creates a slot for --snapshot. The slot gets its name only when the rows are durable, so a slot
-/// of that name means a complete snapshot, and an interrupted one leaves nothing on the server.
+/// Creates a slot for --snapshot. The slot gets its name only when the rows are delivered, so an
+/// interrupted snapshot leaves nothing on the server.
 class Founder {
  public:
   Founder(const std::string& slot, const SlotSettings& new_slot, const StreamSettings& settings,
@@ -26,12 +27,16 @@ class Founder {
   std::optional<sink::Source> run(const Route& route);
 
  private:
+  /// Whether the last run died between naming the slot and a final mark.
+  bool is_left_over(const pg::SlotState& slot) const;
   void accept_existing_slot();
   void require_a_new_beginning() const;
   void require_free_slots(pg::Connection& connection) const;
   /// Under a new temporary slot.
   sink::Source take_snapshot(const std::string& temporary, const Route& route,
                              pg::Connection& connection, bool on_standby);
+  void require_temporary_slot();
+  void name_slot(const std::string& temporary, pg::Connection& connection);
   void enable_failover();
 
   const std::string& slot_;

@@ -27,7 +27,7 @@ class Pipeline final : private RecordWriter {
 
  private:
   std::unique_ptr<change::Formatter> make_formatter(const OutputSettings& settings,
-                                                    change::Catalog& catalog);
+                                                    change::Catalog& catalog, RecordWriter& to);
 
   void write(const Record& record) override { out_.write(in_utf8(record)); }
   void hold() override { out_.hold(); }

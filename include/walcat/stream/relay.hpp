@@ -31,7 +31,8 @@ class Relay {
         positions_(positions),
         outlet_(sink, positions),
         end_position_(settings.end),
-        exactly_once_(settings.exactly_once) {}
+        exactly_once_(settings.exactly_once),
+        atomic_(settings.has_final_marks()) {}
 
   /// Where a translator has to write.
   RecordWriter& outlet() { return outlet_; }
@@ -90,6 +91,8 @@ class Relay {
   Lsn end_position_;
   Lsn drain_end_;
   bool exactly_once_;
+  /// The sink cannot deliver a mark once part of a transaction follows it.
+  bool atomic_;
 
   plugin::Boundaries boundaries_;
   plugin::Translator* translator_ = nullptr;

@@ -22,6 +22,7 @@ struct Route {
   std::vector<std::string> publications;
   /// No part of a transaction's output is usable without the rest.
   bool indivisible = false;
+  bool labelled = false;
 };
 
 struct SlotKind {

@@ -17,9 +17,14 @@ class SnapshotCopy {
         settings_(settings),
         waiter_(waiter) {}
 
-  /// Returns once all rows are durable, and marked with the position at which the stream begins.
-  /// If a transaction's output is of no use before its end, they go as several.
-  void run(const Route& route, Lsn position);
+  // The steps, in their order. `position` is where the stream begins.
+
+  /// If a transaction's output is of no use before its end, the rows go as several.
+  void write_rows(const Route& route, Lsn position);
+  /// If marks are final, it returns once the destination has taken everything.
+  void write_end(Lsn position);
+  /// Returns once it is all durable.
+  void mark(Lsn position);
 
  private:
   /// Lets the sink work, and waits for it or for `other`. Throws on a stop signal.

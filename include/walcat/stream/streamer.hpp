@@ -19,16 +19,15 @@ namespace walcat::stream {
 /// Streams a slot through as many connections as it takes.
 class Streamer {
  public:
-  /// Throws, having changed nothing, if the output cannot be used as the settings ask.
-  Streamer(std::string slot, const StreamSettings& settings, Preparation& preparation,
-           pg::Connector& connector, Waiter& waiter);
+  Streamer(std::string slot, std::unique_ptr<sink::Sink> sink, const StreamSettings& settings,
+           Preparation& preparation, pg::Connector& connector, Waiter& waiter);
 
   /// Creates the slot, unless it exists, and first delivers the rows that are there.
   void create_with_snapshot(Link& link, const SlotSettings& new_slot);
 
   /// Returns at --endpos, at the end of a drain, or on a stop signal. Throws an error that is not
-  /// to be retried.
-  void run(Link first);
+  /// to be retried. A drain needs the first link.
+  void run(std::optional<Link> first);
 
  private:
   void stream_to_the_end(std::optional<Link> link);

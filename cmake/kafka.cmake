@@ -1,0 +1,10 @@
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(RDKAFKA IMPORTED_TARGET rdkafka>=2.0)
+endif()
+
+option(WALCAT_KAFKA "Build --kafka if librdkafka is found" ON)
+if(NOT RDKAFKA_FOUND)
+  set(WALCAT_KAFKA OFF)
+endif()
+message(STATUS "Building with --kafka: ${WALCAT_KAFKA}")

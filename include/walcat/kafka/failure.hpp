@@ -1,0 +1,23 @@
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include <string>
+#include <string_view>
+
+#include "walcat/base/error.hpp"
+#include "walcat/kafka/ledger.hpp"
+
+// librdkafka's errors as ours. One that a new producer might not meet is `rolled_back`.
+namespace walcat::kafka {
+
+/// Whether a record failed only because something else had.
+bool is_consequence(rd_kafka_resp_err_t code);
+
+Error record_failure(rd_kafka_resp_err_t code, const Ledger::Entry& record, std::string_view topic);
+/// `action` completes "could not".
+Error producer_failure(rd_kafka_resp_err_t code, std::string_view action, std::string_view why);
+Error fenced();
+Error outlasted_timeout(ErrorKind kind, std::size_t milliseconds, Lsn after);
+
+}  // namespace walcat::kafka

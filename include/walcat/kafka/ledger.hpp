@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <string>
+
+#include "walcat/base/lsn.hpp"
+
+namespace walcat::kafka {
+
+/// The records that Kafka has yet to acknowledge, in the order of the stream. Partitions answer in
+/// any order, and a mark is safe only behind an unbroken run of answers.
+class Ledger {
+ public:
+  struct Entry {
+    const std::string* subject = nullptr;  ///< What the record tells of, for messages.
+    Lsn lsn;
+    std::size_t size = 0;
+    Lsn mark_after;
+    bool acknowledged = false;
+  };
+
+  /// The entry stays where it is until it has been acknowledged.
+  Entry& add(const std::string& subject, Lsn lsn, std::size_t size) {
+    bytes_ += size;
+    return entries_.emplace_back(Entry{.subject = &subject, .lsn = lsn, .size = size});
+  }
+
+  void mark(Lsn position) { (entries_.empty() ? safe_ : entries_.back().mark_after) = position; }
+
+  void acknowledge(Entry& entry) {
+    entry.acknowledged = true;
+    for (; !entries_.empty() && entries_.front().acknowledged; entries_.pop_front()) {
+      bytes_ -= entries_.front().size;
+      if (entries_.front().mark_after) safe_ = entries_.front().mark_after;
+    }
+  }
+
+  Lsn safe() const { return safe_; }
+  /// From the first that is not acknowledged on.
+  std::size_t records() const { return entries_.size(); }
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::deque<Entry> entries_;
+  std::size_t bytes_ = 0;
+  Lsn safe_;
+};
+
+}  // namespace walcat::kafka

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/kafka/client.hpp"
+#include "walcat/kafka/position.hpp"
+
+namespace walcat::kafka {
+
+/// Throws `refused` if the transactional.id makes no name for a topic.
+std::string position_topic_name(const Config& config);
+
+/// The compacted topic that keeps a stream's position. Calls block, and throw `disconnected` if
+/// Kafka does not answer.
+class PositionTopic {
+ public:
+  /// Creates the topic if it is not there.
+  explicit PositionTopic(const Config& config);
+
+  /// The last one that was committed.
+  std::optional<Position> read();
+
+ private:
+  void create();
+  std::optional<std::string> last_value_from(std::int64_t offset);
+  Error failure(std::string_view action, rd_kafka_resp_err_t code) const;
+
+  std::string name_;
+  Client consumer_;
+};
+
+}  // namespace walcat::kafka

@@ -1,0 +1,72 @@
+#include "walcat/format/json_row.hpp"
+
+#include <algorithm>
+
+#include "walcat/format/json_text.hpp"
+#include "walcat/format/json_value.hpp"
+
+namespace walcat::format {
+namespace {
+
+using change::Cell;
+using change::Row;
+
+/// The cell that has this one's value; null if none has.
+const Cell* with_value(const Cell& cell, const Row* old_row) {
+  if (cell.state != Cell::State::unchanged) return &cell;
+  if (old_row == nullptr) return nullptr;
+  const auto old = std::ranges::find(*old_row, cell.column, &Cell::column);
+  return old != old_row->end() && old->state == Cell::State::present ? &*old : nullptr;
+}
+
+void append_cells(std::string& out, const Row* row, const Row* old_row, bool key_only,
+                  bool numbers_as_strings) {
+  if (row == nullptr) {
+    out += "null";
+    return;
+  }
+  out += '{';
+  const std::size_t empty_size = out.size();
+  for (const Cell& listed : *row) {
+    const Cell* cell = key_only && !listed.column->in_key ? nullptr : with_value(listed, old_row);
+    if (cell == nullptr) continue;
+    if (out.size() > empty_size) out += ',';
+    append_string(out, cell->column->name);
+    out += ':';
+    if (cell->state == Cell::State::null) {
+      out += "null";
+    } else {
+      append_value(out, cell->column->type, cell->text, numbers_as_strings);
+    }
+  }
+  out += '}';
+}
+
+}  // namespace
+
+void append_row(std::string& out, const Row* row, const Row* old_row, bool numbers_as_strings) {
+  append_cells(out, row, old_row, /*key_only=*/false, numbers_as_strings);
+}
+
+void append_key(std::string& out, const Row* row, const Row* old_row, bool numbers_as_strings) {
+  append_cells(out, row, old_row, /*key_only=*/true, numbers_as_strings);
+}
+
+void append_unchanged(std::string& out, const Row& row, const Row* old_row) {
+  bool any = false;
+  for (const Cell& cell : row) {
+    if (with_value(cell, old_row) != nullptr) continue;
+    out += any ? "," : R"(,"unchanged":[)";
+    append_string(out, cell.column->name);
+    any = true;
+  }
+  if (any) out += ']';
+}
+
+const Row* keyed_row(const change::Change& change) {
+  const auto& annotation = change.table->annotation;
+  if (!annotation || !annotation->has_key) return nullptr;
+  return change.new_row != nullptr ? change.new_row : change.old_row;
+}
+
+}  // namespace walcat::format

@@ -1,0 +1,169 @@
+#include "walcat/kafka/config.hpp"
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
+#include "walcat/base/text.hpp"
+
+namespace walcat::kafka {
+namespace {
+
+struct Setting {
+  const char* name;
+  const char* value;
+  /// Why it cannot be changed; null if it can.
+  const char* reason = nullptr;
+};
+
+std::vector<Setting> our_settings(bool exactly_once) {
+  std::vector<Setting> settings{
+      {"client.id", "walcat"},
+      {"partitioner", "murmur2_random"},
+      {"queue.buffering.max.kbytes", "32768"},
+      {"socket.keepalive.enable", "true"},
+      {"socket.nagle.disable", "true"},
+      {"reconnect.backoff.max.ms", "2000"},
+      {"topic.metadata.propagation.max.ms", "10000"},
+      {"enable.idempotence", "true", "A retry could then reorder records, or repeat them."},
+      {"acks", "all", "The slot would be confirmed before the records are safe."},
+      {"message.timeout.ms", "0", "Records have to wait for as long as an outage lasts."},
+      {"retries", "2147483647", "Records have to wait for as long as an outage lasts."},
+      {"delivery.report.only.error", "false", "walcat confirms only what was acknowledged."},
+      {"queuing.strategy", "fifo", "Records would be reordered."},
+      {"test.mock.num.brokers", "0", "The records would reach no broker."}};
+  if (exactly_once) {
+    // The most that a broker allows by default.
+    settings.push_back({"transaction.timeout.ms", "900000"});
+  } else {
+    settings.push_back(
+        {"enable.gapless.guarantee", "true", "A record could then pass one that has failed."});
+    settings.push_back({"transactional.id", "", "It is for --exactly-once."});
+  }
+  return settings;
+}
+
+void set(rd_kafka_conf_t& conf, const Property& property) {
+  std::array<char, 512> why{};
+  const auto attempt = [&](const std::string& name) {
+    return rd_kafka_conf_set(&conf, name.c_str(), property.value.c_str(), why.data(), why.size());
+  };
+  auto result = attempt(property.name);
+  // kcat lets a topic's properties have this prefix.
+  if (constexpr std::string_view prefix = "topic.";
+      result == RD_KAFKA_CONF_UNKNOWN && property.name.starts_with(prefix)) {
+    result = attempt(property.name.substr(prefix.size()));
+  }
+  // librdkafka would quote the name, which may be a secret that has slipped to a line of its own.
+  if (result == RD_KAFKA_CONF_UNKNOWN && !contains(property.name, ".")) {
+    throw Error{ErrorKind::refused, property.origin + " names no property of librdkafka"};
+  }
+  if (result != RD_KAFKA_CONF_OK) {
+    throw Error{ErrorKind::refused, fmt::format("{}: {}", property.origin, printable(why.data()))};
+  }
+}
+
+/// A line that is not well formed may be a secret, so it is never quoted.
+Property parse_property(std::string_view text, std::string origin) {
+  const auto equals = text.find('=');
+  std::string name = lower_case(trim(text.substr(0, equals)));
+  if (equals == std::string_view::npos || name.empty() || contains(text, {"", 1}) ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._") != std::string::npos) {
+    throw Error{ErrorKind::refused, origin + " is not of the form NAME=VALUE"};
+  }
+  return {std::move(name), std::string{trim(text.substr(equals + 1))}, std::move(origin)};
+}
+
+std::string read_config_file(const std::string& path) {
+  constexpr std::streamsize largest = 1 << 20U;
+  std::ifstream file{path, std::ios::binary};
+  std::string text(largest + 1, '\0');
+  file.read(text.data(), largest + 1);
+  if (file.gcount() > largest) {
+    throw Error{ErrorKind::refused, fmt::format("file \"{}\" is larger than 1 MB", path)};
+  }
+  if (!file.eof()) {
+    throw os_error(ErrorKind::refused, errno, fmt::format("could not read file \"{}\"", path));
+  }
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  return text;
+}
+
+std::vector<Property> users_properties(const KafkaSettings& settings) {
+  std::vector<Property> properties;
+  if (const auto& path = settings.config_file)
+    properties = parse_properties(read_config_file(*path), *path);
+  for (const std::string& option : settings.options)
+    properties.push_back(parse_property(option, "--kafka-option"));
+  return properties;
+}
+
+Error unsafe(std::string_view name, std::string reason) {
+  return {ErrorKind::refused, fmt::format("Kafka property \"{}\" cannot be set that way", name),
+          std::move(reason)};
+}
+
+void pass_on_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facility,
+                 const char* text) {
+  log::debug("librdkafka: {}: {}", facility, printable(text));
+}
+
+}  // namespace
+
+std::vector<Property> parse_properties(std::string_view text, const std::string& path) {
+  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark))
+    text.remove_prefix(mark.size());
+  std::vector<Property> properties;
+  int number = 0;
+  for (const std::string_view untrimmed : split(text, '\n')) {
+    ++number;
+    if (const std::string_view line = trim(untrimmed); !line.empty() && !line.starts_with('#'))
+      properties.push_back(parse_property(line, fmt::format("line {} of \"{}\"", number, path)));
+  }
+  return properties;
+}
+
+Config::Config(const std::string& slot, const KafkaSettings& settings, bool exactly_once) {
+  // Compared as librdkafka reads them back, which sees through aliases and spellings.
+  std::vector<std::pair<Setting, std::string>> fixed;
+  for (const Setting& setting : our_settings(exactly_once)) {
+    if (*setting.value != '\0') set(*conf_, {setting.name, setting.value, "librdkafka"});
+    if (setting.reason != nullptr) fixed.emplace_back(setting, get(setting.name));
+  }
+  if (exactly_once) set(*conf_, {"transactional.id", "walcat." + slot, "--slot"});
+  for (const Property& property : users_properties(settings)) set(*conf_, property);
+  set(*conf_, {"bootstrap.servers", settings.brokers, "--kafka"});
+
+  for (const auto& [setting, value] : fixed) {
+    if (get(setting.name) != value) throw unsafe(setting.name, setting.reason);
+  }
+  if (get("partitioner") == "random")
+    throw unsafe("partitioner", "The changes of a row have to stay in one partition.");
+  rd_kafka_conf_set_log_cb(conf_.get(), pass_on_log);
+  rd_kafka_conf_set_events(conf_.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+}
+
+Conf Config::for_consumer() const {
+  Conf conf = for_producer();
+  for (const auto& [name, value] : {std::pair{"isolation.level", "read_committed"},
+                                    {"enable.partition.eof", "true"},
+                                    {"enable.auto.commit", "false"},
+                                    {"auto.offset.reset", "earliest"},
+                                    {"allow.auto.create.topics", "false"},
+                                    {"fetch.wait.max.ms", "10"},
+                                    {"queued.max.messages.kbytes", "1024"}}) {
+    set(*conf, {name, value, "librdkafka"});
+  }
+  return conf;
+}
+
+std::string Config::get(const char* name) const {
+  std::array<char, 512> value{};
+  std::size_t size = value.size();
+  rd_kafka_conf_get(conf_.get(), name, value.data(), &size);
+  return value.data();
+}
+
+}  // namespace walcat::kafka

@@ -1,0 +1,106 @@
+#include "walcat/kafka/position_topic.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::kafka {
+namespace {
+
+constexpr int patience_ms = patience.count();
+
+std::string_view bytes_of(const void* data, std::size_t size) {
+  return {static_cast<const char*>(data), size};
+}
+
+}  // namespace
+
+std::string position_topic_name(const Config& config) {
+  const std::string id = config.get("transactional.id");
+  const std::string name = id + ".position";
+  const auto parsed = TopicTemplate::parse(name);
+  if (id.empty() || !parsed || parsed->fill({}, {}, {}) != name) {
+    throw Error{ErrorKind::refused, "the transactional.id cannot be part of a topic's name",
+                "Give one of up to 240 letters, digits, dots, hyphens and underscores."};
+  }
+  return name;
+}
+
+PositionTopic::PositionTopic(const Config& config)
+    : name_(position_topic_name(config)), consumer_(RD_KAFKA_CONSUMER, config.for_consumer()) {
+  create();
+}
+
+void PositionTopic::create() {
+  std::array<char, 512> why{};
+  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
+      rd_kafka_NewTopic_new(name_.c_str(), 1, /*replication_factor=*/-1, why.data(), why.size())};
+  rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "compact");
+  rd_kafka_NewTopic_set_config(topic.get(), "segment.bytes", "16777216");
+
+  const Queue answers{rd_kafka_queue_new(consumer_.handle())};
+  rd_kafka_NewTopic_t* list = topic.get();
+  rd_kafka_CreateTopics(consumer_.handle(), &list, 1, nullptr, answers.get());
+  const Event answer{rd_kafka_queue_poll(answers.get(), patience_ms)};
+  auto code = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    std::size_t count = 0;
+    code = rd_kafka_topic_result_error(*rd_kafka_CreateTopics_result_topics(
+        rd_kafka_event_CreateTopics_result(answer.get()), &count));
+  }
+  // A principal that may not create topics is told so even if this one is there.
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS &&
+      code != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED &&
+      code != RD_KAFKA_RESP_ERR_POLICY_VIOLATION) {
+    throw failure("create", code);
+  }
+}
+
+std::optional<Position> PositionTopic::read() {
+  // Transactions leave markers, and aborted ones their records, so the tail may have no position.
+  for (const std::int64_t offset : {RD_KAFKA_OFFSET_TAIL(100), RD_KAFKA_OFFSET_BEGINNING}) {
+    if (const auto value = last_value_from(offset)) return decode_position(*value, name_);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> PositionTopic::last_value_from(std::int64_t offset) {
+  const Topic topic = consumer_.topic(name_);
+  if (rd_kafka_consume_start(topic.get(), 0, offset) != 0)
+    throw failure("read", rd_kafka_last_error());
+  std::optional<std::string> value;
+  auto code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  while (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    const Owned<rd_kafka_message_t, rd_kafka_message_destroy> record{
+        rd_kafka_consume(topic.get(), 0, 2 * patience_ms)};
+    code = record ? record->err : rd_kafka_last_error();
+    if (record && code == RD_KAFKA_RESP_ERR_NO_ERROR &&
+        bytes_of(record->key, record->key_len) == position_key) {
+      value = bytes_of(record->payload, record->len);
+    }
+  }
+  rd_kafka_consume_stop(topic.get(), 0);
+  if (code != RD_KAFKA_RESP_ERR__PARTITION_EOF) throw failure("read", code);
+  return value;
+}
+
+Error PositionTopic::failure(std::string_view action, rd_kafka_resp_err_t code) const {
+  const std::string message =
+      fmt::format("could not {} topic \"{}\": {}", action, name_, rd_kafka_err2str(code));
+  switch (code) {
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+      return {ErrorKind::refused, message,
+              "--exactly-once keeps its position there. Create it with one partition and "
+              "cleanup.policy=compact, and allow this principal to read and write it."};
+    default:
+      return {ErrorKind::disconnected, message};
+  }
+}
+
+}  // namespace walcat::kafka

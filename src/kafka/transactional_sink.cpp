@@ -1,0 +1,163 @@
+#include "walcat/kafka/transactional_sink.hpp"
+
+#include <algorithm>
+
+#include "walcat/kafka/failure.hpp"
+#include "walcat/kafka/position_topic.hpp"
+
+namespace walcat::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A commit stops the stream for a few round trips. One after a quiet spell does not wait.
+constexpr Duration time_between_commits = 100ms;
+constexpr Duration time_to_abort = 1500ms;
+
+}  // namespace
+
+TransactionalSink::TransactionalSink(std::unique_ptr<Producer> producer, const Config& config,
+                                     Position blank, std::optional<sink::Source> checkpoint,
+                                     std::optional<Lsn>& last_timeout)
+    : producer_(std::move(producer)),
+      position_topic_{producer_->client().topic(position_topic_name(config)), "the position"},
+      timeout_ms_(config.number("transaction.timeout.ms")),
+      checkpoint_(std::move(checkpoint)),
+      last_timeout_(last_timeout),
+      marked_(std::move(blank)) {
+  if (checkpoint_) marked_.source = *checkpoint_;
+}
+
+void TransactionalSink::open(const sink::Source& source) {
+  const Lsn earlier_snapshot = std::exchange(marked_.source, source).snapshot_start;
+  if (!source.snapshot_start) marked_.source.snapshot_start = earlier_snapshot;
+  producer_->mark(source.place.position);
+  opened_ = commit_wanted_ = true;
+}
+
+void TransactionalSink::write(const Record& record) {
+  if (phase_ == Phase::idle) begin();
+  unmarked_ = true;
+  producer_->write(record);
+}
+
+void TransactionalSink::mark(Lsn position) {
+  marked_.source.place.position = position;
+  producer_->mark(position);
+  unmarked_ = false;
+  if (phase_ == Phase::filling && Clock::now() >= next_commit_) commit_wanted_ = true;
+}
+
+void TransactionalSink::retract() {
+  if (unmarked_) producer_->fail({ErrorKind::rolled_back, "taking its records back from Kafka"});
+}
+
+void TransactionalSink::sync() {
+  if (opened_ && (phase_ == Phase::filling || marked_.source != stored_)) commit_wanted_ = true;
+}
+
+void TransactionalSink::halt() { give_up_at_ = Clock::now() + time_to_abort; }
+
+bool TransactionalSink::closing() const {
+  return phase_ != Phase::over && (phase_ >= Phase::flushing || (commit_wanted_ && !unmarked_));
+}
+
+void TransactionalSink::begin() {
+  phase_ = Phase::filling;
+  began_ = Clock::now();
+  outage_.take_noticed();
+  if (const CallError error{rd_kafka_begin_transaction(producer_->client().handle())}) {
+    producer_->fail(producer_failure(rd_kafka_error_code(error.get()), "begin a Kafka transaction",
+                                     rd_kafka_error_string(error.get())));
+  }
+}
+
+sink::State TransactionalSink::poll() {
+  producer_->serve();
+  if (phase_ == Phase::committing) finish_commit();
+  if (Clock::now() >= timeout()) note_timeout();
+  if (give_up_at_ != never) {
+    wind_up();
+  } else if (!producer_->has_failed() && !timed_out_) {
+    advance();
+  }
+
+  const bool waiting = phase_ != Phase::over && (producer_->awaits_answers() || closing());
+  const std::uint64_t progress = producer_->acknowledged_records() + commits_;
+  outage_.observe(waiting, progress, producer_->client());
+  sink::State state{.accepted = durable_,
+                    .durable = durable_,
+                    .progress = progress,
+                    .undelivered = waiting,
+                    .syncing = closing()};
+  // A failure would end the wait for the abort.
+  if (give_up_at_ == never) state.failure = timed_out_ ? timed_out_ : producer_->failure();
+  return state;
+}
+
+void TransactionalSink::advance() {
+  if (phase_ == Phase::filling && !unmarked_ && Clock::now() >= next_commit_) commit_wanted_ = true;
+  if (phase_ <= Phase::filling && closing()) {
+    if (phase_ == Phase::idle) begin();
+    producer_->write_to(position_topic_, position_key, encode(marked_));
+    stored_ = marked_.source;
+    commit_wanted_ = false;
+    phase_ = Phase::flushing;
+  }
+  if (phase_ == Phase::flushing && !producer_->awaits_answers() && !producer_->has_failed()) {
+    end_.emplace(producer_->client(), TransactionEnd::Kind::commit);
+    phase_ = Phase::committing;
+  }
+}
+
+void TransactionalSink::finish_commit() {
+  if (!end_ || !end_->done()) return;
+  if (auto failure = end_->take_failure()) {
+    producer_->fail(std::move(*failure));
+    phase_ = Phase::flushing;
+  } else {
+    durable_ = stored_.place.position;
+    next_commit_ = Clock::now() + time_between_commits;
+    phase_ = Phase::idle;
+    ++commits_;
+  }
+  end_.reset();
+}
+
+// A transaction that is left open holds up the consumers of its partitions until it times out.
+void TransactionalSink::wind_up() {
+  if (phase_ == Phase::filling || phase_ == Phase::flushing) {
+    end_.emplace(producer_->client(), TransactionEnd::Kind::abort);
+    phase_ = Phase::aborting;
+  }
+  if (!end_ || end_->done() || Clock::now() >= give_up_at_) phase_ = Phase::over;
+}
+
+// By our own clock, which runs out first: the broker would only say that we are fenced.
+void TransactionalSink::note_timeout() {
+  if (outage_.take_noticed()) {
+    timed_out_.emplace(ErrorKind::rolled_back, "Kafka was away until its transaction timed out");
+    return;
+  }
+  const bool again = std::exchange(last_timeout_, durable_) == durable_;
+  timed_out_ =
+      outlasted_timeout(again ? ErrorKind::refused : ErrorKind::rolled_back, timeout_ms_, durable_);
+}
+
+Instant TransactionalSink::timeout() const {
+  const bool running = phase_ != Phase::idle && phase_ < Phase::aborting && !timed_out_;
+  return running ? began_ + std::chrono::milliseconds{timeout_ms_} : never;
+}
+
+Watch TransactionalSink::watch() const {
+  if (phase_ == Phase::over) return {};
+  Watch watch = producer_->watch();
+  const bool may_commit = phase_ <= Phase::filling && !unmarked_ && !producer_->has_failed() &&
+                          !timed_out_ && (commit_wanted_ || phase_ == Phase::filling);
+  const Instant commit = commit_wanted_ ? Instant{} : next_commit_;
+  watch.deadline = std::min(
+      {watch.deadline, outage_.deadline(), timeout(), give_up_at_, may_commit ? commit : never});
+  return watch;
+}
+
+}  // namespace walcat::kafka

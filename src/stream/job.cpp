@@ -1,0 +1,86 @@
+#include "walcat/stream/job.hpp"
+
+#include "walcat/base/log.hpp"
+#include "walcat/kafka/destination.hpp"
+#include "walcat/pg/slot_actions.hpp"
+#include "walcat/report/log.hpp"
+#include "walcat/stream/streamer.hpp"
+
+namespace walcat::stream {
+namespace {
+
+sink::SinkMaker sink_maker(const std::string& slot, const StreamSettings& settings,
+                           [[maybe_unused]] Waiter& waiter) {
+  if (!settings.kafka) return [&] { return sink::make_sink(slot, settings); };
+#ifdef WALCAT_KAFKA
+  return kafka::sink_maker(slot, settings, *settings.kafka, waiter);
+#else
+  throw Error{ErrorKind::refused, "--kafka is not available: walcat was built without librdkafka",
+              "Install librdkafka 2.0 or later with its headers, and build again."};
+#endif
+}
+
+void create(Link& link, const std::string& slot, const SlotSettings& new_slot,
+            Preparation& preparation, pg::Connector& connector) {
+  preparation.before_creating(link.connection, slot, new_slot);
+  pg::create_slot(link.connection, connector, slot, new_slot);
+}
+
+/// False if the sink has taken back what it was given, and a new one should go on.
+bool runs_to_its_end(Streamer& streamer, std::optional<Link> link, bool loop) {
+  try {
+    streamer.run(std::move(link));
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::rolled_back || !loop) throw;
+    report::log_error(error);
+    return false;
+  }
+}
+
+}  // namespace
+
+void create_and_stream(const std::string& slot, const OutputSettings& output,
+                       const std::optional<SlotSettings>& new_slot,
+                       const std::optional<StreamSettings>& settings, pg::Connector& connector,
+                       Waiter& waiter) {
+  Preparation preparation{output, settings && settings->exactly_once, connector};
+  if (!settings) {
+    Link link = open_link(connector);
+    if (new_slot) create(link, slot, *new_slot, preparation, connector);
+    return;
+  }
+
+  // First, so that an unusable output leaves no new slot behind.
+  const sink::SinkMaker make_sink = sink_maker(slot, *settings, waiter);
+  std::optional<Streamer> streamer;
+  streamer.emplace(slot, make_sink(), *settings, preparation, connector, waiter);
+
+  std::optional<Link> link = open_link(connector);
+  if (new_slot) {
+    if (settings->snapshot) {
+      streamer->create_with_snapshot(*link, *new_slot);
+    } else {
+      create(*link, slot, *new_slot, preparation, connector);
+    }
+    link->system = pg::identify_system(link->connection);  // The WAL has grown.
+  }
+
+  // All that a streamer knows of positions is void after a rollback, so it starts as a new run
+  // does.
+  while (!runs_to_its_end(*streamer, std::exchange(link, std::nullopt), settings->loop)) {
+    streamer.reset();
+    if (waiter.stop_requested()) return;
+    log::info("starting again from the last commit in {} seconds", retry_delay.count());
+    try {
+      waiter.set_grace({});
+      waiter.await({.deadline = Clock::now() + retry_delay});
+      streamer.emplace(slot, make_sink(), *settings, preparation, connector, waiter);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::interrupted) throw;
+      return;
+    }
+  }
+}
+
+}  // namespace walcat::stream
