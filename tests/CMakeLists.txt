@@ -11,11 +11,15 @@ target_compile_definitions(test_support PRIVATE WALCAT_PROGRAM="$<TARGET_FILE:wa
 add_dependencies(test_support walcat)
 
 # Optimising the tests would take longer than running them.
-function(walcat_tests folder)
+function(walcat_test_program folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_compile_options(${folder}_tests PRIVATE -O0)
   target_link_libraries(${folder}_tests PRIVATE test_support GTest::gmock_main ${ARGN})
+endfunction()
+
+function(walcat_tests folder)
+  walcat_test_program(${folder} ${ARGN})
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder} TIMEOUT 300)
 endfunction()
@@ -34,6 +38,15 @@ endforeach()
 walcat_tests(unit walcat_cli walcat_slots fuzz_harness)
 walcat_tests(server)
 walcat_tests(versions)
+
+# A process for each suite and not for each test, because a broker takes seconds to start.
+if(WALCAT_KAFKA)
+  walcat_test_program(kafka walcat_kafka)
+  foreach(suite Chaos Failures Mock Parts Records Transactions)
+    add_test(NAME Kafka${suite} COMMAND kafka_tests --gtest_filter=Kafka${suite}.*)
+    set_tests_properties(Kafka${suite} PROPERTIES LABELS kafka TIMEOUT 600 PROCESSORS 2)
+  endforeach()
+endif()
 
 # The suites on delivery again for each format, without the tests that are about raw output.
 string(JOIN : suites Drain.* ExactlyOnce.* FullDisk.* Pipes.* Reconnect.* Rotating.* Stopping.*)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds and tests. --all adds the linters, the sanitizers, the demo and
-# servers of other versions.
+# Installs what is missing, builds and tests. --all adds the linters, the sanitizers, the demo,
+# Kafka and servers of other versions.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -56,7 +56,7 @@ build test all
 
 if ! $all; then
   step "Test"
-  run_tests test -LE versions
+  run_tests test -LE 'versions|kafka'
   exit
 fi
 
@@ -64,6 +64,7 @@ read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
 need_other_servers "${versions[@]}" 18
 need_conda clang-22 clang-tools=22 clang-22
 need_packages shellcheck
+need_kafka kafka
 
 step "Test"
 run_tests test
@@ -74,7 +75,10 @@ step "Lint"
 lint
 step "Address and undefined behaviour sanitizers"
 sanitize asan -E 'Silent|Gigabyte|DifferentialPlugins.Startpos'
+ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
 # It holds signals back while a thread is blocked in write().
 sanitize tsan -R 'Chaos|ExactlyOnce|FullDisk|Rotating|Stopping|Streaming' -E StandardErrorIsStuck
+step "Without librdkafka"
+(build/tsan/walcat -d none -S none --start --kafka=none 2>&1 || true) | grep 'without librdkafka'
 step "All passed"

@@ -11,6 +11,8 @@
 namespace walcat::kafka {
 namespace {
 
+constexpr const char* option_origin = "--kafka-option";
+
 struct Setting {
   const char* name;
   const char* value;
@@ -57,7 +59,7 @@ void set(rd_kafka_conf_t& conf, const Property& property) {
     result = attempt(property.name.substr(prefix.size()));
   }
   // librdkafka would quote the name, which may be a secret that has slipped to a line of its own.
-  if (result == RD_KAFKA_CONF_UNKNOWN && !contains(property.name, ".")) {
+  if (result == RD_KAFKA_CONF_UNKNOWN && property.origin != option_origin) {
     throw Error{ErrorKind::refused, property.origin + " names no property of librdkafka"};
   }
   if (result != RD_KAFKA_CONF_OK) {
@@ -96,7 +98,7 @@ std::vector<Property> users_properties(const KafkaSettings& settings) {
   if (const auto& path = settings.config_file)
     properties = parse_properties(read_config_file(*path), *path);
   for (const std::string& option : settings.options)
-    properties.push_back(parse_property(option, "--kafka-option"));
+    properties.push_back(parse_property(option, option_origin));
   return properties;
 }
 

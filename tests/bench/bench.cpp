@@ -19,11 +19,18 @@ Lsn Bench::make_backlog(int transactions, int rows_each, const std::string& text
   server_.sql("TRUNCATE t");
   for (const char* plugin : {"test_decoding", "wal2json", "pgoutput"})
     server_.create_slot(plugin, plugin);
+  rows_ = 0;
+  return add_rows(transactions, rows_each, text);
+}
+
+Lsn Bench::add_rows(int transactions, int rows_each, const std::string& text) {
   server_.sql(fmt::format(
       "DO $$ BEGIN FOR i IN 0..{0} - 1 LOOP INSERT INTO t SELECT n, n % 1000, {2}, now(), "
-      "n / 100.0, n % 2 = 0 FROM generate_series(i * {1} + 1, i * {1} + {1}) n; COMMIT; "
+      "n / 100.0, n % 2 = 0 FROM generate_series({3} + i * {1} + 1, {3} + i * {1} + {1}) n; "
+      "COMMIT; "
       "END LOOP; END $$",
-      transactions, rows_each, text));
+      transactions, rows_each, text, rows_));
+  rows_ += transactions * rows_each;
   server_.sql("CHECKPOINT");
   test::Process{{"sync"}}.wait(std::chrono::minutes{10});  // Or the first reader would pay for it.
   return server_.wal_end();

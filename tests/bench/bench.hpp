@@ -20,6 +20,7 @@ class Bench {
   /// Empties the table and fills it again behind a slot of each plugin, named after it. Returns the
   /// end.
   Lsn make_backlog(int transactions, int rows_each, const std::string& text = "md5(n::text)");
+  Lsn add_rows(int transactions, int rows_each, const std::string& text = "md5(n::text)");
   /// Makes the slot "reading" a new copy of the plugin's.
   void rewind(const std::string& plugin = "test_decoding");
   /// The command that streams "reading".
@@ -33,6 +34,7 @@ class Bench {
   test::Cluster server_;
   test::TempDir folder_;
   int rounds_;
+  int rows_ = 0;
   int missed_ = 0;
 };
 
@@ -44,5 +46,6 @@ void measure_memory(Bench& bench);
 double race_snapshot(Bench& bench, const std::string& rows);
 void measure_huge_transaction(Bench& bench);
 void measure_idling(Bench& bench);
+void measure_kafka(Bench& bench);
 
 }  // namespace walcat::bench

@@ -4,7 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "walcat/base/clock.hpp"
+
 namespace walcat::bench {
+
+inline double seconds_since(Instant start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 inline double quantile(std::vector<double> samples, double fraction) {
   std::ranges::sort(samples);

@@ -22,7 +22,7 @@ Run time_run(Bench& bench, const Words& command) {
         return kilobytes = std::max(kilobytes, client.status_field("VmHWM")), !client.running();
       },
       10min);
-  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  const double seconds = seconds_since(start);
   if (const Outcome outcome = client.wait(); outcome.status != 0)
     throw std::runtime_error{outcome.err};
   return {seconds, static_cast<double>(kilobytes) / 1024};

@@ -56,10 +56,6 @@ std::vector<Work> works() {
   };
 }
 
-double seconds_since(Instant start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
 struct Samples {
   std::vector<double> wall;
   std::vector<double> cpu;

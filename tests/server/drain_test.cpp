@@ -71,7 +71,7 @@ TEST_F(Drain, FailsIfTheReaderDiesFirst) {
 }
 
 TEST_F(Drain, FailsIfASignalStopsItEarly) {
-  insert(50'000);
+  for (int transaction = 0; transaction < 10; ++transaction) insert(20'000);
   const auto client = start_piped({"--drain"});
   client->signal(SIGTERM);
   pipe.read();

@@ -34,6 +34,8 @@ std::string original_program() {
   return (has_others ? server_of_version(18) : system_server()) + "/pg_recvlogical";
 }
 
+std::string kafka_jars() { return required("WALCAT_KAFKA_JARS"); }
+
 int setting(const char* variable, int usual) {
   const char* value = std::getenv(variable);
   return value != nullptr ? std::stoi(value) : usual;

@@ -16,6 +16,9 @@ std::string server_of_version(int major);
 /// The pg_recvlogical of 18 if there are other servers, else the system's.
 std::string original_program();
 
+/// The folder with the jars of Apache Kafka: WALCAT_KAFKA_JARS.
+std::string kafka_jars();
+
 /// A number from the environment, or `usual`.
 int setting(const char* variable, int usual);
 

@@ -1,0 +1,186 @@
+// walcat beside Debezium in standalone Kafka Connect, on one broker.
+#include <fmt/core.h>
+
+#include "bench/bench.hpp"
+#include "support/broker.hpp"
+#include "walcat/base/text.hpp"
+
+namespace walcat::bench {
+namespace {
+
+using namespace test;
+
+// The producer's settings are librdkafka's defaults.
+constexpr const char* worker_settings = R"(
+bootstrap.servers={broker}
+listeners=http://{host}:8083
+offset.storage.file.filename={offsets}
+plugin.discovery=service_load
+key.converter=org.apache.kafka.connect.json.JsonConverter
+value.converter=org.apache.kafka.connect.json.JsonConverter
+key.converter.schemas.enable=false
+value.converter.schemas.enable=false
+producer.acks=all
+producer.enable.idempotence=true
+producer.max.in.flight.requests.per.connection=5
+producer.linger.ms=5
+producer.batch.size=1000000
+producer.compression.type=none
+)";
+
+// Its default of 500 ms between polls would be most of its latency.
+constexpr const char* connector_settings = R"(
+name=debezium
+connector.class=io.debezium.connector.postgresql.PostgresConnector
+database.hostname={host}
+database.port={port}
+database.user=postgres
+database.dbname=postgres
+topic.prefix=debezium
+plugin.name=pgoutput
+slot.name=reading
+publication.name=everything
+publication.autocreate.mode=disabled
+snapshot.mode=no_data
+poll.interval.ms=10
+)";
+
+struct Result {
+  double seconds = 0;
+  double megabytes = 0;
+};
+
+double megabytes_at_most(const Process& process) {
+  return static_cast<double>(process.status_field("VmHWM")) / 1024;
+}
+
+class KafkaRace {
+ public:
+  explicit KafkaRace(Bench& bench) : bench_(bench) {}
+
+  Words debezium() const {
+    const TempDir& folder = bench_.folder();
+    write_file(
+        folder / "worker",
+        fmt::format(worker_settings, fmt::arg("broker", broker_.address()),
+                    fmt::arg("host", fresh_address()), fmt::arg("offsets", folder / "offsets")));
+    write_file(folder / "connector",
+               fmt::format(connector_settings, fmt::arg("host", bench_.server().host()),
+                           fmt::arg("port", test_port)));
+    // As Kafka's own start script has them.
+    return java({"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20",
+                 "-XX:InitiatingHeapOccupancyPercent=35",
+                 "org.apache.kafka.connect.cli.ConnectStandalone", folder / "worker",
+                 folder / "connector"});
+  }
+
+  Words walcat(const std::string& prefix) const {
+    return {walcat_program(),
+            "-dpostgres",
+            "-Sreading",
+            "--start",
+            "--format=json",
+            "--publication=everything",
+            "--kafka=" + broker_.address(),
+            "--topic=" + prefix + ".{schema}.{table}"};
+  }
+
+  Result measure(const std::string& name, const Words& command, const std::string& prefix) {
+    topic_ = prefix + ".public.t";
+    broker_.create_topic(topic_, {"retention.bytes=200000000", "segment.bytes=100000000"});
+    const auto reader = start(command);
+    drain_seconds(*reader);  // Warms it up, and the broker.
+    std::vector<double> seconds;
+    for (int round = 0; round < bench_.rounds(); ++round) seconds.push_back(drain_seconds(*reader));
+    const Result result{median(seconds), megabytes_at_most(*reader)};
+    const std::vector<double> delays = commit_to_consumer();
+    reader->stop();
+    fmt::print(
+        "  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB; latency {:.1f} ms, p99 {:.1f} ms\n", name,
+        result.seconds, quantile(seconds, 0), quantile(seconds, 1), result.megabytes,
+        median(delays), quantile(delays, 0.99));
+    return result;
+  }
+
+  double megabytes_without_broker() {
+    const auto reader = start(walcat("outage"));
+    broker_.kill();
+    bench_.add_rows(1000, 1000);
+    reader->await_message("waiting for Kafka");
+    std::this_thread::sleep_for(10s);
+    return megabytes_at_most(*reader);
+  }
+
+ private:
+  std::unique_ptr<Process> start(const Words& command) {
+    await([&] { return !bench_.server().active("reading"); });
+    bench_.make_backlog(0, 0);
+    bench_.rewind("pgoutput");
+    auto reader =
+        std::make_unique<Process>(command, Launch{.environment = bench_.server().environment()});
+    await([&] { return bench_.server().active("reading") || !reader->running(); }, 2min);
+    if (!reader->running()) throw std::runtime_error{reader->err()};
+    return reader;
+  }
+
+  std::uint64_t end_offsets() const {
+    Words query{"-Q"};
+    for (const int partition : {0, 1, 2})
+      query.push_back(fmt::format("-t{}:{}:-1", topic_, partition));
+    const std::string lines = must_run(broker_.kcat(query));
+    std::uint64_t sum = 0;
+    for (const std::string_view line : split(trim(lines), '\n'))
+      sum += parse_number<std::uint64_t>(line.substr(line.rfind(' ') + 1)).value_or(0);
+    return sum;
+  }
+
+  /// The reader is suspended while the backlog is made, so that it stays warm.
+  double drain_seconds(Process& reader) {
+    const std::uint64_t goal = end_offsets() + 1'000'000;
+    reader.signal(SIGSTOP);
+    bench_.add_rows(1000, 1000);
+    const Instant begun = Clock::now();
+    reader.signal(SIGCONT);
+    await([&] { return std::this_thread::sleep_for(80ms), end_offsets() >= goal; }, 10min);
+    return seconds_since(begun);
+  }
+
+  /// In milliseconds, at 20 commits a second or as many as arrive.
+  std::vector<double> commit_to_consumer() {
+    const Pipe pipe;
+    const Process consumer{broker_.kcat({"-Cut", topic_, "-oend", "-fx"}),
+                           {.output = pipe.write_end.get()}};
+    std::this_thread::sleep_for(3s);
+    std::vector<double> delays;
+    for (int id = -1; id >= -400; --id) {
+      const Instant begun = Clock::now();
+      bench_.server().sql(fmt::format("INSERT INTO t (id) VALUES ({})", id));
+      if (pipe.read(1).empty()) throw std::runtime_error{"a commit did not arrive"};
+      delays.push_back(seconds_since(begun) * 1000);
+      std::this_thread::sleep_until(begun + 50ms);
+    }
+    return delays;
+  }
+
+  Bench& bench_;
+  Broker broker_{{.java = {"-Xms1G", "-Xmx1G"}}};
+  std::string topic_;
+};
+
+}  // namespace
+
+void measure_kafka(Bench& bench) {
+  KafkaRace race{bench};
+  fmt::print("1M rows to Kafka\n");
+  const Result theirs = race.measure("Debezium", race.debezium(), "debezium");
+  const Result ours = race.measure("walcat", race.walcat("walcat"), "walcat");
+  race.measure("walcat --exactly-once", race.walcat("once") + Words{"--exactly-once"}, "once");
+  const double speed = theirs.seconds / ours.seconds;
+  bench.judge(fmt::format("{:.1f} times the throughput, of at least 5", speed), speed >= 5);
+  const double saving = theirs.megabytes / ours.megabytes;
+  bench.judge(fmt::format("1/{:.1f} of the memory, of at most 1/10", saving), saving >= 10);
+  const double stalled = race.megabytes_without_broker();
+  bench.judge(fmt::format("{:.0f} MB with the broker down, of under 128", stalled), stalled < 128);
+}
+
+}  // namespace walcat::bench

@@ -1,0 +1,114 @@
+// What Kafka refuses, and its absence.
+#include "kafka/fixture.hpp"
+
+namespace walcat::test {
+namespace {
+
+class KafkaFailures : public KafkaTest {
+ protected:
+  KafkaFailures() { create_slots("pgoutput"); }
+
+  Words as_user(const std::string& name, const std::string& password) const {
+    write_file(folder / "kcat.conf",
+               fmt::format("# Kafka\r\nsecurity.protocol = SASL_SSL\r\n\r\nsasl.mechanism=PLAIN\r\n"
+                           "sasl.username={}\r\nsasl.password={}\r\nssl.ca.location={}\r\n",
+                           name, password, broker().certificate()));
+    return {"--drain", "-v", "--kafka=" + broker().secure_address(),
+            "--kafka-config=" + folder / "kcat.conf"};
+  }
+};
+
+TEST_F(KafkaFailures, ARecordTooLargeForTheClientStopsTheStreamBeforeIt) {
+  insert(1);
+  insert(1, 5000);
+  insert(1);
+  EXPECT_THAT(run(send({"--kafka-option=message.max.bytes=2000"})),
+              exits(1, "table \"public.t\" at 0/", "too large", "hint: Raise max.message.bytes"));
+  EXPECT_EQ(jq(".new.id", values()), "1");
+  ASSERT_EQ(run(send({"--drain"})), silent_success);
+  EXPECT_EQ(compare_with_reference(), "");
+}
+
+TEST_F(KafkaFailures, ARecordTooLargeForTheTopicIsPassedByNoOther) {
+  broker().create_topic(topic, {"max.message.bytes=2000"});
+  db.sql("INSERT INTO t VALUES (1, 'first')");
+  db.sql("UPDATE t SET v = repeat('x', 5000)");
+  for (int row = 0; row < 20; ++row) db.sql("UPDATE t SET v = 'later'");
+  for (const Words& mode : {Words{}, exactly_once()}) {
+    EXPECT_THAT(run(send(mode + Words{"--kafka-option=batch.num.messages=1"})),
+                exits(1, "table \"public.t\" at 0/", "hint: Raise max.message.bytes"));
+    EXPECT_THAT(values(), Not(HasSubstr("later")));
+    await([&] { return !db.active("s"); });
+    EXPECT_EQ(count(peek_with_walcat("s", as_json), "update"), 21U);
+  }
+}
+
+TEST_F(KafkaFailures, AMissingTopicIsNamedWithItsTable) {
+  insert(1);
+  for (const Words& mode : {Words{}, exactly_once()}) {
+    EXPECT_THAT(run(send(mode + Words{"--kafka-option=allow.auto.create.topics=false",
+                                      "--kafka-option=topic.metadata.propagation.max.ms=500"})),
+                exits(1, "table \"public.t\" at 0/", topic, "hint: Create the topic"));
+  }
+  ASSERT_EQ(run(send({"--drain"})), silent_success);
+  EXPECT_EQ(compare_with_reference(), "");
+}
+
+TEST_F(KafkaFailures, TlsAndSaslLetInWhoMayWriteAndKeepThePasswordOutOfTheLog) {
+  insert(3);
+  const auto secretive = Not(::testing::Field(&Outcome::err, HasSubstr("secret-of")));
+  EXPECT_THAT(run(send(as_user("admin", "secret-of-nobody"))),
+              AllOf(exits(1, "could not connect to Kafka", "hint: Check security"), secretive));
+  EXPECT_THAT(run(send(as_user("guest", "secret-of-guest"))),
+              AllOf(exits(1, "table \"public.t\" at 0/", "hint: Allow this principal"), secretive));
+  EXPECT_THAT(run(once(as_user("guest", "secret-of-guest"))),
+              AllOf(exits(1, "allow this principal"), secretive));
+  EXPECT_THAT(run(once(as_user("admin", "secret-of-admin") + Words{"--kafka-option=debug=conf"})),
+              AllOf(exits(0), secretive));
+  EXPECT_EQ(compare_with_reference(), "");
+}
+
+TEST_F(KafkaFailures, NoSlotIsCreatedUntilABrokerAnswers) {
+  const Words command = send({"--create-slot", "-Snew", "--kafka=" + fresh_address()});
+  EXPECT_THAT(run(command + Words{"-n"}), exits(1, "could not connect to Kafka", "refused"));
+  Process client{command, launch()};
+  client.await_message("waiting 5 seconds to try again");
+  client.stop();
+  EXPECT_EQ(db.slot("new", "1"), "");
+}
+
+TEST_F(KafkaFailures, AnOutageIsAStalledOutput) {
+  const auto client = start(send({"-s1", "-F1", "--stall-timeout=4s"}));
+  broker().kill();
+  const Lsn before = db.wal_end();
+  for (int batch = 0; batch < 10; ++batch) insert(2000, 1500);
+  client->await_message("waiting for Kafka");
+  client->await_message("the output has stalled");
+  EXPECT_LT(db.confirmed("s").value(), before.value() + 100'000);
+
+  broker().start();
+  const Lsn end = db.wal_end();
+  await([&] { return db.confirmed("s") >= end || !client->running(); });
+  EXPECT_THAT(client->stop(), exits(0, "Kafka takes records again"));
+  EXPECT_EQ(compare_with_reference(), "");
+}
+
+TEST_F(KafkaFailures, AStopDuringAnOutageConfirmsNothingThatKafkaLacks) {
+  const auto plain = start(send());
+  db.copy_slot("reference", "other");
+  Process transactional{once({"-Sother"}), launch()};
+  await([&] { return db.active("other"); });
+  broker().kill();
+  insert(5);
+  for (Process* client : {plain.get(), &transactional}) {
+    client->await_message("waiting for Kafka");
+    client->signal(SIGTERM);
+  }
+  EXPECT_THAT(plain->wait(), exits(0));
+  EXPECT_THAT(transactional.wait(), exits(0));
+  for (const char* slot : {"s", "other"})
+    EXPECT_EQ(count(peek_with_walcat(slot, as_json), "insert"), 5U);
+}
+
+}  // namespace
+}  // namespace walcat::test

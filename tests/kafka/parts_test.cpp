@@ -1,0 +1,82 @@
+// The parts that need no broker.
+#include <random>
+
+#include "support/fixture.hpp"
+#include "walcat/kafka/config.hpp"
+#include "walcat/kafka/ledger.hpp"
+#include "walcat/kafka/position.hpp"
+
+namespace walcat::test {
+namespace {
+
+std::string complaint_about(const KafkaSettings& settings, bool exactly_once = false) {
+  try {
+    const kafka::Config config{"s", settings, exactly_once};
+    return "accepted";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+TEST(KafkaParts, PropertiesThatBreakTheGuaranteeAreRefusedUnderAnyName) {
+  for (const char* option :
+       {"acks=1", "request.required.acks=0", "topic.acks=1", " ACKS = 1", "retries=3",
+        "enable.idempotence=false", "delivery.timeout.ms=5000", "enable.gapless.guarantee=0",
+        "partitioner=random", "transactional.id=x", "test.mock.num.brokers=1"}) {
+    EXPECT_THAT(complaint_about({.brokers = "b", .options = {option}}), HasSubstr("cannot be set"))
+        << option;
+  }
+  EXPECT_EQ(complaint_about({.brokers = "b", .options = {"acks=-1", "compression.type=lz4"}}),
+            "accepted");
+  EXPECT_EQ(complaint_about({.brokers = "b", .options = {"transactional.id=x"}}, true), "accepted");
+}
+
+TEST(KafkaParts, AFileOfPropertiesIsReadAsSavedAndNeverQuoted) {
+  const TempDir folder;
+  const KafkaSettings settings{
+      .brokers = "b", .config_file = folder / "conf", .options = {"linger.ms=7"}};
+  EXPECT_THAT(complaint_about(settings), HasSubstr("No such file"));
+  write_file(folder / "conf", "\xEF\xBB\xBF# note\r\n\r\n Client.ID = a=b#c \r\nlinger.ms=1");
+  const kafka::Config config{"s", settings, false};
+  EXPECT_EQ(config.get("client.id") + config.get("linger.ms"), "a=b#c7");
+  for (const char* line :
+       {"hunter2", "hunter2==", "=hunter2", "sasl.password hunter2=", "hunter2.x=y"}) {
+    write_file(folder / "conf", fmt::format("\n{}\n", line));
+    EXPECT_THAT(complaint_about(settings),
+                AllOf(StartsWith("line 2 of"), Not(HasSubstr("hunter"))));
+  }
+  EXPECT_THAT(complaint_about({.brokers = "b", .options = {"linger.sm=1"}}),
+              HasSubstr("linger.sm"));
+  EXPECT_THAT(complaint_about({.brokers = "b", .config_file = "/dev/zero"}), HasSubstr("1 MB"));
+}
+
+TEST(KafkaParts, AMarkIsSafeOnlyBehindAnUnbrokenRunOfAnswers) {
+  std::mt19937 random{static_cast<unsigned>(setting("WALCAT_SEED", 1))};
+  kafka::Ledger ledger;
+  const std::string subject;
+  std::map<std::uint64_t, kafka::Ledger::Entry*> open;
+  for (std::uint64_t record = 1; record <= 300; ++record) {
+    open[record] = &ledger.add(subject, {}, 1);
+    if (record % 3 == 0) ledger.mark(Lsn{record});
+  }
+  while (!open.empty()) {
+    const auto answered =
+        std::next(open.begin(), static_cast<long>(random()) % std::min(std::ssize(open), 5L));
+    ledger.acknowledge(*answered->second);
+    open.erase(answered);
+    const std::uint64_t unbroken = open.empty() ? 300 : open.begin()->first - 1;
+    ASSERT_EQ(ledger.safe(), Lsn{unbroken / 3 * 3});
+    ASSERT_EQ(ledger.bytes(), 300 - unbroken);
+  }
+}
+
+TEST(KafkaParts, APositionOfVersion1OpensWholeAndIsWrittenTheSame) {
+  const std::string released = read_file(source_dir() + "/tests/data/position-v1.json");
+  const kafka::Position position = kafka::decode_position(released, "topic");
+  EXPECT_EQ(position.source.place.position, Lsn{0x16B374D848});
+  EXPECT_EQ(position.source.snapshot, sink::Source::Snapshot::complete);
+  EXPECT_EQ(kafka::encode(position) + "\n", released);
+}
+
+}  // namespace
+}  // namespace walcat::test
