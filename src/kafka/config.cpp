@@ -109,7 +109,9 @@ Error unsafe(std::string_view name, std::string reason) {
 
 void pass_on_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facility,
                  const char* text) {
-  log::debug("librdkafka: {}: {}", facility, printable(text));
+  // Those warn of our own settings, a dozen at each start.
+  if (std::string_view{facility} != "CONFWARN")
+    log::debug("librdkafka: {}: {}", facility, printable(text));
 }
 
 }  // namespace

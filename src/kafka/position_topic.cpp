@@ -31,6 +31,18 @@ std::string position_topic_name(const Config& config) {
 PositionTopic::PositionTopic(const Config& config)
     : name_(position_topic_name(config)), consumer_(RD_KAFKA_CONSUMER, config.for_consumer()) {
   create();
+  require_access();
+}
+
+// A consumer that may not see the topic would only time out.
+void PositionTopic::require_access() {
+  const Topic topic = consumer_.topic(name_);
+  const rd_kafka_metadata_t* answer = nullptr;
+  if (const auto code = rd_kafka_metadata(consumer_.handle(), 0, topic.get(), &answer, patience_ms))
+    throw failure("read", code);
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  if (metadata->topics->err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+    throw failure("read", metadata->topics->err);
 }
 
 void PositionTopic::create() {

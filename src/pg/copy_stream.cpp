@@ -77,7 +77,7 @@ bool CopyStream::awaits_answer_to_any_keepalive() const {
   });
 }
 
-void CopyStream::end(Instant release_deadline) {
+void CopyStream::end(Instant deadline) {
   if (PQputCopyEnd(connection_.handle(), nullptr) <= 0) {
     throw Error{ErrorKind::disconnected,
                 "could not send copy-end packet: " + connection_.error_message()};
@@ -87,13 +87,15 @@ void CopyStream::end(Instant release_deadline) {
   // that about, however much of the transaction is left.
   for (Duration pause = 50ms; !discard_until(Clock::now() + 50ms);
        pause = std::min<Duration>(pause * 2, 1s)) {
+    if (Clock::now() >= deadline)
+      throw Error{ErrorKind::disconnected, "the server did not answer the end of the stream"};
     connection_.waiter().await({.deadline = Clock::now() + pause});
   }
 
   // The server has answered our CopyDone, or has failed. It keeps the slot until it has sent the
   // rest of its transaction.
   try {
-    const auto result = connection_.finish(release_deadline);
+    const auto result = connection_.finish(deadline);
     if (result && !result->succeeded()) throw stream_error(connection_, *result, slot_);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;

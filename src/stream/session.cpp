@@ -50,7 +50,7 @@ Session::Ending Session::run() {
     // Of the sink's failures, only these leave what came before them beyond doubt.
     const bool confirm = !state.failure || state.failure->kind() == ErrorKind::write ||
                          state.failure->kind() == ErrorKind::rejected;
-    part(Clock::now() + parting_grace, confirm);
+    part(Clock::now() + stop_grace, confirm);
   } catch (const Error& error) {
     log::debug("{}", error.what());  // We are leaving for a reason of our own.
   }
@@ -197,10 +197,10 @@ void Session::send_status(bool quietly) {
   reported_ = status.flushed;
 }
 
-void Session::part(Instant release_deadline, bool confirm) {
+void Session::part(Instant deadline, bool confirm) {
   if (confirm) send_status(/*quietly=*/false);
   waiter_.allow(parting_grace);
-  copy_.end(release_deadline);
+  copy_.end(deadline);
   delivery_.note_confirmed(reported_);
 }
 

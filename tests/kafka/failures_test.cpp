@@ -60,6 +60,10 @@ TEST_F(KafkaFailures, TlsAndSaslLetInWhoMayWriteAndKeepThePasswordOutOfTheLog) {
   EXPECT_THAT(run(send(as_user("admin", "secret-of-nobody"))),
               AllOf(exits(1, "could not connect to Kafka", "hint: Check security"), secretive));
   EXPECT_THAT(run(send(as_user("guest", "secret-of-guest"))),
+              AllOf(exits(1, "hint: Allow this principal"), secretive));
+  must_run(java({"org.apache.kafka.tools.AclCommand", "--bootstrap-server", broker().address(),
+                 "--add", "--allow-principal=User:guest", "--operation=Write", "--topic=another"}));
+  EXPECT_THAT(run(send(as_user("guest", "secret-of-guest"))),
               AllOf(exits(1, "table \"public.t\" at 0/", "hint: Allow this principal"), secretive));
   EXPECT_THAT(run(once(as_user("guest", "secret-of-guest"))),
               AllOf(exits(1, "allow this principal"), secretive));

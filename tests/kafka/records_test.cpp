@@ -82,10 +82,11 @@ TEST_F(KafkaRecords, WithoutATableGoInOrderToOnePartition) {
   insert(100);
   insert(100);
   EXPECT_THAT(run(raw({"--drain", "--topic={table}"})), exits(1, "{table}"));
-  EXPECT_THAT(run(send({"--drain", "--tombstones"})), exits(1, "pgoutput"));
+  EXPECT_THAT(run(raw({"--drain", "--format=json", "--tombstones"})), exits(1, "needs keys"));
   ASSERT_EQ(run(walcat({"--start", "--drain", "--kafka=" + broker().address()})), silent_success);
   EXPECT_EQ(difference(broker().read("s"), expected()), "");
-  EXPECT_EQ(broker().read("s", "%p%k%h", {"-c2"}), "0NULL0NULL");
+  EXPECT_EQ(jq("[.partition, .key, .headers]", must_run(broker().kcat({"-CJc1", "-ts"}))),
+            "[0,null,null]");
 }
 
 TEST_F(KafkaRecords, InTheFormatsOfWal2jsonAreItsLines) {

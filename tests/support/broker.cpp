@@ -96,13 +96,13 @@ Words Broker::topics(std::string_view prefix) const {
 std::string Broker::read(const std::string& topic, const std::string& format,
                          const Words& extra) const {
   if (const Words found = topics(topic); found.empty() || found.front() != topic) return "";
-  // Each record comes between NULs, behind its partition's digit.
+  // Each record comes between its partition's digit and a control character.
   const std::string records =
       must_run(kcat(Words{"-CeZt", topic, "-Xisolation.level=read_committed",
-                          "-Xfetch.wait.max.ms=5", "-f", "%p" + format + "\\x00"} +
+                          "-Xfetch.wait.max.ms=5", "-f", "%p" + format + '\x1e'} +
                     extra));
   std::array<std::string, 3> partitions;
-  for (const std::string_view record : split(records, '\0')) {
+  for (const std::string_view record : split(records, '\x1e')) {
     if (!record.empty())
       partitions.at(static_cast<std::size_t>(record.front() - '0')) += record.substr(1);
   }

@@ -23,6 +23,7 @@ class PositionTopic {
 
  private:
   void create();
+  void require_access();
   std::optional<std::string> last_value_from(std::int64_t offset);
   Error failure(std::string_view action, rd_kafka_resp_err_t code) const;
 

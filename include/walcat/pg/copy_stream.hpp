@@ -32,7 +32,8 @@ class CopyStream {
 
   /// Ends the exchange, discarding what still arrives. When it returns, the server has read all
   /// that was sent, and has released the slot unless the deadline came or time ran out first.
-  void end(Instant release_deadline);
+  /// Throws if the server has not answered by the deadline.
+  void end(Instant deadline);
 
  private:
   /// The length of the next whole message in libpq's buffer; 0 if none, -1 at the end.

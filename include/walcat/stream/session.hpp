@@ -39,7 +39,7 @@ class Session {
   Instant stall_time() const;
   void wait();
   void send_status(bool quietly);
-  void part(Instant release_deadline, bool confirm = true);
+  void part(Instant deadline, bool confirm = true);
 
   pg::CopyStream& copy_;
   Delivery& delivery_;
