@@ -71,7 +71,8 @@ void set(rd_kafka_conf_t& conf, const Property& property) {
 Property parse_property(std::string_view text, std::string origin) {
   const auto equals = text.find('=');
   std::string name = lower_case(trim(text.substr(0, equals)));
-  if (equals == std::string_view::npos || name.empty() || contains(text, {"", 1}) ||
+  if (equals == std::string_view::npos || name.empty() ||
+      text.find('\0') != std::string_view::npos ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._") != std::string::npos) {
     throw Error{ErrorKind::refused, origin + " is not of the form NAME=VALUE"};
   }

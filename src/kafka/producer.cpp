@@ -101,7 +101,7 @@ Producer::Headers Producer::headers(const Label& label, std::string_view op) {
 
 void Producer::send(Message message) {
   if (failure_) return;
-  rd_kafka_topic_t* const topic = message.target.topic.get();
+  const rd_kafka_topic_t* const topic = message.target.topic.get();
   Ledger::Entry& entry =
       ledger_.add(message.target.subject, message.lsn, message.key.size() + message.value.size());
   // clang-format off

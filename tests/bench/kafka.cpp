@@ -90,8 +90,8 @@ class KafkaRace {
     broker_.create_topic(topic_, {"retention.bytes=200000000", "segment.bytes=100000000"});
     const auto reader = start(command);
     drain_seconds(*reader);  // Warms it up, and the broker.
-    std::vector<double> seconds;
-    for (int round = 0; round < bench_.rounds(); ++round) seconds.push_back(drain_seconds(*reader));
+    std::vector<double> seconds(static_cast<std::size_t>(bench_.rounds()));
+    for (double& round : seconds) round = drain_seconds(*reader);
     const Result result{median(seconds), megabytes_at_most(*reader)};
     const std::vector<double> delays = commit_to_consumer();
     reader->stop();
