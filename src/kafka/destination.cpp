@@ -1,5 +1,7 @@
 #include "walcat/kafka/destination.hpp"
 
+#include <malloc.h>
+
 #include <random>
 
 #include "walcat/base/log.hpp"
@@ -88,6 +90,11 @@ class Destination {
 
 sink::SinkMaker sink_maker(const std::string& slot, const StreamSettings& settings,
                            const KafkaSettings& kafka, Waiter& waiter) {
+#ifdef M_MXFAST
+  // librdkafka frees small blocks by the ten thousand, which glibc's fast bins leave scattered.
+  // Without them a backlog takes about a quarter less CPU.
+  ::mallopt(M_MXFAST, 0);
+#endif
   return [destination = std::make_shared<Destination>(slot, kafka, settings.exactly_once),
           loop = settings.loop, &waiter] {
     for (;;) {
