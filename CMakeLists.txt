@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(walcat VERSION 0.1.0 LANGUAGES CXX)
+project(walcat VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "stream the changes of a PostgreSQL database")
 
 option(WALCAT_TESTS "Build the tests and the benchmark" OFF)
 
@@ -11,10 +12,11 @@ find_package(PostgreSQL 14 REQUIRED)
 find_package(spdlog 1.9 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-include(cmake/kafka.cmake)
+include(cmake/optional.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+include(cmake/cpack.cmake)
 
 if(WALCAT_TESTS)
   enable_testing()

@@ -30,6 +30,7 @@ int perform(const cli::DropAction& action, pg::Connector& connector) {
 }
 
 int perform(const cli::ServerCommand& command, std::string_view program, Waiter& waiter) {
+  report::format_log(command.log_format, program);
   if (command.verbose) report::be_verbose();
   pg::Connector connector{command.connection, program, waiter};
   const auto* const action = &command.action;
@@ -58,10 +59,11 @@ int fail(const Error& error, std::optional<Waiter>& waiter) {
 
 int run(std::span<char* const> argv) {
   const std::string program = cli::program_name(argv);
-  report::set_up_log(program);
+  cli::Manners manners = cli::guess_manners(argv);
+  report::set_up_log();
+  report::format_log(manners.log_format, program);
   std::optional<Waiter> waiter;
   std::optional<Error> failure;
-  auto check = cli::check_request(argv);
   int status = EXIT_SUCCESS;
   try {
     reserve_standard_descriptors();
@@ -70,7 +72,7 @@ int run(std::span<char* const> argv) {
       report::print(text->text);
     } else {
       const auto& work = std::get<cli::ServerCommand>(command);
-      if (!std::holds_alternative<CheckSettings>(work.action)) check.reset();  // It was a value.
+      manners.check = std::holds_alternative<CheckSettings>(work.action);
       status = perform(work, program, waiter.emplace());
     }
   } catch (const Error& error) {
@@ -79,7 +81,7 @@ int run(std::span<char* const> argv) {
 
   const bool stopped = waiter && waiter->stop_requested();
   if (failure) status = fail(*failure, waiter);
-  if (failure && check) status = slots::check_unknown(failure->what(), check->json);
+  if (failure && manners.check) status = slots::check_unknown(failure->what(), manners.json_result);
   // A stop may have left a thread behind in a call, which must not see the globals destroyed.
   if (stopped) std::quick_exit(status);
   return status;

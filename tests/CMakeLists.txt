@@ -8,7 +8,7 @@ target_link_libraries(test_support PUBLIC walcat_pg)
 target_compile_definitions(test_support PRIVATE WALCAT_PROGRAM="$<TARGET_FILE:walcat>"
                                                 WALCAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 WALCAT_BINARY_DIR="${PROJECT_BINARY_DIR}")
-add_dependencies(test_support walcat)
+add_dependencies(test_support walcat man_and_completions)
 
 # Optimising the tests would take longer than running them.
 function(walcat_test_program folder)
@@ -38,11 +38,12 @@ endforeach()
 walcat_tests(unit walcat_cli walcat_slots fuzz_harness)
 walcat_tests(server)
 walcat_tests(versions)
+walcat_tests(install)
 
 # A process for each suite and not for each test, because a broker takes seconds to start.
 if(WALCAT_KAFKA)
   walcat_test_program(kafka walcat_kafka)
-  foreach(suite Chaos Failures Mock Parts Records Transactions)
+  foreach(suite Chaos Combinations Failures Mock Parts Records Transactions)
     add_test(NAME Kafka${suite} COMMAND kafka_tests --gtest_filter=Kafka${suite}.*)
     set_tests_properties(Kafka${suite} PROPERTIES LABELS kafka TIMEOUT 600 PROCESSORS 2)
   endforeach()

@@ -50,13 +50,22 @@ need_kafka() {
   cp tests/kafka/pom.xml "$WALCAT_KAFKA_JARS"
 }
 
+# Only unpacked, because installing the package would start a Prometheus.
+need_promtool() {
+  PATH+=:$tools/prometheus/usr/bin
+  if command -v promtool >/dev/null; then return; fi
+  echo "Unpacking promtool from the package prometheus" >&2
+  need_tools_folder
+  (cd "$TMPDIR" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb "$tools/prometheus")
+}
+
 # build PRESET TARGET...
 build() {
   cmake --preset "$1" >/dev/null
   cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
 }
 
-need_build_packages ninja-build libgtest-dev libgmock-dev openssl strace jq
+need_build_packages ninja-build libgtest-dev libgmock-dev openssl strace jq curl
 need_server wal2json decoderbufs
 
 # Short, because it will hold the servers' sockets.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds and tests. --all adds the linters, the sanitizers, the demo,
-# Kafka and servers of other versions.
+# Kafka, the packages and servers of other versions.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -56,14 +56,15 @@ build test all
 
 if ! $all; then
   step "Test"
-  run_tests test -LE 'versions|kafka'
+  run_tests test -LE 'versions|kafka|install'
   exit
 fi
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
 need_other_servers "${versions[@]}" 18
 need_conda clang-22 clang-tools=22 clang-22
-need_packages shellcheck
+need_packages shellcheck dpkg-dev file fish logrotate mandoc systemd zsh
+need_promtool
 need_kafka kafka
 
 step "Test"
@@ -78,7 +79,10 @@ sanitize asan -E 'Silent|Gigabyte|DifferentialPlugins.Startpos'
 ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
 # It holds signals back while a thread is blocked in write().
-sanitize tsan -R 'Chaos|ExactlyOnce|FullDisk|Rotating|Stopping|Streaming' -E StandardErrorIsStuck
-step "Without librdkafka"
-(build/tsan/walcat -d none -S none --start --kafka=none 2>&1 || true) | grep 'without librdkafka'
+sanitize tsan -R 'Chaos|ExactlyOnce|FullDisk|Progress|Rotating|Stopping|Streaming' -E StandardErrorIsStuck
+step "Without the optional libraries"
+for option in --kafka=none '-f- --metrics-listen=1'; do
+  # shellcheck disable=SC2086 # It is split on purpose.
+  (build/tsan/walcat -d none -S none --start $option 2>&1 || true) | grep 'was built without'
+done
 step "All passed"

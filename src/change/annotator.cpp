@@ -45,14 +45,15 @@ const Annotation& Annotator::renew(Table& table) {
                                        : lineage.hides(filter_, name);
     annotation.hides_columns = annotation.hides_columns || column.hidden;
   }
-  annotation.has_key = annotation.wanted && finds_keys_ && mark_key(table);
+  annotation.has_key = annotation.wanted && finds_keys_ && mark_key(table, annotation);
   return table.annotation.emplace(annotation);
 }
 
-bool Annotator::mark_key(Table& table) {
+bool Annotator::mark_key(Table& table, Annotation& annotation) {
   // Under REPLICA IDENTITY FULL the identity is every column, which makes no useful key.
   const auto catalog = table.full_identity ? catalog_.columns(table.oid, /*with_defaults=*/false)
                                            : std::vector<ColumnFacts>{};
+  annotation.key_is_deferrable = std::ranges::any_of(catalog, &ColumnFacts::key_is_deferrable);
   for (Column& column : table.columns) {
     const ColumnFacts* facts = facts_of(column, table, catalog);
     column.in_key =

@@ -101,7 +101,9 @@ CheckSettings check_settings(const Arguments& given) {
 }
 
 ServerCommand server_command(const Arguments& given) {
-  ServerCommand command{.connection = connection_settings(given), .verbose = given.verbose};
+  ServerCommand command{.connection = connection_settings(given),
+                        .verbose = given.verbose,
+                        .log_format = given.stream.watching.log_format};
   if (given.list) {
     command.action = prune_settings(given).list;
   } else if (given.prune) {
@@ -131,7 +133,7 @@ Command parse_command(std::span<char* const> argv) {
 
   const Tokens tokens = tokenize(app, argv);
   app.parse(std::vector<std::string>{tokens.options.rbegin(), tokens.options.rend()});
-  if (given.help) return PrintCommand{help_text(app, program)};
+  if (given.help) return PrintCommand{help_text(program)};
   if (given.version) return PrintCommand{version_text(program)};
 
   if (tokens.rejected) {
@@ -149,12 +151,16 @@ Command parse_command(std::span<char* const> argv) {
   return server_command(given);
 }
 
-std::optional<CheckRequest> check_request(std::span<char* const> argv) {
+Manners guess_manners(std::span<char* const> argv) {
   std::string line;
-  for (const char* word : argv) line.append(word) += '\n';
-  if (!contains(line, "\n--check\n")) return std::nullopt;
-  line = lower_case(line);
-  return CheckRequest{contains(line, "\n--format=json\n") || contains(line, "\n--format\njson\n")};
+  for (const char* word : argv) line.append(trim(word)) += '\n';
+  const auto is_json = [lower = lower_case(line)](std::string_view option) {
+    return contains(lower, fmt::format("\n{}=json\n", option)) ||
+           contains(lower, fmt::format("\n{}\njson\n", option));
+  };
+  return {.check = contains(line, "\n--check\n"),
+          .json_result = is_json("--format"),
+          .log_format = is_json("--log-format") ? LogFormat::json : LogFormat::text};
 }
 
 }  // namespace walcat::cli

@@ -10,37 +10,51 @@
 namespace walcat::cli {
 namespace {
 
-std::string help_line(const CLI::Option& option) {
+std::string help_line(const OptionHelp& option) {
   constexpr std::size_t column = 28;
-  const auto& letters = option.get_snames();
-  std::string names = letters.empty() ? "    " : fmt::format("-{}, ", letters.front());
-  names += fmt::format("--{}", fmt::join(option.get_lnames(), ", --"));
-  if (option.get_expected_min() > 0) names.append("=").append(option.get_type_name());
+  std::string names = option.letter.empty() ? "    " : fmt::format("-{}, ", option.letter);
+  names += fmt::format("--{}", fmt::join(option.names, ", --"));
+  if (!option.placeholder.empty()) names.append("=").append(option.placeholder);
   if (names.size() > column) names.append("\n").append(column + 2, ' ');
-  return fmt::format("  {:{}} {}\n", names, column, option.get_description());
+  return fmt::format("  {:{}} {}\n", names, column, option.text);
 }
 
 }  // namespace
 
-std::string help_text(const CLI::App& app, std::string_view program) {
+std::vector<HelpSection> help_sections() {
+  Arguments unused;
+  CLI::App app;
+  declare_options(app, unused);
+  std::vector<HelpSection> sections;
+  using namespace group;
+  for (const char* heading : {actions, creating, streaming, output, delivery, kafka, watching, care,
+                              connecting, general}) {
+    sections.push_back({.heading = heading});
+    for (const CLI::Option* option : app.get_options()) {
+      if (option->get_group() != heading) continue;
+      OptionHelp& help = sections.back().options.emplace_back();
+      if (!option->get_snames().empty()) help.letter = option->get_snames().front();
+      help.names = option->get_lnames();
+      if (option->get_expected_min() > 0) help.placeholder = option->get_type_name();
+      help.text = option->get_description();
+    }
+  }
+  return sections;
+}
+
+std::string help_text(std::string_view program) {
   std::string text = fmt::format(
       "{0} streams the changes of a PostgreSQL logical replication slot.\n\n"
       "Usage:\n  {0} [OPTION]...\n",
       program);
-  using namespace group;
-  for (const char* heading :
-       {actions, creating, streaming, output, delivery, kafka, care, connecting, general}) {
-    text += fmt::format("\n{}:\n", heading);
-    for (const CLI::Option* option : app.get_options()) {
-      if (option->get_group() == heading) text += help_line(*option);
-    }
+  for (const HelpSection& section : help_sections()) {
+    text += fmt::format("\n{}:\n", section.heading);
+    for (const OptionHelp& option : section.options) text += help_line(option);
   }
-  return text + fmt::format(
-                    "\nExamples:\n"
-                    "  {0} -d app -S s --create-slot --start --format=json | jq .new\n"
-                    "  {0} -d app -S s --start -f changes.log --exactly-once\n"
-                    "  {0} --prune-slots --slot='*' --inactive-for=7d\n",
-                    program);
+  text += "\nExamples:\n";
+  for (const std::string_view example : examples)
+    text += fmt::format("  {} {}\n", program, example);
+  return text;
 }
 
 std::string version_text(std::string_view program) {

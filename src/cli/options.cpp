@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "walcat/base/text.hpp"
 #include "walcat/cli/declarer.hpp"
 
@@ -28,6 +30,32 @@ std::string publication(Text value) {
     throw invalid_value(value, "--publication", "Give a name of 1 to 63 bytes.");
   }
   return std::string{name};
+}
+
+LogFormat log_format(Text value) {
+  const std::string name = lower_case(trim(value));
+  if (name != "text" && name != "json")
+    throw invalid_value(value, "--log-format", "Give text or json.");
+  return name == "json" ? LogFormat::json : LogFormat::text;
+}
+
+std::string listen_address(Text value) {
+  const std::string text = lower_case(trim(value));
+  const auto colon = text.rfind(':');
+  const std::string host = colon == std::string::npos ? "" : text.substr(0, colon);
+  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1)).value_or(0);
+  // The web server would take other characters for a list of ports, or for their options.
+  const bool valid =
+      host.starts_with('[')
+          ? host.ends_with(']') &&
+                host.find_first_not_of("0123456789abcdef:.", 1) == host.size() - 1
+          : host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string::npos;
+  if (port == 0 || !valid) {
+    throw invalid_value(
+        value, "--metrics-listen",
+        "Give PORT or HOST:PORT, with a port from 1 to 65535 and an IPv6 address in brackets.");
+  }
+  return fmt::format("{}:{}", host.empty() ? "127.0.0.1" : host, port);
 }
 
 Duration inactivity(Text value) {
@@ -105,11 +133,12 @@ void declare_output_options(Declarer& add, Arguments& to) {
   using group::output;
   FilterSettings& filter = to.output.filter;
 
-  add.value(output, "--format", "FORMAT", "raw (the default), json or wal2json",
+  add.value(output, "--format", "raw|json|wal2json",
+            "what to write; raw, the default, is the plugin's output",
             [&](Text value) { to.output.format = format(value); });
   add.value(output, "--publication", "NAME", "read this publication with pgoutput; repeatable",
             [&](Text value) { to.output.publications.push_back(publication(value)); });
-  add.flag(output, "--create-publication", "create it, if absent, for the tables that match",
+  add.flag(output, "--create-publication", "create the publication for the tables that match",
            to.create_publication);
   add.value(
       output, "--table", "GLOB", "only these tables and their partitions; repeatable",
@@ -138,7 +167,7 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
            to.stream.snapshot);
   add.flag(delivery, "--drain", "deliver what is committed by now, confirm it and exit",
            to.stream.drain);
-  add.flag(delivery, "--peek", "the same, but confirm nothing", to.stream.peek);
+  add.flag(delivery, "--peek", "as --drain, but confirm nothing", to.stream.peek);
   add.flag(delivery, "--temporary", "create a slot that goes when walcat does",
            to.new_slot.temporary);
   add.value(delivery, "--accept-gap", "LSN", "go on past the gap that was reported at LSN",
@@ -174,8 +203,22 @@ void declare_kafka_options(Declarer& add, KafkaSettings& to) {
   add.flag(kafka, "--tombstones", "add a null value when a key is gone", to.tombstones);
   add.value(kafka, "--kafka-option", "NAME=VALUE", "a property of librdkafka; repeatable",
             [&](Text value) { to.options.push_back(value); });
-  add.value(kafka, "--kafka-config", "FILE", "such properties, one a line; put secrets here",
+  add.value(kafka, "--kafka-config", "FILE", "librdkafka's properties, one a line; for secrets",
             [&](Text value) { to.config_file = value; });
+}
+
+void declare_watching_options(Declarer& add, WatchSettings& to) {
+  using group::watching;
+
+  add.flag(watching, "--progress", "show rates, lag and the time left on standard error",
+           [&] { to.progress = true; });
+  add.flag(watching, "--no-progress", "show none, even for --drain or --snapshot",
+           [&] { to.progress = false; });
+  add.value(watching, "--log-format", "text|json", "the form of messages (default text)",
+            [&](Text value) { to.log_format = log_format(value); });
+  add.value(watching, "--metrics-listen", "[HOST:]PORT",
+            "serve /metrics for Prometheus (default host 127.0.0.1)",
+            [&](Text value) { to.metrics_address = listen_address(value); });
 }
 
 void declare_care_options(Declarer& add, Arguments& to) {
@@ -183,11 +226,11 @@ void declare_care_options(Declarer& add, Arguments& to) {
   PruneSettings& prune = to.pruning;
 
   add.flag(care, "--list-slots", "show the slots, or those that match --slot", to.list);
-  add.flag(care, "--prune-slots", "drop inactive logical slots that match --slot, if", to.prune);
-  add.value(care, "--inactive-for", "TIME", "  they have been so for this long, such as 7d",
+  add.flag(care, "--prune-slots", "drop inactive logical slots that match --slot", to.prune);
+  add.value(care, "--inactive-for", "TIME", "prune those inactive for this long, such as 7d",
             [&](Text value) { prune.inactive_for = inactivity(value); });
-  add.flag(care, "--invalidated", "  the server has invalidated them", prune.invalidated);
-  add.value(care, "--retaining", "SIZE", "  they also keep this much WAL",
+  add.flag(care, "--invalidated", "prune those that the server has invalidated", prune.invalidated);
+  add.value(care, "--retaining", "SIZE", "prune only those that keep this much WAL",
             [&](Text value) { prune.retaining = size(value, "--retaining"); });
   add.flag(care, "--dry-run", "only say what would be pruned", prune.dry_run);
   add.value(care, "--state-file", "FILE", "where to count inactivity, for servers before 17",
@@ -196,9 +239,9 @@ void declare_care_options(Declarer& add, Arguments& to) {
               prune.list.state_file = value;
             });
   add.flag(care, "--check", "are the server, role and slot fit to stream?", to.check);
-  add.value(care, "--warn-retaining", "SIZE", "  a warning if this much WAL is kept",
+  add.value(care, "--warn-retaining", "SIZE", "--check warns if this much WAL is kept",
             [&](Text value) { to.checking.warn_retaining = size(value, "--warn-retaining"); });
-  add.value(care, "--crit-retaining", "SIZE", "  critical if this much is",
+  add.value(care, "--crit-retaining", "SIZE", "--check is critical if this much WAL is kept",
             [&](Text value) { to.checking.crit_retaining = size(value, "--crit-retaining"); });
   add.flag(care, "--if-exists", "--drop-slot accepts a slot that is not there",
            to.dropping.if_exists);
@@ -213,6 +256,7 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   declare_output_options(add, arguments);
   declare_delivery_options(add, arguments);
   declare_kafka_options(add, arguments.kafka);
+  declare_watching_options(add, arguments.stream.watching);
   declare_care_options(add, arguments);
 }
 

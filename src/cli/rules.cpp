@@ -83,6 +83,9 @@ const char* against_delivery(const Arguments& given) {
   return first_broken({
       {stream.exactly_once && !given.start, "--exactly-once may only be specified with --start"},
       {given.stall_timeout && !given.start, "--stall-timeout may only be specified with --start"},
+      {(stream.watching.progress.value_or(false) || !stream.watching.metrics_address.empty()) &&
+           !given.start,
+       "--progress and --metrics-listen may only be specified with --start"},
       {rotates && !given.start,
        "--rotate-size and --rotate-interval may only be specified with --start"},
       {(stream.drain || stream.peek) && !given.start,

@@ -28,7 +28,9 @@ void Labeller::change(const change::Change& change) {
             .is_row = change.op != Op::truncate};
   if (const change::Row* row = keyed_row(change)) {
     label_.key = key_of(row, change.old_row, key_);
-    if (change.old_row != nullptr) {
+    // Another row may have taken a deferrable key already, and a tombstone would erase that one.
+    const auto& annotation = change.table->annotation;
+    if (change.old_row != nullptr && annotation && !annotation->key_is_deferrable) {
       const std::string_view old_key = key_of(change.old_row, nullptr, old_key_);
       if (change.new_row == nullptr || old_key != label_.key) label_.retired_key = old_key;
     }

@@ -28,7 +28,6 @@ std::vector<Setting> our_settings(bool exactly_once) {
       {"socket.keepalive.enable", "true"},
       {"socket.nagle.disable", "true"},
       {"reconnect.backoff.max.ms", "2000"},
-      {"topic.metadata.propagation.max.ms", "10000"},
       {"enable.idempotence", "true", "A retry could then reorder records, or repeat them."},
       {"acks", "all", "The slot would be confirmed before the records are safe."},
       {"message.timeout.ms", "0", "Records have to wait for as long as an outage lasts."},
@@ -58,13 +57,14 @@ void set(rd_kafka_conf_t& conf, const Property& property) {
       result == RD_KAFKA_CONF_UNKNOWN && property.name.starts_with(prefix)) {
     result = attempt(property.name.substr(prefix.size()));
   }
-  // librdkafka would quote the name, which may be a secret that has slipped to a line of its own.
-  if (result == RD_KAFKA_CONF_UNKNOWN && property.origin != option_origin) {
-    throw Error{ErrorKind::refused, property.origin + " names no property of librdkafka"};
-  }
-  if (result != RD_KAFKA_CONF_OK) {
+  if (result == RD_KAFKA_CONF_OK) return;
+  if (property.origin == option_origin)
     throw Error{ErrorKind::refused, fmt::format("{}: {}", property.origin, printable(why.data()))};
-  }
+  // librdkafka would quote the name or the value, and a secret may have slipped into either.
+  throw Error{ErrorKind::refused,
+              property.origin + (result == RD_KAFKA_CONF_UNKNOWN
+                                     ? " names no property of librdkafka"
+                                     : " has an invalid value for " + property.name)};
 }
 
 /// A line that is not well formed may be a secret, so it is never quoted.
@@ -124,8 +124,12 @@ std::vector<Property> parse_properties(std::string_view text, const std::string&
   int number = 0;
   for (const std::string_view untrimmed : split(text, '\n')) {
     ++number;
-    if (const std::string_view line = trim(untrimmed); !line.empty() && !line.starts_with('#'))
-      properties.push_back(parse_property(line, fmt::format("line {} of \"{}\"", number, path)));
+    const std::string origin = fmt::format("line {} of \"{}\"", number, path);
+    const std::string_view line = trim(untrimmed);
+    if (contains(line, "\r"))
+      throw Error{ErrorKind::refused, origin + " has a carriage return inside",
+                  "End lines with LF or CRLF."};
+    if (!line.empty() && !line.starts_with('#')) properties.push_back(parse_property(line, origin));
   }
   return properties;
 }
@@ -146,6 +150,12 @@ Config::Config(const std::string& slot, const KafkaSettings& settings, bool exac
   }
   if (get("partitioner") == "random")
     throw unsafe("partitioner", "The changes of a row have to stay in one partition.");
+  if (exactly_once &&
+      number("transaction.timeout.ms") <= number("topic.metadata.propagation.max.ms")) {
+    throw unsafe("transaction.timeout.ms",
+                 "It has to be above topic.metadata.propagation.max.ms, or a missing topic would "
+                 "pass for an outage.");
+  }
   rd_kafka_conf_set_log_cb(conf_.get(), pass_on_log);
   rd_kafka_conf_set_events(conf_.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
 }

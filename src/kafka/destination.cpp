@@ -32,8 +32,10 @@ void fence_earlier_producers(const Client& client) {
 /// What outlasts the sinks. Its calls block.
 class Destination {
  public:
-  Destination(const std::string& slot, const KafkaSettings& settings, bool exactly_once)
+  Destination(const std::string& slot, const KafkaSettings& settings, bool exactly_once,
+              Approval approve)
       : settings_(settings),
+        approve_(std::move(approve)),
         exactly_once_(exactly_once),
         config_(slot, settings, exactly_once),
         ours_{.slot = slot,
@@ -56,7 +58,10 @@ class Destination {
   std::optional<sink::Source> take_over(const Client& client) {
     PositionTopic topic{config_};
     // Before, so as not to fence a stream that is not ours, and after, when it can move no more.
-    if (const auto position = topic.read()) require_ours(*position);
+    if (const auto position = topic.read()) {
+      require_ours(*position);
+      if (!predecessor_) approve_(position->source);
+    }
     fence_earlier_producers(client);
     const auto position = topic.read();
     if (position) require_ours(*position);
@@ -77,6 +82,7 @@ class Destination {
   }
 
   KafkaSettings settings_;
+  Approval approve_;
   bool exactly_once_;
   Config config_;
   Position ours_;
@@ -89,13 +95,12 @@ class Destination {
 }  // namespace
 
 sink::SinkMaker sink_maker(const std::string& slot, const StreamSettings& settings,
-                           const KafkaSettings& kafka, Waiter& waiter) {
-#ifdef M_MXFAST
+                           const KafkaSettings& kafka, Approval approve, Waiter& waiter) {
   // librdkafka frees small blocks by the ten thousand, which glibc's fast bins leave scattered.
   // Without them a backlog takes about a quarter less CPU.
   ::mallopt(M_MXFAST, 0);
-#endif
-  return [destination = std::make_shared<Destination>(slot, kafka, settings.exactly_once),
+  return [destination =
+              std::make_shared<Destination>(slot, kafka, settings.exactly_once, std::move(approve)),
           loop = settings.loop, &waiter] {
     for (;;) {
       try {

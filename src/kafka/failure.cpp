@@ -32,7 +32,7 @@ const char* cure_for(rd_kafka_resp_err_t code) {
       return "Allow this principal to describe the transactional.id and to write with it.";
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
       return "A compacted topic takes only records with a key, which needs pgoutput and a table "
-             "with a primary key.";
+             "with a primary key. --exclude-table leaves the table out.";
     case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
       return "Set transaction.timeout.ms with --kafka-option to at most the brokers' "
              "transaction.max.timeout.ms.";
@@ -58,6 +58,8 @@ bool is_consequence(rd_kafka_resp_err_t code) {
 
 Error record_failure(rd_kafka_resp_err_t code, const Ledger::Entry& record,
                      std::string_view topic) {
+  if (is_consequence(code))
+    return classified(code, "Kafka has given up the records that were on their way");
   return classified(
       code, fmt::format("could not send a record of {} at {} ({} bytes) to topic \"{}\": {}",
                         printable(*record.subject), record.lsn.text(), record.size, topic,

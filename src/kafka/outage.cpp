@@ -16,7 +16,7 @@ void OutageWatch::observe(bool waiting, std::uint64_t progress, Client& client) 
   } else if (warn_at_ == never) {
     warn_at_ = Clock::now() + tolerance;
   } else if (Clock::now() >= deadline()) {
-    ongoing_ = noticed_ = true;
+    ongoing_ = true;
     log::warn("waiting for Kafka, which has taken nothing for {} seconds{}{}", tolerance.count(),
               client.trouble().empty() ? "" : ": ", client.trouble());
   }

@@ -75,7 +75,16 @@ std::optional<Position> PositionTopic::read() {
   for (const std::int64_t offset : {RD_KAFKA_OFFSET_TAIL(100), RD_KAFKA_OFFSET_BEGINNING}) {
     if (const auto value = last_value_from(offset)) return decode_position(*value, name_);
   }
-  return std::nullopt;
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  if (const auto code = rd_kafka_query_watermark_offsets(consumer_.handle(), name_.c_str(), 0,
+                                                         &first, &end, patience_ms))
+    throw failure("read", code);
+  if (first == 0) return std::nullopt;
+  throw Error{ErrorKind::refused,
+              fmt::format("the position in topic \"{}\" has expired or was deleted", name_),
+              "The topic needs cleanup.policy=compact. If you delete it, the stream goes on from "
+              "the slot's position, and may repeat or lack changes."};
 }
 
 std::optional<std::string> PositionTopic::last_value_from(std::int64_t offset) {

@@ -65,7 +65,6 @@ bool TransactionalSink::closing() const {
 void TransactionalSink::begin() {
   phase_ = Phase::filling;
   began_ = Clock::now();
-  outage_.take_noticed();
   if (const CallError error{rd_kafka_begin_transaction(producer_->client().handle())}) {
     producer_->fail(producer_failure(rd_kafka_error_code(error.get()), "begin a Kafka transaction",
                                      rd_kafka_error_string(error.get())));
@@ -135,7 +134,7 @@ void TransactionalSink::wind_up() {
 
 // By our own clock, which runs out first: the broker would only say that we are fenced.
 void TransactionalSink::note_timeout() {
-  if (outage_.take_noticed()) {
+  if (outage_.ongoing()) {
     timed_out_.emplace(ErrorKind::rolled_back, "Kafka was away until its transaction timed out");
     return;
   }

@@ -10,6 +10,18 @@
 
 namespace walcat::pg {
 
+Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& parameters) {
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : parameters) {
+    keywords.push_back(keyword.c_str());
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
+  return Handle{connect(keywords.data(), values.data(), /*expand_dbname=*/1)};
+}
+
 Connection::Connection(Handle handle, Waiter& waiter, bool has_database)
     : handle_(std::move(handle)), waiter_(&waiter), has_database_(has_database) {
   PQsetnonblocking(handle_.get(), 1);

@@ -10,19 +10,6 @@ namespace {
 
 using Prompt = ConnectionSettings::Prompt;
 
-// Only libpq's blocking call honours connect_timeout and then tries the next host.
-Handle connect_blocking(const Parameters& parameters) {
-  std::vector<const char*> keywords;
-  std::vector<const char*> values;
-  for (const auto& [keyword, value] : parameters) {
-    keywords.push_back(keyword.c_str());
-    values.push_back(value.c_str());
-  }
-  keywords.push_back(nullptr);
-  values.push_back(nullptr);
-  return Handle{PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/1)};
-}
-
 /// Keeps what other users have put in the database out of our queries.
 void clear_search_path(Connection& connection) {
   if (!connection.takes_sql()) return;
@@ -51,10 +38,19 @@ Connection Connector::replication() {
   return connection;
 }
 
-Connection Connector::ordinary() {
+Connection Connector::ordinary() { return connect(ordinary_overrides(), /*may_ask=*/false); }
+
+Parameters Connector::ordinary_overrides() const {
   Parameters overrides = address_;
   overrides.emplace_back("replication", "false");
-  return connect(overrides, /*may_ask=*/false);
+  return overrides;
+}
+
+Parameters Connector::parameters_with(const Parameters& overrides) const {
+  Parameters parameters = conninfo_.parameters;
+  parameters.insert(parameters.end(), overrides.begin(), overrides.end());
+  parameters.emplace_back("password", password_);
+  return parameters;
 }
 
 bool Connector::choose_database(const std::string& name) {
@@ -65,10 +61,10 @@ bool Connector::choose_database(const std::string& name) {
 
 Connection Connector::connect(const Parameters& overrides, bool may_ask) {
   for (;;) {
-    Parameters parameters = conninfo_.parameters;
-    parameters.insert(parameters.end(), overrides.begin(), overrides.end());
-    parameters.emplace_back("password", password_);
-    Handle handle = waiter_.await_call([parameters] { return connect_blocking(parameters); });
+    // Only libpq's blocking call honours connect_timeout and then tries the next host.
+    Handle handle = waiter_.await_call([parameters = parameters_with(overrides)] {
+      return connect_with(PQconnectdbParams, parameters);
+    });
 
     if (PQstatus(handle.get()) == CONNECTION_OK) {
       Connection connection{std::move(handle), waiter_, has_database_};

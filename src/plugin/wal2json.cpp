@@ -36,10 +36,20 @@ Stamp stamp_in_format_1(std::string_view message) {
           .size = next - member};
 }
 
+// No string can imitate the key, because its quotes would be escaped.
+std::size_t changes_in_format_1(std::string_view message) {
+  constexpr std::string_view key = R"("kind":)";
+  std::size_t count = 0;
+  for (auto at = message.find(key); at != std::string_view::npos; at = message.find(key, at + 1))
+    ++count;
+  return count;
+}
+
 Boundaries format_1_boundaries(const PluginOptions& options) {
   Boundaries boundaries{.role_of = role_in_format_1, .repeatable = true};
   if (!wal2json_has_one_line_a_transaction(options)) return boundaries;
   boundaries.stamp_of = stamp_in_format_1;
+  boundaries.changes_in = changes_in_format_1;
   if (!option_flag(options, "include-lsn").value_or(false)) {
     boundaries.stamp_option = {.name = "include-lsn", .value = "1"};
   }

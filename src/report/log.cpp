@@ -1,90 +1,83 @@
 #include "walcat/report/log.hpp"
 
-#include <unistd.h>
+#include <cerrno>
+#include <cstdio>
+#include <mutex>
 
-#include <cstdlib>
-#include <iterator>
-#include <map>
-#include <sstream>
-
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 
 #include "walcat/base/log.hpp"
+#include "walcat/report/log_formats.hpp"
 
 namespace walcat::report {
 namespace {
 
-constexpr const char* hint_logger = "hint";
-
-/// Terminal attributes by the names that PG_COLORS uses.
-using Palette = std::map<std::string, std::string, std::less<>>;
-
-Palette palette_from_environment() {
-  const char* const mode_setting = std::getenv("PG_COLOR");
-  const std::string_view mode = mode_setting != nullptr ? mode_setting : "";
-  if (mode != "always" && (mode != "auto" || ::isatty(STDERR_FILENO) == 0)) return {};
-
-  const char* const colours = std::getenv("PG_COLORS");
-  std::istringstream entries{colours != nullptr ? colours
-                                                : "error=01;31:warning=01;35:note=01;36:locus=01"};
-  Palette palette;
-  for (std::string entry; std::getline(entries, entry, ':');) {
-    const auto equals = entry.find('=');
-    if (equals != std::string::npos) palette[entry.substr(0, equals)] = entry.substr(equals + 1);
-  }
-  return palette;
-}
-
-class Formatter final : public spdlog::formatter {
+/// Standard error, on which the log and the status line must not run into each other.
+class Console final : public spdlog::sinks::base_sink<std::mutex> {
  public:
-  Formatter(std::string_view program, Palette palette)
-      : program_(program), palette_(std::move(palette)) {}
-
-  void format(const spdlog::details::log_msg& message, spdlog::memory_buf_t& line) override {
-    fmt::format_to(std::back_inserter(line), "{}{}{}\n", label(program_, "locus"),
-                   severity(message), message.payload);
+  void show_status(std::string_view line) {
+    const std::scoped_lock lock{mutex_};
+    put({}, line);
   }
 
-  std::unique_ptr<formatter> clone() const override { return std::make_unique<Formatter>(*this); }
+ protected:
+  void sink_it_(const spdlog::details::log_msg& logged) override {
+    spdlog::memory_buf_t lines;
+    formatter_->format(logged, lines);
+    put({lines.data(), lines.size()}, {});  // The status comes back with its next change.
+  }
+  void flush_() override {}
 
  private:
-  std::string severity(const spdlog::details::log_msg& message) const {
-    if (message.logger_name == hint_logger) return label("hint", "note");
-    if (message.level >= spdlog::level::err) return label("error", "error");
-    if (message.level == spdlog::level::warn) return label("warning", "warning");
-    return {};
+  void put(std::string_view lines, std::string_view status) {
+    // The cursor rests at the line's start, so that what other programs print begins there too.
+    const std::string text = fmt::format("{}{}{}{}", has_status_ ? "\r\033[K" : "", lines, status,
+                                         status.empty() ? "" : "\r");
+    has_status_ = !status.empty();
+    static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream_));
   }
 
-  std::string label(std::string_view text, std::string_view colour) const {
-    const auto attributes = palette_.find(colour);
-    if (attributes == palette_.end()) return fmt::format("{}: ", text);
-    return fmt::format("\033[{}m{}: \033[0m", attributes->second, text);
-  }
-
-  std::string program_;
-  Palette palette_;
+  std::FILE* stream_ = stderr;
+  bool has_status_ = false;
 };
+
+ssize_t log_foreign(void* /*cookie*/, const char* bytes, std::size_t size) {
+  if (const auto logger = spdlog::default_logger())
+    logger->clone(foreign_logger)->log(spdlog::level::warn, spdlog::string_view_t{bytes, size});
+  return static_cast<ssize_t>(size);
+}
+
+// libpq prints the notices that come while it connects before it can be given a function for them,
+// and its warnings about files in any case.
+void capture_stderr() {
+  std::FILE* const stream = ::fopencookie(nullptr, "w", {.write = log_foreign});
+  if (stream == nullptr || std::setvbuf(stream, nullptr, _IOLBF, 0) != 0)
+    throw os_error(ErrorKind::refused, errno, "could not set up the log");
+  stderr = stream;
+}
 
 }  // namespace
 
-void set_up_log(std::string_view program) {
-  auto logger =
-      std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  logger->set_formatter(std::make_unique<Formatter>(program, palette_from_environment()));
-  spdlog::set_default_logger(std::move(logger));
+void set_up_log() {
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("", std::make_shared<Console>()));
+  capture_stderr();
+}
+
+void format_log(LogFormat format, std::string_view program) {
+  spdlog::default_logger()->set_formatter(format == LogFormat::json ? json_formatter()
+                                                                    : text_formatter(program));
 }
 
 void be_verbose() { spdlog::set_level(spdlog::level::debug); }
 
 void log_error(const Error& error) {
-  if (const std::string_view message = error.what(); !message.empty())
-    log::write(log::Level::error, message);
-  if (const std::string hint = advise(error).hint; !hint.empty()) {
-    spdlog::default_logger()
-        ->clone(hint_logger)
-        ->log(spdlog::level::err, spdlog::string_view_t{hint});
-  }
+  const std::string text = fmt::format("{}{}{}", error.what(), hint_separator, advise(error).hint);
+  if (text.size() > 1) log::write(log::Level::error, text);
+}
+
+void show_status(std::string_view line) {
+  dynamic_cast<Console&>(*spdlog::default_logger()->sinks().front()).show_status(line);
 }
 
 }  // namespace walcat::report

@@ -2,11 +2,13 @@
 
 namespace walcat::stream {
 
-Delivery::Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& settings, Waiter& waiter)
+Delivery::Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& settings,
+                   Monitor& monitor, Waiter& waiter)
     : sink_(std::move(sink)),
+      monitor_(monitor),
       waiter_(waiter),
       positions_(settings.fsync_interval, settings.status_interval),
-      relay_(*sink_, positions_, settings),
+      relay_(*sink_, positions_, settings, monitor.watched()),
       has_next_run_(settings.has_next_run()) {}
 
 const sink::State& Delivery::tend() {
@@ -19,7 +21,26 @@ const sink::State& Delivery::tend() {
   } else if (stuck_since_ == never || state_.progress != progress) {
     stuck_since_ = Clock::now();
   }
+  update_meter();
   return state_;
+}
+
+void Delivery::sync() {
+  sink_->sync();
+  state_.syncing = true;  // Or one that is over by the next `tend` would not be counted.
+  update_meter();
+}
+
+void Delivery::update_meter() {
+  if (!monitor_.watched()) return;
+  meter().note_flow({.changes = relay_.take_changes(),
+                     .bytes = relay_.outlet().take_bytes(),
+                     .received = positions_.received(),
+                     .reached = relay_.reached(),
+                     .delivered = state_.undelivered ? state_.accepted : positions_.received(),
+                     .blocked = sink_->full(),
+                     .syncing = state_.syncing},
+                    Clock::now());
 }
 
 Watch Delivery::watch() const {

@@ -9,11 +9,44 @@
 namespace walcat::stream {
 namespace {
 
-sink::SinkMaker sink_maker(const std::string& slot, const StreamSettings& settings,
+#ifdef WALCAT_KAFKA
+/// Taking a stream over fences whoever has it, so a run that could not go on must not get that far.
+kafka::Approval vet_takeover(const std::string& slot, const std::optional<SlotSettings>& new_slot,
+                             const StreamSettings& settings, pg::Connector& connector) {
+  Link link = open_link(connector);
+  const ServerView server{.system = link.system,
+                          .slot = pg::read_slot_state(link.connection, slot)};
+  const int version = link.connection.server_version();
+  const Preparation preparation{settings.output, settings.exactly_once, connector};
+  if (server.slot.presence == pg::SlotState::Presence::present) {
+    preparation.route_for(link.connection, {server.slot.plugin, server.slot.two_phase, version});
+  } else if (new_slot) {
+    preparation.route_for(link.connection,
+                          {new_slot->plugin_or_default(), new_slot->two_phase, version});
+  }
+  if (!settings.loop && !server.slot.holder.empty()) {
+    throw Error{ErrorKind::slot_busy, fmt::format("replication slot \"{}\" is active", slot),
+                server.slot.holder};
+  }
+  return [settings, server](const sink::Source& found) {
+    if (found.place.cluster == server.system.cluster) return;
+    Admission admission{settings, found};
+    admission.check_cluster(server);
+    admission.plan(server);
+  };
+}
+#endif
+
+sink::SinkMaker sink_maker(const std::string& slot,
+                           [[maybe_unused]] const std::optional<SlotSettings>& new_slot,
+                           const StreamSettings& settings,
+                           [[maybe_unused]] pg::Connector& connector,
                            [[maybe_unused]] Waiter& waiter) {
   if (!settings.kafka) return [&] { return sink::make_sink(slot, settings); };
 #ifdef WALCAT_KAFKA
-  return kafka::sink_maker(slot, settings, *settings.kafka, waiter);
+  return kafka::sink_maker(
+      slot, settings, *settings.kafka,
+      settings.exactly_once ? vet_takeover(slot, new_slot, settings, connector) : nullptr, waiter);
 #else
   throw Error{ErrorKind::refused, "--kafka is not available: walcat was built without librdkafka",
               "Install librdkafka 2.0 or later with its headers, and build again."};
@@ -52,9 +85,10 @@ void create_and_stream(const std::string& slot, const OutputSettings& output,
   }
 
   // First, so that an unusable output leaves no new slot behind.
-  const sink::SinkMaker make_sink = sink_maker(slot, *settings, waiter);
+  Monitor monitor{slot, *settings};
+  const sink::SinkMaker make_sink = sink_maker(slot, new_slot, *settings, connector, waiter);
   std::optional<Streamer> streamer;
-  streamer.emplace(slot, make_sink(), *settings, preparation, connector, waiter);
+  streamer.emplace(slot, make_sink(), *settings, preparation, connector, monitor, waiter);
 
   std::optional<Link> link = open_link(connector);
   if (new_slot) {
@@ -75,7 +109,7 @@ void create_and_stream(const std::string& slot, const OutputSettings& output,
     try {
       waiter.set_grace({});
       waiter.await({.deadline = Clock::now() + retry_delay});
-      streamer.emplace(slot, make_sink(), *settings, preparation, connector, waiter);
+      streamer.emplace(slot, make_sink(), *settings, preparation, connector, monitor, waiter);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::interrupted) throw;
       return;

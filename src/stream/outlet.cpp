@@ -7,7 +7,10 @@ constexpr std::size_t longest_joined = std::size_t{512} << 10U;
 
 }  // namespace
 
-void Outlet::write(const Record& record) { spool_ ? spool_->push(record) : join(record); }
+void Outlet::write(const Record& record) {
+  ++records_;
+  spool_ ? spool_->push(record) : join(record);
+}
 
 void Outlet::release(const Record& first) {
   join(first);
@@ -34,6 +37,7 @@ bool Outlet::discard() {
 }
 
 void Outlet::join(const Record& record) {
+  bytes_ += record.bytes.size() + record.more.size() + (record.unfinished ? 0 : 1);
   if (line_.empty() && !record.unfinished) {
     sink_.write(record);
   } else {

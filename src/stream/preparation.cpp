@@ -33,13 +33,19 @@ Route Preparation::before_streaming(pg::Connection& connection, const pg::SlotSt
   return route;
 }
 
-Route Preparation::prepare(pg::Connection& connection, const SlotKind& slot) {
-  const Encoding encoding = settings_.is_plain() ? Encoding{} : connection.server_encoding();
-  Route route = choose_route(settings_, slot, encoding);
+Route Preparation::route_for(const pg::Connection& connection, const SlotKind& slot) const {
+  Route route = choose_route(settings_, slot,
+                             settings_.is_plain() ? Encoding{} : connection.server_encoding());
   // Admission has a better message for a slot that cannot be looked at.
   if (exactly_once_ && !slot.plugin.empty()) require_repeatable(route);
+  return route;
+}
+
+Route Preparation::prepare(pg::Connection& connection, const SlotKind& slot) {
+  Route route = route_for(connection, slot);
   if (settings_.is_plain()) return route;
 
+  const Encoding encoding = connection.server_encoding();
   connection.use_server_encoding();
   if (route.publications.empty() && (surveyed_ || !settings_.filter)) return route;
   pg::Connection other = connector_.ordinary();  // See Link.

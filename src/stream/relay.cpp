@@ -64,6 +64,11 @@ void Relay::take(const wire::Keepalive& keepalive) {
   }
 }
 
+Lsn Relay::goal() const {
+  return end_position_ && drain_end_ ? std::min(end_position_, drain_end_)
+                                     : std::max(end_position_, drain_end_);
+}
+
 void Relay::catch_up() {
   outlet_.catch_up();
   if (!unreached_end_ || outlet_.backed_up()) return;
@@ -79,14 +84,14 @@ void Relay::give_up() {
 void Relay::pass(const wire::XLogData& data) {
   if (!boundaries_.known()) {
     // Safe for any LSN: the server resends every transaction that commits at or after it.
-    write(data);
+    write(data, Role::change);
     reach_boundary(data.start);
     return;
   }
 
   const Role role = boundaries_.role_of(data.payload);
   if (role == Role::metadata && translator_ != nullptr) {
-    write(data);  // Also during a replay: it makes no output, and later changes may need it.
+    write(data, role);  // Also during a replay: it makes no output, and later changes may need it.
     return;
   }
   const plugin::Stamp stamp = boundaries_.stamp_of != nullptr && role != Role::change
@@ -98,7 +103,7 @@ void Relay::pass(const wire::XLogData& data) {
   const bool ends = role == Role::end && position > std::max(positions_.received(), requested_);
   if (skip_replay(data, role, ends)) return;
 
-  write(data, boundaries_.stamp_option ? stamp : plugin::Stamp{});
+  write(data, role, boundaries_.stamp_option ? stamp : plugin::Stamp{});
   if (ends) {
     open_.reset();
     unreached_end_ = position;
@@ -124,13 +129,20 @@ bool Relay::skip_replay(const wire::XLogData& data, Role role, bool ends) {
   return true;
 }
 
-void Relay::write(const wire::XLogData& data, const plugin::Stamp& omitted) {
+void Relay::write(const wire::XLogData& data, Role role, const plugin::Stamp& omitted) {
+  const std::uint64_t records = outlet_.records();
   const std::string_view message = data.payload;
   if (translator_ != nullptr) {
     translator_->take(data.start, message);
   } else {
     outlet_.write(
         {message.substr(0, omitted.offset), message.substr(omitted.offset + omitted.size)});
+  }
+  if (!watched_ || outlet_.records() == records) return;
+  if (boundaries_.changes_in != nullptr) {
+    changes_ += boundaries_.changes_in(message);
+  } else if (role == Role::change) {
+    ++changes_;
   }
 }
 

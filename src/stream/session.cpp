@@ -21,8 +21,11 @@ constexpr Duration reader_patience = 2s;
 constexpr Duration reader_demise = 250ms;
 
 // A server that has nothing for us tells how far it is only when it has caught up, which under
-// constant writes may be never. So a drain asks.
+// constant writes may be never. Nor does it if we have confirmed all that it has. So a run that
+// is to end asks.
 constexpr Duration enquiry_interval = 1s;
+// An idle server says nothing unless it is asked, and the metrics tell when it last did.
+constexpr Duration contact_interval = 10s;
 
 }  // namespace
 
@@ -64,7 +67,7 @@ Session::Ending Session::stream() {
     if (listening() && (read_at_ == never || Clock::now() >= read_at_)) receive();
     if (!winding_down_ && has_all_it_wants()) {
       winding_down_ = true;
-      delivery_.sink().sync();
+      delivery_.sync();
     }
     const sink::State& state = tend();
     if (state.failure || (winding_down_ && wound_down(state))) break;
@@ -90,7 +93,7 @@ void Session::receive() {
   for (std::size_t bytes = 0; bytes < bytes_a_turn && listening();) {
     const auto message = copy_.receive();
     if (message) {
-      last_news_ = read_at_;
+      if (std::exchange(last_news_, read_at_) != read_at_) delivery_.meter().note_contact(read_at_);
       take(*message);
       bytes += message->size();
       continue;
@@ -126,7 +129,7 @@ const sink::State& Session::tend() {
     const Instant now = Clock::now();
     positions.observe(state, listening(), now);
     if (positions.take_sync(now)) {
-      delivery_.sink().sync();
+      delivery_.sync();
       continue;
     }
     if (positions.status_due(now) || now >= enquiry_time())
@@ -161,8 +164,10 @@ Instant Session::reader_in_doubt_until() const {
 
 Instant Session::enquiry_time() const {
   const Relay& relay = delivery_.relay();
-  return relay.draining() && !relay.in_transaction() && listening() ? last_news_ + enquiry_interval
-                                                                    : never;
+  if (relay.in_transaction() || !listening()) return never;
+  const bool past_endpos = settings_.end && delivery_.positions().received() >= settings_.end;
+  if (relay.draining() || past_endpos) return last_news_ + enquiry_interval;
+  return settings_.watching.metrics_address.empty() ? never : last_news_ + contact_interval;
 }
 
 Instant Session::stall_time() const {
@@ -195,6 +200,7 @@ void Session::send_status(bool quietly) {
   }
   copy_.send(wire::encode(status, std::chrono::system_clock::now()));
   reported_ = status.flushed;
+  delivery_.meter().note_confirmed(reported_);
 }
 
 void Session::part(Instant deadline, bool confirm) {

@@ -16,6 +16,7 @@ void SnapshotCopy::write_rows(const Route& route, Lsn position) {
       .commit_lsn = route.plugin == "test_decoding" ? Lsn{} : just_before,
       .time = reader_.time(),
       .is_snapshot = true};
+  delivery_.meter().begin_snapshot(reader_.estimated_rows());
   selector_.begin(transaction);
   for (std::uint64_t rows = 0; !reader_.done();) {
     if (!has_room()) {
@@ -23,6 +24,7 @@ void SnapshotCopy::write_rows(const Route& route, Lsn position) {
     } else if (auto row = reader_.next()) {
       row->lsn = just_before;
       selector_.change(*row);
+      delivery_.relay().count_change();
       if (++rows % rows_a_turn != 0) continue;
       if (route.indivisible) {
         selector_.commit(position);
@@ -46,7 +48,7 @@ void SnapshotCopy::write_end(Lsn position) {
 
 void SnapshotCopy::mark(Lsn position) {
   delivery_.sink().mark(position);
-  delivery_.sink().sync();
+  delivery_.sync();
   while (delivery_.tend().durable != position || delivery_.state().syncing) tend_and_wait({});
 }
 

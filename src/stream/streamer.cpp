@@ -25,13 +25,13 @@ bool looks_usable(const pg::SlotState& slot) {
 
 Streamer::Streamer(std::string slot, std::unique_ptr<sink::Sink> sink,
                    const StreamSettings& settings, Preparation& preparation,
-                   pg::Connector& connector, Waiter& waiter)
+                   pg::Connector& connector, Monitor& monitor, Waiter& waiter)
     : slot_(std::move(slot)),
       settings_(settings),
       preparation_(preparation),
       connector_(connector),
       waiter_(waiter),
-      delivery_(std::move(sink), settings, waiter),
+      delivery_(std::move(sink), settings, monitor, waiter),
       admission_(settings, delivery_.sink().checkpoint()),
       catalog_(connector) {}
 
@@ -93,9 +93,11 @@ void Streamer::stream_to_the_end(std::optional<Link> link) {
       if (settings_.temporary) drop_temporary_slot(link->connection, ending);
       if (ending == Session::Ending::finished) return;
       link.reset();
+      delivery_.meter().end_stream();
       await_movement();
     } catch (const Error& error) {
       link.reset();
+      delivery_.meter().end_stream();
       if (!may_retry(error)) throw;
       report::log_error(error);
       if (waiter_.stop_requested() && last_try) return;
@@ -138,6 +140,10 @@ Session::Ending Streamer::stream_once(Link& link) {
   delivery_.note_confirmed(server.slot.confirmed);
   delivery_.relay().resume(plan.resumption, route, translator_for(route, link.connection),
                            Clock::now());
+  const Lsn goal = delivery_.relay().goal();
+  delivery_.meter().begin_stream(std::max(delivery_.positions().received(), server.slot.confirmed),
+                                 goal ? goal : server.system.wal_end, Clock::now());
+  delivery_.monitor().follow(connector_);
   return Session{copy, delivery_, slot_, settings_, waiter_}.run();
 }
 

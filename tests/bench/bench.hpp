@@ -47,5 +47,6 @@ double race_snapshot(Bench& bench, const std::string& rows);
 void measure_huge_transaction(Bench& bench);
 void measure_idling(Bench& bench);
 void measure_kafka(Bench& bench);
+void soak(Bench& bench);
 
 }  // namespace walcat::bench

@@ -29,6 +29,8 @@ TEST(KafkaParts, PropertiesThatBreakTheGuaranteeAreRefusedUnderAnyName) {
   EXPECT_EQ(complaint_about({.brokers = "b", .options = {"acks=-1", "compression.type=lz4"}}),
             "accepted");
   EXPECT_EQ(complaint_about({.brokers = "b", .options = {"transactional.id=x"}}, true), "accepted");
+  EXPECT_THAT(complaint_about({.brokers = "b", .options = {"transaction.timeout.ms=8000"}}, true),
+              HasSubstr("cannot be set"));
 }
 
 TEST(KafkaParts, AFileOfPropertiesIsReadAsSavedAndNeverQuoted) {
@@ -40,7 +42,8 @@ TEST(KafkaParts, AFileOfPropertiesIsReadAsSavedAndNeverQuoted) {
   const kafka::Config config{"s", settings, false};
   EXPECT_EQ(config.get("client.id") + config.get("linger.ms"), "a=b#c7");
   for (const char* line :
-       {"hunter2", "hunter2==", "=hunter2", "sasl.password hunter2=", "hunter2.x=y"}) {
+       {"hunter2", "hunter2==", "=hunter2", "sasl.password hunter2=", "hunter2.x=y",
+        "security.protocol=ssl sasl.password=hunter2", "# note\rsasl.password=hunter2"}) {
     write_file(folder / "conf", fmt::format("\n{}\n", line));
     EXPECT_THAT(complaint_about(settings),
                 AllOf(StartsWith("line 2 of"), Not(HasSubstr("hunter"))));

@@ -77,6 +77,14 @@ TEST_F(KafkaRecords, WithTombstonesRetireKeysInACompactedTopic) {
   EXPECT_THAT(run(send({"--drain"})), exits(1, "public.keyless", "A compacted topic takes only"));
 }
 
+TEST_F(KafkaRecords, HaveNoTombstoneForAKeyThatAnotherRowMayHaveTaken) {
+  db.sql("CREATE TABLE d (id int PRIMARY KEY DEFERRABLE); ALTER TABLE d REPLICA IDENTITY FULL");
+  create_slots("pgoutput");
+  db.sql("INSERT INTO d VALUES (1), (2); UPDATE d SET id = id + 1");
+  ASSERT_EQ(run(send({"--drain", "--tombstones"})), silent_success);
+  EXPECT_EQ(compare_with_reference(), "");
+}
+
 TEST_F(KafkaRecords, WithoutATableGoInOrderToOnePartition) {
   create_slots("test_decoding");
   insert(100);

@@ -24,6 +24,16 @@ class KafkaTransactions : public KafkaTest {
     EXPECT_EQ(compare_with_reference(), "");
   }
 
+  /// The topic is made first, because there is then little time to wait for it.
+  Words timeout_of(int milliseconds) const {
+    await([&] {
+      return count(must_run(broker().kcat({"-L", "-Xallow.auto.create.topics=true", "-t", topic})),
+                   "leader 1") == 3;
+    });
+    return {fmt::format("--kafka-option=transaction.timeout.ms={}", milliseconds),
+            "--kafka-option=topic.metadata.propagation.max.ms=2000"};
+  }
+
   Proxy proxy{db.host()};
 };
 
@@ -73,6 +83,33 @@ TEST_F(KafkaTransactions, FenceAnOlderInstance) {
   drain_and_compare();
 }
 
+TEST_F(KafkaTransactions, AreNotFencedByARunThatCannotGoOn) {
+  const auto client = start(once());
+  insert(1);
+  await([&] { return !values().empty(); });
+  EXPECT_THAT(run(once({"-dnone"})), exits(1, "does not exist"));
+  EXPECT_THAT(run(once({"--drain"})), exits(1, "is active"));
+  Cluster staging{{.initdb = Words{}}};
+  staging.create_slot("s", "pgoutput");
+  EXPECT_THAT(run(once({"-h", staging.host()})), exits(3, "--accept-gap="));
+  insert(1);
+  await([&] { return count(values(), "\n") == 2 || !client->running(); });
+  EXPECT_EQ(client->stop(), silent_success);
+}
+
+TEST_F(KafkaTransactions, DoNotTakeAnExpiredPositionForANewStream) {
+  broker().create_topic(topic + ".position", {"cleanup.policy=delete"});
+  drain_and_compare();
+  write_file(
+      folder / "all",
+      fmt::format(
+          R"({{"partitions":[{{"topic":"{}.position","partition":0,"offset":-1}}],"version":1}})",
+          topic));
+  must_run(java({"org.apache.kafka.tools.DeleteRecordsCommand", "--bootstrap-server",
+                 broker().address(), "--offset-json-file", folder / "all"}));
+  EXPECT_THAT(run(once()), exits(1, "has expired or was deleted"));
+}
+
 TEST_F(KafkaTransactions, ReportAGapUntilItIsAccepted) {
   insert(1);
   drain_and_compare();
@@ -97,7 +134,7 @@ TEST_F(KafkaTransactions, RefuseThePositionOfAnotherStreamOrOfALaterVersion) {
 }
 
 TEST_F(KafkaTransactions, ThatOutlastTheTimeoutAreTriedTwice) {
-  const auto client = start_inside_a_transaction({"--kafka-option=transaction.timeout.ms=3000"});
+  const auto client = start_inside_a_transaction(timeout_of(3000));
   client->await_message("starting again from the last commit");
   proxy.cut();
   proxy.hold_after(100'000);
@@ -108,7 +145,7 @@ TEST_F(KafkaTransactions, ThatOutlastTheTimeoutAreTriedTwice) {
 }
 
 TEST_F(KafkaTransactions, SurviveAnOutageLongerThanTheirTimeout) {
-  const auto client = start_inside_a_transaction({"--kafka-option=transaction.timeout.ms=6000"});
+  const auto client = start_inside_a_transaction(timeout_of(10000));
   broker().kill();
   proxy.release();
   client->await_message("Kafka was away until its transaction timed out");
@@ -123,7 +160,7 @@ TEST_F(KafkaTransactions, ShowOneWholeSnapshotAfterAnInterruptedOne) {
   const Words command =
       once({"-Snew", "--create-slot", "--if-not-exists", "--snapshot", "--drain"});
   const Words slowly{"--kafka-option=queue.buffering.max.kbytes=64", "--kafka-option=linger.ms=50"};
-  EXPECT_THAT(run(command + slowly + Words{"--kafka-option=transaction.timeout.ms=3000"}),
+  EXPECT_THAT(run(command + slowly + timeout_of(3000)),
               exits(1, "the snapshot outlasted Kafka's transaction timeout"));
   EXPECT_GT(records_sent(), 0U);
   EXPECT_EQ(values() + db.slot("new", "1"), "");

@@ -1,12 +1,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "support/fixture.hpp"
 #include "support/sockets.hpp"
+#include "support/terminal.hpp"
 
 namespace walcat::test {
 namespace {
@@ -37,35 +37,6 @@ class Connecting : public ServerTest {
   static Words create(const Words& extra = {}) {
     return walcat({"--create-slot", "--if-not-exists"}) + extra;
   }
-};
-
-class Terminal {
- public:
-  Terminal()
-      : master_(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)), name_(::ptsname(master_.get())) {
-    ::unlockpt(master_.get());
-    slave_ = Descriptor{::open(name_.c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC)};
-  }
-
-  /// Makes it the controlling terminal of the process, but none of its standard descriptors.
-  Launch controlling(Launch how) const {
-    how.prepare = [this] { ::open(name_.c_str(), O_RDWR); };
-    return how;
-  }
-  std::string shown(std::size_t size) const { return read_from(master_.get(), size); }
-  void type(std::string_view text) const {
-    ASSERT_GT(::write(master_.get(), text.data(), text.size()), 0);
-  }
-  bool echoes() const {
-    termios mode{};
-    ::tcgetattr(slave_.get(), &mode);
-    return (mode.c_lflag & tcflag_t{ECHO}) != 0;
-  }
-
- private:
-  Descriptor master_;
-  std::string name_;
-  Descriptor slave_;
 };
 
 TEST_F(Connecting, PromptsOnTheTerminalOnceAndReusesTheAnswer) {

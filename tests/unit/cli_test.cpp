@@ -141,6 +141,18 @@ TEST(Options, ForKafkaAreRefusedBeforeConnecting) {
     EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
 }
 
+TEST(Options, MetricsAreOnLoopbackUnlessAHostIsGiven) {
+  const auto address = [](const std::string& value) {
+    return settings({"--metrics-listen", value}).watching.metrics_address;
+  };
+  EXPECT_EQ(address(" 9187\r"), "127.0.0.1:9187");
+  EXPECT_EQ(address(":9187"), "127.0.0.1:9187");
+  EXPECT_EQ(address("Db-1.example:80"), "db-1.example:80");
+  EXPECT_EQ(address("[::1]:80"), "[::1]:80");
+  for (const char* bad : {"", "0", "65536", "80s", "+80", "::1:80", "[::1]", "80,a:81", "host"})
+    EXPECT_THROW(address(bad), Error) << bad;
+}
+
 TEST(Options, AreAllInTheManual) {
   const std::string help = std::get<PrintCommand>(parse({"--help"})).text;
   const std::string manual = test::read_file(test::source_dir() + "/docs/options.md");

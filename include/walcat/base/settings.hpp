@@ -120,6 +120,16 @@ struct KafkaSettings {
   bool tombstones = false;
 };
 
+enum class LogFormat : std::uint8_t { text, json };
+
+struct WatchSettings {
+  LogFormat log_format = LogFormat::text;
+  /// Unset if the user has not said.
+  std::optional<bool> progress;
+  /// HOST:PORT, or empty.
+  std::string metrics_address;
+};
+
 /// Zero switches an interval or a timeout off.
 struct StreamSettings {
   std::string file;
@@ -141,6 +151,7 @@ struct StreamSettings {
   bool temporary = false;
   Lsn accepted_gap;
   RotationSettings rotation;
+  WatchSettings watching;
 
   /// For messages.
   std::string destination() const { return kafka ? "the stream in Kafka" : "file \"" + file + '"'; }

@@ -29,7 +29,7 @@ class Annotator {
   bool is_stale(const Table& table, const Annotation& annotation, Lsn lsn) const;
   const Annotation& renew(Table& table);
   /// Whether the table has a key.
-  bool mark_key(Table& table);
+  bool mark_key(Table& table, Annotation& annotation);
 
   const FilterSettings& filter_;
   bool finds_keys_;

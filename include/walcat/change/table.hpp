@@ -39,6 +39,8 @@ struct Column {
 struct Annotation {
   bool wanted = true;
   bool has_key = false;
+  /// Two rows can have one key for part of a transaction.
+  bool key_is_deferrable = false;
   bool hides_columns = false;
   /// The catalog did not have the table.
   bool guessed = false;

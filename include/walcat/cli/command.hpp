@@ -26,6 +26,7 @@ struct DropAction {
 struct ServerCommand {
   ConnectionSettings connection;
   bool verbose = false;
+  LogFormat log_format = LogFormat::text;
   std::variant<SlotAction, DropAction, ListSettings, PruneSettings, CheckSettings> action;
 };
 
@@ -42,10 +43,12 @@ std::string program_name(std::span<char* const> argv);
 /// Throws unless the arguments make a valid command.
 Command parse_command(std::span<char* const> argv);
 
-/// What can be told of --check from a command line that may be invalid.
-struct CheckRequest {
-  bool json = false;
+/// How to report a failure, as far as that can be told from a command line that may be invalid.
+struct Manners {
+  bool check = false;
+  bool json_result = false;
+  LogFormat log_format = LogFormat::text;
 };
-std::optional<CheckRequest> check_request(std::span<char* const> argv);
+Manners guess_manners(std::span<char* const> argv);
 
 }  // namespace walcat::cli

@@ -1,15 +1,35 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
-
-namespace CLI {
-class App;
-}
+#include <vector>
 
 namespace walcat::cli {
 
-std::string help_text(const CLI::App& app, std::string_view program);
+/// An option as it is declared, for the help, the man page and the completions.
+struct OptionHelp {
+  std::string letter;
+  std::vector<std::string> names;
+  /// Empty for a flag. FILE is a file's name, and words with | between are the only choices.
+  std::string placeholder;
+  std::string text;
+};
+
+struct HelpSection {
+  std::string heading;
+  std::vector<OptionHelp> options;
+};
+
+std::vector<HelpSection> help_sections();
+
+/// Each without the program's name.
+inline constexpr auto examples =
+    std::to_array<std::string_view>({"-d app -S s --create-slot --start --format=json | jq .new",
+                                     "-d app -S s --start -f changes.log --exactly-once",
+                                     "--prune-slots --slot='*' --inactive-for=7d"});
+
+std::string help_text(std::string_view program);
 std::string version_text(std::string_view program);
 
 }  // namespace walcat::cli

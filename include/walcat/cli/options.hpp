@@ -49,6 +49,7 @@ inline constexpr const char* streaming = "Streaming";
 inline constexpr const char* output = "Formats and filters (spell these in full)";
 inline constexpr const char* delivery = "Delivery (spell these in full)";
 inline constexpr const char* kafka = "Kafka (spell these in full)";
+inline constexpr const char* watching = "Watching (spell these in full)";
 inline constexpr const char* care = "Looking after slots (spell these in full)";
 inline constexpr const char* connecting = "Connecting";
 inline constexpr const char* general = "General";

@@ -14,14 +14,12 @@ class OutageWatch {
   void observe(bool waiting, std::uint64_t progress, Client& client);
   /// When `observe` should be called again.
   Instant deadline() const { return ongoing_ ? never : warn_at_; }
-  /// Whether there has been one since the last call.
-  bool take_noticed() { return std::exchange(noticed_, ongoing_); }
+  bool ongoing() const { return ongoing_; }
 
  private:
   std::uint64_t progress_ = 0;
   Instant warn_at_ = never;
   bool ongoing_ = false;
-  bool noticed_ = false;
 };
 
 }  // namespace walcat::kafka

@@ -8,6 +8,7 @@
 
 #include "walcat/base/encoding.hpp"
 #include "walcat/base/waiter.hpp"
+#include "walcat/pg/conninfo.hpp"
 #include "walcat/pg/result.hpp"
 
 namespace walcat::pg {
@@ -16,6 +17,9 @@ struct Finish {
   void operator()(PGconn* handle) const { PQfinish(handle); }
 };
 using Handle = std::unique_ptr<PGconn, Finish>;
+
+/// `connect` is PQconnectdbParams or PQconnectStartParams.
+Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& parameters);
 
 /// An open connection. It waits only through the `Waiter`, so any call that waits for the server
 /// can throw `interrupted`.

@@ -19,6 +19,8 @@ class Connector {
   /// An ordinary connection to the very server that the last `replication` reached, if any. It
   /// never asks for a password.
   Connection ordinary();
+  /// What `ordinary` would connect with.
+  Parameters ordinary_parameters() const { return parameters_with(ordinary_overrides()); }
 
   /// Has the next `replication` pass over standbys, if the user's list of hosts allows it.
   void seek_primary() { seek_primary_ = conninfo_.any_host_will_do; }
@@ -26,6 +28,8 @@ class Connector {
   bool choose_database(const std::string& name);
 
  private:
+  Parameters ordinary_overrides() const;
+  Parameters parameters_with(const Parameters& overrides) const;
   Connection connect(const Parameters& overrides, bool may_ask);
 
   Conninfo conninfo_;

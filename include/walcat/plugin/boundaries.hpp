@@ -39,6 +39,9 @@ struct Boundaries {
   /// no part of the output.
   std::optional<PluginOption> stamp_option;
 
+  /// For a plugin that puts a whole transaction in one message. Null for others.
+  std::size_t (*changes_in)(std::string_view message) = nullptr;
+
   bool known() const { return role_of != nullptr; }
 };
 

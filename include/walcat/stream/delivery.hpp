@@ -6,6 +6,7 @@
 #include "walcat/base/settings.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/sink/sink.hpp"
+#include "walcat/stream/monitor.hpp"
 #include "walcat/stream/positions.hpp"
 #include "walcat/stream/relay.hpp"
 
@@ -18,12 +19,17 @@ inline constexpr Duration parting_grace = std::chrono::seconds{2};
 /// The side of the stream that outlives connections: the sink, and what is known of it.
 class Delivery {
  public:
-  Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& settings, Waiter& waiter);
+  Delivery(std::unique_ptr<sink::Sink> sink, const StreamSettings& settings, Monitor& monitor,
+           Waiter& waiter);
 
   sink::Sink& sink() { return *sink_; }
   Positions& positions() { return positions_; }
   Relay& relay() { return relay_; }
+  Monitor& monitor() { return monitor_; }
+  report::Meter& meter() { return monitor_.meter(); }
 
+  /// Starts to make the last mark durable.
+  void sync();
   /// Lets the sink work, passes on a SIGHUP, and returns how things stand.
   const sink::State& tend();
   const sink::State& state() const { return state_; }
@@ -51,7 +57,10 @@ class Delivery {
   }
 
   /// The server is known to have this position.
-  void note_confirmed(Lsn position) { confirmed_ = position; }
+  void note_confirmed(Lsn position) {
+    confirmed_ = position;
+    meter().note_confirmed(position);
+  }
   /// Whether the next run would repeat some of this one's output.
   bool unconfirmed() const { return relay_.in_transaction() || repeats_whole_transactions(); }
   bool repeats_whole_transactions() const {
@@ -63,9 +72,11 @@ class Delivery {
   }
 
  private:
+  void update_meter();
   void tend_until(const std::function<bool()>& done, Instant deadline = never);
 
   std::unique_ptr<sink::Sink> sink_;
+  Monitor& monitor_;
   Waiter& waiter_;
   Positions positions_;
   Relay relay_;

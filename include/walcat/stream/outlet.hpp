@@ -30,6 +30,10 @@ class Outlet final : public RecordWriter {
   /// Whether the sink has been given anything since the last call.
   bool take_news() { return std::exchange(news_, false); }
   bool has_news() const { return news_; }
+  /// How many records it has been given.
+  std::uint64_t records() const { return records_; }
+  /// How many bytes the sink has been given since the last call, with their newlines.
+  std::uint64_t take_bytes() { return std::exchange(bytes_, 0); }
 
  private:
   void join(const Record& record);
@@ -41,6 +45,8 @@ class Outlet final : public RecordWriter {
   std::string line_;
   bool mid_line_ = false;
   bool news_ = false;
+  std::uint64_t records_ = 0;
+  std::uint64_t bytes_ = 0;
 };
 
 }  // namespace walcat::stream

@@ -17,6 +17,8 @@ class Preparation {
   Preparation(const OutputSettings& settings, bool exactly_once, pg::Connector& connector)
       : settings_(settings), connector_(connector), exactly_once_(exactly_once) {}
 
+  /// Throws if such a slot cannot give the output. It changes nothing.
+  Route route_for(const pg::Connection& connection, const SlotKind& slot) const;
   /// Throws if the slot that is about to be created could not be streamed. The route is empty if
   /// there is nothing to find out.
   Route before_creating(pg::Connection& connection, const std::string& slot,

@@ -26,16 +26,18 @@ struct Resumption {
 /// connections: a new one sends an unfinished transaction again, whose beginning is then skipped.
 class Relay {
  public:
-  Relay(sink::Sink& sink, Positions& positions, const StreamSettings& settings)
+  Relay(sink::Sink& sink, Positions& positions, const StreamSettings& settings,
+        bool watched = false)
       : sink_(sink),
         positions_(positions),
         outlet_(sink, positions),
         end_position_(settings.end),
         exactly_once_(settings.exactly_once),
-        atomic_(settings.has_final_marks()) {}
+        atomic_(settings.has_final_marks()),
+        watched_(watched) {}
 
   /// Where a translator has to write.
-  RecordWriter& outlet() { return outlet_; }
+  Outlet& outlet() { return outlet_; }
 
   /// Without a translator, messages go to the sink as they are.
   void resume(const Resumption& resumption, const Route& route, plugin::Translator* translator,
@@ -59,6 +61,15 @@ class Relay {
   /// The position that covers the last whole transaction with any output.
   Lsn end_of_output() const { return end_of_output_; }
 
+  /// Where the stream is to end; 0/0 if nowhere.
+  Lsn goal() const;
+  /// The highest LSN of the transaction in hand.
+  Lsn reached() const { return open_ ? open_->highest_lsn : Lsn{}; }
+  /// Counts a change that has gone to the outlet by another way.
+  void count_change() { ++changes_; }
+  /// How many changes have made output since the last call.
+  std::uint64_t take_changes() { return std::exchange(changes_, 0); }
+
  private:
   /// The part of a transaction that the sink has.
   struct Transaction {
@@ -80,7 +91,7 @@ class Relay {
   bool skip_replay(const wire::XLogData& data, plugin::Role role, bool ends);
   bool replaying() const { return open_ && open_->replayed < open_->changes; }
   bool may_stop_here() const { return !indivisible_ || !open_; }
-  void write(const wire::XLogData& data, const plugin::Stamp& omitted = {});
+  void write(const wire::XLogData& data, plugin::Role role, const plugin::Stamp& omitted = {});
   void reach_end(std::string cause);
   void reach_boundary(Lsn position);
   void abandon_transaction();
@@ -93,6 +104,7 @@ class Relay {
   bool exactly_once_;
   /// The sink cannot deliver a mark once part of a transaction follows it.
   bool atomic_;
+  bool watched_;
 
   plugin::Boundaries boundaries_;
   plugin::Translator* translator_ = nullptr;
@@ -104,6 +116,7 @@ class Relay {
   /// The end of the transaction that is backed up.
   std::optional<Lsn> unreached_end_;
   Lsn end_of_output_;
+  std::uint64_t changes_ = 0;
   std::optional<std::string> end_reached_by_;
 };
 

@@ -20,7 +20,7 @@ namespace walcat::stream {
 class Streamer {
  public:
   Streamer(std::string slot, std::unique_ptr<sink::Sink> sink, const StreamSettings& settings,
-           Preparation& preparation, pg::Connector& connector, Waiter& waiter);
+           Preparation& preparation, pg::Connector& connector, Monitor& monitor, Waiter& waiter);
 
   /// Creates the slot, unless it exists, and first delivers the rows that are there.
   void create_with_snapshot(Link& link, const SlotSettings& new_slot);

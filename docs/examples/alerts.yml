@@ -1,0 +1,33 @@
+# Prometheus rules for a scrape job named walcat.
+groups:
+  - name: walcat
+    rules:
+      - alert: WalcatDown
+        expr: up{job="walcat"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: walcat does not answer. Its slot keeps WAL until it is back.
+      - alert: WalcatDisconnected
+        expr: walcat_connected == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Slot {{ $labels.slot }} is not being read.
+      - alert: WalcatLagging
+        expr: walcat_lag_seconds > 300 or walcat_lag_bytes > 1024 ^ 3
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The output of slot {{ $labels.slot }} is far behind the server.
+      - alert: WalcatBlocked
+        expr: rate(walcat_blocked_seconds_total[5m]) > 0.9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The destination holds slot {{ $labels.slot }} back.
+      - alert: WalcatReconnecting
+        expr: increase(walcat_reconnects_total[30m]) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Slot {{ $labels.slot }} keeps losing its connection.

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "walcat/base/clock.hpp"
+#include "walcat/base/lsn.hpp"
+
+namespace walcat::report {
+
+struct Lag {
+  std::uint64_t bytes = 0;
+  Duration time{};
+};
+
+/// How a stream is doing.
+struct Reading {
+  enum class Phase : std::uint8_t { starting, snapshot, streaming, disconnected };
+
+  Phase phase = Phase::starting;
+  std::uint64_t changes = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t reconnects = 0;
+  std::uint64_t syncs = 0;
+  Duration sync_time{};
+  Duration blocked_time{};
+  bool blocked = false;
+  Lsn received;
+  Lsn confirmed;
+  std::optional<Instant> last_contact;
+  /// Nothing while the server does not say where its WAL ends.
+  std::optional<Lag> lag;
+  /// How much of the snapshot or of the backlog is done, from 0 to 1, while there is one.
+  std::optional<double> done;
+};
+
+/// What has happened to the stream since the last such news.
+struct Flow {
+  std::uint64_t changes = 0;
+  std::uint64_t bytes = 0;
+  Lsn received;
+  /// The highest LSN seen, which also moves inside a transaction.
+  Lsn reached;
+  /// The destination has everything before it.
+  Lsn delivered;
+  bool blocked = false;
+  bool syncing = false;
+};
+
+/// Keeps the figures of a run. Any thread may call it, and none holds it for longer than a copy
+/// takes. It does no I/O and reads no clock.
+class Meter {
+ public:
+  void begin_snapshot(std::uint64_t estimated_rows);
+  /// A connection streams from `position`. Its backlog ends at `goal`.
+  void begin_stream(Lsn position, Lsn goal, Instant now);
+  void end_stream();
+
+  void note_flow(const Flow& flow, Instant now);
+  void note_contact(Instant now);
+  void note_confirmed(Lsn position);
+  /// 0/0 if the server did not answer.
+  void note_wal_end(Lsn position, Instant now);
+
+  Reading read(Instant now) const;
+
+ private:
+  /// Adds up the time for which something holds.
+  class Stopwatch {
+   public:
+    /// True if this stops it.
+    bool set(bool running, Instant now);
+    Duration total(Instant now) const;
+
+   private:
+    Duration total_{};
+    Instant since_ = never;
+  };
+
+  struct Sighting {
+    Lsn wal_end;
+    Instant time;
+  };
+
+  void forget_delivered();
+  std::optional<double> share_done() const;
+
+  mutable std::mutex mutex_;
+  Reading reading_;
+  Stopwatch blocked_;
+  Stopwatch syncing_;
+  Lsn reached_;
+  Lsn delivered_;
+  Lsn wal_end_;
+  /// When each end of WAL beyond `delivered_` was first seen, oldest first.
+  std::deque<Sighting> sightings_;
+  std::uint64_t estimated_rows_ = 0;
+  Lsn backlog_start_;
+  Lsn backlog_end_;
+};
+
+}  // namespace walcat::report

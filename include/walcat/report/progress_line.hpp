@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <string>
+
+#include "walcat/report/meter.hpp"
+
+namespace walcat::report {
+
+/// Turns readings into the text of --progress. It does no I/O and reads no clock.
+class ProgressLine {
+ public:
+  /// The rates are those of the last few seconds.
+  void add(const Reading& reading, Instant now);
+
+  /// As much as fits, the more telling parts first.
+  std::string fitted(std::size_t columns) const;
+  /// All but the bar, for a log.
+  std::string plain() const;
+  /// For the whole run.
+  std::string summary() const;
+
+ private:
+  struct Sample {
+    Reading reading;
+    Instant time;
+  };
+
+  std::string text(std::size_t columns, bool with_bar) const;
+  std::string time_left() const;
+
+  Instant began_ = never;
+  std::deque<Sample> samples_;
+};
+
+}  // namespace walcat::report

@@ -1,0 +1,120 @@
+#include "walcat/metrics/server.hpp"
+
+#include <prometheus/collectable.h>
+#include <prometheus/exposer.h>
+#include <prometheus/metric_family.h>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::metrics {
+namespace {
+
+using prometheus::MetricType;
+
+double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
+
+/// The answer to one scrape.
+class Page {
+ public:
+  explicit Page(const std::string& slot) : slot_(slot) {}
+
+  void counter(const char* name, auto value, const char* help) {
+    add(name, MetricType::Counter, help).counter.value = static_cast<double>(value);
+  }
+  void gauge(const char* name, auto value, const char* help) {
+    add(name, MetricType::Gauge, help).gauge.value = static_cast<double>(value);
+  }
+  void summary(const char* name, std::uint64_t count, double sum, const char* help) {
+    add(name, MetricType::Summary, help).summary = {.sample_count = count, .sample_sum = sum};
+  }
+
+  std::vector<prometheus::MetricFamily> take() { return std::move(families_); }
+
+ private:
+  prometheus::ClientMetric& add(const char* name, MetricType type, const char* help) {
+    families_.push_back({.name = name, .help = help, .type = type});
+    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
+    metric.label.push_back({"slot", slot_});
+    return metric;
+  }
+
+  const std::string& slot_;
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+class Collector final : public prometheus::Collectable {
+ public:
+  Collector(std::string slot, const report::Meter& meter) : slot_(std::move(slot)), meter_(meter) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    using Phase = report::Reading::Phase;
+    const Instant now = Clock::now();
+    const report::Reading reading = meter_.read(now);
+    Page page{slot_};
+    page.counter("walcat_changes_total", reading.changes,
+                 "Changes and snapshot rows passed to the output.");
+    page.counter("walcat_output_bytes_total", reading.bytes, "Bytes passed to the output.");
+    page.gauge("walcat_connected",
+               reading.phase == Phase::streaming || reading.phase == Phase::snapshot,
+               "Whether a connection is streaming or copying a snapshot.");
+    page.counter("walcat_reconnects_total", reading.reconnects,
+                 "Connections that streamed after the first.");
+    page.counter("walcat_blocked_seconds_total", seconds(reading.blocked_time),
+                 "Time for which the output had no room.");
+    page.summary("walcat_sync_seconds", reading.syncs, seconds(reading.sync_time),
+                 "Time taken to make the output durable.");
+    if (reading.received)
+      page.gauge("walcat_received_lsn", reading.received.value(),
+                 "The position that the stream has reached.");
+    if (reading.confirmed)
+      page.gauge("walcat_confirmed_lsn", reading.confirmed.value(),
+                 "The position confirmed to the server.");
+    if (reading.lag) {
+      page.gauge("walcat_lag_bytes", reading.lag->bytes, "WAL that the output does not cover yet.");
+      page.gauge("walcat_lag_seconds", seconds(reading.lag->time),
+                 "Time since the oldest of that WAL was seen.");
+    }
+    if (reading.last_contact) {
+      const auto time = std::chrono::system_clock::now() - (now - *reading.last_contact);
+      page.gauge("walcat_last_contact_timestamp_seconds", seconds(time.time_since_epoch()),
+                 "When the stream last brought anything.");
+    }
+    return page.take();
+  }
+
+ private:
+  std::string slot_;
+  const report::Meter& meter_;
+};
+
+class Server {
+ public:
+  Server(const std::string& address, const std::string& slot, const report::Meter& meter)
+      : collector_(std::make_shared<Collector>(slot, meter)),
+        // A scraper that says nothing holds a thread, so it is not given long.
+        exposer_(std::vector<std::string>{"listening_ports", address, "num_threads", "4",
+                                          "request_timeout_ms", "2000"}) {
+    exposer_.RegisterCollectable(collector_);
+  }
+
+ private:
+  std::shared_ptr<Collector> collector_;
+  prometheus::Exposer exposer_;
+};
+
+}  // namespace
+
+std::shared_ptr<void> serve(const std::string& address, const std::string& slot,
+                            const report::Meter& meter) {
+  try {
+    return std::make_shared<Server>(address, slot, meter);
+  } catch (const std::runtime_error&) {
+    // Its own message only guesses.
+    throw Error{ErrorKind::refused, fmt::format("could not listen for metrics on {}", address),
+                "The port has to be free, and the host an address of this machine."};
+  }
+}
+
+}  // namespace walcat::metrics

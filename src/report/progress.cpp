@@ -1,0 +1,82 @@
+#include "walcat/report/progress.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <cstdlib>
+
+#include "walcat/base/log.hpp"
+#include "walcat/report/log.hpp"
+#include "walcat/report/progress_line.hpp"
+
+namespace walcat::report {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration time_between_draws = 250ms;
+constexpr Duration time_between_log_lines = 10s;
+
+bool data_goes_to_the_terminal(const StreamSettings& settings) {
+  struct stat terminal{};
+  struct stat data{};
+  if (settings.to_stdout()) return ::isatty(STDOUT_FILENO) != 0;
+  return settings.file == "/dev/tty" ||
+         (::fstat(STDERR_FILENO, &terminal) == 0 && ::stat(settings.file.c_str(), &data) == 0 &&
+          data.st_rdev == terminal.st_rdev);
+}
+
+bool may_draw(const StreamSettings& settings) {
+  const char* const kind = std::getenv("TERM");
+  return ::isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view{kind} != "dumb") &&
+         settings.watching.log_format == LogFormat::text && !data_goes_to_the_terminal(settings);
+}
+
+void draw(const ProgressLine& line) {
+  // A job in the background would draw over the prompt.
+  const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
+  if (foreground > 0 && foreground != ::getpgrp()) return;
+  winsize size{};
+  ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  // Some terminals wrap as soon as the last column is written.
+  show_status(line.fitted(size.ws_col > 0 ? size.ws_col - 1U : 79U));
+}
+
+void keep_showing(const std::stop_token& stop, const Meter& meter, bool draws) {
+  ProgressLine line;
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  std::condition_variable_any bell;
+  Instant next_log_line = Clock::now() + time_between_log_lines;
+  bool begun = false;
+  for (bool last = false; !last;) {
+    bell.wait_for(lock, stop, time_between_draws, [] { return false; });
+    last = stop.stop_requested();
+    const Instant now = Clock::now();
+    const Reading reading = meter.read(now);
+    begun = reading.phase != Reading::Phase::starting;
+    if (!begun) continue;  // There may be a password prompt.
+    line.add(reading, now);
+    if (draws && !last) draw(line);
+    if (draws || now < next_log_line) continue;
+    log::write(log::Level::info, line.plain());
+    next_log_line = now + time_between_log_lines;
+  }
+  show_status({});
+  if (begun) log::write(log::Level::info, line.summary());
+}
+
+}  // namespace
+
+bool shows_progress(const StreamSettings& settings) {
+  return settings.watching.progress.value_or((settings.drain || settings.snapshot) &&
+                                             may_draw(settings));
+}
+
+std::jthread show_progress(const Meter& meter, const StreamSettings& settings) {
+  return std::jthread{keep_showing, std::cref(meter), may_draw(settings)};
+}
+
+}  // namespace walcat::report

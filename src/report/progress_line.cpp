@@ -1,0 +1,106 @@
+#include "walcat/report/progress_line.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "walcat/base/units.hpp"
+
+namespace walcat::report {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration rate_window = 5s;
+
+struct Part {
+  int rank;  ///< The highest is the first to go.
+  std::string text;
+};
+
+std::string readable_count(std::uint64_t count) {
+  if (count < 1000) return std::to_string(count);
+  constexpr std::string_view prefixes = "kMGTPE";
+  std::size_t prefix = 0;
+  double amount = static_cast<double>(count) / 1000;
+  for (; amount >= 999.5; ++prefix) amount /= 1000;
+  return fmt::format("{:.{}f}{}", amount, amount < 9.95 ? 1 : 0, prefixes[prefix]);
+}
+
+std::string_view condition(const Reading& reading) {
+  if (reading.phase == Reading::Phase::disconnected) return "disconnected";
+  return reading.phase == Reading::Phase::snapshot ? "snapshot" : "";
+}
+
+std::string bar(double done, std::size_t width) {
+  const auto filled = static_cast<std::size_t>(done * static_cast<double>(width));
+  return fmt::format("[{:{}}]", std::string(filled, '#'), width);
+}
+
+std::string joined(const std::vector<Part>& parts) {
+  std::string line;
+  for (const Part& part : parts) {
+    if (!part.text.empty()) line.append(line.empty() ? "" : "  ").append(part.text);
+  }
+  return line;
+}
+
+}  // namespace
+
+void ProgressLine::add(const Reading& reading, Instant now) {
+  began_ = std::min(began_, now);
+  if (!samples_.empty() && samples_.back().reading.phase != reading.phase) samples_.clear();
+  samples_.push_back({reading, now});
+  while (samples_.size() > 2 && samples_[1].time + rate_window <= now) samples_.pop_front();
+}
+
+std::string ProgressLine::fitted(std::size_t columns) const { return text(columns, true); }
+
+std::string ProgressLine::plain() const { return text(std::string::npos, false); }
+
+std::string ProgressLine::summary() const {
+  const auto& [reading, now] = samples_.back();
+  return fmt::format("{} row{}, {} in {}", reading.changes, reading.changes == 1 ? "" : "s",
+                     readable_size(reading.bytes), readable_duration(now - began_));
+}
+
+std::string ProgressLine::text(std::size_t columns, bool with_bar) const {
+  const Reading& last = samples_.back().reading;
+  const Reading& first = samples_.front().reading;
+  const std::chrono::duration<double> span = samples_.back().time - samples_.front().time;
+  const auto rate = [&](std::uint64_t Reading::* total) {
+    const auto growth = static_cast<double>(last.*total - first.*total);
+    return static_cast<std::uint64_t>(span > 0s ? growth / span.count() : 0);
+  };
+
+  std::vector<Part> parts{{0, std::string{condition(last)}}};
+  if (last.done) {
+    if (with_bar)
+      parts.push_back({5, bar(*last.done, std::clamp<std::size_t>(columns / 8, 8, 30))});
+    parts.push_back({1, fmt::format("{}%", static_cast<int>(*last.done * 100))});
+    parts.push_back({2, time_left()});
+  }
+  parts.push_back({7, readable_count(last.changes) + " rows"});
+  parts.push_back({3, readable_count(rate(&Reading::changes)) + " rows/s"});
+  parts.push_back({6, readable_size(rate(&Reading::bytes)) + "/s"});
+  if (last.lag) parts.push_back({4, "lag " + readable_size(last.lag->bytes)});
+  if (last.lag && last.lag->time >= 2s)
+    parts.push_back({8, fmt::format("({})", readable_duration(last.lag->time))});
+
+  while (joined(parts).size() > columns)
+    parts.erase(std::ranges::max_element(parts, {}, &Part::rank));
+  return joined(parts);
+}
+
+std::string ProgressLine::time_left() const {
+  const auto& [last, now] = samples_.back();
+  const auto& [first, then] = samples_.front();
+  if (!first.done || !last.done || *last.done <= *first.done) return {};
+  const std::chrono::duration<double> left =
+      (now - then) * ((1 - *last.done) / (*last.done - *first.done));
+  if (left > std::chrono::days{365}) return {};
+  return readable_duration(std::chrono::ceil<std::chrono::seconds>(left)) + " left";
+}
+
+}  // namespace walcat::report

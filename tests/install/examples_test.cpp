@@ -1,0 +1,92 @@
+// The files in docs/examples, each with its own tool.
+#include <regex>
+
+#include "support/fixture.hpp"
+#include "support/metrics.hpp"
+
+namespace walcat::test {
+namespace {
+
+class Examples : public ServerTest {
+ protected:
+  /// With each first text replaced by the second.
+  static std::string example(const std::string& name, const Environment& changes = {}) {
+    std::string text = read_file(source_dir() + "/docs/examples/" + name);
+    for (const auto& [from, to] : changes) {
+      EXPECT_TRUE(std::regex_search(text, std::regex{from})) << from;
+      text = std::regex_replace(text, std::regex{from}, to);
+    }
+    return text;
+  }
+};
+
+TEST_F(Examples, TheUnitIsValidAndHardenedAndItsCommandStreams) {
+  const std::string unit =
+      example("walcat@.service", {{"ExecStart=walcat", "ExecStart=" + walcat_program()}});
+  write_file(folder / "walcat@s.service", unit);
+  EXPECT_EQ(run({"systemd-analyze", "verify", "--man=no", "--recursive-errors=no",
+                 folder / "walcat@s.service"}),
+            silent_success);
+  EXPECT_THAT(run({"systemd-analyze", "security", "--offline=true", "--threshold=20",
+                   folder / "walcat@s.service"}),
+              exits(0));
+
+  create_slots("pgoutput");
+  insert(2);
+  const std::string text = example("walcat@.service", {{"%i", "s"}, {"%S/walcat", folder.path()}});
+  const auto begin = text.find("ExecStart=walcat") + 16;
+  must_run({"sh", "-c",
+            "WALCAT_OPTIONS='--dbname=postgres --publication=p --drain'; " + walcat_program() +
+                text.substr(begin, text.find("\nExecReload") - begin)},
+           launch());
+  EXPECT_EQ(count(read_file(folder / "s.jsonl"), "insert"), 2U);
+}
+
+TEST_F(Examples, LogrotateLosesNoChange) {
+  create_slots();
+  file = folder / "s.jsonl";
+  const auto client = start(stream({"--exactly-once"}));
+  write_file(folder / "conf",
+             example("logrotate.conf",
+                     {{"/var/lib/walcat", folder.path()},
+                      {"su walcat walcat", ""},
+                      {"systemctl kill.*", fmt::format("kill -HUP {}", client->pid())}}));
+  for (int round = 0; round < 3; ++round) {
+    insert(100);
+    await([&] { return contains(output(), "COMMIT"); });
+    ASSERT_EQ(run({"env", "PATH=/usr/sbin:/usr/bin:/bin", "logrotate", "-f", "-s", folder / "state",
+                   folder / "conf"}),
+              silent_success);
+    await([&] { return std::filesystem::exists(file); });
+  }
+  EXPECT_EQ(client->stop(), silent_success);
+  EXPECT_EQ(difference(must_run({"zcat", "-f", file + ".3.gz", file + ".2.gz", file + ".1", file}),
+                       expected()),
+            "");
+}
+
+TEST_F(Examples, TheAlertsFireOnMetricsThatExistAndPassPromtool) {
+  EXPECT_THAT(run({"promtool", "check", "rules", source_dir() + "/docs/examples/alerts.yml"}),
+              exits(0));
+  EXPECT_THAT(run({"promtool", "test", "rules", source_dir() + "/tests/install/alerts_test.yml"}),
+              exits(0));
+
+  create_slots();
+  const Scraper scraper;
+  const auto client = start(stream({scraper.option()}));
+  await([&] { return scraper["lag_bytes"] >= 0; });
+  const std::string page = scraper.page();
+  EXPECT_EQ(test::run({"promtool", "check", "metrics"}, {.input = page}), silent_success);
+  const auto names_in = [](const std::string& text) {
+    const std::regex name{"walcat_[a-z_]+"};
+    return Words{std::sregex_token_iterator{text.begin(), text.end(), name},
+                 std::sregex_token_iterator{}};
+  };
+  const std::string manual = read_file(source_dir() + "/docs/operating.md");
+  for (const std::string& name : names_in(example("alerts.yml")))
+    EXPECT_THAT(page, HasSubstr(name + "{"));
+  for (const std::string& name : names_in(page)) EXPECT_TRUE(contains(manual, name)) << name;
+}
+
+}  // namespace
+}  // namespace walcat::test

@@ -1,0 +1,73 @@
+#include "walcat/report/meter.hpp"
+
+#include <gtest/gtest.h>
+
+#include "walcat/report/progress_line.hpp"
+
+namespace walcat::report {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Instant dawn{};
+
+Lag lag_of(const Meter& meter, Instant now) { return meter.read(now).lag.value_or(Lag{1, -1s}); }
+
+TEST(Meter, LagIsAsOldAsTheFirstSightingThatIsNotDelivered) {
+  Meter meter;
+  meter.begin_stream(Lsn{100}, {}, dawn);
+  EXPECT_FALSE(meter.read(dawn).lag);
+  for (const unsigned second : {1U, 2U, 3U})
+    meter.note_wal_end(Lsn{100 + (second * 100)}, dawn + (second * 1s));
+  EXPECT_EQ(lag_of(meter, dawn + 10s).time, 9s);
+  meter.note_flow({.received = Lsn{400}, .delivered = Lsn{250}}, dawn + 10s);
+  EXPECT_EQ(lag_of(meter, dawn + 10s).time, 8s);
+  EXPECT_EQ(lag_of(meter, dawn + 10s).bytes, 150U);
+  meter.note_flow({.delivered = Lsn{500}}, dawn + 10s);
+  EXPECT_EQ(lag_of(meter, dawn + 11s).time, 0s);
+  EXPECT_EQ(lag_of(meter, dawn + 11s).bytes, 0U);
+  meter.note_wal_end({}, dawn + 12s);
+  EXPECT_FALSE(meter.read(dawn + 12s).lag);
+}
+
+TEST(Meter, ALongOutageNeverUnderstatesTheLag) {
+  Meter meter;
+  meter.begin_stream(Lsn{1}, {}, dawn);
+  for (unsigned second = 2; second <= 20'000; ++second)
+    meter.note_wal_end(Lsn{second}, dawn + (second * 1s));
+  EXPECT_EQ(lag_of(meter, dawn + 20'000s).time, 19'998s);
+  meter.note_flow({.delivered = Lsn{15'001}}, dawn);
+  EXPECT_GE(lag_of(meter, dawn + 20'000s).time, 4998s);
+  EXPECT_LE(lag_of(meter, dawn + 20'000s).time, 5050s);
+}
+
+TEST(Meter, TimeBlockedGrowsWhileNothingIsHeard) {
+  Meter meter;
+  meter.note_flow({.blocked = true, .syncing = true}, dawn);
+  meter.note_flow({.blocked = true}, dawn + 2s);
+  const Reading reading = meter.read(dawn + 5s);
+  EXPECT_EQ(reading.blocked_time, 5s);
+  EXPECT_EQ(reading.sync_time, 2s);
+  EXPECT_EQ(reading.syncs, 1U);
+}
+
+TEST(ProgressLine, DropsItsLessTellingPartsToFit) {
+  Meter meter;
+  ProgressLine line;
+  meter.begin_stream(Lsn{1000}, Lsn{5000}, dawn);
+  meter.note_wal_end(Lsn{5072}, dawn);
+  line.add(meter.read(dawn), dawn);
+  meter.note_flow(
+      {.changes = 2'400'000, .bytes = 100 << 20U, .received = Lsn{2000}, .delivered = Lsn{2000}},
+      dawn);
+  line.add(meter.read(dawn + 2s), dawn + 2s);
+  EXPECT_EQ(line.fitted(99),
+            "[###         ]  25%  6s left  2.4M rows  1.2M rows/s  50 MB/s  lag 3.0 kB  (2s)");
+  EXPECT_EQ(line.fitted(39), "25%  6s left  1.2M rows/s  lag 3.0 kB");
+  for (std::size_t columns = 0; columns < 100; ++columns)
+    EXPECT_LE(line.fitted(columns).size(), columns);
+  EXPECT_EQ(line.summary(), "2400000 rows, 100 MB in 2s");
+}
+
+}  // namespace
+}  // namespace walcat::report
