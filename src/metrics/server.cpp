@@ -4,6 +4,8 @@
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
 
+#include <thread>
+
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
@@ -94,14 +96,22 @@ class Server {
   Server(const std::string& address, const std::string& slot, const report::Meter& meter)
       : collector_(std::make_shared<Collector>(slot, meter)),
         // A scraper that says nothing holds a thread, so it is not given long.
-        exposer_(std::vector<std::string>{"listening_ports", address, "num_threads", "4",
-                                          "request_timeout_ms", "2000"}) {
-    exposer_.RegisterCollectable(collector_);
+        exposer_(std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+            "listening_ports", address, "num_threads", "4", "request_timeout_ms", "2000"})) {
+    exposer_->RegisterCollectable(collector_);
+  }
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  ~Server() {
+    exposer_->RemoveCollectable(collector_);  // Waits for a scrape that is reading the meter.
+    // Its threads take up to two seconds to hear of their end, which our exit need not wait for.
+    std::thread{[exposer = std::move(exposer_)] {}}.detach();
   }
 
  private:
   std::shared_ptr<Collector> collector_;
-  prometheus::Exposer exposer_;
+  std::unique_ptr<prometheus::Exposer> exposer_;
 };
 
 }  // namespace

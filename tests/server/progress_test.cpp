@@ -46,7 +46,7 @@ TEST_F(Progress, FitsANarrowTerminalAndMakesWayForMessages) {
   Proxy proxy{db.host()};
   proxy.hold_after(400'000);
   const Terminal terminal{20};
-  Process client{stream({"--progress", "-h", proxy.host()}), terminal.as_stderr(launch())};
+  const Process client{stream({"--progress", "-h", proxy.host()}), terminal.as_stderr(launch())};
   std::string shown;
   const auto await_shown = [&](std::string_view text) {
     await([&] { return contains(shown += terminal.shown(4096, 50ms), text); });
@@ -55,7 +55,7 @@ TEST_F(Progress, FitsANarrowTerminalAndMakesWayForMessages) {
   proxy.cut();
   await_shown("\033[Kdisconnected");
   EXPECT_THAT(shown, HasSubstr("\r\033[Kwalcat: error: "));
-  for (std::string_view line : split(shown, '\r')) {
+  for (const std::string_view line : split(shown, '\r')) {
     if (contains(line, "walcat: ") || contains(line, "\n")) continue;
     EXPECT_LT(line.size(), line.starts_with('\033') ? 23U : 20U) << line;
   }
