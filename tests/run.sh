@@ -40,13 +40,12 @@ lint() {
 
 # sanitize PRESET CTEST_OPTION... runs the unit tests in that build, and the others on its walcat.
 sanitize() {
-  build "$1" walcat unit_tests
   # A report goes to a file, because a test may not look at the process that made it.
   local options=exitcode=99:log_path=$TMPDIR/sanitizer
   export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options TSAN_OPTIONS=$options
   local status=0
-  run_tests "$1" -L unit || status=$?
-  WALCAT_PROGRAM=$PWD/build/$1/walcat run_tests test -L server "${@:2}" || status=$?
+  "build/$1/tests/unit_tests" --gtest_brief=1 || status=$?
+  WALCAT_FAULTS=20 WALCAT_PROGRAM=$PWD/build/$1/walcat run_tests test -L server "${@:2}" || status=$?
   if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then status=1; fi
   return "$status"
 }
@@ -67,15 +66,27 @@ need_packages shellcheck dpkg-dev file fish logrotate mandoc systemd zsh
 need_promtool
 need_kafka kafka
 
+# These get the time in which the tests wait.
+(
+  renice -n 19 -p "$BASHPID" >/dev/null
+  build asan walcat unit_tests
+  build tsan walcat unit_tests
+  lint
+) >"$TMPDIR/background" 2>&1 &
+background=$!
+
 step "Test"
-run_tests test
+failed=0
+run_tests test || failed=$?
+step "Lint, and the sanitizers' builds"
+wait "$background" || failed=$?
+cat "$TMPDIR/background"
+((failed == 0))
 step "Demo"
 WALCAT_PROGRAM=$PWD/build/test/walcat docs/demo.sh | tee "$TMPDIR/demo"
 [[ $(grep -cE '^\{"op":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
-step "Lint"
-lint
 step "Address and undefined behaviour sanitizers"
-sanitize asan -E 'Silent|Gigabyte|DifferentialPlugins.Startpos'
+sanitize asan -E 'Differential|Gigabyte|Silent|Unattended'
 ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
 # It holds signals back while a thread is blocked in write().

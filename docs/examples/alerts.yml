@@ -1,4 +1,8 @@
-# Prometheus rules for a scrape job named walcat.
+# Prometheus rules for this scrape job:
+#
+#   scrape_configs:
+#     - job_name: walcat
+#       static_configs: [{targets: ['127.0.0.1:9187']}]
 groups:
   - name: walcat
     rules:
@@ -20,6 +24,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The output of slot {{ $labels.slot }} is far behind the server.
+      - alert: WalcatLagUnknown
+        # A snapshot has no position yet.
+        expr: walcat_connected == 1 and walcat_received_lsn unless walcat_lag_bytes
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The lag of slot {{ $labels.slot }} cannot be measured. See walcat's log.
       - alert: WalcatBlocked
         expr: rate(walcat_blocked_seconds_total[5m]) > 0.9
         for: 10m

@@ -17,6 +17,14 @@ Error os_error(ErrorKind kind, int code, std::string_view action) {
   return {kind, fmt::format("{}: {}", action, std::generic_category().message(code))};
 }
 
+void require_known_format(std::string_view what, int version, int ours) {
+  if (version <= ours) return;
+  throw Error{ErrorKind::refused,
+              fmt::format("{} has format version {}, which is newer than this walcat's {}", what,
+                          version, ours),
+              "Use the walcat that wrote it, or a later one."};
+}
+
 Advice advise(const Error& error) {
   const std::string& subject = error.subject();
   switch (error.kind()) {

@@ -137,7 +137,10 @@ Command parse_command(std::span<char* const> argv) {
   if (given.version) return PrintCommand{version_text(program)};
 
   if (tokens.rejected) {
-    explain_rejection(app, argv);
+    const std::string why = explain_rejection(app, argv);
+    if (guess_manners(argv).log_format == LogFormat::json)
+      throw Error{ErrorKind::usage, why, program};
+    fmt::print(stderr, "{}\n", why);  // As the original has it, without a label.
     throw Error{ErrorKind::usage, "", program};
   }
   if (!tokens.operands.empty()) {

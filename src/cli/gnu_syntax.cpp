@@ -2,7 +2,10 @@
 
 #include <getopt.h>
 
+#include <array>
+#include <cstdio>
 #include <map>
+#include <utility>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -123,6 +126,16 @@ Tokens scan(const CLI::App& app, std::span<char* const> argv, bool print_errors)
 
 Tokens tokenize(const CLI::App& app, std::span<char* const> argv) { return scan(app, argv, false); }
 
-void explain_rejection(const CLI::App& app, std::span<char* const> argv) { scan(app, argv, true); }
+std::string explain_rejection(const CLI::App& app, std::span<char* const> argv) {
+  std::array<char, 4096> words{};
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> memory{
+      ::fmemopen(words.data(), words.size() - 1, "w"), std::fclose};
+  if (!memory) return {};
+  std::FILE* const usual = std::exchange(stderr, memory.get());
+  scan(app, argv, true);
+  stderr = usual;
+  static_cast<void>(std::fflush(memory.get()));
+  return std::string{trim(words.data())};
+}
 
 }  // namespace walcat::cli

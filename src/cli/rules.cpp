@@ -94,6 +94,8 @@ const char* against_delivery(const Arguments& given) {
        "--snapshot needs --create-slot and --start: only a new slot has one"},
       {stream.snapshot && given.output.format == Format::raw,
        "--snapshot needs --format=json or --format=wal2json: a plugin cannot show existing rows"},
+      {stream.snapshot && slot.two_phase,
+       "--snapshot cannot be used with --enable-two-phase, which a slot loses when it is copied"},
       {stream.snapshot && stream.peek && !slot.temporary,
        "--snapshot with --peek needs --temporary, or the peek would use up the slot's only "
        "snapshot"},

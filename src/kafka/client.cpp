@@ -60,8 +60,12 @@ void Client::serve(const std::function<void(rd_kafka_event_t&)>& take_reports) {
     if (type != RD_KAFKA_EVENT_ERROR) continue;
     const rd_kafka_resp_err_t code = rd_kafka_event_error(event.get());
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) continue;  // It does not say why.
-    turned_away_ = code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL;
     trouble_ = printable(rd_kafka_event_error_string(event.get()));
+    // A connection that is cut during the handshake gets the same code, and only its text differs.
+    const bool cut = contains(trouble_, rd_kafka_err2str(RD_KAFKA_RESP_ERR__TRANSPORT)) ||
+                     contains(trouble_, rd_kafka_err2str(RD_KAFKA_RESP_ERR__TIMED_OUT));
+    turned_away_ =
+        !cut && (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL);
   }
 }
 

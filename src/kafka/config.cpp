@@ -1,17 +1,15 @@
 #include "walcat/kafka/config.hpp"
 
+#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <fstream>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/kafka/properties.hpp"
 
 namespace walcat::kafka {
 namespace {
-
-constexpr const char* option_origin = "--kafka-option";
 
 struct Setting {
   const char* name;
@@ -67,42 +65,6 @@ void set(rd_kafka_conf_t& conf, const Property& property) {
                                      : " has an invalid value for " + property.name)};
 }
 
-/// A line that is not well formed may be a secret, so it is never quoted.
-Property parse_property(std::string_view text, std::string origin) {
-  const auto equals = text.find('=');
-  std::string name = lower_case(trim(text.substr(0, equals)));
-  if (equals == std::string_view::npos || name.empty() ||
-      text.find('\0') != std::string_view::npos ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._") != std::string::npos) {
-    throw Error{ErrorKind::refused, origin + " is not of the form NAME=VALUE"};
-  }
-  return {std::move(name), std::string{trim(text.substr(equals + 1))}, std::move(origin)};
-}
-
-std::string read_config_file(const std::string& path) {
-  constexpr std::streamsize largest = 1 << 20U;
-  std::ifstream file{path, std::ios::binary};
-  std::string text(largest + 1, '\0');
-  file.read(text.data(), largest + 1);
-  if (file.gcount() > largest) {
-    throw Error{ErrorKind::refused, fmt::format("file \"{}\" is larger than 1 MB", path)};
-  }
-  if (!file.eof()) {
-    throw os_error(ErrorKind::refused, errno, fmt::format("could not read file \"{}\"", path));
-  }
-  text.resize(static_cast<std::size_t>(file.gcount()));
-  return text;
-}
-
-std::vector<Property> users_properties(const KafkaSettings& settings) {
-  std::vector<Property> properties;
-  if (const auto& path = settings.config_file)
-    properties = parse_properties(read_config_file(*path), *path);
-  for (const std::string& option : settings.options)
-    properties.push_back(parse_property(option, option_origin));
-  return properties;
-}
-
 Error unsafe(std::string_view name, std::string reason) {
   return {ErrorKind::refused, fmt::format("Kafka property \"{}\" cannot be set that way", name),
           std::move(reason)};
@@ -116,23 +78,6 @@ void pass_on_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facili
 }
 
 }  // namespace
-
-std::vector<Property> parse_properties(std::string_view text, const std::string& path) {
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark))
-    text.remove_prefix(mark.size());
-  std::vector<Property> properties;
-  int number = 0;
-  for (const std::string_view untrimmed : split(text, '\n')) {
-    ++number;
-    const std::string origin = fmt::format("line {} of \"{}\"", number, path);
-    const std::string_view line = trim(untrimmed);
-    if (contains(line, "\r"))
-      throw Error{ErrorKind::refused, origin + " has a carriage return inside",
-                  "End lines with LF or CRLF."};
-    if (!line.empty() && !line.starts_with('#')) properties.push_back(parse_property(line, origin));
-  }
-  return properties;
-}
 
 Config::Config(const std::string& slot, const KafkaSettings& settings, bool exactly_once) {
   // Compared as librdkafka reads them back, which sees through aliases and spellings.
@@ -156,19 +101,28 @@ Config::Config(const std::string& slot, const KafkaSettings& settings, bool exac
                  "It has to be above topic.metadata.propagation.max.ms, or a missing topic would "
                  "pass for an outage.");
   }
+  if (exactly_once) {
+    // Unless it is set, librdkafka raises it to the transaction's, and waits that long for a dead
+    // broker.
+    const auto limit =
+        std::min(number("socket.timeout.ms"), number("transaction.timeout.ms") - 100);
+    set(*conf_, {"socket.timeout.ms", std::to_string(limit), "librdkafka"});
+  }
   rd_kafka_conf_set_log_cb(conf_.get(), pass_on_log);
   rd_kafka_conf_set_events(conf_.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
 }
 
 Conf Config::for_consumer() const {
   Conf conf = for_producer();
-  for (const auto& [name, value] : {std::pair{"isolation.level", "read_committed"},
-                                    {"enable.partition.eof", "true"},
-                                    {"enable.auto.commit", "false"},
-                                    {"auto.offset.reset", "earliest"},
-                                    {"allow.auto.create.topics", "false"},
-                                    {"fetch.wait.max.ms", "10"},
-                                    {"queued.max.messages.kbytes", "1024"}}) {
+  for (const auto& [name, value] :
+       {std::pair{"isolation.level", "read_committed"},
+        {"client.rack", ""},  // A follower may not have the last commit.
+        {"enable.partition.eof", "true"},
+        {"enable.auto.commit", "false"},
+        {"auto.offset.reset", "earliest"},
+        {"allow.auto.create.topics", "false"},
+        {"fetch.wait.max.ms", "10"},
+        {"queued.max.messages.kbytes", "1024"}}) {
     set(*conf, {name, value, "librdkafka"});
   }
   return conf;

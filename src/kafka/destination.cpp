@@ -106,7 +106,7 @@ sink::SinkMaker sink_maker(const std::string& slot, const StreamSettings& settin
       try {
         return waiter.await_call([destination] { return destination->connect(); });
       } catch (const Error& error) {
-        if (!loop || error.kind() != ErrorKind::disconnected) throw;
+        if (!loop || !advise(error).retry) throw;
         log::write(log::Level::error, error.what());
         log::info("waiting {} seconds to try again", retry_delay.count());
         waiter.await({.deadline = Clock::now() + retry_delay});

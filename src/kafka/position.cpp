@@ -55,13 +55,8 @@ Position decode_position(std::string_view text, const std::string& topic) {
   };
   try {
     const json fields = json::parse(text);
-    if (const int version = fields.at("version"); version > format_version) {
-      throw Error{ErrorKind::refused,
-                  fmt::format("the position in topic \"{}\" has format version {}, which is newer "
-                              "than this walcat's {}",
-                              topic, version, format_version),
-                  "Use the walcat that wrote it, or a later one."};
-    }
+    require_known_format(fmt::format("the position in topic \"{}\"", topic), fields.at("version"),
+                         format_version);
     if (const auto position = read_fields(fields)) return *position;
   } catch (const json::exception&) {
     throw damaged();

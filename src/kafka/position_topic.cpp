@@ -30,12 +30,11 @@ std::string position_topic_name(const Config& config) {
 
 PositionTopic::PositionTopic(const Config& config)
     : name_(position_topic_name(config)), consumer_(RD_KAFKA_CONSUMER, config.for_consumer()) {
-  create();
-  require_access();
+  require_access(create());
 }
 
-// A consumer that may not see the topic would only time out.
-void PositionTopic::require_access() {
+// A consumer that may not see the topic, or finds none, would only time out.
+void PositionTopic::require_access(rd_kafka_resp_err_t refusal) {
   const Topic topic = consumer_.topic(name_);
   const rd_kafka_metadata_t* answer = nullptr;
   if (const auto code = rd_kafka_metadata(consumer_.handle(), 0, topic.get(), &answer, patience_ms))
@@ -43,9 +42,12 @@ void PositionTopic::require_access() {
   const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
   if (metadata->topics->err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
     throw failure("read", metadata->topics->err);
+  if (metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART &&
+      refusal != RD_KAFKA_RESP_ERR_NO_ERROR)
+    throw failure("create", refusal);
 }
 
-void PositionTopic::create() {
+rd_kafka_resp_err_t PositionTopic::create() {
   std::array<char, 512> why{};
   const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
       rd_kafka_NewTopic_new(name_.c_str(), 1, /*replication_factor=*/-1, why.data(), why.size())};
@@ -62,12 +64,11 @@ void PositionTopic::create() {
     code = rd_kafka_topic_result_error(*rd_kafka_CreateTopics_result_topics(
         rd_kafka_event_CreateTopics_result(answer.get()), &count));
   }
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
   // A principal that may not create topics is told so even if this one is there.
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS &&
-      code != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED &&
-      code != RD_KAFKA_RESP_ERR_POLICY_VIOLATION) {
-    throw failure("create", code);
-  }
+  if (failure("create", code).kind() == ErrorKind::refused) return code;
+  throw failure("create", code);
 }
 
 std::optional<Position> PositionTopic::read() {
@@ -113,6 +114,8 @@ Error PositionTopic::failure(std::string_view action, rd_kafka_resp_err_t code) 
   switch (code) {
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:

@@ -15,12 +15,12 @@ using cli::OptionHelp;
 constexpr const char* bash_frame = R"sh(# shellcheck shell=bash
 _walcat() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} option=${{COMP_WORDS[COMP_CWORD - 1]}}
-  if [[ $word == = ]]; then
-    word=
-  elif [[ $option == = ]]; then
-    option=${{COMP_WORDS[COMP_CWORD - 2]}}
-  fi
   COMPREPLY=()
+  if [[ $word == = || $option == = ]]; then
+    [[ $word == = ]] || option=${{COMP_WORDS[COMP_CWORD - 2]}}
+    [[ $option == --* ]] || return 0
+    word=${{word#=}}
+  fi
   case $option in
 {}    *)
       mapfile -t COMPREPLY < <(compgen -W '{}' -- "$word")

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::pg {
@@ -17,10 +18,10 @@ std::string create_slot_command(std::string_view slot, const SlotSettings& setti
   std::string command =
       fmt::format("CREATE_REPLICATION_SLOT {} {}LOGICAL {}", identifier(slot),
                   settings.temporary ? "TEMPORARY " : "", identifier(settings.plugin_or_default()));
-  if (server_version < 100000) return command;
-  if (server_version < first_version_with_two_phase)
+  if (server_version < since::snapshot_choice) return command;
+  if (server_version < since::two_phase)
     return command + (settings.exports_snapshot ? " EXPORT_SNAPSHOT" : " NOEXPORT_SNAPSHOT");
-  const bool failover = settings.failover && server_version >= first_version_with_failover;
+  const bool failover = settings.failover && server_version >= since::failover;
   return fmt::format("{} ( {}{}SNAPSHOT '{}')", command, failover ? "FAILOVER, " : "",
                      settings.two_phase ? "TWO_PHASE, " : "",
                      settings.exports_snapshot ? "export" : "nothing");

@@ -63,10 +63,18 @@ std::optional<Result> Connection::finish(Instant deadline) {
   }
 }
 
+int Connection::take_copy_data(Buffer& message) const {
+  message.reset();
+  char* bytes = nullptr;
+  const int size = PQgetCopyData(handle(), &bytes, /*async=*/1);
+  message.reset(bytes);
+  return size;
+}
+
 bool Connection::await_input(Instant deadline) {
   const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
-  waiter_->await({.fd = PQsocket(handle()), .events = events, .deadline = deadline});
-  return PQconsumeInput(handle()) != 0;
+  waiter_->await({.fd = socket(), .events = events, .deadline = deadline});
+  return read_socket();
 }
 
 void Connection::keep(Result result) {

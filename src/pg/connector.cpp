@@ -73,10 +73,10 @@ Connection Connector::connect(const Parameters& overrides, bool may_ask) {
       return connection;
     }
     const std::string message{trim(PQerrorMessage(handle.get()))};
-    if (PQconnectionNeedsPassword(handle.get()) == 0 || !may_ask) {
+    if (PQconnectionNeedsPassword(handle.get()) == 0 || (!may_ask && !unattended_)) {
       throw connection_error(message);
     }
-    const auto password = ask_password(waiter_);
+    const auto password = may_ask ? ask_password(waiter_) : std::nullopt;
     if (!password) throw Error{ErrorKind::no_password, message};
     password_ = *password;
   }

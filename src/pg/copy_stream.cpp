@@ -59,14 +59,13 @@ void CopyStream::send(std::span<const char> message) {
 }
 
 Watch CopyStream::watch() const {
-  return {.fd = PQsocket(connection_.handle()),
-          .events = unsent_ ? short{POLLIN | POLLOUT} : short{POLLIN}};
+  return {.fd = connection_.socket(), .events = unsent_ ? short{POLLIN | POLLOUT} : short{POLLIN}};
 }
 
 bool CopyStream::is_unix_socket() const {
   int domain = 0;
   socklen_t size = sizeof domain;
-  ::getsockopt(PQsocket(connection_.handle()), SOL_SOCKET, SO_DOMAIN, &domain, &size);
+  ::getsockopt(connection_.socket(), SOL_SOCKET, SO_DOMAIN, &domain, &size);
   return domain == AF_UNIX;
 }
 
@@ -128,10 +127,7 @@ void CopyStream::widen_reads() {
 }
 
 int CopyStream::take_buffered() {
-  message_.reset();
-  char* bytes = nullptr;
-  const int length = PQgetCopyData(connection_.handle(), &bytes, /*async=*/1);
-  message_.reset(bytes);
+  const int length = connection_.take_copy_data(message_);
   if (length < -1) {
     throw Error{ErrorKind::disconnected,
                 "could not read COPY data: " + connection_.error_message()};
@@ -141,7 +137,7 @@ int CopyStream::take_buffered() {
 
 void CopyStream::read_socket() {
   if (unsent_) flush();
-  if (PQconsumeInput(connection_.handle()) == 0) {
+  if (!connection_.read_socket()) {
     throw Error{ErrorKind::disconnected,
                 "could not receive data from WAL stream: " + connection_.error_message()};
   }

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "walcat/base/log.hpp"
+#include "walcat/base/text.hpp"
 #include "walcat/pg/connection.hpp"
 
 namespace walcat::pg {
@@ -15,17 +17,25 @@ class Lookout {
 
   void run(const std::function<void(Lsn)>& tell) {
     const std::stop_callback wake{stop_, [this] { doorbell_.ring(); }};
-    while (!stop_.stop_requested()) {
+    for (std::uint64_t round = 1; !stop_.stop_requested(); ++round) {
       const Lsn end = handle_ || connect() ? ask() : Lsn{};
       if (stop_.stop_requested()) return;
       tell(end);
-      if (!end) handle_.reset();
+      // The stream has only just connected, so this is no outage.
+      if (!end && round == 1) log::warn("cannot measure the lag: {}", trouble());
+      // A smart shutdown waits for every ordinary connection.
+      if (!end || round % 10 == 0) handle_.reset();
       await(-1, 0, end ? 1000 : 5000);
     }
   }
 
  private:
   static constexpr int patience_ms = 10'000;
+
+  std::string trouble() const {
+    const std::string_view message = trim(PQerrorMessage(handle_.get()));
+    return message.empty() ? "the server does not answer" : printable(message);
+  }
 
   bool await(int fd, short events, int milliseconds = patience_ms) const {
     std::array<pollfd, 2> fds{

@@ -7,6 +7,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::pg {
@@ -152,7 +153,7 @@ void require_columns_can_be_hidden(const UserTables& tables, const std::set<Oid>
 
 void create_publication(Connection& connection, const std::string& name,
                         const FilterSettings& filter, bool under_roots, const Encoding& encoding) {
-  const bool takes_partitioned = connection.server_version() >= 130000;
+  const bool takes_partitioned = connection.server_version() >= since::published_partitioned_tables;
   const UserTables tables = list_tables(connection, encoding);
   const Choice chosen = choose(tables, filter, takes_partitioned);
   if (chosen.empty()) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/server_version.hpp"
+
 namespace walcat::pg {
 namespace {
 
@@ -89,9 +91,10 @@ Ancestry ServerCatalog::ancestry(const Table& table) {
 
 std::vector<ColumnFacts> ServerCatalog::columns(Oid table, bool with_defaults) {
   // A default names no column, and given the table, pg_get_expr() would wait for a lock on it.
-  const Result rows = ask(
-      fmt::format(table_columns, with_defaults ? "pg_get_expr(d.adbin, 0)" : "NULL",
-                  connection().server_version() >= 120000 ? "AND a.attgenerated = ''" : "", table));
+  const Result rows = ask(fmt::format(
+      table_columns, with_defaults ? "pg_get_expr(d.adbin, 0)" : "NULL",
+      connection().server_version() >= since::generated_columns ? "AND a.attgenerated = ''" : "",
+      table));
   std::vector<ColumnFacts> found;
   for (int row = 0; row < rows.rows(); ++row) {
     const std::string default_value = rows.value("default_value", row);
@@ -137,6 +140,7 @@ Connection& ServerCatalog::connection() {
 }
 
 Result ServerCatalog::ask(const std::string& query) {
+  last_used_ = Clock::now();
   if (connection_) {
     if (Result result = connection_->execute(query); result.succeeded()) return result;
     disconnect();  // The server may have closed it for being idle.

@@ -2,6 +2,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/pg/commands.hpp"
 #include "walcat/pg/creation_wait.hpp"
 #include "walcat/pg/diagnosis.hpp"
@@ -13,10 +14,10 @@ namespace {
 using namespace std::chrono_literals;
 
 void warn_of_missing_features(const SlotSettings& settings, int server_version) {
-  if (settings.two_phase && server_version < first_version_with_two_phase) {
+  if (settings.two_phase && server_version < since::two_phase) {
     log::warn("ignoring --enable-two-phase, which needs PostgreSQL 15 or later");
   }
-  if (settings.failover && server_version < first_version_with_failover) {
+  if (settings.failover && server_version < since::failover) {
     log::warn("ignoring --enable-failover, which needs PostgreSQL 17 or later");
   }
 }
@@ -57,7 +58,7 @@ Error cancel_creation(Connection& connection, const std::string& slot) {
 NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
                     const SlotSettings& settings) {
   log::debug("creating replication slot \"{}\"", slot);
-  if (settings.temporary && connection.server_version() < 100000) {
+  if (settings.temporary && connection.server_version() < since::temporary_slots) {
     throw Error{ErrorKind::refused, "--temporary needs PostgreSQL 10 or later"};
   }
   warn_of_missing_features(settings, connection.server_version());
@@ -87,7 +88,7 @@ void copy_slot(Connection& connection, const std::string& from, const std::strin
 
 void enable_failover(Connection& connection, const std::string& slot) {
   warn_of_missing_features({.failover = true}, connection.server_version());
-  if (connection.server_version() < first_version_with_failover) return;
+  if (connection.server_version() < since::failover) return;
   const std::string command = enable_failover_command(slot);
   const Result result = connection.execute(command);
   if (!result.succeeded()) throw slot_command_error(connection, command, result, slot);

@@ -5,12 +5,11 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/pg/slot_state.hpp"
 
 namespace walcat::pg {
 namespace {
-
-constexpr int first_version_with_inactive_since = 170000;
 
 // s.*, because the columns differ from version to version.
 constexpr const char* slots_query = R"(
@@ -33,9 +32,9 @@ std::string microseconds_of(std::string_view time) {
   return fmt::format("(extract(epoch FROM {}) * 1000000)::int8", time);
 }
 
-std::optional<ServerTime> time_at(const Result& rows, const char* column, int row = 0) {
+std::optional<Timestamp> time_at(const Result& rows, const char* column, int row = 0) {
   const auto count = rows.number<std::int64_t>(column, row);
-  return count ? std::optional{ServerTime{std::chrono::microseconds{*count}}} : std::nullopt;
+  return count ? std::optional{Timestamp{std::chrono::microseconds{*count}}} : std::nullopt;
 }
 
 Slot slot_at(const Result& rows, int row, const Encoding& encoding) {
@@ -66,7 +65,7 @@ std::optional<std::uint64_t> SlotList::distance(Lsn from) const {
 
 SlotList list_slots(Connection& connection) {
   connection.use_server_encoding();
-  const bool knows_inactivity = connection.server_version() >= first_version_with_inactive_since;
+  const bool knows_inactivity = connection.server_version() >= since::inactivity_times;
   // The end of WAL first: a slot that seems to be behind it then truly was.
   const Result server = connection.query(
       fmt::format(server_query, microseconds_of("now()"), microseconds_of(start_time)),
@@ -79,8 +78,8 @@ SlotList list_slots(Connection& connection) {
       .server = fmt::format("{} port {}", server.value("system_identifier"), server.value("port")),
       .knows_inactivity = knows_inactivity,
       .on_standby = server.is_true("on_standby"),
-      .now = time_at(server, "now").value_or(ServerTime{}),
-      .started = time_at(server, "started").value_or(ServerTime{}),
+      .now = time_at(server, "now").value_or(Timestamp{}),
+      .started = time_at(server, "started").value_or(Timestamp{}),
       .wal_end = server.lsn("wal_end")};
   if (list.on_standby) {
     list.server += fmt::format(" standby {}", Encoding{}.to_utf8(PQhost(connection.handle())));
@@ -96,10 +95,10 @@ bool drop_if_unchanged(Connection& connection, const Slot& slot) {
       "AND slot_type = 'logical' AND NOT active AND NOT temporary "
       "AND coalesce(confirmed_flush_lsn, '0/0') = '{}'",
       connection.quote(slot.name), slot.confirmed.text());
-  if (connection.server_version() >= first_version_with_inactive_since) {
+  if (connection.server_version() >= since::inactivity_times) {
     query +=
         fmt::format(" AND NOT synced AND coalesce({}, 0) = {}", microseconds_of("inactive_since"),
-                    slot.inactive_since.value_or(ServerTime{}).time_since_epoch().count());
+                    slot.inactive_since.value_or(Timestamp{}).time_since_epoch().count());
   }
   const Result result = connection.execute(query);
   if (result.succeeded()) return result.rows() > 0;

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/pg/diagnosis.hpp"
 
@@ -20,7 +21,7 @@ Result ask(Connection& connection, const std::string& command) {
 }
 
 bool allows_group_access(Connection& connection) {
-  if (connection.server_version() < 110000) return false;
+  if (connection.server_version() < since::group_access) return false;
   const auto mode = ask(connection, "SHOW data_directory_mode").value("data_directory_mode");
   return (parse_number<mode_t>(mode, 8).value_or(0) & mode_t{S_IRGRP}) != 0;
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::pg {
@@ -80,8 +81,9 @@ void check_column_patterns(Connection& connection, const UserTables& tables,
 
 UserTables list_tables(Connection& connection, const Encoding& encoding) {
   const Result rows = connection.query(
-      fmt::format(tables_query,
-                  connection.server_version() >= 180000 ? generated_in_identity : "false"),
+      fmt::format(tables_query, connection.server_version() >= since::published_generated_columns
+                                    ? generated_in_identity
+                                    : "false"),
       "list the tables");
   const auto name_at = [&](int row) {
     return change::QualifiedName{rows.value("nspname", row), rows.value("relname", row)};

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::plugin::test_decoding {
@@ -85,7 +86,7 @@ change::QualifiedName table_name(std::string_view spelling) {
 
 bool is_rewrite(const change::QualifiedName& table, int server_version) {
   constexpr std::string_view prefix = "pg_temp_";
-  return server_version < 110000 && table.name.starts_with(prefix) &&
+  return server_version < since::hidden_rewrites && table.name.starts_with(prefix) &&
          parse_number<change::Oid>(table.name.substr(prefix.size()));
 }
 

@@ -56,7 +56,10 @@ void Meter::note_flow(const Flow& flow, Instant now) {
   delivered_ = std::max(delivered_, flow.delivered);
   forget_delivered();
   blocked_.set(flow.blocked, now);
-  if (syncing_.set(flow.syncing, now)) ++reading_.syncs;
+  if (syncing_.set(flow.syncing, now)) {
+    ++reading_.syncs;
+    reading_.sync_time = syncing_.total(now);
+  }
 }
 
 void Meter::note_contact(Instant now) {
@@ -90,7 +93,6 @@ Reading Meter::read(Instant now) const {
   const std::scoped_lock lock{mutex_};
   Reading reading = reading_;
   reading.blocked_time = blocked_.total(now);
-  reading.sync_time = syncing_.total(now);
   reading.done = share_done();
   if (wal_end_ && delivered_) {
     const Instant oldest = sightings_.empty() ? now : std::min(sightings_.front().time, now);

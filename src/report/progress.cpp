@@ -45,7 +45,7 @@ void draw(const ProgressLine& line) {
 }
 
 void keep_showing(const std::stop_token& stop, const Meter& meter, bool draws) {
-  ProgressLine line;
+  ProgressLine line{draws ? 5s : time_between_log_lines};
   std::mutex mutex;
   std::unique_lock lock{mutex};
   std::condition_variable_any bell;
@@ -71,7 +71,11 @@ void keep_showing(const std::stop_token& stop, const Meter& meter, bool draws) {
 }  // namespace
 
 bool shows_progress(const StreamSettings& settings) {
-  return settings.watching.progress.value_or((settings.drain || settings.snapshot) &&
+  // A reader such as jq most likely prints to the same terminal.
+  struct stat output{};
+  const bool piped =
+      settings.to_stdout() && ::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
+  return settings.watching.progress.value_or((settings.drain || settings.snapshot) && !piped &&
                                              may_draw(settings));
 }
 

@@ -12,8 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration rate_window = 5s;
-
 struct Part {
   int rank;  ///< The highest is the first to go.
   std::string text;
@@ -52,7 +50,7 @@ void ProgressLine::add(const Reading& reading, Instant now) {
   began_ = std::min(began_, now);
   if (!samples_.empty() && samples_.back().reading.phase != reading.phase) samples_.clear();
   samples_.push_back({reading, now});
-  while (samples_.size() > 2 && samples_[1].time + rate_window <= now) samples_.pop_front();
+  while (samples_.size() > 2 && samples_[1].time + rate_window_ <= now) samples_.pop_front();
 }
 
 std::string ProgressLine::fitted(std::size_t columns) const { return text(columns, true); }

@@ -72,13 +72,8 @@ Checkpoint parse(const std::string& text, const std::string& path) {
   const json fields = json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!fields.is_object()) throw damaged(path, "it is not a JSON object");
   try {
-    if (const int version = fields.at("version"); version > format_version) {
-      throw Error{ErrorKind::refused,
-                  fmt::format("checkpoint \"{}\" has format version {}, which is newer than this "
-                              "walcat's {}",
-                              path, version, format_version),
-                  "Use the walcat that wrote it, or a later one."};
-    }
+    require_known_format(fmt::format("checkpoint \"{}\"", path), fields.at("version"),
+                         format_version);
     Checkpoint checkpoint = from_json(fields);
     if (fields.at("version") != format_version || fields.at("checksum") != checksum(checkpoint)) {
       throw damaged(path, "its checksum does not match");

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/publication.hpp"
 #include "walcat/pg/slot_list.hpp"
@@ -68,7 +69,7 @@ class Examination {
       find(critical, "wal_level", fmt::format("wal_level is {}, not logical", level),
            cure_of(ErrorKind::wal_level));
     }
-    if (list_.on_standby && connection_.server_version() < 160000) {
+    if (list_.on_standby && connection_.server_version() < since::decoding_on_standbys) {
       find(critical, "standby", "a standby before version 16 cannot decode changes",
            "Stream from the primary.");
     } else if (list_.on_standby && server_.value("feedback") != "on") {
@@ -254,7 +255,7 @@ class Examination {
       pg::require_publications(connection_, publications, encoding);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::refused) throw;
-      find(critical, "publication", error.what(), error.subject());
+      find(critical, "publication", error.what(), advise(error).hint);
       return;
     }
     check_identities(published_only

@@ -64,7 +64,7 @@ Histories from_json(const json& servers) {
     for (const auto& [name, slot] : slots.items()) {
       sightings[name] = {
           slot.at("position"), slot.at("origin"),
-          pg::ServerTime{std::chrono::microseconds{slot.at("seen").get<std::int64_t>()}}};
+          pg::Timestamp{std::chrono::microseconds{slot.at("seen").get<std::int64_t>()}}};
     }
     histories[server] = History{std::move(sightings)};
   }
@@ -81,14 +81,8 @@ std::optional<Histories> read(const std::string& path) {
   if (!file) throw failure(errno, path);
   try {
     const json state = json::parse(file);
-    if (const int version = state.at("version"); version > format_version) {
-      throw Error{
-          ErrorKind::refused,
-          fmt::format(
-              "state file \"{}\" has format version {}, which is newer than this walcat's {}", path,
-              version, format_version),
-          "Use the walcat that wrote it, or another --state-file."};
-    }
+    require_known_format(fmt::format("state file \"{}\"", path), state.at("version"),
+                         format_version);
     const json& servers = state.at("servers");
     if (state.at("version") == format_version &&
         state.at("checksum") == extend_crc(0, servers.dump())) {

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/server_version.hpp"
 #include "walcat/pg/publication.hpp"
 
 namespace walcat::snapshot {
@@ -49,7 +50,7 @@ struct Restriction {
 
 std::map<Oid, Restriction> read_restrictions(pg::Connection& connection, const Scope& scope,
                                              const Encoding& encoding) {
-  if (scope.publications.empty() || connection.server_version() < 150000) return {};
+  if (scope.publications.empty() || connection.server_version() < since::row_filters) return {};
   std::vector<std::string> names;
   names.reserve(scope.publications.size());
   for (const std::string& name : scope.publications)
@@ -93,7 +94,8 @@ Part describe(pg::Connection& connection, const pg::UserTable& source, const Sco
                       .version = 1},
             .in_sql = source.in_sql};
 
-  const bool sends_generated = scope.plugin != "pgoutput" || connection.server_version() >= 180000;
+  const bool sends_generated = scope.plugin != "pgoutput" ||
+                               connection.server_version() >= since::published_generated_columns;
   std::vector<std::string> values;
   for (int row = 0; row < rows.rows(); ++row) {
     change::Column column = column_at(rows, row, scope);

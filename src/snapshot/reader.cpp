@@ -104,12 +104,10 @@ std::optional<change::Change> Reader::next() {
 int Reader::receive() {
   // Twice, because TLS can leave the end of a record where poll() does not see it.
   for (int reads = 0;; ++reads) {
-    char* bytes = nullptr;
-    const int size = PQgetCopyData(connection_.handle(), &bytes, /*async=*/1);
-    line_.reset(bytes);
+    const int size = connection_.take_copy_data(line_);
     if (size < -1) throw failure(connection_.error_message());
     if (size != 0 || reads == 2) return size;
-    if (PQconsumeInput(connection_.handle()) == 0) throw failure(connection_.error_message());
+    if (!connection_.read_socket()) throw failure(connection_.error_message());
   }
 }
 

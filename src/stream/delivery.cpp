@@ -33,11 +33,13 @@ void Delivery::sync() {
 
 void Delivery::update_meter() {
   if (!monitor_.watched()) return;
+  Lsn delivered = state_.undelivered ? state_.accepted : positions_.received();
+  if (state_.unread) delivered = state_.durable;
   meter().note_flow({.changes = relay_.take_changes(),
                      .bytes = relay_.outlet().take_bytes(),
                      .received = positions_.received(),
                      .reached = relay_.reached(),
-                     .delivered = state_.undelivered ? state_.accepted : positions_.received(),
+                     .delivered = delivered,
                      .blocked = sink_->full(),
                      .syncing = state_.syncing},
                     Clock::now());
@@ -45,6 +47,9 @@ void Delivery::update_meter() {
 
 Watch Delivery::watch() const {
   Watch watch = sink_->watch();
+  // A sink does not tell of every write, and the meter should not show a lag that is over.
+  if (monitor_.watched() && (state_.undelivered || state_.unread))
+    watch.deadline = std::min(watch.deadline, Clock::now() + std::chrono::milliseconds{200});
   if (relay_.backed_up() && !sink_->full() && !state_.failure) watch.deadline = Clock::now();
   return watch;
 }

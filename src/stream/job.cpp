@@ -16,13 +16,9 @@ kafka::Approval vet_takeover(const std::string& slot, const std::optional<SlotSe
   Link link = open_link(connector);
   const ServerView server{.system = link.system,
                           .slot = pg::read_slot_state(link.connection, slot)};
-  const int version = link.connection.server_version();
-  const Preparation preparation{settings.output, settings.exactly_once, connector};
-  if (server.slot.presence == pg::SlotState::Presence::present) {
-    preparation.route_for(link.connection, {server.slot.plugin, server.slot.two_phase, version});
-  } else if (new_slot) {
-    preparation.route_for(link.connection,
-                          {new_slot->plugin_or_default(), new_slot->two_phase, version});
+  if (new_slot || server.slot.presence == pg::SlotState::Presence::present) {
+    Preparation{settings.output, settings.exactly_once, connector}.route_for(
+        link.connection, kind_of(server.slot, new_slot.value_or(SlotSettings{}), link.connection));
   }
   if (!settings.loop && !server.slot.holder.empty()) {
     throw Error{ErrorKind::slot_busy, fmt::format("replication slot \"{}\" is active", slot),

@@ -8,16 +8,19 @@
 
 namespace walcat::stream {
 
+SlotKind kind_of(const pg::SlotState& slot, const SlotSettings& new_slot,
+                 const pg::Connection& connection) {
+  if (slot.presence == pg::SlotState::Presence::absent)
+    return {new_slot.plugin_or_default(), new_slot.two_phase, connection.server_version()};
+  return {slot.plugin, slot.two_phase, connection.server_version()};
+}
+
 Route Preparation::before_creating(pg::Connection& connection, const std::string& slot,
                                    const SlotSettings& new_slot) {
   if (settings_.is_plain() && !exactly_once_ && settings_.labels == Labels::unused) return {};
   const pg::SlotState state = pg::read_slot_state(connection, slot);
-  const int version = connection.server_version();
-  if (state.presence == pg::SlotState::Presence::absent) {
-    return prepare(connection, {new_slot.plugin_or_default(), new_slot.two_phase, version});
-  }
   if (state.presence == pg::SlotState::Presence::present && !new_slot.if_not_exists) return {};
-  return prepare(connection, {state.plugin, state.two_phase, version});
+  return prepare(connection, kind_of(state, new_slot, connection));
 }
 
 Route Preparation::before_streaming(pg::Connection& connection, const pg::SlotState& slot) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/format/wal2json_options.hpp"
@@ -16,8 +17,6 @@ namespace walcat::stream {
 namespace {
 
 using Way = Route::Way;
-
-constexpr int first_version_with_messages = 140000;
 
 /// The first of the options that asks for more than the plugin's own output, for messages.
 std::string asking_option(const OutputSettings& settings) {
@@ -99,7 +98,7 @@ void ask_for_publications(Route& route, const OutputSettings& settings, const En
 Route decoding_route(const OutputSettings& settings, const SlotKind& slot,
                      const Encoding& encoding) {
   const bool pgoutput = slot.plugin == "pgoutput";
-  const bool has_messages = slot.server_version >= first_version_with_messages;
+  const bool has_messages = slot.server_version >= since::pgoutput_messages;
   Route route{.way = Way::decoded, .labelled = settings.labels != Labels::unused};
   if (settings.format == Format::json) {
     if (!pgoutput && slot.plugin != "test_decoding") {

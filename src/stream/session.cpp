@@ -29,10 +29,11 @@ constexpr Duration contact_interval = 10s;
 
 }  // namespace
 
-Session::Session(pg::CopyStream& copy, Delivery& delivery, const std::string& slot,
-                 const StreamSettings& settings, Waiter& waiter)
+Session::Session(pg::CopyStream& copy, Delivery& delivery, pg::ServerCatalog& catalog,
+                 const std::string& slot, const StreamSettings& settings, Waiter& waiter)
     : copy_(copy),
       delivery_(delivery),
+      catalog_(catalog),
       slot_(slot),
       settings_(settings),
       waiter_(waiter),
@@ -71,7 +72,9 @@ Session::Ending Session::stream() {
     }
     const sink::State& state = tend();
     if (state.failure || (winding_down_ && wound_down(state))) break;
-    if (Clock::now() >= stall_time()) return Ending::stalled;
+    const Instant now = Clock::now();
+    if (now >= stall_time()) return Ending::stalled;
+    catalog_.disconnect_if_idle(now);
     wait();
   }
   return Ending::finished;

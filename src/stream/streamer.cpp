@@ -1,6 +1,7 @@
 #include "walcat/stream/streamer.hpp"
 
 #include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/pg/copy_stream.hpp"
 #include "walcat/pg/slot_actions.hpp"
 #include "walcat/report/log.hpp"
@@ -36,7 +37,7 @@ Streamer::Streamer(std::string slot, std::unique_ptr<sink::Sink> sink,
       catalog_(connector) {}
 
 void Streamer::create_with_snapshot(Link& link, const SlotSettings& new_slot) {
-  if (link.connection.server_version() < 120000) {
+  if (link.connection.server_version() < since::slot_copies) {
     throw Error{ErrorKind::refused,
                 "--snapshot needs PostgreSQL 12 or later, which can copy a slot"};
   }
@@ -144,7 +145,7 @@ Session::Ending Streamer::stream_once(Link& link) {
   delivery_.meter().begin_stream(std::max(delivery_.positions().received(), server.slot.confirmed),
                                  goal ? goal : server.system.wal_end, Clock::now());
   delivery_.monitor().follow(connector_);
-  return Session{copy, delivery_, slot_, settings_, waiter_}.run();
+  return Session{copy, delivery_, catalog_, slot_, settings_, waiter_}.run();
 }
 
 ServerView Streamer::look_at(Link& link) {
@@ -173,8 +174,7 @@ void Streamer::drop_temporary_slot(pg::Connection& connection, Session::Ending e
                 "With --stall-timeout=0 walcat keeps its connection, and the server its WAL."};
   }
   // The server would do it too, but only some time after we have gone.
-  if (PQtransactionStatus(connection.handle()) == PQTRANS_IDLE)
-    pg::drop_slot(connection, slot_, /*if_exists=*/true);
+  if (connection.is_idle()) pg::drop_slot(connection, slot_, /*if_exists=*/true);
 }
 
 void Streamer::rest() {

@@ -7,8 +7,10 @@ tests:
       - {series: 'walcat_lag_seconds{slot="s"}', values: 1x30 0+60x30}
       - {series: 'walcat_blocked_seconds_total{slot="s"}', values: 0x30 0+60x30}
       - {series: 'walcat_reconnects_total{slot="s"}', values: 0x30 0+1x30}
+      - {series: 'walcat_connected{slot="blind"}', values: 1x61}
+      - {series: 'walcat_received_lsn{slot="blind"}', values: _x30 7x30}
     promql_expr_test:
-      - {expr: count(ALERTS), eval_time: 30m, exp_samples: []}
+      - {expr: count(ALERTS), eval_time: 29m, exp_samples: []}
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 60m
-        exp_samples: [{labels: '{}', value: 5}]
+        exp_samples: [{labels: '{}', value: 6}]

@@ -62,11 +62,15 @@ TEST_F(KafkaFailures, TlsAndSaslLetInWhoMayWriteAndKeepThePasswordOutOfTheLog) {
   EXPECT_THAT(run(send(as_user("guest", "secret-of-guest"))),
               AllOf(exits(1, "hint: Allow this principal"), secretive));
   must_run(java({"org.apache.kafka.tools.AclCommand", "--bootstrap-server", broker().address(),
-                 "--add", "--allow-principal=User:guest", "--operation=Write", "--topic=another"}));
+                 "--add", "--allow-principal=User:guest", "--operation=Write",
+                 "--topic=" + topic + "Guest.position"}));
   EXPECT_THAT(run(send(as_user("guest", "secret-of-guest"))),
               AllOf(exits(1, "table \"public.t\" at 0/", "hint: Allow this principal"), secretive));
   EXPECT_THAT(run(once(as_user("guest", "secret-of-guest"))),
               AllOf(exits(1, "allow this principal"), secretive));
+  EXPECT_THAT(run(once(as_user("guest", "secret-of-guest") +
+                       Words{"--kafka-option=transactional.id=" + topic + "Guest"})),
+              exits(1, "could not create topic", "Create it with one partition"));
   EXPECT_THAT(run(once(as_user("admin", "secret-of-admin") + Words{"--kafka-option=debug=conf"})),
               AllOf(exits(0), secretive));
   EXPECT_EQ(compare_with_reference(), "");

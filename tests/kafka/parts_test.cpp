@@ -33,6 +33,16 @@ TEST(KafkaParts, PropertiesThatBreakTheGuaranteeAreRefusedUnderAnyName) {
               HasSubstr("cannot be set"));
 }
 
+TEST(KafkaParts, ADeadBrokerIsNotAwaitedForAsLongAsATransaction) {
+  const kafka::Config config{"s", {}, true};
+  const kafka::Owned<rd_kafka_t, rd_kafka_destroy> client{
+      rd_kafka_new(RD_KAFKA_PRODUCER, config.for_producer().release(), nullptr, 0)};
+  std::array<char, 16> value{};
+  std::size_t size = value.size();
+  rd_kafka_conf_get(rd_kafka_conf(client.get()), "socket.timeout.ms", value.data(), &size);
+  EXPECT_STREQ(value.data(), "60000");
+}
+
 TEST(KafkaParts, AFileOfPropertiesIsReadAsSavedAndNeverQuoted) {
   const TempDir folder;
   const KafkaSettings settings{

@@ -16,7 +16,8 @@ TEST_F(JsonLog, HasAnErrorAndItsHintInOneObject) {
             R"([["time","level","message","hint"],"error","Give"])");
   EXPECT_EQ(jq(R"(.time | sub("\\.[0-9]{3}Z"; "Z") | now - fromdate | fabs < 100)", outcome.err),
             "true");
-  EXPECT_EQ(jq(".level", run(walcat({"--nonsense", "--log-format=json"})).err), "notice error");
+  EXPECT_THAT(jq(".level, .message", run(walcat({"--nonsense", "--log-format=json"})).err),
+              AllOf(StartsWith("error "), EndsWith("'--nonsense'")));
 }
 
 TEST_F(JsonLog, HasWhatTheServerAndLibpqSayEvenWhileConnecting) {

@@ -72,6 +72,40 @@ TEST_F(Metrics, ShowTheLagGrowBehindAStalledReader) {
   await([&] { return scraper["lag_bytes"] == 0 && scraper["lag_seconds"] == 0; });
 }
 
+TEST_F(Metrics, HaveNoLagOnceAFileIsWrittenButWhileAPipeIsUnread) {
+  create_slots();
+  const Pipe pipe;
+  for (const Words& words : {Words{}, Words{"-f-"}}) {
+    const auto client =
+        start(stream({scraper.option(), "-s600", "-F600"}) + words, pipe.write_end.get());
+    insert(1);
+    const auto end = static_cast<double>(db.wal_end().value());
+    await([&] { return scraper["received_lsn"] >= end; });
+    if (!words.empty()) {
+      await([&] { return scraper["lag_seconds"] > 1; });
+      pipe.read(pipe.unread());
+    }
+    await([&] { return scraper["lag_bytes"] == 0; });
+    client->stop();
+  }
+}
+
+TEST_F(Metrics, WarnIfTheLagCannotBeMeasured) {
+  create_slots();
+  db.sql("CREATE ROLE app LOGIN REPLICATION CONNECTION LIMIT 0");
+  const auto client = start(watched({"-Uapp"}));
+  client->await_message("warning: cannot measure the lag: ");
+  EXPECT_EQ(scraper["lag_bytes"], -1);
+}
+
+TEST_F(Metrics, AndFiltersHoldUpNoSmartShutdown) {
+  create_slots();
+  const auto client = start(watched({"--table=t"}));
+  insert(1);
+  await([&] { return contains(output(), "COMMIT") && scraper["lag_bytes"] >= 0; });
+  EXPECT_EQ(db.begin_stop(SIGTERM).wait().status, 0);
+}
+
 TEST_F(Metrics, ScrapersThatHangHoldUpNeitherTheStreamNorItsEnd) {
   create_slots();
   const auto client = start(watched());

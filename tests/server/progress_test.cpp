@@ -33,6 +33,7 @@ TEST_F(Progress, IsOnByDefaultOnlyForADrainOrASnapshotThatGoesElsewhere) {
               AllOf(HasSubstr("INSERT"), Not(HasSubstr("row"))));
   EXPECT_EQ(shown_by(stream({"--drain", "--no-progress"})), "");
   EXPECT_EQ(shown_by(stream({"--drain", "--log-format=json"})), "");
+  EXPECT_EQ(shown_by(Words{"sh", "-c", R"("$@" | cat)", "sh"} + stream_to("-", {"--drain"})), "");
   EXPECT_EQ(run(stream({"--drain"})), silent_success);
 }
 

@@ -118,6 +118,8 @@ TEST(Options, ForSlotCareAreRefusedBeforeConnecting) {
       {streaming({"--force"}), "only be specified with --drop-slot"},
       {streaming({"--peek", "--exactly-once"}), "--peek cannot"},
       {streaming({"--snapshot", "--format=json"}), "--snapshot needs --create-slot"},
+      {streaming({"--snapshot", "--create-slot", "--format=wal2json", "-t"}),
+       "with --enable-two-phase"},
       {streaming({"--snapshot", "--create-slot"}), "--snapshot needs --format"},
       {streaming({"--temporary"}), "needs --create-slot"},
       {streaming({"--temporary", "--create-slot", "--if-not-exists"}), "a slot that lasts"},

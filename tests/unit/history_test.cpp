@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-pg::SlotList look(pg::ServerTime now, std::uint64_t wal_end) {
+pg::SlotList look(pg::Timestamp now, std::uint64_t wal_end) {
   return {.slots = {{.name = "orders",
                      .logical = true,
                      .plugin = "pgoutput",
@@ -19,7 +19,7 @@ pg::SlotList look(pg::ServerTime now, std::uint64_t wal_end) {
           .wal_end = Lsn{wal_end}};
 }
 
-constexpr pg::ServerTime start{1'800'000'000s};
+constexpr pg::Timestamp start{1'800'000'000s};
 
 std::optional<Duration> inactivity_at(const History& history, const pg::SlotList& list) {
   return history.inactivity(list.slots.front(), list);

@@ -53,7 +53,7 @@ TEST(Meter, TimeBlockedGrowsWhileNothingIsHeard) {
 
 TEST(ProgressLine, DropsItsLessTellingPartsToFit) {
   Meter meter;
-  ProgressLine line;
+  ProgressLine line{5s};
   meter.begin_stream(Lsn{1000}, Lsn{5000}, dawn);
   meter.note_wal_end(Lsn{5072}, dawn);
   line.add(meter.read(dawn), dawn);

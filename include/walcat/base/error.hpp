@@ -61,6 +61,10 @@ class Error : public std::runtime_error {
 /// The error "`action`: " followed by the system's words for `code`.
 Error os_error(ErrorKind kind, int code, std::string_view action);
 
+/// Throws if `what`, which a later walcat may have stored, is in a format that this one cannot
+/// know.
+void require_known_format(std::string_view what, int version, int ours);
+
 inline constexpr int exit_error = 1;
 inline constexpr int exit_gap = 3;
 

@@ -23,7 +23,7 @@ struct Tokens {
 /// It stops after --help or --version, and prints nothing.
 Tokens tokenize(const CLI::App& app, std::span<char* const> argv);
 
-/// Has getopt_long() say on stderr, in its own words, what it rejects.
-void explain_rejection(const CLI::App& app, std::span<char* const> argv);
+/// What getopt_long() rejects, in its own words.
+std::string explain_rejection(const CLI::App& app, std::span<char* const> argv);
 
 }  // namespace walcat::cli

@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/settings.hpp"
@@ -16,15 +15,6 @@ template <typename Object, auto destroy>
 using Owned = std::unique_ptr<Object, std::integral_constant<decltype(destroy), destroy>>;
 
 using Conf = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
-
-struct Property {
-  std::string name;
-  std::string value;   ///< May be a secret.
-  std::string origin;  ///< Where it was given, for messages.
-};
-
-/// Reads kcat's format. Throws `refused`, without quoting a line.
-std::vector<Property> parse_properties(std::string_view text, const std::string& path);
 
 /// What librdkafka is told: our defaults, then --kafka-config, then --kafka-option.
 class Config {

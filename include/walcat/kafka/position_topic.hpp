@@ -22,8 +22,9 @@ class PositionTopic {
   std::optional<Position> read();
 
  private:
-  void create();
-  void require_access();
+  /// Returns why the broker refuses, if it does.
+  rd_kafka_resp_err_t create();
+  void require_access(rd_kafka_resp_err_t refusal);
   std::optional<std::string> last_value_from(std::int64_t offset);
   Error failure(std::string_view action, rd_kafka_resp_err_t code) const;
 

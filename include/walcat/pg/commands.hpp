@@ -9,9 +9,6 @@
 // The text of replication commands. Server versions are as in server_version_num.
 namespace walcat::pg {
 
-inline constexpr int first_version_with_two_phase = 150000;
-inline constexpr int first_version_with_failover = 170000;
-
 /// Leaves out what the server is too old for.
 std::string create_slot_command(std::string_view slot, const SlotSettings& settings,
                                 int server_version);

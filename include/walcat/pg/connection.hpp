@@ -7,6 +7,7 @@
 #include <libpq-fe.h>
 
 #include "walcat/base/encoding.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/conninfo.hpp"
 #include "walcat/pg/result.hpp"
@@ -30,9 +31,10 @@ class Connection {
   /// As in server_version_num.
   int server_version() const { return PQserverVersion(handle()); }
   /// Replication connections take SQL from version 10, and only if they are to a database.
-  bool takes_sql() const { return has_database_ && server_version() >= 100000; }
+  bool takes_sql() const { return has_database_ && server_version() >= since::sql_on_replication; }
 
   bool is_open() const { return PQstatus(handle()) == CONNECTION_OK; }
+  bool is_idle() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
   /// From now on `execute` throws `disconnected` if the server takes longer than this.
   void set_time_limit(Duration limit) { time_limit_ = limit; }
 
@@ -44,6 +46,13 @@ class Connection {
   /// The two halves of `execute`. `finish` gives up at the deadline, and may be called again.
   void begin(const std::string& command);
   std::optional<Result> finish(Instant deadline = never);
+
+  /// During a copy: puts the next whole message that libpq holds in `message`, and returns its
+  /// size; 0 if there is none, -1 at the copy's end, and less after a failure.
+  int take_copy_data(Buffer& message) const;
+  /// Has libpq take in what has arrived. False if the connection is lost.
+  bool read_socket() const { return PQconsumeInput(handle()) != 0; }
+  int socket() const { return PQsocket(handle()); }
 
   /// Asks the server to cancel the running command, if it has begun it.
   void request_cancel();

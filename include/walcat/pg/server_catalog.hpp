@@ -15,6 +15,10 @@ class ServerCatalog final : public change::Catalog {
 
   /// The next question goes to the server that the last replication connection reached.
   void disconnect() { connection_.reset(); }
+  /// A smart shutdown of the server waits for every ordinary connection.
+  void disconnect_if_idle(Instant now) {
+    if (now > last_used_ + std::chrono::seconds{10}) disconnect();
+  }
 
   void await_definition(const change::Table& table) override;
   change::Ancestry ancestry(const change::Table& table) override;
@@ -31,6 +35,7 @@ class ServerCatalog final : public change::Catalog {
 
   Connector& connector_;
   std::optional<Connection> connection_;
+  Instant last_used_;
   Instant impatient_until_;
 };
 

@@ -12,7 +12,7 @@
 namespace walcat::pg {
 
 /// A reading of the server's clock.
-using ServerTime = std::chrono::sys_time<std::chrono::microseconds>;
+using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
 
 /// A row of pg_replication_slots. Text is in UTF-8, and empty where it does not apply.
 struct Slot {
@@ -28,7 +28,7 @@ struct Slot {
   std::optional<int> holder_pid;
   std::string holder_application;
   /// From server 17.
-  std::optional<ServerTime> inactive_since;
+  std::optional<Timestamp> inactive_since;
 
   Lsn restart;
   Lsn confirmed;
@@ -45,9 +45,9 @@ struct SlotList {
   std::string server;
   bool knows_inactivity = false;
   bool on_standby = false;
-  ServerTime now;
+  Timestamp now;
   /// Not before the last restart.
-  ServerTime started;
+  Timestamp started;
   Lsn wal_end;
 
   /// The bytes of WAL that the slot's consumer has yet to confirm, and those that the slot keeps.

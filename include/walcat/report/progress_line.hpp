@@ -11,7 +11,8 @@ namespace walcat::report {
 /// Turns readings into the text of --progress. It does no I/O and reads no clock.
 class ProgressLine {
  public:
-  /// The rates are those of the last few seconds.
+  explicit ProgressLine(Duration rate_window) : rate_window_(rate_window) {}
+
   void add(const Reading& reading, Instant now);
 
   /// As much as fits, the more telling parts first.
@@ -30,6 +31,7 @@ class ProgressLine {
   std::string text(std::size_t columns, bool with_bar) const;
   std::string time_left() const;
 
+  Duration rate_window_;
   Instant began_ = never;
   std::deque<Sample> samples_;
 };

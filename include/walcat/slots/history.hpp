@@ -15,7 +15,7 @@ class History {
   struct Sighting {
     std::string position;
     std::string origin;  ///< The plugin and the database, which tell of a slot made anew.
-    pg::ServerTime time;
+    pg::Timestamp time;
   };
   using Sightings = std::map<std::string, Sighting>;
 

@@ -25,7 +25,7 @@ class Reader {
   std::optional<change::Change> next();
   bool done() const { return part_ == parts_.size(); }
   /// Fires when `next` is worth calling again, after it has returned nothing.
-  Watch watch() const { return {.fd = PQsocket(connection_.handle())}; }
+  Watch watch() const { return {.fd = connection_.socket()}; }
 
   change::Time time() const { return time_; }
   /// By the server's statistics.

@@ -10,6 +10,10 @@
 
 namespace walcat::stream {
 
+/// Of the slot as it is or, if it is absent, as it would be created.
+SlotKind kind_of(const pg::SlotState& slot, const SlotSettings& new_slot,
+                 const pg::Connection& connection);
+
 /// Sees to what the output needs of the database and of the session. For plain output that is
 /// nothing, and no call reaches the server.
 class Preparation {

@@ -6,6 +6,7 @@
 #include "walcat/base/settings.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/copy_stream.hpp"
+#include "walcat/pg/server_catalog.hpp"
 #include "walcat/stream/delivery.hpp"
 #include "walcat/stream/pacer.hpp"
 
@@ -16,8 +17,8 @@ class Session {
  public:
   enum class Ending : std::uint8_t { finished, stalled };
 
-  Session(pg::CopyStream& copy, Delivery& delivery, const std::string& slot,
-          const StreamSettings& settings, Waiter& waiter);
+  Session(pg::CopyStream& copy, Delivery& delivery, pg::ServerCatalog& catalog,
+          const std::string& slot, const StreamSettings& settings, Waiter& waiter);
 
   /// Streams until its end, a stop signal or a stall, and confirms what is durable then. Throws
   /// if the connection or the sink fails.
@@ -43,6 +44,7 @@ class Session {
 
   pg::CopyStream& copy_;
   Delivery& delivery_;
+  pg::ServerCatalog& catalog_;
   const std::string& slot_;
   const StreamSettings& settings_;
   Waiter& waiter_;

@@ -1,0 +1,22 @@
+#pragma once
+
+// The first server that has each feature, as in server_version_num.
+namespace walcat::since {
+
+inline constexpr int sql_on_replication = 100000;
+inline constexpr int snapshot_choice = 100000;
+inline constexpr int temporary_slots = 100000;
+inline constexpr int group_access = 110000;
+inline constexpr int hidden_rewrites = 110000;
+inline constexpr int generated_columns = 120000;
+inline constexpr int slot_copies = 120000;
+inline constexpr int published_partitioned_tables = 130000;
+inline constexpr int pgoutput_messages = 140000;
+inline constexpr int two_phase = 150000;
+inline constexpr int row_filters = 150000;
+inline constexpr int decoding_on_standbys = 160000;
+inline constexpr int failover = 170000;
+inline constexpr int inactivity_times = 170000;
+inline constexpr int published_generated_columns = 180000;
+
+}  // namespace walcat::since
