@@ -1,7 +1,6 @@
 #include "support/sockets.hpp"
 
 #include <arpa/inet.h>
-#include <linux/filter.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -49,17 +48,11 @@ bool send_all(int socket, std::string_view bytes) {
   return true;
 }
 
+// No packet arrives with such a time to live. A socket filter would need privileges.
 void deafen(int socket) {
-  // Otherwise the socket would not hear the acknowledgement, and would keep on talking.
-  await([&] {
-    int unacknowledged = 0;
-    return ::ioctl(socket, TIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
-  });
-  sock_filter drop{.code = BPF_RET | BPF_K};
-  const sock_fprog program{.len = 1, .filter = &drop};
-  if (::setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) != 0) {
-    throw std::runtime_error{"cannot attach a socket filter"};
-  }
+  const int highest = 255;
+  if (::setsockopt(socket, IPPROTO_IP, IP_MINTTL, &highest, sizeof highest) != 0)
+    throw std::runtime_error{"cannot set IP_MINTTL"};
 }
 
 }  // namespace walcat::test
