@@ -15,6 +15,8 @@ endif()
 # Designated initializers that leave the other members at their defaults are the house style.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor
                     -Wno-missing-field-initializers)
+# libstdc++ 12's stable_sort calls a function that it deprecates. g++ reports our own uses.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 
 set(WALCAT_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")

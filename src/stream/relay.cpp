@@ -77,7 +77,7 @@ void Relay::catch_up() {
 }
 
 void Relay::give_up() {
-  if (std::exchange(unreached_end_, std::nullopt)) open_.emplace();
+  if (std::exchange(unreached_end_, std::nullopt)) open_ = Transaction{};
   if (outlet_.discard() && !exactly_once_) sink_.retract();
 }
 

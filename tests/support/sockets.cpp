@@ -48,8 +48,13 @@ bool send_all(int socket, std::string_view bytes) {
   return true;
 }
 
-// No packet arrives with such a time to live. A socket filter would need privileges.
 void deafen(int socket) {
+  // Otherwise the socket would not hear the acknowledgement, and would keep on talking.
+  await([&] {
+    int unacknowledged = 0;
+    return ::ioctl(socket, TIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
+  });
+  // No packet arrives with such a time to live. A socket filter would need privileges.
   const int highest = 255;
   if (::setsockopt(socket, IPPROTO_IP, IP_MINTTL, &highest, sizeof highest) != 0)
     throw std::runtime_error{"cannot set IP_MINTTL"};
