@@ -88,11 +88,10 @@ TEST_F(KafkaFailures, NoSlotIsCreatedUntilABrokerAnswers) {
 TEST_F(KafkaFailures, AnOutageIsAStalledOutput) {
   const auto client = start(send({"-s1", "-F1", "--stall-timeout=4s"}));
   broker().kill();
-  const Lsn before = db.wal_end();
   for (int batch = 0; batch < 10; ++batch) insert(2000, 1500);
   client->await_message("waiting for Kafka");
   client->await_message("the output has stalled");
-  EXPECT_LT(db.confirmed("s").value(), before.value() + 100'000);
+  EXPECT_EQ(count(peek_with_walcat("s", as_json), "insert"), 20'000U);
 
   broker().start();
   const Lsn end = db.wal_end();
