@@ -18,14 +18,17 @@ namespace walcat {
 namespace {
 
 int perform(const cli::DropAction& action, pg::Connector& connector) {
-  const auto& [if_exists, force] = action.settings;
-  pg::Connection connection =
-      force ? connector.ordinary() : stream::open_link(connector).connection;
-  if (force) {
-    pg::drop_slot_by_force(connection, action.slot, if_exists);
-  } else {
-    pg::drop_slot(connection, action.slot, if_exists);
+  if (!action.settings.force) {
+    try {
+      stream::Link link = stream::open_link(connector);
+      pg::drop_slot(link.connection, action.slot, action.settings.if_exists);
+      return EXIT_SUCCESS;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::pooler) throw;
+    }
   }
+  pg::Connection connection = connector.ordinary();
+  pg::drop_slot_in_sql(connection, action.slot, action.settings);
   return EXIT_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <concepts>
 #include <cstdint>
 #include <map>
 
@@ -81,13 +82,14 @@ std::size_t append_valid(iconv_t converter, std::string_view text, std::string& 
   return text.size() - left;
 }
 
+/// `skipped` says how much of the text that it is given one substitute stands for.
 void append_all(iconv_t converter, std::string_view text, std::string_view substitute,
-                std::string& out) {
+                const std::invocable<std::string_view> auto& skipped, std::string& out) {
   for (;;) {
     text.remove_prefix(append_valid(converter, text, out));
     if (text.empty()) return;
     out += substitute;
-    text.remove_prefix(1);
+    text.remove_prefix(skipped(text));
   }
 }
 
@@ -102,6 +104,7 @@ iconv_t open_converter(const std::string& from, const std::string& to) {
 }  // namespace
 
 Encoding::Encoding(std::string_view name) : byte_by_byte_(name == "WIN1255" || name == "WIN1258") {
+  if (name.starts_with("EUC_")) euc_shift_2_size_ = name == "EUC_TW" ? 4 : 2;
   const std::string system_name = iconv_name(name);
   if (system_name.empty()) return;
   decoder_.reset(open_converter(system_name, "UTF-8"));
@@ -113,7 +116,9 @@ std::string_view Encoding::to_utf8(std::string_view text, std::string& buffer) c
   buffer.clear();
   const std::size_t step = byte_by_byte_ ? 1 : text.size();
   for (std::size_t at = 0; at < text.size(); at += step) {
-    append_all(decoder_.get(), text.substr(at, step), replacement, buffer);
+    append_all(
+        decoder_.get(), text.substr(at, step), replacement,
+        [this](std::string_view rest) { return unconvertible_size(rest); }, buffer);
   }
   return buffer;
 }
@@ -126,8 +131,18 @@ std::string Encoding::to_utf8(std::string_view text) const {
 std::string Encoding::from_utf8(std::string_view text) const {
   if (!encoder_) return std::string{text};
   std::string converted;
-  append_all(encoder_.get(), text, "?", converted);
+  append_all(encoder_.get(), text, "?", [](std::string_view /*rest*/) { return 1U; }, converted);
   return converted;
+}
+
+std::size_t Encoding::unconvertible_size(std::string_view text) const {
+  if (euc_shift_2_size_ == 0) return 1;
+  // All of the character, or its last byte would pair with the first of the next one.
+  std::size_t size = text.front() == '\x8F' ? 3 : 2;
+  if (text.front() == '\x8E') size = euc_shift_2_size_;
+  const auto is_trailing = [](char c) { return static_cast<unsigned char>(c) >= 0xA1; };
+  return size <= text.size() && std::ranges::all_of(text.substr(1, size - 1), is_trailing) ? size
+                                                                                           : 1;
 }
 
 bool Encoding::is_text(std::string_view bytes) const {

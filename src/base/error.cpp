@@ -7,7 +7,12 @@
 namespace walcat {
 namespace {
 
+constexpr std::string_view managed_wal_level =
+    "On a managed server, use its own setting: rds.logical_replication = 1 on RDS and Aurora, "
+    "cloudsql.logical_decoding = on on Cloud SQL.";
+
 Advice retry(std::string hint = {}) { return {.retry = true, .hint = std::move(hint)}; }
+Advice futile(std::string hint) { return {.retry = true, .futile = true, .hint = std::move(hint)}; }
 Advice give_up(std::string hint = {}) { return {.hint = std::move(hint)}; }
 Advice broken(std::string hint) { return {.exit_status = exit_gap, .hint = std::move(hint)}; }
 
@@ -36,6 +41,7 @@ Advice advise(const Error& error) {
     case rolled_back:  // No new connection helps, only a new sink.
       return give_up(subject);
     case interrupted:
+    case undecodable:
     case reader_gone:
       return give_up();
     case sync:
@@ -50,12 +56,23 @@ Advice advise(const Error& error) {
       return retry();
     case no_password:
       return retry("No password was given. Put one in ~/.pgpass or PGPASSWORD.");
+    case pooler:
+      return futile(
+          "A connection pooler such as PgBouncer answers here, and does not pass replication on. "
+          "Connect directly to the server's own host and port.");
     case wal_level:
-      return retry("Run ALTER SYSTEM SET wal_level = logical, then restart the server.");
+      return retry(
+          fmt::format("Run ALTER SYSTEM SET wal_level = logical, then restart the server. {}",
+                      managed_wal_level));
     case replication_off:
-      return retry("Set wal_level = logical and max_wal_senders = 10, then restart the server.");
+      return retry(fmt::format(
+          "Set wal_level = logical and max_wal_senders = 10, then restart the server. {}",
+          managed_wal_level));
     case no_replication_right:
-      return retry("Have a superuser run ALTER ROLE ... REPLICATION for this role.");
+      return retry(
+          "Have a superuser run ALTER ROLE ... REPLICATION for this role. On RDS and Aurora, run "
+          "GRANT rds_replication TO ... instead; other managed servers let their administrator's "
+          "role run the first.");
     case no_free_walsender:
       return retry(
           "Stop a client listed in pg_stat_replication, or raise max_wal_senders and restart the "
@@ -73,15 +90,16 @@ Advice advise(const Error& error) {
           "Install \"{}\" on the server if it is not, add it to output_plugin_libraries, and "
           "reload.",
           subject));
+    case not_a_plugin:
+      return futile(
+          "That library is no output plugin. The built-in ones are pgoutput and test_decoding.");
     case slot_busy:
       return retry(fmt::format("The slot is held by {}. Stop that client first.", subject));
     case slot_in_other_database:
       return retry(
           fmt::format("The slot belongs to database \"{}\". Name that one in --dbname.", subject));
-    case wal2json_too_large:
-      return retry(
-          "wal2json's format 1 cannot hold a transaction of more than 1 GB. Use -o "
-          "format-version=2.");
+    case decoding_fails:
+      return futile(subject);
     case publication_too_young:
       return give_up(
           "A publication has to be older than the changes that are read through it. The backlog is "
@@ -93,14 +111,26 @@ Advice advise(const Error& error) {
     case slot_invalidated:
       return broken(fmt::format(
           "The server invalidated the slot ({}), and its changes are gone. Drop it, create it "
-          "again, and reload what you keep from the tables.",
+          "again, and reload what you keep from the tables. With --snapshot and --exactly-once, do "
+          "that in a new file, or in Kafka under a new transactional.id.",
           subject));
     case other_cluster:
       return broken(
           "Point the address at the first cluster again, or start anew to read this one from its "
-          "own slot.");
+          "own slot. If pg_upgrade made it, follow \"Upgrading the server\" in the manual "
+          "(upgrading.md).");
     case slot_missing:
-      return broken("The changes since then are lost. Take a new snapshot into a new destination.");
+      return broken(
+          "The changes since then are lost. Take a new snapshot into a new file, or in Kafka under "
+          "a new transactional.id.");
+    case server_crashes:
+      return broken(subject);
+    case gap_to_other_cluster:
+      return broken(
+          fmt::format("If pg_upgrade made this cluster, follow \"Upgrading the server\" in the "
+                      "manual (upgrading.md): nothing is missing if the old one was drained after "
+                      "its last write. To go on, add --accept-gap={}",
+                      subject));
     case gap:
       return broken(
           fmt::format("To go on, although the output may then lack changes or hold some that the "

@@ -13,4 +13,8 @@ void write(Level level, std::string_view text) {
                                     spdlog::string_view_t{text});
 }
 
+void write(Level level, std::string_view text, std::string_view hint) {
+  write(level, fmt::format("{}{}{}", text, hint_separator, hint));
+}
+
 }  // namespace walcat::log

@@ -33,6 +33,20 @@ std::size_t token_size(std::string_view text) {
   return last == npos ? npos : last + 1;
 }
 
+/// A quote or a bracket that is left open takes all the rest.
+std::vector<std::string_view> split_unquoted(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  std::size_t begin = 0;
+  for (std::size_t at = 0; at < text.size();
+       at += std::min(token_size(text.substr(at)), text.size())) {
+    if (text[at] != separator) continue;
+    parts.push_back(text.substr(begin, at - begin));
+    begin = at + 1;
+  }
+  parts.push_back(text.substr(begin));
+  return parts;
+}
+
 std::string escaped(std::string_view literal) {
   std::string pattern;
   for (const char c : literal) {
@@ -97,20 +111,30 @@ bool Glob::matches(const std::string& name) const {
 
 std::optional<Pattern> Pattern::parse(std::string_view text, std::size_t most_parts) {
   Pattern pattern;
-  pattern.text_ = text = trim(text);
-  for (std::size_t begin = 0, at = 0; at <= text.size();) {
-    if (at < text.size() && text[at] != '.') {
-      const std::size_t size = token_size(text.substr(at));
-      if (size == npos) return std::nullopt;
-      at += size;
-      continue;
-    }
-    const auto glob = Glob::parse(text.substr(begin, at - begin));
+  pattern.argument_ = pattern.text_ = trim(text);
+  for (const std::string_view part : split_unquoted(pattern.text_, '.')) {
+    const auto glob = Glob::parse(part);
     if (!glob || pattern.parts_.size() == most_parts) return std::nullopt;
     pattern.parts_.push_back(*glob);
-    begin = ++at;
   }
   return pattern;
+}
+
+Patterns Pattern::parse_list(std::string_view text, std::size_t most_parts) {
+  Patterns patterns;
+  if (const auto items = split_unquoted(text, ','); items.size() > 1) {
+    for (const std::string_view item : items) {
+      if (trim(item).empty()) continue;
+      auto pattern = parse(item, most_parts);
+      if (!pattern) {
+        patterns.clear();
+        break;
+      }
+      patterns.emplace_back(*std::move(pattern)).argument_ = trim(text);
+    }
+  }
+  if (auto whole = parse(text, most_parts)) patterns.insert(patterns.begin(), *std::move(whole));
+  return patterns;
 }
 
 Pattern Pattern::without_last_part() const {

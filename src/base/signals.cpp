@@ -18,7 +18,10 @@ constexpr unsigned last_resort_seconds = 12;
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler has no argument
 volatile std::sig_atomic_t entrance_fd = -1;
 
-void exit_now(int /*signal*/) { std::_Exit(EXIT_SUCCESS); }
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): the same
+volatile std::sig_atomic_t forced_exit_status = exit_error;
+
+void exit_now(int /*signal*/) { std::_Exit(forced_exit_status); }
 
 void enqueue(int signal) {
   const int saved_errno = errno;
@@ -70,6 +73,8 @@ Signals::~Signals() {
     ::sigaction(handling.signal, &previous_.at(i++), nullptr);
   }
 }
+
+void set_status_of_forced_exit(int status) { forced_exit_status = status; }
 
 std::vector<int> Signals::take() const {
   std::vector<int> signals;

@@ -37,7 +37,7 @@ void Waiter::await(const Watch& watch) {
 bool Waiter::poll(const Watch& first, const Watch& second) {
   std::array<pollfd, 3> fds{{{.fd = first.fd, .events = first.events},
                              {.fd = second.fd, .events = second.events},
-                             {.fd = signals_.fd(), .events = POLLIN}}};
+                             {.fd = interruptions_->fd(), .events = POLLIN}}};
   const Instant deadline = std::min({first.deadline, second.deadline, give_up_at_});
   const timespec timeout = time_until(deadline);
   const int ready =
@@ -48,7 +48,7 @@ bool Waiter::poll(const Watch& first, const Watch& second) {
 }
 
 void Waiter::note_signals() {
-  for (const int signal : signals_.take()) {
+  for (const int signal : interruptions_->take()) {
     if (signal == SIGHUP) {
       hangup_ = true;
     } else if (!stop_requested()) {

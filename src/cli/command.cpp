@@ -1,5 +1,7 @@
 #include "walcat/cli/command.hpp"
 
+#include <algorithm>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -40,6 +42,7 @@ void fill_in(Arguments& given) {
 ConnectionSettings connection_settings(const Arguments& given) {
   using Prompt = ConnectionSettings::Prompt;
   ConnectionSettings settings = given.connection;
+  settings.logs_json = given.stream.watching.log_format == LogFormat::json;
   settings.administrative = given.cares_for_slots() || given.dropping.force;
   settings.unattended = settings.administrative || given.dropping.if_exists || given.stream.drain ||
                         given.stream.peek;
@@ -149,6 +152,10 @@ Command parse_command(std::span<char* const> argv) {
         fmt::format("too many command-line arguments (first is \"{}\")", tokens.operands.front()),
         program};
   }
+  given.stream.has_own_options =
+      std::ranges::any_of(app.get_options(), [](const CLI::Option* option) {
+        return group::is_our_own(option->get_group()) && option->count() > 0;
+      });
   fill_in(given);
   if (const char* message = complaint(given)) throw Error{ErrorKind::usage, message, program};
   return server_command(given);

@@ -71,13 +71,28 @@ std::uint64_t size(Text value, std::string_view option) {
                       "Give a number and one of B, kB, MB, GB and TB, up to 1024TB.");
 }
 
+namespace {
+
+std::size_t most_parts(std::string_view shape) { return split(shape, '.').size(); }
+
+Error invalid_pattern(Text value, std::string_view option, std::string_view shape) {
+  return invalid_value(value, option,
+                       fmt::format("Give {}, where *, ? and [...] are wildcards and text in double "
+                                   "quotes is literal. Close every bracket and quote.",
+                                   shape));
+}
+
+}  // namespace
+
 Pattern pattern(Text value, std::string_view option, std::string_view shape) {
-  const auto parts = static_cast<std::size_t>(std::ranges::count(shape, '.')) + 1;
-  if (auto parsed = Pattern::parse(value, parts)) return *std::move(parsed);
-  throw invalid_value(value, option,
-                      fmt::format("Give {}, where *, ? and [...] are wildcards and text in double "
-                                  "quotes is literal. Close every bracket and quote.",
-                                  shape));
+  if (auto parsed = Pattern::parse(value, most_parts(shape))) return *std::move(parsed);
+  throw invalid_pattern(value, option, shape);
+}
+
+void add_patterns(Text value, std::string_view option, std::string_view shape, Patterns& patterns) {
+  const Patterns parsed = Pattern::parse_list(value, most_parts(shape));
+  if (parsed.empty()) throw invalid_pattern(value, option, shape);
+  patterns.insert(patterns.end(), parsed.begin(), parsed.end());
 }
 
 }  // namespace walcat::cli

@@ -140,17 +140,15 @@ void declare_output_options(Declarer& add, Arguments& to) {
             [&](Text value) { to.output.publications.push_back(publication(value)); });
   add.flag(output, "--create-publication", "create the publication for the tables that match",
            to.create_publication);
-  add.value(
-      output, "--table", "GLOB", "only these tables and their partitions; repeatable",
-      [&](Text value) { filter.tables.push_back(pattern(value, "--table", "[SCHEMA.]TABLE")); });
+  add.value(output, "--table", "GLOB", "only these tables and their partitions; repeatable",
+            [&](Text value) { add_patterns(value, "--table", "[SCHEMA.]TABLE", filter.tables); });
   add.value(output, "--exclude-table", "GLOB", "not these tables; repeatable", [&](Text value) {
-    filter.excluded_tables.push_back(pattern(value, "--exclude-table", "[SCHEMA.]TABLE"));
+    add_patterns(value, "--exclude-table", "[SCHEMA.]TABLE", filter.excluded_tables);
   });
-  add.value(output, "--exclude-column", "GLOB", "not these [TABLE.]COLUMNs; repeatable",
-            [&](Text value) {
-              filter.excluded_columns.push_back(
-                  pattern(value, "--exclude-column", "[[SCHEMA.]TABLE.]COLUMN"));
-            });
+  add.value(
+      output, "--exclude-column", "GLOB", "not these [TABLE.]COLUMNs; repeatable", [&](Text value) {
+        add_patterns(value, "--exclude-column", "[[SCHEMA.]TABLE.]COLUMN", filter.excluded_columns);
+      });
   add.value(output, "--op", "LIST", "only insert, update, delete, truncate, message",
             [&](Text value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); });
   add.flag(output, "--transactions", "json: add begin and commit lines", to.output.transactions);

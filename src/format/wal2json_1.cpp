@@ -59,7 +59,7 @@ class Format1 final : public Formatter {
   }
 
   void change(const Change& change) override {
-    if (!transaction_.wanted || change.op == Op::truncate || !facts_.wants(change)) return;
+    if (change.op == Op::truncate || !facts_.wants(change, transaction_)) return;
     table_ = &facts_.of(*change.table);
     open_element(name_of(change.op));
     if (options_.schemas) append_string(page_.member(3, "schema"), change.table->name.schema);

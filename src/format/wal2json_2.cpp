@@ -19,11 +19,12 @@ class Format2 final : public Formatter {
   void begin(const Transaction& transaction) override {
     transaction_ = facts_.of(transaction);
     if (!transaction_.wanted || !options_.transaction) return;
-    options_.lsn ? out_.hold() : out_.write(bracket('B', transaction));
+    holding_ = options_.lsn && !transaction.end_lsn;
+    holding_ ? out_.hold() : out_.write(bracket('B', transaction));
   }
 
   void change(const Change& change) override {
-    if (!transaction_.wanted || !facts_.wants(change)) return;
+    if (!facts_.wants(change, transaction_)) return;
     const TableText* table = change.op != Op::truncate ? &facts_.of(*change.table) : nullptr;
     start(static_cast<char>(std::toupper(name_of(change.op).front())), transaction_, change.lsn);
     if (options_.schemas) append_string(line_ += R"(,"schema":)", change.table->name.schema);
@@ -44,7 +45,7 @@ class Format2 final : public Formatter {
   void commit(const Transaction& transaction) override {
     if (!transaction_.wanted || !options_.transaction) return;
     out_.write(bracket('C', transaction));
-    if (options_.lsn) out_.release(bracket('B', transaction));
+    if (holding_) out_.release(bracket('B', transaction));
   }
 
  private:
@@ -110,6 +111,8 @@ class Format2 final : public Formatter {
   Wal2jsonFacts facts_;
   RecordWriter& out_;
   TransactionText transaction_;
+  /// The transaction's first line waits for the position of its end.
+  bool holding_ = false;
   std::string line_;
 };
 

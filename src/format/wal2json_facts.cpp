@@ -19,7 +19,8 @@ std::string type_string(std::string_view name) {
 
 }  // namespace
 
-bool Wal2jsonFacts::wants(const Change& change) {
+bool Wal2jsonFacts::wants(const Change& change, const TransactionText& transaction) {
+  if (!transaction.wanted) return false;
   const Table& table = *change.table;
   auto& [version, wanted] = wanted_tables_[table.oid];
   if (version != table.version) {
@@ -27,7 +28,8 @@ bool Wal2jsonFacts::wants(const Change& change) {
     wanted = options_.wants_table(encoding_.to_utf8(table.name.schema),
                                   encoding_.to_utf8(table.name.name));
   }
-  return wanted && options_.actions.has(change.op);
+  // A snapshot's rows only look like inserts.
+  return wanted && (transaction.is_snapshot || options_.actions.has(change.op));
 }
 
 bool Wal2jsonFacts::wants(const Message& message) const {
@@ -104,6 +106,7 @@ TransactionText Wal2jsonFacts::of(const Transaction& transaction) {
     origin = id;
   }
   return {.wanted = origin == 0 || std::ranges::count(options_.filtered_origins, origin) == 0,
+          .is_snapshot = transaction.is_snapshot,
           .xid = std::to_string(transaction.xid.value_or(0)),
           .timestamp = options_.timestamp ? timestamp(transaction.time.value_or(Time{})) : "",
           .origin = std::to_string(origin)};

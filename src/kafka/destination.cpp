@@ -6,6 +6,7 @@
 
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/timeouts.hpp"
 #include "walcat/kafka/failure.hpp"
 #include "walcat/kafka/plain_sink.hpp"
 #include "walcat/kafka/position_topic.hpp"
@@ -51,7 +52,7 @@ class Destination {
     auto producer = std::make_unique<Producer>(std::move(client), config_, ours_.slot, settings_);
     if (!exactly_once_) return std::make_unique<PlainSink>(std::move(producer));
     return std::make_unique<TransactionalSink>(std::move(producer), config_, ours_, checkpoint,
-                                               last_timeout_);
+                                               history_);
   }
 
  private:
@@ -65,6 +66,13 @@ class Destination {
     fence_earlier_producers(client);
     const auto position = topic.read();
     if (position) require_ours(*position);
+    if (!position && history_.has_position) {
+      throw Error{ErrorKind::refused,
+                  fmt::format("topic \"{}\" was deleted, and the stream's position with it",
+                              position_topic_),
+                  "The next run goes on from the slot's position, and may repeat changes."};
+    }
+    history_.has_position = position.has_value();
     predecessor_ = position ? position->owner : "";
     return position ? std::optional{position->source} : std::nullopt;
   }
@@ -89,7 +97,7 @@ class Destination {
   std::string position_topic_;
   /// Who had written the position when we last took over.
   std::optional<std::string> predecessor_;
-  std::optional<Lsn> last_timeout_;
+  TransactionalSink::History history_;
 };
 
 }  // namespace
@@ -108,8 +116,8 @@ sink::SinkMaker sink_maker(const std::string& slot, const StreamSettings& settin
       } catch (const Error& error) {
         if (!loop || !advise(error).retry) throw;
         log::write(log::Level::error, error.what());
-        log::info("waiting {} seconds to try again", retry_delay.count());
-        waiter.await({.deadline = Clock::now() + retry_delay});
+        log::info("waiting {} seconds to try again", timeouts::retry.count());
+        waiter.await({.deadline = Clock::now() + timeouts::scaled(timeouts::retry)});
       }
     }
   };

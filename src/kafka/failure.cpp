@@ -7,8 +7,15 @@
 namespace walcat::kafka {
 namespace {
 
-/// Null if trying again may do.
+bool is_missing_topic(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC || code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION ||
+         code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+}
+
+/// Null if a retry may succeed.
 const char* cure_for(rd_kafka_resp_err_t code) {
+  if (is_missing_topic(code))
+    return "Create the topic, or leave the table out with --exclude-table.";
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
@@ -18,10 +25,6 @@ const char* cure_for(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR__QUEUE_FULL:
       return "Raise queue.buffering.max.kbytes and queue.buffering.max.messages with "
              "--kafka-option.";
-    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
-    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
-      return "Create the topic, or leave the table out with --exclude-table.";
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
       return "Choose another --topic. Kafka takes no two names that differ only in dots and "
              "underscores.";
@@ -58,6 +61,8 @@ bool is_consequence(rd_kafka_resp_err_t code) {
 
 Error record_failure(rd_kafka_resp_err_t code, const Ledger::Entry& record,
                      std::string_view topic) {
+  if (is_missing_topic(code) && *record.subject == position_subject)
+    return position_topic_missing();
   if (is_consequence(code))
     return classified(code, "Kafka has given up the records that were on their way");
   return classified(
@@ -68,6 +73,10 @@ Error record_failure(rd_kafka_resp_err_t code, const Ledger::Entry& record,
 
 Error producer_failure(rd_kafka_resp_err_t code, std::string_view action, std::string_view why) {
   return classified(code, fmt::format("could not {}: {}", action, printable(why)));
+}
+
+Error position_topic_missing() {
+  return {ErrorKind::rolled_back, "Kafka does not know the topic with the stream's position"};
 }
 
 Error fenced() {

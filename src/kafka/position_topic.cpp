@@ -1,15 +1,35 @@
 #include "walcat/kafka/position_topic.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 
 namespace walcat::kafka {
 namespace {
 
 constexpr int patience_ms = patience.count();
+
+constexpr const char* how_to_create =
+    "--exactly-once keeps its position there. Create it with one partition and "
+    "cleanup.policy=compact, and allow this principal to read and write it.";
+
+bool may_pass(rd_kafka_resp_err_t code) {
+  constexpr std::array passing{RD_KAFKA_RESP_ERR__TIMED_OUT,
+                               RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE,
+                               RD_KAFKA_RESP_ERR__TRANSPORT,
+                               RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN,
+                               RD_KAFKA_RESP_ERR__RESOLVE,
+                               RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT,
+                               RD_KAFKA_RESP_ERR_NOT_CONTROLLER,
+                               RD_KAFKA_RESP_ERR_NETWORK_EXCEPTION,
+                               RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE,
+                               RD_KAFKA_RESP_ERR_THROTTLING_QUOTA_EXCEEDED};
+  return std::ranges::count(passing, code) > 0;
+}
 
 std::string_view bytes_of(const void* data, std::size_t size) {
   return {static_cast<const char*>(data), size};
@@ -34,7 +54,7 @@ PositionTopic::PositionTopic(const Config& config)
 }
 
 // A consumer that may not see the topic, or finds none, would only time out.
-void PositionTopic::require_access(rd_kafka_resp_err_t refusal) {
+void PositionTopic::require_access(const std::optional<Error>& refusal) {
   const Topic topic = consumer_.topic(name_);
   const rd_kafka_metadata_t* answer = nullptr;
   if (const auto code = rd_kafka_metadata(consumer_.handle(), 0, topic.get(), &answer, patience_ms))
@@ -42,33 +62,39 @@ void PositionTopic::require_access(rd_kafka_resp_err_t refusal) {
   const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
   if (metadata->topics->err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
     throw failure("read", metadata->topics->err);
-  if (metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART &&
-      refusal != RD_KAFKA_RESP_ERR_NO_ERROR)
-    throw failure("create", refusal);
+  if (metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && refusal)
+    throw Error{*refusal};
 }
 
-rd_kafka_resp_err_t PositionTopic::create() {
+std::optional<Error> PositionTopic::create() {
   std::array<char, 512> why{};
   const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
       rd_kafka_NewTopic_new(name_.c_str(), 1, /*replication_factor=*/-1, why.data(), why.size())};
   rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "compact");
-  rd_kafka_NewTopic_set_config(topic.get(), "segment.bytes", "16777216");
+  // Small, so that compaction comes soon. Confluent Cloud takes no less than this.
+  rd_kafka_NewTopic_set_config(topic.get(), "segment.bytes", "52428800");
 
   const Queue answers{rd_kafka_queue_new(consumer_.handle())};
   rd_kafka_NewTopic_t* list = topic.get();
   rd_kafka_CreateTopics(consumer_.handle(), &list, 1, nullptr, answers.get());
   const Event answer{rd_kafka_queue_poll(answers.get(), patience_ms)};
   auto code = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  const char* reason = answer ? rd_kafka_event_error_string(answer.get()) : nullptr;
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
     std::size_t count = 0;
-    code = rd_kafka_topic_result_error(*rd_kafka_CreateTopics_result_topics(
-        rd_kafka_event_CreateTopics_result(answer.get()), &count));
+    const rd_kafka_topic_result_t* const result = *rd_kafka_CreateTopics_result_topics(
+        rd_kafka_event_CreateTopics_result(answer.get()), &count);
+    code = rd_kafka_topic_result_error(result);
+    reason = rd_kafka_topic_result_error_string(result);
   }
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
-    return RD_KAFKA_RESP_ERR_NO_ERROR;
+    return std::nullopt;
+  if (may_pass(code)) throw failure("create", code);
   // A principal that may not create topics is told so even if this one is there.
-  if (failure("create", code).kind() == ErrorKind::refused) return code;
-  throw failure("create", code);
+  return Error{ErrorKind::refused,
+               fmt::format("could not create topic \"{}\": {}", name_,
+                           printable(reason != nullptr ? reason : rd_kafka_err2str(code))),
+               how_to_create};
 }
 
 std::optional<Position> PositionTopic::read() {
@@ -114,14 +140,10 @@ Error PositionTopic::failure(std::string_view action, rd_kafka_resp_err_t code) 
   switch (code) {
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
-    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
-    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
-      return {ErrorKind::refused, message,
-              "--exactly-once keeps its position there. Create it with one partition and "
-              "cleanup.policy=compact, and allow this principal to read and write it."};
+      return {ErrorKind::refused, message, how_to_create};
     default:
       return {ErrorKind::disconnected, message};
   }

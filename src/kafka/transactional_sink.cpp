@@ -18,12 +18,12 @@ constexpr Duration time_to_abort = 1500ms;
 
 TransactionalSink::TransactionalSink(std::unique_ptr<Producer> producer, const Config& config,
                                      Position blank, std::optional<sink::Source> checkpoint,
-                                     std::optional<Lsn>& last_timeout)
+                                     History& history)
     : producer_(std::move(producer)),
-      position_topic_{producer_->client().topic(position_topic_name(config)), "the position"},
+      position_topic_{producer_->client().topic(position_topic_name(config)), position_subject},
       timeout_ms_(config.number("transaction.timeout.ms")),
       checkpoint_(std::move(checkpoint)),
-      last_timeout_(last_timeout),
+      history_(history),
       marked_(std::move(blank)) {
   if (checkpoint_) marked_.source = *checkpoint_;
 }
@@ -84,6 +84,7 @@ sink::State TransactionalSink::poll() {
   const bool waiting = phase_ != Phase::over && (producer_->awaits_answers() || closing());
   const std::uint64_t progress = producer_->acknowledged_records() + commits_;
   outage_.observe(waiting, progress, producer_->client());
+  check_position_topic();
   sink::State state{.accepted = durable_,
                     .durable = durable_,
                     .progress = progress,
@@ -119,6 +120,7 @@ void TransactionalSink::finish_commit() {
     next_commit_ = Clock::now() + time_between_commits;
     phase_ = Phase::idle;
     ++commits_;
+    history_.has_position = true;
   }
   end_.reset();
 }
@@ -138,9 +140,20 @@ void TransactionalSink::note_timeout() {
     timed_out_.emplace(ErrorKind::rolled_back, "Kafka was away until its transaction timed out");
     return;
   }
-  const bool again = std::exchange(last_timeout_, durable_) == durable_;
+  const bool again = std::exchange(history_.last_timeout, durable_) == durable_;
   timed_out_ =
       outlasted_timeout(again ? ErrorKind::refused : ErrorKind::rolled_back, timeout_ms_, durable_);
+}
+
+// librdkafka would wait for a deleted topic until the transaction times out.
+void TransactionalSink::check_position_topic() {
+  if (!outage_.ongoing()) {
+    position_check_.reset();
+  } else if (!position_check_) {
+    position_check_.emplace(producer_->client(), *position_topic_.topic);
+  } else if (position_check_->found_missing()) {
+    producer_->fail(position_topic_missing());
+  }
 }
 
 Instant TransactionalSink::timeout() const {

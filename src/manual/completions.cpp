@@ -11,7 +11,7 @@ namespace {
 
 using cli::OptionHelp;
 
-// Bash makes a word of the = in --name=value.
+// Bash makes a word of the = in --name=value. Of bundled letters, only the last can take a value.
 constexpr const char* bash_frame = R"sh(# shellcheck shell=bash
 _walcat() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} option=${{COMP_WORDS[COMP_CWORD - 1]}}
@@ -21,6 +21,7 @@ _walcat() {{
     [[ $option == --* ]] || return 0
     word=${{word#=}}
   fi
+  [[ ! $option =~ ^-[{}]+([[:alpha:]])$ ]] || option=-${{BASH_REMATCH[1]}}
   case $option in
 {}    *)
       mapfile -t COMPREPLY < <(compgen -W '{}' -- "$word")
@@ -59,12 +60,16 @@ std::string zsh_quoted(std::string_view text) {
 }  // namespace
 
 std::string bash_completion() {
+  std::string flag_letters;
   std::string cases;
   std::vector<std::string> words;
   for (const OptionHelp& option : all_options()) {
     for (const std::string& name : option.names)
       words.push_back(fmt::format("--{}{}", name, option.placeholder.empty() ? "" : "="));
-    if (option.placeholder.empty()) continue;
+    if (option.placeholder.empty()) {
+      flag_letters += option.letter;
+      continue;
+    }
     std::string action;
     if (takes_file(option)) {
       action = R"(compopt -o default )";
@@ -76,7 +81,7 @@ std::string bash_completion() {
         fmt::format("    {}--{}) {};;\n", option.letter.empty() ? "" : "-" + option.letter + " | ",
                     fmt::join(option.names, " | --"), action);
   }
-  return fmt::format(bash_frame, cases, fmt::join(words, " "));
+  return fmt::format(bash_frame, flag_letters, cases, fmt::join(words, " "));
 }
 
 std::string zsh_completion() {

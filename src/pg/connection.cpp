@@ -1,14 +1,29 @@
 #include "walcat/pg/connection.hpp"
 
+#include <sys/ioctl.h>
+
 #include <array>
 
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
 
 namespace walcat::pg {
+
+namespace {
+
+/// Statements that are sent together share a transaction. The search_path keeps what other users
+/// have put in the database out of our queries. The lock_timeout runs out before we do, so that no
+/// query of ours stays in a lock's queue after we have left.
+std::string local_settings() {
+  return fmt::format("SET LOCAL search_path = ''; SET LOCAL lock_timeout = {};\n",
+                     timeouts::scaled(timeouts::query) * 5 / 6 / std::chrono::milliseconds{1});
+}
+
+}  // namespace
 
 Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& parameters) {
   std::vector<const char*> keywords;
@@ -22,26 +37,48 @@ Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& para
   return Handle{connect(keywords.data(), values.data(), /*expand_dbname=*/1)};
 }
 
-Connection::Connection(Handle handle, Waiter& waiter, bool has_database)
-    : handle_(std::move(handle)), waiter_(&waiter), has_database_(has_database) {
+Connection::Connection(Handle handle, Waiter& waiter, Kind kind)
+    : handle_(std::move(handle)),
+      waiter_(&waiter),
+      kind_(kind),
+      server_version_(PQserverVersion(handle_.get())),
+      time_limit_(timeouts::scaled(timeouts::query)) {
   PQsetnonblocking(handle_.get(), 1);
 }
 
-Result Connection::execute(const std::string& command) {
-  begin(command);
-  if (auto result = finish(expiry(Clock::now(), time_limit_))) return *std::move(result);
-  throw Error{ErrorKind::disconnected,
-              "the server has not answered for " + readable_duration(time_limit_)};
+void Connection::set_watchdog(Parameters parameters, int pid) {
+  watchdog_ = std::make_unique<Watchdog>(std::move(parameters), pid);
 }
 
+void Connection::check_liveness() {
+  if (watchdog_) watchdog_->check(Clock::now());
+}
+
+Watch Connection::watch() const {
+  return {.fd = socket(), .deadline = watchdog_ ? watchdog_->deadline() : never};
+}
+
+Result Connection::execute(const std::string& command) { return run(command, {}); }
+
 Result Connection::query(const std::string& command, std::string_view purpose) {
-  Result result = execute(command);
+  const std::string failure = fmt::format("could not {}: ", purpose);
+  Result result = run(command, failure);
   if (result.succeeded()) return result;
-  throw Error{ErrorKind::server, fmt::format("could not {}: {}", purpose, result.error_message())};
+  throw Error{ErrorKind::server, failure + result.error_message()};
+}
+
+Result Connection::run(const std::string& command, const std::string& failure) {
+  begin(command);
+  if (auto result = finish(expiry(Clock::now(), time_limit_))) return *std::move(result);
+  throw Error{ErrorKind::disconnected, fmt::format("{}the server has not answered for {}", failure,
+                                                   readable_duration(time_limit_))};
 }
 
 void Connection::begin(const std::string& command) {
-  outcome_ = PQsendQuery(handle(), command.c_str()) != 0 ? Result{} : own_failure();
+  const std::string text =
+      kind_ == Kind::ordinary && is_idle() ? local_settings() + command : command;
+  outcome_ = PQsendQuery(handle(), text.c_str()) != 0 ? Result{} : own_failure();
+  if (watchdog_) watchdog_->note_contact();
 }
 
 std::optional<Result> Connection::finish(Instant deadline) {
@@ -71,9 +108,23 @@ int Connection::take_copy_data(Buffer& message) const {
   return size;
 }
 
+bool Connection::read_socket() {
+  // Bytes and not messages, because one message can take minutes to arrive.
+  if (watchdog_ && !watchdog_->has_noted_contact() && bytes_waiting() > 0)
+    watchdog_->note_contact();
+  return PQconsumeInput(handle()) != 0;
+}
+
+int Connection::bytes_waiting() const {
+  int size = 0;
+  return ::ioctl(socket(), FIONREAD, &size) == 0 ? size : 0;
+}
+
 bool Connection::await_input(Instant deadline) {
+  check_liveness();
   const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
-  waiter_->await({.fd = socket(), .events = events, .deadline = deadline});
+  waiter_->await(
+      {.fd = socket(), .events = events, .deadline = std::min(deadline, watch().deadline)});
   return read_socket();
 }
 

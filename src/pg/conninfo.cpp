@@ -79,7 +79,8 @@ Parameters keepalive_defaults(const Values& users) {
 
 /// libpq expands only the first dbname as a connection string, and passes over an empty one.
 std::string first_database(const ConnectionSettings& settings) {
-  if (settings.administrative && settings.database.value_or("").empty()) return "replication=false";
+  if (settings.administrative && settings.database.value_or("").empty())
+    return "fallback_application_name=walcat";
   // "replication" is the name under which .pgpass lists physical connections.
   return settings.database.value_or("replication");
 }
@@ -88,20 +89,18 @@ std::string first_database(const ConnectionSettings& settings) {
 
 Conninfo make_conninfo(const ConnectionSettings& settings, std::string_view program) {
   Values users = users_values(settings);
-  Conninfo conninfo{
-      .parameters = {
-          {"dbname", first_database(settings)},
-          {"replication", settings.database || settings.administrative ? "database" : "true"},
-          {"fallback_application_name", std::string{program}},
-          {"host", settings.host},
-          {"port", settings.port},
-          {"user", settings.user}}};
+  Conninfo conninfo{.parameters = {{"dbname", first_database(settings)},
+                                   {"fallback_application_name", std::string{program}},
+                                   {"host", settings.host},
+                                   {"port", settings.port},
+                                   {"user", settings.user}}};
   std::ranges::copy(keepalive_defaults(users), std::back_inserter(conninfo.parameters));
-  conninfo.names_database = users.contains("dbname");
-  if (settings.administrative && !conninfo.names_database)
+  conninfo.database = users["dbname"];
+  if (settings.administrative && conninfo.database.empty())
     conninfo.parameters.emplace_back("dbname", "postgres");
-  if (settings.unattended && !users.contains("connect_timeout"))
-    conninfo.parameters.emplace_back("connect_timeout", "10");
+  conninfo.asks_for_replication = users.contains("replication");
+  if (!users.contains("connect_timeout"))
+    conninfo.parameters.emplace_back("connect_timeout", settings.unattended ? "10" : "60");
   conninfo.any_host_will_do = (contains(users["host"], ",") || contains(users["hostaddr"], ",")) &&
                               users["target_session_attrs"] == "any";
   return conninfo;

@@ -1,6 +1,5 @@
 #include "walcat/pg/copy_stream.hpp"
 
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -15,8 +14,9 @@ namespace walcat::pg {
 using namespace std::chrono_literals;
 
 CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn start,
-                       const PluginOptions& options, const PublicationGuard* guard)
-    : connection_(connection), slot_(slot), guard_(guard) {
+                       const PluginOptions& options, bool requires_publications)
+    : connection_(connection), slot_(slot) {
+  if (requires_publications) guard_.emplace(connection);
   const std::string command = start_replication_command(slot, start, options);
   const Result result = connection.execute(command);
   if (result.status() != PGRES_COPY_BOTH) {
@@ -32,18 +32,22 @@ std::optional<std::string_view> CopyStream::receive() {
     from_last_read_ = 0;
     length = take_buffered();
   }
-  if (guard_ != nullptr) guard_->check();
+  if (guard_) guard_->check();
   if (length > 0) {
     const std::string_view message{message_.get(), static_cast<std::size_t>(length)};
     from_last_read_ = from_last_read_.value_or(0) + message.size();
+    bytes_received_ += message.size();
     return message;
   }
   from_last_read_.reset();
-  if (length == 0) return std::nullopt;
+  if (length == 0) {
+    connection_.check_liveness();
+    return std::nullopt;
+  }
 
   const Result result{PQgetResult(connection_.handle())};
   if (result.status() == PGRES_FATAL_ERROR) {
-    if (guard_ != nullptr) PublicationGuard::check(result);
+    if (guard_) PublicationGuard::check(result);
     connection_.finish();
     throw stream_error(connection_, result, slot_);
   }
@@ -59,7 +63,9 @@ void CopyStream::send(std::span<const char> message) {
 }
 
 Watch CopyStream::watch() const {
-  return {.fd = connection_.socket(), .events = unsent_ ? short{POLLIN | POLLOUT} : short{POLLIN}};
+  Watch watch = connection_.watch();
+  if (unsent_) watch.events |= POLLOUT;
+  return watch;
 }
 
 bool CopyStream::is_unix_socket() const {
@@ -88,6 +94,7 @@ void CopyStream::end(Instant deadline) {
        pause = std::min<Duration>(pause * 2, 1s)) {
     if (Clock::now() >= deadline)
       throw Error{ErrorKind::disconnected, "the server did not answer the end of the stream"};
+    connection_.check_liveness();
     connection_.waiter().await({.deadline = Clock::now() + pause});
   }
 
@@ -119,11 +126,7 @@ void CopyStream::widen_reads() {
   constexpr int worth_it = 16 << 10;
   if (!from_last_read_) return;
   widest_read_ = std::max(widest_read_, *from_last_read_);
-  int waiting = 0;
-  if (widest_read_ < wide_enough && ::ioctl(watch().fd, FIONREAD, &waiting) == 0 &&
-      waiting > worth_it) {
-    read_socket();
-  }
+  if (widest_read_ < wide_enough && connection_.bytes_waiting() > worth_it) read_socket();
 }
 
 int CopyStream::take_buffered() {

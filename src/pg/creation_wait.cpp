@@ -59,8 +59,9 @@ Result execute_creation(Connection& connection, Connector& connector, const std:
     }
     Obstacle obstacle;
     try {
-      obstacle = find_obstacle(other ? *other : other.emplace(connector.ordinary()),
-                               PQbackendPID(connection.handle()));
+      obstacle =
+          find_obstacle(other ? *other : other.emplace(connector.second("see what it waits for")),
+                        PQbackendPID(connection.handle()));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
       log::debug("{}", error.what());

@@ -1,9 +1,12 @@
 #include "walcat/pg/diagnosis.hpp"
 
+#include <optional>
+
 #include <fmt/core.h>
 
 #include "walcat/base/text.hpp"
 #include "walcat/pg/slot_state.hpp"
+#include "walcat/pg/stray_aborts.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -16,6 +19,25 @@ std::string holder(const SlotState& slot, const Result& result) {
   return pid ? fmt::format("process {}", *pid) : "another process";
 }
 
+/// Nothing unless the plugin will fail in the same way each time. The cure may be empty.
+std::optional<std::string> cure_for_decoding(const Result& result) {
+  const std::string_view source = result.error_field(PG_DIAG_SOURCE_FUNCTION);
+  const std::string_view context = result.error_field(PG_DIAG_CONTEXT);
+  if (source == "stream_abort_cb_wrapper") return std::string{cure_for_stray_aborts};
+  // The classes for what is not supported, for bad data and options, and for fixed limits.
+  const std::string_view kind = result.sqlstate().substr(0, 2);
+  if (context.empty() || (kind != "0A" && kind != "22" && kind != "54")) return std::nullopt;
+  if (kind == "54" && contains(context, "wal2json")) {
+    return "wal2json's format 1 cannot hold a transaction of more than 1 GB. Use -o "
+           "format-version=2.";
+  }
+  if (source == "pgoutput_column_list_init" || source == "check_and_init_gencol") {
+    return "The server goes by the publications as they were at each change, so altering them now "
+           "does not help. Read the backlog through only one of them.";
+  }
+  return "";
+}
+
 Error slot_error(Connection& connection, const std::string& message, const Result& result,
                  const std::string& slot, const std::string& plugin) {
   using enum ErrorKind;
@@ -25,6 +47,8 @@ Error slot_error(Connection& connection, const std::string& message, const Resul
   };
   const auto library = [&] { return plugin.empty() ? look_up().plugin : plugin; };
 
+  // RDS lets the role connect, and refuses only now.
+  if (contains(result.error_message(), "rds_replication")) return {no_replication_right, message};
   if (code == sqlstate::duplicate_object) return {slot_exists, message};
   if (code == sqlstate::configuration_limit_exceeded) return {no_free_slot, message};
   if (code == sqlstate::object_in_use) return {slot_busy, message, holder(look_up(), result)};
@@ -34,10 +58,9 @@ Error slot_error(Connection& connection, const std::string& message, const Resul
   if (code == sqlstate::undefined_file && result.error_field(PG_DIAG_SOURCE_FILE) == "dfmgr.c") {
     return {plugin_not_installed, message, library()};
   }
-  if (code == sqlstate::program_limit_exceeded &&
-      contains(result.error_field(PG_DIAG_CONTEXT), "wal2json")) {
-    return {wal2json_too_large, message};
-  }
+  if (result.error_field(PG_DIAG_SOURCE_FUNCTION) == "LoadOutputPlugin")
+    return {not_a_plugin, message};
+  if (auto cure = cure_for_decoding(result)) return {decoding_fails, message, *std::move(cure)};
   if (code != sqlstate::not_in_prerequisite_state) return {server, message};
 
   const std::string_view primary = result.error_field(PG_DIAG_MESSAGE_PRIMARY);
@@ -52,6 +75,8 @@ Error slot_error(Connection& connection, const std::string& message, const Resul
 
 Error connection_error(const std::string& message) {
   // libpq gives no code for these.
+  if (contains(message, "unsupported startup parameter: replication"))
+    return {ErrorKind::pooler, message};
   if (contains(message, "max_wal_senders")) {
     const bool none_allowed = contains(message, "(currently 0)");
     return {none_allowed ? ErrorKind::replication_off : ErrorKind::no_free_walsender, message};
@@ -63,8 +88,11 @@ Error connection_error(const std::string& message) {
 }
 
 Error command_error(const std::string& command, const Result& result) {
-  return {ErrorKind::server, fmt::format("could not send replication command \"{}\": {}", command,
-                                         result.error_message())};
+  // Only an ordinary session would take this one for SQL.
+  const bool pooled = command == "IDENTIFY_SYSTEM" && result.sqlstate() == sqlstate::syntax_error;
+  return {pooled ? ErrorKind::pooler : ErrorKind::server,
+          fmt::format("could not send replication command \"{}\": {}", command,
+                      result.error_message())};
 }
 
 Error slot_command_error(Connection& connection, const std::string& command, const Result& result,

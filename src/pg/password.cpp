@@ -6,10 +6,12 @@
 
 #include <string_view>
 
+#include "walcat/base/log.hpp"
+
 namespace walcat::pg {
 namespace {
 
-/// Shows the prompt, and hides typing for as long as it lives.
+/// Shows the prompt, unless `output` is -1, and hides typing for as long as it lives.
 class QuietPrompt {
  public:
   QuietPrompt(int input, int output)
@@ -53,10 +55,15 @@ std::optional<std::string> read_line(int input, Waiter& waiter) {
 
 }  // namespace
 
-std::optional<std::string> ask_password(Waiter& waiter) {
+std::optional<std::string> ask_password(Waiter& waiter, bool logs_json) {
   const Descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)};
   const int input = terminal ? terminal.get() : STDIN_FILENO;
-  const QuietPrompt prompt{input, terminal ? terminal.get() : STDERR_FILENO};
+  int output = terminal ? terminal.get() : STDERR_FILENO;
+  if (!terminal && logs_json) {
+    log::info("reading the password from standard input");
+    output = -1;
+  }
+  const QuietPrompt prompt{input, output};
   return read_line(input, waiter);
 }
 

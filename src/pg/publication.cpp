@@ -90,14 +90,13 @@ void require_publications(Connection& connection, const Publications& wanted,
 }
 
 std::set<Oid> published_tables(Connection& connection, const Publications& publications,
-                               const Encoding& encoding, bool for_updates) {
+                               const Encoding& encoding) {
   std::set<Oid> oids;
   for (const std::string& name : publications) {
     const Result rows = connection.query(
         fmt::format("SELECT relid FROM pg_publication, pg_get_publication_tables(pubname::text) "
-                    "WHERE pubname = {} AND {}",
-                    connection.quote(encoding.from_utf8(name)),
-                    for_updates ? "(pubupdate OR pubdelete)" : "true"),
+                    "WHERE pubname = {}",
+                    connection.quote(encoding.from_utf8(name))),
         "list the published tables");
     for (int row = 0; row < rows.rows(); ++row) {
       oids.insert(rows.number<Oid>("relid", row).value_or(0));
@@ -161,6 +160,11 @@ void create_publication(Connection& connection, const std::string& name,
                 "It would be a fixed list of the tables that match now, so create them first."};
   }
   require_identities(name, tables, filter, encoding);
+  if (under_roots) {
+    std::set<Oid> roots;
+    for (const UserTable* table : chosen) roots.insert(table->oid);
+    require_columns_can_be_hidden(tables, roots, filter, encoding);
+  }
 
   std::vector<std::string> items;
   for (const UserTable* table : chosen) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
 
 namespace walcat::pg {
@@ -134,18 +136,24 @@ std::chrono::seconds ServerCatalog::utc_offset(Time time) {
 
 Connection& ServerCatalog::connection() {
   if (connection_) return *connection_;
-  Connection fresh = connector_.ordinary();
+  Connection fresh = connector_.second("read the catalog");
   fresh.use_server_encoding();
   return connection_.emplace(std::move(fresh));
 }
 
 Result ServerCatalog::ask(const std::string& query) {
   last_used_ = Clock::now();
-  if (connection_) {
-    if (Result result = connection_->execute(query); result.succeeded()) return result;
-    disconnect();  // The server may have closed it for being idle.
+  // One that has been open for a while may have been closed for being idle, or be stuck.
+  for (bool may_retry = connection_.has_value();; may_retry = false) {
+    Connection& open = connection();
+    try {
+      return open.query(query, "read the catalog");
+    } catch (const Error& error) {
+      disconnect();
+      if (error.kind() == ErrorKind::interrupted || !may_retry) throw;
+      log::debug("{}", error.what());
+    }
   }
-  return connection().query(query, "read the catalog");
 }
 
 std::string ServerCatalog::oid_query(const Table& table) {

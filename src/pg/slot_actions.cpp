@@ -7,6 +7,7 @@
 #include "walcat/pg/creation_wait.hpp"
 #include "walcat/pg/diagnosis.hpp"
 #include "walcat/pg/slot_state.hpp"
+#include "walcat/pg/stray_aborts.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -22,12 +23,21 @@ void warn_of_missing_features(const SlotSettings& settings, int server_version) 
   }
 }
 
-void warn_of_other_plugin(Connection& connection, const std::string& slot,
-                          const std::string& wanted) {
+void warn_of_other_slot(Connection& connection, const std::string& slot,
+                        const SlotSettings& wanted) {
+  if (!wanted.plugin && !wanted.failover && !wanted.two_phase) return;
   const SlotState state = read_slot_state(connection, slot);
-  if (state.presence == SlotState::Presence::present && state.plugin != wanted) {
+  if (state.presence != SlotState::Presence::present) return;
+  if (wanted.plugin && state.plugin != wanted.plugin) {
     log::warn(R"(replication slot "{}" already exists with plugin "{}", not "{}")", slot,
-              state.plugin, wanted);
+              state.plugin, *wanted.plugin);
+  }
+  if (wanted.failover && !state.failover && connection.server_version() >= since::failover) {
+    log::warn("replication slot \"{}\" already exists without failover, so no standby has a copy",
+              slot);
+  }
+  if (wanted.two_phase && !state.two_phase && connection.server_version() >= since::two_phase) {
+    log::warn("replication slot \"{}\" already exists without two-phase decoding", slot);
   }
 }
 
@@ -55,6 +65,14 @@ Error cancel_creation(Connection& connection, const std::string& slot) {
 
 }  // namespace
 
+void require_slot_name(const std::string& slot) {
+  if (!slot.empty() && slot.size() <= longest_name &&
+      slot.find_first_not_of(slot_name_characters) == std::string::npos)
+    return;
+  throw Error{ErrorKind::refused, fmt::format("\"{}\" is no name for a replication slot", slot),
+              "Give up to 63 lower-case letters, digits and underscores."};
+}
+
 NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
                     const SlotSettings& settings) {
   log::debug("creating replication slot \"{}\"", slot);
@@ -63,6 +81,10 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
   }
   warn_of_missing_features(settings, connection.server_version());
   const std::string command = create_slot_command(slot, settings, connection.server_version());
+  // Creating a slot decodes too. It takes no time to speak of, so it is always protected.
+  const bool protected_here =
+      suffers_from_stray_aborts(connection.server_version(), settings.plugin_or_default()) &&
+      avoid_stray_aborts(connection);
   Result result;
   try {
     result = execute_creation(connection, connector, command);
@@ -70,13 +92,33 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
     if (error.kind() != ErrorKind::interrupted) throw;
     throw cancel_creation(connection, slot);
   }
+  // A further command would end the export of a snapshot.
+  if (protected_here && !settings.exports_snapshot && connection.is_open())
+    allow_stray_aborts(connection);
   if (result.succeeded()) return {result.lsn("consistent_point"), result.value("snapshot_name")};
 
   const Error error =
       slot_command_error(connection, command, result, slot, settings.plugin_or_default());
   if (error.kind() != ErrorKind::slot_exists || !settings.if_not_exists) throw Error{error};
-  if (settings.plugin) warn_of_other_plugin(connection, slot, *settings.plugin);
+  warn_of_other_slot(connection, slot, settings);
   return {};
+}
+
+void try_plugin(Connection& connection, const std::string& plugin) {
+  if (suffers_from_stray_aborts(connection.server_version(), plugin))
+    avoid_stray_aborts(connection);
+  // The plugin is loaded before the wait for open transactions, which we need not sit out.
+  connection.query("SET statement_timeout = '1s'", "set up the session");
+  const std::string slot = temporary_slot_name();
+  const std::string command =
+      fmt::format("SELECT pg_catalog.pg_create_logical_replication_slot('{}', {}, true)", slot,
+                  connection.quote(plugin));
+  const Result result = connection.execute(command);
+  if (result.succeeded()) {
+    drop_slot(connection, slot);
+  } else if (result.sqlstate() != sqlstate::query_canceled) {
+    throw slot_command_error(connection, command, result, slot, plugin);
+  }
 }
 
 void copy_slot(Connection& connection, const std::string& from, const std::string& to) {
@@ -102,7 +144,9 @@ void drop_slot(Connection& connection, const std::string& slot, bool if_exists) 
   throw slot_command_error(connection, command, result, slot);
 }
 
-void drop_slot_by_force(Connection& connection, const std::string& slot, bool if_exists) {
+void drop_slot_in_sql(Connection& connection, const std::string& slot,
+                      const DropSettings& settings) {
+  bool if_exists = settings.if_exists;
   log::debug("dropping replication slot \"{}\"", slot);
   const std::string name = connection.quote(slot);
   const std::string failure = fmt::format("could not drop replication slot \"{}\"", slot);
@@ -112,7 +156,8 @@ void drop_slot_by_force(Connection& connection, const std::string& slot, bool if
         connection.execute(fmt::format("SELECT pg_drop_replication_slot({})", name));
     if (dropped.succeeded() || (if_exists && dropped.sqlstate() == sqlstate::undefined_object))
       return;
-    if (dropped.sqlstate() != sqlstate::object_in_use || Clock::now() > deadline) {
+    if (!settings.force || dropped.sqlstate() != sqlstate::object_in_use ||
+        Clock::now() > deadline) {
       throw Error{ErrorKind::server, fmt::format("{}: {}", failure, dropped.error_message())};
     }
     const Result ended = connection.execute(

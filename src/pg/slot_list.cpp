@@ -96,9 +96,9 @@ bool drop_if_unchanged(Connection& connection, const Slot& slot) {
       "AND coalesce(confirmed_flush_lsn, '0/0') = '{}'",
       connection.quote(slot.name), slot.confirmed.text());
   if (connection.server_version() >= since::inactivity_times) {
-    query +=
-        fmt::format(" AND NOT synced AND coalesce({}, 0) = {}", microseconds_of("inactive_since"),
-                    slot.inactive_since.value_or(Timestamp{}).time_since_epoch().count());
+    query += fmt::format(" AND NOT (synced AND pg_is_in_recovery()) AND coalesce({}, 0) = {}",
+                         microseconds_of("inactive_since"),
+                         slot.inactive_since.value_or(Timestamp{}).time_since_epoch().count());
   }
   const Result result = connection.execute(query);
   if (result.succeeded()) return result.rows() > 0;

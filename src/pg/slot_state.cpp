@@ -56,6 +56,7 @@ SlotState read_slot_state(Connection& connection, const std::string& slot) {
           .on_standby = row.is_true("on_standby"),
           .synchronized = row.is_true("synced"),
           .two_phase = row.is_true("two_phase"),
+          .failover = row.is_true("failover"),
           .plugin = row.value("plugin"),
           .confirmed = row.lsn("confirmed_flush_lsn"),
           .other_database = row.value("other_database"),

@@ -44,6 +44,29 @@ System identify_system(Connection& connection) {
           .group_access = group_access};
 }
 
+Backend set_up_session(Connection& connection) {
+  if (!connection.takes_sql()) return {.pid = PQbackendPID(connection.handle())};
+  // A pooler that passes replication on tells libpq a process of its own invention.
+  const Result row = connection.query(
+      "SELECT pg_catalog.set_config('search_path', '', false), pg_catalog.pg_backend_pid() AS pid, "
+      "extract(epoch FROM pg_catalog.now()) AS time",
+      "clear \"search_path\"");
+  return {row.number<int>("pid").value_or(0), row.value("time")};
+}
+
+bool has_crashed_since(Connection& connection, const Backend& earlier) {
+  if (earlier.time.empty() || !connection.takes_sql()) return false;
+  // Recovery resets the statistics. If the postmaster is new too, the machine or its administrator
+  // has brought the server down, unless that is what it does at every crash.
+  return connection
+      .execute(fmt::format("SELECT pg_stat_get_bgwriter_stat_reset_time() > since AND "
+                           "(pg_postmaster_start_time() < since "
+                           "OR current_setting('restart_after_crash') = 'off') AS crashed FROM "
+                           "to_timestamp({}) since",
+                           connection.quote(earlier.time)))
+      .is_true("crashed");
+}
+
 Lsn end_of_backlog(Connection& connection, const System& system) {
   if (!connection.takes_sql()) return system.wal_end;
   // A commit without synchronous_commit is acknowledged before it is flushed.

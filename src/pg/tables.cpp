@@ -1,6 +1,7 @@
 #include "walcat/pg/tables.hpp"
 
 #include <algorithm>
+#include <concepts>
 #include <map>
 #include <set>
 
@@ -17,7 +18,7 @@ constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.oid::regclass AS in_sql, c.relkind = 'p' AS partitioned,
          (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS parent,
          c.relreplident = 'f' OR i.indexrelid IS NOT NULL AS identified,
-         NOT i.indimmediate AS deferrable, {} AS generated
+         c.relreplident = 'f' AS full_identity, NOT i.indimmediate AS deferrable, {} AS generated
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid
     AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END
@@ -36,27 +37,50 @@ IdentityDefect defect_of(const Result& rows, int row) {
   return rows.is_true("generated", row) ? generated : none;
 }
 
-void check_table_pattern(std::string_view option, const Pattern& pattern, const UserTables& tables,
-                         const Encoding& encoding) {
-  std::set<std::string> names;
-  std::set<std::string> folded_names;
-  std::string near_miss;
-  for (const UserTable& table : tables) {
-    const std::string schema = encoding.to_utf8(table.name.schema);
-    const std::string name = encoding.to_utf8(table.name.name);
-    if (pattern.matches({schema, name})) {
-      names.insert(name);
-      folded_names.insert(lower_case(name));
-    } else if (pattern.matches({lower_case(schema), lower_case(name)})) {
-      near_miss = fmt::format("; {} has capitals", encoding.to_utf8(table.in_sql));
+/// An argument with commas is read as one pattern and as a list. Only one reading has to match.
+void warn_of_unmatched(const Patterns& patterns, const std::predicate<Pattern> auto& matches,
+                       const std::invocable<Pattern> auto& warn) {
+  std::set<std::string> lists;
+  for (const Pattern& pattern : patterns) {
+    if (pattern.text() != pattern.argument()) lists.insert(pattern.argument());
+  }
+  std::set<std::string> matched_as_typed;
+  for (const Pattern& pattern : patterns) {
+    if (matches(pattern)) {
+      matched_as_typed.insert(pattern.text());
+    } else if (!lists.contains(pattern.text()) && !matched_as_typed.contains(pattern.argument())) {
+      warn(pattern);
     }
   }
-  if (names.empty()) {
-    log::warn("{}={} matches no table{}", option, pattern.text(), near_miss);
-  } else if (folded_names.size() < names.size() && pattern.parts().back().literals().size() > 1) {
-    log::warn("{}={} matches tables whose names differ only in case; double quotes choose one",
-              option, pattern.text());
-  }
+}
+
+void check_table_patterns(std::string_view option, const Patterns& patterns,
+                          const UserTables& tables, const Encoding& encoding) {
+  const auto matches = [&](const Pattern& pattern) {
+    std::set<std::string> names;
+    std::set<std::string> folded_names;
+    for (const UserTable& table : tables) {
+      const std::string name = encoding.to_utf8(table.name.name);
+      if (!pattern.matches({encoding.to_utf8(table.name.schema), name})) continue;
+      names.insert(name);
+      folded_names.insert(lower_case(name));
+    }
+    if (folded_names.size() < names.size() && pattern.parts().back().literals().size() > 1) {
+      log::warn("{}={} matches tables whose names differ only in case; double quotes choose one",
+                option, pattern.text());
+    }
+    return !names.empty();
+  };
+  warn_of_unmatched(patterns, matches, [&](const Pattern& pattern) {
+    const auto near_miss = std::ranges::find_if(tables, [&](const UserTable& table) {
+      return pattern.matches({lower_case(encoding.to_utf8(table.name.schema)),
+                              lower_case(encoding.to_utf8(table.name.name))});
+    });
+    log::warn("{}={} matches no table{}", option, pattern.text(),
+              near_miss != tables.end()
+                  ? fmt::format("; {} has capitals", encoding.to_utf8(near_miss->in_sql))
+                  : "");
+  });
 }
 
 void check_column_patterns(Connection& connection, const UserTables& tables,
@@ -66,15 +90,18 @@ void check_column_patterns(Connection& connection, const UserTables& tables,
   const Result rows = connection.query(
       "SELECT attrelid, attname FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped",
       "list the columns");
-  for (const Pattern& pattern : patterns) {
-    bool found = false;
-    for (int row = 0; row < rows.rows() && !found; ++row) {
+  const auto matches = [&](const Pattern& pattern) {
+    for (int row = 0; row < rows.rows(); ++row) {
       const auto table = by_oid.find(rows.number<Oid>("attrelid", row).value_or(0));
-      found = table != by_oid.end() &&
-              table->second->lineage.matches(pattern, encoding.to_utf8(rows.value("attname", row)));
+      if (table != by_oid.end() &&
+          table->second->lineage.matches(pattern, encoding.to_utf8(rows.value("attname", row))))
+        return true;
     }
-    if (!found) log::warn("--exclude-column={} matches no column", pattern.text());
-  }
+    return false;
+  };
+  warn_of_unmatched(patterns, matches, [](const Pattern& pattern) {
+    log::warn("--exclude-column={} matches no column", pattern.text());
+  });
 }
 
 }  // namespace
@@ -104,6 +131,7 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
                       .name = name_at(row),
                       .in_sql = rows.value("in_sql", row),
                       .partitioned = rows.is_true("partitioned", row),
+                      .full_identity = rows.is_true("full_identity", row),
                       .defect = defect_of(rows, row),
                       .ancestors = std::move(ancestors),
                       .lineage = {name_at(row), ancestor_names, encoding}});
@@ -113,12 +141,8 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
 
 void warn_of_doubtful_patterns(Connection& connection, const UserTables& tables,
                                const FilterSettings& filter, const Encoding& encoding) {
-  for (const Pattern& pattern : filter.tables) {
-    check_table_pattern("--table", pattern, tables, encoding);
-  }
-  for (const Pattern& pattern : filter.excluded_tables) {
-    check_table_pattern("--exclude-table", pattern, tables, encoding);
-  }
+  check_table_patterns("--table", filter.tables, tables, encoding);
+  check_table_patterns("--exclude-table", filter.excluded_tables, tables, encoding);
   if (!filter.excluded_columns.empty()) {
     check_column_patterns(connection, tables, filter.excluded_columns, encoding);
   }

@@ -16,6 +16,7 @@ Role role_in_pgoutput(std::string_view message) {
       return Role::end;
     case 'R':  // Relation
     case 'Y':  // Type
+    case 'A':  // Stream Abort, which server 18 sends unasked for a transaction that it never sent
       return Role::metadata;
     case 'M':  // Message, whose flags say whether it belongs to a transaction
       return message.size() > 1 && message[1] == 0 ? Role::end : Role::change;

@@ -12,7 +12,7 @@ namespace {
 using namespace change;
 
 Error malformed(std::string_view what) {
-  return {ErrorKind::protocol, fmt::format("malformed pgoutput message: {}", what)};
+  return {ErrorKind::undecodable, fmt::format("malformed pgoutput message: {}", what)};
 }
 
 /// Reads a message's fields in turn, and never beyond its end.
@@ -104,6 +104,8 @@ class PgoutputDecoder final : public Translator {
       case 'Y':
         type(fields);
         break;
+      case 'A':
+        break;  // Stream Abort. We ask for no open transactions, so there is nothing to undo.
       default:
         throw malformed(fmt::format("unknown kind {:#04x}", static_cast<unsigned char>(kind)));
     }

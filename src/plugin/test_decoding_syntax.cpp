@@ -61,7 +61,7 @@ std::string_view Scanner::value() {
 
 // It does not show what came instead, which may be a column that the user hides.
 Error Scanner::malformed(std::string_view expected) const {
-  return {ErrorKind::protocol,
+  return {ErrorKind::undecodable,
           fmt::format("malformed test_decoding message: expected {}, {} bytes before its end",
                       expected, rest_.size())};
 }

@@ -28,7 +28,7 @@ Member find_member(std::string_view object, std::string_view key) {
     if (object[at] == '"') return {begin, object.substr(open + 1, at - open - 1), at + 1};
     if (object[at] == '\\') ++at;
   }
-  throw Error{ErrorKind::protocol, "malformed wal2json message: no " + std::string{key}};
+  throw Error{ErrorKind::undecodable, "malformed wal2json message: no " + std::string{key}};
 }
 
 /// The plugin escapes only ASCII, and leaves the rest in the database's encoding.
@@ -90,7 +90,7 @@ class Wal2jsonSieve final : public Translator {
     }
     const Member schema = find_member(message, R"("schema":)");
     const Member name = find_member(message, R"("table":)");
-    if (name.begin < schema.end) throw Error{ErrorKind::protocol, "malformed wal2json message"};
+    if (name.begin < schema.end) throw Error{ErrorKind::undecodable, "malformed wal2json message"};
     tables_.trim();
     change::Table& table = tables_.get(message.substr(schema.begin, name.end - schema.begin), [&] {
       return change::Table{.name = {unescape(schema.value), unescape(name.value)}};
@@ -110,7 +110,7 @@ class Wal2jsonSieve final : public Translator {
     const auto* const name = std::ranges::find_if(op_names, [&](std::string_view candidate) {
       return !word.empty() && candidate.starts_with(lower_case(word));
     });
-    if (name == op_names.end()) throw Error{ErrorKind::protocol, "unknown wal2json action"};
+    if (name == op_names.end()) throw Error{ErrorKind::undecodable, "unknown wal2json action"};
     return static_cast<Op>(name - op_names.begin());
   }
 

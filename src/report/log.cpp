@@ -72,8 +72,9 @@ void format_log(LogFormat format, std::string_view program) {
 void be_verbose() { spdlog::set_level(spdlog::level::debug); }
 
 void log_error(const Error& error) {
-  const std::string text = fmt::format("{}{}{}", error.what(), hint_separator, advise(error).hint);
-  if (text.size() > 1) log::write(log::Level::error, text);
+  const std::string_view message = error.what();
+  const std::string hint = advise(error).hint;
+  if (!message.empty() || !hint.empty()) log::write(log::Level::error, message, hint);
 }
 
 void show_status(std::string_view line) {

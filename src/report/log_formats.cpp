@@ -10,6 +10,7 @@
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
+#include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::report {
@@ -19,7 +20,7 @@ struct Entry {
   explicit Entry(const spdlog::details::log_msg& logged)
       : message(logged.payload.data(), logged.payload.size()),
         foreign(logged.logger_name == foreign_logger) {
-    if (const auto end = message.find(hint_separator); end != std::string_view::npos) {
+    if (const auto end = message.find(log::hint_separator); end != std::string_view::npos) {
       hint = message.substr(end + 1);
       message = message.substr(0, end);
     }

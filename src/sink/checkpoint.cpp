@@ -91,11 +91,11 @@ PluginOptions own_options(const OutputSettings& settings) {
   if (settings.transactions) given.emplace("--transactions", std::nullopt);
   if (settings.numbers_as_strings) given.emplace("--numbers-as-strings", std::nullopt);
   for (const std::string& name : settings.publications) given.emplace("--publication", name);
-  for (const Pattern& table : filter.tables) given.emplace("--table", table.text());
+  for (const Pattern& table : filter.tables) given.emplace("--table", table.argument());
   for (const Pattern& table : filter.excluded_tables)
-    given.emplace("--exclude-table", table.text());
+    given.emplace("--exclude-table", table.argument());
   for (const Pattern& column : filter.excluded_columns)
-    given.emplace("--exclude-column", column.text());
+    given.emplace("--exclude-column", column.argument());
   if (filter.ops != Ops::all())
     given.emplace("--op", fmt::to_string(fmt::join(filter.ops.names(), ",")));
   PluginOptions options;

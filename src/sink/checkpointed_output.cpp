@@ -10,8 +10,8 @@ namespace walcat::sink {
 using Snapshot = Source::Snapshot;
 
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
-                                       const OutputSettings& settings)
-    : files_(files), path_(std::move(path)) {
+                                       const OutputSettings& settings, LineOpenings openings)
+    : files_(files), path_(std::move(path)), openings_(std::move(openings)) {
   Recovered found = recover(files_, path_, slot, settings);
   file_ = std::move(found.file);
   stored_ = std::move(found.checkpoint);
@@ -30,7 +30,10 @@ void CheckpointedOutput::open(const Source& source) {
     if (!file_) file_ = open_locked();
     // While there was no file to lock, another walcat may have come and gone.
     if (load_checkpoint(files_, path_) != stored_) throw in_use(path_);
-    if (!stored_) keep_content(*file_);
+    if (!stored_) {
+      end_last_line(*file_, *file_, path_, openings_, source.plugin);
+      keep_content(*file_);
+    }
     go_to_mark();
     if (stored_ && !begins_snapshot &&
         (source.place.position != marked_.source.place.position ||

@@ -102,6 +102,8 @@ int open_flags(OpenMode mode) {
       return O_RDWR | O_CREAT;
     case OpenMode::existing:
       return O_RDWR;
+    case OpenMode::read:
+      return O_RDONLY;
     case OpenMode::replace:
       return O_WRONLY | O_CREAT | O_TRUNC;
   }
@@ -111,11 +113,13 @@ int open_flags(OpenMode mode) {
 class SystemFiles final : public FileSystem {
  public:
   std::unique_ptr<File> open(const std::string& path, OpenMode mode) override {
+    // Standard output's own descriptor is only for writing.
+    const std::string name = path == "-" && mode == OpenMode::read ? "/dev/stdout" : path;
     // The umask, which follows the server's data directory, decides about the group.
-    Descriptor descriptor{path == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                      : ::open(path.c_str(), open_flags(mode) | O_CLOEXEC, 0640)};
+    Descriptor descriptor{name == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                      : ::open(name.c_str(), open_flags(mode) | O_CLOEXEC, 0640)};
     if (descriptor) return std::make_unique<SystemFile>(std::move(descriptor), path);
-    if (errno == ENOENT && mode == OpenMode::existing) return nullptr;
+    if (mode == OpenMode::read || (errno == ENOENT && mode == OpenMode::existing)) return nullptr;
     throw open_error(errno, path);
   }
 

@@ -6,8 +6,13 @@
 
 namespace walcat::sink {
 
-void PlainOutput::open(const Source& /*source*/) {
-  if (!file_) open_successor();
+void PlainOutput::open(const Source& source) {
+  if (opened_) return;
+  open_successor();
+  if (const auto reader = regular_ ? files_.open(path_, OpenMode::read) : nullptr) {
+    end_last_line(*reader, *file_, path_, openings_, source.plugin);
+  }
+  opened_ = true;
 }
 
 void PlainOutput::retract() {

@@ -25,7 +25,19 @@ mode_t destination_type(const StreamSettings& settings) {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& settings) {
+void require_creatable(const StreamSettings& settings) {
+  if (settings.kafka || settings.to_stdout()) return;
+  const std::string& path = settings.file;
+  if (destination_type(settings) == S_IFDIR) throw open_error(EISDIR, path);
+  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
+  if (::access(path.c_str(), W_OK) != 0 &&
+      (errno != ENOENT || ::access(folder.c_str(), W_OK) != 0)) {
+    throw open_error(errno, path);
+  }
+}
+
+std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& settings,
+                                const LineOpenings& openings) {
   if (settings.to_stdout() && (::fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY) {
     throw Error{ErrorKind::refused, "standard output is closed, or not open for writing"};
   }
@@ -46,13 +58,14 @@ std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& s
   FileSystem& files = system_files();
   std::unique_ptr<Output> output;
   if (settings.exactly_once) {
-    output = std::make_unique<CheckpointedOutput>(files, settings.file, slot, settings.output);
+    output =
+        std::make_unique<CheckpointedOutput>(files, settings.file, slot, settings.output, openings);
   } else {
     if (!settings.to_stdout() && files.identify(checkpoint_path(settings.file))) {
       log::warn("file \"{}\" has a checkpoint, which a run without --exactly-once outdates",
                 settings.file);
     }
-    output = std::make_unique<PlainOutput>(files, settings.file, settings.syncs());
+    output = std::make_unique<PlainOutput>(files, settings.file, settings.syncs(), openings);
   }
   return std::make_unique<FileSink>(
       FileWriter{std::move(output), Rotation{files, settings.file, settings.rotation}});

@@ -5,6 +5,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/signals.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/slots/actions.hpp"
 #include "walcat/slots/diagnosis.hpp"
@@ -13,6 +14,7 @@
 namespace walcat::slots {
 namespace {
 
+using pg::Finding;
 using Level = Finding::Level;
 
 /// The exit statuses of a monitoring plugin.
@@ -73,6 +75,7 @@ int conclude(Status status, std::string_view summary, const Diagnosis& diagnosis
 }  // namespace
 
 int check(pg::Connector& connector, const CheckSettings& settings) {
+  set_status_of_forced_exit(static_cast<int>(Status::unknown));
   Diagnosis diagnosis;
   try {
     diagnosis = diagnose(connector, settings);

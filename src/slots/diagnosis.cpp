@@ -9,12 +9,15 @@
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/publication.hpp"
+#include "walcat/pg/slot_actions.hpp"
 #include "walcat/pg/slot_list.hpp"
+#include "walcat/pg/stray_aborts.hpp"
+#include "walcat/pg/system.hpp"
 
 namespace walcat::slots {
 namespace {
 
-using enum Finding::Level;
+using enum pg::Finding::Level;
 
 constexpr const char* server_query = R"(
   SELECT current_setting('wal_level') AS wal_level, current_database() AS database,
@@ -48,13 +51,17 @@ class Examination {
     const bool sender_free = check_capacity();
     check_rights(sender_free);
     check_plugin();
-    if (in_its_database) check_tables_unless_locked();
+    if (in_its_database) check_tables();
     return std::move(diagnosis_);
   }
 
  private:
-  void find(Finding::Level level, std::string check, std::string message, std::string cure) {
+  void find(pg::Finding::Level level, std::string check, std::string message, std::string cure) {
     diagnosis_.findings.push_back({level, std::move(check), std::move(message), std::move(cure)});
+  }
+
+  void find(const pg::Findings& findings) {
+    diagnosis_.findings.insert(diagnosis_.findings.end(), findings.begin(), findings.end());
   }
 
   bool is_streaming() const { return slot_ != nullptr && slot_->active(); }
@@ -108,6 +115,7 @@ class Examination {
       find(advice, "slot", slot + " is a copy, which can be read only after a promotion",
            "Until then, stream from the primary.");
     }
+    if (slot_->failover && !list_.on_standby) find(pg::examine_failover(connection_, slot_->name));
     if (slot_->database == connection_.server_encoding().to_utf8(server_.value("database")))
       return true;
     if (!connector_.choose_database(slot_->database)) {
@@ -177,10 +185,18 @@ class Examination {
       return;
     }
     try {
-      connector_.replication();
+      pg::Connection connection = connector_.replication();
+      pg::identify_system(connection);
+      pg::set_up_session(connection);
+      replication_ = std::move(connection);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
       const bool lacks_right = error.kind() == ErrorKind::no_replication_right;
+      if (error.kind() == ErrorKind::pooler) {
+        find(critical, "pooler", "a connection pooler answers in place of the server",
+             advise(error).hint);
+        return;
+      }
       find(critical, "rights",
            lacks_right
                ? fmt::format("role \"{}\" lacks the REPLICATION right", server_.value("role"))
@@ -208,86 +224,91 @@ class Examination {
       find(not_checked, "plugin", "output_plugin_libraries, which this role may not read",
            "Grant it pg_read_all_settings.");
     } else if (allowed.is_true("limited") && std::ranges::none_of(split(list, ','), is_it)) {
-      find(critical, "plugin", fmt::format("plugin \"{}\" is not in output_plugin_libraries", name),
-           cure_of(ErrorKind::plugin_not_allowed, name));
+      find_unusable(name, ErrorKind::plugin_not_allowed);
       return;
     }
-    if (name != "pgoutput" && !is_streaming()) check_installed(name);
-  }
-
-  // A name alone is looked for in the same places as a plugin is.
-  void check_installed(const std::string& name) {
-    if (!server_.is_true("superuser")) {
-      find(not_checked, "plugin",
-           fmt::format("whether plugin \"{}\" is installed, which takes a superuser", name), "");
-    } else if (!connection_.execute("LOAD " + connection_.quote(name)).succeeded()) {
-      find(critical, "plugin", fmt::format("plugin \"{}\" is not installed", name),
-           cure_of(ErrorKind::plugin_not_installed, name));
+    if (name != "pgoutput" && !is_streaming()) check_loadable(name);
+    if (pg::suffers_from_stray_aborts(connection_.server_version(), name)) {
+      find(advice, "plugin",
+           fmt::format("on this server, a rolled-back transaction can make plugin \"{}\" fail, or "
+                       "crash the server",
+                       name),
+           "With any of its own options walcat avoids that, at a cost in speed. pgoutput is safe.");
     }
   }
 
-  // Listing a publication's tables locks them, and a migration is no reason to page anyone.
-  void check_tables_unless_locked() {
-    connection_.query("SET lock_timeout = '3s'", "set up the session");
-    try {
-      check_tables();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::server || !connection_.is_open()) throw;
-      find(not_checked, "replica_identity", fmt::format("the tables: {}", error.what()), "");
+  void check_loadable(const std::string& name) {
+    const auto not_known = [&](std::string_view why) {
+      find(not_checked, "plugin", fmt::format("whether plugin \"{}\" is installed, {}", name, why),
+           "");
+    };
+    if (!replication_) {
+      not_known("which takes a replication connection");
+    } else if (slot_ == nullptr) {
+      // Only creating a slot shows that a library is an output plugin.
+      try {
+        pg::try_plugin(*replication_, name);
+      } catch (const Error& error) {
+        using enum ErrorKind;
+        if (error.kind() == interrupted) throw;
+        if (error.kind() == plugin_not_installed || error.kind() == plugin_not_allowed ||
+            error.kind() == not_a_plugin) {
+          find_unusable(name, error.kind());
+        } else {
+          not_known("because no slot can be created");
+        }
+      }
+    } else if (!server_.is_true("superuser")) {
+      not_known("which takes a superuser");
+    } else if (!replication_->execute("LOAD " + replication_->quote(name)).succeeded()) {
+      find_unusable(name, ErrorKind::plugin_not_installed);
     }
+  }
+
+  void find_unusable(const std::string& plugin, ErrorKind why) {
+    std::string_view state = why == ErrorKind::not_a_plugin ? "no output plugin" : "not installed";
+    if (why == ErrorKind::plugin_not_allowed) state = "not in output_plugin_libraries";
+    find(critical, "plugin", fmt::format("plugin \"{}\" is {}", plugin, state),
+         cure_of(why, plugin));
   }
 
   void check_tables() {
-    const Encoding encoding = connection_.server_encoding();
-    const bool published_only = plugin() == "pgoutput";
-    if (!settings_.publications.empty() && !published_only) {
+    const pg::Publications& named = settings_.publications;
+    if (plugin() == "pgoutput") {
+      check_publications();
+    } else if (named.empty()) {
+      find(pg::examine_tables(connection_, settings_.filter));
+    } else {
       find(critical, "publication", fmt::format("plugin \"{}\" takes no publication", plugin()),
            "Leave out --publication.");
-      return;
     }
-    pg::Publications publications = settings_.publications;
-    if (published_only && publications.empty()) {
+  }
+
+  void check_publications() {
+    const Encoding encoding = connection_.server_encoding();
+    if (settings_.publications.empty()) {
       find(not_checked, "publication", "the publication, which a slot does not record",
            "Name it with --publication.");
-      publications = pg::list_publications(connection_, encoding);
+      find(pg::examine_publications(connection_, pg::list_publications(connection_, encoding),
+                                    settings_.filter, /*read_together=*/false));
+      return;
     }
     try {
-      pg::require_publications(connection_, publications, encoding);
+      pg::require_publications(connection_, settings_.publications, encoding);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::refused) throw;
       find(critical, "publication", error.what(), advise(error).hint);
       return;
     }
-    check_identities(published_only
-                         ? std::optional{pg::published_tables(connection_, publications, encoding,
-                                                              /*for_updates=*/true)}
-                         : std::nullopt,
-                     encoding);
-  }
-
-  void check_identities(const std::optional<std::set<change::Oid>>& published,
-                        const Encoding& encoding) {
-    const pg::UserTables tables = pg::list_tables(connection_, encoding);
-    std::map<pg::IdentityDefect, std::vector<const pg::UserTable*>> unfit;
-    for (const pg::UserTable& table : tables) {
-      const bool matters = published ? table.is_covered_by(*published)
-                                     : table.lineage.is_wanted(settings_.filter) &&
-                                           table.defect != pg::IdentityDefect::generated;
-      if (matters && !table.partitioned && table.defect != pg::IdentityDefect::none)
-        unfit[table.defect].push_back(&table);
-    }
-    for (const auto& [defect, those] : unfit) {
-      find(warning, "replica_identity",
-           fmt::format("UPDATE and DELETE {} on {} ({})",
-                       published ? "fail" : "do not identify the row",
-                       pg::name_some(those, encoding), pg::describe(defect)),
-           std::string{pg::cure_for(defect)});
-    }
+    find(pg::examine_publications(connection_, settings_.publications, settings_.filter,
+                                  /*read_together=*/true));
   }
 
   pg::Connector& connector_;
   const CheckSettings& settings_;
   pg::Connection connection_;
+  /// Unlike the ordinary one, it is never shared through a pooler.
+  std::optional<pg::Connection> replication_;
   pg::SlotList list_;
   pg::Result server_;
   const pg::Slot* slot_ = nullptr;

@@ -14,9 +14,11 @@
 namespace walcat::slots {
 namespace {
 
-bool is_candidate(const pg::Slot& slot, const PruneSettings& settings) {
-  return slot.logical && !slot.active() && !slot.temporary && !slot.synchronized &&
-         settings.list.slots && settings.list.slots->matches(slot.name);
+bool is_candidate(const pg::Slot& slot, const pg::SlotList& list, const PruneSettings& settings) {
+  // After a promotion the server still calls it synchronized, although it is the only one now.
+  const bool is_copy = slot.synchronized && list.on_standby;
+  return slot.logical && !slot.active() && !slot.temporary && !is_copy && settings.list.slots &&
+         settings.list.slots->matches(slot.name);
 }
 
 /// Records this look, and returns what was known before it.
@@ -28,7 +30,7 @@ History update_history(const pg::SlotList& list, const PruneSettings& settings, 
   History before = histories[list.server];
   const History& after = histories[list.server] = before.after(list);
 
-  const auto candidate = [&](const pg::Slot& slot) { return is_candidate(slot, settings); };
+  const auto candidate = [&](const pg::Slot& slot) { return is_candidate(slot, list, settings); };
   const bool explains = first_run && std::ranges::any_of(list.slots, candidate);
   if (first_run && !explains && after.sightings().empty()) histories.erase(list.server);
   file.store(histories);
@@ -44,7 +46,7 @@ History update_history(const pg::SlotList& list, const PruneSettings& settings, 
 /// Empty unless every condition holds.
 std::string reason_to_drop(const pg::Slot& slot, const pg::SlotList& list, const History& history,
                            const PruneSettings& settings) {
-  if (!is_candidate(slot, settings)) return {};
+  if (!is_candidate(slot, list, settings)) return {};
   std::vector<std::string> reasons;
   if (settings.inactive_for) {
     const auto inactive = inactivity(slot, list, history);
@@ -131,8 +133,13 @@ int prune(pg::Connector& connector, const PruneSettings& settings) {
       continue;
     }
     any = true;
-    report::print(
-        line_for(slot, reason, retention.of(slot), retention.remove(slot), settings.list.json));
+    try {
+      report::print(
+          line_for(slot, reason, retention.of(slot), retention.remove(slot), settings.list.json));
+    } catch (const Error&) {
+      if (!settings.dry_run) log::warn("dropped replication slot \"{}\": {}", slot.name, reason);
+      throw;
+    }
   }
   if (any && settings.dry_run) log::info("this was a dry run; nothing was dropped");
   return status;

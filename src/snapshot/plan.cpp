@@ -1,12 +1,12 @@
 #include "walcat/snapshot/plan.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>
 
 #include "walcat/base/server_version.hpp"
 #include "walcat/pg/publication.hpp"
+#include "walcat/snapshot/unstreamed.hpp"
 
 namespace walcat::snapshot {
 namespace {
@@ -83,7 +83,8 @@ change::Column column_at(const pg::Result& rows, int row, const Scope& scope) {
 }
 
 Part describe(pg::Connection& connection, const pg::UserTable& source, const Scope& scope,
-              const Restriction* restriction, const Encoding& encoding) {
+              const Restriction* restriction, std::vector<std::string> conditions,
+              const Encoding& encoding) {
   const pg::Result rows =
       connection.query(fmt::format(columns_query, source.oid), "list the columns");
   const std::string identity = scope.plugin == "test_decoding" ? "" : rows.value("relreplident");
@@ -112,11 +113,19 @@ Part describe(pg::Connection& connection, const pg::UserTable& source, const Sco
   part.query = fmt::format("SELECT {} FROM {}{}", fmt::join(values, ", "),
                            source.partitioned ? "" : "ONLY ", source.in_sql);
   if (restriction != nullptr)
-    part.query += fmt::format(" WHERE ({})", fmt::join(restriction->conditions, ") OR ("));
+    conditions.push_back(fmt::format("({})", fmt::join(restriction->conditions, ") OR (")));
+  if (!conditions.empty())
+    part.query += fmt::format(" WHERE ({})", fmt::join(conditions, ") AND ("));
   return part;
 }
 
 }  // namespace
+
+bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lineage,
+                   const Encoding& encoding) const {
+  return lineage.is_wanted(filter) &&
+         (!wants || wants(encoding.to_utf8(name.schema), encoding.to_utf8(name.name)));
+}
 
 std::vector<Part> plan(pg::Connection& connection, const Scope& scope) {
   const Encoding encoding = connection.server_encoding();
@@ -124,6 +133,7 @@ std::vector<Part> plan(pg::Connection& connection, const Scope& scope) {
   const std::set<Oid> published = pg::published_tables(connection, scope.publications, encoding);
   const auto restrictions = read_restrictions(connection, scope, encoding);
 
+  auto conditions = leave_out_unstreamed(connection, tables, scope, encoding);
   std::vector<Part> parts;
   std::map<Oid, std::size_t> roots;
   for (const pg::UserTable& table : tables) {
@@ -131,15 +141,12 @@ std::vector<Part> plan(pg::Connection& connection, const Scope& scope) {
     const bool named = scope.publications.empty()
                            ? !table.partitioned
                            : published.contains(table.oid) && !table.has_ancestor_in(published);
-    if (!named || !table.lineage.is_wanted(scope.filter)) continue;
-    if (scope.wants &&
-        !scope.wants(encoding.to_utf8(table.name.schema), encoding.to_utf8(table.name.name)))
-      continue;
+    if (!named || !scope.covers(table.name, table.lineage, encoding)) continue;
     const auto restriction = restrictions.find(table.oid);
     roots[table.oid] = parts.size();
     parts.push_back(describe(connection, table, scope,
                              restriction != restrictions.end() ? &restriction->second : nullptr,
-                             encoding));
+                             std::move(conditions[table.oid]), encoding));
     parts.back().storage = {table.oid};
   }
   for (const pg::UserTable& table : tables) {

@@ -26,23 +26,31 @@ Error disturbed(const Part& part) {
 }  // namespace
 
 void lift_timeouts(pg::Connection& connection) {
-  connection.set_time_limit({});
   connection.query(
-      "SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout', "
-      "'lock_timeout', "
-      "'idle_in_transaction_session_timeout', 'idle_session_timeout', 'transaction_timeout')",
+      fmt::format(
+          "SELECT set_config(name, '0', {}) FROM pg_settings WHERE name IN ('statement_timeout', "
+          "'lock_timeout', 'idle_in_transaction_session_timeout', 'idle_session_timeout', "
+          "'transaction_timeout')",
+          !connection.is_idle()),
       "lift the server's timeouts");
+  connection.lift_time_limit();
 }
 
-Reader::Reader(pg::Connection& connection, const std::string& snapshot, const Scope& scope)
+Reader::Reader(pg::Connection& connection, const pg::Connector& connector,
+               const std::string& snapshot, const Scope& scope)
     : connection_(connection) {
   // Without row_security, a query fails where a policy would hide rows.
   const pg::Result begun = connection.query(
       fmt::format(
           "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT {}; "
-          "SET LOCAL row_security = off; SELECT (extract(epoch FROM now()) * 1000000)::int8 AS now",
+          "SET LOCAL row_security = off; "
+          "SELECT (extract(epoch FROM now()) * 1000000)::int8 AS now, pg_backend_pid() AS pid",
           connection.quote(snapshot)),
       "take up the snapshot");
+  connector.watch_over(connection, begun.number<int>("pid").value_or(0));
+  lift_timeouts(connection);
+  // Before the plan, whose conditions are printed and read back under them.
+  if (!scope.settings.empty()) connection.query(scope.settings, "set up the session");
   time_ = change::Time{std::chrono::microseconds{begun.number<std::int64_t>("now").value_or(0)}};
   parts_ = plan(connection, scope);
   for (const Part& part : parts_) lock(part);
@@ -88,7 +96,10 @@ std::optional<change::Change> Reader::next() {
       copying_ = true;
     }
     const int size = receive();
-    if (size == 0) break;
+    if (size == 0) {
+      connection_.check_liveness();
+      break;
+    }
     if (size > 0) {
       read_copy_line({line_.get(), static_cast<std::size_t>(size)}, part.table, row_, unescaped_);
       return change::Change{.op = Op::insert, .table = &part.table, .new_row = &row_};

@@ -27,12 +27,23 @@ void Admission::check_cluster(const ServerView& server) {
   }
 }
 
+void Admission::check_new_slot(const ServerView& server, const std::string& plugin) const {
+  require_same_plugin({.presence = server.slot.presence, .plugin = plugin});
+  require_complete_snapshot();
+  if (!last_ || settings_.accepted_gap == start_of_gap()) return;
+  const Continuity continuity = assess(last_->place, server);
+  throw gap(
+      server,
+      continuity.verdict == Verdict::other_cluster
+          ? continuity.reason
+          : fmt::format("the slot is gone, and a new one would begin at {}, beyond position {}",
+                        server.system.wal_end.text(), last_->place.position.text()),
+      start_of_gap());
+}
+
 Admission::Plan Admission::plan(const ServerView& server) const {
   if (settings_.exactly_once) require_same_plugin(server.slot);
-  if (last_ && last_->snapshot == sink::Source::Snapshot::unconfirmed && !last_->place.position) {
-    throw Error{ErrorKind::refused, settings_.destination() + " ends in an incomplete snapshot",
-                "Drop the slot, and run with --snapshot again."};
-  }
+  require_complete_snapshot();
   Continuity continuity = last_ ? assess(last_->place, server) : first_continuity(server);
   if (continuity.verdict == Verdict::not_yet) {
     throw Error{ErrorKind::server, "the standby has not caught up: " + continuity.reason};
@@ -62,6 +73,20 @@ void Admission::require_same_plugin(const pg::SlotState& slot) const {
   }
 }
 
+void Admission::require_complete_snapshot() const {
+  if (last_ && last_->snapshot == sink::Source::Snapshot::unconfirmed && !last_->place.position) {
+    throw Error{ErrorKind::refused, settings_.destination() + " ends in an incomplete snapshot",
+                "Drop the slot, and run with --snapshot again."};
+  }
+}
+
+Error Admission::gap(const ServerView& server, const std::string& reason, Lsn acceptance) const {
+  const bool other_cluster = last_ && last_->place.cluster != server.system.cluster;
+  return {other_cluster ? ErrorKind::gap_to_other_cluster : ErrorKind::gap,
+          fmt::format("cannot continue {} without a gap: {}", settings_.destination(), reason),
+          acceptance.text()};
+}
+
 void Admission::require_no_gap(const ServerView& server, Continuity& continuity) const {
   const Lsn start = start_on(server);
   if (continuity.verdict == Verdict::intact && start > continuity.position) {
@@ -69,12 +94,10 @@ void Admission::require_no_gap(const ServerView& server, Continuity& continuity)
                   fmt::format("--startpos {} is beyond position {}", start.text(),
                               continuity.position.text())};
   }
-  if (continuity.verdict != Verdict::intact && continuity.position != settings_.accepted_gap) {
-    throw Error{ErrorKind::gap,
-                fmt::format("cannot continue {} without a gap: {}", settings_.destination(),
-                            continuity.reason),
-                continuity.position.text()};
-  }
+  const bool accepted =
+      settings_.accepted_gap == continuity.position || settings_.accepted_gap == start_of_gap();
+  if (continuity.verdict != Verdict::intact && !accepted)
+    throw gap(server, continuity.reason, continuity.position);
 }
 
 Resumption Admission::resumption(const ServerView& server, Lsn position) const {

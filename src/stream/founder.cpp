@@ -15,18 +15,10 @@ using Snapshot = sink::Source::Snapshot;
 
 constexpr int most_attempts = 5;
 
-/// The server would say so only after the copy.
-void require_valid_name(const std::string& slot) {
-  if (!slot.empty() && slot.size() <= 63 &&
-      slot.find_first_not_of(slot_name_characters) == std::string::npos) {
-    return;
-  }
-  throw Error{ErrorKind::refused, fmt::format("\"{}\" is no name for a replication slot", slot),
-              "Give up to 63 lower-case letters, digits and underscores."};
-}
-
 snapshot::Scope scope_of(const Route& route, const OutputSettings& output) {
   snapshot::Scope scope{route.plugin, route.publications, output.filter};
+  if (output.format == Format::json)
+    scope.settings = fmt::format(format::json_session_settings, true);
   if (output.format == Format::wal2json) {
     scope.wants = std::bind_front(&format::Wal2jsonOptions::wants_table,
                                   format::Wal2jsonOptions::parse(output.options));
@@ -36,33 +28,31 @@ snapshot::Scope scope_of(const Route& route, const OutputSettings& output) {
 
 }  // namespace
 
-std::optional<sink::Source> Founder::run(const Route& route) {
+std::optional<sink::Source> Founder::run(Preparation& preparation) {
   const pg::SlotState state = pg::read_slot_state(link_.connection, slot_);
-  if (is_left_over(state)) {
-    pg::drop_slot(link_.connection, slot_);
-  } else if (state.presence != pg::SlotState::Presence::absent) {
+  const bool left_over = is_left_over(state);
+  if (!left_over && state.presence != pg::SlotState::Presence::absent) {
+    preparation.before_creating(link_.connection, new_slot_);
     accept_existing_slot();
     return std::nullopt;
   }
-  require_valid_name(slot_);
+
+  // All that can refuse the run comes before all that changes the server.
+  pg::require_slot_name(slot_);
+  sink::require_creatable(settings_);
   require_a_new_beginning();
+  if (!new_slot_.temporary) require_free_slots(left_over ? 1 : 0);
+  const Route route = preparation.for_new_slot(link_.connection, new_slot_);
+  if (left_over) pg::drop_slot(link_.connection, slot_);
 
-  pg::Connection connection = connector_.ordinary();
-  connection.use_server_encoding();
-  snapshot::lift_timeouts(connection);
   snapshot::lift_timeouts(link_.connection);
-  if (settings_.output.format == Format::json)
-    connection.query(format::json_session_settings, "set up the session");
-  if (!new_slot_.temporary) require_free_slots(connection);
-
   const std::string temporary = new_slot_.temporary ? slot_ : temporary_slot_name();
   for (int attempt = 1;; ++attempt) {
     try {
-      return take_snapshot(temporary, route, connection, state.on_standby);
+      return take_snapshot(temporary, route, state.on_standby);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::snapshot_disturbed || attempt == most_attempts) throw;
       log::info("{}; taking another", error.what());
-      connection.query("ROLLBACK", "give up the snapshot");
       pg::drop_slot(link_.connection, temporary);
     }
   }
@@ -91,14 +81,16 @@ void Founder::require_temporary_slot() {
 }
 
 void Founder::accept_existing_slot() {
+  const auto recorded = delivery_.sink().checkpoint();
+  // The last run may have died before it came to that.
+  const bool enables_failover = recorded && recorded->snapshot == Snapshot::unconfirmed;
   SlotSettings probe = new_slot_;
-  probe.failover = false;
+  probe.failover = probe.failover && !enables_failover;
   pg::create_slot(link_.connection, connector_, slot_, probe);  // For its error, or its warning.
   if (!settings_.exactly_once) {
     log::warn("replication slot \"{}\" exists, so no snapshot is taken", slot_);
     return;
   }
-  const auto recorded = delivery_.sink().checkpoint();
   if (!recorded || recorded->snapshot == Snapshot::none || !recorded->place.position) {
     throw Error{ErrorKind::refused,
                 fmt::format("replication slot \"{}\" exists, but {} has no snapshot of it", slot_,
@@ -106,7 +98,7 @@ void Founder::accept_existing_slot() {
                 "A snapshot can be taken only as its slot is created. Drop the slot, or leave out "
                 "--snapshot."};
   }
-  if (recorded->snapshot == Snapshot::unconfirmed) enable_failover();  // The last run may not have.
+  if (enables_failover) enable_failover();
 }
 
 void Founder::require_a_new_beginning() const {
@@ -125,14 +117,14 @@ void Founder::require_a_new_beginning() const {
   }
 }
 
-void Founder::require_free_slots(pg::Connection& connection) const {
-  const auto free = connection
+void Founder::require_free_slots(int left_over) const {
+  const auto free = link_.connection
                         .query(
                             "SELECT current_setting('max_replication_slots')::int - count(*) AS "
                             "free FROM pg_replication_slots",
                             "count the free slots")
                         .number<int>("free");
-  if (free < 2) {
+  if (free < 2 - left_over) {
     throw Error{ErrorKind::no_free_slot,
                 fmt::format("a snapshot for \"{}\" needs two free replication slots for a moment, "
                             "and the server has {}",
@@ -141,11 +133,13 @@ void Founder::require_free_slots(pg::Connection& connection) const {
 }
 
 sink::Source Founder::take_snapshot(const std::string& temporary, const Route& route,
-                                    pg::Connection& connection, bool on_standby) {
+                                    bool on_standby) {
   const pg::NewSlot made =
       pg::create_slot(link_.connection, connector_, temporary,
                       {.plugin = route.plugin, .temporary = true, .exports_snapshot = true});
-  snapshot::Reader reader{connection, made.snapshot, scope_of(route, settings_.output)};
+  pg::Connection connection = connector_.second("copy the tables");
+  connection.use_server_encoding();
+  snapshot::Reader reader{connection, connector_, made.snapshot, scope_of(route, settings_.output)};
   link_.system =
       pg::identify_system(link_.connection);  // Any command ends the exporting transaction.
 

@@ -41,7 +41,9 @@ std::unique_ptr<change::Formatter> Pipeline::make_formatter(const OutputSettings
 }
 
 Record Pipeline::in_utf8(Record record) {
-  record.bytes = encoding_.to_utf8(record.bytes, converted_);
+  // On a slot of wal2json these are a snapshot's rows, and the plugin's own lines follow them in
+  // the database's encoding.
+  if (plugin_ != "wal2json") record.bytes = encoding_.to_utf8(record.bytes, converted_);
   return record;
 }
 

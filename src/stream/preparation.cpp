@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "walcat/base/log.hpp"
 #include "walcat/format/json_value.hpp"
+#include "walcat/pg/findings.hpp"
 #include "walcat/pg/publication.hpp"
+#include "walcat/pg/slot_actions.hpp"
+#include "walcat/pg/stray_aborts.hpp"
 #include "walcat/stream/pushdown.hpp"
 
 namespace walcat::stream {
@@ -15,21 +21,30 @@ SlotKind kind_of(const pg::SlotState& slot, const SlotSettings& new_slot,
   return {slot.plugin, slot.two_phase, connection.server_version()};
 }
 
-Route Preparation::before_creating(pg::Connection& connection, const std::string& slot,
-                                   const SlotSettings& new_slot) {
-  if (settings_.is_plain() && !exactly_once_ && settings_.labels == Labels::unused) return {};
-  const pg::SlotState state = pg::read_slot_state(connection, slot);
-  if (state.presence == pg::SlotState::Presence::present && !new_slot.if_not_exists) return {};
-  return prepare(connection, kind_of(state, new_slot, connection));
+void Preparation::before_creating(pg::Connection& connection, const SlotSettings& new_slot) {
+  if (!own_mode_) return;
+  const pg::SlotState state = pg::read_slot_state(connection, slot_);
+  if (state.presence == pg::SlotState::Presence::present && !new_slot.if_not_exists) return;
+  // The server would refuse the name only once the publication has been made.
+  if (settings_.create_publication) pg::require_slot_name(slot_.substr(0, pg::longest_name));
+  prepare(connection, kind_of(state, new_slot, connection));
+}
+
+Route Preparation::for_new_slot(pg::Connection& connection, const SlotSettings& new_slot) {
+  return prepare(connection,
+                 kind_of({.presence = pg::SlotState::Presence::absent}, new_slot, connection));
 }
 
 Route Preparation::before_streaming(pg::Connection& connection, const pg::SlotState& slot) {
   Route route = prepare(connection, {slot.plugin, slot.two_phase, connection.server_version()});
+  if (!std::exchange(examined_slot_, true) && slot.failover && !slot.on_standby) {
+    pg::act_on(pg::examine_failover(connection, slot_));
+  }
   if (settings_.format == Format::json) {
-    connection.query(format::json_session_settings, "set up the session");
+    connection.query(fmt::format(format::json_session_settings, false), "set up the session");
   }
   if (!route.publications.empty()) {
-    // Or the publication guard would be deaf.
+    // A higher level would hide the server's warning of a missing publication.
     connection.query("SET client_min_messages = warning", "set up the session");
   }
   std::ranges::copy(pushdown_, std::back_inserter(route.options));
@@ -46,16 +61,31 @@ Route Preparation::route_for(const pg::Connection& connection, const SlotKind& s
 
 Route Preparation::prepare(pg::Connection& connection, const SlotKind& slot) {
   Route route = route_for(connection, slot);
+  if (own_mode_) protect_server(connection, route);
   if (settings_.is_plain()) return route;
 
   const Encoding encoding = connection.server_encoding();
   connection.use_server_encoding();
   if (route.publications.empty() && (surveyed_ || !settings_.filter)) return route;
-  pg::Connection other = connector_.ordinary();  // See Link.
+  pg::Connection other = connector_.second("check the tables and publications");  // See Link.
   other.use_server_encoding();
   if (!surveyed_) survey(other, route, encoding);
   pg::require_publications(other, route.publications, encoding);
   return route;
+}
+
+void Preparation::protect_server(pg::Connection& connection, const Route& route) {
+  if (!pg::suffers_from_stray_aborts(connection.server_version(), route.plugin)) return;
+  if (route.plugin != "test_decoding" || route.boundaries.known()) {
+    if (!pg::avoid_stray_aborts(connection)) return;
+    log::debug(
+        "having the server spill each change to disk, which is slower but avoids a fault of "
+        "PostgreSQL 18; pgoutput does not need that");
+  } else {
+    // With stream-changes, that setting would make each change a block of its own.
+    log::write(log::Level::warning, "with stream-changes, test_decoding can crash this server",
+               pg::cure_for_stray_aborts);
+  }
 }
 
 void Preparation::survey(pg::Connection& connection, const Route& route, const Encoding& encoding) {
@@ -72,8 +102,12 @@ void Preparation::survey(pg::Connection& connection, const Route& route, const E
     pg::create_publication(connection, route.publications.front(), filter,
                            settings_.format != Format::wal2json, encoding);
   }
-  if (!route.publications.empty() && filter.names_tables()) {
+  if (!route.publications.empty()) {
     pg::require_publications(connection, route.publications, encoding);
+    pg::act_on(
+        pg::examine_publications(connection, route.publications, filter, /*read_together=*/true));
+  }
+  if (!route.publications.empty() && filter.names_tables()) {
     const auto published = pg::published_tables(connection, route.publications, encoding);
     pg::warn_of_unpublished(tables, published, filter, encoding);
     pg::require_columns_can_be_hidden(tables, published, filter, encoding);

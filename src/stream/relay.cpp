@@ -11,7 +11,10 @@ using plugin::Role;
 
 namespace {
 
-std::size_t hash_of(std::string_view message) { return std::hash<std::string_view>{}(message); }
+std::size_t extend_hash(std::size_t hash, const wire::XLogData& data) {
+  constexpr std::size_t prime = 1'000'003;
+  return (hash * prime) + (std::hash<std::string_view>{}(data.payload) ^ data.start.value());
+}
 
 }  // namespace
 
@@ -20,7 +23,8 @@ void Relay::resume(const Resumption& resumption, const Route& route, plugin::Tra
   const Lsn position = resumption.source.place.position;
   const bool rewound = position < positions_.received();
   if (open_ && (rewound || !route.boundaries.known())) abandon_transaction();
-  if (open_) open_->replayed = 0;
+  if (open_) open_->replayed = open_->replayed_hash = 0;
+  unsettled_ = {};
 
   boundaries_ = route.boundaries;
   translator_ = translator;
@@ -34,9 +38,8 @@ void Relay::resume(const Resumption& resumption, const Route& route, plugin::Tra
 }
 
 void Relay::take(const wire::XLogData& data) {
-  // Without boundaries, a later LSN is all that tells of a later commit.
-  if (!boundaries_.known() && draining() && data.start > drain_end_) {
-    end_reached_by_ = "WAL record at " + data.start.text();
+  if (!boundaries_.known()) {
+    pass_without_boundaries(data);
     return;
   }
   if (!end_position_ || data.start <= end_position_ || !may_stop_here()) pass(data);
@@ -81,14 +84,26 @@ void Relay::give_up() {
   if (outlet_.discard() && !exactly_once_) sink_.retract();
 }
 
-void Relay::pass(const wire::XLogData& data) {
-  if (!boundaries_.known()) {
-    // Safe for any LSN: the server resends every transaction that commits at or after it.
-    write(data, Role::change);
-    reach_boundary(data.start);
-    return;
-  }
+// The server resends every transaction that commits at or after a position. So a message's LSN is
+// safe to resume from, but only once all messages with that LSN have come: it may be a commit's
+// end.
+void Relay::pass_without_boundaries(const wire::XLogData& data) {
+  if (data.start && data.start != unsettled_) reach_boundary(std::exchange(unsettled_, data.start));
 
+  // A later LSN is all that tells of a later commit.
+  const bool drained = draining() && data.start > drain_end_;
+  if (!drained && (!end_position_ || data.start <= end_position_)) {
+    write(data, Role::change);
+    // As under pg_recvlogical, the first message at --endpos is the last.
+    reach_boundary(data.start == end_position_ ? data.start : Lsn{});
+    end_of_output_ = std::max(end_of_output_, unsettled_);
+  }
+  if (drained || (end_position_ && data.start >= end_position_)) {
+    end_reached_by_ = "WAL record at " + data.start.text();
+  }
+}
+
+void Relay::pass(const wire::XLogData& data) {
   const Role role = boundaries_.role_of(data.payload);
   if (role == Role::metadata && translator_ != nullptr) {
     write(data, role);  // Also during a replay: it makes no output, and later changes may need it.
@@ -110,7 +125,8 @@ void Relay::pass(const wire::XLogData& data) {
     if (draining() && position >= drain_end_) end_reached_by_ = "commit at " + position.text();
     catch_up();
   } else if (role != Role::metadata) {
-    if (!open_) open_ = Transaction{.first_lsn = data.start, .first_hash = hash_of(data.payload)};
+    if (!open_) open_ = Transaction{.first_hash = extend_hash(0, data)};
+    open_->hash = extend_hash(open_->hash, data);
     open_->replayed = ++open_->changes;
     open_->pleas = 0;
     open_->highest_lsn = std::max(open_->highest_lsn, data.start);
@@ -121,12 +137,20 @@ void Relay::pass(const wire::XLogData& data) {
 bool Relay::skip_replay(const wire::XLogData& data, Role role, bool ends) {
   if (!open_ || !replaying()) return false;
   if (role == Role::metadata) return true;
-  const bool same = open_->replayed > 0 ||
-                    (data.start == open_->first_lsn && hash_of(data.payload) == open_->first_hash);
-  if (!same) abandon_transaction();
-  if (!same || ends) return false;
+  open_->replayed_hash = extend_hash(open_->replayed_hash, data);
+  if (open_->replayed == 0 && open_->replayed_hash != open_->first_hash) {
+    abandon_transaction();
+    return false;
+  }
   ++open_->replayed;
-  return true;
+  if (!ends && (replaying() || open_->replayed_hash == open_->hash)) return true;
+
+  const std::uint64_t written = open_->changes;
+  retract_transaction();
+  throw Error{ErrorKind::disconnected,
+              fmt::format("the transaction that was cut short after {} messages has come back "
+                          "different, and has to be read again, whole",
+                          written)};
 }
 
 void Relay::write(const wire::XLogData& data, Role role, const plugin::Stamp& omitted) {
@@ -170,6 +194,10 @@ void Relay::reach_boundary(Lsn position) {
 void Relay::abandon_transaction() {
   log::warn("the server no longer has the transaction that was cut short after {} messages",
             open_ ? open_->changes : 0);
+  retract_transaction();
+}
+
+void Relay::retract_transaction() {
   open_.reset();
   outlet_.discard();
   outlet_.take_news();

@@ -192,6 +192,17 @@ Route choose_route(const OutputSettings& settings, const SlotKind& slot, const E
   return route;
 }
 
+std::vector<std::string_view> line_openings(Format format, const std::string& plugin) {
+  if (format == Format::json) return {R"({"op":")"};
+  if (format == Format::wal2json || plugin == "wal2json") {
+    return {R"({"action":")",  R"({"change":[)",    R"({"xid":)",
+            R"({"nextlsn":")", R"({"timestamp":")", R"({"origin":)"};
+  }
+  // Not COMMIT, which may be complete and confirmed, and lack only its newline.
+  if (plugin == "test_decoding") return {"BEGIN", "table "};
+  return {};
+}
+
 void require_repeatable(const Route& route) {
   if (route.boundaries.repeatable) return;
   const std::string_view why = route.boundaries.known()

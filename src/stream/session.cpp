@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "walcat/base/log.hpp"
+#include "walcat/base/timeouts.hpp"
 
 namespace walcat::stream {
 namespace {
@@ -56,6 +57,7 @@ Session::Ending Session::run() {
                          state.failure->kind() == ErrorKind::rejected;
     part(Clock::now() + stop_grace, confirm);
   } catch (const Error& error) {
+    if (!advise(error).retry && error.kind() != ErrorKind::interrupted && !state.failure) throw;
     log::debug("{}", error.what());  // We are leaving for a reason of our own.
   }
   if (state.failure) throw Error{*state.failure};
@@ -167,10 +169,15 @@ Instant Session::reader_in_doubt_until() const {
 
 Instant Session::enquiry_time() const {
   const Relay& relay = delivery_.relay();
-  if (relay.in_transaction() || !listening()) return never;
+  if (!listening() || relay.would_misread_a_reply()) return never;
+  // The watchdog should hear of a silence only if the server was asked to end it.
+  const Instant after_silence = last_news_ + timeouts::scaled(timeouts::silence);
+  if (relay.in_transaction()) return after_silence;
   const bool past_endpos = settings_.end && delivery_.positions().received() >= settings_.end;
   if (relay.draining() || past_endpos) return last_news_ + enquiry_interval;
-  return settings_.watching.metrics_address.empty() ? never : last_news_ + contact_interval;
+  return settings_.watching.metrics_address.empty()
+             ? after_silence
+             : std::min(after_silence, last_news_ + contact_interval);
 }
 
 Instant Session::stall_time() const {
@@ -182,8 +189,9 @@ Instant Session::stall_time() const {
 
 void Session::wait() {
   Watch server = listening() && read_at_ == never ? copy_.watch() : Watch{};
-  server.deadline = std::min({listening() ? read_at_ : never, delivery_.positions().deadline(),
-                              stall_time(), enquiry_time(), reader_deadline_});
+  server.deadline =
+      std::min({server.deadline, listening() ? read_at_ : never, delivery_.positions().deadline(),
+                stall_time(), enquiry_time(), reader_deadline_});
   // Tending the sink may have brought the end of the last transaction.
   if (!winding_down_ && has_all_it_wants()) return;
   waiter_.wait(server, delivery_.watch());

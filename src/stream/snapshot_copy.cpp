@@ -1,5 +1,6 @@
 #include "walcat/stream/snapshot_copy.hpp"
 
+#include "walcat/base/timeouts.hpp"
 #include "walcat/report/log.hpp"
 
 namespace walcat::stream {
@@ -15,7 +16,8 @@ void SnapshotCopy::write_rows(const Route& route, Lsn position) {
   const change::Transaction transaction{
       .commit_lsn = route.plugin == "test_decoding" ? Lsn{} : just_before,
       .time = reader_.time(),
-      .is_snapshot = true};
+      .is_snapshot = true,
+      .end_lsn = position};
   delivery_.meter().begin_snapshot(reader_.estimated_rows());
   selector_.begin(transaction);
   for (std::uint64_t rows = 0; !reader_.done();) {
@@ -26,7 +28,8 @@ void SnapshotCopy::write_rows(const Route& route, Lsn position) {
       selector_.change(*row);
       delivery_.relay().count_change();
       if (++rows % rows_a_turn != 0) continue;
-      if (route.indivisible) {
+      // Each transaction numbers its rows from 1, and labels must not repeat.
+      if (route.indivisible && !route.labelled) {
         selector_.commit(position);
         while (!has_room()) tend_and_wait({});
         selector_.begin(transaction);
@@ -60,7 +63,7 @@ void SnapshotCopy::tend_and_wait(const Watch& other) {
   if (const auto failure = state.failure) {
     if (!advise(*failure).retry || !settings_.loop) throw Error{*failure};
     report::log_error(*failure);
-    delivery_.idle_until(Clock::now() + retry_delay);
+    delivery_.idle_until(Clock::now() + timeouts::scaled(timeouts::retry));
     delivery_.sink().retry();
     delivery_.sink().sync();
   } else if (has_room() == had_room && state.syncing == was_syncing &&

@@ -6,9 +6,11 @@
 
 namespace walcat::bench {
 
-Bench::Bench()
-    : server_({.settings = "max_wal_size = 16GB\ncheckpoint_timeout = 1d\nshared_buffers = 128MB"}),
-      rounds_(test::setting("WALCAT_BENCH_ROUNDS", 5)) {
+Bench::Bench(const std::string& bin)
+    : server_({.bin = bin,
+               .settings = "max_wal_size = 16GB\ncheckpoint_timeout = 1d\nshared_buffers = 128MB"}),
+      rounds_(test::setting("WALCAT_BENCH_ROUNDS", 5)),
+      has_wal2json_(bin.empty()) {
   server_.sql(
       "CREATE TABLE t (id bigint PRIMARY KEY, a int, b text, c timestamptz, d numeric, e bool);"
       "CREATE PUBLICATION everything FOR TABLE t");
@@ -17,8 +19,8 @@ Bench::Bench()
 Lsn Bench::make_backlog(int transactions, int rows_each, const std::string& text) {
   server_.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
   server_.sql("TRUNCATE t");
-  for (const char* plugin : {"test_decoding", "wal2json", "pgoutput"})
-    server_.create_slot(plugin, plugin);
+  for (const char* plugin : {"test_decoding", "pgoutput"}) server_.create_slot(plugin, plugin);
+  if (has_wal2json_) server_.create_slot("wal2json", "wal2json");
   rows_ = 0;
   return add_rows(transactions, rows_each, text);
 }

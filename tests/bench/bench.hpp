@@ -11,7 +11,8 @@ namespace walcat::bench {
 /// A server with the benchmark's table, and the score so far.
 class Bench {
  public:
-  Bench();
+  /// The system's server, unless `bin` has the programs of another.
+  explicit Bench(const std::string& bin = {});
 
   test::Cluster& server() { return server_; }
   const test::TempDir& folder() const { return folder_; }
@@ -34,12 +35,15 @@ class Bench {
   test::Cluster server_;
   test::TempDir folder_;
   int rounds_;
+  bool has_wal2json_;
   int rows_ = 0;
   int missed_ = 0;
 };
 
 /// Each prints its figures and judges them. `only` narrows the races to names that contain it.
 std::vector<Race> measure_throughput(Bench& bench, const std::string& only);
+/// On a server 18 of its own.
+void measure_stray_abort_cure();
 void measure_latency(Bench& bench);
 void measure_memory(Bench& bench);
 /// Of the table as it is. Returns walcat's peak memory in megabytes.

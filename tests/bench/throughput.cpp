@@ -177,6 +177,25 @@ Race race(Bench& bench, const Work& work, Lsn end) {
 
 }  // namespace
 
+void measure_stray_abort_cure() {
+  Bench bench{server_of_version(18)};
+  for (const Backlog& backlog : {Backlog{}, Backlog{200'000, 1}}) {
+    const Lsn end = bench.make_backlog(backlog.transactions, backlog.rows_each);
+    Samples exposed;
+    Samples protected_run;
+    Samples pgoutput;
+    for (int round = 0; round < bench.rounds(); ++round) {
+      drain(bench, {}, end, walcat_program(), {}, exposed);
+      drain(bench, {}, end, walcat_program(), {"--drain"}, protected_run);
+      drain_decoded(bench, {.format = "json"}, end, pgoutput);
+    }
+    fmt::print("server 18, {} transactions of {} rows\n", backlog.transactions, backlog.rows_each);
+    print("test_decoding", exposed);
+    print("test_decoding, protected", protected_run);
+    print("pgoutput as json", pgoutput);
+  }
+}
+
 std::vector<Race> measure_throughput(Bench& bench, const std::string& only) {
   std::vector<Race> races;
   std::optional<Backlog> present;

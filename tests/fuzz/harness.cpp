@@ -67,7 +67,7 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
       try {
         pipeline.entrance().take(Lsn{at + 1}, {message.data(), message.size()});
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::protocol) throw;
+        if (error.kind() != ErrorKind::undecodable) throw;
       }
     }
     if (settings.format != Format::raw && Encoding{}.to_utf8(out.text) != out.text) {

@@ -1,7 +1,7 @@
 // The files in docs/examples, each with its own tool.
 #include <regex>
 
-#include "support/fixture.hpp"
+#include "support/decoding.hpp"
 #include "support/metrics.hpp"
 
 namespace walcat::test {
@@ -31,15 +31,16 @@ TEST_F(Examples, TheUnitIsValidAndHardenedAndItsCommandStreams) {
                    folder / "walcat@s.service"}),
               exits(0));
 
-  create_slots("pgoutput");
-  insert(2);
   const std::string text = example("walcat@.service", {{"%i", "s"}, {"%S/walcat", folder.path()}});
   const auto begin = text.find("ExecStart=walcat") + 16;
-  must_run({"sh", "-c",
-            "WALCAT_OPTIONS='--dbname=postgres --publication=p --drain'; " + walcat_program() +
-                text.substr(begin, text.find("\nExecReload") - begin)},
-           launch());
-  EXPECT_EQ(count(read_file(folder / "s.jsonl"), "insert"), 2U);
+  for (int start = 0; start < 2; ++start) {
+    insert(1);
+    must_run({"sh", "-c",
+              "WALCAT_OPTIONS='--dbname=postgres --publication=p --snapshot --drain'; " +
+                  walcat_program() + text.substr(begin, text.find("\nExecReload") - begin)},
+             launch());
+  }
+  EXPECT_EQ(jq(".op", read_file(folder / "s.jsonl")), "snapshot_begin read snapshot_end insert");
 }
 
 TEST_F(Examples, LogrotateLosesNoChange) {

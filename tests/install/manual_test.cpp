@@ -36,6 +36,7 @@ TEST(Manual, BashCompletesOptionsAndChoices) {
   EXPECT_EQ(complete({"--format", "=", "w"}), "wal2json\n");
   EXPECT_EQ(complete({"--log-format", "="}), "text json\n");
   EXPECT_EQ(complete({"-S", ""}), "\n");
+  EXPECT_EQ(complete({"-nvf", ""}), complete({"-f", ""}));
   EXPECT_EQ(complete({"-d", "dbname", "="}), "\n");
 }
 

@@ -117,5 +117,13 @@ TEST_F(KafkaFailures, AStopDuringAnOutageConfirmsNothingThatKafkaLacks) {
     EXPECT_EQ(count(peek_with_walcat(slot, as_json), "insert"), 5U);
 }
 
+TEST_F(KafkaFailures, ACreationThatCannotSucceedIsNotTriedAgain) {
+  Broker alone{{.settings = "\ndefault.replication.factor=3\n"}};
+  alone.start();
+  EXPECT_THAT(
+      run(once({"--kafka=" + alone.address()})),
+      exits(1, "could not create topic", "replication factor", "Create it with one partition"));
+}
+
 }  // namespace
 }  // namespace walcat::test

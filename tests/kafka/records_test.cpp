@@ -1,4 +1,6 @@
 // What the records hold, and where they go.
+#include <set>
+
 #include "kafka/fixture.hpp"
 
 namespace walcat::test {
@@ -125,6 +127,21 @@ TEST_F(KafkaRecords, BeginWithASnapshotAndPassTheFilters) {
 ["read",{"id":2}]
 ["snapshot_begin",null]
 ["snapshot_end",null])");
+}
+
+TEST_F(KafkaRecords, OfASnapshotHaveDistinctNumbersAndOnePairOfMarkersWithIncludeLsn) {
+  insert(2500);
+  ASSERT_EQ(run(raw({"--create-slot", "--snapshot", "--drain", "--publication=p",
+                     "--format=wal2json", "-oformat-version=2", "-oinclude-lsn"})),
+            silent_success);
+  const std::string headers = broker().read(topic, "%h\n");
+  std::set<std::string_view> places;
+  for (const std::string_view line : split(trim(headers), '\n'))
+    places.insert(line.substr(0, line.find(",op=")));
+  EXPECT_EQ(places.size(), 2502U);
+  EXPECT_EQ(count(headers, "\n"), 2502U);
+  EXPECT_EQ(count(headers, "op=snapshot_begin"), 1U);
+  EXPECT_EQ(count(headers, "op=snapshot_end"), 1U);
 }
 
 }  // namespace

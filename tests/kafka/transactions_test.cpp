@@ -175,5 +175,39 @@ TEST_F(KafkaTransactions, ShowOneWholeSnapshotAfterAnInterruptedOne) {
   EXPECT_EQ(count(lines, R"("op":"insert")"), 1U);
 }
 
+TEST_F(KafkaTransactions, ReplaceTheSlotOfASnapshotThatWasNeverCommitted) {
+  insert(2);
+  const Words command = once({"-Snew", "--create-slot", "--snapshot", "--drain"});
+  // What a run leaves if it dies between naming its slot and committing.
+  db.create_slot("new", "pgoutput");
+  const std::string position = fmt::format(
+      R"(position|{{"version":1,"cluster":"{}","timeline":1,"on_standby":false,"position":"0/0",)"
+      R"("snapshot_start":"{}","plugin":"pgoutput","slot":"new","topic":"{}","owner":"gone"}})",
+      db.sql("SELECT system_identifier FROM pg_control_system()"), db.confirmed("new").text(),
+      topic);
+  must_run(broker().kcat({"-P", "-t", topic + ".position", "-p0", "-K|"}), {.input = position});
+  EXPECT_THAT(run(command), exits(0, "the last snapshot was interrupted"));
+  EXPECT_EQ(db.slot("new", "plugin"), "pgoutput");
+  EXPECT_EQ(count(values(), R"("op":"read")"), 2U);
+}
+
+TEST_F(KafkaTransactions, KeepTheirPositionInATopicThatManagedServicesAllow) {
+  insert(1);
+  drain_and_compare();
+  EXPECT_THAT(broker().describe_topic(topic + ".position"),
+              AllOf(HasSubstr("segment.bytes=52428800"), HasSubstr("cleanup.policy=compact")));
+}
+
+TEST_F(KafkaTransactions, StopIfTheirPositionTopicIsDeleted) {
+  // Or the broker might make it anew in time, and the stream would rightly go on.
+  broker().create_topic(topic, {});
+  const auto client = start(once({"--kafka-option=allow.auto.create.topics=false"}));
+  insert(1);
+  await([&] { return !values().empty(); });
+  broker().delete_topic(topic + ".position");
+  insert(1);
+  EXPECT_THAT(client->wait(), exits(1, "was deleted"));
+}
+
 }  // namespace
 }  // namespace walcat::test

@@ -37,5 +37,14 @@ TEST_F(JsonLog, HasWhatTheServerAndLibpqSayEvenWhileConnecting) {
               HasSubstr("\nLOG:  starting logical decoding"));
 }
 
+using PasswordPrompt = ServerTest;
+
+TEST_F(PasswordPrompt, IsALineOfAJsonLogWhereThereIsNoTerminal) {
+  Launch typing = launch();
+  typing.input = "secret\n";
+  const Outcome outcome = test::run(walcat({"--create-slot", "-W", "--log-format=json"}), typing);
+  EXPECT_EQ(jq(".message", outcome.err), "reading the password from standard input");
+}
+
 }  // namespace
 }  // namespace walcat::test

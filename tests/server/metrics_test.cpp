@@ -125,5 +125,22 @@ TEST_F(Metrics, APortInUseIsRefusedBeforeASlotIsCreated) {
   EXPECT_EQ(db.slot("s", "1"), "");
 }
 
+TEST_F(Metrics, SayWhichConnectionFailsAfterAChangeOfPassword) {
+  db.sql("CREATE ROLE feeder LOGIN REPLICATION PASSWORD 'old'");
+  db.authenticate_by("host all all all scram-sha-256");
+  create_slots();
+  Process client{watched({"-d", "dbname=postgres user=feeder password=old", "--table=t"}),
+                 hurried()};
+  await([&] { return scraper["lag_bytes"] >= 0; });
+  db.sql("ALTER ROLE feeder PASSWORD 'new'");
+  client.await_message("warning: cannot measure the lag: ");
+  EXPECT_THAT(client.err(), HasSubstr("password authentication failed"));
+  insert(1);
+  client.await_message("error: could not open a second connection, to read the catalog: ");
+  db.sql("ALTER ROLE feeder PASSWORD 'old'");
+  await([&] { return contains(output(), "INSERT"); });
+  EXPECT_EQ(count(client.stop().err, "cannot measure the lag"), 1U);
+}
+
 }  // namespace
 }  // namespace walcat::test

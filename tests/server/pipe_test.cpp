@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "support/fixture.hpp"
@@ -195,6 +197,18 @@ TEST_F(Pipes, ANamedPipeIsWrittenOnceItHasAReader) {
   EXPECT_EQ(output(), expected());
   EXPECT_EQ(client->wait(), silent_success);
   EXPECT_EQ(unconfirmed(), "");
+}
+
+TEST_F(Pipes, ALineThatAForcedStopHasToTearIsWarnedOf) {
+  db.create_slot("wide");
+  insert(1, 3'000'000);
+  const Pipe unread;
+  Launch how = launch(unread.write_end.get());
+  // So that the pipe cannot grow beyond fs.pipe-max-size, even for root.
+  how.prepare = [] { ::prctl(PR_CAPBSET_DROP, CAP_SYS_RESOURCE); };
+  Process client{walcat({"--start", "-Swide", "-f-"}), how};
+  await([&] { return unread.unread() > 1000; });
+  EXPECT_THAT(client.stop(), exits(0, "its last line, which stays incomplete"));
 }
 
 }  // namespace

@@ -178,7 +178,7 @@ TEST_F(Reconnect, AnInvalidatedSlotIsExitStatus3) {
 TEST_F(Reconnect, ASilentNetworkIsNoticed) {
   create_slots();
   db.copy_slot("s", "quiet");
-  // One notices through its status packets, and the other through keepalive probes.
+  // Also the one that sends no status packets unless the server is silent.
   const auto talking = start(through_proxy({"-v"}));
   Process quiet{through_proxy({"-v", "-S", "quiet", "-s", "0", "-n", "-f", "-"}), launch()};
   talking->await_message("streaming initiated");
@@ -187,7 +187,7 @@ TEST_F(Reconnect, ASilentNetworkIsNoticed) {
   insert(1);
   await([&] { return !output().empty(); }, 90s);
   await_output(expected());
-  EXPECT_THAT(quiet.wait(), exits(1, "Connection timed out"));
+  EXPECT_THAT(quiet.wait(), exits(1, "the server has been silent"));
 }
 
 TEST_F(Reconnect, AServerThatIsOnlyBusyIsNotTakenForDead) {

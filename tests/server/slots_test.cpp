@@ -67,11 +67,10 @@ using Hints = ServerTest;
 
 TEST_F(Hints, WalLevel) {
   db.configure("wal_level = replica");
-  EXPECT_THAT(
-      run(walcat({"--create-slot"})),
-      exits(
-          1,
-          "\nwalcat: hint: Run ALTER SYSTEM SET wal_level = logical, then restart the server.\n"));
+  EXPECT_THAT(run(walcat({"--create-slot"})),
+              exits(1,
+                    "\nwalcat: hint: Run ALTER SYSTEM SET wal_level = logical, then restart the "
+                    "server. On a managed server, "));
   db.configure("wal_level = minimal\nmax_wal_senders = 0");
   EXPECT_THAT(run(walcat({"--create-slot"})), exits(1, "hint: Set wal_level = logical and"));
 }

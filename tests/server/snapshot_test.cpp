@@ -15,9 +15,6 @@ class Snapshots : public DecodingTest {
   }
   Words once(const Words& extra = {}) const { return command(Words{"--exactly-once"} + extra); }
 
-  std::string slots() {
-    return db.sql("SELECT string_agg(slot_name, ' ') FROM pg_replication_slots");
-  }
   void await_no_slot() {
     await([&] { return slots().empty(); });
   }
@@ -279,6 +276,69 @@ TEST_F(Snapshots, AreInsertsInTheWal2jsonFormatFromEitherPlugin) {
       EXPECT_EQ(count(outcome.out, "\"change\""), options.front() == "format-version=2" ? 0U : 3U);
     }
   }
+}
+
+TEST_F(Snapshots, HaveTheirRowsWhateverActionsWal2jsonIsAskedFor) {
+  insert(2);
+  for (const char* version : {"-oformat-version=1", "-oformat-version=2"}) {
+    const Outcome outcome = run(
+        stream_to("-", {"--create-slot", "--temporary", "--snapshot", "--drain", "--publication=p",
+                        "--format=wal2json", version, "-oactions=update,delete"}));
+    EXPECT_EQ(count(outcome.out, "xxxxxxxxxx"), 2U) << outcome;
+  }
+}
+
+TEST_F(Snapshots, LeaveOutRowsWhoseChangesNeverComeAndSaySo) {
+  // The foreign table would fail if it were read.
+  db.sql(R"(
+      CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+      CREATE TABLE root (id int) PARTITION BY LIST (id);
+      CREATE TABLE logged PARTITION OF root FOR VALUES IN (1);
+      CREATE TABLE middle PARTITION OF root FOR VALUES IN (2, 3) PARTITION BY LIST (id);
+      CREATE UNLOGGED TABLE fleeting PARTITION OF middle DEFAULT;
+      INSERT INTO root VALUES (1), (2);
+      CREATE FOREIGN TABLE abroad PARTITION OF root FOR VALUES IN (4) SERVER files OPTIONS (filename '/absent');
+      CREATE PUBLICATION by_root FOR TABLE root WITH (publish_via_partition_root, publish = insert);
+      CREATE MATERIALIZED VIEW totals AS SELECT 9 AS id; CREATE UNIQUE INDEX ON totals (id))");
+  const Words once =
+      stream_to("-", {"--create-slot", "--temporary", "--snapshot", "--drain", "--format=json"});
+  for (const Words& source : {Words{"--publication=by_root"}, Words{}}) {
+    const Outcome outcome = run(once + source);
+    EXPECT_THAT(outcome, exits(0, "leaves out unlogged partition public.fleeting",
+                               "leaves out foreign partition public.abroad"));
+    EXPECT_EQ(contains(outcome.err, "materialized view public.totals"), source.empty());
+    EXPECT_EQ(jq(".new.id // empty", outcome.out), "1");
+  }
+  EXPECT_EQ(run(once + Words{"--publication=p"}).err, "");
+  EXPECT_EQ(run(once + Words{"--table=logged"}).err, "");
+}
+
+TEST_F(Snapshots, OnASlotOfWal2jsonHaveTheEncodingOfItsStream) {
+  db.sql("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0");
+  Sql latin{db.conninfo() + " dbname=latin client_encoding=UTF8"};
+  latin("CREATE TABLE w (v text); INSERT INTO w VALUES ('é')");
+  const Words feed = stream({"-dlatin", "--create-slot", "--if-not-exists", "-Pwal2json",
+                             "--snapshot", "--format=wal2json", "--exactly-once", "--drain"});
+  ASSERT_EQ(run(feed), silent_success);
+  latin("INSERT INTO w VALUES ('é')");
+  ASSERT_EQ(run(feed), silent_success);
+  EXPECT_EQ(count(output(), "[\"\xE9\"]"), 2U) << output();
+}
+
+TEST_F(Snapshots, LeaveOutAnUnloggedPartitionForARoleWithRightsOnColumns) {
+  db.sql(R"(
+      CREATE TABLE root (id int, secret text) PARTITION BY HASH (id);
+      CREATE TABLE logged PARTITION OF root FOR VALUES WITH (modulus 2, remainder 0);
+      CREATE UNLOGGED TABLE fleeting PARTITION OF root FOR VALUES WITH (modulus 2, remainder 1);
+      INSERT INTO root SELECT generate_series(1, 9);
+      CREATE PUBLICATION by_root FOR TABLE root WITH (publish_via_partition_root, publish = insert);
+      CREATE ROLE feeder LOGIN REPLICATION; GRANT SELECT (id) ON root TO feeder)");
+  const Outcome outcome =
+      run(stream_to("-", {"-Ufeeder", "--create-slot", "--snapshot", "--drain", "--format=json",
+                          "--publication=by_root", "--exclude-column=secret"}));
+  EXPECT_EQ(jq(".new.id // empty", outcome.out),
+            db.sql("SELECT string_agg(id::text, ' ') FROM logged"))
+      << outcome;
 }
 
 }  // namespace

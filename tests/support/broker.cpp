@@ -61,7 +61,8 @@ void Broker::write_settings() const {
             certificate()});
   write_file(folder_ / "keystore.pem", read_file(folder_ / "key.pem") + read_file(certificate()));
   write_file(folder_ / "conf", fmt::format(broker_settings, fmt::arg("host", host_),
-                                           fmt::arg("folder", folder_.path())));
+                                           fmt::arg("folder", folder_.path())) +
+                                   options_.settings);
 }
 
 void Broker::start() {
@@ -75,9 +76,21 @@ void Broker::start() {
       3 * patience);
 }
 
+Words Broker::topic_command(const std::string& action, const std::string& name) const {
+  return java(Options{}.java + Words{"org.apache.kafka.tools.TopicCommand", action,
+                                     "--bootstrap-server", address(), "--topic", name});
+}
+
+void Broker::delete_topic(const std::string& name) const {
+  must_run(topic_command("--delete", name));
+}
+
+std::string Broker::describe_topic(const std::string& name) const {
+  return must_run(topic_command("--describe", name));
+}
+
 void Broker::create_topic(const std::string& name, const Words& settings) const {
-  Words command = java(Options{}.java + Words{"org.apache.kafka.tools.TopicCommand", "--create",
-                                              "--bootstrap-server", address(), "--topic", name});
+  Words command = topic_command("--create", name);
   for (const std::string& setting : settings) command = command + Words{"--config", setting};
   must_run(command);
 }

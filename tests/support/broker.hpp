@@ -16,6 +16,8 @@ class Broker {
   struct Options {
     /// The defaults suit tests, where starting quickly matters most.
     Words java{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"};
+    /// More lines for its configuration.
+    std::string settings;
   };
 
   explicit Broker(Options options);
@@ -34,6 +36,9 @@ class Broker {
 
   /// `settings` are NAME=VALUE.
   void create_topic(const std::string& name, const Words& settings) const;
+  void delete_topic(const std::string& name) const;
+  /// Its settings, among other things.
+  std::string describe_topic(const std::string& name) const;
   /// The names of those that begin so, sorted.
   Words topics(std::string_view prefix) const;
   /// What is committed, in kcat's `format`, one partition after the other.
@@ -43,6 +48,7 @@ class Broker {
 
  private:
   void write_settings() const;
+  Words topic_command(const std::string& action, const std::string& name) const;
 
   Options options_;
   TempDir folder_;

@@ -87,6 +87,12 @@ class ServerTest : public ::testing::Test {
   Launch launch(int output = -1) const {
     return {.environment = db.environment(), .output = output};
   }
+  /// With walcat's long waits, such as 30 seconds for a query, cut to a tenth.
+  Launch hurried(int output = -1) const {
+    Launch how = launch(output);
+    how.environment["WALCAT_TEST_SPEEDUP"] = "10";
+    return how;
+  }
   Outcome run(const Words& command) const { return test::run(command, launch()); }
 
   /// Runs the command in the background, and returns once it holds the slot s.
@@ -146,6 +152,26 @@ class ServerTest : public ::testing::Test {
   std::string unconfirmed() {
     await([&] { return !db.active("s"); });
     return peek("s");
+  }
+
+  /// The names of all slots.
+  std::string slots() {
+    return db.sql("SELECT string_agg(slot_name, ' ' ORDER BY slot_name) FROM pg_replication_slots");
+  }
+  /// Needs server 13.
+  void invalidate_slots() {
+    db.sql("ALTER SYSTEM SET max_slot_wal_keep_size = 0");
+    db.sql("SELECT pg_reload_conf()");
+    await([&] {
+      db.sql("SELECT txid_current(); SELECT pg_switch_wal(); CHECKPOINT");
+      return db.slot("s", "wal_status") == "lost";
+    });
+    db.sql("ALTER SYSTEM RESET max_slot_wal_keep_size");
+    db.sql("SELECT pg_reload_conf()");
+  }
+  /// The option that an error's hint ends with.
+  static std::string accepting(const Outcome& refusal) {
+    return std::string{trim(refusal.err.substr(refusal.err.rfind("--accept-gap=")))};
   }
 
   std::string output() const { return read_file(file); }

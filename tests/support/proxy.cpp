@@ -67,6 +67,18 @@ void Proxy::go_silent() {
   links_.clear();
 }
 
+void Proxy::freeze(std::size_t first) {
+  const std::scoped_lock lock{mutex_};
+  frozen_.splice(frozen_.end(), links_,
+                 std::next(links_.begin(), static_cast<std::ptrdiff_t>(first)), links_.end());
+  allowance_.reset();
+}
+
+void Proxy::freeze_new(bool frozen) {
+  const std::scoped_lock lock{mutex_};
+  freezes_new_ = frozen;
+}
+
 void Proxy::serve(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::vector<pollfd> sockets{{.fd = listener_.get(), .events = POLLIN}};
@@ -80,8 +92,9 @@ void Proxy::serve(const std::stop_token& stop) {
     ::poll(sockets.data(), sockets.size(), 10);
     lock.lock();
     if (sockets.front().revents != 0) {
-      links_.push_back({Descriptor{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)},
-                        connect_to(target_)});
+      (freezes_new_ ? frozen_ : links_)
+          .push_back({Descriptor{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)},
+                      connect_to(target_)});
     }
     links_.remove_if([this](Link& link) { return !link.server || !pump(link); });
   }

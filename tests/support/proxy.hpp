@@ -30,6 +30,11 @@ class Proxy {
   /// The present connections lose their server, and their clients hear nothing more, not even
   /// acknowledgements.
   void go_silent();
+  /// The present connections, from the `first` oldest on, pass nothing more in either direction.
+  /// They stay open, and the kernel goes on acknowledging.
+  void freeze(std::size_t first = 0);
+  /// New connections are frozen from the start, or no longer.
+  void freeze_new(bool frozen);
 
  private:
   struct Link {
@@ -50,6 +55,8 @@ class Proxy {
   std::optional<std::size_t> allowance_;
   std::list<Link> links_;
   std::list<Descriptor> silenced_;
+  std::list<Link> frozen_;
+  bool freezes_new_ = false;
   std::jthread thread_;
 };
 

@@ -22,6 +22,9 @@ void write_until(const std::stop_token& stop, const std::string& conninfo, unsig
         fmt::format("BEGIN; {0} SAVEPOINT a; {0} ROLLBACK TO a; {0} COMMIT", insert),
         fmt::format("BEGIN; {0} SELECT pg_sleep(0.02); {0} COMMIT", insert),
         "BEGIN;" + insert + "ROLLBACK",
+        fmt::format("BEGIN; SAVEPOINT a; {} RELEASE a; INSERT INTO t (v) SELECT repeat('x', 1000) "
+                    "FROM generate_series(1, 100); ROLLBACK",
+                    insert),
         insert +
             "UPDATE t SET v = 'changed' WHERE id = lastval(); DELETE FROM t WHERE id = lastval()",
         fmt::format("SELECT pg_logical_emit_message({}, 'p', 'note')", random() % 2 == 0)};

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/pattern.hpp"
 #include "walcat/base/units.hpp"
@@ -23,6 +24,16 @@ TEST(Lsn, RefusesWhatIsNotWhollyAPosition) {
                            "0/123456789", "-1/0", "1 /2"}) {
     EXPECT_FALSE(Lsn::parse(text)) << text;
   }
+}
+
+TEST(Encoding, AnUnmappedCharacterIsOneReplacementAndSpoilsNoOther) {
+  EXPECT_EQ(Encoding{"EUC_JP"}.to_utf8("\xa9\xa1\xc6\xfc\xcb\xdc\xb8\xec"), "\uFFFD日本語");
+  EXPECT_EQ(Encoding{"EUC_JP"}.to_utf8("\x8f\xa1\xa1\xc6\xfc"), "\uFFFD日");
+  EXPECT_EQ(Encoding{"EUC_KR"}.to_utf8("\xc9\xa1\xc7\xd1"), "\uFFFD한");
+  EXPECT_EQ(Encoding{"EUC_CN"}.to_utf8("\xaa\xa1\xb1\xed"), "\uFFFD表");
+  EXPECT_EQ(Encoding{"EUC_TW"}.to_utf8("\x8e\xb0\xa1\xa1\xc4\xa1"), "\uFFFD一");
+  // The quote that ends a JSON string must survive half a character.
+  EXPECT_EQ(Encoding{"EUC_JP"}.to_utf8("\xa9\"\x8f\xa1"), "\uFFFD\"\uFFFD\uFFFD");
 }
 
 TEST(Units, AreThoseOfPostgresInAnyCase) {

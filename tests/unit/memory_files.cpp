@@ -53,7 +53,7 @@ class MemoryFiles::OpenFile final : public sink::File {
 std::unique_ptr<sink::File> MemoryFiles::open(const std::string& path, sink::OpenMode mode) {
   using enum sink::OpenMode;
   if (!names_.contains(path)) {
-    if (mode == existing) return nullptr;
+    if (mode == existing || mode == read) return nullptr;
     step();
     names_[path] = std::make_shared<Inode>(Inode{.number = ++inodes_});
   }

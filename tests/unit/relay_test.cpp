@@ -55,11 +55,32 @@ TEST_F(RelayTest, AKeepaliveIsAPositionOnlyBetweenTransactionsAndOnlyForwards) {
   EXPECT_EQ(sink.notes, "@110|BEGIN|COMMIT|@130|");
 }
 
-TEST_F(RelayTest, WithoutBoundariesEveryMessageIsAPosition) {
+TEST_F(RelayTest, WithoutBoundariesAnLsnIsAPositionOnceAllItsMessagesHaveCome) {
   connect(100, "other");
   send(120, "a");
-  send(110, "b");
-  EXPECT_EQ(sink.notes, "a|@120|b|@120|");
+  send(0, "b");
+  send(120, "c");
+  EXPECT_EQ(positions.received(), Lsn{100});
+  send(110, "d");
+  keepalive(130);
+  EXPECT_EQ(sink.notes, "@100|a|@100|b|@100|c|@100|@120|d|@120|@130|");
+}
+
+TEST_F(RelayTest, AReplayThatDiffersAnywhereIsTakenBackAndAskedForAgain) {
+  using Messages = std::vector<std::string_view>;
+  const auto send_all = [&](const Messages& messages) {
+    connect(100);
+    for (const std::string_view message : messages) send(110, message);
+  };
+  for (const Messages& replay :
+       {Messages{"BEGIN", "table x", "table b"}, Messages{"BEGIN", "table b", "table a"},
+        Messages{"BEGIN", "table a", "COMMIT"}, Messages{"BEGIN", "COMMIT"}}) {
+    sink.notes.clear();
+    send_all({"BEGIN", "table a", "table b"});
+    EXPECT_THROW(send_all(replay), Error);
+    EXPECT_EQ(sink.notes, "BEGIN|table a|table b|retract|");
+    EXPECT_EQ(positions.received(), Lsn{100});
+  }
 }
 
 TEST_F(RelayTest, AWholeTransactionOfWal2jsonEndsAtItsStampWhichIsNotWritten) {

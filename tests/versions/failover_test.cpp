@@ -59,6 +59,7 @@ class FailoverModes : public Failover, public ::testing::WithParamInterface<Word
 
 TEST_P(FailoverModes, FollowsTheSlotThroughAListOfHosts) {
   create_failover_slot();
+  db.configure("synchronized_standby_slots = physical");
   // The standby is first in the list, and must be passed over while it is one.
   const auto client = start(stream(both_hosts() + GetParam()));
   add(db, "before");
@@ -107,10 +108,9 @@ TEST_F(LossyFailover, ResumesAtTheSwitchPointAndNotBeyond) {
 TEST_F(LossyFailover, IsAGapForExactlyOnceUntilAccepted) {
   const Outcome refusal = diverge({"--exactly-once"})->wait();
   ASSERT_THAT(refusal, exits(3, "where the server left timeline 1", "--accept-gap="));
-  const std::string accept{trim(refusal.err.substr(refusal.err.rfind("--accept-gap=")))};
-  EXPECT_THAT(
-      run(stream({"--exactly-once", accept, "-h", standby.host(), "-E", standby.wal_end().text()})),
-      exits(0, "warning: "));
+  EXPECT_THAT(run(stream({"--exactly-once", accepting(refusal), "-h", standby.host(), "-E",
+                          standby.wal_end().text()})),
+              exits(0, "warning: "));
   EXPECT_EQ(count(output(), "shared"), 1U);
   EXPECT_EQ(count(output(), "survivor"), 1U);
 }
@@ -132,6 +132,36 @@ TEST_F(Failover, AStreamFromAStandbyOutlivesItsPromotion) {
   add(standby, "later");
   EXPECT_EQ(run(stream(there + Words{"-E", standby.wal_end().text()})), silent_success);
   EXPECT_EQ(count(output(), "INSERT"), 3U);
+}
+
+TEST_F(Failover, ASlotThatCanOvertakeItsStandbyIsWarnedOfByCheckAndRunAlike) {
+  create_failover_slot();
+  const std::string warning = "is for failover, but synchronized_standby_slots is empty";
+  const Outcome check = run(walcat({"--check"}));
+  EXPECT_EQ(check.status, 1);
+  EXPECT_THAT(check.out, HasSubstr(warning));
+  EXPECT_THAT(run(stream({"--drain"})), exits(0, warning, "hint: On the primary, set"));
+
+  db.configure("synchronized_standby_slots = physical");
+  EXPECT_EQ(run(walcat({"--check"})).status, 0);
+  EXPECT_EQ(run(stream({"--drain"})), silent_success);
+}
+
+TEST_F(Failover, AnExistingSlotThatLacksAFeatureIsWarnedOf) {
+  db.create_slot("s");
+  EXPECT_THAT(run(walcat({"--create-slot", "--if-not-exists", "--enable-failover", "--two-phase"})),
+              exits(0, "already exists without failover", "already exists without two-phase"));
+}
+
+TEST_F(Failover, AnAbandonedCopyIsPrunedOnceItsStandbyIsPromoted) {
+  create_failover_slot();
+  const Words prune{walcat_program(), "-h",  standby.host(),
+                    "--prune-slots",  "-S*", "--inactive-for=0"};
+  EXPECT_EQ(run(prune), silent_success);
+  standby.promote();
+  ASSERT_EQ(standby.slot("s", "synced"), "t");
+  EXPECT_THAT(run(prune).out, StartsWith("drop slot \"s\""));
+  EXPECT_EQ(standby.slot("s", "1"), "");
 }
 
 }  // namespace

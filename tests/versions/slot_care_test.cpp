@@ -36,10 +36,6 @@ class Care : public ServerTest, public ::testing::WithParamInterface<int> {
     ASSERT_THAT(prune({"--dry-run"}), exits(0));
   }
 
-  std::string slots() {
-    return db.sql("SELECT string_agg(slot_name, ' ' ORDER BY slot_name) FROM pg_replication_slots");
-  }
-
   static bool counts_itself() { return GetParam() < 17; }
   std::string state_file = folder / "walcat/slots.json";
 };
@@ -296,7 +292,10 @@ TEST_P(Care, ChecksLikeAMonitoringPlugin) {
   EXPECT_EQ(findings({"-Ss", "-d", "template1"}, 2), "slot");
   EXPECT_EQ(findings({"-Ss", "--publication=typo"}, 2), "publication");
   EXPECT_EQ(findings({"-Pabsent", "-Upostgres"}, 2), "plugin");
-  EXPECT_EQ(findings({"-Pabsent"}, 0), "");
+  EXPECT_EQ(findings({"-Pabsent"}, 2), "plugin");
+  EXPECT_EQ(findings({"-Pplpgsql"}, 2), "plugin");
+  EXPECT_EQ(findings({"-Ptest_decoding"}, 0), "");
+  EXPECT_EQ(slots(), "s");
   EXPECT_EQ(findings({"-p1"}, 2), "connection");
   EXPECT_EQ(findings({"--warn-retaining=lots"}, 3), "");
 
@@ -321,6 +320,24 @@ TEST_P(Care, ACheckIsNotFailedByAMigrationsLock) {
   EXPECT_THAT(care({"--check", "-Ss", "--publication=p"}).out, StartsWith("OK: "));
 }
 
+TEST_P(Care, TryingAPluginDoesNotWaitForOpenTransactions) {
+  Sql blocker{db.conninfo()};
+  blocker("BEGIN; SELECT txid_current()");
+  EXPECT_THAT(care({"--check", "-Ptest_decoding"}).out, StartsWith("OK: "));
+  EXPECT_EQ(slots(), "");
+}
+
+TEST_P(Care, NamesADroppedSlotOnStandardErrorIfTheOutputIsFull) {
+  for (const char* name : {"a", "b"}) db.create_slot(name);
+  let_stand();
+  Launch how = from_cron();
+  const Descriptor full{::open("/dev/full", O_WRONLY | O_CLOEXEC)};
+  how.output = full.get();
+  EXPECT_THAT(test::run(Words{walcat_program()} + pruning({}), how),
+              exits(1, "dropped replication slot \"a\": inactive for", "could not write"));
+  EXPECT_EQ(slots(), "b");
+}
+
 TEST_P(Care, ACheckThatCannotBePrintedIsUnknown) {
   Launch how = from_cron();
   const Descriptor full{::open("/dev/full", O_WRONLY | O_CLOEXEC)};
@@ -331,7 +348,7 @@ TEST_P(Care, ACheckThatCannotBePrintedIsUnknown) {
 TEST_P(Care, ChecksASlotInItsOwnDatabaseIfNoneIsNamed) {
   db.sql("CREATE DATABASE \"a=b\"");
   Sql other{db.conninfo() + " dbname='a=b'"};
-  other("CREATE PUBLICATION there");
+  other("CREATE PUBLICATION there FOR ALL TABLES");
   other("SELECT pg_create_logical_replication_slot('s', 'pgoutput')");
   EXPECT_THAT(care({"--check", "-Ss", "--publication=there"}).out, StartsWith("OK: "));
 }

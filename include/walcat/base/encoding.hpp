@@ -15,7 +15,8 @@ class Encoding {
   /// `name` is the server's. SQL_ASCII and MULE_INTERNAL are read as UTF-8.
   explicit Encoding(std::string_view name = "UTF8");
 
-  /// The result is `text` itself, or lies in `buffer`. Each invalid byte becomes U+FFFD.
+  /// The result is `text` itself, or lies in `buffer`. An invalid byte, or a character that Unicode
+  /// lacks, becomes U+FFFD.
   std::string_view to_utf8(std::string_view text, std::string& buffer) const;
   std::string to_utf8(std::string_view text) const;
   /// A character that the encoding lacks becomes question marks.
@@ -29,11 +30,16 @@ class Encoding {
   };
   using Converter = std::unique_ptr<void, Close>;
 
+  /// How many bytes to pass over where `text` cannot be converted.
+  std::size_t unconvertible_size(std::string_view text) const;
+
   /// Null for UTF-8.
   Converter decoder_;
   Converter encoder_;
   /// iconv() would join a letter and its accent, which the server does not.
   bool byte_by_byte_ = false;
+  /// In the EUC encodings, the size of a character that begins with 0x8E; 0 in the others.
+  std::size_t euc_shift_2_size_ = 0;
 };
 
 }  // namespace walcat

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -18,24 +17,31 @@ enum class ErrorKind : std::uint8_t {
   protocol,
   server,  ///< Any error from the server that has no kind of its own.
   no_password,
+  pooler,  ///< A connection pooler answers in place of the server.
   wal_level,
   replication_off,
   no_replication_right,
   no_free_walsender,
   no_free_slot,
   slot_exists,
-  plugin_not_installed,    ///< Subject: the plugin.
-  plugin_not_allowed,      ///< Subject: the plugin.
+  plugin_not_installed,  ///< Subject: the plugin.
+  plugin_not_allowed,    ///< Subject: the plugin.
+  not_a_plugin,
   slot_busy,               ///< Subject: the holder.
   slot_in_other_database,  ///< Subject: that database.
-  wal2json_too_large,
+  /// The server or its plugin cannot decode a change, and will fail there again. Subject: the cure,
+  /// if any.
+  decoding_fails,
+  undecodable,     ///< We cannot make sense of a plugin's message.
+  server_crashes,  ///< Decoding the slot brings the server down. Subject: the cure.
   publication_too_young,
   snapshot_disturbed,
 
   slot_invalidated,  ///< Subject: the reason.
   other_cluster,
   slot_missing,
-  gap,  ///< The server cannot continue a checkpoint. Subject: where it can go on.
+  gap,  ///< The server cannot continue a checkpoint. Subject: what accepts the gap.
+  gap_to_other_cluster,  ///< The same, where the server is another cluster.
 
   write,
   sync,
@@ -68,10 +74,10 @@ void require_known_format(std::string_view what, int version, int ours);
 inline constexpr int exit_error = 1;
 inline constexpr int exit_gap = 3;
 
-inline constexpr std::chrono::seconds retry_delay{5};
-
 struct Advice {
   bool retry = false;  ///< Whether a stream tries again.
+  /// Trying again cannot succeed, so only pg_recvlogical's command lines do, as the original does.
+  bool futile = false;
   int exit_status = exit_error;
   std::string hint;
 };

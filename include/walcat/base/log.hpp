@@ -11,7 +11,11 @@ namespace walcat::log {
 /// Debug lines are those of --verbose.
 enum class Level : std::uint8_t { debug, info, warning, error };
 
+/// Comes between a message and its hint, on their way through spdlog.
+inline constexpr char hint_separator = '\0';
+
 void write(Level level, std::string_view text);
+void write(Level level, std::string_view text, std::string_view hint);
 
 template <typename... Arguments>
 void debug(fmt::format_string<Arguments...> format, Arguments&&... arguments) {

@@ -29,14 +29,21 @@ class Pattern {
  public:
   static std::optional<Pattern> parse(std::string_view text, std::size_t most_parts);
 
+  /// The text as one pattern and, if it has unquoted commas, each item between them. Empty if
+  /// neither reading is valid.
+  static std::vector<Pattern> parse_list(std::string_view text, std::size_t most_parts);
+
   /// Compares from the right: names for which there is no part may be anything.
   bool matches(const std::vector<std::string>& names) const;
   Pattern without_last_part() const;
   const std::vector<Glob>& parts() const { return parts_; }
   const std::string& text() const { return text_; }
+  /// All that the user typed, of which this may be one item.
+  const std::string& argument() const { return argument_; }
 
  private:
   std::string text_;
+  std::string argument_;
   std::vector<Glob> parts_;
 };
 

@@ -18,5 +18,7 @@ inline constexpr int decoding_on_standbys = 160000;
 inline constexpr int failover = 170000;
 inline constexpr int inactivity_times = 170000;
 inline constexpr int published_generated_columns = 180000;
+/// A fault: the server tells a plugin of the abort of a transaction that it never streamed.
+inline constexpr int stray_stream_aborts = 180000;
 
 }  // namespace walcat::since

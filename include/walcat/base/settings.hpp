@@ -24,7 +24,9 @@ struct ConnectionSettings {
   std::string port;
   std::string user;
   Prompt prompt = Prompt::when_needed;
-  /// Run from cron: connecting has a time limit, and so has each statement.
+  /// Standard error takes only whole log lines.
+  bool logs_json = false;
+  /// Run from cron: connecting has a short time limit, and every statement has one.
   bool unattended = false;
   /// The work is done in SQL, on the database "postgres" if none is named.
   bool administrative = false;
@@ -141,6 +143,8 @@ struct StreamSettings {
   Duration fsync_interval = std::chrono::seconds{10};
   Duration status_interval = std::chrono::seconds{10};
   Duration stall_timeout = std::chrono::seconds{60};
+  /// The command line has an option that pg_recvlogical lacks.
+  bool has_own_options = false;
   bool loop = true;
   bool exactly_once = false;
   bool snapshot = false;
@@ -156,6 +160,8 @@ struct StreamSettings {
   /// For messages.
   std::string destination() const { return kafka ? "the stream in Kafka" : "file \"" + file + '"'; }
   bool to_stdout() const { return file == "-"; }
+  /// Whether the run is over once it has delivered the backlog.
+  bool ends_with_backlog() const { return drain || peek; }
   /// Whether a later run takes up the slot where this one leaves it.
   bool has_next_run() const { return !peek && !temporary; }
   /// Whether readers see nothing before a mark is durable, and all that they saw for good.

@@ -5,26 +5,30 @@
 #include <vector>
 
 #include "walcat/base/descriptor.hpp"
+#include "walcat/base/interruptions.hpp"
 
 namespace walcat {
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP are queued instead of ending the process, and a
 /// closed pipe or a file size limit is an error from write(). There can be one at a time.
-class Signals {
+class Signals final : public Interruptions {
  public:
   Signals();
   Signals(const Signals&) = delete;
   Signals& operator=(const Signals&) = delete;
-  ~Signals();
+  ~Signals() override;
 
-  /// Readable while signals are queued.
-  int fd() const { return queue_.get(); }
-  std::vector<int> take() const;
+  int fd() const override { return queue_.get(); }
+  std::vector<int> take() const override;
 
  private:
   Descriptor queue_;
   Descriptor queue_entrance_;
   std::array<struct sigaction, 5> previous_{};
 };
+
+/// A process that is still there 12 seconds after a stop signal exits with this status. It is 1
+/// unless set.
+void set_status_of_forced_exit(int status);
 
 }  // namespace walcat

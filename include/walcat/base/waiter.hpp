@@ -20,12 +20,18 @@ struct Watch {
   Instant deadline = never;
 };
 
-/// The one place where the main thread waits, so that a signal ends every wait.
+/// The one place where a thread waits, so that a signal ends every wait.
 ///
 /// SIGINT or SIGTERM asks for a stop. The work in hand may go on for a grace period, which is
 /// zero unless set; after it, or after a further signal, we are out of time.
 class Waiter {
  public:
+  /// For the main thread.
+  Waiter() : interruptions_(std::make_unique<Signals>()) {}
+  /// For a helper thread, which hears no signals and is out of time once it is asked to stop.
+  explicit Waiter(const std::stop_token& stop)
+      : interruptions_(std::make_unique<StopRequests>(stop)) {}
+
   /// The signal that asked for a stop, or 0.
   int stop_signal() const { return stop_signal_; }
   bool stop_requested() const { return stop_signal_ != 0; }
@@ -71,7 +77,7 @@ class Waiter {
   bool poll(const Watch& first, const Watch& second);
   void note_signals();
 
-  Signals signals_;
+  std::unique_ptr<Interruptions> interruptions_;
   int stop_signal_ = 0;
   Instant stop_time_ = never;
   bool hangup_ = false;

@@ -65,7 +65,7 @@ struct Transaction {
   std::optional<std::string> origin;
   /// Its inserts are the rows that were there when the slot was created.
   bool is_snapshot = false;
-  // Known only at the commit.
+  // Known only at the commit, except for a snapshot's end.
   Lsn end_lsn;
   std::uint64_t changes = 0;
 };

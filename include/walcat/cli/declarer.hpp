@@ -41,5 +41,7 @@ Duration duration(Text value, std::string_view option);
 std::uint64_t size(Text value, std::string_view option);
 /// `shape` shows the parts that it may have: "[SCHEMA.]TABLE".
 Pattern pattern(Text value, std::string_view option, std::string_view shape);
+/// Adds the value to `patterns`, as typed and as a list.
+void add_patterns(Text value, std::string_view option, std::string_view shape, Patterns& patterns);
 
 }  // namespace walcat::cli

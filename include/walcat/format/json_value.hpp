@@ -9,8 +9,9 @@ namespace walcat::format {
 
 /// Brings about the settings under which `append_value` gives what to_jsonb() does. It is one
 /// statement, because older walsenders take no more, and GMT needs no time zone files.
+/// Its placeholder says whether they last only for the transaction.
 inline constexpr const char* json_session_settings =
-    "SELECT set_config(name, value, false) FROM (VALUES ('DateStyle', 'ISO'), "
+    "SELECT set_config(name, value, {}) FROM (VALUES ('DateStyle', 'ISO'), "
     "('IntervalStyle', 'postgres'), ('TimeZone', 'GMT'), ('extra_float_digits', '3'), "
     "('bytea_output', 'hex'), ('quote_all_identifiers', 'off')) settings (name, value)";
 

@@ -33,6 +33,7 @@ struct TableText {
 
 struct TransactionText {
   bool wanted = true;
+  bool is_snapshot = false;
   std::string xid = "null";
   std::string timestamp = "null";
   std::string origin = "null";
@@ -45,7 +46,7 @@ class Wal2jsonFacts {
       : options_(options), catalog_(catalog), encoding_(encoding) {}
 
   /// Whether the options let it through. Neither asks the catalog.
-  bool wants(const change::Change& change);
+  bool wants(const change::Change& change, const TransactionText& transaction);
   bool wants(const change::Message& message) const;
 
   const TableText& of(const change::Table& table);

@@ -17,6 +17,10 @@ bool is_consequence(rd_kafka_resp_err_t code);
 Error record_failure(rd_kafka_resp_err_t code, const Ledger::Entry& record, std::string_view topic);
 /// `action` completes "could not".
 Error producer_failure(rd_kafka_resp_err_t code, std::string_view action, std::string_view why);
+/// What the record with the stream's position tells of, for messages.
+inline constexpr const char* position_subject = "the position";
+/// Leads to a new sink, which finds out whether the topic is gone for good.
+Error position_topic_missing();
 Error fenced();
 Error outlasted_timeout(ErrorKind kind, std::size_t milliseconds, Lsn after);
 

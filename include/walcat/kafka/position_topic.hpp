@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "walcat/base/error.hpp"
 #include "walcat/kafka/client.hpp"
 #include "walcat/kafka/position.hpp"
 
@@ -22,9 +23,9 @@ class PositionTopic {
   std::optional<Position> read();
 
  private:
-  /// Returns why the broker refuses, if it does.
-  rd_kafka_resp_err_t create();
-  void require_access(rd_kafka_resp_err_t refusal);
+  /// Returns why it cannot be created, if trying again would not help.
+  std::optional<Error> create();
+  void require_access(const std::optional<Error>& refusal);
   std::optional<std::string> last_value_from(std::int64_t offset);
   Error failure(std::string_view action, rd_kafka_resp_err_t code) const;
 

@@ -6,6 +6,7 @@
 #include "walcat/kafka/outage.hpp"
 #include "walcat/kafka/position.hpp"
 #include "walcat/kafka/producer.hpp"
+#include "walcat/kafka/topic_check.hpp"
 #include "walcat/kafka/transaction_end.hpp"
 #include "walcat/sink/sink.hpp"
 
@@ -15,10 +16,16 @@ namespace walcat::kafka {
 /// position too. The sink is full while one ends. After `rolled_back` only a new sink can go on.
 class TransactionalSink final : public sink::Sink {
  public:
-  /// `blank` is the position to write, but for its source. `last_timeout` outlives the sink, and
-  /// keeps the position after which a transaction last took too long.
+  /// What outlives a sink.
+  struct History {
+    /// The position after which a transaction last took too long.
+    std::optional<Lsn> last_timeout;
+    bool has_position = false;
+  };
+
+  /// `blank` is the position to write, but for its source.
   TransactionalSink(std::unique_ptr<Producer> producer, const Config& config, Position blank,
-                    std::optional<sink::Source> checkpoint, std::optional<Lsn>& last_timeout);
+                    std::optional<sink::Source> checkpoint, History& history);
 
   std::optional<sink::Source> checkpoint() const override { return checkpoint_; }
   void open(const sink::Source& source) override;
@@ -43,13 +50,14 @@ class TransactionalSink final : public sink::Sink {
   void finish_commit();
   void wind_up();
   void note_timeout();
+  void check_position_topic();
   Instant timeout() const;
 
   std::unique_ptr<Producer> producer_;
   Router::Target position_topic_;
   std::size_t timeout_ms_;
   std::optional<sink::Source> checkpoint_;
-  std::optional<Lsn>& last_timeout_;
+  History& history_;
   OutageWatch outage_;
 
   Position marked_;
@@ -66,6 +74,7 @@ class TransactionalSink final : public sink::Sink {
   Instant give_up_at_ = never;  ///< Set by `halt`.
   std::optional<Error> timed_out_;
   std::optional<TransactionEnd> end_;
+  std::optional<TopicCheck> position_check_;
 };
 
 }  // namespace walcat::kafka

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/conninfo.hpp"
 #include "walcat/pg/result.hpp"
+#include "walcat/pg/watchdog.hpp"
 
 namespace walcat::pg {
 
@@ -26,17 +28,30 @@ Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& para
 /// can throw `interrupted`.
 class Connection {
  public:
-  Connection(Handle handle, Waiter& waiter, bool has_database);
+  /// An ordinary connection may be shared through a pooler, so it must not set anything for longer
+  /// than a transaction. Each of its transactions gets an empty search_path and a lock_timeout.
+  enum class Kind : std::uint8_t { ordinary, logical, physical };
+
+  Connection(Handle handle, Waiter& waiter, Kind kind);
 
   /// As in server_version_num.
-  int server_version() const { return PQserverVersion(handle()); }
+  int server_version() const { return server_version_; }
   /// Replication connections take SQL from version 10, and only if they are to a database.
-  bool takes_sql() const { return has_database_ && server_version() >= since::sql_on_replication; }
+  bool takes_sql() const {
+    return kind_ != Kind::physical && server_version() >= since::sql_on_replication;
+  }
 
   bool is_open() const { return PQstatus(handle()) == CONNECTION_OK; }
   bool is_idle() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
-  /// From now on `execute` throws `disconnected` if the server takes longer than this.
-  void set_time_limit(Duration limit) { time_limit_ = limit; }
+  /// `execute` throws `disconnected` if the server takes too long. Lift that limit only where a
+  /// watchdog takes its place.
+  void lift_time_limit() { time_limit_ = {}; }
+  void set_watchdog(Parameters parameters, int pid);
+  /// For a caller that waits by itself. Throws `disconnected` if the watchdog finds that it is
+  /// lost.
+  void check_liveness();
+  /// Fires when there is something to read, or `check_liveness` should be called.
+  Watch watch() const;
 
   /// Runs one command. Any failure, a lost connection too, is in the result.
   Result execute(const std::string& command);
@@ -51,7 +66,9 @@ class Connection {
   /// size; 0 if there is none, -1 at the copy's end, and less after a failure.
   int take_copy_data(Buffer& message) const;
   /// Has libpq take in what has arrived. False if the connection is lost.
-  bool read_socket() const { return PQconsumeInput(handle()) != 0; }
+  bool read_socket();
+  /// In the socket, where libpq has yet to take them.
+  int bytes_waiting() const;
   int socket() const { return PQsocket(handle()); }
 
   /// Asks the server to cancel the running command, if it has begun it.
@@ -71,6 +88,8 @@ class Connection {
   Waiter& waiter() const { return *waiter_; }
 
  private:
+  /// `failure` begins the message if the time runs out.
+  Result run(const std::string& command, const std::string& failure);
   /// False if the connection is lost.
   bool await_input(Instant deadline);
   void keep(Result result);
@@ -79,8 +98,10 @@ class Connection {
 
   Handle handle_;
   Waiter* waiter_;
-  bool has_database_;
-  Duration time_limit_{};
+  Kind kind_;
+  int server_version_;  ///< libpq forgets it when the connection is lost.
+  Duration time_limit_;
+  std::unique_ptr<Watchdog> watchdog_;
   Result outcome_;  ///< Of the running command, so far.
 };
 

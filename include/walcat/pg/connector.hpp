@@ -15,10 +15,18 @@ class Connector {
  public:
   Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter);
 
+  /// It may have reached a pooler, so nothing is set on it yet.
   Connection replication();
   /// An ordinary connection to the very server that the last `replication` reached, if any. It
   /// never asks for a password.
   Connection ordinary();
+  /// The same, beside a replication connection. A failure says that it was needed to `purpose`.
+  Connection second(std::string_view purpose);
+
+  /// Gives a connection a watchdog for its process `pid`.
+  void watch_over(Connection& connection, int pid) const;
+  /// Whether every statement has to have a time limit.
+  bool unattended() const { return unattended_; }
   /// What `ordinary` would connect with.
   Parameters ordinary_parameters() const { return parameters_with(ordinary_overrides()); }
 
@@ -30,12 +38,13 @@ class Connector {
  private:
   Parameters ordinary_overrides() const;
   Parameters parameters_with(const Parameters& overrides) const;
-  Connection connect(const Parameters& overrides, bool may_ask);
+  Connection connect(const Parameters& overrides, Connection::Kind kind);
 
   Conninfo conninfo_;
   ConnectionSettings::Prompt prompt_;
   bool has_database_;
   bool unattended_;
+  bool logs_json_;
   Waiter& waiter_;
   std::string password_;
   Parameters address_;

@@ -14,11 +14,14 @@ using Parameters = std::vector<std::pair<std::string, std::string>>;
 
 /// What the user's settings come to, and what they leave to us.
 struct Conninfo {
-  /// With keepalives that notice a silent network, where the user has set none.
+  /// With a connect_timeout and keepalives that notice a silent network, where the user has set
+  /// none.
   Parameters parameters;
   /// Several hosts are listed, and the user has not said which kind of server to choose.
   bool any_host_will_do = false;
-  bool names_database = false;
+  /// Empty if the user names none.
+  std::string database;
+  bool asks_for_replication = false;
 };
 
 /// Throws if --dbname is a malformed connection string. Call it before any thread starts.

@@ -16,15 +16,17 @@ namespace walcat::pg {
 class CopyStream {
  public:
   CopyStream(Connection& connection, const std::string& slot, Lsn start,
-             const PluginOptions& options, const PublicationGuard* guard = nullptr);
+             const PluginOptions& options, bool requires_publications = false);
 
   /// The next message that has arrived, valid until the next call. Throws when the stream ends,
-  /// with an error that has no message if the server ended it in good order.
+  /// with an error that has no message if the server ended it in good order, and when the
+  /// connection's watchdog finds it lost.
   std::optional<std::string_view> receive();
   void send(std::span<const char> message);
 
   /// Fires when `receive` is worth calling.
   Watch watch() const;
+  std::uint64_t bytes_received() const { return bytes_received_; }
   bool is_unix_socket() const;
   /// Releases from before August 2020 send no keepalive, not even to shut down, while one that
   /// asked for no reply is unanswered.
@@ -47,7 +49,8 @@ class CopyStream {
 
   Connection& connection_;
   std::string slot_;
-  const PublicationGuard* guard_;
+  std::optional<PublicationGuard> guard_;
+  std::uint64_t bytes_received_ = 0;
   Buffer message_;
   /// The bytes of the messages since the last read; nothing once we have reported none left.
   std::optional<std::size_t> from_last_read_;

@@ -8,7 +8,7 @@
 namespace walcat::pg {
 
 /// Asks on the terminal without echo or, lacking one, on stderr and stdin. Returns nothing if the
-/// input is at its end.
-std::optional<std::string> ask_password(Waiter& waiter);
+/// input is at its end. With `logs_json`, the prompt on stderr is a line of the log.
+std::optional<std::string> ask_password(Waiter& waiter, bool logs_json);
 
 }  // namespace walcat::pg

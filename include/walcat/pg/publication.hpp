@@ -18,9 +18,9 @@ Publications list_publications(Connection& connection, const Encoding& encoding)
 void require_publications(Connection& connection, const Publications& wanted,
                           const Encoding& encoding);
 
-/// The tables under whose names the publications send changes, or only updates or deletes.
+/// The tables under whose names the publications send changes.
 std::set<change::Oid> published_tables(Connection& connection, const Publications& publications,
-                                       const Encoding& encoding, bool for_updates = false);
+                                       const Encoding& encoding);
 
 /// Warns of wanted tables whose changes will not come, or not under a wanted name.
 void warn_of_unpublished(const UserTables& tables, const std::set<change::Oid>& published,

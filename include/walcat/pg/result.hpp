@@ -14,12 +14,13 @@ namespace walcat::pg {
 namespace sqlstate {
 inline constexpr std::string_view unique_violation = "23505";
 inline constexpr std::string_view insufficient_privilege = "42501";
+inline constexpr std::string_view syntax_error = "42601";
 inline constexpr std::string_view undefined_object = "42704";
 inline constexpr std::string_view duplicate_object = "42710";
 inline constexpr std::string_view configuration_limit_exceeded = "53400";
-inline constexpr std::string_view program_limit_exceeded = "54000";
 inline constexpr std::string_view not_in_prerequisite_state = "55000";
 inline constexpr std::string_view object_in_use = "55006";
+inline constexpr std::string_view query_canceled = "57014";
 inline constexpr std::string_view undefined_file = "58P01";
 }  // namespace sqlstate
 

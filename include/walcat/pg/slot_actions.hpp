@@ -7,6 +7,11 @@
 
 namespace walcat::pg {
 
+inline constexpr std::size_t longest_name = 63;
+
+/// Throws `refused` unless the server would take the name as it is.
+void require_slot_name(const std::string& slot);
+
 /// Empty if the slot was there already.
 struct NewSlot {
   Lsn position;
@@ -18,12 +23,18 @@ struct NewSlot {
 NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
                     const SlotSettings& settings);
 
+/// Throws what creating a slot of this plugin would, and leaves no slot. It takes a replication
+/// connection, whose settings it changes.
+void try_plugin(Connection& connection, const std::string& plugin);
+
 /// The copy lasts, and has neither two-phase nor failover. It takes server 12.
 void copy_slot(Connection& connection, const std::string& from, const std::string& to);
 void enable_failover(Connection& connection, const std::string& slot);
 
 void drop_slot(Connection& connection, const std::string& slot, bool if_exists = false);
-/// Ends whatever holds the slot, however often it comes back. It takes an ordinary connection.
-void drop_slot_by_force(Connection& connection, const std::string& slot, bool if_exists);
+/// For an ordinary connection. By force, it ends whatever holds the slot, however often that comes
+/// back.
+void drop_slot_in_sql(Connection& connection, const std::string& slot,
+                      const DropSettings& settings);
 
 }  // namespace walcat::pg

@@ -17,6 +17,7 @@ struct SlotState {
   bool on_standby = false;
   bool synchronized = false;  ///< A standby's copy, which cannot be read before a promotion.
   bool two_phase = false;
+  bool failover = false;
   std::string plugin;
   Lsn confirmed;
   std::string other_database;

@@ -22,6 +22,7 @@ struct UserTable {
   change::QualifiedName name;
   std::string in_sql;  ///< Qualified and quoted.
   bool partitioned = false;
+  bool full_identity = false;
   IdentityDefect defect = IdentityDefect::none;
   std::vector<change::Oid> ancestors;  ///< The nearest first.
   change::Lineage lineage;

@@ -12,7 +12,8 @@ namespace walcat::plugin {
 enum class Role : std::uint8_t {
   begin,
   change,
-  /// Describes the changes that follow. Each connection sends these anew, so they are not counted.
+  /// No part of a transaction, such as a table's description. These differ from connection to
+  /// connection, so they are not counted.
   metadata,
   /// The last message of a transaction, or one that stands alone. After it is a place to resume.
   end,

@@ -10,7 +10,7 @@
 namespace walcat::plugin::test_decoding {
 
 /// Reads a message of test_decoding from left to right. Names and values can hold any character,
-/// so nothing can be searched for. Each step throws `protocol` if it finds something else.
+/// so nothing can be searched for. Each step throws `undecodable` if it finds something else.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}

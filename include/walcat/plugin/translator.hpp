@@ -20,7 +20,7 @@ class Translator {
   Translator& operator=(const Translator&) = delete;
   virtual ~Translator() = default;
 
-  /// If it throws, the message has had no effect. The kind is `protocol` if it is malformed.
+  /// If it throws, the message has had no effect. The kind is `undecodable` if it is malformed.
   virtual void take(Lsn lsn, std::string_view message) = 0;
 };
 

@@ -9,8 +9,6 @@ namespace walcat::report {
 
 /// The logger of what libraries print.
 inline constexpr const char* foreign_logger = "foreign";
-/// Comes between an error's message and its hint.
-inline constexpr char hint_separator = '\0';
 
 /// "NAME: error: ...", coloured as PG_COLOR and PG_COLORS ask. Info lines have no label.
 std::unique_ptr<spdlog::formatter> text_formatter(std::string_view program);

@@ -6,6 +6,7 @@
 
 #include "walcat/sink/checkpoint.hpp"
 #include "walcat/sink/output.hpp"
+#include "walcat/sink/torn_line.hpp"
 
 namespace walcat::sink {
 
@@ -16,7 +17,7 @@ class CheckpointedOutput final : public Output {
  public:
   /// Changes nothing. Throws `refused` if the file cannot be continued.
   CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
-                     const OutputSettings& settings);
+                     const OutputSettings& settings, LineOpenings openings = {});
 
   std::optional<Source> checkpoint() const override;
   void open(const Source& source) override;
@@ -50,6 +51,7 @@ class CheckpointedOutput final : public Output {
 
   FileSystem& files_;
   std::string path_;
+  LineOpenings openings_;
   std::unique_ptr<File> file_;
   bool opened_ = false;
 

@@ -61,6 +61,7 @@ enum class OpenMode : std::uint8_t {
   append,    ///< Creates the file if need be. "-" is standard output.
   update,    ///< For reading and writing; creates the file if need be.
   existing,  ///< Like `update`, but gives null if there is no file.
+  read,      ///< Gives null if the file cannot be read. "-" is standard output's.
   replace,   ///< Empties or creates the file.
 };
 

@@ -4,14 +4,15 @@
 #include <string>
 
 #include "walcat/sink/output.hpp"
+#include "walcat/sink/torn_line.hpp"
 
 namespace walcat::sink {
 
 /// Appends to a file, a terminal or a device, and keeps no record of it.
 class PlainOutput final : public Output {
  public:
-  PlainOutput(FileSystem& files, std::string path, bool syncs)
-      : files_(files), path_(std::move(path)), syncs_(syncs) {}
+  PlainOutput(FileSystem& files, std::string path, bool syncs, LineOpenings openings = {})
+      : files_(files), path_(std::move(path)), syncs_(syncs), openings_(std::move(openings)) {}
 
   void open(const Source& source) override;
   void mark(Lsn /*position*/) override { unmarked_ = 0; }
@@ -33,7 +34,9 @@ class PlainOutput final : public Output {
   FileSystem& files_;
   std::string path_;
   bool syncs_;
+  LineOpenings openings_;
   std::unique_ptr<File> file_;
+  bool opened_ = false;
   bool regular_ = false;
   bool named_ = false;
   bool written_under_other_name_ = false;

@@ -12,6 +12,7 @@
 #include "walcat/base/record.hpp"
 #include "walcat/base/settings.hpp"
 #include "walcat/base/waiter.hpp"
+#include "walcat/sink/torn_line.hpp"
 
 namespace walcat::sink {
 
@@ -92,7 +93,11 @@ class Sink {
 /// It must outlive the sinks that it makes.
 using SinkMaker = std::function<std::unique_ptr<Sink>()>;
 
+/// Throws `write` if --file names a file that could not be opened. It creates nothing.
+void require_creatable(const StreamSettings& settings);
+
 /// Picks the sink for what --file names. Throws if it cannot be used as the settings ask.
-std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& settings);
+std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& settings,
+                                const LineOpenings& openings = {});
 
 }  // namespace walcat::sink

@@ -7,18 +7,9 @@
 
 #include "walcat/base/slot_care.hpp"
 #include "walcat/pg/connector.hpp"
+#include "walcat/pg/findings.hpp"
 
 namespace walcat::slots {
-
-struct Finding {
-  /// From the least grave. Only the last two change the exit status.
-  enum class Level : std::uint8_t { not_checked, advice, warning, critical };
-
-  Level level = Level::advice;
-  std::string check;  ///< A name for scripts.
-  std::string message;
-  std::string cure;
-};
 
 struct Figure {
   std::string name;
@@ -28,7 +19,7 @@ struct Figure {
 };
 
 struct Diagnosis {
-  std::vector<Finding> findings;
+  pg::Findings findings;
   std::vector<Figure> figures;
 };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "walcat/base/settings.hpp"
+#include "walcat/change/filter.hpp"
 #include "walcat/change/table.hpp"
 #include "walcat/pg/connection.hpp"
 
@@ -17,6 +18,12 @@ struct Scope {
   FilterSettings filter;
   /// A further condition on the schema and the name, in UTF-8.
   std::function<bool(const std::string&, const std::string&)> wants;
+  /// A statement for the settings that shape the values; may be empty.
+  std::string settings;
+
+  /// Whether the filter and `wants` let the table through.
+  bool covers(const change::QualifiedName& name, const change::Lineage& lineage,
+              const Encoding& encoding) const;
 };
 
 /// The rows that go out under one table's name.

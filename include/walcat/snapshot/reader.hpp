@@ -7,11 +7,13 @@
 #include "walcat/base/error.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/pg/connection.hpp"
+#include "walcat/pg/connector.hpp"
 #include "walcat/snapshot/plan.hpp"
 
 namespace walcat::snapshot {
 
-/// Keeps the server's timeouts from ending a session that waits for a slow reader.
+/// Keeps the server's timeouts from ending a session that waits for a slow reader. Inside a
+/// transaction, that lasts until its end.
 void lift_timeouts(pg::Connection& connection);
 
 /// Reads the rows of an exported snapshot, table after table.
@@ -19,13 +21,14 @@ class Reader {
  public:
   /// Takes up the snapshot on a connection in the server's encoding, and locks the tables. Throws
   /// `refused` if some rows may not be read, and `snapshot_disturbed` if a table was altered first.
-  Reader(pg::Connection& connection, const std::string& snapshot, const Scope& scope);
+  Reader(pg::Connection& connection, const pg::Connector& connector, const std::string& snapshot,
+         const Scope& scope);
 
   /// The next row that has arrived, valid until the next call. It waits only to begin a table.
   std::optional<change::Change> next();
   bool done() const { return part_ == parts_.size(); }
   /// Fires when `next` is worth calling again, after it has returned nothing.
-  Watch watch() const { return {.fd = connection_.socket()}; }
+  Watch watch() const { return connection_.watch(); }
 
   change::Time time() const { return time_; }
   /// By the server's statistics.

@@ -27,6 +27,8 @@ class Admission {
   bool timeline_changed(const pg::System& system) const;
   /// Throws if it is another cluster, unless --accept-gap may settle that.
   void check_cluster(const ServerView& server);
+  /// Throws if --exactly-once could not go on from a slot of this plugin that is created now.
+  void check_new_slot(const ServerView& server, const std::string& plugin) const;
   /// Throws if the stream cannot go on from this server.
   Plan plan(const ServerView& server) const;
 
@@ -37,6 +39,11 @@ class Admission {
 
  private:
   void require_same_plugin(const pg::SlotState& slot) const;
+  void require_complete_snapshot() const;
+  /// What --accept-gap takes for a gap whose end is not known yet: the first position that the
+  /// output lacks. No slot is ever there, because positions are even.
+  Lsn start_of_gap() const { return Lsn{last_ ? last_->place.position.value() + 1 : 1}; }
+  Error gap(const ServerView& server, const std::string& reason, Lsn acceptance) const;
   /// A --startpos beyond the checkpoint counts as one, and changes `continuity`.
   void require_no_gap(const ServerView& server, Continuity& continuity) const;
   Resumption resumption(const ServerView& server, Lsn position) const;

@@ -42,13 +42,17 @@ class Delivery {
 
   /// Until the deadline, a stop signal, or a failure that no retry will cure.
   void idle_until(Instant deadline);
+  /// What to do now and then during a long wait. It may throw, and so end the wait.
+  using Check = std::function<void()>;
   /// Until a stuck destination does some work, or fails.
-  void await_movement();
+  void await_movement(const Check& check);
   /// Until a failed write has been made good and the relay can take more. Throws if the sink has
   /// failed still.
-  void recover();
+  void recover(const Check& check);
   /// Until the destination has taken all records.
-  void flush();
+  void flush(const Check& check = {});
+  /// The run has failed. From now on no wait outlasts a destination that has stopped working.
+  void lose_patience();
   /// Until the sink has halted. Later calls do nothing.
   void close();
   /// What the sink had failed of when it was closed, or has failed of since.
@@ -71,9 +75,15 @@ class Delivery {
     return has_next_run_ && confirmed_ < std::min(state_.durable, relay_.end_of_output());
   }
 
+  /// Whether the destination has all that was received: durably, or if nothing is confirmed, at
+  /// all.
+  bool has_delivered(bool durably) const {
+    return (durably ? state_.durable : state_.accepted) >= relay_.end_of_output();
+  }
+
  private:
   void update_meter();
-  void tend_until(const std::function<bool()>& done, Instant deadline = never);
+  void tend_until(const std::function<bool()>& done, const Check& check, Instant deadline = never);
 
   std::unique_ptr<sink::Sink> sink_;
   Monitor& monitor_;
@@ -82,6 +92,8 @@ class Delivery {
   Relay relay_;
   sink::State state_;
   Instant stuck_since_ = never;
+  Duration patience_{};
+  Instant last_progress_;
   Lsn confirmed_;
   bool has_next_run_;
   bool closed_ = false;

@@ -7,6 +7,7 @@
 #include "walcat/pg/slot_state.hpp"
 #include "walcat/stream/delivery.hpp"
 #include "walcat/stream/link.hpp"
+#include "walcat/stream/preparation.hpp"
 
 namespace walcat::stream {
 
@@ -24,17 +25,16 @@ class Founder {
         link_(link) {}
 
   /// Returns where the stream begins; nothing if the slot is there already.
-  std::optional<sink::Source> run(const Route& route);
+  std::optional<sink::Source> run(Preparation& preparation);
 
  private:
   /// Whether the last run died between naming the slot and a final mark.
   bool is_left_over(const pg::SlotState& slot) const;
   void accept_existing_slot();
   void require_a_new_beginning() const;
-  void require_free_slots(pg::Connection& connection) const;
+  void require_free_slots(int left_over) const;
   /// Under a new temporary slot.
-  sink::Source take_snapshot(const std::string& temporary, const Route& route,
-                             pg::Connection& connection, bool on_standby);
+  sink::Source take_snapshot(const std::string& temporary, const Route& route, bool on_standby);
   void require_temporary_slot();
   void name_slot(const std::string& temporary, pg::Connection& connection);
   void enable_failover();

@@ -12,6 +12,7 @@ namespace walcat::stream {
 struct Link {
   pg::Connection connection;
   pg::System system;
+  pg::Backend backend;
 };
 
 /// Connects, and gives new files the same access for the group as the server's own have.

@@ -42,6 +42,8 @@ class Relay {
   /// Without a translator, messages go to the sink as they are.
   void resume(const Resumption& resumption, const Route& route, plugin::Translator* translator,
               Instant now);
+  /// Throws `disconnected` if what was skipped turns out to differ. The next connection then has to
+  /// bring the transaction whole.
   void take(const wire::XLogData& data);
   void take(const wire::Keepalive& keepalive);
 
@@ -56,6 +58,8 @@ class Relay {
   void give_up();
 
   bool in_transaction() const { return open_ || unreached_end_; }
+  /// Whether the answer to a request for a reply could be taken for the end of a transaction.
+  bool would_misread_a_reply() const { return open_ && !open_->bracketed; }
   /// What reached --endpos, once something has.
   const std::optional<std::string>& end_reached_by() const { return end_reached_by_; }
   /// The position that covers the last whole transaction with any output.
@@ -73,12 +77,14 @@ class Relay {
  private:
   /// The part of a transaction that the sink has.
   struct Transaction {
-    Lsn first_lsn;
+    /// Of its first message, and of all its messages.
     std::size_t first_hash = 0;
+    std::size_t hash = 0;
     Lsn highest_lsn;
     std::uint64_t changes = 0;
-    /// How many of those this connection has sent.
+    /// How many of those this connection has sent, and their hash.
     std::uint64_t replayed = 0;
+    std::size_t replayed_hash = 0;
     /// An end message is sure to come. test_decoding's skip-empty-xacts can leave out both the
     /// BEGIN and the COMMIT around logical messages.
     bool bracketed = false;
@@ -94,7 +100,9 @@ class Relay {
   void write(const wire::XLogData& data, plugin::Role role, const plugin::Stamp& omitted = {});
   void reach_end(std::string cause);
   void reach_boundary(Lsn position);
+  void pass_without_boundaries(const wire::XLogData& data);
   void abandon_transaction();
+  void retract_transaction();
 
   sink::Sink& sink_;
   Positions& positions_;
@@ -113,6 +121,8 @@ class Relay {
   /// The end of WAL when we connected, until the stream has passed it.
   std::optional<Lsn> backlog_end_;
   std::optional<Transaction> open_;
+  /// Without boundaries, the LSN of the last message, which further messages may share.
+  Lsn unsettled_;
   /// The end of the transaction that is backed up.
   std::optional<Lsn> unreached_end_;
   Lsn end_of_output_;

@@ -35,6 +35,9 @@ struct SlotKind {
 /// Throws `refused` if such a slot cannot give the output that the settings ask for.
 Route choose_route(const OutputSettings& settings, const SlotKind& slot, const Encoding& encoding);
 
+/// As sink::LineOpenings describes them.
+std::vector<std::string_view> line_openings(Format format, const std::string& plugin);
+
 /// Throws `refused` if --exactly-once cannot keep its promise on this route.
 void require_repeatable(const Route& route);
 

@@ -8,6 +8,7 @@
 #include "walcat/pg/connector.hpp"
 #include "walcat/pg/server_catalog.hpp"
 #include "walcat/stream/admission.hpp"
+#include "walcat/stream/crash_guard.hpp"
 #include "walcat/stream/delivery.hpp"
 #include "walcat/stream/link.hpp"
 #include "walcat/stream/pipeline.hpp"
@@ -22,6 +23,8 @@ class Streamer {
   Streamer(std::string slot, std::unique_ptr<sink::Sink> sink, const StreamSettings& settings,
            Preparation& preparation, pg::Connector& connector, Monitor& monitor, Waiter& waiter);
 
+  /// Creates the slot, unless the run could not go on from a new one.
+  void create(Link& link, const SlotSettings& new_slot);
   /// Creates the slot, unless it exists, and first delivers the rows that are there.
   void create_with_snapshot(Link& link, const SlotSettings& new_slot);
 
@@ -32,6 +35,9 @@ class Streamer {
  private:
   void stream_to_the_end(std::optional<Link> link);
   Session::Ending stream_once(Link& link);
+  Session::Ending stream_from(pg::CopyStream& copy, Link& link, ServerView server,
+                              const Route& route, Admission::Plan plan);
+  void note_sudden_end(const Link& link, const pg::CopyStream& copy, const Route& route);
   ServerView look_at(Link& link);
   /// Null if the route needs none.
   plugin::Translator* translator_for(const Route& route, const pg::Connection& connection);
@@ -39,6 +45,10 @@ class Streamer {
   /// Waits out a lost connection or a failed write.
   void rest();
   void await_movement();
+  /// Throws if the server has invalidated the slot while we were waiting for the output.
+  void require_valid_slot();
+  /// Lets the sink finish, as far as a stop or a failure allows.
+  void wind_down(bool failed);
   bool may_retry(const Error& error) const;
   bool worth_another_try() const;
   void report_ending();
@@ -50,6 +60,7 @@ class Streamer {
   Waiter& waiter_;
   Delivery delivery_;
   Admission admission_;
+  CrashGuard crash_guard_;
   pg::ServerCatalog catalog_;
   std::optional<Pipeline> pipeline_;
 };

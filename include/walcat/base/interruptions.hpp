@@ -1,0 +1,44 @@
+#pragma once
+
+#include <stop_token>
+#include <vector>
+
+#include "walcat/base/descriptor.hpp"
+
+namespace walcat {
+
+/// What can end a thread's waits early.
+class Interruptions {
+ public:
+  Interruptions() = default;
+  Interruptions(const Interruptions&) = delete;
+  Interruptions& operator=(const Interruptions&) = delete;
+  virtual ~Interruptions() = default;
+
+  /// Readable while there is something to take.
+  virtual int fd() const = 0;
+  /// Returns the signals that have come since the last call.
+  virtual std::vector<int> take() const = 0;
+};
+
+/// For a helper thread. A request to stop it counts as SIGTERM.
+class StopRequests final : public Interruptions {
+ public:
+  explicit StopRequests(const std::stop_token& stop)
+      : stop_(stop), on_stop_(stop, Ring{doorbell_}) {}
+
+  int fd() const override { return doorbell_.fd(); }
+  std::vector<int> take() const override;
+
+ private:
+  struct Ring {
+    void operator()() const { doorbell.ring(); }
+    const Doorbell& doorbell;
+  };
+
+  Doorbell doorbell_;
+  std::stop_token stop_;
+  std::stop_callback<Ring> on_stop_;
+};
+
+}  // namespace walcat

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+
+#include "walcat/base/clock.hpp"
+
+// The long waits of a run.
+namespace walcat::timeouts {
+
+/// Between a failure and the next attempt.
+inline constexpr std::chrono::seconds retry{5};
+/// For the answer to a query, where no watchdog looks after the connection.
+inline constexpr std::chrono::seconds query{30};
+/// For a server to let a helper thread in.
+inline constexpr std::chrono::seconds helper_connect{10};
+/// A stream that has been silent for this long asks the server for a reply.
+inline constexpr std::chrono::seconds silence{30};
+/// After that, and between the watchdog's looks through another connection.
+inline constexpr std::chrono::seconds between_probes{10};
+/// For an output that takes nothing, once the run has failed.
+inline constexpr std::chrono::seconds output_after_failure{10};
+
+/// `time`, divided by the variable WALCAT_TEST_SPEEDUP, with which tests need not sit these out.
+Duration scaled(Duration time);
+
+}  // namespace walcat::timeouts

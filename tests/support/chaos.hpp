@@ -1,0 +1,127 @@
+// WALCAT_FAULTS and WALCAT_SEED make a longer or a different run.
+#pragma once
+
+#include <random>
+
+#include "support/fixture.hpp"
+#include "support/proxy.hpp"
+#include "support/writer.hpp"
+
+namespace walcat::test {
+
+struct ChaosReader {
+  std::string slot;
+  std::string plugin;
+  Words options;
+  Words mode;
+  Words format;  ///< Empty for the plugin's own output.
+  std::unique_ptr<Process> process;
+
+  /// Without --exactly-once the promise is for one run, through any reconnects.
+  bool may_be_stopped() const { return !mode.empty(); }
+};
+
+/// The last two readers are never stopped.
+class ChaosTest : public ServerTest {
+ protected:
+  explicit ChaosTest(const Cluster::Options& options = {}) : ServerTest(options) {}
+
+  void create_readers_slots() {
+    for (const ChaosReader& reader : readers) {
+      db.create_slot(reader.slot, reader.plugin);
+      db.copy_slot(reader.slot, reader.slot + "_copy");
+    }
+  }
+
+  Words command(const ChaosReader& reader) const {
+    return stream_to(folder / reader.slot, {"-S", reader.slot, "-h", proxy.host(), "-s1", "-F1"}) +
+           reader.mode + reader.format + plugin_options(reader.options);
+  }
+
+  void restart(ChaosReader& reader, int signal) {
+    if (reader.process) {
+      ASSERT_TRUE(reader.process->running()) << reader.process->wait();
+      const Outcome outcome = reader.process->stop(signal);
+      // A signal that comes before the first connection ends the program as it ends any other.
+      ASSERT_THAT(outcome.status, ::testing::AnyOf(0, 128 + signal)) << outcome;
+      ASSERT_THAT(outcome.err, Not(HasSubstr("cutting file")));
+      await([&] { return !db.active(reader.slot); });
+    }
+    reader.process = std::make_unique<Process>(command(reader) + Words{"-v"}, launch());
+    reader.process->await_message("starting log streaming");
+  }
+
+  /// Rather than wait five seconds for each reconnect, most are replaced by a new process.
+  void after_lost_connections() {
+    if (random() % 10 == 0) {
+      for (ChaosReader& reader : readers) await([&] { return db.active(reader.slot); });
+      return;
+    }
+    for (ChaosReader& reader : readers) {
+      if (reader.may_be_stopped()) restart(reader, SIGKILL);
+    }
+  }
+
+  void inflict_fault() {
+    ChaosReader& victim = readers[random() % (readers.size() - 2)];
+    const auto kind = random() % 20;
+    if (kind < 8) {
+      restart(victim, SIGKILL);
+    } else if (kind < 11) {
+      restart(victim, kind % 2 == 0 ? SIGINT : SIGTERM);
+    } else if (kind < 12) {
+      victim.process->signal(SIGHUP);
+    } else if (kind < 15) {
+      db.terminate_walsender(readers[random() % readers.size()].slot);
+      after_lost_connections();
+    } else if (kind < 18) {
+      proxy.hold_after(random() % 100'000);
+      holds_for(500ms, [&] { return !proxy.holding(); });
+      proxy.cut();
+      after_lost_connections();
+    } else {
+      db.stop(SIGQUIT);
+      db.start();
+      after_lost_connections();
+    }
+  }
+
+  /// Every file has to equal an undisturbed copy of its slot.
+  void run_and_compare(int usual_faults) {
+    create_readers_slots();
+    for (ChaosReader& reader : readers) restart(reader, 0);
+    {
+      const std::jthread first{write_until, db.conninfo(), seed + 1};
+      const std::jthread second{write_until, db.conninfo(), seed + 2};
+      for (int left = setting("WALCAT_FAULTS", usual_faults); left > 0 && !HasFailure(); --left) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{random() % 400});
+        inflict_fault();
+      }
+    }
+    insert(1);
+    // Or this session could crash server 18, as it decodes the copies.
+    db.sql(
+        "SELECT set_config(name, 'immediate', false) FROM pg_settings WHERE name = "
+        "'debug_logical_replication_streaming'");
+    const Lsn end = db.wal_end();
+    for (ChaosReader& reader : readers) {
+      await([&] { return db.confirmed(reader.slot) >= end || !reader.process->running(); });
+      EXPECT_THAT(reader.process->stop(), exits(0));
+      const std::string undisturbed =
+          reader.format.empty() ? peek(reader.slot + "_copy", reader.options)
+                                : peek_with_walcat(reader.slot + "_copy",
+                                                   reader.format + plugin_options(reader.options));
+      EXPECT_GT(undisturbed.size(), 50'000U);
+      EXPECT_EQ(difference(read_generations(folder / reader.slot), undisturbed), "") << reader.slot;
+      std::cout << reader.slot << ": " << undisturbed.size() << " bytes in "
+                << generations(folder / reader.slot).size() << " files\n";
+    }
+  }
+
+  unsigned seed = static_cast<unsigned>(setting("WALCAT_SEED", 1));
+  std::mt19937 random{seed};
+  Proxy proxy{db.host()};
+  std::vector<ChaosReader> readers;
+};
+
+}  // namespace walcat::test
