@@ -24,7 +24,6 @@ Format format(Text value) {
 }
 
 std::string publication(Text value) {
-  constexpr std::size_t longest_name = 63;
   const std::string_view name = trim(value);
   if (name.empty() || name.size() > longest_name) {
     throw invalid_value(value, "--publication", "Give a name of 1 to 63 bytes.");

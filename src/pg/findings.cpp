@@ -79,14 +79,13 @@ Finding finding_for(Flaw flaw, const std::string& tables) {
 class PublicationExamination {
  public:
   PublicationExamination(Connection& connection, const Publications& names,
-                         const FilterSettings& filter)
+                         const UserTables& tables, const FilterSettings& filter)
       : filter_(filter),
         encoding_(connection.server_encoding()),
         publications_(read_publications(connection, names, encoding_)),
-        tables_(list_tables(connection, encoding_)),
-        columns_(read_notable_columns(connection)) {
-    for (const UserTable& table : tables_) by_oid_[table.oid] = &table;
-  }
+        tables_(tables),
+        columns_(read_notable_columns(connection)),
+        by_oid_(index_by_oid(tables)) {}
 
   Findings run(bool read_together) {
     for (const UserTable& table : tables_) {
@@ -205,9 +204,9 @@ class PublicationExamination {
   const FilterSettings& filter_;
   Encoding encoding_;
   std::vector<Publication> publications_;
-  UserTables tables_;
+  const UserTables& tables_;
   std::map<change::Oid, NotableColumns> columns_;
-  std::map<change::Oid, const UserTable*> by_oid_;
+  TablesByOid by_oid_;
   /// Pointers into `tables_`, and so in the order of the names.
   std::map<Flaw, std::set<const UserTable*>> flaws_;
   std::map<IdentityDefect, TableList> defects_;
@@ -216,8 +215,9 @@ class PublicationExamination {
 }  // namespace
 
 Findings examine_publications(Connection& connection, const Publications& names,
-                              const FilterSettings& filter, bool read_together) {
-  return PublicationExamination{connection, names, filter}.run(read_together);
+                              const UserTables& tables, const FilterSettings& filter,
+                              bool read_together) {
+  return PublicationExamination{connection, names, tables, filter}.run(read_together);
 }
 
 Findings examine_tables(Connection& connection, const FilterSettings& filter) {

@@ -85,8 +85,7 @@ void check_table_patterns(std::string_view option, const Patterns& patterns,
 
 void check_column_patterns(Connection& connection, const UserTables& tables,
                            const Patterns& patterns, const Encoding& encoding) {
-  std::map<Oid, const UserTable*> by_oid;
-  for (const UserTable& table : tables) by_oid[table.oid] = &table;
+  const TablesByOid by_oid = index_by_oid(tables);
   const Result rows = connection.query(
       "SELECT attrelid, attname FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped",
       "list the columns");
@@ -137,6 +136,12 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
                       .lineage = {name_at(row), ancestor_names, encoding}});
   }
   return tables;
+}
+
+TablesByOid index_by_oid(const UserTables& tables) {
+  TablesByOid by_oid;
+  for (const UserTable& table : tables) by_oid[table.oid] = &table;
+  return by_oid;
 }
 
 void warn_of_doubtful_patterns(Connection& connection, const UserTables& tables,

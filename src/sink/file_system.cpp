@@ -159,11 +159,6 @@ class SystemFiles final : public FileSystem {
     }
     return paths;
   }
-
- private:
-  static std::string directory_of(const std::string& path) {
-    return path.substr(0, path.rfind('/') + 1) + ".";
-  }
 };
 
 }  // namespace
@@ -171,6 +166,10 @@ class SystemFiles final : public FileSystem {
 FileSystem& system_files() {
   static SystemFiles files;
   return files;
+}
+
+std::string directory_of(const std::string& path) {
+  return path.substr(0, path.rfind('/') + 1) + ".";
 }
 
 Error deleted_error(const std::string& path) {

@@ -29,7 +29,7 @@ void require_creatable(const StreamSettings& settings) {
   if (settings.kafka || settings.to_stdout()) return;
   const std::string& path = settings.file;
   if (destination_type(settings) == S_IFDIR) throw open_error(EISDIR, path);
-  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
+  const std::string folder = directory_of(path);
   if (::access(path.c_str(), W_OK) != 0 &&
       (errno != ENOENT || ::access(folder.c_str(), W_OK) != 0)) {
     throw open_error(errno, path);

@@ -286,11 +286,14 @@ class Examination {
 
   void check_publications() {
     const Encoding encoding = connection_.server_encoding();
+    const auto examine = [&](const pg::Publications& names, bool read_together) {
+      find(pg::examine_publications(connection_, names, pg::list_tables(connection_, encoding),
+                                    settings_.filter, read_together));
+    };
     if (settings_.publications.empty()) {
       find(not_checked, "publication", "the publication, which a slot does not record",
            "Name it with --publication.");
-      find(pg::examine_publications(connection_, pg::list_publications(connection_, encoding),
-                                    settings_.filter, /*read_together=*/false));
+      examine(pg::list_publications(connection_, encoding), /*read_together=*/false);
       return;
     }
     try {
@@ -300,8 +303,7 @@ class Examination {
       find(critical, "publication", error.what(), advise(error).hint);
       return;
     }
-    find(pg::examine_publications(connection_, settings_.publications, settings_.filter,
-                                  /*read_together=*/true));
+    examine(settings_.publications, /*read_together=*/true);
   }
 
   pg::Connector& connector_;

@@ -27,8 +27,7 @@ std::map<Oid, std::vector<std::string>> leave_out_unstreamed(pg::Connection& con
                                                              const pg::UserTables& tables,
                                                              const Scope& scope,
                                                              const Encoding& encoding) {
-  std::map<Oid, const pg::UserTable*> by_oid;
-  for (const pg::UserTable& table : tables) by_oid[table.oid] = &table;
+  const pg::TablesByOid by_oid = pg::index_by_oid(tables);
   const std::vector<pg::Publication> publications =
       scope.publications.empty() ? std::vector<pg::Publication>{}
                                  : pg::read_publications(connection, scope.publications, encoding);

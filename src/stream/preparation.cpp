@@ -26,7 +26,7 @@ void Preparation::before_creating(pg::Connection& connection, const SlotSettings
   const pg::SlotState state = pg::read_slot_state(connection, slot_);
   if (state.presence == pg::SlotState::Presence::present && !new_slot.if_not_exists) return;
   // The server would refuse the name only once the publication has been made.
-  if (settings_.create_publication) pg::require_slot_name(slot_.substr(0, pg::longest_name));
+  if (settings_.create_publication) pg::require_slot_name(slot_.substr(0, longest_name));
   prepare(connection, kind_of(state, new_slot, connection));
 }
 
@@ -69,8 +69,11 @@ Route Preparation::prepare(pg::Connection& connection, const SlotKind& slot) {
   if (route.publications.empty() && (surveyed_ || !settings_.filter)) return route;
   pg::Connection other = connector_.second("check the tables and publications");  // See Link.
   other.use_server_encoding();
-  if (!surveyed_) survey(other, route, encoding);
-  pg::require_publications(other, route.publications, encoding);
+  if (surveyed_) {
+    pg::require_publications(other, route.publications, encoding);
+  } else {
+    survey(other, route, encoding);
+  }
   return route;
 }
 
@@ -90,9 +93,9 @@ void Preparation::protect_server(pg::Connection& connection, const Route& route)
 
 void Preparation::survey(pg::Connection& connection, const Route& route, const Encoding& encoding) {
   const FilterSettings filter = settings_.create_publication.value_or(settings_.filter);
-  const auto tables = filter.names_tables() || !filter.excluded_columns.empty()
-                          ? pg::list_tables(connection, encoding)
-                          : pg::UserTables{};
+  const bool needs_tables =
+      !route.publications.empty() || filter.names_tables() || !filter.excluded_columns.empty();
+  const auto tables = needs_tables ? pg::list_tables(connection, encoding) : pg::UserTables{};
   pg::warn_of_doubtful_patterns(connection, tables, filter, encoding);
 
   if (settings_.create_publication &&
@@ -104,8 +107,8 @@ void Preparation::survey(pg::Connection& connection, const Route& route, const E
   }
   if (!route.publications.empty()) {
     pg::require_publications(connection, route.publications, encoding);
-    pg::act_on(
-        pg::examine_publications(connection, route.publications, filter, /*read_together=*/true));
+    pg::act_on(pg::examine_publications(connection, route.publications, tables, filter,
+                                        /*read_together=*/true));
   }
   if (!route.publications.empty() && filter.names_tables()) {
     const auto published = pg::published_tables(connection, route.publications, encoding);

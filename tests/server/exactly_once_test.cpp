@@ -40,7 +40,7 @@ class ExactlyOnce : public ServerTest {
     const Outcome outcome = run(command);
     EXPECT_THAT(outcome, exits(3, "without a gap", reason, "--accept-gap="));
     EXPECT_EQ(output(), before);
-    return std::string{trim(outcome.err.substr(outcome.err.rfind("--accept-gap=")))};
+    return accepting(outcome);
   }
 
   std::string checkpoint = file + ".walcat";

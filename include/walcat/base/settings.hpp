@@ -44,6 +44,8 @@ struct SlotSettings {
   std::string plugin_or_default() const { return plugin.value_or("test_decoding"); }
 };
 
+/// Of a slot or a publication, in bytes.
+inline constexpr std::size_t longest_name = 63;
 inline constexpr std::string_view slot_name_characters = "abcdefghijklmnopqrstuvwxyz0123456789_";
 
 /// One that no other walcat will choose.

@@ -27,7 +27,8 @@ using Findings = std::vector<Finding>;
 /// Statements that the publications make fail, and keys that they spoil. If one stream reads them
 /// together, also those that are empty or at odds. The connection must be in the server's encoding.
 Findings examine_publications(Connection& connection, const Publications& names,
-                              const FilterSettings& filter, bool read_together);
+                              const UserTables& tables, const FilterSettings& filter,
+                              bool read_together);
 
 /// Of the tables that a plugin other than pgoutput would stream.
 Findings examine_tables(Connection& connection, const FilterSettings& filter);

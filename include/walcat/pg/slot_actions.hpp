@@ -7,8 +7,6 @@
 
 namespace walcat::pg {
 
-inline constexpr std::size_t longest_name = 63;
-
 /// Throws `refused` unless the server would take the name as it is.
 void require_slot_name(const std::string& slot);
 

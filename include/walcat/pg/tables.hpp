@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -37,9 +38,13 @@ struct UserTable {
 };
 
 using UserTables = std::vector<UserTable>;
+using TablesByOid = std::map<change::Oid, const UserTable*>;
 
 /// In the order of their names.
 UserTables list_tables(Connection& connection, const Encoding& encoding);
+
+/// The result points into `tables`.
+TablesByOid index_by_oid(const UserTables& tables);
 
 /// Warns of each pattern that matches nothing, or names that differ only in case.
 void warn_of_doubtful_patterns(Connection& connection, const UserTables& tables,

@@ -83,6 +83,9 @@ class FileSystem {
 
 FileSystem& system_files();
 
+/// A path of the directory that holds `path`.
+std::string directory_of(const std::string& path);
+
 Error deleted_error(const std::string& path);
 
 // In pg_recvlogical's words, which scripts match on.
