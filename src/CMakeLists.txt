@@ -1,39 +1,75 @@
 # One library a folder. USES names the folders that it may include; a test holds the code to that.
-# The library of a folder with an OPTION is empty if that is off, and defines its name if it is on.
-function(walcat_folder name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" OPTION "USES;LINKS")
+# With an OPTION that is off, only the sources in ALWAYS are built. One that is on gets defined.
+function(walcat_folder folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" OPTION "USES;LINKS;ALWAYS")
+  string(REPLACE / _ target walcat_${folder})
+  string(REPLACE / _ uses "${arg_USES}")
+  list(TRANSFORM uses PREPEND walcat_)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(arg_OPTION AND NOT ${arg_OPTION})
-    add_library(walcat_${name} INTERFACE)
-    return()
+    list(TRANSFORM arg_ALWAYS PREPEND ${folder}/ OUTPUT_VARIABLE sources)
+    unset(arg_LINKS)
+    unset(arg_OPTION)
   endif()
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(TRANSFORM arg_USES PREPEND walcat_)
-  add_library(walcat_${name} STATIC ${sources})
-  target_include_directories(walcat_${name} PUBLIC "${PROJECT_SOURCE_DIR}/include")
-  target_link_libraries(walcat_${name} PUBLIC ${arg_USES} ${arg_LINKS})
-  target_compile_definitions(walcat_${name} INTERFACE ${arg_OPTION})
+  if(sources)
+    add_library(${target} STATIC ${sources})
+    set(scope PUBLIC)
+  else()
+    add_library(${target} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  target_include_directories(${target} ${scope} "${PROJECT_SOURCE_DIR}/include")
+  target_link_libraries(${target} ${scope} ${uses} ${arg_LINKS})
+  target_compile_definitions(${target} INTERFACE ${arg_OPTION})
 endfunction()
 
-walcat_folder(base LINKS spdlog::spdlog Threads::Threads ZLIB::ZLIB)
-walcat_folder(wire USES base)
+walcat_folder(base LINKS nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ZLIB::ZLIB)
 walcat_folder(change USES base)
-walcat_folder(pg USES base change LINKS PostgreSQL::PostgreSQL)
+
 walcat_folder(plugin USES base change)
-walcat_folder(format USES base change)
-walcat_folder(sink USES base LINKS nlohmann_json::nlohmann_json)
-walcat_folder(kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAFKA)
-walcat_folder(report USES base LINKS nlohmann_json::nlohmann_json)
-walcat_folder(metrics USES base report LINKS PkgConfig::METRICS OPTION WALCAT_METRICS)
-walcat_folder(snapshot USES base change pg)
-walcat_folder(stream USES base wire change pg plugin format sink kafka report metrics snapshot)
-walcat_folder(slots USES base change pg report LINKS nlohmann_json::nlohmann_json)
-walcat_folder(cli USES base LINKS CLI11::CLI11)
+walcat_folder(plugin/pgoutput USES base change plugin)
+walcat_folder(plugin/test_decoding USES base change plugin)
+walcat_folder(plugin/wal2json USES base change plugin)
+
+walcat_folder(format USES base change plugin)
+walcat_folder(format/json USES base change format)
+walcat_folder(format/wal2json USES base change format plugin/wal2json)
+
+walcat_folder(pg/client USES base LINKS PostgreSQL::PostgreSQL)
+walcat_folder(pg/catalog USES base change pg/client)
+walcat_folder(pg/replication USES base plugin pg/client pg/catalog)
+
+walcat_folder(source USES base change)
+walcat_folder(source/replication USES base plugin pg/catalog pg/replication source)
+walcat_folder(source/snapshot USES base change plugin pg/client pg/catalog pg/replication source)
+
+walcat_folder(sink USES base)
+walcat_folder(sink/file USES base sink)
+walcat_folder(sink/pipe USES base sink)
+# The options are checked the same way in every build.
+walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAFKA ALWAYS topic.cpp)
+
+walcat_folder(report USES base)
+walcat_folder(report/metrics USES base report LINKS PkgConfig::METRICS OPTION WALCAT_METRICS)
+
+walcat_folder(engine USES base source sink report)
+walcat_folder(slots USES base change plugin pg/client pg/catalog pg/replication report)
+
+walcat_folder(cli USES base change plugin pg/client pg/replication sink/file sink/kafka report slots
+              LINKS CLI11::CLI11)
 target_compile_definitions(walcat_cli PRIVATE WALCAT_VERSION="${PROJECT_VERSION}")
-walcat_folder(manual USES base cli)
+walcat_folder(cli/manual USES base cli)
+
+walcat_folder(app USES base change cli engine report report/metrics slots
+              plugin plugin/pgoutput plugin/test_decoding plugin/wal2json
+              format format/json format/wal2json
+              pg/client pg/catalog pg/replication
+              source/replication source/snapshot
+              sink sink/file sink/pipe sink/kafka)
 
 add_executable(walcat main.cpp)
-target_link_libraries(walcat PRIVATE walcat_cli walcat_slots walcat_stream)
+target_link_libraries(walcat PRIVATE walcat_app)
 set_target_properties(walcat PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 add_executable(write_manual write_manual.cpp)
-target_link_libraries(write_manual PRIVATE walcat_manual)
+target_link_libraries(write_manual PRIVATE walcat_cli_manual)

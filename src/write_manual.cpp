@@ -4,7 +4,7 @@
 #include <span>
 #include <sstream>
 
-#include "walcat/manual/pages.hpp"
+#include "walcat/cli/manual/pages.hpp"
 
 int main(int argc, char** argv) try {
   const std::span arguments{argv, static_cast<std::size_t>(argc)};
@@ -15,10 +15,10 @@ int main(int argc, char** argv) try {
   };
   std::ostringstream frame;
   frame << std::ifstream{arguments[1]}.rdbuf();
-  write("walcat.1", walcat::manual::man_page(frame.str()));
-  write("walcat.bash", walcat::manual::bash_completion());
-  write("_walcat", walcat::manual::zsh_completion());
-  write("walcat.fish", walcat::manual::fish_completion());
+  write("walcat.1", walcat::cli::man_page(frame.str()));
+  write("walcat.bash", walcat::cli::bash_completion());
+  write("_walcat", walcat::cli::zsh_completion());
+  write("walcat.fish", walcat::cli::fish_completion());
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -4,11 +4,14 @@ include(GoogleTest)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC walcat_pg)
+target_link_libraries(test_support PUBLIC walcat_pg_client)
 target_compile_definitions(test_support PRIVATE WALCAT_PROGRAM="$<TARGET_FILE:walcat>"
                                                 WALCAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 WALCAT_BINARY_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(test_support walcat man_and_completions)
+
+# A retry after half a second tests the same as one after five.
+set(common_properties TIMEOUT 300 ENVIRONMENT_MODIFICATION WALCAT_TEST_RETRY=set:500ms)
 
 # Optimising the tests would take longer than running them.
 function(walcat_test_program folder)
@@ -21,12 +24,12 @@ endfunction()
 function(walcat_tests folder)
   walcat_test_program(${folder} ${ARGN})
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES LABELS ${folder} TIMEOUT 300)
+                       PROPERTIES LABELS ${folder} ${common_properties})
 endfunction()
 
 add_library(fuzz_harness STATIC fuzz/harness.cpp)
 target_include_directories(fuzz_harness PUBLIC .)
-target_link_libraries(fuzz_harness PUBLIC walcat_stream)
+target_link_libraries(fuzz_harness PUBLIC walcat_app)
 # Only tests/fuzz/run.sh builds these, because they need clang.
 foreach(plugin pgoutput test_decoding wal2json)
   add_executable(fuzz_${plugin} EXCLUDE_FROM_ALL fuzz/target.cpp)
@@ -35,15 +38,15 @@ foreach(plugin pgoutput test_decoding wal2json)
   target_link_options(fuzz_${plugin} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
-walcat_tests(unit walcat_cli walcat_slots fuzz_harness)
+walcat_tests(unit fuzz_harness)
 walcat_tests(server)
 walcat_tests(versions)
 walcat_tests(install)
 
 # A process for each suite and not for each test, because a broker takes seconds to start.
 if(WALCAT_KAFKA)
-  walcat_test_program(kafka walcat_kafka)
-  foreach(suite Chaos Combinations Failures Mock Parts Records Transactions)
+  walcat_test_program(kafka walcat_sink_kafka)
+  foreach(suite Chaos Combinations Failures Mock Parts Records Released Transactions /SinkContract)
     add_test(NAME Kafka${suite} COMMAND kafka_tests --gtest_filter=Kafka${suite}.*)
     set_tests_properties(Kafka${suite} PROPERTIES LABELS kafka TIMEOUT 600 PROCESSORS 2)
   endforeach()
@@ -56,7 +59,8 @@ string(JOIN : left_out *RefusesAnotherSlot* *RefusesWhatItCannot* *ForPgoutput *
 foreach(output json wal2json)
   gtest_discover_tests(server_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        TEST_PREFIX ${output}. TEST_FILTER ${suites}-${left_out}
-                       PROPERTIES LABELS formats TIMEOUT 300 ENVIRONMENT WALCAT_OUTPUT=${output})
+                       PROPERTIES LABELS formats ${common_properties}
+                                  ENVIRONMENT WALCAT_OUTPUT=${output})
 endforeach()
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)

@@ -71,6 +71,7 @@ need_kafka kafka
   renice -n 19 -p "$BASHPID" >/dev/null
   build asan walcat unit_tests
   build tsan walcat unit_tests
+  build separate all
   lint
 ) >"$TMPDIR/background" 2>&1 &
 background=$!

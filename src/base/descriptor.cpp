@@ -14,15 +14,15 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) ::close(fd_);
 }
 
-Doorbell::Doorbell() : event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+Notifier::Notifier() : event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!event_) throw os_error(ErrorKind::refused, errno, "could not create an event descriptor");
 }
 
-void Doorbell::ring() const { ::eventfd_write(fd(), 1); }
+void Notifier::notify() const { ::eventfd_write(fd(), 1); }
 
-void Doorbell::clear() const {
-  eventfd_t rings = 0;
-  ::eventfd_read(fd(), &rings);
+void Notifier::clear() const {
+  eventfd_t count = 0;
+  ::eventfd_read(fd(), &count);
 }
 
 void reserve_standard_descriptors() {
@@ -31,6 +31,12 @@ void reserve_standard_descriptors() {
     if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDONLY) < 0) {
       throw os_error(ErrorKind::refused, errno, "could not open \"/dev/null\"");
     }
+  }
+}
+
+void require_writable_stdout() {
+  if ((::fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+    throw Error{ErrorKind::refused, "standard output is closed, or not open for writing"};
   }
 }
 

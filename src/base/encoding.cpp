@@ -82,7 +82,7 @@ std::size_t append_valid(iconv_t converter, std::string_view text, std::string& 
   return text.size() - left;
 }
 
-/// `skipped` says how much of the text that it is given one substitute stands for.
+/// `skipped` returns how many bytes at the start of a text are replaced by one substitute.
 void append_all(iconv_t converter, std::string_view text, std::string_view substitute,
                 const std::invocable<std::string_view> auto& skipped, std::string& out) {
   for (;;) {
@@ -137,7 +137,7 @@ std::string Encoding::from_utf8(std::string_view text) const {
 
 std::size_t Encoding::unconvertible_size(std::string_view text) const {
   if (euc_shift_2_size_ == 0) return 1;
-  // All of the character, or its last byte would pair with the first of the next one.
+  // Skip the whole character. Otherwise its last byte would pair with the next character's first.
   std::size_t size = text.front() == '\x8F' ? 3 : 2;
   if (text.front() == '\x8E') size = euc_shift_2_size_;
   const auto is_trailing = [](char c) { return static_cast<unsigned char>(c) >= 0xA1; };

@@ -5,21 +5,12 @@
 #include <fmt/core.h>
 
 namespace walcat {
-namespace {
 
-constexpr std::string_view managed_wal_level =
-    "On a managed server, use its own setting: rds.logical_replication = 1 on RDS and Aurora, "
-    "cloudsql.logical_decoding = on on Cloud SQL.";
-
-Advice retry(std::string hint = {}) { return {.retry = true, .hint = std::move(hint)}; }
-Advice futile(std::string hint) { return {.retry = true, .futile = true, .hint = std::move(hint)}; }
-Advice give_up(std::string hint = {}) { return {.hint = std::move(hint)}; }
-Advice broken(std::string hint) { return {.exit_status = exit_gap, .hint = std::move(hint)}; }
-
-}  // namespace
-
-Error os_error(ErrorKind kind, int code, std::string_view action) {
-  return {kind, fmt::format("{}: {}", action, std::generic_category().message(code))};
+Error os_error(ErrorKind kind, int code, std::string_view action, std::string hint) {
+  Error error{kind, fmt::format("{}: {}", action, std::generic_category().message(code)),
+              std::move(hint)};
+  error.os_code_ = code;
+  return error;
 }
 
 void require_known_format(std::string_view what, int version, int ours) {
@@ -28,117 +19,6 @@ void require_known_format(std::string_view what, int version, int ours) {
               fmt::format("{} has format version {}, which is newer than this walcat's {}", what,
                           version, ours),
               "Use the walcat that wrote it, or a later one."};
-}
-
-Advice advise(const Error& error) {
-  const std::string& subject = error.subject();
-  switch (error.kind()) {
-    using enum ErrorKind;
-    case usage:
-      return give_up(fmt::format("Try \"{} --help\" for more information.", subject));
-    case refused:
-    case rejected:
-    case rolled_back:  // No new connection helps, only a new sink.
-      return give_up(subject);
-    case interrupted:
-    case undecodable:
-    case reader_gone:
-      return give_up();
-    case sync:
-      // The kernel may have dropped the pages, so a second fsync would succeed and mean nothing.
-      return give_up("Nothing further was confirmed. Check the disk before you start again.");
-
-    case disconnected:
-    case protocol:
-    case server:
-    case slot_exists:
-    case write:
-      return retry();
-    case no_password:
-      return retry("No password was given. Put one in ~/.pgpass or PGPASSWORD.");
-    case pooler:
-      return futile(
-          "A connection pooler such as PgBouncer answers here, and does not pass replication on. "
-          "Connect directly to the server's own host and port.");
-    case wal_level:
-      return retry(
-          fmt::format("Run ALTER SYSTEM SET wal_level = logical, then restart the server. {}",
-                      managed_wal_level));
-    case replication_off:
-      return retry(fmt::format(
-          "Set wal_level = logical and max_wal_senders = 10, then restart the server. {}",
-          managed_wal_level));
-    case no_replication_right:
-      return retry(
-          "Have a superuser run ALTER ROLE ... REPLICATION for this role. On RDS and Aurora, run "
-          "GRANT rds_replication TO ... instead; other managed servers let their administrator's "
-          "role run the first.");
-    case no_free_walsender:
-      return retry(
-          "Stop a client listed in pg_stat_replication, or raise max_wal_senders and restart the "
-          "server.");
-    case no_free_slot:
-      return retry(
-          "Drop a slot that nobody reads (see pg_replication_slots), or raise "
-          "max_replication_slots and restart the server.");
-    case plugin_not_installed:
-      return retry(fmt::format(
-          "Install \"{}\" on the server, or use a built-in plugin: test_decoding or pgoutput.",
-          subject));
-    case plugin_not_allowed:
-      return retry(fmt::format(
-          "Install \"{}\" on the server if it is not, add it to output_plugin_libraries, and "
-          "reload.",
-          subject));
-    case not_a_plugin:
-      return futile(
-          "That library is no output plugin. The built-in ones are pgoutput and test_decoding.");
-    case slot_busy:
-      return retry(fmt::format("The slot is held by {}. Stop that client first.", subject));
-    case slot_in_other_database:
-      return retry(
-          fmt::format("The slot belongs to database \"{}\". Name that one in --dbname.", subject));
-    case decoding_fails:
-      return futile(subject);
-    case publication_too_young:
-      return give_up(
-          "A publication has to be older than the changes that are read through it. The backlog is "
-          "kept: read it through an older publication, or give all of it up with --startpos and "
-          "the value of pg_current_wal_lsn().");
-    case snapshot_disturbed:
-      return give_up("Try again when the tables are not being altered.");
-
-    case slot_invalidated:
-      return broken(fmt::format(
-          "The server invalidated the slot ({}), and its changes are gone. Drop it, create it "
-          "again, and reload what you keep from the tables. With --snapshot and --exactly-once, do "
-          "that in a new file, or in Kafka under a new transactional.id.",
-          subject));
-    case other_cluster:
-      return broken(
-          "Point the address at the first cluster again, or start anew to read this one from its "
-          "own slot. If pg_upgrade made it, follow \"Upgrading the server\" in the manual "
-          "(upgrading.md).");
-    case slot_missing:
-      return broken(
-          "The changes since then are lost. Take a new snapshot into a new file, or in Kafka under "
-          "a new transactional.id.");
-    case server_crashes:
-      return broken(subject);
-    case gap_to_other_cluster:
-      return broken(
-          fmt::format("If pg_upgrade made this cluster, follow \"Upgrading the server\" in the "
-                      "manual (upgrading.md): nothing is missing if the old one was drained after "
-                      "its last write. To go on, add --accept-gap={}",
-                      subject));
-    case gap:
-      return broken(
-          fmt::format("To go on, although the output may then lack changes or hold some that the "
-                      "server does not, add "
-                      "--accept-gap={}",
-                      subject));
-  }
-  return give_up();
 }
 
 }  // namespace walcat

@@ -56,7 +56,7 @@ std::string escaped(std::string_view literal) {
   return pattern;
 }
 
-/// The same name as typed and as folded is one name.
+/// Folding to lower case may change nothing, and then there is only one name.
 std::vector<std::string> distinct(std::string typed, std::string folded) {
   if (typed == folded) return {std::move(typed)};
   return {std::move(typed), std::move(folded)};

@@ -11,12 +11,12 @@
 namespace walcat {
 namespace {
 
-// Every wait of ours ends well within this time of a stop signal. The alarm is for those that
-// are not ours, such as a log line written to a stalled terminal.
+// Our own waits end well within this time after a stop signal. The alarm ends other waits, such as
+// the write of a log line to a stalled terminal.
 constexpr unsigned last_resort_seconds = 12;
 
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler has no argument
-volatile std::sig_atomic_t entrance_fd = -1;
+volatile std::sig_atomic_t write_end = -1;
 
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): the same
 volatile std::sig_atomic_t forced_exit_status = exit_error;
@@ -26,9 +26,9 @@ void exit_now(int /*signal*/) { std::_Exit(forced_exit_status); }
 void enqueue(int signal) {
   const int saved_errno = errno;
   const auto byte = static_cast<char>(signal);
-  [[maybe_unused]] const auto written = ::write(entrance_fd, &byte, 1);
+  [[maybe_unused]] const auto written = ::write(write_end, &byte, 1);
   if (signal != SIGHUP) {
-    // Not before now: someone else's alarm is no clean stop.
+    // The handler is set only now, because an alarm from elsewhere must not look like a clean stop.
     static_cast<void>(std::signal(SIGALRM, exit_now));
     if (const unsigned left = ::alarm(last_resort_seconds)) ::alarm(left);
   }
@@ -56,8 +56,8 @@ Signals::Signals() {
     throw os_error(ErrorKind::refused, errno, "could not create a pipe for signals");
   }
   queue_ = Descriptor{ends[0]};
-  queue_entrance_ = Descriptor{ends[1]};
-  entrance_fd = queue_entrance_.get();
+  queue_write_end_ = Descriptor{ends[1]};
+  write_end = queue_write_end_.get();
 
   for (std::size_t i = 0; const auto& [signal, handler] : handlings()) {
     struct sigaction action{};

@@ -4,15 +4,29 @@
 #include <cstdlib>
 
 #include "walcat/base/text.hpp"
+#include "walcat/base/units.hpp"
 
 namespace walcat::timeouts {
 
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
 Duration scaled(Duration time) {
-  static const int speedup = [] {
-    const char* const text = std::getenv("WALCAT_TEST_SPEEDUP");
-    return std::max(1, parse_number<int>(text != nullptr ? text : "").value_or(1));
-  }();
+  static const int speedup =
+      std::max(1, parse_number<int>(variable("WALCAT_TEST_SPEEDUP")).value_or(1));
   return time / speedup;
+}
+
+Duration retry_pause() {
+  static const Duration pause =
+      parse_duration(variable("WALCAT_TEST_RETRY")).value_or(scaled(retry));
+  return pause;
 }
 
 }  // namespace walcat::timeouts

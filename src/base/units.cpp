@@ -47,6 +47,16 @@ std::optional<std::uint64_t> parse_amount(std::string_view text, std::span<const
   return static_cast<std::uint64_t>(amount > 0 ? std::max(1.0, std::round(amount)) : 0);
 }
 
+/// The number, the separator, and the prefix for a power of `step`.
+std::string with_prefix(std::uint64_t number, double step, std::string_view separator) {
+  auto amount = static_cast<double>(number);
+  if (amount < step) return fmt::format("{}{}", number, separator);
+  constexpr std::string_view prefixes = "kMGTPE";
+  std::size_t prefix = 0;
+  for (amount /= step; amount >= step - 0.5; ++prefix) amount /= step;
+  return fmt::format("{:.{}f}{}{}", amount, amount < 9.95 ? 1 : 0, separator, prefixes[prefix]);
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
@@ -59,14 +69,9 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return std::chrono::microseconds(*microseconds);
 }
 
-std::string readable_size(std::uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  constexpr std::string_view prefixes = "kMGTPE";
-  std::size_t prefix = 0;
-  double amount = static_cast<double>(bytes) / 1024;
-  for (; amount >= 1023.5; ++prefix) amount /= 1024;
-  return fmt::format("{:.{}f} {}B", amount, amount < 9.95 ? 1 : 0, prefixes[prefix]);
-}
+std::string readable_size(std::uint64_t bytes) { return with_prefix(bytes, 1024, " ") + 'B'; }
+
+std::string readable_count(std::uint64_t count) { return with_prefix(count, 1000, ""); }
 
 std::string readable_duration(Duration duration) {
   using namespace std::chrono_literals;

@@ -7,15 +7,16 @@
 namespace walcat::change {
 namespace {
 
-constexpr Duration trust = std::chrono::seconds{1};
+constexpr Duration annotation_lifetime = std::chrono::seconds{1};
 
 }  // namespace
 
 bool Annotator::is_stale(const Table& table, const Annotation& annotation, Lsn lsn) const {
-  // pgoutput describes a table again when it is attached or detached. The others say nothing.
+  // pgoutput describes a table again when it is attached or detached. Other plugins give no sign of
+  // that.
   if ((table.oid != 0 && !annotation.guessed) || !annotation.position || lsn < annotation.position)
     return false;
-  return annotation.time < std::max(last_ddl_, Clock::now() - trust);
+  return annotation.time < std::max(last_ddl_, Clock::now() - annotation_lifetime);
 }
 
 const Annotation& Annotator::renew(Table& table) {
@@ -24,7 +25,7 @@ const Annotation& Annotator::renew(Table& table) {
   const Instant now = Clock::now();
   const Ancestry ancestry = needs_ancestry ? catalog_.ancestry(table) : Ancestry{};
   if (table.annotation && !ancestry.exists) {
-    // It has been dropped since, and what we knew is the best there is.
+    // The table has been dropped since, so keep what we knew of it.
     table.annotation->time = now;
     table.annotation->position = ancestry.position;
     return *table.annotation;
@@ -58,7 +59,8 @@ bool Annotator::mark_key(Table& table, Annotation& annotation) {
     const ColumnFacts* facts = facts_of(column, table, catalog);
     column.in_key =
         table.full_identity ? facts != nullptr && facts->in_primary_key : column.in_identity;
-    if (column.in_key && column.hidden) return false;  // A part of a key is no key.
+    if (column.in_key && column.hidden)
+      return false;  // A key with a hidden column does not identify a row.
   }
   const auto size = std::ranges::count(table.columns, true, &Column::in_key);
   return size > 0 && size >= std::ranges::count(catalog, true, &ColumnFacts::in_primary_key);

@@ -28,7 +28,7 @@ void Selector::change(Change change) {
 }
 
 void Selector::truncate(std::span<Table* const> tables, Lsn lsn) {
-  // The catalog may fail, and must not do so between two of the lines.
+  // Ask about all tables first, so that a failure of the catalog leaves nothing half written.
   std::vector<bool> wanted;
   for (Table* table : tables) {
     wanted.push_back(annotator_.wants(Op::truncate) && annotator_.annotate(*table, lsn).wanted);
@@ -43,8 +43,9 @@ void Selector::truncate(std::span<Table* const> tables, Lsn lsn) {
 }
 
 void Selector::message(Message message) {
-  // The LSN of one that stands alone is its record's end, where a commit record may start. With
-  // the number 0 it differs from that transaction's changes, and sorts before them.
+  // A message outside a transaction has the LSN of its record's end, where a commit record may
+  // start. The number 0 keeps the message apart from that transaction's changes, and sorts it
+  // before them.
   message.seq = message.transactional ? changes_ + 1 : 0;
   if (annotator_.wants(Op::message)) {
     if (message.transactional) announce();
@@ -56,7 +57,7 @@ void Selector::message(Message message) {
 void Selector::commit(Lsn end) {
   transaction_.end_lsn = end;
   transaction_.changes = changes_;
-  if (transaction_.is_snapshot) announce();  // Even an empty one is news.
+  if (transaction_.is_snapshot) announce();  // Even an empty snapshot has a begin and an end.
   if (changes_ == 0) annotator_.note_empty_transaction();
   if (announced_) formatter_.commit(transaction_);
   announced_ = false;

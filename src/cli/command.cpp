@@ -15,34 +15,44 @@
 #include "walcat/cli/help.hpp"
 #include "walcat/cli/options.hpp"
 #include "walcat/cli/rules.hpp"
+#include "walcat/plugin/plugin.hpp"
 
 namespace walcat::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-Labels labels_for(const KafkaSettings& kafka) {
-  if (kafka.tombstones) return Labels::with_keys;
-  return kafka.topic && kafka.topic->names_tables() ? Labels::with_tables : Labels::if_possible;
+Error usage_error(const std::string& message, std::string_view program) {
+  return {ErrorKind::usage, message,
+          fmt::format("Try \"{} --help\" for more information.", program)};
 }
 
-/// What follows from other options.
+Envelopes envelopes_for_kafka(const Arguments& given) {
+  if (given.tombstones) return Envelopes::with_tombstones;
+  const auto& topic = given.kafka.topic;
+  return topic && topic->names_tables() ? Envelopes::with_tables : Envelopes::if_possible;
+}
+
+/// Sets what follows from other options.
 void fill_in(Arguments& given) {
   if (given.ops) given.output.filter.ops = *given.ops;
   if (given.cares_for_slots()) return;
   if (given.to_kafka()) {
-    given.output.labels = labels_for(given.kafka);
-  } else if (!given.file && given.output.format != Format::raw) {
+    given.output.envelopes = envelopes_for_kafka(given);
+  } else if (!given.file && given.output.format != raw_format) {
     given.file = "-";
   }
-  if (!given.new_slot.plugin && !given.output.publications.empty())
-    given.new_slot.plugin = "pgoutput";
+  pg::SlotSettings& slot = given.new_slot;
+  if (slot.plugin_is_named) return;
+  // A publication implies its plugin.
+  slot.plugin_is_named = !given.output.publications.empty();
+  slot.plugin = slot.plugin_is_named ? plugin::for_publications : plugin::by_default;
 }
 
-ConnectionSettings connection_settings(const Arguments& given) {
-  using Prompt = ConnectionSettings::Prompt;
-  ConnectionSettings settings = given.connection;
-  settings.logs_json = given.stream.watching.log_format == LogFormat::json;
+pg::ConnectionSettings connection_settings(const Arguments& given) {
+  using Prompt = pg::ConnectionSettings::Prompt;
+  pg::ConnectionSettings settings = given.connection;
+  settings.logs_json = given.stream.watching.log_format == report::LogFormat::json;
   settings.administrative = given.cares_for_slots() || given.dropping.force;
   settings.unattended = settings.administrative || given.dropping.if_exists || given.stream.drain ||
                         given.stream.peek;
@@ -57,7 +67,7 @@ StreamSettings stream_settings(const Arguments& given, const OutputSettings& out
   stream.file = given.file.value_or("");
   if (given.to_kafka()) stream.kafka = given.kafka;
   stream.temporary = given.new_slot.temporary;
-  // A peek is often read in a pager, and has no reason to make the server wait for that.
+  // A peek is often read in a pager. It should not keep its connection while the user reads.
   stream.stall_timeout =
       given.stall_timeout.value_or(stream.peek && !stream.temporary ? 5s : stream.stall_timeout);
   stream.loop = stream.loop && !stream.drain && stream.has_next_run();
@@ -65,23 +75,23 @@ StreamSettings stream_settings(const Arguments& given, const OutputSettings& out
 }
 
 SlotAction slot_action(const Arguments& given) {
-  SlotAction action{.slot = given.slot ? *given.slot : temporary_slot_name(),
+  SlotAction action{.slot = given.slot ? *given.slot : pg::temporary_slot_name(),
                     .output = given.output};
   if (given.create_publication) {
-    FilterSettings& filter = action.output.filter;
+    change::FilterSettings& filter = action.output.filter;
     action.output.create_publication = filter;
     // Raw pgoutput cannot be filtered, but the publication does the same for it.
-    if (action.output.format == Format::raw)
-      filter = {.ops = given.start ? filter.ops : Ops::all()};
+    if (action.output.format == raw_format)
+      filter = {.ops = given.start ? filter.ops : change::Ops::all()};
   }
   if (given.create) action.create = given.new_slot;
   if (given.start) action.stream = stream_settings(given, action.output);
   return action;
 }
 
-PruneSettings prune_settings(const Arguments& given) {
-  PruneSettings settings = given.pruning;
-  settings.list.json = given.output.format == Format::json;
+slots::PruneSettings prune_settings(const Arguments& given) {
+  slots::PruneSettings settings = given.pruning;
+  settings.list.json = given.output.format == "json";
   if (!given.slot) return settings;
   settings.list.slots = pattern(*given.slot, "--slot", "a slot's name").parts().front();
   if (!contains(*given.slot, "[") && given.slot->find_first_of("%,'-") != std::string::npos) {
@@ -93,13 +103,13 @@ PruneSettings prune_settings(const Arguments& given) {
   return settings;
 }
 
-CheckSettings check_settings(const Arguments& given) {
-  CheckSettings settings = given.checking;
+slots::CheckSettings check_settings(const Arguments& given) {
+  slots::CheckSettings settings = given.checking;
   settings.slot = given.slot;
-  settings.plugin = given.new_slot.plugin;
+  if (given.new_slot.plugin_is_named) settings.plugin = given.new_slot.plugin;
   settings.publications = given.output.publications;
   settings.filter = given.output.filter;
-  settings.json = given.output.format == Format::json;
+  settings.json = given.output.format == "json";
   return settings;
 }
 
@@ -128,49 +138,47 @@ std::string program_name(std::span<char* const> argv) {
   return std::string{path.substr(path.rfind('/') + 1)};
 }
 
-Command parse_command(std::span<char* const> argv) {
+Command parse_command(std::span<char* const> argv, const ErrorStyle& style) {
   const std::string program = program_name(argv);
   Arguments given;
   CLI::App app;
-  declare_options(app, given);
+  const OwnOptions own = declare_options(app, given);
 
-  const Tokens tokens = tokenize(app, argv);
+  const Tokens tokens = tokenize(app, own, argv);
   app.parse(std::vector<std::string>{tokens.options.rbegin(), tokens.options.rend()});
   if (given.help) return PrintCommand{help_text(program)};
   if (given.version) return PrintCommand{version_text(program)};
 
   if (tokens.rejected) {
-    const std::string why = explain_rejection(app, argv);
-    if (guess_manners(argv).log_format == LogFormat::json)
-      throw Error{ErrorKind::usage, why, program};
-    fmt::print(stderr, "{}\n", why);  // As the original has it, without a label.
-    throw Error{ErrorKind::usage, "", program};
+    const std::string why = explain_rejection(app, own, argv);
+    if (style.log_format == report::LogFormat::json) throw usage_error(why, program);
+    fmt::print(stderr, "{}\n", why);  // pg_recvlogical prints this without "error:".
+    throw usage_error("", program);
   }
   if (!tokens.operands.empty()) {
-    throw Error{
-        ErrorKind::usage,
+    throw usage_error(
         fmt::format("too many command-line arguments (first is \"{}\")", tokens.operands.front()),
-        program};
+        program);
   }
   given.stream.has_own_options =
-      std::ranges::any_of(app.get_options(), [](const CLI::Option* option) {
-        return group::is_our_own(option->get_group()) && option->count() > 0;
-      });
+      std::ranges::any_of(own, [](const CLI::Option* option) { return option->count() > 0; });
   fill_in(given);
-  if (const char* message = complaint(given)) throw Error{ErrorKind::usage, message, program};
+  if (const std::string message = broken_rule(given); !message.empty())
+    throw usage_error(message, program);
   return server_command(given);
 }
 
-Manners guess_manners(std::span<char* const> argv) {
+ErrorStyle guess_error_style(std::span<char* const> argv) {
   std::string line;
   for (const char* word : argv) line.append(trim(word)) += '\n';
   const auto is_json = [lower = lower_case(line)](std::string_view option) {
     return contains(lower, fmt::format("\n{}=json\n", option)) ||
            contains(lower, fmt::format("\n{}\njson\n", option));
   };
-  return {.check = contains(line, "\n--check\n"),
-          .json_result = is_json("--format"),
-          .log_format = is_json("--log-format") ? LogFormat::json : LogFormat::text};
+  return {
+      .check = contains(line, "\n--check\n"),
+      .json_result = is_json("--format"),
+      .log_format = is_json("--log-format") ? report::LogFormat::json : report::LogFormat::text};
 }
 
 }  // namespace walcat::cli

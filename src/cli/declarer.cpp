@@ -14,7 +14,7 @@
 namespace walcat::cli {
 
 Declarer::Declarer(CLI::App& app) : app_(app) {
-  app.set_help_flag();  // CLI11's own would take -h.
+  app.set_help_flag();  // CLI11's own help flag would take -h, which is the host.
 }
 
 void Declarer::flag(Text group, Text names, Text help, std::function<void()> handler) {
@@ -37,9 +37,9 @@ void Declarer::value(Text group, Text names, Text placeholder, Text help,
       ->trigger_on_parse();
 }
 
-Error invalid_value(Text value, std::string_view option, std::string cure) {
+Error invalid_value(Text value, std::string_view option, std::string hint) {
   return {ErrorKind::refused, fmt::format("invalid value \"{}\" for option {}", value, option),
-          std::move(cure)};
+          std::move(hint)};
 }
 
 // strtol() defines what pg_recvlogical takes: a sign, white space, and nothing at all for 0.

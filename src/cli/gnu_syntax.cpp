@@ -12,7 +12,6 @@
 #include <CLI/Formatter.hpp>
 
 #include "walcat/base/text.hpp"
-#include "walcat/cli/options.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -23,7 +22,7 @@ constexpr int first_long_code = 256;
 /// getopt_long()'s view of the options that CLI11 holds.
 class Tables {
  public:
-  explicit Tables(const CLI::App& app) {
+  Tables(const CLI::App& app, const OwnOptions& own) {
     int code = first_long_code;
     for (const CLI::Option* declared : app.get_options()) {
       const bool takes_value = declared->get_expected_min() > 0;
@@ -37,7 +36,7 @@ class Tables {
         const option entry{name.c_str(), takes_value ? required_argument : no_argument, nullptr,
                            code};
         all_.push_back(entry);
-        if (!group::is_our_own(declared->get_group())) original_.push_back(entry);
+        if (!own.contains(declared)) original_.push_back(entry);
       }
       ++code;
     }
@@ -47,8 +46,8 @@ class Tables {
 
   const char* letters() const { return letters_.c_str(); }
 
-  /// Our own options exist only for a word that spells one in full, so that no abbreviation of
-  /// an original option ever becomes ambiguous.
+  /// walcat's own options are offered only if the word is the full name of one. So no abbreviation
+  /// of an original option ever becomes ambiguous.
   const option* names_for(std::span<char* const> argv, std::size_t index) const {
     const bool ours =
         name_in(argv[index]) == "op" ? means_our_op(argv, index) : is_ours(argv[index]);
@@ -77,7 +76,7 @@ class Tables {
     } else {
       value = index + 1 < argv.size() ? argv[index + 1] : "";
     }
-    const auto is_op = [](std::string_view name) { return parse_op(name).has_value(); };
+    const auto is_op = [](std::string_view name) { return change::parse_op(name).has_value(); };
     const auto is_other_own = [&](const char* word) {
       return name_in(word) != "op" && is_ours(word);
     };
@@ -91,8 +90,9 @@ class Tables {
   std::map<int, const CLI::Option*> by_code_;
 };
 
-Tokens scan(const CLI::App& app, std::span<char* const> argv, bool print_errors) {
-  const Tables tables{app};
+Tokens scan(const CLI::App& app, const OwnOptions& own, std::span<char* const> argv,
+            bool print_errors) {
+  const Tables tables{app, own};
   opterr = print_errors ? 1 : 0;
   optind = 0;  // Starts afresh.
 
@@ -124,15 +124,18 @@ Tokens scan(const CLI::App& app, std::span<char* const> argv, bool print_errors)
 
 }  // namespace
 
-Tokens tokenize(const CLI::App& app, std::span<char* const> argv) { return scan(app, argv, false); }
+Tokens tokenize(const CLI::App& app, const OwnOptions& own, std::span<char* const> argv) {
+  return scan(app, own, argv, false);
+}
 
-std::string explain_rejection(const CLI::App& app, std::span<char* const> argv) {
+std::string explain_rejection(const CLI::App& app, const OwnOptions& own,
+                              std::span<char* const> argv) {
   std::array<char, 4096> words{};
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> memory{
       ::fmemopen(words.data(), words.size() - 1, "w"), std::fclose};
   if (!memory) return {};
   std::FILE* const usual = std::exchange(stderr, memory.get());
-  scan(app, argv, true);
+  scan(app, own, argv, true);
   stderr = usual;
   static_cast<void>(std::fflush(memory.get()));
   return std::string{trim(words.data())};

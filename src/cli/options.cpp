@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
 #include "walcat/base/text.hpp"
@@ -10,32 +13,34 @@
 namespace walcat::cli {
 namespace {
 
-PluginOption plugin_option(Text value) {
+plugin::Option plugin_option(Text value) {
   const auto equals = value.find('=');
   if (equals == std::string::npos) return {.name = value};
   return {.name = value.substr(0, equals), .value = value.substr(equals + 1)};
 }
 
-Format format(Text value) {
-  const auto* const name = std::ranges::find(format_names, lower_case(trim(value)));
-  if (name == format_names.end())
+constexpr const char* format_choices = "raw|json|wal2json";
+
+std::string format(Text value) {
+  std::string name = lower_case(trim(value));
+  if (std::ranges::count(split(format_choices, '|'), name) == 0)
     throw invalid_value(value, "--format", "Give raw, json or wal2json.");
-  return static_cast<Format>(name - format_names.begin());
+  return name;
 }
 
 std::string publication(Text value) {
   const std::string_view name = trim(value);
-  if (name.empty() || name.size() > longest_name) {
+  if (name.empty() || name.size() > pg::longest_name) {
     throw invalid_value(value, "--publication", "Give a name of 1 to 63 bytes.");
   }
   return std::string{name};
 }
 
-LogFormat log_format(Text value) {
+report::LogFormat log_format(Text value) {
   const std::string name = lower_case(trim(value));
   if (name != "text" && name != "json")
     throw invalid_value(value, "--log-format", "Give text or json.");
-  return name == "json" ? LogFormat::json : LogFormat::text;
+  return name == "json" ? report::LogFormat::json : report::LogFormat::text;
 }
 
 std::string listen_address(Text value) {
@@ -59,27 +64,28 @@ std::string listen_address(Text value) {
 
 Duration inactivity(Text value) {
   const Duration time = duration(value, "--inactive-for");
-  // Whoever means seven days by "7" must not lose a slot after seven seconds.
+  // A unit is required, or a user who means seven days by "7" would lose a slot after seven
+  // seconds.
   if (time != Duration::zero() && std::isalpha(static_cast<unsigned char>(trim(value).back())) == 0)
     throw invalid_value(value, "--inactive-for", "Add a unit: s, min, h or d.");
   return time;
 }
 
-void add_ops(Text value, Ops& ops) {
+void add_ops(Text value, change::Ops& ops) {
   const auto names = split(value, ',');
-  const auto unknown = [](std::string_view name) { return !parse_op(name); };
+  const auto unknown = [](std::string_view name) { return !change::parse_op(name); };
   if (names.empty() || std::ranges::any_of(names, unknown)) {
     throw invalid_value(
         value, "--op",
         "Give some of insert, update, delete, truncate and message, with commas between.");
   }
-  for (const std::string_view name : names) ops.add(parse_op(name).value_or(Op{}));
+  for (const std::string_view name : names) ops.add(change::parse_op(name).value_or(change::Op{}));
 }
 
 // In pg_recvlogical's order, which shows in the message for an ambiguous abbreviation.
 void declare_original_options(Declarer& add, Arguments& to) {
   using namespace group;
-  using Prompt = ConnectionSettings::Prompt;
+  using Prompt = pg::ConnectionSettings::Prompt;
 
   add.value(streaming, "-f,--file", "FILE", "append the stream to FILE; - is standard output",
             [&](Text value) { to.file = value; });
@@ -114,7 +120,10 @@ void declare_original_options(Declarer& add, Arguments& to) {
   add.value(streaming, "-o,--option", "NAME[=VALUE]", "an option for the plugin; repeatable",
             [&](Text value) { to.output.options.push_back(plugin_option(value)); });
   add.value(creating, "-P,--plugin", "PLUGIN", "output plugin (default test_decoding)",
-            [&](Text value) { to.new_slot.plugin = value; });
+            [&](Text value) {
+              to.new_slot.plugin = value;
+              to.new_slot.plugin_is_named = true;
+            });
   add.value(streaming, "-s,--status-interval", "SECS",
             "confirm this often; 0 only when asked (default 10)", [&](Text value) {
               to.stream.status_interval = interval(value, "-s/--status-interval");
@@ -130,9 +139,9 @@ void declare_original_options(Declarer& add, Arguments& to) {
 
 void declare_output_options(Declarer& add, Arguments& to) {
   using group::output;
-  FilterSettings& filter = to.output.filter;
+  change::FilterSettings& filter = to.output.filter;
 
-  add.value(output, "--format", "raw|json|wal2json",
+  add.value(output, "--format", format_choices,
             "what to write; raw, the default, is the plugin's output",
             [&](Text value) { to.output.format = format(value); });
   add.value(output, "--publication", "NAME", "read this publication with pgoutput; repeatable",
@@ -179,8 +188,9 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
             [&](Text value) { to.stall_timeout = duration(value, "--stall-timeout"); });
 }
 
-void declare_kafka_options(Declarer& add, KafkaSettings& to) {
+void declare_kafka_options(Declarer& add, Arguments& arguments) {
   using group::kafka;
+  sink::kafka::Settings& to = arguments.kafka;
 
   add.value(kafka, "--kafka", "BROKERS", "send the stream to HOST:PORT,... and not to a file",
             [&](Text value) {
@@ -190,14 +200,14 @@ void declare_kafka_options(Declarer& add, KafkaSettings& to) {
             });
   add.value(kafka, "--topic", "NAME", "the topic (default {slot}.{schema}.{table})",
             [&](Text value) {
-              to.topic = TopicTemplate::parse(value);
+              to.topic = sink::kafka::TopicTemplate::parse(value);
               if (to.topic) return;
               throw invalid_value(
                   value, "--topic",
                   "Give up to 249 letters, digits, dots, hyphens and underscores, with any "
                   "of {slot}, {schema} and {table}.");
             });
-  add.flag(kafka, "--tombstones", "add a null value when a key is gone", to.tombstones);
+  add.flag(kafka, "--tombstones", "add a null value when a key is gone", arguments.tombstones);
   add.value(kafka, "--kafka-option", "NAME=VALUE", "a property of librdkafka; repeatable",
             [&](Text value) { to.options.push_back(value); });
   add.value(kafka, "--kafka-config", "FILE", "librdkafka's properties, one a line; for secrets",
@@ -220,7 +230,7 @@ void declare_watching_options(Declarer& add, WatchSettings& to) {
 
 void declare_care_options(Declarer& add, Arguments& to) {
   using group::care;
-  PruneSettings& prune = to.pruning;
+  slots::PruneSettings& prune = to.pruning;
 
   add.flag(care, "--list-slots", "show the slots, or those that match --slot", to.list);
   add.flag(care, "--prune-slots", "drop inactive logical slots that match --slot", to.prune);
@@ -247,14 +257,17 @@ void declare_care_options(Declarer& add, Arguments& to) {
 
 }  // namespace
 
-void declare_options(CLI::App& app, Arguments& arguments) {
+OwnOptions declare_options(CLI::App& app, Arguments& arguments) {
   Declarer add{app};
   declare_original_options(add, arguments);
+  const std::size_t originals = app.get_options().size();
   declare_output_options(add, arguments);
   declare_delivery_options(add, arguments);
-  declare_kafka_options(add, arguments.kafka);
+  declare_kafka_options(add, arguments);
   declare_watching_options(add, arguments.stream.watching);
   declare_care_options(add, arguments);
+  const auto all = app.get_options();
+  return {all.begin() + static_cast<std::ptrdiff_t>(originals), all.end()};
 }
 
 }  // namespace walcat::cli

@@ -3,21 +3,23 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "walcat/plugin/plugin.hpp"
+
 namespace walcat::cli {
 namespace {
 
 struct Rule {
   bool broken;
-  const char* message;
+  std::string message;
 };
 
-const char* first_broken(std::initializer_list<Rule> rules) {
+std::string first_broken(std::initializer_list<Rule> rules) {
   const auto* const rule = std::ranges::find(rules, true, &Rule::broken);
-  return rule != rules.end() ? rule->message : nullptr;
+  return rule != rules.end() ? rule->message : "";
 }
 
 // In pg_recvlogical's order.
-const char* against_the_originals(const Arguments& given) {
+std::string broken_original_rule(const Arguments& given) {
   const StreamSettings& stream = given.stream;
   const bool cares = given.cares_for_slots();
   return first_broken({
@@ -38,9 +40,9 @@ const char* against_the_originals(const Arguments& given) {
   });
 }
 
-const char* against_slot_care(const Arguments& given) {
-  const PruneSettings& prune = given.pruning;
-  const CheckSettings& check = given.checking;
+std::string broken_slot_care_rule(const Arguments& given) {
+  const slots::PruneSettings& prune = given.pruning;
+  const slots::CheckSettings& check = given.checking;
   const std::initializer_list<bool> actions{given.list, given.prune, given.check,
                                             given.create || given.start || given.drop};
   const bool cares = given.cares_for_slots();
@@ -51,10 +53,10 @@ const char* against_slot_care(const Arguments& given) {
                  given.create_publication),
        "--file, --startpos, --option and --create-publication are for streaming, not for this "
        "action"},
-      {cares && given.output.format == Format::wal2json,
-       "this action has --format=json, but not --format=wal2json"},
-      {(given.list || given.prune) &&
-           (given.output.filter || !given.output.publications.empty() || given.new_slot.plugin),
+      {cares && !given.output.is_raw() && given.output.format != "json",
+       "this action has --format=json, but not --format=" + given.output.format},
+      {(given.list || given.prune) && (given.output.filter || !given.output.publications.empty() ||
+                                       given.new_slot.plugin_is_named),
        "slots are chosen by --slot, not by --plugin, --publication or filters"},
       {given.prune && !given.slot, "--prune-slots needs a pattern in --slot; '*' is for all"},
       {given.prune && !prune.inactive_for && !prune.invalidated,
@@ -75,9 +77,9 @@ const char* against_slot_care(const Arguments& given) {
   });
 }
 
-const char* against_delivery(const Arguments& given) {
+std::string broken_delivery_rule(const Arguments& given) {
   const StreamSettings& stream = given.stream;
-  const SlotSettings& slot = given.new_slot;
+  const pg::SlotSettings& slot = given.new_slot;
   const bool rotates = static_cast<bool>(stream.rotation);
   const bool to_stdout = given.file == "-";
   return first_broken({
@@ -92,7 +94,7 @@ const char* against_delivery(const Arguments& given) {
        "--drain and --peek may only be specified with --start"},
       {stream.snapshot && !(given.create && given.start),
        "--snapshot needs --create-slot and --start: only a new slot has one"},
-      {stream.snapshot && given.output.format == Format::raw,
+      {stream.snapshot && given.output.format == raw_format,
        "--snapshot needs --format=json or --format=wal2json: a plugin cannot show existing rows"},
       {stream.snapshot && slot.two_phase,
        "--snapshot cannot be used with --enable-two-phase, which a slot loses when it is copied"},
@@ -117,11 +119,11 @@ const char* against_delivery(const Arguments& given) {
   });
 }
 
-const char* against_kafka(const Arguments& given) {
-  const KafkaSettings& kafka = given.kafka;
+std::string broken_kafka_rule(const Arguments& given) {
+  const sink::kafka::Settings& kafka = given.kafka;
   const bool used = given.to_kafka();
   return first_broken({
-      {!used && (kafka.topic || kafka.tombstones || kafka.config_file || !kafka.options.empty()),
+      {!used && (kafka.topic || given.tombstones || kafka.config_file || !kafka.options.empty()),
        "--topic, --tombstones, --kafka-option and --kafka-config may only be specified with "
        "--kafka"},
       {used && !given.start, "--kafka may only be specified with --start"},
@@ -131,7 +133,7 @@ const char* against_kafka(const Arguments& given) {
   });
 }
 
-const char* against_output(const Arguments& given) {
+std::string broken_output_rule(const Arguments& given) {
   const OutputSettings& output = given.output;
   return first_broken({
       {given.drop && !output.is_plain(),
@@ -141,25 +143,26 @@ const char* against_output(const Arguments& given) {
        "them"},
       {given.create_publication && output.publications.size() != 1,
        "--create-publication needs exactly one --publication"},
-      {!output.publications.empty() && given.create && given.new_slot.plugin != "pgoutput",
+      {!output.publications.empty() && given.create &&
+           given.new_slot.plugin != plugin::for_publications,
        "--publication needs the plugin pgoutput, so leave out --plugin"},
       {(output.transactions || output.numbers_as_strings) &&
-           (output.format != Format::json || given.cares_for_slots()),
+           (output.format != "json" || given.cares_for_slots()),
        "--transactions and --numbers-as-strings may only be specified for a stream with "
        "--format=json"},
-      {!output.filter.excluded_columns.empty() && output.format == Format::raw,
+      {!output.filter.excluded_columns.empty() && output.format == raw_format,
        "--exclude-column needs --format=json or --format=wal2json"},
   });
 }
 
 }  // namespace
 
-const char* complaint(const Arguments& given) {
-  for (const auto rules : {against_the_originals, against_slot_care, against_kafka,
-                           against_delivery, against_output}) {
-    if (const char* message = rules(given)) return message;
+std::string broken_rule(const Arguments& given) {
+  for (const auto rules : {broken_original_rule, broken_slot_care_rule, broken_kafka_rule,
+                           broken_delivery_rule, broken_output_rule}) {
+    if (std::string message = rules(given); !message.empty()) return message;
   }
-  return nullptr;
+  return "";
 }
 
 }  // namespace walcat::cli

@@ -11,7 +11,8 @@ namespace {
 using change::Cell;
 using change::Row;
 
-/// The cell that has this one's value; null if none has.
+/// Returns this cell or, if its value is unchanged, the old row's cell. Null if neither has the
+/// value.
 const Cell* with_value(const Cell& cell, const Row* old_row) {
   if (cell.state != Cell::State::unchanged) return &cell;
   if (old_row == nullptr) return nullptr;

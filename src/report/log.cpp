@@ -8,6 +8,7 @@
 #include <spdlog/spdlog.h>
 
 #include "walcat/base/log.hpp"
+#include "walcat/report/advice.hpp"
 #include "walcat/report/log_formats.hpp"
 
 namespace walcat::report {

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include <fmt/chrono.h>
-#include <nlohmann/json.hpp>
 
+#include "walcat/base/json.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
 
@@ -95,14 +95,13 @@ class JsonFormatter final : public spdlog::formatter {
     const Entry entry{logged};
     const auto second = std::chrono::floor<std::chrono::seconds>(logged.time);
     const auto level = spdlog::level::to_string_view(logged.level);
-    nlohmann::ordered_json object{
+    Json object{
         {"time", fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(second.time_since_epoch().count()),
                              (logged.time - second) / std::chrono::milliseconds{1})},
         {"level", entry.foreign ? "notice" : std::string{level.begin(), level.end()}},
         {"message", trim(entry.message)}};
     if (!entry.hint.empty()) object["hint"] = entry.hint;
-    // The server's messages need not be UTF-8.
-    line.append(object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+    line.append(json_line(object));
   }
 
   std::unique_ptr<formatter> clone() const override { return json_formatter(); }

@@ -6,9 +6,9 @@
 namespace walcat::report {
 namespace {
 
-using Phase = Reading::Phase;
+using Phase = StreamStats::Phase;
 
-constexpr std::size_t most_sightings = 4096;
+constexpr std::size_t most_observations = 4096;
 
 double ratio(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
@@ -27,15 +27,15 @@ Duration Meter::Stopwatch::total(Instant now) const {
 
 void Meter::begin_snapshot(std::uint64_t estimated_rows) {
   const std::scoped_lock lock{mutex_};
-  reading_.phase = Phase::snapshot;
+  stats_.phase = Phase::snapshot;
   estimated_rows_ = estimated_rows;
 }
 
 void Meter::begin_stream(Lsn position, Lsn goal, Instant now) {
   const std::scoped_lock lock{mutex_};
-  if (std::exchange(reading_.phase, Phase::streaming) == Phase::disconnected) ++reading_.reconnects;
-  reading_.last_contact = now;
-  reading_.received = reached_ = backlog_start_ = position;
+  if (std::exchange(stats_.phase, Phase::streaming) == Phase::disconnected) ++stats_.reconnects;
+  stats_.last_contact = now;
+  stats_.received = reached_ = backlog_start_ = position;
   delivered_ = delivered_ ? std::min(delivered_, position) : position;
   backlog_end_ = goal;
   forget_delivered();
@@ -43,33 +43,36 @@ void Meter::begin_stream(Lsn position, Lsn goal, Instant now) {
 
 void Meter::end_stream() {
   const std::scoped_lock lock{mutex_};
-  if (reading_.phase == Phase::streaming) reading_.phase = Phase::disconnected;
+  if (stats_.phase == Phase::streaming) stats_.phase = Phase::disconnected;
 }
 
-void Meter::note_flow(const Flow& flow, Instant now) {
+void Meter::note_flow(const Flow& flow) {
   const std::scoped_lock lock{mutex_};
-  reading_.changes += flow.changes;
-  reading_.bytes += flow.bytes;
-  reading_.blocked = flow.blocked;
-  reading_.received = std::max(reading_.received, flow.received);
+  stats_.changes += flow.changes;
+  stats_.bytes += flow.bytes;
+  stats_.received = std::max(stats_.received, flow.received);
   reached_ = std::max({reached_, flow.reached, flow.received});
   delivered_ = std::max(delivered_, flow.delivered);
   forget_delivered();
-  blocked_.set(flow.blocked, now);
-  if (syncing_.set(flow.syncing, now)) {
-    ++reading_.syncs;
-    reading_.sync_time = syncing_.total(now);
+}
+
+void Meter::note_sink(bool blocked, bool syncing, Instant now) {
+  const std::scoped_lock lock{mutex_};
+  blocked_.set(blocked, now);
+  if (syncing_.set(syncing, now)) {
+    ++stats_.syncs;
+    stats_.sync_time = syncing_.total(now);
   }
 }
 
 void Meter::note_contact(Instant now) {
   const std::scoped_lock lock{mutex_};
-  reading_.last_contact = now;
+  stats_.last_contact = now;
 }
 
 void Meter::note_confirmed(Lsn position) {
   const std::scoped_lock lock{mutex_};
-  if (position) reading_.confirmed = position;
+  if (position) stats_.confirmed = position;
 }
 
 void Meter::note_wal_end(Lsn position, Instant now) {
@@ -77,40 +80,42 @@ void Meter::note_wal_end(Lsn position, Instant now) {
   wal_end_ = position;
   if (!position) return;
   // After a failover the WAL may be shorter than it was.
-  while (!sightings_.empty() && sightings_.back().wal_end > position) sightings_.pop_back();
-  if (sightings_.empty() || sightings_.back().wal_end < position)
-    sightings_.push_back({position, now});
-  if (sightings_.size() == most_sightings) {
+  while (!observations_.empty() && observations_.back().wal_end > position)
+    observations_.pop_back();
+  if (observations_.empty() || observations_.back().wal_end < position)
+    observations_.push_back({position, now});
+  if (observations_.size() == most_observations) {
     // A long outage costs precision, not memory. Each pair becomes one, with the earlier time.
-    for (std::size_t pair = 0; pair < most_sightings / 2; ++pair)
-      sightings_[pair] = {sightings_[(2 * pair) + 1].wal_end, sightings_[2 * pair].time};
-    sightings_.resize(most_sightings / 2);
+    for (std::size_t pair = 0; pair < most_observations / 2; ++pair)
+      observations_[pair] = {observations_[(2 * pair) + 1].wal_end, observations_[2 * pair].time};
+    observations_.resize(most_observations / 2);
   }
   forget_delivered();
 }
 
-Reading Meter::read(Instant now) const {
+StreamStats Meter::read(Instant now) const {
   const std::scoped_lock lock{mutex_};
-  Reading reading = reading_;
-  reading.blocked_time = blocked_.total(now);
-  reading.done = share_done();
+  StreamStats stats = stats_;
+  stats.blocked_time = blocked_.total(now);
+  stats.done = share_done();
   if (wal_end_ && delivered_) {
-    const Instant oldest = sightings_.empty() ? now : std::min(sightings_.front().time, now);
-    reading.lag = {.bytes = std::max(wal_end_, delivered_).value() - delivered_.value(),
-                   .time = now - oldest};
+    const Instant oldest = observations_.empty() ? now : std::min(observations_.front().time, now);
+    stats.lag = {.bytes = std::max(wal_end_, delivered_).value() - delivered_.value(),
+                 .time = now - oldest};
   }
-  return reading;
+  return stats;
 }
 
 void Meter::forget_delivered() {
-  while (!sightings_.empty() && sightings_.front().wal_end <= delivered_) sightings_.pop_front();
+  while (!observations_.empty() && observations_.front().wal_end <= delivered_)
+    observations_.pop_front();
 }
 
 std::optional<double> Meter::share_done() const {
-  if (reading_.phase == Phase::snapshot) {
+  if (stats_.phase == Phase::snapshot) {
     // An estimate that has been passed says nothing of the rest.
-    if (reading_.changes >= estimated_rows_) return std::nullopt;
-    return ratio(reading_.changes, estimated_rows_);
+    if (stats_.changes >= estimated_rows_) return std::nullopt;
+    return ratio(stats_.changes, estimated_rows_);
   }
   if (reached_ >= backlog_end_) return std::nullopt;
   return ratio(reached_.value() - backlog_start_.value(),

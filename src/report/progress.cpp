@@ -19,19 +19,19 @@ using namespace std::chrono_literals;
 constexpr Duration time_between_draws = 250ms;
 constexpr Duration time_between_log_lines = 10s;
 
-bool data_goes_to_the_terminal(const StreamSettings& settings) {
+bool data_goes_to_the_terminal(const ProgressSettings& settings) {
   struct stat terminal{};
   struct stat data{};
-  if (settings.to_stdout()) return ::isatty(STDOUT_FILENO) != 0;
-  return settings.file == "/dev/tty" ||
-         (::fstat(STDERR_FILENO, &terminal) == 0 && ::stat(settings.file.c_str(), &data) == 0 &&
-          data.st_rdev == terminal.st_rdev);
+  if (settings.data_file == "-") return ::isatty(STDOUT_FILENO) != 0;
+  return settings.data_file == "/dev/tty" ||
+         (::fstat(STDERR_FILENO, &terminal) == 0 &&
+          ::stat(settings.data_file.c_str(), &data) == 0 && data.st_rdev == terminal.st_rdev);
 }
 
-bool may_draw(const StreamSettings& settings) {
+bool may_draw(const ProgressSettings& settings) {
   const char* const kind = std::getenv("TERM");
   return ::isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view{kind} != "dumb") &&
-         settings.watching.log_format == LogFormat::text && !data_goes_to_the_terminal(settings);
+         settings.log_format == LogFormat::text && !data_goes_to_the_terminal(settings);
 }
 
 void draw(const ProgressLine& line) {
@@ -48,17 +48,17 @@ void keep_showing(const std::stop_token& stop, const Meter& meter, bool draws) {
   ProgressLine line{draws ? 5s : time_between_log_lines};
   std::mutex mutex;
   std::unique_lock lock{mutex};
-  std::condition_variable_any bell;
+  std::condition_variable_any timer;
   Instant next_log_line = Clock::now() + time_between_log_lines;
   bool begun = false;
   for (bool last = false; !last;) {
-    bell.wait_for(lock, stop, time_between_draws, [] { return false; });
+    timer.wait_for(lock, stop, time_between_draws, [] { return false; });
     last = stop.stop_requested();
     const Instant now = Clock::now();
-    const Reading reading = meter.read(now);
-    begun = reading.phase != Reading::Phase::starting;
+    const StreamStats stats = meter.read(now);
+    begun = stats.phase != StreamStats::Phase::starting;
     if (!begun) continue;  // There may be a password prompt.
-    line.add(reading, now);
+    line.add(stats, now);
     if (draws && !last) draw(line);
     if (draws || now < next_log_line) continue;
     log::write(log::Level::info, line.plain());
@@ -70,16 +70,15 @@ void keep_showing(const std::stop_token& stop, const Meter& meter, bool draws) {
 
 }  // namespace
 
-bool shows_progress(const StreamSettings& settings) {
+bool shows_progress(const ProgressSettings& settings) {
   // A reader such as jq most likely prints to the same terminal.
   struct stat output{};
   const bool piped =
-      settings.to_stdout() && ::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
-  return settings.watching.progress.value_or((settings.drain || settings.snapshot) && !piped &&
-                                             may_draw(settings));
+      settings.data_file == "-" && ::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
+  return settings.wanted.value_or(settings.has_end && !piped && may_draw(settings));
 }
 
-std::jthread show_progress(const Meter& meter, const StreamSettings& settings) {
+std::jthread show_progress(const Meter& meter, const ProgressSettings& settings) {
   return std::jthread{keep_showing, std::cref(meter), may_draw(settings)};
 }
 

@@ -13,22 +13,13 @@ namespace {
 using namespace std::chrono_literals;
 
 struct Part {
-  int rank;  ///< The highest is the first to go.
+  int rank;  ///< The highest rank is dropped first.
   std::string text;
 };
 
-std::string readable_count(std::uint64_t count) {
-  if (count < 1000) return std::to_string(count);
-  constexpr std::string_view prefixes = "kMGTPE";
-  std::size_t prefix = 0;
-  double amount = static_cast<double>(count) / 1000;
-  for (; amount >= 999.5; ++prefix) amount /= 1000;
-  return fmt::format("{:.{}f}{}", amount, amount < 9.95 ? 1 : 0, prefixes[prefix]);
-}
-
-std::string_view condition(const Reading& reading) {
-  if (reading.phase == Reading::Phase::disconnected) return "disconnected";
-  return reading.phase == Reading::Phase::snapshot ? "snapshot" : "";
+std::string_view condition(const StreamStats& stats) {
+  if (stats.phase == StreamStats::Phase::disconnected) return "disconnected";
+  return stats.phase == StreamStats::Phase::snapshot ? "snapshot" : "";
 }
 
 std::string bar(double done, std::size_t width) {
@@ -46,10 +37,10 @@ std::string joined(const std::vector<Part>& parts) {
 
 }  // namespace
 
-void ProgressLine::add(const Reading& reading, Instant now) {
+void ProgressLine::add(const StreamStats& stats, Instant now) {
   began_ = std::min(began_, now);
-  if (!samples_.empty() && samples_.back().reading.phase != reading.phase) samples_.clear();
-  samples_.push_back({reading, now});
+  if (!samples_.empty() && samples_.back().stats.phase != stats.phase) samples_.clear();
+  samples_.push_back({stats, now});
   while (samples_.size() > 2 && samples_[1].time + rate_window_ <= now) samples_.pop_front();
 }
 
@@ -58,16 +49,16 @@ std::string ProgressLine::fitted(std::size_t columns) const { return text(column
 std::string ProgressLine::plain() const { return text(std::string::npos, false); }
 
 std::string ProgressLine::summary() const {
-  const auto& [reading, now] = samples_.back();
-  return fmt::format("{} row{}, {} in {}", reading.changes, reading.changes == 1 ? "" : "s",
-                     readable_size(reading.bytes), readable_duration(now - began_));
+  const auto& [stats, now] = samples_.back();
+  return fmt::format("{} row{}, {} in {}", stats.changes, stats.changes == 1 ? "" : "s",
+                     readable_size(stats.bytes), readable_duration(now - began_));
 }
 
 std::string ProgressLine::text(std::size_t columns, bool with_bar) const {
-  const Reading& last = samples_.back().reading;
-  const Reading& first = samples_.front().reading;
+  const StreamStats& last = samples_.back().stats;
+  const StreamStats& first = samples_.front().stats;
   const std::chrono::duration<double> span = samples_.back().time - samples_.front().time;
-  const auto rate = [&](std::uint64_t Reading::* total) {
+  const auto rate = [&](std::uint64_t StreamStats::* total) {
     const auto growth = static_cast<double>(last.*total - first.*total);
     return static_cast<std::uint64_t>(span > 0s ? growth / span.count() : 0);
   };
@@ -80,8 +71,8 @@ std::string ProgressLine::text(std::size_t columns, bool with_bar) const {
     parts.push_back({2, time_left()});
   }
   parts.push_back({7, readable_count(last.changes) + " rows"});
-  parts.push_back({3, readable_count(rate(&Reading::changes)) + " rows/s"});
-  parts.push_back({6, readable_size(rate(&Reading::bytes)) + "/s"});
+  parts.push_back({3, readable_count(rate(&StreamStats::changes)) + " rows/s"});
+  parts.push_back({6, readable_size(rate(&StreamStats::bytes)) + "/s"});
   if (last.lag) parts.push_back({4, "lag " + readable_size(last.lag->bytes)});
   if (last.lag && last.lag->time >= 2s)
     parts.push_back({8, fmt::format("({})", readable_duration(last.lag->time))});

@@ -14,7 +14,7 @@ std::size_t last_end(const std::vector<std::size_t>& ends, std::size_t limit) {
 }  // namespace
 
 void Lines::append(const Record& record) {
-  // In one step, or the newline could double the room that a huge record takes.
+  // Reserve once. Otherwise appending the newline could double the memory of a huge record.
   const std::size_t size = bytes_.size() + record.bytes.size() + record.more.size() + 1;
   if (size > bytes_.capacity()) bytes_.reserve(size);
   bytes_.append(record.bytes).append(record.more);

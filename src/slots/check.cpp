@@ -4,12 +4,13 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/json.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/signals.hpp"
+#include "walcat/report/advice.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/slots/actions.hpp"
 #include "walcat/slots/diagnosis.hpp"
-#include "walcat/slots/json.hpp"
 
 namespace walcat::slots {
 namespace {
@@ -29,7 +30,7 @@ std::string name_of(Level level) {
       static_cast<std::size_t>(level));
 }
 
-/// A bar would begin the performance data.
+/// For a monitoring system, a vertical bar would begin the performance data.
 std::string one_line(std::string_view text) {
   std::string line = printable(text);
   std::ranges::replace(line, '|', '/');
@@ -49,7 +50,7 @@ std::string as_text(Status status, std::string_view summary, const Diagnosis& di
   }
   for (const Finding& finding : diagnosis.findings) {
     text += fmt::format("\n{}: {}", name_of(finding.level), one_line(finding.message));
-    if (!finding.cure.empty()) text += "\n  " + one_line(finding.cure);
+    if (!finding.hint.empty()) text += "\n  " + one_line(finding.hint);
   }
   return text + '\n';
 }
@@ -62,7 +63,7 @@ std::string as_json(Status status, std::string_view summary, const Diagnosis& di
     findings.push_back({{"check", finding.check},
                         {"level", name_of(finding.level)},
                         {"message", finding.message},
-                        {"cure", or_null(finding.cure)}});
+                        {"cure", or_null(finding.hint)}});
   }
   return json_line(object);
 }
@@ -74,14 +75,14 @@ int conclude(Status status, std::string_view summary, const Diagnosis& diagnosis
 
 }  // namespace
 
-int check(pg::Connector& connector, const CheckSettings& settings) {
+int check(pg::Connector& connector, const CheckSettings& settings, plugin::Registry plugins) {
   set_status_of_forced_exit(static_cast<int>(Status::unknown));
   Diagnosis diagnosis;
   try {
-    diagnosis = diagnose(connector, settings);
+    diagnosis = diagnose(connector, settings, plugins);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted || error.kind() == ErrorKind::refused) throw;
-    const std::string hint = advise(error).hint;
+    const std::string hint = report::advise(error).hint;
     diagnosis.findings = {
         {Level::critical, "connection", error.what(),
          hint.empty() ? "See that the server runs, and that this role may connect to the database."
@@ -108,7 +109,7 @@ int check_unknown(std::string_view reason, bool json) {
   try {
     conclude(Status::unknown, reason.empty() ? "invalid command line" : reason, {}, json);
   } catch (const Error& error) {
-    log::debug("{}", error.what());  // The status is all that is left to tell it by.
+    log::debug("{}", error.what());  // Only the exit status can still report it.
   }
   return static_cast<int>(Status::unknown);
 }

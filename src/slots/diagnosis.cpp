@@ -8,11 +8,12 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/units.hpp"
-#include "walcat/pg/publication.hpp"
-#include "walcat/pg/slot_actions.hpp"
-#include "walcat/pg/slot_list.hpp"
-#include "walcat/pg/stray_aborts.hpp"
-#include "walcat/pg/system.hpp"
+#include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/catalog/slot_list.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/pg/replication/stray_aborts.hpp"
+#include "walcat/pg/replication/system.hpp"
+#include "walcat/report/advice.hpp"
 
 namespace walcat::slots {
 namespace {
@@ -28,15 +29,16 @@ constexpr const char* server_query = R"(
          current_setting('max_slot_wal_keep_size', true) AS keep_size,
          current_setting('hot_standby_feedback') AS feedback)";
 
-std::string cure_of(ErrorKind kind, std::string subject = {}) {
-  return advise(Error{kind, "", std::move(subject)}).hint;
+std::string hint_of(ErrorKind kind, std::string subject = {}) {
+  return report::advise(Error{kind, "", Subject{std::move(subject)}}).hint;
 }
 
 class Examination {
  public:
-  Examination(pg::Connector& connector, const CheckSettings& settings)
+  Examination(pg::Connector& connector, const CheckSettings& settings, plugin::Registry plugins)
       : connector_(connector),
         settings_(settings),
+        plugins_(plugins),
         connection_(connector.ordinary()),
         list_(pg::list_slots(connection_)),
         server_(connection_.query(server_query, "read the server's settings")) {
@@ -50,14 +52,14 @@ class Examination {
     check_retention();
     const bool sender_free = check_capacity();
     check_rights(sender_free);
-    check_plugin();
+    check_plugin_name();
     if (in_its_database) check_tables();
     return std::move(diagnosis_);
   }
 
  private:
-  void find(pg::Finding::Level level, std::string check, std::string message, std::string cure) {
-    diagnosis_.findings.push_back({level, std::move(check), std::move(message), std::move(cure)});
+  void find(pg::Finding::Level level, std::string check, std::string message, std::string hint) {
+    diagnosis_.findings.push_back({level, std::move(check), std::move(message), std::move(hint)});
   }
 
   void find(const pg::Findings& findings) {
@@ -66,15 +68,16 @@ class Examination {
 
   bool is_streaming() const { return slot_ != nullptr && slot_->active(); }
 
-  std::string plugin() const {
+  std::string plugin_name() const {
     if (slot_ != nullptr) return slot_->plugin;
-    return settings_.plugin.value_or(settings_.publications.empty() ? "" : "pgoutput");
+    return settings_.plugin.value_or(settings_.publications.empty() ? ""
+                                                                    : plugin::for_publications);
   }
 
   void check_server() {
     if (const std::string level = server_.value("wal_level"); level != "logical") {
       find(critical, "wal_level", fmt::format("wal_level is {}, not logical", level),
-           cure_of(ErrorKind::wal_level));
+           hint_of(ErrorKind::wal_level));
     }
     if (list_.on_standby && connection_.server_version() < since::decoding_on_standbys) {
       find(critical, "standby", "a standby before version 16 cannot decode changes",
@@ -106,7 +109,7 @@ class Examination {
     }
     if (!slot_->invalidation.empty()) {
       find(critical, "invalidation", slot + " is invalidated",
-           cure_of(ErrorKind::slot_invalidated, slot_->invalidation));
+           hint_of(ErrorKind::slot_invalidated, slot_->invalidation));
     } else if (slot_->wal_status == "unreserved") {
       find(warning, "invalidation", slot + " will be invalidated at the next checkpoint",
            "Read it now, or raise max_slot_wal_keep_size.");
@@ -120,7 +123,7 @@ class Examination {
       return true;
     if (!connector_.choose_database(slot_->database)) {
       find(critical, "slot", slot + " is in another database",
-           cure_of(ErrorKind::slot_in_other_database, slot_->database));
+           hint_of(ErrorKind::slot_in_other_database, slot_->database));
       return false;
     }
     connection_ = connector_.ordinary();
@@ -146,7 +149,7 @@ class Examination {
       if (!settings_.slot && !slot.invalidation.empty()) {
         find(warning, "invalidation",
              fmt::format("replication slot \"{}\" is invalidated", slot.name),
-             cure_of(ErrorKind::slot_invalidated, slot.invalidation));
+             hint_of(ErrorKind::slot_invalidated, slot.invalidation));
       }
     }
     diagnosis_.figures.push_back(
@@ -169,11 +172,11 @@ class Examination {
     diagnosis_.figures.push_back({"free_walsenders", senders});
     if (slots == 0) {
       find(slot_ != nullptr ? advice : critical, "free_slots",
-           "no replication slot is free (max_replication_slots)", cure_of(ErrorKind::no_free_slot));
+           "no replication slot is free (max_replication_slots)", hint_of(ErrorKind::no_free_slot));
     }
     if (senders == 0) {
       find(is_streaming() ? advice : critical, "free_walsenders",
-           "no walsender is free (max_wal_senders)", cure_of(ErrorKind::no_free_walsender));
+           "no walsender is free (max_wal_senders)", hint_of(ErrorKind::no_free_walsender));
     }
     return senders > 0;
   }
@@ -194,19 +197,19 @@ class Examination {
       const bool lacks_right = error.kind() == ErrorKind::no_replication_right;
       if (error.kind() == ErrorKind::pooler) {
         find(critical, "pooler", "a connection pooler answers in place of the server",
-             advise(error).hint);
+             report::advise(error).hint);
         return;
       }
       find(critical, "rights",
            lacks_right
                ? fmt::format("role \"{}\" lacks the REPLICATION right", server_.value("role"))
                : error.what(),
-           advise(error).hint);
+           report::advise(error).hint);
     }
   }
 
-  void check_plugin() {
-    const std::string name = plugin();
+  void check_plugin_name() {
+    const std::string name = plugin_name();
     if (settings_.plugin && name != settings_.plugin) {
       find(critical, "plugin",
            fmt::format(R"(the slot has plugin "{}", not "{}")", name, *settings_.plugin),
@@ -227,8 +230,8 @@ class Examination {
       find_unusable(name, ErrorKind::plugin_not_allowed);
       return;
     }
-    if (name != "pgoutput" && !is_streaming()) check_loadable(name);
-    if (pg::suffers_from_stray_aborts(connection_.server_version(), name)) {
+    if (!plugins_(name).traits().built_in && !is_streaming()) check_loadable(name);
+    if (pg::suffers_from_stray_aborts(connection_.server_version(), plugins_(name))) {
       find(advice, "plugin",
            fmt::format("on this server, a rolled-back transaction can make plugin \"{}\" fail, or "
                        "crash the server",
@@ -247,7 +250,7 @@ class Examination {
     } else if (slot_ == nullptr) {
       // Only creating a slot shows that a library is an output plugin.
       try {
-        pg::try_plugin(*replication_, name);
+        pg::try_plugin(*replication_, name, plugins_(name));
       } catch (const Error& error) {
         using enum ErrorKind;
         if (error.kind() == interrupted) throw;
@@ -269,17 +272,18 @@ class Examination {
     std::string_view state = why == ErrorKind::not_a_plugin ? "no output plugin" : "not installed";
     if (why == ErrorKind::plugin_not_allowed) state = "not in output_plugin_libraries";
     find(critical, "plugin", fmt::format("plugin \"{}\" is {}", plugin, state),
-         cure_of(why, plugin));
+         hint_of(why, plugin));
   }
 
   void check_tables() {
     const pg::Publications& named = settings_.publications;
-    if (plugin() == "pgoutput") {
+    if (plugins_(plugin_name()).traits().reads_publications) {
       check_publications();
     } else if (named.empty()) {
       find(pg::examine_tables(connection_, settings_.filter));
     } else {
-      find(critical, "publication", fmt::format("plugin \"{}\" takes no publication", plugin()),
+      find(critical, "publication",
+           fmt::format("plugin \"{}\" takes no publication", plugin_name()),
            "Leave out --publication.");
     }
   }
@@ -300,7 +304,7 @@ class Examination {
       pg::require_publications(connection_, settings_.publications, encoding);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::refused) throw;
-      find(critical, "publication", error.what(), advise(error).hint);
+      find(critical, "publication", error.what(), report::advise(error).hint);
       return;
     }
     examine(settings_.publications, /*read_together=*/true);
@@ -308,6 +312,7 @@ class Examination {
 
   pg::Connector& connector_;
   const CheckSettings& settings_;
+  plugin::Registry plugins_;
   pg::Connection connection_;
   /// Unlike the ordinary one, it is never shared through a pooler.
   std::optional<pg::Connection> replication_;
@@ -319,8 +324,9 @@ class Examination {
 
 }  // namespace
 
-Diagnosis diagnose(pg::Connector& connector, const CheckSettings& settings) {
-  return Examination{connector, settings}.run();
+Diagnosis diagnose(pg::Connector& connector, const CheckSettings& settings,
+                   plugin::Registry plugins) {
+  return Examination{connector, settings, plugins}.run();
 }
 
 }  // namespace walcat::slots

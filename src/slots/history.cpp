@@ -5,37 +5,37 @@
 namespace walcat::slots {
 namespace {
 
-/// A consumer that calls now and then leaves no trace on a slot that has nothing for it.
+/// A slot with nothing to read does not move, even if a consumer connects now and then.
 bool stands_still(const pg::Slot& slot, const pg::SlotList& list) {
   return slot.logical && !slot.active() && list.lag(slot) > 0U;
 }
 
-History::Sighting sight(const pg::Slot& slot, const pg::SlotList& list) {
+History::Observation sight(const pg::Slot& slot, const pg::SlotList& list) {
   return {slot.confirmed.text(), slot.plugin + " " + slot.database, list.now};
 }
 
 }  // namespace
 
 std::optional<Duration> History::inactivity(const pg::Slot& slot, const pg::SlotList& list) const {
-  const Sighting* const earlier = find(slot, list);
+  const Observation* const earlier = find(slot, list);
   return earlier != nullptr ? std::optional<Duration>{list.now - earlier->time} : std::nullopt;
 }
 
 History History::after(const pg::SlotList& list) const {
-  Sightings kept;
+  Observations kept;
   for (const pg::Slot& slot : list.slots) {
-    const Sighting* const earlier = find(slot, list);
+    const Observation* const earlier = find(slot, list);
     if (stands_still(slot, list))
       kept[slot.name] = earlier != nullptr ? *earlier : sight(slot, list);
   }
   return History{std::move(kept)};
 }
 
-const History::Sighting* History::find(const pg::Slot& slot, const pg::SlotList& list) const {
-  const auto found = sightings_.find(slot.name);
-  if (found == sightings_.end() || !stands_still(slot, list)) return nullptr;
-  const Sighting& then = found->second;
-  const Sighting now = sight(slot, list);
+const History::Observation* History::find(const pg::Slot& slot, const pg::SlotList& list) const {
+  const auto found = observations_.find(slot.name);
+  if (found == observations_.end() || !stands_still(slot, list)) return nullptr;
+  const Observation& then = found->second;
+  const Observation now = sight(slot, list);
   const bool same = then.position == now.position && then.origin == now.origin;
   // A restart can move a slot back to where we saw it, and no consumer can come during one.
   return same && list.started <= then.time && then.time <= now.time ? &then : nullptr;

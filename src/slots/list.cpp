@@ -2,11 +2,11 @@
 #include <array>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/json.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/slots/actions.hpp"
-#include "walcat/slots/json.hpp"
 #include "walcat/slots/state_file.hpp"
 
 namespace walcat::slots {

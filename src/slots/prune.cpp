@@ -3,12 +3,12 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/json.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/report/log.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/slots/actions.hpp"
-#include "walcat/slots/json.hpp"
 #include "walcat/slots/state_file.hpp"
 
 namespace walcat::slots {
@@ -32,7 +32,7 @@ History update_history(const pg::SlotList& list, const PruneSettings& settings, 
 
   const auto candidate = [&](const pg::Slot& slot) { return is_candidate(slot, list, settings); };
   const bool explains = first_run && std::ranges::any_of(list.slots, candidate);
-  if (first_run && !explains && after.sightings().empty()) histories.erase(list.server);
+  if (first_run && !explains && after.observations().empty()) histories.erase(list.server);
   file.store(histories);
   if (explains) {
     log::info(
@@ -74,7 +74,7 @@ class Retention {
 
   std::uint64_t of(const pg::Slot& slot) const { return list_.retained(slot).value_or(0); }
 
-  /// Returns how much less that makes it.
+  /// Returns how much WAL that releases.
   std::uint64_t remove(const pg::Slot& slot) {
     const std::uint64_t before = *amounts_.rbegin();
     amounts_.erase(amounts_.find(of(slot)));

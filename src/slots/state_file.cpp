@@ -13,6 +13,7 @@
 
 #include "walcat/base/crc.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/file_system.hpp"
 #include "walcat/base/log.hpp"
 
 namespace walcat::slots {
@@ -25,10 +26,8 @@ using namespace std::chrono_literals;
 constexpr int format_version = 1;
 
 Error failure(int code, const std::string& path) {
-  return {ErrorKind::refused,
-          os_error(ErrorKind::refused, code, fmt::format("could not use state file \"{}\"", path))
-              .what(),
-          "Name a file that this user can write with --state-file."};
+  return os_error(ErrorKind::refused, code, fmt::format("could not use state file \"{}\"", path),
+                  "Name a file that this user can write with --state-file.");
 }
 
 std::string default_path() {
@@ -48,10 +47,10 @@ json to_json(const Histories& histories) {
   json servers = json::object();
   for (const auto& [server, history] : histories) {
     json& slots = servers[server] = json::object();
-    for (const auto& [name, sighting] : history.sightings()) {
-      slots[name] = {{"position", sighting.position},
-                     {"origin", sighting.origin},
-                     {"seen", sighting.time.time_since_epoch().count()}};
+    for (const auto& [name, observation] : history.observations()) {
+      slots[name] = {{"position", observation.position},
+                     {"origin", observation.origin},
+                     {"seen", observation.time.time_since_epoch().count()}};
     }
   }
   return servers;
@@ -60,13 +59,13 @@ json to_json(const Histories& histories) {
 Histories from_json(const json& servers) {
   Histories histories;
   for (const auto& [server, slots] : servers.items()) {
-    History::Sightings sightings;
+    History::Observations observations;
     for (const auto& [name, slot] : slots.items()) {
-      sightings[name] = {
+      observations[name] = {
           slot.at("position"), slot.at("origin"),
           pg::Timestamp{std::chrono::microseconds{slot.at("seen").get<std::int64_t>()}}};
     }
-    histories[server] = History{std::move(sightings)};
+    histories[server] = History{std::move(observations)};
   }
   return histories;
 }
@@ -94,11 +93,6 @@ std::optional<Histories> read(const std::string& path) {
   return std::nullopt;
 }
 
-void sync(const std::string& path) {
-  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  if (!file || ::fsync(file.get()) != 0) throw failure(errno, path);
-}
-
 }  // namespace
 
 StateFile::StateFile(std::string path) : path_(path.empty() ? default_path() : std::move(path)) {}
@@ -110,7 +104,7 @@ Histories StateFile::load() const {
 }
 
 Descriptor StateFile::lock(Waiter& waiter) const {
-  std::error_code ignored;  // open() will tell.
+  std::error_code ignored;  // open() reports any failure.
   fs::create_directories(fs::path{path_}.parent_path(), ignored);
   // The file itself is replaced, and would take its lock with it.
   Descriptor lock{::open((path_ + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
@@ -131,15 +125,15 @@ void StateFile::store(const Histories& histories) const {
   const json state{{"version", format_version},
                    {"servers", servers},
                    {"checksum", extend_crc(0, servers.dump())}};
-  const std::string draft = path_ + ".tmp";
-  if (!(std::ofstream{draft} << state.dump(2) << '\n' << std::flush)) throw failure(errno, draft);
-  sync(draft);
   // It may be some other file, named by mistake.
   if (!read(path_) && std::rename(path_.c_str(), (path_ + ".damaged").c_str()) != 0) {
     throw failure(errno, path_);
   }
-  if (std::rename(draft.c_str(), path_.c_str()) != 0) throw failure(errno, path_);
-  sync(fs::absolute(path_).parent_path());
+  try {
+    replace_file(*system_files(0666), path_, state.dump(2) + '\n');
+  } catch (const Error& error) {
+    throw failure(error.os_code(), path_);
+  }
 }
 
 }  // namespace walcat::slots

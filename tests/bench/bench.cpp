@@ -1,10 +1,16 @@
 #include "bench/bench.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
 namespace walcat::bench {
+
+std::optional<std::string> baseline_program() {
+  const char* const path = std::getenv("WALCAT_BASELINE");
+  return path != nullptr ? std::optional<std::string>{path} : std::nullopt;
+}
 
 Bench::Bench(const std::string& bin)
     : server_({.bin = bin,

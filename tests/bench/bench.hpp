@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,9 @@
 #include "support/cluster.hpp"
 
 namespace walcat::bench {
+
+/// Another walcat, such as the last release, that WALCAT_BASELINE names. It runs beside this one.
+std::optional<std::string> baseline_program();
 
 /// A server with the benchmark's table, and the score so far.
 class Bench {

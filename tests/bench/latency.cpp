@@ -77,9 +77,12 @@ void measure_latency(Bench& bench) {
   for (const bool into_pipe : {true, false}) {
     std::vector<double> original;
     std::vector<double> walcat;
+    std::vector<double> baseline;
     for (int round = 0; round < bench.rounds(); ++round) {
       time_commits(bench, original_program(), into_pipe, original);
       time_commits(bench, walcat_program(), into_pipe, walcat);
+      if (const auto program = baseline_program())
+        time_commits(bench, *program, into_pipe, baseline);
     }
     fmt::print("commit to line in a {}, 100 commits a second\n", into_pipe ? "pipe" : "file");
     for (const auto& [name, fraction, margin] :
@@ -89,6 +92,8 @@ void measure_latency(Bench& bench) {
       bench.judge(fmt::format("{} {:.3f} ms, within {} ms of pg_recvlogical's {:.3f} ms", name,
                               ours, margin, theirs),
                   ours <= theirs + margin);
+      if (!baseline.empty())
+        fmt::print("  the baseline has {:.3f} ms\n", quantile(baseline, fraction));
     }
   }
 }

@@ -28,12 +28,23 @@ Run time_run(Bench& bench, const Words& command) {
   return {seconds, static_cast<double>(kilobytes) / 1024};
 }
 
+Run time_snapshot(Bench& bench, const std::string& program) {
+  const TempDir folder;
+  const Run run =
+      time_run(bench, {program, "-dpostgres", "-Scopied", "--create-slot", "--snapshot", "--start",
+                       "--drain", "--format=json", "--publication=everything", "--exactly-once",
+                       "-f", folder / "out"});
+  bench.server().slot("copied", "pg_drop_replication_slot(slot_name)");
+  return run;
+}
+
 }  // namespace
 
 double race_snapshot(Bench& bench, const std::string& rows) {
   bench.server().sql("VACUUM t");  // Or the first reader would set the hint bits.
   std::vector<double> psql;
   std::vector<double> walcat;
+  std::vector<double> baseline;
   double megabytes = 0;
   for (int round = 0; round < bench.rounds(); ++round) {
     const TempDir folder;
@@ -41,17 +52,16 @@ double race_snapshot(Bench& bench, const std::string& rows) {
                                     "COPY (SELECT to_jsonb(t) FROM t) TO STDOUT"})
                        .seconds);
     std::filesystem::remove(folder / "psql");
-    const Run ours =
-        time_run(bench, {walcat_program(), "-dpostgres", "-Scopied", "--create-slot", "--snapshot",
-                         "--start", "--drain", "--format=json", "--publication=everything",
-                         "--exactly-once", "-f", folder / "out"});
-    bench.server().slot("copied", "pg_drop_replication_slot(slot_name)");
+    const Run ours = time_snapshot(bench, walcat_program());
+    if (const auto program = baseline_program())
+      baseline.push_back(time_snapshot(bench, *program).seconds);
     walcat.push_back(ours.seconds);
     megabytes = std::max(megabytes, ours.megabytes);
   }
   bench.judge(fmt::format("a snapshot of {} rows takes {:.2f} s, of at most psql's {:.2f} s", rows,
                           median(walcat), median(psql)),
               median(walcat) <= median(psql));
+  if (!baseline.empty()) fmt::print("  the baseline takes {:.2f} s\n", median(baseline));
   return megabytes;
 }
 

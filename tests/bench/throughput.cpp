@@ -62,6 +62,11 @@ struct Samples {
   std::uintmax_t bytes = 0;
 };
 
+/// Of this walcat, and of the baseline if there is one.
+struct Compared : Samples {
+  Samples baseline;
+};
+
 void drain(Bench& bench, const Work& work, Lsn end, const std::string& program, const Words& extra,
            Samples& samples) {
   bench.rewind(work.plugin);
@@ -90,6 +95,16 @@ void drain(Bench& bench, const Work& work, Lsn end, const std::string& program, 
   samples.bytes = counter ? std::stoull(counter->wait().out) : std::filesystem::file_size(file);
 }
 
+void drain_with_walcats(Bench& bench, const Work& work, Lsn end, const Words& extra,
+                        Compared& samples) {
+  // Each goes first in every other round.
+  const bool baseline_first = samples.wall.size() % 2 == 0;
+  if (!baseline_first) drain(bench, work, end, walcat_program(), extra, samples);
+  if (const auto baseline = baseline_program())
+    drain(bench, work, end, *baseline, extra, samples.baseline);
+  if (baseline_first) drain(bench, work, end, walcat_program(), extra, samples);
+}
+
 /// How long the server takes to decode the backlog without sending it anywhere.
 double decode_only(Bench& bench, const Work& work) {
   std::string arguments;
@@ -110,11 +125,19 @@ void print(std::string_view reader, const Samples& samples) {
   fmt::print("{}\n", samples.cpu.empty() ? "" : fmt::format(", CPU {:.2f} s", median(samples.cpu)));
 }
 
-void drain_decoded(Bench& bench, Work work, Lsn end, Samples& samples) {
+void print(std::string_view reader, const Compared& samples) {
+  const Samples& ours = samples;
+  print(reader, ours);
+  if (samples.baseline.wall.empty()) return;
+  if (ours.bytes != samples.baseline.bytes) throw std::runtime_error{"the outputs differ in size"};
+  print("  the baseline", samples.baseline);
+}
+
+void drain_decoded(Bench& bench, Work work, Lsn end, Compared& samples) {
   Words extra{"--format=" + work.format};
   if (std::exchange(work.plugin, "pgoutput") != "pgoutput")
     extra.emplace_back("--publication=everything");
-  drain(bench, work, end, walcat_program(), extra, samples);
+  drain_with_walcats(bench, work, end, extra, samples);
 }
 
 void judge_decoded(Bench& bench, const Work& work, const Samples& decoded, const Samples& original,
@@ -133,15 +156,15 @@ void judge_decoded(Bench& bench, const Work& work, const Samples& decoded, const
 
 Race race(Bench& bench, const Work& work, Lsn end) {
   Samples original;
-  Samples walcat;
-  Samples exactly_once;
-  Samples decoded;
+  Compared walcat;
+  Compared exactly_once;
+  Compared decoded;
   Samples limit;
   for (int round = 0; round < bench.rounds(); ++round) {
     drain(bench, work, end, original_program(), {}, original);
-    drain(bench, work, end, walcat_program(), {}, walcat);
+    drain_with_walcats(bench, work, end, {}, walcat);
     if (work.with_exactly_once) {
-      drain(bench, work, end, walcat_program(), {"--exactly-once"}, exactly_once);
+      drain_with_walcats(bench, work, end, {"--exactly-once"}, exactly_once);
     }
     if (!work.format.empty()) drain_decoded(bench, work, end, decoded);
     limit.wall.push_back(decode_only(bench, work));
@@ -183,7 +206,7 @@ void measure_stray_abort_cure() {
     const Lsn end = bench.make_backlog(backlog.transactions, backlog.rows_each);
     Samples exposed;
     Samples protected_run;
-    Samples pgoutput;
+    Compared pgoutput;
     for (int round = 0; round < bench.rounds(); ++round) {
       drain(bench, {}, end, walcat_program(), {}, exposed);
       drain(bench, {}, end, walcat_program(), {"--drain"}, protected_run);

@@ -1,12 +1,13 @@
 #include "fuzz/harness.hpp"
 
+#include "walcat/app/pipeline.hpp"
 #include "walcat/base/error.hpp"
-#include "walcat/stream/pipeline.hpp"
 
 namespace walcat::test {
 namespace {
 
 using namespace change;
+using cli::OutputSettings;
 
 /// That of a database from which everything has been dropped.
 class EmptyCatalog final : public Catalog {
@@ -24,7 +25,7 @@ class Collector final : public RecordWriter {
   void write(const Record& record) override {
     text.append(record.bytes).append(record.more) += '\n';
   }
-  void hold() override {}
+  void hold(std::string_view /*cause*/) override {}
   void release(const Record& first) override { write(first); }
 
   std::string text;
@@ -37,16 +38,15 @@ std::vector<OutputSettings> outputs_of(const std::string& plugin) {
             {.options = {{"format-version", "2"}, {"include-schemas", "0"}}, .filter = filter}};
   }
   if (plugin == "test_decoding")
-    return {{.filter = filter}, {.format = Format::json, .transactions = true}};
-  const PluginOptions options{
+    return {{.filter = filter}, {.format = "json", .transactions = true}};
+  const plugin::Options options{
       {"include-timestamp"}, {"include-lsn"}, {"include-pk"}, {"include-origin"}, {"pretty-print"}};
-  const OutputSettings format_1{
-      .format = Format::wal2json, .options = options, .publications = {"p"}};
+  const OutputSettings format_1{.format = "wal2json", .options = options, .publications = {"p"}};
   OutputSettings format_2 = format_1;
   format_2.options.push_back({"format-version", "2"});
   return {format_1,
           format_2,
-          {.format = Format::json, .publications = {"p"}, .filter = filter, .transactions = true}};
+          {.format = "json", .publications = {"p"}, .filter = filter, .transactions = true}};
 }
 
 }  // namespace
@@ -55,22 +55,22 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
   constexpr int server_version = 150000;
   std::string all;
   for (const OutputSettings& settings : outputs_of(plugin)) {
-    const auto route = stream::choose_route(settings, {plugin, false, server_version}, Encoding{});
+    const auto plan = app::plan_decoding(settings, {plugin, false, server_version}, Encoding{});
     EmptyCatalog catalog;
     Collector out;
-    stream::Pipeline pipeline{route, settings, server_version, Encoding{}, catalog, out};
+    app::Pipeline pipeline{plan, settings, server_version, Encoding{}, catalog, out};
     for (std::size_t at = 0, end = 0; at <= input.size(); at = end + message_separator.size()) {
       end = std::min(input.find(message_separator, at), input.size());
       // A copy of its own, so that a sanitizer sees any read beyond it.
       const std::string_view part = input.substr(at, end - at);
       const std::vector<char> message{part.begin(), part.end()};
       try {
-        pipeline.entrance().take(Lsn{at + 1}, {message.data(), message.size()});
+        pipeline.handler().take(Lsn{at + 1}, {message.data(), message.size()});
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::undecodable) throw;
       }
     }
-    if (settings.format != Format::raw && Encoding{}.to_utf8(out.text) != out.text) {
+    if (!settings.is_raw() && Encoding{}.to_utf8(out.text) != out.text) {
       throw std::logic_error{"the output is not UTF-8"};
     }
     all += out.text;

@@ -6,14 +6,16 @@
 namespace walcat::test {
 
 /// The tests of one process share a broker, so each has a name of its own for what it puts there.
+inline Broker& shared_broker() {
+  static Broker shared;
+  return shared;
+}
+
 class KafkaTest : public DecodingTest {
  protected:
   KafkaTest() { broker().start(); }
 
-  static Broker& broker() {
-    static Broker shared;
-    return shared;
-  }
+  static Broker& broker() { return shared_broker(); }
 
   /// Streams the slot s to the test's topic.
   Words raw(const Words& extra = {}) const {

@@ -3,7 +3,7 @@
 #include <librdkafka/rdkafka_mock.h>
 
 #include "support/decoding.hpp"
-#include "walcat/kafka/config.hpp"
+#include "walcat/sink/kafka/config.hpp"
 
 namespace walcat::test {
 namespace {
@@ -25,9 +25,9 @@ class KafkaMock : public ServerTest {
   }
   std::string values() const { return must_run({"kcat", "-qb", address, "-Cets", "-p0"}); }
 
-  kafka::Owned<rd_kafka_t, rd_kafka_destroy> host{
+  sink::kafka::Owned<rd_kafka_t, rd_kafka_destroy> host{
       rd_kafka_new(RD_KAFKA_PRODUCER, nullptr, nullptr, 0)};
-  kafka::Owned<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
+  sink::kafka::Owned<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
       rd_kafka_mock_cluster_new(host.get(), 1)};
   std::string address = rd_kafka_mock_cluster_bootstraps(cluster.get());
 };

@@ -2,16 +2,17 @@
 #include <random>
 
 #include "support/fixture.hpp"
-#include "walcat/kafka/config.hpp"
-#include "walcat/kafka/ledger.hpp"
-#include "walcat/kafka/position.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/sink/kafka/config.hpp"
+#include "walcat/sink/kafka/pending_records.hpp"
+#include "walcat/sink/kafka/position.hpp"
 
 namespace walcat::test {
 namespace {
 
-std::string complaint_about(const KafkaSettings& settings, bool exactly_once = false) {
+std::string complaint_about(const sink::kafka::Settings& settings, bool exactly_once = false) {
   try {
-    const kafka::Config config{"s", settings, exactly_once};
+    const sink::kafka::Config config{"s", settings, exactly_once};
     return "accepted";
   } catch (const Error& error) {
     return error.what();
@@ -34,8 +35,8 @@ TEST(KafkaParts, PropertiesThatBreakTheGuaranteeAreRefusedUnderAnyName) {
 }
 
 TEST(KafkaParts, ADeadBrokerIsNotAwaitedForAsLongAsATransaction) {
-  const kafka::Config config{"s", {}, true};
-  const kafka::Owned<rd_kafka_t, rd_kafka_destroy> client{
+  const sink::kafka::Config config{"s", {}, true};
+  const sink::kafka::Owned<rd_kafka_t, rd_kafka_destroy> client{
       rd_kafka_new(RD_KAFKA_PRODUCER, config.for_producer().release(), nullptr, 0)};
   std::array<char, 16> value{};
   std::size_t size = value.size();
@@ -45,11 +46,11 @@ TEST(KafkaParts, ADeadBrokerIsNotAwaitedForAsLongAsATransaction) {
 
 TEST(KafkaParts, AFileOfPropertiesIsReadAsSavedAndNeverQuoted) {
   const TempDir folder;
-  const KafkaSettings settings{
+  const sink::kafka::Settings settings{
       .brokers = "b", .config_file = folder / "conf", .options = {"linger.ms=7"}};
   EXPECT_THAT(complaint_about(settings), HasSubstr("No such file"));
   write_file(folder / "conf", "\xEF\xBB\xBF# note\r\n\r\n Client.ID = a=b#c \r\nlinger.ms=1");
-  const kafka::Config config{"s", settings, false};
+  const sink::kafka::Config config{"s", settings, false};
   EXPECT_EQ(config.get("client.id") + config.get("linger.ms"), "a=b#c7");
   for (const char* line :
        {"hunter2", "hunter2==", "=hunter2", "sasl.password hunter2=", "hunter2.x=y",
@@ -65,30 +66,30 @@ TEST(KafkaParts, AFileOfPropertiesIsReadAsSavedAndNeverQuoted) {
 
 TEST(KafkaParts, AMarkIsSafeOnlyBehindAnUnbrokenRunOfAnswers) {
   std::mt19937 random{static_cast<unsigned>(setting("WALCAT_SEED", 1))};
-  kafka::Ledger ledger;
+  sink::kafka::PendingRecords pending;
   const std::string subject;
-  std::map<std::uint64_t, kafka::Ledger::Entry*> open;
+  std::map<std::uint64_t, sink::kafka::PendingRecords::Entry*> open;
   for (std::uint64_t record = 1; record <= 300; ++record) {
-    open[record] = &ledger.add(subject, {}, 1);
-    if (record % 3 == 0) ledger.mark(Lsn{record});
+    open[record] = &pending.add(subject, {}, 1);
+    if (record % 3 == 0) pending.mark(Lsn{record});
   }
   while (!open.empty()) {
     const auto answered =
         std::next(open.begin(), static_cast<long>(random()) % std::min(std::ssize(open), 5L));
-    ledger.acknowledge(*answered->second);
+    pending.acknowledge(*answered->second);
     open.erase(answered);
     const std::uint64_t unbroken = open.empty() ? 300 : open.begin()->first - 1;
-    ASSERT_EQ(ledger.safe(), Lsn{unbroken / 3 * 3});
-    ASSERT_EQ(ledger.bytes(), 300 - unbroken);
+    ASSERT_EQ(pending.safe(), Lsn{unbroken / 3 * 3});
+    ASSERT_EQ(pending.bytes(), 300 - unbroken);
   }
 }
 
 TEST(KafkaParts, APositionOfVersion1OpensWholeAndIsWrittenTheSame) {
   const std::string released = read_file(source_dir() + "/tests/data/position-v1.json");
-  const kafka::Position position = kafka::decode_position(released, "topic");
-  EXPECT_EQ(position.source.place.position, Lsn{0x16B374D848});
-  EXPECT_EQ(position.source.snapshot, sink::Source::Snapshot::complete);
-  EXPECT_EQ(kafka::encode(position) + "\n", released);
+  const sink::kafka::Position position = sink::kafka::decode_position(released, "topic");
+  EXPECT_EQ(position.point.position(), Lsn{0x16B374D848});
+  EXPECT_EQ(position.point.snapshot, ResumePoint::Snapshot::complete);
+  EXPECT_EQ(sink::kafka::encode(position) + "\n", released);
 }
 
 }  // namespace

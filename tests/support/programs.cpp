@@ -10,7 +10,7 @@ namespace {
 
 std::string required(const char* variable) {
   if (const char* value = std::getenv(variable)) return value;
-  throw std::runtime_error{fmt::format("{} is not set; see docs/testing.md", variable)};
+  throw std::runtime_error{fmt::format("{} is not set; see docs/contributing.md", variable)};
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "walcat/pg/connection.hpp"
+#include "walcat/pg/client/connection.hpp"
 
 namespace walcat::test {
 

@@ -64,7 +64,7 @@ TEST(Waiter, OneSignalDeliveredTwiceIsNoSecondSignal) {
   waiter.set_grace(1h);
   const auto deliver = [&](std::initializer_list<int> signals) {
     for (const int signal : signals) ASSERT_EQ(std::raise(signal), 0);
-    waiter.wait({});
+    waiter.wait(Watch{});
   };
   deliver({SIGTERM, SIGTERM});
   EXPECT_TRUE(waiter.stop_requested());

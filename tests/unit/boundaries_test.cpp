@@ -2,15 +2,17 @@
 
 #include <gtest/gtest.h>
 
+#include "walcat/app/registry.hpp"
+
 namespace walcat::plugin {
 namespace {
 
 using namespace std::string_view_literals;
 
 /// A letter for each message: begin, change, metadata or end.
-std::string roles(std::string_view plugin, const PluginOptions& options,
+std::string roles(std::string_view plugin, const Options& options,
                   std::initializer_list<std::string_view> messages) {
-  const Boundaries boundaries = boundaries_for(plugin, options);
+  const Boundaries boundaries = app::find_plugin(plugin).boundaries(options);
   std::string letters;
   for (const std::string_view message : messages) {
     letters += "bcme"sv.at(static_cast<std::size_t>(boundaries.role_of(message)));
@@ -35,6 +37,19 @@ TEST(Boundaries, OfWal2jsonFormat1) {
             "bcceee");
 }
 
+TEST(Boundaries, AWholeTransactionOfWal2jsonEndsAtAFieldThatCanBeCutOut) {
+  const Boundaries boundaries = app::find_plugin("wal2json").boundaries({});
+  const auto cut = [&](std::string message) {
+    const CommitEndField field = boundaries.commit_end_of(message);
+    return field.end.text() + " " + message.erase(field.offset, field.size);
+  };
+  EXPECT_TRUE(boundaries.commit_end_option);
+  EXPECT_EQ(cut(R"({"xid":1,"nextlsn":"0/80","change":[{"nextlsn":"0/FF",}]})"),
+            R"(0/80 {"xid":1,"change":[{"nextlsn":"0/FF",}]})");
+  EXPECT_EQ(cut("{\n\t\"nextlsn\": \"0/81\",\n\t\"change\": [\n\t]\n}"),
+            "0/81 {\n\t\"change\": [\n\t]\n}");
+}
+
 TEST(Boundaries, OfWal2jsonFormat2) {
   EXPECT_EQ(roles("wal2json", {{"format-version", "2"}},
                   {R"({"action":"B"})", R"({"action":"I","table":"\"transactional\":false"})",
@@ -50,8 +65,8 @@ TEST(Boundaries, OfPgoutput) {
 }
 
 TEST(Boundaries, AreUnknownWhereOptionsHideOrInterleaveThem) {
-  const auto known = [](std::string_view plugin, const PluginOptions& options) {
-    return boundaries_for(plugin, options).known();
+  const auto known = [](std::string_view plugin, const Options& options) {
+    return app::find_plugin(plugin).boundaries(options).known();
   };
   EXPECT_FALSE(known("decoderbufs", {}));
   EXPECT_FALSE(known("pgoutput", {{"streaming", "parallel"}}));

@@ -1,4 +1,4 @@
-#include "walcat/sink/checkpoint.hpp"
+#include "walcat/sink/file/checkpoint.hpp"
 
 #include <regex>
 
@@ -7,19 +7,20 @@
 #include "support/files.hpp"
 #include "support/programs.hpp"
 #include "unit/memory_files.hpp"
+#include "walcat/cli/output_settings.hpp"
 
 namespace walcat::sink {
 namespace {
 
 Checkpoint sample() {
-  return {.source = {.place = {.cluster = "7723273784400848593",
-                               .timeline = 2,
-                               .on_standby = true,
-                               .position = Lsn{0x16B374D848}},
-                     .plugin = "wal2json"},
+  return {.point = {.at = {.cluster = "7723273784400848593",
+                           .timeline = 2,
+                           .on_standby = true,
+                           .position = Lsn{0x16B374D848}},
+                    .plugin = "wal2json"},
           .slot = "orders",
-          .options =
-              describe_options({.options = {{"pretty-print"}, {"add-tables", "\"caf\xe9\".100%"}}}),
+          .options = cli::describe_options(
+              {.options = {{"pretty-print"}, {"add-tables", "\"caf\xe9\".100%"}}}),
           .file = {.inode = 9978007, .birth = 1798217342577915569},
           .offset = 5'000'000'000,
           .content_crc = 4000000000,

@@ -5,7 +5,9 @@
 
 #include "support/files.hpp"
 #include "support/programs.hpp"
+#include "walcat/app/registry.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 #include "walcat/cli/command.hpp"
 
 namespace walcat::cli {
@@ -18,7 +20,7 @@ Command parse(Words words) {
   words.insert(words.begin(), "/usr/bin/walcat");
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
-  return parse_command(argv);
+  return parse_command(argv, guess_error_style(argv));
 }
 
 Words streaming(const Words& extra) {
@@ -59,7 +61,7 @@ TEST(Options, ValuesArriveAsTypedAndTheLastOneWins) {
 
 TEST(Options, PluginOptionsAccumulateAndSplitAtTheFirstEqualsSign) {
   EXPECT_EQ(settings({"-oa", "-o", "b=", "--option=c=d=e", "-oa=2"}).output.options,
-            (PluginOptions{{"a"}, {"b", ""}, {"c", "d=e"}, {"a", "2"}}));
+            (plugin::Options{{"a"}, {"b", ""}, {"c", "d=e"}, {"a", "2"}}));
 }
 
 TEST(Options, OursDoNotChangeWhatAnAbbreviationMeans) {
@@ -71,7 +73,7 @@ TEST(Options, OursDoNotChangeWhatAnAbbreviationMeans) {
 
 TEST(Options, OpStaysShortForOptionOnALineThatCouldBeTheOriginals) {
   EXPECT_EQ(settings({"--op=include-xids", "--op", "actions=insert,update"}).output.options,
-            (PluginOptions{{"include-xids"}, {"actions", "insert,update"}}));
+            (plugin::Options{{"include-xids"}, {"actions", "insert,update"}}));
   EXPECT_THAT(settings({"--op", "Delete, insert"}).output.filter.ops.names(),
               ::testing::ElementsAre("insert", "delete"));
   EXPECT_THAT(refusal(streaming({"--op=insert,updte"})), ::testing::StartsWith("invalid value"));
@@ -153,6 +155,15 @@ TEST(Options, MetricsAreOnLoopbackUnlessAHostIsGiven) {
   EXPECT_EQ(address("[::1]:80"), "[::1]:80");
   for (const char* bad : {"", "0", "65536", "80s", "+80", "::1:80", "[::1]", "80,a:81", "host"})
     EXPECT_THROW(address(bad), Error) << bad;
+}
+
+TEST(Options, EveryFormatThatCanBeChosenIsRegistered) {
+  const std::string help = std::get<PrintCommand>(parse({"--help"})).text;
+  std::smatch choices;
+  ASSERT_TRUE(std::regex_search(help, choices, std::regex{R"(--format=raw\|([\w|]+))"}));
+  const std::string names = choices.str(1);
+  for (const std::string_view name : split(names, '|'))
+    EXPECT_NE(app::find_format(name), nullptr) << name;
 }
 
 TEST(Options, AreAllInTheManual) {

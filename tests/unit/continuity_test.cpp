@@ -1,8 +1,8 @@
-#include "walcat/stream/continuity.hpp"
+#include "walcat/source/replication/continuity.hpp"
 
 #include <gtest/gtest.h>
 
-namespace walcat::stream {
+namespace walcat::source {
 namespace {
 
 using enum Continuity::Verdict;
@@ -11,7 +11,7 @@ class ContinuityTest : public ::testing::Test {
  protected:
   std::pair<Continuity::Verdict, std::uint64_t> from(std::uint32_t timeline,
                                                      std::uint64_t position) const {
-    const Continuity found = assess({"c", timeline, was_standby, Lsn{position}}, server);
+    const Continuity found = check_continuity({"c", timeline, was_standby, Lsn{position}}, server);
     return {found.verdict, found.position.value()};
   }
   static auto is(Continuity::Verdict verdict, std::uint64_t position) {
@@ -20,7 +20,7 @@ class ContinuityTest : public ::testing::Test {
 
   // Timeline 3 left 1 at 500. Timeline 2 is a branch that it does not come from.
   ServerView server{.system = {.cluster = "c", .timeline = 3, .wal_end = Lsn{900}},
-                    .slot = {.confirmed = Lsn{100}},
+                    .slot = {{.confirmed = Lsn{100}}},
                     .switch_points = {{1, Lsn{500}}}};
   bool was_standby = false;
 };
@@ -53,4 +53,4 @@ TEST_F(ContinuityTest, OnlyAStreamFromAStandbyCanHaveFollowedTheSwitch) {
 }
 
 }  // namespace
-}  // namespace walcat::stream
+}  // namespace walcat::source

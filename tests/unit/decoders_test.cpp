@@ -6,7 +6,6 @@
 #include "support/files.hpp"
 #include "support/programs.hpp"
 #include "walcat/base/error.hpp"
-#include "walcat/sink/spool.hpp"
 
 namespace walcat::test {
 namespace {
@@ -29,23 +28,6 @@ TEST_P(Decoders, AnswerDamageWithAProtocolErrorOrWithOutput) {
       damaged.replace(at, random() % 6, random() % 3, static_cast<char>(random()));
     }
     EXPECT_NO_THROW(run_pipelines(GetParam(), damaged)) << round;
-  }
-}
-
-TEST(Spool, GivesBackWhatItWasGivenWhetherOrNotItSpilled) {
-  for (const std::size_t records : {0U, 3U, 3000U}) {
-    const auto text = [](std::size_t number) {
-      return std::string(number % 2000, static_cast<char>(number));
-    };
-    sink::Spool spool;
-    for (std::size_t number = 0; number < records; ++number)
-      spool.push({text(number), "+", number % 2 == 0});
-    std::size_t number = 0;
-    for (; const auto record = spool.pop(); ++number) {
-      ASSERT_EQ(record->bytes, text(number) + "+");
-      ASSERT_EQ(record->unfinished, number % 2 == 0);
-    }
-    EXPECT_EQ(number, records);
   }
 }
 

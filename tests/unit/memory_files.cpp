@@ -6,12 +6,12 @@
 
 namespace walcat::test {
 
-class MemoryFiles::OpenFile final : public sink::File {
+class MemoryFiles::OpenFile final : public File {
  public:
   OpenFile(MemoryFiles& files, std::shared_ptr<Inode> inode, std::string path, std::size_t offset)
       : files_(files), inode_(std::move(inode)), path_(std::move(path)), offset_(offset) {}
 
-  sink::FileStatus status() const override {
+  FileStatus status() const override {
     return {.id = {.inode = inode_->number}, .size = inode_->cached.size()};
   }
 
@@ -50,8 +50,8 @@ class MemoryFiles::OpenFile final : public sink::File {
   std::size_t offset_;
 };
 
-std::unique_ptr<sink::File> MemoryFiles::open(const std::string& path, sink::OpenMode mode) {
-  using enum sink::OpenMode;
+std::unique_ptr<File> MemoryFiles::open(const std::string& path, OpenMode mode) {
+  using enum OpenMode;
   if (!names_.contains(path)) {
     if (mode == existing || mode == read) return nullptr;
     step();
@@ -62,9 +62,9 @@ std::unique_ptr<sink::File> MemoryFiles::open(const std::string& path, sink::Ope
   return std::make_unique<OpenFile>(*this, inode, path, mode == append ? inode->cached.size() : 0);
 }
 
-std::optional<sink::FileId> MemoryFiles::identify(const std::string& path) {
+std::optional<FileId> MemoryFiles::identify(const std::string& path) {
   if (!names_.contains(path)) return std::nullopt;
-  return sink::FileId{.inode = names_.at(path)->number};
+  return FileId{.inode = names_.at(path)->number};
 }
 
 void MemoryFiles::rename(const std::string& from, const std::string& to) {

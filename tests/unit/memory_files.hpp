@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "walcat/sink/file_system.hpp"
+#include "walcat/base/file_system.hpp"
 
 namespace walcat::test {
 
@@ -14,7 +14,7 @@ namespace walcat::test {
 struct Crash : std::exception {};
 
 /// One directory in memory, which knows what has been synced and can forget the rest.
-class MemoryFiles final : public sink::FileSystem {
+class MemoryFiles final : public FileSystem {
  public:
   /// What a power cut leaves of the writes and renames that were not synced.
   enum class Survivors : std::uint8_t {
@@ -25,8 +25,8 @@ class MemoryFiles final : public sink::FileSystem {
     sizes,  ///< All names, and zeros in place of the data.
   };
 
-  std::unique_ptr<sink::File> open(const std::string& path, sink::OpenMode mode) override;
-  std::optional<sink::FileId> identify(const std::string& path) override;
+  std::unique_ptr<File> open(const std::string& path, OpenMode mode) override;
+  std::optional<FileId> identify(const std::string& path) override;
   void rename(const std::string& from, const std::string& to) override;
   void sync_directory_of(const std::string& path) override;
   std::vector<std::string> siblings(const std::string& path) override;

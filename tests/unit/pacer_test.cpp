@@ -1,8 +1,8 @@
-#include "walcat/stream/pacer.hpp"
+#include "walcat/source/replication/pacer.hpp"
 
 #include <gtest/gtest.h>
 
-namespace walcat::stream {
+namespace walcat::source {
 namespace {
 
 using namespace std::chrono_literals;
@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 class PacerTest : public ::testing::Test {
  protected:
   /// The pause after reading these messages, which the server sent `gap` apart.
-  Duration round(int messages, wire::ServerTime gap = 4us, std::size_t size = 100) {
+  Duration round(int messages, pg::ServerTime gap = 4us, std::size_t size = 100) {
     for (int i = 0; i < messages; ++i) pacer.note_message(size, time += gap);
     return pacer.pause();
   }
@@ -21,7 +21,7 @@ class PacerTest : public ::testing::Test {
   }
 
   Pacer pacer{/*unix_socket=*/false};
-  wire::ServerTime time{};
+  pg::ServerTime time{};
 };
 
 TEST_F(PacerTest, LiveCommitsAreNeverHeldUp) {
@@ -49,4 +49,4 @@ TEST_F(PacerTest, APauseThatSilencedTheServerIsShortened) {
 }
 
 }  // namespace
-}  // namespace walcat::stream
+}  // namespace walcat::source

@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 
 #include "support/files.hpp"
-#include "walcat/pg/commands.hpp"
-#include "walcat/pg/conninfo.hpp"
-#include "walcat/pg/system.hpp"
+#include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/replication/commands.hpp"
+#include "walcat/pg/replication/system.hpp"
 
 namespace walcat::pg {
 namespace {

@@ -1,12 +1,14 @@
-#include "walcat/stream/positions.hpp"
+#include "walcat/engine/positions.hpp"
 
 #include <gtest/gtest.h>
 
-namespace walcat::stream {
+namespace walcat::engine {
 namespace {
 
 using namespace std::chrono_literals;
-using wire::StandbyStatus;
+
+/// The write and the flush position of a status.
+using Reported = std::pair<std::uint64_t, std::uint64_t>;
 
 class PositionsTest : public ::testing::Test {
  protected:
@@ -22,6 +24,11 @@ class PositionsTest : public ::testing::Test {
     positions.observe(sink, listening, now);
   }
 
+  Reported report() {
+    const source::Status status = positions.report(now);
+    return {status.written.value(), status.durable.value()};
+  }
+
   Positions positions{0s, 0s};
   sink::State sink;
   Instant now = Instant{} + 1h;
@@ -32,7 +39,7 @@ TEST_F(PositionsTest, OnlyDurableIsReportedAsFlushed) {
   positions.receive(Lsn{400});
   sink = {.accepted = Lsn{300}, .durable = Lsn{200}};
   pass(1s);
-  EXPECT_EQ(positions.report(now), (StandbyStatus{.written = Lsn{300}, .flushed = Lsn{200}}));
+  EXPECT_EQ(report(), Reported(300, 200));
 }
 
 TEST_F(PositionsTest, NothingFallsAndNothingBehindTheSlotIsReported) {
@@ -41,7 +48,7 @@ TEST_F(PositionsTest, NothingFallsAndNothingBehindTheSlotIsReported) {
   EXPECT_EQ(positions.received(), Lsn{100});
   sink = {.accepted = Lsn{100}, .durable = Lsn{99}};
   pass(1s);
-  EXPECT_EQ(positions.report(now), (StandbyStatus{.written = Lsn{100}}));
+  EXPECT_EQ(report(), Reported(100, 0));
 }
 
 TEST_F(PositionsTest, APeriodicStatusWaitsForTheSyncThatFallsDueWithIt) {
@@ -77,13 +84,15 @@ TEST_F(PositionsTest, AReplyComesAfterASyncWithHeartbeatsWhileThatIsSlow) {
   pass(Positions::heartbeat / 2);
   EXPECT_FALSE(positions.status_due(now));
   pass(Positions::heartbeat / 2);
-  EXPECT_TRUE(positions.status_due(now) && positions.is_heartbeat());
-  positions.report(now);
+  EXPECT_TRUE(positions.status_due(now));
+  EXPECT_TRUE(positions.report(now).is_heartbeat);
 
   sink = {.durable = Lsn{200}};
   pass(1ms);
-  EXPECT_TRUE(positions.status_due(now) && !positions.is_heartbeat());
-  EXPECT_EQ(positions.report(now).flushed, Lsn{200});
+  EXPECT_TRUE(positions.status_due(now));
+  const source::Status reply = positions.report(now);
+  EXPECT_FALSE(reply.is_heartbeat);
+  EXPECT_EQ(reply.durable, Lsn{200});
   EXPECT_EQ(positions.deadline(), never);
 }
 
@@ -101,15 +110,15 @@ TEST_F(PositionsTest, PositionsOfARewrittenHistoryAreNeverReported) {
   sink = {.accepted = Lsn{900}, .durable = Lsn{800}};
   positions.begin(Lsn{500}, Lsn{100}, now);
   pass(0s);
-  EXPECT_EQ(positions.report(now), StandbyStatus{});
+  EXPECT_EQ(report(), Reported(0, 0));
   ASSERT_TRUE(positions.take_sync(now));
   sink.syncing = true;
   pass(1s);
-  EXPECT_EQ(positions.report(now), StandbyStatus{});
+  EXPECT_EQ(report(), Reported(0, 0));
   sink = {.accepted = Lsn{500}, .durable = Lsn{500}};
   pass(1s);
-  EXPECT_EQ(positions.report(now).flushed, Lsn{500});
+  EXPECT_EQ(positions.report(now).durable, Lsn{500});
 }
 
 }  // namespace
-}  // namespace walcat::stream
+}  // namespace walcat::engine

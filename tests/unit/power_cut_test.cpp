@@ -5,9 +5,9 @@
 
 #include "unit/memory_files.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/sink/checkpointed_output.hpp"
-#include "walcat/sink/file_writer.hpp"
-#include "walcat/sink/plain_output.hpp"
+#include "walcat/sink/file/checkpointed_output.hpp"
+#include "walcat/sink/file/file_writer.hpp"
+#include "walcat/sink/file/plain_output.hpp"
 
 namespace walcat::test {
 namespace {
@@ -80,16 +80,16 @@ class World {
 
   std::unique_ptr<sink::Output> make_output() {
     if (!scenario_.exactly_once) return std::make_unique<sink::PlainOutput>(files_, "out", true);
-    return std::make_unique<sink::CheckpointedOutput>(files_, "out", "s", OutputSettings{});
+    return std::make_unique<sink::CheckpointedOutput>(files_, "out", "s",
+                                                      std::vector<std::string>{});
   }
 
   // Transaction n ends at position n.
   void run() {
     sink::FileWriter writer{make_output(), {files_, "out", {.size = scenario_.rotate_size}}};
-    const Lsn start =
-        writer.checkpoint().value_or(sink::Source{{.position = slot_}}).place.position;
+    const Lsn start = writer.stored_point().value_or(ResumePoint{{.position = slot_}}).position();
     if (start < slot_) throw std::runtime_error{"the slot is beyond the checkpoint"};
-    writer.open({{.position = start}});
+    writer.open({.point = {.at = {.position = start}}});
     sink::Lines lines;
     lines.mark(start);
     const auto confirm = [&] {
@@ -115,7 +115,7 @@ class World {
     if (!scenario_.logrotate || files_.identify("out.1")) return;
     writer.write(lines);
     files_.rename("out", "out.1");
-    files_.open("out", sink::OpenMode::update);
+    files_.open("out", OpenMode::update);
     writer.reopen();
   }
 

@@ -1,91 +1,45 @@
-// What the receive loop relies on, over every kind of sink.
+#include "support/sink_contract.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <gtest/gtest.h>
-
-#include "support/process.hpp"
-#include "walcat/sink/sink.hpp"
+#include "walcat/sink/file/destination.hpp"
+#include "walcat/sink/pipe/destination.hpp"
 
 namespace walcat::test {
 namespace {
 
-class SinkContract : public ::testing::TestWithParam<std::string> {
- protected:
-  SinkContract() {
-    if (GetParam() == "Pipe") {
-      ::mkfifo(path.c_str(), 0600);
-      reader = Descriptor{::open(path.c_str(), O_RDONLY | O_NONBLOCK)};
-    }
-    sink = sink::make_sink("s", {.file = path, .exactly_once = GetParam() == "ExactlyOnce"});
-    sink->open({});
-  }
-
-  /// Syncs, playing the reader if there is one.
-  sink::State settle() {
-    sink->sync();
-    await([&] {
-      if (reader) piped += read_from(reader.get(), std::string::npos, 0s);
-      return !sink->poll().syncing;
-    });
-    return sink->poll();
-  }
-
-  std::string delivered() const { return reader ? piped : read_file(path); }
-
-  TempDir folder;
-  std::string path = folder / "out";
-  Descriptor reader;
-  std::string piped;
-  std::unique_ptr<sink::Sink> sink;
-};
-
-TEST_P(SinkContract, AMarkIsAcceptedAtOnceButDurableOnlyWhenSafe) {
-  sink->write({"a"});
-  sink->mark(Lsn{1});
-  sink->write({"b"});
-  await([&] { return sink->poll().accepted == Lsn{1}; });
-  EXPECT_EQ(sink->poll().durable, Lsn{});
-  EXPECT_EQ(settle().durable, Lsn{1});
-  EXPECT_EQ(delivered(), "a\nb\n");
+SinkUnderTest file_under_test(bool exactly_once) {
+  const auto folder = std::make_shared<TempDir>();
+  const sink::FileSettings settings{
+      .path = *folder / "out", .exactly_once = exactly_once, .slot = "s"};
+  return {
+      .destination = [settings](Waiter& /*waiter*/) { return sink::file_destination(settings); },
+      .delivered = [folder] { return read_file(*folder / "out"); }};
 }
 
-TEST_P(SinkContract, AMarkWithoutRecordsBecomesDurableAndMayGoBack) {
-  for (const Lsn position : {Lsn{7}, Lsn{9}, Lsn{3}}) {
-    sink->mark(position);
-    EXPECT_EQ(settle().durable, position);
-  }
+SinkUnderTest pipe_under_test() {
+  struct Reader {
+    TempDir folder;
+    std::string path = folder / "out";
+    Descriptor pipe;
+    std::string text;
+  };
+  const auto reader = std::make_shared<Reader>();
+  ::mkfifo(reader->path.c_str(), 0600);
+  reader->pipe = Descriptor{::open(reader->path.c_str(), O_RDONLY | O_NONBLOCK)};
+  return {
+      .destination = [reader](Waiter& /*waiter*/) { return sink::pipe_destination(reader->path); },
+      .delivered = [reader] { return reader->text; },
+      .read = [reader] { reader->text += read_from(reader->pipe.get(), std::string::npos, 0s); }};
 }
 
-TEST_P(SinkContract, RetractKeepsAllBeforeTheLastMark) {
-  sink->write({"kept"});
-  sink->mark(Lsn{1});
-  sink->write({"taken back"});
-  sink->retract();
-  sink->write({"ne", "xt"});
-  sink->mark(Lsn{2});
-  EXPECT_EQ(settle().durable, Lsn{2});
-  EXPECT_EQ(delivered(), "kept\nnext\n");
-}
-
-TEST_P(SinkContract, FillsUpAndDeliversRecordsOfAnySizeInOrder) {
-  std::string all;
-  for (std::size_t size = 0; size < 3'000'000; size = (size * 3) + 1) {
-    const std::string record(size, static_cast<char>('a' + (size % 26)));
-    std::size_t buffered = 0;
-    for (int copies = 0; copies < 2000 && !sink->full(); ++copies, buffered += size) {
-      ASSERT_LT(buffered, 2'000'000U);
-      sink->write({record});
-      all.append(record).push_back('\n');
-    }
-    settle();
-    ASSERT_FALSE(sink->full());
-  }
-  EXPECT_EQ(difference(delivered(), all), "");
-}
-
-INSTANTIATE_TEST_SUITE_P(, SinkContract, ::testing::Values("Pipe", "File", "ExactlyOnce"),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(, SinkContract,
+                         ::testing::Values(SinkKind{"Pipe", pipe_under_test},
+                                           SinkKind{"File", [] { return file_under_test(false); }},
+                                           SinkKind{"CheckpointedFile",
+                                                    [] { return file_under_test(true); }}),
+                         name_of_sink);
 
 }  // namespace
 }  // namespace walcat::test

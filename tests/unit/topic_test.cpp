@@ -1,8 +1,8 @@
-#include "walcat/base/topic.hpp"
+#include "walcat/sink/kafka/topic.hpp"
 
 #include <gtest/gtest.h>
 
-namespace walcat {
+namespace walcat::sink::kafka {
 namespace {
 
 TEST(Topics, TakePlaceholdersAsTypedAndNothingThatKafkaForbids) {
@@ -23,4 +23,4 @@ TEST(Topics, KeepNamesApartThatHaveDotsOrAreTooLong) {
 }
 
 }  // namespace
-}  // namespace walcat
+}  // namespace walcat::sink::kafka

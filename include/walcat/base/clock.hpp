@@ -10,6 +10,8 @@ using Instant = Clock::time_point;
 
 /// The deadline of a wait that has none.
 inline constexpr Instant never = Instant::max();
+/// The deadline of a wait that only looks at what is ready.
+inline constexpr Instant at_once{};
 
 /// When a timer that began at `start` fires. An interval of zero switches it off.
 constexpr Instant expiry(Instant start, Duration interval) {

@@ -23,13 +23,13 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// Lets one thread end another's wait: readable from `ring` until `clear`.
-class Doorbell {
+/// Lets one thread end another's wait: readable from `notify` until `clear`.
+class Notifier {
  public:
-  Doorbell();
+  Notifier();
 
   int fd() const { return event_.get(); }
-  void ring() const;
+  void notify() const;
   void clear() const;
 
  private:
@@ -39,5 +39,8 @@ class Doorbell {
 /// Fills closed standard descriptors with unwritable ones, so that no socket or file takes their
 /// numbers and receives what was meant for the user.
 void reserve_standard_descriptors();
+
+/// Throws `refused` if standard output is closed or read-only.
+void require_writable_stdout();
 
 }  // namespace walcat

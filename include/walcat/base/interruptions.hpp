@@ -25,20 +25,20 @@ class Interruptions {
 class StopRequests final : public Interruptions {
  public:
   explicit StopRequests(const std::stop_token& stop)
-      : stop_(stop), on_stop_(stop, Ring{doorbell_}) {}
+      : stop_(stop), on_stop_(stop, Notify{notifier_}) {}
 
-  int fd() const override { return doorbell_.fd(); }
+  int fd() const override { return notifier_.fd(); }
   std::vector<int> take() const override;
 
  private:
-  struct Ring {
-    void operator()() const { doorbell.ring(); }
-    const Doorbell& doorbell;
+  struct Notify {
+    void operator()() const { notifier.notify(); }
+    const Notifier& notifier;
   };
 
-  Doorbell doorbell_;
+  Notifier notifier_;
   std::stop_token stop_;
-  std::stop_callback<Ring> on_stop_;
+  std::stop_callback<Notify> on_stop_;
 };
 
 }  // namespace walcat

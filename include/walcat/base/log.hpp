@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-// The way to spdlog, whose own templates cost each folder that uses them seconds of compiling.
+// A thin wrapper for spdlog, whose templates take seconds to compile in each folder that uses them.
 namespace walcat::log {
 
 /// Debug lines are those of --verbose.

@@ -16,7 +16,7 @@ class Glob {
 
   bool matches(const std::string& name) const;
   bool matches_all() const { return patterns_.front() == "*"; }
-  /// All names that match, if it has no wildcard.
+  /// If the pattern has no wildcard, all names that match it.
   const std::vector<std::string>& literals() const { return literals_; }
 
  private:
@@ -29,11 +29,11 @@ class Pattern {
  public:
   static std::optional<Pattern> parse(std::string_view text, std::size_t most_parts);
 
-  /// The text as one pattern and, if it has unquoted commas, each item between them. Empty if
-  /// neither reading is valid.
+  /// Returns the whole text as one pattern. If the text has unquoted commas, also returns each item
+  /// between them. Empty if neither reading is valid.
   static std::vector<Pattern> parse_list(std::string_view text, std::size_t most_parts);
 
-  /// Compares from the right: names for which there is no part may be anything.
+  /// Compares from the right, so the pattern "t" matches the table t in any schema.
   bool matches(const std::vector<std::string>& names) const;
   Pattern without_last_part() const;
   const std::vector<Glob>& parts() const { return parts_; }

@@ -1,24 +1,32 @@
 #pragma once
 
-#include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "walcat/base/lsn.hpp"
 
 namespace walcat {
 
-/// What a record tells of, for a sink that sorts them. Text is in UTF-8.
-struct Label {
+struct Header {
+  std::string_view name;
+  std::string_view value;  ///< Empty for null.
+};
+
+/// A record's destination, key and headers, for a sink that routes records. Text is in UTF-8.
+struct Envelope {
+  // The destination. What belongs to no table has a name of the same shape.
   std::string_view schema;
   std::string_view table;
-  std::string_view op;
-  /// A JSON object; empty if the row has no key.
+
+  /// Empty if there is none.
   std::string_view key;
-  /// A key that no row has any more, because of this change.
-  std::string_view retired_key;
+  /// The key identifies a row, so the record has to stay in order only with others of that key.
+  bool ordered_by_key = false;
+  /// The record has no value, and says that no row has the key any more.
+  bool tombstone = false;
+  std::span<const Header> headers;
+  /// For messages about the record.
   Lsn lsn;
-  std::uint64_t seq = 0;
-  bool is_row = true;
 };
 
 /// One line of output, without its newline.
@@ -28,9 +36,14 @@ struct Record {
   std::string_view more;
   /// The next record continues this line.
   bool unfinished = false;
-  /// Only on a whole line, and only if the settings ask for labels.
-  const Label* label = nullptr;
+  /// Only on a whole line, and only if the sink wants envelopes.
+  const Envelope* envelope = nullptr;
 };
+
+/// If a file's last line is cut short and begins with one of these texts, the server is sure to
+/// send that line again. A text that opens a JSON object counts only if the line does not close
+/// that object.
+using LinePrefixes = std::span<const std::string_view>;
 
 /// Where a format puts its records. It keeps no reference to their bytes.
 class RecordWriter {
@@ -42,8 +55,9 @@ class RecordWriter {
 
   virtual void write(const Record& record) = 0;
   /// For a transaction whose first record can only be made at its end: keeps back what is written
-  /// until `release`, which puts `first` before it.
-  virtual void hold() = 0;
+  /// until `release`, which puts `first` before it. `cause` names what asks for this, in a hint
+  /// if there is no room. It must outlive the writer.
+  virtual void hold(std::string_view cause) = 0;
   virtual void release(const Record& first) = 0;
 };
 

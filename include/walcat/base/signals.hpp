@@ -23,7 +23,7 @@ class Signals final : public Interruptions {
 
  private:
   Descriptor queue_;
-  Descriptor queue_entrance_;
+  Descriptor queue_write_end_;
   std::array<struct sigaction, 5> previous_{};
 };
 

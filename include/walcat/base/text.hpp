@@ -30,7 +30,7 @@ inline std::string lower_case(std::string_view text) {
   return lower;
 }
 
-/// On one line, and with nothing that a terminal would act on.
+/// Returns the text on one line, without control characters.
 inline std::string printable(std::string_view text) {
   std::string line;
   for (const char c : text) {
@@ -51,7 +51,8 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
   return parts;
 }
 
-// SQL's way of quoting, in which a quote inside is doubled. A quoted text begins with its quote.
+// These follow SQL, which doubles a quote inside a quoted text. The first character of `text` is
+// the opening quote.
 
 inline std::string enquote(std::string_view text, char quote) {
   std::string result{quote};

@@ -15,12 +15,14 @@ inline constexpr std::chrono::seconds query{30};
 inline constexpr std::chrono::seconds helper_connect{10};
 /// A stream that has been silent for this long asks the server for a reply.
 inline constexpr std::chrono::seconds silence{30};
-/// After that, and between the watchdog's looks through another connection.
+/// How long the watchdog waits for that reply, and then between its probes.
 inline constexpr std::chrono::seconds between_probes{10};
 /// For an output that takes nothing, once the run has failed.
 inline constexpr std::chrono::seconds output_after_failure{10};
 
-/// `time`, divided by the variable WALCAT_TEST_SPEEDUP, with which tests need not sit these out.
+/// `time`, divided by the variable WALCAT_TEST_SPEEDUP, which spares tests these waits.
 Duration scaled(Duration time);
+/// The scaled `retry`, unless WALCAT_TEST_RETRY gives a time for this wait alone.
+Duration retry_pause();
 
 }  // namespace walcat::timeouts

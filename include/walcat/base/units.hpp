@@ -18,6 +18,8 @@ std::optional<Duration> parse_duration(std::string_view text);
 
 /// "512 B", "1.5 GB".
 std::string readable_size(std::uint64_t bytes);
+/// "512", "1.5M".
+std::string readable_count(std::uint64_t count);
 /// The two largest units: "8d 3h", "42s".
 std::string readable_duration(Duration duration);
 

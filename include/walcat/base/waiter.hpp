@@ -1,24 +1,18 @@
 #pragma once
 
-#include <poll.h>
-
 #include <future>
 #include <memory>
+#include <span>
 #include <thread>
 #include <type_traits>
+#include <utility>
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/descriptor.hpp"
+#include "walcat/base/poller.hpp"
 #include "walcat/base/signals.hpp"
 
 namespace walcat {
-
-/// What to wait for: events on a descriptor, a deadline, or both.
-struct Watch {
-  int fd = -1;
-  short events = POLLIN;
-  Instant deadline = never;
-};
 
 /// The one place where a thread waits, so that a signal ends every wait.
 ///
@@ -27,17 +21,20 @@ struct Watch {
 class Waiter {
  public:
   /// For the main thread.
-  Waiter() : interruptions_(std::make_unique<Signals>()) {}
+  Waiter() : Waiter(system_poller(std::make_unique<Signals>())) {}
   /// For a helper thread, which hears no signals and is out of time once it is asked to stop.
   explicit Waiter(const std::stop_token& stop)
-      : interruptions_(std::make_unique<StopRequests>(stop)) {}
+      : Waiter(system_poller(std::make_unique<StopRequests>(stop))) {}
+  explicit Waiter(std::unique_ptr<Poller> poller) : poller_(std::move(poller)) {}
+
+  Instant now() const { return poller_->now(); }
 
   /// The signal that asked for a stop, or 0.
   int stop_signal() const { return stop_signal_; }
   bool stop_requested() const { return stop_signal_ != 0; }
-  /// When it came.
+  /// When that signal came.
   Instant stop_time() const { return stop_time_; }
-  bool out_of_time() const { return stop_requested() && Clock::now() >= give_up_at_; }
+  bool out_of_time() const { return stop_requested() && now() >= give_up_at_; }
   /// Whether SIGHUP came since the last call.
   bool take_hangup() { return std::exchange(hangup_, false); }
 
@@ -46,8 +43,9 @@ class Waiter {
   /// During a stop, makes sure that `time` is left for the next step.
   void allow(Duration time);
 
-  /// Returns when either watch fires, a signal comes or time runs out.
-  void wait(const Watch& first, const Watch& second = {});
+  /// Returns when a watch fires, a signal comes or time runs out.
+  void wait(std::span<const Watch> watches) { poll(watches); }
+  void wait(const Watch& watch) { poll({&watch, 1}); }
   /// Returns when the watch fires. Throws `interrupted` when out of time.
   void await(const Watch& watch);
 
@@ -57,10 +55,10 @@ class Waiter {
   std::invoke_result_t<Call> await_call(Call call) {
     std::packaged_task<std::invoke_result_t<Call>()> task{std::move(call)};
     auto result = task.get_future();
-    const auto done = std::make_shared<Doorbell>();
+    const auto done = std::make_shared<Notifier>();
     std::thread thread{[task = std::move(task), done]() mutable {
       task();
-      done->ring();
+      done->notify();
     }};
     try {
       await({.fd = done->fd()});
@@ -73,11 +71,11 @@ class Waiter {
   }
 
  private:
-  /// Whether an event came for `first`.
-  bool poll(const Watch& first, const Watch& second);
-  void note_signals();
+  /// Whether a descriptor is ready.
+  bool poll(std::span<const Watch> watches);
+  void note_signal(int signal);
 
-  std::unique_ptr<Interruptions> interruptions_;
+  std::unique_ptr<Poller> poller_;
   int stop_signal_ = 0;
   Instant stop_time_ = never;
   bool hangup_ = false;

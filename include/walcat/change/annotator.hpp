@@ -1,8 +1,8 @@
 #pragma once
 
 #include "walcat/base/encoding.hpp"
-#include "walcat/base/settings.hpp"
 #include "walcat/change/catalog.hpp"
+#include "walcat/change/filter.hpp"
 
 namespace walcat::change {
 

@@ -13,8 +13,8 @@ namespace walcat::change {
 
 struct Ancestry {
   bool exists = false;
-  /// The tables that it is a partition of, the nearest first. If it does not exist yet, those
-  /// that the transaction which is creating it may have made it a partition of.
+  /// The tables that this table is a partition of, the nearest first. If its creation is not
+  /// visible yet, these are the tables that may be its parents.
   std::vector<QualifiedName> ancestors;
   /// The end of WAL before the catalog was read.
   Lsn position;
@@ -62,7 +62,8 @@ class Catalog {
   virtual std::chrono::seconds utc_offset(Time time) = 0;
 };
 
-/// The catalog's column for one in the stream, even if it has been renamed since; else null.
+/// Finds a column of the stream in the catalog, even if it has been renamed since. Null if it is
+/// gone.
 const ColumnFacts* facts_of(const Column& column, const Table& table,
                             std::span<const ColumnFacts> catalog);
 

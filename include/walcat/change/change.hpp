@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "walcat/base/lsn.hpp"
-#include "walcat/base/operation.hpp"
+#include "walcat/change/operation.hpp"
 #include "walcat/change/table.hpp"
 
 // What happened in the database, whichever plugin told of it. Text is in the database's encoding,
@@ -98,7 +98,7 @@ class Formatter {
 
   virtual void begin(const Transaction& transaction) = 0;
   virtual void change(const Change& change) = 0;
-  /// One that is not transactional comes between transactions.
+  /// A message that is not transactional comes between transactions.
   virtual void message(const Message& message) = 0;
   virtual void commit(const Transaction& transaction) = 0;
 };

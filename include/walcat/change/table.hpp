@@ -30,7 +30,7 @@ struct Column {
   QualifiedName base_type;  ///< Unless the type is built in.
   bool in_identity = false;
 
-  // The annotator's.
+  // The annotator sets these.
   bool in_key = false;
   bool hidden = false;
 };
@@ -58,7 +58,7 @@ struct Table {
   Oid oid = 0;
   bool full_identity = false;
   bool default_identity = false;
-  /// Differs from that of every earlier description.
+  /// Each new description of a table gets a new version.
   std::uint64_t version = 0;
 
   std::optional<Annotation> annotation;

@@ -12,7 +12,7 @@ struct Type {
   enum class Kind : std::uint8_t {
     text,
     boolean,
-    number,       ///< One that a double holds exactly.
+    number,       ///< A number that a double holds exactly.
     wide_number,  ///< bigint and numeric.
     oid,
     json,

@@ -5,8 +5,10 @@
 #include <string>
 #include <variant>
 
-#include "walcat/base/settings.hpp"
-#include "walcat/base/slot_care.hpp"
+#include "walcat/cli/stream_settings.hpp"
+#include "walcat/pg/client/settings.hpp"
+#include "walcat/pg/replication/slot_settings.hpp"
+#include "walcat/slots/settings.hpp"
 
 namespace walcat::cli {
 
@@ -14,20 +16,22 @@ namespace walcat::cli {
 struct SlotAction {
   std::string slot;
   OutputSettings output;
-  std::optional<SlotSettings> create;
+  std::optional<pg::SlotSettings> create;
   std::optional<StreamSettings> stream;
 };
 
 struct DropAction {
   std::string slot;
-  DropSettings settings;
+  pg::DropSettings settings;
 };
 
 struct ServerCommand {
-  ConnectionSettings connection;
+  pg::ConnectionSettings connection;
   bool verbose = false;
-  LogFormat log_format = LogFormat::text;
-  std::variant<SlotAction, DropAction, ListSettings, PruneSettings, CheckSettings> action;
+  report::LogFormat log_format = report::LogFormat::text;
+  std::variant<SlotAction, DropAction, slots::ListSettings, slots::PruneSettings,
+               slots::CheckSettings>
+      action;
 };
 
 /// The help or the version.
@@ -40,15 +44,15 @@ using Command = std::variant<ServerCommand, PrintCommand>;
 /// The base name of argv[0].
 std::string program_name(std::span<char* const> argv);
 
-/// Throws unless the arguments make a valid command.
-Command parse_command(std::span<char* const> argv);
-
 /// How to report a failure, as far as that can be told from a command line that may be invalid.
-struct Manners {
+struct ErrorStyle {
   bool check = false;
   bool json_result = false;
-  LogFormat log_format = LogFormat::text;
+  report::LogFormat log_format = report::LogFormat::text;
 };
-Manners guess_manners(std::span<char* const> argv);
+ErrorStyle guess_error_style(std::span<char* const> argv);
+
+/// Throws unless the arguments make a valid command.
+Command parse_command(std::span<char* const> argv, const ErrorStyle& style);
 
 }  // namespace walcat::cli

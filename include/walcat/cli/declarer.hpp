@@ -34,7 +34,7 @@ class Declarer {
 
 // These read an option's value, or throw `refused`.
 
-Error invalid_value(Text value, std::string_view option, std::string cure = {});
+Error invalid_value(Text value, std::string_view option, std::string hint = {});
 Duration interval(Text value, std::string_view option);
 Lsn position(Text value, std::string_view which);
 Duration duration(Text value, std::string_view option);

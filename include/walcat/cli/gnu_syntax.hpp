@@ -4,9 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace CLI {
-class App;
-}
+#include "walcat/cli/options.hpp"
 
 namespace walcat::cli {
 
@@ -21,9 +19,10 @@ struct Tokens {
 
 /// Reads `argv` by GNU's rules, which CLI11 alone does not follow, with the options of `app`.
 /// It stops after --help or --version, and prints nothing.
-Tokens tokenize(const CLI::App& app, std::span<char* const> argv);
+Tokens tokenize(const CLI::App& app, const OwnOptions& own, std::span<char* const> argv);
 
 /// What getopt_long() rejects, in its own words.
-std::string explain_rejection(const CLI::App& app, std::span<char* const> argv);
+std::string explain_rejection(const CLI::App& app, const OwnOptions& own,
+                              std::span<char* const> argv);
 
 }  // namespace walcat::cli

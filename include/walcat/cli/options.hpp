@@ -1,14 +1,18 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
-#include "walcat/base/settings.hpp"
-#include "walcat/base/slot_care.hpp"
+#include "walcat/cli/stream_settings.hpp"
+#include "walcat/pg/client/settings.hpp"
+#include "walcat/pg/replication/slot_settings.hpp"
+#include "walcat/slots/settings.hpp"
 
 namespace CLI {
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace walcat::cli {
 
@@ -24,18 +28,19 @@ struct Arguments {
   bool prune = false;
   bool check = false;
   bool create_publication = false;
+  bool tombstones = false;
   std::optional<std::string> slot;
   std::optional<std::string> file;
   std::optional<Duration> stall_timeout;
-  std::optional<Ops> ops;
-  ConnectionSettings connection;
+  std::optional<change::Ops> ops;
+  pg::ConnectionSettings connection;
   OutputSettings output;
-  SlotSettings new_slot;
+  pg::SlotSettings new_slot;
   StreamSettings stream;
-  KafkaSettings kafka;
-  DropSettings dropping;
-  PruneSettings pruning;
-  CheckSettings checking;
+  sink::kafka::Settings kafka;
+  pg::DropSettings dropping;
+  slots::PruneSettings pruning;
+  slots::CheckSettings checking;
 
   bool to_kafka() const { return !kafka.brokers.empty(); }
   bool cares_for_slots() const { return list || prune || check; }
@@ -54,11 +59,12 @@ inline constexpr const char* care = "Looking after slots (spell these in full)";
 inline constexpr const char* connecting = "Connecting";
 inline constexpr const char* general = "General";
 
-/// Whether pg_recvlogical lacks the group's options, which then cannot be abbreviated.
-inline bool is_our_own(std::string_view heading) { return heading.ends_with("in full)"); }
 }  // namespace group
 
+/// The options that pg_recvlogical lacks. They cannot be abbreviated.
+using OwnOptions = std::set<const CLI::Option*>;
+
 /// Declares every option on `app`, to be stored in `arguments` as it is parsed.
-void declare_options(CLI::App& app, Arguments& arguments);
+OwnOptions declare_options(CLI::App& app, Arguments& arguments);
 
 }  // namespace walcat::cli

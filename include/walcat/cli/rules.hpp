@@ -1,10 +1,12 @@
 #pragma once
 
+#include <string>
+
 #include "walcat/cli/options.hpp"
 
 namespace walcat::cli {
 
-/// The first rule on combining options that the arguments break; null if there is none.
-const char* complaint(const Arguments& given);
+/// The first rule on combining options that the arguments break; empty if there is none.
+std::string broken_rule(const Arguments& given);
 
 }  // namespace walcat::cli

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/settings.hpp"
 
 namespace walcat::report {
+
+enum class LogFormat : std::uint8_t { text, json };
 
 /// Makes spdlog write to standard error. What libraries print there, such as the server's notices,
 /// goes through it too. Call it once, and then `format_log`.

@@ -16,7 +16,7 @@ struct Lag {
 };
 
 /// How a stream is doing.
-struct Reading {
+struct StreamStats {
   enum class Phase : std::uint8_t { starting, snapshot, streaming, disconnected };
 
   Phase phase = Phase::starting;
@@ -26,7 +26,6 @@ struct Reading {
   std::uint64_t syncs = 0;
   Duration sync_time{};
   Duration blocked_time{};
-  bool blocked = false;
   Lsn received;
   Lsn confirmed;
   std::optional<Instant> last_contact;
@@ -36,7 +35,7 @@ struct Reading {
   std::optional<double> done;
 };
 
-/// What has happened to the stream since the last such news.
+/// What has happened to the stream since the last Flow.
 struct Flow {
   std::uint64_t changes = 0;
   std::uint64_t bytes = 0;
@@ -45,8 +44,6 @@ struct Flow {
   Lsn reached;
   /// The destination has everything before it.
   Lsn delivered;
-  bool blocked = false;
-  bool syncing = false;
 };
 
 /// Keeps the figures of a run. Any thread may call it, and none holds it for longer than a copy
@@ -58,19 +55,21 @@ class Meter {
   void begin_stream(Lsn position, Lsn goal, Instant now);
   void end_stream();
 
-  void note_flow(const Flow& flow, Instant now);
+  void note_flow(const Flow& flow);
+  /// `blocked` means that the sink takes no more records for now.
+  void note_sink(bool blocked, bool syncing, Instant now);
   void note_contact(Instant now);
   void note_confirmed(Lsn position);
   /// 0/0 if the server did not answer.
   void note_wal_end(Lsn position, Instant now);
 
-  Reading read(Instant now) const;
+  StreamStats read(Instant now) const;
 
  private:
   /// Adds up the time for which something holds.
   class Stopwatch {
    public:
-    /// True if this stops it.
+    /// Returns true if this call stops the stopwatch.
     bool set(bool running, Instant now);
     Duration total(Instant now) const;
 
@@ -79,7 +78,7 @@ class Meter {
     Instant since_ = never;
   };
 
-  struct Sighting {
+  struct Observation {
     Lsn wal_end;
     Instant time;
   };
@@ -88,14 +87,14 @@ class Meter {
   std::optional<double> share_done() const;
 
   mutable std::mutex mutex_;
-  Reading reading_;
+  StreamStats stats_;
   Stopwatch blocked_;
   Stopwatch syncing_;
   Lsn reached_;
   Lsn delivered_;
   Lsn wal_end_;
   /// When each end of WAL beyond `delivered_` was first seen, oldest first.
-  std::deque<Sighting> sightings_;
+  std::deque<Observation> observations_;
   std::uint64_t estimated_rows_ = 0;
   Lsn backlog_start_;
   Lsn backlog_end_;

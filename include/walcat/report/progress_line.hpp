@@ -8,12 +8,12 @@
 
 namespace walcat::report {
 
-/// Turns readings into the text of --progress. It does no I/O and reads no clock.
+/// Turns the meter's figures into the text of --progress. It does no I/O and reads no clock.
 class ProgressLine {
  public:
   explicit ProgressLine(Duration rate_window) : rate_window_(rate_window) {}
 
-  void add(const Reading& reading, Instant now);
+  void add(const StreamStats& stats, Instant now);
 
   /// As much as fits, the more telling parts first.
   std::string fitted(std::size_t columns) const;
@@ -24,7 +24,7 @@ class ProgressLine {
 
  private:
   struct Sample {
-    Reading reading;
+    StreamStats stats;
     Instant time;
   };
 

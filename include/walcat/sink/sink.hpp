@@ -1,54 +1,59 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/place.hpp"
+#include "walcat/base/poller.hpp"
 #include "walcat/base/record.hpp"
-#include "walcat/base/settings.hpp"
-#include "walcat/base/waiter.hpp"
-#include "walcat/sink/torn_line.hpp"
+#include "walcat/base/resume_point.hpp"
 
 namespace walcat::sink {
 
-/// Where records come from, and from which position on.
-struct Source {
-  /// One is unconfirmed until a stream follows it. Before its rows are marked, the position is 0/0.
-  enum class Snapshot : std::uint8_t { none, unconfirmed, complete };
-
-  Place place;
-  std::string plugin;
-  Snapshot snapshot = Snapshot::none;
-  /// The position of the snapshot's slot. Only for a sink whose marks are final.
-  Lsn snapshot_start;
-
-  bool operator==(const Source&) const = default;
+/// What a sink can do, and what it needs.
+struct Traits {
+  /// It keeps the resume point with the records, so the next run neither repeats nor omits any.
+  bool stores_resume_point = false;
+  /// Readers see records only once a mark after them is durable, and that cannot be undone. A mark
+  /// cannot become durable while records follow it.
+  bool atomic_commits = false;
+  /// A stop signal may also end the destination, which loses what it has just taken. For this long
+  /// after the signal, "durable" cannot be trusted.
+  Duration settle_time{};
 };
 
 struct State {
   /// The last mark before which the destination has taken everything.
   Lsn accepted;
-  /// The last mark before which everything is safe: synced to a file, or read from a pipe.
+  /// The last mark before which everything is safe, such as synced to a file or read from a pipe.
   Lsn durable;
   /// Changes whenever the destination does some work.
   std::uint64_t progress = 0;
-  /// Some records are still in the sink's hands.
+  /// The destination cannot be opened yet, and the sink keeps trying.
+  bool opening = false;
+  /// The sink has records or calls that the destination has yet to take.
   bool undelivered = false;
-  /// The destination is another process, which has to read what is delivered.
-  bool has_reader = false;
-  /// That process has yet to come.
-  bool awaits_reader = false;
-  /// Some are delivered, and wait for a reader.
-  bool unread = false;
-  /// The last `sync` is not complete.
+  /// The destination has taken records, and has yet to work through them.
+  bool unconsumed = false;
+  /// The last `sync` or `finish` is not complete.
   bool syncing = false;
   /// The sink has stopped, and keeps its records until `retry` or `halt`.
   std::optional<Error> failure;
+};
+
+struct Opening {
+  /// Where the records that follow begin. A provisional point replaces the records of an earlier
+  /// provisional point, if the sink can take them back.
+  ResumePoint point;
+  /// For recognising a line that an earlier run left unfinished.
+  LinePrefixes line_prefixes;
+};
+
+/// Why a stream ends, which tells a sink how long to wait for its destination.
+enum class Finish : std::uint8_t {
+  drained,       ///< Success has to mean that the destination has everything.
+  end_position,  ///< The destination may be waiting for walcat to exit.
+  stopped,       ///< The user is waiting.
 };
 
 /// Takes records in order, and tells how far they are safe. No call blocks, and none fails: work
@@ -60,44 +65,39 @@ class Sink {
   Sink& operator=(const Sink&) = delete;
   virtual ~Sink() = default;
 
-  /// Where an earlier run left off, if this sink remembers.
-  virtual std::optional<Source> checkpoint() const { return std::nullopt; }
+  virtual Traits traits() const { return {}; }
+  /// Where an earlier run left off, if this sink stores that.
+  virtual std::optional<ResumePoint> stored_point() const { return std::nullopt; }
 
-  /// A connection has begun to stream. The destination is not touched before the first call.
-  /// If a snapshot begins, it replaces an unconfirmed one where that can be done.
-  virtual void open(const Source& source) = 0;
+  /// A source begins, or begins again. The destination is not touched before the first call.
+  virtual void open(const Opening& opening) = 0;
   virtual void write(const Record& record) = 0;
+  /// From the next mark on, the resume point has these states.
+  virtual void set_states(const SourceStates& /*states*/) {}
   /// The records so far end at `position`, between two transactions. It may be 0/0.
   virtual void mark(Lsn position) = 0;
-  /// What follows the last mark will never be completed. Removes it where that can be done.
+  /// What follows the last mark will never be completed. The sink removes it if it can.
   virtual void retract() = 0;
   /// Starts to make the last mark durable.
   virtual void sync() = 0;
-  /// The file may have been renamed. Goes on under its name from the next mark.
-  virtual void reopen() {}
-  /// Counts what waits for a reader as read.
-  virtual void assume_read() {}
-  /// Starts to find out whether someone else has taken the destination over.
-  virtual void check_claim() {}
-  virtual void retry() = 0;
+  /// The last sync of a stream. A stop signal that comes later repeats the call.
+  virtual void finish(Finish /*why*/) { sync(); }
+  /// No source is running for now, perhaps because another walcat has taken the stream over.
+  virtual void idle() {}
+  /// Tries again what has failed, if that can succeed.
+  virtual void retry() {}
   /// No more records will come. Gives up those that cannot go at once, and ends at a line's end.
   virtual void halt() = 0;
+  /// The time for halting is over. Warns of anything that stays incomplete.
+  virtual void close() {}
 
   /// The caller must not write while this holds. That is what bounds memory.
   virtual bool full() const = 0;
   virtual State poll() = 0;
-  /// Fires when `poll` should be called again.
+  /// Fires when `poll` should be called again: for a sync, a failure, or room in a full sink.
   virtual Watch watch() const = 0;
+  /// From now on `watch` also fires when the destination catches up, which costs wake-ups.
+  virtual void watch_progress() {}
 };
-
-/// It must outlive the sinks that it makes.
-using SinkMaker = std::function<std::unique_ptr<Sink>()>;
-
-/// Throws `write` if --file names a file that could not be opened. It creates nothing.
-void require_creatable(const StreamSettings& settings);
-
-/// Picks the sink for what --file names. Throws if it cannot be used as the settings ask.
-std::unique_ptr<Sink> make_sink(const std::string& slot, const StreamSettings& settings,
-                                const LineOpenings& openings = {});
 
 }  // namespace walcat::sink

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "walcat/base/slot_care.hpp"
-#include "walcat/pg/connector.hpp"
+#include "walcat/pg/client/connector.hpp"
+#include "walcat/plugin/plugin.hpp"
+#include "walcat/slots/settings.hpp"
 
 // Each prints its result, and returns the exit status.
 namespace walcat::slots {
 
 int list(pg::Connector& connector, const ListSettings& settings);
 int prune(pg::Connector& connector, const PruneSettings& settings);
-int check(pg::Connector& connector, const CheckSettings& settings);
+int check(pg::Connector& connector, const CheckSettings& settings, plugin::Registry plugins);
 
 /// For a --check that could not be made.
 int check_unknown(std::string_view reason, bool json);

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "walcat/base/slot_care.hpp"
-#include "walcat/pg/connector.hpp"
-#include "walcat/pg/findings.hpp"
+#include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/client/connector.hpp"
+#include "walcat/plugin/plugin.hpp"
+#include "walcat/slots/settings.hpp"
 
 namespace walcat::slots {
 
@@ -24,6 +25,7 @@ struct Diagnosis {
 };
 
 /// Whether the server, the role and the slot are fit to stream. It changes nothing.
-Diagnosis diagnose(pg::Connector& connector, const CheckSettings& settings);
+Diagnosis diagnose(pg::Connector& connector, const CheckSettings& settings,
+                   plugin::Registry plugins);
 
 }  // namespace walcat::slots

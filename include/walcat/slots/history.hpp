@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "walcat/pg/slot_list.hpp"
+#include "walcat/pg/catalog/slot_list.hpp"
 
 namespace walcat::slots {
 
@@ -12,27 +12,27 @@ namespace walcat::slots {
 /// something to read. It stands in for the inactive_since that servers before 17 lack.
 class History {
  public:
-  struct Sighting {
+  struct Observation {
     std::string position;
-    std::string origin;  ///< The plugin and the database, which tell of a slot made anew.
+    std::string origin;  ///< The plugin and the database. A change shows a new slot.
     pg::Timestamp time;
   };
-  using Sightings = std::map<std::string, Sighting>;
+  using Observations = std::map<std::string, Observation>;
 
   History() = default;
-  explicit History(Sightings sightings) : sightings_(std::move(sightings)) {}
+  explicit History(Observations observations) : observations_(std::move(observations)) {}
 
   /// Nothing unless an earlier look found the slot as it is now.
   std::optional<Duration> inactivity(const pg::Slot& slot, const pg::SlotList& list) const;
   /// What to remember after this look.
   History after(const pg::SlotList& list) const;
 
-  const Sightings& sightings() const { return sightings_; }
+  const Observations& observations() const { return observations_; }
 
  private:
-  const Sighting* find(const pg::Slot& slot, const pg::SlotList& list) const;
+  const Observation* find(const pg::Slot& slot, const pg::SlotList& list) const;
 
-  Sightings sightings_;
+  Observations observations_;
 };
 
 /// How long the slot has been inactive, by the server's word or else by the history's.

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "walcat/base/encoding.hpp"
+#include "walcat/cli/output_settings.hpp"
+#include "walcat/format/format.hpp"
+#include "walcat/plugin/plugin.hpp"
+
+namespace walcat::app {
+
+/// What a slot's messages go through on their way to the sink, and what its plugin is asked for.
+struct DecodePlan {
+  enum class Mode : std::uint8_t { untouched, filtered, decoded };
+
+  Mode mode = Mode::untouched;
+  std::string plugin_name;
+  const plugin::Plugin* plugin = nullptr;
+  /// Null for raw output. It is set, although nothing is decoded, if the plugin writes the format.
+  const format::Format* format = nullptr;
+  plugin::Request request;
+  plugin::Boundaries boundaries;
+  bool has_envelopes = false;
+
+  LinePrefixes line_prefixes() const {
+    return format != nullptr ? format->traits().line_prefixes : plugin->traits().line_prefixes;
+  }
+};
+
+struct SlotKind {
+  /// Empty if it cannot be found out.
+  std::string plugin;
+  bool two_phase = false;
+  int server_version = 0;
+};
+
+/// Throws `refused` if such a slot cannot give the output that the settings ask for.
+DecodePlan plan_decoding(const cli::OutputSettings& settings, const SlotKind& slot,
+                         const Encoding& encoding);
+
+/// Throws `refused` if --exactly-once cannot keep its promise with this plan.
+void require_repeatable(const DecodePlan& plan);
+
+}  // namespace walcat::app

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "walcat/app/decode_plan.hpp"
+#include "walcat/cli/command.hpp"
+#include "walcat/pg/catalog/slot.hpp"
+#include "walcat/pg/client/connector.hpp"
+
+namespace walcat::app {
+
+/// Checks and prepares what the output needs of the database and of the session. Plain output needs
+/// nothing, and then no other connection is opened.
+class Preflight {
+ public:
+  Preflight(const cli::SlotAction& action, pg::Connector& connector);
+
+  /// The plan for this slot or, if it is absent, for the slot that the action creates. Throws if
+  /// that slot cannot give the output. It changes nothing.
+  DecodePlan plan_for(const pg::Connection& connection, const pg::SlotLookup& slot) const;
+  /// The same, but it also prepares the session and the publication.
+  DecodePlan prepare(pg::Connection& connection, const pg::SlotLookup& slot);
+  /// Prepares for the slot that is about to be created, or accepted as it is.
+  void before_creating(pg::Connection& connection);
+  /// For each connection.
+  DecodePlan before_streaming(pg::Connection& connection, const pg::SlotLookup& slot);
+
+ private:
+  void examine_tables(pg::Connection& connection, const DecodePlan& plan, const Encoding& encoding);
+
+  const cli::SlotAction& action_;
+  const cli::OutputSettings& output_;
+  pg::Connector& connector_;
+  /// The command line is not one of pg_recvlogical's.
+  bool has_own_options_;
+  bool examined_tables_ = false;
+  bool examined_slot_ = false;
+  /// Decided once, because a transaction that comes again must come the same.
+  plugin::Options pushdown_;
+};
+
+}  // namespace walcat::app

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "walcat/app/context.hpp"
+#include "walcat/app/pipeline.hpp"
+#include "walcat/engine/engine.hpp"
+#include "walcat/pg/catalog/server_catalog.hpp"
+#include "walcat/pg/replication/copy_stream.hpp"
+#include "walcat/pg/replication/replication_connection.hpp"
+#include "walcat/source/replication/crash_guard.hpp"
+#include "walcat/source/replication/resume_planner.hpp"
+
+namespace walcat::app {
+
+/// Streams a slot into one engine, over one connection after another.
+class StreamRun {
+ public:
+  StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine);
+
+  /// Creates the slot, unless the run could not go on from a new one.
+  void create_slot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
+  void begin_after_snapshot(const ResumePoint& point) { planner_.begin_after_snapshot(point); }
+
+  /// Streams for as long as this connection lasts, and the engine goes on.
+  engine::Engine::Ending run(pg::ReplicationConnection& replication);
+
+ private:
+  source::ServerView look_at(pg::ReplicationConnection& replication);
+  [[noreturn]] void fail_as_the_server_does(pg::Connection& connection, const pg::SlotLookup& slot);
+  engine::Engine::Ending stream(pg::CopyStream& copy, const pg::Connection& connection,
+                                source::ServerView server, const DecodePlan& decoding,
+                                source::ResumePlanner::Plan plan);
+  /// Null if the plan needs none.
+  plugin::MessageHandler* handler_for(const DecodePlan& plan, const pg::Connection& connection);
+  void note_sudden_end(const pg::ReplicationConnection& replication, const pg::CopyStream& copy,
+                       const DecodePlan& plan);
+
+  const Context& context_;
+  const cli::StreamSettings& settings_;
+  const sink::Destination& destination_;
+  engine::Engine& engine_;
+  source::ResumePlanner planner_;
+  source::CrashGuard crash_guard_;
+  pg::ServerCatalog catalog_;
+  /// It lasts through reconnects, because a transaction may be half decoded.
+  std::optional<Pipeline> pipeline_;
+  const plugin::Plugin* pipeline_plugin_ = nullptr;
+};
+
+}  // namespace walcat::app

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walcat/base/error.hpp"
+
+// Files behind an interface. kill -9 spares the page cache, so only a test file system that forgets
+// unsynced data can show that no sync is missing.
+namespace walcat {
+
+using WallClock = std::chrono::system_clock;
+
+/// How much of a large file to read at a time.
+inline constexpr std::uint64_t read_step = std::uint64_t{1} << 20U;
+
+/// Identifies a file on its file system, even after a rename or a reboot.
+struct FileId {
+  std::uint64_t inode = 0;
+  /// Nanoseconds since 1970, or 0 if the file system does not say. Inodes alone are reused.
+  std::int64_t birth = 0;
+
+  bool operator==(const FileId&) const = default;
+};
+
+struct FileStatus {
+  FileId id;
+  std::uint64_t size = 0;
+  bool regular = true;
+  bool deleted = false;
+};
+
+/// An open file. A failed `sync` throws the kind `sync`; other calls throw `write`.
+class File {
+ public:
+  File() = default;
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  virtual ~File() = default;
+
+  virtual FileStatus status() const = 0;
+  /// Returns fewer bytes only at the end of the file.
+  virtual std::string read(std::uint64_t offset, std::size_t size) const = 0;
+  /// Writes at least one byte, at the current offset, and returns how many.
+  virtual std::size_t write(std::string_view bytes) = 0;
+  virtual void seek(std::uint64_t offset) = 0;
+  virtual void truncate(std::uint64_t size) = 0;
+  /// Starts the writeback of what is written, so that `sync` has less to wait for.
+  virtual void start_sync() {}
+  virtual void sync() = 0;
+  /// False if another process has the lock. Closing the file releases it.
+  virtual bool try_lock() = 0;
+};
+
+enum class OpenMode : std::uint8_t {
+  append,    ///< Creates the file if need be. "-" is standard output.
+  update,    ///< For reading and writing; creates the file if need be.
+  existing,  ///< Like `update`, but gives null if there is no file.
+  read,      ///< Gives null if the file cannot be read. "-" is the file behind standard output.
+  replace,   ///< Empties or creates the file.
+};
+
+class FileSystem {
+ public:
+  FileSystem() = default;
+  FileSystem(const FileSystem&) = delete;
+  FileSystem& operator=(const FileSystem&) = delete;
+  virtual ~FileSystem() = default;
+
+  virtual std::unique_ptr<File> open(const std::string& path, OpenMode mode) = 0;
+  virtual std::optional<FileId> identify(const std::string& path) = 0;
+  virtual void rename(const std::string& from, const std::string& to) = 0;
+  /// Makes the names in the directory that holds `path` durable.
+  virtual void sync_directory_of(const std::string& path) = 0;
+  /// The entries of the directory that holds `path`, each spelled the way `path` is.
+  virtual std::vector<std::string> siblings(const std::string& path) = 0;
+};
+
+/// `permissions` are those of new files, before the umask.
+std::unique_ptr<FileSystem> system_files(mode_t permissions);
+
+/// Replaces the file's content in one step, durably.
+void replace_file(FileSystem& files, const std::string& path, std::string_view content);
+
+/// The S_IFMT bits of what `path` names, where "-" is standard output. What is missing counts as a
+/// regular file.
+mode_t file_type(const std::string& path);
+
+/// A path of the directory that holds `path`.
+std::string directory_of(const std::string& path);
+
+// In pg_recvlogical's words, which scripts match on.
+Error open_error(int code, const std::string& path);
+Error write_error(int code, std::size_t size, const std::string& path);
+
+}  // namespace walcat

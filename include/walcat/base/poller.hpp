@@ -1,0 +1,42 @@
+#pragma once
+
+#include <poll.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "walcat/base/clock.hpp"
+#include "walcat/base/interruptions.hpp"
+
+namespace walcat {
+
+/// What to wait for: events on a descriptor, a deadline, or both.
+struct Watch {
+  int fd = -1;
+  short events = POLLIN;
+  Instant deadline = never;
+};
+
+/// The clock, the descriptors and the signals under a Waiter. Tests put a simulation in its place.
+class Poller {
+ public:
+  struct Events {
+    bool descriptor_ready = false;
+    std::vector<int> signals;
+  };
+
+  Poller() = default;
+  Poller(const Poller&) = delete;
+  Poller& operator=(const Poller&) = delete;
+  virtual ~Poller() = default;
+
+  virtual Instant now() const = 0;
+  /// Returns when a watch's descriptor is ready, a signal comes, or it is `deadline`. The watches'
+  /// own deadlines do not count.
+  virtual Events poll(std::span<const Watch> watches, Instant deadline) = 0;
+};
+
+std::unique_ptr<Poller> system_poller(std::unique_ptr<Interruptions> interruptions);
+
+}  // namespace walcat

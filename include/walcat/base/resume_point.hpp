@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "walcat/base/lsn.hpp"
+
+namespace walcat {
+
+/// A position with its cluster and timeline, which show whether it is valid on another server.
+struct ClusterPosition {
+  std::string cluster;  ///< The system identifier.
+  std::uint32_t timeline = 0;
+  /// A standby changes its timeline without telling its clients, so `timeline` is then a lower
+  /// bound.
+  bool on_standby = false;
+  Lsn position;
+
+  bool operator==(const ClusterPosition&) const = default;
+};
+
+/// What sources need in order to resume, each under a name of its own. Text is in UTF-8.
+using SourceStates = std::map<std::string, std::string>;
+
+/// Where a later run goes on. A sink that stores it uses only the member functions.
+struct ResumePoint {
+  /// A snapshot is unconfirmed until a stream follows it. Until its rows are marked, the position
+  /// is 0/0.
+  enum class Snapshot : std::uint8_t { none, unconfirmed, complete };
+
+  ClusterPosition at;
+  std::string plugin;
+  Snapshot snapshot = Snapshot::none;
+  /// The position of the snapshot's slot. Set only for a sink with atomic commits.
+  Lsn snapshot_start;
+  SourceStates states;
+
+  Lsn position() const { return at.position; }
+  void move_to(Lsn position) { at.position = position; }
+  /// Whether the next run may take back what was written since the point became provisional.
+  bool is_provisional() const { return snapshot == Snapshot::unconfirmed; }
+  /// Whether the records that followed `earlier` are also those that follow this point.
+  bool continues(const ResumePoint& earlier) const {
+    return at.cluster == earlier.at.cluster && at.position == earlier.at.position;
+  }
+
+  bool operator==(const ResumePoint&) const = default;
+};
+
+/// The one encoding: members of a JSON object, beside which a sink puts its own. `states` is left
+/// out while it is empty. Version 1 of the sinks' formats did not have it, so the first source that
+/// sets a state has to raise their versions.
+nlohmann::json encode(const ResumePoint& point);
+/// Nothing if a position is malformed. Throws nlohmann::json::exception if a member is missing or
+/// has the wrong type.
+std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object);
+
+}  // namespace walcat

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace walcat::change {
+
+/// The part that a plugin's message plays in its transaction.
+enum class Role : std::uint8_t {
+  begin,
+  change,
+  /// No part of a transaction, such as a table's description. These differ from connection to
+  /// connection, so they are not counted.
+  metadata,
+  /// The last message of a transaction, or one that stands alone. A stream can resume after it.
+  end,
+};
+
+}  // namespace walcat::change

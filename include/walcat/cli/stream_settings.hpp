@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/base/clock.hpp"
+#include "walcat/base/lsn.hpp"
+#include "walcat/cli/output_settings.hpp"
+#include "walcat/report/log.hpp"
+#include "walcat/sink/file/rotation.hpp"
+#include "walcat/sink/kafka/settings.hpp"
+
+namespace walcat::cli {
+
+struct WatchSettings {
+  report::LogFormat log_format = report::LogFormat::text;
+  /// Unset if the user has not said.
+  std::optional<bool> progress;
+  /// HOST:PORT, or empty.
+  std::string metrics_address;
+};
+
+/// What the options say about --start. Zero switches an interval or a timeout off.
+struct StreamSettings {
+  std::string file;
+  /// In place of the file.
+  std::optional<sink::kafka::Settings> kafka;
+  OutputSettings output;
+  Lsn start;
+  Lsn end;
+  Duration fsync_interval = std::chrono::seconds{10};
+  Duration status_interval = std::chrono::seconds{10};
+  Duration stall_timeout = std::chrono::seconds{60};
+  /// The command line has an option that pg_recvlogical lacks.
+  bool has_own_options = false;
+  bool loop = true;
+  bool exactly_once = false;
+  bool snapshot = false;
+  /// End once all that was committed before the start is delivered. A peek does too.
+  bool drain = false;
+  bool peek = false;
+  /// The slot is dropped when its connection ends.
+  bool temporary = false;
+  Lsn accepted_gap;
+  sink::RotationSettings rotation;
+  WatchSettings watching;
+
+  /// Whether the run is over once it has delivered the backlog.
+  bool ends_with_backlog() const { return drain || peek; }
+  /// Whether a later run takes up the slot where this one leaves it.
+  bool has_next_run() const { return !peek && !temporary; }
+  bool syncs() const { return fsync_interval != Duration::zero(); }
+};
+
+}  // namespace walcat::cli

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "walcat/base/waiter.hpp"
+#include "walcat/engine/positions.hpp"
+#include "walcat/engine/settings.hpp"
+#include "walcat/engine/sink_driver.hpp"
+#include "walcat/engine/source_set.hpp"
+#include "walcat/engine/transaction_tracker.hpp"
+#include "walcat/report/meter.hpp"
+#include "walcat/sink/sink.hpp"
+#include "walcat/source/source.hpp"
+
+namespace walcat::engine {
+
+/// How far an engine has got.
+struct Progress {
+  /// The sink has all before it, so a new stream starts here.
+  Lsn received;
+  /// The output ends inside a transaction.
+  bool in_transaction = false;
+  /// The next run would send whole transactions of the output again.
+  bool repeats_transactions = false;
+  /// The destination is known to have some of those.
+  bool repeats_durable = false;
+  /// The destination has all whole transactions: durably, if the engine confirms.
+  bool delivered = false;
+  /// What reached the end of the stream, once something has.
+  std::optional<std::string> end_reached_by;
+  /// What the sink has failed of, or had failed of when it was closed.
+  std::optional<Error> failure;
+
+  bool has_unconfirmed_output() const { return in_transaction || repeats_transactions; }
+};
+
+/// Moves records from sources to one sink, and confirms what the sink has made durable. It outlives
+/// connections. Every call that waits runs the same loop, which keeps the sink working, and returns
+/// when the waiter is out of time.
+class Engine {
+ public:
+  enum class Ending : std::uint8_t { finished, stalled };
+  /// What to do now and then during a long wait. It may throw, and so end the wait.
+  using Check = std::function<void()>;
+
+  Engine(std::unique_ptr<sink::Sink> sink, const Settings& settings, report::Meter& meter,
+         Waiter& waiter);
+
+  const sink::Traits& sink_traits() const { return sink_.traits(); }
+  /// Where an earlier run left off, if the sink stores that.
+  std::optional<ResumePoint> stored_point() const { return sink_.stored_point(); }
+  /// Where sources write their records.
+  RecordWriter& output() { return tracker_.output(); }
+  /// Ends the stream at the first boundary that is not before this position.
+  void drain_to(Lsn position) { tracker_.drain_to(position); }
+  Progress progress() const;
+
+  /// With a stream, runs until its end, a stop signal or a stall, and confirms what is durable by
+  /// then. Without one, runs until all sources have ended, and throws `interrupted` on a stop
+  /// signal. Also throws what a source throws, and what the sink fails of.
+  Ending run(std::span<source::Source* const> sources);
+
+  // Between runs.
+
+  /// Waits for `time`, a stop signal, or a failure of the sink that a retry cannot mend.
+  void pause(Duration time);
+  /// Waits until a stalled destination does some work, or fails.
+  void await_progress(const Check& check);
+  /// Has the sink try again what has failed, and waits until it can take more. Throws if it still
+  /// fails.
+  void recover(const Check& check = {});
+  /// Lets the sink deliver what it holds, as far as a stop signal allows, and closes it. After a
+  /// failure, no wait outlasts a destination that has stopped working.
+  void shut_down(bool after_failure);
+
+ private:
+  /// Looks at the state after a poll of the sink. Returns when to look again at the latest, or
+  /// nothing to end the loop.
+  using Step = std::function<std::optional<Instant>()>;
+
+  void loop(SourceSet& sources, const Step& step);
+  void poll_sink();
+  void begin_stream(const source::StreamStart& start);
+  Ending run_stream(source::Source& stream, SourceSet& sources);
+  void run_rows(SourceSet& sources);
+  void wait_until(const std::function<bool()>& done, const Check& check = {},
+                  Instant deadline = never);
+  void flush(const Check& check = {});
+  void close_sink();
+  Instant give_up_time() const;
+
+  Settings settings_;
+  report::Meter& meter_;
+  Waiter& waiter_;
+  SinkDriver sink_;
+  Positions positions_;
+  TransactionTracker tracker_;
+  std::vector<Watch> watches_;
+
+  /// How long to wait for a destination that does no work; zero for ever.
+  Duration patience_{};
+  Instant patient_since_;
+  bool closed_ = false;
+  std::optional<Error> failure_at_close_;
+};
+
+}  // namespace walcat::engine

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include "walcat/base/waiter.hpp"
+#include "walcat/engine/positions.hpp"
+#include "walcat/engine/settings.hpp"
+#include "walcat/engine/sink_driver.hpp"
+#include "walcat/engine/source_set.hpp"
+#include "walcat/engine/transaction_tracker.hpp"
+#include "walcat/report/meter.hpp"
+#include "walcat/source/source.hpp"
+
+namespace walcat::engine {
+
+/// The way back from the sink to one connection's stream. It starts syncs, sends the status, and
+/// decides when the stream is over.
+class Feedback {
+ public:
+  /// The parts of the engine that outlive a connection.
+  struct Parts {
+    const Settings& settings;
+    TransactionTracker& tracker;
+    SinkDriver& sink;
+    Positions& positions;
+    report::Meter& meter;
+    Waiter& waiter;
+  };
+
+  Feedback(source::Source& stream, const SourceSet& sources, const Parts& parts);
+
+  /// Does what is due after a poll of the sink. Returns when more may be due, or nothing once the
+  /// stream has finished, the output has stalled or the sink has failed.
+  std::optional<Instant> step();
+  bool stalled() const { return stalled_; }
+
+  /// Sends the last status, if `confirm`, and closes the stream.
+  void close(Instant deadline, bool confirm);
+
+ private:
+  void finish_if_due();
+  bool has_finished(Instant now) const;
+  /// Until when a stop signal may yet turn out to have ended the destination.
+  Instant in_doubt_until() const;
+  /// When to ask the server how far it is.
+  Instant enquiry_time() const;
+  Instant stall_time() const;
+  void send_status(bool is_last);
+
+  source::Source& stream_;
+  const SourceSet& sources_;
+  const Settings& settings_;
+  TransactionTracker& tracker_;
+  SinkDriver& sink_;
+  Positions& positions_;
+  report::Meter& meter_;
+  Waiter& waiter_;
+
+  /// When the stream began, last had an event, or was last asked for one.
+  Instant last_exchange_;
+  Instant last_contact_;
+  std::optional<sink::Finish> finish_;
+  bool stalled_ = false;
+  Lsn reported_;
+};
+
+}  // namespace walcat::engine

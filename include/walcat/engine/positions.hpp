@@ -1,0 +1,81 @@
+#pragma once
+
+#include "walcat/base/clock.hpp"
+#include "walcat/base/lsn.hpp"
+#include "walcat/sink/sink.hpp"
+#include "walcat/source/source.hpp"
+
+namespace walcat::engine {
+
+/// Keeps the three positions, and decides when to sync and what to tell the server when. It does
+/// no I/O and reads no clock.
+///
+///   received  the sink has all before it: a new connection starts here
+///   accepted  all before it is written: reported as "write"
+///   durable   all before it is safe: the only one ever reported as "flush"
+class Positions {
+ public:
+  /// While we do not read from the server, we cannot see it ask for a reply. A status sent this
+  /// often satisfies any sensible wal_sender_timeout.
+  static constexpr Duration heartbeat = std::chrono::milliseconds{100};
+
+  Positions(Duration fsync_interval, Duration status_interval)
+      : fsync_interval_(fsync_interval), status_interval_(status_interval) {}
+
+  /// A connection begins to stream from `position`, with its slot at `slot`. A position behind
+  /// `received` means that history was rewritten; the sink must be marked with it.
+  void begin(Lsn position, Lsn slot, Instant now);
+
+  Lsn received() const { return received_; }
+  /// The sink has been given a record.
+  void note_record() { unsynced_ = true; }
+  /// The stream has come to a boundary. A boundary before `received` is ignored.
+  void receive(Lsn boundary);
+  void request_reply(Instant now);
+  /// Makes a status due soon, without a sync before it.
+  void request_heartbeat() { heartbeat_wanted_ = true; }
+
+  /// `listening` says whether we are reading from the server.
+  void observe(const sink::State& sink, bool listening, Instant now);
+
+  /// The sink is about to give up what it holds, which may include the mark of a rewind.
+  void note_halt() { halted_ = true; }
+
+  /// If this returns true, the caller must start a sync.
+  bool take_sync(Instant now);
+  bool status_due(Instant now) const;
+
+  /// Returns the status to send, and counts it as sent.
+  source::Status report(Instant now);
+
+  /// When `take_sync` or `status_due` may change by time alone.
+  Instant deadline() const;
+
+ private:
+  void owe_status(Instant now);
+  Instant sync_time() const;
+  Instant heartbeat_time() const;
+
+  Duration fsync_interval_;
+  Duration status_interval_;
+
+  Lsn received_;
+  Lsn accepted_;
+  Lsn durable_;
+  Lsn slot_;
+  /// The sink's positions may belong to the history that was rewritten.
+  bool stale_ = false;
+  bool halted_ = false;
+
+  bool unsynced_ = false;
+  bool sync_wanted_ = false;
+  bool syncing_ = false;
+  bool listening_ = true;
+  bool owed_ = false;
+  bool heartbeat_wanted_ = false;
+  Instant last_sync_;
+  Instant status_timer_;
+  Instant quiet_since_;
+};
+
+}  // namespace walcat::engine

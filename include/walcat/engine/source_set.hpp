@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "walcat/base/waiter.hpp"
+#include "walcat/engine/positions.hpp"
+#include "walcat/engine/sink_driver.hpp"
+#include "walcat/engine/transaction_tracker.hpp"
+#include "walcat/source/source.hpp"
+
+namespace walcat::engine {
+
+/// The sources of one run: at most one stream, and any number of sources of rows. They take turns,
+/// and none interrupts another's transaction or rows.
+class SourceSet {
+ public:
+  SourceSet(TransactionTracker& tracker, SinkDriver& sink, Positions& positions, Waiter& waiter)
+      : tracker_(tracker), sink_(sink), positions_(positions), waiter_(waiter) {}
+
+  void add(source::Source& source, bool is_stream) { members_.push_back({&source, is_stream}); }
+
+  /// Gives each source a turn, which is short enough for timers and signals to be served in time.
+  void receive();
+  /// Adds what fires when `receive` is worth calling.
+  void add_watches(std::vector<Watch>& watches) const;
+
+  /// Whether the end or a stop signal has been reached, and nothing is half written.
+  bool has_all_it_wants() const;
+  /// Whether the stream is being read.
+  bool listening() const {
+    return has_room() && !tracker_.has_unmarked_rows() && !has_all_it_wants();
+  }
+  bool all_ended() const { return members_.empty(); }
+  /// When the stream last had an event.
+  Instant last_contact() const { return last_contact_; }
+
+ private:
+  struct Wait {
+    source::Await level;
+    /// The last mark when the wait began.
+    Lsn position;
+  };
+
+  struct Member {
+    source::Source* source = nullptr;
+    bool is_stream = false;
+    /// Its last `next` returned nothing, so it is enough to watch it.
+    bool exhausted = false;
+    bool ended = false;
+    /// The output ends in its rows, which no mark follows yet.
+    bool has_unmarked_rows = false;
+    std::optional<Wait> awaits;
+  };
+
+  bool has_room() const { return !sink_.full() && !tracker_.backed_up(); }
+  bool may_read(const Member& member) const;
+  bool has_arrived(const Wait& wait) const;
+  void take_turn(Member& member);
+  /// Returns how much of a turn the event uses up, in bytes.
+  std::size_t take(Member& member, const source::Event& event);
+  std::size_t take_from_rows(Member& member, const source::Event& event);
+
+  TransactionTracker& tracker_;
+  SinkDriver& sink_;
+  Positions& positions_;
+  Waiter& waiter_;
+  std::vector<Member> members_;
+  std::size_t first_ = 0;
+  Instant last_contact_;
+};
+
+}  // namespace walcat::engine

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "walcat/engine/positions.hpp"
+#include "walcat/engine/record_assembler.hpp"
+#include "walcat/engine/settings.hpp"
+#include "walcat/engine/sink_driver.hpp"
+#include "walcat/source/source.hpp"
+
+namespace walcat::engine {
+
+/// Decides which events are accepted, so that the sink gets each message once, and marks the ends
+/// of transactions. It outlives connections: a new connection sends an unfinished transaction
+/// again, and the tracker skips the part that the sink has.
+class TransactionTracker {
+ public:
+  TransactionTracker(SinkDriver& sink, Positions& positions, const Settings& settings)
+      : sink_(sink),
+        positions_(positions),
+        assembler_(sink, positions),
+        end_position_(settings.end),
+        has_next_run_(settings.has_next_run) {}
+
+  RecordWriter& output() { return assembler_; }
+
+  void begin(const source::StreamStart& start, Instant now);
+  void begin(const source::SnapshotStart& start);
+
+  /// Throws `disconnected` if what was skipped turns out to differ. The next connection then has to
+  /// bring the whole transaction.
+  void take(const source::Message& message, source::Source& from);
+  void take(const source::Keepalive& keepalive);
+  void take(const source::Rows& rows, source::Source& from);
+  void take(const source::Mark& mark, source::Source& from);
+
+  /// Ends the stream at the first boundary that is not before this position.
+  void drain_to(Lsn position) { drain_end_ = position; }
+  bool drains() const { return drain_end_ != Lsn{}; }
+  /// Where the stream is to end; 0/0 if nowhere.
+  Lsn goal() const;
+  /// What reached the end of the stream, once something has.
+  const std::optional<std::string>& end_reached_by() const { return end_reached_by_; }
+
+  /// Whether records that were held back are still on their way to the sink. No event may be taken
+  /// meanwhile.
+  bool backed_up() const { return assembler_.backed_up(); }
+  void catch_up();
+  /// The run is over. Takes back a line that will not be finished, unless the next run finishes it.
+  void give_up();
+
+  bool in_transaction() const { return open_ || unreached_end_; }
+  bool has_unmarked_rows() const { return unmarked_rows_; }
+  /// Whether the answer to a request for a reply could be taken for the end of a transaction.
+  bool would_misread_a_reply() const { return open_ && !open_->bracketed; }
+  /// The position that covers the last whole transaction with any output.
+  Lsn end_of_output() const { return end_of_output_; }
+
+  /// The server is known to have this position.
+  void note_confirmed(Lsn position) { confirmed_ = position; }
+  /// Whether the next run would repeat a whole transaction of the output before `limit`.
+  bool repeats_before(Lsn limit) const {
+    return has_next_run_ && confirmed_ < std::min(limit, end_of_output_);
+  }
+  /// Whether the next run would repeat any output.
+  bool has_unconfirmed_output() const { return in_transaction() || repeats_before(end_of_output_); }
+
+  /// The highest LSN of the transaction in hand.
+  Lsn reached() const { return open_ ? open_->highest_lsn : Lsn{}; }
+  /// How many changes have made output since the last call.
+  std::uint64_t take_changes() { return std::exchange(changes_, 0); }
+
+ private:
+  /// The part of a transaction that the sink has.
+  struct Transaction {
+    std::uint64_t messages = 0;
+    std::size_t hash_of_first = 0;
+    std::size_t hash = 0;
+    Lsn highest_lsn;
+    /// How many of those messages this connection has sent, and their hash.
+    std::uint64_t replayed = 0;
+    std::size_t replayed_hash = 0;
+    /// It had a begin message, so an end message is sure to come. A plugin may leave out both
+    /// around logical messages.
+    bool bracketed = false;
+    /// How often the server has asked for a reply since the last message.
+    int reply_requests = 0;
+  };
+
+  void pass(const source::Message& message, source::Source& from);
+  void pass_without_boundaries(const source::Message& message, source::Source& from);
+  /// Whether the sink has this message from an earlier connection.
+  bool skip_replay(const source::Message& message, bool ends);
+  bool replaying() const { return open_ && open_->replayed < open_->messages; }
+  bool draining() const { return drains() && !end_reached_by_; }
+  bool may_stop_here() const { return !indivisible_ || !open_; }
+  void accept(source::Source& from, std::uint64_t changes);
+  void reach_end(std::string cause);
+  void reach_boundary(Lsn position);
+  void abandon_transaction();
+  void retract_unmarked();
+
+  SinkDriver& sink_;
+  Positions& positions_;
+  RecordAssembler assembler_;
+  Lsn end_position_;
+  Lsn drain_end_;
+  bool has_next_run_;
+
+  // Of the connection.
+  bool has_boundaries_ = true;
+  bool indivisible_ = false;
+  Lsn requested_;
+  /// The end of WAL when we connected, until the stream has passed it.
+  std::optional<Lsn> backlog_end_;
+  /// Without boundaries, the LSN of the last message, which further messages may share.
+  Lsn last_lsn_;
+
+  std::optional<Transaction> open_;
+  /// The end of the transaction that is backed up.
+  std::optional<Lsn> unreached_end_;
+  bool unmarked_rows_ = false;
+  Lsn end_of_output_;
+  Lsn confirmed_;
+  std::uint64_t changes_ = 0;
+  std::optional<std::string> end_reached_by_;
+};
+
+}  // namespace walcat::engine

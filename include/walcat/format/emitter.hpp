@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "walcat/base/encoding.hpp"
+#include "walcat/base/record.hpp"
+#include "walcat/change/change.hpp"
+#include "walcat/format/format.hpp"
+
+namespace walcat::format {
+
+/// Makes records of a formatter's lines: converts them to UTF-8 and, if the settings ask for it,
+/// gives each its destination, key and headers.
+class Emitter {
+ public:
+  Emitter(Settings settings, const Encoding& encoding, RecordWriter& out)
+      : settings_(std::move(settings)), encoding_(encoding), out_(out) {}
+
+  /// Must come before any line of the transaction.
+  void begin(const change::Transaction& transaction);
+
+  void write_begin(std::string_view line);
+  void write_change(const change::Change& change, std::string_view line);
+  void write_message(const change::Message& message, std::string_view line);
+  void write_commit(const change::Transaction& transaction, std::string_view line);
+  /// For a format whose records have no envelopes.
+  void write(const Record& record) { out_.write(converted(record)); }
+
+  // As in RecordWriter. `first` is the transaction's begin.
+  void hold(std::string_view cause) { out_.hold(cause); }
+  void release(Record first);
+
+ private:
+  /// A key, and the room to convert it in.
+  struct Key {
+    std::string text;
+    std::string converted;
+  };
+
+  Record converted(Record record);
+  // These return null if no envelopes are wanted. The result is valid until the next call.
+  const Envelope* envelope(Envelope base, std::string_view op, std::uint64_t seq);
+  const Envelope* begin_envelope();
+  void write_tombstone(const change::Change& change, Envelope of_change);
+  std::string_view key_of(const change::Row* row, const change::Row* old_row, Key& key) const;
+
+  Settings settings_;
+  const Encoding& encoding_;
+  RecordWriter& out_;
+  Lsn commit_lsn_;
+  bool in_snapshot_ = false;
+
+  // The room for what the records' views point to.
+  std::string line_;
+  std::string schema_;
+  std::string table_;
+  Key key_;
+  Key old_key_;
+  std::string lsn_;
+  std::string seq_;
+  std::array<Header, 3> headers_;
+  Envelope envelope_;
+};
+
+}  // namespace walcat::format

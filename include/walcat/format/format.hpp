@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "walcat/base/encoding.hpp"
+#include "walcat/base/record.hpp"
+#include "walcat/change/catalog.hpp"
+#include "walcat/change/change.hpp"
+#include "walcat/plugin/options.hpp"
+
+namespace walcat::format {
+
+struct Settings {
+  plugin::Options options;
+  bool transactions = false;
+  bool numbers_as_strings = false;
+  /// Give each record an envelope.
+  bool envelopes = false;
+  /// Follow a change that leaves a key without a row by a tombstone. It needs envelopes.
+  bool tombstones = false;
+  /// Otherwise lines stay in the database's encoding.
+  bool utf8 = true;
+};
+
+struct Traits {
+  /// The user's options are for the format, and not for the plugin.
+  bool takes_options = false;
+  /// It needs a plugin that describes tables.
+  bool needs_descriptions = false;
+  bool shows_keys = false;
+  /// A partition's changes should come under the name of its root.
+  bool names_partition_roots = false;
+  /// What to tell a user whose slot has a plugin that will not do.
+  std::string_view plugin_hint;
+  LinePrefixes line_prefixes;
+};
+
+/// What follows from the user's options.
+struct Shape {
+  /// No part of a transaction's output is usable without the rest.
+  bool indivisible = false;
+  /// Each change makes one record, which can therefore have an envelope.
+  bool record_per_change = true;
+  /// An option that would have no effect without logical messages; empty if there is none.
+  std::string_view option_needing_messages;
+  /// A condition on a table's schema and name, in UTF-8. Null if the format takes all tables.
+  std::function<bool(const std::string&, const std::string&)> wants_table;
+};
+
+/// A value of --format, other than raw.
+class Format {
+ public:
+  Format() = default;
+  Format(const Format&) = delete;
+  Format& operator=(const Format&) = delete;
+  virtual ~Format() = default;
+
+  virtual Traits traits() const = 0;
+  /// Throws `refused` for an option that the format cannot take.
+  virtual Shape shape(const plugin::Options& /*options*/) const { return {}; }
+  /// A statement that makes a session print values as the format needs them, or else nothing.
+  /// With `local`, the settings last only for the transaction.
+  virtual std::string session_settings(bool /*local*/) const { return {}; }
+  /// The catalog, the encoding and the writer must outlive the formatter.
+  virtual std::unique_ptr<change::Formatter> formatter(const Settings& settings,
+                                                       change::Catalog& catalog,
+                                                       const Encoding& encoding,
+                                                       RecordWriter& out) const = 0;
+};
+
+}  // namespace walcat::format

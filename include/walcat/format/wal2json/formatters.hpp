@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "walcat/format/emitter.hpp"
+#include "walcat/format/wal2json/facts.hpp"
+
+namespace walcat::format::wal2json {
+
+// One for each value of the plugin's option format-version.
+
+std::unique_ptr<change::Formatter> make_format_1(Options options, change::Catalog& catalog,
+                                                 const Encoding& encoding, Emitter out);
+std::unique_ptr<change::Formatter> make_format_2(Options options, change::Catalog& catalog,
+                                                 const Encoding& encoding, Emitter out);
+
+}  // namespace walcat::format::wal2json

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "walcat/pg/catalog/publication.hpp"
+
+// What publications send, from the catalog's own tables. The server's views of that would wait for
+// a lock on each table. Names are in the server's encoding.
+namespace walcat::pg {
+
+using ColumnNames = std::set<std::string>;
+
+/// Those of a table's columns that can make a difference to a publication.
+struct NotableColumns {
+  /// Empty under REPLICA IDENTITY FULL.
+  ColumnNames identity;
+  ColumnNames stored_generated;
+  ColumnNames virtual_generated;
+  /// Complete only if some publication has a column list for the table.
+  ColumnNames ordinary;
+};
+
+struct Publication {
+  /// A table that the publication names.
+  struct Member {
+    /// Empty if there is no list.
+    ColumnNames column_list;
+    ColumnNames row_filter_columns;
+  };
+
+  std::string name;
+  bool all_tables = false;
+  bool via_root = false;
+  bool updates_or_deletes = false;
+  bool stored_generated = false;
+  std::set<std::string> schemas;
+  std::map<change::Oid, Member> members;
+
+  bool includes(const UserTable& table) const {
+    return all_tables || members.contains(table.oid) || schemas.contains(table.name.schema);
+  }
+  bool is_empty() const { return !all_tables && schemas.empty() && members.empty(); }
+};
+
+std::vector<Publication> read_publications(Connection& connection, const Publications& names,
+                                           const Encoding& encoding);
+
+/// Empty before server 12.
+std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connection);
+
+}  // namespace walcat::pg

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "walcat/base/lsn.hpp"
+#include "walcat/pg/client/connection.hpp"
+
+namespace walcat::pg {
+
+/// A reading of the server's clock.
+using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
+
+/// A row of pg_replication_slots. A text is empty where it does not apply.
+struct Slot {
+  std::string name;
+  bool logical = false;
+  std::string plugin;
+  std::string database;
+  bool temporary = false;
+  bool synchronized = false;  ///< A standby's copy, which cannot be read before a promotion.
+  bool failover = false;
+  bool two_phase = false;
+
+  std::optional<int> holder_pid;
+  // Only list_slots fills these in, and `inactive_since` only from server 17.
+  std::string holder_application;
+  std::optional<Timestamp> inactive_since;
+
+  Lsn restart;
+  Lsn confirmed;
+  std::string wal_status;
+  std::string invalidation;
+
+  bool active() const { return holder_pid.has_value(); }
+};
+
+/// Reads a row of "SELECT * FROM pg_replication_slots", from a server of any version.
+Slot slot_at(const Result& rows, int row);
+
+/// What a search for one slot has found. The slot's members are empty unless it is present.
+struct SlotLookup : Slot {
+  /// Unknown if the connection takes no SQL or the role may not read the view.
+  enum class Presence : std::uint8_t { unknown, absent, present };
+
+  Presence presence = Presence::unknown;
+  bool on_standby = false;
+  /// The slot's database, if that is not the connection's.
+  std::string other_database;
+  /// The process that holds the slot, as `describe_process` words it.
+  std::string holder;
+
+  bool is_present() const { return presence == Presence::present; }
+  bool is_absent() const { return presence == Presence::absent; }
+};
+
+SlotLookup look_up_slot(Connection& connection, const std::string& slot);
+
+/// "process 7", with its application, user and address as far as this role may see them.
+std::string describe_process(Connection& connection, const std::string& pid);
+
+}  // namespace walcat::pg

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <libpq-fe.h>
+
+#include "walcat/base/encoding.hpp"
+#include "walcat/base/server_version.hpp"
+#include "walcat/base/waiter.hpp"
+#include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/result.hpp"
+#include "walcat/pg/client/watchdog.hpp"
+
+namespace walcat::pg {
+
+struct Finish {
+  void operator()(PGconn* handle) const { PQfinish(handle); }
+};
+using Handle = std::unique_ptr<PGconn, Finish>;
+
+/// `connect` is PQconnectdbParams or PQconnectStartParams.
+Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& parameters);
+
+/// An open connection. It waits only through the `Waiter`, so any call that waits for the server
+/// can throw `interrupted`.
+class Connection {
+ public:
+  /// An ordinary connection may be shared through a pooler, so it must not set anything for longer
+  /// than a transaction. Each of its transactions gets an empty search_path and a lock_timeout.
+  enum class Kind : std::uint8_t { ordinary, logical, physical };
+
+  Connection(Handle handle, Waiter& waiter, Kind kind);
+
+  /// As in server_version_num.
+  int server_version() const { return server_version_; }
+  /// Replication connections take SQL from version 10, and only if they are to a database.
+  bool takes_sql() const {
+    return kind_ != Kind::physical && server_version() >= since::sql_on_replication;
+  }
+
+  bool is_open() const { return PQstatus(handle()) == CONNECTION_OK; }
+  bool is_idle() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
+  /// `execute` throws `disconnected` if the server takes too long. Lift that limit only where a
+  /// watchdog takes its place.
+  void lift_time_limit() { time_limit_ = {}; }
+  void set_watchdog(Parameters parameters, int pid);
+  /// For a caller that waits by itself. Throws `disconnected` if the watchdog finds that the
+  /// connection is lost.
+  void check_liveness();
+  /// Fires when there is something to read, or `check_liveness` should be called.
+  Watch watch() const;
+
+  /// Runs one command. Any failure, a lost connection too, is in the result.
+  Result execute(const std::string& command);
+  /// The same, but a failure throws "could not `purpose`".
+  Result query(const std::string& command, std::string_view purpose);
+
+  /// The two halves of `execute`. `finish` gives up at the deadline, and may be called again.
+  void begin(const std::string& command);
+  std::optional<Result> finish(Instant deadline = never);
+
+  /// During a copy: puts the next whole message that libpq holds in `message`, and returns its
+  /// size; 0 if there is none, -1 at the copy's end, and less after a failure.
+  int take_copy_data(Buffer& message) const;
+  /// Has libpq take in what has arrived. False if the connection is lost.
+  bool read_socket();
+  /// The bytes in the socket that libpq has not read yet.
+  int bytes_waiting() const;
+  int socket() const { return PQsocket(handle()); }
+
+  /// Asks the server to cancel the running command, if it has begun it.
+  void request_cancel();
+
+  /// `text` as an SQL string constant; nothing if it is not valid in the connection's encoding.
+  std::optional<std::string> literal(const std::string& text) const;
+  /// The same, but it throws.
+  std::string quote(const std::string& text) const;
+
+  Encoding server_encoding() const;
+  /// From now on the server converts no text, and so cannot fail at it.
+  void use_server_encoding();
+
+  std::string error_message() const;
+  PGconn* handle() const { return handle_.get(); }
+  Waiter& waiter() const { return *waiter_; }
+
+ private:
+  /// `failure` begins the message if the time runs out.
+  Result run(const std::string& command, const std::string& failure);
+  /// False if the connection is lost.
+  bool await_input(Instant deadline);
+  void keep(Result result);
+  Result own_failure() const;
+  std::string parameter(const char* name) const;
+
+  Handle handle_;
+  Waiter* waiter_;
+  Kind kind_;
+  int server_version_;  ///< libpq forgets it when the connection is lost.
+  Duration time_limit_;
+  std::unique_ptr<Watchdog> watchdog_;
+  Result outcome_;  ///< Of the running command, so far.
+};
+
+}  // namespace walcat::pg

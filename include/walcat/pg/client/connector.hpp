@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "walcat/base/waiter.hpp"
+#include "walcat/pg/client/connection.hpp"
+#include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/settings.hpp"
+
+namespace walcat::pg {
+
+/// Opens connections to the server, asking for a password once.
+class Connector {
+ public:
+  Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter);
+
+  /// The new connection may have reached a pooler, so no setting is changed yet.
+  Connection replication();
+  /// An ordinary connection to the same server that the last `replication` reached, if any. It
+  /// never asks for a password.
+  Connection ordinary();
+  /// The same, beside a replication connection. A failure says that it was needed to `purpose`.
+  Connection second(std::string_view purpose);
+
+  /// Gives a connection a watchdog for its process `pid`.
+  void watch_over(Connection& connection, int pid) const;
+  /// Whether every statement has to have a time limit.
+  bool unattended() const { return unattended_; }
+  /// What `ordinary` would connect with.
+  Parameters ordinary_parameters() const { return parameters_with(ordinary_overrides()); }
+
+  /// Has the next `replication` pass over standbys, if the user's list of hosts allows it.
+  void seek_primary() { seek_primary_ = conninfo_.any_host_will_do; }
+  /// Connects to this database from now on, unless the user has named one.
+  bool choose_database(const std::string& name);
+
+ private:
+  Parameters ordinary_overrides() const;
+  Parameters parameters_with(const Parameters& overrides) const;
+  Connection connect(const Parameters& overrides, Connection::Kind kind);
+
+  Conninfo conninfo_;
+  ConnectionSettings::Prompt prompt_;
+  bool has_database_;
+  bool unattended_;
+  bool logs_json_;
+  Waiter& waiter_;
+  std::string password_;
+  Parameters address_;
+  bool seek_primary_ = false;
+};
+
+}  // namespace walcat::pg

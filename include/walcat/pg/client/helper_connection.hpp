@@ -1,0 +1,12 @@
+#pragma once
+
+#include "walcat/pg/client/connection.hpp"
+
+namespace walcat::pg {
+
+/// Opens an ordinary connection for a helper thread, whose stop must leave no call behind in libpq.
+/// The parameters name one address. Throws `server` if a server is there but does not let us in,
+/// and `disconnected` if nothing answers.
+Connection open_helper_connection(const Parameters& parameters, Waiter& waiter);
+
+}  // namespace walcat::pg

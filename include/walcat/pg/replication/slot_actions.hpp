@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "walcat/pg/client/connector.hpp"
+#include "walcat/pg/replication/slot_settings.hpp"
+#include "walcat/plugin/plugin.hpp"
+
+namespace walcat::pg {
+
+/// Throws `refused` unless the server would take the name as it is.
+void require_slot_name(const std::string& slot);
+
+/// Empty if the slot was there already.
+struct NewSlot {
+  Lsn position;
+  /// Lasts until the connection's next command.
+  std::string snapshot;
+};
+
+/// The server waits for open transactions first. A stop signal cancels the command and leaves no
+/// slot.
+NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
+                    const SlotSettings& settings, const plugin::Plugin& plugin);
+
+/// Throws what creating a slot of this plugin would, and leaves no slot. It takes a replication
+/// connection, whose settings it changes.
+void try_plugin(Connection& connection, const std::string& name, const plugin::Plugin& plugin);
+
+/// The copy lasts, and has neither two-phase nor failover. It needs server 12.
+void copy_slot(Connection& connection, const std::string& from, const std::string& to);
+void enable_failover(Connection& connection, const std::string& slot);
+
+void drop_slot(Connection& connection, const std::string& slot, bool if_exists = false);
+/// For an ordinary connection. With `force`, it ends the process that holds the slot, and does so
+/// again if that client reconnects.
+void drop_slot_in_sql(Connection& connection, const std::string& slot,
+                      const DropSettings& settings);
+
+}  // namespace walcat::pg

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+#include "walcat/pg/client/connection.hpp"
+#include "walcat/plugin/plugin.hpp"
+
+// From version 18, the server drops the changes of a rolled-back transaction that outgrows
+// logical_decoding_work_mem. It thereby marks the subtransactions as streamed, and later tells the
+// plugin to abort them. pgoutput passes that on, test_decoding crashes the server, and a plugin
+// that cannot stream fails.
+namespace walcat::pg {
+
+inline constexpr std::string_view stray_aborts_hint =
+    "PostgreSQL 18 has a fault with large transactions that have a savepoint and are rolled back. "
+    "Get past it with PGOPTIONS='-c debug_logical_replication_streaming=immediate', and use "
+    "pgoutput (--publication) for anything lasting.";
+
+bool suffers_from_stray_aborts(int server_version, const plugin::Plugin& plugin);
+
+/// Has this session spill every change to disk at once, the only mode in which the server does not
+/// look whether its transaction was rolled back. A value that someone has chosen is left alone.
+/// Returns whether it changed the setting.
+bool avoid_stray_aborts(Connection& connection);
+/// Undoes that.
+void allow_stray_aborts(Connection& connection);
+
+}  // namespace walcat::pg

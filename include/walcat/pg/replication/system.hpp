@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "walcat/base/lsn.hpp"
+#include "walcat/pg/client/connection.hpp"
+
+namespace walcat::pg {
+
+/// The server at the other end of a replication connection.
+struct System {
+  std::string cluster;
+  std::uint32_t timeline = 0;
+  Lsn wal_end;
+  bool group_access = false;  ///< Its data directory is readable by the group.
+};
+
+/// Throws `pooler` if it turns out to be no replication connection.
+System identify_system(Connection& connection);
+
+/// The server's process for a connection.
+struct Backend {
+  int pid = 0;
+  /// The server's clock, in seconds since 1970; empty if it takes no SQL.
+  std::string time;
+};
+
+/// Clears the search_path for the session, which has to be known to be ours alone.
+Backend set_up_session(Connection& connection);
+
+/// Whether a crash of one of its processes has brought the server down since `earlier` was set up.
+bool has_crashed_since(Connection& connection, const Backend& earlier);
+
+/// A position that lies beyond every commit so far, and that the stream is sure to reach.
+Lsn end_of_backlog(Connection& connection, const System& system);
+
+/// Where each ancestor of a timeline ended.
+using SwitchPoints = std::map<std::uint32_t, Lsn>;
+
+SwitchPoints read_switch_points(Connection& connection, std::uint32_t timeline);
+SwitchPoints parse_timeline_history(std::string_view history);
+
+}  // namespace walcat::pg

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "walcat/plugin/plugin.hpp"
+
+namespace walcat::plugin::test_decoding {
+
+const Plugin& plugin();
+
+}  // namespace walcat::plugin::test_decoding

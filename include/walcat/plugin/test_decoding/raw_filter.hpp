@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "walcat/base/record.hpp"
+#include "walcat/change/annotator.hpp"
+#include "walcat/plugin/message_handler.hpp"
+
+namespace walcat::plugin::test_decoding {
+
+std::unique_ptr<MessageHandler> make_raw_filter(change::Annotator& annotator, RecordWriter& out,
+                                                int server_version);
+
+}  // namespace walcat::plugin::test_decoding

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "walcat/base/error.hpp"
+#include "walcat/change/change.hpp"
+
+namespace walcat::plugin::test_decoding {
+
+/// Reads a message of test_decoding from left to right. Names and values can hold any character,
+/// so nothing can be searched for. Each step throws `undecodable` if it finds something else.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  std::string_view rest() const { return rest_; }
+  /// Consumes `text` if it comes next.
+  bool accept(std::string_view text);
+  void expect(std::string_view text);
+
+  // These return the text as it is spelled, with its quotes.
+  std::string_view identifier();
+  std::string_view table();
+  /// Up to the "]:" that follows it.
+  std::string_view type();
+  /// A string in single quotes, or a word.
+  std::string_view value();
+
+  Error malformed(std::string_view expected) const;
+
+ private:
+  std::string_view take(std::size_t size, std::string_view expected);
+
+  std::string_view rest_;
+};
+
+std::string unquoted(std::string_view identifier);
+change::QualifiedName table_name(std::string_view spelling);
+
+/// Server 10 shows a table that is being rewritten as inserts into one named pg_temp_N.
+bool is_rewrite(const change::QualifiedName& table, int server_version);
+
+/// What comes between "table " and the colon after the operation.
+struct Head {
+  std::vector<std::string_view> tables;
+  change::Op op = change::Op::insert;
+};
+
+/// Reuses the memory of `head`.
+void read_head(Scanner& scanner, Head& head);
+
+/// Nothing if it is no logical message.
+std::optional<change::Message> read_message(Lsn lsn, std::string_view text);
+
+}  // namespace walcat::plugin::test_decoding

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walcat/base/crc.hpp"
+#include "walcat/base/file_system.hpp"
+#include "walcat/base/resume_point.hpp"
+
+namespace walcat::sink {
+
+/// Says that the first `offset` bytes of a file hold the stream up to a position.
+struct Checkpoint {
+  ResumePoint point;
+  std::string slot;
+  std::vector<std::string> options;  ///< What shapes the output, in UTF-8.
+
+  FileId file;
+  std::uint64_t offset = 0;
+  std::uint32_t content_crc = 0;  ///< Of all bytes before the offset.
+  std::uint32_t tail_crc = 0;     ///< Of the last `tail_size` of them.
+
+  /// The offset and the content's CRC when the point became provisional.
+  std::uint64_t snapshot_offset = 0;
+  std::uint32_t snapshot_crc = 0;
+
+  static constexpr std::uint64_t tail_size = 4096;
+
+  bool operator==(const Checkpoint&) const = default;
+};
+
+std::string checkpoint_path(const std::string& output_path);
+
+/// Nothing if there is none. Throws `refused` if it is damaged, or from a later version.
+std::optional<Checkpoint> load_checkpoint(FileSystem& files, const std::string& output_path);
+
+/// Replaces the checkpoint in one step, durably.
+void store_checkpoint(FileSystem& files, const std::string& output_path,
+                      const Checkpoint& checkpoint);
+
+}  // namespace walcat::sink

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "walcat/sink/file/checkpoint.hpp"
+#include "walcat/sink/file/output.hpp"
+
+namespace walcat::sink {
+
+/// The file of --exactly-once. A sync makes the data durable and then a checkpoint for it; only
+/// after that is the position confirmed. A new run goes on at the checkpoint's offset, over
+/// whatever the last one wrote beyond it, and cuts the file only where the two differ.
+class CheckpointedOutput final : public Output {
+ public:
+  /// Changes nothing. Throws `refused` if the file cannot be continued.
+  CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
+                     const std::vector<std::string>& options);
+
+  Traits traits() const override { return {.stores_resume_point = true}; }
+  std::optional<ResumePoint> stored_point() const override;
+  void open(const Opening& opening) override;
+  void set_states(const SourceStates& states) override { next_states_ = states; }
+  void mark(Lsn position) override;
+  void retract() override;
+  void sync() override;
+
+  std::size_t write(std::string_view bytes) override;
+  /// The bytes stay, because they will be completed, and truncating makes `tail -F` start over.
+  bool unwrite(std::uint64_t /*size*/) override { return false; }
+  bool needs_syncs() const override { return true; }
+
+  File& file() const override { return *file_; }
+  std::uint64_t size() const override { return offset_; }
+  /// What follows a provisional point may yet have to be cut out.
+  bool can_be_left() const override { return offset_ == size_ && !marked_.point.is_provisional(); }
+  void open_successor() override;
+
+ private:
+  std::unique_ptr<File> open_locked();
+  /// Puts the mark after all that `file` holds.
+  void keep_content(const File& file);
+  void go_to_mark();
+  void begin_provisional(bool again);
+  /// After a gap the server will not send again what lies beyond the checkpoint.
+  void set_aside_the_rest();
+  void cut(std::uint64_t size);
+  void require_undisturbed() const;
+
+  FileSystem& files_;
+  std::string path_;
+
+  std::unique_ptr<File> file_;
+  bool opened_ = false;
+
+  std::optional<Checkpoint> stored_;  ///< The last checkpoint that this run stored, or else found.
+  Checkpoint marked_;                 ///< What the next sync will store.
+  std::optional<SourceStates> next_states_;
+  std::uint64_t offset_ = 0;  ///< Where the next byte goes.
+  std::uint64_t size_ = 0;
+  std::uint32_t crc_ = 0;  ///< Of the bytes before `offset_`.
+  bool data_unsynced_ = false;
+  bool name_unsynced_ = false;
+};
+
+}  // namespace walcat::sink

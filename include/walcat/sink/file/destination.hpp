@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "walcat/sink/destination.hpp"
+#include "walcat/sink/file/rotation.hpp"
+
+namespace walcat::sink {
+
+struct FileSettings {
+  /// "-" is standard output.
+  std::string path;
+  bool syncs = true;
+  RotationSettings rotation;
+  /// Keep a checkpoint. It can be continued only with the same slot and options.
+  bool exactly_once = false;
+  std::string slot;
+  std::vector<std::string> options;
+  /// Says, once for each request, that the file may have been renamed. May be null.
+  std::function<bool()> take_reopen_request;
+};
+
+/// A file, a terminal or a device.
+std::unique_ptr<Destination> file_destination(FileSettings settings);
+
+}  // namespace walcat::sink

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "walcat/base/file_system.hpp"
+#include "walcat/sink/sink.hpp"
+
+namespace walcat::sink {
+
+/// The file that a stream goes to, with or without a checkpoint. Calls block. A call that throws
+/// `write` may be repeated.
+class Output {
+ public:
+  Output() = default;
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  virtual ~Output() = default;
+
+  // As in Sink.
+  virtual Traits traits() const { return {}; }
+  virtual std::optional<ResumePoint> stored_point() const { return std::nullopt; }
+  virtual void open(const Opening& opening) = 0;
+  virtual void set_states(const SourceStates& /*states*/) {}
+  virtual void mark(Lsn position) = 0;
+  virtual void retract() = 0;
+  virtual void sync() = 0;
+
+  /// Writes at least one byte, and returns how many.
+  virtual std::size_t write(std::string_view bytes) = 0;
+  /// After a failed write, removes the last `size` bytes, all of which follow the last mark.
+  /// False if they stay.
+  virtual bool unwrite(std::uint64_t size) = 0;
+  /// If not, what is written is as safe as it will get.
+  virtual bool needs_syncs() const = 0;
+
+  /// Valid once open.
+  virtual File& file() const = 0;
+  /// Up to the last byte written.
+  virtual std::uint64_t size() const = 0;
+  /// Whether the file may be left for a successor, given that its last byte is at a mark.
+  virtual bool can_be_left() const { return true; }
+  /// Leaves the file, which has been synced, for the one that now has its name.
+  virtual void open_successor() = 0;
+};
+
+Error deleted_error(const std::string& path);
+
+}  // namespace walcat::sink

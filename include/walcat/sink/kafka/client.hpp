@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "walcat/base/descriptor.hpp"
+#include "walcat/sink/kafka/config.hpp"
+
+namespace walcat::sink::kafka {
+
+using Topic = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
+using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using CallError = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+
+/// How long a call that blocks may wait for Kafka.
+inline constexpr std::chrono::milliseconds call_timeout{10'000};
+
+/// A handle of librdkafka's, with its events.
+class Client {
+ public:
+  Client(rd_kafka_type_t type, Conf conf);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  rd_kafka_t* handle() const { return handle_.get(); }
+  /// The topic must be destroyed before the client.
+  Topic topic(const std::string& name) const;
+
+  /// Blocks. Throws `refused` if the brokers turn us away, and `disconnected` if none answers.
+  void await_broker();
+
+  /// Takes the events that have come, and hands on those that report deliveries.
+  void serve(const std::function<void(rd_kafka_event_t&)>& take_reports = {});
+  /// Fires when there are events.
+  const Notifier& notifier() const { return notifier_; }
+  /// What last went wrong with a broker; empty if nothing has since `clear_last_error`.
+  const std::string& last_error() const { return last_error_; }
+  void clear_last_error() { last_error_.clear(); }
+
+ private:
+  Notifier notifier_;
+  Owned<rd_kafka_t, rd_kafka_destroy> handle_;
+  Queue events_;
+  std::string last_error_;
+  bool rejected_ = false;
+};
+
+}  // namespace walcat::sink::kafka

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/waiter.hpp"
+#include "walcat/sink/kafka/pending_records.hpp"
+#include "walcat/sink/kafka/router.hpp"
+
+namespace walcat::sink::kafka {
+
+/// Sends records, and keeps count of what Kafka has acknowledged. No call blocks. After the first
+/// failure it sends nothing more.
+class Producer {
+ public:
+  Producer(std::unique_ptr<Client> client, const Config& config, const std::string& slot,
+           const Settings& settings);
+  Producer(const Producer&) = delete;
+  Producer& operator=(const Producer&) = delete;
+  ~Producer();
+
+  Client& client() const { return *client_; }
+
+  void write(const Record& record);
+  /// A record of our own, for partition 0.
+  void write_to(const Router::Target& target, std::string_view key, std::string_view value);
+  void mark(Lsn position);
+  void forget_unfinished_line();
+
+  /// Takes in Kafka's answers.
+  void serve();
+  Watch watch() const;
+
+  bool full() const;
+  bool awaits_answers() const { return unanswered_ > 0; }
+  std::uint64_t acknowledged_records() const { return acknowledged_; }
+  const PendingRecords& pending() const { return pending_; }
+
+  void fail(Error error);
+  bool has_failed() const { return failure_.has_value(); }
+  /// A failure is reported after a short delay, so that earlier records can be acknowledged or show
+  /// its cause.
+  std::optional<Error> failure() const;
+
+ private:
+  using Headers = Owned<rd_kafka_headers_t, rd_kafka_headers_destroy>;
+
+  struct Message {
+    const Router::Target& target;
+    std::int32_t partition = 0;
+    std::string_view key;  ///< A null pointer means none, for the value too.
+    std::string_view value;
+    Lsn lsn;
+    Headers headers;
+  };
+
+  void send_line(std::string_view line, const Envelope* envelope);
+  static Headers copy_headers(const Envelope& envelope);
+  void send(Message message);
+  void take_reports(rd_kafka_event_t& event);
+  void note_fatal_error();
+
+  std::unique_ptr<Client> client_;
+  Router router_;
+
+  std::size_t largest_record_;
+  // Half of librdkafka's limits, because one message from the server can make several records.
+  std::size_t most_bytes_;
+  std::size_t most_records_;
+
+  PendingRecords pending_;
+  std::size_t unanswered_ = 0;
+  std::uint64_t acknowledged_ = 0;
+  Lsn last_mark_;
+  std::string line_;
+  std::size_t line_size_ = 0;  ///< More than `line_` has, if it is too large to send.
+
+  std::optional<Error> failure_;
+  Instant report_failure_at_ = never;
+};
+
+}  // namespace walcat::sink::kafka

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/pg/replication/replication_connection.hpp"
+#include "walcat/plugin/plugin.hpp"
+
+namespace walcat::source {
+
+/// Keeps a change that crashes the server from doing so every five seconds, for ever.
+class CrashGuard {
+ public:
+  /// The connection was lost without a word from the server, after it had streamed this much.
+  void note_sudden_end(const pg::ReplicationConnection& lost, std::uint64_t bytes) {
+    suspect_ = {lost.backend, bytes};
+  }
+
+  /// For each new connection, before it streams from `position`. Throws `server_crashes` if the
+  /// server has crashed twice at one place in the stream.
+  void check(pg::ReplicationConnection& replication, Lsn position, const std::string& name,
+             const plugin::Plugin& plugin);
+
+ private:
+  struct Loss {
+    pg::Backend backend;
+    std::uint64_t bytes = 0;
+  };
+  struct Crash {
+    Lsn position;
+    /// What the connection had streamed when the crash ended it.
+    std::uint64_t bytes = 0;
+    /// The crash's cause lies before this.
+    Lsn wal_end;
+  };
+
+  static bool is_at_same_place(const Crash& earlier, const Crash& later);
+
+  std::optional<Loss> suspect_;
+  std::optional<Crash> last_crash_;
+};
+
+}  // namespace walcat::source

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "walcat/base/error.hpp"
+#include "walcat/source/replication/continuity.hpp"
+
+namespace walcat::source {
+
+struct ResumeSettings {
+  /// Where the user wants the stream to start; 0/0 leaves it to the slot.
+  Lsn start;
+  /// The sink stores the resume point, and a gap after that point is an error.
+  bool exactly_once = false;
+  Lsn accepted_gap;
+  // For messages.
+  std::string destination;
+  std::string how_to_begin_anew;
+};
+
+/// Decides where a connection takes up the stream, given where earlier connections or an earlier
+/// run left it. It does no I/O.
+class ResumePlanner {
+ public:
+  struct Plan {
+    ResumePoint point;
+    /// What to ask the server for; 0/0 leaves it to the slot.
+    Lsn requested;
+    std::string warning;
+  };
+
+  ResumePlanner(ResumeSettings settings, std::optional<ResumePoint> stored)
+      : settings_(std::move(settings)), last_(std::move(stored)) {}
+
+  void begin_after_snapshot(const ResumePoint& point) { last_ = point; }
+
+  /// Whether `plan` needs the server's switch points.
+  bool timeline_changed(const pg::System& system) const;
+  /// Throws if the server is another cluster, unless --accept-gap may settle that.
+  void check_cluster(const ServerView& server);
+  /// Throws if --exactly-once could not go on from a slot of this plugin that is created now.
+  void check_new_slot(const ServerView& server, const std::string& plugin) const;
+  /// Throws if the stream cannot go on from this server.
+  Plan plan(const ServerView& server) const;
+
+  /// Streaming has begun as planned.
+  void commit(const Plan& plan, const ServerView& server);
+  /// The stream has got this far.
+  void advance(Lsn position);
+
+ private:
+  void require_same_plugin(const ServerView& server, const std::string& plugin) const;
+  void require_complete_snapshot() const;
+  /// The value of --accept-gap for a gap whose end is not known yet: the first position that the
+  /// output lacks. No slot is ever there, because positions are even.
+  Lsn start_of_gap() const { return Lsn{last_ ? last_->position().value() + 1 : 1}; }
+  Error gap(const ServerView& server, const std::string& reason, Lsn acceptance) const;
+  /// A --startpos beyond the stored point counts as a gap, and changes `continuity`.
+  void require_no_gap(const ServerView& server, Continuity& continuity) const;
+  Plan plan_from(const ServerView& server, Lsn position) const;
+  Lsn start_on(const ServerView& server) const;
+  Continuity first_continuity(const ServerView& server) const;
+
+  ResumeSettings settings_;
+  std::optional<ResumePoint> last_;
+};
+
+}  // namespace walcat::source

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "walcat/base/error.hpp"
+#include "walcat/change/change.hpp"
+#include "walcat/pg/client/connection.hpp"
+#include "walcat/pg/client/connector.hpp"
+#include "walcat/source/snapshot/plan.hpp"
+
+namespace walcat::source::snapshot {
+
+/// Keeps the server's timeouts from ending a session that waits for a slow reader. Inside a
+/// transaction, that lasts until its end.
+void lift_timeouts(pg::Connection& connection);
+
+/// Reads the rows of an exported snapshot, table after table.
+class Reader {
+ public:
+  /// Takes up the snapshot on a connection in the server's encoding, and locks the tables. Throws
+  /// `refused` if some rows may not be read, and `snapshot_disturbed` if a table was altered first.
+  Reader(pg::Connection& connection, const pg::Connector& connector, const std::string& snapshot,
+         const Scope& scope);
+
+  /// The next row that has arrived, valid until the next call. It waits only to begin a table.
+  std::optional<change::Change> next();
+  bool done() const { return part_ == parts_.size(); }
+  /// Fires when `next` is worth calling again, after it has returned nothing.
+  Watch watch() const { return connection_.watch(); }
+
+  change::Time time() const { return time_; }
+  /// By the server's statistics.
+  std::uint64_t estimated_rows() const { return estimated_rows_; }
+
+ private:
+  void lock(const Part& part);
+  void require_undisturbed(const Part& part);
+  /// The size of the next line; 0 if none has arrived, -1 at the table's end.
+  int receive();
+  Error failure(const std::string& message) const;
+
+  pg::Connection& connection_;
+  std::vector<Part> parts_;
+  change::Time time_;
+  std::uint64_t estimated_rows_ = 0;
+
+  std::size_t part_ = 0;
+  bool copying_ = false;
+  pg::Buffer line_;
+  std::string unescaped_;
+  change::Row row_;
+};
+
+}  // namespace walcat::source::snapshot

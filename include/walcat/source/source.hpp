@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "walcat/base/poller.hpp"
+#include "walcat/base/record.hpp"
+#include "walcat/base/resume_point.hpp"
+#include "walcat/change/role.hpp"
+
+namespace walcat::source {
+
+/// A stream of transactions begins at the point's position.
+struct StreamStart {
+  ResumePoint point;
+  /// What the server was asked for: 0/0 leaves it to the slot, and the user may have asked for a
+  /// position beyond the point.
+  Lsn requested;
+  /// What the server has been told is durable.
+  Lsn confirmed;
+  /// Every transaction that had committed before the start ends at or before this position.
+  Lsn wal_end;
+  /// Whether the messages have roles. Otherwise only their LSNs show where a stream can resume.
+  bool has_boundaries = true;
+  /// No part of a transaction's output is usable without the rest.
+  bool indivisible = false;
+  LinePrefixes line_prefixes;
+};
+
+/// Rows begin that a stream will follow. The point is provisional.
+struct SnapshotStart {
+  ResumePoint point;
+  LinePrefixes line_prefixes;
+  std::uint64_t estimated_rows = 0;
+};
+
+/// Empty for a source that adds rows to an output that has begun already.
+using Start = std::variant<std::monostate, StreamStart, SnapshotStart>;
+
+// The events of a stream.
+
+struct Message {
+  Lsn lsn;
+  /// As the server sent them. The engine compares them when a transaction comes again.
+  std::string_view bytes;
+  change::Role role = change::Role::change;
+  /// The end of the commit record, if the message spells it out.
+  Lsn commit_end;
+  /// False if the message only informs the source, which then needs it during a replay too.
+  bool is_output = true;
+  /// How many changes it holds, for the meter.
+  std::uint64_t changes = 0;
+};
+
+struct Keepalive {
+  Lsn wal_end;
+  /// The server waits for a status that covers all that it has sent.
+  bool reply_requested = false;
+  /// The server waits for any status.
+  bool answer_wanted = false;
+};
+
+// The events of a source of rows. The engine asks for them only between the stream's transactions.
+
+/// Records that are no part of the stream. No other source gets a turn until a Mark follows them.
+struct Rows {
+  std::uint64_t count = 0;
+};
+
+/// The output so far can be resumed from `position`, or from the stream's position if that is 0/0.
+struct Mark {
+  Lsn position;
+  /// These replace the resume point's states of the same names. An empty one removes its name.
+  SourceStates states;
+};
+
+/// Accepted once the sink has got this far with all that it was given.
+enum class Await : std::uint8_t { delivered, durable };
+
+/// The source has no more.
+struct End {};
+
+using Event = std::variant<Message, Keepalive, Rows, Mark, Await, End>;
+
+/// How far the output has got. 0/0 says nothing.
+struct Status {
+  Lsn written;
+  Lsn durable;
+  /// Asks the server for a keepalive.
+  bool reply_requested = false;
+  /// It was sent only to show that walcat is alive.
+  bool is_heartbeat = false;
+};
+
+/// Where messages or rows come from. A source announces an event, and acts on it only if the engine
+/// accepts it. It writes its records to the engine's `output`.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// Called whenever the engine begins to run the source. A start, by any source, takes back the
+  /// rows that no Mark follows.
+  virtual Start open() = 0;
+
+  /// The next event that has arrived, valid until the next call. A stream's event is announced
+  /// once. Any other is announced again until it is accepted.
+  virtual std::optional<Event> next() = 0;
+  /// Writes the records of the last Message or Rows, or goes on after a Mark or an Await. If it
+  /// throws, nothing was written.
+  virtual void accept() = 0;
+  /// Fires when `next` is worth calling again, after it has returned nothing.
+  virtual Watch watch() const = 0;
+
+  // Only for a stream.
+
+  virtual void confirm(const Status& /*status*/) {}
+  /// When it returns, the server has read every status. Throws if it has not by the deadline.
+  virtual void close(Instant /*deadline*/) {}
+};
+
+}  // namespace walcat::source

@@ -1,0 +1,62 @@
+#include "walcat/app/actions.hpp"
+
+#include <cstdlib>
+#include <variant>
+
+#include "walcat/app/registry.hpp"
+#include "walcat/app/stream_job.hpp"
+#include "walcat/pg/replication/replication_connection.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/slots/actions.hpp"
+
+namespace walcat::app {
+namespace {
+
+void drop(const cli::DropAction& action, pg::Connector& connector) {
+  if (!action.settings.force) {
+    try {
+      pg::ReplicationConnection replication = pg::open_replication(connector);
+      pg::drop_slot(replication.connection, action.slot, action.settings.if_exists);
+      return;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::pooler) throw;
+    }
+  }
+  pg::Connection connection = connector.ordinary();
+  pg::drop_slot_in_sql(connection, action.slot, action.settings);
+}
+
+void create_or_stream(const cli::SlotAction& action, pg::Connector& connector, Waiter& waiter) {
+  Preflight preflight{action, connector};
+  if (action.stream) {
+    Monitor monitor{action.slot, *action.stream};
+    run_stream_job(
+        {action.slot, action.create, *action.stream, preflight, monitor, connector, waiter});
+  } else if (action.create) {
+    pg::ReplicationConnection replication = pg::open_replication(connector);
+    preflight.before_creating(replication.connection);
+    pg::create_slot(replication.connection, connector, action.slot, *action.create,
+                    find_plugin(action.create->plugin));
+  }
+}
+
+}  // namespace
+
+int perform(const cli::ServerCommand& command, std::string_view program, Waiter& waiter) {
+  pg::Connector connector{command.connection, program, waiter};
+  const auto* const action = &command.action;
+  if (const auto* list = std::get_if<slots::ListSettings>(action))
+    return slots::list(connector, *list);
+  if (const auto* prune = std::get_if<slots::PruneSettings>(action))
+    return slots::prune(connector, *prune);
+  if (const auto* check = std::get_if<slots::CheckSettings>(action))
+    return slots::check(connector, *check, find_plugin);
+  if (const auto* slot = std::get_if<cli::SlotAction>(action)) {
+    create_or_stream(*slot, connector, waiter);
+  } else {
+    drop(std::get<cli::DropAction>(*action), connector);
+  }
+  return EXIT_SUCCESS;
+}
+
+}  // namespace walcat::app

@@ -1,0 +1,33 @@
+#include "walcat/app/monitor.hpp"
+
+#include "walcat/base/error.hpp"
+#include "walcat/pg/client/wal_end.hpp"
+#include "walcat/report/metrics/server.hpp"
+#include "walcat/report/progress.hpp"
+
+namespace walcat::app {
+
+Monitor::Monitor([[maybe_unused]] const std::string& slot, const cli::StreamSettings& settings) {
+  if (!settings.watching.metrics_address.empty()) {
+#ifdef WALCAT_METRICS
+    metrics_ = report::serve_metrics(settings.watching.metrics_address, slot, meter_);
+#else
+    throw Error{ErrorKind::refused,
+                "--metrics-listen is not available: walcat was built without prometheus-cpp",
+                "Install prometheus-cpp 1.0 or later with its headers, and build again."};
+#endif
+  }
+  const report::ProgressSettings progress{.wanted = settings.watching.progress,
+                                          .has_end = settings.drain || settings.snapshot,
+                                          .data_file = settings.file,
+                                          .log_format = settings.watching.log_format};
+  if (report::shows_progress(progress)) progress_ = report::show_progress(meter_, progress);
+}
+
+void Monitor::follow(const pg::Connector& connector) {
+  if (!watched()) return;
+  wal_end_poller_ = pg::poll_wal_end(connector.ordinary_parameters(),
+                                     [this](Lsn end) { meter_.note_wal_end(end, Clock::now()); });
+}
+
+}  // namespace walcat::app

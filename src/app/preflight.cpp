@@ -1,0 +1,127 @@
+#include "walcat/app/preflight.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "walcat/base/log.hpp"
+#include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/pg/replication/stray_aborts.hpp"
+
+namespace walcat::app {
+namespace {
+
+void protect_server(pg::Connection& connection, const DecodePlan& plan) {
+  if (!pg::suffers_from_stray_aborts(connection.server_version(), *plan.plugin)) return;
+  const std::string_view streaming = plan.boundaries.streaming_option;
+  if (!streaming.empty()) {
+    // For a plugin that streams open transactions, the cure would make each change a block.
+    log::write(log::Level::warning,
+               fmt::format("with {}, {} can crash this server", streaming, plan.plugin_name),
+               pg::stray_aborts_hint);
+  } else if (pg::avoid_stray_aborts(connection)) {
+    log::debug(
+        "having the server spill each change to disk, which is slower but avoids a fault of "
+        "PostgreSQL 18; pgoutput does not need that");
+  }
+}
+
+}  // namespace
+
+Preflight::Preflight(const cli::SlotAction& action, pg::Connector& connector)
+    : action_(action),
+      output_(action.output),
+      connector_(connector),
+      has_own_options_(action.stream ? action.stream->has_own_options : !output_.is_plain()) {}
+
+DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotLookup& slot) const {
+  const int version = connection.server_version();
+  const auto& created = action_.create;
+  const SlotKind kind = slot.is_absent() && created
+                            ? SlotKind{created->plugin, created->two_phase, version}
+                            : SlotKind{slot.plugin, slot.two_phase, version};
+  DecodePlan plan =
+      plan_decoding(output_, kind, output_.is_plain() ? Encoding{} : connection.server_encoding());
+  // ResumePlanner has a better message for a slot that cannot be looked at.
+  if (action_.stream && action_.stream->exactly_once && !kind.plugin.empty())
+    require_repeatable(plan);
+  return plan;
+}
+
+DecodePlan Preflight::prepare(pg::Connection& connection, const pg::SlotLookup& slot) {
+  DecodePlan plan = plan_for(connection, slot);
+  if (has_own_options_) protect_server(connection, plan);
+  if (output_.is_plain()) return plan;
+
+  const Encoding encoding = connection.server_encoding();
+  connection.use_server_encoding();
+  if (plan.request.publications.empty() && (examined_tables_ || !output_.filter)) return plan;
+  // pg::ReplicationConnection tells why this takes another connection.
+  pg::Connection other = connector_.second("check the tables and publications");
+  other.use_server_encoding();
+  if (examined_tables_) {
+    pg::require_publications(other, plan.request.publications, encoding);
+  } else {
+    examine_tables(other, plan, encoding);
+  }
+  return plan;
+}
+
+void Preflight::before_creating(pg::Connection& connection) {
+  if (!has_own_options_ || !action_.create) return;
+  const pg::SlotLookup slot = pg::look_up_slot(connection, action_.slot);
+  if (slot.is_present() && !action_.create->if_not_exists) return;
+  // The server would refuse the name only once the publication has been made.
+  if (output_.create_publication) pg::require_slot_name(action_.slot.substr(0, pg::longest_name));
+  prepare(connection, slot);
+}
+
+DecodePlan Preflight::before_streaming(pg::Connection& connection, const pg::SlotLookup& slot) {
+  DecodePlan plan = prepare(connection, slot);
+  if (!std::exchange(examined_slot_, true) && slot.failover && !slot.on_standby) {
+    pg::act_on(pg::examine_failover(connection, action_.slot));
+  }
+  const std::string settings =
+      plan.format != nullptr ? plan.format->session_settings(/*local=*/false) : "";
+  if (!settings.empty()) connection.query(settings, "set up the session");
+  if (!plan.request.publications.empty()) {
+    // A higher level would hide the server's warning of a missing publication.
+    connection.query("SET client_min_messages = warning", "set up the session");
+  }
+  std::ranges::copy(pushdown_, std::back_inserter(plan.request.options));
+  return plan;
+}
+
+void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& plan,
+                               const Encoding& encoding) {
+  const pg::Publications& publications = plan.request.publications;
+  const change::FilterSettings filter = output_.create_publication.value_or(output_.filter);
+  const bool needs_tables =
+      !publications.empty() || filter.names_tables() || !filter.excluded_columns.empty();
+  const auto tables = needs_tables ? pg::list_tables(connection, encoding) : pg::UserTables{};
+  pg::warn_of_doubtful_patterns(connection, tables, filter, encoding);
+
+  if (output_.create_publication &&
+      std::ranges::count(pg::list_publications(connection, encoding), publications.front()) == 0) {
+    const bool under_roots = plan.format == nullptr || plan.format->traits().names_partition_roots;
+    pg::create_publication(connection, publications.front(), filter, under_roots, encoding);
+  }
+  if (!publications.empty()) {
+    pg::require_publications(connection, publications, encoding);
+    pg::act_on(
+        pg::examine_publications(connection, publications, tables, filter, /*read_together=*/true));
+  }
+  if (!publications.empty() && filter.names_tables()) {
+    const auto published = pg::published_tables(connection, publications, encoding);
+    pg::warn_of_unpublished(tables, published, filter, encoding);
+    pg::require_columns_can_be_hidden(tables, published, filter, encoding);
+  }
+  if (plan.mode == DecodePlan::Mode::filtered) {
+    pushdown_ = plan.plugin->pushdown(output_.options, output_.filter, tables, encoding);
+  }
+  examined_tables_ = true;
+}
+
+}  // namespace walcat::app

@@ -1,0 +1,25 @@
+#include "walcat/app/registry.hpp"
+
+#include "walcat/format/json/format.hpp"
+#include "walcat/format/wal2json/format.hpp"
+#include "walcat/plugin/pgoutput/plugin.hpp"
+#include "walcat/plugin/test_decoding/plugin.hpp"
+#include "walcat/plugin/wal2json/plugin.hpp"
+
+namespace walcat::app {
+
+const plugin::Plugin& find_plugin(std::string_view name) {
+  if (name == "pgoutput") return plugin::pgoutput::plugin();
+  if (name == "test_decoding") return plugin::test_decoding::plugin();
+  if (name == "wal2json") return plugin::wal2json::plugin();
+  static const plugin::Plugin unknown;
+  return unknown;
+}
+
+const format::Format* find_format(std::string_view name) {
+  if (name == "json") return &format::json::format();
+  if (name == "wal2json") return &format::wal2json::format();
+  return nullptr;
+}
+
+}  // namespace walcat::app

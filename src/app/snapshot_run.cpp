@@ -1,0 +1,84 @@
+#include "walcat/app/snapshot_run.hpp"
+
+#include <array>
+#include <utility>
+
+#include "walcat/app/registry.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+
+namespace walcat::app {
+namespace {
+
+namespace snapshot = source::snapshot;
+
+snapshot::Scope scope_of(const DecodePlan& plan, const cli::OutputSettings& output) {
+  return {.plugin = plan.plugin->traits(),
+          .publications = plan.request.publications,
+          .filter = output.filter,
+          .wants = plan.format->shape(output.options).wants_table,
+          .settings = plan.format->session_settings(/*local=*/true)};
+}
+
+/// walcat formats the rows even where the plugin formats the stream.
+DecodePlan for_rows(DecodePlan plan) {
+  plan.mode = DecodePlan::Mode::decoded;
+  return plan;
+}
+
+snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
+                                                   const cli::OutputSettings& output) {
+  // Each transaction numbers its rows from 1, and the numbers in envelopes must not repeat.
+  return {.splits = plan.format->shape(output.options).indivisible && !plan.has_envelopes,
+          .has_commit_lsn = !plan.plugin->traits().decodes_sparsely(),
+          .line_prefixes = plan.line_prefixes()};
+}
+
+}  // namespace
+
+std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
+                                                const pg::SlotSettings& new_slot,
+                                                const sink::Destination& destination,
+                                                engine::Engine& engine,
+                                                pg::ReplicationConnection& replication) {
+  snapshot::Bootstrap bootstrap{{.slot = context.slot,
+                                 .new_slot = new_slot,
+                                 .stored = engine.stored_point(),
+                                 .exactly_once = context.settings.exactly_once,
+                                 .atomic_commits = engine.sink_traits().atomic_commits,
+                                 .destination = destination.description().name},
+                                find_plugin(new_slot.plugin),
+                                context.connector,
+                                replication};
+  if (!bootstrap.is_due()) {
+    context.preflight.before_creating(replication.connection);
+    bootstrap.accept_existing_slot();
+    return nullptr;
+  }
+
+  // All that can refuse the run comes before all that changes the server.
+  pg::require_slot_name(context.slot);
+  destination.require_writable();
+  bootstrap.require_possible(destination.has_content());
+  const DecodePlan plan = context.preflight.prepare(replication.connection,
+                                                    {.presence = pg::SlotLookup::Presence::absent});
+  bootstrap.begin(scope_of(plan, context.settings.output));
+  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), plan, engine);
+}
+
+SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
+                         const DecodePlan& plan, engine::Engine& engine)
+    : engine_(engine),
+      bootstrap_(std::move(bootstrap)),
+      catalog_(context.connector),
+      pipeline_(for_rows(plan), context.settings.output, bootstrap_.connection().server_version(),
+                bootstrap_.connection().server_encoding(), catalog_, engine.output()),
+      source_(bootstrap_, pipeline_.listener(), source_settings(plan, context.settings.output)) {}
+
+ResumePoint SnapshotRun::run() {
+  engine_.run(std::array<source::Source*, 1>{&source_});
+  ResumePoint point = bootstrap_.provisional_point();
+  point.move_to(bootstrap_.position());
+  return point;
+}
+
+}  // namespace walcat::app

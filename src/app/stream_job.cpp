@@ -1,0 +1,331 @@
+#include "walcat/app/stream_job.hpp"
+
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "walcat/app/destination.hpp"
+#include "walcat/app/ending.hpp"
+#include "walcat/app/snapshot_run.hpp"
+#include "walcat/app/stream_run.hpp"
+#include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
+#include "walcat/base/signals.hpp"
+#include "walcat/base/timeouts.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/report/advice.hpp"
+#include "walcat/report/log.hpp"
+
+namespace walcat::app {
+namespace {
+
+using engine::Engine;
+
+engine::Settings engine_settings(const cli::StreamSettings& settings, bool is_metered) {
+  // An idle server says nothing unless it is asked, and the metrics tell when it last did.
+  const bool shows_last_contact = !settings.watching.metrics_address.empty();
+  return {.end = settings.end,
+          .sync_interval = settings.fsync_interval,
+          .status_interval = settings.status_interval,
+          .stall_timeout = settings.stall_timeout,
+          .contact_interval = std::chrono::seconds{shows_last_contact ? 10 : 0},
+          .confirms = !settings.peek,
+          .has_next_run = settings.has_next_run(),
+          .is_metered = is_metered};
+}
+
+class StreamJob {
+ public:
+  StreamJob(const Context& context, sink::Destination& destination)
+      : context_(context),
+        settings_(context.settings),
+        waiter_(context.waiter),
+        destination_(destination) {}
+
+  void run() {
+    for (bool pause = false; stage_ != Stage::done;) {
+      try {
+        std::exchange(pause, false) ? wait_to_retry() : advance();
+      } catch (const Error& error) {
+        pause = react_to(error);
+      }
+    }
+  }
+
+ private:
+  /// The sink comes first, so that an unusable output leaves no new slot behind.
+  enum class Stage : std::uint8_t {
+    open_sink,
+    create_slot,
+    snapshot,
+    begin_streaming,
+    stream,
+    end,
+    done
+  };
+
+  void advance();
+  /// Chooses the next stage, or throws. Returns whether to wait before that stage.
+  bool react_to(const Error& error);
+  void wait_to_retry();
+
+  void open_sink();
+  void create_slot();
+  void copy_snapshot();
+  bool react_in_snapshot(const Error& error);
+  void begin_streaming();
+  void stream();
+  bool react_in_stream(const Error& error);
+  bool may_retry(const Error& error) const;
+
+  void connect();
+
+  void drop_temporary_slot(Engine::Ending ending);
+  void require_valid_slot();
+
+  const Context& context_;
+  const cli::StreamSettings& settings_;
+  Waiter& waiter_;
+  sink::Destination& destination_;
+  Stage stage_ = Stage::open_sink;
+  bool has_streamed_ = false;
+
+  // These last as long as a sink.
+  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<StreamRun> stream_;
+  bool is_first_try_ = true;
+  bool is_last_try_ = false;
+  std::optional<Error> failure_;
+
+  std::unique_ptr<pg::ReplicationConnection> replication_;
+  std::unique_ptr<SnapshotRun> snapshot_;
+};
+
+void StreamJob::advance() {
+  switch (stage_) {
+    case Stage::open_sink:
+      open_sink();
+      break;
+    case Stage::create_slot:
+      create_slot();
+      break;
+    case Stage::snapshot:
+      copy_snapshot();
+      break;
+    case Stage::begin_streaming:
+      begin_streaming();
+      break;
+    case Stage::stream:
+      stream();
+      break;
+    case Stage::end:
+      replication_.reset();
+      end_run(context_, *engine_, std::exchange(failure_, std::nullopt));
+      stage_ = Stage::done;
+      break;
+    case Stage::done:
+      break;
+  }
+}
+
+bool StreamJob::react_to(const Error& error) {
+  if (stage_ == Stage::stream) return react_in_stream(error);
+  if (stage_ == Stage::snapshot) return react_in_snapshot(error);
+  if (stage_ == Stage::open_sink && has_streamed_ && error.kind() == ErrorKind::interrupted) {
+    stage_ = Stage::done;
+    return false;
+  }
+
+  // As under pg_recvlogical, a failure before the first stream is final, unless it is the sink's.
+  const ErrorKind mendable =
+      stage_ == Stage::end ? ErrorKind::rolled_back : ErrorKind::disconnected;
+  const bool is_about_the_sink = stage_ == Stage::open_sink || stage_ == Stage::end;
+  if (!is_about_the_sink || error.kind() != mendable || !settings_.loop) throw Error{error};
+  report::log_error(error);
+  if (stage_ == Stage::open_sink) {
+    log::info("waiting {} seconds to try again", timeouts::retry.count());
+    return true;
+  }
+  // All that is known of positions is void after a rollback, so this starts as a new run does.
+  stream_.reset();
+  engine_.reset();
+  stage_ = waiter_.stop_requested() ? Stage::done : Stage::open_sink;
+  if (stage_ == Stage::done) return false;
+  log::info("starting again from the last commit in {} seconds", timeouts::retry.count());
+  waiter_.set_grace({});
+  return true;
+}
+
+void StreamJob::wait_to_retry() {
+  if (engine_) {
+    engine_->pause(timeouts::retry_pause());
+  } else {
+    waiter_.await({.deadline = waiter_.now() + timeouts::retry_pause()});
+  }
+}
+
+void StreamJob::open_sink() {
+  engine_ = std::make_unique<Engine>(destination_.open(),
+                                     engine_settings(settings_, context_.monitor.watched()),
+                                     context_.monitor.meter(), waiter_);
+  stream_ = std::make_unique<StreamRun>(context_, destination_, *engine_);
+  is_first_try_ = true;
+  stage_ = has_streamed_ ? Stage::stream : Stage::create_slot;
+}
+
+void StreamJob::create_slot() {
+  connect();
+  if (settings_.snapshot && replication_->connection.server_version() < since::slot_copies) {
+    throw Error{ErrorKind::refused,
+                "--snapshot needs PostgreSQL 12 or later, which can copy a slot"};
+  }
+  if (context_.new_slot && !settings_.snapshot)
+    stream_->create_slot(*replication_, *context_.new_slot);
+  stage_ = settings_.snapshot ? Stage::snapshot : Stage::begin_streaming;
+}
+
+void StreamJob::copy_snapshot() {
+  if (snapshot_) {
+    if (waiter_.stop_requested()) throw Error{ErrorKind::interrupted, "interrupted"};
+    engine_->recover();
+  } else if (context_.new_slot) {
+    snapshot_ =
+        SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_, *replication_);
+  }
+  if (snapshot_) stream_->begin_after_snapshot(snapshot_->run());
+  snapshot_.reset();
+  stage_ = Stage::begin_streaming;
+}
+
+// A snapshot lives in its connections, so only a failure of the sink can be waited out.
+bool StreamJob::react_in_snapshot(const Error& error) {
+  if (engine_->progress().failure && report::advise(error).retry && settings_.loop) {
+    report::log_error(error);
+    return true;
+  }
+  snapshot_.reset();
+  engine_->shut_down(/*after_failure=*/true);
+  if (error.kind() != ErrorKind::interrupted) throw Error{error};
+  throw Error{ErrorKind::refused,
+              "interrupted: the snapshot is incomplete, and the next run begins it again"};
+}
+
+void StreamJob::begin_streaming() {
+  pg::Connection& connection = replication_->connection;
+  if (context_.new_slot)
+    replication_->system = pg::identify_system(connection);  // The WAL has grown.
+  if (settings_.ends_with_backlog()) {
+    engine_->drain_to(pg::end_of_backlog(connection, replication_->system));
+  } else {
+    // Not for a drain, from which a script takes status 0 to mean that it has everything.
+    set_status_of_forced_exit(EXIT_SUCCESS);
+  }
+  has_streamed_ = true;
+  stage_ = Stage::stream;
+}
+
+void StreamJob::stream() {
+  // A stop gets one more connection, to finish its transaction and to confirm.
+  const bool unconfirmed = engine_->progress().has_unconfirmed_output();
+  const bool is_worth_a_try = !waiter_.stop_requested() || (unconfirmed && !waiter_.out_of_time());
+  if (!std::exchange(is_first_try_, false) && !is_worth_a_try) {
+    stage_ = Stage::end;
+    return;
+  }
+  is_last_try_ = waiter_.stop_requested() || !settings_.loop;
+  waiter_.set_grace(unconfirmed ? engine::stop_grace : Duration{});
+  const Engine::Check check = [this] { require_valid_slot(); };
+  engine_->recover(check);
+  if (!replication_) connect();
+
+  const Engine::Ending ending = stream_->run(*replication_);
+  if (settings_.temporary) drop_temporary_slot(ending);
+  if (ending == Engine::Ending::finished) {
+    stage_ = Stage::end;
+    return;
+  }
+  replication_.reset();
+  context_.monitor.meter().end_stream();
+  log::warn("the output has stalled; disconnected until it moves");
+  engine_->await_progress(check);
+  if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");
+}
+
+bool StreamJob::react_in_stream(const Error& error) {
+  replication_.reset();
+  context_.monitor.meter().end_stream();
+  if (!may_retry(error)) {
+    failure_ = error;
+    stage_ = Stage::end;
+    return false;
+  }
+  report::log_error(error);
+  if (is_last_try_) stage_ = Stage::end;
+  if (waiter_.stop_requested()) return false;
+  if (is_last_try_) {
+    failure_.emplace(ErrorKind::disconnected, "disconnected");
+    return false;
+  }
+  log::info("disconnected; waiting {} seconds to try again", timeouts::retry.count());
+  return true;
+}
+
+bool StreamJob::may_retry(const Error& error) const {
+  const report::Advice advice = report::advise(error);
+  if (!advice.retry || (advice.futile && settings_.has_own_options)) return false;
+  // Neither a stop nor --no-loop waits for space.
+  return error.kind() != ErrorKind::write || (settings_.loop && !waiter_.stop_requested());
+}
+
+void StreamJob::connect() {
+  replication_ =
+      std::make_unique<pg::ReplicationConnection>(pg::open_replication(context_.connector));
+  // As pg_recvlogical does, give new files the permissions of the server's own.
+  ::umask(replication_->system.group_access ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO);
+}
+
+void StreamJob::drop_temporary_slot(Engine::Ending ending) {
+  if (ending == Engine::Ending::stalled) {
+    throw Error{ErrorKind::refused,
+                "the output has stalled, and a temporary slot cannot wait for it",
+                "With --stall-timeout=0 walcat keeps its connection, and the server its WAL."};
+  }
+  // The server would do it too, but only some time after we have gone.
+  pg::Connection& connection = replication_->connection;
+  if (connection.is_idle()) pg::drop_slot(connection, context_.slot, /*if_exists=*/true);
+}
+
+void StreamJob::require_valid_slot() {
+  std::string reason;
+  try {
+    pg::Connection connection = context_.connector.second("check the slot");
+    reason = pg::look_up_slot(connection, context_.slot).invalidation;
+  } catch (const Error& error) {
+    log::debug("{}", error.what());  // If it lasts, the next replication connection will say so.
+  }
+  if (reason.empty()) return;
+  throw Error{ErrorKind::slot_invalidated,
+              fmt::format("replication slot \"{}\" was invalidated while the output was stalled",
+                          context_.slot),
+              Subject{reason}};
+}
+
+}  // namespace
+
+void run_stream_job(const Context& context) {
+  const cli::StreamSettings& settings = context.settings;
+  try {
+    const auto destination = choose_destination(context);
+    StreamJob{context, *destination}.run();
+  } catch (const Error& error) {
+    // A run with a job to finish has one status for being stopped, however early that was.
+    const bool has_job = settings.ends_with_backlog() || settings.snapshot;
+    if (error.kind() != ErrorKind::interrupted || !has_job) throw;
+    throw Error{ErrorKind::refused, "stopped before streaming began"};
+  }
+}
+
+}  // namespace walcat::app

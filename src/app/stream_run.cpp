@@ -1,0 +1,147 @@
+#include "walcat/app/stream_run.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "walcat/app/registry.hpp"
+#include "walcat/base/log.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/pg/replication/stray_aborts.hpp"
+#include "walcat/source/replication/replication_source.hpp"
+
+namespace walcat::app {
+namespace {
+
+using engine::Engine;
+
+bool looks_usable(const pg::SlotLookup& slot) {
+  if (!slot.is_present()) return !slot.is_absent();
+  return !slot.plugin.empty() && slot.other_database.empty() && slot.invalidation.empty() &&
+         !(slot.synchronized && slot.on_standby) && slot.confirmed;
+}
+
+}  // namespace
+
+StreamRun::StreamRun(const Context& context, const sink::Destination& destination, Engine& engine)
+    : context_(context),
+      settings_(context.settings),
+      destination_(destination),
+      engine_(engine),
+      planner_(resume_settings(settings_, destination.description()), engine.stored_point()),
+      catalog_(context.connector) {}
+
+void StreamRun::create_slot(pg::ReplicationConnection& replication,
+                            const pg::SlotSettings& new_slot) {
+  if (settings_.has_own_options) {
+    const source::ServerView server = look_at(replication);
+    if (!server.slot.is_present()) {
+      destination_.require_writable();
+      if (settings_.exactly_once) planner_.check_new_slot(server, new_slot.plugin);
+    }
+  }
+  context_.preflight.before_creating(replication.connection);
+  pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot,
+                  find_plugin(new_slot.plugin));
+}
+
+Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
+  pg::Connection& connection = replication.connection;
+  const source::ServerView server = look_at(replication);
+  planner_.check_cluster(server);
+  crash_guard_.check(replication, std::max(engine_.progress().received, server.slot.confirmed),
+                     server.slot.plugin, find_plugin(server.slot.plugin));
+  if (!looks_usable(server.slot)) fail_as_the_server_does(connection, server.slot);
+
+  const DecodePlan decoding = context_.preflight.before_streaming(connection, server.slot);
+  const source::ResumePlanner::Plan plan = planner_.plan(server);
+  log::debug("starting log streaming at {} (slot {})", plan.requested.text(), context_.slot);
+  pg::CopyStream copy{connection, context_.slot, plan.requested, decoding.request.options,
+                      !decoding.request.publications.empty()};
+  try {
+    return stream(copy, connection, server, decoding, plan);
+  } catch (const Error& error) {
+    // An error without a message is the server's orderly end.
+    if (error.kind() == ErrorKind::disconnected && *error.what() != '\0')
+      note_sudden_end(replication, copy, decoding);
+    throw;
+  }
+}
+
+source::ServerView StreamRun::look_at(pg::ReplicationConnection& replication) {
+  if (const Lsn received = engine_.progress().received) planner_.advance(received);
+  source::ServerView server{.system = replication.system,
+                            .slot = pg::look_up_slot(replication.connection, context_.slot)};
+  if (planner_.timeline_changed(server.system)) {
+    server.switch_points = pg::read_switch_points(replication.connection, server.system.timeline);
+  }
+  return server;
+}
+
+// Scripts match on the server's own words for what is wrong with a slot.
+void StreamRun::fail_as_the_server_does(pg::Connection& connection, const pg::SlotLookup& slot) {
+  // In a list of hosts, the slot may be usable on the primary.
+  if (slot.on_standby) context_.connector.seek_primary();
+  log::debug("starting log streaming at {} (slot {})", settings_.start.text(), context_.slot);
+  pg::CopyStream copy{connection, context_.slot, settings_.start, settings_.output.options};
+  while (!copy.receive()) context_.waiter.await(copy.watch());
+  throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
+}
+
+Engine::Ending StreamRun::stream(pg::CopyStream& copy, const pg::Connection& connection,
+                                 source::ServerView server, const DecodePlan& decoding,
+                                 source::ResumePlanner::Plan plan) {
+  if (settings_.exactly_once) {
+    // Until now someone else could move the slot, and the server would skip ahead in silence.
+    pg::Connection second = context_.connector.second("check the slot's position");
+    server.slot = pg::look_up_slot(second, context_.slot);
+    plan = planner_.plan(server);
+  }
+  log::debug("streaming initiated");
+  if (!plan.warning.empty()) log::warn("{}", plan.warning);
+  planner_.commit(plan, server);
+  context_.monitor.follow(context_.connector);
+
+  source::ReplicationSource source{copy,
+                                   context_.slot,
+                                   {.point = plan.point,
+                                    .requested = plan.requested,
+                                    .confirmed = server.slot.confirmed,
+                                    .wal_end = server.system.wal_end,
+                                    .has_boundaries = decoding.boundaries.known(),
+                                    .indivisible = decoding.request.indivisible,
+                                    .line_prefixes = decoding.line_prefixes()},
+                                   {.boundaries = decoding.boundaries,
+                                    .handler = handler_for(decoding, connection),
+                                    .out = engine_.output(),
+                                    .catalog = catalog_,
+                                    .counts_changes = context_.monitor.watched()}};
+  return engine_.run(std::array<source::Source*, 1>{&source});
+}
+
+plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
+                                               const pg::Connection& connection) {
+  if (plan.mode == DecodePlan::Mode::untouched) return nullptr;
+  catalog_.disconnect();
+  if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
+    pipeline_.emplace(plan, settings_.output, connection.server_version(),
+                      connection.server_encoding(), catalog_, engine_.output());
+    pipeline_plugin_ = plan.plugin;
+  }
+  return &pipeline_->handler();
+}
+
+void StreamRun::note_sudden_end(const pg::ReplicationConnection& replication,
+                                const pg::CopyStream& copy, const DecodePlan& plan) {
+  crash_guard_.note_sudden_end(replication, copy.bytes_received());
+  // With --no-loop we do not reconnect to see whether the server crashed, and the next run could
+  // crash it again.
+  const pg::Connection& connection = replication.connection;
+  if (!settings_.loop && !settings_.has_own_options && !connection.is_open() &&
+      pg::suffers_from_stray_aborts(connection.server_version(), *plan.plugin)) {
+    log::write(log::Level::warning,
+               "decoding may have crashed the server; see its log before you start again",
+               pg::stray_aborts_hint);
+  }
+}
+
+}  // namespace walcat::app

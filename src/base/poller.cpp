@@ -1,0 +1,52 @@
+#include "walcat/base/poller.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat {
+namespace {
+
+timespec time_until(Instant deadline) {
+  using namespace std::chrono;
+  const Instant now = Clock::now();
+  const Duration left = std::max(deadline, now) - now;
+  const auto whole = floor<seconds>(left);
+  return {.tv_sec = whole.count(), .tv_nsec = nanoseconds{left - whole}.count()};
+}
+
+class SystemPoller final : public Poller {
+ public:
+  explicit SystemPoller(std::unique_ptr<Interruptions> interruptions)
+      : interruptions_(std::move(interruptions)) {}
+
+  Instant now() const override { return Clock::now(); }
+
+  Events poll(std::span<const Watch> watches, Instant deadline) override {
+    fds_.clear();
+    for (const Watch& watch : watches) fds_.push_back({.fd = watch.fd, .events = watch.events});
+    fds_.push_back({.fd = interruptions_->fd(), .events = POLLIN});
+    const timespec timeout = time_until(deadline);
+    const int ready =
+        ::ppoll(fds_.data(), fds_.size(), deadline == never ? nullptr : &timeout, nullptr);
+    if (ready < 0 && errno != EINTR) throw os_error(ErrorKind::refused, errno, "poll() failed");
+
+    const bool signalled = fds_.back().revents != 0;
+    Events events{.descriptor_ready = ready > (signalled ? 1 : 0)};
+    if (ready < 0 || signalled) events.signals = interruptions_->take();
+    return events;
+  }
+
+ private:
+  std::unique_ptr<Interruptions> interruptions_;
+  std::vector<pollfd> fds_;
+};
+
+}  // namespace
+
+std::unique_ptr<Poller> system_poller(std::unique_ptr<Interruptions> interruptions) {
+  return std::make_unique<SystemPoller>(std::move(interruptions));
+}
+
+}  // namespace walcat

@@ -1,0 +1,50 @@
+#include "walcat/cli/output_settings.hpp"
+
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+namespace walcat::cli {
+namespace {
+
+plugin::Options own_options(const OutputSettings& settings) {
+  const change::FilterSettings& filter = settings.filter;
+  std::set<std::pair<std::string, std::optional<std::string>>> given;
+  if (!settings.is_raw()) given.emplace("--format", settings.format);
+  if (settings.transactions) given.emplace("--transactions", std::nullopt);
+  if (settings.numbers_as_strings) given.emplace("--numbers-as-strings", std::nullopt);
+  for (const std::string& name : settings.publications) given.emplace("--publication", name);
+  for (const Pattern& table : filter.tables) given.emplace("--table", table.argument());
+  for (const Pattern& table : filter.excluded_tables)
+    given.emplace("--exclude-table", table.argument());
+  for (const Pattern& column : filter.excluded_columns)
+    given.emplace("--exclude-column", column.argument());
+  if (filter.ops != change::Ops::all())
+    given.emplace("--op", fmt::to_string(fmt::join(filter.ops.names(), ",")));
+  plugin::Options options;
+  for (const auto& [name, value] : given) options.push_back({name, value});
+  return options;
+}
+
+}  // namespace
+
+std::vector<std::string> describe_options(const OutputSettings& settings) {
+  plugin::Options options = own_options(settings);
+  options.insert(options.end(), settings.options.begin(), settings.options.end());
+  // Options of one name keep their order, because the last of them counts.
+  std::multimap<std::string, std::optional<std::string>> sorted;
+  for (const auto& [name, value] : options) sorted.emplace(name, value);
+  std::vector<std::string> described;
+  for (const auto& [name, value] : sorted) {
+    std::string& text = described.emplace_back();
+    for (const char c : value ? name + "=" + *value : name) {
+      const auto byte = static_cast<unsigned char>(c);
+      text +=
+          byte < 0x20 || byte > 0x7e || c == '%' ? fmt::format("%{:02X}", byte) : std::string{c};
+    }
+  }
+  return described;
+}
+
+}  // namespace walcat::cli

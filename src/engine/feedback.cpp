@@ -1,0 +1,113 @@
+#include "walcat/engine/feedback.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "walcat/base/timeouts.hpp"
+
+namespace walcat::engine {
+namespace {
+
+// A server that has nothing for us tells how far it is only when it has caught up, which under
+// constant writes may be never. It also keeps silent if we have confirmed all that it has. So a run
+// that is to end asks this often.
+constexpr Duration enquiry_interval = std::chrono::seconds{1};
+
+}  // namespace
+
+Feedback::Feedback(source::Source& stream, const SourceSet& sources, const Parts& parts)
+    : stream_(stream),
+      sources_(sources),
+      settings_(parts.settings),
+      tracker_(parts.tracker),
+      sink_(parts.sink),
+      positions_(parts.positions),
+      meter_(parts.meter),
+      waiter_(parts.waiter),
+      last_exchange_(waiter_.now()) {}
+
+std::optional<Instant> Feedback::step() {
+  if (std::exchange(last_contact_, sources_.last_contact()) != sources_.last_contact()) {
+    last_exchange_ = std::max(last_exchange_, last_contact_);
+    meter_.note_contact(last_contact_);
+  }
+  if (sink_.state().failure) return std::nullopt;
+
+  const Instant now = waiter_.now();
+  finish_if_due();
+  positions_.observe(sink_.state(), sources_.listening(), now);
+  if (positions_.take_sync(now)) sink_.sync();
+  if (positions_.status_due(now) || now >= enquiry_time()) send_status(/*is_last=*/false);
+
+  if (has_finished(now)) return std::nullopt;
+  stalled_ = now >= stall_time();
+  if (stalled_) return std::nullopt;
+  const Instant settled = in_doubt_until();
+  return std::min(
+      {positions_.deadline(), stall_time(), enquiry_time(), settled > now ? settled : never});
+}
+
+void Feedback::close(Instant deadline, bool confirm) {
+  positions_.observe(sink_.state(), /*listening=*/false, waiter_.now());
+  if (confirm) send_status(/*is_last=*/true);
+  waiter_.allow(closing_grace);
+  stream_.close(deadline);
+  tracker_.note_confirmed(reported_);
+}
+
+void Feedback::finish_if_due() {
+  if (!sources_.has_all_it_wants()) return;
+  using enum sink::Finish;
+  const sink::Finish unstopped = tracker_.drains() ? drained : end_position;
+  const sink::Finish why = waiter_.stop_requested() ? stopped : unstopped;
+  if (std::exchange(finish_, why) != why) sink_.finish(why);
+}
+
+bool Feedback::has_finished(Instant now) const {
+  if (!finish_) return false;
+  // Without a confirmation nothing depends on the sink, which is flushed afterwards.
+  return !settings_.confirms || (!sink_.state().syncing && now >= in_doubt_until());
+}
+
+Instant Feedback::in_doubt_until() const {
+  const bool at_stake = waiter_.stop_requested() && tracker_.has_unconfirmed_output();
+  return at_stake ? waiter_.stop_time() + sink_.traits().settle_time : at_once;
+}
+
+Instant Feedback::enquiry_time() const {
+  if (!sources_.listening() || tracker_.would_misread_a_reply()) return never;
+  // The watchdog should hear of a silence only if the server was asked to end it.
+  const Instant after_silence = last_exchange_ + timeouts::scaled(timeouts::silence);
+  if (tracker_.in_transaction()) return after_silence;
+  const bool past_end = settings_.end && positions_.received() >= settings_.end;
+  if (tracker_.drains() || past_end) return last_exchange_ + enquiry_interval;
+  return std::min(after_silence, expiry(last_exchange_, settings_.contact_interval));
+}
+
+Instant Feedback::stall_time() const {
+  // A stop has a time limit of its own. So has a destination that holds all records of a stream
+  // that has come to its end position.
+  const bool has_own_limit = waiter_.stop_requested() ||
+                             (finish_ == sink::Finish::end_position && !sink_.state().undelivered);
+  const Instant since = sink_.stuck_since();
+  return since == never || has_own_limit ? never : expiry(since, settings_.stall_timeout);
+}
+
+void Feedback::send_status(bool is_last) {
+  const Instant now = waiter_.now();
+  source::Status status = positions_.report(now);
+  status.is_heartbeat = status.is_heartbeat && !is_last;
+  if (now < in_doubt_until()) status.durable = reported_;
+  if (!settings_.confirms) {
+    // Without a flush position, a server that shuts down waits for the write position.
+    status.written = positions_.received();
+    status.durable = {};
+  }
+  status.reply_requested = now >= enquiry_time();
+  if (status.reply_requested) last_exchange_ = now;
+  stream_.confirm(status);
+  reported_ = status.durable;
+  meter_.note_confirmed(reported_);
+}
+
+}  // namespace walcat::engine

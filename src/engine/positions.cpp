@@ -1,0 +1,90 @@
+#include "walcat/engine/positions.hpp"
+
+#include <algorithm>
+
+namespace walcat::engine {
+
+void Positions::begin(Lsn position, Lsn slot, Instant now) {
+  if (position < received_) {
+    stale_ = unsynced_ = sync_wanted_ = true;
+    accepted_ = durable_ = Lsn{};
+  }
+  received_ = position;
+  slot_ = slot;
+  owed_ = false;
+  last_sync_ = status_timer_ = quiet_since_ = now;
+  if (status_interval_ != Duration::zero() || durable_ > slot) owe_status(now);
+}
+
+void Positions::receive(Lsn boundary) {
+  if (boundary < received_) return;
+  // The same position needs a sync too, because a server that is shutting down waits for it.
+  unsynced_ = unsynced_ || boundary != durable_;
+  received_ = boundary;
+}
+
+void Positions::request_reply(Instant now) {
+  sync_wanted_ = unsynced_;
+  owe_status(now);
+}
+
+void Positions::observe(const sink::State& sink, bool listening, Instant now) {
+  syncing_ = sink.syncing;
+  listening_ = listening;
+  stale_ = stale_ && (sync_wanted_ || syncing_ || halted_ || sink.failure.has_value());
+  if (!stale_) {
+    accepted_ = sink.accepted;
+    durable_ = sink.durable;
+  }
+  // The sync timer also runs while idle, so that a sync stays just ahead of a status.
+  if (!unsynced_ && now >= expiry(last_sync_, fsync_interval_)) last_sync_ = now;
+  if (now >= expiry(status_timer_, status_interval_)) {
+    status_timer_ = now;
+    owe_status(now);
+  }
+}
+
+bool Positions::take_sync(Instant now) {
+  if (now < sync_time()) return false;
+  last_sync_ = now;
+  unsynced_ = sync_wanted_ = false;
+  syncing_ = true;
+  return true;
+}
+
+bool Positions::status_due(Instant now) const {
+  return (owed_ && !syncing_) || now >= heartbeat_time();
+}
+
+source::Status Positions::report(Instant now) {
+  const bool is_heartbeat = !owed_ || syncing_;
+  owed_ = owed_ && syncing_;
+  heartbeat_wanted_ = false;
+  quiet_since_ = now;
+  // Older servers move a slot backwards if they are told to.
+  const auto unless_behind = [&](Lsn position) { return position >= slot_ ? position : Lsn{}; };
+  return {.written = unless_behind(accepted_),
+          .durable = unless_behind(durable_),
+          .is_heartbeat = is_heartbeat};
+}
+
+Instant Positions::deadline() const {
+  return std::min({sync_time(), heartbeat_time(), expiry(status_timer_, status_interval_)});
+}
+
+void Positions::owe_status(Instant now) {
+  // The sync gets a heartbeat's time before we answer without it.
+  if (!owed_ && listening_) quiet_since_ = now;
+  owed_ = true;
+}
+
+Instant Positions::sync_time() const {
+  if (!unsynced_ || syncing_) return never;
+  return sync_wanted_ ? last_sync_ : expiry(last_sync_, fsync_interval_);
+}
+
+Instant Positions::heartbeat_time() const {
+  return owed_ || heartbeat_wanted_ || !listening_ ? quiet_since_ + heartbeat : never;
+}
+
+}  // namespace walcat::engine

@@ -1,0 +1,53 @@
+#include "walcat/engine/record_assembler.hpp"
+
+namespace walcat::engine {
+namespace {
+
+constexpr std::size_t longest_joined = std::size_t{512} << 10U;
+
+}  // namespace
+
+void RecordAssembler::write(const Record& record) {
+  ++records_;
+  spool_ ? spool_->push(record) : join(record);
+}
+
+void RecordAssembler::release(const Record& first) {
+  join(first);
+  releasing_ = true;
+  catch_up();
+}
+
+void RecordAssembler::catch_up() {
+  while (releasing_ && spool_ && !sink_.full()) {
+    if (const auto record = spool_->pop()) {
+      join(*record);
+    } else {
+      spool_.reset();
+      releasing_ = false;
+    }
+  }
+}
+
+bool RecordAssembler::discard() {
+  spool_.reset();
+  releasing_ = false;
+  line_.clear();
+  return std::exchange(mid_line_, false);
+}
+
+void RecordAssembler::join(const Record& record) {
+  if (line_.empty() && !record.unfinished) {
+    sink_.write(record);
+  } else {
+    line_.append(record.bytes).append(record.more);
+    if (record.unfinished && line_.size() < longest_joined) return;
+    sink_.write({.bytes = line_, .unfinished = record.unfinished});
+    line_.clear();
+  }
+  mid_line_ = record.unfinished;
+  unmarked_ = true;
+  positions_.note_record();
+}
+
+}  // namespace walcat::engine

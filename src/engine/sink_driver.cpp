@@ -1,0 +1,74 @@
+#include "walcat/engine/sink_driver.hpp"
+
+namespace walcat::engine {
+
+SinkDriver::SinkDriver(std::unique_ptr<sink::Sink> sink, report::Meter* meter, const Waiter& waiter)
+    : sink_(std::move(sink)), traits_(sink_->traits()), meter_(meter), waiter_(waiter) {
+  if (const auto stored = sink_->stored_point()) source_states_ = stored->states;
+  // Or the meter would show a lag that is over.
+  if (meter_ != nullptr) sink_->watch_progress();
+}
+
+void SinkDriver::open(sink::Opening opening) {
+  opening.point.states = source_states_;
+  sink_->open(opening);
+}
+
+void SinkDriver::update_states(const SourceStates& changed) {
+  if (changed.empty()) return;
+  for (const auto& [name, state] : changed) source_states_[name] = state;
+  std::erase_if(source_states_, [](const auto& entry) { return entry.second.empty(); });
+  sink_->set_states(source_states_);
+}
+
+void SinkDriver::sync() {
+  sink_->sync();
+  note_sync();
+}
+
+void SinkDriver::finish(sink::Finish why) {
+  sink_->finish(why);
+  note_sync();
+}
+
+void SinkDriver::idle() {
+  sink_->idle();
+  poll_due_ = true;
+}
+
+void SinkDriver::retry() {
+  sink_->retry();
+  poll_due_ = true;
+}
+
+void SinkDriver::halt() {
+  sink_->halt();
+  poll_due_ = true;
+}
+
+void SinkDriver::poll() {
+  poll_due_ = false;
+  const std::uint64_t progress = state_.progress;
+  state_ = sink_->poll();
+  const bool moved = state_.progress != progress;
+  if (moved) last_progress_ = waiter_.now();
+  if (!state_.undelivered && !state_.unconsumed) {
+    stuck_since_ = never;
+  } else if (stuck_since_ == never || moved) {
+    stuck_since_ = waiter_.now();
+  }
+  update_meter();
+}
+
+Watch SinkDriver::watch() const { return poll_due_ ? Watch{.deadline = at_once} : sink_->watch(); }
+
+void SinkDriver::note_sync() {
+  poll_due_ = state_.syncing = true;
+  update_meter();
+}
+
+void SinkDriver::update_meter() {
+  if (meter_ != nullptr) meter_->note_sink(sink_->full(), state_.syncing, waiter_.now());
+}
+
+}  // namespace walcat::engine

@@ -1,0 +1,131 @@
+#include "walcat/engine/spool.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::engine {
+namespace {
+
+constexpr std::size_t block_size = std::size_t{1} << 20U;
+
+struct Flags {
+  bool unfinished;
+  bool has_envelope;
+  bool ordered_by_key;
+  bool tombstone;
+};
+
+constexpr std::array envelope_texts{&Envelope::schema, &Envelope::table, &Envelope::key};
+
+template <typename Value>
+void put(std::string& block, const Value& value) {
+  block.resize(block.size() + sizeof value);
+  std::memcpy(&block[block.size() - sizeof value], &value, sizeof value);
+}
+
+void put_text(std::string& block, std::string_view text, std::string_view more = {}) {
+  put(block, text.size() + more.size());
+  block.append(text).append(more);
+}
+
+template <typename Value>
+Value take(std::string_view& rest) {
+  Value value{};
+  std::memcpy(&value, std::to_address(rest.begin()), sizeof value);
+  rest.remove_prefix(sizeof value);
+  return value;
+}
+
+std::string_view take_text(std::string_view& rest) {
+  const auto size = take<std::size_t>(rest);
+  return std::exchange(rest, rest.substr(size)).substr(0, size);
+}
+
+}  // namespace
+
+void Spool::push(const Record& record) {
+  const Envelope envelope = record.envelope != nullptr ? *record.envelope : Envelope{};
+  put(block_, Flags{record.unfinished, record.envelope != nullptr, envelope.ordered_by_key,
+                    envelope.tombstone});
+  put_text(block_, record.bytes, record.more);
+  if (record.envelope != nullptr) {
+    for (const auto text : envelope_texts) put_text(block_, envelope.*text);
+    put(block_, envelope.lsn.value());
+    put(block_, envelope.headers.size());
+    for (const Header& header : envelope.headers) {
+      put_text(block_, header.name);
+      put_text(block_, header.value);
+    }
+  }
+  if (block_.size() >= block_size) spill();
+}
+
+std::optional<Record> Spool::pop() {
+  if (!std::exchange(emptying_, true) && file_) {
+    if (!block_.empty()) spill();
+    require(std::fseek(file_.get(), 0, SEEK_SET) == 0);
+  }
+  if (read_ == block_.size() && !refill()) return std::nullopt;
+  std::string_view rest = std::string_view{block_}.substr(read_);
+  const auto flags = take<Flags>(rest);
+  Record record{.bytes = take_text(rest), .unfinished = flags.unfinished};
+  if (flags.has_envelope) {
+    for (const auto text : envelope_texts) envelope_.*text = take_text(rest);
+    envelope_.lsn = Lsn{take<std::uint64_t>(rest)};
+    headers_.resize(take<std::size_t>(rest));
+    for (Header& header : headers_) header = {take_text(rest), take_text(rest)};
+    envelope_.headers = headers_;
+    envelope_.ordered_by_key = flags.ordered_by_key;
+    envelope_.tombstone = flags.tombstone;
+    record.envelope = &envelope_;
+  }
+  read_ = block_.size() - rest.size();
+  return record;
+}
+
+void Spool::require(bool succeeded) const {
+  if (succeeded) return;
+  const int code = errno;
+  throw os_error(ErrorKind::refused, code, "could not keep a transaction in a temporary file",
+                 fmt::format("Set TMPDIR to a folder with room for it, or leave out {}.", cause_));
+}
+
+void Spool::open_file() {
+  const char* const folder = std::getenv("TMPDIR");
+  std::string path = std::string{folder != nullptr ? folder : "/tmp"} + "/walcat.XXXXXX";
+  const int fd = ::mkstemp(path.data());
+  require(fd >= 0 && ::unlink(path.c_str()) == 0);
+  file_.reset(::fdopen(fd, "w+"));
+  require(file_ != nullptr);
+}
+
+void Spool::spill() {
+  if (!file_) open_file();
+  const std::size_t size = block_.size();
+  require(std::fwrite(&size, sizeof size, 1, file_.get()) == 1 &&
+          std::fwrite(block_.data(), size, 1, file_.get()) == 1);
+  block_.clear();
+}
+
+bool Spool::refill() {
+  std::size_t size = 0;
+  if (!file_ || std::fread(&size, sizeof size, 1, file_.get()) != 1) {
+    require(!file_ || std::ferror(file_.get()) == 0);
+    return false;
+  }
+  block_.resize(size);
+  require(std::fread(block_.data(), size, 1, file_.get()) == 1);
+  read_ = 0;
+  return true;
+}
+
+}  // namespace walcat::engine

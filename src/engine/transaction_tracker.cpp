@@ -1,0 +1,218 @@
+#include "walcat/engine/transaction_tracker.hpp"
+
+#include <functional>
+
+#include "walcat/base/log.hpp"
+
+namespace walcat::engine {
+
+using change::Role;
+using source::Message;
+using source::Source;
+
+namespace {
+
+std::size_t extend_hash(std::size_t hash, const Message& message) {
+  constexpr std::size_t prime = 1'000'003;
+  return (hash * prime) + (std::hash<std::string_view>{}(message.bytes) ^ message.lsn.value());
+}
+
+}  // namespace
+
+void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
+  const Lsn position = start.point.position();
+  const bool rewound = position < positions_.received();
+  if (unmarked_rows_) retract_unmarked();
+  if (open_ && (rewound || !start.has_boundaries)) abandon_transaction();
+  if (open_) open_->replayed = open_->replayed_hash = 0;
+
+  has_boundaries_ = start.has_boundaries;
+  // With atomic commits, a mark cannot become durable once part of a transaction follows it.
+  indivisible_ = start.indivisible || sink_.traits().atomic_commits;
+  requested_ = start.requested;
+  backlog_end_ = start.wal_end;
+  last_lsn_ = {};
+  end_of_output_ = std::min(end_of_output_, position);
+  confirmed_ = start.confirmed;
+  sink_.open({start.point, start.line_prefixes});
+  if (rewound) sink_.mark(position);
+  positions_.begin(position, start.confirmed, now);
+}
+
+void TransactionTracker::begin(const source::SnapshotStart& start) {
+  if (unmarked_rows_) retract_unmarked();
+  sink_.open({start.point, start.line_prefixes});
+}
+
+void TransactionTracker::take(const Message& message, Source& from) {
+  if (!has_boundaries_) {
+    pass_without_boundaries(message, from);
+    return;
+  }
+  if (!end_position_ || message.lsn <= end_position_ || !may_stop_here()) pass(message, from);
+  if (end_position_ && message.lsn >= end_position_ && may_stop_here()) {
+    reach_end("WAL record at " + message.lsn.text());
+  }
+}
+
+void TransactionTracker::take(const source::Keepalive& keepalive) {
+  if (replaying()) {
+    // The transaction had committed before we connected, so it would have come by now.
+    if (backlog_end_ && keepalive.wal_end >= *backlog_end_) abandon_transaction();
+  } else if (open_ && !open_->bracketed) {
+    // The server is between transactions if its keepalive asks for no reply, or if it asks many
+    // times in a row, as it does when it shuts down.
+    constexpr int many = 10;
+    if (!keepalive.reply_requested || ++open_->reply_requests == many) open_.reset();
+  }
+  if (!open_ && (assembler_.has_unmarked() || keepalive.wal_end >= positions_.received())) {
+    reach_boundary(keepalive.wal_end);
+  }
+  if (!open_ && draining() && keepalive.wal_end >= drain_end_) end_reached_by_ = "keepalive";
+  if (end_position_ && keepalive.wal_end >= end_position_ && may_stop_here()) {
+    reach_end("keepalive");
+  }
+}
+
+void TransactionTracker::take(const source::Rows& rows, Source& from) {
+  from.accept();
+  unmarked_rows_ = true;
+  changes_ += rows.count;
+}
+
+// The slot's position has no bearing on rows, so they do not count for `end_of_output_`.
+void TransactionTracker::take(const source::Mark& mark, Source& from) {
+  sink_.update_states(mark.states);
+  positions_.receive(mark.position);
+  positions_.note_record();  // New states need a sync too.
+  sink_.mark(positions_.received());
+  assembler_.take_unmarked();
+  unmarked_rows_ = false;
+  from.accept();
+}
+
+Lsn TransactionTracker::goal() const {
+  return end_position_ && drain_end_ ? std::min(end_position_, drain_end_)
+                                     : std::max(end_position_, drain_end_);
+}
+
+void TransactionTracker::catch_up() {
+  assembler_.catch_up();
+  if (!unreached_end_ || assembler_.backed_up()) return;
+  reach_boundary(*unreached_end_);
+  unreached_end_.reset();
+}
+
+void TransactionTracker::give_up() {
+  if (std::exchange(unreached_end_, std::nullopt)) open_ = Transaction{};
+  if (assembler_.discard() && !sink_.traits().stores_resume_point) sink_.retract();
+}
+
+// The server resends every transaction that commits at or after a position. So a message's LSN is
+// safe to resume from, but only once all messages with that LSN have come: it may be a commit's
+// end.
+void TransactionTracker::pass_without_boundaries(const Message& message, Source& from) {
+  const Lsn lsn = message.lsn;
+  if (lsn && lsn != last_lsn_) reach_boundary(std::exchange(last_lsn_, lsn));
+
+  // Only a later LSN shows that a later commit has begun.
+  const bool drained = draining() && lsn > drain_end_;
+  if (!drained && (!end_position_ || lsn <= end_position_)) {
+    accept(from, message.changes);
+    // As under pg_recvlogical, the first message at the end position is the last.
+    reach_boundary(lsn == end_position_ ? lsn : Lsn{});
+    end_of_output_ = std::max(end_of_output_, last_lsn_);
+  }
+  if (drained || (end_position_ && lsn >= end_position_))
+    end_reached_by_ = "WAL record at " + lsn.text();
+}
+
+void TransactionTracker::pass(const Message& message, Source& from) {
+  if (!message.is_output) {
+    from.accept();
+    return;
+  }
+  const Lsn position = std::max(message.lsn, message.commit_end);
+  // A transaction that was prepared before the slot could decode that comes whole with its COMMIT
+  // PREPARED. Its PREPARE has an old LSN, and is no place to resume.
+  const bool ends =
+      message.role == Role::end && position > std::max(positions_.received(), requested_);
+  if (skip_replay(message, ends)) return;
+
+  accept(from, message.changes);
+  if (ends) {
+    open_.reset();
+    unreached_end_ = position;
+    if (draining() && position >= drain_end_) end_reached_by_ = "commit at " + position.text();
+    catch_up();
+  } else if (message.role != Role::metadata) {
+    if (!open_) open_ = Transaction{.hash_of_first = extend_hash(0, message)};
+    open_->hash = extend_hash(open_->hash, message);
+    open_->replayed = ++open_->messages;
+    open_->reply_requests = 0;
+    open_->highest_lsn = std::max(open_->highest_lsn, message.lsn);
+    if (message.role != Role::change) open_->bracketed = message.role == Role::begin;
+  }
+}
+
+bool TransactionTracker::skip_replay(const Message& message, bool ends) {
+  if (!open_ || !replaying()) return false;
+  if (message.role == Role::metadata) return true;
+  open_->replayed_hash = extend_hash(open_->replayed_hash, message);
+  if (open_->replayed == 0 && open_->replayed_hash != open_->hash_of_first) {
+    abandon_transaction();
+    return false;
+  }
+  ++open_->replayed;
+  if (!ends && (replaying() || open_->replayed_hash == open_->hash)) return true;
+
+  const std::uint64_t written = open_->messages;
+  retract_unmarked();
+  throw Error{ErrorKind::disconnected,
+              fmt::format("the transaction that was cut short after {} messages has come back "
+                          "different, and has to be read again, whole",
+                          written)};
+}
+
+void TransactionTracker::accept(Source& from, std::uint64_t changes) {
+  const std::uint64_t records = assembler_.records();
+  from.accept();
+  if (assembler_.records() != records) changes_ += changes;
+}
+
+void TransactionTracker::reach_end(std::string cause) {
+  end_reached_by_ = std::move(cause);
+  // As pg_recvlogical does, confirm into the transaction that is cut. That one still comes again,
+  // but those that a start position skipped do not. A stored resume point has to stay before it.
+  if (!open_ || sink_.traits().stores_resume_point) return;
+  reach_boundary(open_->highest_lsn);
+  open_.reset();
+}
+
+void TransactionTracker::reach_boundary(Lsn position) {
+  positions_.receive(position);
+  const Lsn received = positions_.received();
+  sink_.mark(received);
+  if (assembler_.take_unmarked()) end_of_output_ = received;
+  if (backlog_end_ && position >= *backlog_end_) {
+    // All that an earlier run can have written has come again, so whatever else it left is wrong.
+    backlog_end_.reset();
+    sink_.retract();
+  }
+}
+
+void TransactionTracker::abandon_transaction() {
+  log::warn("the server no longer has the transaction that was cut short after {} messages",
+            open_ ? open_->messages : 0);
+  retract_unmarked();
+}
+
+void TransactionTracker::retract_unmarked() {
+  open_.reset();
+  unmarked_rows_ = false;
+  assembler_.discard();
+  assembler_.take_unmarked();
+  sink_.retract();
+}
+
+}  // namespace walcat::engine

@@ -1,0 +1,101 @@
+#include "walcat/format/emitter.hpp"
+
+#include "walcat/format/json_row.hpp"
+#include "walcat/format/json_text.hpp"
+
+namespace walcat::format {
+namespace {
+
+/// A compacted topic takes no record without a key.
+constexpr std::string_view key_of_no_row = "{}";
+
+Envelope outside_tables(std::string_view name, Lsn lsn) {
+  return {.schema = "_walcat", .table = name, .key = key_of_no_row, .lsn = lsn};
+}
+
+}  // namespace
+
+void Emitter::begin(const change::Transaction& transaction) {
+  commit_lsn_ = transaction.commit_lsn;
+  in_snapshot_ = transaction.is_snapshot;
+}
+
+void Emitter::write_begin(std::string_view line) {
+  write({.bytes = line, .envelope = begin_envelope()});
+}
+
+void Emitter::write_change(const change::Change& change, std::string_view line) {
+  if (!settings_.envelopes) {
+    write({line});
+    return;
+  }
+  Envelope base{.schema = encoding_.to_utf8(change.table->name.schema, schema_),
+                .table = encoding_.to_utf8(change.table->name.name, table_),
+                .key = change.op == change::Op::truncate ? key_of_no_row : "",
+                .lsn = commit_lsn_};
+  if (const change::Row* row = keyed_row(change)) {
+    base.key = key_of(row, change.old_row, key_);
+    base.ordered_by_key = true;
+  }
+  write({.bytes = line,
+         .envelope = envelope(base, in_snapshot_ ? "read" : name_of(change.op), change.seq)});
+  if (settings_.tombstones && base.ordered_by_key) write_tombstone(change, base);
+}
+
+void Emitter::write_message(const change::Message& message, std::string_view line) {
+  const Envelope base =
+      outside_tables("messages", message.transactional ? commit_lsn_ : message.lsn);
+  write({.bytes = line, .envelope = envelope(base, name_of(change::Op::message), message.seq)});
+}
+
+void Emitter::write_commit(const change::Transaction& transaction, std::string_view line) {
+  write({.bytes = line,
+         .envelope = envelope(outside_tables("transactions", commit_lsn_),
+                              in_snapshot_ ? "snapshot_end" : "commit", transaction.changes + 1)});
+}
+
+void Emitter::release(Record first) {
+  first.envelope = begin_envelope();
+  out_.release(converted(first));
+}
+
+Record Emitter::converted(Record record) {
+  if (settings_.utf8) record.bytes = encoding_.to_utf8(record.bytes, line_);
+  return record;
+}
+
+const Envelope* Emitter::envelope(Envelope base, std::string_view op, std::uint64_t seq) {
+  if (!settings_.envelopes) return nullptr;
+  if (base.lsn != envelope_.lsn) lsn_ = base.lsn ? base.lsn.padded() : "";
+  seq_.clear();
+  append_number(seq_, seq);
+  headers_ = {{{"lsn", lsn_}, {"seq", seq_}, {"op", op}}};
+  base.headers = headers_;
+  envelope_ = base;
+  return &envelope_;
+}
+
+const Envelope* Emitter::begin_envelope() {
+  return envelope(outside_tables("transactions", commit_lsn_),
+                  in_snapshot_ ? "snapshot_begin" : "begin", 0);
+}
+
+void Emitter::write_tombstone(const change::Change& change, Envelope of_change) {
+  // Another row may have taken a deferrable key already, and a tombstone would erase that row.
+  const auto& annotation = change.table->annotation;
+  if (change.old_row == nullptr || !annotation || annotation->key_is_deferrable) return;
+  const std::string_view old_key = key_of(change.old_row, nullptr, old_key_);
+  if (change.new_row != nullptr && old_key == of_change.key) return;
+  of_change.key = old_key;
+  of_change.tombstone = true;
+  out_.write({.envelope = envelope(of_change, "tombstone", change.seq)});
+}
+
+std::string_view Emitter::key_of(const change::Row* row, const change::Row* old_row,
+                                 Key& key) const {
+  key.text.clear();
+  append_key(key.text, row, old_row, settings_.numbers_as_strings);
+  return encoding_.to_utf8(key.text, key.converted);
+}
+
+}  // namespace walcat::format

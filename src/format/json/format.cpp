@@ -1,0 +1,148 @@
+#include "walcat/format/json/format.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "walcat/format/emitter.hpp"
+#include "walcat/format/json_row.hpp"
+#include "walcat/format/json_text.hpp"
+
+namespace walcat::format::json {
+namespace {
+
+std::string position(Lsn lsn) { return lsn ? '"' + lsn.padded() + '"' : "null"; }
+
+class JsonFormatter final : public change::Formatter {
+ public:
+  JsonFormatter(const Settings& settings, const Encoding& encoding, RecordWriter& out)
+      : settings_(settings), encoding_(encoding), out_(settings, encoding, out) {}
+
+  void begin(const change::Transaction& transaction) override;
+  void change(const change::Change& change) override;
+  void message(const change::Message& message) override;
+  void commit(const change::Transaction& transaction) override;
+
+ private:
+  void start_line(std::string_view op);
+  void append_place(std::uint64_t seq);
+  std::string_view end_line();
+
+  Settings settings_;
+  const Encoding& encoding_;
+  Emitter out_;
+  std::string line_;
+  bool in_snapshot_ = false;
+  // The transaction's members, which go before and after "seq".
+  std::string xid_;
+  std::string lsn_and_time_;
+};
+
+void JsonFormatter::begin(const change::Transaction& transaction) {
+  out_.begin(transaction);
+  in_snapshot_ = transaction.is_snapshot;
+  xid_ = R"(,"xid":)" + (transaction.xid ? std::to_string(*transaction.xid) : "null");
+  lsn_and_time_ = fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn),
+                              transaction.time && !in_snapshot_
+                                  ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\""
+                                  : "null");
+  if (!in_snapshot_ && !settings_.transactions) return;
+  start_line(in_snapshot_ ? "snapshot_begin" : "begin");
+  if (!in_snapshot_) line_.append(xid_).append(lsn_and_time_);
+  out_.write_begin(end_line());
+}
+
+void JsonFormatter::change(const change::Change& change) {
+  const change::Table& table = *change.table;
+  start_line(in_snapshot_ ? "read" : name_of(change.op));
+  line_ += R"(,"schema":)";
+  append_string(line_, table.name.schema);
+  line_ += R"(,"table":)";
+  append_string(line_, table.name.name);
+  append_place(change.seq);
+
+  const bool quoted = settings_.numbers_as_strings;
+  append_key(line_ += R"(,"key":)", keyed_row(change), change.old_row, quoted);
+  append_row(line_ += R"(,"new":)", change.new_row, change.old_row, quoted);
+  append_row(line_ += R"(,"old":)", change.old_row, nullptr, quoted);
+  if (change.new_row != nullptr) append_unchanged(line_, *change.new_row, change.old_row);
+  out_.write_change(change, end_line());
+}
+
+void JsonFormatter::message(const change::Message& message) {
+  start_line(name_of(change::Op::message));
+  if (message.transactional) {
+    append_place(message.seq);
+  } else {
+    line_ += fmt::format(R"(,"xid":null,"seq":{},"lsn":{},"time":null)", message.seq,
+                         position(message.lsn));
+  }
+  line_ += R"(,"prefix":)";
+  append_string(line_, message.prefix);
+  line_ += message.transactional ? R"(,"transactional":true)" : R"(,"transactional":false)";
+  if (encoding_.is_text(message.content)) {
+    line_ += R"(,"content":)";
+    append_string(line_, message.content);
+  } else {
+    line_ += R"(,"content_base64":)";
+    append_base64_string(line_, message.content);
+  }
+  out_.write_message(message, end_line());
+}
+
+void JsonFormatter::commit(const change::Transaction& transaction) {
+  if (!in_snapshot_ && !settings_.transactions) return;
+  start_line(in_snapshot_ ? "snapshot_end" : "commit");
+  line_ += in_snapshot_ ? fmt::format(R"(,"rows":{})", transaction.changes) : xid_ + lsn_and_time_;
+  line_ += R"(,"end_lsn":)" + position(transaction.end_lsn);
+  out_.write_commit(transaction, end_line());
+}
+
+void JsonFormatter::start_line(std::string_view op) {
+  line_.assign(R"({"op":")").append(op) += '"';
+}
+
+void JsonFormatter::append_place(std::uint64_t seq) {
+  line_.append(xid_).append(R"(,"seq":)");
+  append_number(line_, seq);
+  line_ += lsn_and_time_;
+}
+
+std::string_view JsonFormatter::end_line() { return line_ += '}'; }
+
+constexpr auto line_prefixes = std::to_array<std::string_view>({R"({"op":")"});
+
+class Json final : public Format {
+ public:
+  Traits traits() const override {
+    return {.shows_keys = true,
+            .names_partition_roots = true,
+            .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
+            .line_prefixes = line_prefixes};
+  }
+
+  // One statement, because older walsenders take no more. GMT needs no time zone files.
+  std::string session_settings(bool local) const override {
+    return fmt::format(
+        "SELECT set_config(name, value, {}) FROM (VALUES ('DateStyle', 'ISO'), "
+        "('IntervalStyle', 'postgres'), ('TimeZone', 'GMT'), ('extra_float_digits', '3'), "
+        "('bytea_output', 'hex'), ('quote_all_identifiers', 'off')) settings (name, value)",
+        local);
+  }
+
+  std::unique_ptr<change::Formatter> formatter(const Settings& settings,
+                                               change::Catalog& /*catalog*/,
+                                               const Encoding& encoding,
+                                               RecordWriter& out) const override {
+    return std::make_unique<JsonFormatter>(settings, encoding, out);
+  }
+};
+
+}  // namespace
+
+const Format& format() {
+  static const Json instance;
+  return instance;
+}
+
+}  // namespace walcat::format::json

@@ -1,0 +1,43 @@
+#include "walcat/format/wal2json/format.hpp"
+
+#include "walcat/format/wal2json/formatters.hpp"
+#include "walcat/plugin/wal2json/plugin.hpp"
+
+namespace walcat::format::wal2json {
+
+namespace {
+
+class Wal2json final : public Format {
+ public:
+  Traits traits() const override {
+    return {.takes_options = true,
+            .needs_descriptions = true,
+            .plugin_hint = "Create the slot with --publication=NAME, or with --plugin=wal2json.",
+            .line_prefixes = plugin::wal2json::plugin().traits().line_prefixes};
+  }
+
+  Shape shape(const plugin::Options& given) const override {
+    const Options options = Options::parse(given);
+    return {.indivisible = options.has_indivisible_transactions(),
+            .record_per_change = options.version == 2,
+            .option_needing_messages = options.added_prefixes.empty() ? "" : "add-msg-prefixes",
+            .wants_table = std::bind_front(&Options::wants_table, options)};
+  }
+
+  std::unique_ptr<change::Formatter> formatter(const Settings& settings, change::Catalog& catalog,
+                                               const Encoding& encoding,
+                                               RecordWriter& out) const override {
+    const Options options = Options::parse(settings.options);
+    const auto make = options.version == 1 ? make_format_1 : make_format_2;
+    return make(options, catalog, encoding, {settings, encoding, out});
+  }
+};
+
+}  // namespace
+
+const Format& format() {
+  static const Wal2json instance;
+  return instance;
+}
+
+}  // namespace walcat::format::wal2json

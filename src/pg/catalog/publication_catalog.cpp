@@ -1,0 +1,104 @@
+#include "walcat/pg/catalog/publication_catalog.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/base/server_version.hpp"
+
+namespace walcat::pg {
+namespace {
+
+constexpr const char* schemas_query = R"(
+  SELECT p.pnpubid AS publication, n.nspname
+  FROM pg_publication_namespace p JOIN pg_namespace n ON n.oid = p.pnnspid)";
+
+// A row filter is a stored tree, whose constants are spelled as numbers and cannot imitate a
+// column.
+constexpr const char* restrictions_query = R"(
+  SELECT prpubid AS publication, prrelid, attname, attnum = ANY (prattrs) AS listed,
+         prqual::text LIKE '%:varattno ' || attnum || ' %' AS in_filter
+  FROM pg_publication_rel JOIN pg_attribute ON attrelid = prrelid AND attnum > 0
+  WHERE prattrs IS NOT NULL OR prqual IS NOT NULL)";
+
+constexpr const char* notable_columns_query = R"(
+  SELECT * FROM (
+    SELECT c.oid, a.attname, a.attgenerated,
+           a.attnum = ANY (i.indkey[:i.indnkeyatts - 1]) AS in_identity
+    FROM pg_class c
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+    LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
+      AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END
+    WHERE c.relkind IN ('r', 'p')) columns
+  WHERE in_identity OR attgenerated <> '' {})";
+
+}  // namespace
+
+std::vector<Publication> read_publications(Connection& connection, const Publications& names,
+                                           const Encoding& encoding) {
+  std::map<std::string, Publication> by_oid;
+  const auto for_each_row = [&](const std::string& query, const auto& visit) {
+    const Result rows = connection.query(query, "read the publications");
+    for (int row = 0; row < rows.rows(); ++row) {
+      const auto found = by_oid.find(rows.value("publication", row));
+      if (found != by_oid.end()) visit(found->second, rows, row);
+    }
+  };
+  const auto member = [](Publication& of, const Result& rows, int row) -> Publication::Member& {
+    return of.members[rows.number<change::Oid>("prrelid", row).value_or(0)];
+  };
+
+  // *, because the columns differ from version to version.
+  const Result all = connection.query("SELECT oid, * FROM pg_publication", "read the publications");
+  for (int row = 0; row < all.rows(); ++row) {
+    if (std::ranges::count(names, encoding.to_utf8(all.value("pubname", row))) == 0) continue;
+    by_oid[all.value("oid", row)] = {
+        .name = all.value("pubname", row),
+        .all_tables = all.is_true("puballtables", row),
+        .via_root = all.is_true("pubviaroot", row),
+        .updates_or_deletes = all.is_true("pubupdate", row) || all.is_true("pubdelete", row),
+        .stored_generated = all.value("pubgencols", row) == "s"};
+  }
+  for_each_row("SELECT prpubid AS publication, prrelid FROM pg_publication_rel", member);
+  if (connection.server_version() >= since::row_filters) {
+    for_each_row(schemas_query, [](Publication& of, const Result& rows, int row) {
+      of.schemas.insert(rows.value("nspname", row));
+    });
+    for_each_row(restrictions_query, [&](Publication& of, const Result& rows, int row) {
+      Publication::Member& table = member(of, rows, row);
+      if (rows.is_true("listed", row)) table.column_list.insert(rows.value("attname", row));
+      if (rows.is_true("in_filter", row))
+        table.row_filter_columns.insert(rows.value("attname", row));
+    });
+  }
+
+  std::vector<Publication> publications;
+  publications.reserve(by_oid.size());
+  for (auto& [oid, publication] : by_oid) publications.push_back(std::move(publication));
+  std::ranges::sort(publications, {}, &Publication::name);
+  return publications;
+}
+
+std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connection) {
+  if (connection.server_version() < since::generated_columns) return {};
+  const Result rows = connection.query(
+      fmt::format(
+          notable_columns_query,
+          connection.server_version() >= since::row_filters
+              ? "OR oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)"
+              : ""),
+      "list the columns");
+  std::map<change::Oid, NotableColumns> tables;
+  for (int row = 0; row < rows.rows(); ++row) {
+    NotableColumns& columns = tables[rows.number<change::Oid>("oid", row).value_or(0)];
+    const std::string name = rows.value("attname", row);
+    const std::string generated = rows.value("attgenerated", row);
+    if (rows.is_true("in_identity", row)) columns.identity.insert(name);
+    if (generated.empty()) columns.ordinary.insert(name);
+    if (generated == "s") columns.stored_generated.insert(name);
+    if (generated == "v") columns.virtual_generated.insert(name);
+  }
+  return tables;
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,179 @@
+#include "walcat/pg/client/connection.hpp"
+
+#include <sys/ioctl.h>
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/base/timeouts.hpp"
+#include "walcat/base/units.hpp"
+
+namespace walcat::pg {
+
+namespace {
+
+/// Statements that are sent together share a transaction. The search_path keeps what other users
+/// have put in the database out of our queries. The lock_timeout is shorter than our own time
+/// limit, so that no query of ours stays in a lock's queue after we have left.
+std::string local_settings() {
+  return fmt::format("SET LOCAL search_path = ''; SET LOCAL lock_timeout = {};\n",
+                     timeouts::scaled(timeouts::query) * 5 / 6 / std::chrono::milliseconds{1});
+}
+
+}  // namespace
+
+Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& parameters) {
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : parameters) {
+    keywords.push_back(keyword.c_str());
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
+  return Handle{connect(keywords.data(), values.data(), /*expand_dbname=*/1)};
+}
+
+Connection::Connection(Handle handle, Waiter& waiter, Kind kind)
+    : handle_(std::move(handle)),
+      waiter_(&waiter),
+      kind_(kind),
+      server_version_(PQserverVersion(handle_.get())),
+      time_limit_(timeouts::scaled(timeouts::query)) {
+  PQsetnonblocking(handle_.get(), 1);
+}
+
+void Connection::set_watchdog(Parameters parameters, int pid) {
+  watchdog_ = std::make_unique<Watchdog>(std::move(parameters), pid);
+}
+
+void Connection::check_liveness() {
+  if (watchdog_) watchdog_->check(Clock::now());
+}
+
+Watch Connection::watch() const {
+  return {.fd = socket(), .deadline = watchdog_ ? watchdog_->deadline() : never};
+}
+
+Result Connection::execute(const std::string& command) { return run(command, {}); }
+
+Result Connection::query(const std::string& command, std::string_view purpose) {
+  const std::string failure = fmt::format("could not {}: ", purpose);
+  Result result = run(command, failure);
+  if (result.succeeded()) return result;
+  throw Error{ErrorKind::server, failure + result.error_message()};
+}
+
+Result Connection::run(const std::string& command, const std::string& failure) {
+  begin(command);
+  if (auto result = finish(expiry(Clock::now(), time_limit_))) return *std::move(result);
+  throw Error{ErrorKind::disconnected, fmt::format("{}the server has not answered for {}", failure,
+                                                   readable_duration(time_limit_))};
+}
+
+void Connection::begin(const std::string& command) {
+  const std::string text =
+      kind_ == Kind::ordinary && is_idle() ? local_settings() + command : command;
+  outcome_ = PQsendQuery(handle(), text.c_str()) != 0 ? Result{} : own_failure();
+  if (watchdog_) watchdog_->note_contact();
+}
+
+std::optional<Result> Connection::finish(Instant deadline) {
+  for (;;) {
+    if (PQisBusy(handle()) != 0) {
+      if (Clock::now() >= deadline) return std::nullopt;
+      if (await_input(deadline)) continue;
+      keep(own_failure());
+      return std::move(outcome_);
+    }
+    Result next{PQgetResult(handle())};
+    if (!next) return std::move(outcome_);
+    // In a copy libpq repeats this result for ever.
+    const ExecStatusType status = next.status();
+    if (status == PGRES_COPY_BOTH || status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
+      return next;
+    }
+    keep(std::move(next));
+  }
+}
+
+int Connection::take_copy_data(Buffer& message) const {
+  message.reset();
+  char* bytes = nullptr;
+  const int size = PQgetCopyData(handle(), &bytes, /*async=*/1);
+  message.reset(bytes);
+  return size;
+}
+
+bool Connection::read_socket() {
+  // Bytes and not messages, because one message can take minutes to arrive.
+  if (watchdog_ && !watchdog_->has_noted_contact() && bytes_waiting() > 0)
+    watchdog_->note_contact();
+  return PQconsumeInput(handle()) != 0;
+}
+
+int Connection::bytes_waiting() const {
+  int size = 0;
+  return ::ioctl(socket(), FIONREAD, &size) == 0 ? size : 0;
+}
+
+bool Connection::await_input(Instant deadline) {
+  check_liveness();
+  const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
+  waiter_->await(
+      {.fd = socket(), .events = events, .deadline = std::min(deadline, watch().deadline)});
+  return read_socket();
+}
+
+void Connection::keep(Result result) {
+  // Keep the first error, which is the cause. Without one, keep the result that has rows.
+  if (!outcome_ || (outcome_.succeeded() && result.status() != PGRES_COMMAND_OK)) {
+    outcome_ = std::move(result);
+  }
+}
+
+void Connection::request_cancel() {
+  const std::shared_ptr<PGcancel> cancel{PQgetCancel(handle()), PQfreeCancel};
+  waiter_->await_call([cancel] {
+    std::array<char, 256> ignored{};
+    PQcancel(cancel.get(), ignored.data(), ignored.size());
+  });
+}
+
+std::optional<std::string> Connection::literal(const std::string& text) const {
+  const Buffer quoted{PQescapeLiteral(handle(), text.c_str(), text.size())};
+  if (!quoted) return std::nullopt;
+  return quoted.get();
+}
+
+std::string Connection::quote(const std::string& text) const {
+  if (auto quoted = literal(text)) return *std::move(quoted);
+  throw Error{ErrorKind::refused, fmt::format("could not quote \"{}\": {}", text, error_message())};
+}
+
+Encoding Connection::server_encoding() const { return Encoding{parameter("server_encoding")}; }
+
+void Connection::use_server_encoding() {
+  const std::string name = parameter("server_encoding");
+  if (name != parameter("client_encoding")) {
+    query("SET client_encoding = " + quote(name), "set the client encoding");
+  }
+}
+
+std::string Connection::parameter(const char* name) const {
+  const char* const value = PQparameterStatus(handle(), name);
+  return value != nullptr ? value : "";
+}
+
+std::string Connection::error_message() const {
+  return std::string{trim(PQerrorMessage(handle()))};
+}
+
+Result Connection::own_failure() const {
+  return Result{PQmakeEmptyPGresult(handle(), PGRES_FATAL_ERROR)};
+}
+
+}  // namespace walcat::pg

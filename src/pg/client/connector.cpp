@@ -1,0 +1,119 @@
+#include "walcat/pg/client/connector.hpp"
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/pg/client/password.hpp"
+
+namespace walcat::pg {
+
+namespace {
+
+using Prompt = ConnectionSettings::Prompt;
+
+Error connection_error(const std::string& message) {
+  // libpq gives no code for these.
+  if (contains(message, "unsupported startup parameter: replication"))
+    return {ErrorKind::pooler, message};
+  if (contains(message, "max_wal_senders")) {
+    const bool none_allowed = contains(message, "(currently 0)");
+    return {none_allowed ? ErrorKind::replication_off : ErrorKind::no_free_walsender, message};
+  }
+  if (contains(message, "to start walsender") || contains(message, "to start WAL sender")) {
+    return {ErrorKind::no_replication_right, message};
+  }
+  return {ErrorKind::disconnected, message};
+}
+
+}  // namespace
+
+Connector::Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter)
+    : conninfo_(make_conninfo(settings, program)),
+      prompt_(settings.prompt),
+      has_database_(settings.database || settings.administrative),
+      unattended_(settings.unattended),
+      logs_json_(settings.logs_json),
+      waiter_(waiter) {
+  if (prompt_ == Prompt::forced) password_ = ask_password(waiter_, logs_json_).value_or("");
+}
+
+Connection Connector::replication() {
+  Connection connection =
+      connect({{"replication", has_database_ ? "database" : "true"},
+               {"target_session_attrs", std::exchange(seek_primary_, false) ? "primary" : ""}},
+              has_database_ ? Connection::Kind::logical : Connection::Kind::physical);
+  address_ = {{"host", PQhost(connection.handle())},
+              {"hostaddr", PQhostaddr(connection.handle())},
+              {"port", PQport(connection.handle())}};
+  return connection;
+}
+
+Connection Connector::ordinary() {
+  return connect(ordinary_overrides(), Connection::Kind::ordinary);
+}
+
+Connection Connector::second(std::string_view purpose) {
+  try {
+    return ordinary();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
+    throw Error{error.kind(), fmt::format("could not open a second connection, to {}: {}", purpose,
+                                          error.what())};
+  }
+}
+
+void Connector::watch_over(Connection& connection, int pid) const {
+  connection.set_watchdog(ordinary_parameters(), pid);
+}
+
+Parameters Connector::ordinary_overrides() const {
+  Parameters overrides = address_;
+  if (!has_database_)
+    overrides.emplace_back("dbname", conninfo_.database.empty() ? "postgres" : conninfo_.database);
+  // Only if need be, because poolers refuse this parameter whatever its value is.
+  if (conninfo_.asks_for_replication) overrides.emplace_back("replication", "false");
+  return overrides;
+}
+
+Parameters Connector::parameters_with(const Parameters& overrides) const {
+  Parameters parameters = conninfo_.parameters;
+  parameters.insert(parameters.end(), overrides.begin(), overrides.end());
+  parameters.emplace_back("password", password_);
+  return parameters;
+}
+
+bool Connector::choose_database(const std::string& name) {
+  if (!conninfo_.database.empty()) return false;
+  conninfo_.parameters.emplace_back("dbname", name);
+  return true;
+}
+
+Connection Connector::connect(const Parameters& overrides, Connection::Kind kind) {
+  const bool may_ask = kind != Connection::Kind::ordinary && prompt_ != Prompt::forbidden;
+  for (;;) {
+    // Only libpq's blocking call honours connect_timeout and then tries the next host.
+    Handle handle = waiter_.await_call([parameters = parameters_with(overrides)] {
+      return connect_with(PQconnectdbParams, parameters);
+    });
+
+    if (PQstatus(handle.get()) == CONNECTION_OK)
+      return Connection{std::move(handle), waiter_, kind};
+
+    const std::string message{trim(PQerrorMessage(handle.get()))};
+    // A server ignores the database of a physical connection, and a pooler does not.
+    if (kind == Connection::Kind::physical &&
+        (contains(message, "no such database: replication") ||
+         contains(message, R"(database "replication" does not exist)"))) {
+      throw Error{ErrorKind::pooler, message};
+    }
+    if (PQconnectionNeedsPassword(handle.get()) == 0 || (!may_ask && !unattended_)) {
+      throw connection_error(message);
+    }
+    const auto password = may_ask ? ask_password(waiter_, logs_json_) : std::nullopt;
+    if (!password) throw Error{ErrorKind::no_password, message};
+    password_ = *password;
+  }
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,255 @@
+#include "walcat/plugin/pgoutput/decoder.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::plugin::pgoutput {
+namespace {
+
+using namespace change;
+
+Error malformed(std::string_view what) {
+  return {ErrorKind::undecodable, fmt::format("malformed pgoutput message: {}", what)};
+}
+
+/// Reads a message's fields in turn, and never beyond its end.
+class Fields {
+ public:
+  explicit Fields(std::string_view bytes) : rest_(bytes) {}
+
+  std::string_view bytes(std::size_t size) {
+    if (size > rest_.size()) {
+      throw malformed(fmt::format("expected {} more bytes, got {}", size, rest_.size()));
+    }
+    const std::string_view field = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return field;
+  }
+
+  template <std::unsigned_integral Number>
+  Number number() {
+    std::uint64_t value = 0;
+    for (const char c : bytes(sizeof(Number)))
+      value = (value << 8U) | static_cast<unsigned char>(c);
+    return static_cast<Number>(value);
+  }
+
+  char letter() { return bytes(1).front(); }
+  Lsn lsn() { return Lsn{number<std::uint64_t>()}; }
+  std::string_view counted() { return bytes(number<std::uint32_t>()); }
+
+  std::string_view string() {
+    const std::string_view text = bytes(std::min(rest_.find('\0'), rest_.size()) + 1);
+    return text.substr(0, text.size() - 1);
+  }
+
+  QualifiedName name() {
+    const std::string_view schema = string();
+    return {std::string{schema.empty() ? "pg_catalog" : schema}, std::string{string()}};
+  }
+
+  Time time() {
+    using namespace std::chrono;
+    // A replication origin can give its transactions any time, even infinity.
+    const microseconds since_2000{static_cast<std::int64_t>(number<std::uint64_t>())};
+    return sys_days{2000y / January / 1} +
+           std::clamp<microseconds>(since_2000, years{-1998}, years{7999});
+  }
+
+  void require_end() const {
+    if (!rest_.empty()) throw malformed(fmt::format("{} bytes are left over", rest_.size()));
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+class Decoder final : public MessageHandler {
+ public:
+  explicit Decoder(Listener& listener) : listener_(listener) {}
+
+  void take(Lsn lsn, std::string_view message) override {
+    Fields fields{message};
+    switch (const char kind = fields.letter()) {
+      case 'I':
+        row(Op::insert, lsn, fields);
+        break;
+      case 'U':
+        row(Op::update, lsn, fields);
+        break;
+      case 'D':
+        row(Op::remove, lsn, fields);
+        break;
+      case 'B':
+        begin(fields);
+        break;
+      case 'C':
+        commit(fields);
+        break;
+      case 'T':
+        truncate(lsn, fields);
+        break;
+      case 'M':
+        logical_message(fields);
+        break;
+      case 'O':
+        origin(fields);
+        break;
+      case 'R':
+        relation(fields);
+        break;
+      case 'Y':
+        type(fields);
+        break;
+      case 'A':
+        break;  // Stream Abort. We ask for no open transactions, so there is nothing to undo.
+      default:
+        throw malformed(fmt::format("unknown kind {:#04x}", static_cast<unsigned char>(kind)));
+    }
+  }
+
+ private:
+  void begin(Fields& fields) {
+    Transaction transaction{.commit_lsn = fields.lsn(), .time = fields.time()};
+    transaction.xid = fields.number<std::uint32_t>();
+    fields.require_end();
+    listener_.begin(transaction);
+  }
+
+  void commit(Fields& fields) {
+    fields.letter();  // Flags.
+    fields.lsn();     // As in Begin, and so is the time.
+    const Lsn end = fields.lsn();
+    fields.time();
+    fields.require_end();
+    listener_.commit(end);
+  }
+
+  void origin(Fields& fields) {
+    fields.lsn();
+    const std::string_view name = fields.string();
+    fields.require_end();
+    listener_.origin(name);
+  }
+
+  // For a domain the server names the type that it is finally based on.
+  void type(Fields& fields) {
+    const auto oid = fields.number<Oid>();
+    base_types_[oid] = fields.name();
+    fields.require_end();
+  }
+
+  void relation(Fields& fields) {
+    Table table{.oid = fields.number<Oid>(), .version = ++descriptions_};
+    table.name = fields.name();
+    const char identity = fields.letter();
+    table.full_identity = identity == 'f';
+    table.default_identity = identity == 'd';
+    const auto count = fields.number<std::uint16_t>();
+    for (std::size_t index = 0; index < count; ++index) {
+      table.columns.push_back(column(index, fields));
+    }
+    fields.require_end();
+    const Oid oid = table.oid;
+    tables_[oid] = std::move(table);
+  }
+
+  Column column(std::size_t index, Fields& fields) const {
+    Column column{.index = index, .in_identity = (fields.number<std::uint8_t>() & 1U) != 0};
+    column.name = fields.string();
+    column.type_oid = fields.number<Oid>();
+    column.type_modifier = static_cast<std::int32_t>(fields.number<std::uint32_t>());
+    if (const auto base = base_types_.find(column.type_oid); base == base_types_.end()) {
+      column.type = type_by_oid(column.type_oid);
+    } else {
+      column.base_type = base->second;
+      if (base->second.schema == "pg_catalog")
+        column.type = type_by_catalog_name(base->second.name);
+    }
+    return column;
+  }
+
+  Table& table(Fields& fields) {
+    const auto oid = fields.number<Oid>();
+    const auto found = tables_.find(oid);
+    if (found == tables_.end()) throw malformed(fmt::format("relation {} was not described", oid));
+    return found->second;
+  }
+
+  void row(Op op, Lsn lsn, Fields& fields) {
+    Change change{.op = op, .table = &table(fields), .lsn = lsn};
+    char part = fields.letter();
+    if (op != Op::insert && (part == 'K' || part == 'O')) {
+      change.old_row = read_row(fields, *change.table, old_row_);
+      // A key comes as a whole row, with nulls for the other columns.
+      if (part == 'K') {
+        std::erase_if(old_row_, [](const Cell& cell) {
+          return cell.state == Cell::State::null && !cell.column->in_identity;
+        });
+      }
+      part = op == Op::update ? fields.letter() : 'N';
+    }
+    if (part != 'N' || (op == Op::remove && change.old_row == nullptr)) {
+      throw malformed(fmt::format("a row is missing from this {}", name_of(op)));
+    }
+    if (op != Op::remove) change.new_row = read_row(fields, *change.table, new_row_);
+    fields.require_end();
+    listener_.change(change);
+  }
+
+  static Row* read_row(Fields& fields, const Table& table, Row& row) {
+    if (const auto count = fields.number<std::uint16_t>(); count != table.columns.size()) {
+      throw malformed(fmt::format("expected {} columns, got {}", table.columns.size(), count));
+    }
+    row.clear();
+    for (const Column& column : table.columns) {
+      const char kind = fields.letter();
+      if (kind == 't') {
+        row.push_back({.column = &column, .text = fields.counted()});
+      } else if (kind == 'n' || kind == 'u') {
+        row.push_back({&column, kind == 'n' ? Cell::State::null : Cell::State::unchanged});
+      } else {
+        throw malformed(
+            fmt::format("unknown kind of value {:#04x}", static_cast<unsigned char>(kind)));
+      }
+    }
+    return &row;
+  }
+
+  void truncate(Lsn lsn, Fields& fields) {
+    const auto count = fields.number<std::uint32_t>();
+    fields.letter();  // CASCADE and RESTART IDENTITY.
+    std::vector<Table*> tables;
+    while (tables.size() < count) tables.push_back(&table(fields));
+    fields.require_end();
+    listener_.truncate(tables, lsn);
+  }
+
+  void logical_message(Fields& fields) {
+    const Message message{.transactional = (fields.number<std::uint8_t>() & 1U) != 0,
+                          .lsn = fields.lsn(),
+                          .prefix = fields.string(),
+                          .content = fields.counted()};
+    fields.require_end();
+    listener_.message(message);
+  }
+
+  Listener& listener_;
+  std::unordered_map<Oid, Table> tables_;
+  std::unordered_map<Oid, QualifiedName> base_types_;
+  std::uint64_t descriptions_ = 0;
+  Row new_row_;
+  Row old_row_;
+};
+
+}  // namespace
+
+std::unique_ptr<MessageHandler> make_decoder(Listener& listener) {
+  return std::make_unique<Decoder>(listener);
+}
+
+}  // namespace walcat::plugin::pgoutput

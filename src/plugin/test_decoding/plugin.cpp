@@ -1,0 +1,61 @@
+#include "walcat/plugin/test_decoding/plugin.hpp"
+
+#include <array>
+
+#include "walcat/plugin/test_decoding/decoder.hpp"
+#include "walcat/plugin/test_decoding/raw_filter.hpp"
+
+namespace walcat::plugin::test_decoding {
+namespace {
+
+Role role_of(std::string_view message) {
+  if (message.starts_with("table ")) return Role::change;
+  if (message.starts_with("BEGIN")) return Role::begin;
+  const bool ends = message.starts_with("COMMIT") || message.starts_with("PREPARE TRANSACTION") ||
+                    message.starts_with("ROLLBACK PREPARED") ||
+                    message.starts_with("message: transactional: 0");
+  return ends ? Role::end : Role::change;
+}
+
+// Not COMMIT, which may be complete and confirmed, and lack only its newline.
+constexpr auto line_prefixes = std::to_array<std::string_view>({"BEGIN", "table "});
+
+class TestDecoding final : public Plugin {
+ public:
+  Traits traits() const override {
+    return {.has_decoder = true, .has_raw_filter = true, .line_prefixes = line_prefixes};
+  }
+
+  Boundaries boundaries(const Options& options) const override {
+    if (option_flag(options, "stream-changes").value_or(false))
+      return {.streaming_option = "stream-changes"};
+    return {.role_of = role_of, .repeatable = true};
+  }
+
+  OptionUse use_when_decoding(const Option& option) const override {
+    if (option.is_one_of({"only-local", "include-xids"})) return OptionUse::passed;
+    const bool changes_nothing =
+        option.is_one_of({"skip-empty-xacts", "include-timestamp", "force-binary"}) ||
+        (option.is_one_of({"stream-changes", "include-rewrites"}) && option.boolean() == false);
+    return changes_nothing ? OptionUse::ignored : OptionUse::refused;
+  }
+
+  std::unique_ptr<MessageHandler> decoder(change::Listener& listener,
+                                          int server_version) const override {
+    return make_decoder(listener, server_version);
+  }
+
+  std::unique_ptr<MessageHandler> raw_filter(const Options& /*given*/, change::Annotator& annotator,
+                                             RecordWriter& out, int server_version) const override {
+    return make_raw_filter(annotator, out, server_version);
+  }
+};
+
+}  // namespace
+
+const Plugin& plugin() {
+  static const TestDecoding instance;
+  return instance;
+}
+
+}  // namespace walcat::plugin::test_decoding

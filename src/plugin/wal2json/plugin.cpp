@@ -1,0 +1,54 @@
+#include "walcat/plugin/wal2json/plugin.hpp"
+
+#include <array>
+
+#include "walcat/plugin/wal2json/boundaries.hpp"
+#include "walcat/plugin/wal2json/pushdown.hpp"
+#include "walcat/plugin/wal2json/raw_filter.hpp"
+
+namespace walcat::plugin::wal2json {
+
+namespace {
+
+constexpr auto line_prefixes =
+    std::to_array<std::string_view>({R"({"action":")", R"({"change":[)", R"({"xid":)",
+                                     R"({"nextlsn":")", R"({"timestamp":")", R"({"origin":)"});
+
+class Wal2json final : public Plugin {
+ public:
+  Traits traits() const override {
+    return {.has_raw_filter = true,
+            .ignores_two_phase = true,
+            .format = "wal2json",
+            .line_prefixes = line_prefixes};
+  }
+
+  Boundaries boundaries(const Options& options) const override {
+    return boundaries_under(Settings::parse_leniently(options));
+  }
+
+  Request request_for_filtering(const Options& given) const override {
+    return {.options = options_for_filtering(given),
+            .indivisible = Settings::parse_leniently(given).has_one_line_a_transaction()};
+  }
+
+  Options pushdown(const Options& given, const change::FilterSettings& filter,
+                   const change::UserTables& tables, const Encoding& encoding) const override {
+    return pushdown_options(given, filter, tables, encoding);
+  }
+
+  std::unique_ptr<MessageHandler> raw_filter(const Options& given, change::Annotator& annotator,
+                                             RecordWriter& out,
+                                             int /*server_version*/) const override {
+    return make_raw_filter(given, annotator, out);
+  }
+};
+
+}  // namespace
+
+const Plugin& plugin() {
+  static const Wal2json instance;
+  return instance;
+}
+
+}  // namespace walcat::plugin::wal2json

@@ -1,0 +1,130 @@
+#include "walcat/report/metrics/server.hpp"
+
+#include <prometheus/collectable.h>
+#include <prometheus/exposer.h>
+#include <prometheus/metric_family.h>
+
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::report {
+namespace {
+
+using prometheus::MetricType;
+
+double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
+
+/// The answer to one scrape.
+class Scrape {
+ public:
+  explicit Scrape(const std::string& slot) : slot_(slot) {}
+
+  void counter(const char* name, auto value, const char* help) {
+    add(name, MetricType::Counter, help).counter.value = static_cast<double>(value);
+  }
+  void gauge(const char* name, auto value, const char* help) {
+    add(name, MetricType::Gauge, help).gauge.value = static_cast<double>(value);
+  }
+  void summary(const char* name, std::uint64_t count, double sum, const char* help) {
+    add(name, MetricType::Summary, help).summary = {.sample_count = count, .sample_sum = sum};
+  }
+
+  std::vector<prometheus::MetricFamily> take() { return std::move(families_); }
+
+ private:
+  prometheus::ClientMetric& add(const char* name, MetricType type, const char* help) {
+    families_.push_back({.name = name, .help = help, .type = type});
+    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
+    metric.label.push_back({"slot", slot_});
+    return metric;
+  }
+
+  const std::string& slot_;
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+class Collector final : public prometheus::Collectable {
+ public:
+  Collector(std::string slot, const Meter& meter) : slot_(std::move(slot)), meter_(meter) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    using Phase = StreamStats::Phase;
+    const Instant now = Clock::now();
+    const StreamStats stats = meter_.read(now);
+    Scrape scrape{slot_};
+    scrape.counter("walcat_changes_total", stats.changes,
+                   "Changes and snapshot rows passed to the output.");
+    scrape.counter("walcat_output_bytes_total", stats.bytes, "Bytes passed to the output.");
+    scrape.gauge("walcat_connected",
+                 stats.phase == Phase::streaming || stats.phase == Phase::snapshot,
+                 "Whether a connection is streaming or copying a snapshot.");
+    scrape.counter("walcat_reconnects_total", stats.reconnects,
+                   "Connections that streamed after the first.");
+    scrape.counter("walcat_blocked_seconds_total", seconds(stats.blocked_time),
+                   "Time for which the output had no room.");
+    scrape.summary("walcat_sync_seconds", stats.syncs, seconds(stats.sync_time),
+                   "Time taken to make the output durable.");
+    if (stats.received)
+      scrape.gauge("walcat_received_lsn", stats.received.value(),
+                   "The position that the stream has reached.");
+    if (stats.confirmed)
+      scrape.gauge("walcat_confirmed_lsn", stats.confirmed.value(),
+                   "The position confirmed to the server.");
+    if (stats.lag) {
+      scrape.gauge("walcat_lag_bytes", stats.lag->bytes, "WAL that the output does not cover yet.");
+      scrape.gauge("walcat_lag_seconds", seconds(stats.lag->time),
+                   "Time since the oldest of that WAL was seen.");
+    }
+    if (stats.last_contact) {
+      const auto time = std::chrono::system_clock::now() - (now - *stats.last_contact);
+      scrape.gauge("walcat_last_contact_timestamp_seconds", seconds(time.time_since_epoch()),
+                   "When the stream last brought anything.");
+    }
+    return scrape.take();
+  }
+
+ private:
+  std::string slot_;
+  const Meter& meter_;
+};
+
+class Server {
+ public:
+  Server(const std::string& address, const std::string& slot, const Meter& meter)
+      : collector_(std::make_shared<Collector>(slot, meter)),
+        // A scraper that says nothing holds a thread, so it is not given long.
+        exposer_(std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+            "listening_ports", address, "num_threads", "4", "request_timeout_ms", "2000"})) {
+    exposer_->RegisterCollectable(collector_);
+  }
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  ~Server() {
+    exposer_->RemoveCollectable(collector_);  // Waits for a scrape that is reading the meter.
+    // Its threads take up to two seconds to hear of their end, which our exit need not wait for.
+    std::thread{[exposer = std::move(exposer_)] {}}.detach();
+  }
+
+ private:
+  std::shared_ptr<Collector> collector_;
+  std::unique_ptr<prometheus::Exposer> exposer_;
+};
+
+}  // namespace
+
+std::shared_ptr<void> serve_metrics(const std::string& address, const std::string& slot,
+                                    const Meter& meter) {
+  try {
+    return std::make_shared<Server>(address, slot, meter);
+  } catch (const std::runtime_error&) {
+    // The library's own message only guesses at the cause.
+    throw Error{ErrorKind::refused, fmt::format("could not listen for metrics on {}", address),
+                "The port has to be free, and the host an address of this machine."};
+  }
+}
+
+}  // namespace walcat::report

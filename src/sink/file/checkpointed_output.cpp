@@ -1,0 +1,166 @@
+#include "walcat/sink/file/checkpointed_output.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "walcat/base/log.hpp"
+#include "walcat/sink/file/recovery.hpp"
+#include "walcat/sink/file/torn_line.hpp"
+
+namespace walcat::sink {
+
+CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
+                                       const std::vector<std::string>& options)
+    : files_(files), path_(std::move(path)) {
+  Recovered found = recover(files_, path_, slot, options);
+  file_ = std::move(found.file);
+  stored_ = std::move(found.checkpoint);
+  if (stored_) marked_ = *stored_;
+  marked_.slot = slot;
+  marked_.options = options;
+}
+
+std::optional<ResumePoint> CheckpointedOutput::stored_point() const {
+  return stored_ ? std::optional{stored_->point} : std::nullopt;
+}
+
+void CheckpointedOutput::open(const Opening& opening) {
+  const ResumePoint& point = opening.point;
+  if (!opened_) {
+    if (!file_) file_ = open_locked();
+    // While there was no file to lock, another walcat may have come and gone.
+    if (load_checkpoint(files_, path_) != stored_) throw in_use(path_);
+    if (!stored_) {
+      end_last_line(*file_, *file_, path_, opening.line_prefixes);
+      keep_content(*file_);
+    }
+    go_to_mark();
+    if (stored_ && !point.is_provisional() && !point.continues(marked_.point)) set_aside_the_rest();
+    // What the last run left may be in the page cache only, its checkpoint too.
+    stored_.reset();
+    opened_ = true;
+  }
+  const ResumePoint earlier = std::exchange(marked_.point, point);
+  if (point.is_provisional()) begin_provisional(/*again=*/earlier.is_provisional());
+  sync();
+}
+
+void CheckpointedOutput::begin_provisional(bool again) {
+  if (!again) {
+    marked_.snapshot_offset = marked_.offset;
+    marked_.snapshot_crc = marked_.content_crc;
+  }
+  marked_.offset = marked_.snapshot_offset;
+  marked_.content_crc = marked_.snapshot_crc;
+  sync();  // Shorten the checkpoint first, so that it never covers more than the file holds.
+  retract();
+}
+
+void CheckpointedOutput::mark(Lsn position) {
+  marked_.point.move_to(position);
+  if (next_states_) marked_.point.states = *std::exchange(next_states_, std::nullopt);
+  marked_.offset = offset_;
+  marked_.content_crc = crc_;
+}
+
+void CheckpointedOutput::retract() {
+  if (size_ == marked_.offset) return;
+  require_undisturbed();
+  cut(marked_.offset);
+  go_to_mark();
+}
+
+void CheckpointedOutput::sync() {
+  if (!opened_ || stored_ == marked_) return;
+  require_undisturbed();
+  marked_.tail_crc = tail_crc(*file_, marked_.offset);
+  if (data_unsynced_) file_->sync();
+  data_unsynced_ = false;
+  if (name_unsynced_) files_.sync_directory_of(path_);
+  name_unsynced_ = false;
+  store_checkpoint(files_, path_, marked_);
+  stored_ = marked_;
+}
+
+std::size_t CheckpointedOutput::write(std::string_view bytes) {
+  // Recovery relies on this: a file gets no data before a checkpoint names it.
+  if (!stored_ || stored_->file != marked_.file) sync();
+  require_undisturbed();
+  if (offset_ < size_) {
+    const std::string held = file_->read(offset_, std::min(bytes.size(), size_ - offset_));
+    const auto difference = std::ranges::mismatch(held, bytes).in1;
+    if (difference != held.end())
+      cut(offset_ + static_cast<std::size_t>(difference - held.begin()));
+  }
+  // Bytes that are there already are written over, which no reader can notice. After a failed
+  // fsync the cache may hold them although the disk does not.
+  const std::size_t written = file_->write(bytes);
+  data_unsynced_ = true;
+  crc_ = extend_crc(crc_, bytes.substr(0, written));
+  offset_ += written;
+  size_ = std::max(size_, offset_);
+  return written;
+}
+
+void CheckpointedOutput::open_successor() {
+  auto successor = open_locked();
+  keep_content(*successor);
+  file_ = std::move(successor);
+  go_to_mark();
+}
+
+std::unique_ptr<File> CheckpointedOutput::open_locked() {
+  auto file = files_.open(path_, OpenMode::update);
+  lock_output(*file, path_);
+  return file;
+}
+
+void CheckpointedOutput::keep_content(const File& file) {
+  const std::uint64_t size = file.status().size;
+  marked_.content_crc = content_crc(file, size);
+  marked_.offset = size;
+}
+
+void CheckpointedOutput::go_to_mark() {
+  const FileStatus now = file_->status();
+  file_->seek(marked_.offset);
+  marked_.file = now.id;
+  offset_ = marked_.offset;
+  crc_ = marked_.content_crc;
+  size_ = now.size;
+  data_unsynced_ = true;
+  name_unsynced_ = true;
+}
+
+void CheckpointedOutput::set_aside_the_rest() {
+  if (offset_ == size_) return;
+  const std::string aside_path =
+      fmt::format("{}.{:016X}.gap", checkpoint_path(path_), marked_.point.position().value());
+  const auto aside = files_.open(aside_path, OpenMode::replace);
+  for (std::uint64_t at = offset_; at < size_;) at += aside->write(file_->read(at, read_step));
+  aside->sync();
+  files_.sync_directory_of(aside_path);
+  log::warn(R"(moving the {} bytes that file "{}" holds beyond its checkpoint to "{}")",
+            size_ - offset_, path_, aside_path);
+  file_->truncate(offset_);
+  size_ = offset_;
+}
+
+void CheckpointedOutput::cut(std::uint64_t size) {
+  log::warn("cutting file \"{}\" from {} to {} bytes: the rest is not what the server sends", path_,
+            size_, size);
+  file_->truncate(size);
+  size_ = size;
+}
+
+void CheckpointedOutput::require_undisturbed() const {
+  const FileStatus now = file_->status();
+  if (now.deleted) throw deleted_error(path_);
+  if (now.size == size_) return;
+  throw Error{ErrorKind::refused,
+              fmt::format("file \"{}\" was changed from {} to {} bytes by another program", path_,
+                          size_, now.size),
+              "To rotate it, use --rotate-size, or rename it and send SIGHUP."};
+}
+
+}  // namespace walcat::sink

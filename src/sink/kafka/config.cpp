@@ -1,0 +1,137 @@
+#include "walcat/sink/kafka/config.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/sink/kafka/properties.hpp"
+
+namespace walcat::sink::kafka {
+namespace {
+
+struct Setting {
+  const char* name;
+  const char* value;
+  /// Why it cannot be changed; null if it can.
+  const char* reason = nullptr;
+};
+
+std::vector<Setting> our_settings(bool exactly_once) {
+  std::vector<Setting> settings{
+      {"client.id", "walcat"},
+      {"partitioner", "murmur2_random"},
+      {"queue.buffering.max.kbytes", "32768"},
+      {"socket.keepalive.enable", "true"},
+      {"socket.nagle.disable", "true"},
+      {"reconnect.backoff.max.ms", "2000"},
+      {"enable.idempotence", "true", "A retry could then reorder records, or repeat them."},
+      {"acks", "all", "The slot would be confirmed before the records are safe."},
+      {"message.timeout.ms", "0", "Records have to wait for as long as an outage lasts."},
+      {"retries", "2147483647", "Records have to wait for as long as an outage lasts."},
+      {"delivery.report.only.error", "false", "walcat confirms only what was acknowledged."},
+      {"queuing.strategy", "fifo", "Records would be reordered."},
+      {"test.mock.num.brokers", "0", "The records would reach no broker."}};
+  if (exactly_once) {
+    // The most that a broker allows by default.
+    settings.push_back({"transaction.timeout.ms", "900000"});
+  } else {
+    settings.push_back(
+        {"enable.gapless.guarantee", "true", "A record could then pass one that has failed."});
+    settings.push_back({"transactional.id", "", "It is for --exactly-once."});
+  }
+  return settings;
+}
+
+void set(rd_kafka_conf_t& conf, const Property& property) {
+  std::array<char, 512> why{};
+  const auto attempt = [&](const std::string& name) {
+    return rd_kafka_conf_set(&conf, name.c_str(), property.value.c_str(), why.data(), why.size());
+  };
+  auto result = attempt(property.name);
+  // kcat lets a topic's properties have this prefix.
+  if (constexpr std::string_view prefix = "topic.";
+      result == RD_KAFKA_CONF_UNKNOWN && property.name.starts_with(prefix)) {
+    result = attempt(property.name.substr(prefix.size()));
+  }
+  if (result == RD_KAFKA_CONF_OK) return;
+  if (property.origin == option_origin)
+    throw Error{ErrorKind::refused, fmt::format("{}: {}", property.origin, printable(why.data()))};
+  // librdkafka would quote the name or the value, and a secret may have slipped into either.
+  throw Error{ErrorKind::refused,
+              property.origin + (result == RD_KAFKA_CONF_UNKNOWN
+                                     ? " names no property of librdkafka"
+                                     : " has an invalid value for " + property.name)};
+}
+
+Error unsafe(std::string_view name, std::string reason) {
+  return {ErrorKind::refused, fmt::format("Kafka property \"{}\" cannot be set that way", name),
+          std::move(reason)};
+}
+
+void pass_on_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facility,
+                 const char* text) {
+  // librdkafka would warn of our own settings, a dozen times at each start.
+  if (std::string_view{facility} != "CONFWARN")
+    log::debug("librdkafka: {}: {}", facility, printable(text));
+}
+
+}  // namespace
+
+Config::Config(const std::string& slot, const Settings& settings, bool exactly_once) {
+  // Compared as librdkafka reads them back, which sees through aliases and spellings.
+  std::vector<std::pair<Setting, std::string>> fixed;
+  for (const Setting& setting : our_settings(exactly_once)) {
+    if (*setting.value != '\0') set(*conf_, {setting.name, setting.value, "librdkafka"});
+    if (setting.reason != nullptr) fixed.emplace_back(setting, get(setting.name));
+  }
+  if (exactly_once) set(*conf_, {"transactional.id", "walcat." + slot, "--slot"});
+  for (const Property& property : users_properties(settings)) set(*conf_, property);
+  set(*conf_, {"bootstrap.servers", settings.brokers, "--kafka"});
+
+  for (const auto& [setting, value] : fixed) {
+    if (get(setting.name) != value) throw unsafe(setting.name, setting.reason);
+  }
+  if (get("partitioner") == "random")
+    throw unsafe("partitioner", "The changes of a row have to stay in one partition.");
+  if (exactly_once) {
+    const std::size_t timeout = number("transaction.timeout.ms");
+    if (timeout <= number("topic.metadata.propagation.max.ms")) {
+      throw unsafe("transaction.timeout.ms",
+                   "It has to be above topic.metadata.propagation.max.ms, or a missing topic would "
+                   "pass for an outage.");
+    }
+    // Unless it is set, librdkafka raises it to the transaction's, and waits that long for a dead
+    // broker.
+    const auto limit = std::min(number("socket.timeout.ms"), timeout - 100);
+    set(*conf_, {"socket.timeout.ms", std::to_string(limit), "librdkafka"});
+  }
+  rd_kafka_conf_set_log_cb(conf_.get(), pass_on_log);
+  rd_kafka_conf_set_events(conf_.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+}
+
+Conf Config::for_consumer() const {
+  Conf conf = for_producer();
+  for (const auto& [name, value] :
+       {std::pair{"isolation.level", "read_committed"},
+        {"client.rack", ""},  // A follower may not have the last commit.
+        {"enable.partition.eof", "true"},
+        {"enable.auto.commit", "false"},
+        {"auto.offset.reset", "earliest"},
+        {"allow.auto.create.topics", "false"},
+        {"fetch.wait.max.ms", "10"},
+        {"queued.max.messages.kbytes", "1024"}}) {
+    set(*conf, {name, value, "librdkafka"});
+  }
+  return conf;
+}
+
+std::string Config::get(const char* name) const {
+  std::array<char, 512> value{};
+  std::size_t size = value.size();
+  rd_kafka_conf_get(conf_.get(), name, value.data(), &size);
+  return value.data();
+}
+
+}  // namespace walcat::sink::kafka

@@ -1,0 +1,134 @@
+#include "walcat/sink/kafka/destination.hpp"
+
+#include <malloc.h>
+
+#include <random>
+
+#include <fmt/core.h>
+
+#include "walcat/base/text.hpp"
+#include "walcat/sink/kafka/at_least_once_sink.hpp"
+#include "walcat/sink/kafka/failure.hpp"
+#include "walcat/sink/kafka/position_topic.hpp"
+#include "walcat/sink/kafka/transactional_sink.hpp"
+
+namespace walcat::sink::kafka {
+namespace {
+
+std::string new_owner() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+void fence_earlier_producers(const Client& client) {
+  const CallError error{rd_kafka_init_transactions(client.handle(), 3 * call_timeout.count())};
+  if (!error) return;
+  const Error failure =
+      producer_failure(rd_kafka_error_code(error.get()), "start Kafka transactions",
+                       rd_kafka_error_string(error.get()));
+  if (failure.kind() != ErrorKind::rolled_back) throw Error{failure};
+  throw Error{ErrorKind::disconnected, failure.what()};
+}
+
+Description describe() {
+  return {"the stream in Kafka", "Begin another stream with --kafka-option=transactional.id=NAME."};
+}
+
+/// Makes the sinks of one run, and remembers what they have in common. Its calls block.
+class SinkFactory {
+ public:
+  SinkFactory(const std::string& slot, const Settings& settings, bool exactly_once,
+              FencingCheck check)
+      : settings_(settings),
+        check_(std::move(check)),
+        exactly_once_(exactly_once),
+        config_(slot, settings, exactly_once),
+        ours_{.slot = slot,
+              .topic = settings.topic ? settings.topic->text() : "",
+              .owner = new_owner()} {
+    if (exactly_once) position_topic_ = position_topic_name(config_);
+  }
+
+  std::unique_ptr<Sink> connect() {
+    auto client = std::make_unique<Client>(RD_KAFKA_PRODUCER, config_.for_producer());
+    client->await_broker();
+    const auto stored_point = exactly_once_ ? take_over(*client) : std::nullopt;
+    auto producer = std::make_unique<Producer>(std::move(client), config_, ours_.slot, settings_);
+    if (!exactly_once_) return std::make_unique<AtLeastOnceSink>(std::move(producer));
+    return std::make_unique<TransactionalSink>(std::move(producer), config_, ours_, stored_point,
+                                               history_);
+  }
+
+ private:
+  std::optional<ResumePoint> take_over(const Client& client) {
+    PositionTopic topic{config_};
+    // Read the position before fencing, so as not to fence another stream. Read it again
+    // afterwards, when it can no longer move.
+    if (const auto position = topic.read()) {
+      require_ours(*position);
+      if (!predecessor_) check_(position->point, describe());
+    }
+    fence_earlier_producers(client);
+    const auto position = topic.read();
+    if (position) require_ours(*position);
+    if (!position && history_.has_position) {
+      throw Error{ErrorKind::refused,
+                  fmt::format("topic \"{}\" was deleted, and the stream's position with it",
+                              position_topic_),
+                  "The next run goes on from the slot's position, and may repeat changes."};
+    }
+    history_.has_position = position.has_value();
+    predecessor_ = position ? position->owner : "";
+    return position ? std::optional{position->point} : std::nullopt;
+  }
+
+  void require_ours(const Position& found) const {
+    if (found.slot != ours_.slot || found.topic != ours_.topic) {
+      throw Error{
+          ErrorKind::refused,
+          fmt::format(R"(topic "{}" holds the position of slot "{}" with {})", position_topic_,
+                      printable(found.slot),
+                      found.topic.empty() ? "no --topic" : "--topic=" + printable(found.topic)),
+          "Use those, or begin another stream with --kafka-option=transactional.id=NAME."};
+    }
+    if (predecessor_ && found.owner != *predecessor_ && found.owner != ours_.owner) throw fenced();
+  }
+
+  Settings settings_;
+  FencingCheck check_;
+  bool exactly_once_;
+  Config config_;
+  Position ours_;
+  std::string position_topic_;
+  /// Who had written the position when we last took over.
+  std::optional<std::string> predecessor_;
+  TransactionalSink::History history_;
+};
+
+class KafkaDestination final : public Destination {
+ public:
+  KafkaDestination(std::shared_ptr<SinkFactory> factory, Waiter& waiter)
+      : factory_(std::move(factory)), waiter_(waiter) {}
+
+  Description description() const override { return describe(); }
+  std::unique_ptr<Sink> open() override {
+    return waiter_.await_call([factory = factory_] { return factory->connect(); });
+  }
+
+ private:
+  std::shared_ptr<SinkFactory> factory_;  ///< A stop may leave a thread behind in it.
+  Waiter& waiter_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> destination(const std::string& slot, const Settings& settings,
+                                         bool exactly_once, FencingCheck check, Waiter& waiter) {
+  // librdkafka frees small blocks by the ten thousand, which glibc's fast bins leave scattered.
+  // Without them a backlog takes about a quarter less CPU.
+  ::mallopt(M_MXFAST, 0);
+  return std::make_unique<KafkaDestination>(
+      std::make_shared<SinkFactory>(slot, settings, exactly_once, std::move(check)), waiter);
+}
+
+}  // namespace walcat::sink::kafka

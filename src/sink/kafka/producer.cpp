@@ -1,0 +1,166 @@
+#include "walcat/sink/kafka/producer.hpp"
+
+#include <array>
+
+#include "walcat/sink/kafka/failure.hpp"
+
+namespace walcat::sink::kafka {
+namespace {
+
+/// About what librdkafka keeps for a record with our headers, beside its bytes.
+constexpr std::size_t record_overhead = 600;
+
+/// librdkafka tells null from empty by the pointer.
+std::string_view null_if_empty(std::string_view text) {
+  return text.empty() ? std::string_view{} : text;
+}
+
+}  // namespace
+
+Producer::Producer(std::unique_ptr<Client> client, const Config& config, const std::string& slot,
+                   const Settings& settings)
+    : client_(std::move(client)),
+      router_(*client_, slot, settings.topic),
+
+      largest_record_(config.number("message.max.bytes")),
+      most_bytes_(config.number("queue.buffering.max.kbytes") * 1024 / 2),
+      most_records_(config.number("queue.buffering.max.messages") / 2) {}
+
+Producer::~Producer() {
+  rd_kafka_purge(client_->handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+  client_->serve();
+}
+
+void Producer::write(const Record& record) {
+  if (failure_) return;
+  if (line_size_ == 0 && record.more.empty() && !record.unfinished) {
+    send_line(record.bytes, record.envelope);
+    return;
+  }
+  line_size_ += record.bytes.size() + record.more.size();
+  if (line_size_ <= largest_record_) line_.append(record.bytes).append(record.more);
+  if (record.unfinished) return;
+  if (line_size_ == line_.size()) {
+    send_line(line_, record.envelope);
+  } else {
+    const Router::Target& target = router_.target(record.envelope);
+    fail(record_failure(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE,
+                        {.subject = &target.subject, .lsn = last_mark_, .size = line_size_},
+                        rd_kafka_topic_name(target.topic.get())));
+  }
+  forget_unfinished_line();
+}
+
+void Producer::write_to(const Router::Target& target, std::string_view key,
+                        std::string_view value) {
+  send({.target = target, .key = key, .value = value, .lsn = last_mark_});
+}
+
+void Producer::mark(Lsn position) {
+  last_mark_ = position;
+  if (!failure_) pending_.mark(position);
+}
+
+void Producer::forget_unfinished_line() {
+  line_.clear();
+  line_size_ = 0;
+}
+
+void Producer::send_line(std::string_view line, const Envelope* envelope) {
+  const Router::Target& target = router_.target(envelope);
+  if (envelope == nullptr) {
+    send({.target = target, .value = line, .lsn = last_mark_});
+    return;
+  }
+  send({.target = target,
+        .partition = envelope->ordered_by_key ? RD_KAFKA_PARTITION_UA : 0,
+        .key = null_if_empty(envelope->key),
+        .value = envelope->tombstone ? std::string_view{} : line,
+        .lsn = envelope->lsn ? envelope->lsn : last_mark_,
+        .headers = copy_headers(*envelope)});
+}
+
+Producer::Headers Producer::copy_headers(const Envelope& envelope) {
+  Headers headers{rd_kafka_headers_new(envelope.headers.size())};
+  for (const auto& [name, value] : envelope.headers) {
+    rd_kafka_header_add(headers.get(), std::to_address(name.begin()), std::ssize(name),
+                        std::to_address(null_if_empty(value).begin()), std::ssize(value));
+  }
+  return headers;
+}
+
+void Producer::send(Message message) {
+  if (failure_) return;
+  const rd_kafka_topic_t* const topic = message.target.topic.get();
+  PendingRecords::Entry& entry =
+      pending_.add(message.target.subject, message.lsn, message.key.size() + message.value.size());
+  // clang-format off
+  const rd_kafka_resp_err_t code = rd_kafka_producev(client_->handle(),
+      RD_KAFKA_VTYPE_RKT, topic,
+      RD_KAFKA_VTYPE_PARTITION, message.partition,
+      RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY,
+      RD_KAFKA_VTYPE_KEY, message.key.data(), message.key.size(),
+      RD_KAFKA_VTYPE_VALUE, message.value.data(), message.value.size(),
+      RD_KAFKA_VTYPE_HEADERS, message.headers.get(),
+      RD_KAFKA_VTYPE_OPAQUE, &entry,
+      RD_KAFKA_VTYPE_END);
+  // clang-format on
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    [[maybe_unused]] const auto* const now_the_records = message.headers.release();
+    ++unanswered_;
+    return;
+  }
+  note_fatal_error();
+  fail(record_failure(code, entry, rd_kafka_topic_name(topic)));
+}
+
+void Producer::serve() {
+  client_->serve([&](rd_kafka_event_t& event) { take_reports(event); });
+  note_fatal_error();
+}
+
+void Producer::take_reports(rd_kafka_event_t& event) {
+  // Records fail a batch at a time, and the largest is the likeliest cause.
+  const rd_kafka_message_t* cause = nullptr;
+  while (const rd_kafka_message_t* report = rd_kafka_event_message_next(&event)) {
+    --unanswered_;
+    if (report->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      ++acknowledged_;
+      pending_.acknowledge(*static_cast<PendingRecords::Entry*>(report->_private));
+    } else if (cause == nullptr || report->len > cause->len) {
+      cause = report;
+    }
+  }
+  if (cause == nullptr) return;
+  note_fatal_error();
+  if (failure_ && is_consequence(cause->err)) return;
+  fail(record_failure(cause->err, *static_cast<PendingRecords::Entry*>(cause->_private),
+                      rd_kafka_topic_name(cause->rkt)));
+}
+
+void Producer::note_fatal_error() {
+  std::array<char, 512> why{};
+  if (const auto code = rd_kafka_fatal_error(client_->handle(), why.data(), why.size()))
+    fail(producer_failure(code, "go on writing to Kafka", why.data()));
+}
+
+void Producer::fail(Error error) {
+  if (!failure_) report_failure_at_ = Clock::now() + std::chrono::seconds{2};
+  // The first error that has a hint explains the others.
+  if (!failure_ || (failure_->hint().empty() && !error.hint().empty())) failure_ = std::move(error);
+}
+
+std::optional<Error> Producer::failure() const {
+  return !awaits_answers() || Clock::now() >= report_failure_at_ ? failure_ : std::nullopt;
+}
+
+Watch Producer::watch() const {
+  return {.fd = client_->notifier().fd(), .deadline = failure() ? never : report_failure_at_};
+}
+
+bool Producer::full() const {
+  return failure_ || pending_.bytes() + (pending_.records() * record_overhead) > most_bytes_ ||
+         (most_records_ != 0 && pending_.records() >= most_records_);
+}
+
+}  // namespace walcat::sink::kafka

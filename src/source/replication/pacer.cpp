@@ -1,0 +1,54 @@
+#include "walcat/source/replication/pacer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace walcat::source {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Fewer messages than this are a live transaction, which must not be held up.
+constexpr std::size_t backlog_threshold = 64;
+
+// A round that brings more was fed from the server's send queue, and the queue may hold more.
+constexpr std::size_t trickle = std::size_t{16} << 10U;
+constexpr Duration shortest_pause = 250us;
+constexpr Duration longest_pause = 32ms;
+
+// A Unix socket holds a few hundred messages, and the server stalls when it is full. Pausing
+// there saves our own wake-ups and nothing else.
+constexpr std::size_t unix_trickle = std::size_t{64} << 10U;
+constexpr Duration unix_pause = 200us;
+
+}  // namespace
+
+void Pacer::note_message(std::size_t size, pg::ServerTime sent) {
+  ++backlog_messages_;
+  bytes_this_round_ += size;
+  // As unsigned numbers, because the times come from the wire and may be anything.
+  const auto silence = static_cast<std::uint64_t>(sent.count()) -
+                       static_cast<std::uint64_t>(std::exchange(last_sent_, sent).count());
+  longest_silence_ = std::max(longest_silence_, silence);
+}
+
+void Pacer::note_caught_up() {
+  backlog_messages_ = 0;
+  length_ = {};
+}
+
+Duration Pacer::pause() {
+  const std::size_t bytes = std::exchange(bytes_this_round_, 0);
+  if (backlog_messages_ < backlog_threshold || bytes == 0) return {};
+  if (unix_socket_) return bytes < unix_trickle ? unix_pause : Duration{};
+  if (bytes >= trickle) return {};
+
+  // If the server fell silent for much of the last pause, either it had nothing to say or the
+  // buffers were full. Both call for a shorter one, whatever the rows and the network are like.
+  const auto half = static_cast<std::uint64_t>(length_ / 2us);
+  const bool too_long = std::exchange(longest_silence_, 0) > half;
+  length_ = std::clamp(too_long ? length_ / 2 : length_ * 3 / 2, shortest_pause, longest_pause);
+  return length_;
+}
+
+}  // namespace walcat::source

@@ -1,0 +1,143 @@
+#include "walcat/source/replication/resume_planner.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::source {
+
+using Verdict = Continuity::Verdict;
+
+bool ResumePlanner::timeline_changed(const pg::System& system) const {
+  return last_ && last_->at.cluster == system.cluster && system.timeline > last_->at.timeline;
+}
+
+void ResumePlanner::check_cluster(const ServerView& server) {
+  if (!last_) {
+    // With --exactly-once, nothing binds us before the first checkpoint.
+    if (!settings_.exactly_once) last_ = ResumePoint{.at = server.at(Lsn{})};
+    return;
+  }
+  const Continuity continuity = check_continuity(last_->at, server);
+  const bool acceptable = settings_.exactly_once && server.slot.confirmed;
+  if (continuity.verdict == Verdict::other_cluster && !acceptable) {
+    throw Error{ErrorKind::other_cluster, continuity.reason};
+  }
+}
+
+void ResumePlanner::check_new_slot(const ServerView& server, const std::string& plugin) const {
+  require_same_plugin(server, plugin);
+  require_complete_snapshot();
+  if (!last_ || settings_.accepted_gap == start_of_gap()) return;
+  const Continuity continuity = check_continuity(last_->at, server);
+  throw gap(
+      server,
+      continuity.verdict == Verdict::other_cluster
+          ? continuity.reason
+          : fmt::format("the slot is gone, and a new one would begin at {}, beyond position {}",
+                        server.system.wal_end.text(), last_->position().text()),
+      start_of_gap());
+}
+
+ResumePlanner::Plan ResumePlanner::plan(const ServerView& server) const {
+  if (settings_.exactly_once) require_same_plugin(server, server.slot.plugin);
+  require_complete_snapshot();
+  Continuity continuity = last_ ? check_continuity(last_->at, server) : first_continuity(server);
+  if (continuity.verdict == Verdict::not_yet) {
+    throw Error{ErrorKind::server, "the standby has not caught up: " + continuity.reason};
+  }
+  if (settings_.exactly_once) require_no_gap(server, continuity);
+
+  Plan plan = plan_from(server, continuity.position);
+  if (continuity.verdict != Verdict::intact) {
+    plan.warning =
+        fmt::format("{}; going on from {}", continuity.reason, continuity.position.text());
+  }
+  return plan;
+}
+
+void ResumePlanner::require_same_plugin(const ServerView& server, const std::string& plugin) const {
+  if (server.slot.presence == pg::SlotLookup::Presence::unknown) {
+    throw Error{ErrorKind::refused,
+                "--exactly-once needs PostgreSQL 10 or later, and the right to read "
+                "pg_replication_slots"};
+  }
+  if (last_ && last_->plugin != plugin) {
+    throw Error{ErrorKind::refused,
+                fmt::format(R"({} was written by plugin "{}", but the slot has "{}")",
+                            settings_.destination, last_->plugin, plugin),
+                settings_.how_to_begin_anew};
+  }
+}
+
+void ResumePlanner::require_complete_snapshot() const {
+  if (last_ && last_->is_provisional() && !last_->position()) {
+    throw Error{ErrorKind::refused, settings_.destination + " ends in an incomplete snapshot",
+                "Drop the slot, and run with --snapshot again."};
+  }
+}
+
+Error ResumePlanner::gap(const ServerView& server, const std::string& reason,
+                         Lsn acceptance) const {
+  const bool other_cluster = last_ && last_->at.cluster != server.system.cluster;
+  return {other_cluster ? ErrorKind::gap_to_other_cluster : ErrorKind::gap,
+          fmt::format("cannot continue {} without a gap: {}", settings_.destination, reason),
+          Subject{acceptance.text()}};
+}
+
+void ResumePlanner::require_no_gap(const ServerView& server, Continuity& continuity) const {
+  const Lsn start = start_on(server);
+  if (continuity.verdict == Verdict::intact && start > continuity.position) {
+    continuity = {Verdict::slot_ahead, start,
+                  fmt::format("--startpos {} is beyond position {}", start.text(),
+                              continuity.position.text())};
+  }
+  const bool accepted =
+      settings_.accepted_gap == continuity.position || settings_.accepted_gap == start_of_gap();
+  if (continuity.verdict != Verdict::intact && !accepted)
+    throw gap(server, continuity.reason, continuity.position);
+}
+
+ResumePlanner::Plan ResumePlanner::plan_from(const ServerView& server, Lsn position) const {
+  Plan plan{.point = {.at = server.at(position), .plugin = server.slot.plugin},
+            .requested = position};
+  if (last_ && last_->snapshot != ResumePoint::Snapshot::none) {
+    plan.point.snapshot = ResumePoint::Snapshot::complete;
+    plan.point.snapshot_start = last_->snapshot_start;
+  }
+  if (!settings_.exactly_once) {
+    // Until we have a position of our own, the server knows best where its slot is.
+    const bool has_streamed = last_ && last_->position();
+    plan.requested = std::max(start_on(server), has_streamed ? position : Lsn{});
+  }
+  return plan;
+}
+
+void ResumePlanner::commit(const Plan& plan, const ServerView& server) {
+  settings_.start = start_on(server);
+  last_ = plan.point;
+}
+
+void ResumePlanner::advance(Lsn position) {
+  if (last_) last_->move_to(position);
+}
+
+Lsn ResumePlanner::start_on(const ServerView& server) const {
+  // --startpos was meant for the timeline that we began on.
+  const auto ended = server.switch_points.find(last_ ? last_->at.timeline : 0);
+  return ended != server.switch_points.end() ? std::min(settings_.start, ended->second)
+                                             : settings_.start;
+}
+
+Continuity ResumePlanner::first_continuity(const ServerView& server) const {
+  if (settings_.start > server.system.wal_end) {
+    throw Error{ErrorKind::refused,
+                fmt::format("--startpos {} is beyond the end of the server's WAL at {}",
+                            settings_.start.text(), server.system.wal_end.text())};
+  }
+  return {.position = std::max(settings_.start, server.slot.confirmed)};
+}
+
+}  // namespace walcat::source

@@ -1,0 +1,137 @@
+#include "walcat/source/snapshot/bootstrap.hpp"
+
+#include <utility>
+
+#include "walcat/base/log.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+
+namespace walcat::source::snapshot {
+namespace {
+
+constexpr int most_attempts = 5;
+
+}  // namespace
+
+Bootstrap::Bootstrap(BootstrapSettings settings, const plugin::Plugin& plugin,
+                     pg::Connector& connector, pg::ReplicationConnection& replication)
+    : settings_(std::move(settings)),
+      plugin_(plugin),
+      connector_(connector),
+      replication_(replication),
+      found_(pg::look_up_slot(replication.connection, settings_.slot)),
+      temporary_slot_(settings_.new_slot.temporary ? settings_.slot : pg::temporary_slot_name()) {}
+
+bool Bootstrap::is_left_over() const {
+  const auto& stored = settings_.stored;
+  return stored && stored->is_provisional() && stored->snapshot_start &&
+         stored->snapshot_start == found_.confirmed &&
+         stored->at.cluster == replication_.system.cluster;
+}
+
+void Bootstrap::accept_existing_slot() {
+  const auto& stored = settings_.stored;
+  // The last run may have died before it enabled failover.
+  const bool enables_failover = stored && stored->is_provisional();
+  pg::SlotSettings probe = settings_.new_slot;
+  probe.failover = probe.failover && !enables_failover;
+  // This only gives the error, or the warning, for a slot that exists.
+  pg::create_slot(replication_.connection, connector_, settings_.slot, probe, plugin_);
+  if (!settings_.exactly_once) {
+    log::warn("replication slot \"{}\" exists, so no snapshot is taken", settings_.slot);
+    return;
+  }
+  if (!stored || stored->snapshot == ResumePoint::Snapshot::none || !stored->position()) {
+    throw Error{ErrorKind::refused,
+                fmt::format("replication slot \"{}\" exists, but {} has no snapshot of it",
+                            settings_.slot, settings_.destination),
+                "A snapshot can be taken only as its slot is created. Drop the slot, or leave out "
+                "--snapshot."};
+  }
+  if (enables_failover) enable_failover();
+}
+
+void Bootstrap::require_possible(bool destination_has_content) const {
+  const auto& stored = settings_.stored;
+  if (stored && !stored->is_provisional()) {
+    throw Error{ErrorKind::slot_missing,
+                fmt::format("replication slot \"{}\" is gone, but {} holds its stream up to {}",
+                            settings_.slot, settings_.destination, stored->position().text())};
+  }
+  if (stored) log::info("the last snapshot was interrupted; beginning again");
+  if (destination_has_content && !settings_.exactly_once) {
+    log::warn("beginning the snapshot again, after what {} holds", settings_.destination);
+  }
+  if (!settings_.new_slot.temporary) require_free_slots();
+}
+
+void Bootstrap::require_free_slots() const {
+  const auto free = replication_.connection
+                        .query(
+                            "SELECT current_setting('max_replication_slots')::int - count(*) AS "
+                            "free FROM pg_replication_slots",
+                            "count the free slots")
+                        .number<int>("free");
+  if (free < (is_left_over() ? 1 : 2)) {
+    throw Error{ErrorKind::no_free_slot,
+                fmt::format("a snapshot for \"{}\" needs two free replication slots for a moment, "
+                            "and the server has {}",
+                            settings_.slot, free.value_or(0))};
+  }
+}
+
+void Bootstrap::begin(const Scope& scope) {
+  if (is_left_over()) pg::drop_slot(replication_.connection, settings_.slot);
+  lift_timeouts(replication_.connection);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      take_snapshot(scope);
+      return;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::snapshot_disturbed || attempt == most_attempts) throw;
+      log::info("{}; taking another", error.what());
+      connection_.reset();
+      pg::drop_slot(replication_.connection, temporary_slot_);
+    }
+  }
+}
+
+void Bootstrap::take_snapshot(const Scope& scope) {
+  const pg::NewSlot made = pg::create_slot(
+      replication_.connection, connector_, temporary_slot_,
+      {.plugin = settings_.new_slot.plugin, .temporary = true, .exports_snapshot = true}, plugin_);
+  position_ = made.position;
+  connection_ = std::make_unique<pg::Connection>(connector_.second("copy the tables"));
+  connection_->use_server_encoding();
+  reader_ = std::make_unique<Reader>(*connection_, connector_, made.snapshot, scope);
+  // Any command ends the transaction that exports the snapshot.
+  replication_.system = pg::identify_system(replication_.connection);
+}
+
+ResumePoint Bootstrap::provisional_point() const {
+  const pg::System& system = replication_.system;
+  return {.at = {system.cluster, system.timeline, found_.on_standby},
+          .plugin = settings_.new_slot.plugin,
+          .snapshot = ResumePoint::Snapshot::unconfirmed,
+          .snapshot_start = settings_.atomic_commits ? position_ : Lsn{}};
+}
+
+void Bootstrap::require_temporary_slot() {
+  if (replication_.connection.execute("IDENTIFY_SYSTEM").succeeded()) return;
+  throw Error{ErrorKind::disconnected,
+              "the replication connection was lost: the snapshot is incomplete, and the next run "
+              "begins it again"};
+}
+
+void Bootstrap::name_slot() {
+  connection_->query("COMMIT", "end the snapshot");
+  if (settings_.new_slot.temporary) return;
+  pg::copy_slot(*connection_, temporary_slot_, settings_.slot);
+  enable_failover();
+  pg::drop_slot(replication_.connection, temporary_slot_);
+}
+
+void Bootstrap::enable_failover() {
+  if (settings_.new_slot.failover) pg::enable_failover(replication_.connection, settings_.slot);
+}
+
+}  // namespace walcat::source::snapshot

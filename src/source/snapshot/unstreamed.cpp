@@ -1,0 +1,72 @@
+#include "walcat/source/snapshot/unstreamed.hpp"
+
+#include <algorithm>
+
+#include "walcat/base/log.hpp"
+#include "walcat/pg/catalog/publication_catalog.hpp"
+
+namespace walcat::source::snapshot {
+namespace {
+
+using change::Oid;
+
+// A materialized view is streamed only when it is refreshed concurrently, which takes a unique
+// index.
+constexpr const char* unstreamed_query = R"(
+  SELECT c.oid, c.oid::regclass AS in_sql, n.nspname, c.relname, c.relkind, i.inhparent,
+         pg_get_partition_constraintdef(c.oid) AS bounds
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  LEFT JOIN pg_inherits i ON i.inhrelid = c.oid
+  WHERE c.relispartition AND (c.relkind = 'f' OR c.relkind = 'r' AND c.relpersistence = 'u')
+     OR c.relkind = 'm' AND EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisunique)
+  ORDER BY n.nspname, c.relname)";
+
+}  // namespace
+
+std::map<Oid, std::vector<std::string>> leave_out_unstreamed(pg::Connection& connection,
+                                                             const pg::UserTables& tables,
+                                                             const Scope& scope,
+                                                             const Encoding& encoding) {
+  const pg::TablesByOid by_oid = pg::index_by_oid(tables);
+  const std::vector<pg::Publication> publications =
+      scope.publications.empty() ? std::vector<pg::Publication>{}
+                                 : pg::read_publications(connection, scope.publications, encoding);
+
+  const pg::Result rows = connection.query(unstreamed_query, "list the partitions");
+  std::map<Oid, std::vector<std::string>> conditions;
+  for (int row = 0; row < rows.rows(); ++row) {
+    const std::string kind = rows.value("relkind", row);
+    const std::string bounds = rows.value("bounds", row);
+    std::vector<change::QualifiedName> ancestors;
+    bool published = publications.empty();
+    for (auto up = by_oid.find(rows.number<Oid>("inhparent", row).value_or(0)); up != by_oid.end();
+         up = by_oid.find(up->second->ancestors.empty() ? 0 : up->second->ancestors.front())) {
+      const pg::UserTable& ancestor = *up->second;
+      ancestors.push_back(ancestor.name);
+      published = published || std::ranges::any_of(publications, [&](const pg::Publication& one) {
+                    return one.includes(ancestor);
+                  });
+      // Where it can, the planner then passes the partition over, which a standby or another server
+      // may be unable to read. One without bounds is the only one.
+      conditions[ancestor.oid].push_back(bounds.empty() ? "false" : "NOT " + bounds);
+      // Nothing keeps a foreign table's rows within its bounds.
+      if (kind == "f") conditions[ancestor.oid].push_back("tableoid <> " + rows.value("oid", row));
+    }
+
+    const change::QualifiedName name{rows.value("nspname", row), rows.value("relname", row)};
+    if (!published || !scope.covers(name, {name, ancestors, encoding}, encoding)) continue;
+    const std::string in_sql = encoding.to_utf8(rows.value("in_sql", row));
+    if (kind == "m") {
+      log::warn(
+          "the snapshot leaves out materialized view {}, of which only concurrent refreshes are "
+          "streamed",
+          in_sql);
+    } else {
+      log::warn("the snapshot leaves out {} partition {}, whose changes are not streamed",
+                kind == "f" ? "foreign" : "unlogged", in_sql);
+    }
+  }
+  return conditions;
+}
+
+}  // namespace walcat::source::snapshot
