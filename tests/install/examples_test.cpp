@@ -83,7 +83,7 @@ TEST_F(Examples, TheAlertsFireOnMetricsThatExistAndPassPromtool) {
     return Words{std::sregex_token_iterator{text.begin(), text.end(), name},
                  std::sregex_token_iterator{}};
   };
-  const std::string manual = read_file(source_dir() + "/docs/operating.md");
+  const std::string manual = read_file(source_dir() + "/docs/reference/monitoring.md");
   for (const std::string& name : names_in(example("alerts.yml")))
     EXPECT_THAT(page, HasSubstr(name + "{"));
   for (const std::string& name : names_in(page)) EXPECT_TRUE(contains(manual, name)) << name;

@@ -258,7 +258,7 @@ TEST_F(Json, ACheckpointRemembersWhatShapedTheOutput) {
 
 // Each recipe in the manual is a fenced command, followed by a fenced block of what it prints.
 TEST_F(Json, TheRecipesPrintWhatTheManualSays) {
-  const std::string manual = read_file(source_dir() + "/docs/recipes.md");
+  const std::string manual = read_file(source_dir() + "/docs/guides/jq.md");
   std::size_t at = 0;
   const auto block = [&](const std::string& language) -> std::string {
     at = manual.find("```" + language + "\n", at);

@@ -157,7 +157,7 @@ TEST(Options, MetricsAreOnLoopbackUnlessAHostIsGiven) {
 
 TEST(Options, AreAllInTheManual) {
   const std::string help = std::get<PrintCommand>(parse({"--help"})).text;
-  const std::string manual = test::read_file(test::source_dir() + "/docs/options.md");
+  const std::string manual = test::read_file(test::source_dir() + "/docs/reference/options.md");
   const std::regex option{"--[a-z-]+"};
   int seen = 0;
   for (std::sregex_iterator at{help.begin(), help.end(), option}, end; at != end; ++at, ++seen) {

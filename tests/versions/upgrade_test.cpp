@@ -1,4 +1,4 @@
-// The steps of docs/upgrading.md, with the real pg_upgrade.
+// The steps of docs/guides/upgrading.md, with the real pg_upgrade.
 #include "support/decoding.hpp"
 
 namespace walcat::test {
