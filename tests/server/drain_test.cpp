@@ -129,7 +129,7 @@ TEST_F(Unattended, TheCrontabInTheManualWorksAndIsSilent) {
   Sql app{db.conninfo() + " dbname=app"};
   app("CREATE TABLE t (id int PRIMARY KEY); CREATE PUBLICATION app FOR TABLE t");
   app("SELECT pg_create_logical_replication_slot('export', 'pgoutput')");
-  const std::string manual = read_file(source_dir() + "/docs/reference/slots.md");
+  const std::string manual = read_file(source_dir() + "/docs/guides/slot-care.md");
   const auto begin = manual.find("```crontab\n") + 11;
   const std::string crontab = manual.substr(begin, manual.find("```", begin) - begin);
   std::filesystem::create_symlink(walcat_program(), folder / "walcat");
