@@ -62,6 +62,8 @@ fi
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
 need_other_servers "${versions[@]}" 13 17 18
 need_conda clang-22 clang-tools=22 clang-22
+need_conda duckdb duckdb-cli=1.5
+PATH+=:$tools/duckdb/bin
 need_packages shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd zsh
 need_promtool
 need_kafka kafka
