@@ -360,10 +360,11 @@ TEST(Warehouse, HoldsWhatTheTableHolds) {
   reader.follow(page, "end of the first load");
   const std::string rows =
       "SELECT concat_ws(' ', id, state, total, md5(note)) FROM orders ORDER BY id";
+  // No random change touches order 99, so only the truncate can remove it.
   int round = 0;
-  for (const char* before :
-       {"", "", "TRUNCATE orders;", "ALTER TABLE orders REPLICA IDENTITY FULL;",
-        "ALTER TABLE orders REPLICA IDENTITY DEFAULT;"}) {
+  for (const char* before : {"", "INSERT INTO orders VALUES (99);", "TRUNCATE orders;",
+                             "ALTER TABLE orders REPLICA IDENTITY FULL;",
+                             "ALTER TABLE orders REPLICA IDENTITY DEFAULT;"}) {
     SCOPED_TRACE(fmt::format("round {}", ++round));
     ASSERT_THAT(
         reader.psql(fmt::format("SELECT setseed(0.{}); {} {}", round, before, random_orders)),
