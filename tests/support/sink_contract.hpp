@@ -126,8 +126,8 @@ TEST_P(SinkContract, RetractKeepsAllBeforeTheLastMark) {
   sink->write({"taken back"});
   sink->retract();
   if (sink->traits().atomic_commits) {
-    EXPECT_EQ(settle().failure.value_or(Error{ErrorKind::usage, ""}).kind(),
-              ErrorKind::rolled_back);
+    const sink::State failed = await_state([](const sink::State& /*state*/) { return false; });
+    EXPECT_EQ(failed.failure.value_or(Error{ErrorKind::usage, ""}).kind(), ErrorKind::rolled_back);
     begin_run();
     open();
   }
