@@ -58,7 +58,8 @@ void CheckpointedOutput::begin_provisional(bool again) {
 
 void CheckpointedOutput::mark(Lsn position) {
   marked_.point.move_to(position);
-  if (next_states_) marked_.point.states = *std::exchange(next_states_, std::nullopt);
+  if (auto states = std::exchange(next_states_, std::nullopt))
+    marked_.point.states = std::move(*states);
   marked_.offset = offset_;
   marked_.content_crc = crc_;
 }

@@ -1,5 +1,6 @@
 #include "walcat/sink/kafka/transaction_end.hpp"
 
+#include "walcat/base/clock.hpp"
 #include "walcat/sink/kafka/failure.hpp"
 
 namespace walcat::sink::kafka {

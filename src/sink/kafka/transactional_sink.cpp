@@ -42,7 +42,8 @@ void TransactionalSink::write(const Record& record) {
 
 void TransactionalSink::mark(Lsn position) {
   marked_.point.move_to(position);
-  if (next_states_) marked_.point.states = *std::exchange(next_states_, std::nullopt);
+  if (auto states = std::exchange(next_states_, std::nullopt))
+    marked_.point.states = std::move(*states);
   producer_->mark(position);
   unmarked_ = false;
   if (phase_ == Phase::filling && Clock::now() >= next_commit_) commit_wanted_ = true;
