@@ -180,6 +180,7 @@ void ScriptedStream::confirm(const source::Status& status) {
     throw std::logic_error{fmt::format("{} was confirmed, but only {} is durable",
                                        status.durable.text(), safe.text())};
   }
+  if (status.durable > server_.slot) server_.slot_moved_at = timeline_.now;
   server_.slot = std::max(server_.slot, status.durable);
   server_.statuses.push_back(timeline_.now);
   owes_keepalive_ = owes_keepalive_ || status.reply_requested;

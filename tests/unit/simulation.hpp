@@ -109,6 +109,7 @@ struct Server {
 
   std::vector<Transaction> wal;
   Lsn slot{100};
+  Instant slot_moved_at;
   /// When each status came.
   std::vector<Instant> statuses;
 };
