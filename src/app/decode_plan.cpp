@@ -61,16 +61,16 @@ void plan_decoded(DecodePlan& plan, const OutputSettings& settings, const SlotKi
   }
   if (!format.takes_options) plan.request.options = passed_options(plan, settings);
 
-  const format::Shape shape = plan.format->shape(settings.options);
+  const format::OptionEffects effects = plan.format->effects_of(settings.options);
   const auto for_messages = plan.plugin->options_for_messages(slot.server_version);
-  if (!for_messages && !shape.option_needing_messages.empty()) {
+  if (!for_messages && !effects.option_needing_messages.empty()) {
     throw cannot(settings,
-                 fmt::format("option \"{}\" on this server", shape.option_needing_messages),
+                 fmt::format("option \"{}\" on this server", effects.option_needing_messages),
                  "pgoutput sends logical messages only from PostgreSQL 14.");
   }
   plan.mode = Mode::decoded;
-  plan.request.indivisible = shape.indivisible;
-  plan.has_envelopes = settings.envelopes != Envelopes::unused && shape.record_per_change;
+  plan.request.indivisible = effects.indivisible;
+  plan.has_envelopes = settings.envelopes != Envelopes::unused && effects.record_per_change;
   if (plugin.reads_publications) ask_for_publications(plan, settings, encoding);
   // Messages come whatever the filter is, so that a change always has the same number.
   if (for_messages) std::ranges::copy(*for_messages, std::back_inserter(plan.request.options));

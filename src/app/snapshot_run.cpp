@@ -15,7 +15,7 @@ snapshot::Scope scope_of(const DecodePlan& plan, const cli::OutputSettings& outp
   return {.plugin = plan.plugin->traits(),
           .publications = plan.request.publications,
           .filter = output.filter,
-          .wants = plan.format->shape(output.options).wants_table,
+          .wants = plan.format->effects_of(output.options).wants_table,
           .settings = plan.format->session_settings(/*local=*/true)};
 }
 
@@ -28,8 +28,8 @@ DecodePlan for_rows(DecodePlan plan) {
 snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
                                                    const cli::OutputSettings& output) {
   // Each transaction numbers its rows from 1, and the numbers in envelopes must not repeat.
-  return {.splits = plan.format->shape(output.options).indivisible && !plan.has_envelopes,
-          .has_commit_lsn = !plan.plugin->traits().decodes_sparsely(),
+  return {.splits = plan.format->effects_of(output.options).indivisible && !plan.has_envelopes,
+          .has_commit_lsn = !plan.plugin->traits().decodes_without_descriptions(),
           .line_prefixes = plan.line_prefixes()};
 }
 

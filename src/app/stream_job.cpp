@@ -46,11 +46,12 @@ class StreamJob {
         destination_(destination) {}
 
   void run() {
-    for (bool pause = false; stage_ != Stage::done;) {
+    while (stage_ != Stage::done) {
       try {
-        std::exchange(pause, false) ? wait_to_retry() : advance();
+        if (std::exchange(must_wait_, false)) wait_to_retry();
+        advance();
       } catch (const Error& error) {
-        pause = react_to(error);
+        react_to(error);
       }
     }
   }
@@ -68,17 +69,19 @@ class StreamJob {
   };
 
   void advance();
-  /// Chooses the next stage, or throws. Returns whether to wait before that stage.
-  bool react_to(const Error& error);
+  /// Chooses the next stage and whether to wait before it, or throws.
+  void react_to(const Error& error);
   void wait_to_retry();
 
   void open_sink();
   void create_slot();
+  void react_in_set_up(const Error& error);
+  void react_at_end(const Error& error);
   void copy_snapshot();
-  bool react_in_snapshot(const Error& error);
+  void react_in_snapshot(const Error& error);
   void begin_streaming();
   void stream();
-  bool react_in_stream(const Error& error);
+  void react_in_stream(const Error& error);
   bool may_retry(const Error& error) const;
 
   void connect();
@@ -91,6 +94,7 @@ class StreamJob {
   Waiter& waiter_;
   sink::Destination& destination_;
   Stage stage_ = Stage::open_sink;
+  bool must_wait_ = false;
   bool has_streamed_ = false;
 
   // These last as long as a sink.
@@ -131,32 +135,46 @@ void StreamJob::advance() {
   }
 }
 
-bool StreamJob::react_to(const Error& error) {
-  if (stage_ == Stage::stream) return react_in_stream(error);
-  if (stage_ == Stage::snapshot) return react_in_snapshot(error);
-  if (stage_ == Stage::open_sink && has_streamed_ && error.kind() == ErrorKind::interrupted) {
-    stage_ = Stage::done;
-    return false;
+void StreamJob::react_to(const Error& error) {
+  if (stage_ == Stage::stream) {
+    react_in_stream(error);
+  } else if (stage_ == Stage::snapshot) {
+    react_in_snapshot(error);
+  } else if (stage_ == Stage::end) {
+    react_at_end(error);
+  } else {
+    react_in_set_up(error);
   }
+}
 
-  // As under pg_recvlogical, a failure before the first stream is final, unless it is the sink's.
-  const ErrorKind mendable =
-      stage_ == Stage::end ? ErrorKind::rolled_back : ErrorKind::disconnected;
-  const bool is_about_the_sink = stage_ == Stage::open_sink || stage_ == Stage::end;
-  if (!is_about_the_sink || error.kind() != mendable || !settings_.loop) throw Error{error};
-  report::log_error(error);
-  if (stage_ == Stage::open_sink) {
-    log::info("waiting {} seconds to try again", timeouts::retry.count());
-    return true;
+void StreamJob::react_in_set_up(const Error& error) {
+  if (has_streamed_ && error.kind() == ErrorKind::interrupted) {
+    stage_ = Stage::done;
+    return;
   }
-  // All that is known of positions is void after a rollback, so this starts as a new run does.
+  // As under pg_recvlogical, a failure before the first stream is final. Only a destination that
+  // does not answer is waited for.
+  const bool is_unreachable = stage_ == Stage::open_sink && error.kind() == ErrorKind::disconnected;
+  if (!is_unreachable || !settings_.loop) throw Error{error};
+  report::log_error(error);
+  log::info("waiting {} seconds to try again", timeouts::retry.count());
+  must_wait_ = true;
+}
+
+// After a rollback all that is known of positions is void, so the job starts as a new run does.
+void StreamJob::react_at_end(const Error& error) {
+  if (error.kind() != ErrorKind::rolled_back || !settings_.loop) throw Error{error};
+  report::log_error(error);
   stream_.reset();
   engine_.reset();
-  stage_ = waiter_.stop_requested() ? Stage::done : Stage::open_sink;
-  if (stage_ == Stage::done) return false;
+  if (waiter_.stop_requested()) {
+    stage_ = Stage::done;
+    return;
+  }
   log::info("starting again from the last commit in {} seconds", timeouts::retry.count());
   waiter_.set_grace({});
-  return true;
+  stage_ = Stage::open_sink;
+  must_wait_ = true;
 }
 
 void StreamJob::wait_to_retry() {
@@ -201,10 +219,11 @@ void StreamJob::copy_snapshot() {
 }
 
 // A snapshot lives in its connections, so only a failure of the sink can be waited out.
-bool StreamJob::react_in_snapshot(const Error& error) {
+void StreamJob::react_in_snapshot(const Error& error) {
   if (engine_->progress().failure && report::advise(error).retry && settings_.loop) {
     report::log_error(error);
-    return true;
+    must_wait_ = true;
+    return;
   }
   snapshot_.reset();
   engine_->shut_down(/*after_failure=*/true);
@@ -254,23 +273,23 @@ void StreamJob::stream() {
   if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");
 }
 
-bool StreamJob::react_in_stream(const Error& error) {
+void StreamJob::react_in_stream(const Error& error) {
   replication_.reset();
   context_.monitor.meter().end_stream();
   if (!may_retry(error)) {
     failure_ = error;
     stage_ = Stage::end;
-    return false;
+    return;
   }
   report::log_error(error);
   if (is_last_try_) stage_ = Stage::end;
-  if (waiter_.stop_requested()) return false;
+  if (waiter_.stop_requested()) return;
   if (is_last_try_) {
     failure_.emplace(ErrorKind::disconnected, "disconnected");
-    return false;
+    return;
   }
   log::info("disconnected; waiting {} seconds to try again", timeouts::retry.count());
-  return true;
+  must_wait_ = true;
 }
 
 bool StreamJob::may_retry(const Error& error) const {

@@ -38,7 +38,7 @@ std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object) {
     const bool complete =
         *snapshot_start ? *position != Lsn{} : object.at("snapshot").at("complete").get<bool>();
     point.snapshot =
-        complete ? ResumePoint::Snapshot::complete : ResumePoint::Snapshot::unconfirmed;
+        complete ? ResumePoint::Snapshot::complete : ResumePoint::Snapshot::provisional;
   }
   return point;
 }

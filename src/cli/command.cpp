@@ -46,7 +46,7 @@ void fill_in(Arguments& given) {
   if (slot.plugin_is_named) return;
   // A publication implies its plugin.
   slot.plugin_is_named = !given.output.publications.empty();
-  slot.plugin = slot.plugin_is_named ? plugin::for_publications : plugin::by_default;
+  slot.plugin = slot.plugin_is_named ? plugin::name_for_publications : plugin::default_name;
 }
 
 pg::ConnectionSettings connection_settings(const Arguments& given) {

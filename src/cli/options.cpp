@@ -23,9 +23,12 @@ constexpr const char* format_choices = "raw|json|wal2json";
 
 std::string format(Text value) {
   std::string name = lower_case(trim(value));
-  if (std::ranges::count(split(format_choices, '|'), name) == 0)
-    throw invalid_value(value, "--format", "Give raw, json or wal2json.");
-  return name;
+  const auto choices = split(format_choices, '|');
+  if (std::ranges::count(choices, name) != 0) return name;
+  throw invalid_value(
+      value, "--format",
+      fmt::format("Give {} or {}.", fmt::join(choices.begin(), choices.end() - 1, ", "),
+                  choices.back()));
 }
 
 std::string publication(Text value) {

@@ -144,7 +144,7 @@ std::string broken_output_rule(const Arguments& given) {
       {given.create_publication && output.publications.size() != 1,
        "--create-publication needs exactly one --publication"},
       {!output.publications.empty() && given.create &&
-           given.new_slot.plugin != plugin::for_publications,
+           given.new_slot.plugin != plugin::name_for_publications,
        "--publication needs the plugin pgoutput, so leave out --plugin"},
       {(output.transactions || output.numbers_as_strings) &&
            (output.format != "json" || given.cares_for_slots()),

@@ -37,7 +37,7 @@ void Engine::loop(SourceSet& sources, const Step& step) {
     const std::optional<Instant> deadline = step();
     if (!deadline || waiter_.out_of_time()) return;
 
-    const bool can_catch_up = tracker_.backed_up() && !sink_.full() && !sink_.state().failure;
+    const bool can_catch_up = tracker_.is_releasing() && !sink_.full() && !sink_.state().failure;
     watches_ = {sink_.watch(), {.deadline = can_catch_up ? at_once : *deadline}};
     sources.add_watches(watches_);
     waiter_.wait(watches_);
@@ -142,15 +142,15 @@ void Engine::recover(const Check& check) {
     sink_.retry();
     flush(check);
   }
-  wait_until([&] { return !tracker_.backed_up() || failure; }, check);
+  wait_until([&] { return !tracker_.is_releasing() || failure; }, check);
   if (failure) throw Error{*failure};
-  if (tracker_.backed_up()) throw Error{ErrorKind::interrupted, "interrupted"};
+  if (tracker_.is_releasing()) throw Error{ErrorKind::interrupted, "interrupted"};
 }
 
 void Engine::shut_down(bool after_failure) {
   if (after_failure) {
-    patience_ = timeouts::scaled(timeouts::output_after_failure);
-    patient_since_ = waiter_.now();
+    idle_timeout_ = timeouts::scaled(timeouts::output_after_failure);
+    idle_since_ = waiter_.now();
   }
   if (!waiter_.stop_requested()) flush();
   close_sink();
@@ -173,7 +173,7 @@ void Engine::wait_until(const std::function<bool()>& done, const Check& check, I
 
 void Engine::flush(const Check& check) {
   const sink::State& state = sink_.state();
-  wait_until([&] { return !tracker_.backed_up() || state.failure; }, check);
+  wait_until([&] { return !tracker_.is_releasing() || state.failure; }, check);
   sink_.sync();
   wait_until([&] { return (!state.undelivered && !state.opening) || state.failure; }, check);
 }
@@ -186,8 +186,8 @@ void Engine::close_sink() {
   if (waiter_.now() >= give_up_time() && !failure_at_close_) {
     log::warn("the output has stalled; giving up what it has not taken");
   }
-  // Even a destination that has used up our patience gets time to halt.
-  patient_since_ = std::max(patient_since_, waiter_.now() + closing_grace - patience_);
+  // Even a destination whose idle timeout has run out gets time to halt.
+  idle_since_ = std::max(idle_since_, waiter_.now() + closing_grace - idle_timeout_);
   tracker_.give_up();
   positions_.note_halt();
   sink_.halt();
@@ -196,7 +196,7 @@ void Engine::close_sink() {
 }
 
 Instant Engine::give_up_time() const {
-  return expiry(std::max(patient_since_, sink_.last_progress()), patience_);
+  return expiry(std::max(idle_since_, sink_.last_progress()), idle_timeout_);
 }
 
 }  // namespace walcat::engine

@@ -11,7 +11,7 @@ namespace {
 // A server that has nothing for us tells how far it is only when it has caught up, which under
 // constant writes may be never. It also keeps silent if we have confirmed all that it has. So a run
 // that is to end asks this often.
-constexpr Duration enquiry_interval = std::chrono::seconds{1};
+constexpr Duration reply_request_interval = std::chrono::seconds{1};
 
 }  // namespace
 
@@ -37,14 +37,14 @@ std::optional<Instant> Feedback::step() {
   finish_if_due();
   positions_.observe(sink_.state(), sources_.listening(), now);
   if (positions_.take_sync(now)) sink_.sync();
-  if (positions_.status_due(now) || now >= enquiry_time()) send_status(/*is_last=*/false);
+  if (positions_.status_due(now) || now >= next_reply_request()) send_status(/*is_last=*/false);
 
   if (has_finished(now)) return std::nullopt;
   stalled_ = now >= stall_time();
   if (stalled_) return std::nullopt;
-  const Instant settled = in_doubt_until();
+  const Instant settled = settled_at();
   return std::min(
-      {positions_.deadline(), stall_time(), enquiry_time(), settled > now ? settled : never});
+      {positions_.deadline(), stall_time(), next_reply_request(), settled > now ? settled : never});
 }
 
 void Feedback::close(Instant deadline, bool confirm) {
@@ -56,7 +56,7 @@ void Feedback::close(Instant deadline, bool confirm) {
 }
 
 void Feedback::finish_if_due() {
-  if (!sources_.has_all_it_wants()) return;
+  if (!sources_.should_stop_reading()) return;
   using enum sink::Finish;
   const sink::Finish unstopped = tracker_.drains() ? drained : end_position;
   const sink::Finish why = waiter_.stop_requested() ? stopped : unstopped;
@@ -66,21 +66,21 @@ void Feedback::finish_if_due() {
 bool Feedback::has_finished(Instant now) const {
   if (!finish_) return false;
   // Without a confirmation nothing depends on the sink, which is flushed afterwards.
-  return !settings_.confirms || (!sink_.state().syncing && now >= in_doubt_until());
+  return !settings_.confirms || (!sink_.state().syncing && now >= settled_at());
 }
 
-Instant Feedback::in_doubt_until() const {
+Instant Feedback::settled_at() const {
   const bool at_stake = waiter_.stop_requested() && tracker_.has_unconfirmed_output();
   return at_stake ? waiter_.stop_time() + sink_.traits().settle_time : at_once;
 }
 
-Instant Feedback::enquiry_time() const {
+Instant Feedback::next_reply_request() const {
   if (!sources_.listening() || tracker_.would_misread_a_reply()) return never;
   // The watchdog should hear of a silence only if the server was asked to end it.
   const Instant after_silence = last_exchange_ + timeouts::scaled(timeouts::silence);
   if (tracker_.in_transaction()) return after_silence;
   const bool past_end = settings_.end && positions_.received() >= settings_.end;
-  if (tracker_.drains() || past_end) return last_exchange_ + enquiry_interval;
+  if (tracker_.drains() || past_end) return last_exchange_ + reply_request_interval;
   return std::min(after_silence, expiry(last_exchange_, settings_.contact_interval));
 }
 
@@ -97,13 +97,13 @@ void Feedback::send_status(bool is_last) {
   const Instant now = waiter_.now();
   source::Status status = positions_.report(now);
   status.is_heartbeat = status.is_heartbeat && !is_last;
-  if (now < in_doubt_until()) status.durable = reported_;
+  if (now < settled_at()) status.durable = reported_;
   if (!settings_.confirms) {
     // Without a flush position, a server that shuts down waits for the write position.
     status.written = positions_.received();
     status.durable = {};
   }
-  status.reply_requested = now >= enquiry_time();
+  status.reply_requested = now >= next_reply_request();
   if (status.reply_requested) last_exchange_ = now;
   stream_.confirm(status);
   reported_ = status.durable;

@@ -5,7 +5,7 @@ namespace walcat::engine {
 SinkDriver::SinkDriver(std::unique_ptr<sink::Sink> sink, report::Meter* meter, const Waiter& waiter)
     : sink_(std::move(sink)), traits_(sink_->traits()), meter_(meter), waiter_(waiter) {
   if (const auto stored = sink_->stored_point()) source_states_ = stored->states;
-  // Or the meter would show a lag that is over.
+  // Without these wake-ups the meter would keep showing an old lag.
   if (meter_ != nullptr) sink_->watch_progress();
 }
 

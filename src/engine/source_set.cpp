@@ -29,8 +29,8 @@ void SourceSet::add_watches(std::vector<Watch>& watches) const {
   }
 }
 
-bool SourceSet::has_all_it_wants() const {
-  if (tracker_.end_reached_by()) return !tracker_.backed_up();
+bool SourceSet::should_stop_reading() const {
+  if (tracker_.end_reached_by()) return !tracker_.is_releasing();
   return waiter_.stop_requested() && !tracker_.in_transaction() && !tracker_.has_unmarked_rows();
 }
 
@@ -38,7 +38,7 @@ bool SourceSet::may_read(const Member& member) const {
   if (member.is_stream) return listening();
   const bool is_anothers_turn =
       !member.has_unmarked_rows && std::ranges::any_of(members_, &Member::has_unmarked_rows);
-  return has_room() && !tracker_.in_transaction() && !is_anothers_turn && !has_all_it_wants();
+  return has_room() && !tracker_.in_transaction() && !is_anothers_turn && !should_stop_reading();
 }
 
 bool SourceSet::has_arrived(const Wait& wait) const {

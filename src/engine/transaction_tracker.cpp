@@ -98,13 +98,13 @@ Lsn TransactionTracker::goal() const {
 
 void TransactionTracker::catch_up() {
   assembler_.catch_up();
-  if (!unreached_end_ || assembler_.backed_up()) return;
-  reach_boundary(*unreached_end_);
-  unreached_end_.reset();
+  if (!pending_commit_end_ || assembler_.is_releasing()) return;
+  reach_boundary(*pending_commit_end_);
+  pending_commit_end_.reset();
 }
 
 void TransactionTracker::give_up() {
-  if (std::exchange(unreached_end_, std::nullopt)) open_ = Transaction{};
+  if (std::exchange(pending_commit_end_, std::nullopt)) open_ = Transaction{};
   if (assembler_.discard() && !sink_.traits().stores_resume_point) sink_.retract();
 }
 
@@ -133,8 +133,8 @@ void TransactionTracker::pass(const Message& message, Source& from) {
     return;
   }
   const Lsn position = std::max(message.lsn, message.commit_end);
-  // A transaction that was prepared before the slot could decode that comes whole with its COMMIT
-  // PREPARED. Its PREPARE has an old LSN, and is no place to resume.
+  // If a transaction was prepared before the slot had two-phase decoding, all of it comes with its
+  // COMMIT PREPARED. Its PREPARE then has an old LSN, and is no place to resume.
   const bool ends =
       message.role == Role::end && position > std::max(positions_.received(), requested_);
   if (skip_replay(message, ends)) return;
@@ -142,7 +142,7 @@ void TransactionTracker::pass(const Message& message, Source& from) {
   accept(from, message.changes);
   if (ends) {
     open_.reset();
-    unreached_end_ = position;
+    pending_commit_end_ = position;
     if (draining() && position >= drain_end_) end_reached_by_ = "commit at " + position.text();
     catch_up();
   } else if (message.role != Role::metadata) {

@@ -70,8 +70,8 @@ class Examination {
 
   std::string plugin_name() const {
     if (slot_ != nullptr) return slot_->plugin;
-    return settings_.plugin.value_or(settings_.publications.empty() ? ""
-                                                                    : plugin::for_publications);
+    return settings_.plugin.value_or(
+        settings_.publications.empty() ? "" : plugin::name_for_publications);
   }
 
   void check_server() {

@@ -84,9 +84,10 @@ void Proxy::serve(const std::stop_token& stop) {
     std::vector<pollfd> sockets{{.fd = listener_.get(), .events = POLLIN}};
     std::unique_lock lock{mutex_};
     for (const Link& link : links_) {
-      const bool backed_up = !link.for_client.empty();
-      sockets.push_back({link.client.get(), backed_up ? short{POLLIN | POLLOUT} : short{POLLIN}});
-      if (!backed_up && allowance_of(link) != 0) sockets.push_back({link.server.get(), POLLIN});
+      const bool is_releasing = !link.for_client.empty();
+      sockets.push_back(
+          {link.client.get(), is_releasing ? short{POLLIN | POLLOUT} : short{POLLIN}});
+      if (!is_releasing && allowance_of(link) != 0) sockets.push_back({link.server.get(), POLLIN});
     }
     lock.unlock();
     ::poll(sockets.data(), sockets.size(), 10);

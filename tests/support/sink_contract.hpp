@@ -109,6 +109,23 @@ TEST_P(SinkContract, WhatItCallsDurableAReaderHas) {
   }
 }
 
+TEST_P(SinkContract, EveryFinishIsASyncAndIdlingOrRetryingChangesNothing) {
+  open();
+  sink->watch_progress();
+  std::uint64_t position = 2;
+  for (const auto why :
+       {sink::Finish::drained, sink::Finish::end_position, sink::Finish::stopped}) {
+    sink->write({"a"});
+    sink->mark(Lsn{position += 2});
+    sink->finish(why);
+    EXPECT_EQ(await_sync().durable, Lsn{position});
+    sink->idle();
+    sink->retry();
+    EXPECT_EQ(await_sync().durable, Lsn{position});
+  }
+  EXPECT_EQ(subject.delivered(), "a\na\na\n");
+}
+
 TEST_P(SinkContract, AMarkWithoutRecordsBecomesDurableAndMayGoBack) {
   open();
   for (const Lsn position : {Lsn{7}, Lsn{9}, Lsn{3}}) {

@@ -46,8 +46,7 @@ void ScriptedSink::set_states(const SourceStates& states) {
 void ScriptedSink::mark(Lsn position) {
   enqueue([this, position] {
     unsynced_ += std::exchange(unmarked_, {});
-    marked_.move_to(position);
-    if (next_states_) marked_.states = *std::exchange(next_states_, std::nullopt);
+    marked_.move_to(position, std::exchange(next_states_, std::nullopt));
     state_.accepted = position;
   });
 }

@@ -34,6 +34,24 @@ SinkUnderTest pipe_under_test() {
       .read = [reader] { reader->text += read_from(reader->pipe.get(), std::string::npos, 0s); }};
 }
 
+TEST(PipeSink, CountsUnreadLinesAsReadOnlyWhileItFinishesAtAnEndPosition) {
+  Waiter waiter{std::stop_token{}};
+  const SinkUnderTest subject = pipe_under_test();
+  const auto destination = subject.destination(waiter);
+  const auto sink = destination->open();
+  sink->open({});
+  sink->write({"unread"});
+  sink->mark(Lsn{4});
+  sink->finish(sink::Finish::end_position);
+  sink->idle();
+  EXPECT_TRUE(holds_for(2300ms, [&] { return !sink->poll().durable; }));
+  sink->finish(sink::Finish::stopped);
+  EXPECT_FALSE(sink->poll().syncing);
+  EXPECT_EQ(sink->poll().durable, Lsn{});
+  sink->finish(sink::Finish::end_position);
+  EXPECT_EQ(sink->poll().durable, Lsn{4});
+}
+
 INSTANTIATE_TEST_SUITE_P(, SinkContract,
                          ::testing::Values(SinkKind{"Pipe", pipe_under_test},
                                            SinkKind{"File", [] { return file_under_test(false); }},

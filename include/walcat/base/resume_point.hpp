@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -26,11 +27,12 @@ struct ClusterPosition {
 /// What sources need in order to resume, each under a name of its own. Text is in UTF-8.
 using SourceStates = std::map<std::string, std::string>;
 
-/// Where a later run goes on. A sink that stores it uses only the member functions.
+/// Where a later run goes on. A sink stores the encoding, and otherwise uses only the member
+/// functions.
 struct ResumePoint {
-  /// A snapshot is unconfirmed until a stream follows it. Until its rows are marked, the position
+  /// A snapshot is provisional until a stream follows it. Until its rows are marked, the position
   /// is 0/0.
-  enum class Snapshot : std::uint8_t { none, unconfirmed, complete };
+  enum class Snapshot : std::uint8_t { none, provisional, complete };
 
   ClusterPosition at;
   std::string plugin;
@@ -40,10 +42,14 @@ struct ResumePoint {
   SourceStates states;
 
   Lsn position() const { return at.position; }
-  void move_to(Lsn position) { at.position = position; }
+  /// Goes on to a mark. `newer` is set if the states have changed since the last mark.
+  void move_to(Lsn position, std::optional<SourceStates> newer = {}) {
+    at.position = position;
+    if (newer) states = std::move(*newer);
+  }
   /// Whether the next run may take back what was written since the point became provisional.
-  bool is_provisional() const { return snapshot == Snapshot::unconfirmed; }
-  /// Whether the records that followed `earlier` are also those that follow this point.
+  bool is_provisional() const { return snapshot == Snapshot::provisional; }
+  /// Whether a stream from this point sends the same records again as one from `earlier` did.
   bool continues(const ResumePoint& earlier) const {
     return at.cluster == earlier.at.cluster && at.position == earlier.at.position;
   }

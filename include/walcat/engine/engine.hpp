@@ -22,19 +22,19 @@ namespace walcat::engine {
 
 /// How far an engine has got.
 struct Progress {
-  /// The sink has all before it, so a new stream starts here.
+  /// The sink has been given all records before this position, so a new stream starts here.
   Lsn received;
   /// The output ends inside a transaction.
   bool in_transaction = false;
   /// The next run would send whole transactions of the output again.
   bool repeats_transactions = false;
-  /// The destination is known to have some of those.
+  /// The next run would repeat transactions that are already durable.
   bool repeats_durable = false;
   /// The destination has all whole transactions: durably, if the engine confirms.
   bool delivered = false;
   /// What reached the end of the stream, once something has.
   std::optional<std::string> end_reached_by;
-  /// What the sink has failed of, or had failed of when it was closed.
+  /// The sink's failure, now or when it was closed.
   std::optional<Error> failure;
 
   bool has_unconfirmed_output() const { return in_transaction || repeats_transactions; }
@@ -63,7 +63,7 @@ class Engine {
 
   /// With a stream, runs until its end, a stop signal or a stall, and confirms what is durable by
   /// then. Without one, runs until all sources have ended, and throws `interrupted` on a stop
-  /// signal. Also throws what a source throws, and what the sink fails of.
+  /// signal. Also throws what a source throws, and the sink's failure.
   Ending run(std::span<source::Source* const> sources);
 
   // Between runs.
@@ -104,8 +104,8 @@ class Engine {
   std::vector<Watch> watches_;
 
   /// How long to wait for a destination that does no work; zero for ever.
-  Duration patience_{};
-  Instant patient_since_;
+  Duration idle_timeout_{};
+  Instant idle_since_;
   bool closed_ = false;
   std::optional<Error> failure_at_close_;
 };

@@ -40,10 +40,10 @@ class Feedback {
  private:
   void finish_if_due();
   bool has_finished(Instant now) const;
-  /// Until when a stop signal may yet turn out to have ended the destination.
-  Instant in_doubt_until() const;
+  /// Until this time, a stop signal may yet turn out to have ended the destination.
+  Instant settled_at() const;
   /// When to ask the server how far it is.
-  Instant enquiry_time() const;
+  Instant next_reply_request() const;
   Instant stall_time() const;
   void send_status(bool is_last);
 

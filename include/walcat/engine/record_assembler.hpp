@@ -23,7 +23,7 @@ class RecordAssembler final : public RecordWriter {
   void release(const Record& first) override;
 
   /// Whether released records still wait for room in the sink. Nothing may be written meanwhile.
-  bool backed_up() const { return releasing_; }
+  bool is_releasing() const { return releasing_; }
   /// Passes on as many of those records as fit.
   void catch_up();
 

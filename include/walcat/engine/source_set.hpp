@@ -28,10 +28,10 @@ class SourceSet {
   void add_watches(std::vector<Watch>& watches) const;
 
   /// Whether the end or a stop signal has been reached, and nothing is half written.
-  bool has_all_it_wants() const;
+  bool should_stop_reading() const;
   /// Whether the stream is being read.
   bool listening() const {
-    return has_room() && !tracker_.has_unmarked_rows() && !has_all_it_wants();
+    return has_room() && !tracker_.has_unmarked_rows() && !should_stop_reading();
   }
   bool all_ended() const { return members_.empty(); }
   /// When the stream last had an event.
@@ -55,7 +55,7 @@ class SourceSet {
     std::optional<Wait> awaits;
   };
 
-  bool has_room() const { return !sink_.full() && !tracker_.backed_up(); }
+  bool has_room() const { return !sink_.full() && !tracker_.is_releasing(); }
   bool may_read(const Member& member) const;
   bool has_arrived(const Wait& wait) const;
   void take_turn(Member& member);

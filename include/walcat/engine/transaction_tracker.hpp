@@ -48,12 +48,12 @@ class TransactionTracker {
 
   /// Whether records that were held back are still on their way to the sink. No event may be taken
   /// meanwhile.
-  bool backed_up() const { return assembler_.backed_up(); }
+  bool is_releasing() const { return assembler_.is_releasing(); }
   void catch_up();
   /// The run is over. Takes back a line that will not be finished, unless the next run finishes it.
   void give_up();
 
-  bool in_transaction() const { return open_ || unreached_end_; }
+  bool in_transaction() const { return open_ || pending_commit_end_; }
   bool has_unmarked_rows() const { return unmarked_rows_; }
   /// Whether the answer to a request for a reply could be taken for the end of a transaction.
   bool would_misread_a_reply() const { return open_ && !open_->bracketed; }
@@ -122,7 +122,7 @@ class TransactionTracker {
 
   std::optional<Transaction> open_;
   /// The end of the transaction that is backed up.
-  std::optional<Lsn> unreached_end_;
+  std::optional<Lsn> pending_commit_end_;
   bool unmarked_rows_ = false;
   Lsn end_of_output_;
   Lsn confirmed_;

@@ -39,7 +39,7 @@ struct Traits {
 };
 
 /// What follows from the user's options.
-struct Shape {
+struct OptionEffects {
   /// No part of a transaction's output is usable without the rest.
   bool indivisible = false;
   /// Each change makes one record, which can therefore have an envelope.
@@ -60,7 +60,7 @@ class Format {
 
   virtual Traits traits() const = 0;
   /// Throws `refused` for an option that the format cannot take.
-  virtual Shape shape(const plugin::Options& /*options*/) const { return {}; }
+  virtual OptionEffects effects_of(const plugin::Options& /*options*/) const { return {}; }
   /// A statement that makes a session print values as the format needs them, or else nothing.
   /// With `local`, the settings last only for the transaction.
   virtual std::string session_settings(bool /*local*/) const { return {}; }

@@ -19,8 +19,8 @@
 namespace walcat::plugin {
 
 // The plugins that a new slot gets if the user names none.
-inline constexpr const char* by_default = "test_decoding";
-inline constexpr const char* for_publications = "pgoutput";
+inline constexpr const char* default_name = "test_decoding";
+inline constexpr const char* name_for_publications = "pgoutput";
 
 struct Traits {
   /// Every server has it.
@@ -39,7 +39,7 @@ struct Traits {
   LinePrefixes line_prefixes;
 
   /// Whether its changes come with names and values, and little else.
-  bool decodes_sparsely() const { return has_decoder && !describes_tables; }
+  bool decodes_without_descriptions() const { return has_decoder && !describes_tables; }
 };
 
 /// What a stream asks of the plugin.

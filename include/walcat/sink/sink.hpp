@@ -82,7 +82,8 @@ class Sink {
   virtual void sync() = 0;
   /// The last sync of a stream. A stop signal that comes later repeats the call.
   virtual void finish(Finish /*why*/) { sync(); }
-  /// No source is running for now, perhaps because another walcat has taken the stream over.
+  /// No source is running for now, perhaps because another walcat has taken the stream over. It
+  /// cancels a `finish`.
   virtual void idle() {}
   /// Tries again what has failed, if that can succeed.
   virtual void retry() {}

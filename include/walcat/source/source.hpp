@@ -29,7 +29,7 @@ struct StreamStart {
   LinePrefixes line_prefixes;
 };
 
-/// Rows begin that a stream will follow. The point is provisional.
+/// A snapshot begins, which a stream will follow. The point is provisional.
 struct SnapshotStart {
   ResumePoint point;
   LinePrefixes line_prefixes;
@@ -76,8 +76,11 @@ struct Mark {
   SourceStates states;
 };
 
-/// Accepted once the sink has got this far with all that it was given.
-enum class Await : std::uint8_t { delivered, durable };
+/// The source waits for the sink. The engine accepts the event when the wait is over.
+enum class Await : std::uint8_t {
+  delivered,  ///< The destination has taken all records so far.
+  durable,    ///< The last mark is durable.
+};
 
 /// The source has no more.
 struct End {};

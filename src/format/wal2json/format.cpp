@@ -16,7 +16,7 @@ class Wal2json final : public Format {
             .line_prefixes = plugin::wal2json::plugin().traits().line_prefixes};
   }
 
-  Shape shape(const plugin::Options& given) const override {
+  OptionEffects effects_of(const plugin::Options& given) const override {
     const Options options = Options::parse(given);
     return {.indivisible = options.has_indivisible_transactions(),
             .record_per_change = options.version == 2,

@@ -57,9 +57,7 @@ void CheckpointedOutput::begin_provisional(bool again) {
 }
 
 void CheckpointedOutput::mark(Lsn position) {
-  marked_.point.move_to(position);
-  if (auto states = std::exchange(next_states_, std::nullopt))
-    marked_.point.states = std::move(*states);
+  marked_.point.move_to(position, std::exchange(next_states_, std::nullopt));
   marked_.offset = offset_;
   marked_.content_crc = crc_;
 }

@@ -41,9 +41,7 @@ void TransactionalSink::write(const Record& record) {
 }
 
 void TransactionalSink::mark(Lsn position) {
-  marked_.point.move_to(position);
-  if (auto states = std::exchange(next_states_, std::nullopt))
-    marked_.point.states = std::move(*states);
+  marked_.point.move_to(position, std::exchange(next_states_, std::nullopt));
   producer_->mark(position);
   unmarked_ = false;
   if (phase_ == Phase::filling && Clock::now() >= next_commit_) commit_wanted_ = true;

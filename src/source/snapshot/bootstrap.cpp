@@ -111,7 +111,7 @@ ResumePoint Bootstrap::provisional_point() const {
   const pg::System& system = replication_.system;
   return {.at = {system.cluster, system.timeline, found_.on_standby},
           .plugin = settings_.new_slot.plugin,
-          .snapshot = ResumePoint::Snapshot::unconfirmed,
+          .snapshot = ResumePoint::Snapshot::provisional,
           .snapshot_start = settings_.atomic_commits ? position_ : Lsn{}};
 }
 

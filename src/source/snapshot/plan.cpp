@@ -69,7 +69,7 @@ std::map<Oid, Restriction> read_restrictions(pg::Connection& connection, const S
 
 change::Column column_at(const pg::Result& rows, int row, const Scope& scope) {
   change::Column column{.name = rows.value("attname", row)};
-  if (scope.plugin.decodes_sparsely()) {
+  if (scope.plugin.decodes_without_descriptions()) {
     column.type = change::type_by_sql_name(rows.value("type_in_sql", row));
     return column;
   }
@@ -87,7 +87,8 @@ Part describe(pg::Connection& connection, const pg::UserTable& source, const Sco
               const Encoding& encoding) {
   const pg::Result rows =
       connection.query(fmt::format(columns_query, source.oid), "list the columns");
-  const std::string identity = scope.plugin.decodes_sparsely() ? "" : rows.value("relreplident");
+  const std::string identity =
+      scope.plugin.decodes_without_descriptions() ? "" : rows.value("relreplident");
   Part part{.table = {.name = source.name,
                       .oid = source.oid,
                       .full_identity = identity == "f",

@@ -50,7 +50,8 @@ std::optional<Event> SnapshotSource::next() {
 
 void SnapshotSource::accept() { step_ = perform(); }
 
-// Of naming the slot and marking the rows, the one that the next run can undo comes first.
+// Naming the slot and marking the rows cannot be one step, so the step that the next run can undo
+// comes first. A file can give marked rows back, but an atomic commit cannot.
 SnapshotSource::Step SnapshotSource::perform() {
   const Lsn position = bootstrap_.position();
   switch (step_) {

@@ -25,6 +25,8 @@ class PipeSink final : public Sink {
   void retract() override { lines_.drop_unmarked(); }
   void sync() override;
   void finish(Finish why) override;
+  /// A stream that did not get to its end must not have unread lines counted as read.
+  void idle() override { finish_.reset(); }
   void retry() override { state_.failure.reset(); }
   void halt() override;
   void close() override;
