@@ -77,9 +77,13 @@ void plan_decoded(DecodePlan& plan, const OutputSettings& settings, const SlotKi
 }
 
 void plan_raw(DecodePlan& plan, const OutputSettings& settings, const Encoding& encoding) {
-  if (!settings.filter.excluded_columns.empty()) {
-    throw Error{ErrorKind::refused, "--exclude-column cannot be used with " + slot_of(plan),
-                "Create the slot with --publication=NAME; the format stays the same."};
+  if (settings.filter.names_columns()) {
+    throw Error{
+        ErrorKind::refused,
+        fmt::format("{} cannot be used with {}",
+                    settings.filter.excluded_columns.empty() ? "--column" : "--exclude-column",
+                    slot_of(plan)),
+        "Create the slot with --publication=NAME; the format stays the same."};
   }
   if (!settings.filter) {
     plan.request.options = settings.options;

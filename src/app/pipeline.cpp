@@ -2,17 +2,17 @@
 
 #include <utility>
 
+#include "walcat/base/not_ready.hpp"
+
 namespace walcat::app {
 namespace {
-
-bool needs_keys(const DecodePlan& plan) {
-  return plan.has_envelopes || (plan.format != nullptr && plan.format->traits().shows_keys);
-}
 
 format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettings& settings) {
   return {.options = settings.options,
           .transactions = settings.transactions,
           .numbers_as_strings = settings.numbers_as_strings,
+          .schema_changes = settings.schema_changes,
+          .values = settings.values,
           .envelopes = plan.has_envelopes,
           .tombstones = settings.envelopes == cli::Envelopes::with_tombstones,
           // If the plugin writes the format, these are a snapshot's rows, and the plugin's own
@@ -23,16 +23,33 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
 }  // namespace
 
 Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, int server_version,
-                   Encoding encoding, change::Catalog& catalog, RecordWriter& out)
+                   Encoding encoding, const Parts& parts)
     : encoding_(std::move(encoding)),
-      annotator_(settings.filter, needs_keys(plan), catalog, encoding_) {
+      context_{parts.schema, parts.warnings, parts.states, encoding_},
+      annotator_(settings.filter,
+                 plan.mode == DecodePlan::Mode::decoded
+                     ? plan.format->needs(format_settings(plan, settings))
+                     : change::TableNeeds{},
+                 context_) {
   if (plan.mode == DecodePlan::Mode::filtered) {
-    handler_ = plan.plugin->raw_filter(settings.options, annotator_, out, server_version);
+    handler_ = plan.plugin->raw_filter(settings.options, plan.pushed_down, annotator_, parts.out,
+                                       server_version);
     return;
   }
-  formatter_ = plan.format->formatter(format_settings(plan, settings), catalog, encoding_, out);
+  formatter_ = plan.format->formatter(format_settings(plan, settings), context_, parts.out);
   selector_ = std::make_unique<change::Selector>(annotator_, *formatter_);
-  handler_ = plan.plugin->decoder(*selector_, server_version);
+  handler_ = plan.plugin->decoder(settings.options, *selector_, server_version);
+}
+
+void Pipeline::prepare(Waiter& waiter) {
+  for (;;) {
+    try {
+      annotator_.prepare();
+      return;
+    } catch (const NotReady& wait) {
+      waiter.await(wait.watch());
+    }
+  }
 }
 
 }  // namespace walcat::app

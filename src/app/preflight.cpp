@@ -6,6 +6,7 @@
 
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/catalog/pattern_check.hpp"
 #include "walcat/pg/catalog/publication.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
@@ -90,6 +91,7 @@ DecodePlan Preflight::before_streaming(pg::Connection& connection, const pg::Slo
     // A higher level would hide the server's warning of a missing publication.
     connection.query("SET client_min_messages = warning", "set up the session");
   }
+  plan.pushed_down = pushdown_;
   std::ranges::copy(pushdown_, std::back_inserter(plan.request.options));
   return plan;
 }
@@ -98,10 +100,9 @@ void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& pla
                                const Encoding& encoding) {
   const pg::Publications& publications = plan.request.publications;
   const change::FilterSettings filter = output_.create_publication.value_or(output_.filter);
-  const bool needs_tables =
-      !publications.empty() || filter.names_tables() || !filter.excluded_columns.empty();
+  const bool needs_tables = !publications.empty() || filter.names_anything();
   const auto tables = needs_tables ? pg::list_tables(connection, encoding) : pg::UserTables{};
-  pg::warn_of_doubtful_patterns(connection, tables, filter, encoding);
+  pg::check_patterns(connection, tables, filter, encoding);
 
   if (output_.create_publication &&
       std::ranges::count(pg::list_publications(connection, encoding), publications.front()) == 0) {

@@ -38,7 +38,7 @@ snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
 std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
                                                 const pg::SlotSettings& new_slot,
                                                 const sink::Destination& destination,
-                                                engine::Engine& engine,
+                                                engine::Engine& engine, SchemaSession& schema,
                                                 pg::ReplicationConnection& replication) {
   snapshot::Bootstrap bootstrap{{.slot = context.slot,
                                  .new_slot = new_slot,
@@ -62,17 +62,24 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
   const DecodePlan plan = context.preflight.prepare(replication.connection,
                                                     {.presence = pg::SlotLookup::Presence::absent});
   bootstrap.begin(scope_of(plan, context.settings.output));
-  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), plan, engine);
+  schema.begin_snapshot(context.connector, replication.system.cluster);
+  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), plan, engine, schema);
 }
 
 SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
-                         const DecodePlan& plan, engine::Engine& engine)
+                         const DecodePlan& plan, engine::Engine& engine, SchemaSession& schema)
     : engine_(engine),
       bootstrap_(std::move(bootstrap)),
-      catalog_(context.connector),
+
       pipeline_(for_rows(plan), context.settings.output, bootstrap_.connection().server_version(),
-                bootstrap_.connection().server_encoding(), catalog_, engine.output()),
-      source_(bootstrap_, pipeline_.listener(), source_settings(plan, context.settings.output)) {}
+                bootstrap_.connection().server_encoding(),
+                {schema.cache(), schema.warnings(), schema.states(), engine.output()}),
+      source_(bootstrap_, pipeline_.listener(), source_settings(plan, context.settings.output)) {
+  change::CatalogUpdate catalog = bootstrap_.reader().take_catalog();
+  catalog.position = bootstrap_.rows_lsn();
+  schema.cache().apply(std::move(catalog));
+  pipeline_.prepare(context.waiter);
+}
 
 ResumePoint SnapshotRun::run() {
   engine_.run(std::array<source::Source*, 1>{&source_});

@@ -210,8 +210,8 @@ void StreamJob::copy_snapshot() {
     if (waiter_.stop_requested()) throw Error{ErrorKind::interrupted, "interrupted"};
     engine_->recover();
   } else if (context_.new_slot) {
-    snapshot_ =
-        SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_, *replication_);
+    snapshot_ = SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_,
+                                   stream_->schema(), *replication_);
   }
   if (snapshot_) stream_->begin_after_snapshot(snapshot_->run());
   snapshot_.reset();
@@ -268,6 +268,10 @@ void StreamJob::stream() {
   }
   replication_.reset();
   context_.monitor.meter().end_stream();
+  if (ending == Engine::Ending::restart) {
+    log::debug("reconnecting, to give back the memory of a large message");
+    return;
+  }
   log::warn("the output has stalled; disconnected until it moves");
   engine_->await_progress(check);
   if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");

@@ -14,6 +14,11 @@ namespace {
 
 using engine::Engine;
 
+/// A run that ends with its backlog gives its memory back soon enough.
+bool can_restart(const cli::StreamSettings& settings) {
+  return settings.has_own_options && !settings.temporary && !settings.ends_with_backlog();
+}
+
 bool looks_usable(const pg::SlotLookup& slot) {
   if (!slot.is_present()) return !slot.is_absent();
   return !slot.plugin.empty() && slot.other_database.empty() && slot.invalidation.empty() &&
@@ -28,7 +33,8 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
       destination_(destination),
       engine_(engine),
       planner_(resume_settings(settings_, destination.description()), engine.stored_point()),
-      catalog_(context.connector) {}
+      schema_(settings_.output.filter.is_strict, engine.states(), engine.stored_point()),
+      earliest_restart_(can_restart(settings_) ? at_once : never) {}
 
 void StreamRun::create_slot(pg::ReplicationConnection& replication,
                             const pg::SlotSettings& new_slot) {
@@ -54,11 +60,12 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
 
   const DecodePlan decoding = context_.preflight.before_streaming(connection, server.slot);
   const source::ResumePlanner::Plan plan = planner_.plan(server);
+  plugin::MessageHandler* const handler = handler_for(decoding, replication);
   log::debug("starting log streaming at {} (slot {})", plan.requested.text(), context_.slot);
   pg::CopyStream copy{connection, context_.slot, plan.requested, decoding.request.options,
                       !decoding.request.publications.empty()};
   try {
-    return stream(copy, connection, server, decoding, plan);
+    return stream(copy, handler, server, decoding, plan);
   } catch (const Error& error) {
     // An error without a message is the server's orderly end.
     if (error.kind() == ErrorKind::disconnected && *error.what() != '\0')
@@ -87,7 +94,7 @@ void StreamRun::fail_as_the_server_does(pg::Connection& connection, const pg::Sl
   throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
 }
 
-Engine::Ending StreamRun::stream(pg::CopyStream& copy, const pg::Connection& connection,
+Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* handler,
                                  source::ServerView server, const DecodePlan& decoding,
                                  source::ResumePlanner::Plan plan) {
   if (settings_.exactly_once) {
@@ -111,22 +118,29 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, const pg::Connection& con
                                     .indivisible = decoding.request.indivisible,
                                     .line_prefixes = decoding.line_prefixes()},
                                    {.boundaries = decoding.boundaries,
-                                    .handler = handler_for(decoding, connection),
+                                    .handler = handler,
                                     .out = engine_.output(),
-                                    .catalog = catalog_,
-                                    .counts_changes = context_.monitor.watched()}};
-  return engine_.run(std::array<source::Source*, 1>{&source});
+
+                                    .counts_changes = context_.monitor.watched(),
+                                    .earliest_restart = earliest_restart_}};
+  const Engine::Ending ending = engine_.run(std::array<source::Source*, 1>{&source});
+  // Each start has the server read some WAL again.
+  if (ending == Engine::Ending::restart) earliest_restart_ = Clock::now() + std::chrono::minutes{1};
+  return ending;
 }
 
 plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
-                                               const pg::Connection& connection) {
+                                               const pg::ReplicationConnection& replication) {
   if (plan.mode == DecodePlan::Mode::untouched) return nullptr;
-  catalog_.disconnect();
+  const pg::Connection& connection = replication.connection;
+  schema_.connect(context_.connector, replication.system.cluster, connection.server_encoding());
   if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
-    pipeline_.emplace(plan, settings_.output, connection.server_version(),
-                      connection.server_encoding(), catalog_, engine_.output());
+    pipeline_.emplace(
+        plan, settings_.output, connection.server_version(), connection.server_encoding(),
+        Pipeline::Parts{schema_.cache(), schema_.warnings(), schema_.states(), engine_.output()});
     pipeline_plugin_ = plan.plugin;
   }
+  pipeline_->prepare(context_.waiter);
   return &pipeline_->handler();
 }
 

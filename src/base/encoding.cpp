@@ -145,6 +145,14 @@ std::size_t Encoding::unconvertible_size(std::string_view text) const {
                                                                                            : 1;
 }
 
+std::size_t Encoding::boundary_from(std::string_view text, std::size_t at) const {
+  const auto may_continue = [&](unsigned char byte) {
+    return decoder_ ? euc_shift_2_size_ != 0 && byte >= 0xA1 : (byte & 0xC0U) == 0x80U;
+  };
+  while (at < text.size() && may_continue(static_cast<unsigned char>(text[at]))) ++at;
+  return std::min(at, text.size());
+}
+
 bool Encoding::is_text(std::string_view bytes) const {
   std::string converted;
   return bytes.find('\0') == std::string_view::npos &&

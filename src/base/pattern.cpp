@@ -69,6 +69,7 @@ std::optional<Glob> Glob::parse(std::string_view text) {
   std::string folded_pattern;
   std::string name;
   std::string folded_name;
+  std::vector<std::string> fragments(1);
   bool wild = false;
   for (text = trim(text); !text.empty();) {
     const std::size_t size = token_size(text);
@@ -83,8 +84,14 @@ std::optional<Glob> Glob::parse(std::string_view text) {
       folded_pattern += escaped(literal);
       name += literal;
       folded_name += literal;
+      fragments.back() += lower_case(literal);
     } else {
-      wild = wild || contains("*?[", token.substr(0, 1));
+      if (contains("*?[", token.substr(0, 1))) {
+        wild = true;
+        fragments.emplace_back();
+      } else {
+        fragments.back() += lower_case(token);
+      }
       pattern += token;
       folded_pattern += token.front() == '[' ? std::string{token} : lower_case(token);
       name += token;
@@ -94,6 +101,8 @@ std::optional<Glob> Glob::parse(std::string_view text) {
   if (pattern.empty()) return std::nullopt;
   Glob glob;
   glob.patterns_ = distinct(pattern, folded_pattern);
+  std::erase(fragments, "");
+  glob.fragments_ = std::move(fragments);
   if (!wild) glob.literals_ = distinct(name, folded_name);
   return glob;
 }
@@ -141,6 +150,12 @@ Pattern Pattern::without_last_part() const {
   Pattern rest = *this;
   rest.parts_.pop_back();
   return rest;
+}
+
+Pattern Pattern::last_part() const {
+  Pattern last = *this;
+  last.parts_ = {parts_.back()};
+  return last;
 }
 
 bool Pattern::matches(const std::vector<std::string>& names) const {

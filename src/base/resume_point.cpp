@@ -4,6 +4,16 @@
 
 namespace walcat {
 
+void update(SourceStates& states, const SourceStates& changes) {
+  for (const auto& [name, state] : changes) {
+    if (state.empty()) {
+      states.erase(name);
+    } else {
+      states[name] = state;
+    }
+  }
+}
+
 nlohmann::json encode(const ResumePoint& point) {
   nlohmann::json object{{"cluster", point.at.cluster},
                         {"timeline", point.at.timeline},

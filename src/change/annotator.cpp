@@ -1,69 +1,280 @@
 #include "walcat/change/annotator.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
-#include "walcat/change/filter.hpp"
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/not_ready.hpp"
+#include "walcat/change/column_match.hpp"
+#include "walcat/change/history_state.hpp"
+#include "walcat/change/keys.hpp"
+#include "walcat/change/structures.hpp"
 
 namespace walcat::change {
+
 namespace {
 
-constexpr Duration annotation_lifetime = std::chrono::seconds{1};
+using Recency = Annotation::Recency;
+
+/// Whether a read after `since` has shown that the table or an ancestor got another name or parent
+/// before the transaction.
+bool has_moved_before(const TableHistory& table, Xid xid, Lsn since, const SchemaCache& schema) {
+  std::set<Oid> seen;
+  for (const TableHistory* up = &table; up != nullptr && seen.insert(up->oid).second;
+       up = schema.find(up->latest().parent)) {
+    const TableHistory::Version& last = up->versions.back();
+    if (up->versions.size() < 2 || last.seen_at <= since || !precedes(last.made_by, xid)) continue;
+    const Definition& before = up->versions[up->versions.size() - 2].definition;
+    if (before.parent != last.definition.parent ||
+        (up != &table && before.name != last.definition.name))
+      return true;
+  }
+  return false;
+}
 
 }  // namespace
 
-bool Annotator::is_stale(const Table& table, const Annotation& annotation, Lsn lsn) const {
-  // pgoutput describes a table again when it is attached or detached. Other plugins give no sign of
-  // that.
-  if ((table.oid != 0 && !annotation.guessed) || !annotation.position || lsn < annotation.position)
-    return false;
-  return annotation.time < std::max(last_ddl_, Clock::now() - annotation_lifetime);
+Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context)
+    : filter_(filter),
+      needs_(needs),
+      context_(context),
+      placer_(filter, context.schema, context.encoding),
+      table_filter_(filter, context) {
+  context.schema.set_needs({.types = needs.type_names || needs.structures,
+                            .defaults = needs.defaults,
+                            .origins = needs.origins});
 }
 
-const Annotation& Annotator::renew(Table& table) {
-  const bool needs_ancestry = filter_.names_tables() || (finds_keys_ && table.full_identity);
-  if (!table.annotation && needs_ancestry) catalog_.await_definition(table);
-  const Instant now = Clock::now();
-  const Ancestry ancestry = needs_ancestry ? catalog_.ancestry(table) : Ancestry{};
-  if (table.annotation && !ancestry.exists) {
-    // The table has been dropped since, so keep what we knew of it.
-    table.annotation->time = now;
-    table.annotation->position = ancestry.position;
-    return *table.annotation;
-  }
-
-  const Lineage lineage{table.name, ancestry.ancestors, encoding_};
-  Annotation annotation{.wanted = lineage.is_wanted(filter_),
-                        .guessed = needs_ancestry && !ancestry.exists,
-                        .time = now,
-                        .position = ancestry.position};
-  for (Column& column : table.columns) {
-    const std::string name = encoding_.to_utf8(column.name);
-    // A table that is gone may have been a partition of any other.
-    const auto by_name = [&](const Pattern& pattern) {
-      return pattern.parts().back().matches(name);
-    };
-    column.hidden = annotation.guessed ? std::ranges::any_of(filter_.excluded_columns, by_name)
-                                       : lineage.hides(filter_, name);
-    annotation.hides_columns = annotation.hides_columns || column.hidden;
-  }
-  annotation.has_key = annotation.wanted && finds_keys_ && mark_key(table, annotation);
-  return table.annotation.emplace(annotation);
+void Annotator::prepare() {
+  poll();
+  if (filter_.names_anything()) context_.schema.require({});
+  store_histories();
 }
 
-bool Annotator::mark_key(Table& table, Annotation& annotation) {
-  // Under REPLICA IDENTITY FULL the identity is every column, which makes no useful key.
-  const auto catalog = table.full_identity ? catalog_.columns(table.oid, /*with_defaults=*/false)
-                                           : std::vector<ColumnFacts>{};
-  annotation.key_is_deferrable = std::ranges::any_of(catalog, &ColumnFacts::key_is_deferrable);
-  for (Column& column : table.columns) {
-    const ColumnFacts* facts = facts_of(column, table, catalog);
-    column.in_key =
-        table.full_identity ? facts != nullptr && facts->in_primary_key : column.in_identity;
-    if (column.in_key && column.hidden)
-      return false;  // A key with a hidden column does not identify a row.
+void Annotator::begin(Xid xid) {
+  xid_ = xid;
+  next_round();
+}
+
+void Annotator::next_round() {
+  ++round_;
+  generation_ = context_.schema.generation();
+}
+
+void Annotator::commit(Lsn end, bool is_empty) {
+  SchemaCache& schema = context_.schema;
+  const Moment moment{.xid = xid_};
+  if (!unchecked_.empty()) schema.require_recent(moment);
+  if (is_empty && expects_no_partitions_) require_no_partitions(moment);
+  if (is_empty || schema.has_ddl_of(xid_) || schema.misses_ddl_of(xid_)) {
+    ++ddl_signs_;
+    if (!schema.covers(moment)) has_unread_ddl_ = true;
   }
-  const auto size = std::ranges::count(table.columns, true, &Column::in_key);
-  return size > 0 && size >= std::ranges::count(catalog, true, &ColumnFacts::in_primary_key);
+  if (!unchecked_.empty()) unseen_commits_.push_back(xid_);
+  schema.forget_before(end);
+  store_histories();
+}
+
+bool Annotator::needs_catalog(const Table& table) const {
+  const bool has_key =
+      table.default_identity && std::ranges::any_of(table.columns, &Column::in_identity);
+  return filter_.names_anything() || needs_.column_numbers || (needs_.primary_keys && !has_key) ||
+         (needs_.keys && key_needs_catalog(table)) ||
+         ((needs_.structures || (needs_.type_names && table.oid != 0)) &&
+          std::ranges::any_of(table.columns, &Column::has_own_type));
+}
+
+const Annotation& Annotator::check(Table& table, Lsn lsn) {
+  SchemaCache& schema = context_.schema;
+  Moment moment{lsn, xid_, xid_};
+  // pgoutput describes a table again after any DDL on it.
+  Annotation::Basis basis{.recency = table.oid != 0 ? Recency::covering : Recency::recent};
+  if (table.annotation) {
+    basis = table.annotation->basis;
+    if (table.oid != 0 || basis.ddl_signs == ddl_signs_) moment.no_ddl_since = basis.no_ddl_since;
+  } else if (!needs_catalog(table)) {
+    basis.recency = Recency::any;
+  }
+
+  if (basis.recency == Recency::covering) schema.require(moment);
+  if (basis.recency == Recency::recent || basis.recency == Recency::frequent) {
+    if (std::exchange(has_unread_ddl_, false)) schema.expire();
+    basis.recency == Recency::recent ? schema.require_recent(moment)
+                                     : schema.require_frequent(moment);
+  }
+  if (!table.annotation || basis.is_behind || basis.cache_generation != schema.generation())
+    table.annotation = make(table, moment, needs_catalog(table));
+
+  Annotation& annotation = *table.annotation;
+  annotation.basis.round = round_;
+  annotation.basis.ddl_signs = ddl_signs_;
+  annotation.basis.cache_generation = schema.generation();
+  annotation.basis.no_ddl_since = moment.no_ddl_since;
+  if (annotation.basis.recency == Recency::frequent && !schema.covers(moment)) {
+    unchecked_[annotation.basis.table] = xid_;
+    unchecked_since_ = schema.position();
+  }
+  return annotation;
+}
+
+Annotation Annotator::make(Table& table, const Moment& moment, bool uses_catalog) {
+  const Placement placement = uses_catalog ? place(table, moment) : Placement{};
+  Annotation annotation;
+  if (uses_catalog)
+    annotation.basis = {.table = placement.table != nullptr ? placement.table->oid : 0,
+                        .recency = recency_for(table, placement),
+                        .is_behind = placement.is_behind};
+  if (annotation.basis.recency == Recency::frequent) context_.schema.require_frequent(moment);
+  annotation.wanted = !filter_.names_anything() || table_filter_.wants(table, placement);
+  if (!annotation.wanted) return annotation;
+
+  if (needs_.type_names || (needs_.structures && uses_catalog))
+    context_.schema.require_types(table);
+  if (filter_.names_columns()) table_filter_.hide_columns(table, placement, moment);
+  annotation.hides_columns = std::ranges::any_of(table.columns, &Column::hidden);
+  if (table.default_identity && std::ranges::any_of(table.columns, &Column::in_identity)) {
+    for (Column& column : table.columns) column.in_primary_key = column.in_identity;
+  } else if (needs_.primary_keys || (needs_.keys && table.full_identity)) {
+    mark_primary_key(table, placement.table, moment, context_, annotation);
+  }
+  if (needs_.keys)
+    mark_key(table, table.oid != 0 ? placement.table : nullptr, moment, context_, annotation);
+  if (needs_.structures) add_structures(table, moment, context_, annotation);
+  return annotation;
+}
+
+Placement Annotator::place(Table& table, const Moment& moment) {
+  SchemaCache& schema = context_.schema;
+  Placement placement = placer_.place(table, moment);
+  const TableHistory* history = placement.table;
+  const auto matches = history != nullptr ? match_columns(table, *history, moment)
+                                          : std::vector<const CatalogColumn*>(table.columns.size());
+  const auto is_as_in_catalog = [&](const Column& column) {
+    return matches[column.index] != nullptr && matches[column.index]->name == column.name;
+  };
+  // Whatever looks unusual may only be newer than the cache.
+  if (history == nullptr || placement.could_be_attached || context_.warnings.is_strict() ||
+      !std::ranges::all_of(table.columns, is_as_in_catalog)) {
+    const std::uint64_t generation = schema.generation();
+    schema.require(moment);
+    if (schema.generation() != generation) throw NotReady{{.deadline = at_once}};
+  }
+
+  const bool can_learn = history != nullptr && !schema.misses_ddl_of(moment.xid);
+  if (can_learn) schema.learn_name(history->oid, table.name);
+  for (Column& column : table.columns) {
+    const CatalogColumn* match = matches[column.index];
+    column.number = match != nullptr ? match->number : std::int16_t{0};
+    if (match != nullptr && !is_as_in_catalog(column))
+      schema.learn_column_name(history->oid, match->number, column.name);
+  }
+  if (filter_.names_columns()) learn_from_partition(table, placement, moment);
+  return placement;
+}
+
+// A column is renamed in all partitions at once, so its former name counts for them all.
+void Annotator::learn_from_partition(const Table& table, const Placement& placement,
+                                     const Moment& moment) {
+  for (const Placement::Possibility& possibility : placement.possibilities) {
+    for (const TableHistory* relative : possibility.relatives) {
+      if (!resembles(table, *relative, moment)) continue;
+      const auto matches = match_columns(table, *relative, moment);
+      for (const Column& column : table.columns) {
+        const CatalogColumn& match = *matches[column.index];
+        if (match.name != column.name)
+          context_.schema.learn_column_name(relative->oid, match.number, column.name);
+      }
+    }
+  }
+}
+
+Recency Annotator::recency_for(const Table& table, const Placement& placement) const {
+  if (context_.schema.misses_ddl_of(xid_) || placement.could_be_attached) return Recency::covering;
+  const bool is_partition = std::ranges::any_of(
+      placement.possibilities, [](const auto& one) { return !one.relatives.empty(); });
+  // pgoutput says nothing when a partition's ancestor is renamed.
+  const bool parent_matters = is_partition && filter_.names_tables();
+  if (table.oid != 0 && !parent_matters) return Recency::any;
+  if (context_.warnings.is_strict()) return Recency::covering;
+  return parent_matters ? Recency::frequent : Recency::recent;
+}
+
+void Annotator::check_in_hindsight() {
+  const SchemaCache& schema = context_.schema;
+  if (!schema.position()) return;
+  if (std::ranges::any_of(std::exchange(unseen_commits_, {}),
+                          [&](Xid xid) { return schema.has_ddl_of(xid); }))
+    ++ddl_signs_;
+  for (const auto& [oid, xid] : std::exchange(unchecked_, {})) {
+    const TableHistory* const table = schema.find(oid);
+    if (table == nullptr || !placer_.is_named(*table) ||
+        !has_moved_before(*table, xid, unchecked_since_, schema))
+      continue;
+    context_.warnings.warn(
+        fmt::format("table {} was detached, or its parent renamed, without a sign in the stream; "
+                    "its last changes may have been filtered as before",
+                    quoted(table->latest().name, context_.encoding)));
+  }
+}
+
+void Annotator::require_no_partitions(const Moment& moment) {
+  context_.schema.require_recent(moment);
+  for (const TableHistory* parent : placer_.named_parents()) {
+    if (Lineage{parent->latest().name, {}, context_.encoding}.matching(filter_.tables).empty())
+      continue;
+    throw Error{ErrorKind::refused,
+                fmt::format("table {} is now partitioned, and the plugin has been leaving out the "
+                            "changes of its partitions",
+                            quoted(parent->latest().name, context_.encoding)),
+                "The next run filters by itself. What was written to the partitions in the last "
+                "second may be missing."};
+  }
+}
+
+DroppedTables Annotator::find_dropped(std::span<const DescribedTable> tables, Lsn lsn) {
+  SchemaCache& schema = context_.schema;
+  poll();
+  schema.require_recent({lsn, xid_});
+  DroppedTables dropped{.position = schema.position()};
+  for (const auto& [oid, xid] : tables) {
+    const TableHistory* history = schema.find(oid);
+    if (schema.visibility().has_finished(xid) && (history == nullptr || history->gone_at))
+      dropped.tables.push_back(oid);
+  }
+  return dropped;
+}
+
+bool Annotator::is_worth_keeping(const TableHistory& table) const {
+  const auto may_exclude = [&](const std::string& name) { return table_filter_.may_exclude(name); };
+  return placer_.is_named(table) ||
+         ((needs_.keys || needs_.primary_keys) && table.identity == 'f') ||
+         std::ranges::any_of(table.columns, may_exclude, &CatalogColumn::name) ||
+         std::ranges::any_of(table.former_column_names, [&](const auto& former) {
+           return std::ranges::any_of(former.second, may_exclude);
+         });
+}
+
+void Annotator::store_histories() {
+  SchemaCache& schema = context_.schema;
+  std::set<Oid> changed = schema.take_changed();
+  if (!context_.states.outlasts_run()) return;
+  // A parent's new name can make its partitions matter.
+  const bool parent_changed = std::ranges::any_of(changed, [&](Oid oid) {
+    const TableHistory* table = schema.find(oid);
+    return table != nullptr && table->partitioned &&
+           (table->names.size() > 1 || table->latest().parent != 0);
+  });
+  if (parent_changed) {
+    for (const auto& [oid, table] : schema.tables()) changed.insert(oid);
+  }
+  for (const Oid oid : changed) {
+    const TableHistory* table = schema.find(oid);
+    const bool is_kept = table != nullptr && is_worth_keeping(*table);
+    context_.states.set_state(state_name(oid), is_kept ? encode(*table, context_.encoding) : "");
+  }
 }
 
 }  // namespace walcat::change

@@ -1,39 +1,71 @@
 #include "walcat/change/filter.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace walcat::change {
 
+bool FilterSettings::names_tables() const {
+  const auto has_table = [](const Pattern& column) { return column.parts().size() > 1; };
+  return !tables.empty() || !excluded_tables.empty() || std::ranges::any_of(columns, has_table) ||
+         std::ranges::any_of(excluded_columns, has_table);
+}
+
 Lineage::Lineage(const QualifiedName& table, const std::vector<QualifiedName>& ancestors,
                  const Encoding& encoding) {
-  const auto add = [&](const QualifiedName& name) {
-    names_.push_back({encoding.to_utf8(name.schema), encoding.to_utf8(name.name)});
-  };
-  add(table);
-  std::ranges::for_each(ancestors, add);
+  add(table, When::then, encoding);
+  for (const QualifiedName& ancestor : ancestors) add(ancestor, When::then, encoding);
 }
 
-bool Lineage::matches(const Pattern& pattern) const {
-  return std::ranges::any_of(names_, [&](const QualifiedName& table) {
-    return pattern.matches({table.schema, table.name});
-  });
+void Lineage::add(const QualifiedName& name, When when, const Encoding& encoding) {
+  names_.emplace_back(QualifiedName{encoding.to_utf8(name.schema), encoding.to_utf8(name.name)},
+                      when);
 }
 
-bool Lineage::matches(const Pattern& pattern, const std::string& column) const {
-  return std::ranges::any_of(names_, [&](const QualifiedName& table) {
-    return pattern.matches({table.schema, table.name, column});
-  });
+std::vector<const Pattern*> Lineage::matching(const PatternSet& patterns, When last) const {
+  return matching(patterns, {}, last);
 }
 
-bool Lineage::is_wanted(const FilterSettings& filter) const {
-  const auto matching = [&](const Pattern& pattern) { return matches(pattern); };
-  return (filter.tables.empty() || std::ranges::any_of(filter.tables, matching)) &&
-         std::ranges::none_of(filter.excluded_tables, matching);
+std::vector<const Pattern*> Lineage::matching(const PatternSet& patterns, const std::string& column,
+                                              When last) const {
+  std::vector<const Pattern*> found;
+  for (const auto& [table, when] : names_) {
+    if (patterns.empty() || when > last) continue;
+    std::vector names{table.schema, table.name};
+    if (!column.empty()) names.push_back(column);
+    std::ranges::copy(patterns.matching(names), std::back_inserter(found));
+  }
+  return found;
 }
 
-bool Lineage::hides(const FilterSettings& filter, const std::string& column) const {
-  return std::ranges::any_of(filter.excluded_columns,
-                             [&](const Pattern& pattern) { return matches(pattern, column); });
+bool Lineage::is_wanted(const FilterSettings& filter, When for_tables, When for_excluded) const {
+  return (filter.tables.empty() || !matching(filter.tables, for_tables).empty()) &&
+         matching(filter.excluded_tables, for_excluded).empty();
+}
+
+bool Lineage::has_other_names() const {
+  return std::ranges::any_of(names_, [](const auto& name) { return name.second != When::then; });
+}
+
+bool Lineage::allows(const FilterSettings& filter, const std::string& column) const {
+  return filter.columns.empty() || !matching(filter.columns, column, When::later).empty();
+}
+
+bool Lineage::excludes(const FilterSettings& filter, const std::string& column) const {
+  return !matching(filter.excluded_columns, column, When::earlier).empty();
+}
+
+PatternSet table_patterns(const FilterSettings& filter) {
+  PatternSet patterns;
+  for (const PatternSet* set : {&filter.tables, &filter.excluded_tables}) {
+    for (const Pattern& table : *set) patterns.add(table);
+  }
+  for (const PatternSet* set : {&filter.columns, &filter.excluded_columns}) {
+    for (const Pattern& column : *set) {
+      if (column.parts().size() > 1) patterns.add(column.without_last_part());
+    }
+  }
+  return patterns;
 }
 
 }  // namespace walcat::change

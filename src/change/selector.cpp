@@ -5,12 +5,14 @@
 namespace walcat::change {
 
 void Selector::begin(const Transaction& transaction) {
+  annotator_.begin(transaction.xid.value_or(0));
   transaction_ = transaction;
   changes_ = 0;
   announced_ = false;
 }
 
 void Selector::change(Change change) {
+  annotator_.poll();
   change.seq = changes_ + 1;
   if (annotator_.wants(change.op) || transaction_.is_snapshot) {
     const Annotation& annotation = annotator_.annotate(*change.table, change.lsn);
@@ -28,7 +30,8 @@ void Selector::change(Change change) {
 }
 
 void Selector::truncate(std::span<Table* const> tables, Lsn lsn) {
-  // Ask about all tables first, so that a failure of the catalog leaves nothing half written.
+  annotator_.poll();
+  // Ask about all tables first, so that a wait for the catalog leaves nothing half written.
   std::vector<bool> wanted;
   for (Table* table : tables) {
     wanted.push_back(annotator_.wants(Op::truncate) && annotator_.annotate(*table, lsn).wanted);
@@ -43,6 +46,7 @@ void Selector::truncate(std::span<Table* const> tables, Lsn lsn) {
 }
 
 void Selector::message(Message message) {
+  annotator_.poll();
   // A message outside a transaction has the LSN of its record's end, where a commit record may
   // start. The number 0 keeps the message apart from that transaction's changes, and sorts it
   // before them.
@@ -55,10 +59,11 @@ void Selector::message(Message message) {
 }
 
 void Selector::commit(Lsn end) {
+  annotator_.poll();
   transaction_.end_lsn = end;
   transaction_.changes = changes_;
   if (transaction_.is_snapshot) announce();  // Even an empty snapshot has a begin and an end.
-  if (changes_ == 0) annotator_.note_empty_transaction();
+  annotator_.commit(end, /*is_empty=*/changes_ == 0);
   if (announced_) formatter_.commit(transaction_);
   announced_ = false;
 }

@@ -89,10 +89,11 @@ Pattern pattern(Text value, std::string_view option, std::string_view shape) {
   throw invalid_pattern(value, option, shape);
 }
 
-void add_patterns(Text value, std::string_view option, std::string_view shape, Patterns& patterns) {
+void add_patterns(Text value, std::string_view option, std::string_view shape,
+                  PatternSet& patterns) {
   const Patterns parsed = Pattern::parse_list(value, most_parts(shape));
   if (parsed.empty()) throw invalid_pattern(value, option, shape);
-  patterns.insert(patterns.end(), parsed.begin(), parsed.end());
+  for (const Pattern& pattern : parsed) patterns.add(pattern);
 }
 
 }  // namespace walcat::cli

@@ -31,6 +31,13 @@ std::string format(Text value) {
                   choices.back()));
 }
 
+change::Values values(Text value) {
+  const std::string name = lower_case(trim(value));
+  if (name != "json" && name != "text")
+    throw invalid_value(value, "--values", "Give json or text.");
+  return name == "json" ? change::Values::json : change::Values::text;
+}
+
 std::string publication(Text value) {
   const std::string_view name = trim(value);
   if (name.empty() || name.size() > pg::longest_name) {
@@ -156,12 +163,21 @@ void declare_output_options(Declarer& add, Arguments& to) {
   add.value(output, "--exclude-table", "GLOB", "not these tables; repeatable", [&](Text value) {
     add_patterns(value, "--exclude-table", "[SCHEMA.]TABLE", filter.excluded_tables);
   });
+  add.value(output, "--column", "GLOB", "only these [TABLE.]COLUMNs; repeatable", [&](Text value) {
+    add_patterns(value, "--column", "[[SCHEMA.]TABLE.]COLUMN", filter.columns);
+  });
   add.value(
       output, "--exclude-column", "GLOB", "not these [TABLE.]COLUMNs; repeatable", [&](Text value) {
         add_patterns(value, "--exclude-column", "[[SCHEMA.]TABLE.]COLUMN", filter.excluded_columns);
       });
   add.value(output, "--op", "LIST", "only insert, update, delete, truncate, message",
             [&](Text value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); });
+  add.flag(output, "--strict", "fail if a pattern matches nothing, or on a doubt",
+           filter.is_strict);
+  add.flag(output, "--schema-changes", "json: describe each table, and again when it changes",
+           to.output.schema_changes);
+  add.value(output, "--values", "json|text", "json: all values as to_jsonb() has them, or as text",
+            [&](Text value) { to.output.values = values(value); });
   add.flag(output, "--transactions", "json: add begin and commit lines", to.output.transactions);
   add.flag(output, "--numbers-as-strings", "json: quote bigint and numeric values",
            to.output.numbers_as_strings);

@@ -14,6 +14,10 @@ plugin::Options own_options(const OutputSettings& settings) {
   if (!settings.is_raw()) given.emplace("--format", settings.format);
   if (settings.transactions) given.emplace("--transactions", std::nullopt);
   if (settings.numbers_as_strings) given.emplace("--numbers-as-strings", std::nullopt);
+  if (settings.schema_changes) given.emplace("--schema-changes", std::nullopt);
+  if (settings.values != change::Values::built_in)
+    given.emplace("--values", settings.values == change::Values::json ? "json" : "text");
+  for (const Pattern& column : filter.columns) given.emplace("--column", column.argument());
   for (const std::string& name : settings.publications) given.emplace("--publication", name);
   for (const Pattern& table : filter.tables) given.emplace("--table", table.argument());
   for (const Pattern& table : filter.excluded_tables)

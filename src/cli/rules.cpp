@@ -150,6 +150,13 @@ std::string broken_output_rule(const Arguments& given) {
            (output.format != "json" || given.cares_for_slots()),
        "--transactions and --numbers-as-strings may only be specified for a stream with "
        "--format=json"},
+      {(output.schema_changes || output.values != change::Values::built_in) &&
+           (output.format != "json" || given.cares_for_slots()),
+       "--schema-changes and --values may only be specified for a stream with --format=json"},
+      {output.filter.is_strict && !given.start && !given.create_publication,
+       "--strict may only be specified with --start or --create-publication"},
+      {!output.filter.columns.empty() && output.format == raw_format,
+       "--column needs --format=json or --format=wal2json"},
       {!output.filter.excluded_columns.empty() && output.format == raw_format,
        "--exclude-column needs --format=json or --format=wal2json"},
   });

@@ -45,6 +45,16 @@ void Engine::loop(SourceSet& sources, const Step& step) {
   }
 }
 
+void Engine::loop_over_sources(SourceSet& sources, const Step& step) {
+  try {
+    loop(sources, step);
+  } catch (...) {
+    tracker_.finish_pieces();
+    throw;
+  }
+  tracker_.finish_pieces();
+}
+
 void Engine::poll_sink() {
   if (!sink_.state().failure) tracker_.catch_up();
   sink_.poll();
@@ -89,14 +99,14 @@ void Engine::begin_stream(const source::StreamStart& start) {
 
 Engine::Ending Engine::run_stream(source::Source& stream, SourceSet& sources) {
   Feedback feedback{stream, sources, {settings_, tracker_, sink_, positions_, meter_, waiter_}};
-  loop(sources, [&] { return feedback.step(); });
+  loop_over_sources(sources, [&] { return feedback.step(); });
   if (waiter_.out_of_time()) close_sink();
 
   poll_sink();
   const std::optional<Error> failure = sink_.state().failure;
   if (!failure && !feedback.stalled()) {
     feedback.close(never, /*confirm=*/true);
-    return Ending::finished;
+    return feedback.restarts() ? Ending::restart : Ending::finished;
   }
   try {
     // Of the sink's failures, only these leave what came before them beyond doubt.
@@ -112,7 +122,7 @@ Engine::Ending Engine::run_stream(source::Source& stream, SourceSet& sources) {
 }
 
 void Engine::run_rows(SourceSet& sources) {
-  loop(sources, [&] {
+  loop_over_sources(sources, [&] {
     const bool over = sources.all_ended() || sink_.state().failure || waiter_.stop_requested();
     return over ? std::nullopt : std::optional{never};
   });

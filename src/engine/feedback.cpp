@@ -41,7 +41,8 @@ std::optional<Instant> Feedback::step() {
 
   if (has_finished(now)) return std::nullopt;
   stalled_ = now >= stall_time();
-  if (stalled_) return std::nullopt;
+  restarts_ = stream_.wants_restart() && sources_.listening() && !tracker_.in_transaction();
+  if (stalled_ || restarts_) return std::nullopt;
   const Instant settled = settled_at();
   return std::min(
       {positions_.deadline(), stall_time(), next_reply_request(), settled > now ? settled : never});

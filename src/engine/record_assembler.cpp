@@ -8,8 +8,32 @@ constexpr std::size_t longest_joined = std::size_t{512} << 10U;
 }  // namespace
 
 void RecordAssembler::write(const Record& record) {
+  finish_pieces();
   ++records_;
   spool_ ? spool_->push(record) : join(record);
+}
+
+void RecordAssembler::write_pieces(Pieces pieces) {
+  if (spool_) {
+    RecordWriter::write_pieces(std::move(pieces));
+    return;
+  }
+  finish_pieces();
+  ++records_;
+  pieces_ = std::move(pieces);
+  catch_up();
+}
+
+void RecordAssembler::finish_pieces() {
+  while (pieces_) pass_on_piece();
+}
+
+void RecordAssembler::pass_on_piece() {
+  if (const auto piece = pieces_()) {
+    join(*piece);
+  } else {
+    pieces_ = nullptr;
+  }
 }
 
 void RecordAssembler::release(const Record& first) {
@@ -19,6 +43,7 @@ void RecordAssembler::release(const Record& first) {
 }
 
 void RecordAssembler::catch_up() {
+  while (pieces_ && !sink_.full()) pass_on_piece();
   while (releasing_ && spool_ && !sink_.full()) {
     if (const auto record = spool_->pop()) {
       join(*record);
@@ -30,6 +55,7 @@ void RecordAssembler::catch_up() {
 }
 
 bool RecordAssembler::discard() {
+  pieces_ = nullptr;
   spool_.reset();
   releasing_ = false;
   line_.clear();

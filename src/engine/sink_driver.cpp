@@ -11,14 +11,20 @@ SinkDriver::SinkDriver(std::unique_ptr<sink::Sink> sink, report::Meter* meter, c
 
 void SinkDriver::open(sink::Opening opening) {
   opening.point.states = source_states_;
+  state_changes_.clear();
   sink_->open(opening);
 }
 
-void SinkDriver::update_states(const SourceStates& changed) {
-  if (changed.empty()) return;
-  for (const auto& [name, state] : changed) source_states_[name] = state;
-  std::erase_if(source_states_, [](const auto& entry) { return entry.second.empty(); });
-  sink_->set_states(source_states_);
+void SinkDriver::set_state(const std::string& name, const std::string& state) {
+  const auto found = source_states_.find(name);
+  if (found != source_states_.end() ? found->second == state : state.empty()) return;
+  if (outlasts_run()) state_changes_[name] = state;
+  update(source_states_, {{name, state}});
+}
+
+void SinkDriver::mark(Lsn position) {
+  if (!state_changes_.empty()) sink_->update_states(std::exchange(state_changes_, {}));
+  sink_->mark(position);
 }
 
 void SinkDriver::sync() {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "walcat/base/not_ready.hpp"
+
 namespace walcat::engine {
 namespace {
 
@@ -25,7 +27,11 @@ void SourceSet::receive() {
 void SourceSet::add_watches(std::vector<Watch>& watches) const {
   for (const Member& member : members_) {
     if (member.awaits ? !has_arrived(*member.awaits) : !may_read(member)) continue;
-    watches.push_back(member.exhausted ? member.source->watch() : Watch{.deadline = at_once});
+    if (member.postponed) {
+      watches.push_back(member.postponed->watch);
+    } else {
+      watches.push_back(member.exhausted ? member.source->watch() : Watch{.deadline = at_once});
+    }
   }
 }
 
@@ -35,7 +41,7 @@ bool SourceSet::should_stop_reading() const {
 }
 
 bool SourceSet::may_read(const Member& member) const {
-  if (member.is_stream) return listening();
+  if (member.is_stream) return stream_may_go_on();
   const bool is_anothers_turn =
       !member.has_unmarked_rows && std::ranges::any_of(members_, &Member::has_unmarked_rows);
   return has_room() && !tracker_.in_transaction() && !is_anothers_turn && !should_stop_reading();
@@ -56,11 +62,17 @@ void SourceSet::take_turn(Member& member) {
   }
   const Instant began = waiter_.now();
   for (std::size_t bytes = 0; bytes < bytes_a_turn && may_read(member);) {
-    const std::optional<source::Event> event = member.source->next();
+    const auto postponed = std::exchange(member.postponed, std::nullopt);
+    const std::optional<source::Event> event = postponed ? postponed->event : member.source->next();
     member.exhausted = !event;
     if (event) {
       if (member.is_stream) last_contact_ = began;
-      bytes += take(member, *event);
+      try {
+        bytes += take(member, *event);
+      } catch (const NotReady& wait) {
+        member.postponed = {*event, wait.watch()};
+        return;
+      }
       continue;
     }
     // A source may pause to let its input gather. A short pause is not worth a write to the sink.

@@ -1,5 +1,9 @@
 #include "walcat/format/emitter.hpp"
 
+#include <utility>
+
+#include <fmt/core.h>
+
 #include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
 
@@ -42,6 +46,27 @@ void Emitter::write_change(const change::Change& change, std::string_view line) 
   if (settings_.tombstones && base.ordered_by_key) write_tombstone(change, base);
 }
 
+void Emitter::write_schema(const change::Table& table, std::string_view line) {
+  Envelope base{.schema = encoding_.to_utf8(table.name.schema, schema_),
+                .table = encoding_.to_utf8(table.name.name, table_),
+                .broadcast = true,
+                .lsn = commit_lsn_};
+  // No row has this key, so compaction keeps the table's last description.
+  base.key = key_.text = fmt::format(R"({{"_walcat":"schema","schema":{},"table":{}}})",
+                                     json_string(base.schema), json_string(base.table));
+  out_.write({.bytes = line, .envelope = envelope(base, "schema", std::nullopt)});
+}
+
+void Emitter::write(const Record& record) {
+  if (long_values_.empty()) {
+    out_.write(converted(record));
+    release_room(line_);
+  } else {
+    out_.write_pieces(
+        pieces_of(record, std::exchange(long_values_, {}), settings_.utf8 ? &encoding_ : nullptr));
+  }
+}
+
 void Emitter::write_message(const change::Message& message, std::string_view line) {
   const Envelope base =
       outside_tables("messages", message.transactional ? commit_lsn_ : message.lsn);
@@ -64,11 +89,12 @@ Record Emitter::converted(Record record) {
   return record;
 }
 
-const Envelope* Emitter::envelope(Envelope base, std::string_view op, std::uint64_t seq) {
+const Envelope* Emitter::envelope(Envelope base, std::string_view op,
+                                  std::optional<std::uint64_t> seq) {
   if (!settings_.envelopes) return nullptr;
   if (base.lsn != envelope_.lsn) lsn_ = base.lsn ? base.lsn.padded() : "";
   seq_.clear();
-  append_number(seq_, seq);
+  if (seq) append_number(seq_, *seq);
   headers_ = {{{"lsn", lsn_}, {"seq", seq_}, {"op", op}}};
   base.headers = headers_;
   envelope_ = base;
@@ -94,7 +120,8 @@ void Emitter::write_tombstone(const change::Change& change, Envelope of_change) 
 std::string_view Emitter::key_of(const change::Row* row, const change::Row* old_row,
                                  Key& key) const {
   key.text.clear();
-  append_key(key.text, row, old_row, settings_.numbers_as_strings);
+  ValueWriter values{settings_.values, settings_.numbers_as_strings};
+  append_key(key.text, row, old_row, values);
   return encoding_.to_utf8(key.text, key.converted);
 }
 

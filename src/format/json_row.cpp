@@ -21,7 +21,7 @@ const Cell* with_value(const Cell& cell, const Row* old_row) {
 }
 
 void append_cells(std::string& out, const Row* row, const Row* old_row, bool key_only,
-                  bool numbers_as_strings) {
+                  ValueWriter& values) {
   if (row == nullptr) {
     out += "null";
     return;
@@ -37,7 +37,7 @@ void append_cells(std::string& out, const Row* row, const Row* old_row, bool key
     if (cell->state == Cell::State::null) {
       out += "null";
     } else {
-      append_value(out, cell->column->type, cell->text, numbers_as_strings);
+      values.append(out, *cell->column, cell->text);
     }
   }
   out += '}';
@@ -45,12 +45,12 @@ void append_cells(std::string& out, const Row* row, const Row* old_row, bool key
 
 }  // namespace
 
-void append_row(std::string& out, const Row* row, const Row* old_row, bool numbers_as_strings) {
-  append_cells(out, row, old_row, /*key_only=*/false, numbers_as_strings);
+void append_row(std::string& out, const Row* row, const Row* old_row, ValueWriter& values) {
+  append_cells(out, row, old_row, /*key_only=*/false, values);
 }
 
-void append_key(std::string& out, const Row* row, const Row* old_row, bool numbers_as_strings) {
-  append_cells(out, row, old_row, /*key_only=*/true, numbers_as_strings);
+void append_key(std::string& out, const Row* row, const Row* old_row, ValueWriter& values) {
+  append_cells(out, row, old_row, /*key_only=*/true, values);
 }
 
 void append_unchanged(std::string& out, const Row& row, const Row* old_row) {

@@ -39,7 +39,11 @@ void append_escape(std::string& out, char c) {
 }  // namespace
 
 void append_string(std::string& out, std::string_view text) {
+  append_escaped(out += '"', text);
   out += '"';
+}
+
+void append_escaped(std::string& out, std::string_view text) {
   for (;;) {
     const std::size_t size = plain_size(text);
     out.append(text.substr(0, size));
@@ -47,7 +51,6 @@ void append_string(std::string& out, std::string_view text) {
     append_escape(out, text[size]);
     text.remove_prefix(size + 1);
   }
-  out += '"';
 }
 
 std::string json_string(std::string_view text) {
@@ -71,6 +74,12 @@ void append_base64_string(std::string& out, std::string_view bytes) {
     }
   }
   out += '"';
+}
+
+void release_room(std::string& buffer) {
+  constexpr std::size_t worth_keeping = std::size_t{4} << 20U;
+  buffer.clear();
+  if (buffer.capacity() > worth_keeping) buffer.shrink_to_fit();
 }
 
 std::string date_and_time(change::Time time, char separator) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "walcat/base/text.hpp"
+#include "walcat/change/literal.hpp"
 #include "walcat/format/json_text.hpp"
 
 namespace walcat::format {
@@ -35,25 +36,17 @@ std::size_t json_string_size(std::string_view text) {
   return npos;
 }
 
-/// Leaves out the white space. False if jq would not read the value.
-bool append_nested(std::string& out, std::string_view json) {
+bool jq_can_read(std::string_view json, bool at_any_depth) {
+  if (json.size() <= jq_stack / 2 && !contains(json, "\\u")) return true;
   for (int depth = 0; !json.empty();) {
     const char c = json.front();
     const std::size_t size = c == '"' ? json_string_size(json) : 1;
     if (c == '[' || c == '{') depth += c == '[' ? 1 : 2;
     if (c == ']' || c == '}') depth -= c == ']' ? 1 : 2;
-    if (size == npos || depth > jq_stack) return false;
-    if (static_cast<unsigned char>(c) > ' ') out.append(json.substr(0, size));
+    if (size == npos || (depth > jq_stack && !at_any_depth)) return false;
     json.remove_prefix(size);
   }
   return true;
-}
-
-void append_json(std::string& out, std::string_view json) {
-  const std::size_t size_before = out.size();
-  if (append_nested(out, json)) return;
-  out.resize(size_before);
-  append_string(out, json);
 }
 
 /// "2026-01-02 03:04:05+00 BC" becomes "2026-01-02T03:04:05+00:00 BC".
@@ -76,18 +69,129 @@ void append_vector(std::string& out, std::string_view text, bool as_strings) {
   out += ']';
 }
 
-void append_scalar(std::string& out, Kind kind, std::string_view text, bool numbers_as_strings) {
+/// Calls `append_element` for each element that is not null.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the type
+void append_array(std::string& out, std::string_view text, char delimiter,
+                  const std::invocable<std::string_view> auto& append_element) {
+  if (text.starts_with('[')) text.remove_prefix(text.find('=') + 1);  // Bounds other than 1.
+  for (std::string element; !text.empty();) {
+    const char c = text.front();
+    if (c == '{' || c == '}' || c == delimiter) {
+      out += c == delimiter ? ',' : static_cast<char>(c - '{' + '[');
+      text.remove_prefix(1);
+    } else if (c == '"') {
+      change::take_quoted(text, element);
+      append_element(element);
+    } else {
+      const std::array ends{delimiter, '}'};
+      const auto word = text.substr(0, text.find_first_of({ends.data(), ends.size()}));
+      word == "NULL" ? void(out += "null") : append_element(word);
+      text.remove_prefix(word.size());
+    }
+  }
+}
+
+/// The text is like "a"=>"1", "b"=>NULL.
+void append_hstore(std::string& out, std::string_view text) {
+  out += '{';
+  std::string word;
+  for (bool is_key = true; !text.empty(); is_key = !is_key) {
+    if (text.starts_with('"')) {
+      change::take_quoted(text, word);
+      append_string(out, word);
+    } else {
+      out += "null";
+      text.remove_prefix(std::min(text.find(','), text.size()));
+    }
+    if (text.size() < 2) break;
+    out += is_key ? ':' : ',';
+    text.remove_prefix(2);
+  }
+  out += '}';
+}
+
+}  // namespace
+
+void ValueWriter::append(std::string& out, const change::Column& column, std::string_view text) {
+  if (values_ == change::Values::text) {
+    append_string(out, text, long_values_);
+  } else if (!column.structure) {
+    column.type.array ? append_built_in(out, column.type, text)
+                      : append_scalar(out, column.type.kind, text, long_values_);
+  } else if (column.structure->kind == change::Structure::Kind::built_in &&
+             !column.structure->type.array) {
+    append_scalar(out, column.structure->type.kind, text, long_values_);
+  } else {
+    column_ = &column;
+    append_part(out, *column.structure, text);
+  }
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the type
+void ValueWriter::append_part(std::string& out, const change::Structure& structure,
+                              std::string_view text) {
+  using enum change::Structure::Kind;
+  switch (structure.kind) {
+    case built_in:
+      append_built_in(out, structure.type, text);
+      break;
+    case array:
+      append_array(out, text, structure.delimiter, [&](std::string_view element) {
+        append_part(out, structure.parts.front(), element);
+      });
+      break;
+    case composite:
+      append_composite(out, structure, text);
+      break;
+    case hstore:
+      append_hstore(out, text);
+      break;
+  }
+}
+
+void ValueWriter::append_composite(std::string& out, const change::Structure& structure,
+                                   std::string_view text) {
+  const std::vector<change::Field> fields = change::split_row(text);
+  if (fields.size() != structure.parts.size() && !(structure.parts.empty() && text == "()")) {
+    misfit_ = column_;
+    append_string(out, text);
+    return;
+  }
+  out += '{';
+  for (std::size_t index = 0; index < structure.parts.size(); ++index) {
+    const change::Structure& part = structure.parts[index];
+    const change::Field& field = fields[index];
+    append_string(out.append(index > 0 ? "," : ""), part.field_name);
+    out += ':';
+    field ? append_part(out, part, *field) : void(out += "null");
+  }
+  out += '}';
+}
+// NOLINTEND(misc-no-recursion)
+
+void ValueWriter::append_built_in(std::string& out, change::Type type,
+                                  std::string_view text) const {
+  const auto append_one = [&](std::string_view one) {
+    append_scalar(out, type.kind, one, nullptr);
+  };
+  type.array ? append_array(out, text, type.kind == Kind::box ? ';' : ',', append_one)
+             : append_one(text);
+}
+
+void ValueWriter::append_scalar(std::string& out, Kind kind, std::string_view text,
+                                LongValues* long_values) const {
   switch (kind) {
     case Kind::boolean:
       out += text == "t" ? "true" : "false";
       return;
     case Kind::number:
     case Kind::wide_number:
-      if (!is_finite(text) || (numbers_as_strings && kind == Kind::wide_number)) break;
+      if (!is_finite(text) || (numbers_as_strings_ && kind == Kind::wide_number)) break;
       out += text;
       return;
     case Kind::json:
-      append_json(out, text);
+      if (!jq_can_read(text, /*at_any_depth=*/values_ == change::Values::json)) break;
+      append_json(out, text, long_values);
       return;
     case Kind::timestamp:
     case Kind::timestamptz:
@@ -103,45 +207,7 @@ void append_scalar(std::string& out, Kind kind, std::string_view text, bool numb
     case Kind::box:
       break;
   }
-  append_string(out, text);
-}
-
-/// Takes a quoted element from the start of `text`.
-void unescape_element(std::string_view& text, std::string& element) {
-  element.clear();
-  std::size_t at = 1;
-  for (; at < text.size() && text[at] != '"'; ++at) {
-    if (text[at] == '\\' && at + 1 < text.size()) ++at;
-    element += text[at];
-  }
-  text.remove_prefix(std::min(at + 1, text.size()));
-}
-
-void append_array(std::string& out, Kind kind, std::string_view text, bool numbers_as_strings) {
-  const char delimiter = kind == Kind::box ? ';' : ',';
-  if (text.starts_with('[')) text.remove_prefix(text.find('=') + 1);  // Bounds other than 1.
-  for (std::string element; !text.empty();) {
-    const char c = text.front();
-    if (c == '{' || c == '}' || c == delimiter) {
-      out += c == delimiter ? ',' : static_cast<char>(c - '{' + '[');
-      text.remove_prefix(1);
-    } else if (c == '"') {
-      unescape_element(text, element);
-      append_scalar(out, kind, element, numbers_as_strings);
-    } else {
-      const std::array ends{delimiter, '}'};
-      const auto word = text.substr(0, text.find_first_of({ends.data(), ends.size()}));
-      word == "NULL" ? void(out += "null") : append_scalar(out, kind, word, numbers_as_strings);
-      text.remove_prefix(word.size());
-    }
-  }
-}
-
-}  // namespace
-
-void append_value(std::string& out, change::Type type, std::string_view text,
-                  bool numbers_as_strings) {
-  (type.array ? append_array : append_scalar)(out, type.kind, text, numbers_as_strings);
+  append_string(out, text, long_values);
 }
 
 }  // namespace walcat::format

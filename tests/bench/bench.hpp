@@ -54,6 +54,9 @@ void measure_memory(Bench& bench);
 double race_snapshot(Bench& bench, const std::string& rows);
 void measure_huge_transaction(Bench& bench);
 void measure_idling(Bench& bench);
+/// These two have servers of their own.
+void measure_many_tables(Bench& bench);
+void measure_growth(Bench& bench);
 void measure_kafka(Bench& bench);
 void soak(Bench& bench);
 

@@ -21,6 +21,8 @@ int measure(const std::string& picture_path, const std::string& only) {
   if (only.empty() || only == "memory") bench::measure_memory(bench);
   if (only.empty() || only == "memory") bench::measure_huge_transaction(bench);
   if (only.empty() || only == "idle") bench::measure_idling(bench);
+  if (only.empty() || only == "tables") bench::measure_many_tables(bench);
+  if (only.empty() || only == "growth") bench::measure_growth(bench);
   if (only.empty() || only == "kafka") bench::measure_kafka(bench);
   if (only == "server18") bench::measure_stray_abort_cure();
   if (only == "soak") bench::soak(bench);

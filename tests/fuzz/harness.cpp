@@ -2,6 +2,7 @@
 
 #include "walcat/app/pipeline.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/not_ready.hpp"
 
 namespace walcat::test {
 namespace {
@@ -10,15 +11,46 @@ using namespace change;
 using cli::OutputSettings;
 
 /// That of a database from which everything has been dropped.
-class EmptyCatalog final : public Catalog {
+class EmptyCatalog final : public CatalogReader {
  public:
-  void await_definition(const Table& /*table*/) override {}
-  Ancestry ancestry(const Table& /*table*/) override { return {}; }
-  std::vector<ColumnFacts> columns(Oid /*table*/, bool /*with_defaults*/) override { return {}; }
-  std::optional<TypeFacts> type(Oid /*type*/, std::int32_t /*modifier*/) override { return {}; }
-  std::optional<std::uint32_t> origin_id(const std::string& /*name*/) override { return {}; }
-  std::chrono::seconds utc_offset(Time /*time*/) override { return std::chrono::seconds{-12345}; }
+  void ask(const CatalogRequest& request) override { request_ = request; }
+
+  std::optional<CatalogUpdate> take() override {
+    CatalogUpdate update{.position = Lsn{UINT64_MAX}, .awaited_has_no_ddl = true};
+    const QuarterHours from = request_.utc_offsets_from.value_or(QuarterHours{});
+    for (const QuarterHours quarter : {from, from + QuarterHours{1}})
+      update.utc_offsets[quarter] = std::chrono::seconds{-12345};
+    return update;
+  }
+
+  Watch watch() const override { return {}; }
+
+ private:
+  CatalogRequest request_;
 };
+
+class States final : public StateStore {
+ public:
+  bool outlasts_run() const override { return false; }
+  const SourceStates& states() const override { return states_; }
+  void set_state(const std::string& name, const std::string& state) override {
+    update(states_, {{name, state}});
+  }
+
+ private:
+  SourceStates states_;
+};
+
+void take(app::Pipeline& pipeline, Lsn lsn, std::string_view message) {
+  for (;;) {
+    try {
+      pipeline.handler().take(lsn, message);
+      return;
+    } catch (const NotReady&) {
+      continue;  // The answer is there at once.
+    }
+  }
+}
 
 class Collector final : public RecordWriter {
  public:
@@ -32,7 +64,8 @@ class Collector final : public RecordWriter {
 };
 
 std::vector<OutputSettings> outputs_of(const std::string& plugin) {
-  const FilterSettings filter{.excluded_tables = {Pattern::parse("x*", 2).value_or(Pattern{})}};
+  FilterSettings filter;
+  filter.excluded_tables.add(Pattern::parse("x*", 2).value_or(Pattern{}));
   if (plugin == "wal2json") {
     return {{.filter = filter},
             {.options = {{"format-version", "2"}, {"include-schemas", "0"}}, .filter = filter}};
@@ -44,9 +77,11 @@ std::vector<OutputSettings> outputs_of(const std::string& plugin) {
   const OutputSettings format_1{.format = "wal2json", .options = options, .publications = {"p"}};
   OutputSettings format_2 = format_1;
   format_2.options.push_back({"format-version", "2"});
-  return {format_1,
-          format_2,
-          {.format = "json", .publications = {"p"}, .filter = filter, .transactions = true}};
+  return {
+      format_1,
+      format_2,
+      {.format = "json", .publications = {"p"}, .filter = filter, .transactions = true},
+      {.format = "json", .publications = {"p"}, .schema_changes = true, .values = Values::json}};
 }
 
 }  // namespace
@@ -57,15 +92,19 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
   for (const OutputSettings& settings : outputs_of(plugin)) {
     const auto plan = app::plan_decoding(settings, {plugin, false, server_version}, Encoding{});
     EmptyCatalog catalog;
+    SchemaCache schema{catalog};
+    Warnings warnings{/*strict=*/false};
+    States states;
     Collector out;
-    app::Pipeline pipeline{plan, settings, server_version, Encoding{}, catalog, out};
+    app::Pipeline pipeline{
+        plan, settings, server_version, Encoding{}, {schema, warnings, states, out}};
     for (std::size_t at = 0, end = 0; at <= input.size(); at = end + message_separator.size()) {
       end = std::min(input.find(message_separator, at), input.size());
       // A copy of its own, so that a sanitizer sees any read beyond it.
       const std::string_view part = input.substr(at, end - at);
       const std::vector<char> message{part.begin(), part.end()};
       try {
-        pipeline.handler().take(Lsn{at + 1}, {message.data(), message.size()});
+        take(pipeline, Lsn{at + 1}, {message.data(), message.size()});
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::undecodable) throw;
       }

@@ -86,7 +86,7 @@ TEST(KafkaParts, AMarkIsSafeOnlyBehindAnUnbrokenRunOfAnswers) {
 
 TEST(KafkaParts, APositionOfVersion1OpensWholeAndIsWrittenTheSame) {
   const std::string released = read_file(source_dir() + "/tests/data/position-v1.json");
-  const sink::kafka::Position position = sink::kafka::decode_position(released, "topic");
+  const sink::kafka::Position position = sink::kafka::decode_position(released, "topic", {});
   EXPECT_EQ(position.point.position(), Lsn{0x16B374D848});
   EXPECT_EQ(position.point.snapshot, ResumePoint::Snapshot::complete);
   EXPECT_EQ(sink::kafka::encode(position) + "\n", released);

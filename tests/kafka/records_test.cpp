@@ -23,6 +23,23 @@ TEST_F(KafkaRecords, HaveTheLinesOfAFileWithKeysAndHeaders) {
   EXPECT_EQ(peek_with_walcat("s", as_json), "");
 }
 
+TEST_F(KafkaRecords, HaveSchemaLinesInEveryPartitionInOrderAndOnce) {
+  db.create_slot("s", "pgoutput");
+  const Words command = once({"--drain", "--schema-changes", "--table=t"});
+  insert(30);
+  ASSERT_EQ(run(command), silent_success);
+  insert(30);
+  db.sql("ALTER TABLE t ADD w int");
+  insert(30);
+  ASSERT_EQ(run(command), silent_success);
+  for (const char* partition : {"0", "1", "2"}) {
+    const std::string shapes = jq(R"-("\(.op)\(.columns // .new | length)")-",
+                                  broker().read(topic, "%s\n", {"-p", partition}));
+    EXPECT_THAT(shapes, ::testing::MatchesRegex("schema2( insert2)+ schema3( insert3)+"));
+  }
+  EXPECT_EQ(count(values(), "\n"), 96U);
+}
+
 TEST_F(KafkaRecords, GoToThePartitionsThatJavaClientsChoose) {
   create_slots("pgoutput");
   insert(50);

@@ -127,7 +127,7 @@ TEST_F(KafkaTransactions, RefuseThePositionOfAnotherStreamOrOfALaterVersion) {
   EXPECT_THAT(run(once({"-Sreference"})), exits(1, "holds the position of slot \"s\""));
   EXPECT_THAT(run(once({"--topic=another"})), exits(1, "with --topic=" + topic));
   const Words overwrite = broker().kcat({"-Pkposition", "-t", topic + ".position"});
-  must_run(overwrite, {.input = R"({"version":2})"});
+  must_run(overwrite, {.input = R"({"version":3})"});
   EXPECT_THAT(run(once()), exits(1, "newer than this walcat's"));
   must_run(overwrite, {.input = "{"});
   EXPECT_THAT(run(once()), exits(1, "is damaged"));

@@ -65,10 +65,14 @@ TEST_F(ExactlyOnce, KeepsWhatTheFileHeldBefore) {
   EXPECT_EQ(output(), "older content\n" + expected());
 }
 
-TEST_F(ExactlyOnce, CutsTheFileWhereItDiffersAndSaysSo) {
+TEST_F(ExactlyOnce, CutsTheFileWhereItDiffersAndKeepsTheRestBesideIt) {
   write_and_get_killed(100);
-  write_file(file, output().substr(0, 1000) + std::string(9000, '\0'));
-  EXPECT_THAT(catch_up(), exits(0, "warning: cutting file", "from 10000 to 1000 bytes"));
+  const std::string differing = output().substr(0, 1000) + std::string(9000, '\0');
+  write_file(file, differing);
+  const Outcome outcome = catch_up();
+  ASSERT_THAT(outcome,
+              exits(0, "warning: cutting file", "from 10000 to 1000 bytes", "it is kept in"));
+  EXPECT_EQ(read_file(std::string{split(outcome.err, '"').at(3)}), differing);
   EXPECT_EQ(output(), expected());
 }
 
@@ -228,8 +232,8 @@ TEST_F(ExactlyOnce, RefusesADamagedOrNewerCheckpoint) {
     write_file(checkpoint, bad);
     expect_refusal(once(), "is damaged");
   }
-  write_file(checkpoint, with("\"version\": 1", "\"version\": 2"));
-  expect_refusal(once(), "has format version 2, which is newer");
+  write_file(checkpoint, with("\"version\": 1", "\"version\": 3"));
+  expect_refusal(once(), "has format version 3, which is newer");
 }
 
 TEST_F(ExactlyOnce, RefusesAShortenedReplacedOrMissingFileButTakesACopy) {

@@ -1,21 +1,9 @@
-#include "support/decoding.hpp"
+#include "support/filtering.hpp"
 
 namespace walcat::test {
 namespace {
 
-struct Filtering {
-  std::string name;
-  std::string plugin;
-  Words words;
-  /// Prints the table of each change; null for test_decoding's text.
-  const char* tables = nullptr;
-};
-
-constexpr const char* in_format_1 = ".change[] | .table // .kind";
-constexpr const char* in_format_2 =
-    R"(select(.action != "B" and .action != "C") | .table // "message")";
-
-class Filters : public DecodingTest, public ::testing::WithParamInterface<Filtering> {
+class Filters : public FilteringTest {
  protected:
   Filters() {
     db.sql(R"(CREATE SCHEMA archive; CREATE TABLE archive.t (id int PRIMARY KEY);
@@ -26,27 +14,6 @@ class Filters : public DecodingTest, public ::testing::WithParamInterface<Filter
     db.create_slot("base", GetParam().plugin);
   }
 
-  Outcome filtered(const Words& filter) {
-    db.slot("s", "pg_drop_replication_slot(slot_name)");
-    db.copy_slot("base", "s");
-    return read(GetParam().words + filter);
-  }
-
-  static std::string tables_in(const std::string& output) {
-    if (GetParam().tables != nullptr) return jq(GetParam().tables, output);
-    const std::string script =
-        R"-(/^message/{s/.*/message/;p}; /^table/{s/^table |: [A-Z]+:.*|(public|archive)\.//g;)-"
-        R"-(s/^"(.*)"$/\1/; s/""/"/; p})-";
-    const std::string names = must_run({"sed", "-nE", script}, {.input = output});
-    return fmt::to_string(fmt::join(split(trim(names), '\n'), " "));
-  }
-
-  std::string tables(const Words& filter) {
-    const Outcome outcome = filtered(filter);
-    EXPECT_THAT(outcome, exits(0));
-    return tables_in(outcome.out);
-  }
-
   void touch_all() {
     db.sql(
         R"(INSERT INTO archive.t VALUES (1); INSERT INTO t VALUES (1); INSERT INTO "Odd, ""name.*" VALUES (1))");
@@ -54,19 +21,7 @@ class Filters : public DecodingTest, public ::testing::WithParamInterface<Filter
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(
-    , Filters,
-    ::testing::Values(
-        Filtering{"JsonFromPgoutput", "pgoutput", {"--format=json"}, ".table // .op"},
-        Filtering{"JsonFromTestDecoding", "test_decoding", {"--format=json"}, ".table // .op"},
-        Filtering{"Wal2jsonFromPgoutput",
-                  "pgoutput",
-                  {"--format=wal2json", "-oformat-version=2"},
-                  in_format_2},
-        Filtering{"RawTestDecoding", "test_decoding", {}},
-        Filtering{"RawWal2json1", "wal2json", {}, in_format_1},
-        Filtering{"RawWal2json2", "wal2json", {"-oformat-version=2"}, in_format_2}),
-    [](const auto& test) { return test.param.name; });
+INSTANTIATE_TEST_SUITE_P(, Filters, filterings(), name_of_filtering);
 
 TEST_P(Filters, ChooseTablesAndTheirPartitions) {
   touch_all();
@@ -223,7 +178,9 @@ TEST_F(Sieves, AColumnOfAPartitionIsHiddenOrThatIsRefused) {
       run(stream({"--format=json", "--publication=rooted", "--exclude-column=part.password"})),
       exits(1, "hint: Name the root"));
   db.sql("DROP TABLE part");
-  EXPECT_EQ(jq(".new", json({"--exclude-column=users.password"})), R"({"id":1})");
+  const Outcome outcome = read({"--format=json", "--exclude-column=users.password"});
+  EXPECT_THAT(outcome, exits(0, "the column is hidden"));
+  EXPECT_EQ(jq(".new", outcome.out), R"({"id":1})");
 }
 
 TEST_F(Sieves, AChangeKeepsItsNumberAndAKeyIsWholeOrNull) {

@@ -51,7 +51,8 @@ TEST_P(JsonSources, EndLsnIsTheValueForStartpos) {
 }
 
 TEST_P(JsonSources, ValuesAreThoseOfToJsonbWhateverTheSettings) {
-  RandomTables tables{db, 8, /*with_domains=*/pgoutput()};
+  RandomTables tables{db, 8,
+                      pgoutput() ? RandomTables::OwnTypes::domains : RandomTables::OwnTypes::none};
   tables.insert(40);
   for (const char* choice :
        {"DateStyle = 'SQL, DMY'", "IntervalStyle = iso_8601", "TimeZone = 'Asia/Kathmandu'",
@@ -116,9 +117,10 @@ TEST_F(Json, TheKeyOfATableIsKnownEvenIfItsCommitIsNotYetVisible) {
         "INSERT INTO late VALUES (1)");
   }};
   await([&] {
-    return !output().empty() || db.sql(
-                                    "SELECT count(*) FROM pg_stat_activity WHERE application_name "
-                                    "= 'walcat' AND query LIKE '%pg_locks%'") == "1";
+    return !output().empty() ||
+           db.sql(
+               "SELECT count(*) FROM pg_stat_activity WHERE application_name "
+               "= 'walcat' AND state = 'idle' AND query LIKE '%txid_current_snapshot%'") == "1";
   });
   db.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
   await([&] { return !output().empty(); });

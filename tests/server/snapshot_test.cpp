@@ -38,6 +38,26 @@ class Snapshots : public DecodingTest {
                       db.sql("SELECT string_agg(id || ' ' || v || E'\\n', '' ORDER BY id) FROM t"));
   }
 
+  /// The slot is made while the client sleeps, so that its snapshot is older than the mischief.
+  Outcome run_disturbed_by(const std::string& mischief) {
+    write_file(file, "");
+    db.slot("s", "pg_drop_replication_slot(slot_name)");
+    Sql blocker{db.conninfo()};
+    blocker("BEGIN; SELECT txid_current()");
+    Process client{command({"--drain"}), launch()};
+    await([&] { return !slots().empty(); });
+    client.signal(SIGSTOP);
+    blocker("COMMIT");
+    await([&] {
+      return db.sql(
+                 "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'walsender' AND state "
+                 "= 'idle in transaction'") == "1";
+    });
+    db.sql(mischief);
+    client.signal(SIGCONT);
+    return client.wait();
+  }
+
   /// The client has written some rows, and the rest wait in the pipe.
   std::unique_ptr<Process> start_stalled(const Words& extra = {}) {
     insert(20'000);
@@ -186,29 +206,23 @@ TEST_F(Snapshots, OutlastTheServersTimeoutsAndKeepTruncateWaiting) {
 TEST_F(Snapshots, AreTakenAgainIfATableIsRewrittenBeforeItIsLocked) {
   for (const char* mischief :
        {"ALTER TABLE t ALTER id TYPE bigint", "TRUNCATE t; INSERT INTO t (v) VALUES ('after')",
-        "ALTER TABLE t DROP doomed"}) {
+        "ALTER TABLE t DROP doomed", "ALTER TABLE t DROP doomed, ADD doomed int"}) {
     db.sql("ALTER TABLE t ADD IF NOT EXISTS doomed int");
     insert(3);
-    write_file(file, "");
-    db.slot("s", "pg_drop_replication_slot(slot_name)");
-    // The slot is made while the client sleeps, so that its snapshot is older than the mischief.
-    Sql blocker{db.conninfo()};
-    blocker("BEGIN; SELECT txid_current()");
-    Process client{command({"--drain"}), launch()};
-    await([&] { return !slots().empty(); });
-    client.signal(SIGSTOP);
-    blocker("COMMIT");
-    await([&] {
-      return db.sql(
-                 "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'walsender' AND state "
-                 "= 'idle in transaction'") == "1";
-    });
-    db.sql(mischief);
-    client.signal(SIGCONT);
-    EXPECT_THAT(client.wait(),
+    EXPECT_THAT(run_disturbed_by(mischief),
                 exits(0, "table public.t was truncated, rewritten or altered", "taking another"));
     EXPECT_EQ(compare_with_table(output()), "") << mischief;
   }
+}
+
+TEST_F(Snapshots, AreTakenAgainIfAPartitionIsDetachedBeforeItIsLocked) {
+  db.sql(
+      R"(CREATE TABLE ev (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE kept PARTITION OF ev DEFAULT;
+            CREATE TABLE gone PARTITION OF ev FOR VALUES IN (1); INSERT INTO ev VALUES (1), (2);
+            ALTER PUBLICATION p SET TABLE ev; ALTER PUBLICATION p SET (publish_via_partition_root = true))");
+  EXPECT_THAT(run_disturbed_by("ALTER TABLE ev DETACH PARTITION gone"),
+              exits(0, "table public.ev was", "taking another"));
+  EXPECT_EQ(jq(".new // empty", output()), R"({"id":2})");
 }
 
 TEST_F(Snapshots, NeedTheRightsForEveryRowBeforeTheFirstIsWritten) {

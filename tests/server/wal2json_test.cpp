@@ -130,7 +130,7 @@ TEST_P(Wal2json, RandomSetsOfOptionsGiveThePluginsBytes) {
 }
 
 TEST_P(Wal2json, RandomTablesGiveThePluginsBytesUnderAnySettings) {
-  RandomTables tables{db, 6, /*with_domains=*/true};
+  RandomTables tables{db, 6, RandomTables::OwnTypes::domains};
   begin();
   tables.insert(20);
   tables.alter_rows();

@@ -50,6 +50,11 @@ void Proxy::release() {
   allowance_.reset();
 }
 
+void Proxy::delay(Duration time) {
+  const std::scoped_lock lock{mutex_};
+  delay_ = time;
+}
+
 void Proxy::cut() {
   const std::scoped_lock lock{mutex_};
   // close() alone would wait for the thread that polls these sockets.
@@ -87,10 +92,12 @@ void Proxy::serve(const std::stop_token& stop) {
       const bool is_releasing = !link.for_client.empty();
       sockets.push_back(
           {link.client.get(), is_releasing ? short{POLLIN | POLLOUT} : short{POLLIN}});
-      if (!is_releasing && allowance_of(link) != 0) sockets.push_back({link.server.get(), POLLIN});
+      if (!is_releasing && !link.server_closed && allowance_of(link) != 0)
+        sockets.push_back({link.server.get(), POLLIN});
     }
+    const int milliseconds = delay_ != Duration::zero() ? 1 : 10;
     lock.unlock();
-    ::poll(sockets.data(), sockets.size(), 10);
+    ::poll(sockets.data(), sockets.size(), milliseconds);
     lock.lock();
     if (sockets.front().revents != 0) {
       (freezes_new_ ? frozen_ : links_)
@@ -112,10 +119,15 @@ bool Proxy::pump(Link& link) {
 
   if (link.for_client.empty() && allowance_of(link) != 0) {
     auto answer = take(link.server.get(), allowance_of(link));
-    if (!answer) return false;
-    if (allowance_ && &link == &links_.front()) *allowance_ -= answer->size();
-    link.for_client = std::move(*answer);
+    link.server_closed = !answer;
+    if (answer && allowance_ && &link == &links_.front()) *allowance_ -= answer->size();
+    if (answer && !answer->empty())
+      link.on_their_way.emplace_back(Clock::now() + delay_, std::move(*answer));
+    if (link.server_closed && link.on_their_way.empty()) return false;
   }
+  for (auto& parts = link.on_their_way; !parts.empty() && parts.front().first <= Clock::now();
+       parts.pop_front())
+    link.for_client += parts.front().second;
   const ssize_t sent = ::send(link.client.get(), link.for_client.data(), link.for_client.size(),
                               MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent > 0) link.for_client.erase(0, static_cast<std::size_t>(sent));

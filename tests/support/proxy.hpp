@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 
+#include "walcat/base/clock.hpp"
 #include "walcat/base/descriptor.hpp"
 
 namespace walcat::test {
@@ -25,6 +28,8 @@ class Proxy {
   void hold_after(std::size_t bytes);
   bool holding();
   void release();
+  /// From now on the server's bytes take this long to arrive.
+  void delay(Duration time);
   /// Closes all connections.
   void cut();
   /// The present connections lose their server, and their clients hear nothing more, not even
@@ -41,6 +46,9 @@ class Proxy {
     Descriptor client;
     Descriptor server;
     std::string for_client;
+    /// With the time at which each part arrives.
+    std::deque<std::pair<Instant, std::string>> on_their_way;
+    bool server_closed = false;
   };
 
   void serve(const std::stop_token& stop);
@@ -57,6 +65,7 @@ class Proxy {
   std::list<Descriptor> silenced_;
   std::list<Link> frozen_;
   bool freezes_new_ = false;
+  Duration delay_{};
   std::jthread thread_;
 };
 

@@ -17,11 +17,11 @@ Words literals(const Words& texts) {
 
 }  // namespace
 
-RandomTables::RandomTables(Cluster& db, int count, bool with_domains)
+RandomTables::RandomTables(Cluster& db, int count, OwnTypes own)
     : db_(db), state_(static_cast<std::uint64_t>(setting("WALCAT_SEED", 1))) {
   db.sql(
       R"(CREATE SCHEMA "odd ""schema"".x"; CREATE TYPE "mood]:" AS ENUM ('so so', 'it''s "ok"'))");
-  const std::vector<Type> all = types(with_domains);
+  const std::vector<Type> all = types(own);
   std::size_t next_type = 0;
   for (int number = 0; number < count; ++number) {
     Table& table = tables_.emplace_back();
@@ -40,7 +40,7 @@ RandomTables::RandomTables(Cluster& db, int count, bool with_domains)
   }
 }
 
-std::vector<RandomTables::Type> RandomTables::types(bool with_domains) {
+std::vector<RandomTables::Type> RandomTables::types(OwnTypes own) {
   const Words specials{"NaN", "Infinity", "-Infinity"};
   const Words moments{"2026-01-02 03:04:05.678901",
                       "1999-12-31 23:59:59",
@@ -94,21 +94,54 @@ std::vector<RandomTables::Type> RandomTables::types(bool with_domains) {
   };
   for (const Type& element : std::vector{all}) {
     if (element.name.ends_with("vector") && element.name != "tsvector") continue;
-    Type array{element.name + "[]", {"'{}'", "'[0:0]={NULL}'"}};
-    for (int more = 0; more < 6; ++more) {
-      array.values.push_back(fmt::format(
-          more % 2 == 0 ? fmt::runtime("ARRAY[{}, {}]") : fmt::runtime("ARRAY[[{}], [{}]]"),
-          value_of(element), value_of(element)));
-    }
-    all.push_back(array);
+    all.push_back(array_of(element));
   }
-  for (std::size_t index = 0, size = all.size(); with_domains && index < size; index += 3) {
+  for (std::size_t index = 0, size = all.size(); own != OwnTypes::none && index < size;
+       index += 3) {
     db_.sql(fmt::format("CREATE DOMAIN \"D{}\" AS {}", index, all[index].name));
     all.push_back({fmt::format("\"D{}\"", index), all[index].values});
   }
   all.push_back({"\"mood]:\"", literals({"so so", "it's \"ok\""})});
+  if (own == OwnTypes::nested) add_nested_types(all);
   for (std::size_t left = all.size(); left > 1; --left) std::swap(all[left - 1], all[below(left)]);
   return all;
+}
+
+RandomTables::Type RandomTables::array_of(const Type& element) {
+  Type array{element.name + "[]", {"'{}'", "'[0:0]={NULL}'"}};
+  for (int more = 0; more < 6; ++more) {
+    array.values.push_back(fmt::format(
+        more % 2 == 0 ? fmt::runtime("ARRAY[{}, {}]") : fmt::runtime("ARRAY[[{}], [{}]]"),
+        value_of(element), value_of(element)));
+  }
+  return array;
+}
+
+void RandomTables::add_nested_types(std::vector<Type>& all) {
+  db_.sql("CREATE EXTENSION hstore; CREATE TYPE nothing AS (); CREATE DOMAIN boxes AS box");
+  Type hstore{"hstore", {"''", "'a=>NULL, b=>\"NULL\"'"}};
+  for (int more = 0; more < 6; ++more)
+    hstore.values.push_back(
+        fmt::format("hstore({}, {})", literal(awkward_text()), literal(awkward_text())));
+  std::vector<Type> own{all.back(), all[all.size() - 2],    all[all.size() - 9],
+                        hstore,     {"nothing", {"ROW()"}}, {"boxes", {"'(1,2),(3,4)'"}}};
+  for (int number = 0; number < 10; ++number) {
+    const std::vector fields{own[below(own.size())], all[below(all.size())],
+                             all[below(all.size())]};
+    Type row{fmt::format("\"R{}\"", number)};
+    db_.sql(fmt::format(
+        "CREATE TYPE {0} AS (a {1}, gone int, {2} {3}, c {4}); ALTER TYPE {0} DROP ATTRIBUTE gone",
+        row.name, fields[0].name, enquote(fmt::format("b{}", awkward_text()), '"'), fields[1].name,
+        fields[2].name));
+    for (int more = 0; more < 4; ++more)
+      row.values.push_back(fmt::format("ROW({}, {}, {})", value_of(fields[0]), value_of(fields[1]),
+                                       value_of(fields[2])));
+    own.push_back(row);
+  }
+  for (const Type& type : own) {
+    all.push_back(type);
+    all.push_back(array_of(type));
+  }
 }
 
 // The same on every standard library, unlike the distributions in <random>.
@@ -152,11 +185,19 @@ void RandomTables::alter_rows() {
   }
 }
 
-std::string RandomTables::compare_with_to_jsonb(const std::string& lines) {
+std::string RandomTables::compare(const std::string& lines, bool as_text) {
   Words selects;
   for (const Table& table : tables_) {
+    Words texts{"id::text"};
+    // A cast to text is not always the type's own text, and IS NULL looks inside a composite.
+    for (const std::string& column : table.column_names)
+      texts.push_back(
+          fmt::format("CASE WHEN num_nulls({0}) = 0 THEN format('%s', {0}) END AS {0}", column));
+    const std::string rows =
+        as_text ? fmt::format("(SELECT {} FROM {})", fmt::join(texts, ", "), table.name)
+                : table.name;
     selects.push_back(fmt::format("SELECT {}::regclass AS rel, to_jsonb(x) AS j FROM {} x",
-                                  literal(table.name), table.name));
+                                  literal(table.name), rows));
   }
   Sql sql{db_.conninfo()};
   sql("SET TimeZone = GMT; SET DateStyle = ISO; SET IntervalStyle = postgres; SET "

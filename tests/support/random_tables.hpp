@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,11 @@ namespace walcat::test {
 /// Seeded tables with awkward names, columns of most built-in types, and awkward values.
 class RandomTables {
  public:
-  /// Creates them empty. Each has the primary key "id", and `with_domains` adds domains.
-  RandomTables(Cluster& db, int count, bool with_domains);
+  /// Which types of the user's own there are, beside an enum. Each includes those before it.
+  enum class OwnTypes : std::uint8_t { none, domains, nested };
+
+  /// Creates them empty. Each has the primary key "id".
+  RandomTables(Cluster& db, int count, OwnTypes own);
 
   void insert(int rows_each);
   /// Updates half of the rows, and deletes some.
@@ -19,7 +23,13 @@ class RandomTables {
 
   /// Empty if the "new" members of these lines of --format=json are what to_jsonb() makes of the
   /// tables' rows; else one that is not.
-  std::string compare_with_to_jsonb(const std::string& lines);
+  std::string compare_with_to_jsonb(const std::string& lines) {
+    return compare(lines, /*as_text=*/false);
+  }
+  /// The same, with the text of each value.
+  std::string compare_with_text(const std::string& lines) {
+    return compare(lines, /*as_text=*/true);
+  }
 
  private:
   struct Type {
@@ -32,7 +42,10 @@ class RandomTables {
     std::vector<Type> column_types;
   };
 
-  std::vector<Type> types(bool with_domains);
+  std::string compare(const std::string& lines, bool as_text);
+  std::vector<Type> types(OwnTypes own);
+  void add_nested_types(std::vector<Type>& all);
+  Type array_of(const Type& element);
   std::size_t below(std::size_t limit);
   std::string awkward_text();
   std::string value_of(const Type& type);

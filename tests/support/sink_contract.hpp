@@ -184,9 +184,12 @@ TEST_P(SinkContract, TheNextRunGetsTheDurableResumePointIfTheSinkStoresIt) {
   durable.move_to(Lsn{4});
   durable.states = {{"a source", "its \"state\" \u00e9"}};
   sink->write({"a"});
-  sink->set_states(durable.states);
+  sink->update_states({{"a source", "at first"}, {"another", "for a while"}});
+  sink->mark(Lsn{3});
+  settle();
+  sink->update_states({*durable.states.begin(), {"another", ""}});
   sink->mark(durable.position());
-  sink->set_states({{"a source", "no mark follows this"}});
+  sink->update_states({{"a source", "no mark follows this"}});
   settle();
   const bool stores = sink->traits().stores_resume_point;
   begin_run();

@@ -39,14 +39,14 @@ void ScriptedSink::write(const Record& record) {
   enqueue([this, line = fmt::format("{}{}\n", record.bytes, record.more)] { unmarked_ += line; });
 }
 
-void ScriptedSink::set_states(const SourceStates& states) {
-  enqueue([this, states] { next_states_ = states; });
+void ScriptedSink::update_states(const SourceStates& changes) {
+  enqueue([this, changes] { state_changes_ = changes; });
 }
 
 void ScriptedSink::mark(Lsn position) {
   enqueue([this, position] {
     unsynced_ += std::exchange(unmarked_, {});
-    marked_.move_to(position, std::exchange(next_states_, std::nullopt));
+    marked_.move_to(position, std::exchange(state_changes_, {}));
     state_.accepted = position;
   });
 }

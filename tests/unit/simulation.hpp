@@ -67,7 +67,7 @@ class ScriptedSink final : public sink::Sink {
   std::optional<ResumePoint> stored_point() const override;
   void open(const sink::Opening& opening) override;
   void write(const Record& record) override;
-  void set_states(const SourceStates& states) override;
+  void update_states(const SourceStates& changes) override;
   void mark(Lsn position) override;
   void retract() override;
   void sync() override;
@@ -90,7 +90,7 @@ class ScriptedSink final : public sink::Sink {
   std::string unmarked_;
   std::string unsynced_;
   ResumePoint marked_;
-  std::optional<SourceStates> next_states_;
+  SourceStates state_changes_;
   sink::State state_;
 };
 

@@ -15,13 +15,31 @@ INSTANTIATE_TEST_SUITE_P(, Decoding, ::testing::ValuesIn(versions()),
                          ::testing::PrintToStringParamName());
 
 TEST_P(Decoding, ValuesAreThoseOfToJsonbFromBothSources) {
-  RandomTables tables{db, 8, /*with_domains=*/false};
+  RandomTables tables{db, 8, RandomTables::OwnTypes::none};
   db.create_slot("s", "pgoutput");
   db.create_slot("text");
   tables.insert(20);
   EXPECT_EQ(tables.compare_with_to_jsonb(json()), "");
   const Outcome text = run(walcat({"-Stext", "--start", "--format=json"}) + until_now());
   EXPECT_EQ(tables.compare_with_to_jsonb(text.out), "");
+}
+
+TEST_P(Decoding, TablesAreAsTheyWereBeforeTheirDdl) {
+  db.sql(
+      R"(CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE ev (id int, m mood[], secret text) PARTITION BY LIST (id);
+            CREATE TABLE part PARTITION OF ev (PRIMARY KEY (id)) FOR VALUES IN (1, 2); ALTER TABLE part REPLICA IDENTITY FULL)");
+  db.create_slot("s", "pgoutput");
+  const auto client = start(stream(source() + Words{"--format=json", "--values=json",
+                                                    "--table=ev,t", "--exclude-column=ev.secret"}));
+  for (const char* step :
+       {"ALTER TABLE ev RENAME secret TO token",
+        "INSERT INTO ev VALUES (1, '{ok}', 'hush'); ALTER TABLE ev DETACH PARTITION part",
+        "INSERT INTO part VALUES (2)", "INSERT INTO t VALUES (3)"})
+    db.sql(step);
+  await([&] { return contains(output(), R"("table":"t")"); });
+  EXPECT_EQ(jq(".key, .new", output()),
+            R"({"id":1} {"id":1,"m":["ok"]} {"id":3} {"id":3,"v":null})");
+  EXPECT_THAT(client->stop(), exits(0, "was a partition of"));
 }
 
 TEST_P(Decoding, EveryBuiltInArrayTypeIsAnArray) {

@@ -26,7 +26,7 @@ TEST_P(SnapshotRows, LookAsTheyDoInTheStream) {
     EXPECT_THAT(run(taking), exits(1, "--snapshot needs PostgreSQL 12"));
     return;
   }
-  RandomTables tables{db, 6, /*with_domains=*/true};
+  RandomTables tables{db, 6, RandomTables::OwnTypes::domains};
   db.sql(R"(CREATE TABLE orders (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);
             CREATE TABLE low (v text, id int NOT NULL); ALTER TABLE orders ATTACH PARTITION low DEFAULT;
             CREATE TABLE heir (more int) INHERITS (t); CREATE TABLE bare (); CREATE UNLOGGED TABLE scratch (id int);

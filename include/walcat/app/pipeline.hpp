@@ -4,6 +4,7 @@
 
 #include "walcat/app/decode_plan.hpp"
 #include "walcat/base/encoding.hpp"
+#include "walcat/base/waiter.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/selector.hpp"
 #include "walcat/cli/output_settings.hpp"
@@ -16,9 +17,20 @@ namespace walcat::app {
 ///   decoded   decoder -> selector -> formatter -> out
 class Pipeline {
  public:
-  /// The settings, the catalog and the writer must outlive it.
+  /// All of these outlive the pipeline.
+  struct Parts {
+    change::SchemaCache& schema;
+    change::Warnings& warnings;
+    StateStore& states;
+    RecordWriter& out;
+  };
+
+  /// The settings must outlive it.
   Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, int server_version,
-           Encoding encoding, change::Catalog& catalog, RecordWriter& out);
+           Encoding encoding, const Parts& parts);
+
+  /// Waits until the schema cache has what has to be known before the stream begins.
+  void prepare(Waiter& waiter);
 
   /// The way in for a stream's messages.
   plugin::MessageHandler& handler() { return *handler_; }
@@ -27,6 +39,7 @@ class Pipeline {
 
  private:
   Encoding encoding_;
+  change::Context context_;
   change::Annotator annotator_;
   std::unique_ptr<change::Formatter> formatter_;
   std::unique_ptr<change::Selector> selector_;

@@ -4,8 +4,8 @@
 
 #include "walcat/app/context.hpp"
 #include "walcat/app/pipeline.hpp"
+#include "walcat/app/schema_session.hpp"
 #include "walcat/engine/engine.hpp"
-#include "walcat/pg/catalog/server_catalog.hpp"
 #include "walcat/source/snapshot/snapshot_source.hpp"
 
 namespace walcat::app {
@@ -18,11 +18,11 @@ class SnapshotRun {
   static std::unique_ptr<SnapshotRun> begin(const Context& context,
                                             const pg::SlotSettings& new_slot,
                                             const sink::Destination& destination,
-                                            engine::Engine& engine,
+                                            engine::Engine& engine, SchemaSession& schema,
                                             pg::ReplicationConnection& replication);
 
   SnapshotRun(const Context& context, source::snapshot::Bootstrap bootstrap, const DecodePlan& plan,
-              engine::Engine& engine);
+              engine::Engine& engine, SchemaSession& schema);
 
   /// Delivers the rows and names the slot. Returns where the stream begins. After a failure of the
   /// sink, another call goes on where this one was.
@@ -31,7 +31,7 @@ class SnapshotRun {
  private:
   engine::Engine& engine_;
   source::snapshot::Bootstrap bootstrap_;
-  pg::ServerCatalog catalog_;
+
   Pipeline pipeline_;
   source::snapshot::SnapshotSource source_;
 };

@@ -6,8 +6,8 @@
 
 #include "walcat/app/context.hpp"
 #include "walcat/app/pipeline.hpp"
+#include "walcat/app/schema_session.hpp"
 #include "walcat/engine/engine.hpp"
-#include "walcat/pg/catalog/server_catalog.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/source/replication/crash_guard.hpp"
@@ -20,6 +20,8 @@ class StreamRun {
  public:
   StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine);
 
+  SchemaSession& schema() { return schema_; }
+
   /// Creates the slot, unless the run could not go on from a new one.
   void create_slot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
   void begin_after_snapshot(const ResumePoint& point) { planner_.begin_after_snapshot(point); }
@@ -30,11 +32,12 @@ class StreamRun {
  private:
   source::ServerView look_at(pg::ReplicationConnection& replication);
   [[noreturn]] void fail_as_the_server_does(pg::Connection& connection, const pg::SlotLookup& slot);
-  engine::Engine::Ending stream(pg::CopyStream& copy, const pg::Connection& connection,
+  engine::Engine::Ending stream(pg::CopyStream& copy, plugin::MessageHandler* handler,
                                 source::ServerView server, const DecodePlan& decoding,
                                 source::ResumePlanner::Plan plan);
   /// Null if the plan needs none.
-  plugin::MessageHandler* handler_for(const DecodePlan& plan, const pg::Connection& connection);
+  plugin::MessageHandler* handler_for(const DecodePlan& plan,
+                                      const pg::ReplicationConnection& replication);
   void note_sudden_end(const pg::ReplicationConnection& replication, const pg::CopyStream& copy,
                        const DecodePlan& plan);
 
@@ -44,7 +47,8 @@ class StreamRun {
   engine::Engine& engine_;
   source::ResumePlanner planner_;
   source::CrashGuard crash_guard_;
-  pg::ServerCatalog catalog_;
+  SchemaSession schema_;
+  Instant earliest_restart_;
   /// It lasts through reconnects, because a transaction may be half decoded.
   std::optional<Pipeline> pipeline_;
   const plugin::Plugin* pipeline_plugin_ = nullptr;

@@ -21,6 +21,8 @@ class Encoding {
   std::string to_utf8(std::string_view text) const;
   /// A character that the encoding lacks becomes question marks.
   std::string from_utf8(std::string_view text) const;
+  /// The first place from `at` on that is sure not to be inside a character.
+  std::size_t boundary_from(std::string_view text, std::size_t at) const;
   /// Whether the bytes could be a value of type text.
   bool is_text(std::string_view bytes) const;
 

@@ -18,10 +18,13 @@ class Glob {
   bool matches_all() const { return patterns_.front() == "*"; }
   /// If the pattern has no wildcard, all names that match it.
   const std::vector<std::string>& literals() const { return literals_; }
+  /// The texts between its wildcards, in lower case.
+  const std::vector<std::string>& fragments() const { return fragments_; }
 
  private:
   std::vector<std::string> patterns_;  ///< For fnmatch().
   std::vector<std::string> literals_;
+  std::vector<std::string> fragments_;
 };
 
 /// Globs joined by dots, such as public.order*.
@@ -36,6 +39,7 @@ class Pattern {
   /// Compares from the right, so the pattern "t" matches the table t in any schema.
   bool matches(const std::vector<std::string>& names) const;
   Pattern without_last_part() const;
+  Pattern last_part() const;
   const std::vector<Glob>& parts() const { return parts_; }
   const std::string& text() const { return text_; }
   /// All that the user typed, of which this may be one item.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -22,6 +24,8 @@ struct Envelope {
   std::string_view key;
   /// The key identifies a row, so the record has to stay in order only with others of that key.
   bool ordered_by_key = false;
+  /// The record has to stay in order with all others of its destination, whatever their keys.
+  bool broadcast = false;
   /// The record has no value, and says that no row has the key any more.
   bool tombstone = false;
   std::span<const Header> headers;
@@ -40,6 +44,8 @@ struct Record {
   const Envelope* envelope = nullptr;
 };
 
+using Pieces = std::function<std::optional<Record>()>;
+
 /// If a file's last line is cut short and begins with one of these texts, the server is sure to
 /// send that line again. A text that opens a JSON object counts only if the line does not close
 /// that object.
@@ -54,6 +60,11 @@ class RecordWriter {
   virtual ~RecordWriter() = default;
 
   virtual void write(const Record& record) = 0;
+  /// For a record too large to copy. The function gives one piece after another, each valid until
+  /// its next call, and then nothing. It may be called as late as the source's next event.
+  virtual void write_pieces(Pieces pieces) {
+    while (const auto piece = pieces()) write(*piece);
+  }
   /// For a transaction whose first record can only be made at its end: keeps back what is written
   /// until `release`, which puts `first` before it. `cause` names what asks for this, in a hint
   /// if there is no room. It must outlive the writer.

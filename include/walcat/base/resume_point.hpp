@@ -27,12 +27,32 @@ struct ClusterPosition {
 /// What sources need in order to resume, each under a name of its own. Text is in UTF-8.
 using SourceStates = std::map<std::string, std::string>;
 
+/// Each of the changes replaces the state of its name. An empty one removes it.
+void update(SourceStates& states, const SourceStates& changes);
+
+/// The states that go with the output.
+class StateStore {
+ public:
+  StateStore() = default;
+  StateStore(const StateStore&) = delete;
+  StateStore& operator=(const StateStore&) = delete;
+  virtual ~StateStore() = default;
+
+  /// Whether the next run gets the states too.
+  virtual bool outlasts_run() const = 0;
+  virtual const SourceStates& states() const = 0;
+  /// The resume point has the change from the next mark on. An empty state removes its name.
+  virtual void set_state(const std::string& name, const std::string& state) = 0;
+};
+
 /// Where a later run goes on. A sink stores the encoding, and otherwise uses only the member
 /// functions.
 struct ResumePoint {
   /// A snapshot is provisional until a stream follows it. Until its rows are marked, the position
   /// is 0/0.
   enum class Snapshot : std::uint8_t { none, provisional, complete };
+
+  static constexpr int latest_format_version = 2;
 
   ClusterPosition at;
   std::string plugin;
@@ -42,11 +62,13 @@ struct ResumePoint {
   SourceStates states;
 
   Lsn position() const { return at.position; }
-  /// Goes on to a mark. `newer` is set if the states have changed since the last mark.
-  void move_to(Lsn position, std::optional<SourceStates> newer = {}) {
+  /// Goes on to a mark, with the changes of the states since the last one.
+  void move_to(Lsn position, const SourceStates& changes = {}) {
     at.position = position;
-    if (newer) states = std::move(*newer);
+    update(states, changes);
   }
+  /// For the sinks' formats. Version 1 has no states, and is still written where there are none.
+  int format_version() const { return states.empty() ? 1 : latest_format_version; }
   /// Whether the next run may take back what was written since the point became provisional.
   bool is_provisional() const { return snapshot == Snapshot::provisional; }
   /// Whether a stream from this point sends the same records again as one from `earlier` did.
@@ -58,8 +80,7 @@ struct ResumePoint {
 };
 
 /// The one encoding: members of a JSON object, beside which a sink puts its own. `states` is left
-/// out while it is empty. Version 1 of the sinks' formats did not have it, so the first source that
-/// sets a state has to raise their versions.
+/// out while it is empty.
 nlohmann::json encode(const ResumePoint& point);
 /// Nothing if a position is malformed. Throws nlohmann::json::exception if a member is missing or
 /// has the wrong type.

@@ -1,41 +1,103 @@
 #pragma once
 
-#include "walcat/base/encoding.hpp"
-#include "walcat/change/catalog.hpp"
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "walcat/change/change.hpp"
+#include "walcat/change/context.hpp"
 #include "walcat/change/filter.hpp"
+#include "walcat/change/placement.hpp"
+#include "walcat/change/table_filter.hpp"
 
 namespace walcat::change {
 
-/// Works out for each table what the filter makes of it and what its key is, asking the catalog
-/// only where the stream cannot tell.
+/// What a format wants to know of a table besides what the stream says.
+struct TableNeeds {
+  bool keys = false;
+  bool primary_keys = false;
+  /// The columns' numbers, with which to look them up in the schema cache.
+  bool column_numbers = false;
+  bool type_names = false;
+  bool structures = false;
+  bool defaults = false;
+  bool origins = false;
+};
+
+/// Works out for each table what the filter makes of it and what its key is, as of each change. The
+/// calls that may need the catalog can throw NotReady, and then have had no effect.
 class Annotator {
  public:
-  Annotator(const FilterSettings& filter, bool finds_keys, Catalog& catalog,
-            const Encoding& encoding)
-      : filter_(filter), finds_keys_(finds_keys), catalog_(catalog), encoding_(encoding) {}
+  Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context);
 
   bool wants(Op op) const { return filter_.ops.has(op); }
+  /// For a plugin that leaves out the tables that --table does not name exactly.
+  void expect_no_partitions() { expects_no_partitions_ = true; }
+  /// Fills the schema cache if a filter will need it, so that it knows the tables before DDL does
+  /// away with them.
+  void prepare();
 
+  /// `xid` is 0 for a snapshot.
+  void begin(Xid xid);
+  /// Takes in what has been read from the catalog. It comes first for each message.
+  void poll() {
+    context_.schema.poll();
+    if (generation_ != context_.schema.generation()) next_round();
+    if (!unchecked_.empty() && unchecked_since_ != context_.schema.position()) check_in_hindsight();
+  }
+  /// For a raw filter: whether the table's columns have to be up to date for `annotate`.
+  bool needs_columns(const Table& table) const {
+    return filter_.names_anything() && (is_due(table) || table.columns.empty());
+  }
   /// The table's annotation, made or renewed if need be for a change at `lsn`.
   const Annotation& annotate(Table& table, Lsn lsn) {
-    return table.annotation && !is_stale(table, *table.annotation, lsn) ? *table.annotation
-                                                                        : renew(table);
+    return is_due(table) ? check(table, lsn) : *table.annotation;
   }
+  /// A transaction without any change is how DDL shows in a stream that does not describe tables.
+  void commit(Lsn end, bool is_empty);
 
-  /// A transaction came without any change, as DDL does.
-  void note_empty_transaction() { last_ddl_ = Clock::now(); }
+  /// Those of the tables that the catalog no longer has.
+  DroppedTables find_dropped(std::span<const DescribedTable> tables, Lsn lsn);
 
  private:
-  bool is_stale(const Table& table, const Annotation& annotation, Lsn lsn) const;
-  const Annotation& renew(Table& table);
-  /// Whether the table has a key.
-  bool mark_key(Table& table, Annotation& annotation);
+  bool is_due(const Table& table) const {
+    return !table.annotation || table.annotation->basis.round != round_;
+  }
+  void next_round();
+  bool needs_catalog(const Table& table) const;
+  const Annotation& check(Table& table, Lsn lsn);
+  Annotation make(Table& table, const Moment& moment, bool uses_catalog);
+  Placement place(Table& table, const Moment& moment);
+  void learn_from_partition(const Table& table, const Placement& placement, const Moment& moment);
+  Annotation::Recency recency_for(const Table& table, const Placement& placement) const;
+  /// Warns if the last read shows DDL from before a change that was filtered without it.
+  void check_in_hindsight();
+  void require_no_partitions(const Moment& moment);
+  /// Whether a later run would filter the table or find its key better for knowing its history.
+  bool is_worth_keeping(const TableHistory& table) const;
+  void store_histories();
 
   const FilterSettings& filter_;
-  bool finds_keys_;
-  Catalog& catalog_;
-  const Encoding& encoding_;
-  Instant last_ddl_;
+  TableNeeds needs_;
+  Context context_;
+  Placer placer_;
+  TableFilter table_filter_;
+  bool expects_no_partitions_ = false;
+
+  Xid xid_ = 0;
+  /// Counts transactions and changes of the cache. An annotation is checked once a round.
+  std::uint64_t round_ = 1;
+  std::uint64_t generation_ = 0;
+  std::uint64_t ddl_signs_ = 0;
+  /// The last sign came after the last read of the catalog.
+  bool has_unread_ddl_ = false;
+  /// The partitions that were filtered by a read older than their change, with its last
+  /// transaction.
+  std::map<Oid, Xid> unchecked_;
+  Lsn unchecked_since_;
+  /// The transactions since then, some of which the next read may show to have run DDL.
+  std::vector<Xid> unseen_commits_;
 };
 
 }  // namespace walcat::change

@@ -2,69 +2,154 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
-#include <span>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "walcat/base/clock.hpp"
+#include "walcat/base/poller.hpp"
 #include "walcat/change/change.hpp"
+#include "walcat/change/moment.hpp"
+#include "walcat/change/table.hpp"
 
+// What the database says now, which may be long after a change was made. Names are in its encoding.
 namespace walcat::change {
 
-struct Ancestry {
-  bool exists = false;
-  /// The tables that this table is a partition of, the nearest first. If its creation is not
-  /// visible yet, these are the tables that may be its parents.
-  std::vector<QualifiedName> ancestors;
-  /// The end of WAL before the catalog was read.
-  Lsn position;
+/// The numbers of a key's columns.
+using KeyColumns = std::vector<std::int16_t>;
+
+struct CatalogColumn {
+  std::int16_t number = 0;
+  std::string name;
+  Oid type_oid = 0;
+  std::int32_t type_modifier = -1;
+  bool dropped = false;
+  bool not_null = false;
+  bool in_identity = false;
+  /// As pg_attribute.attgenerated.
+  char generated = '\0';
+  /// The transaction that last added, altered or dropped it; 0 if it is as CREATE TABLE made it.
+  Xid changed_by = 0;
+  std::string default_value;  ///< Empty if there is none.
+
+  bool operator==(const CatalogColumn&) const = default;
 };
 
-struct ColumnFacts {
-  std::string name;
-  std::size_t position = 0;  ///< From 1, and counting dropped columns.
-  Oid type_oid = 0;
-  bool not_null = false;
-  bool in_primary_key = false;
+/// What filters and keys go by. Each fact comes with the last transaction that may have changed it,
+/// which is 0 if it is as CREATE TABLE made it.
+struct Definition {
+  QualifiedName name;
+  Xid named_by = 0;
+  Oid parent = 0;  ///< Of a partition.
+  Xid placed_by = 0;
+  KeyColumns primary_key;
   bool key_is_deferrable = false;
-  std::optional<std::string> default_value;
+  Xid keyed_by = 0;
+
+  bool operator==(const Definition&) const = default;
+};
+
+struct CatalogTable {
+  Oid oid = 0;
+  Xid created_by = 0;
+  bool partitioned = false;
+  /// As pg_class.relreplident.
+  char identity = 'd';
+  /// A publication sends only some of its columns.
+  bool has_column_list = false;
+  Definition definition;
+  /// In the order of their numbers.
+  std::vector<CatalogColumn> columns;
 };
 
 struct TypeName {
   Oid oid = 0;
   std::string in_sql;      ///< "character varying(20)"
   std::string in_catalog;  ///< "varchar"
+
+  bool operator==(const TypeName&) const = default;
 };
 
-struct TypeFacts {
+/// A type and its modifier.
+using TypeKey = std::pair<Oid, std::int32_t>;
+
+struct CatalogType {
+  /// What to_jsonb() does with a type that has a cast to json.
+  enum class JsonCast : std::uint8_t { none, hstore, other };
+
   TypeName own;
+  std::string schema;
+  std::string without_modifier;  ///< As test_decoding names it.
   std::optional<TypeName> base;  ///< Of a domain.
+  Oid element = 0;               ///< Of an array.
+  char delimiter = ',';          ///< Between values of this type in an array.
+  bool is_composite = false;
+  std::vector<CatalogColumn> fields;
+  JsonCast json_cast = JsonCast::none;
+
+  bool operator==(const CatalogType&) const = default;
 };
 
-/// What the database says now, which may be long after a change was made. Names are in its
-/// encoding. Any call may throw.
-class Catalog {
- public:
-  Catalog() = default;
-  Catalog(const Catalog&) = delete;
-  Catalog& operator=(const Catalog&) = delete;
-  virtual ~Catalog() = default;
+/// What an output needs of the catalog besides names, partitions and keys.
+struct CatalogNeeds {
+  bool types = false;
+  bool defaults = false;
+  bool origins = false;
+};
 
-  /// A commit can reach us before other sessions see it. Waits briefly for one that may be
-  /// creating or altering the table.
-  virtual void await_definition(const Table& table) = 0;
-  virtual Ancestry ancestry(const Table& table) = 0;
-  /// Empty if the table is gone.
-  virtual std::vector<ColumnFacts> columns(Oid table, bool with_defaults) = 0;
-  virtual std::optional<TypeFacts> type(Oid type, std::int32_t modifier) = 0;
-  virtual std::optional<std::uint32_t> origin_id(const std::string& name) = 0;
+/// Time zones change their offset on the quarter hour.
+using QuarterHours = std::chrono::duration<std::int64_t, std::ratio<900>>;
+
+struct CatalogRequest {
+  CatalogNeeds needs;
+  /// Asks only for the tables that this transaction or a later one has changed; 0 for all.
+  Xid since = 0;
+  /// That of the last update.
+  std::string digest;
+  /// Types that no table may have any more.
+  std::set<TypeKey> types;
+  /// Asks for the offsets of the day that begins then.
+  std::optional<QuarterHours> utc_offsets_from;
+  /// A transaction whose commit an earlier update did not see.
+  Xid awaited = 0;
+};
+
+/// The catalog at one instant.
+struct CatalogUpdate {
+  /// The end of WAL just afterwards.
+  Lsn position;
+  Visibility visibility;
+  std::vector<CatalogTable> tables;
+  /// Changes when a table or a primary key comes or goes.
+  std::string digest;
+  /// Every table, and whether it has a primary key. Nothing if the digest is the request's.
+  std::optional<std::map<Oid, bool>> all_tables;
+  std::map<TypeKey, CatalogType> types;
+  std::map<std::string, std::uint32_t> origins;
   /// Of the time zone that our sessions get.
-  virtual std::chrono::seconds utc_offset(Time time) = 0;
+  std::map<QuarterHours, std::chrono::seconds> utc_offsets;
+  /// The awaited commit is still not visible, but has changed no table's definition.
+  bool awaited_has_no_ddl = false;
+  /// How long the server worked on it.
+  Duration cost{};
 };
 
-/// Finds a column of the stream in the catalog, even if it has been renamed since. Null if it is
-/// gone.
-const ColumnFacts* facts_of(const Column& column, const Table& table,
-                            std::span<const ColumnFacts> catalog);
+/// Reads the catalog in the background, one request at a time. No call blocks.
+class CatalogReader {
+ public:
+  CatalogReader() = default;
+  CatalogReader(const CatalogReader&) = delete;
+  CatalogReader& operator=(const CatalogReader&) = delete;
+  virtual ~CatalogReader() = default;
+
+  virtual void ask(const CatalogRequest& request) = 0;
+  /// The answer, once it has come. Throws if the request has failed.
+  virtual std::optional<CatalogUpdate> take() = 0;
+  /// Fires when the answer has come.
+  virtual Watch watch() const = 0;
+};
 
 }  // namespace walcat::change

@@ -59,7 +59,9 @@ struct Message {
 };
 
 struct Transaction {
-  std::optional<std::uint32_t> xid;
+  std::optional<Xid> xid;
+  /// The user has told the plugin to leave it out.
+  bool hides_xid = false;
   Lsn commit_lsn;  ///< The commit record's start.
   std::optional<Time> time;
   std::optional<std::string> origin;
@@ -68,6 +70,18 @@ struct Transaction {
   // Known only at the commit, except for a snapshot's end.
   Lsn end_lsn;
   std::uint64_t changes = 0;
+};
+
+/// A table, and the transaction in which the stream last described it.
+struct DescribedTable {
+  Oid oid = 0;
+  Xid xid = 0;
+};
+
+struct DroppedTables {
+  std::vector<Oid> tables;
+  /// They have no changes after this position.
+  Lsn position;
 };
 
 /// What a decoder tells. If a call throws, it has had no effect and may be repeated.
@@ -85,6 +99,9 @@ class Listener {
   virtual void truncate(std::span<Table* const> tables, Lsn lsn) = 0;
   virtual void message(Message message) = 0;
   virtual void commit(Lsn end) = 0;
+
+  /// The stream does not say when a table is dropped, so a decoder has to ask.
+  virtual DroppedTables find_dropped(std::span<const DescribedTable> tables, Lsn lsn) = 0;
 };
 
 /// Turns changes into records. It hears of a transaction only if something in it is wanted. If a

@@ -1,48 +1,72 @@
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "walcat/base/encoding.hpp"
-#include "walcat/base/pattern.hpp"
+#include "walcat/base/pattern_set.hpp"
 #include "walcat/change/operation.hpp"
 #include "walcat/change/table.hpp"
 
 namespace walcat::change {
 
 struct FilterSettings {
-  Patterns tables;
-  Patterns excluded_tables;
-  Patterns excluded_columns;
+  PatternSet tables;
+  PatternSet excluded_tables;
+  /// If there are any, all other columns are hidden.
+  PatternSet columns;
+  PatternSet excluded_columns;
   Ops ops = Ops::all();
+  /// A pattern that matches nothing ends the run, and so does any doubt.
+  bool is_strict = false;
 
+  bool names_columns() const { return !columns.empty() || !excluded_columns.empty(); }
   /// Whether a table's name can make a difference.
-  bool names_tables() const {
-    return !tables.empty() || !excluded_tables.empty() ||
-           std::ranges::any_of(excluded_columns,
-                               [](const Pattern& column) { return column.parts().size() > 1; });
+  bool names_tables() const;
+  bool names_anything() const {
+    return !tables.empty() || !excluded_tables.empty() || names_columns();
   }
-  explicit operator bool() const {
-    return names_tables() || !excluded_columns.empty() || ops != Ops::all();
-  }
+  explicit operator bool() const { return names_anything() || ops != Ops::all(); }
 };
 
 /// A table and the tables that it is a partition of. A pattern that matches any of them matches.
 class Lineage {
  public:
+  /// When one of the tables had a name, compared with the change. What asks for something also goes
+  /// by later names, and what hides a column goes by all.
+  enum class When : std::uint8_t { then, later, earlier };
+
+  Lineage() = default;
   Lineage(const QualifiedName& table, const std::vector<QualifiedName>& ancestors,
           const Encoding& encoding);
 
-  bool matches(const Pattern& pattern) const;
-  /// `column` is in UTF-8.
-  bool matches(const Pattern& pattern, const std::string& column) const;
+  void add(const QualifiedName& name, When when, const Encoding& encoding);
 
-  bool is_wanted(const FilterSettings& filter) const;
-  bool hides(const FilterSettings& filter, const std::string& column) const;
+  /// The patterns that match a name up to `last`. `column` is in UTF-8.
+  std::vector<const Pattern*> matching(const PatternSet& patterns, When last = When::then) const;
+  std::vector<const Pattern*> matching(const PatternSet& patterns, const std::string& column,
+                                       When last = When::then) const;
+
+  bool is_wanted(const FilterSettings& filter) const {
+    return is_wanted(filter, When::later, When::then);
+  }
+  bool is_wanted(const FilterSettings& filter, When for_tables, When for_excluded) const;
+  bool has_other_names() const;
+
+  bool allows(const FilterSettings& filter, const std::string& column) const;
+  bool excludes(const FilterSettings& filter, const std::string& column) const;
+  bool hides(const FilterSettings& filter, const std::string& column) const {
+    return !allows(filter, column) || excludes(filter, column);
+  }
 
  private:
-  std::vector<QualifiedName> names_;  ///< In UTF-8, as patterns are.
+  /// In UTF-8, as patterns are.
+  std::vector<std::pair<QualifiedName, When>> names_;
 };
+
+/// The parts of all the filter's patterns that name tables.
+PatternSet table_patterns(const FilterSettings& filter);
 
 }  // namespace walcat::change

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <any>
+#include <compare>
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "walcat/base/clock.hpp"
-#include "walcat/base/lsn.hpp"
+#include "walcat/base/encoding.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/change/moment.hpp"
 #include "walcat/change/type.hpp"
 
 // All names here are in the database's encoding.
@@ -16,13 +20,15 @@ struct QualifiedName {
   std::string schema;
   std::string name;
 
-  bool operator==(const QualifiedName&) const = default;
+  auto operator<=>(const QualifiedName&) const = default;
 };
 
 struct Column {
   std::string name;
   std::size_t index = 0;  ///< Its place in the table's columns.
   Type type;
+  /// Only test_decoding tells this: "character varying", "public.mood[]".
+  std::string type_in_sql;
 
   // Only pgoutput tells these.
   Oid type_oid = 0;
@@ -31,8 +37,25 @@ struct Column {
   bool in_identity = false;
 
   // The annotator sets these.
+  /// In the catalog; 0 if it is not known.
+  std::int16_t number = 0;
+  bool in_primary_key = false;
   bool in_key = false;
   bool hidden = false;
+  /// It is hidden because --exclude-column matches it.
+  bool excluded = false;
+  /// Null unless the output shows what is inside values of the user's own types.
+  std::shared_ptr<const Structure> structure;
+
+  /// An earlier description of the table had it excluded, under any name.
+  bool was_excluded = false;
+
+  /// What the stream says of a type that the catalog no longer has. For a domain that is its base.
+  std::string name_of_dropped_type() const {
+    return base_type.schema == "pg_catalog" ? base_type.name
+                                            : base_type.schema + "." + base_type.name;
+  }
+  bool has_own_type() const { return !base_type.name.empty() || contains(type_in_sql, "."); }
 };
 
 /// What the annotator has found out about a table.
@@ -42,26 +65,53 @@ struct Annotation {
   /// Two rows can have one key for part of a transaction.
   bool key_is_deferrable = false;
   bool hides_columns = false;
-  /// The catalog did not have the table.
-  bool guessed = false;
-  /// The catalog was read at this time, and at this end of WAL.
-  Instant time;
-  Lsn position;
+  /// Where a formatter keeps what it has worked out from the table and this annotation.
+  std::any formatted;
+
+  /// How recent the schema cache has to be for the next change.
+  enum class Recency : std::uint8_t {
+    any,       ///< The stream would tell of anything that matters.
+    recent,    ///< Read after the last sign of DDL, and not long ago.
+    frequent,  ///< The same, and also covering unless changes come fast.
+    covering,  ///< Read after the change's commit.
+  };
+
+  /// What the annotation rests on, and so how long it holds.
+  struct Basis {
+    /// The annotator's counters when it last looked at the table.
+    std::uint64_t round = 0;
+    std::uint64_t ddl_signs = 0;
+    std::uint64_t cache_generation = 0;
+    Oid table = 0;  ///< In the cache; 0 if it is not there.
+    Xid no_ddl_since = 0;
+    Recency recency = Recency::any;
+    /// The cache knows of DDL that the stream has yet to pass.
+    bool is_behind = false;
+  };
+
+  Basis basis;
 };
 
-/// A table as the stream describes it.
+/// A table as the stream describes it. When that changes, the decoder makes a new one.
 struct Table {
   QualifiedName name;
-  std::deque<Column> columns;
+  std::vector<Column> columns;
+  /// False if the columns come from a row that may lack some, as that of a DELETE does.
+  bool has_all_columns = true;
 
   // Only pgoutput tells these.
   Oid oid = 0;
   bool full_identity = false;
   bool default_identity = false;
-  /// Each new description of a table gets a new version.
-  std::uint64_t version = 0;
 
   std::optional<Annotation> annotation;
+
+  /// Takes over which columns were excluded. That is all there is to go by if the catalog no longer
+  /// has the table.
+  void follow(const Table& earlier);
 };
+
+/// "schema.name" in UTF-8 and in quotes, for messages.
+std::string quoted(const QualifiedName& name, const Encoding& encoding);
 
 }  // namespace walcat::change

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace walcat::change {
 
@@ -28,6 +30,21 @@ struct Type {
   /// The kind is then that of the elements.
   bool array = false;
 };
+
+/// What is inside the values of a type, as to_jsonb() sees it. A domain has that of its base type.
+struct Structure {
+  enum class Kind : std::uint8_t { built_in, array, composite, hstore };
+
+  Kind kind = Kind::built_in;
+  Type type;             ///< If it is built in. Any type that is shown as a string counts as text.
+  char delimiter = ',';  ///< Of an array.
+  /// An array's element, or a composite's fields.
+  std::vector<Structure> parts;
+  std::string field_name;
+};
+
+/// Built-in types and tables have lower numbers.
+inline constexpr Oid first_own_oid = 10000;
 
 /// Built-in types have the same number on every server.
 Type type_by_oid(Oid oid);

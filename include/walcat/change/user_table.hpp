@@ -21,6 +21,7 @@ struct UserTable {
   QualifiedName name;
   std::string in_sql;  ///< Qualified and quoted.
   bool partitioned = false;
+  bool was_renamed = false;  ///< Or moved to another schema.
   bool full_identity = false;
   IdentityDefect defect = IdentityDefect::none;
   std::vector<Oid> ancestors;  ///< The nearest first.

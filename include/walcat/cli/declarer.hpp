@@ -8,7 +8,7 @@
 #include "walcat/base/clock.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/lsn.hpp"
-#include "walcat/base/pattern.hpp"
+#include "walcat/base/pattern_set.hpp"
 
 namespace CLI {
 class App;
@@ -42,6 +42,7 @@ std::uint64_t size(Text value, std::string_view option);
 /// `shape` shows the parts that it may have: "[SCHEMA.]TABLE".
 Pattern pattern(Text value, std::string_view option, std::string_view shape);
 /// Adds the value to `patterns`, as typed and as a list.
-void add_patterns(Text value, std::string_view option, std::string_view shape, Patterns& patterns);
+void add_patterns(Text value, std::string_view option, std::string_view shape,
+                  PatternSet& patterns);
 
 }  // namespace walcat::cli

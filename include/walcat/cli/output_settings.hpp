@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "walcat/change/filter.hpp"
+#include "walcat/change/values.hpp"
 #include "walcat/plugin/options.hpp"
 
 namespace walcat::cli {
@@ -24,6 +25,8 @@ struct OutputSettings {
   change::FilterSettings filter;
   bool transactions = false;
   bool numbers_as_strings = false;
+  bool schema_changes = false;
+  change::Values values = change::Values::built_in;
   Envelopes envelopes = Envelopes::unused;
   /// Set if a missing publication is to be created, for the tables that this filter wants.
   std::optional<change::FilterSettings> create_publication;

@@ -45,7 +45,8 @@ struct Progress {
 /// when the waiter is out of time.
 class Engine {
  public:
-  enum class Ending : std::uint8_t { finished, stalled };
+  /// After `restart` the stream has been closed at its own wish, and the next run goes on.
+  enum class Ending : std::uint8_t { finished, stalled, restart };
   /// What to do now and then during a long wait. It may throw, and so end the wait.
   using Check = std::function<void()>;
 
@@ -57,6 +58,8 @@ class Engine {
   std::optional<ResumePoint> stored_point() const { return sink_.stored_point(); }
   /// Where sources write their records.
   RecordWriter& output() { return tracker_.output(); }
+  /// Where they keep what the next run has to know.
+  StateStore& states() { return sink_; }
   /// Ends the stream at the first boundary that is not before this position.
   void drain_to(Lsn position) { tracker_.drain_to(position); }
   Progress progress() const;
@@ -85,6 +88,8 @@ class Engine {
   using Step = std::function<std::optional<Instant>()>;
 
   void loop(SourceSet& sources, const Step& step);
+  /// The same, but afterwards nothing points into the sources.
+  void loop_over_sources(SourceSet& sources, const Step& step);
   void poll_sink();
   void begin_stream(const source::StreamStart& start);
   Ending run_stream(source::Source& stream, SourceSet& sources);

@@ -33,6 +33,7 @@ class Feedback {
   /// stream has finished, the output has stalled or the sink has failed.
   std::optional<Instant> step();
   bool stalled() const { return stalled_; }
+  bool restarts() const { return restarts_; }
 
   /// Sends the last status, if `confirm`, and closes the stream.
   void close(Instant deadline, bool confirm);
@@ -61,6 +62,7 @@ class Feedback {
   Instant last_contact_;
   std::optional<sink::Finish> finish_;
   bool stalled_ = false;
+  bool restarts_ = false;
   Lsn reported_;
 };
 

@@ -19,13 +19,17 @@ class RecordAssembler final : public RecordWriter {
   RecordAssembler(SinkDriver& sink, Positions& positions) : sink_(sink), positions_(positions) {}
 
   void write(const Record& record) override;
+  void write_pieces(Pieces pieces) override;
   void hold(std::string_view cause) override { spool_.emplace(cause); }
   void release(const Record& first) override;
 
-  /// Whether released records still wait for room in the sink. Nothing may be written meanwhile.
-  bool is_releasing() const { return releasing_; }
+  /// Whether pieces or released records still wait for room in the sink. No event may be accepted
+  /// meanwhile.
+  bool is_releasing() const { return releasing_ || pieces_; }
   /// Passes on as many of those records as fit.
   void catch_up();
+  /// Passes on all pieces, whether they fit or not.
+  void finish_pieces();
 
   /// Forgets all that has not gone to the sink. True if that leaves a line unfinished there.
   bool discard();
@@ -36,12 +40,14 @@ class RecordAssembler final : public RecordWriter {
   std::uint64_t records() const { return records_; }
 
  private:
+  void pass_on_piece();
   void join(const Record& record);
 
   SinkDriver& sink_;
   Positions& positions_;
   std::optional<Spool> spool_;
   bool releasing_ = false;
+  Pieces pieces_;
   std::string line_;
   bool mid_line_ = false;
   bool unmarked_ = false;

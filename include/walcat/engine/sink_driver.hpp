@@ -12,7 +12,7 @@
 namespace walcat::engine {
 
 /// Makes every call to the sink, and keeps what is known of it.
-class SinkDriver {
+class SinkDriver final : public StateStore {
  public:
   /// `meter` is null if nothing reads it.
   SinkDriver(std::unique_ptr<sink::Sink> sink, report::Meter* meter, const Waiter& waiter);
@@ -26,9 +26,10 @@ class SinkDriver {
     bytes_ += record.bytes.size() + record.more.size() + (ends_with_newline(record) ? 1 : 0);
     sink_->write(record);
   }
-  /// As source::Mark describes it. The states count from the next mark.
-  void update_states(const SourceStates& changed);
-  void mark(Lsn position) { sink_->mark(position); }
+  bool outlasts_run() const override { return traits_.stores_resume_point; }
+  const SourceStates& states() const override { return source_states_; }
+  void set_state(const std::string& name, const std::string& state) override;
+  void mark(Lsn position);
   void retract() { sink_->retract(); }
   bool full() const { return sink_->full(); }
 
@@ -65,6 +66,7 @@ class SinkDriver {
   report::Meter* meter_;
   const Waiter& waiter_;
   SourceStates source_states_;
+  SourceStates state_changes_;  ///< Since the last mark.
   sink::State state_;
   /// The sink has had a command, which it may carry out only when it is polled.
   bool poll_due_ = false;

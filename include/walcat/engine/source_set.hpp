@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -31,7 +32,9 @@ class SourceSet {
   bool should_stop_reading() const;
   /// Whether the stream is being read.
   bool listening() const {
-    return has_room() && !tracker_.has_unmarked_rows() && !should_stop_reading();
+    return stream_may_go_on() && std::ranges::none_of(members_, [](const Member& member) {
+             return member.is_stream && member.postponed;
+           });
   }
   bool all_ended() const { return members_.empty(); }
   /// When the stream last had an event.
@@ -44,6 +47,12 @@ class SourceSet {
     Lsn position;
   };
 
+  /// An event that its source was not ready to act on.
+  struct Postponed {
+    source::Event event;
+    Watch watch;
+  };
+
   struct Member {
     source::Source* source = nullptr;
     bool is_stream = false;
@@ -53,9 +62,13 @@ class SourceSet {
     /// The output ends in its rows, which no mark follows yet.
     bool has_unmarked_rows = false;
     std::optional<Wait> awaits;
+    std::optional<Postponed> postponed;
   };
 
   bool has_room() const { return !sink_.full() && !tracker_.is_releasing(); }
+  bool stream_may_go_on() const {
+    return has_room() && !tracker_.has_unmarked_rows() && !should_stop_reading();
+  }
   bool may_read(const Member& member) const;
   bool has_arrived(const Wait& wait) const;
   void take_turn(Member& member);

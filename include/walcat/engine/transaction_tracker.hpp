@@ -50,6 +50,8 @@ class TransactionTracker {
   /// meanwhile.
   bool is_releasing() const { return assembler_.is_releasing(); }
   void catch_up();
+  /// The sources are about to go, and with them what a record in pieces points to.
+  void finish_pieces() { assembler_.finish_pieces(); }
   /// The run is over. Takes back a line that will not be finished, unless the next run finishes it.
   void give_up();
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,8 @@
 #include "walcat/base/record.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/format/format.hpp"
+#include "walcat/format/json_value.hpp"
+#include "walcat/format/long_values.hpp"
 
 namespace walcat::format {
 
@@ -23,12 +26,20 @@ class Emitter {
   /// Must come before any line of the transaction.
   void begin(const change::Transaction& transaction);
 
+  /// Starts a line, and returns where to note its long values; null if it has to be whole.
+  LongValues* begin_line() {
+    long_values_.clear();
+    return settings_.envelopes ? nullptr : &long_values_;
+  }
+
   void write_begin(std::string_view line);
   void write_change(const change::Change& change, std::string_view line);
+  /// Describes the table. This line is in UTF-8 already.
+  void write_schema(const change::Table& table, std::string_view line);
   void write_message(const change::Message& message, std::string_view line);
   void write_commit(const change::Transaction& transaction, std::string_view line);
   /// For a format whose records have no envelopes.
-  void write(const Record& record) { out_.write(converted(record)); }
+  void write(const Record& record);
 
   // As in RecordWriter. `first` is the transaction's begin.
   void hold(std::string_view cause) { out_.hold(cause); }
@@ -43,7 +54,7 @@ class Emitter {
 
   Record converted(Record record);
   // These return null if no envelopes are wanted. The result is valid until the next call.
-  const Envelope* envelope(Envelope base, std::string_view op, std::uint64_t seq);
+  const Envelope* envelope(Envelope base, std::string_view op, std::optional<std::uint64_t> seq);
   const Envelope* begin_envelope();
   void write_tombstone(const change::Change& change, Envelope of_change);
   std::string_view key_of(const change::Row* row, const change::Row* old_row, Key& key) const;
@@ -53,6 +64,7 @@ class Emitter {
   RecordWriter& out_;
   Lsn commit_lsn_;
   bool in_snapshot_ = false;
+  LongValues long_values_;
 
   // The room for what the records' views point to.
   std::string line_;

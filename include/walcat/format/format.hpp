@@ -7,8 +7,10 @@
 
 #include "walcat/base/encoding.hpp"
 #include "walcat/base/record.hpp"
-#include "walcat/change/catalog.hpp"
+#include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
+#include "walcat/change/context.hpp"
+#include "walcat/change/values.hpp"
 #include "walcat/plugin/options.hpp"
 
 namespace walcat::format {
@@ -17,6 +19,8 @@ struct Settings {
   plugin::Options options;
   bool transactions = false;
   bool numbers_as_strings = false;
+  bool schema_changes = false;
+  change::Values values = change::Values::built_in;
   /// Give each record an envelope.
   bool envelopes = false;
   /// Follow a change that leaves a key without a row by a tombstone. It needs envelopes.
@@ -30,7 +34,7 @@ struct Traits {
   bool takes_options = false;
   /// It needs a plugin that describes tables.
   bool needs_descriptions = false;
-  bool shows_keys = false;
+
   /// A partition's changes should come under the name of its root.
   bool names_partition_roots = false;
   /// What to tell a user whose slot has a plugin that will not do.
@@ -64,10 +68,10 @@ class Format {
   /// A statement that makes a session print values as the format needs them, or else nothing.
   /// With `local`, the settings last only for the transaction.
   virtual std::string session_settings(bool /*local*/) const { return {}; }
-  /// The catalog, the encoding and the writer must outlive the formatter.
+  virtual change::TableNeeds needs(const Settings& settings) const = 0;
+  /// The writer must outlive the formatter.
   virtual std::unique_ptr<change::Formatter> formatter(const Settings& settings,
-                                                       change::Catalog& catalog,
-                                                       const Encoding& encoding,
+                                                       const change::Context& context,
                                                        RecordWriter& out) const = 0;
 };
 

@@ -3,16 +3,17 @@
 #include <string>
 
 #include "walcat/change/change.hpp"
+#include "walcat/format/json_value.hpp"
 
 // A row as a JSON object. Unchanged values come from the old row, or are left out.
 namespace walcat::format {
 
 /// Appends null if there is no row.
 void append_row(std::string& out, const change::Row* row, const change::Row* old_row,
-                bool numbers_as_strings);
+                ValueWriter& values);
 /// The same, of the key's columns.
 void append_key(std::string& out, const change::Row* row, const change::Row* old_row,
-                bool numbers_as_strings);
+                ValueWriter& values);
 /// Appends the member "unchanged", if any value is left out.
 void append_unchanged(std::string& out, const change::Row& row, const change::Row* old_row);
 

@@ -13,6 +13,8 @@ namespace walcat::format {
 
 /// With the escapes that PostgreSQL's own JSON functions use. Other bytes pass as they are.
 void append_string(std::string& out, std::string_view text);
+/// The same, without the quotes.
+void append_escaped(std::string& out, std::string_view text);
 std::string json_string(std::string_view text);
 void append_base64_string(std::string& out, std::string_view bytes);
 
@@ -20,6 +22,9 @@ void append_number(std::string& out, std::integral auto number) {
   std::array<char, 24> digits{};
   out.append(digits.begin(), std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
+
+/// Empties a buffer, and gives its memory back if a rare long line has made it large.
+void release_room(std::string& buffer);
 
 /// Whether the text of a number is neither NaN nor an infinity.
 constexpr bool is_finite(std::string_view number) {

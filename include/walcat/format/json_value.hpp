@@ -3,12 +3,37 @@
 #include <string>
 #include <string_view>
 
-#include "walcat/change/type.hpp"
+#include "walcat/change/table.hpp"
+#include "walcat/change/values.hpp"
+#include "walcat/format/long_values.hpp"
 
 namespace walcat::format {
 
-/// Appends the JSON for a value, given its text under the session settings of --format=json.
-void append_value(std::string& out, change::Type type, std::string_view text,
-                  bool numbers_as_strings);
+/// Makes JSON of values, given their text under the session settings of --format=json.
+class ValueWriter {
+ public:
+  ValueWriter(change::Values values, bool numbers_as_strings, LongValues* long_values = nullptr)
+      : values_(values), numbers_as_strings_(numbers_as_strings), long_values_(long_values) {}
+
+  void append(std::string& out, const change::Column& column, std::string_view text);
+  /// A column with a composite value that had other fields than its structure, and so became a
+  /// string. Null if there was none.
+  const change::Column* misfit() const { return misfit_; }
+
+ private:
+  void append_part(std::string& out, const change::Structure& structure, std::string_view text);
+  void append_built_in(std::string& out, change::Type type, std::string_view text) const;
+  void append_scalar(std::string& out, change::Type::Kind kind, std::string_view text,
+                     LongValues* long_values) const;
+
+  void append_composite(std::string& out, const change::Structure& structure,
+                        std::string_view text);
+
+  change::Values values_;
+  bool numbers_as_strings_;
+  LongValues* long_values_;
+  const change::Column* column_ = nullptr;
+  const change::Column* misfit_ = nullptr;
+};
 
 }  // namespace walcat::format

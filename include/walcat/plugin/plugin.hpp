@@ -87,7 +87,8 @@ class Plugin {
     return Options{};
   }
   /// Tells the listener what the messages mean.
-  virtual std::unique_ptr<MessageHandler> decoder(change::Listener& /*listener*/,
+  virtual std::unique_ptr<MessageHandler> decoder(const Options& /*given*/,
+                                                  change::Listener& /*listener*/,
                                                   int /*server_version*/) const {
     return nullptr;
   }
@@ -104,6 +105,7 @@ class Plugin {
   /// Keeps the plugin's own format, and leaves out the changes that are not wanted and the
   /// transactions that this empties.
   virtual std::unique_ptr<MessageHandler> raw_filter(const Options& /*given*/,
+                                                     const Options& /*pushed_down*/,
                                                      change::Annotator& /*annotator*/,
                                                      RecordWriter& /*out*/,
                                                      int /*server_version*/) const {

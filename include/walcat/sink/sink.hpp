@@ -72,8 +72,9 @@ class Sink {
   /// A source begins, or begins again. The destination is not touched before the first call.
   virtual void open(const Opening& opening) = 0;
   virtual void write(const Record& record) = 0;
-  /// From the next mark on, the resume point has these states.
-  virtual void set_states(const SourceStates& /*states*/) {}
+  /// Comes just before a mark, with the changes to the states that the resume point has from then
+  /// on.
+  virtual void update_states(const SourceStates& /*changes*/) {}
   /// The records so far end at `position`, between two transactions. It may be 0/0.
   virtual void mark(Lsn position) = 0;
   /// What follows the last mark will never be completed. The sink removes it if it can.

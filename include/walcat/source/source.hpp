@@ -114,7 +114,7 @@ class Source {
   /// once. Any other is announced again until it is accepted.
   virtual std::optional<Event> next() = 0;
   /// Writes the records of the last Message or Rows, or goes on after a Mark or an Await. If it
-  /// throws, nothing was written.
+  /// throws, nothing was written. After NotReady the engine calls it again for the same event.
   virtual void accept() = 0;
   /// Fires when `next` is worth calling again, after it has returned nothing.
   virtual Watch watch() const = 0;
@@ -122,6 +122,8 @@ class Source {
   // Only for a stream.
 
   virtual void confirm(const Status& /*status*/) {}
+  /// Whether the source would like to be closed after this transaction, and opened again.
+  virtual bool wants_restart() const { return false; }
   /// When it returns, the server has read every status. Throws if it has not by the deadline.
   virtual void close(Instant /*deadline*/) {}
 };

@@ -1,10 +1,12 @@
 #include "walcat/format/json/format.hpp"
 
 #include <array>
+#include <optional>
 
 #include <fmt/core.h>
 
 #include "walcat/format/emitter.hpp"
+#include "walcat/format/json/schema_lines.hpp"
 #include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
 
@@ -15,8 +17,10 @@ std::string position(Lsn lsn) { return lsn ? '"' + lsn.padded() + '"' : "null"; 
 
 class JsonFormatter final : public change::Formatter {
  public:
-  JsonFormatter(const Settings& settings, const Encoding& encoding, RecordWriter& out)
-      : settings_(settings), encoding_(encoding), out_(settings, encoding, out) {}
+  JsonFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
+      : settings_(settings), context_(context), out_(settings, context.encoding, out) {
+    if (settings.schema_changes) schema_lines_.emplace(context);
+  }
 
   void begin(const change::Transaction& transaction) override;
   void change(const change::Change& change) override;
@@ -24,15 +28,19 @@ class JsonFormatter final : public change::Formatter {
   void commit(const change::Transaction& transaction) override;
 
  private:
-  void start_line(std::string_view op);
+  void report_misfit(const change::Change& change, const change::Column& column);
+  /// Returns where to note long values.
+  LongValues* start_line(std::string_view op);
   void append_place(std::uint64_t seq);
   std::string_view end_line();
 
   Settings settings_;
-  const Encoding& encoding_;
+  change::Context context_;
   Emitter out_;
+  std::optional<SchemaLines> schema_lines_;
   std::string line_;
   bool in_snapshot_ = false;
+  change::Xid real_xid_ = 0;
   // The transaction's members, which go before and after "seq".
   std::string xid_;
   std::string lsn_and_time_;
@@ -40,8 +48,11 @@ class JsonFormatter final : public change::Formatter {
 
 void JsonFormatter::begin(const change::Transaction& transaction) {
   out_.begin(transaction);
+  if (schema_lines_) schema_lines_->begin(transaction, position(transaction.commit_lsn));
   in_snapshot_ = transaction.is_snapshot;
-  xid_ = R"(,"xid":)" + (transaction.xid ? std::to_string(*transaction.xid) : "null");
+  real_xid_ = transaction.xid.value_or(0);
+  xid_ = R"(,"xid":)" +
+         (real_xid_ != 0 && !transaction.hides_xid ? std::to_string(real_xid_) : "null");
   lsn_and_time_ = fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn),
                               transaction.time && !in_snapshot_
                                   ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\""
@@ -54,23 +65,37 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
 
 void JsonFormatter::change(const change::Change& change) {
   const change::Table& table = *change.table;
-  start_line(in_snapshot_ ? "read" : name_of(change.op));
+  if (const auto line = schema_lines_ ? schema_lines_->line_for(change) : std::nullopt)
+    out_.write_schema(table, *line);
+
+  ValueWriter values{settings_.values, settings_.numbers_as_strings,
+                     start_line(in_snapshot_ ? "read" : name_of(change.op))};
   line_ += R"(,"schema":)";
   append_string(line_, table.name.schema);
   line_ += R"(,"table":)";
   append_string(line_, table.name.name);
   append_place(change.seq);
 
-  const bool quoted = settings_.numbers_as_strings;
-  append_key(line_ += R"(,"key":)", keyed_row(change), change.old_row, quoted);
-  append_row(line_ += R"(,"new":)", change.new_row, change.old_row, quoted);
-  append_row(line_ += R"(,"old":)", change.old_row, nullptr, quoted);
+  append_key(line_ += R"(,"key":)", keyed_row(change), change.old_row, values);
+  append_row(line_ += R"(,"new":)", change.new_row, change.old_row, values);
+  append_row(line_ += R"(,"old":)", change.old_row, nullptr, values);
   if (change.new_row != nullptr) append_unchanged(line_, *change.new_row, change.old_row);
+  if (values.misfit() != nullptr) report_misfit(change, *values.misfit());
   out_.write_change(change, end_line());
+  release_room(line_);
+}
+
+void JsonFormatter::report_misfit(const change::Change& change, const change::Column& column) {
+  context_.schema.require({change.lsn, real_xid_});  // The type may only be newer than the cache.
+  context_.warnings.doubt(
+      fmt::format(R"(the type of column "{}" of table {} had other fields at the time of a change)",
+                  printable(context_.encoding.to_utf8(column.name)),
+                  quoted(change.table->name, context_.encoding)),
+      "such values are written as strings");
 }
 
 void JsonFormatter::message(const change::Message& message) {
-  start_line(name_of(change::Op::message));
+  LongValues* const long_values = start_line(name_of(change::Op::message));
   if (message.transactional) {
     append_place(message.seq);
   } else {
@@ -80,17 +105,19 @@ void JsonFormatter::message(const change::Message& message) {
   line_ += R"(,"prefix":)";
   append_string(line_, message.prefix);
   line_ += message.transactional ? R"(,"transactional":true)" : R"(,"transactional":false)";
-  if (encoding_.is_text(message.content)) {
+  if (context_.encoding.is_text(message.content)) {
     line_ += R"(,"content":)";
-    append_string(line_, message.content);
+    append_string(line_, message.content, long_values);
   } else {
     line_ += R"(,"content_base64":)";
     append_base64_string(line_, message.content);
   }
   out_.write_message(message, end_line());
+  release_room(line_);
 }
 
 void JsonFormatter::commit(const change::Transaction& transaction) {
+  if (schema_lines_) schema_lines_->commit();
   if (!in_snapshot_ && !settings_.transactions) return;
   start_line(in_snapshot_ ? "snapshot_end" : "commit");
   line_ += in_snapshot_ ? fmt::format(R"(,"rows":{})", transaction.changes) : xid_ + lsn_and_time_;
@@ -98,8 +125,9 @@ void JsonFormatter::commit(const change::Transaction& transaction) {
   out_.write_commit(transaction, end_line());
 }
 
-void JsonFormatter::start_line(std::string_view op) {
+LongValues* JsonFormatter::start_line(std::string_view op) {
   line_.assign(R"({"op":")").append(op) += '"';
+  return out_.begin_line();
 }
 
 void JsonFormatter::append_place(std::uint64_t seq) {
@@ -115,8 +143,7 @@ constexpr auto line_prefixes = std::to_array<std::string_view>({R"({"op":")"});
 class Json final : public Format {
  public:
   Traits traits() const override {
-    return {.shows_keys = true,
-            .names_partition_roots = true,
+    return {.names_partition_roots = true,
             .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
             .line_prefixes = line_prefixes};
   }
@@ -130,11 +157,16 @@ class Json final : public Format {
         local);
   }
 
+  change::TableNeeds needs(const Settings& settings) const override {
+    return {.keys = true,
+            .type_names = settings.schema_changes,
+            .structures = settings.values == change::Values::json};
+  }
+
   std::unique_ptr<change::Formatter> formatter(const Settings& settings,
-                                               change::Catalog& /*catalog*/,
-                                               const Encoding& encoding,
+                                               const change::Context& context,
                                                RecordWriter& out) const override {
-    return std::make_unique<JsonFormatter>(settings, encoding, out);
+    return std::make_unique<JsonFormatter>(settings, context, out);
   }
 };
 

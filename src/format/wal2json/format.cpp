@@ -24,12 +24,22 @@ class Wal2json final : public Format {
             .wants_table = std::bind_front(&Options::wants_table, options)};
   }
 
-  std::unique_ptr<change::Formatter> formatter(const Settings& settings, change::Catalog& catalog,
-                                               const Encoding& encoding,
+  change::TableNeeds needs(const Settings& settings) const override {
+    const Options options = Options::parse(settings.options);
+    return {.keys = settings.envelopes,
+            .primary_keys = options.primary_key,
+            .column_numbers = options.column_positions || options.not_null || options.defaults,
+            .type_names = options.types,
+            .defaults = options.defaults,
+            .origins = options.origin || !options.filtered_origins.empty()};
+  }
+
+  std::unique_ptr<change::Formatter> formatter(const Settings& settings,
+                                               const change::Context& context,
                                                RecordWriter& out) const override {
     const Options options = Options::parse(settings.options);
     const auto make = options.version == 1 ? make_format_1 : make_format_2;
-    return make(options, catalog, encoding, {settings, encoding, out});
+    return make(options, context, {settings, context.encoding, out});
   }
 };
 

@@ -47,9 +47,9 @@ class ObjectWriter {
 /// One object for each transaction, written an element of "change" at a time.
 class Format1 final : public Formatter {
  public:
-  Format1(Options options, Catalog& catalog, const Encoding& encoding, Emitter out)
+  Format1(Options options, const Context& context, Emitter out)
       : options_(std::move(options)),
-        facts_(options_, catalog, encoding),
+        facts_(options_, context),
         out_(std::move(out)),
         json_(options_.pretty) {}
 
@@ -105,7 +105,8 @@ class Format1 final : public Formatter {
   Record chunk() { return {.bytes = json_.text(), .unfinished = !options_.chunks}; }
 
   void start_chunk() {
-    json_.text().clear();
+    release_room(json_.text());
+    long_values_ = out_.begin_line();
     if (!options_.chunks) json_.new_line();
   }
 
@@ -203,7 +204,8 @@ class Format1 final : public Formatter {
     json_.member(depth, key) += '[';
     for (std::size_t index = 0; index < shown_.size(); ++index) {
       if (index > 0) json_.comma();
-      append_cell_value(json_.text(), *shown_[index].second, *shown_[index].first, options_);
+      append_cell_value(json_.text(), *shown_[index].second, *shown_[index].first, options_,
+                        long_values_);
     }
     json_.text() += ']';
   }
@@ -215,14 +217,14 @@ class Format1 final : public Formatter {
   TransactionText transaction_;
   bool first_element_ = true;
   const TableText* table_ = nullptr;
+  LongValues* long_values_ = nullptr;
   std::vector<std::pair<const ColumnText*, const Cell*>> shown_;
 };
 
 }  // namespace
 
-std::unique_ptr<Formatter> make_format_1(Options options, Catalog& catalog,
-                                         const Encoding& encoding, Emitter out) {
-  return std::make_unique<Format1>(std::move(options), catalog, encoding, std::move(out));
+std::unique_ptr<Formatter> make_format_1(Options options, const Context& context, Emitter out) {
+  return std::make_unique<Format1>(std::move(options), context, std::move(out));
 }
 
 }  // namespace walcat::format::wal2json

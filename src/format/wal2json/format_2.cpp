@@ -12,8 +12,8 @@ using namespace change;
 /// One object for each change, and for each end of a transaction.
 class Format2 final : public Formatter {
  public:
-  Format2(Options options, Catalog& catalog, const Encoding& encoding, Emitter out)
-      : options_(std::move(options)), facts_(options_, catalog, encoding), out_(std::move(out)) {}
+  Format2(Options options, const Context& context, Emitter out)
+      : options_(std::move(options)), facts_(options_, context), out_(std::move(out)) {}
 
   void begin(const Transaction& transaction) override {
     transaction_ = facts_.of(transaction);
@@ -50,6 +50,8 @@ class Format2 final : public Formatter {
 
  private:
   void start(char action, const TransactionText& transaction, Lsn lsn) {
+    release_room(line_);
+    long_values_ = out_.begin_line();
     line_.assign(R"({"action":")").append({action, '"'});
     if (options_.xids) line_.append(R"(,"xid":)").append(transaction.xid);
     if (options_.timestamp) line_.append(R"(,"timestamp":)").append(transaction.timestamp);
@@ -98,7 +100,7 @@ class Format2 final : public Formatter {
   void append_cell(const Cell& cell, const TableText& table, bool in_full) {
     if (cell.state == Cell::State::unchanged) return;
     const ColumnText& column = table.columns[cell.column->index];
-    append_cell_value(open_column(column) += R"(,"value":)", cell, column, options_);
+    append_cell_value(open_column(column) += R"(,"value":)", cell, column, options_, long_values_);
     if (in_full) {
       if (options_.not_null) line_.append(R"(,"optional":)").append(column.optional);
       if (options_.column_positions) line_.append(R"(,"position":)").append(column.position);
@@ -114,13 +116,13 @@ class Format2 final : public Formatter {
   /// The transaction's first line waits for the position of its end.
   bool holding_ = false;
   std::string line_;
+  LongValues* long_values_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<Formatter> make_format_2(Options options, Catalog& catalog,
-                                         const Encoding& encoding, Emitter out) {
-  return std::make_unique<Format2>(std::move(options), catalog, encoding, std::move(out));
+std::unique_ptr<Formatter> make_format_2(Options options, const Context& context, Emitter out) {
+  return std::make_unique<Format2>(std::move(options), context, std::move(out));
 }
 
 }  // namespace walcat::format::wal2json

@@ -140,8 +140,14 @@ class PublicationExamination {
     const ColumnNames& identity = columns_[named.oid].identity;
     if (!std::ranges::includes(sent_columns(named, publication), identity))
       flaws_[Flaw::partial_key].insert(&named);
+    const ColumnNames& own_identity = columns_[table.oid].identity;
+    // Under a root without a key, the first partition sets the key that all should have.
+    const bool root_lacks_key = !named.full_identity && identity.empty();
+    const ColumnNames& expected =
+        root_lacks_key ? partition_keys_.try_emplace(named.oid, own_identity).first->second
+                       : identity;
     if (publication.updates_or_deletes &&
-        (table.full_identity != named.full_identity || columns_[table.oid].identity != identity)) {
+        (table.full_identity != named.full_identity || own_identity != expected)) {
       flaws_[Flaw::mixed_identities].insert(&table);
     }
   }
@@ -207,6 +213,7 @@ class PublicationExamination {
   const UserTables& tables_;
   std::map<change::Oid, NotableColumns> columns_;
   TablesByOid by_oid_;
+  std::map<change::Oid, ColumnNames> partition_keys_;
   /// Pointers into `tables_`, and so in the order of the names.
   std::map<Flaw, std::set<const UserTable*>> flaws_;
   std::map<IdentityDefect, TableList> defects_;

@@ -132,20 +132,23 @@ void warn_of_unpublished(const UserTables& tables, const std::set<Oid>& publishe
 
 void require_columns_can_be_hidden(const UserTables& tables, const std::set<Oid>& published,
                                    const change::FilterSettings& filter, const Encoding& encoding) {
+  PatternSet of_tables;
   for (const Pattern& pattern : filter.excluded_columns) {
-    const Pattern of_tables = pattern.without_last_part();
-    std::set<Oid> unmatched_roots;
-    for (const UserTable& table : tables) {
-      if (published.contains(table.oid) && !table.lineage.matches(of_tables))
-        unmatched_roots.insert(table.oid);
-    }
-    for (const UserTable& table : tables) {
-      if (!table.has_ancestor_in(unmatched_roots) || !table.lineage.matches(of_tables)) continue;
+    if (pattern.parts().size() > 1) of_tables.add(pattern.without_last_part());
+  }
+  const TablesByOid by_oid = index_by_oid(tables);
+  for (const UserTable& table : tables) {
+    for (const Pattern* pattern : table.lineage.matching(of_tables)) {
+      const bool misses_root = std::ranges::any_of(table.ancestors, [&](Oid ancestor) {
+        return published.contains(ancestor) &&
+               std::ranges::count(by_oid.at(ancestor)->lineage.matching(of_tables), pattern) == 0;
+      });
+      if (!misses_root) continue;
       throw Error{
           ErrorKind::refused,
           fmt::format(
               "--exclude-column={} names partition {}, which is published under its root's name",
-              pattern.text(), encoding.to_utf8(table.in_sql)),
+              pattern->text(), encoding.to_utf8(table.in_sql)),
           "Name the root, or only the column."};
     }
   }

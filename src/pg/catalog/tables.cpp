@@ -1,13 +1,9 @@
 #include "walcat/pg/catalog/tables.hpp"
 
 #include <algorithm>
-#include <concepts>
 #include <map>
-#include <set>
 
-#include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
-#include "walcat/base/text.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -16,8 +12,10 @@ using change::Oid;
 
 constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.oid::regclass AS in_sql, c.relkind = 'p' AS partitioned,
-         (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS parent,
+         {} AS parent,
          c.relreplident = 'f' OR i.indexrelid IS NOT NULL AS identified,
+         NOT ((SELECT xmin FROM pg_type WHERE oid = c.reltype) =
+              (SELECT xmin FROM pg_attribute WHERE attrelid = c.oid AND attnum = -1)) AS renamed,
          c.relreplident = 'f' AS full_identity, NOT i.indimmediate AS deferrable, {} AS generated
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid
@@ -37,80 +35,21 @@ IdentityDefect defect_of(const Result& rows, int row) {
   return rows.is_true("generated", row) ? generated : none;
 }
 
-/// An argument with commas is read as one pattern and as a list. Only one reading has to match.
-void warn_of_unmatched(const Patterns& patterns, const std::predicate<Pattern> auto& matches,
-                       const std::invocable<Pattern> auto& warn) {
-  std::set<std::string> lists;
-  for (const Pattern& pattern : patterns) {
-    if (pattern.text() != pattern.argument()) lists.insert(pattern.argument());
-  }
-  std::set<std::string> matched_as_typed;
-  for (const Pattern& pattern : patterns) {
-    if (matches(pattern)) {
-      matched_as_typed.insert(pattern.text());
-    } else if (!lists.contains(pattern.text()) && !matched_as_typed.contains(pattern.argument())) {
-      warn(pattern);
-    }
-  }
-}
-
-void check_table_patterns(std::string_view option, const Patterns& patterns,
-                          const UserTables& tables, const Encoding& encoding) {
-  const auto matches = [&](const Pattern& pattern) {
-    std::set<std::string> names;
-    std::set<std::string> folded_names;
-    for (const UserTable& table : tables) {
-      const std::string name = encoding.to_utf8(table.name.name);
-      if (!pattern.matches({encoding.to_utf8(table.name.schema), name})) continue;
-      names.insert(name);
-      folded_names.insert(lower_case(name));
-    }
-    if (folded_names.size() < names.size() && pattern.parts().back().literals().size() > 1) {
-      log::warn("{}={} matches tables whose names differ only in case; double quotes choose one",
-                option, pattern.text());
-    }
-    return !names.empty();
-  };
-  warn_of_unmatched(patterns, matches, [&](const Pattern& pattern) {
-    const auto near_miss = std::ranges::find_if(tables, [&](const UserTable& table) {
-      return pattern.matches({lower_case(encoding.to_utf8(table.name.schema)),
-                              lower_case(encoding.to_utf8(table.name.name))});
-    });
-    log::warn("{}={} matches no table{}", option, pattern.text(),
-              near_miss != tables.end()
-                  ? fmt::format("; {} has capitals", encoding.to_utf8(near_miss->in_sql))
-                  : "");
-  });
-}
-
-void check_column_patterns(Connection& connection, const UserTables& tables,
-                           const Patterns& patterns, const Encoding& encoding) {
-  const TablesByOid by_oid = index_by_oid(tables);
-  const Result rows = connection.query(
-      "SELECT attrelid, attname FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped",
-      "list the columns");
-  const auto matches = [&](const Pattern& pattern) {
-    for (int row = 0; row < rows.rows(); ++row) {
-      const auto table = by_oid.find(rows.number<Oid>("attrelid", row).value_or(0));
-      if (table != by_oid.end() &&
-          table->second->lineage.matches(pattern, encoding.to_utf8(rows.value("attname", row))))
-        return true;
-    }
-    return false;
-  };
-  warn_of_unmatched(patterns, matches, [](const Pattern& pattern) {
-    log::warn("--exclude-column={} matches no column", pattern.text());
-  });
-}
-
 }  // namespace
 
+std::string parent_sql(const Connection& connection) {
+  return fmt::format(
+      "(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition{})",
+      connection.server_version() >= since::concurrent_detach ? " AND NOT inhdetachpending" : "");
+}
+
 UserTables list_tables(Connection& connection, const Encoding& encoding) {
-  const Result rows = connection.query(
-      fmt::format(tables_query, connection.server_version() >= since::published_generated_columns
-                                    ? generated_in_identity
-                                    : "false"),
-      "list the tables");
+  const Result rows =
+      connection.query(fmt::format(tables_query, parent_sql(connection),
+                                   connection.server_version() >= since::published_generated_columns
+                                       ? generated_in_identity
+                                       : "false"),
+                       "list the tables");
   const auto name_at = [&](int row) {
     return change::QualifiedName{rows.value("nspname", row), rows.value("relname", row)};
   };
@@ -130,6 +69,7 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
                       .name = name_at(row),
                       .in_sql = rows.value("in_sql", row),
                       .partitioned = rows.is_true("partitioned", row),
+                      .was_renamed = rows.is_true("renamed", row),
                       .full_identity = rows.is_true("full_identity", row),
                       .defect = defect_of(rows, row),
                       .ancestors = std::move(ancestors),
@@ -142,15 +82,6 @@ TablesByOid index_by_oid(const UserTables& tables) {
   TablesByOid by_oid;
   for (const UserTable& table : tables) by_oid[table.oid] = &table;
   return by_oid;
-}
-
-void warn_of_doubtful_patterns(Connection& connection, const UserTables& tables,
-                               const change::FilterSettings& filter, const Encoding& encoding) {
-  check_table_patterns("--table", filter.tables, tables, encoding);
-  check_table_patterns("--exclude-table", filter.excluded_tables, tables, encoding);
-  if (!filter.excluded_columns.empty()) {
-    check_column_patterns(connection, tables, filter.excluded_columns, encoding);
-  }
 }
 
 std::string name_some(const std::vector<const UserTable*>& tables, const Encoding& encoding) {

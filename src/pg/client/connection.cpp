@@ -67,6 +67,13 @@ Result Connection::query(const std::string& command, std::string_view purpose) {
   throw Error{ErrorKind::server, failure + result.error_message()};
 }
 
+std::vector<Result> Connection::execute_all(const std::string& commands, std::string_view purpose) {
+  Result last = run(commands, fmt::format("could not {}: ", purpose));
+  std::vector<Result> all = std::exchange(earlier_, {});
+  if (last.status() != PGRES_COMMAND_OK) all.push_back(std::move(last));
+  return all;
+}
+
 Result Connection::run(const std::string& command, const std::string& failure) {
   begin(command);
   if (auto result = finish(expiry(Clock::now(), time_limit_))) return *std::move(result);
@@ -77,6 +84,7 @@ Result Connection::run(const std::string& command, const std::string& failure) {
 void Connection::begin(const std::string& command) {
   const std::string text =
       kind_ == Kind::ordinary && is_idle() ? local_settings() + command : command;
+  earlier_.clear();
   outcome_ = PQsendQuery(handle(), text.c_str()) != 0 ? Result{} : own_failure();
   if (watchdog_) watchdog_->note_contact();
 }
@@ -131,6 +139,7 @@ bool Connection::await_input(Instant deadline) {
 void Connection::keep(Result result) {
   // Keep the first error, which is the cause. Without one, keep the result that has rows.
   if (!outcome_ || (outcome_.succeeded() && result.status() != PGRES_COMMAND_OK)) {
+    if (outcome_.status() == PGRES_TUPLES_OK) earlier_.push_back(std::move(outcome_));
     outcome_ = std::move(result);
   }
 }

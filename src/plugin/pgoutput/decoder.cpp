@@ -1,11 +1,13 @@
 #include "walcat/plugin/pgoutput/decoder.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/plugin/table_cache.hpp"
 
 namespace walcat::plugin::pgoutput {
 namespace {
@@ -73,6 +75,7 @@ class Decoder final : public MessageHandler {
   explicit Decoder(Listener& listener) : listener_(listener) {}
 
   void take(Lsn lsn, std::string_view message) override {
+    tables_.trim();
     Fields fields{message};
     switch (const char kind = fields.letter()) {
       case 'I':
@@ -100,7 +103,7 @@ class Decoder final : public MessageHandler {
         origin(fields);
         break;
       case 'R':
-        relation(fields);
+        relation(message);
         break;
       case 'Y':
         type(fields);
@@ -117,6 +120,7 @@ class Decoder final : public MessageHandler {
     Transaction transaction{.commit_lsn = fields.lsn(), .time = fields.time()};
     transaction.xid = fields.number<std::uint32_t>();
     fields.require_end();
+    xid_ = *transaction.xid;
     listener_.begin(transaction);
   }
 
@@ -126,7 +130,21 @@ class Decoder final : public MessageHandler {
     const Lsn end = fields.lsn();
     fields.time();
     fields.require_end();
+    forget_dropped_tables(end);
     listener_.commit(end);
+  }
+
+  void forget_dropped_tables(Lsn position) {
+    if (!dropped_ && descriptions_.size() >= next_search_) {
+      std::vector<DescribedTable> tables;
+      tables.reserve(descriptions_.size());
+      for (const auto& [oid, description] : descriptions_) tables.push_back({oid, description.xid});
+      dropped_ = listener_.find_dropped(tables, position);
+    }
+    if (!dropped_ || position < dropped_->position) return;
+    for (const Oid oid : dropped_->tables) descriptions_.erase(oid);
+    dropped_.reset();
+    next_search_ = std::max(first_search, 2 * descriptions_.size());
   }
 
   void origin(Fields& fields) {
@@ -143,19 +161,29 @@ class Decoder final : public MessageHandler {
     fields.require_end();
   }
 
-  void relation(Fields& fields) {
-    Table table{.oid = fields.number<Oid>(), .version = ++descriptions_};
+  void relation(std::string_view message) {
+    Table table = described_by(message);
+    const Oid oid = table.oid;
+    descriptions_[oid] = {std::string{message}, xid_};
+    Table& known = tables_.get(oid, [] { return Table{}; });
+    table.follow(known);
+    known = std::move(table);
+  }
+
+  Table described_by(std::string_view message) const {
+    Fields fields{message.substr(1)};
+    Table table{.oid = fields.number<Oid>()};
     table.name = fields.name();
     const char identity = fields.letter();
     table.full_identity = identity == 'f';
     table.default_identity = identity == 'd';
     const auto count = fields.number<std::uint16_t>();
+    table.columns.reserve(std::min<std::size_t>(count, message.size()));
     for (std::size_t index = 0; index < count; ++index) {
       table.columns.push_back(column(index, fields));
     }
     fields.require_end();
-    const Oid oid = table.oid;
-    tables_[oid] = std::move(table);
+    return table;
   }
 
   Column column(std::size_t index, Fields& fields) const {
@@ -175,9 +203,12 @@ class Decoder final : public MessageHandler {
 
   Table& table(Fields& fields) {
     const auto oid = fields.number<Oid>();
-    const auto found = tables_.find(oid);
-    if (found == tables_.end()) throw malformed(fmt::format("relation {} was not described", oid));
-    return found->second;
+    return tables_.get(oid, [&] {
+      const auto found = descriptions_.find(oid);
+      if (found == descriptions_.end())
+        throw malformed(fmt::format("relation {} was not described", oid));
+      return described_by(found->second.message);
+    });
   }
 
   void row(Op op, Lsn lsn, Fields& fields) {
@@ -238,10 +269,23 @@ class Decoder final : public MessageHandler {
     listener_.message(message);
   }
 
+  /// The server does not repeat a Relation message, so it is kept for as long as its table exists.
+  struct Description {
+    std::string message;
+    Xid xid = 0;
+  };
+
+  static constexpr std::size_t first_search = 2000;
+
   Listener& listener_;
-  std::unordered_map<Oid, Table> tables_;
+  Xid xid_ = 0;
+  std::unordered_map<Oid, Description> descriptions_;
+  /// How many descriptions it takes to look for dropped tables.
+  std::size_t next_search_ = first_search;
+  std::optional<DroppedTables> dropped_;
+  TableCache<Oid, Table> tables_;
   std::unordered_map<Oid, QualifiedName> base_types_;
-  std::uint64_t descriptions_ = 0;
+
   Row new_row_;
   Row old_row_;
 };

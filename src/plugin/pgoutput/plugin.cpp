@@ -97,7 +97,7 @@ class Pgoutput final : public Plugin {
     return Options{{"messages", "true"}};
   }
 
-  std::unique_ptr<MessageHandler> decoder(change::Listener& listener,
+  std::unique_ptr<MessageHandler> decoder(const Options& /*given*/, change::Listener& listener,
                                           int /*server_version*/) const override {
     return make_decoder(listener);
   }

@@ -20,6 +20,9 @@ Role role_of(std::string_view message) {
 // Not COMMIT, which may be complete and confirmed, and lack only its newline.
 constexpr auto line_prefixes = std::to_array<std::string_view>({"BEGIN", "table "});
 
+// The annotator needs the IDs, so the plugin always sends them, and we leave them out if asked to.
+bool shows_xids(const Options& given) { return option_flag(given, "include-xids").value_or(true); }
+
 class TestDecoding final : public Plugin {
  public:
   Traits traits() const override {
@@ -33,21 +36,29 @@ class TestDecoding final : public Plugin {
   }
 
   OptionUse use_when_decoding(const Option& option) const override {
-    if (option.is_one_of({"only-local", "include-xids"})) return OptionUse::passed;
+    if (option.name == "only-local") return OptionUse::passed;
     const bool changes_nothing =
-        option.is_one_of({"skip-empty-xacts", "include-timestamp", "force-binary"}) ||
+        option.is_one_of(
+            {"include-xids", "skip-empty-xacts", "include-timestamp", "force-binary"}) ||
         (option.is_one_of({"stream-changes", "include-rewrites"}) && option.boolean() == false);
     return changes_nothing ? OptionUse::ignored : OptionUse::refused;
   }
 
-  std::unique_ptr<MessageHandler> decoder(change::Listener& listener,
+  std::unique_ptr<MessageHandler> decoder(const Options& given, change::Listener& listener,
                                           int server_version) const override {
-    return make_decoder(listener, server_version);
+    return make_decoder(listener, shows_xids(given), server_version);
   }
 
-  std::unique_ptr<MessageHandler> raw_filter(const Options& /*given*/, change::Annotator& annotator,
-                                             RecordWriter& out, int server_version) const override {
-    return make_raw_filter(annotator, out, server_version);
+  Request request_for_filtering(const Options& given) const override {
+    Request request{.options = given};
+    if (!shows_xids(given)) request.options.push_back({"include-xids", "1"});
+    return request;
+  }
+
+  std::unique_ptr<MessageHandler> raw_filter(const Options& given, const Options& /*pushed_down*/,
+                                             change::Annotator& annotator, RecordWriter& out,
+                                             int server_version) const override {
+    return make_raw_filter(annotator, out, shows_xids(given), server_version);
   }
 };
 

@@ -1,8 +1,11 @@
 #include "walcat/plugin/test_decoding/raw_filter.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
-#include "walcat/plugin/name_cache.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/plugin/test_decoding/row_reader.hpp"
 #include "walcat/plugin/test_decoding/syntax.hpp"
 
 namespace walcat::plugin::test_decoding {
@@ -10,19 +13,26 @@ namespace {
 
 class RawFilter final : public MessageHandler {
  public:
-  RawFilter(change::Annotator& annotator, RecordWriter& out, int server_version)
-      : annotator_(annotator), out_(out), server_version_(server_version) {}
+  RawFilter(change::Annotator& annotator, RecordWriter& out, bool shows_xids, int server_version)
+      : annotator_(annotator),
+        out_(out),
+        shows_xids_(shows_xids),
+        server_version_(server_version) {}
 
   void take(Lsn lsn, std::string_view message) override {
+    annotator_.poll();
     Scanner scanner{message};
     if (scanner.accept("table ")) {
       change(lsn, message, scanner);
     } else if (scanner.accept("BEGIN")) {
-      unwritten_begin_ = message;
+      annotator_.begin(parse_number<change::Xid>(trim(scanner.rest())).value_or(0));
+      unwritten_begin_ = shows_xids_ ? message : "BEGIN";
       empty_ = true;
     } else if (scanner.accept("COMMIT")) {
-      if (empty_) annotator_.note_empty_transaction();
-      if (unwritten_begin_.empty()) out_.write({message});
+      annotator_.commit(lsn, empty_);
+      const std::string_view rest = scanner.rest();
+      const std::string_view time = rest.substr(std::min(rest.find(" (at "), rest.size()));
+      if (unwritten_begin_.empty()) out_.write({"COMMIT", shows_xids_ ? rest : time});
       unwritten_begin_.clear();
     } else if (annotator_.wants(change::Op::message)) {
       write(message);
@@ -34,11 +44,13 @@ class RawFilter final : public MessageHandler {
     read_head(scanner, head_);
     empty_ = false;
     if (!annotator_.wants(head_.op)) return;
-    tables_.trim();
+    rows_.trim();
     const auto removed = std::erase_if(head_.tables, [&](std::string_view spelling) {
-      change::Table& table =
-          tables_.get(spelling, [&] { return change::Table{.name = table_name(spelling)}; });
-      return is_rewrite(table.name, server_version_) || !annotator_.annotate(table, lsn).wanted;
+      RowReader::KnownTable& known = rows_.find(spelling);
+      if (is_rewrite(known.table.name, server_version_)) return true;
+      if (head_.op != change::Op::truncate && annotator_.needs_columns(known.table))
+        rows_.read(scanner, head_.op, known);
+      return !annotator_.annotate(known.table, lsn).wanted;
     });
     if (removed == 0) {
       write(message);
@@ -55,8 +67,9 @@ class RawFilter final : public MessageHandler {
 
   change::Annotator& annotator_;
   RecordWriter& out_;
+  bool shows_xids_;
   int server_version_;
-  NameCache<change::Table> tables_;
+  RowReader rows_;
   Head head_;
   std::string unwritten_begin_;
   bool empty_ = true;
@@ -65,8 +78,8 @@ class RawFilter final : public MessageHandler {
 }  // namespace
 
 std::unique_ptr<MessageHandler> make_raw_filter(change::Annotator& annotator, RecordWriter& out,
-                                                int server_version) {
-  return std::make_unique<RawFilter>(annotator, out, server_version);
+                                                bool shows_xids, int server_version) {
+  return std::make_unique<RawFilter>(annotator, out, shows_xids, server_version);
 }
 
 }  // namespace walcat::plugin::test_decoding

@@ -37,9 +37,10 @@ class Wal2json final : public Plugin {
     return pushdown_options(given, filter, tables, encoding);
   }
 
-  std::unique_ptr<MessageHandler> raw_filter(const Options& given, change::Annotator& annotator,
-                                             RecordWriter& out,
+  std::unique_ptr<MessageHandler> raw_filter(const Options& given, const Options& pushed_down,
+                                             change::Annotator& annotator, RecordWriter& out,
                                              int /*server_version*/) const override {
+    if (option_value(pushed_down, "add-tables")) annotator.expect_no_partitions();
     return make_raw_filter(given, annotator, out);
   }
 };

@@ -1,6 +1,7 @@
 #include "walcat/plugin/wal2json/pushdown.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -39,17 +40,20 @@ bool add_entries(const Pattern& pattern, const Encoding& encoding, Words& entrie
   return entries.size() > size_before;
 }
 
-/// The plugin knows a partition only by its own name. So the pattern must name, with its schema, a
-/// table that is there and is not partitioned.
-bool needs_no_partitions(const Pattern& pattern, const change::UserTables& tables) {
-  bool found = false;
+/// The plugin knows a table only by the name that it had at the time, and a partition only by its
+/// own. So each pattern must name, with its schema, a plain table that has always had that name.
+bool can_add_tables(const PatternSet& patterns, const change::UserTables& tables) {
+  std::set<const Pattern*> found;
   for (const change::UserTable& table : tables) {
-    if (!table.lineage.matches(pattern)) continue;
-    if (table.partitioned) return false;
-    found = true;
+    for (const Pattern* pattern : table.lineage.matching(patterns)) {
+      if (table.partitioned || table.was_renamed) return false;
+      found.insert(pattern);
+    }
   }
-  return found && pattern.parts().size() == 2 &&
-         std::ranges::none_of(pattern.parts(), &Glob::matches_all);
+  return std::ranges::all_of(patterns, [&](const Pattern& pattern) {
+    return found.contains(&pattern) && pattern.parts().size() == 2 &&
+           std::ranges::none_of(pattern.parts(), &Glob::matches_all);
+  });
 }
 
 }  // namespace
@@ -63,9 +67,10 @@ Options pushdown_options(const Options& given, const change::FilterSettings& fil
   };
 
   Words added;
-  const bool exact = std::ranges::all_of(filter.tables, [&](const Pattern& pattern) {
-    return needs_no_partitions(pattern, tables) && add_entries(pattern, encoding, added);
-  });
+  const bool exact = !filter.is_strict && can_add_tables(filter.tables, tables) &&
+                     std::ranges::all_of(filter.tables, [&](const Pattern& pattern) {
+                       return add_entries(pattern, encoding, added);
+                     });
   if (exact && !added.empty()) offer("add-tables", added);
 
   Words filtered;

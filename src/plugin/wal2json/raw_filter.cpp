@@ -4,53 +4,15 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/plugin/name_cache.hpp"
+#include "walcat/plugin/table_cache.hpp"
 #include "walcat/plugin/wal2json/boundaries.hpp"
+#include "walcat/plugin/wal2json/syntax.hpp"
 
 namespace walcat::plugin::wal2json {
 namespace {
 
 using change::Op;
 using change::op_names;
-
-constexpr auto npos = std::string_view::npos;
-
-/// A member of an object, whose value is a string.
-struct Member {
-  std::size_t begin = 0;
-  std::string_view value;  ///< Without its quotes, but with its escapes.
-  std::size_t end = 0;
-};
-
-// The quotes around a key cannot occur inside a string, and ours come before any nested object.
-Member find_member(std::string_view object, std::string_view key) {
-  const auto begin = object.find(key);
-  const auto open = begin == npos ? npos : object.find('"', begin + key.size());
-  for (std::size_t at = open == npos ? npos : open + 1; at < object.size(); ++at) {
-    if (object[at] == '"') return {begin, object.substr(open + 1, at - open - 1), at + 1};
-    if (object[at] == '\\') ++at;
-  }
-  throw Error{ErrorKind::undecodable, "malformed wal2json message: no " + std::string{key}};
-}
-
-/// The plugin escapes only ASCII, and leaves the rest in the database's encoding.
-std::string unescape(std::string_view value) {
-  constexpr std::string_view letters = "bfnrt";
-  constexpr std::string_view meanings = "\b\f\n\r\t";
-  std::string text;
-  for (std::size_t at = 0; at < value.size(); ++at) {
-    if (value[at] != '\\') {
-      text += value[at];
-    } else if (value[++at] == 'u') {
-      text += static_cast<char>(parse_number<int>(value.substr(at + 1, 4), 16).value_or('?'));
-      at += 4;
-    } else {
-      const auto letter = letters.find(value[at]);
-      text += letter != npos ? meanings[letter] : value[at];
-    }
-  }
-  return text;
-}
 
 class RawFilter final : public MessageHandler {
  public:
@@ -63,21 +25,27 @@ class RawFilter final : public MessageHandler {
         joins_chunks_(given.has_one_line_a_transaction()),
         shows_brackets_(format_1_ || given.transaction),
         shows_schemas_(given.schemas),
+        shows_xids_(given.xids),
         separator_(joins_chunks_ && given.pretty ? "\n" : "") {}
 
   void take(Lsn lsn, std::string_view message) override {
+    annotator_.poll();
     const Role role = role_of_(message);
     if (role == Role::begin) {
-      head_ = message;
+      annotator_.begin(xid_in(message));
+      const Record head = shows_xids_ ? Record{message} : without_xid(message);
+      head_.assign(head.bytes).append(head.more);
       begun_ = false;
       empty_ = true;
     } else if (role == Role::change) {
       change(lsn, message);
     } else if (format_1_ ? message.starts_with('{') : message.starts_with(R"({"action":"M")")) {
-      if (annotator_.wants(Op::message)) out_.write({message});  // A message outside a transaction.
+      if (annotator_.wants(Op::message))
+        out_.write(shown(message));  // A message outside a transaction.
     } else {
-      if (empty_) annotator_.note_empty_transaction();
-      if (begun_ && shows_brackets_) out_.write({separator_, message});
+      annotator_.commit(lsn, empty_);
+      if (begun_ && shows_brackets_)
+        out_.write(format_1_ ? Record{separator_, message} : shown(message));
     }
   }
 
@@ -95,14 +63,35 @@ class RawFilter final : public MessageHandler {
     if (name.begin < schema.end) throw Error{ErrorKind::undecodable, "malformed wal2json message"};
     tables_.trim();
     change::Table& table = tables_.get(message.substr(schema.begin, name.end - schema.begin), [&] {
-      return change::Table{.name = {unescape(schema.value), unescape(name.value)}};
+      return change::Table{.name = {unescape(schema.value), unescape(name.value)},
+                           .has_all_columns = false};
     });
+    if (op != Op::truncate && annotator_.needs_columns(table)) describe(message, op, table);
     if (!annotator_.annotate(table, lsn).wanted) return;
     if (shows_schemas_) {
       write(message);
     } else {
       write(std::string{message}.erase(schema.begin, name.begin - schema.begin));
     }
+  }
+
+  void describe(std::string_view message, Op op, change::Table& table) const {
+    // An update leaves out large values that it has not changed.
+    change::Table next{.name = table.name, .has_all_columns = op == Op::insert};
+    for (const std::string_view name : column_names(message, format_1_))
+      next.columns.push_back({.name = unescape(name), .index = next.columns.size()});
+    auto known = table.columns.begin();
+    const bool all_known = std::ranges::all_of(next.columns, [&](const change::Column& column) {
+      known = std::ranges::find(known, table.columns.end(), column.name, &change::Column::name);
+      return known != table.columns.end();
+    });
+    const bool is_as_whole = table.has_all_columns && next.columns.size() == table.columns.size();
+    if (!all_known || (next.has_all_columns && !is_as_whole)) table = std::move(next);
+  }
+
+  /// In format 1 only a transaction's head has its ID.
+  Record shown(std::string_view message) const {
+    return shows_xids_ || format_1_ ? Record{message} : without_xid(message);
   }
 
   Op op_of(std::string_view message) const {
@@ -117,15 +106,16 @@ class RawFilter final : public MessageHandler {
   }
 
   void write(std::string_view message) {
-    if (begun_) {
-      out_.write({separator_, message, joins_chunks_});
+    const bool is_first = !std::exchange(begun_, true);
+    if (is_first && shows_brackets_) out_.write({.bytes = head_, .unfinished = joins_chunks_});
+    if (!format_1_ || !is_first) {
+      out_.write(format_1_ ? Record{separator_, message, joins_chunks_} : shown(message));
       return;
     }
-    begun_ = true;
-    if (shows_brackets_) out_.write({.bytes = head_, .unfinished = joins_chunks_});
-    // In format 1 the element may begin with a comma, which a first element must not.
+    // The element may begin with a comma, which a first element must not.
     std::string first{message};
-    if (const auto start = first.find_first_not_of('\t'); start != npos && first[start] == ',') {
+    if (const auto start = first.find_first_not_of('\t');
+        start != std::string::npos && first[start] == ',') {
       first.erase(start, 1);
     }
     out_.write({separator_, first, joins_chunks_});
@@ -138,9 +128,10 @@ class RawFilter final : public MessageHandler {
   bool joins_chunks_;
   bool shows_brackets_;
   bool shows_schemas_;
+  bool shows_xids_;
   std::string_view separator_;
 
-  NameCache<change::Table> tables_;
+  TableCache<std::string, change::Table, std::string_view> tables_;
   std::string head_;
   bool begun_ = false;
   bool empty_ = true;
@@ -150,6 +141,7 @@ class RawFilter final : public MessageHandler {
 
 Options options_for_filtering(Options given) {
   const Settings settings = Settings::parse_leniently(given);
+  if (!settings.xids) given.push_back({"include-xids", "1"});
   if (!settings.schemas) given.push_back({"include-schemas", "1"});
   if (settings.has_one_line_a_transaction()) given.push_back({"write-in-chunks", "1"});
   if (settings.version != 1 && !settings.transaction) given.push_back({"include-transaction", "1"});

@@ -8,12 +8,11 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int format_version = 1;
-constexpr std::uint64_t largest_checkpoint = std::uint64_t{16} << 20U;
+constexpr std::uint64_t largest_checkpoint = std::uint64_t{256} << 20U;
 
 json to_json(const Checkpoint& checkpoint) {
   json fields = encode(checkpoint.point);
-  fields.update({{"version", format_version},
+  fields.update({{"version", checkpoint.point.format_version()},
                  {"slot", checkpoint.slot},
                  {"options", checkpoint.options},
                  {"inode", checkpoint.file.inode},
@@ -62,9 +61,10 @@ Checkpoint parse(const std::string& text, const std::string& path) {
   if (!fields.is_object()) throw damaged(path, "it is not a JSON object");
   try {
     require_known_format(fmt::format("checkpoint \"{}\"", path), fields.at("version"),
-                         format_version);
+                         ResumePoint::latest_format_version);
     Checkpoint checkpoint = from_json(fields);
-    if (fields.at("version") != format_version || fields.at("checksum") != checksum(checkpoint)) {
+    if (fields.at("version") != checkpoint.point.format_version() ||
+        fields.at("checksum") != checksum(checkpoint)) {
       throw damaged(path, "its checksum does not match");
     }
     return checkpoint;
@@ -82,7 +82,7 @@ std::optional<Checkpoint> load_checkpoint(FileSystem& files, const std::string& 
   const auto file = files.open(path, OpenMode::existing);
   if (!file) return std::nullopt;
   const std::uint64_t size = file->status().size;
-  if (size > largest_checkpoint) throw damaged(path, "it is larger than 16 MB");
+  if (size > largest_checkpoint) throw damaged(path, "it is larger than 256 MB");
   return parse(file->read(0, size), path);
 }
 
@@ -90,7 +90,14 @@ void store_checkpoint(FileSystem& files, const std::string& output_path,
                       const Checkpoint& checkpoint) {
   json fields = to_json(checkpoint);
   fields["checksum"] = checksum(checkpoint);
-  replace_file(files, checkpoint_path(output_path), fields.dump(2) + "\n");
+  const std::string path = checkpoint_path(output_path);
+  const std::string text = fields.dump(2) + "\n";
+  if (text.size() > largest_checkpoint) {
+    throw Error{ErrorKind::refused,
+                fmt::format("checkpoint \"{}\" would be larger than 256 MB", path),
+                "It describes the tables that the filters name. Divide them among several slots."};
+  }
+  replace_file(files, path, text);
 }
 
 }  // namespace walcat::sink

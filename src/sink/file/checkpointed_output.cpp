@@ -35,11 +35,17 @@ void CheckpointedOutput::open(const Opening& opening) {
       keep_content(*file_);
     }
     go_to_mark();
-    if (stored_ && !point.is_provisional() && !point.continues(marked_.point)) set_aside_the_rest();
+    // After a gap the server will not send again what lies beyond the checkpoint.
+    if (stored_ && !point.is_provisional() && !point.continues(marked_.point) && offset_ != size_) {
+      log::warn(R"(moving the {} bytes that file "{}" holds beyond its checkpoint to "{}")",
+                size_ - offset_, path_, copy_aside(offset_, "gap"));
+      cut(offset_);
+    }
     // What the last run left may be in the page cache only, its checkpoint too.
     stored_.reset();
     opened_ = true;
   }
+  state_changes_.clear();
   const ResumePoint earlier = std::exchange(marked_.point, point);
   if (point.is_provisional()) begin_provisional(/*again=*/earlier.is_provisional());
   sync();
@@ -56,8 +62,13 @@ void CheckpointedOutput::begin_provisional(bool again) {
   retract();
 }
 
+void CheckpointedOutput::update_states(const SourceStates& changes) {
+  // Earlier changes are still here if a failed write has lost their mark.
+  for (const auto& [name, state] : changes) state_changes_[name] = state;
+}
+
 void CheckpointedOutput::mark(Lsn position) {
-  marked_.point.move_to(position, std::exchange(next_states_, std::nullopt));
+  marked_.point.move_to(position, std::exchange(state_changes_, {}));
   marked_.offset = offset_;
   marked_.content_crc = crc_;
 }
@@ -65,7 +76,7 @@ void CheckpointedOutput::mark(Lsn position) {
 void CheckpointedOutput::retract() {
   if (size_ == marked_.offset) return;
   require_undisturbed();
-  cut(marked_.offset);
+  cut_and_keep(marked_.offset);
   go_to_mark();
 }
 
@@ -89,7 +100,7 @@ std::size_t CheckpointedOutput::write(std::string_view bytes) {
     const std::string held = file_->read(offset_, std::min(bytes.size(), size_ - offset_));
     const auto difference = std::ranges::mismatch(held, bytes).in1;
     if (difference != held.end())
-      cut(offset_ + static_cast<std::size_t>(difference - held.begin()));
+      cut_and_keep(offset_ + static_cast<std::size_t>(difference - held.begin()));
   }
   // Bytes that are there already are written over, which no reader can notice. After a failed
   // fsync the cache may hold them although the disk does not.
@@ -131,25 +142,38 @@ void CheckpointedOutput::go_to_mark() {
   name_unsynced_ = true;
 }
 
-void CheckpointedOutput::set_aside_the_rest() {
-  if (offset_ == size_) return;
-  const std::string aside_path =
-      fmt::format("{}.{:016X}.gap", checkpoint_path(path_), marked_.point.position().value());
-  const auto aside = files_.open(aside_path, OpenMode::replace);
-  for (std::uint64_t at = offset_; at < size_;) at += aside->write(file_->read(at, read_step));
-  aside->sync();
-  files_.sync_directory_of(aside_path);
-  log::warn(R"(moving the {} bytes that file "{}" holds beyond its checkpoint to "{}")",
-            size_ - offset_, path_, aside_path);
-  file_->truncate(offset_);
-  size_ = offset_;
-}
-
 void CheckpointedOutput::cut(std::uint64_t size) {
-  log::warn("cutting file \"{}\" from {} to {} bytes: the rest is not what the server sends", path_,
-            size_, size);
   file_->truncate(size);
   size_ = size;
+}
+
+void CheckpointedOutput::cut_and_keep(std::uint64_t size) {
+  if (marked_.point.is_provisional()) {  // The next snapshot has these rows again.
+    log::warn(R"(cutting file "{}" from {} to {} bytes: the rest is an unfinished snapshot)", path_,
+              size_, size);
+  } else {
+    // From the mark, so that the copy begins with a whole line.
+    log::warn(
+        R"(cutting file "{}" from {} to {} bytes: the rest is not what the server sends; it is kept in "{}")",
+        path_, size_, size, copy_aside(marked_.offset, "cut"));
+  }
+  cut(size);
+}
+
+std::string CheckpointedOutput::copy_aside(std::uint64_t from, std::string_view extension) {
+  const std::string stem =
+      fmt::format("{}.{:016X}", checkpoint_path(path_), marked_.point.position().value());
+  std::string path = fmt::format("{}.{}", stem, extension);
+  for (int number = 2; files_.identify(path); ++number)
+    path = fmt::format("{}-{}.{}", stem, number, extension);
+  // Under another name until it is whole, so that attempts on a full disk do not pile up.
+  const std::string partial = stem + ".partial";
+  const auto aside = files_.open(partial, OpenMode::replace);
+  for (std::uint64_t at = from; at < size_;) at += aside->write(file_->read(at, read_step));
+  aside->sync();
+  files_.rename(partial, path);
+  files_.sync_directory_of(path);
+  return path;
 }
 
 void CheckpointedOutput::require_undisturbed() const {

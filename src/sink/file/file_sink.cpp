@@ -27,8 +27,8 @@ void FileSink::open(const Opening& opening) {
   enqueue([opening](FileWriter& writer) { writer.open(opening); });
 }
 
-void FileSink::set_states(const SourceStates& states) {
-  enqueue([states](FileWriter& writer) { writer.set_states(states); });
+void FileSink::update_states(const SourceStates& changes) {
+  enqueue([changes](FileWriter& writer) { writer.update_states(changes); });
 }
 
 void FileSink::retract() { enqueue(&FileWriter::retract); }

@@ -53,16 +53,25 @@ bool Rotation::has_name(const FileId& file) const {
   return path_ == "-" || files_->identify(path_) == file;
 }
 
-void Rotation::rename() const {
-  // The clock may stand still or be set back, so also look at the names of earlier files.
-  std::uint64_t number = timestamp(WallClock::now());
+void Rotation::rename() {
+  if (!last_number_) last_number_ = highest_number_in_folder();
+  // The clock may stand still or be set back.
+  std::uint64_t number = std::max(timestamp(WallClock::now()), *last_number_ + 1);
+  const auto name = [&] { return fmt::format("{}.{}", path_, number); };
+  while (files_->identify(name())) ++number;
+  files_->rename(path_, name());
+  last_number_ = number;
+}
+
+std::uint64_t Rotation::highest_number_in_folder() const {
+  std::uint64_t highest = 0;
   const std::string prefix = path_ + ".";
   for (const std::string& sibling : files_->siblings(path_)) {
     if (!sibling.starts_with(prefix) || sibling.size() < prefix.size() + stamp_digits) continue;
-    const auto earlier = parse_number<std::uint64_t>(sibling.substr(prefix.size(), stamp_digits));
-    if (earlier) number = std::max(number, *earlier + 1);
+    const auto number = parse_number<std::uint64_t>(sibling.substr(prefix.size(), stamp_digits));
+    highest = std::max(highest, number.value_or(0));
   }
-  files_->rename(path_, fmt::format("{}{}", prefix, number));
+  return highest;
 }
 
 }  // namespace walcat::sink

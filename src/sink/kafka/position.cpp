@@ -10,11 +10,12 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int format_version = 1;
-
-std::optional<Position> read_fields(const json& fields) {
+std::optional<Position> read_fields(const json& fields,
+                                    const std::function<SourceStates()>& read_states) {
   auto point = decode_resume_point(fields);
-  if (!point || fields.at("version") != format_version) return std::nullopt;
+  if (!point) return std::nullopt;
+  if (fields.at("version") != point->format_version()) point->states = read_states();
+  if (fields.at("version") != point->format_version()) return std::nullopt;
   Position position{.point = *std::move(point)};
   fields.at("slot").get_to(position.slot);
   fields.at("topic").get_to(position.topic);
@@ -26,16 +27,18 @@ std::optional<Position> read_fields(const json& fields) {
 
 std::string encode(const Position& position) {
   // Readers of version 1 require snapshot_start, even without a snapshot.
-  json fields{{"version", format_version},
+  json fields{{"version", position.point.format_version()},
               {"slot", position.slot},
               {"topic", position.topic},
               {"owner", position.owner},
               {"snapshot_start", "0/0"}};
-  fields.update(encode(position.point));
+  const ResumePoint& point = position.point;
+  fields.update(encode(ResumePoint{point.at, point.plugin, point.snapshot, point.snapshot_start}));
   return fields.dump();
 }
 
-Position decode_position(std::string_view text, const std::string& topic) {
+Position decode_position(std::string_view text, const std::string& topic,
+                         const std::function<SourceStates()>& read_states) {
   const auto damaged = [&] {
     return Error{ErrorKind::refused, fmt::format("the position in topic \"{}\" is damaged", topic),
                  "If you delete the topic, the stream goes on from the slot's position, and may "
@@ -44,8 +47,8 @@ Position decode_position(std::string_view text, const std::string& topic) {
   try {
     const json fields = json::parse(text);
     require_known_format(fmt::format("the position in topic \"{}\"", topic), fields.at("version"),
-                         format_version);
-    if (const auto position = read_fields(fields)) return *position;
+                         ResumePoint::latest_format_version);
+    if (const auto position = read_fields(fields, read_states)) return *position;
   } catch (const json::exception&) {
     throw damaged();
   }

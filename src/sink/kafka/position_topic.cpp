@@ -101,7 +101,9 @@ std::optional<Error> PositionTopic::create() {
 std::optional<Position> PositionTopic::read() {
   // Transactions leave markers, and aborted ones their records, so the tail may have no position.
   for (const std::int64_t offset : {RD_KAFKA_OFFSET_TAIL(100), RD_KAFKA_OFFSET_BEGINNING}) {
-    if (const auto value = last_value_from(offset)) return decode_position(*value, name_);
+    const auto values = last_values_from(offset);
+    if (const auto found = values.find(std::string{position_key}); found != values.end())
+      return decode_position(found->second, name_, [this] { return read_states(); });
   }
   std::int64_t first = 0;
   std::int64_t end = 0;
@@ -115,24 +117,33 @@ std::optional<Position> PositionTopic::read() {
               "the slot's position, and may repeat or lack changes."};
 }
 
-std::optional<std::string> PositionTopic::last_value_from(std::int64_t offset) {
+SourceStates PositionTopic::read_states() {
+  SourceStates states;
+  for (auto& [key, value] : last_values_from(RD_KAFKA_OFFSET_BEGINNING)) {
+    if (key.starts_with(state_key_prefix) && !value.empty())
+      states[key.substr(state_key_prefix.size())] = std::move(value);
+  }
+  return states;
+}
+
+std::map<std::string, std::string> PositionTopic::last_values_from(std::int64_t offset) {
   const Topic topic = consumer_.topic(name_);
   if (rd_kafka_consume_start(topic.get(), 0, offset) != 0)
     throw failure("read", rd_kafka_last_error());
-  std::optional<std::string> value;
+  std::map<std::string, std::string> values;
   auto code = RD_KAFKA_RESP_ERR_NO_ERROR;
   while (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
     const Owned<rd_kafka_message_t, rd_kafka_message_destroy> record{
         rd_kafka_consume(topic.get(), 0, 2 * call_timeout_ms)};
     code = record ? record->err : rd_kafka_last_error();
-    if (record && code == RD_KAFKA_RESP_ERR_NO_ERROR &&
-        bytes_of(record->key, record->key_len) == position_key) {
-      value = bytes_of(record->payload, record->len);
+    if (record && code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      values[std::string{bytes_of(record->key, record->key_len)}] =
+          bytes_of(record->payload, record->len);
     }
   }
   rd_kafka_consume_stop(topic.get(), 0);
   if (code != RD_KAFKA_RESP_ERR__PARTITION_EOF) throw failure("read", code);
-  return value;
+  return values;
 }
 
 Error PositionTopic::failure(std::string_view action, rd_kafka_resp_err_t code) const {

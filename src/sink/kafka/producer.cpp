@@ -53,7 +53,7 @@ void Producer::write(const Record& record) {
 
 void Producer::write_to(const Router::Target& target, std::string_view key,
                         std::string_view value) {
-  send({.target = target, .key = key, .value = value, .lsn = last_mark_});
+  send({.target = target, .key = key, .value = null_if_empty(value), .lsn = last_mark_});
 }
 
 void Producer::mark(Lsn position) {
@@ -77,7 +77,8 @@ void Producer::send_line(std::string_view line, const Envelope* envelope) {
         .key = null_if_empty(envelope->key),
         .value = envelope->tombstone ? std::string_view{} : line,
         .lsn = envelope->lsn ? envelope->lsn : last_mark_,
-        .headers = copy_headers(*envelope)});
+        .headers = copy_headers(*envelope),
+        .broadcast = envelope->broadcast});
 }
 
 Producer::Headers Producer::copy_headers(const Envelope& envelope) {
@@ -91,12 +92,60 @@ Producer::Headers Producer::copy_headers(const Envelope& envelope) {
 
 void Producer::send(Message message) {
   if (failure_) return;
-  const rd_kafka_topic_t* const topic = message.target.topic.get();
   PendingRecords::Entry& entry =
       pending_.add(message.target.subject, message.lsn, message.key.size() + message.value.size());
+  if (!message.broadcast && !waiting_.contains(&message.target)) {
+    require_produced(produce(message, entry), message, entry);
+    return;
+  }
+  std::deque<Waiting>& queue = waiting_[&message.target];
+  Waiting& last = queue.emplace_back(Waiting{std::move(message), &entry});
+  last.message.key = null_if_empty(last.key = last.message.key);
+  last.message.value = null_if_empty(last.value = last.message.value);
+  if (queue.size() == 1) send_waiting(queue);
+}
+
+void Producer::send_waiting(std::deque<Waiting>& queue) {
+  for (; !queue.empty() && !failure_; queue.pop_front()) {
+    Waiting& next = queue.front();
+    if (next.message.broadcast) {
+      send_copy(next, 0);
+      return;
+    }
+    require_produced(produce(next.message, *next.entry), next.message, *next.entry);
+  }
+}
+
+bool Producer::send_copy(const Waiting& broadcast, std::int32_t partition) {
+  const Message& original = broadcast.message;
+  Message copy{.target = original.target,
+               .partition = partition,
+               .key = original.key,
+               .value = original.value,
+               .headers = Headers{rd_kafka_headers_copy(original.headers.get())}};
+  const rd_kafka_resp_err_t code = produce(copy, *broadcast.entry);
+  if (code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION && partition > 0) return false;
+  require_produced(code, copy, *broadcast.entry);
+  ++broadcast.entry->answers_due;
+  return !failure_;
+}
+
+void Producer::continue_broadcasts() {
+  for (auto& [target, queue] : waiting_) {
+    // One answer stays due for as long as copies are missing.
+    if (failure_ || queue.front().entry->answers_due > 1) continue;
+    for (std::int32_t partition = 1; send_copy(queue.front(), partition);) ++partition;
+    pending_.acknowledge(*queue.front().entry);
+    queue.pop_front();
+    send_waiting(queue);
+  }
+  std::erase_if(waiting_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+rd_kafka_resp_err_t Producer::produce(Message& message, PendingRecords::Entry& entry) {
   // clang-format off
   const rd_kafka_resp_err_t code = rd_kafka_producev(client_->handle(),
-      RD_KAFKA_VTYPE_RKT, topic,
+      RD_KAFKA_VTYPE_RKT, message.target.topic.get(),
       RD_KAFKA_VTYPE_PARTITION, message.partition,
       RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY,
       RD_KAFKA_VTYPE_KEY, message.key.data(), message.key.size(),
@@ -108,15 +157,21 @@ void Producer::send(Message message) {
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
     [[maybe_unused]] const auto* const now_the_records = message.headers.release();
     ++unanswered_;
-    return;
   }
+  return code;
+}
+
+void Producer::require_produced(rd_kafka_resp_err_t code, const Message& message,
+                                const PendingRecords::Entry& entry) {
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
   note_fatal_error();
-  fail(record_failure(code, entry, rd_kafka_topic_name(topic)));
+  fail(record_failure(code, entry, rd_kafka_topic_name(message.target.topic.get())));
 }
 
 void Producer::serve() {
   client_->serve([&](rd_kafka_event_t& event) { take_reports(event); });
   note_fatal_error();
+  continue_broadcasts();
 }
 
 void Producer::take_reports(rd_kafka_event_t& event) {

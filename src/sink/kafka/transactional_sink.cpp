@@ -1,6 +1,7 @@
 #include "walcat/sink/kafka/transactional_sink.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "walcat/sink/kafka/failure.hpp"
 #include "walcat/sink/kafka/position_topic.hpp"
@@ -25,7 +26,9 @@ TransactionalSink::TransactionalSink(std::unique_ptr<Producer> producer, const C
       stored_point_(std::move(stored_point)),
       history_(history),
       marked_(std::move(blank)) {
-  if (stored_point_) marked_.point = *stored_point_;
+  if (!stored_point_) return;
+  marked_.point = *stored_point_;
+  sent_.states = stored_point_->states;
 }
 
 void TransactionalSink::open(const Opening& opening) {
@@ -41,7 +44,7 @@ void TransactionalSink::write(const Record& record) {
 }
 
 void TransactionalSink::mark(Lsn position) {
-  marked_.point.move_to(position, std::exchange(next_states_, std::nullopt));
+  marked_.point.move_to(position, std::exchange(state_changes_, {}));
   producer_->mark(position);
   unmarked_ = false;
   if (phase_ == Phase::filling && Clock::now() >= next_commit_) commit_wanted_ = true;
@@ -98,6 +101,7 @@ void TransactionalSink::advance() {
   if (phase_ == Phase::filling && !unmarked_ && Clock::now() >= next_commit_) commit_wanted_ = true;
   if (phase_ <= Phase::filling && closing()) {
     if (phase_ == Phase::idle) begin();
+    if (!send_states()) return;
     producer_->write_to(position_topic_, position_key, encode(marked_));
     sent_ = marked_.point;
     commit_wanted_ = false;
@@ -107,6 +111,23 @@ void TransactionalSink::advance() {
     end_.emplace(producer_->client(), TransactionEnd::Kind::commit);
     phase_ = Phase::committing;
   }
+}
+
+bool TransactionalSink::send_states() {
+  const SourceStates& states = marked_.point.states;
+  if (states == sent_.states) return true;
+  SourceStates changes;
+  std::ranges::set_difference(states, sent_.states, std::inserter(changes, changes.end()));
+  for (const auto& [name, state] : sent_.states) {
+    if (!states.contains(name)) changes.emplace(name, "");
+  }
+  return std::ranges::all_of(changes, [&](const auto& change) {
+    if (producer_->full()) return false;
+    producer_->write_to(position_topic_, std::string{state_key_prefix} + change.first,
+                        change.second);
+    update(sent_.states, {change});
+    return true;
+  });
 }
 
 void TransactionalSink::finish_commit() {
@@ -163,7 +184,7 @@ Instant TransactionalSink::timeout() const {
 Watch TransactionalSink::watch() const {
   if (phase_ == Phase::over) return {};
   Watch watch = producer_->watch();
-  const bool may_commit = phase_ <= Phase::filling && !unmarked_ && !producer_->has_failed() &&
+  const bool may_commit = phase_ <= Phase::filling && !unmarked_ && !producer_->full() &&
                           !timed_out_ && (commit_wanted_ || phase_ == Phase::filling);
   const Instant commit = commit_wanted_ ? Instant{} : next_commit_;
   watch.deadline = std::min(

@@ -11,13 +11,14 @@ std::optional<Event> ReplicationSource::next() {
   }
   const std::optional<std::string_view> bytes = copy_.receive();
   if (!bytes) {
-    const Instant now = Clock::now();
-    pause_end_ = expiry(now, pacer_.pause());
-    receiver_.catalog.disconnect_if_idle(now);
+    pause_end_ = expiry(Clock::now(), pacer_.pause());
     return std::nullopt;
   }
   const pg::Frame frame = pg::parse_frame(*bytes);
   if (const auto* data = std::get_if<pg::XLogData>(&frame)) {
+    constexpr std::size_t large = std::size_t{32} << 20U;
+    had_large_message_ = had_large_message_ || bytes->size() >= large;
+    is_caught_up_ = false;
     pacer_.note_message(bytes->size(), data->sent);
     return describe(*data);
   }
@@ -46,7 +47,10 @@ Message ReplicationSource::describe(const pg::XLogData& data) {
 }
 
 Keepalive ReplicationSource::describe(const pg::Keepalive& keepalive) {
-  if (!keepalive.reply_requested) pacer_.note_caught_up();
+  if (!keepalive.reply_requested) {
+    is_caught_up_ = true;
+    pacer_.note_caught_up();
+  }
   return {.wal_end = keepalive.wal_end,
           .reply_requested = keepalive.reply_requested,
           .answer_wanted = copy_.awaits_answer_to_any_keepalive()};
@@ -66,6 +70,10 @@ Watch ReplicationSource::watch() const {
   return pause_end_ != never ? Watch{.deadline = pause_end_} : copy_.watch();
 }
 
+bool ReplicationSource::wants_restart() const {
+  return had_large_message_ && is_caught_up_ && Clock::now() >= receiver_.earliest_restart;
+}
+
 void ReplicationSource::confirm(const Status& status) {
   if (!status.is_heartbeat) {
     log::debug("confirming write up to {}, flush to {} (slot {})", status.written.text(),
@@ -73,8 +81,6 @@ void ReplicationSource::confirm(const Status& status) {
   }
   copy_.send(pg::encode({status.written, status.durable, status.reply_requested},
                         std::chrono::system_clock::now()));
-  // While the sink is full, nothing else calls this source.
-  receiver_.catalog.disconnect_if_idle(Clock::now());
 }
 
 }  // namespace walcat::source

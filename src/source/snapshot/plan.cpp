@@ -5,32 +5,11 @@
 #include <fmt/format.h>
 
 #include "walcat/base/server_version.hpp"
-#include "walcat/pg/catalog/publication.hpp"
-#include "walcat/source/snapshot/unstreamed.hpp"
 
 namespace walcat::source::snapshot {
 namespace {
 
 using change::Oid;
-
-// For a domain, the plugin goes by the type that it is finally based on.
-constexpr const char* columns_query = R"(
-  SELECT a.attname, a.atttypid, a.atttypmod, format_type(a.atttypid, NULL) AS type_in_sql,
-         a.attgenerated, c.relreplident, base.oid AS base, base.typname, n.nspname,
-         c.relreplident = 'f' OR a.attnum = ANY (i.indkey[:i.indnkeyatts - 1]) AS in_identity
-  FROM pg_class c
-  JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-  LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
-    AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END
-  CROSS JOIN LATERAL (
-    WITH RECURSIVE down AS (
-      SELECT oid, typbasetype, typname, typnamespace FROM pg_type WHERE oid = a.atttypid
-      UNION ALL
-      SELECT t.oid, t.typbasetype, t.typname, t.typnamespace
-      FROM down JOIN pg_type t ON t.oid = down.typbasetype)
-    SELECT * FROM down WHERE typbasetype = 0) base
-  JOIN pg_namespace n ON n.oid = base.typnamespace
-  WHERE c.oid = {} ORDER BY a.attnum)";
 
 constexpr const char* restrictions_query = R"(
   SELECT c.oid, p.rowfilter, unnest(coalesce(nullif(p.attnames, '{{}}'), '{{NULL}}')) AS attname
@@ -38,8 +17,6 @@ constexpr const char* restrictions_query = R"(
   JOIN pg_namespace n ON n.nspname = p.schemaname
   JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = p.tablename
   WHERE p.pubname IN ({}))";
-
-constexpr Oid first_unfixed_oid = 10000;
 
 /// What publications send of a table, from server 15.
 struct Restriction {
@@ -67,94 +44,81 @@ std::map<Oid, Restriction> read_restrictions(pg::Connection& connection, const S
   return restrictions;
 }
 
-change::Column column_at(const pg::Result& rows, int row, const Scope& scope) {
-  change::Column column{.name = rows.value("attname", row)};
+change::Column describe(const change::CatalogColumn& found, const change::CatalogUpdate& catalog,
+                        const Scope& scope) {
+  const change::CatalogType* type = &catalog.types.at({found.type_oid, -1});
+  change::Column column{.name = found.name};
   if (scope.plugin.decodes_without_descriptions()) {
-    column.type = change::type_by_sql_name(rows.value("type_in_sql", row));
+    column.type_in_sql = type->without_modifier;
+    column.type = change::type_by_sql_name(column.type_in_sql);
     return column;
   }
-  column.type = change::type_by_oid(rows.number<Oid>("base", row).value_or(0));
-  column.type_oid = rows.number<Oid>("atttypid", row).value_or(0);
-  column.type_modifier = rows.number<std::int32_t>("atttypmod", row).value_or(-1);
-  if (column.type_oid >= first_unfixed_oid)
-    column.base_type = {rows.value("nspname", row), rows.value("typname", row)};
-  column.in_identity = rows.is_true("in_identity", row);
+  // For a domain, the plugin goes by the type that it is finally based on.
+  while (type->base) type = &catalog.types.at({type->base->oid, -1});
+  column.type = change::type_by_oid(type->own.oid);
+  column.type_oid = found.type_oid;
+  column.type_modifier = found.type_modifier;
+  if (column.type_oid >= change::first_own_oid)
+    column.base_type = {type->schema, type->own.in_catalog};
+  column.in_identity = found.in_identity;
   return column;
 }
 
-Part describe(pg::Connection& connection, const pg::UserTable& source, const Scope& scope,
-              const Restriction* restriction, std::vector<std::string> conditions,
-              const Encoding& encoding) {
-  const pg::Result rows =
-      connection.query(fmt::format(columns_query, source.oid), "list the columns");
-  const std::string identity =
-      scope.plugin.decodes_without_descriptions() ? "" : rows.value("relreplident");
-  Part part{.table = {.name = source.name,
-                      .oid = source.oid,
-                      .full_identity = identity == "f",
-                      .default_identity = identity == "d",
-                      .version = 1},
-            .in_sql = source.in_sql};
-
-  const bool sends_generated = !scope.plugin.reads_publications ||
-                               connection.server_version() >= since::published_generated_columns;
-  std::vector<std::string> values;
-  for (int row = 0; row < rows.rows(); ++row) {
-    change::Column column = column_at(rows, row, scope);
-    const std::string generated = rows.value("attgenerated", row);
-    if (!generated.empty() && !sends_generated) continue;
-    if (restriction != nullptr && !restriction->columns.contains(column.name)) continue;
-    // A hidden column needs no right to read it, and a virtual one is null in the stream.
-    const bool unread =
-        generated == "v" || source.lineage.hides(scope.filter, encoding.to_utf8(column.name));
-    values.push_back(unread ? "NULL" : enquote(column.name, '"'));
-    column.index = part.table.columns.size();
-    part.table.columns.push_back(std::move(column));
-  }
-  part.query = fmt::format("SELECT {} FROM {}{}", fmt::join(values, ", "),
-                           source.partitioned ? "" : "ONLY ", source.in_sql);
+std::vector<std::string> queries_for(const Selected& selected, const std::string& select_list,
+                                     const Restriction* restriction) {
+  std::vector<std::string> conditions =
+      selected.is_direct ? std::vector<std::string>{} : selected.conditions;
   if (restriction != nullptr)
     conditions.push_back(fmt::format("({})", fmt::join(restriction->conditions, ") OR (")));
-  if (!conditions.empty())
-    part.query += fmt::format(" WHERE ({})", fmt::join(conditions, ") AND ("));
-  return part;
+  const auto query = [&](const pg::UserTable& table) {
+    return fmt::format("SELECT {} {}", select_list, from_clause(table, conditions));
+  };
+  if (!selected.is_direct || !selected.table->partitioned) return {query(*selected.table)};
+  std::vector<std::string> queries;
+  for (const pg::UserTable* partition : selected.partitions) {
+    if (!partition->partitioned) queries.push_back(query(*partition));
+  }
+  return queries;
 }
 
 }  // namespace
 
-bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lineage,
-                   const Encoding& encoding) const {
-  return lineage.is_wanted(filter) &&
-         (!wants || wants(encoding.to_utf8(name.schema), encoding.to_utf8(name.name)));
-}
-
-std::vector<Part> plan(pg::Connection& connection, const Scope& scope) {
+std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& all,
+                       const change::CatalogUpdate& catalog, const Scope& scope) {
   const Encoding encoding = connection.server_encoding();
-  const pg::UserTables tables = pg::list_tables(connection, encoding);
-  const std::set<Oid> published = pg::published_tables(connection, scope.publications, encoding);
   const auto restrictions = read_restrictions(connection, scope, encoding);
+  const bool sends_generated = !scope.plugin.reads_publications ||
+                               connection.server_version() >= since::published_generated_columns;
+  std::map<Oid, const change::CatalogTable*> described;
+  for (const change::CatalogTable& table : catalog.tables) described[table.oid] = &table;
 
-  auto conditions = leave_out_unstreamed(connection, tables, scope, encoding);
   std::vector<Part> parts;
-  std::map<Oid, std::size_t> roots;
-  for (const pg::UserTable& table : tables) {
-    // Changes come under the name of the highest table that is published.
-    const bool named = scope.publications.empty()
-                           ? !table.partitioned
-                           : published.contains(table.oid) && !table.has_ancestor_in(published);
-    if (!named || !scope.covers(table.name, table.lineage, encoding)) continue;
-    const auto restriction = restrictions.find(table.oid);
-    roots[table.oid] = parts.size();
-    parts.push_back(describe(connection, table, scope,
-                             restriction != restrictions.end() ? &restriction->second : nullptr,
-                             std::move(conditions[table.oid]), encoding));
-    parts.back().storage = {table.oid};
-  }
-  for (const pg::UserTable& table : tables) {
-    for (const Oid ancestor : table.ancestors) {
-      if (const auto root = roots.find(ancestor); root != roots.end())
-        parts[root->second].storage.push_back(table.oid);
+  for (const Selected& selected : all) {
+    const pg::UserTable& source = *selected.table;
+    const auto restricted = restrictions.find(source.oid);
+    const Restriction* restriction =
+        restricted != restrictions.end() ? &restricted->second : nullptr;
+    const change::CatalogTable& found = *described.at(source.oid);
+    const char identity = scope.plugin.decodes_without_descriptions() ? '\0' : found.identity;
+    change::Table table{.name = source.name,
+                        .oid = source.oid,
+                        .full_identity = identity == 'f',
+                        .default_identity = identity == 'd'};
+    std::vector<std::string> values;
+    for (const change::CatalogColumn& column : found.columns) {
+      if (column.dropped || (column.generated != '\0' && !sends_generated) ||
+          (restriction != nullptr && !restriction->columns.contains(column.name)))
+        continue;
+      // A hidden column needs no right to read it, and a virtual one is null in the stream.
+      const bool unread = column.generated == 'v' ||
+                          source.lineage.hides(scope.filter, encoding.to_utf8(column.name));
+      change::Column& added = table.columns.emplace_back(describe(column, catalog, scope));
+      added.index = values.size();
+      added.in_identity = added.in_identity || table.full_identity;
+      values.push_back(unread ? "NULL" : enquote(column.name, '"'));
     }
+    parts.push_back({std::move(table), source.in_sql,
+                     queries_for(selected, fmt::to_string(fmt::join(values, ", ")), restriction)});
   }
   return parts;
 }

@@ -1,27 +1,22 @@
 #include "walcat/source/snapshot/reader.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/pg/catalog/catalog_query.hpp"
 #include "walcat/source/snapshot/copy_text.hpp"
+#include "walcat/source/snapshot/locks.hpp"
 
 namespace walcat::source::snapshot {
 namespace {
 
-// pg_class is read as of the snapshot, and the functions look at what is there now.
-constexpr const char* storage_query = R"(
-  SELECT bool_or(relkind = 'r' AND relfilenode IS DISTINCT FROM pg_relation_filenode(oid))
-           OR to_regclass({}) IS DISTINCT FROM {}::regclass AS disturbed,
-         sum(greatest(reltuples, 0)) FILTER (WHERE relkind = 'r')::int8 AS rows
-  FROM pg_class WHERE oid IN ({}))";
-
-Error disturbed(const Part& part) {
-  return {
-      ErrorKind::snapshot_disturbed,
-      fmt::format("table {} was truncated, rewritten or altered just after the snapshot was taken",
-                  part.in_sql)};
-}
+// A query locks its table's indexes too, and the server may not have room for the locks of all. So
+// this comes between two queries, and gives them back.
+constexpr const char* release_index_locks = "ROLLBACK TO walcat;";
 
 }  // namespace
 
@@ -52,46 +47,44 @@ Reader::Reader(pg::Connection& connection, const pg::Connector& connector,
   // Before the plan, whose conditions are printed and read back under them.
   if (!scope.settings.empty()) connection.query(scope.settings, "set up the session");
   time_ = change::Time{std::chrono::microseconds{begun.number<std::int64_t>("now").value_or(0)}};
-  parts_ = plan(connection, scope);
-  for (const Part& part : parts_) lock(part);
-  for (const Part& part : parts_) require_undisturbed(part);
+  const pg::UserTables tables = pg::list_tables(connection, connection.server_encoding());
+  const std::vector<Selected> selected = select_tables(connection, tables, scope);
+  estimated_rows_ = lock_tables(connection, selected);
+  catalog_ = pg::read_catalog(connection, {.needs = {.types = true, .defaults = true}});
+  parts_ = plan(connection, selected, catalog_, scope);
+  std::erase_if(parts_, [](const Part& part) { return part.queries.empty(); });
+  connection.query("SAVEPOINT walcat", "set up the session");
+  check_queries();
 }
 
-// Planning the real query takes its locks and checks its rights.
-void Reader::lock(const Part& part) {
-  const pg::Result result = connection_.execute(part.query + " LIMIT 0");
-  if (result.succeeded()) return;
-  const std::string message =
-      fmt::format("cannot take a snapshot of table {}: {}", part.in_sql, result.error_message());
-  if (result.sqlstate() == pg::sqlstate::insufficient_privilege) {
-    const bool policy = result.error_field(PG_DIAG_SOURCE_FILE) == "rls.c";
-    throw Error{ErrorKind::refused, message,
-                fmt::format("{}, or leave the table out with --exclude-table.",
-                            policy ? "Give the role BYPASSRLS"
-                                   : "Grant the role SELECT on it and USAGE on its schema")};
+// Planning a query checks its rights, so a refusal comes before the first row.
+void Reader::check_queries() {
+  constexpr std::size_t queries_at_once = 500;
+  std::string batch;
+  std::vector<const Part*> owners;
+  const auto send = [&] {
+    const auto results = connection_.execute_all(std::exchange(batch, {}), "check the tables");
+    if (!results.back().succeeded())
+      throw_unreadable(owners[std::min(results.size(), owners.size()) - 1]->in_sql, results.back());
+    owners.clear();
+  };
+  for (const Part& part : parts_) {
+    for (const std::string& query : part.queries) {
+      batch += fmt::format("{} LIMIT 0;{}", query, release_index_locks);
+      owners.push_back(&part);
+      if (owners.size() == queries_at_once) send();
+    }
   }
-  // The query was made from the catalog as it was, so what it names has gone since.
-  if (result.sqlstate().starts_with("42") || result.sqlstate().starts_with("3F"))
-    throw disturbed(part);
-  throw Error{ErrorKind::server, message};
-}
-
-// After a TRUNCATE or a rewrite, an older snapshot sees an empty table.
-void Reader::require_undisturbed(const Part& part) {
-  const pg::Result row =
-      connection_.query(fmt::format(storage_query, connection_.quote(part.in_sql), part.table.oid,
-                                    fmt::join(part.storage, ", ")),
-                        "read the catalog");
-  if (row.is_true("disturbed")) throw disturbed(part);
-  estimated_rows_ += row.number<std::uint64_t>("rows").value_or(0);
+  if (!owners.empty()) send();
 }
 
 std::optional<change::Change> Reader::next() {
   while (!done()) {
     Part& part = parts_[part_];
     if (!copying_) {
-      log::debug("copying table {}", part.in_sql);
-      const pg::Result begun = connection_.execute(fmt::format("COPY ({}) TO STDOUT", part.query));
+      if (query_ == 0) log::debug("copying table {}", part.in_sql);
+      const pg::Result begun = connection_.execute(
+          fmt::format("{}COPY ({}) TO STDOUT", release_index_locks, part.queries[query_]));
       if (begun.status() != PGRES_COPY_OUT) throw failure(begun.error_message());
       copying_ = true;
     }
@@ -107,7 +100,8 @@ std::optional<change::Change> Reader::next() {
     const pg::Result ended = connection_.finish().value_or(pg::Result{});
     if (!ended.succeeded()) throw failure(ended.error_message());
     copying_ = false;
-    ++part_;
+    query_ = (query_ + 1) % part.queries.size();
+    if (query_ == 0) ++part_;
   }
   return std::nullopt;
 }

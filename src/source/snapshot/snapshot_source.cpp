@@ -14,7 +14,7 @@ SnapshotSource::SnapshotSource(Bootstrap& bootstrap, change::Listener& listener,
     : bootstrap_(bootstrap),
       listener_(listener),
       settings_(settings),
-      rows_lsn_(bootstrap.position().value() - 1) {}
+      rows_lsn_(bootstrap.rows_lsn()) {}
 
 Start SnapshotSource::open() {
   // After a failure of the sink, the snapshot goes on where it was.

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <map>
-#include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "walcat/base/encoding.hpp"
-#include "walcat/change/catalog.hpp"
+#include "walcat/change/context.hpp"
+#include "walcat/format/long_values.hpp"
 #include "walcat/plugin/wal2json/options.hpp"
 
 namespace walcat::format::wal2json {
@@ -28,8 +26,8 @@ struct ColumnText {
 };
 
 struct TableText {
-  std::uint64_t version = 0;
-  std::vector<ColumnText> columns;  ///< As in the table.
+  bool wanted = true;
+  std::vector<ColumnText> columns;  ///< As in the table, if it is wanted.
   bool has_primary_key = false;
 };
 
@@ -44,34 +42,29 @@ struct TransactionText {
 /// Finds what the plugin reads from the catalog or the session, and pgoutput does not send.
 class Facts {
  public:
-  Facts(const Options& options, change::Catalog& catalog, const Encoding& encoding)
-      : options_(options), catalog_(catalog), encoding_(encoding) {}
+  Facts(const Options& options, const change::Context& context)
+      : options_(options), context_(context) {}
 
-  /// Whether the options let the change or message through. These do not ask the catalog.
+  /// Whether the options let the change or message through.
   bool wants(const change::Change& change, const TransactionText& transaction);
   bool wants(const change::Message& message) const;
 
-  const TableText& of(const change::Table& table);
+  /// It lasts as long as the table's annotation.
+  const TableText& of(change::Table& table);
   TransactionText of(const change::Transaction& transaction);
 
  private:
-  ColumnText describe(const change::Column& column, const change::ColumnFacts* facts);
+  ColumnText describe(const change::Column& column, const change::CatalogColumn* facts,
+                      bool key_is_deferrable);
   change::TypeName type_name(const change::Column& column);
   std::string timestamp(change::Time time);
 
   const Options& options_;
-  change::Catalog& catalog_;
-  const Encoding& encoding_;
-
-  std::unordered_map<change::Oid, std::pair<std::uint64_t, bool>> wanted_tables_;
-  std::unordered_map<change::Oid, TableText> tables_;
-  std::map<std::pair<change::Oid, std::int32_t>, change::TypeName> built_in_types_;
-  std::map<std::string, std::uint32_t> origins_;
-  std::optional<std::pair<change::Time, std::chrono::seconds>> utc_offset_;
+  change::Context context_;
 };
 
 void append_cell_value(std::string& out, const change::Cell& cell, const ColumnText& column,
-                       const Options& options);
+                       const Options& options, LongValues* long_values);
 /// The plugin takes a message's content for a C string.
 std::string_view content_of(const change::Message& message);
 

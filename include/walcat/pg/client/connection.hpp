@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <libpq-fe.h>
 
@@ -58,6 +59,10 @@ class Connection {
   /// The same, but a failure throws "could not `purpose`".
   Result query(const std::string& command, std::string_view purpose);
 
+  /// Runs several statements in one round trip. Returns the results that have rows, in order, and
+  /// last the failure if there was one.
+  std::vector<Result> execute_all(const std::string& commands, std::string_view purpose);
+
   /// The two halves of `execute`. `finish` gives up at the deadline, and may be called again.
   void begin(const std::string& command);
   std::optional<Result> finish(Instant deadline = never);
@@ -102,6 +107,8 @@ class Connection {
   int server_version_;  ///< libpq forgets it when the connection is lost.
   Duration time_limit_;
   std::unique_ptr<Watchdog> watchdog_;
+  /// The results that a later one has replaced as the outcome.
+  std::vector<Result> earlier_;
   Result outcome_;  ///< Of the running command, so far.
 };
 

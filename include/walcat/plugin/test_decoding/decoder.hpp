@@ -7,6 +7,7 @@
 
 namespace walcat::plugin::test_decoding {
 
-std::unique_ptr<MessageHandler> make_decoder(change::Listener& listener, int server_version);
+std::unique_ptr<MessageHandler> make_decoder(change::Listener& listener, bool shows_xids,
+                                             int server_version);
 
 }  // namespace walcat::plugin::test_decoding

@@ -9,6 +9,6 @@
 namespace walcat::plugin::test_decoding {
 
 std::unique_ptr<MessageHandler> make_raw_filter(change::Annotator& annotator, RecordWriter& out,
-                                                int server_version);
+                                                bool shows_xids, int server_version);
 
 }  // namespace walcat::plugin::test_decoding

@@ -13,8 +13,8 @@ namespace walcat::plugin::wal2json {
 std::unique_ptr<MessageHandler> make_raw_filter(const Options& given, change::Annotator& annotator,
                                                 RecordWriter& out);
 
-/// Has the plugin send one change a message, with its schema, between brackets. The filter undoes
-/// what the user did not ask for.
+/// Has the plugin send one change a message, with its schema, between brackets that have the
+/// transaction's ID. The filter undoes what the user did not ask for.
 Options options_for_filtering(Options given);
 
 }  // namespace walcat::plugin::wal2json

@@ -22,7 +22,7 @@ class CheckpointedOutput final : public Output {
   Traits traits() const override { return {.stores_resume_point = true}; }
   std::optional<ResumePoint> stored_point() const override;
   void open(const Opening& opening) override;
-  void set_states(const SourceStates& states) override { next_states_ = states; }
+  void update_states(const SourceStates& changes) override;
   void mark(Lsn position) override;
   void retract() override;
   void sync() override;
@@ -44,9 +44,11 @@ class CheckpointedOutput final : public Output {
   void keep_content(const File& file);
   void go_to_mark();
   void begin_provisional(bool again);
-  /// After a gap the server will not send again what lies beyond the checkpoint.
-  void set_aside_the_rest();
   void cut(std::uint64_t size);
+  /// The same, but the bytes may be the only copy of a change, so they are kept beside the file.
+  void cut_and_keep(std::uint64_t size);
+  /// Copies the file's end to a new file, and returns its path.
+  std::string copy_aside(std::uint64_t from, std::string_view extension);
   void require_undisturbed() const;
 
   FileSystem& files_;
@@ -57,7 +59,7 @@ class CheckpointedOutput final : public Output {
 
   std::optional<Checkpoint> stored_;  ///< The last checkpoint that this run stored, or else found.
   Checkpoint marked_;                 ///< What the next sync will store.
-  std::optional<SourceStates> next_states_;
+  SourceStates state_changes_;
   std::uint64_t offset_ = 0;  ///< Where the next byte goes.
   std::uint64_t size_ = 0;
   std::uint32_t crc_ = 0;  ///< Of the bytes before `offset_`.

@@ -25,7 +25,7 @@ class FileSink final : public Sink {
   std::optional<ResumePoint> stored_point() const override { return stored_point_; }
   void open(const Opening& opening) override;
   void write(const Record& record) override { filling_.append(record); }
-  void set_states(const SourceStates& states) override;
+  void update_states(const SourceStates& changes) override;
   void mark(Lsn position) override { filling_.mark(position); }
   void retract() override;
   void sync() override;

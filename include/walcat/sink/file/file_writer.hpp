@@ -20,7 +20,7 @@ class FileWriter {
   Traits traits() const { return output_->traits(); }
   std::optional<ResumePoint> stored_point() const { return output_->stored_point(); }
   void open(const Opening& opening);
-  void set_states(const SourceStates& states) { output_->set_states(states); }
+  void update_states(const SourceStates& changes) { output_->update_states(changes); }
   void retract();
   void sync();
 

@@ -22,7 +22,7 @@ class Output {
   virtual Traits traits() const { return {}; }
   virtual std::optional<ResumePoint> stored_point() const { return std::nullopt; }
   virtual void open(const Opening& opening) = 0;
-  virtual void set_states(const SourceStates& /*states*/) {}
+  virtual void update_states(const SourceStates& /*changes*/) {}
   virtual void mark(Lsn position) = 0;
   virtual void retract() = 0;
   virtual void sync() = 0;

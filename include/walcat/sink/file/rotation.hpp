@@ -36,14 +36,18 @@ class Rotation {
   /// Whether `file` still has the name that the user gave.
   bool has_name(const FileId& file) const;
   /// Gives the file a name that sorts after those of its predecessors.
-  void rename() const;
+  void rename();
 
  private:
+  std::uint64_t highest_number_in_folder() const;
+
   FileSystem* files_;
   std::string path_;
   RotationSettings limits_;
   std::uint64_t size_ = 0;
   WallClock::time_point first_write_;
+  /// The highest number in the name of a rotated file, once the folder has been searched.
+  std::optional<std::uint64_t> last_number_;
 };
 
 }  // namespace walcat::sink

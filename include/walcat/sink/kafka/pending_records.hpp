@@ -18,7 +18,8 @@ class PendingRecords {
     Lsn lsn;
     std::size_t size = 0;
     Lsn mark_after;
-    bool acknowledged = false;
+    /// One for each copy of the record.
+    std::size_t answers_due = 1;
   };
 
   /// The entry stays where it is until it has been acknowledged.
@@ -30,8 +31,8 @@ class PendingRecords {
   void mark(Lsn position) { (entries_.empty() ? safe_ : entries_.back().mark_after) = position; }
 
   void acknowledge(Entry& entry) {
-    entry.acknowledged = true;
-    for (; !entries_.empty() && entries_.front().acknowledged; entries_.pop_front()) {
+    --entry.answers_due;
+    for (; !entries_.empty() && entries_.front().answers_due == 0; entries_.pop_front()) {
       ++retired_;
       bytes_ -= entries_.front().size;
       if (entries_.front().mark_after) safe_ = entries_.front().mark_after;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,9 +19,14 @@ struct Position {
 };
 
 inline constexpr std::string_view position_key = "position";
+/// Each state is a record of its own, under this prefix and its name, and is sent when it changes.
+inline constexpr std::string_view state_key_prefix = "state:";
 
+/// Without the states.
 std::string encode(const Position& position);
 /// Throws `refused` if it is damaged, or from a later version. `topic` is where it was found.
-Position decode_position(std::string_view text, const std::string& topic);
+/// `read_states` is called if the position has any.
+Position decode_position(std::string_view text, const std::string& topic,
+                         const std::function<SourceStates()>& read_states);
 
 }  // namespace walcat::sink::kafka

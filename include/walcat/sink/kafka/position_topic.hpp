@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -26,7 +27,9 @@ class PositionTopic {
   /// Returns why it cannot be created, if trying again would not help.
   std::optional<Error> create();
   void require_access(const std::optional<Error>& refusal);
-  std::optional<std::string> last_value_from(std::int64_t offset);
+  SourceStates read_states();
+  /// The last value of each key, from the offset on. That of a deleted key is empty.
+  std::map<std::string, std::string> last_values_from(std::int64_t offset);
   Error failure(std::string_view action, rd_kafka_resp_err_t code) const;
 
   std::string name_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,7 +26,7 @@ class Producer {
   Client& client() const { return *client_; }
 
   void write(const Record& record);
-  /// A record of our own, for partition 0.
+  /// A record of our own, for partition 0. An empty value deletes the key.
   void write_to(const Router::Target& target, std::string_view key, std::string_view value);
   void mark(Lsn position);
   void forget_unfinished_line();
@@ -54,11 +56,30 @@ class Producer {
     std::string_view value;
     Lsn lsn;
     Headers headers;
+    bool broadcast = false;
+  };
+
+  /// A message that is not with librdkafka yet.
+  struct Waiting {
+    Message message;
+    PendingRecords::Entry* entry = nullptr;
+    // What the message's views point to.
+    std::string key;
+    std::string value;
   };
 
   void send_line(std::string_view line, const Envelope* envelope);
   static Headers copy_headers(const Envelope& envelope);
   void send(Message message);
+  /// Gives librdkafka a message, and its headers if it takes them.
+  rd_kafka_resp_err_t produce(Message& message, PendingRecords::Entry& entry);
+  void require_produced(rd_kafka_resp_err_t code, const Message& message,
+                        const PendingRecords::Entry& entry);
+  /// Sends a copy to this partition. False if the topic has no such partition.
+  bool send_copy(const Waiting& broadcast, std::int32_t partition);
+  /// Sends the queue's messages up to the first broadcast, and that one to partition 0.
+  void send_waiting(std::deque<Waiting>& queue);
+  void continue_broadcasts();
   void take_reports(rd_kafka_event_t& event);
   void note_fatal_error();
 
@@ -71,6 +92,9 @@ class Producer {
   std::size_t most_records_;
 
   PendingRecords pending_;
+  /// librdkafka is sure to know a topic's partitions only once the topic has taken a record. So a
+  /// broadcast goes to partition 0 first, and is the head of a queue until that has answered.
+  std::map<const Router::Target*, std::deque<Waiting>> waiting_;
   std::size_t unanswered_ = 0;
   std::uint64_t acknowledged_ = 0;
   Lsn last_mark_;

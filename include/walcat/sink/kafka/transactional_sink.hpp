@@ -31,7 +31,7 @@ class TransactionalSink final : public Sink {
   std::optional<ResumePoint> stored_point() const override { return stored_point_; }
   void open(const Opening& opening) override;
   void write(const Record& record) override;
-  void set_states(const SourceStates& states) override { next_states_ = states; }
+  void update_states(const SourceStates& changes) override { state_changes_ = changes; }
   void mark(Lsn position) override;
   void retract() override;
   void sync() override;
@@ -49,6 +49,9 @@ class TransactionalSink final : public Sink {
   bool closing() const;
   void begin();
   void advance();
+  /// Sends the states that differ from those in `sent_`, until the producer is full. True if that
+  /// was all.
+  bool send_states();
   void finish_commit();
   void abort_transaction();
   void note_timeout();
@@ -63,7 +66,7 @@ class TransactionalSink final : public Sink {
   OutageWatch outage_;
 
   Position marked_;
-  std::optional<SourceStates> next_states_;
+  SourceStates state_changes_;
   ResumePoint sent_;  ///< As sent in the last transaction, which may be under way.
   Lsn durable_;
   std::uint64_t commits_ = 0;

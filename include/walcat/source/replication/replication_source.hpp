@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "walcat/pg/catalog/server_catalog.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/plugin/boundaries.hpp"
 #include "walcat/plugin/message_handler.hpp"
@@ -22,10 +21,11 @@ class ReplicationSource final : public Source {
     /// If this is null, messages go to `out` as they are.
     plugin::MessageHandler* handler = nullptr;
     RecordWriter& out;
-    /// The handler's, whose connection is closed when it has been idle for a while.
-    pg::ServerCatalog& catalog;
+
     /// Whether to search a message for the changes that it holds.
     bool counts_changes = false;
+    /// From when on the stream may be restarted to give memory back.
+    Instant earliest_restart = never;
   };
 
   ReplicationSource(pg::CopyStream& copy, std::string slot, StreamStart start, Receiver receiver)
@@ -40,6 +40,7 @@ class ReplicationSource final : public Source {
   void accept() override;
   Watch watch() const override;
   void confirm(const Status& status) override;
+  bool wants_restart() const override;
   void close(Instant deadline) override { copy_.end(deadline); }
 
  private:
@@ -54,6 +55,9 @@ class ReplicationSource final : public Source {
   /// `never` unless the pacer has asked for a pause.
   Instant pause_end_ = never;
 
+  /// libpq keeps the room for the largest message until the connection is closed.
+  bool had_large_message_ = false;
+  bool is_caught_up_ = false;
   pg::XLogData last_;
   /// The part of the last message that the user has not asked for.
   plugin::CommitEndField omitted_;

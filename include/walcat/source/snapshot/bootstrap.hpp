@@ -55,6 +55,8 @@ class Bootstrap {
   const pg::Connection& connection() const { return *connection_; }
   /// Where the stream begins.
   Lsn position() const { return position_; }
+  /// A commit record can start at the slot's very position, and the rows must sort before it.
+  Lsn rows_lsn() const { return Lsn{position_.value() - 1}; }
   /// The resume point while the rows are written. Its position is 0/0.
   ResumePoint provisional_point() const;
   bool has_atomic_commits() const { return settings_.atomic_commits; }

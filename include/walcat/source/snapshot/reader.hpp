@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "walcat/base/error.hpp"
@@ -30,23 +31,26 @@ class Reader {
   /// Fires when `next` is worth calling again, after it has returned nothing.
   Watch watch() const { return connection_.watch(); }
 
+  /// The catalog as of the snapshot. There is only one to take.
+  change::CatalogUpdate take_catalog() { return std::move(catalog_); }
   change::Time time() const { return time_; }
   /// By the server's statistics.
   std::uint64_t estimated_rows() const { return estimated_rows_; }
 
  private:
-  void lock(const Part& part);
-  void require_undisturbed(const Part& part);
+  void check_queries();
   /// The size of the next line; 0 if none has arrived, -1 at the table's end.
   int receive();
   Error failure(const std::string& message) const;
 
   pg::Connection& connection_;
+  change::CatalogUpdate catalog_;
   std::vector<Part> parts_;
   change::Time time_;
   std::uint64_t estimated_rows_ = 0;
 
   std::size_t part_ = 0;
+  std::size_t query_ = 0;  ///< Of that part.
   bool copying_ = false;
   pg::Buffer line_;
   std::string unescaped_;

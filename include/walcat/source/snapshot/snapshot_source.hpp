@@ -46,7 +46,6 @@ class SnapshotSource final : public Source {
   Bootstrap& bootstrap_;
   change::Listener& listener_;
   Settings settings_;
-  /// A commit record can start at the slot's very position, and the rows must sort before it.
   Lsn rows_lsn_;
   bool opened_ = false;
   Step step_ = Step::begin;

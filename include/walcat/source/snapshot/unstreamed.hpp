@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "walcat/pg/catalog/tables.hpp"
-#include "walcat/source/snapshot/plan.hpp"
+#include "walcat/source/snapshot/selection.hpp"
 
 namespace walcat::source::snapshot {
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <exception>
+
+#include "walcat/base/poller.hpp"
+
+namespace walcat {
+
+/// Thrown by a call that would have to wait, and has had no effect. The caller repeats the call
+/// when the watch fires, and meanwhile goes on with its other work.
+class NotReady : public std::exception {
+ public:
+  explicit NotReady(const Watch& watch) : watch_(watch) {}
+
+  const Watch& watch() const { return watch_; }
+  const char* what() const noexcept override { return "a call had to wait"; }
+
+ private:
+  Watch watch_;
+};
+
+}  // namespace walcat

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "walcat/base/encoding.hpp"
+#include "walcat/base/resume_point.hpp"
+#include "walcat/change/schema_cache.hpp"
+#include "walcat/change/warnings.hpp"
+
+namespace walcat::change {
+
+/// What annotating and formatting draw on. All of it outlives them.
+struct Context {
+  SchemaCache& schema;
+  Warnings& warnings;
+  StateStore& states;
+  const Encoding& encoding;
+};
+
+}  // namespace walcat::change

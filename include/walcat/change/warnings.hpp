@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+
+namespace walcat::change {
+
+/// Tells the user where the output may not be what they asked for, and does not repeat itself.
+class Warnings {
+ public:
+  explicit Warnings(bool strict) : strict_(strict) {}
+
+  bool is_strict() const { return strict_; }
+  void warn(const std::string& message);
+  /// Warns of what we cannot know and of what we do about it. With --strict it throws `refused`.
+  void doubt(std::string_view unknown, std::string_view assumption);
+
+ private:
+  bool strict_;
+  std::unordered_set<std::size_t> given_;  ///< Their hashes.
+};
+
+}  // namespace walcat::change

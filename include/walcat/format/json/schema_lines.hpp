@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "walcat/change/change.hpp"
+#include "walcat/change/context.hpp"
+
+namespace walcat::format::json {
+
+/// Makes the lines of --schema-changes. The last columns that were written for each name of a table
+/// are kept with the resume point.
+class SchemaLines {
+ public:
+  explicit SchemaLines(const change::Context& context) : context_(context) {}
+
+  /// `lsn` is the transaction's, as JSON. A transaction that did not end is forgotten.
+  void begin(const change::Transaction& transaction, std::string lsn);
+  /// The line that has to come before the change, in UTF-8, if any does.
+  std::optional<std::string> line_for(const change::Change& change);
+  void commit();
+
+ private:
+  /// What is kept with a table's annotation.
+  struct Described {
+    std::string name;  ///< The members "schema" and "table".
+    std::string columns;
+    std::uint64_t checked_in = 0;
+  };
+
+  Described describe(const change::Table& table) const;
+  std::string type_of(const change::Column& column) const;
+  void forget_dropped_tables(Lsn lsn);
+
+  static constexpr std::size_t first_search = 2000;
+
+  change::Context context_;
+  std::uint64_t transactions_ = 0;
+  change::Xid xid_ = 0;
+  std::string lsn_;
+  SourceStates uncommitted_;
+  /// How many states it takes to look for dropped tables.
+  std::size_t next_search_ = first_search;
+};
+
+}  // namespace walcat::format::json

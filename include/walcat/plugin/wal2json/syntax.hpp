@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walcat/base/record.hpp"
+#include "walcat/change/moment.hpp"
+
+// Finds things in the plugin's messages without parsing them. The quotes around a key cannot occur
+// inside a string, and the keys of a change come before those of the objects in it.
+namespace walcat::plugin::wal2json {
+
+/// A member of an object, whose value is a string.
+struct Member {
+  std::size_t begin = 0;
+  std::string_view value;  ///< Without its quotes, but with its escapes.
+  std::size_t end = 0;
+};
+
+/// `key` has its quotes and its colon. Throws `undecodable` if it is missing.
+Member find_member(std::string_view object, std::string_view key);
+std::string unescape(std::string_view value);
+
+/// Of a change's new row if it has one, and otherwise of its old one. They still have their
+/// escapes.
+std::vector<std::string_view> column_names(std::string_view change, bool format_1);
+
+/// 0 if the message has none.
+change::Xid xid_in(std::string_view message);
+/// The message as it would be without include-xids.
+Record without_xid(std::string_view message);
+
+}  // namespace walcat::plugin::wal2json

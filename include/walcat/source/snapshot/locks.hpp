@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "walcat/pg/client/connection.hpp"
+#include "walcat/source/snapshot/selection.hpp"
+
+namespace walcat::source::snapshot {
+
+/// Locks the tables, but not their indexes, and makes sure that they are still as the snapshot
+/// shows them. Returns their rows by the server's statistics. Throws `snapshot_disturbed` if one
+/// was altered first, and `refused` if it may not be read.
+std::uint64_t lock_tables(pg::Connection& connection, const std::vector<Selected>& all);
+
+/// Throws the error for a query on the table that has failed.
+[[noreturn]] void throw_unreadable(const std::string& table, const pg::Result& result);
+
+}  // namespace walcat::source::snapshot

@@ -1,0 +1,155 @@
+#include "walcat/change/history_state.hpp"
+
+#include <optional>
+#include <string_view>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "walcat/base/error.hpp"
+
+namespace walcat::change {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::string_view table_state_prefix = "table:";
+
+/// Versions and columns are JSON arrays, to keep the states small. New members go at their ends.
+class HistoryCodec {
+ public:
+  explicit HistoryCodec(const Encoding& encoding) : encoding_(encoding) {}
+
+  Json write(const TableHistory& table) const {
+    Json object{
+        {"created_by", table.created_by},   {"partitioned", table.partitioned},
+        {"identity", table.identity},       {"has_column_list", table.has_column_list},
+        {"gone_at", table.gone_at.value()}, {"columns_seen_at", table.columns_seen_at.value()},
+        {"columns", Json::array()}};
+    for (const QualifiedName& name : table.names) object["names"].push_back(write(name));
+    for (const auto& [definition, seen_at, made_by, absent_until] : table.versions) {
+      object["versions"].push_back(
+          Json::array({write(definition.name), definition.named_by, definition.parent,
+                       definition.placed_by, definition.primary_key, definition.key_is_deferrable,
+                       definition.keyed_by, seen_at.value(), made_by, absent_until}));
+    }
+    for (const CatalogColumn& column : table.columns) {
+      Json names = Json::array({encoding_.to_utf8(column.name)});
+      if (const auto former = table.former_column_names.find(column.number);
+          former != table.former_column_names.end()) {
+        for (const std::string& name : former->second) names.push_back(encoding_.to_utf8(name));
+      }
+      // Not the default, which may hold a secret.
+      object["columns"].push_back(
+          Json::array({column.number, names, column.type_oid, column.type_modifier, column.dropped,
+                       column.not_null, column.in_identity, column.generated, column.changed_by}));
+    }
+    return object;
+  }
+
+  TableHistory read(const Json& object) const {
+    TableHistory table;
+    object.at("created_by").get_to(table.created_by);
+    object.at("partitioned").get_to(table.partitioned);
+    object.at("identity").get_to(table.identity);
+    object.at("has_column_list").get_to(table.has_column_list);
+    table.gone_at = Lsn{object.at("gone_at").get<std::uint64_t>()};
+    table.columns_seen_at = Lsn{object.at("columns_seen_at").get<std::uint64_t>()};
+    for (const Json& name : object.at("names")) table.names.insert(read_name(name));
+    for (const Json& version : object.at("versions"))
+      table.versions.push_back(read_version(version));
+    for (const Json& column : object.at("columns")) read_column(column, table);
+    return table;
+  }
+
+ private:
+  Json write(const QualifiedName& name) const {
+    return Json::array({encoding_.to_utf8(name.schema), encoding_.to_utf8(name.name)});
+  }
+
+  std::string read_text(const Json& text) const {
+    return encoding_.from_utf8(text.get<std::string>());
+  }
+
+  QualifiedName read_name(const Json& fields) const {
+    QualifiedName name;
+    name.schema = read_text(fields.at(0));
+    name.name = read_text(fields.at(1));
+    return name;
+  }
+
+  TableHistory::Version read_version(const Json& fields) const {
+    TableHistory::Version version;
+    Definition& definition = version.definition;
+    definition.name = read_name(fields.at(0));
+    fields.at(1).get_to(definition.named_by);
+    fields.at(2).get_to(definition.parent);
+    fields.at(3).get_to(definition.placed_by);
+    fields.at(4).get_to(definition.primary_key);
+    fields.at(5).get_to(definition.key_is_deferrable);
+    fields.at(6).get_to(definition.keyed_by);
+    version.seen_at = Lsn{fields.at(7).get<std::uint64_t>()};
+    fields.at(8).get_to(version.made_by);
+    fields.at(9).get_to(version.absent_until);
+    return version;
+  }
+
+  void read_column(const Json& fields, TableHistory& table) const {
+    CatalogColumn& column = table.columns.emplace_back();
+    fields.at(0).get_to(column.number);
+    const Json& names = fields.at(1);
+    column.name = read_text(names.at(0));
+    for (std::size_t index = 1; index < names.size(); ++index)
+      table.former_column_names[column.number].insert(read_text(names.at(index)));
+    fields.at(2).get_to(column.type_oid);
+    fields.at(3).get_to(column.type_modifier);
+    fields.at(4).get_to(column.dropped);
+    fields.at(5).get_to(column.not_null);
+    fields.at(6).get_to(column.in_identity);
+    fields.at(7).get_to(column.generated);
+    fields.at(8).get_to(column.changed_by);
+  }
+
+  const Encoding& encoding_;
+};
+
+std::optional<TableHistory> decode_history(const std::string& name, const std::string& state,
+                                           const Encoding& encoding) {
+  try {
+    TableHistory table = HistoryCodec{encoding}.read(Json::parse(state));
+    table.oid = parse_number<Oid>(name.substr(table_state_prefix.size())).value_or(0);
+    if (table.oid == 0 || table.versions.empty()) return std::nullopt;
+    return table;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::string state_name(Oid table) { return fmt::format("{}{}", table_state_prefix, table); }
+
+std::string encode(const TableHistory& table, const Encoding& encoding) {
+  return HistoryCodec{encoding}.write(table).dump();
+}
+
+std::vector<TableHistory> decode_histories(const SourceStates& states, const Encoding& encoding) {
+  std::vector<TableHistory> tables;
+  for (const auto& [name, state] : states) {
+    if (!name.starts_with(table_state_prefix)) continue;
+    auto table = decode_history(name, state, encoding);
+    if (!table)
+      throw Error{ErrorKind::refused,
+                  fmt::format("the stored state \"{}\" is damaged", printable(name))};
+    tables.push_back(*std::move(table));
+  }
+  return tables;
+}
+
+void remove_histories(StateStore& store) {
+  for (const auto& [name, state] : SourceStates{store.states()}) {
+    if (name.starts_with(table_state_prefix)) store.set_state(name, "");
+  }
+}
+
+}  // namespace walcat::change

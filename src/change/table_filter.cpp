@@ -1,0 +1,158 @@
+#include "walcat/change/table_filter.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/change/column_match.hpp"
+
+namespace walcat::change {
+namespace {
+
+using Possibility = Placement::Possibility;
+
+void add_column_names(const TableHistory& table, const CatalogColumn* column,
+                      const Encoding& encoding, std::vector<std::string>& names) {
+  if (column == nullptr) return;
+  const auto add = [&](const std::string& name) {
+    std::string converted = encoding.to_utf8(name);
+    if (!name.empty() && std::ranges::count(names, converted) == 0)
+      names.push_back(std::move(converted));
+  };
+  add(column->name);
+  if (const auto former = table.former_column_names.find(column->number);
+      former != table.former_column_names.end())
+    std::ranges::for_each(former->second, add);
+}
+
+std::string what_is_unknown(const std::string& table, const TableHistory* named,
+                            const Encoding& encoding) {
+  if (named == nullptr)
+    return fmt::format("cannot tell which table {} belonged to when it was changed", table);
+  return fmt::format("cannot tell whether table {} was {} {} when it was changed", table,
+                     named->partitioned ? "a partition of" : "what is now",
+                     quoted(named->latest().name, encoding));
+}
+
+}  // namespace
+
+TableFilter::TableFilter(const FilterSettings& filter, const Context& context)
+    : filter_(filter), context_(context) {
+  for (const Pattern& pattern : filter.excluded_columns) excluded_names_.add(pattern.last_part());
+}
+
+bool TableFilter::may_exclude(const std::string& column) const {
+  return !excluded_names_.empty() && excluded_names_.matches({context_.encoding.to_utf8(column)});
+}
+
+bool TableFilter::wants(const Table& table, const Placement& placement) const {
+  const std::vector<Possibility>& all = placement.possibilities;
+  const auto is_wanted = [&](const Possibility& one) { return one.lineage.is_wanted(filter_); };
+  const Possibility& chosen = *std::ranges::max_element(all, {}, [&](const Possibility& one) {
+    return std::pair{one.named != nullptr, is_wanted(one)};
+  });
+  const bool wanted = is_wanted(chosen);
+  if (std::ranges::count(all, !wanted, is_wanted) > 0) {
+    context_.warnings.doubt(what_is_unknown(name_of(table), chosen.named, context_.encoding),
+                            wanted ? "its changes are written" : "its changes are left out");
+  } else if (chosen.lineage.has_other_names()) {
+    warn_of_other_names(table, chosen.lineage, wanted);
+  }
+  return wanted;
+}
+
+void TableFilter::warn_of_other_names(const Table& table, const Lineage& lineage,
+                                      bool wanted) const {
+  using enum Lineage::When;
+  if (lineage.is_wanted(filter_, then, then) == wanted &&
+      lineage.is_wanted(filter_, earlier, earlier) == wanted)
+    return;
+  const std::string renamed = fmt::format(
+      "table {} or its parent has been renamed or moved, and the filters treat the two names "
+      "differently",
+      name_of(table));
+  const char* const effect = wanted ? "its changes under this name are written"
+                                    : "its changes under this name are left out";
+  const auto lost_its_table = [&](const PatternSet& patterns) {
+    return !std::ranges::all_of(lineage.matching(patterns, earlier), [&](const Pattern* pattern) {
+      return matches_any_table(*pattern);
+    });
+  };
+  if (context_.warnings.is_strict() &&
+      (lost_its_table(filter_.tables) || lost_its_table(filter_.excluded_tables)))
+    context_.warnings.doubt(renamed, effect);
+  context_.warnings.warn(fmt::format("{}; {}", renamed, effect));
+}
+
+bool TableFilter::matches_any_table(const Pattern& pattern) const {
+  return std::ranges::any_of(context_.schema.tables(), [&](const auto& entry) {
+    const auto& [schema, name] = entry.second.latest().name;
+    return !entry.second.gone_at &&
+           pattern.matches({context_.encoding.to_utf8(schema), context_.encoding.to_utf8(name)});
+  });
+}
+
+TableFilter::ColumnNames TableFilter::column_names(const Table& table, const Placement& placement,
+                                                   const Possibility& possibility,
+                                                   const Moment& moment) const {
+  ColumnNames names;
+  for (const Column& column : table.columns) {
+    auto& own = names.emplace_back(1, context_.encoding.to_utf8(column.name));
+    if (placement.table != nullptr)
+      add_column_names(*placement.table, placement.table->column(column.number), context_.encoding,
+                       own);
+  }
+  // A partition that is younger than a rename has the former name only in its ancestors.
+  for (const TableHistory* relative : possibility.relatives) {
+    const auto matches = match_columns(table, *relative, moment);
+    for (std::size_t index = 0; index < names.size(); ++index)
+      add_column_names(*relative, matches[index], context_.encoding, names[index]);
+  }
+  return names;
+}
+
+void TableFilter::hide_columns(Table& table, const Placement& placement,
+                               const Moment& moment) const {
+  std::vector<ColumnNames> names;
+  for (const Possibility& possibility : placement.possibilities)
+    names.push_back(column_names(table, placement, possibility, moment));
+
+  for (Column& column : table.columns) {
+    std::size_t allowing = 0;
+    std::size_t excluding = 0;
+    bool by_own_name = false;
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      const Lineage& lineage = placement.possibilities[index].lineage;
+      const std::vector<std::string>& its_names = names[index][column.index];
+      const auto excluded = std::ranges::find_if(
+          its_names, [&](const std::string& name) { return lineage.excludes(filter_, name); });
+      allowing += lineage.allows(filter_, its_names.front()) ? 1U : 0U;
+      excluding += excluded != its_names.end() ? 1U : 0U;
+      by_own_name = by_own_name || excluded == its_names.begin();
+    }
+    const bool is_suspect = (placement.is_open && may_exclude(column.name)) ||
+                            (placement.table == nullptr && column.was_excluded);
+    column.excluded = excluding > 0 || is_suspect;
+    column.hidden = column.excluded || allowing == 0;
+
+    const auto subject = [&] {
+      return fmt::format("column \"{}\"", printable(context_.encoding.to_utf8(column.name)));
+    };
+    if (column.excluded ? excluding < names.size() && allowing > 0 : allowing % names.size() != 0) {
+      context_.warnings.doubt(
+          fmt::format("cannot tell which patterns applied to {} of table {} when it was changed",
+                      subject(), name_of(table)),
+          column.hidden ? "the column is hidden" : "the column is shown");
+    } else if (column.excluded && !by_own_name && allowing > 0) {
+      context_.warnings.warn(fmt::format(
+          "{} of table {} is hidden, because --exclude-column matches another name that it has had",
+          subject(), name_of(table)));
+    }
+  }
+  if (!filter_.columns.empty() && table.has_all_columns && !table.columns.empty() &&
+      std::ranges::all_of(table.columns, &Column::hidden))
+    context_.warnings.warn(
+        fmt::format("--column leaves table {} without any column", name_of(table)));
+}
+
+}  // namespace walcat::change

@@ -1,0 +1,27 @@
+#include "walcat/change/warnings.hpp"
+
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
+
+namespace walcat::change {
+
+void Warnings::warn(const std::string& message) {
+  constexpr std::size_t most_remembered = 10'000;
+  const std::size_t hash = std::hash<std::string>{}(message);
+  if (given_.contains(hash)) return;
+  if (given_.size() == most_remembered) given_.clear();
+  given_.insert(hash);
+  log::write(log::Level::warning, message);
+}
+
+void Warnings::doubt(std::string_view unknown, std::string_view assumption) {
+  if (strict_) {
+    throw Error{ErrorKind::refused, std::string{unknown},
+                fmt::format("The change stays in the slot. Without --strict, {}.", assumption)};
+  }
+  warn(fmt::format("{}; {}", unknown, assumption));
+}
+
+}  // namespace walcat::change

@@ -1,0 +1,97 @@
+#include "walcat/format/json/schema_lines.hpp"
+
+#include <algorithm>
+#include <any>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "walcat/format/json_text.hpp"
+
+namespace walcat::format::json {
+namespace {
+
+constexpr std::string_view columns_state_prefix = "columns:";
+
+std::string name_members(const change::QualifiedName& name, const Encoding& encoding) {
+  return encoding.to_utf8(
+      fmt::format(R"("schema":{},"table":{})", json_string(name.schema), json_string(name.name)));
+}
+
+std::string columns_state_name(const std::string& members) {
+  return std::string{columns_state_prefix} + members;
+}
+
+}  // namespace
+
+void SchemaLines::begin(const change::Transaction& transaction, std::string lsn) {
+  ++transactions_;
+  xid_ = transaction.xid.value_or(0);
+  lsn_ = std::move(lsn);
+  uncommitted_.clear();
+}
+
+std::optional<std::string> SchemaLines::line_for(const change::Change& change) {
+  change::Table& table = *change.table;
+  if (!table.has_all_columns || !table.annotation) return std::nullopt;
+  std::any& kept = table.annotation->formatted;
+  if (!kept.has_value()) kept = describe(table);
+  auto& described = std::any_cast<Described&>(kept);
+  if (described.checked_in == transactions_) return std::nullopt;
+  if (context_.states.states().size() >= next_search_) forget_dropped_tables(change.lsn);
+  described.checked_in = transactions_;
+
+  const std::string name = columns_state_name(described.name);
+  const SourceStates& states =
+      uncommitted_.contains(name) ? uncommitted_ : context_.states.states();
+  const auto previous = states.find(name);
+  if (previous != states.end() && previous->second == described.columns) return std::nullopt;
+  std::string line =
+      fmt::format(R"({{"op":"schema",{},"lsn":{},"columns":{},"previous":{}}})", described.name,
+                  lsn_, described.columns, previous != states.end() ? previous->second : "null");
+  uncommitted_[name] = described.columns;
+  return line;
+}
+
+void SchemaLines::commit() {
+  for (const auto& [name, columns] : std::exchange(uncommitted_, {}))
+    context_.states.set_state(name, columns);
+}
+
+SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
+  const bool has_key = table.annotation && table.annotation->has_key;
+  std::string columns;
+  for (const change::Column& column : table.columns) {
+    if (column.hidden) continue;
+    columns += fmt::format(R"({}{{"name":{},"type":{},"key":{}}})", columns.empty() ? "" : ",",
+                           json_string(column.name), json_string(type_of(column)),
+                           has_key && column.in_key);
+  }
+  return {name_members(table.name, context_.encoding),
+          context_.encoding.to_utf8("[" + columns + "]")};
+}
+
+std::string SchemaLines::type_of(const change::Column& column) const {
+  if (column.type_oid == 0) return column.type_in_sql;
+  const change::CatalogType* type = context_.schema.type_of(column);
+  return type != nullptr ? type->own.in_sql : column.name_of_dropped_type();
+}
+
+void SchemaLines::forget_dropped_tables(Lsn lsn) {
+  context_.schema.require({lsn, xid_});
+  std::set<std::string> in_use;
+  for (const auto& [oid, table] : context_.schema.tables()) {
+    for (const change::QualifiedName& name : table.names)
+      in_use.insert(columns_state_name(name_members(name, context_.encoding)));
+  }
+  std::vector<std::string> unused;
+  for (const auto& [name, state] : context_.states.states()) {
+    if (name.starts_with(columns_state_prefix) && !in_use.contains(name)) unused.push_back(name);
+  }
+  for (const std::string& name : unused) context_.states.set_state(name, "");
+  next_search_ = std::max(first_search, 2 * context_.states.states().size());
+}
+
+}  // namespace walcat::format::json

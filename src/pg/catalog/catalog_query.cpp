@@ -1,0 +1,195 @@
+#include "walcat/pg/catalog/catalog_query.hpp"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/server_version.hpp"
+#include "walcat/base/text.hpp"
+#include "walcat/change/literal.hpp"
+#include "walcat/pg/catalog/catalog_sql.hpp"
+
+namespace walcat::pg {
+namespace {
+
+using change::CatalogColumn;
+using change::Oid;
+using change::Xid;
+
+/// The text is "xmin:xmax:running,running", with epochs.
+change::Visibility visibility_from(std::string text) {
+  std::ranges::replace(text, ':', ',');
+  std::vector<Xid> xids;
+  for (const std::string_view number : split(text, ',')) {
+    if (const auto wide = parse_number<std::uint64_t>(number))
+      xids.push_back(static_cast<Xid>(*wide));
+  }
+  if (xids.size() < 2) throw Error{ErrorKind::protocol, "malformed snapshot from the server"};
+  return {xids[0], xids[1], {xids.begin() + 2, xids.end()}};
+}
+
+/// Reads the rows of the statements in catalog_sql.hpp.
+class CatalogRows {
+ public:
+  explicit CatalogRows(Xid xmax) : xmax_(xmax) {}
+
+  change::CatalogTable table(const Result& rows, int row) const {
+    change::CatalogTable table{.oid = rows.number<Oid>("oid", row).value_or(0),
+                               .created_by = writer(rows.value("created_by", row)),
+                               .partitioned = rows.is_true("partitioned", row),
+                               .identity = rows.value("relreplident", row)[0],
+                               .has_column_list = rows.is_true("has_column_list", row),
+                               .columns = columns(rows.value("columns", row))};
+    const auto later_writer = [&](const char* column) {
+      const Xid xid = writer(rows.value(column, row));
+      return xid != table.created_by ? xid : 0;
+    };
+    change::Definition& definition = table.definition;
+    definition.name = {rows.value("nspname", row), rows.value("relname", row)};
+    definition.named_by = later_writer("named_by");
+    definition.parent = rows.number<Oid>("inhparent", row).value_or(0);
+    definition.placed_by =
+        definition.parent != 0 ? later_writer("attached_by") : detacher_of(table);
+    for (const std::string& number : change::split_array(rows.value("conkey", row)))
+      definition.primary_key.push_back(parse_number<std::int16_t>(number).value_or(0));
+    definition.key_is_deferrable = rows.is_true("condeferrable", row);
+    // ATTACH PARTITION writes the one row, and REINDEX or CLUSTER the other.
+    definition.keyed_by = earlier(later_writer("constrained_by"), later_writer("indexed_by"));
+    return table;
+  }
+
+  change::CatalogType type(const Result& rows, int row) const {
+    using enum change::CatalogType::JsonCast;
+    change::CatalogType type;
+    type.own = {rows.number<Oid>("oid", row).value_or(0), rows.value("in_sql", row),
+                rows.value("typname", row)};
+    type.schema = rows.value("nspname", row);
+    type.without_modifier = rows.value("without_modifier", row);
+    if (const auto base = rows.number<Oid>("base", row))
+      type.base = {*base, rows.value("base_in_sql", row), rows.value("base_name", row)};
+    type.element = rows.number<Oid>("element", row).value_or(0);
+    type.delimiter = rows.value("typdelim", row)[0];
+    type.is_composite = rows.is_true("is_composite", row);
+    type.fields = columns(rows.value("fields", row));
+    if (const std::string cast = rows.value("json_cast", row); !cast.empty())
+      type.json_cast = cast == "hstore_to_json" ? hstore : other;
+    return type;
+  }
+
+ private:
+  /// 0 is earlier than any.
+  static Xid earlier(Xid a, Xid b) { return a == 0 || (b != 0 && change::precedes(a, b)) ? a : b; }
+
+  /// DETACH PARTITION leaves no row of its own, but writes that of every column.
+  static Xid detacher_of(const change::CatalogTable& table) {
+    std::optional<Xid> first;
+    for (const CatalogColumn& column : table.columns) {
+      if (!column.dropped) first = earlier(first.value_or(column.changed_by), column.changed_by);
+    }
+    return first.value_or(0);
+  }
+
+  /// A frozen row keeps its xmin, which may by now seem to lie in the future.
+  Xid writer(std::string_view xmin) const {
+    constexpr Xid first_normal_xid = 3;
+    const Xid xid = parse_number<Xid>(xmin).value_or(0);
+    return xid >= first_normal_xid && change::precedes(xid, xmax_) ? xid : 0;
+  }
+
+  std::vector<CatalogColumn> columns(std::string_view array) const {
+    const std::vector<std::string> elements = change::split_array(array);
+    std::vector<CatalogColumn> found;
+    found.reserve(elements.size());
+    for (const std::string& element : elements)
+      found.push_back(column_from(change::split_row(element)));
+    return found;
+  }
+
+  CatalogColumn column_from(const std::vector<change::Field>& fields) const {
+    const auto field = [&](std::size_t index) { return fields.at(index).value_or(""); };
+    const bool dropped = field(4) == "t";
+    return {.number = parse_number<std::int16_t>(field(0)).value_or(0),
+            .name = dropped ? "" : field(1),
+            .type_oid = parse_number<Oid>(field(2)).value_or(0),
+            .type_modifier = parse_number<std::int32_t>(field(3)).value_or(-1),
+            .dropped = dropped,
+            .not_null = field(5) == "t",
+            .in_identity = field(6) == "t",
+            .generated = field(7)[0],
+            .changed_by = writer(field(8)),
+            .default_value = field(9)};
+  }
+
+  Xid xmax_;
+};
+
+std::vector<Result> run_statements(Connection& connection, const change::CatalogRequest& request) {
+  constexpr const char* nothing = "SELECT WHERE false";
+  const int version = connection.server_version();
+  const std::vector<std::string> statements{
+      catalog_sql::overview(),
+      catalog_sql::tables(request, version),
+      catalog_sql::listing(connection.quote(request.digest)),
+      request.needs.types ? catalog_sql::types(request) : nothing,
+      request.needs.origins ? "SELECT roname, roident FROM pg_replication_origin" : nothing,
+      request.utc_offsets_from ? catalog_sql::utc_offsets(*request.utc_offsets_from) : nothing,
+      catalog_sql::ending(request.awaited)};
+  const bool needs_transaction = connection.is_idle();
+  std::vector<Result> results = connection.execute_all(
+      fmt::format("{}{}{}{}",
+                  needs_transaction ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" : "",
+                  version >= since::jit ? "SET LOCAL jit = off;" : "", fmt::join(statements, ";"),
+                  needs_transaction ? "; COMMIT" : ""),
+      "read the catalog");
+  if (results.size() == statements.size() && results.back().succeeded()) return results;
+  throw Error{ErrorKind::server, "could not read the catalog: " +
+                                     (results.empty() ? "" : results.back().error_message())};
+}
+
+}  // namespace
+
+change::CatalogUpdate read_catalog(Connection& connection, const change::CatalogRequest& request) {
+  const std::vector<Result> results = run_statements(connection, request);
+  const Result& overview = results[0];
+  const Result& tables = results[1];
+  const Result& listing = results[2];
+  const Result& types = results[3];
+  const Result& origins = results[4];
+  const Result& offsets = results[5];
+  const Result& ending = results[6];
+
+  change::CatalogUpdate update;
+  update.position = ending.lsn("wal_end");
+  update.visibility = visibility_from(overview.value("snapshot"));
+  update.digest = overview.value("digest");
+  update.awaited_has_no_ddl = ending.is_true("awaited_has_no_ddl");
+  update.cost = std::chrono::microseconds{ending.number<std::int64_t>("microseconds").value_or(0)};
+
+  const CatalogRows reader{update.visibility.xmax};
+  for (int row = 0; row < tables.rows(); ++row) update.tables.push_back(reader.table(tables, row));
+  if (update.digest != request.digest) {
+    auto& all_tables = update.all_tables.emplace();
+    for (int row = 0; row < listing.rows(); ++row)
+      all_tables[listing.number<Oid>("oid", row).value_or(0)] = listing.is_true("has_key", row);
+  }
+  for (int row = 0; row < types.rows(); ++row) {
+    change::CatalogType type = reader.type(types, row);
+    const change::TypeKey key{type.own.oid,
+                              types.number<std::int32_t>("modifier", row).value_or(-1)};
+    update.types.emplace(key, std::move(type));
+  }
+  for (int row = 0; row < origins.rows(); ++row)
+    update.origins[origins.value("roname", row)] =
+        origins.number<std::uint32_t>("roident", row).value_or(0);
+  for (int row = 0; row < offsets.rows(); ++row) {
+    const change::QuarterHours quarter{offsets.number<std::int64_t>("quarter", row).value_or(0)};
+    update.utc_offsets[quarter] =
+        std::chrono::seconds{offsets.number<int>("east", row).value_or(0)};
+  }
+  return update;
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,93 @@
+#include "walcat/plugin/test_decoding/row_reader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace walcat::plugin::test_decoding {
+namespace {
+
+using KnownTable = RowReader::KnownTable;
+
+/// Returns the name and the type.
+std::pair<std::string_view, std::string_view> read_heading(Scanner& scanner) {
+  const std::string_view name = scanner.identifier();
+  scanner.expect("[");
+  const std::string_view type = scanner.type();
+  scanner.expect("]:");
+  return {name, type};
+}
+
+/// Returns whether the row has just the table's first columns, which is by far the likeliest.
+bool read_fields(Scanner& scanner, const KnownTable& known, RowReader::Row& row) {
+  row.is_present = !scanner.accept(" (no-tuple-data)");
+  bool as_expected = true;
+  while (row.is_present && !scanner.rest().starts_with(" new-tuple:") && scanner.accept(" ")) {
+    const std::string_view start = scanner.rest();
+    const std::size_t index = row.fields.size();
+    as_expected =
+        as_expected && index < known.headings.size() && scanner.accept(known.headings[index]);
+    if (!as_expected) read_heading(scanner);
+    const std::string_view heading = start.substr(0, start.size() - scanner.rest().size());
+    row.fields.push_back({heading, index, scanner.value()});
+  }
+  return as_expected;
+}
+
+/// For an old row, which lacks some columns. False if it has any that the table does not.
+bool find_columns(const KnownTable& known, RowReader::Row& row) {
+  auto next = known.headings.begin();
+  for (RowReader::Field& field : row.fields) {
+    next = std::ranges::find(next, known.headings.end(), field.heading);
+    if (next == known.headings.end()) return false;
+    field.column = static_cast<std::size_t>(next++ - known.headings.begin());
+  }
+  return true;
+}
+
+void describe(const RowReader::Row& row, bool has_all_columns, KnownTable& known) {
+  KnownTable next{.table = {.name = known.table.name, .has_all_columns = has_all_columns}};
+  next.table.columns.reserve(row.fields.size());
+  for (const RowReader::Field& field : row.fields) {
+    Scanner scanner{field.heading};
+    const auto [name, type] = read_heading(scanner);
+    next.table.columns.push_back({.name = unquoted(name),
+                                  .index = next.headings.size(),
+                                  .type = change::type_by_sql_name(type),
+                                  .type_in_sql = std::string{type}});
+    next.headings.emplace_back(field.heading);
+  }
+  next.table.follow(known.table);
+  known = std::move(next);
+}
+
+}  // namespace
+
+KnownTable& RowReader::find(std::string_view spelling) {
+  return tables_.get(spelling, [&] {
+    return KnownTable{.table = {.name = table_name(spelling), .has_all_columns = false}};
+  });
+}
+
+void RowReader::read(Scanner& scanner, change::Op op, KnownTable& known) {
+  for (Row* row : {&old_row_, &new_row_}) {
+    row->is_present = false;
+    row->fields.clear();
+  }
+  const bool is_delete = op == change::Op::remove;
+  if (is_delete || scanner.accept(" old-key:")) {
+    read_fields(scanner, known, old_row_);
+    if (!is_delete) scanner.expect(" new-tuple:");
+  }
+  const bool as_expected = is_delete || read_fields(scanner, known, new_row_);
+  if (!scanner.rest().empty()) throw scanner.malformed("nothing more");
+
+  if (new_row_.is_present && (!as_expected || !known.table.has_all_columns ||
+                              new_row_.fields.size() != known.headings.size()))
+    describe(new_row_, /*has_all_columns=*/true, known);
+  if (find_columns(known, old_row_)) return;
+  if (new_row_.is_present) throw scanner.malformed("the old row's columns in the new one");
+  describe(old_row_, /*has_all_columns=*/false, known);
+  find_columns(known, old_row_);
+}
+
+}  // namespace walcat::plugin::test_decoding

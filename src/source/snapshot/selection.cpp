@@ -1,0 +1,76 @@
+#include "walcat/source/snapshot/selection.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "walcat/pg/catalog/publication.hpp"
+#include "walcat/source/snapshot/unstreamed.hpp"
+
+namespace walcat::source::snapshot {
+namespace {
+
+using change::Oid;
+
+// Partitions do not have their parent's policies, nor the other way round.
+constexpr const char* direct_query = R"(
+  SELECT oid FROM pg_class
+  WHERE relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')
+    AND NOT (relrowsecurity AND (relkind = 'p' OR relispartition)))";
+
+void mark_direct(pg::Connection& connection, std::vector<Selected>& all) {
+  const pg::Result rows = connection.query(direct_query, "check the rights");
+  std::set<Oid> direct;
+  for (int row = 0; row < rows.rows(); ++row)
+    direct.insert(rows.number<Oid>("oid", row).value_or(0));
+  const auto is_direct = [&](const pg::UserTable* table) { return direct.contains(table->oid); };
+  for (Selected& selected : all)
+    selected.is_direct =
+        is_direct(selected.table) && std::ranges::all_of(selected.partitions, is_direct);
+}
+
+}  // namespace
+
+bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lineage,
+                   const Encoding& encoding) const {
+  return lineage.is_wanted(filter) &&
+         (!wants || wants(encoding.to_utf8(name.schema), encoding.to_utf8(name.name)));
+}
+
+std::vector<Selected> select_tables(pg::Connection& connection, const pg::UserTables& tables,
+                                    const Scope& scope) {
+  const Encoding encoding = connection.server_encoding();
+  const std::set<Oid> published = pg::published_tables(connection, scope.publications, encoding);
+  auto conditions = leave_out_unstreamed(connection, tables, scope, encoding);
+
+  std::vector<Selected> all;
+  std::map<Oid, std::size_t> places;
+  for (const pg::UserTable& table : tables) {
+    // Changes come under the name of the highest table that is published.
+    const bool named = scope.publications.empty()
+                           ? !table.partitioned
+                           : published.contains(table.oid) && !table.has_ancestor_in(published);
+    if (!named || !scope.covers(table.name, table.lineage, encoding)) continue;
+    places[table.oid] = all.size();
+    all.push_back({.table = &table, .conditions = std::move(conditions[table.oid])});
+  }
+  for (const pg::UserTable& table : tables) {
+    for (const Oid ancestor : table.ancestors) {
+      if (const auto root = places.find(ancestor); root != places.end())
+        all[root->second].partitions.push_back(&table);
+    }
+  }
+  mark_direct(connection, all);
+  return all;
+}
+
+std::string from_clause(const pg::UserTable& table, const std::vector<std::string>& conditions) {
+  return fmt::format(
+      "FROM {}{}{}", table.partitioned ? "" : "ONLY ", table.in_sql,
+      conditions.empty() ? "" : fmt::format(" WHERE ({})", fmt::join(conditions, ") AND (")));
+}
+
+}  // namespace walcat::source::snapshot
