@@ -16,8 +16,10 @@ using change::Row;
 const Cell* with_value(const Cell& cell, const Row* old_row) {
   if (cell.state != Cell::State::unchanged) return &cell;
   if (old_row == nullptr) return nullptr;
-  const auto old = std::ranges::find(*old_row, cell.column, &Cell::column);
-  return old != old_row->end() && old->state == Cell::State::present ? &*old : nullptr;
+  const auto old = std::ranges::lower_bound(*old_row, cell.column, {}, &Cell::column);
+  return old != old_row->end() && old->column == cell.column && old->state == Cell::State::present
+             ? &*old
+             : nullptr;
 }
 
 void append_cells(std::string& out, const Row* row, const Row* old_row, bool key_only,
