@@ -1,7 +1,6 @@
 #include "walcat/change/annotator.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include <fmt/core.h>
@@ -15,34 +14,15 @@
 
 namespace walcat::change {
 
-namespace {
-
 using Recency = Annotation::Recency;
-
-/// Whether a read after `since` has shown that the table or an ancestor got another name or parent
-/// before the transaction.
-bool has_moved_before(const TableHistory& table, Xid xid, Lsn since, const SchemaCache& schema) {
-  std::set<Oid> seen;
-  for (const TableHistory* up = &table; up != nullptr && seen.insert(up->oid).second;
-       up = schema.find(up->latest().parent)) {
-    const TableHistory::Version& last = up->versions.back();
-    if (up->versions.size() < 2 || last.seen_at <= since || !precedes(last.made_by, xid)) continue;
-    const Definition& before = up->versions[up->versions.size() - 2].definition;
-    if (before.parent != last.definition.parent ||
-        (up != &table && before.name != last.definition.name))
-      return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context)
     : filter_(filter),
       needs_(needs),
       context_(context),
       placer_(filter, context.schema, context.encoding),
-      table_filter_(filter, context) {
+      table_filter_(filter, context),
+      ddl_watch_(context, placer_) {
   context.schema.set_needs({.types = needs.type_names || needs.structures,
                             .defaults = needs.defaults,
                             .origins = needs.origins});
@@ -67,13 +47,8 @@ void Annotator::next_round() {
 void Annotator::commit(Lsn end, bool is_empty) {
   SchemaCache& schema = context_.schema;
   const Moment moment{.xid = xid_};
-  if (!unchecked_.empty()) schema.require_recent(moment);
   if (is_empty && expects_no_partitions_) require_no_partitions(moment);
-  if (is_empty || schema.has_ddl_of(xid_) || schema.misses_ddl_of(xid_)) {
-    ++ddl_signs_;
-    if (!schema.covers(moment)) has_unread_ddl_ = true;
-  }
-  if (!unchecked_.empty()) unseen_commits_.push_back(xid_);
+  ddl_watch_.commit(moment, is_empty);
   schema.forget_before(end);
   store_histories();
 }
@@ -94,29 +69,23 @@ const Annotation& Annotator::check(Table& table, Lsn lsn) {
   Annotation::Basis basis{.recency = table.oid != 0 ? Recency::covering : Recency::recent};
   if (table.annotation) {
     basis = table.annotation->basis;
-    if (table.oid != 0 || basis.ddl_signs == ddl_signs_) moment.no_ddl_since = basis.no_ddl_since;
+    if (table.oid != 0 || basis.ddl_signs == ddl_watch_.signs())
+      moment.no_ddl_since = basis.no_ddl_since;
   } else if (!needs_catalog(table)) {
     basis.recency = Recency::any;
   }
 
-  if (basis.recency == Recency::covering) schema.require(moment);
-  if (basis.recency == Recency::recent || basis.recency == Recency::frequent) {
-    if (std::exchange(has_unread_ddl_, false)) schema.expire();
-    basis.recency == Recency::recent ? schema.require_recent(moment)
-                                     : schema.require_frequent(moment);
-  }
+  ddl_watch_.require(basis.recency, moment);
   if (!table.annotation || basis.is_behind || basis.cache_generation != schema.generation())
     table.annotation = make(table, moment, needs_catalog(table));
 
   Annotation& annotation = *table.annotation;
   annotation.basis.round = round_;
-  annotation.basis.ddl_signs = ddl_signs_;
+  annotation.basis.ddl_signs = ddl_watch_.signs();
   annotation.basis.cache_generation = schema.generation();
   annotation.basis.no_ddl_since = moment.no_ddl_since;
-  if (annotation.basis.recency == Recency::frequent && !schema.covers(moment)) {
-    unchecked_[annotation.basis.table] = xid_;
-    unchecked_since_ = schema.position();
-  }
+  if (annotation.basis.recency == Recency::frequent)
+    ddl_watch_.note_handled(annotation.basis, moment);
   return annotation;
 }
 
@@ -127,7 +96,7 @@ Annotation Annotator::make(Table& table, const Moment& moment, bool uses_catalog
     annotation.basis = {.table = placement.table != nullptr ? placement.table->oid : 0,
                         .recency = recency_for(table, placement),
                         .is_behind = placement.is_behind};
-  if (annotation.basis.recency == Recency::frequent) context_.schema.require_frequent(moment);
+  ddl_watch_.require(annotation.basis.recency, moment);
   annotation.wanted = !filter_.names_anything() || table_filter_.wants(table, placement);
   if (!annotation.wanted) return annotation;
 
@@ -202,26 +171,8 @@ Recency Annotator::recency_for(const Table& table, const Placement& placement) c
   return parent_matters ? Recency::frequent : Recency::recent;
 }
 
-void Annotator::check_in_hindsight() {
-  const SchemaCache& schema = context_.schema;
-  if (!schema.position()) return;
-  if (std::ranges::any_of(std::exchange(unseen_commits_, {}),
-                          [&](Xid xid) { return schema.has_ddl_of(xid); }))
-    ++ddl_signs_;
-  for (const auto& [oid, xid] : std::exchange(unchecked_, {})) {
-    const TableHistory* const table = schema.find(oid);
-    if (table == nullptr || !placer_.is_named(*table) ||
-        !has_moved_before(*table, xid, unchecked_since_, schema))
-      continue;
-    context_.warnings.warn(
-        fmt::format("table {} was detached, or its parent renamed, without a sign in the stream; "
-                    "its last changes may have been filtered as before",
-                    quoted(table->latest().name, context_.encoding)));
-  }
-}
-
 void Annotator::require_no_partitions(const Moment& moment) {
-  context_.schema.require_recent(moment);
+  context_.schema.require_frequent(moment);
   for (const TableHistory* parent : placer_.named_parents()) {
     if (Lineage{parent->latest().name, {}, context_.encoding}.matching(filter_.tables).empty())
       continue;
@@ -258,23 +209,8 @@ bool Annotator::is_worth_keeping(const TableHistory& table) const {
 }
 
 void Annotator::store_histories() {
-  SchemaCache& schema = context_.schema;
-  std::set<Oid> changed = schema.take_changed();
-  if (!context_.states.outlasts_run()) return;
-  // A parent's new name can make its partitions matter.
-  const bool parent_changed = std::ranges::any_of(changed, [&](Oid oid) {
-    const TableHistory* table = schema.find(oid);
-    return table != nullptr && table->partitioned &&
-           (table->names.size() > 1 || table->latest().parent != 0);
-  });
-  if (parent_changed) {
-    for (const auto& [oid, table] : schema.tables()) changed.insert(oid);
-  }
-  for (const Oid oid : changed) {
-    const TableHistory* table = schema.find(oid);
-    const bool is_kept = table != nullptr && is_worth_keeping(*table);
-    context_.states.set_state(state_name(oid), is_kept ? encode(*table, context_.encoding) : "");
-  }
+  change::store_histories(context_,
+                          [this](const TableHistory& table) { return is_worth_keeping(table); });
 }
 
 }  // namespace walcat::change

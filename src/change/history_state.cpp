@@ -1,6 +1,8 @@
 #include "walcat/change/history_state.hpp"
 
+#include <algorithm>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include <fmt/core.h>
@@ -127,7 +129,27 @@ std::optional<TableHistory> decode_history(const std::string& name, const std::s
 
 }  // namespace
 
-std::string state_name(Oid table) { return fmt::format("{}{}", table_state_prefix, table); }
+void store_histories(const Context& context,
+                     const std::function<bool(const TableHistory&)>& is_worth_keeping) {
+  SchemaCache& schema = context.schema;
+  std::set<Oid> changed = schema.take_changed();
+  if (!context.states.outlasts_run()) return;
+  // A parent's new name can make its partitions matter.
+  const bool parent_changed = std::ranges::any_of(changed, [&](Oid oid) {
+    const TableHistory* table = schema.find(oid);
+    return table != nullptr && table->partitioned &&
+           (table->names.size() > 1 || table->latest().parent != 0);
+  });
+  if (parent_changed) {
+    for (const auto& [oid, table] : schema.tables()) changed.insert(oid);
+  }
+  for (const Oid oid : changed) {
+    const TableHistory* table = schema.find(oid);
+    const bool is_kept = table != nullptr && is_worth_keeping(*table);
+    context.states.set_state(fmt::format("{}{}", table_state_prefix, oid),
+                             is_kept ? encode(*table, context.encoding) : "");
+  }
+}
 
 std::string encode(const TableHistory& table, const Encoding& encoding) {
   return HistoryCodec{encoding}.write(table).dump();

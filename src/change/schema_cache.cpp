@@ -93,12 +93,17 @@ void SchemaCache::apply_listing(const std::map<Oid, bool>& all_tables,
 void SchemaCache::apply_types(std::map<TypeKey, CatalogType> types) {
   for (const TypeKey& asked : request_.types) types_.try_emplace(asked);
   unused_types_.clear();
+  altered_types_.clear();
   for (const auto& [key, type] : types_) {
     if (key.first >= first_own_oid && !types.contains(key)) unused_types_.insert(key);
   }
   for (auto& [key, type] : types) {
     std::optional<CatalogType>& known = types_[key];
     if (known == type) continue;
+    for (const CatalogColumn& field : type.fields) {
+      if (known && std::ranges::count(known->fields, field) == 0)
+        altered_types_[type.own.in_sql] = field.changed_by;
+    }
     types_by_name_[type.without_modifier] = key.first;
     known = std::move(type);
     ++generation_;

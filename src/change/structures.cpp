@@ -37,8 +37,10 @@ class StructureBuilder {
     has_fields = true;
     Structure row{.kind = composite};
     for (const CatalogColumn& field : type->fields) {
-      is_newer = is_newer ||
-                 (moment_.xid != 0 && moment_.may_precede(field.changed_by, schema_.position()));
+      const bool is_later =
+          moment_.xid != 0 && moment_.may_precede(field.changed_by, schema_.position());
+      is_newer = is_newer || is_later;
+      has_lost_field = has_lost_field || (is_later && field.dropped);
       if (!field.dropped)
         row.parts.emplace_back(of(schema_.type(field.type_oid))).field_name = field.name;
     }
@@ -49,6 +51,7 @@ class StructureBuilder {
   bool has_own_cast = false;
   bool has_fields = false;
   bool is_newer = false;
+  bool has_lost_field = false;
 
  private:
   const SchemaCache& schema_;
@@ -71,6 +74,10 @@ void add_structures(Table& table, const Moment& moment, const Context& context,
       if (column.base_type.schema != "pg_catalog")
         context.warnings.doubt(subject + " has been dropped or renamed",
                                "its values are written as strings");
+    } else if (builder.has_lost_field) {
+      column.structure.reset();
+      context.warnings.doubt(subject + " may have lost a field since the change",
+                             "its values are written as strings");
     } else if (builder.has_own_cast) {
       context.warnings.doubt(subject + " has a cast to json, which only the server can run",
                              "its values are written as strings");
@@ -80,8 +87,11 @@ void add_structures(Table& table, const Moment& moment, const Context& context,
     }
     annotation.basis.is_behind = annotation.basis.is_behind || builder.is_newer;
     // The server does not describe a table again when a type is altered.
-    if (builder.has_fields)
-      annotation.basis.recency = std::max(annotation.basis.recency, Annotation::Recency::recent);
+    if (!builder.has_fields) continue;
+    using enum Annotation::Recency;
+    annotation.basis.has_composites = true;
+    annotation.basis.recency =
+        std::max(annotation.basis.recency, context.warnings.is_strict() ? covering : frequent);
   }
 }
 

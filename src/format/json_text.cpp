@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 namespace walcat::format {
 namespace {
@@ -74,6 +75,21 @@ void append_base64_string(std::string& out, std::string_view bytes) {
     }
   }
   out += '"';
+}
+
+bool is_json(std::string_view text) {
+  // The library takes only UTF-8 and numbers that fit a double, so it gets a simplified copy.
+  std::string copy;
+  bool in_string = false;
+  bool escaped = false;
+  int digits = 0;
+  for (const char c : text) {
+    if (c == '"' && !escaped) in_string = !in_string;
+    escaped = c == '\\' && !escaped;
+    digits = !in_string && c >= '0' && c <= '9' ? digits + 1 : 0;
+    if (digits <= 2) copy += static_cast<unsigned char>(c) < 0x80 ? c : 'x';
+  }
+  return nlohmann::json::accept(copy);
 }
 
 void release_room(std::string& buffer) {

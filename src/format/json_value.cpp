@@ -77,7 +77,8 @@ void append_array(std::string& out, std::string_view text, char delimiter,
   for (std::string element; !text.empty();) {
     const char c = text.front();
     if (c == '{' || c == '}' || c == delimiter) {
-      out += c == delimiter ? ',' : static_cast<char>(c - '{' + '[');
+      const char bracket = c == '{' ? '[' : ']';
+      out += c == delimiter ? ',' : bracket;
       text.remove_prefix(1);
     } else if (c == '"') {
       change::take_quoted(text, element);
@@ -152,20 +153,34 @@ void ValueWriter::append_part(std::string& out, const change::Structure& structu
 void ValueWriter::append_composite(std::string& out, const change::Structure& structure,
                                    std::string_view text) {
   const std::vector<change::Field> fields = change::split_row(text);
-  if (fields.size() != structure.parts.size() && !(structure.parts.empty() && text == "()")) {
-    misfit_ = column_;
-    append_string(out, text);
-    return;
-  }
+  const std::size_t size_before = out.size();
+  bool fits = fields.size() == structure.parts.size() || (structure.parts.empty() && text == "()");
   out += '{';
-  for (std::size_t index = 0; index < structure.parts.size(); ++index) {
-    const change::Structure& part = structure.parts[index];
-    const change::Field& field = fields[index];
-    append_string(out.append(index > 0 ? "," : ""), part.field_name);
-    out += ':';
-    field ? append_part(out, part, *field) : void(out += "null");
+  for (std::size_t index = 0; fits && index < structure.parts.size(); ++index) {
+    append_string(out.append(index > 0 ? "," : ""), structure.parts[index].field_name);
+    fits = append_field(out += ':', structure.parts[index], fields[index]);
   }
   out += '}';
+  if (fits) return;
+  misfit_ = column_;
+  out.resize(size_before);
+  append_string(out, text);
+}
+
+// The field may have had another type, and so any text.
+bool ValueWriter::append_field(std::string& out, const change::Structure& structure,
+                               const change::Field& field) {
+  if (!field) {
+    out += "null";
+    return true;
+  }
+  const std::size_t start = out.size();
+  append_part(out, structure, *field);
+  const bool is_scalar =
+      structure.kind == change::Structure::Kind::built_in && !structure.type.array;
+  if (is_scalar && structure.type.kind == Kind::text) return true;
+  if (is_scalar && structure.type.kind == Kind::boolean) return field == "t" || field == "f";
+  return is_json(std::string_view{out}.substr(start));
 }
 // NOLINTEND(misc-no-recursion)
 

@@ -51,10 +51,8 @@ class TableServer : public test::Cluster {
     for (int round = 0; round < rounds_; ++round) {
       rewind(std::ranges::count(words, "--create-slot") == 0);
       const Instant start = Clock::now();
-      const test::Outcome outcome = test::Process{
-          command(words + test::Words{"--drain"}),
-          {.environment =
-               environment()}}.wait(std::chrono::minutes{10});
+      test::Process client{command(words + test::Words{"--drain"}), {.environment = environment()}};
+      const test::Outcome outcome = client.wait(std::chrono::minutes{10});
       if (outcome.status != 0) throw std::runtime_error{outcome.err};
       seconds.push_back(cpu_only ? client.cpu_seconds() : seconds_since(start));
     }

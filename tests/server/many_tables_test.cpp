@@ -61,6 +61,15 @@ TEST_F(ManyTables, ThatComeAndGoLeaveNothingInTheCheckpoint) {
   EXPECT_EQ(client->stop(), silent_success);
 }
 
+TEST_F(ManyTables, DoNotMakeSchemaLinesRepeatAChange) {
+  repeat(2001, "CREATE TABLE x%1$s (id int)");
+  db.create_slot("s");
+  repeat(1999, "INSERT INTO x%1$s VALUES (1)");
+  db.sql("INSERT INTO x2000 VALUES (1); INSERT INTO x2001 VALUES (1)");
+  db.sql("TRUNCATE t, x2001");
+  EXPECT_EQ(jq(R"(select(.op == "truncate").table)", json({"--schema-changes"})), "t x2001");
+}
+
 TEST_F(ManyTables, AreCopiedWithoutLockingAllTheirIndexesAtOnce) {
   db.sql(
       "CREATE TABLE ev (id int) PARTITION BY LIST (id); CREATE PUBLICATION rooted FOR TABLE ev "

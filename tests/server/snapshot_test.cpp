@@ -215,14 +215,22 @@ TEST_F(Snapshots, AreTakenAgainIfATableIsRewrittenBeforeItIsLocked) {
   }
 }
 
-TEST_F(Snapshots, AreTakenAgainIfAPartitionIsDetachedBeforeItIsLocked) {
+TEST_F(Snapshots, AreTakenAgainIfAPartitionIsDetachedOrAttachedBeforeItIsLocked) {
   db.sql(
       R"(CREATE TABLE ev (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE kept PARTITION OF ev DEFAULT;
             CREATE TABLE gone PARTITION OF ev FOR VALUES IN (1); INSERT INTO ev VALUES (1), (2);
             ALTER PUBLICATION p SET TABLE ev; ALTER PUBLICATION p SET (publish_via_partition_root = true))");
   EXPECT_THAT(run_disturbed_by("ALTER TABLE ev DETACH PARTITION gone"),
-              exits(0, "table public.ev was", "taking another"));
+              exits(0, "table public.gone was", "taking another"));
   EXPECT_EQ(jq(".new // empty", output()), R"({"id":2})");
+  db.sql("ALTER PUBLICATION p ADD TABLE gone");
+  EXPECT_THAT(run_disturbed_by("ALTER TABLE ev ATTACH PARTITION gone FOR VALUES IN (1)"),
+              exits(0, "taking another"));
+  EXPECT_EQ(jq("select(.new) | .table", output()), "ev ev");
+  db.sql(
+      "ALTER PUBLICATION p SET TABLE ev; ALTER PUBLICATION p SET (publish_via_partition_root = "
+      "false)");
+  EXPECT_THAT(run_disturbed_by("ALTER TABLE ev DETACH PARTITION gone"), exits(0, "taking another"));
 }
 
 TEST_F(Snapshots, NeedTheRightsForEveryRowBeforeTheFirstIsWritten) {

@@ -53,6 +53,27 @@ TEST_P(Values, FollowATypeThatIsAlteredOrSayThatTheyCannot) {
   EXPECT_EQ(jq(".new.p", late.out), R"((1,2) {"a":3,"b":4,"c":5})");
 }
 
+TEST_P(Values, NeverLetTheTextOfOneTypePassForAnother) {
+  db.sql("CREATE TYPE pair AS (a int, b text); CREATE TABLE u (p pair)");
+  const auto client = start(stream(source() + Words{"--format=json", "--values=json"}));
+  const std::string insert_row = R"(INSERT INTO u VALUES ((1, '7},"admin":{"x":1')))";
+  db.copy_slot("s", "later");
+  // So many that walcat no longer reads the catalog for each.
+  for (std::size_t rows = 1; rows <= 20; ++rows) {
+    db.sql(insert_row);
+    await([&] { return count(output(), "\n") == rows; });
+  }
+  db.sql("ALTER TYPE pair DROP ATTRIBUTE b, ADD ATTRIBUTE c int");
+  db.sql("INSERT INTO u VALUES ((3, 4))");
+  await([&] { return count(output(), "\n") == 21; });
+  if (!contains(output(), R"({"a":3,"c":4})"))
+    await([&] { return insert(1), contains(client->err(), "type public.pair was altered"); });
+
+  const Outcome late = read({"-Slater", "--format=json", "--values=json", "--table=u"});
+  EXPECT_THAT(late, exits(0, "may have lost a field"));
+  EXPECT_THAT(jq(".new | map(type)[]", late.out), ::testing::MatchesRegex("(string ){20}object"));
+}
+
 TEST_P(Values, ThatAreWrittenInPiecesComeOutWhole) {
   db.sql("CREATE TABLE u (a text, n int, j jsonb); ALTER TABLE u REPLICA IDENTITY FULL");
   db.sql(

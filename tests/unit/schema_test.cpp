@@ -8,6 +8,8 @@
 #include "walcat/base/pattern_set.hpp"
 #include "walcat/change/column_match.hpp"
 #include "walcat/change/history_state.hpp"
+#include "walcat/format/json_text.hpp"
+#include "walcat/format/json_value.hpp"
 
 namespace walcat::test {
 namespace {
@@ -41,6 +43,25 @@ TEST(PatternSet, FindsJustThePatternsThatMatch) {
     matches += expected.size();
   }
   EXPECT_GT(matches, 1000U);
+}
+
+TEST(ValueWriter, WritesACompositeAsAStringIfAFieldDoesNotFitItsType) {
+  using change::Structure;
+  using enum change::Type::Kind;
+  for (const auto& [type, text] :
+       std::vector<std::pair<change::Type, std::string>>{{{number}, R"-(("7},""x"":{""y"":1"))-"},
+                                                         {{boolean}, "(yes)"},
+                                                         {{json}, "({)"},
+                                                         {{number, true}, R"-(("1,2"))-"}}) {
+    const Structure field{.type = type, .field_name = "f"};
+    const change::Column column{.structure = std::make_shared<Structure>(Structure{
+                                    .kind = Structure::Kind::composite, .parts = {field}})};
+    format::ValueWriter values{change::Values::json, /*numbers_as_strings=*/false};
+    std::string out;
+    values.append(out, column, text);
+    EXPECT_EQ(out, format::json_string(text));
+    EXPECT_EQ(values.misfit(), &column);
+  }
 }
 
 /// A partition that transaction `detacher` has detached, seen at 100 and again at 200.

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <span>
-#include <vector>
 
 #include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
+#include "walcat/change/ddl_watch.hpp"
 #include "walcat/change/filter.hpp"
 #include "walcat/change/placement.hpp"
 #include "walcat/change/table_filter.hpp"
@@ -44,7 +43,7 @@ class Annotator {
   void poll() {
     context_.schema.poll();
     if (generation_ != context_.schema.generation()) next_round();
-    if (!unchecked_.empty() && unchecked_since_ != context_.schema.position()) check_in_hindsight();
+    ddl_watch_.look_back();
   }
   /// For a raw filter: whether the table's columns have to be up to date for `annotate`.
   bool needs_columns(const Table& table) const {
@@ -54,7 +53,7 @@ class Annotator {
   const Annotation& annotate(Table& table, Lsn lsn) {
     return is_due(table) ? check(table, lsn) : *table.annotation;
   }
-  /// A transaction without any change is how DDL shows in a stream that does not describe tables.
+
   void commit(Lsn end, bool is_empty);
 
   /// Those of the tables that the catalog no longer has.
@@ -71,8 +70,6 @@ class Annotator {
   Placement place(Table& table, const Moment& moment);
   void learn_from_partition(const Table& table, const Placement& placement, const Moment& moment);
   Annotation::Recency recency_for(const Table& table, const Placement& placement) const;
-  /// Warns if the last read shows DDL from before a change that was filtered without it.
-  void check_in_hindsight();
   void require_no_partitions(const Moment& moment);
   /// Whether a later run would filter the table or find its key better for knowing its history.
   bool is_worth_keeping(const TableHistory& table) const;
@@ -83,21 +80,13 @@ class Annotator {
   Context context_;
   Placer placer_;
   TableFilter table_filter_;
+  DdlWatch ddl_watch_;
   bool expects_no_partitions_ = false;
 
   Xid xid_ = 0;
   /// Counts transactions and changes of the cache. An annotation is checked once a round.
   std::uint64_t round_ = 1;
   std::uint64_t generation_ = 0;
-  std::uint64_t ddl_signs_ = 0;
-  /// The last sign came after the last read of the catalog.
-  bool has_unread_ddl_ = false;
-  /// The partitions that were filtered by a read older than their change, with its last
-  /// transaction.
-  std::map<Oid, Xid> unchecked_;
-  Lsn unchecked_since_;
-  /// The transactions since then, some of which the next read may show to have run DDL.
-  std::vector<Xid> unseen_commits_;
 };
 
 }  // namespace walcat::change

@@ -74,6 +74,8 @@ class SchemaCache {
   /// Null if it is not known.
   const CatalogType* type(Oid oid, std::int32_t modifier = -1) const;
   const CatalogType* type_of(const Column& column) const;
+  /// The composite types in which the last read has found a change, with its transaction.
+  const std::map<std::string, Xid>& altered_types() const { return altered_types_; }
   /// 0 if it is gone.
   std::uint32_t origin_id(const std::string& name);
   std::chrono::seconds utc_offset(Time time);
@@ -117,6 +119,7 @@ class SchemaCache {
   std::map<std::string, Oid> types_by_name_;
   /// The user's types that the last read did not show.
   std::set<TypeKey> unused_types_;
+  std::map<std::string, Xid> altered_types_;
   std::map<std::string, std::uint32_t> origins_;
   std::map<QuarterHours, std::chrono::seconds> utc_offsets_;
 };

@@ -87,6 +87,7 @@ struct Annotation {
     Recency recency = Recency::any;
     /// The cache knows of DDL that the stream has yet to pass.
     bool is_behind = false;
+    bool has_composites = false;
   };
 
   Basis basis;

@@ -23,6 +23,9 @@ void append_number(std::string& out, std::integral auto number) {
   out.append(digits.begin(), std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
+/// Whether the text is one JSON value, in any of the server's encodings.
+bool is_json(std::string_view text);
+
 /// Empties a buffer, and gives its memory back if a rare long line has made it large.
 void release_room(std::string& buffer);
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "walcat/change/literal.hpp"
 #include "walcat/change/table.hpp"
 #include "walcat/change/values.hpp"
 #include "walcat/format/long_values.hpp"
@@ -28,6 +29,10 @@ class ValueWriter {
 
   void append_composite(std::string& out, const change::Structure& structure,
                         std::string_view text);
+
+  /// False if the text does not fit the structure.
+  bool append_field(std::string& out, const change::Structure& structure,
+                    const change::Field& field);
 
   change::Values values_;
   bool numbers_as_strings_;

@@ -27,8 +27,10 @@ std::string columns_state_name(const std::string& members) {
 }  // namespace
 
 void SchemaLines::begin(const change::Transaction& transaction, std::string lsn) {
+  // Here, because nothing has been written yet if this has to wait.
+  if (context_.states.states().size() >= next_search_)
+    forget_dropped_tables(transaction.xid.value_or(0));
   ++transactions_;
-  xid_ = transaction.xid.value_or(0);
   lsn_ = std::move(lsn);
   uncommitted_.clear();
 }
@@ -37,10 +39,10 @@ std::optional<std::string> SchemaLines::line_for(const change::Change& change) {
   change::Table& table = *change.table;
   if (!table.has_all_columns || !table.annotation) return std::nullopt;
   std::any& kept = table.annotation->formatted;
-  if (!kept.has_value()) kept = describe(table);
+  if (!kept.has_value()) kept = describe(table, table.annotation->has_key);
   auto& described = std::any_cast<Described&>(kept);
   if (described.checked_in == transactions_) return std::nullopt;
-  if (context_.states.states().size() >= next_search_) forget_dropped_tables(change.lsn);
+
   described.checked_in = transactions_;
 
   const std::string name = columns_state_name(described.name);
@@ -60,8 +62,7 @@ void SchemaLines::commit() {
     context_.states.set_state(name, columns);
 }
 
-SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
-  const bool has_key = table.annotation && table.annotation->has_key;
+SchemaLines::Described SchemaLines::describe(const change::Table& table, bool has_key) const {
   std::string columns;
   for (const change::Column& column : table.columns) {
     if (column.hidden) continue;
@@ -79,8 +80,8 @@ std::string SchemaLines::type_of(const change::Column& column) const {
   return type != nullptr ? type->own.in_sql : column.name_of_dropped_type();
 }
 
-void SchemaLines::forget_dropped_tables(Lsn lsn) {
-  context_.schema.require({lsn, xid_});
+void SchemaLines::forget_dropped_tables(change::Xid xid) {
+  context_.schema.require({.xid = xid});
   std::set<std::string> in_use;
   for (const auto& [oid, table] : context_.schema.tables()) {
     for (const change::QualifiedName& name : table.names)

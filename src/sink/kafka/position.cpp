@@ -14,8 +14,11 @@ std::optional<Position> read_fields(const json& fields,
                                     const std::function<SourceStates()>& read_states) {
   auto point = decode_resume_point(fields);
   if (!point) return std::nullopt;
-  if (fields.at("version") != point->format_version()) point->states = read_states();
-  if (fields.at("version") != point->format_version()) return std::nullopt;
+  // A topic that is not compacted loses old states, although the position stays fresh.
+  const std::size_t state_count = fields.value("state_count", std::size_t{0});
+  if (state_count > 0) point->states = read_states();
+  if (point->states.size() != state_count || fields.at("version") != point->format_version())
+    return std::nullopt;
   Position position{.point = *std::move(point)};
   fields.at("slot").get_to(position.slot);
   fields.at("topic").get_to(position.topic);
@@ -34,6 +37,7 @@ std::string encode(const Position& position) {
               {"snapshot_start", "0/0"}};
   const ResumePoint& point = position.point;
   fields.update(encode(ResumePoint{point.at, point.plugin, point.snapshot, point.snapshot_start}));
+  if (!point.states.empty()) fields["state_count"] = point.states.size();
   return fields.dump();
 }
 
@@ -41,7 +45,8 @@ Position decode_position(std::string_view text, const std::string& topic,
                          const std::function<SourceStates()>& read_states) {
   const auto damaged = [&] {
     return Error{ErrorKind::refused, fmt::format("the position in topic \"{}\" is damaged", topic),
-                 "If you delete the topic, the stream goes on from the slot's position, and may "
+                 "The topic needs cleanup.policy=compact. If you delete it, the stream goes on "
+                 "from the slot's position, and may "
                  "repeat changes."};
   };
   try {

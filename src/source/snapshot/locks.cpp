@@ -14,11 +14,14 @@ namespace {
 constexpr const char* disturbed_tables_query = R"(
   SELECT c.oid, CASE WHEN c.relkind = 'r' THEN greatest(c.reltuples, 0)::int8 END AS rows,
          c.relkind = 'r' AND c.relfilenode IS DISTINCT FROM pg_relation_filenode(c.oid)
-           OR c.oid::regclass::text <> format('%I.%I', n.nspname, c.relname)
-           OR {} IS DISTINCT FROM
-              (SELECT relid::oid FROM pg_partition_ancestors(c.oid) OFFSET 1 LIMIT 1) AS disturbed
+           OR c.oid::regclass::text <> format('%I.%I', n.nspname, c.relname) AS disturbed
   FROM unnest('{{{}}}'::oid[]) locked (oid) JOIN pg_class c ON c.oid = locked.oid
   JOIN pg_namespace n ON n.oid = c.relnamespace)";
+
+constexpr const char* moved_tables_query = R"(
+  SELECT c.oid FROM pg_class c
+  WHERE c.relkind IN ('r', 'p')
+    AND {} IS DISTINCT FROM (SELECT relid::oid FROM pg_partition_ancestors(c.oid) OFFSET 1 LIMIT 1))";
 
 // Otherwise another column may have taken over a name.
 constexpr const char* disturbed_columns_query = R"(
@@ -79,8 +82,7 @@ std::uint64_t lock_tables(pg::Connection& connection, const std::vector<Selected
 
   std::uint64_t estimated_rows = 0;
   for (const std::string& query :
-       {fmt::format(disturbed_tables_query, pg::parent_sql(connection), oids),
-        fmt::format(disturbed_columns_query, oids)}) {
+       {fmt::format(disturbed_tables_query, oids), fmt::format(disturbed_columns_query, oids)}) {
     const pg::Result rows = connection.query(query, "read the catalog");
     for (int row = 0; row < rows.rows(); ++row) {
       if (rows.is_true("disturbed", row))
@@ -89,6 +91,18 @@ std::uint64_t lock_tables(pg::Connection& connection, const std::vector<Selected
     }
   }
   return estimated_rows;
+}
+
+void require_same_parents(pg::Connection& connection, const pg::UserTables& tables,
+                          const change::FilterSettings& filter) {
+  const pg::Result rows = connection.query(
+      fmt::format(moved_tables_query, pg::parent_sql(connection)), "read the catalog");
+  const pg::TablesByOid by_oid = pg::index_by_oid(tables);
+  for (int row = 0; row < rows.rows(); ++row) {
+    const auto moved = by_oid.find(rows.number<change::Oid>("oid", row).value_or(0));
+    if (moved != by_oid.end() && moved->second->lineage.is_wanted(filter))
+      throw disturbed(moved->second->in_sql);
+  }
 }
 
 void throw_unreadable(const std::string& table, const pg::Result& result) {

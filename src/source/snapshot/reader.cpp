@@ -50,6 +50,7 @@ Reader::Reader(pg::Connection& connection, const pg::Connector& connector,
   const pg::UserTables tables = pg::list_tables(connection, connection.server_encoding());
   const std::vector<Selected> selected = select_tables(connection, tables, scope);
   estimated_rows_ = lock_tables(connection, selected);
+  require_same_parents(connection, tables, scope.filter);
   catalog_ = pg::read_catalog(connection, {.needs = {.types = true, .defaults = true}});
   parts_ = plan(connection, selected, catalog_, scope);
   std::erase_if(parts_, [](const Part& part) { return part.queries.empty(); });

@@ -30,15 +30,15 @@ class SchemaLines {
     std::uint64_t checked_in = 0;
   };
 
-  Described describe(const change::Table& table) const;
+  Described describe(const change::Table& table, bool has_key) const;
   std::string type_of(const change::Column& column) const;
-  void forget_dropped_tables(Lsn lsn);
+  void forget_dropped_tables(change::Xid xid);
 
   static constexpr std::size_t first_search = 2000;
 
   change::Context context_;
   std::uint64_t transactions_ = 0;
-  change::Xid xid_ = 0;
+
   std::string lsn_;
   SourceStates uncommitted_;
   /// How many states it takes to look for dropped tables.
