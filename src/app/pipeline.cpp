@@ -20,17 +20,20 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
           .utf8 = plan.plugin->traits().format != settings.format};
 }
 
+change::TableNeeds table_needs(const DecodePlan& plan, const cli::OutputSettings& settings) {
+  if (plan.mode != DecodePlan::Mode::decoded) return {};
+  change::TableNeeds needs = plan.format->needs(format_settings(plan, settings));
+  needs.keys = needs.keys && !plan.plugin->traits().decodes_without_descriptions();
+  return needs;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, int server_version,
                    Encoding encoding, const Parts& parts)
     : encoding_(std::move(encoding)),
       context_{parts.schema, parts.warnings, parts.states, encoding_},
-      annotator_(settings.filter,
-                 plan.mode == DecodePlan::Mode::decoded
-                     ? plan.format->needs(format_settings(plan, settings))
-                     : change::TableNeeds{},
-                 context_) {
+      annotator_(settings.filter, table_needs(plan, settings), context_) {
   if (plan.mode == DecodePlan::Mode::filtered) {
     handler_ = plan.plugin->raw_filter(settings.options, plan.pushed_down, annotator_, parts.out,
                                        server_version);

@@ -30,7 +30,8 @@ Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, cons
 
 void Annotator::prepare() {
   poll();
-  if (filter_.names_anything()) context_.schema.require({});
+  const bool keeps_keys = (needs_.keys || needs_.primary_keys) && context_.states.outlasts_run();
+  if (filter_.names_anything() || keeps_keys) context_.schema.require({});
   store_histories();
 }
 
@@ -47,7 +48,9 @@ void Annotator::next_round() {
 void Annotator::commit(Lsn end, bool is_empty) {
   SchemaCache& schema = context_.schema;
   const Moment moment{.xid = xid_};
-  if (is_empty && expects_no_partitions_) require_no_partitions(moment);
+  // Read soon after DDL, so that it is sure to come before the next changes.
+  if (is_empty && filter_.names_tables()) schema.require_frequent(moment);
+  if (is_empty && expects_no_partitions_) require_no_partitions();
   ddl_watch_.commit(moment, is_empty);
   schema.forget_before(end);
   store_histories();
@@ -76,6 +79,7 @@ const Annotation& Annotator::check(Table& table, Lsn lsn) {
   }
 
   ddl_watch_.require(basis.recency, moment);
+  if (table.oid == 0) moment.no_ddl_since = ddl_watch_.without_signs_since(moment.no_ddl_since);
   if (!table.annotation || basis.is_behind || basis.cache_generation != schema.generation())
     table.annotation = make(table, moment, needs_catalog(table));
 
@@ -120,42 +124,51 @@ Placement Annotator::place(Table& table, const Moment& moment) {
   Placement placement = placer_.place(table, moment);
   const TableHistory* history = placement.table;
   const auto matches = history != nullptr ? match_columns(table, *history, moment)
-                                          : std::vector<const CatalogColumn*>(table.columns.size());
-  const auto is_as_in_catalog = [&](const Column& column) {
-    return matches[column.index] != nullptr && matches[column.index]->name == column.name;
-  };
-  // Whatever looks unusual may only be newer than the cache.
-  if (history == nullptr || placement.could_be_attached || context_.warnings.is_strict() ||
-      !std::ranges::all_of(table.columns, is_as_in_catalog)) {
+                                          : std::vector<ColumnMatch>(table.columns.size());
+  bool is_as_in_catalog = history != nullptr;
+  for (Column& column : table.columns) {
+    const CatalogColumn* match = matches[column.index].likeliest;
+    column.number = match != nullptr ? match->number : std::int16_t{0};
+    is_as_in_catalog = is_as_in_catalog && match != nullptr && match->name == column.name;
+  }
+  // Whatever looks unusual may only be newer than the cache. No read is taken in during this call,
+  // so the placement's pointers stay valid.
+  if (!is_as_in_catalog || !std::ranges::is_sorted(table.columns, {}, &Column::number) ||
+      placement.could_be_attached || context_.warnings.is_strict()) {
     const std::uint64_t generation = schema.generation();
     schema.require(moment);
     if (schema.generation() != generation) throw NotReady{{.deadline = at_once}};
   }
-
-  const bool can_learn = history != nullptr && !schema.misses_ddl_of(moment.xid);
-  if (can_learn) schema.learn_name(history->oid, table.name);
-  for (Column& column : table.columns) {
-    const CatalogColumn* match = matches[column.index];
-    column.number = match != nullptr ? match->number : std::int16_t{0};
-    if (match != nullptr && !is_as_in_catalog(column))
-      schema.learn_column_name(history->oid, match->number, column.name);
-  }
-  if (filter_.names_columns()) learn_from_partition(table, placement, moment);
+  learn_names(table, placement, moment);
+  if (history != nullptr && (placement.could_be_attached || is_worth_keeping(*history)))
+    ddl_watch_.note_taken_for_earlier(*history, moment);
   return placement;
 }
 
-// A column is renamed in all partitions at once, so its former name counts for them all.
-void Annotator::learn_from_partition(const Table& table, const Placement& placement,
-                                     const Moment& moment) {
+void Annotator::learn_names(const Table& table, const Placement& placement, const Moment& moment) {
+  SchemaCache& schema = context_.schema;
+  const auto learn_columns = [&](const TableHistory& history) {
+    const std::vector<ColumnMatch> matches = match_columns(table, history, moment);
+    for (const Column& column : table.columns) {
+      const auto& [likeliest, others] = matches[column.index];
+      if (likeliest == nullptr || likeliest->name == column.name) continue;
+      schema.learn_column_name(history.oid, likeliest->number, column.name);
+      for (const CatalogColumn* other : others)
+        schema.learn_column_name(history.oid, other->number, column.name);
+    }
+  };
+  if (schema.misses_ddl_of(moment.xid)) return;
+  if (placement.table != nullptr) schema.learn_name(placement.table->oid, table.name);
+  for (const Placement::Possibility& possibility : placement.possibilities) {
+    if (possibility.renamed_to != nullptr)
+      schema.learn_name(possibility.renamed_to->oid, table.name);
+  }
+  if (filter_.excluded_columns.empty()) return;
+  if (placement.table != nullptr) learn_columns(*placement.table);
+  // A column is renamed in all partitions at once, so its former name counts for them all.
   for (const Placement::Possibility& possibility : placement.possibilities) {
     for (const TableHistory* relative : possibility.relatives) {
-      if (!resembles(table, *relative, moment)) continue;
-      const auto matches = match_columns(table, *relative, moment);
-      for (const Column& column : table.columns) {
-        const CatalogColumn& match = *matches[column.index];
-        if (match.name != column.name)
-          context_.schema.learn_column_name(relative->oid, match.number, column.name);
-      }
+      if (resembles(table, *relative, moment)) learn_columns(*relative);
     }
   }
 }
@@ -171,8 +184,7 @@ Recency Annotator::recency_for(const Table& table, const Placement& placement) c
   return parent_matters ? Recency::frequent : Recency::recent;
 }
 
-void Annotator::require_no_partitions(const Moment& moment) {
-  context_.schema.require_frequent(moment);
+void Annotator::require_no_partitions() {
   for (const TableHistory* parent : placer_.named_parents()) {
     if (Lineage{parent->latest().name, {}, context_.encoding}.matching(filter_.tables).empty())
       continue;

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/error.hpp"
+
 namespace walcat::change {
 namespace {
 
@@ -26,6 +28,30 @@ bool has_moved_before(const TableHistory& table, Xid xid, Lsn since, const Schem
 }
 
 }  // namespace
+
+Xid DdlWatch::without_signs_since(Xid xid) const {
+  if (!context_.schema.position()) return xid;
+  // DDL from before the first read may also be from before the stream.
+  Xid last = context_.schema.first_xmin() - 1;
+  if (last_sign_ != 0 && precedes(last, last_sign_)) last = last_sign_;
+  return precedes(last, xid) ? last : xid;
+}
+
+void DdlWatch::note_taken_for_earlier(const TableHistory& table, const Moment& moment) {
+  const auto add = [&](Xid ddl, Lsn seen_at) {
+    if (ddl != 0 && moment.lsn < seen_at && !moment.may_precede(ddl, seen_at))
+      taken_for_earlier_.emplace(ddl, table.latest().name);
+  };
+  for (const auto& [definition, seen_at, made_by, absent_until] : table.versions) {
+    for (const Xid ddl : {definition.named_by, definition.placed_by, definition.keyed_by})
+      add(ddl, seen_at);
+  }
+}
+
+void DdlWatch::note_sign(Xid xid) {
+  ++signs_;
+  if (last_sign_ == 0 || precedes(last_sign_, xid)) last_sign_ = xid;
+}
 
 void DdlWatch::require(Annotation::Recency recency, const Moment& moment) {
   using enum Annotation::Recency;
@@ -54,16 +80,29 @@ void DdlWatch::commit(const Moment& moment, bool is_empty) {
     schema.require_recent(moment);
     unchecked_commits_.push_back(moment.xid);
   }
+  if (const auto late = taken_for_earlier_.extract(moment.xid)) {
+    const std::string message = fmt::format(
+        "table {} was altered by a transaction that began before some of its changes and ended "
+        "after them; "
+        "those may have been filtered or keyed as if it had come first",
+        quoted(late.mapped(), context_.encoding));
+    if (context_.warnings.is_strict())
+      throw Error{ErrorKind::refused, message,
+                  "Check that table's last changes, and run once without --strict."};
+    context_.warnings.warn(message);
+  }
+  if (schema.position() && !schema.covers(moment)) taken_for_earlier_.clear();
   if (!is_empty && !schema.has_ddl_of(moment.xid) && !schema.misses_ddl_of(moment.xid)) return;
-  ++signs_;
+  note_sign(moment.xid);
   has_unread_ddl_ = has_unread_ddl_ || !schema.covers(moment);
 }
 
 void DdlWatch::check_unchecked() {
   const SchemaCache& schema = context_.schema;
   if (!schema.position()) return;
-  const auto has_ddl = [&](Xid xid) { return schema.has_ddl_of(xid); };
-  if (std::ranges::any_of(std::exchange(unchecked_commits_, {}), has_ddl)) ++signs_;
+  for (const Xid xid : std::exchange(unchecked_commits_, {})) {
+    if (schema.has_ddl_of(xid)) note_sign(xid);
+  }
   const Xid last_values = std::exchange(unchecked_values_, 0);
   for (const auto& [type, altered_by] : schema.altered_types()) {
     if (last_values == 0 || precedes(last_values, altered_by)) continue;

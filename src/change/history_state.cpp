@@ -23,11 +23,15 @@ class HistoryCodec {
   explicit HistoryCodec(const Encoding& encoding) : encoding_(encoding) {}
 
   Json write(const TableHistory& table) const {
-    Json object{
-        {"created_by", table.created_by},   {"partitioned", table.partitioned},
-        {"identity", table.identity},       {"has_column_list", table.has_column_list},
-        {"gone_at", table.gone_at.value()}, {"columns_seen_at", table.columns_seen_at.value()},
-        {"columns", Json::array()}};
+    Json object{{"created_by", table.created_by},
+                {"schema_changed_by", table.schema_changed_by},
+                {"present_until", table.present_until},
+                {"partitioned", table.partitioned},
+                {"identity", table.identity},
+                {"has_column_list", table.has_column_list},
+                {"gone_at", table.gone_at.value()},
+                {"columns_seen_at", table.columns_seen_at.value()},
+                {"columns", Json::array()}};
     for (const QualifiedName& name : table.names) object["names"].push_back(write(name));
     for (const auto& [definition, seen_at, made_by, absent_until] : table.versions) {
       object["versions"].push_back(
@@ -52,6 +56,8 @@ class HistoryCodec {
   TableHistory read(const Json& object) const {
     TableHistory table;
     object.at("created_by").get_to(table.created_by);
+    object.at("schema_changed_by").get_to(table.schema_changed_by);
+    object.at("present_until").get_to(table.present_until);
     object.at("partitioned").get_to(table.partitioned);
     object.at("identity").get_to(table.identity);
     object.at("has_column_list").get_to(table.has_column_list);

@@ -55,6 +55,11 @@ std::size_t mark_partitions_key(Table& table, const Moment& moment, const Contex
   bool is_doubtful = false;
   for (const auto& [oid, leaf] : context.schema.tables()) {
     if (leaf.partitioned || !is_below(leaf, table.oid, moment, context.schema)) continue;
+    if (leaf.may_be_younger(moment) && leaf.latest().primary_key.empty()) {
+      annotation.basis.is_behind =
+          true;  // It may not have had its key yet, or may not have been there.
+      continue;
+    }
     Key key = primary_key(leaf, moment, context.schema);
     if (leaf.identity == 'i') key = {};
     std::set<std::string> names;

@@ -12,58 +12,68 @@ namespace {
 using Version = TableHistory::Version;
 using When = Lineage::When;
 
-/// DDL on an ancestor gives no sign in the stream, so the lack of one says nothing.
-Moment for_ancestors(Moment moment) {
-  moment.no_ddl_since = moment.xid;
-  return moment;
-}
-
 bool is_gone_by(const TableHistory& table, const Moment& moment) {
   return table.gone_at && table.gone_at <= moment.lsn;
 }
 
-/// A transaction that creates a table and writes to one of that name is taken to write to it.
-bool may_be_younger(const TableHistory& table, const Moment& moment) {
-  return table.created_by != moment.xid &&
-         for_ancestors(moment).may_precede(table.created_by, table.versions.front().seen_at);
+bool may_be_renamed_since(const TableHistory& table, const Moment& moment) {
+  const Version& last = table.versions.back();
+  return moment.by_itself().may_precede(last.definition.named_by, last.seen_at);
+}
+
+/// Whether the table was no partition when we last saw it, but may have become one before it went.
+bool may_be_attached_unseen(const TableHistory& table, const Moment& moment) {
+  return table.gone_at && table.latest().parent == 0 &&
+         (table.present_until == 0 || !precedes(moment.xid, table.present_until));
+}
+
+/// A table is often replaced in order to change some of its columns.
+bool shares_most_columns(const TableHistory& table, const TableHistory& other) {
+  const auto is_shared = [&](const CatalogColumn& column) {
+    return !column.dropped &&
+           std::ranges::count(other.columns, column.name, &CatalogColumn::name) > 0;
+  };
+  return 2 * std::ranges::count_if(table.columns, is_shared) >
+         std::ranges::count(table.columns, false, &CatalogColumn::dropped);
 }
 
 }  // namespace
 
 Placement Placer::place(const Table& table, const Moment& moment) {
-  Placement placement{.table = cache_.find(table.oid)};
-  const auto rivals = table.oid == 0 ? find_by_name(table.name, moment, placement)
-                                     : std::vector<const TableHistory*>{};
-  if (placement.table != nullptr) assume(*placement.table, table.name, moment, placement);
-  for (const TableHistory* rival : rivals) assume(*rival, table.name, moment, placement);
+  Search search{table, moment, {.table = cache_.find(table.oid)}};
+  Placement& placement = search.placement;
+  const Tables rivals = table.oid == 0 ? find_by_name(search) : Tables{};
+  const TableHistory* const found = placement.table;
+  if (found != nullptr) assume(*found, search);
+  for (const TableHistory* rival : rivals) assume(*rival, search);
+  if (table.oid == 0 && (found == nullptr || found->at(moment.by_itself()).name_is_unknown))
+    add_renamed_lookalikes(search);
 
   if (cache_.misses_ddl_of(moment.xid)) placement.is_open = placement.is_behind = true;
-  placement.is_open = placement.is_open || placement.table == nullptr;
-  if (placement.is_open) {
-    Possibility& alone =
-        placement.possibilities.emplace_back(Possibility{{table.name, {}, encoding_}});
-    if (placement.table != nullptr)
-      add_names(*placement.table, table.name, placement.table->at(moment), alone.lineage);
-    add_lookalikes(table, moment, placement);
-  } else if (table.oid == 0 && placement.table->latest().parent == 0) {
+  if (found == nullptr || placement.is_open || may_be_attached_unseen(*found, moment)) {
+    add_lookalike_parents(search);
+    placement.is_open = placement.is_open || found == nullptr;
+  } else if (table.oid == 0 && found->latest().parent == 0) {
     placement.could_be_attached =
         std::ranges::any_of(named_parents(), [&](const TableHistory* parent) {
-          return !parent->gone_at && resembles(table, *parent, for_ancestors(moment));
+          return !parent->gone_at && resembles(table, *parent, moment.by_itself());
         });
   }
-  return placement;
+  return std::move(placement);
 }
 
-std::vector<const TableHistory*> Placer::find_by_name(const QualifiedName& name,
-                                                      const Moment& moment,
-                                                      Placement& placement) const {
-  const auto has_name = [&](const Version& version) { return version.definition.name == name; };
-  std::vector<const TableHistory*> rivals;
+Placer::Tables Placer::find_by_name(Search& search) const {
+  Placement& placement = search.placement;
+  const Moment moment = search.moment.by_itself();
+  const auto has_name = [&](const Version& version) {
+    return version.definition.name == search.table.name;
+  };
+  Tables rivals;
   Lsn named_at;
-  for (const TableHistory* table : cache_.find(name)) {
+  for (const TableHistory* table : cache_.find(search.table.name)) {
     if (is_gone_by(*table, moment)) continue;
-    const TableHistory::Past past = table->at(for_ancestors(moment));
-    const bool is_younger = may_be_younger(*table, moment);
+    const TableHistory::Past past = table->at(moment);
+    const bool is_younger = table->may_be_younger(moment);
     placement.is_behind = placement.is_behind || past.is_behind || is_younger;
     if (std::ranges::none_of(past.versions, has_name)) continue;
     const Version& oldest = past.versions.front();
@@ -74,64 +84,117 @@ std::vector<const TableHistory*> Placer::find_by_name(const QualifiedName& name,
       named_at = oldest.seen_at;
     }
   }
+  // A new owner looks like a rename, and a partition that a savepoint has created looks younger.
+  if (placement.table == nullptr && rivals.size() == 1) {
+    const TableHistory& only = *rivals.front();
+    if ((!only.may_be_younger(moment) || only.latest().parent != 0) &&
+        resembles(search.table, only, moment)) {
+      placement.table = &only;
+      rivals.clear();
+    }
+  }
   return rivals;
 }
 
-void Placer::assume(const TableHistory& table, const QualifiedName& name, const Moment& moment,
-                    Placement& placement) const {
-  const TableHistory::Past past = table.at(moment);
+void Placer::assume(const TableHistory& table, Search& search) {
+  Placement& placement = search.placement;
+  const QualifiedName& name = search.table.name;
+  const TableHistory::Past past = table.at(search.moment);
   placement.is_open = placement.is_open || past.parent_is_unknown;
   placement.is_behind = placement.is_behind || past.is_behind;
+  const QualifiedName& known_name = past.versions.front().definition.name;
+  const bool has_other_schema = known_name.name == name.name && known_name.schema != name.schema;
+  search.renamed_schema = has_other_schema && !past.name_is_unknown && table.schema_changed_by != 0
+                              ? known_name.schema
+                              : "";
+
   Possibility base{{name, {}, encoding_}};
   add_names(table, name, past, base.lineage);
   if (&table != placement.table) {
     base.relatives.push_back(&table);
-    if (table.latest().name != name && matches_a_name_of(table)) base.named = &table;
+    if (table.latest().name != name) base.renamed_to = &table;
+    if (base.renamed_to != nullptr && matches(table.latest().name)) base.named = &table;
   }
   std::set<Oid> parents;
   for (const Version& version : past.versions) parents.insert(version.definition.parent);
-  for (const Oid parent : parents) climb(base, parent, moment, placement);
+  for (const Oid parent : parents) climb(base, parent, search);
+  search.renamed_schema.clear();
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the partitions go
-void Placer::climb(const Possibility& base, Oid parent, const Moment& moment,
-                   Placement& placement) const {
+void Placer::climb(const Possibility& base, Oid parent, Search& search) {
+  Placement& placement = search.placement;
   const TableHistory* table = cache_.find(parent);
   // Two tables may each have been the other's partition at some time.
   if (table == nullptr || std::ranges::count(base.relatives, table) > 0) {
     placement.possibilities.push_back(base);
     return;
   }
-  const TableHistory::Past past = table->at(for_ancestors(moment));
-  placement.is_open = placement.is_open || past.name_is_unknown || past.parent_is_unknown;
+  const TableHistory::Past past = table->at(search.moment.by_itself());
+  placement.is_open = placement.is_open || past.parent_is_unknown;
+  placement.may_lack_names = placement.may_lack_names || past.name_is_unknown;
   placement.is_behind = placement.is_behind || past.is_behind;
   for (const Version& version : past.versions) {
-    const QualifiedName& name = version.definition.name;
+    QualifiedName name = version.definition.name;
+    if (name.schema == search.renamed_schema) name.schema = search.table.name.schema;
     Possibility next = base;
     next.lineage.add(name, When::then, encoding_);
     add_names(*table, name, past, next.lineage);
     next.relatives.push_back(table);
-    if (next.named == nullptr && !Lineage{name, {}, encoding_}.matching(patterns_).empty())
-      next.named = table;
-    climb(next, version.definition.parent, moment, placement);
+    if (next.named == nullptr && matches(name)) next.named = table;
+    climb(next, version.definition.parent, search);
+    if (past.name_is_unknown) add_successors(next, *table, search);
   }
 }
 
-void Placer::add_lookalikes(const Table& table, const Moment& moment, Placement& placement) {
-  const Possibility alone = placement.possibilities.back();
-  const auto is_alike = [&](const TableHistory& other) {
-    return !is_gone_by(other, moment) && resembles(table, other, for_ancestors(moment));
-  };
-  for (const TableHistory* parent : named_parents()) {
-    if (parent != placement.table && is_alike(*parent))
-      climb(alone, parent->oid, moment, placement);
+void Placer::add_successors(const Possibility& base, const TableHistory& ancestor, Search& search) {
+  const Moment moment = search.moment.by_itself();
+  const Tables& candidates = select(named_directly_, [&](const TableHistory& table) {
+    return table.latest().parent == 0 && matches(table.latest().name);
+  });
+  for (const TableHistory* successor : candidates) {
+    const QualifiedName& name = successor->latest().name;
+    const bool has_new_name =
+        successor->may_be_younger(moment) || may_be_renamed_since(*successor, moment);
+    if (successor == &ancestor || !has_new_name || !shares_most_columns(ancestor, *successor))
+      continue;
+    Possibility& named = search.placement.possibilities.emplace_back(base);
+    named.lineage.add(name, When::then, encoding_);
+    named.named = successor;
   }
-  if (table.oid != 0 || placement.table != nullptr) return;
-  for (const TableHistory* renamed : named_renamed_) {
-    const Version& last = renamed->versions.back();
-    if (for_ancestors(moment).may_precede(last.definition.named_by, last.seen_at) &&
-        is_alike(*renamed))
-      assume(*renamed, table.name, moment, placement);
+}
+
+void Placer::add_lookalike_parents(Search& search) {
+  Placement& placement = search.placement;
+  const Moment moment = search.moment.by_itself();
+  Possibility alone{{search.table.name, {}, encoding_}};
+  if (placement.table != nullptr)
+    add_names(*placement.table, search.table.name, placement.table->at(search.moment),
+              alone.lineage);
+  placement.possibilities.push_back(alone);
+  for (const TableHistory* parent : named_parents()) {
+    if (parent != placement.table && !is_gone_by(*parent, moment) &&
+        resembles(search.table, *parent, moment))
+      climb(alone, parent->oid, search);
+  }
+}
+
+void Placer::add_renamed_lookalikes(Search& search) {
+  const Moment moment = search.moment.by_itself();
+  const QualifiedName& name = search.table.name;
+  const bool has_named_name = matches(name);
+  const Tables& candidates = select(renamed_, [](const TableHistory& table) {
+    return !table.partitioned && (table.latest().named_by != 0 || table.schema_changed_by != 0);
+  });
+  for (const TableHistory* other : candidates) {
+    const bool may_have_other_schema =
+        other->latest().name.name == name.name &&
+        moment.may_precede(other->schema_changed_by, other->versions.back().seen_at);
+    if (other->latest().name == name || is_gone_by(*other, moment) ||
+        (!may_have_other_schema && !may_be_renamed_since(*other, moment)))
+      continue;
+    if ((has_named_name || is_named(*other)) && resembles(search.table, *other, moment))
+      assume(*other, search);
   }
 }
 
@@ -139,9 +202,10 @@ void Placer::add_names(const TableHistory& table, const QualifiedName& name,
                        const TableHistory::Past& past, Lineage& lineage) const {
   if (table.names.size() == 1 && table.names.contains(name)) return;
   std::set<QualifiedName> later;
-  for (const Version& version : table.versions) {
-    if (&version < past.versions.data()) continue;
-    version.definition.name == name ? later.clear() : void(later.insert(version.definition.name));
+  for (const Version& version :
+       std::span{past.versions.data(), std::to_address(table.versions.end())}) {
+    later.insert(version.definition.name);
+    if (version.definition.name == name) later.clear();
   }
   for (const QualifiedName& other : table.names) {
     if (other != name)
@@ -149,10 +213,8 @@ void Placer::add_names(const TableHistory& table, const QualifiedName& name,
   }
 }
 
-bool Placer::matches_a_name_of(const TableHistory& table) const {
-  return std::ranges::any_of(table.names, [&](const QualifiedName& name) {
-    return !Lineage{name, {}, encoding_}.matching(patterns_).empty();
-  });
+bool Placer::matches(const QualifiedName& name) const {
+  return !Lineage{name, {}, encoding_}.matching(patterns_).empty();
 }
 
 bool Placer::is_named(const TableHistory& table) const {
@@ -160,7 +222,8 @@ bool Placer::is_named(const TableHistory& table) const {
   std::vector found{&table};
   for (std::size_t next = 0; next < found.size(); ++next) {
     const TableHistory& one = *found[next];
-    if (matches_a_name_of(one)) return true;
+    if (std::ranges::any_of(one.names, [&](const QualifiedName& name) { return matches(name); }))
+      return true;
     for (const Version& version : one.versions) {
       const TableHistory* parent = cache_.find(version.definition.parent);
       if (parent != nullptr && std::ranges::count(found, parent) == 0) found.push_back(parent);
@@ -170,20 +233,21 @@ bool Placer::is_named(const TableHistory& table) const {
 }
 
 const std::vector<const TableHistory*>& Placer::named_parents() {
-  if (std::exchange(indexed_generation_, cache_.generation()) != cache_.generation()) index_cache();
-  return named_parents_;
+  return select(named_parents_,
+                [&](const TableHistory& table) { return table.partitioned && is_named(table); });
 }
 
-void Placer::index_cache() {
-  named_parents_.clear();
-  named_renamed_.clear();
+const Placer::Tables& Placer::select(
+    Selection& selection, const std::function<bool(const TableHistory&)>& condition) const {
+  if (std::exchange(selection.generation, cache_.generation()) == cache_.generation())
+    return selection.tables;
+  selection.tables.clear();
   for (const auto& [oid, table] : cache_.tables()) {
-    if ((table.partitioned || table.latest().named_by != 0) && is_named(table))
-      (table.partitioned ? named_parents_ : named_renamed_).push_back(&table);
+    if (condition(table)) selection.tables.push_back(&table);
   }
   // So that a warning names the same table in every run.
-  std::ranges::sort(named_parents_, {}, &TableHistory::oid);
-  std::ranges::sort(named_renamed_, {}, &TableHistory::oid);
+  std::ranges::sort(selection.tables, {}, &TableHistory::oid);
+  return selection.tables;
 }
 
 }  // namespace walcat::change

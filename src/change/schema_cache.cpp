@@ -61,6 +61,7 @@ void SchemaCache::apply(CatalogUpdate update) {
   for (const auto& [name, id] : update.origins) origins_[name] = id;
   if (request_.utc_offsets_from) utc_offsets_ = std::move(update.utc_offsets);
 
+  if (!position_) first_xmin_ = update.visibility.xmin;
   position_ = update.position;
   visibility_ = std::move(update.visibility);
   const Instant now = Clock::now();
@@ -81,6 +82,7 @@ void SchemaCache::apply_listing(const std::map<Oid, bool>& all_tables,
     const auto listed = all_tables.find(oid);
     if (listed == all_tables.end()) {
       table.gone_at = update.position;
+      table.present_until = request_.since;
       note_change(table);
     } else if (!listed->second && !table.latest().primary_key.empty()) {
       const Definition& last = table.latest();

@@ -12,7 +12,7 @@ namespace {
 class StructureBuilder {
  public:
   StructureBuilder(const SchemaCache& schema, const Moment& moment)
-      : schema_(schema), moment_{moment.lsn, moment.xid, moment.xid} {}
+      : schema_(schema), moment_(moment.by_itself()) {}
 
   /// Null stands for a type that is gone.
   // NOLINTNEXTLINE(misc-no-recursion): a type cannot contain itself

@@ -79,7 +79,8 @@ void TableFilter::warn_of_other_names(const Table& table, const Lineage& lineage
     });
   };
   if (context_.warnings.is_strict() &&
-      (lost_its_table(filter_.tables) || lost_its_table(filter_.excluded_tables)))
+      ((wanted && !lineage.is_wanted(filter_, later, later)) || lost_its_table(filter_.tables) ||
+       lost_its_table(filter_.excluded_tables)))
     context_.warnings.doubt(renamed, effect);
   context_.warnings.warn(fmt::format("{}; {}", renamed, effect));
 }
@@ -96,19 +97,37 @@ TableFilter::ColumnNames TableFilter::column_names(const Table& table, const Pla
                                                    const Possibility& possibility,
                                                    const Moment& moment) const {
   ColumnNames names;
-  for (const Column& column : table.columns) {
-    auto& own = names.emplace_back(1, context_.encoding.to_utf8(column.name));
-    if (placement.table != nullptr)
-      add_column_names(*placement.table, placement.table->column(column.number), context_.encoding,
-                       own);
-  }
+  for (const Column& column : table.columns)
+    names.emplace_back(1, context_.encoding.to_utf8(column.name));
+  const auto add_from = [&](const TableHistory* history) {
+    const std::vector<ColumnMatch> matches = match_columns(table, *history, moment);
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      add_column_names(*history, matches[index].likeliest, context_.encoding, names[index]);
+      for (const CatalogColumn* other : matches[index].others)
+        add_column_names(*history, other, context_.encoding, names[index]);
+    }
+  };
+  if (placement.table != nullptr) add_from(placement.table);
   // A partition that is younger than a rename has the former name only in its ancestors.
-  for (const TableHistory* relative : possibility.relatives) {
-    const auto matches = match_columns(table, *relative, moment);
-    for (std::size_t index = 0; index < names.size(); ++index)
-      add_column_names(*relative, matches[index], context_.encoding, names[index]);
-  }
+  std::ranges::for_each(possibility.relatives, add_from);
   return names;
+}
+
+void TableFilter::report(const Table& table, const Column& column, const Grounds& grounds) const {
+  if (!grounds.is_disputed && (!column.excluded || grounds.by_own_name)) return;
+  const std::string subject =
+      fmt::format("column \"{}\" of table {}", printable(context_.encoding.to_utf8(column.name)),
+                  name_of(table));
+  if (grounds.is_disputed) {
+    context_.warnings.doubt(
+        fmt::format("cannot tell which patterns applied to {} when it was changed", subject),
+        column.hidden ? "the column is hidden" : "the column is shown");
+  } else {
+    context_.warnings.warn(fmt::format(
+        "{} is hidden, because --exclude-column matches {}", subject,
+        grounds.by_name_alone ? "its name, and the table has since been dropped or moved"
+                              : "another name that it has had"));
+  }
 }
 
 void TableFilter::hide_columns(Table& table, const Placement& placement,
@@ -130,24 +149,16 @@ void TableFilter::hide_columns(Table& table, const Placement& placement,
       excluding += excluded != its_names.end() ? 1U : 0U;
       by_own_name = by_own_name || excluded == its_names.begin();
     }
-    const bool is_suspect = (placement.is_open && may_exclude(column.name)) ||
-                            (placement.table == nullptr && column.was_excluded);
-    column.excluded = excluding > 0 || is_suspect;
+    const bool is_suspect =
+        (placement.is_open || placement.may_lack_names) && may_exclude(column.name);
+    column.excluded = excluding > 0 || is_suspect || (column.number == 0 && column.was_excluded);
     column.hidden = column.excluded || allowing == 0;
-
-    const auto subject = [&] {
-      return fmt::format("column \"{}\"", printable(context_.encoding.to_utf8(column.name)));
-    };
-    if (column.excluded ? excluding < names.size() && allowing > 0 : allowing % names.size() != 0) {
-      context_.warnings.doubt(
-          fmt::format("cannot tell which patterns applied to {} of table {} when it was changed",
-                      subject(), name_of(table)),
-          column.hidden ? "the column is hidden" : "the column is shown");
-    } else if (column.excluded && !by_own_name && allowing > 0) {
-      context_.warnings.warn(fmt::format(
-          "{} of table {} is hidden, because --exclude-column matches another name that it has had",
-          subject(), name_of(table)));
-    }
+    const std::size_t deciding = column.excluded ? excluding : allowing;
+    if (allowing > 0)
+      report(table, column,
+             {.is_disputed = deciding > 0 && deciding < names.size(),
+              .by_own_name = by_own_name,
+              .by_name_alone = is_suspect && excluding == 0});
   }
   if (!filter_.columns.empty() && table.has_all_columns && !table.columns.empty() &&
       std::ranges::all_of(table.columns, &Column::hidden))

@@ -55,6 +55,11 @@ TableHistory::Past TableHistory::at(const Moment& moment) const {
   return past;
 }
 
+bool TableHistory::may_be_younger(const Moment& moment) const {
+  return moment.xid != 0 && created_by != moment.xid &&
+         moment.by_itself().may_precede(created_by, versions.front().seen_at);
+}
+
 const CatalogColumn* TableHistory::column(std::int16_t number) const {
   const auto found = std::ranges::lower_bound(columns, number, {}, &CatalogColumn::number);
   return found != columns.end() && found->number == number ? &*found : nullptr;
@@ -76,6 +81,7 @@ bool TableHistory::update(CatalogTable table, const CatalogUpdate& from, Xid las
   if (columns_differ) columns_seen_at = from.position;
   oid = table.oid;
   created_by = table.created_by;
+  schema_changed_by = table.schema_changed_by;
   partitioned = table.partitioned;
   identity = table.identity;
   has_column_list = table.has_column_list;
@@ -85,7 +91,8 @@ bool TableHistory::update(CatalogTable table, const CatalogUpdate& from, Xid las
 
 bool TableHistory::update(const Definition& definition, const CatalogUpdate& from, Xid last_xmin) {
   const Xid maker = versions.empty() ? 0 : maker_of(definition, latest(), from.visibility.xmax);
-  if (!versions.empty() && maker == 0) return false;
+  const bool is_unchanged = !versions.empty() && maker == 0;
+  if (is_unchanged) return false;
   versions.push_back({definition, from.position, maker, last_xmin});
   names.insert(definition.name);
   return true;

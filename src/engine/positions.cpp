@@ -47,7 +47,7 @@ void Positions::observe(const sink::State& sink, bool listening, Instant now) {
 bool Positions::take_sync(Instant now) {
   if (now < sync_time()) return false;
   last_sync_ = now;
-  unsynced_ = sync_wanted_ = false;
+  unsynced_ = sync_wanted_ = has_new_states_ = false;
   syncing_ = true;
   return true;
 }
@@ -80,7 +80,9 @@ void Positions::owe_status(Instant now) {
 
 Instant Positions::sync_time() const {
   if (!unsynced_ || syncing_) return never;
-  return sync_wanted_ ? last_sync_ : expiry(last_sync_, fsync_interval_);
+  if (sync_wanted_) return last_sync_;
+  const Instant regular = expiry(last_sync_, fsync_interval_);
+  return has_new_states_ ? std::min(regular, last_sync_ + std::chrono::seconds{1}) : regular;
 }
 
 Instant Positions::heartbeat_time() const {

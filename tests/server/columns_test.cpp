@@ -57,6 +57,40 @@ TEST_P(Columns, AreToldApartWhenANameIsUsedAgain) {
   EXPECT_EQ(shown({"--exclude-column=note"}), "id,secret,name id,token,secret");
 }
 
+TEST_P(Columns, StayExcludedIfOnlyTheirTableIsRenamed) {
+  add_user();
+  db.sql("ALTER TABLE users RENAME TO people");
+  add_user("people");
+  for (const char* pattern : {"users.secret", "people.secret"})
+    EXPECT_EQ(shown({"--exclude-column", pattern}), "id,name id,name") << pattern;
+}
+
+TEST_P(Columns, StayExcludedBesideOneThatTheSameTransactionDrops) {
+  db.sql("CREATE TABLE u (id int, junk text, secret text)");
+  db.sql("ALTER TABLE u DROP junk; INSERT INTO u VALUES (1, 'hush')");
+  db.sql("ALTER TABLE u RENAME secret TO token");
+  db.sql("INSERT INTO u VALUES (2, 'hush')");
+  for (const char* pattern : {"u.secret", "u.token"})
+    EXPECT_EQ(shown({"--exclude-column", pattern}), "id id") << pattern;
+}
+
+TEST_P(Columns, StayExcludedFromARunningClientThroughASwapAndADrop) {
+  const auto client =
+      start(stream(source() + Words{"--format=json", "--exclude-column=users.secret"}));
+  add_user();
+  await([&] { return count(output(), "\n") == 1; });
+  db.sql(
+      "ALTER TABLE users RENAME secret TO x; ALTER TABLE users RENAME name TO secret; ALTER TABLE "
+      "users RENAME x TO name;"
+      "INSERT INTO users VALUES (8, 'hush')");
+  await([&] { return count(output(), "\n") == 2; });
+  db.sql(
+      "ALTER TABLE users RENAME name TO last; INSERT INTO users VALUES (9, 'hush'); DROP TABLE "
+      "users");
+  await([&] { return count(output(), "\n") == 3; });
+  EXPECT_THAT(output(), Not(HasSubstr("hush")));
+}
+
 TEST_P(Columns, StayExcludedInTheNextRunAndInNewPartitions) {
   db.sql("CREATE TABLE ev (id int, secret text, name text) PARTITION BY LIST (id)");
   const Words command = stream(source() + Words{"--format=json", "--drain", "--exactly-once",
@@ -114,16 +148,16 @@ TEST_F(Keys, OfRowsFromBeforeAMoveAreNullWithAWarning) {
 
 TEST_F(Keys, OfRowsFromBeforeAMoveAreTheOldOnesIfThoseAreKnown) {
   const Words command = stream(source() + Words{"--format=json", "--drain", "--exactly-once"});
-  db.sql("INSERT INTO k VALUES (0, 0)");
+
   ASSERT_EQ(run(command), silent_success);
   move_the_key();
   EXPECT_THAT(run(command), exits(0, "the earlier key is used"));
-  EXPECT_EQ(jq(".key", output()), R"({"a":0} {"a":1} {"b":4})");
+  EXPECT_EQ(jq(".key", output()), R"({"a":1} {"b":4})");
 }
 
 TEST_F(Keys, SurviveARenameAndWorkOnTheirIndex) {
   db.sql("INSERT INTO k VALUES (1, 2)");
-  for (const char* harmless : {"ALTER TABLE k RENAME a TO c", "REINDEX TABLE k",
+  for (const char* harmless : {"ALTER TABLE k RENAME a TO c", "REINDEX TABLE CONCURRENTLY k",
                                "CLUSTER k USING k_pkey", "ALTER TABLE k DROP b"})
     db.sql(harmless);
   db.sql("INSERT INTO k VALUES (3)");

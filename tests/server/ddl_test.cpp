@@ -86,12 +86,80 @@ TEST_P(Ddl, SoDoesOneWhoseRootHasGivenItsNameToAnother) {
   expect_row_of_ev(1);
 }
 
+TEST_P(Ddl, SoDoesOneWhoseRootIsReplacedByATableWithOtherColumns) {
+  db.sql(a_row);
+  db.sql(
+      "ALTER TABLE ev RENAME TO old; CREATE TABLE ev (LIKE old, more int) PARTITION BY RANGE (id)");
+  expect_row_of_ev(1);
+  db.sql("DROP TABLE old");
+  expect_row_of_ev(1);
+}
+
+TEST_P(Ddl, SoDoesADroppedOneWithItsOwnOrderOfColumns) {
+  db.sql(
+      "DROP TABLE part; CREATE TABLE part (secret text, id int NOT NULL); ALTER TABLE ev ATTACH "
+      "PARTITION part DEFAULT");
+  db.sql(a_row);
+  db.sql("DROP TABLE part; ALTER TABLE ev RENAME secret TO token");
+  EXPECT_EQ(tables({"--table=ev"}), "part");
+  if (!can_hide_columns()) return;
+  EXPECT_THAT(filtered({"--exclude-column=ev.token"}).out,
+              AllOf(HasSubstr("part"), Not(HasSubstr("hush"))));
+}
+
+TEST_P(Ddl, ATableIsWantedUnderEitherNameOfItsSchema) {
+  db.sql("ALTER TABLE ev SET SCHEMA other; ALTER TABLE part SET SCHEMA other");
+  db.sql("INSERT INTO other.ev VALUES (1, 'hush')");
+  db.sql("ALTER SCHEMA other RENAME TO blue");
+  EXPECT_THAT(filtered({"--table=blue.ev"}).out, HasSubstr("hush"));
+  db.sql("CREATE SCHEMA other; CREATE TABLE other.ev (LIKE blue.ev) PARTITION BY RANGE (id)");
+  EXPECT_THAT(filtered({"--table=other.ev"}).out, HasSubstr("hush"));
+}
+
+TEST_P(Ddl, APartitionThatIsCreatedOnDemandRaisesNoDoubt) {
+  db.sql(R"(DO $$ BEGIN
+              BEGIN CREATE TABLE high PARTITION OF ev DEFAULT; EXCEPTION WHEN duplicate_table THEN NULL; END;
+              INSERT INTO ev VALUES (100);
+            END $$)");
+  EXPECT_EQ(tables({"--table=ev", "--strict"}), "high");
+}
+
+TEST_P(Ddl, ThatBeganBeforeAChangeAndEndedAfterItIsNoticedWhereTheStreamShowsIt) {
+  const auto client = start(following({"--table=ev", "--table=t"}));
+  Sql migration{db.conninfo()};
+  migration("BEGIN; INSERT INTO t (v) VALUES ('first')");
+  client->signal(SIGSTOP);
+  db.sql(a_row);
+  migration(std::string{detach} + "; COMMIT");
+  client->signal(SIGCONT);
+  await([&] { return contains(output(), "first"); });
+  client->await_message("warning: ");
+  if (GetParam().plugin != "pgoutput") {
+    EXPECT_THAT(output(), HasSubstr("hush"));
+  }
+  client->stop();
+  await([&] { return !db.active("s"); });
+  if (GetParam().plugin == "pgoutput") return;
+  EXPECT_THAT(filtered({"--table=ev"}),
+              exits(0, R"(table "public.part" was altered by a transaction that began before)"));
+}
+
+TEST_P(Ddl, ARunningClientDoubtsATableThatMayHaveBeenAttachedBeforeItWent) {
+  db.sql("CREATE TABLE loose (LIKE ev)");
+  const auto client = start(following({"--table=ev", "--table=t"}));
+  behind_the_back_of(*client, {"ALTER TABLE ev ATTACH PARTITION loose DEFAULT",
+                               "INSERT INTO ev VALUES (100)", "DROP TABLE loose"});
+  await_tables("loose t");
+  EXPECT_THAT(client->stop(), exits(0, "was a partition of"));
+}
+
 TEST_P(Ddl, ThatChangesNoNameOrParentRaisesNoDoubt) {
   db.sql(a_row);
   for (const char* harmless :
        {"GRANT SELECT ON ev, part TO PUBLIC", "VACUUM FULL part", "ANALYZE ev",
         "CREATE INDEX ON ev (secret)", "ALTER TABLE ev ADD more int",
-        "CREATE TABLE high PARTITION OF ev DEFAULT", "GRANT ALL ON SCHEMA public TO PUBLIC"})
+        "CREATE TABLE high PARTITION OF ev DEFAULT", "GRANT ALL ON SCHEMA public TO PUBLIC",
+        "CREATE ROLE heir; ALTER TABLE ev OWNER TO heir; ALTER TABLE part OWNER TO heir"})
     db.sql(harmless);
   expect_row_of_ev(0);
 }

@@ -100,7 +100,8 @@ TEST(TableHistory, GivesTheVersionsThatAChangeCanHaveAlsoWhereIdsWrapAround) {
 TEST(TableHistory, IsStoredInAFormatThatLaterVersionsHaveToRead) {
   const std::string stored =
       R"({"columns":[[1,["b","a"],0,-1,false,false,false,0,0]],"columns_seen_at":200,"created_by":0,"gone_at":0,)"
-      R"("has_column_list":false,"identity":100,"names":[["s","pé"]],"partitioned":false,"versions":)"
+      R"("has_column_list":false,"identity":100,"names":[["s","pé"]],"partitioned":false,)"
+      R"("present_until":0,"schema_changed_by":0,"versions":)"
       R"([[["s","pé"],0,5,0,[],false,0,100,0,0],[["s","pé"],0,0,1000,[],false,0,200,1000,990]]})";
   EXPECT_EQ(encode(detached_by(1000), Encoding{}), stored);
   const auto tables = change::decode_histories({{"table:7", stored}, {"other", "?"}}, Encoding{});
@@ -135,8 +136,8 @@ TEST(ColumnMatch, FindsEveryColumnAfterAnyRenamesDropsAndAdditions) {
       history.columns.push_back(
           {.number = number, .name = fmt::format("new{}", number), .changed_by = after});
     std::vector<std::int16_t> found;
-    for (const CatalogColumn* match : match_columns(table, history, {Lsn{100}, 20, 20}))
-      found.push_back(match != nullptr ? match->number : std::int16_t{0});
+    for (const auto& [match, others] : match_columns(table, history, {Lsn{100}, 20, 20}))
+      found.push_back(match != nullptr && others.empty() ? match->number : std::int16_t{0});
     ASSERT_EQ(found, expected) << "in round " << round;
   }
 }

@@ -68,9 +68,9 @@ class Annotator {
   const Annotation& check(Table& table, Lsn lsn);
   Annotation make(Table& table, const Moment& moment, bool uses_catalog);
   Placement place(Table& table, const Moment& moment);
-  void learn_from_partition(const Table& table, const Placement& placement, const Moment& moment);
+  void learn_names(const Table& table, const Placement& placement, const Moment& moment);
   Annotation::Recency recency_for(const Table& table, const Placement& placement) const;
-  void require_no_partitions(const Moment& moment);
+  void require_no_partitions();
   /// Whether a later run would filter the table or find its key better for knowing its history.
   bool is_worth_keeping(const TableHistory& table) const;
   void store_histories();

@@ -55,6 +55,9 @@ struct Definition {
 struct CatalogTable {
   Oid oid = 0;
   Xid created_by = 0;
+  /// The transaction that last wrote its schema's row, by a rename or a GRANT; 0 if that came
+  /// first.
+  Xid schema_changed_by = 0;
   bool partitioned = false;
   /// As pg_class.relreplident.
   char identity = 'd';

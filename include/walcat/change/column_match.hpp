@@ -8,12 +8,20 @@
 // The stream names a table's columns in their order, but does not give their numbers.
 namespace walcat::change {
 
-/// For each of the stream's columns, the catalog's, even if it has been renamed or dropped since.
-/// Null where there is none.
-std::vector<const CatalogColumn*> match_columns(const Table& table, const TableHistory& history,
-                                                const Moment& moment);
+/// Which of the catalog's columns a column of the stream is, even if it has been renamed or
+/// dropped.
+struct ColumnMatch {
+  /// Null if there is none.
+  const CatalogColumn* likeliest = nullptr;
+  std::vector<const CatalogColumn*> others;
+};
 
-/// Whether the table has the columns that `other` had at the moment, as its partitions do.
+/// One for each of the table's columns.
+std::vector<ColumnMatch> match_columns(const Table& table, const TableHistory& history,
+                                       const Moment& moment);
+
+/// Whether the table has the columns that `other` had at the moment, as its partitions do. If
+/// `other` may be younger than that, it may have more.
 bool resembles(const Table& table, const TableHistory& other, const Moment& moment);
 
 }  // namespace walcat::change

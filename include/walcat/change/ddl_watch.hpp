@@ -17,6 +17,12 @@ class DdlWatch {
   DdlWatch(const Context& context, const Placer& placer) : context_(context), placer_(placer) {}
 
   std::uint64_t signs() const { return signs_; }
+  /// For a stream that shows DDL: the earlier of `xid` and the last transaction that can have shown
+  /// any.
+  Xid without_signs_since(Xid xid) const;
+  /// The table's DDL has been taken to come before the change. If the stream brings its commit
+  /// later, the user is told.
+  void note_taken_for_earlier(const TableHistory& table, const Moment& moment);
   void require(Annotation::Recency recency, const Moment& moment);
   /// A change has been handled by an annotation whose recency is `frequent`.
   void note_handled(const Annotation::Basis& basis, const Moment& moment);
@@ -29,10 +35,14 @@ class DdlWatch {
 
  private:
   void check_unchecked();
+  void note_sign(Xid xid);
 
   Context context_;
   const Placer& placer_;
   std::uint64_t signs_ = 0;
+  /// The highest ID among the signs; 0 before the first.
+  Xid last_sign_ = 0;
+  std::map<Xid, QualifiedName> taken_for_earlier_;
   /// The last sign came after the last read of the catalog.
   bool has_unread_ddl_ = false;
   /// The tables that were handled by a read older than their change, with its transaction.

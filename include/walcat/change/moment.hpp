@@ -32,6 +32,9 @@ struct Moment {
   /// The same, or an earlier transaction since which the stream has shown no sign of DDL.
   Xid no_ddl_since = 0;
 
+  /// For DDL that gives no sign in the stream, so that the lack of one says nothing.
+  Moment by_itself() const { return {lsn, xid, xid}; }
+
   /// Whether DDL may have come after the change, given its transaction and the end of WAL when we
   /// saw its effect. IDs are given out at a transaction's first write, and so tell the order only
   /// of transactions that do not overlap.

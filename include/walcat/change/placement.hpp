@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "walcat/base/encoding.hpp"
@@ -17,6 +19,8 @@ struct Placement {
     std::vector<const TableHistory*> relatives;
     /// The nearest of those that a pattern names; null if there is none.
     const TableHistory* named = nullptr;
+    /// The table that the stream's may have been renamed to; null if that is `Placement::table`.
+    const TableHistory* renamed_to = nullptr;
   };
 
   /// Null if the cache does not know it.
@@ -25,6 +29,8 @@ struct Placement {
   std::vector<Possibility> possibilities;
   /// It may have been a partition of a table that no possibility has.
   bool is_open = false;
+  /// An ancestor may have had a name that no possibility has.
+  bool may_lack_names = false;
   /// As in TableHistory::Past.
   bool is_behind = false;
   /// It could become a partition of a table that a pattern names, and is none now.
@@ -46,29 +52,47 @@ class Placer {
 
  private:
   using Possibility = Placement::Possibility;
+  using Tables = std::vector<const TableHistory*>;
+
+  /// The tables that meet some condition, as of a generation of the cache.
+  struct Selection {
+    std::uint64_t generation = 0;
+    Tables tables;
+  };
+
+  /// One call of `place`.
+  struct Search {
+    const Table& table;
+    const Moment& moment;
+    Placement placement;
+    /// The present name of the stream's schema, if that has been renamed since.
+    std::string renamed_schema;
+  };
 
   /// Finds the table that had the name. Returns the others that may have had it.
-  std::vector<const TableHistory*> find_by_name(const QualifiedName& name, const Moment& moment,
-                                                Placement& placement) const;
-  /// Adds each way in which `base` can go on with this parent.
-  void climb(const Possibility& base, Oid parent, const Moment& moment, Placement& placement) const;
+  Tables find_by_name(Search& search) const;
   /// Adds the possibilities that the change was made to `table`.
-  void assume(const TableHistory& table, const QualifiedName& name, const Moment& moment,
-              Placement& placement) const;
-  void add_lookalikes(const Table& table, const Moment& moment, Placement& placement);
+  void assume(const TableHistory& table, Search& search);
+  /// Adds each way in which `base` can go on with this parent.
+  void climb(const Possibility& base, Oid parent, Search& search);
+  /// Adds the possibilities that the ancestor had a name that another table has taken since.
+  void add_successors(const Possibility& base, const TableHistory& ancestor, Search& search);
+  void add_lookalike_parents(Search& search);
+  void add_renamed_lookalikes(Search& search);
+
   void add_names(const TableHistory& table, const QualifiedName& name,
                  const TableHistory::Past& past, Lineage& lineage) const;
-  bool matches_a_name_of(const TableHistory& table) const;
-  void index_cache();
+  bool matches(const QualifiedName& name) const;
+  /// The condition has to be the same in each call with one selection.
+  const Tables& select(Selection& selection,
+                       const std::function<bool(const TableHistory&)>& condition) const;
 
   PatternSet patterns_;
   const SchemaCache& cache_;
   const Encoding& encoding_;
-
-  std::uint64_t indexed_generation_ = 0;
-  std::vector<const TableHistory*> named_parents_;
-  /// The other named tables that have been renamed.
-  std::vector<const TableHistory*> named_renamed_;
+  Selection named_parents_;
+  Selection renamed_;
+  Selection named_directly_;
 };
 
 }  // namespace walcat::change

@@ -59,6 +59,8 @@ class SchemaCache {
   /// Of the last read.
   Lsn position() const { return position_; }
   const Visibility& visibility() const { return visibility_; }
+  /// Transactions before this one had finished at this connection's first read.
+  Xid first_xmin() const { return first_xmin_; }
 
   const std::unordered_map<Oid, TableHistory>& tables() const { return tables_; }
   /// Null if it is not known.
@@ -101,6 +103,7 @@ class SchemaCache {
   bool is_reading_ = false;
   Lsn position_;
   Visibility visibility_;
+  Xid first_xmin_ = 0;
   Instant expires_at_ = at_once;
   /// When the next of the spare reads is due. Each read puts that off by its lifetime.
   Instant next_spare_read_ = at_once;

@@ -26,6 +26,16 @@ class TableFilter {
   /// By a column's index, all the names that it has had, in UTF-8. The first is the stream's.
   using ColumnNames = std::vector<std::vector<std::string>>;
 
+  /// Why a column is hidden or shown.
+  struct Grounds {
+    /// The possibilities disagree.
+    bool is_disputed = false;
+    bool by_own_name = false;
+    /// Only the last part of a pattern matches.
+    bool by_name_alone = false;
+  };
+
+  void report(const Table& table, const Column& column, const Grounds& grounds) const;
   ColumnNames column_names(const Table& table, const Placement& placement,
                            const Placement::Possibility& possibility, const Moment& moment) const;
   void warn_of_other_names(const Table& table, const Lineage& lineage, bool wanted) const;

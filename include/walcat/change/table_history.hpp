@@ -37,6 +37,7 @@ struct TableHistory {
 
   Oid oid = 0;
   Xid created_by = 0;
+  Xid schema_changed_by = 0;
   bool partitioned = false;
   char identity = 'd';
   bool has_column_list = false;
@@ -44,6 +45,8 @@ struct TableHistory {
   std::vector<Version> versions;
   /// The end of WAL when we first missed the table; 0/0 while it exists.
   Lsn gone_at;
+  /// If it is gone: transactions before this one had finished when we last saw it; 0 if unknown.
+  Xid present_until = 0;
   /// Every name that it has had.
   std::set<QualifiedName> names;
 
@@ -56,6 +59,8 @@ struct TableHistory {
 
   const Definition& latest() const { return versions.back().definition; }
   Past at(const Moment& moment) const;
+  /// A transaction that creates a table and writes to one of that name is taken to write to it.
+  bool may_be_younger(const Moment& moment) const;
   /// Null if there is none.
   const CatalogColumn* column(std::int16_t number) const;
 

@@ -21,7 +21,8 @@ struct UserTable {
   QualifiedName name;
   std::string in_sql;  ///< Qualified and quoted.
   bool partitioned = false;
-  bool was_renamed = false;  ///< Or moved to another schema.
+  /// Or its schema has. A new owner, or a GRANT on the schema, looks the same.
+  bool may_have_been_renamed = false;
   bool full_identity = false;
   IdentityDefect defect = IdentityDefect::none;
   std::vector<Oid> ancestors;  ///< The nearest first.

@@ -29,6 +29,8 @@ class Positions {
   Lsn received() const { return received_; }
   /// The sink has been given a record.
   void note_record() { unsynced_ = true; }
+  /// The states have changed. A next run needs them to repeat the records, so they are synced soon.
+  void note_states() { has_new_states_ = unsynced_ = true; }
   /// The stream has come to a boundary. A boundary before `received` is ignored.
   void receive(Lsn boundary);
   void request_reply(Instant now);
@@ -68,6 +70,7 @@ class Positions {
   bool halted_ = false;
 
   bool unsynced_ = false;
+  bool has_new_states_ = false;
   bool sync_wanted_ = false;
   bool syncing_ = false;
   bool listening_ = true;

@@ -29,6 +29,8 @@ class SinkDriver final : public StateStore {
   bool outlasts_run() const override { return traits_.stores_resume_point; }
   const SourceStates& states() const override { return source_states_; }
   void set_state(const std::string& name, const std::string& state) override;
+  /// Whether the next mark brings any.
+  bool has_state_changes() const { return !state_changes_.empty(); }
   void mark(Lsn position);
   void retract() { sink_->retract(); }
   bool full() const { return sink_->full(); }

@@ -74,17 +74,20 @@ void BackgroundReader::work(const std::stop_token& stop) {
       connection.reset();
       continue;
     }
+    std::optional<change::CatalogUpdate> update;
+    std::exception_ptr failure;
     try {
-      change::CatalogUpdate update = read(connection, *request, waiter);
+      update = read(connection, *request, waiter);
       // Reading everything is rare, and no reason to delay the next read.
-      next_read = Clock::now() + std::max(shortest_pause,
-                                          update.cost * (request->since != 0 ? pause_per_cost : 0));
-      lock.lock();
-      answer_ = std::move(update);
+      next_read =
+          Clock::now() +
+          std::max(shortest_pause, update->cost * (request->since != 0 ? pause_per_cost : 0));
     } catch (...) {
-      lock.lock();
-      failure_ = std::current_exception();
+      failure = std::current_exception();
     }
+    lock.lock();
+    answer_ = std::move(update);
+    failure_ = failure;
     answered_.notify();
   }
 }

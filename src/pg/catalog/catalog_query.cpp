@@ -56,8 +56,10 @@ class CatalogRows {
     for (const std::string& number : change::split_array(rows.value("conkey", row)))
       definition.primary_key.push_back(parse_number<std::int16_t>(number).value_or(0));
     definition.key_is_deferrable = rows.is_true("condeferrable", row);
-    // ATTACH PARTITION writes the one row, and REINDEX or CLUSTER the other.
-    definition.keyed_by = earlier(later_writer("constrained_by"), later_writer("indexed_by"));
+    definition.keyed_by = later_writer("keyed_by");
+    const Xid schema_writer = writer(rows.value("schema_changed_by", row));
+    if (earlier(table.created_by, schema_writer) == table.created_by)
+      table.schema_changed_by = later_writer("schema_changed_by");
     return table;
   }
 

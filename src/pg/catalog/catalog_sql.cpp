@@ -34,14 +34,15 @@ constexpr const char* columns_array = R"(
         FROM pg_attribute a WHERE a.attrelid = {table} AND a.attnum > 0 ORDER BY a.attnum))";
 
 // A row's xmin is the transaction that last wrote it. TRUNCATE, GRANT and VACUUM FULL write the row
-// in pg_class, so the transactions are taken from rows that only the DDL in question writes: that
-// of a system column for the creation, and that of the row type for the name.
+// in pg_class, so the transactions are taken from rows that little else writes: that of a system
+// column for the creation, that of the row type for the name, and the key's dependency on a column.
 constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.relkind = 'p' AS partitioned, c.relreplident,
          born.xmin AS created_by, (SELECT xmin FROM pg_type WHERE oid = c.reltype) AS named_by,
          up.inhparent, up.xmin AS attached_by,
-         k.conkey, k.condeferrable, k.xmin AS constrained_by,
-         (SELECT xmin FROM pg_index WHERE indexrelid = k.conindid) AS indexed_by,
+         k.conkey, k.condeferrable, n.xmin AS schema_changed_by,
+         (SELECT xmin FROM pg_depend WHERE (classid, objid) = (k.tableoid, k.oid) AND refobjsubid > 0
+          LIMIT 1) AS keyed_by,
          {has_column_list} AS has_column_list, {columns} AS columns
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   JOIN pg_attribute born ON born.attrelid = c.oid AND born.attnum = -1

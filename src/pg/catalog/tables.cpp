@@ -14,8 +14,8 @@ constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.oid::regclass AS in_sql, c.relkind = 'p' AS partitioned,
          {} AS parent,
          c.relreplident = 'f' OR i.indexrelid IS NOT NULL AS identified,
-         NOT ((SELECT xmin FROM pg_type WHERE oid = c.reltype) =
-              (SELECT xmin FROM pg_attribute WHERE attrelid = c.oid AND attnum = -1)) AS renamed,
+         (SELECT least(age(t.xmin), age(n.xmin)) < age(born.xmin) FROM pg_type t, pg_attribute born
+          WHERE t.oid = c.reltype AND born.attrelid = c.oid AND born.attnum = -1) AS renamed,
          c.relreplident = 'f' AS full_identity, NOT i.indimmediate AS deferrable, {} AS generated
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid
@@ -69,7 +69,7 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
                       .name = name_at(row),
                       .in_sql = rows.value("in_sql", row),
                       .partitioned = rows.is_true("partitioned", row),
-                      .was_renamed = rows.is_true("renamed", row),
+                      .may_have_been_renamed = rows.is_true("renamed", row),
                       .full_identity = rows.is_true("full_identity", row),
                       .defect = defect_of(rows, row),
                       .ancestors = std::move(ancestors),

@@ -46,7 +46,7 @@ bool can_add_tables(const PatternSet& patterns, const change::UserTables& tables
   std::set<const Pattern*> found;
   for (const change::UserTable& table : tables) {
     for (const Pattern* pattern : table.lineage.matching(patterns)) {
-      if (table.partitioned || table.was_renamed) return false;
+      if (table.partitioned || table.may_have_been_renamed) return false;
       found.insert(pattern);
     }
   }
