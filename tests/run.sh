@@ -93,7 +93,7 @@ sanitize asan -E 'Differential|Gigabyte|Silent|Unattended'
 ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
 # It holds signals back while a thread is blocked in write().
-sanitize tsan -R 'Chaos|ExactlyOnce|FullDisk|Progress|Rotating|Stopping|Streaming' -E StandardErrorIsStuck
+sanitize tsan -R 'ARunningClient|Chaos|ExactlyOnce|FullDisk|Progress|Rotating|Stopping|Streaming' -E StandardErrorIsStuck
 step "Without the optional libraries"
 for option in --kafka=none '-f- --metrics-listen=1'; do
   # shellcheck disable=SC2086 # It is split on purpose.

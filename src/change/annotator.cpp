@@ -66,7 +66,7 @@ bool Annotator::needs_catalog(const Table& table) const {
 }
 
 const Annotation& Annotator::check(Table& table, Lsn lsn) {
-  SchemaCache& schema = context_.schema;
+  const SchemaCache& schema = context_.schema;
   Moment moment{lsn, xid_, xid_};
   // pgoutput describes a table again after any DDL on it.
   Annotation::Basis basis{.recency = table.oid != 0 ? Recency::covering : Recency::recent};

@@ -26,9 +26,9 @@ class StructureBuilder {
     if (type->base) return of(schema_.type(type->base->oid));
     if (type->element != 0) {
       const CatalogType* element = schema_.type(type->element);
-      return {.kind = array,
-              .delimiter = element != nullptr ? element->delimiter : ',',
-              .parts = {of(element)}};
+      Structure list{.kind = array, .delimiter = element != nullptr ? element->delimiter : ','};
+      list.parts.push_back(of(element));
+      return list;
     }
     if (!type->is_composite) {
       has_own_cast = has_own_cast || type->json_cast == CatalogType::JsonCast::other;

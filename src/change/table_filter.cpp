@@ -133,6 +133,7 @@ void TableFilter::report(const Table& table, const Column& column, const Grounds
 void TableFilter::hide_columns(Table& table, const Placement& placement,
                                const Moment& moment) const {
   std::vector<ColumnNames> names;
+  names.reserve(placement.possibilities.size());
   for (const Possibility& possibility : placement.possibilities)
     names.push_back(column_names(table, placement, possibility, moment));
 

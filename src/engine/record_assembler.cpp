@@ -13,14 +13,14 @@ void RecordAssembler::write(const Record& record) {
   spool_ ? spool_->push(record) : join(record);
 }
 
-void RecordAssembler::write_pieces(Pieces pieces) {
+void RecordAssembler::write_pieces(const Pieces& pieces) {
   if (spool_) {
-    RecordWriter::write_pieces(std::move(pieces));
+    RecordWriter::write_pieces(pieces);
     return;
   }
   finish_pieces();
   ++records_;
-  pieces_ = std::move(pieces);
+  pieces_ = pieces;
   catch_up();
 }
 

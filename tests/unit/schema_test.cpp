@@ -53,9 +53,9 @@ TEST(ValueWriter, WritesACompositeAsAStringIfAFieldDoesNotFitItsType) {
                                                          {{boolean}, "(yes)"},
                                                          {{json}, "({)"},
                                                          {{number, true}, R"-(("1,2"))-"}}) {
-    const Structure field{.type = type, .field_name = "f"};
-    const change::Column column{.structure = std::make_shared<Structure>(Structure{
-                                    .kind = Structure::Kind::composite, .parts = {field}})};
+    const auto row = std::make_shared<Structure>(Structure{.kind = Structure::Kind::composite});
+    row->parts.push_back({.type = type, .field_name = "f"});
+    const change::Column column{.structure = row};
     format::ValueWriter values{change::Values::json, /*numbers_as_strings=*/false};
     std::string out;
     values.append(out, column, text);
@@ -111,34 +111,52 @@ TEST(TableHistory, IsStoredInAFormatThatLaterVersionsHaveToRead) {
   EXPECT_THROW(change::decode_histories({{"table:7", "{}"}}, Encoding{}), Error);
 }
 
+/// A table's columns in the stream at transaction 20, and in the catalog after DDL at 10 and 30.
+struct AlteredTable {
+  explicit AlteredTable(std::mt19937& random) {
+    for (int count = 0; count < 6; ++count) add(static_cast<Fate>(random() % 6));
+    for (auto left = random() % 3; left > 0; --left) add(Fate::added_later);
+  }
+
+  enum class Fate : std::uint8_t {
+    dropped_before,
+    altered_before,
+    dropped_later,
+    renamed_later,
+    altered_later,
+    kept,
+    added_later
+  };
+
+  void add(Fate fate) {
+    using enum Fate;
+    const auto number = static_cast<std::int16_t>(history.columns.size() + 1);
+    CatalogColumn& column =
+        history.columns.emplace_back(CatalogColumn{number, fmt::format("c{}", number)});
+    if (fate != dropped_before && fate != added_later) {
+      table.columns.push_back({.name = column.name, .index = table.columns.size()});
+      numbers.push_back(number);
+    }
+    column.dropped = fate == dropped_before || fate == dropped_later;
+    if (column.dropped) column.name.clear();
+    if (fate == renamed_later) column.name += " renamed";
+    if (fate != kept) column.changed_by = fate <= altered_before ? 10 : 30;
+  }
+
+  change::Table table;
+  TableHistory history{.columns_seen_at = Lsn{200}};
+  std::vector<std::int16_t> numbers;
+};
+
 TEST(ColumnMatch, FindsEveryColumnAfterAnyRenamesDropsAndAdditions) {
   std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed)
-  constexpr Xid before = 10;
-  constexpr Xid after = 30;
   for (int round = 0; round < 500; ++round) {
-    change::Table table;
-    TableHistory history{.columns_seen_at = Lsn{200}};
-    std::vector<std::int16_t> expected;
-    std::int16_t number = 1;
-    for (; number <= 6; ++number) {
-      CatalogColumn& column =
-          history.columns.emplace_back(CatalogColumn{number, fmt::format("c{}", number)});
-      const auto fate = random() % 6;
-      if (fate != 0) {
-        table.columns.push_back({.name = column.name, .index = table.columns.size()});
-        expected.push_back(number);
-      }
-      column.dropped = fate <= 1;
-      if (fate <= 2) column.name = column.dropped ? "" : fmt::format("renamed{}", number);
-      if (fate <= 4) column.changed_by = fate == 0 || fate == 4 ? before : after;
-    }
-    for (auto left = random() % 3; left > 0; --left, ++number)
-      history.columns.push_back(
-          {.number = number, .name = fmt::format("new{}", number), .changed_by = after});
+    const AlteredTable altered{random};
     std::vector<std::int16_t> found;
-    for (const auto& [match, others] : match_columns(table, history, {Lsn{100}, 20, 20}))
+    for (const auto& [match, others] :
+         match_columns(altered.table, altered.history, {Lsn{100}, 20, 20}))
       found.push_back(match != nullptr && others.empty() ? match->number : std::int16_t{0});
-    ASSERT_EQ(found, expected) << "in round " << round;
+    ASSERT_EQ(found, altered.numbers) << "in round " << round;
   }
 }
 

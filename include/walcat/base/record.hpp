@@ -62,7 +62,7 @@ class RecordWriter {
   virtual void write(const Record& record) = 0;
   /// For a record too large to copy. The function gives one piece after another, each valid until
   /// its next call, and then nothing. It may be called as late as the source's next event.
-  virtual void write_pieces(Pieces pieces) {
+  virtual void write_pieces(const Pieces& pieces) {
     while (const auto piece = pieces()) write(*piece);
   }
   /// For a transaction whose first record can only be made at its end: keeps back what is written

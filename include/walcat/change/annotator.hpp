@@ -51,7 +51,7 @@ class Annotator {
   }
   /// The table's annotation, made or renewed if need be for a change at `lsn`.
   const Annotation& annotate(Table& table, Lsn lsn) {
-    return is_due(table) ? check(table, lsn) : *table.annotation;
+    return table.annotation && !is_due(table) ? *table.annotation : check(table, lsn);
   }
 
   void commit(Lsn end, bool is_empty);

@@ -19,7 +19,7 @@ class RecordAssembler final : public RecordWriter {
   RecordAssembler(SinkDriver& sink, Positions& positions) : sink_(sink), positions_(positions) {}
 
   void write(const Record& record) override;
-  void write_pieces(Pieces pieces) override;
+  void write_pieces(const Pieces& pieces) override;
   void hold(std::string_view cause) override { spool_.emplace(cause); }
   void release(const Record& first) override;
 

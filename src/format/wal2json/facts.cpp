@@ -56,7 +56,7 @@ const TableText& Facts::of(Table& table) {
 }
 
 ColumnText Facts::describe(const Column& column, const CatalogColumn* facts,
-                           bool key_is_deferrable) {
+                           bool key_is_deferrable) const {
   const CatalogColumn known =
       facts != nullptr ? *facts
                        : CatalogColumn{.number = static_cast<std::int16_t>(column.index + 1)};
@@ -76,7 +76,7 @@ ColumnText Facts::describe(const Column& column, const CatalogColumn* facts,
       .in_primary_key = column.in_primary_key && !column.hidden && !key_is_deferrable};
 }
 
-TypeName Facts::type_name(const Column& column) {
+TypeName Facts::type_name(const Column& column) const {
   const CatalogType* facts = context_.schema.type_of(column);
   if (facts == nullptr)
     return {column.type_oid, column.name_of_dropped_type(), column.base_type.name};
@@ -95,7 +95,7 @@ TransactionText Facts::of(const Transaction& transaction) {
           .origin = std::to_string(origin)};
 }
 
-std::string Facts::timestamp(Time time) {
+std::string Facts::timestamp(Time time) const {
   using namespace std::chrono;
   const seconds offset = context_.schema.utc_offset(time);
   std::string text = date_and_time(time + offset, ' ');

@@ -55,9 +55,9 @@ class Facts {
 
  private:
   ColumnText describe(const change::Column& column, const change::CatalogColumn* facts,
-                      bool key_is_deferrable);
-  change::TypeName type_name(const change::Column& column);
-  std::string timestamp(change::Time time);
+                      bool key_is_deferrable) const;
+  change::TypeName type_name(const change::Column& column) const;
+  std::string timestamp(change::Time time) const;
 
   const Options& options_;
   change::Context context_;
