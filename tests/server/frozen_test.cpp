@@ -83,13 +83,12 @@ TEST_F(Frozen, ADrainFailsInsideATransaction) {
 }
 
 TEST_F(Frozen, ACatalogConnectionIsReplaced) {
-  db.sql("CREATE TABLE u (id int)");
   create_slots();
-  const auto client = start_hurried(through_proxy({"--table=t", "--table=u"}));
+  const auto client = start_hurried(through_proxy({"--table=[tu]"}));
   insert(1);
   await([&] { return contains(output(), "COMMIT"); });
   proxy.freeze(1);
-  db.sql("INSERT INTO u VALUES (1)");
+  db.sql("CREATE TABLE u (id int); INSERT INTO u VALUES (1)");
   await_output(expected());
   EXPECT_THAT(client->stop(), exits(0, "could not read the catalog: the server has not answered"));
 }

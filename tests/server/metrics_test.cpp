@@ -135,6 +135,10 @@ TEST_F(Metrics, SayWhichConnectionFailsAfterAChangeOfPassword) {
   db.sql("ALTER ROLE feeder PASSWORD 'new'");
   client.await_message("warning: cannot measure the lag: ");
   EXPECT_THAT(client.err(), HasSubstr("password authentication failed"));
+  db.sql(
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+      "WHERE usename = 'feeder' AND backend_type = 'client backend'");
+  db.sql("CREATE TABLE u (id int); INSERT INTO u VALUES (1)");
   insert(1);
   client.await_message("error: could not open a second connection, to read the catalog: ");
   db.sql("ALTER ROLE feeder PASSWORD 'old'");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/core.h>
+
 #include "walcat/base/server_version.hpp"
 
 namespace walcat::pg {
