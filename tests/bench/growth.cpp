@@ -45,16 +45,16 @@ void measure_wide_rows(Bench& bench) {
     server.begin_backlog("test_decoding");
     server.sql(fmt::format("INSERT INTO t{0} SELECT FROM generate_series(1, {1}); DELETE FROM t{0}",
                            columns, 3'200'000 / columns));
-    // The plugin itself takes quadratic time for a row with nulls.
-    return server.time_drain({"--format=json", "--exclude-column=c2"}, /*cpu_only=*/true);
+    // The plugin takes quadratic time for a row with nulls, and a slow server makes us read often.
+    return server.time_drain({"--format=json", "--exclude-column=c2"}, /*user_cpu_only=*/true);
   };
   const double narrow = time_with(100);
   const double wide = time_with(1600);
   bench.judge(
-      fmt::format("the same values from test_decoding take {:.2f} s of CPU in 1600 columns, "
-                  "within 1.5 times {:.2f} s in 100",
+      fmt::format("the same values from test_decoding take {:.2f} s of user CPU in 1600 columns, "
+                  "within 3 times {:.2f} s in 100",
                   wide, narrow),
-      wide <= 1.5 * narrow);
+      wide <= 3 * narrow);  // Quadratic work would take 16 times as long.
 }
 
 void measure_rotation(Bench& bench) {

@@ -45,7 +45,7 @@ class TableServer : public test::Cluster {
   }
 
   /// The median seconds of a drain. With --create-slot it does not read "base".
-  double time_drain(const test::Words& words, bool cpu_only = false) {
+  double time_drain(const test::Words& words, bool user_cpu_only = false) {
     using test::operator+;
     std::vector<double> seconds;
     for (int round = 0; round < rounds_; ++round) {
@@ -54,7 +54,7 @@ class TableServer : public test::Cluster {
       test::Process client{command(words + test::Words{"--drain"}), {.environment = environment()}};
       const test::Outcome outcome = client.wait(std::chrono::minutes{10});
       if (outcome.status != 0) throw std::runtime_error{outcome.err};
-      seconds.push_back(cpu_only ? client.cpu_seconds() : seconds_since(start));
+      seconds.push_back(user_cpu_only ? client.user_seconds() : seconds_since(start));
     }
     return median(seconds);
   }

@@ -17,6 +17,10 @@
 namespace walcat::test {
 namespace {
 
+double in_seconds(timeval time) {
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
+}
+
 /// Null if we may run servers ourselves.
 const passwd* server_user() {
   if (::geteuid() != 0) return nullptr;
@@ -132,12 +136,9 @@ Outcome Process::stop(int signal_number) {
   return wait();
 }
 
-double Process::cpu_seconds() const {
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
-  };
-  return seconds(usage_.ru_utime) + seconds(usage_.ru_stime);
-}
+double Process::user_seconds() const { return in_seconds(usage_.ru_utime); }
+
+double Process::cpu_seconds() const { return user_seconds() + in_seconds(usage_.ru_stime); }
 
 long Process::status_field(std::string_view name, bool all_threads) const {
   const std::string label = fmt::format("\n{}:", name);

@@ -64,6 +64,8 @@ class Process {
   Outcome stop(int signal_number = SIGTERM);
   /// User and system time, once it has ended.
   double cpu_seconds() const;
+  /// Without the time in the kernel.
+  double user_seconds() const;
   /// A number from /proc/PID/status, such as "VmHWM", summed over the threads if asked.
   long status_field(std::string_view name, bool all_threads = false) const;
 
