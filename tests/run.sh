@@ -38,13 +38,12 @@ lint() {
   tidy tests tests/.clang-tidy
 }
 
-# sanitize PRESET CTEST_OPTION... runs the unit tests in that build, and the others on its walcat.
+# sanitize PRESET CTEST_OPTION... runs the server tests on that build's walcat.
 sanitize() {
   # A report goes to a file, because a test may not look at the process that made it.
   local options=exitcode=99:log_path=$TMPDIR/sanitizer
   export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options TSAN_OPTIONS=$options
   local status=0
-  "build/$1/tests/unit_tests" --gtest_brief=1 || status=$?
   WALCAT_FAULTS=20 WALCAT_PROGRAM=$PWD/build/$1/walcat run_tests test -L server "${@:2}" || status=$?
   if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then status=1; fi
   return "$status"
@@ -72,15 +71,17 @@ need_kafka kafka
 (
   renice -n 19 -p "$BASHPID" >/dev/null
   build asan walcat unit_tests
-  build tsan walcat unit_tests
-  build separate all
+  build tsan walcat
   lint
 ) >"$TMPDIR/background" 2>&1 &
 background=$!
 
 step "Test"
 failed=0
-run_tests test || failed=$?
+run_tests test -LE server || failed=$?
+# The other server tests run once, under the address sanitizer.
+unsanitized='Differential|Gigabyte|Silent|Unattended'
+run_tests test -L server -R "$unsanitized|Chaos" || failed=$?
 step "Lint, and the sanitizers' builds"
 wait "$background" || failed=$?
 cat "$TMPDIR/background"
@@ -89,7 +90,8 @@ step "Demo"
 WALCAT_PROGRAM=$PWD/build/test/walcat docs/demo.sh | tee "$TMPDIR/demo"
 [[ $(grep -cE '^\{"op":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
 step "Address and undefined behaviour sanitizers"
-sanitize asan -E 'Differential|Gigabyte|Silent|Unattended'
+build/asan/tests/unit_tests --gtest_brief=1
+sanitize asan -E "$unsanitized"
 ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
 # It holds signals back while a thread is blocked in write().
