@@ -42,10 +42,13 @@ walcat_folder(pg/replication USES base plugin pg/client pg/catalog)
 walcat_folder(source USES base change)
 walcat_folder(source/replication USES base plugin pg/catalog pg/replication source)
 walcat_folder(source/snapshot USES base change plugin pg/client pg/catalog pg/replication source)
+walcat_folder(source/backfill USES base change pg/client pg/catalog pg/replication report
+              source source/snapshot)
 
 walcat_folder(sink USES base)
 walcat_folder(sink/file USES base sink)
 walcat_folder(sink/pipe USES base sink)
+walcat_folder(sink/state_file USES base sink)
 # The options are checked the same way in every build.
 walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAFKA ALWAYS topic.cpp)
 
@@ -64,8 +67,8 @@ walcat_folder(app USES base change cli engine report report/metrics slots
               plugin plugin/pgoutput plugin/test_decoding plugin/wal2json
               format format/json format/wal2json
               pg/client pg/catalog pg/replication
-              source/replication source/snapshot
-              sink sink/file sink/pipe sink/kafka)
+              source source/replication source/snapshot source/backfill
+              sink sink/file sink/pipe sink/kafka sink/state_file)
 
 add_executable(walcat main.cpp)
 target_link_libraries(walcat PRIVATE walcat_app)

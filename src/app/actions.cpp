@@ -8,6 +8,7 @@
 #include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/slots/actions.hpp"
+#include "walcat/source/backfill/reload.hpp"
 
 namespace walcat::app {
 namespace {
@@ -53,6 +54,9 @@ int perform(const cli::ServerCommand& command, std::string_view program, Waiter&
     return slots::check(connector, *check, find_plugin);
   if (const auto* slot = std::get_if<cli::SlotAction>(action)) {
     create_or_stream(*slot, connector, waiter);
+  } else if (const auto* reload = std::get_if<cli::ReloadAction>(action)) {
+    pg::Connection connection = connector.ordinary();
+    source::backfill::send_reload(connection, reload->slot, reload->patterns);
   } else {
     drop(std::get<cli::DropAction>(*action), connector);
   }

@@ -7,6 +7,7 @@
 
 #include "walcat/app/registry.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/server_version.hpp"
 
 namespace walcat::app {
 namespace {
@@ -149,6 +150,17 @@ DecodePlan plan_decoding(const OutputSettings& settings, const SlotKind& slot,
   }
   plan.boundaries.repeatable = true;
   return plan;
+}
+
+void require_backfill_possible(const DecodePlan& plan, int server_version) {
+  if (server_version < since::pgoutput_messages) {
+    throw Error{ErrorKind::refused, "--backfill needs PostgreSQL 14 or later",
+                "--snapshot gives the existing rows with a new slot, from PostgreSQL 12."};
+  }
+  if (!plan.plugin->traits().reads_publications) {
+    throw Error{ErrorKind::refused, "--backfill cannot be used with " + slot_of(plan),
+                "Create the slot with --publication=NAME."};
+  }
 }
 
 void require_repeatable(const DecodePlan& plan) {

@@ -8,10 +8,13 @@
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/kafka/destination.hpp"
 #include "walcat/sink/pipe/destination.hpp"
+#include "walcat/sink/state_file/destination.hpp"
 
 namespace walcat::app {
 
-std::unique_ptr<sink::Destination> choose_destination(const Context& context) {
+namespace {
+
+std::unique_ptr<sink::Destination> choose_for_records(const Context& context) {
   const cli::StreamSettings& settings = context.settings;
   if (settings.kafka) {
 #ifdef WALCAT_KAFKA
@@ -36,6 +39,15 @@ std::unique_ptr<sink::Destination> choose_destination(const Context& context) {
        .slot = context.slot,
        .options = cli::describe_options(settings.output),
        .take_reopen_request = [&waiter = context.waiter] { return waiter.take_hangup(); }});
+}
+
+}  // namespace
+
+std::unique_ptr<sink::Destination> choose_destination(const Context& context) {
+  auto destination = choose_for_records(context);
+  const std::string& state_file = context.settings.backfill.state_file;
+  if (state_file.empty()) return destination;
+  return sink::with_state_file(std::move(destination), state_file, context.slot);
 }
 
 }  // namespace walcat::app

@@ -48,6 +48,7 @@ DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotL
   // ResumePlanner has a better message for a slot that cannot be looked at.
   if (action_.stream && action_.stream->exactly_once && !kind.plugin.empty())
     require_repeatable(plan);
+  if (action_.stream && action_.stream->backfill.is_on) require_backfill_possible(plan, version);
   return plan;
 }
 

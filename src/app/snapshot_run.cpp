@@ -4,20 +4,13 @@
 #include <utility>
 
 #include "walcat/app/registry.hpp"
+#include "walcat/base/log.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 
 namespace walcat::app {
 namespace {
 
 namespace snapshot = source::snapshot;
-
-snapshot::Scope scope_of(const DecodePlan& plan, const cli::OutputSettings& output) {
-  return {.plugin = plan.plugin->traits(),
-          .publications = plan.request.publications,
-          .filter = output.filter,
-          .wants = plan.format->effects_of(output.options).wants_table,
-          .settings = plan.format->session_settings(/*local=*/true)};
-}
 
 /// walcat formats the rows even where the plugin formats the stream.
 DecodePlan for_rows(DecodePlan plan) {
@@ -61,7 +54,11 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
   bootstrap.require_possible(destination.has_content());
   const DecodePlan plan = context.preflight.prepare(replication.connection,
                                                     {.presence = pg::SlotLookup::Presence::absent});
-  bootstrap.begin(scope_of(plan, context.settings.output));
+  snapshot::Scope scope = plan.scope(context.settings.output);
+  scope.note_omission = [](const std::string& omission) {
+    log::warn("the snapshot leaves out {}", omission);
+  };
+  bootstrap.begin(scope);
   schema.begin_snapshot(context.connector, replication.system.cluster);
   return std::make_unique<SnapshotRun>(context, std::move(bootstrap), plan, engine, schema);
 }
@@ -74,7 +71,7 @@ SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
       pipeline_(for_rows(plan), context.settings.output, bootstrap_.connection().server_version(),
                 bootstrap_.connection().server_encoding(),
                 {schema.cache(), schema.warnings(), schema.states(), engine.output()}),
-      source_(bootstrap_, pipeline_.listener(), source_settings(plan, context.settings.output)) {
+      source_(bootstrap_, pipeline_.selector(), source_settings(plan, context.settings.output)) {
   change::CatalogUpdate catalog = bootstrap_.reader().take_catalog();
   catalog.position = bootstrap_.rows_lsn();
   schema.cache().apply(std::move(catalog));

@@ -50,6 +50,11 @@ void StreamRun::create_slot(pg::ReplicationConnection& replication,
                   find_plugin(new_slot.plugin));
 }
 
+void StreamRun::begin_after_snapshot(const ResumePoint& point) {
+  planner_.begin_after_snapshot(point);
+  snapshot_xmin_ = schema_.cache().first_xmin();
+}
+
 Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   pg::Connection& connection = replication.connection;
   const source::ServerView server = look_at(replication);
@@ -108,25 +113,46 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* h
   planner_.commit(plan, server);
   context_.monitor.follow(context_.connector);
 
-  source::ReplicationSource source{copy,
-                                   context_.slot,
-                                   {.point = plan.point,
-                                    .requested = plan.requested,
-                                    .confirmed = server.slot.confirmed,
-                                    .wal_end = server.system.wal_end,
-                                    .has_boundaries = decoding.boundaries.known(),
-                                    .indivisible = decoding.request.indivisible,
-                                    .line_prefixes = decoding.line_prefixes()},
-                                   {.boundaries = decoding.boundaries,
-                                    .handler = handler,
-                                    .out = engine_.output(),
+  source::ReplicationSource source{
+      copy,
+      context_.slot,
+      {.point = plan.point,
+       .requested = plan.requested,
+       .confirmed = server.slot.confirmed,
+       .wal_end = server.system.wal_end,
+       .has_boundaries = decoding.boundaries.known(),
+       .indivisible = decoding.request.indivisible,
+       .line_prefixes = decoding.line_prefixes(),
+       .row_prefixes = decoding.format != nullptr ? decoding.format->traits().backfill_prefixes
+                                                  : LinePrefixes{}},
+      {.boundaries = decoding.boundaries,
+       .handler = handler,
+       .out = engine_.output(),
 
-                                    .counts_changes = context_.monitor.watched(),
-                                    .earliest_restart = earliest_restart_}};
-  const Engine::Ending ending = engine_.run(std::array<source::Source*, 1>{&source});
+       .counts_changes = context_.monitor.watched(),
+       .earliest_restart = earliest_restart_}};
+  const Engine::Ending ending = run_engine(source, decoding, plan);
   // Each start has the server read some WAL again.
   if (ending == Engine::Ending::restart) earliest_restart_ = Clock::now() + std::chrono::minutes{1};
   return ending;
+}
+
+Engine::Ending StreamRun::run_engine(source::Source& stream, const DecodePlan& decoding,
+                                     const source::ResumePlanner::Plan& plan) {
+  if (!settings_.backfill.is_on || !pipeline_) {
+    abandon_copies(engine_);
+    return engine_.run(std::array{&stream});
+  }
+  if (!backfill_) {
+    // Without a resume point, only the command line tells how the output began.
+    const bool had_snapshot = plan.point.snapshot != ResumePoint::Snapshot::none ||
+                              (settings_.snapshot && !settings_.exactly_once);
+    backfill_.emplace(context_, engine_,
+                      had_snapshot ? std::optional{snapshot_xmin_} : std::nullopt,
+                      plan.point.position());
+  }
+  if (!plan.warning.empty() || plan.requested > plan.point.position()) backfill_->note_gap();
+  return backfill_->run(stream, decoding, *pipeline_);
 }
 
 plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,

@@ -163,7 +163,7 @@ bool SchemaCache::covers(const Moment& moment) const {
 
 void SchemaCache::require(const Moment& moment) {
   if (covers(moment)) return;
-  if (awaited_.xid != moment.xid || !position_) {
+  if (awaited_.xid != moment.xid || moment.xid == 0 || !position_) {
     awaited_ = {.xid = moment.xid};
   } else if (awaited_.is_over) {
     return;

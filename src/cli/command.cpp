@@ -54,8 +54,8 @@ pg::ConnectionSettings connection_settings(const Arguments& given) {
   pg::ConnectionSettings settings = given.connection;
   settings.logs_json = given.stream.watching.log_format == report::LogFormat::json;
   settings.administrative = given.cares_for_slots() || given.dropping.force;
-  settings.unattended = settings.administrative || given.dropping.if_exists || given.stream.drain ||
-                        given.stream.peek;
+  settings.unattended = settings.administrative || given.dropping.if_exists ||
+                        !given.reloads.empty() || given.stream.drain || given.stream.peek;
   if (settings.unattended && settings.prompt == Prompt::when_needed)
     settings.prompt = Prompt::forbidden;
   return settings;
@@ -66,6 +66,7 @@ StreamSettings stream_settings(const Arguments& given, const OutputSettings& out
   stream.output = output;
   stream.file = given.file.value_or("");
   if (given.to_kafka()) stream.kafka = given.kafka;
+  stream.backfill.state_file = given.state_file;
   stream.temporary = given.new_slot.temporary;
   // A peek is often read in a pager. It should not keep its connection while the user reads.
   stream.stall_timeout =
@@ -91,6 +92,7 @@ SlotAction slot_action(const Arguments& given) {
 
 slots::PruneSettings prune_settings(const Arguments& given) {
   slots::PruneSettings settings = given.pruning;
+  settings.list.state_file = given.state_file;
   settings.list.json = given.output.format == "json";
   if (!given.slot) return settings;
   settings.list.slots = pattern(*given.slot, "--slot", "a slot's name").parts().front();
@@ -123,6 +125,8 @@ ServerCommand server_command(const Arguments& given) {
     command.action = prune_settings(given);
   } else if (given.check) {
     command.action = check_settings(given);
+  } else if (!given.reloads.empty()) {
+    command.action = ReloadAction{given.slot.value_or(""), given.reloads};
   } else if (given.drop) {
     command.action = DropAction{given.slot.value_or(""), given.dropping};
   } else {

@@ -188,8 +188,7 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
 
   add.flag(delivery, "--exactly-once", "no gaps and no repeats, even through crashes",
            to.stream.exactly_once);
-  add.flag(delivery, "--snapshot", "begin a new slot with the rows that are there",
-           to.stream.snapshot);
+
   add.flag(delivery, "--drain", "deliver what is committed by now, confirm it and exit",
            to.stream.drain);
   add.flag(delivery, "--peek", "as --drain, but confirm nothing", to.stream.peek);
@@ -205,6 +204,35 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
   add.value(delivery, "--stall-timeout", "TIME",
             "disconnect while output is stuck (default 60s; 0 never)",
             [&](Text value) { to.stall_timeout = duration(value, "--stall-timeout"); });
+}
+
+void declare_copying_options(Declarer& add, Arguments& to) {
+  using group::copying;
+  BackfillSettings& backfill = to.stream.backfill;
+  add.flag(copying, "--backfill", "copy each table's rows while the stream goes on",
+           backfill.is_on);
+  add.value(copying, "--backfill-rate", "ROWS", "read at most this many rows a second",
+            [&](Text value) {
+              backfill.rate = parse_number<std::uint32_t>(trim(value)).value_or(0);
+              if (backfill.rate == 0)
+                throw invalid_value(value, "--backfill-rate",
+                                    "Give a whole number of rows, such as 10000.");
+            });
+  add.flag(copying, "--reload-stale", "copy a table again if DDL has changed its rows",
+           backfill.reloads_stale);
+  add.value(copying, "--reload", "GLOB", "ask the slot's reader to copy these tables again",
+            [&](Text value) {
+              PatternSet checked;
+              add_patterns(value, "--reload", "[SCHEMA.]TABLE", checked);
+              to.reloads.push_back(value);
+            });
+  add.value(copying, "--state-file", "FILE", "for a backfill's progress, or for slots' inactivity",
+            [&](Text value) {
+              if (value.empty()) throw invalid_value(value, "--state-file");
+              to.state_file = value;
+            });
+  add.flag(copying, "--snapshot", "begin a new slot with all rows, at one point",
+           to.stream.snapshot);
 }
 
 void declare_kafka_options(Declarer& add, Arguments& arguments) {
@@ -259,11 +287,6 @@ void declare_care_options(Declarer& add, Arguments& to) {
   add.value(care, "--retaining", "SIZE", "prune only those that keep this much WAL",
             [&](Text value) { prune.retaining = size(value, "--retaining"); });
   add.flag(care, "--dry-run", "only say what would be pruned", prune.dry_run);
-  add.value(care, "--state-file", "FILE", "where to count inactivity, for servers before 17",
-            [&](Text value) {
-              if (value.empty()) throw invalid_value(value, "--state-file");
-              prune.list.state_file = value;
-            });
   add.flag(care, "--check", "are the server, role and slot fit to stream?", to.check);
   add.value(care, "--warn-retaining", "SIZE", "--check warns if this much WAL is kept",
             [&](Text value) { to.checking.warn_retaining = size(value, "--warn-retaining"); });
@@ -282,6 +305,7 @@ OwnOptions declare_options(CLI::App& app, Arguments& arguments) {
   const std::size_t originals = app.get_options().size();
   declare_output_options(add, arguments);
   declare_delivery_options(add, arguments);
+  declare_copying_options(add, arguments);
   declare_kafka_options(add, arguments);
   declare_watching_options(add, arguments.stream.watching);
   declare_care_options(add, arguments);

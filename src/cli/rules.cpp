@@ -26,7 +26,7 @@ std::string broken_original_rule(const Arguments& given) {
       {!given.slot && !cares && !given.new_slot.temporary, "no slot specified"},
       {given.start && !given.file && !given.to_kafka() && !cares, "no target file specified"},
       {!given.drop && !cares && !given.connection.database, "no database specified"},
-      {!given.drop && !given.create && !given.start && !cares,
+      {!given.drop && !given.create && !given.start && !cares && given.reloads.empty(),
        "at least one action needs to be specified"},
       {given.drop && (given.create || given.start),
        "cannot use --create-slot or --start together with --drop-slot"},
@@ -64,8 +64,8 @@ std::string broken_slot_care_rule(const Arguments& given) {
        "is only reconnecting"},
       {!given.prune && (prune.inactive_for || prune.invalidated || prune.retaining),
        "--inactive-for, --invalidated and --retaining may only be specified with --prune-slots"},
-      {!given.prune && !given.list && !prune.list.state_file.empty(),
-       "--state-file may only be specified with --prune-slots or --list-slots"},
+      {!given.prune && !given.list && !given.stream.backfill.is_on && !given.state_file.empty(),
+       "--state-file may only be specified with --prune-slots or --list-slots, or with --backfill"},
       {prune.dry_run && !cares,
        "--dry-run cannot be used with --create-slot, --start or --drop-slot"},
       {!given.check && (check.warn_retaining || check.crit_retaining),
@@ -119,6 +119,36 @@ std::string broken_delivery_rule(const Arguments& given) {
   });
 }
 
+std::string broken_backfill_rule(const Arguments& given) {
+  const StreamSettings& stream = given.stream;
+  const bool is_on = stream.backfill.is_on;
+  const bool reloads = !given.reloads.empty();
+  const bool has_state_file = is_on && !given.state_file.empty();
+  const bool has_next_run = !stream.peek && !given.new_slot.temporary;
+  return first_broken({
+      {reloads && (given.create || given.start || given.drop || given.cares_for_slots()),
+       "--reload cannot be combined with another action: it asks the walcat that reads the slot"},
+      {reloads && (given.file || stream.start || !given.output.is_plain() ||
+                   !given.output.options.empty()),
+       "--reload takes only --slot and the options for connecting"},
+      {is_on && !given.start, "--backfill may only be specified with --start"},
+      {!is_on && (stream.backfill.rate != 0 || stream.backfill.reloads_stale),
+       "--backfill-rate and --reload-stale may only be specified with --backfill"},
+      {is_on && given.output.format != "json", "--backfill needs --format=json"},
+      {is_on && stream.end,
+       "--backfill cannot be used with --endpos, because rows are read as they are now; use "
+       "--drain"},
+      {is_on && has_next_run && !stream.exactly_once && !has_state_file,
+       "--backfill needs --exactly-once or --state-file, to remember what it has copied"},
+      {has_state_file && stream.exactly_once,
+       "--state-file cannot be used with --exactly-once, which keeps the progress with the output"},
+      {has_state_file && !has_next_run,
+       "--state-file cannot be used with --peek or --temporary, which no run continues"},
+      {has_state_file && given.file == given.state_file,
+       "--state-file and --file name the same file"},
+  });
+}
+
 std::string broken_kafka_rule(const Arguments& given) {
   const sink::kafka::Settings& kafka = given.kafka;
   const bool used = given.to_kafka();
@@ -166,7 +196,7 @@ std::string broken_output_rule(const Arguments& given) {
 
 std::string broken_rule(const Arguments& given) {
   for (const auto rules : {broken_original_rule, broken_slot_care_rule, broken_kafka_rule,
-                           broken_delivery_rule, broken_output_rule}) {
+                           broken_delivery_rule, broken_backfill_rule, broken_output_rule}) {
     if (std::string message = rules(given); !message.empty()) return message;
   }
   return "";

@@ -16,21 +16,28 @@ constexpr std::size_t header_size = 25;
 
 }  // namespace
 
+void SourceSet::add(source::Source& source, bool is_stream) {
+  members_.push_back({&source, is_stream});
+  tracker_.wait_for_rows(has_rows());
+}
+
 void SourceSet::receive() {
   // They go first in rotation, so that one which always fills the sink does not starve the others.
   ++first_;
   for (std::size_t i = 0; i < members_.size(); ++i)
     take_turn(members_[(first_ + i) % members_.size()]);
-  std::erase_if(members_, [](const Member& member) { return member.ended; });
+  if (std::erase_if(members_, [](const Member& member) { return member.ended; }) > 0)
+    tracker_.wait_for_rows(has_rows());
 }
 
 void SourceSet::add_watches(std::vector<Watch>& watches) const {
   for (const Member& member : members_) {
     if (member.awaits ? !has_arrived(*member.awaits) : !may_read(member)) continue;
-    if (member.postponed) {
+    if (member.postponed && !member.is_owed_a_turn) {
       watches.push_back(member.postponed->watch);
     } else {
-      watches.push_back(member.exhausted ? member.source->watch() : Watch{.deadline = at_once});
+      const bool is_idle = member.exhausted && !member.is_owed_a_turn && !member.awaits;
+      watches.push_back(is_idle ? member.source->watch() : Watch{.deadline = at_once});
     }
   }
 }
@@ -41,7 +48,10 @@ bool SourceSet::should_stop_reading() const {
 }
 
 bool SourceSet::may_read(const Member& member) const {
-  if (member.is_stream) return stream_may_go_on();
+  if (member.is_stream) {
+    return stream_may_go_on() &&
+           (tracker_.in_transaction() || std::ranges::none_of(members_, &Member::is_owed_a_turn));
+  }
   const bool is_anothers_turn =
       !member.has_unmarked_rows && std::ranges::any_of(members_, &Member::has_unmarked_rows);
   return has_room() && !tracker_.in_transaction() && !is_anothers_turn && !should_stop_reading();
@@ -60,6 +70,7 @@ void SourceSet::take_turn(Member& member) {
     member.awaits.reset();
     member.source->accept();
   }
+  member.is_owed_a_turn = !member.is_stream && tracker_.in_transaction();
   const Instant began = waiter_.now();
   for (std::size_t bytes = 0; bytes < bytes_a_turn && may_read(member);) {
     const auto postponed = std::exchange(member.postponed, std::nullopt);
@@ -100,6 +111,11 @@ std::size_t SourceSet::take(Member& member, const source::Event& event) {
   return header_size;
 }
 
+void SourceSet::await(Member& member, source::Await level) {
+  member.awaits = Wait{level, positions_.received()};
+  sink_.sync();
+}
+
 std::size_t SourceSet::take_from_rows(Member& member, const source::Event& event) {
   if (const auto* rows = std::get_if<source::Rows>(&event)) {
     tracker_.take(*rows, *member.source);
@@ -109,9 +125,9 @@ std::size_t SourceSet::take_from_rows(Member& member, const source::Event& event
   if (const auto* mark = std::get_if<source::Mark>(&event)) {
     tracker_.take(*mark, *member.source);
     member.has_unmarked_rows = false;
+    if (mark->syncs) await(member, source::Await::durable);
   } else if (const auto* level = std::get_if<source::Await>(&event)) {
-    member.awaits = Wait{*level, positions_.received()};
-    sink_.sync();
+    await(member, *level);
   } else {
     member.ended = true;
   }

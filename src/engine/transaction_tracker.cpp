@@ -34,7 +34,7 @@ void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   last_lsn_ = {};
   end_of_output_ = std::min(end_of_output_, position);
   confirmed_ = start.confirmed;
-  sink_.open({start.point, start.line_prefixes});
+  sink_.open({start.point, start.line_prefixes, start.row_prefixes});
   if (rewound) sink_.mark(position);
   positions_.begin(position, start.confirmed, now);
 }
@@ -82,13 +82,19 @@ void TransactionTracker::take(const source::Rows& rows, Source& from) {
 
 // The slot's position has no bearing on rows, so they do not count for `end_of_output_`.
 void TransactionTracker::take(const source::Mark& mark, Source& from) {
+  from.accept();
   for (const auto& [name, state] : mark.states) sink_.set_state(name, state);
   positions_.receive(mark.position);
   positions_.note_record();  // New states need a sync too.
   sink_.mark(positions_.received());
   assembler_.take_unmarked();
   unmarked_rows_ = false;
-  from.accept();
+}
+
+void TransactionTracker::wait_for_rows(bool waits) {
+  const bool is_over = std::exchange(waits_for_rows_, waits) && !waits;
+  if (is_over && draining() && !in_transaction() && positions_.received() >= drain_end_)
+    end_reached_by_ = "the last rows";
 }
 
 Lsn TransactionTracker::goal() const {

@@ -22,6 +22,7 @@ Envelope outside_tables(std::string_view name, Lsn lsn) {
 void Emitter::begin(const change::Transaction& transaction) {
   commit_lsn_ = transaction.commit_lsn;
   in_snapshot_ = transaction.is_snapshot;
+  has_existing_rows_ = transaction.has_existing_rows();
 }
 
 void Emitter::write_begin(std::string_view line) {
@@ -42,19 +43,17 @@ void Emitter::write_change(const change::Change& change, std::string_view line) 
     base.ordered_by_key = true;
   }
   write({.bytes = line,
-         .envelope = envelope(base, in_snapshot_ ? "read" : name_of(change.op), change.seq)});
+         .envelope = envelope(base, has_existing_rows_ ? "read" : name_of(change.op), change.seq)});
   if (settings_.tombstones && base.ordered_by_key) write_tombstone(change, base);
 }
 
 void Emitter::write_schema(const change::Table& table, std::string_view line) {
-  Envelope base{.schema = encoding_.to_utf8(table.name.schema, schema_),
-                .table = encoding_.to_utf8(table.name.name, table_),
-                .broadcast = true,
-                .lsn = commit_lsn_};
-  // No row has this key, so compaction keeps the table's last description.
-  base.key = key_.text = fmt::format(R"({{"_walcat":"schema","schema":{},"table":{}}})",
-                                     json_string(base.schema), json_string(base.table));
-  out_.write({.bytes = line, .envelope = envelope(base, "schema", std::nullopt)});
+  out_.write({.bytes = line, .envelope = broadcast_envelope(table.name, "schema", std::nullopt)});
+}
+
+void Emitter::write_notice(const change::Notice& notice, std::string_view op,
+                           std::string_view line) {
+  write({.bytes = line, .envelope = broadcast_envelope(notice.table, op, notice.seq)});
 }
 
 void Emitter::write(const Record& record) {
@@ -104,6 +103,18 @@ const Envelope* Emitter::envelope(Envelope base, std::string_view op,
 const Envelope* Emitter::begin_envelope() {
   return envelope(outside_tables("transactions", commit_lsn_),
                   in_snapshot_ ? "snapshot_begin" : "begin", 0);
+}
+
+const Envelope* Emitter::broadcast_envelope(const change::QualifiedName& table, std::string_view op,
+                                            std::optional<std::uint64_t> seq) {
+  Envelope base{.schema = encoding_.to_utf8(table.schema, schema_),
+                .table = encoding_.to_utf8(table.name, table_),
+                .broadcast = true,
+                .lsn = commit_lsn_};
+  // No row has this key, so compaction keeps the table's last line of each kind.
+  base.key = key_.text = fmt::format(R"({{"_walcat":"{}","schema":{},"table":{}}})", op,
+                                     json_string(base.schema), json_string(base.table));
+  return envelope(base, op, seq);
 }
 
 void Emitter::write_tombstone(const change::Change& change, Envelope of_change) {

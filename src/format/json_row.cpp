@@ -1,7 +1,5 @@
 #include "walcat/format/json_row.hpp"
 
-#include <algorithm>
-
 #include "walcat/format/json_text.hpp"
 #include "walcat/format/json_value.hpp"
 
@@ -10,17 +8,6 @@ namespace {
 
 using change::Cell;
 using change::Row;
-
-/// Returns this cell or, if its value is unchanged, the old row's cell. Null if neither has the
-/// value.
-const Cell* with_value(const Cell& cell, const Row* old_row) {
-  if (cell.state != Cell::State::unchanged) return &cell;
-  if (old_row == nullptr) return nullptr;
-  const auto old = std::ranges::lower_bound(*old_row, cell.column, {}, &Cell::column);
-  return old != old_row->end() && old->column == cell.column && old->state == Cell::State::present
-             ? &*old
-             : nullptr;
-}
 
 void append_cells(std::string& out, const Row* row, const Row* old_row, bool key_only,
                   ValueWriter& values) {

@@ -96,8 +96,9 @@ Advice advise(const Error& error) {
     case slot_invalidated:
       return broken(fmt::format(
           "The server invalidated the slot ({}), and its changes are gone. Drop it, create it "
-          "again, and reload what you keep from the tables. With --snapshot and --exactly-once, do "
-          "that in a new file, or in Kafka under a new transactional.id.",
+          "again, and reload what you keep from the tables. --backfill does that, into the same "
+          "file or topics. With --snapshot and --exactly-once, do "
+          "it in a new file, or in Kafka under a new transactional.id.",
           subject));
     case other_cluster:
       return broken(
@@ -107,7 +108,8 @@ Advice advise(const Error& error) {
     case slot_missing:
       return broken(
           "The changes since then are lost. Take a new snapshot into a new file, or in Kafka under "
-          "a new transactional.id.");
+          "a new transactional.id. Or add --backfill in place of --snapshot, to copy the tables "
+          "again into the same output.");
     case server_crashes:
       return broken(error.hint());
     case gap_to_other_cluster:
@@ -118,9 +120,9 @@ Advice advise(const Error& error) {
                       subject));
     case gap:
       return broken(
-          fmt::format("To go on, although the output may then lack changes or hold some that the "
-                      "server does not, add "
-                      "--accept-gap={}",
+          fmt::format("With --backfill, all tables are copied again after a gap. To go on, "
+                      "although the output may then lack changes or hold some that the "
+                      "server does not, add --accept-gap={}",
                       subject));
   }
   return give_up();

@@ -93,11 +93,45 @@ void Meter::note_wal_end(Lsn position, Instant now) {
   forget_delivered();
 }
 
+void Meter::note_table(const TableName& name, const TableStats& table) {
+  const std::scoped_lock lock{mutex_};
+  TableStats& known =
+      tables_.try_emplace(name, TableStats{.phase = TableStats::Phase::copied}).first->second;
+  if (std::exchange(known, table).phase != TableStats::Phase::copied) --stats_.tables_to_copy;
+  if (table.phase != TableStats::Phase::copied) ++stats_.tables_to_copy;
+  if (table.phase == TableStats::Phase::copying) table_in_hand_ = name;
+}
+
+void Meter::forget_table(const TableName& name) {
+  const std::scoped_lock lock{mutex_};
+  const auto known = tables_.extract(name);
+  if (known && known.mapped().phase != TableStats::Phase::copied) --stats_.tables_to_copy;
+}
+
+void Meter::note_stale() {
+  const std::scoped_lock lock{mutex_};
+  ++stats_.stale_tables;
+}
+
+std::map<TableName, TableStats> Meter::read_tables() const {
+  const std::scoped_lock lock{mutex_};
+  return tables_;
+}
+
+const TableStats* Meter::table_in_hand() const {
+  const auto found = tables_.find(table_in_hand_);
+  const bool is_under_way =
+      found != tables_.end() && found->second.phase == TableStats::Phase::copying;
+  return is_under_way ? &found->second : nullptr;
+}
+
 StreamStats Meter::read(Instant now) const {
   const std::scoped_lock lock{mutex_};
   StreamStats stats = stats_;
   stats.blocked_time = blocked_.total(now);
   stats.done = share_done();
+  if (table_in_hand() != nullptr)
+    stats.table_in_hand = table_in_hand_.first + "." + table_in_hand_.second;
   if (wal_end_ && delivered_) {
     const Instant oldest = observations_.empty() ? now : std::min(observations_.front().time, now);
     stats.lag = {.bytes = std::max(wal_end_, delivered_).value() - delivered_.value(),
@@ -117,7 +151,11 @@ std::optional<double> Meter::share_done() const {
     if (stats_.changes >= estimated_rows_) return std::nullopt;
     return ratio(stats_.changes, estimated_rows_);
   }
-  if (reached_ >= backlog_end_) return std::nullopt;
+  if (reached_ >= backlog_end_) {
+    const TableStats* const table = table_in_hand();
+    if (table == nullptr || table->rows >= table->estimated_rows) return std::nullopt;
+    return ratio(table->rows, table->estimated_rows);
+  }
   return ratio(reached_.value() - backlog_start_.value(),
                backlog_end_.value() - backlog_start_.value());
 }

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 
 namespace walcat::report {
@@ -39,7 +40,9 @@ std::string joined(const std::vector<Part>& parts) {
 
 void ProgressLine::add(const StreamStats& stats, Instant now) {
   began_ = std::min(began_, now);
-  if (!samples_.empty() && samples_.back().stats.phase != stats.phase) samples_.clear();
+  if (!samples_.empty() && (samples_.back().stats.phase != stats.phase ||
+                            samples_.back().stats.table_in_hand != stats.table_in_hand))
+    samples_.clear();
   samples_.push_back({stats, now});
   while (samples_.size() > 2 && samples_[1].time + rate_window_ <= now) samples_.pop_front();
 }
@@ -64,12 +67,16 @@ std::string ProgressLine::text(std::size_t columns, bool with_bar) const {
   };
 
   std::vector<Part> parts{{0, std::string{condition(last)}}};
+  if (!last.table_in_hand.empty()) parts.push_back({1, "copying " + printable(last.table_in_hand)});
   if (last.done) {
     if (with_bar)
       parts.push_back({5, bar(*last.done, std::clamp<std::size_t>(columns / 8, 8, 30))});
     parts.push_back({1, fmt::format("{}%", static_cast<int>(*last.done * 100))});
     parts.push_back({2, time_left()});
   }
+  if (last.tables_to_copy > 0)
+    parts.push_back({3, fmt::format("{} table{} to copy", last.tables_to_copy,
+                                    last.tables_to_copy == 1 ? "" : "s")});
   parts.push_back({7, readable_count(last.changes) + " rows"});
   parts.push_back({3, readable_count(rate(&StreamStats::changes)) + " rows/s"});
   parts.push_back({6, readable_size(rate(&StreamStats::bytes)) + "/s"});

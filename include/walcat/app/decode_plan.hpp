@@ -7,6 +7,7 @@
 #include "walcat/cli/output_settings.hpp"
 #include "walcat/format/format.hpp"
 #include "walcat/plugin/plugin.hpp"
+#include "walcat/source/snapshot/selection.hpp"
 
 namespace walcat::app {
 
@@ -24,6 +25,15 @@ struct DecodePlan {
   plugin::Options pushed_down;
   plugin::Boundaries boundaries;
   bool has_envelopes = false;
+
+  /// What existing rows have to be like to go with the stream. It needs a format.
+  source::snapshot::Scope scope(const cli::OutputSettings& output) const {
+    return {.plugin = plugin->traits(),
+            .publications = request.publications,
+            .filter = output.filter,
+            .wants = format->effects_of(output.options).wants_table,
+            .settings = format->session_settings(/*local=*/true)};
+  }
 
   LinePrefixes line_prefixes() const {
     return format != nullptr ? format->traits().line_prefixes : plugin->traits().line_prefixes;
@@ -43,5 +53,7 @@ DecodePlan plan_decoding(const cli::OutputSettings& settings, const SlotKind& sl
 
 /// Throws `refused` if --exactly-once cannot keep its promise with this plan.
 void require_repeatable(const DecodePlan& plan);
+/// The same, for --backfill.
+void require_backfill_possible(const DecodePlan& plan, int server_version);
 
 }  // namespace walcat::app

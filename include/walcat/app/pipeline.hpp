@@ -34,8 +34,9 @@ class Pipeline {
 
   /// The way in for a stream's messages.
   plugin::MessageHandler& handler() { return *handler_; }
-  /// The way in for a snapshot's rows, if the plan's mode is `decoded`.
-  change::Listener& listener() { return *selector_; }
+  /// The way in for existing rows, if the plan's mode is `decoded`.
+  change::Selector& selector() { return *selector_; }
+  const change::Context& context() const { return context_; }
 
  private:
   Encoding encoding_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "walcat/app/backfill_run.hpp"
 #include "walcat/app/context.hpp"
 #include "walcat/app/pipeline.hpp"
 #include "walcat/app/schema_session.hpp"
@@ -24,7 +25,7 @@ class StreamRun {
 
   /// Creates the slot, unless the run could not go on from a new one.
   void create_slot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
-  void begin_after_snapshot(const ResumePoint& point) { planner_.begin_after_snapshot(point); }
+  void begin_after_snapshot(const ResumePoint& point);
 
   /// Streams for as long as this connection lasts, and the engine goes on.
   engine::Engine::Ending run(pg::ReplicationConnection& replication);
@@ -35,6 +36,8 @@ class StreamRun {
   engine::Engine::Ending stream(pg::CopyStream& copy, plugin::MessageHandler* handler,
                                 source::ServerView server, const DecodePlan& decoding,
                                 source::ResumePlanner::Plan plan);
+  engine::Engine::Ending run_engine(source::Source& stream, const DecodePlan& decoding,
+                                    const source::ResumePlanner::Plan& plan);
   /// Null if the plan needs none.
   plugin::MessageHandler* handler_for(const DecodePlan& plan,
                                       const pg::ReplicationConnection& replication);
@@ -52,6 +55,9 @@ class StreamRun {
   /// It lasts through reconnects, because a transaction may be half decoded.
   std::optional<Pipeline> pipeline_;
   const plugin::Plugin* pipeline_plugin_ = nullptr;
+  /// Of a snapshot that this run has taken.
+  change::Xid snapshot_xmin_ = 0;
+  std::optional<BackfillRun> backfill_;
 };
 
 }  // namespace walcat::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -33,6 +34,17 @@ struct Cell {
 /// The cells that the server sent, in the order of their columns.
 using Row = std::vector<Cell>;
 
+/// Returns this cell or, if its value is unchanged, the old row's cell. Null if neither has the
+/// value.
+inline const Cell* with_value(const Cell& cell, const Row* old_row) {
+  if (cell.state != Cell::State::unchanged) return &cell;
+  if (old_row == nullptr) return nullptr;
+  const auto old = std::ranges::lower_bound(*old_row, cell.column, {}, &Cell::column);
+  return old != old_row->end() && old->column == cell.column && old->state == Cell::State::present
+             ? &*old
+             : nullptr;
+}
+
 /// An insert, update, delete or truncate.
 struct Change {
   Op op = Op::insert;
@@ -41,6 +53,9 @@ struct Change {
   Row* new_row = nullptr;
   Row* old_row = nullptr;
   std::uint64_t seq = 0;
+  /// Of a change that comes under its root's name. pgoutput tells it for a partition's first change
+  /// on a connection or after DDL; otherwise it is 0.
+  Oid partition = 0;
 
   /// What identifies the row as it was: the old row if that was sent, else the new one.
   const Row& before() const {
@@ -67,9 +82,25 @@ struct Transaction {
   std::optional<std::string> origin;
   /// Its inserts are the rows that were there when the slot was created.
   bool is_snapshot = false;
+  /// It is no transaction of the server's, but a backfill's rows and notices.
+  bool is_backfill = false;
   // Known only at the commit, except for a snapshot's end.
   Lsn end_lsn;
+  /// At a backfill's begin, how many lines have had its `commit_lsn` already.
   std::uint64_t changes = 0;
+
+  bool has_existing_rows() const { return is_snapshot || is_backfill; }
+};
+
+/// What a backfill says of a table, besides its rows.
+struct Notice {
+  enum class Kind : std::uint8_t { begin, end, stale };
+
+  Kind kind = Kind::begin;
+  QualifiedName table;
+  std::string reason;
+  std::uint64_t rows = 0;  ///< Of an end.
+  std::uint64_t seq = 0;
 };
 
 /// A table, and the transaction in which the stream last described it.
@@ -117,6 +148,8 @@ class Formatter {
   virtual void change(const Change& change) = 0;
   /// A message that is not transactional comes between transactions.
   virtual void message(const Message& message) = 0;
+  /// Only a format that can have a backfill gets these.
+  virtual void notice(const Notice& /*notice*/) {}
   virtual void commit(const Transaction& transaction) = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "walcat/base/lsn.hpp"
@@ -19,6 +20,9 @@ struct Visibility {
   Xid xmin = 0;
   Xid xmax = 0;
   std::vector<Xid> running;
+
+  /// The text is that of a pg_snapshot: "xmin:xmax:running,running", with epochs.
+  static Visibility parse(std::string text);
 
   bool has_finished(Xid xid) const {
     return precedes(xid, xmin) || (precedes(xid, xmax) && std::ranges::count(running, xid) == 0);

@@ -2,6 +2,7 @@
 
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
+#include "walcat/change/observer.hpp"
 
 namespace walcat::change {
 
@@ -12,11 +13,15 @@ class Selector final : public Listener {
   Selector(Annotator& annotator, Formatter& formatter)
       : annotator_(annotator), formatter_(formatter) {}
 
+  /// Null for none.
+  void set_observer(Observer* observer) { observer_ = observer; }
+
   void begin(const Transaction& transaction) override;
   void origin(std::string_view name) override { transaction_.origin = name; }
   void change(Change change) override;
   void truncate(std::span<Table* const> tables, Lsn lsn) override;
   void message(Message message) override;
+  void notice(Notice notice);
   void commit(Lsn end) override;
   DroppedTables find_dropped(std::span<const DescribedTable> tables, Lsn lsn) override {
     return annotator_.find_dropped(tables, lsn);
@@ -24,9 +29,11 @@ class Selector final : public Listener {
 
  private:
   void announce();
+  bool is_observed() const { return observer_ != nullptr && !transaction_.is_backfill; }
 
   Annotator& annotator_;
   Formatter& formatter_;
+  Observer* observer_ = nullptr;
   Transaction transaction_;
   std::uint64_t changes_ = 0;
   bool announced_ = false;

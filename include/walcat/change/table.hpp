@@ -104,6 +104,8 @@ struct Table {
   Oid oid = 0;
   bool full_identity = false;
   bool default_identity = false;
+  /// Tells this description from all others that the decoder has made.
+  std::uint64_t serial = 0;
 
   std::optional<Annotation> annotation;
 

@@ -25,11 +25,16 @@ struct DropAction {
   pg::DropSettings settings;
 };
 
+struct ReloadAction {
+  std::string slot;
+  std::vector<std::string> patterns;
+};
+
 struct ServerCommand {
   pg::ConnectionSettings connection;
   bool verbose = false;
   report::LogFormat log_format = report::LogFormat::text;
-  std::variant<SlotAction, DropAction, slots::ListSettings, slots::PruneSettings,
+  std::variant<SlotAction, DropAction, ReloadAction, slots::ListSettings, slots::PruneSettings,
                slots::CheckSettings>
       action;
 };

@@ -33,6 +33,8 @@ struct Arguments {
   std::optional<std::string> file;
   std::optional<Duration> stall_timeout;
   std::optional<change::Ops> ops;
+  std::vector<std::string> reloads;
+  std::string state_file;
   pg::ConnectionSettings connection;
   OutputSettings output;
   pg::SlotSettings new_slot;
@@ -53,6 +55,7 @@ inline constexpr const char* creating = "Creating a slot";
 inline constexpr const char* streaming = "Streaming";
 inline constexpr const char* output = "Formats and filters (spell these in full)";
 inline constexpr const char* delivery = "Delivery (spell these in full)";
+inline constexpr const char* copying = "Copying existing rows (spell these in full)";
 inline constexpr const char* kafka = "Kafka (spell these in full)";
 inline constexpr const char* watching = "Watching (spell these in full)";
 inline constexpr const char* care = "Looking after slots (spell these in full)";

@@ -20,6 +20,14 @@ struct WatchSettings {
   std::string metrics_address;
 };
 
+struct BackfillSettings {
+  bool is_on = false;
+  bool reloads_stale = false;
+  /// Rows a second; 0 for no limit.
+  std::uint64_t rate = 0;
+  std::string state_file;
+};
+
 /// What the options say about --start. Zero switches an interval or a timeout off.
 struct StreamSettings {
   std::string file;
@@ -42,6 +50,7 @@ struct StreamSettings {
   /// The slot is dropped when its connection ends.
   bool temporary = false;
   Lsn accepted_gap;
+  BackfillSettings backfill;
   sink::RotationSettings rotation;
   WatchSettings watching;
 

@@ -63,6 +63,7 @@ class Engine {
   /// Ends the stream at the first boundary that is not before this position.
   void drain_to(Lsn position) { tracker_.drain_to(position); }
   Progress progress() const;
+  Lsn received() const { return positions_.received(); }
 
   /// With a stream, runs until its end, a stop signal or a stall, and confirms what is durable by
   /// then. Without one, runs until all sources have ended, and throws `interrupted` on a stop

@@ -26,7 +26,9 @@ class SinkDriver final : public StateStore {
     bytes_ += record.bytes.size() + record.more.size() + (ends_with_newline(record) ? 1 : 0);
     sink_->write(record);
   }
-  bool outlasts_run() const override { return traits_.stores_resume_point; }
+  bool outlasts_run() const override {
+    return traits_.stores_resume_point || traits_.stores_states;
+  }
   const SourceStates& states() const override { return source_states_; }
   void set_state(const std::string& name, const std::string& state) override;
   /// Whether the next mark brings any.

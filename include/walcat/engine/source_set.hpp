@@ -21,7 +21,7 @@ class SourceSet {
   SourceSet(TransactionTracker& tracker, SinkDriver& sink, Positions& positions, Waiter& waiter)
       : tracker_(tracker), sink_(sink), positions_(positions), waiter_(waiter) {}
 
-  void add(source::Source& source, bool is_stream) { members_.push_back({&source, is_stream}); }
+  void add(source::Source& source, bool is_stream);
 
   /// Gives each source a turn, which is short enough for timers and signals to be served in time.
   void receive();
@@ -61,6 +61,8 @@ class SourceSet {
     bool ended = false;
     /// The output ends in its rows, which no mark follows yet.
     bool has_unmarked_rows = false;
+    /// It has missed a turn for a transaction, and goes before the next one.
+    bool is_owed_a_turn = false;
     std::optional<Wait> awaits;
     std::optional<Postponed> postponed;
   };
@@ -71,6 +73,8 @@ class SourceSet {
   }
   bool may_read(const Member& member) const;
   bool has_arrived(const Wait& wait) const;
+  bool has_rows() const { return !std::ranges::all_of(members_, &Member::is_stream); }
+  void await(Member& member, source::Await level);
   void take_turn(Member& member);
   /// Returns how much of a turn the event uses up, in bytes.
   std::size_t take(Member& member, const source::Event& event);

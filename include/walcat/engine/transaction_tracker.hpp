@@ -40,6 +40,8 @@ class TransactionTracker {
 
   /// Ends the stream at the first boundary that is not before this position.
   void drain_to(Lsn position) { drain_end_ = position; }
+  /// Whether there are sources of rows, which a drain has to outlast.
+  void wait_for_rows(bool waits);
   bool drains() const { return drain_end_ != Lsn{}; }
   /// Where the stream is to end; 0/0 if nowhere.
   Lsn goal() const;
@@ -98,7 +100,7 @@ class TransactionTracker {
   /// Whether the sink has this message from an earlier connection.
   bool skip_replay(const source::Message& message, bool ends);
   bool replaying() const { return open_ && open_->replayed < open_->messages; }
-  bool draining() const { return drains() && !end_reached_by_; }
+  bool draining() const { return drains() && !end_reached_by_ && !waits_for_rows_; }
   bool may_stop_here() const { return !indivisible_ || !open_; }
   void accept(source::Source& from, std::uint64_t changes);
   void reach_end(std::string cause);
@@ -111,6 +113,7 @@ class TransactionTracker {
   RecordAssembler assembler_;
   Lsn end_position_;
   Lsn drain_end_;
+  bool waits_for_rows_ = false;
   bool has_next_run_;
 
   // Of the connection.

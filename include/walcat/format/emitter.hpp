@@ -36,6 +36,7 @@ class Emitter {
   void write_change(const change::Change& change, std::string_view line);
   /// Describes the table. This line is in UTF-8 already.
   void write_schema(const change::Table& table, std::string_view line);
+  void write_notice(const change::Notice& notice, std::string_view op, std::string_view line);
   void write_message(const change::Message& message, std::string_view line);
   void write_commit(const change::Transaction& transaction, std::string_view line);
   /// For a format whose records have no envelopes.
@@ -56,6 +57,9 @@ class Emitter {
   // These return null if no envelopes are wanted. The result is valid until the next call.
   const Envelope* envelope(Envelope base, std::string_view op, std::optional<std::uint64_t> seq);
   const Envelope* begin_envelope();
+  /// For a line that every partition of the table's topic has to get.
+  const Envelope* broadcast_envelope(const change::QualifiedName& table, std::string_view op,
+                                     std::optional<std::uint64_t> seq);
   void write_tombstone(const change::Change& change, Envelope of_change);
   std::string_view key_of(const change::Row* row, const change::Row* old_row, Key& key) const;
 
@@ -64,6 +68,7 @@ class Emitter {
   RecordWriter& out_;
   Lsn commit_lsn_;
   bool in_snapshot_ = false;
+  bool has_existing_rows_ = false;
   LongValues long_values_;
 
   // The room for what the records' views point to.

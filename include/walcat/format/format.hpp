@@ -40,6 +40,8 @@ struct Traits {
   /// What to tell a user whose slot has a plugin that will not do.
   std::string_view plugin_hint;
   LinePrefixes line_prefixes;
+  /// How the lines of a backfill begin; empty if the format cannot have one.
+  LinePrefixes backfill_prefixes;
 };
 
 /// What follows from the user's options.

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/lsn.hpp"
@@ -13,6 +15,20 @@ namespace walcat::report {
 struct Lag {
   std::uint64_t bytes = 0;
   Duration time{};
+};
+
+/// A schema and a name, in UTF-8.
+using TableName = std::pair<std::string, std::string>;
+
+/// How far the backfill is with a table.
+struct TableStats {
+  enum class Phase : std::uint8_t { waiting, copying, copied };
+
+  Phase phase = Phase::waiting;
+  bool is_stale = false;
+  /// Of the copy that is under way.
+  std::uint64_t rows = 0;
+  std::uint64_t estimated_rows = 0;
 };
 
 /// How a stream is doing.
@@ -33,6 +49,11 @@ struct StreamStats {
   std::optional<Lag> lag;
   /// How much of the snapshot or of the backlog is done, from 0 to 1, while there is one.
   std::optional<double> done;
+  std::uint64_t stale_tables = 0;  ///< How often a table has become stale.
+  /// How many tables are waiting or being copied.
+  std::size_t tables_to_copy = 0;
+  /// "schema.name" of the last table that a backfill has gone on with, until it is copied.
+  std::string table_in_hand;
 };
 
 /// What has happened to the stream since the last Flow.
@@ -63,7 +84,12 @@ class Meter {
   /// 0/0 if the server did not answer.
   void note_wal_end(Lsn position, Instant now);
 
+  void note_table(const TableName& name, const TableStats& table);
+  void forget_table(const TableName& name);
+  void note_stale();
+
   StreamStats read(Instant now) const;
+  std::map<TableName, TableStats> read_tables() const;
 
  private:
   /// Adds up the time for which something holds.
@@ -84,6 +110,8 @@ class Meter {
   };
 
   void forget_delivered();
+  /// Null if no table is being copied.
+  const TableStats* table_in_hand() const;
   std::optional<double> share_done() const;
 
   mutable std::mutex mutex_;
@@ -96,6 +124,8 @@ class Meter {
   /// When each end of WAL beyond `delivered_` was first seen, oldest first.
   std::deque<Observation> observations_;
   std::uint64_t estimated_rows_ = 0;
+  std::map<TableName, TableStats> tables_;
+  TableName table_in_hand_;
   Lsn backlog_start_;
   Lsn backlog_end_;
 };

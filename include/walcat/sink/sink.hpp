@@ -14,6 +14,8 @@ namespace walcat::sink {
 struct Traits {
   /// It keeps the resume point with the records, so the next run neither repeats nor omits any.
   bool stores_resume_point = false;
+  /// It keeps the resume point apart from the records, so the next run may repeat some.
+  bool stores_states = false;
   /// Readers see records only once a mark after them is durable, and that cannot be undone. A mark
   /// cannot become durable while records follow it.
   bool atomic_commits = false;
@@ -47,6 +49,9 @@ struct Opening {
   ResumePoint point;
   /// For recognising a line that an earlier run left unfinished.
   LinePrefixes line_prefixes;
+  /// Lines that begin like this come from the tables and not from the stream. They are read again
+  /// if they are taken back, so no copy of them has to be kept.
+  LinePrefixes row_prefixes;
 };
 
 /// Why a stream ends, which tells a sink how long to wait for its destination.

@@ -27,6 +27,8 @@ struct StreamStart {
   /// No part of a transaction's output is usable without the rest.
   bool indivisible = false;
   LinePrefixes line_prefixes;
+  /// How the lines begin that another source puts between the transactions.
+  LinePrefixes row_prefixes;
 };
 
 /// A snapshot begins, which a stream will follow. The point is provisional.
@@ -74,6 +76,9 @@ struct Mark {
   Lsn position;
   /// These replace the resume point's states of the same names. An empty one removes its name.
   SourceStates states;
+  /// The mark is made durable before anything follows it. The source waits for that as for an
+  /// Await.
+  bool syncs = false;
 };
 
 /// The source waits for the sink. The engine accepts the event when the wait is over.

@@ -25,12 +25,14 @@ class JsonFormatter final : public change::Formatter {
   void begin(const change::Transaction& transaction) override;
   void change(const change::Change& change) override;
   void message(const change::Message& message) override;
+  void notice(const change::Notice& notice) override;
   void commit(const change::Transaction& transaction) override;
 
  private:
   void report_misfit(const change::Change& change, const change::Column& column);
   /// Returns where to note long values.
   LongValues* start_line(std::string_view op);
+  void append_name(const change::QualifiedName& table);
   void append_place(std::uint64_t seq);
   std::string_view end_line();
 
@@ -40,6 +42,9 @@ class JsonFormatter final : public change::Formatter {
   std::optional<SchemaLines> schema_lines_;
   std::string line_;
   bool in_snapshot_ = false;
+  bool has_existing_rows_ = false;
+  /// Whether the transaction gets a first and a last line.
+  bool is_bracketed_ = false;
   change::Xid real_xid_ = 0;
   // The transaction's members, which go before and after "seq".
   std::string xid_;
@@ -50,6 +55,8 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
   out_.begin(transaction);
   if (schema_lines_) schema_lines_->begin(transaction, position(transaction.commit_lsn));
   in_snapshot_ = transaction.is_snapshot;
+  has_existing_rows_ = transaction.has_existing_rows();
+  is_bracketed_ = in_snapshot_ || (settings_.transactions && !transaction.is_backfill);
   real_xid_ = transaction.xid.value_or(0);
   xid_ = R"(,"xid":)" +
          (real_xid_ != 0 && !transaction.hides_xid ? std::to_string(real_xid_) : "null");
@@ -57,7 +64,7 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
                               transaction.time && !in_snapshot_
                                   ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\""
                                   : "null");
-  if (!in_snapshot_ && !settings_.transactions) return;
+  if (!is_bracketed_) return;
   start_line(in_snapshot_ ? "snapshot_begin" : "begin");
   if (!in_snapshot_) line_.append(xid_).append(lsn_and_time_);
   out_.write_begin(end_line());
@@ -69,11 +76,8 @@ void JsonFormatter::change(const change::Change& change) {
     out_.write_schema(table, *line);
 
   ValueWriter values{settings_.values, settings_.numbers_as_strings,
-                     start_line(in_snapshot_ ? "read" : name_of(change.op))};
-  line_ += R"(,"schema":)";
-  append_string(line_, table.name.schema);
-  line_ += R"(,"table":)";
-  append_string(line_, table.name.name);
+                     start_line(has_existing_rows_ ? "read" : name_of(change.op))};
+  append_name(table.name);
   append_place(change.seq);
 
   append_key(line_ += R"(,"key":)", keyed_row(change), change.old_row, values);
@@ -116,9 +120,20 @@ void JsonFormatter::message(const change::Message& message) {
   release_room(line_);
 }
 
+void JsonFormatter::notice(const change::Notice& notice) {
+  constexpr std::array ops{"backfill_begin", "backfill_end", "stale"};
+  const std::string_view op = ops.at(static_cast<std::size_t>(notice.kind));
+  start_line(op);
+  append_name(notice.table);
+  append_place(notice.seq);
+  append_string(line_ += R"(,"reason":)", notice.reason);
+  if (notice.kind == change::Notice::Kind::end) append_number(line_ += R"(,"rows":)", notice.rows);
+  out_.write_notice(notice, op, end_line());
+}
+
 void JsonFormatter::commit(const change::Transaction& transaction) {
   if (schema_lines_) schema_lines_->commit();
-  if (!in_snapshot_ && !settings_.transactions) return;
+  if (!is_bracketed_) return;
   start_line(in_snapshot_ ? "snapshot_end" : "commit");
   line_ += in_snapshot_ ? fmt::format(R"(,"rows":{})", transaction.changes) : xid_ + lsn_and_time_;
   line_ += R"(,"end_lsn":)" + position(transaction.end_lsn);
@@ -128,6 +143,11 @@ void JsonFormatter::commit(const change::Transaction& transaction) {
 LongValues* JsonFormatter::start_line(std::string_view op) {
   line_.assign(R"({"op":")").append(op) += '"';
   return out_.begin_line();
+}
+
+void JsonFormatter::append_name(const change::QualifiedName& table) {
+  append_string(line_ += R"(,"schema":)", table.schema);
+  append_string(line_ += R"(,"table":)", table.name);
 }
 
 void JsonFormatter::append_place(std::uint64_t seq) {
@@ -140,12 +160,16 @@ std::string_view JsonFormatter::end_line() { return line_ += '}'; }
 
 constexpr auto line_prefixes = std::to_array<std::string_view>({R"({"op":")"});
 
+constexpr auto backfill_prefixes = std::to_array<std::string_view>(
+    {R"({"op":"read")", R"({"op":"backfill_)", R"({"op":"stale")", R"({"op":"schema")"});
+
 class Json final : public Format {
  public:
   Traits traits() const override {
     return {.names_partition_roots = true,
             .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
-            .line_prefixes = line_prefixes};
+            .line_prefixes = line_prefixes,
+            .backfill_prefixes = backfill_prefixes};
   }
 
   // One statement, because older walsenders take no more. GMT needs no time zone files.

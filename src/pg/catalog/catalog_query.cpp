@@ -19,18 +19,6 @@ using change::CatalogColumn;
 using change::Oid;
 using change::Xid;
 
-/// The text is "xmin:xmax:running,running", with epochs.
-change::Visibility visibility_from(std::string text) {
-  std::ranges::replace(text, ':', ',');
-  std::vector<Xid> xids;
-  for (const std::string_view number : split(text, ',')) {
-    if (const auto wide = parse_number<std::uint64_t>(number))
-      xids.push_back(static_cast<Xid>(*wide));
-  }
-  if (xids.size() < 2) throw Error{ErrorKind::protocol, "malformed snapshot from the server"};
-  return {xids[0], xids[1], {xids.begin() + 2, xids.end()}};
-}
-
 /// Reads the rows of the statements in catalog_sql.hpp.
 class CatalogRows {
  public:
@@ -165,7 +153,7 @@ change::CatalogUpdate read_catalog(Connection& connection, const change::Catalog
 
   change::CatalogUpdate update;
   update.position = ending.lsn("wal_end");
-  update.visibility = visibility_from(overview.value("snapshot"));
+  update.visibility = change::Visibility::parse(overview.value("snapshot"));
   update.digest = overview.value("digest");
   update.awaited_has_no_ddl = ending.is_true("awaited_has_no_ddl");
   update.cost = std::chrono::microseconds{ending.number<std::int64_t>("microseconds").value_or(0)};

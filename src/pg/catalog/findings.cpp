@@ -154,7 +154,8 @@ class PublicationExamination {
 
   bool makes_updates_fail(const UserTable& table, const UserTable& named,
                           const Publication& publication) {
-    const auto& [column_list, filtered] = restrictions(named, publication);
+    const ColumnNames& column_list = restrictions(named, publication).column_list;
+    const ColumnNames& filtered = restrictions(named, publication).row_filter_columns;
     const ColumnNames& identity = columns_[table.oid].identity;
     const bool lacks_identity =
         table.defect == IdentityDefect::missing || table.defect == IdentityDefect::deferrable;

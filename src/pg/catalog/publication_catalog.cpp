@@ -10,14 +10,16 @@ namespace walcat::pg {
 namespace {
 
 constexpr const char* schemas_query = R"(
-  SELECT p.pnpubid AS publication, n.nspname
+  SELECT p.pnpubid AS publication, p.oid, p.xmin, n.nspname
   FROM pg_publication_namespace p JOIN pg_namespace n ON n.oid = p.pnnspid)";
 
 // A row filter is a stored tree, whose constants are spelled as numbers and cannot imitate a
 // column.
 constexpr const char* restrictions_query = R"(
   SELECT prpubid AS publication, prrelid, attname, attnum = ANY (prattrs) AS listed,
-         prqual::text LIKE '%:varattno ' || attnum || ' %' AS in_filter
+         prqual::text LIKE '%:varattno ' || attnum || ' %' AS in_filter,
+         prqual IS NOT NULL AS has_row_filter
+
   FROM pg_publication_rel JOIN pg_attribute ON attrelid = prrelid AND attnum > 0
   WHERE prattrs IS NOT NULL OR prqual IS NOT NULL)";
 
@@ -32,7 +34,24 @@ constexpr const char* notable_columns_query = R"(
     WHERE c.relkind IN ('r', 'p')) columns
   WHERE in_identity OR attgenerated <> '' {})";
 
+Publication::Member member_from(const Result& rows, int row) {
+  return {.oid = rows.number<change::Oid>("oid", row).value_or(0),
+          .added_by = rows.number<change::Xid>("xmin", row).value_or(0)};
+}
+
 }  // namespace
+
+bool Publication::sends_as(const UserTable& table, const TablesByOid& tables) const {
+  const bool has_ancestor = std::ranges::any_of(
+      table.ancestors, [&](change::Oid ancestor) { return includes(*tables.at(ancestor)); });
+  return via_root ? includes(table) && !has_ancestor
+                  : !table.partitioned && (includes(table) || has_ancestor);
+}
+
+const Publication::Member* Publication::restriction_of(const UserTable& table) const {
+  const auto member = members.find(table.oid);
+  return member == members.end() || schemas.contains(table.name.schema) ? nullptr : &member->second;
+}
 
 std::vector<Publication> read_publications(Connection& connection, const Publications& names,
                                            const Encoding& encoding) {
@@ -49,23 +68,29 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
   };
 
   // *, because the columns differ from version to version.
-  const Result all = connection.query("SELECT oid, * FROM pg_publication", "read the publications");
+  const Result all =
+      connection.query("SELECT oid, xmin, * FROM pg_publication", "read the publications");
   for (int row = 0; row < all.rows(); ++row) {
     if (std::ranges::count(names, encoding.to_utf8(all.value("pubname", row))) == 0) continue;
     by_oid[all.value("oid", row)] = {
         .name = all.value("pubname", row),
+        .written_by = all.number<change::Xid>("xmin", row).value_or(0),
         .all_tables = all.is_true("puballtables", row),
         .via_root = all.is_true("pubviaroot", row),
         .updates_or_deletes = all.is_true("pubupdate", row) || all.is_true("pubdelete", row),
         .stored_generated = all.value("pubgencols", row) == "s"};
   }
-  for_each_row("SELECT prpubid AS publication, prrelid FROM pg_publication_rel", member);
+  for_each_row("SELECT prpubid AS publication, prrelid, oid, xmin FROM pg_publication_rel",
+               [&](Publication& of, const Result& rows, int row) {
+                 member(of, rows, row) = member_from(rows, row);
+               });
   if (connection.server_version() >= since::row_filters) {
     for_each_row(schemas_query, [](Publication& of, const Result& rows, int row) {
-      of.schemas.insert(rows.value("nspname", row));
+      of.schemas[rows.value("nspname", row)] = member_from(rows, row);
     });
     for_each_row(restrictions_query, [&](Publication& of, const Result& rows, int row) {
       Publication::Member& table = member(of, rows, row);
+      table.has_row_filter = rows.is_true("has_row_filter", row);
       if (rows.is_true("listed", row)) table.column_list.insert(rows.value("attname", row));
       if (rows.is_true("in_filter", row))
         table.row_filter_columns.insert(rows.value("attname", row));

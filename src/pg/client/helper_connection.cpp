@@ -7,7 +7,8 @@
 
 namespace walcat::pg {
 
-Connection open_helper_connection(const Parameters& parameters, Waiter& waiter) {
+Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
+                                  Connection::Kind kind) {
   Handle handle = connect_with(PQconnectStartParams, parameters);
   // The stream's own connection gets the same notices, and logs them.
   PQsetNoticeProcessor(handle.get(), [](void*, const char*) {}, nullptr);
@@ -30,7 +31,7 @@ Connection open_helper_connection(const Parameters& parameters, Waiter& waiter) 
     answered = answered || (step == PGRES_POLLING_READING &&
                             ::recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0);
   }
-  return Connection{std::move(handle), waiter, Connection::Kind::ordinary};
+  return Connection{std::move(handle), waiter, kind};
 }
 
 }  // namespace walcat::pg

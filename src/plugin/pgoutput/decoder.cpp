@@ -165,14 +165,15 @@ class Decoder final : public MessageHandler {
     Table table = described_by(message);
     const Oid oid = table.oid;
     descriptions_[oid] = {std::string{message}, xid_};
+    just_described_ = {just_described_.second, oid};
     Table& known = tables_.get(oid, [] { return Table{}; });
     table.follow(known);
     known = std::move(table);
   }
 
-  Table described_by(std::string_view message) const {
+  Table described_by(std::string_view message) {
     Fields fields{message.substr(1)};
-    Table table{.oid = fields.number<Oid>()};
+    Table table{.oid = fields.number<Oid>(), .serial = ++serial_};
     table.name = fields.name();
     const char identity = fields.letter();
     table.full_identity = identity == 'f';
@@ -229,7 +230,11 @@ class Decoder final : public MessageHandler {
     }
     if (op != Op::remove) change.new_row = read_row(fields, *change.table, new_row_);
     fields.require_end();
+    // The server describes the root, and then the partition.
+    const auto [before_last, last] = just_described_;
+    if (before_last == change.table->oid && last != before_last) change.partition = last;
     listener_.change(change);
+    just_described_ = {};
   }
 
   static Row* read_row(Fields& fields, const Table& table, Row& row) {
@@ -258,6 +263,7 @@ class Decoder final : public MessageHandler {
     while (tables.size() < count) tables.push_back(&table(fields));
     fields.require_end();
     listener_.truncate(tables, lsn);
+    just_described_ = {};
   }
 
   void logical_message(Fields& fields) {
@@ -279,6 +285,9 @@ class Decoder final : public MessageHandler {
 
   Listener& listener_;
   Xid xid_ = 0;
+  std::uint64_t serial_ = 0;
+  /// The last two tables that were described since the last change.
+  std::pair<Oid, Oid> just_described_;
   std::unordered_map<Oid, Description> descriptions_;
   /// How many descriptions it takes to look for dropped tables.
   std::size_t next_search_ = first_search;

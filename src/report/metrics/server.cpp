@@ -32,6 +32,17 @@ class Scrape {
     add(name, MetricType::Summary, help).summary = {.sample_count = count, .sample_sum = sum};
   }
 
+  void gauge_by_table(const char* name, const std::map<TableName, TableStats>& tables,
+                      auto value_of, const char* help) {
+    if (tables.empty()) return;
+    families_.push_back({.name = name, .help = help, .type = MetricType::Gauge});
+    for (const auto& [table, stats] : tables) {
+      prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
+      metric.label = {{"slot", slot_}, {"schema", table.first}, {"table", table.second}};
+      metric.gauge.value = static_cast<double>(std::invoke(value_of, stats));
+    }
+  }
+
   std::vector<prometheus::MetricFamily> take() { return std::move(families_); }
 
  private:
@@ -56,7 +67,7 @@ class Collector final : public prometheus::Collectable {
     const StreamStats stats = meter_.read(now);
     Scrape scrape{slot_};
     scrape.counter("walcat_changes_total", stats.changes,
-                   "Changes and snapshot rows passed to the output.");
+                   "Changes and existing rows passed to the output.");
     scrape.counter("walcat_output_bytes_total", stats.bytes, "Bytes passed to the output.");
     scrape.gauge("walcat_connected",
                  stats.phase == Phase::streaming || stats.phase == Phase::snapshot,
@@ -83,10 +94,32 @@ class Collector final : public prometheus::Collectable {
       scrape.gauge("walcat_last_contact_timestamp_seconds", seconds(time.time_since_epoch()),
                    "When the stream last brought anything.");
     }
+    add_backfill(scrape, stats);
     return scrape.take();
   }
 
  private:
+  void add_backfill(Scrape& scrape, const StreamStats& stats) const {
+    const auto tables = meter_.read_tables();
+    if (tables.empty() && stats.stale_tables == 0) return;
+    scrape.counter("walcat_stale_total", stats.stale_tables,
+                   "Times that DDL has made a table's copy stale.");
+    scrape.gauge_by_table("walcat_table_stale", tables, &TableStats::is_stale,
+                          "Whether the table's copy is stale.");
+    scrape.gauge_by_table(
+        "walcat_table_copied", tables,
+        [](const TableStats& table) { return table.phase == TableStats::Phase::copied; },
+        "Whether the backfill of the table has ended.");
+    auto unfinished = tables;
+    std::erase_if(unfinished, [](const auto& table) {
+      return table.second.phase == TableStats::Phase::copied;
+    });
+    scrape.gauge_by_table("walcat_backfill_rows", unfinished, &TableStats::rows,
+                          "Rows written of a table that has yet to be copied.");
+    scrape.gauge_by_table("walcat_backfill_estimated_rows", unfinished, &TableStats::estimated_rows,
+                          "Rows of that table, by the server's statistics.");
+  }
+
   std::string slot_;
   const Meter& meter_;
 };

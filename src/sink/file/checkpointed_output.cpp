@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "walcat/base/log.hpp"
+#include "walcat/base/text.hpp"
 #include "walcat/sink/file/recovery.hpp"
 #include "walcat/sink/file/torn_line.hpp"
 
@@ -26,6 +27,7 @@ std::optional<ResumePoint> CheckpointedOutput::stored_point() const {
 
 void CheckpointedOutput::open(const Opening& opening) {
   const ResumePoint& point = opening.point;
+  row_prefixes_ = opening.row_prefixes;
   if (!opened_) {
     if (!file_) file_ = open_locked();
     // While there was no file to lock, another walcat may have come and gone.
@@ -151,6 +153,9 @@ void CheckpointedOutput::cut_and_keep(std::uint64_t size) {
   if (marked_.point.is_provisional()) {  // The next snapshot has these rows again.
     log::warn(R"(cutting file "{}" from {} to {} bytes: the rest is an unfinished snapshot)", path_,
               size_, size);
+  } else if (ends_in_rows()) {
+    log::info(R"(cutting file "{}" from {} to {} bytes: the rest is rows that are read again)",
+              path_, size_, size);
   } else {
     // From the mark, so that the copy begins with a whole line.
     log::warn(
@@ -158,6 +163,26 @@ void CheckpointedOutput::cut_and_keep(std::uint64_t size) {
         path_, size_, size, copy_aside(marked_.offset, "cut"));
   }
   cut(size);
+}
+
+bool CheckpointedOutput::ends_in_rows() const {
+  constexpr std::size_t longest_prefix = 64;
+  std::string start;  // Of the line in hand.
+  const auto is_row = [&] {
+    return std::ranges::any_of(row_prefixes_, [&](std::string_view prefix) {
+      return start.starts_with(prefix) || prefix.starts_with(start);
+    });
+  };
+  for (std::uint64_t at = marked_.offset; at < size_; at += read_step) {
+    const std::string block = file_->read(at, read_step);
+    const auto parts = split(block, '\n');
+    for (const std::string_view& part : parts) {
+      if (&part != parts.data()) start.clear();
+      start += part.substr(0, longest_prefix - start.size());
+      if (!is_row()) return false;
+    }
+  }
+  return true;
 }
 
 std::string CheckpointedOutput::copy_aside(std::uint64_t from, std::string_view extension) {

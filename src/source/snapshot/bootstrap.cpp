@@ -102,7 +102,8 @@ void Bootstrap::take_snapshot(const Scope& scope) {
   position_ = made.position;
   connection_ = std::make_unique<pg::Connection>(connector_.second("copy the tables"));
   connection_->use_server_encoding();
-  reader_ = std::make_unique<Reader>(*connection_, connector_, made.snapshot, scope);
+  reader_ = std::make_unique<Reader>(*connection_, connector_.ordinary_parameters(), made.snapshot,
+                                     scope);
   // Any command ends the transaction that exports the snapshot.
   replication_.system = pg::identify_system(replication_.connection);
 }

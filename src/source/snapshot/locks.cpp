@@ -61,8 +61,8 @@ void take_locks(pg::Connection& connection, const std::vector<Selected>& all) {
   // LOCK TABLE takes a right on the whole table, and a query only one on a column.
   for (const Selected& selected : all) {
     if (selected.is_direct) continue;
-    const pg::Result result = connection.execute(
-        fmt::format("SELECT {} LIMIT 0", from_clause(*selected.table, selected.conditions)));
+    const pg::Result result = connection.execute(fmt::format(
+        "SELECT {} LIMIT 0", Relation{*selected.table, selected.conditions}.from_clause()));
     if (!result.succeeded()) throw_unreadable(selected.table->in_sql, result);
   }
 }

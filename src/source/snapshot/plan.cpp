@@ -1,5 +1,6 @@
 #include "walcat/source/snapshot/plan.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>
@@ -11,37 +12,32 @@ namespace {
 
 using change::Oid;
 
-constexpr const char* restrictions_query = R"(
-  SELECT c.oid, p.rowfilter, unnest(coalesce(nullif(p.attnames, '{{}}'), '{{NULL}}')) AS attname
-  FROM pg_publication_tables p
-  JOIN pg_namespace n ON n.nspname = p.schemaname
-  JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = p.tablename
-  WHERE p.pubname IN ({}))";
+constexpr const char* row_filters_query = R"(
+  SELECT prrelid, pg_get_expr(prqual, prrelid) AS filter FROM pg_publication_rel
+  WHERE oid IN ({}) ORDER BY oid)";
 
-/// What publications send of a table, from server 15.
-struct Restriction {
-  std::set<std::string> columns;
-  /// A row is sent if it meets any.
-  std::set<std::string> conditions;
-};
-
-std::map<Oid, Restriction> read_restrictions(pg::Connection& connection, const Scope& scope,
-                                             const Encoding& encoding) {
-  if (scope.publications.empty() || connection.server_version() < since::row_filters) return {};
-  std::vector<std::string> names;
-  names.reserve(scope.publications.size());
-  for (const std::string& name : scope.publications)
-    names.push_back(connection.quote(encoding.from_utf8(name)));
-  const pg::Result rows = connection.query(fmt::format(restrictions_query, fmt::join(names, ", ")),
-                                           "read the publications");
-  std::map<Oid, Restriction> restrictions;
-  for (int row = 0; row < rows.rows(); ++row) {
-    Restriction& restriction = restrictions[rows.number<Oid>("oid", row).value_or(0)];
-    restriction.columns.insert(rows.value("attname", row));
-    const std::string condition = rows.value("rowfilter", row);
-    restriction.conditions.insert(condition.empty() ? "true" : condition);
+/// By table. A row is sent if it meets the filter of any publication.
+std::map<Oid, std::string> read_row_filters(pg::Connection& connection,
+                                            const std::vector<Selected>& all) {
+  std::vector<Oid> members;
+  for (const Selected& selected : all) {
+    std::vector<Oid> own;
+    for (const pg::Publication* publication : selected.publications) {
+      const auto* member = publication->restriction_of(*selected.table);
+      if (member != nullptr && member->has_row_filter) own.push_back(member->oid);
+    }
+    if (own.size() == selected.publications.size())
+      members.insert(members.end(), own.begin(), own.end());
   }
-  return restrictions;
+  if (members.empty()) return {};
+  const pg::Result rows = connection.query(fmt::format(row_filters_query, fmt::join(members, ", ")),
+                                           "read the row filters");
+  std::map<Oid, std::string> filters;
+  for (int row = 0; row < rows.rows(); ++row) {
+    std::string& filter = filters[rows.number<Oid>("prrelid", row).value_or(0)];
+    filter += fmt::format("{}({})", filter.empty() ? "" : " OR ", rows.value("filter", row));
+  }
+  return filters;
 }
 
 change::Column describe(const change::CatalogColumn& found, const change::CatalogUpdate& catalog,
@@ -64,40 +60,45 @@ change::Column describe(const change::CatalogColumn& found, const change::Catalo
   return column;
 }
 
-std::vector<std::string> queries_for(const Selected& selected, const std::string& select_list,
-                                     const Restriction* restriction) {
-  std::vector<std::string> conditions =
-      selected.is_direct ? std::vector<std::string>{} : selected.conditions;
-  if (restriction != nullptr)
-    conditions.push_back(fmt::format("({})", fmt::join(restriction->conditions, ") OR (")));
-  const auto query = [&](const pg::UserTable& table) {
-    return fmt::format("SELECT {} {}", select_list, from_clause(table, conditions));
-  };
-  if (!selected.is_direct || !selected.table->partitioned) return {query(*selected.table)};
-  std::vector<std::string> queries;
+std::vector<Relation> relations_of(const Selected& selected) {
+  if (!selected.is_direct || !selected.table->partitioned)
+    return {{*selected.table, selected.conditions}};
+  std::vector<Relation> relations;
   for (const pg::UserTable* partition : selected.partitions) {
-    if (!partition->partitioned) queries.push_back(query(*partition));
+    if (!partition->partitioned) relations.push_back({*partition, {}});
   }
-  return queries;
+  return relations;
 }
 
 }  // namespace
 
+std::string Part::query(const Relation& relation) const {
+  return fmt::format("SELECT {} {}", fmt::join(values, ", "), relation.from_clause(row_filter));
+}
+
+bool is_streamed(const change::CatalogColumn& column, const Selected& selected, const Scope& scope,
+                 int server_version) {
+  if (column.dropped) return false;
+  if (!scope.plugin.reads_publications) return true;
+  if (column.generated != '\0' && server_version < since::published_generated_columns) return false;
+  return std::ranges::any_of(selected.publications, [&](const pg::Publication* publication) {
+    const auto* member = publication->restriction_of(*selected.table);
+    if (member != nullptr && !member->column_list.empty())
+      return member->column_list.contains(column.name);
+    return column.generated == '\0' || (column.generated == 's' && publication->stored_generated);
+  });
+}
+
 std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& all,
                        const change::CatalogUpdate& catalog, const Scope& scope) {
   const Encoding encoding = connection.server_encoding();
-  const auto restrictions = read_restrictions(connection, scope, encoding);
-  const bool sends_generated = !scope.plugin.reads_publications ||
-                               connection.server_version() >= since::published_generated_columns;
+  auto row_filters = read_row_filters(connection, all);
   std::map<Oid, const change::CatalogTable*> described;
   for (const change::CatalogTable& table : catalog.tables) described[table.oid] = &table;
 
   std::vector<Part> parts;
   for (const Selected& selected : all) {
     const pg::UserTable& source = *selected.table;
-    const auto restricted = restrictions.find(source.oid);
-    const Restriction* restriction =
-        restricted != restrictions.end() ? &restricted->second : nullptr;
     const change::CatalogTable& found = *described.at(source.oid);
     const char identity = scope.plugin.decodes_without_descriptions() ? '\0' : found.identity;
     change::Table table{.name = source.name,
@@ -106,9 +107,7 @@ std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& 
                         .default_identity = identity == 'd'};
     std::vector<std::string> values;
     for (const change::CatalogColumn& column : found.columns) {
-      if (column.dropped || (column.generated != '\0' && !sends_generated) ||
-          (restriction != nullptr && !restriction->columns.contains(column.name)))
-        continue;
+      if (!is_streamed(column, selected, scope, connection.server_version())) continue;
       // A hidden column needs no right to read it, and a virtual one is null in the stream.
       const bool unread = column.generated == 'v' ||
                           source.lineage.hides(scope.filter, encoding.to_utf8(column.name));
@@ -117,8 +116,8 @@ std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& 
       added.in_identity = added.in_identity || table.full_identity;
       values.push_back(unread ? "NULL" : enquote(column.name, '"'));
     }
-    parts.push_back({std::move(table), source.in_sql,
-                     queries_for(selected, fmt::to_string(fmt::join(values, ", ")), restriction)});
+    parts.push_back({std::move(table), source.in_sql, std::move(values),
+                     std::move(row_filters[source.oid]), relations_of(selected)});
   }
   return parts;
 }

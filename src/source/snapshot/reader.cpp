@@ -31,29 +31,30 @@ void lift_timeouts(pg::Connection& connection) {
   connection.lift_time_limit();
 }
 
-Reader::Reader(pg::Connection& connection, const pg::Connector& connector,
+Reader::Reader(pg::Connection& connection, const pg::Parameters& parameters,
                const std::string& snapshot, const Scope& scope)
     : connection_(connection) {
   // Without row_security, a query fails where a policy would hide rows.
   const pg::Result begun = connection.query(
       fmt::format(
-          "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT {}; "
+          "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}"
           "SET LOCAL row_security = off; "
           "SELECT (extract(epoch FROM now()) * 1000000)::int8 AS now, pg_backend_pid() AS pid",
-          connection.quote(snapshot)),
+          snapshot.empty()
+              ? ""
+              : fmt::format("SET TRANSACTION SNAPSHOT {}; ", connection.quote(snapshot))),
       "take up the snapshot");
-  connector.watch_over(connection, begun.number<int>("pid").value_or(0));
+  connection.set_watchdog(parameters, begun.number<int>("pid").value_or(0));
   lift_timeouts(connection);
   // Before the plan, whose conditions are printed and read back under them.
   if (!scope.settings.empty()) connection.query(scope.settings, "set up the session");
   time_ = change::Time{std::chrono::microseconds{begun.number<std::int64_t>("now").value_or(0)}};
-  const pg::UserTables tables = pg::list_tables(connection, connection.server_encoding());
-  const std::vector<Selected> selected = select_tables(connection, tables, scope);
-  estimated_rows_ = lock_tables(connection, selected);
-  require_same_parents(connection, tables, scope.filter);
+  const Selection selection{connection, scope};
+  estimated_rows_ = lock_tables(connection, selection.selected);
+  require_same_parents(connection, selection.tables, scope.filter);
   catalog_ = pg::read_catalog(connection, {.needs = {.types = true, .defaults = true}});
-  parts_ = plan(connection, selected, catalog_, scope);
-  std::erase_if(parts_, [](const Part& part) { return part.queries.empty(); });
+  parts_ = plan(connection, selection.selected, catalog_, scope);
+  std::erase_if(parts_, [](const Part& part) { return part.relations.empty(); });
   connection.query("SAVEPOINT walcat", "set up the session");
   check_queries();
 }
@@ -70,8 +71,8 @@ void Reader::check_queries() {
     owners.clear();
   };
   for (const Part& part : parts_) {
-    for (const std::string& query : part.queries) {
-      batch += fmt::format("{} LIMIT 0;{}", query, release_index_locks);
+    for (const Relation& relation : part.relations) {
+      batch += fmt::format("{} LIMIT 0;{}", part.query(relation), release_index_locks);
       owners.push_back(&part);
       if (owners.size() == queries_at_once) send();
     }
@@ -80,12 +81,20 @@ void Reader::check_queries() {
 }
 
 std::optional<change::Change> Reader::next() {
+  const auto line = next_line();
+  if (!line) return std::nullopt;
+  change::Table& table = parts_[part_].table;
+  read_copy_line(*line, table, row_, unescaped_);
+  return change::Change{.op = change::Op::insert, .table = &table, .new_row = &row_};
+}
+
+std::optional<std::string_view> Reader::next_line() {
   while (!done()) {
-    Part& part = parts_[part_];
+    const Part& part = parts_[part_];
     if (!copying_) {
       if (query_ == 0) log::debug("copying table {}", part.in_sql);
-      const pg::Result begun = connection_.execute(
-          fmt::format("{}COPY ({}) TO STDOUT", release_index_locks, part.queries[query_]));
+      const pg::Result begun = connection_.execute(fmt::format(
+          "{}COPY ({}) TO STDOUT", release_index_locks, part.query(part.relations[query_])));
       if (begun.status() != PGRES_COPY_OUT) throw failure(begun.error_message());
       copying_ = true;
     }
@@ -94,14 +103,11 @@ std::optional<change::Change> Reader::next() {
       connection_.check_liveness();
       break;
     }
-    if (size > 0) {
-      read_copy_line({line_.get(), static_cast<std::size_t>(size)}, part.table, row_, unescaped_);
-      return change::Change{.op = change::Op::insert, .table = &part.table, .new_row = &row_};
-    }
+    if (size > 0) return std::string_view{line_.get(), static_cast<std::size_t>(size)};
     const pg::Result ended = connection_.finish().value_or(pg::Result{});
     if (!ended.succeeded()) throw failure(ended.error_message());
     copying_ = false;
-    query_ = (query_ + 1) % part.queries.size();
+    query_ = (query_ + 1) % part.relations.size();
     if (query_ == 0) ++part_;
   }
   return std::nullopt;

@@ -7,7 +7,6 @@
 
 #include <fmt/format.h>
 
-#include "walcat/pg/catalog/publication.hpp"
 #include "walcat/source/snapshot/unstreamed.hpp"
 
 namespace walcat::source::snapshot {
@@ -40,13 +39,22 @@ bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lin
          (!wants || wants(encoding.to_utf8(name.schema), encoding.to_utf8(name.name)));
 }
 
-std::vector<Selected> select_tables(pg::Connection& connection, const pg::UserTables& tables,
-                                    const Scope& scope) {
+Selection::Selection(pg::Connection& connection, const Scope& scope)
+    : tables(pg::list_tables(connection, connection.server_encoding())),
+      by_oid(pg::index_by_oid(tables)) {
   const Encoding encoding = connection.server_encoding();
-  const std::set<Oid> published = pg::published_tables(connection, scope.publications, encoding);
-  auto conditions = leave_out_unstreamed(connection, tables, scope, encoding);
-
-  std::vector<Selected> all;
+  if (!scope.publications.empty())
+    publications = pg::read_publications(connection, scope.publications, encoding);
+  std::map<Oid, std::vector<const pg::Publication*>> senders;
+  std::set<Oid> published;
+  for (const pg::UserTable& table : tables) {
+    for (const pg::Publication& publication : publications) {
+      if (!publication.sends_as(table, by_oid)) continue;
+      senders[table.oid].push_back(&publication);
+      published.insert(table.oid);
+    }
+  }
+  auto conditions = leave_out_unstreamed(connection, by_oid, publications, scope, encoding);
   std::map<Oid, std::size_t> places;
   for (const pg::UserTable& table : tables) {
     // Changes come under the name of the highest table that is published.
@@ -54,23 +62,25 @@ std::vector<Selected> select_tables(pg::Connection& connection, const pg::UserTa
                            ? !table.partitioned
                            : published.contains(table.oid) && !table.has_ancestor_in(published);
     if (!named || !scope.covers(table.name, table.lineage, encoding)) continue;
-    places[table.oid] = all.size();
-    all.push_back({.table = &table, .conditions = std::move(conditions[table.oid])});
+    places[table.oid] = selected.size();
+    selected.push_back({.table = &table,
+                        .conditions = std::move(conditions[table.oid]),
+                        .publications = std::move(senders[table.oid])});
   }
   for (const pg::UserTable& table : tables) {
     for (const Oid ancestor : table.ancestors) {
       if (const auto root = places.find(ancestor); root != places.end())
-        all[root->second].partitions.push_back(&table);
+        selected[root->second].partitions.push_back(&table);
     }
   }
-  mark_direct(connection, all);
-  return all;
+  mark_direct(connection, selected);
 }
 
-std::string from_clause(const pg::UserTable& table, const std::vector<std::string>& conditions) {
-  return fmt::format(
-      "FROM {}{}{}", table.partitioned ? "" : "ONLY ", table.in_sql,
-      conditions.empty() ? "" : fmt::format(" WHERE ({})", fmt::join(conditions, ") AND (")));
+std::string Relation::from_clause(const std::string& condition) const {
+  std::vector<std::string> all = conditions;
+  if (!condition.empty()) all.push_back(condition);
+  return fmt::format("FROM {}{}{}", partitioned ? "" : "ONLY ", in_sql,
+                     all.empty() ? "" : fmt::format(" WHERE ({})", fmt::join(all, ") AND (")));
 }
 
 }  // namespace walcat::source::snapshot

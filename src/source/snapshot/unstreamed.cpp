@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "walcat/base/log.hpp"
+#include <fmt/core.h>
+
 #include "walcat/pg/catalog/publication_catalog.hpp"
 
 namespace walcat::source::snapshot {
@@ -23,15 +24,10 @@ constexpr const char* unstreamed_query = R"(
 
 }  // namespace
 
-std::map<Oid, std::vector<std::string>> leave_out_unstreamed(pg::Connection& connection,
-                                                             const pg::UserTables& tables,
-                                                             const Scope& scope,
-                                                             const Encoding& encoding) {
-  const pg::TablesByOid by_oid = pg::index_by_oid(tables);
-  const std::vector<pg::Publication> publications =
-      scope.publications.empty() ? std::vector<pg::Publication>{}
-                                 : pg::read_publications(connection, scope.publications, encoding);
-
+std::map<Oid, std::vector<std::string>> leave_out_unstreamed(
+    pg::Connection& connection, const pg::TablesByOid& by_oid,
+    const std::vector<pg::Publication>& publications, const Scope& scope,
+    const Encoding& encoding) {
   const pg::Result rows = connection.query(unstreamed_query, "list the partitions");
   std::map<Oid, std::vector<std::string>> conditions;
   for (int row = 0; row < rows.rows(); ++row) {
@@ -56,15 +52,12 @@ std::map<Oid, std::vector<std::string>> leave_out_unstreamed(pg::Connection& con
     const change::QualifiedName name{rows.value("nspname", row), rows.value("relname", row)};
     if (!published || !scope.covers(name, {name, ancestors, encoding}, encoding)) continue;
     const std::string in_sql = encoding.to_utf8(rows.value("in_sql", row));
-    if (kind == "m") {
-      log::warn(
-          "the snapshot leaves out materialized view {}, of which only concurrent refreshes are "
-          "streamed",
-          in_sql);
-    } else {
-      log::warn("the snapshot leaves out {} partition {}, whose changes are not streamed",
-                kind == "f" ? "foreign" : "unlogged", in_sql);
-    }
+    scope.note_omission(
+        kind == "m"
+            ? fmt::format("materialized view {}, of which only concurrent refreshes are streamed",
+                          in_sql)
+            : fmt::format("{} partition {}, whose changes are not streamed",
+                          kind == "f" ? "foreign" : "unlogged", in_sql));
   }
   return conditions;
 }

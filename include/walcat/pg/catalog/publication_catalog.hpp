@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "walcat/change/moment.hpp"
 #include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/catalog/tables.hpp"
 
 // What publications send, from the catalog's own tables. The server's views of that would wait for
 // a lock on each table. Names are in the server's encoding.
@@ -29,19 +31,29 @@ struct Publication {
     /// Empty if there is no list.
     ColumnNames column_list;
     ColumnNames row_filter_columns;
+    bool has_row_filter = false;
+    /// Of its row in the catalog, which is replaced when the list or the filter changes.
+    change::Oid oid = 0;
+    change::Xid added_by = 0;
   };
 
   std::string name;
+  /// The transaction that created it, or last changed its options or its owner.
+  change::Xid written_by = 0;
   bool all_tables = false;
   bool via_root = false;
   bool updates_or_deletes = false;
   bool stored_generated = false;
-  std::set<std::string> schemas;
+  std::map<std::string, Member> schemas;
   std::map<change::Oid, Member> members;
 
   bool includes(const UserTable& table) const {
     return all_tables || members.contains(table.oid) || schemas.contains(table.name.schema);
   }
+  /// Whether it sends changes under this table's name.
+  bool sends_as(const UserTable& table, const TablesByOid& tables) const;
+  /// Null unless it has the table by name alone, and so may leave out some rows or columns.
+  const Member* restriction_of(const UserTable& table) const;
   bool is_empty() const { return !all_tables && schemas.empty() && members.empty(); }
 };
 

@@ -4,9 +4,10 @@
 
 namespace walcat::pg {
 
-/// Opens an ordinary connection for a helper thread, whose stop must leave no call behind in libpq.
+/// Opens a connection for a helper thread, whose stop must leave no call behind in libpq.
 /// The parameters name one address. Throws `server` if a server is there but does not let us in,
 /// and `disconnected` if nothing answers.
-Connection open_helper_connection(const Parameters& parameters, Waiter& waiter);
+Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
+                                  Connection::Kind kind = Connection::Kind::ordinary);
 
 }  // namespace walcat::pg

@@ -20,6 +20,7 @@ inline constexpr std::string_view duplicate_object = "42710";
 inline constexpr std::string_view configuration_limit_exceeded = "53400";
 inline constexpr std::string_view not_in_prerequisite_state = "55000";
 inline constexpr std::string_view object_in_use = "55006";
+inline constexpr std::string_view lock_not_available = "55P03";
 inline constexpr std::string_view query_canceled = "57014";
 inline constexpr std::string_view undefined_file = "58P01";
 }  // namespace sqlstate

@@ -15,11 +15,22 @@ struct Part {
   /// As the plugin would describe it.
   change::Table table;
   std::string in_sql;
-  /// Each gives a value for each of the table's columns.
-  std::vector<std::string> queries;
+  /// An expression for each of the table's columns.
+  std::vector<std::string> values;
+  /// The condition of the publications; empty if they send all rows.
+  std::string row_filter;
+  /// Together they have the rows.
+  std::vector<Relation> relations;
+
+  std::string query(const Relation& relation) const;
 };
 
-/// `catalog` has to be whole, with its types. The connection must be in the server's encoding.
+/// Whether the stream has this column of the table.
+bool is_streamed(const change::CatalogColumn& column, const Selected& selected, const Scope& scope,
+                 int server_version);
+
+/// `catalog` has to be whole, with its types. The connection must be in the server's encoding. It
+/// locks the tables that have a row filter.
 std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& all,
                        const change::CatalogUpdate& catalog, const Scope& scope);
 

@@ -8,7 +8,6 @@
 #include "walcat/base/error.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/pg/client/connection.hpp"
-#include "walcat/pg/client/connector.hpp"
 #include "walcat/source/snapshot/plan.hpp"
 
 namespace walcat::source::snapshot {
@@ -20,19 +19,23 @@ void lift_timeouts(pg::Connection& connection);
 /// Reads the rows of an exported snapshot, table after table.
 class Reader {
  public:
-  /// Takes up the snapshot on a connection in the server's encoding, and locks the tables. Throws
+  /// Takes up the snapshot, or a new one if `snapshot` is empty, and locks the tables. The
+  /// connection must be in the server's encoding, and `parameters` are for its watchdog. Throws
   /// `refused` if some rows may not be read, and `snapshot_disturbed` if a table was altered first.
-  Reader(pg::Connection& connection, const pg::Connector& connector, const std::string& snapshot,
+  Reader(pg::Connection& connection, const pg::Parameters& parameters, const std::string& snapshot,
          const Scope& scope);
 
   /// The next row that has arrived, valid until the next call. It waits only to begin a table.
   std::optional<change::Change> next();
+  /// The same, as a line of COPY.
+  std::optional<std::string_view> next_line();
   bool done() const { return part_ == parts_.size(); }
   /// Fires when `next` is worth calling again, after it has returned nothing.
   Watch watch() const { return connection_.watch(); }
 
   /// The catalog as of the snapshot. There is only one to take.
   change::CatalogUpdate take_catalog() { return std::move(catalog_); }
+  const std::vector<Part>& parts() const { return parts_; }
   change::Time time() const { return time_; }
   /// By the server's statistics.
   std::uint64_t estimated_rows() const { return estimated_rows_; }

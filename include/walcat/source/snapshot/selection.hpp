@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "walcat/change/filter.hpp"
+#include "walcat/pg/catalog/publication_catalog.hpp"
 #include "walcat/pg/catalog/tables.hpp"
 #include "walcat/pg/client/connection.hpp"
 #include "walcat/plugin/plugin.hpp"
@@ -20,6 +21,8 @@ struct Scope {
   std::function<bool(const std::string&, const std::string&)> wants;
   /// A statement for the settings that shape the values; may be empty.
   std::string settings;
+  /// Is told which rows are left out, in words that can follow "leaves out".
+  std::function<void(const std::string&)> note_omission;
 
   /// Whether the filter and `wants` let the table through.
   bool covers(const change::QualifiedName& name, const change::Lineage& lineage,
@@ -36,13 +39,39 @@ struct Selected {
   bool is_direct = false;
   /// For a query on the table itself.
   std::vector<std::string> conditions;
+  /// Those that send changes under its name.
+  std::vector<const pg::Publication*> publications;
 };
 
-/// The result points into `tables`. The connection must be in the server's encoding.
-std::vector<Selected> select_tables(pg::Connection& connection, const pg::UserTables& tables,
-                                    const Scope& scope);
+/// The tables of a scope, as the connection's snapshot shows them.
+struct Selection {
+  /// The connection must be in the server's encoding.
+  Selection(pg::Connection& connection, const Scope& scope);
+  Selection(const Selection&) = delete;
+  Selection& operator=(const Selection&) = delete;
+  ~Selection() = default;
 
-/// What follows the select list in a query on the table.
-std::string from_clause(const pg::UserTable& table, const std::vector<std::string>& conditions);
+  pg::UserTables tables;
+  pg::TablesByOid by_oid;
+  std::vector<pg::Publication> publications;
+  std::vector<Selected> selected;
+};
+
+/// A table that a query reads.
+struct Relation {
+  Relation(const pg::UserTable& table, std::vector<std::string> conditions_of_query)
+      : oid(table.oid),
+        in_sql(table.in_sql),
+        partitioned(table.partitioned),
+        conditions(std::move(conditions_of_query)) {}
+
+  /// What follows the select list, with one more condition unless that is empty.
+  std::string from_clause(const std::string& condition = {}) const;
+
+  change::Oid oid;
+  std::string in_sql;
+  bool partitioned;
+  std::vector<std::string> conditions;
+};
 
 }  // namespace walcat::source::snapshot

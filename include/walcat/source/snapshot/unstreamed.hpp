@@ -9,11 +9,10 @@
 
 namespace walcat::source::snapshot {
 
-/// Warns of the rows that the stream could not keep up to date. Returns, for each partitioned table
-/// above such rows, the conditions that leave them out of a query on it.
-std::map<change::Oid, std::vector<std::string>> leave_out_unstreamed(pg::Connection& connection,
-                                                                     const pg::UserTables& tables,
-                                                                     const Scope& scope,
-                                                                     const Encoding& encoding);
+/// Tells the scope of the rows that the stream could not keep up to date. Returns, for each
+/// partitioned table above such rows, the conditions that leave them out of a query on it.
+std::map<change::Oid, std::vector<std::string>> leave_out_unstreamed(
+    pg::Connection& connection, const pg::TablesByOid& by_oid,
+    const std::vector<pg::Publication>& publications, const Scope& scope, const Encoding& encoding);
 
 }  // namespace walcat::source::snapshot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "walcat/change/change.hpp"
+
+namespace walcat::change {
+
+/// Follows the stream beside the formatter.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  /// May hold the transaction back by throwing NotReady.
+  virtual void begin(const Transaction& transaction) = 0;
+  /// Any change of a wanted table, whatever --op says, without the hidden columns.
+  virtual void change(const Change& change, const Transaction& transaction) = 0;
+  /// True if the message is for the observer, and not for the output.
+  virtual bool intercept(const Message& message) = 0;
+  virtual void commit() = 0;
+};
+
+}  // namespace walcat::change

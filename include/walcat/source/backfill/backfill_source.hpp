@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "walcat/source/backfill/stream_observer.hpp"
+#include "walcat/source/source.hpp"
+
+namespace walcat::source::backfill {
+
+/// The backfill beside one connection's stream. It puts its lines between the transactions, and
+/// stores its progress with the mark that follows them.
+class BackfillSource final : public Source {
+ public:
+  /// It observes the selector for as long as it lives. `parameters` are for ordinary connections.
+  BackfillSource(Context context, change::Selector& selector, const pg::Parameters& parameters);
+  BackfillSource(const BackfillSource&) = delete;
+  BackfillSource& operator=(const BackfillSource&) = delete;
+  ~BackfillSource() override;
+
+  Start open() override { return {}; }
+  std::optional<Event> next() override;
+  void accept() override;
+  Watch watch() const override;
+
+  /// Whether the states have changes whose lines the next start takes back.
+  bool was_cut_short() const { return step_ == Step::write || step_ == Step::mark; }
+  /// Throws if it has ended without having copied all.
+  void require_success() const;
+
+ private:
+  enum class Step : std::uint8_t { wait, write, mark, sync };
+
+  std::optional<Event> next_line();
+  void poll();
+  /// Runs a poll, and reports its failure.
+  void poll_quietly(const std::function<void()>& poll);
+  bool has_output() const;
+  bool is_over();
+  void begin_writing();
+
+  Context context_;
+  change::Selector& selector_;
+  Notifier finished_;
+  Session session_;
+  LineWriter writer_{context_, selector_};
+  Surveyor surveyor_{context_, session_};
+  ChunkCopier chunks_{context_, session_};
+  WholeCopier whole_;
+  StreamObserver observer_{context_, surveyor_, chunks_, whole_};
+  Step step_ = Step::wait;
+  std::uint64_t lines_ = 0;
+  bool syncs_ = false;
+  std::string last_warning_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace walcat::source::backfill

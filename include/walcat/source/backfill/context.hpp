@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "walcat/change/context.hpp"
+#include "walcat/report/meter.hpp"
+#include "walcat/source/backfill/jobs.hpp"
+#include "walcat/source/backfill/settings.hpp"
+#include "walcat/source/backfill/table_states.hpp"
+#include "walcat/source/backfill/unseen_commits.hpp"
+
+namespace walcat::source::backfill {
+
+/// What the parts of one connection's backfill share. Only the main thread uses it.
+struct Context {
+  const Settings& settings;
+  TableStates& states;
+  change::Context changes;
+  report::Meter& meter;
+  /// Where the stream is.
+  std::function<Lsn()> position;
+  Jobs jobs;
+  UnseenCommits unseen;
+
+  /// A position that the stream has to pass before lines can be numbered again; usually 0/0.
+  /// They get the LSN before the stream's position, and a message can have had a later one.
+  Lsn position_to_pass() const {
+    const Lsn last = states.feed().last_lsn;
+    return last >= position() ? last : Lsn{};
+  }
+
+  /// The most rows for one read, so that a limited rate is spread evenly.
+  std::uint64_t rows_a_read() const {
+    return settings.rate != 0 ? (settings.rate + 9) / 10 : UINT64_MAX;
+  }
+
+  Duration time_for(std::uint64_t rows) const {
+    if (settings.rate == 0) return {};
+    return std::chrono::duration_cast<Duration>(std::chrono::duration<double>{
+        static_cast<double>(rows) / static_cast<double>(settings.rate)});
+  }
+};
+
+}  // namespace walcat::source::backfill

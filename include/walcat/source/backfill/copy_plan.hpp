@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "walcat/source/backfill/key.hpp"
+#include "walcat/source/snapshot/plan.hpp"
+
+namespace walcat::source::backfill {
+
+/// A column of the index by which a table is read.
+struct KeyColumn {
+  std::string in_sql;
+  /// The type to compare it as, and the schema of that type's operators.
+  std::string type;
+  std::string operator_schema;
+  /// Where its value stands in a Key.
+  std::size_t place = 0;
+};
+
+/// How to read a table in chunks.
+struct CopyPlan {
+  /// The key's columns are marked in its table, and its relations are in the order of their OIDs.
+  snapshot::Part part;
+  snapshot::Relation root;
+  /// In the order of the index. Empty if the table has no usable key.
+  std::vector<KeyColumn> key;
+  /// What `columns_digest_sql` gave.
+  std::string columns_digest;
+};
+
+/// An expression that changes whenever a column's name or type does. `table` gives an OID.
+std::string columns_digest_sql(const std::string& table);
+
+// The SQL for a chunk. The connection only quotes.
+
+/// Conditions for the rows after the key. All rows of one come before those of the next.
+std::vector<std::string> conditions_after(const CopyPlan& plan, const Key& key,
+                                          const pg::Connection& connection);
+std::string condition_for(const CopyPlan& plan, std::span<const Key> keys,
+                          const pg::Connection& connection);
+/// With a row filter, it gives all rows that it looks at, so that its work is bounded. Each then
+/// begins with whether the filter wants it, and has only its key if not.
+std::string chunk_query(const CopyPlan& plan, const snapshot::Relation& relation,
+                        const std::string& condition, std::uint64_t limit);
+/// Gives `holds`: whether the names in the plan still mean what they did.
+std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
+                       const pg::Connection& connection);
+
+}  // namespace walcat::source::backfill

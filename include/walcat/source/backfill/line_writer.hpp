@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "walcat/change/selector.hpp"
+#include "walcat/source/backfill/context.hpp"
+#include "walcat/source/backfill/overlay.hpp"
+
+namespace walcat::source::backfill {
+
+struct TableRows {
+  Name name;
+  change::Table table;
+  /// In the text format of COPY.
+  std::string lines;
+  Overlay overlay;
+  /// The schema cache's position before they were read. DDL that it has seen by then came first.
+  Lsn described_at;
+  /// They are the last of their copy.
+  bool are_last = false;
+};
+
+/// Writes notices and rows between two transactions, a line at a time, and numbers them.
+class LineWriter {
+ public:
+  LineWriter(Context& context, change::Selector& selector)
+      : context_(context), selector_(selector) {}
+
+  void add_notice(change::Notice::Kind kind, const Name& name, std::string reason);
+  /// Begins the copy that is due.
+  void add_begin(const Name& name);
+  void add_rows(TableRows rows) { queue_.emplace_back(std::move(rows)); }
+
+  /// How many rows the next line is, or nothing if all has been written.
+  std::optional<std::uint64_t> peek();
+  /// After NotReady it may be called again.
+  void write_next();
+  /// A mark follows.
+  void finish();
+
+ private:
+  change::Notice make_notice(change::Notice::Kind kind, const Name& name, std::string reason) const;
+  bool read_row(TableRows& rows);
+  void end_rows(const TableRows& rows);
+
+  Context& context_;
+  change::Selector& selector_;
+  std::deque<std::variant<change::Notice, TableRows>> queue_;
+  bool has_begun_ = false;
+  // Of the first rows in the queue.
+  std::size_t offset_ = 0;
+  std::uint64_t written_ = 0;
+  bool has_row_ = false;
+  change::Row row_;
+  std::string unescaped_;
+};
+
+}  // namespace walcat::source::backfill

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "walcat/source/snapshot/selection.hpp"
+
+namespace walcat::source::backfill {
+
+struct Settings {
+  std::string slot;
+  snapshot::Scope scope;
+  /// Rows a second; 0 for no limit.
+  std::uint64_t rate = 0;
+  bool reloads_stale = false;
+  /// The source ends once nothing is left to copy.
+  bool ends = false;
+};
+
+}  // namespace walcat::source::backfill

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "walcat/source/backfill/copy_plan.hpp"
+#include "walcat/source/backfill/session.hpp"
+#include "walcat/source/backfill/staleness.hpp"
+
+namespace walcat::source::backfill {
+
+struct SurveyRequest {
+  std::map<Name, std::shared_ptr<const Fingerprint>> known;
+  /// Tables to report even if they are as they were.
+  std::set<Name> wanted;
+  /// Patterns of --reload.
+  std::set<std::string> reloads;
+  /// Of the last survey that has left nothing out, or empty.
+  std::string digest;
+  /// As in FeedState.
+  change::Xid horizon = 0;
+  /// Asks for the transactions that an earlier connection may have streamed before they were
+  /// visible.
+  bool wants_writers = false;
+  /// As for a BoundReader.
+  Lsn passed;
+};
+
+/// A look at the published tables, which tells what has become of them since the last one.
+struct Survey {
+  struct Table {
+    /// Null if no table that is published and wanted has the name.
+    std::shared_ptr<const Fingerprint> fingerprint;
+    Evidence evidence;
+    std::shared_ptr<const CopyPlan> plan;
+    std::uint64_t estimated_rows = 0;
+    /// A snapshot at the request's horizon, or at the publication's creation, had it as it is.
+    bool is_as_in_snapshot = false;
+  };
+
+  /// If this is the request's, and nothing was asked for, only `visibility` is set besides.
+  std::string digest;
+  change::Visibility visibility;
+  /// As in Bound; 0/0 if nothing has changed.
+  Lsn position;
+  /// Those that are new, changed, gone or wanted.
+  std::map<Name, Table> tables;
+  /// Some others are locked, and have to wait for a later survey.
+  bool is_partial = false;
+  /// Of all tables, published or not.
+  std::map<change::Oid, Name> names;
+  /// The tables that each pattern of --reload matches.
+  std::map<std::string, std::vector<Name>> reloads;
+  std::vector<std::pair<change::Oid, change::Xid>> writers;
+  /// As Scope::note_omission gets them.
+  std::vector<std::string> omissions;
+  /// How long it took to find that out.
+  Duration cost{};
+};
+
+/// Throws if it fails.
+Survey run_survey(Session& session, snapshot::Scope scope, const SurveyRequest& request);
+
+}  // namespace walcat::source::backfill

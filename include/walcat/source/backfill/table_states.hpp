@@ -1,0 +1,108 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "walcat/base/resume_point.hpp"
+#include "walcat/report/meter.hpp"
+#include "walcat/source/backfill/fingerprint.hpp"
+#include "walcat/source/backfill/key.hpp"
+
+namespace walcat::source::backfill {
+
+/// How far a table has been read. Partitions are read in the order of their OIDs.
+struct Cursor {
+  change::Oid relation = 0;
+  /// The last one read of that relation; empty for none.
+  Key key;
+  bool is_at_end = false;
+};
+
+/// A copy whose `backfill_begin` has been written, and whose `backfill_end` has not.
+struct Copy {
+  std::string reason;
+  Cursor cursor;
+  /// Rows that the stream has brought to a key without their large values. The cursor may have
+  /// passed those keys.
+  std::set<Key> moved;
+  std::uint64_t rows = 0;
+};
+
+struct TableState {
+  /// Null if only the stream has shown the name.
+  std::shared_ptr<const Fingerprint> fingerprint;
+  /// The reason for a copy that has yet to begin; else empty.
+  std::string due;
+  std::optional<Copy> copy;
+  /// Why the output is no true copy of it; else empty.
+  std::string stale;
+  Sightings sightings;
+  /// The last transaction whose TRUNCATE of it was streamed.
+  change::Xid truncated_by = 0;
+  std::uint64_t estimated_rows = 0;
+
+  bool needs_copying() const { return !due.empty() || copy; }
+  /// A copy that has begun is given up.
+  void start_over(std::string reason) {
+    if (due.empty()) due = std::move(reason);
+    copy.reset();
+  }
+};
+
+/// What is not about one table.
+struct FeedState {
+  /// The `lsn` and `seq` of the last line outside a transaction.
+  Lsn last_lsn;
+  std::uint64_t last_seq = 0;
+  /// All DDL of transactions before this one is in the fingerprints.
+  change::Xid horizon = 0;
+  /// The patterns of --reload that have yet to be applied.
+  std::set<std::string> reloads;
+  /// The output began with a snapshot, whose tables the first survey has to pick out.
+  bool follows_snapshot = false;
+};
+
+/// The backfill's progress, and its encoding in the resume point.
+class TableStates {
+ public:
+  /// Throws `refused` if what is stored is damaged, or from a later version.
+  TableStates(StateStore& store, report::Meter& meter);
+
+  /// Whether a backfill has run on the output.
+  static bool are_in(const StateStore& store);
+
+  const FeedState& feed() const { return feed_; }
+  const std::map<Name, TableState>& tables() const { return tables_; }
+  /// Null if there is none.
+  const TableState* find(const Name& name) const;
+
+  // What these return may be changed until the next `store`.
+  FeedState& edit_feed();
+  TableState& edit(const Name& name);
+  /// The horizon is stored along with other changes, because it is never wrong to have an older
+  /// one.
+  void advance_horizon(change::Xid horizon) { feed_.horizon = horizon; }
+
+  /// Puts the changes in the resume point. Call it only where a mark follows.
+  void store();
+  /// Goes back to what was last stored, but never uses a line's number twice.
+  void discard_changes();
+  void show(const Name& name) const;
+
+ private:
+  void load();
+
+  StateStore& store_;
+  report::Meter& meter_;
+
+  FeedState feed_;
+  std::map<Name, TableState> tables_;
+  bool has_changes_ = false;
+  /// With the fingerprint that is stored for each.
+  std::map<Name, std::shared_ptr<const Fingerprint>> edited_;
+};
+
+}  // namespace walcat::source::backfill

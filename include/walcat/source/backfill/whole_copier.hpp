@@ -1,0 +1,64 @@
+#pragma once
+
+#include <future>
+#include <optional>
+
+#include "walcat/source/backfill/context.hpp"
+#include "walcat/source/backfill/line_writer.hpp"
+#include "walcat/source/backfill/whole_reader.hpp"
+
+namespace walcat::source::backfill {
+
+/// Copies the tables that have no usable key, one at a time. A consumer cannot match their rows
+/// with changes, so the rows have to be exactly as of one place in the stream.
+class WholeCopier {
+ public:
+  WholeCopier(Context& context, pg::Parameters parameters, const Notifier& finished)
+      : context_(context), session_(std::move(parameters), finished) {}
+
+  /// Takes in what has been read, and begins with the next table.
+  void poll();
+  /// When `poll` or `write` has work that no job will announce.
+  Instant deadline() const { return deadline_; }
+  /// Whether the stream is at the place of a snapshot.
+  bool is_ready() const;
+  /// Whether a table has been begun, so that nothing else may be written.
+  bool is_writing() const { return attempt_ && attempt_->is_writing; }
+  /// Hands over the rows that have come. Throws if the rest will not.
+  void write(LineWriter& writer);
+
+  /// Whether the transaction has to wait, because the snapshot may not have it.
+  bool holds_back(Lsn commit);
+  void note_change(const Name& name, Lsn commit);
+
+ private:
+  struct Attempt {
+    Name name;
+    std::uint64_t number = 0;
+    bool uses_slot = false;
+    Lsn described_at;
+    Instant holds_until;
+    std::future<WholeReader::Start> starting;
+    std::optional<WholeReader::Start> start;
+    /// The last commit that has changed the table since the attempt began.
+    Lsn last_change;
+    /// The next transaction is the first that the snapshot does not have.
+    bool is_reached = false;
+    bool is_writing = false;
+    std::future<WholeReader::Block> block;
+    Instant next_block;
+  };
+
+  void begin(const Name& name, const Job& job);
+  /// Whether the attempt can still succeed. If not, it prepares the job for the next.
+  bool can_go_on(const Attempt& attempt, const WholeReader::Start& start);
+  void end();
+
+  Context& context_;
+  std::optional<Attempt> attempt_;
+  Instant deadline_ = never;
+  WholeReader reader_;
+  Session session_;
+};
+
+}  // namespace walcat::source::backfill

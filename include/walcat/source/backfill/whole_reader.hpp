@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "walcat/source/backfill/chunk_reader.hpp"
+#include "walcat/source/snapshot/reader.hpp"
+
+namespace walcat::source::backfill {
+
+/// Reads a table whole, in one transaction. Its functions are jobs of one session.
+class WholeReader {
+ public:
+  struct Request {
+    Name name;
+    change::Oid oid = 0;
+    /// As in ChunkRequest.
+    std::vector<change::Xid> delivered;
+    bool uses_slot = false;
+    /// As for a BoundReader.
+    Lsn passed;
+  };
+
+  struct Start {
+    Chunk::Status status = Chunk::Status::read;
+    std::string problem;
+    change::Table table;
+    /// With a slot, the rows have just the transactions that commit before it. Else it is a
+    /// Bound's.
+    Lsn position;
+  };
+
+  struct Block {
+    /// In the text format of COPY.
+    std::string lines;
+    std::uint64_t rows = 0;
+    bool is_last = false;
+  };
+
+  Start begin(Session& session, snapshot::Scope scope, const Request& request);
+  /// Throws if it fails.
+  Block read(Session& session, std::uint64_t most_rows);
+  void end(Session& session);
+
+ private:
+  Lsn take_snapshot(Session& session, const snapshot::Scope& scope, const Request& request);
+
+  std::unique_ptr<snapshot::Reader> reader_;
+};
+
+}  // namespace walcat::source::backfill

@@ -1,0 +1,75 @@
+#include "walcat/app/backfill_run.hpp"
+
+#include <array>
+
+#include "walcat/base/log.hpp"
+#include "walcat/source/backfill/backfill_source.hpp"
+
+namespace walcat::app {
+
+namespace backfill = source::backfill;
+
+BackfillRun::BackfillRun(const Context& context, engine::Engine& engine,
+                         std::optional<change::Xid> snapshot, Lsn position)
+    : context_(context), engine_(engine), states_(engine.states(), context.monitor.meter()) {
+  if (backfill::TableStates::are_in(engine.states())) return;
+  backfill::FeedState& feed = states_.edit_feed();
+  // The snapshot's rows may have the LSN before this position.
+  if (snapshot) feed = {.last_lsn = position, .horizon = *snapshot, .follows_snapshot = true};
+  states_.store();
+}
+
+void BackfillRun::note_gap() {
+  // Positions and transactions may be another cluster's from here on.
+  backfill::FeedState& feed = states_.edit_feed();
+  feed = {.reloads = std::move(feed.reloads)};
+  for (const auto& [name, table] : states_.tables()) {
+    backfill::TableState& state = states_.edit(name);
+    state = {.fingerprint = state.fingerprint, .due = backfill::reason::gap};
+  }
+  states_.store();
+  log::info("copying all tables again, because of the gap");
+}
+
+engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan& plan,
+                                        Pipeline& pipeline) {
+  const cli::StreamSettings& stream_settings = context_.settings;
+  const backfill::Settings settings{.slot = context_.slot,
+                                    .scope = plan.scope(stream_settings.output),
+                                    .rate = stream_settings.backfill.rate,
+                                    .reloads_stale = stream_settings.backfill.reloads_stale,
+                                    .ends = stream_settings.ends_with_backlog()};
+  backfill::BackfillSource source{{.settings = settings,
+                                   .states = states_,
+                                   .changes = pipeline.context(),
+                                   .meter = context_.monitor.meter(),
+                                   .position = [this] { return engine_.received(); }},
+                                  pipeline.selector(),
+                                  context_.connector.ordinary_parameters()};
+  engine::Engine::Ending ending{};
+  try {
+    ending = engine_.run(std::array<source::Source*, 2>{&stream, &source});
+  } catch (const Error&) {
+    if (source.was_cut_short()) states_.discard_changes();
+    throw;
+  }
+  if (source.was_cut_short()) states_.discard_changes();
+  if (ending == engine::Engine::Ending::finished) source.require_success();
+  return ending;
+}
+
+void abandon_copies(engine::Engine& engine) {
+  if (!backfill::TableStates::are_in(engine.states())) return;
+  report::Meter unread;
+  backfill::TableStates states{engine.states(), unread};
+  for (const auto& [name, table] : states.tables()) {
+    if (!table.copy) continue;
+    log::warn(
+        "the copy of table {} is unfinished, and begins again in the next run with --backfill",
+        backfill::quoted(name));
+    states.edit(name).start_over(table.copy->reason);
+  }
+  states.store();
+}
+
+}  // namespace walcat::app

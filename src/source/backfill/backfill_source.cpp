@@ -1,0 +1,135 @@
+#include "walcat/source/backfill/backfill_source.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/base/log.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+/// So that the next chunk is read while this one is written.
+constexpr std::uint64_t lines_between_polls = 2048;
+
+}  // namespace
+
+BackfillSource::BackfillSource(Context context, change::Selector& selector,
+                               const pg::Parameters& parameters)
+    : context_(std::move(context)),
+      selector_(selector),
+      session_(parameters, finished_),
+      whole_(context_, parameters, finished_) {
+  selector_.set_observer(&observer_);
+}
+
+BackfillSource::~BackfillSource() { selector_.set_observer(nullptr); }
+
+std::optional<Event> BackfillSource::next() {
+  if (step_ != Step::wait) return next_line();
+  poll();
+  if (has_output()) return Rows{0};
+  if (is_over()) return End{};
+  return std::nullopt;
+}
+
+std::optional<Event> BackfillSource::next_line() {
+  auto rows = writer_.peek();
+  if (!rows && whole_.is_writing()) {
+    finished_.clear();
+    whole_.write(writer_);
+    rows = writer_.peek();
+    if (!rows && whole_.is_writing()) return std::nullopt;
+  }
+  if (rows) return Rows{*rows};
+  step_ = Step::mark;
+  // Then a crash takes back no more than these lines.
+  syncs_ = lines_ > 0 && context_.changes.states.outlasts_run();
+  return Mark{.syncs = syncs_};
+}
+
+void BackfillSource::accept() {
+  switch (step_) {
+    case Step::wait:
+      begin_writing();
+      break;
+    case Step::write:
+      writer_.write_next();
+      if (++lines_ % lines_between_polls == 0) poll_quietly([&] { chunks_.poll(); });
+      break;
+    case Step::mark:
+      writer_.finish();
+      context_.states.store();
+      step_ = syncs_ ? Step::sync : Step::wait;
+      break;
+    case Step::sync:
+      step_ = Step::wait;
+      break;
+  }
+}
+
+void BackfillSource::begin_writing() {
+  // After NotReady the stream has gone on.
+  if (!context_.position_to_pass()) {
+    if (whole_.is_ready()) {
+      whole_.write(writer_);
+    } else if (surveyor_.is_ready()) {
+      surveyor_.apply(writer_);
+    } else if (chunks_.is_ready()) {
+      chunks_.write(writer_);
+    }
+  }
+  lines_ = 0;
+  step_ = Step::write;
+}
+
+Watch BackfillSource::watch() const {
+  if (step_ != Step::wait) return {.fd = finished_.fd(), .deadline = whole_.deadline()};
+  const Instant deadline = std::min({surveyor_.deadline(), chunks_.deadline(), whole_.deadline()});
+  return {.fd = finished_.fd(), .deadline = has_output() ? at_once : deadline};
+}
+
+void BackfillSource::poll() {
+  finished_.clear();
+  poll_quietly([&] { chunks_.poll(); });
+  whole_.poll();
+  const bool may_end =
+      context_.settings.ends && !surveyor_.is_settled() && !context_.jobs.has_any_without_failure();
+  if (context_.jobs.take_need_for_plans() || may_end) surveyor_.hurry();
+  poll_quietly([&] { surveyor_.poll(); });
+}
+
+// The stream is worth having even while the server admits no further connection.
+void BackfillSource::poll_quietly(const std::function<void()>& poll) {
+  try {
+    poll();
+  } catch (const Error& error) {
+    const std::string message =
+        fmt::format("the backfill cannot go on: {}", printable(error.what()));
+    if (context_.settings.ends) {
+      failure_.emplace(ErrorKind::refused, message);
+    } else if (std::exchange(last_warning_, message) != message) {
+      log::warn("{}; walcat keeps trying", message);
+    }
+  }
+}
+
+bool BackfillSource::has_output() const {
+  return (whole_.is_ready() || surveyor_.is_ready() || chunks_.is_ready()) &&
+         !context_.position_to_pass();
+}
+
+bool BackfillSource::is_over() {
+  if (failure_) return true;
+  if (!context_.settings.ends || !surveyor_.is_settled() || context_.jobs.has_any_without_failure())
+    return false;
+  if (!context_.jobs.all().empty())
+    failure_.emplace(ErrorKind::refused, context_.jobs.all().begin()->second.failure);
+  return true;
+}
+
+void BackfillSource::require_success() const {
+  if (failure_) throw Error{*failure_};
+}
+
+}  // namespace walcat::source::backfill

@@ -1,0 +1,50 @@
+#include "walcat/source/backfill/bound.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/pg/client/wal_end.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+// The snapshot is taken first. A standby makes a commit visible just before it counts that record
+// as replayed, so while it has WAL to replay, the next record may be visible too.
+constexpr const char* bound_query = R"(
+  SELECT txid_current_snapshot() AS snapshot, {} AS wal_end, {} AS flushed, on_standby,
+         CASE WHEN on_standby THEN pg_get_wal_replay_pause_state() <> 'paused' END AS replays,
+         pg_last_wal_receive_lsn() AS received
+  FROM pg_is_in_recovery() on_standby)";
+
+}  // namespace
+
+Bound BoundReader::read(pg::Connection& connection, Lsn passed) {
+  const pg::Result row = connection.query(
+      fmt::format(bound_query, wal_end_sql(pg::WalEnd::inserted), wal_end_sql(pg::WalEnd::flushed)),
+      "find the end of WAL");
+  Bound bound{change::Visibility::parse(row.value("snapshot")), row.lsn("wal_end")};
+  if (row.is_true("on_standby")) {
+    if (row.is_true("replays") && row.lsn("received") > bound.position)
+      bound.position = Lsn{bound.position.value() + 1};
+    return bound;
+  }
+  // A run that has crashed may have numbered lines here, and not have stored that.
+  if (!last_bound_.position) passed = std::max(passed, bound.position);
+  // Our own reading writes WAL, for hint bits, which need not be waited for if nothing has
+  // committed.
+  const change::Visibility& last = last_bound_.visibility;
+  if (last_bound_.position > passed && last.xmax == bound.visibility.xmax &&
+      last.running == bound.visibility.running)
+    return {bound.visibility, last_bound_.position};
+  last_bound_ = bound;
+  if (row.lsn("flushed") >= bound.position && bound.position > passed) return bound;
+  // An idle server might never flush that WAL, so commit something. Such a commit waits for nobody.
+  const auto own = connection.query("SELECT txid_current() AS xid", "flush the WAL")
+                       .number<std::uint64_t>("xid");
+  if (static_cast<change::Xid>(own.value_or(0)) == last.xmax) ++last_bound_.visibility.xmax;
+  bound.position = last_bound_.position = std::max(bound.position, Lsn{passed.value() + 1});
+  return bound;
+}
+
+}  // namespace walcat::source::backfill

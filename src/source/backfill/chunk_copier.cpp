@@ -1,0 +1,195 @@
+#include "walcat/source/backfill/chunk_copier.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "walcat/base/log.hpp"
+#include "walcat/base/timeouts.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+/// Reading ahead hides the wait for the stream, which on a quiet server lasts until WAL is flushed.
+constexpr std::size_t most_held_batches = 4;
+constexpr std::size_t most_tables_a_batch = 200;
+constexpr std::uint64_t rows_of_small_table = 50'000;
+/// They are stored with each transaction that adds to them.
+constexpr std::size_t most_moved_keys = 1000;
+
+}  // namespace
+
+void ChunkCopier::poll() {
+  if (walcat::is_ready(reading_)) {
+    try {
+      receive(reading_.get());
+    } catch (const Error&) {
+      held_.pop_back();
+      next_read_ = Clock::now() + timeouts::retry_pause();
+      throw;
+    }
+  }
+  next_retry_ = never;
+  if (reading_.valid() || held_.size() >= most_held_batches || !context_.unseen.is_complete() ||
+      context_.jobs.all().empty())
+    return;
+  if (Clock::now() < next_read_) {
+    next_retry_ = next_read_;
+  } else {
+    ask();
+  }
+}
+
+Instant ChunkCopier::deadline() const { return next_retry_; }
+
+bool ChunkCopier::is_ready() const {
+  return !held_.empty() && held_.front().position && held_.front().position <= context_.position();
+}
+
+void ChunkCopier::receive(Batch batch) {
+  context_.unseen.forget_visible(batch.bound.visibility);
+  next_read_ = asked_at_ + context_.time_for(batch.rows_read);
+  Held& held = held_.back();
+  held.position = batch.bound.position;
+  for (Chunk& chunk : batch.chunks) {
+    Part& part = held.parts.at(chunk.name);
+    if (!context_.jobs.is_valid(chunk.name, part.attempt)) continue;
+    context_.jobs.find(chunk.name)->row_limit = chunk.row_limit;
+    context_.jobs.note_read(chunk.name, chunk.status, chunk.problem);
+    part.keys.resize(chunk.keys_read);
+    if (chunk.status == Chunk::Status::read) part.chunk = std::move(chunk);
+  }
+  if (std::ranges::none_of(held.parts,
+                           [](const auto& named) { return named.second.chunk.has_value(); })) {
+    held_.pop_back();
+  } else {
+    std::erase_if(held.parts, [](const auto& named) { return !named.second.chunk; });
+  }
+}
+
+void ChunkCopier::ask() {
+  auto delivered = context_.unseen.by_table();
+  std::vector<ChunkRequest> requests;
+  Held held{.described_at = context_.changes.schema.position()};
+  for (const Name& name : choose_tables()) {
+    const Job& job = *context_.jobs.find(name);
+    std::optional<ChunkRequest> request = next_request(name, job);
+    if (!request) continue;
+    request->delivered = std::move(delivered[job.plan->root.oid]);
+    held.parts[name] = {.attempt = job.attempt, .plan = job.plan, .keys = request->keys};
+    requests.push_back(*std::move(request));
+    if (requests.size() == most_tables_a_batch) break;
+  }
+  if (requests.empty()) return;
+  held_.push_back(std::move(held));
+  asked_at_ = Clock::now();
+  reading_ = session_.submit([requests = std::move(requests), rows = context_.rows_a_read(),
+                              &settings = context_.settings.scope.settings,
+                              passed = context_.position_to_pass()](Session& session) {
+    return read_batch(session, requests, rows, settings, passed);
+  });
+}
+
+// A small table does not wait for a large one, and a large one is not cleared before its turn.
+std::vector<Name> ChunkCopier::choose_tables() {
+  std::array<std::vector<Name>, 3> by_rank;
+  const Instant now = Clock::now();
+  for (const auto& [name, job] : context_.jobs.all()) {
+    if (!job.plan || job.method != Job::Method::chunks) continue;
+    if (job.retry_at > now) {
+      next_retry_ = std::min(next_retry_, job.retry_at);
+      continue;
+    }
+    const TableState& state = *context_.states.find(name);
+    const std::size_t before_its_turn =
+        state.estimated_rows < rows_of_small_table && job.row_limit == 0 ? 0 : 2;
+    std::vector<Name>& names = by_rank.at(state.copy || job.row_limit != 0 ? 1 : before_its_turn);
+    if (names.size() < most_tables_a_batch * (most_held_batches + 1)) names.push_back(name);
+  }
+  for (std::size_t rank = 1; rank < by_rank.size(); ++rank)
+    std::ranges::move(by_rank.at(rank), std::back_inserter(by_rank.front()));
+  return by_rank.front();
+}
+
+std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name, const Job& job) const {
+  ChunkRequest request{.name = name, .plan = job.plan, .row_limit = job.row_limit};
+  std::set<Key> keys;
+  if (const auto& copy = context_.states.find(name)->copy) {
+    request.cursor = copy->cursor;
+    keys = copy->moved;
+  }
+  bool is_held = false;
+  for (const Held& held : held_) {
+    const auto part = held.parts.find(name);
+    if (part == held.parts.end() || part->second.attempt != job.attempt) continue;
+    if (const auto& chunk = part->second.chunk) request.cursor = chunk->cursor;
+    for (const Key& key : part->second.keys) keys.erase(key);
+    is_held = true;
+  }
+  if (is_held && request.cursor.is_at_end && keys.empty()) return std::nullopt;
+  request.keys.assign(keys.begin(), keys.end());
+  return request;
+}
+
+void ChunkCopier::write(LineWriter& writer) {
+  Held held = std::move(held_.front());
+  held_.pop_front();
+  for (auto& [name, part] : held.parts) {
+    if (context_.jobs.is_valid(name, part.attempt)) write(name, part, held.described_at, writer);
+  }
+}
+
+void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWriter& writer) {
+  TableState& state = context_.states.edit(name);
+  if (!state.due.empty()) {
+    writer.add_begin(name);
+    // The consumer clears the table now, and with it what the overlay counts on it to have.
+    if (!part.overlay.empty()) {
+      context_.jobs.invalidate(*context_.jobs.find(name));
+      return;
+    }
+  }
+  if (!state.copy || !part.chunk) return;
+  state.copy->cursor = part.chunk->cursor;
+  for (const Key& key : part.keys) state.copy->moved.erase(key);
+  const bool is_last = state.copy->cursor.is_at_end && state.copy->moved.empty();
+  if (is_last) context_.jobs.remove(name);
+  writer.add_rows({.name = name,
+                   .table = part.plan->part.table,
+                   .lines = std::move(part.chunk->lines),
+                   .overlay = std::move(part.overlay),
+                   .described_at = described_at,
+                   .are_last = is_last});
+}
+
+void ChunkCopier::note_change(const Name& name, Job& job, const change::Change& change) {
+  for (Held& held : held_) {
+    const auto part = held.parts.find(name);
+    if (part == held.parts.end() || part->second.attempt != job.attempt) continue;
+    const bool has_key = !part->second.plan->key.empty();
+    if (has_key && part->second.overlay.add(change)) continue;
+    if (!has_key) job.method = Job::Method::slot;
+    context_.jobs.invalidate(job);
+  }
+}
+
+void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
+                            const std::optional<Key>& to) {
+  // At the end, the consumer has all rows whole but those that are listed.
+  const auto& known = context_.states.find(name)->copy;
+  if (!known || (from && known->cursor.is_at_end && !known->moved.contains(*from))) return;
+  std::optional<Copy>& copy = context_.states.edit(name).copy;
+  if (!copy) return;
+  if (!to || copy->moved.size() >= most_moved_keys) {
+    log::debug("reading table {} from its start, because many keys have changed", quoted(name));
+    *copy = {.reason = copy->reason, .rows = copy->rows};
+    if (Job* const job = context_.jobs.find(name)) context_.jobs.invalidate(*job);
+    return;
+  }
+  copy->moved.insert(*to);
+  for (Held& held : held_) {
+    if (const auto part = held.parts.find(name); part != held.parts.end())
+      std::ranges::replace(part->second.keys, *to, Key{});
+  }
+}
+
+}  // namespace walcat::source::backfill

@@ -1,0 +1,243 @@
+#include "walcat/source/backfill/chunk_reader.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/base/timeouts.hpp"
+#include "walcat/source/snapshot/copy_text.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration longest_batch = 100ms;
+constexpr std::uint64_t first_row_limit = 1000;
+constexpr std::uint64_t largest_row_limit = 50'000;
+constexpr std::uint64_t row_limit_growth = 8;
+/// Rows can be far wider than those before them. A query is then given up at this size.
+constexpr std::size_t largest_query = 2 * batch_size;
+constexpr std::size_t most_keys_a_query = 100;
+
+// COPY gets its snapshot before its lock, and would see nothing of a table that is rewritten in
+// between. So an earlier statement takes the lock, and each statement has a snapshot of its own.
+// The index is always right for a chunk, whatever the statistics say.
+constexpr const char* chunk_statements = R"(
+  SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY; SET LOCAL lock_timeout = 500;
+  SET LOCAL row_security = off; SET LOCAL enable_sort = off; SET LOCAL jit = off;
+  SET LOCAL max_parallel_workers_per_gather = 0; {}; {}; {}; COPY ({}) TO STDOUT)";
+
+class ChunkReader {
+ public:
+  ChunkReader(Session& session, const std::string& settings, std::uint64_t most_rows)
+      : session_(session), settings_(settings), rows_left_(most_rows) {}
+
+  bool has_room() const {
+    return bytes_ < batch_size && rows_left_ > 0 && Clock::now() < deadline_;
+  }
+  std::uint64_t rows_read() const { return rows_read_; }
+
+  Chunk read(const ChunkRequest& request) {
+    plan_ = request.plan.get();
+    chunk_ = {.name = request.name,
+              .cursor = request.cursor,
+              .row_limit = request.row_limit != 0 ? request.row_limit : first_row_limit};
+    if (const change::Xid unseen = session_.await_visibility(request.delivered)) {
+      give_up(Chunk::Status::delayed, not_visible_yet(unseen));
+    } else if (plan_->key.empty()) {
+      read_whole();
+    } else {
+      if (!request.keys.empty()) read_keys(request.keys);
+      if (is_well() && !request.cursor.is_at_end) read_range();
+    }
+    return std::move(chunk_);
+  }
+
+ private:
+  /// What one query has brought.
+  struct Fetched {
+    std::uint64_t rows = 0;
+    std::size_t bytes = 0;
+    /// Even if the row filter does not want it.
+    pg::Buffer last_line;
+    std::string_view last_row;
+    bool overflowed = false;
+  };
+
+  bool is_well() const { return chunk_.status == Chunk::Status::read; }
+
+  void give_up(Chunk::Status status, std::string problem = {}) {
+    chunk_.status = status;
+    chunk_.problem = std::move(problem);
+    chunk_.lines = {};
+  }
+
+  void read_whole() {
+    for (const snapshot::Relation& relation : plan_->part.relations) {
+      const Fetched fetched = fetch(relation, "", largest_row_limit);
+      if (is_well() && (fetched.overflowed || fetched.rows == largest_row_limit ||
+                        chunk_.lines.size() > largest_query))
+        give_up(Chunk::Status::too_large);
+      if (!is_well()) return;
+    }
+    chunk_.cursor.is_at_end = true;
+  }
+
+  void read_keys(std::span<const Key> keys) {
+    const std::size_t count = std::min({keys.size(), most_keys_a_query, chunk_.row_limit});
+    const Fetched fetched =
+        fetch(plan_->root, condition_for(*plan_, keys.first(count), session_.connection()), count);
+    if (!fetched.overflowed) chunk_.keys_read = count;
+  }
+
+  void read_range() {
+    Cursor& cursor = chunk_.cursor;
+    const auto& relations = plan_->part.relations;
+    auto relation =
+        std::ranges::lower_bound(relations, cursor.relation, {}, &snapshot::Relation::oid);
+    for (bool is_first = true; relation != relations.end(); is_first = false) {
+      if (relation->oid != cursor.relation) cursor = {.relation = relation->oid};
+      if (!is_well() || (!is_first && !has_room())) return;
+      if (read_after_cursor(*relation)) ++relation;
+    }
+    cursor = {.is_at_end = true};
+  }
+
+  /// True if that was the rest of the relation.
+  bool read_after_cursor(const snapshot::Relation& relation) {
+    for (const std::string& condition :
+         conditions_after(*plan_, chunk_.cursor.key, session_.connection())) {
+      const std::uint64_t limit = std::clamp<std::uint64_t>(rows_left_, 1, chunk_.row_limit);
+      const Fetched fetched = fetch(relation, condition, limit);
+      if (!is_well() || fetched.overflowed) return false;
+      if (fetched.rows > 0) chunk_.cursor.key = key_in(fetched.last_row);
+      if (fetched.rows < limit) continue;
+      chunk_.row_limit =
+          std::clamp<std::uint64_t>(batch_size * fetched.rows / fetched.bytes, 1,
+                                    std::min(largest_row_limit, limit * row_limit_growth));
+      // The next query would bring a whole batch more.
+      if (fetched.bytes > batch_size / 4) deadline_ = at_once;
+      return false;
+    }
+    return true;
+  }
+
+  Key key_in(std::string_view line) const {
+    change::Row row;
+    std::string unescaped;
+    snapshot::read_copy_line(line, plan_->part.table, row, unescaped);
+    return key_of(row, nullptr, plan_->part.table).value_or("");
+  }
+
+  Fetched fetch(const snapshot::Relation& relation, const std::string& condition,
+                std::uint64_t limit) {
+    pg::Connection& connection = session_.connection();
+    pg::Result result = connection.execute(fmt::format(
+        chunk_statements, settings_, chunk_query(*plan_, relation, condition, 0),
+        plan_check(*plan_, relation, connection), chunk_query(*plan_, relation, condition, limit)));
+    Fetched fetched;
+    if (result.status() == PGRES_COPY_OUT) {
+      fetched = receive(connection);
+      bytes_ += fetched.bytes;
+      rows_read_ += fetched.rows;
+      rows_left_ -= std::min(rows_left_, fetched.rows);
+      if (fetched.overflowed) return fetched;
+      result = connection.finish(Clock::now() + timeouts::scaled(timeouts::query))
+                   .value_or(pg::Result{});
+    }
+    if (!result.succeeded()) {
+      note_failure(result, connection);
+    } else if (!result.is_true("holds")) {
+      give_up(Chunk::Status::outdated);
+    }
+    return fetched;
+  }
+
+  Fetched receive(pg::Connection& connection) {
+    const std::size_t size_before = chunk_.lines.size();
+    Fetched fetched;
+    for (pg::Buffer line;;) {
+      std::string_view row = next_line(connection, line);
+      if (row.empty()) return fetched;
+      if (fetched.bytes > largest_query) {
+        session_.disconnect();
+        chunk_.lines.resize(size_before);
+        chunk_.row_limit = std::max<std::uint64_t>(1, fetched.rows / 2);
+        fetched.overflowed = true;
+        return fetched;
+      }
+      ++fetched.rows;
+      fetched.bytes += row.size();
+      const bool is_wanted = plan_->part.row_filter.empty() || row.front() == 't';
+      // A table without columns has no tab after the filter's verdict.
+      if (!plan_->part.row_filter.empty())
+        row.remove_prefix(std::min<std::size_t>(2, row.size() - 1));
+      if (is_wanted) chunk_.lines += row;
+      fetched.last_row = row;
+      std::swap(fetched.last_line, line);
+    }
+  }
+
+  /// Empty at the end.
+  static std::string_view next_line(pg::Connection& connection, pg::Buffer& line) {
+    // Two reads before a wait, because TLS can leave the end of a record where poll() does not see
+    // it.
+    for (int reads = 0;; ++reads) {
+      const int size = connection.take_copy_data(line);
+      if (size > 0) return {line.get(), static_cast<std::size_t>(size)};
+      if (size == -1) return {};
+      if (size == 0 && reads % 3 == 2) {
+        const Instant deadline = Clock::now() + timeouts::scaled(timeouts::query);
+        connection.waiter().await({.fd = connection.socket(), .deadline = deadline});
+        if (Clock::now() >= deadline)
+          throw Error{ErrorKind::disconnected, "the server has stopped sending rows"};
+      }
+      if (size < 0 || !connection.read_socket())
+        throw Error{ErrorKind::disconnected, connection.error_message()};
+    }
+  }
+
+  void note_failure(const pg::Result& result, const pg::Connection& connection) {
+    const std::string_view state = result.sqlstate();
+    if (state.empty() || !connection.is_open())
+      throw Error{ErrorKind::disconnected, result.error_message()};
+    // A lock, a deadlock, or a conflict with recovery.
+    const bool passes = state == pg::sqlstate::lock_not_available || state.starts_with("40");
+    const bool has_gone = state != pg::sqlstate::insufficient_privilege &&
+                          (state.starts_with("42") || state.starts_with("3F"));
+    const Chunk::Status otherwise = has_gone ? Chunk::Status::outdated : Chunk::Status::failed;
+    give_up(passes ? Chunk::Status::delayed : otherwise,
+            std::string{result.error_field(PG_DIAG_MESSAGE_PRIMARY)});
+  }
+
+  Session& session_;
+  const std::string& settings_;
+  Instant deadline_ = Clock::now() + longest_batch;
+  std::size_t bytes_ = 0;
+  std::uint64_t rows_left_;
+  std::uint64_t rows_read_ = 0;
+  const CopyPlan* plan_ = nullptr;
+  Chunk chunk_;
+};
+
+}  // namespace
+
+Batch read_batch(Session& session, const std::vector<ChunkRequest>& requests,
+                 std::uint64_t most_rows, const std::string& settings, Lsn passed) {
+  session.renew();
+  ChunkReader reader{session, settings, most_rows};
+  Batch batch;
+  for (const ChunkRequest& request : requests) {
+    batch.chunks.push_back(reader.read(request));
+    const Chunk& chunk = batch.chunks.back();
+    // A table is finished before the next is begun.
+    if (!reader.has_room() || (chunk.status == Chunk::Status::read && !chunk.cursor.is_at_end))
+      break;
+  }
+  batch.rows_read = reader.rows_read();
+  batch.bound = session.read_bound(passed);
+  return batch;
+}
+
+}  // namespace walcat::source::backfill

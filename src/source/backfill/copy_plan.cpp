@@ -1,0 +1,118 @@
+#include "walcat/source/backfill/copy_plan.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace walcat::source::backfill {
+namespace {
+
+constexpr const char* columns_digest_query = R"(
+  (SELECT encode(sha256(textsend(coalesce(
+     string_agg(format('%s %s %s %I', attnum, atttypid, atttypmod, attname), ',' ORDER BY attnum), ''))), 'hex')
+   FROM pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped))";
+
+constexpr const char* plan_check_query = R"(
+  SELECT to_regclass({root_name}) = {root} AND to_regclass({name}) = {oid}
+         AND ({oid} = {root} OR {root} IN (SELECT pg_partition_ancestors({oid})))
+         AND {digest} = '{expected}' AS holds)";
+
+/// Both sides of a comparison of some key columns with their values.
+struct Operands {
+  std::vector<std::string> columns;
+  std::vector<std::string> values;
+};
+
+Operands operands_for(const CopyPlan& plan, const Key& key, const pg::Connection& connection) {
+  const std::vector<std::string_view> values = values_of(key);
+  Operands operands;
+  for (const KeyColumn& column : plan.key) {
+    operands.columns.push_back(fmt::format("{}::{}", column.in_sql, column.type));
+    operands.values.push_back(
+        fmt::format("{}::{}", connection.quote(std::string{values.at(column.place)}), column.type));
+  }
+  return operands;
+}
+
+// With an empty search_path, a plain operator could compare in another order than the index has.
+std::string comparison(const CopyPlan& plan, const Operands& operands, std::size_t index,
+                       char sign) {
+  return fmt::format("{} OPERATOR({}.{}) {}", operands.columns[index],
+                     plan.key[index].operator_schema, sign, operands.values[index]);
+}
+
+std::vector<std::string> equalities(const CopyPlan& plan, const Operands& operands,
+                                    std::size_t count) {
+  std::vector<std::string> all;
+  all.reserve(count + 1);
+  for (std::size_t index = 0; index < count; ++index)
+    all.push_back(comparison(plan, operands, index, '='));
+  return all;
+}
+
+}  // namespace
+
+std::string columns_digest_sql(const std::string& table) {
+  return fmt::format(columns_digest_query, table);
+}
+
+std::vector<std::string> conditions_after(const CopyPlan& plan, const Key& key,
+                                          const pg::Connection& connection) {
+  if (key.empty()) return {""};
+  const Operands operands = operands_for(plan, key, connection);
+  const std::string& schema = plan.key.front().operator_schema;
+  if (std::ranges::count(plan.key, schema, &KeyColumn::operator_schema) == std::ssize(plan.key)) {
+    return {fmt::format("({}) OPERATOR({}.>) ({})", fmt::join(operands.columns, ", "), schema,
+                        fmt::join(operands.values, ", "))};
+  }
+  // A comparison of rows can name only one schema.
+  std::vector<std::string> conditions;
+  for (std::size_t last = plan.key.size(); last-- > 0;) {
+    std::vector<std::string> parts = equalities(plan, operands, last);
+    parts.push_back(comparison(plan, operands, last, '>'));
+    conditions.push_back(fmt::to_string(fmt::join(parts, " AND ")));
+  }
+  return conditions;
+}
+
+std::string condition_for(const CopyPlan& plan, std::span<const Key> keys,
+                          const pg::Connection& connection) {
+  std::vector<std::string> alternatives;
+  for (const Key& key : keys) {
+    const auto parts = equalities(plan, operands_for(plan, key, connection), plan.key.size());
+    alternatives.push_back(fmt::to_string(fmt::join(parts, " AND ")));
+  }
+  return fmt::to_string(fmt::join(alternatives, " OR "));
+}
+
+std::string chunk_query(const CopyPlan& plan, const snapshot::Relation& relation,
+                        const std::string& condition, std::uint64_t limit) {
+  const snapshot::Part& part = plan.part;
+  std::vector<std::string> values = part.values;
+  if (!part.row_filter.empty()) {
+    for (const change::Column& column : part.table.columns) {
+      if (!column.in_key)
+        values[column.index] =
+            fmt::format("CASE WHEN {} THEN {} END", part.row_filter, values[column.index]);
+    }
+    values.insert(values.begin(), fmt::format("({}) IS TRUE", part.row_filter));
+  }
+  std::string order;
+  for (const KeyColumn& column : plan.key)
+    order +=
+        fmt::format("{} {}.{}", order.empty() ? " ORDER BY" : ",", relation.in_sql, column.in_sql);
+  return fmt::format("SELECT {} {}{} LIMIT {}", fmt::join(values, ", "),
+                     relation.from_clause(condition), order, limit);
+}
+
+std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
+                       const pg::Connection& connection) {
+  using fmt::arg;
+  const std::string root = fmt::format("{}::oid", plan.root.oid);
+  return fmt::format(plan_check_query, arg("root_name", connection.quote(plan.root.in_sql)),
+                     arg("root", root), arg("name", connection.quote(relation.in_sql)),
+                     arg("oid", fmt::format("{}::oid", relation.oid)),
+                     arg("digest", columns_digest_sql(root)), arg("expected", plan.columns_digest));
+}
+
+}  // namespace walcat::source::backfill

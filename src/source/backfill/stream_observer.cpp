@@ -1,0 +1,137 @@
+#include "walcat/source/backfill/stream_observer.hpp"
+
+#include <algorithm>
+
+#include "walcat/base/not_ready.hpp"
+#include "walcat/source/backfill/reload.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+using change::Column;
+
+bool has_same_columns(const change::Table& a, const change::Table& b) {
+  return std::ranges::equal(a.columns, b.columns, [](const Column& one, const Column& other) {
+    return one.name == other.name && one.type_oid == other.type_oid &&
+           one.type_modifier == other.type_modifier;
+  });
+}
+
+}  // namespace
+
+void StreamObserver::begin(const change::Transaction& transaction) {
+  if (whole_.holds_back(transaction.commit_lsn))
+    throw NotReady{{.deadline = Clock::now() + std::chrono::milliseconds{5}}};
+}
+
+void StreamObserver::change(const change::Change& change, const change::Transaction& transaction) {
+  const change::Xid xid = transaction.xid.value_or(0);
+  const Name& name = check(*change.table, xid);
+  if (change.partition != 0) note_partition(name, change.partition, xid);
+  if (change.op == change::Op::truncate && partitioned(name) != nullptr)
+    context_.states.edit(name).truncated_by = xid;
+  if (Job* const job = context_.jobs.find(name)) {
+    chunks_.note_change(name, *job, change);
+    whole_.note_change(name, transaction.commit_lsn);
+  }
+  if (lacks_values(change)) note_missing_values(name, change, xid);
+}
+
+bool StreamObserver::intercept(const change::Message& message) {
+  if (!message.transactional) {
+    FeedState& feed = context_.states.edit_feed();
+    feed.last_lsn = message.lsn;
+    feed.last_seq = message.seq;
+    context_.states.store();
+  }
+  const auto patterns = read_reload(message, context_.settings.slot);
+  if (!patterns) return false;
+  context_.states.edit_feed().reloads.insert(patterns->begin(), patterns->end());
+  surveyor_.hurry();
+  return true;
+}
+
+const Name& StreamObserver::check(const change::Table& table, change::Xid xid) {
+  if (std::exchange(checked_at_, surveyor_.surveys_applied()) != surveyor_.surveys_applied())
+    checked_.clear();
+  Checked& checked = checked_[table.oid];
+  if (std::exchange(checked.serial, table.serial) != table.serial) {
+    const Encoding& encoding = context_.changes.encoding;
+    checked.name = {encoding.to_utf8(table.name.schema), encoding.to_utf8(table.name.name)};
+    compare_with_fingerprint(checked.name, table, xid);
+    compare_with_plan(checked.name, table);
+  }
+  if (std::exchange(checked.last_writer, xid) != xid) context_.unseen.add(table.oid, xid);
+  return checked.name;
+}
+
+void StreamObserver::compare_with_fingerprint(const Name& name, const change::Table& table,
+                                              change::Xid xid) {
+  const TableState* const state = context_.states.find(name);
+  if (state == nullptr || !state->fingerprint || state->fingerprint->oid != table.oid) {
+    sight(name, {Sighting::Kind::table, table.oid}, xid);
+    return;
+  }
+  std::set<std::string_view> known;
+  for (const Fingerprint::Column& column : state->fingerprint->columns) known.insert(column.name);
+  for (const Column& column : table.columns) {
+    std::string column_name = context_.changes.encoding.to_utf8(column.name);
+    if (!column.hidden && !known.contains(column_name))
+      sight(name, {.kind = Sighting::Kind::column, .column = std::move(column_name)}, xid);
+  }
+}
+
+void StreamObserver::compare_with_plan(const Name& name, const change::Table& table) {
+  Job* const job = context_.jobs.find(name);
+  if (job == nullptr || !job->plan) return;
+  const change::Table& planned = job->plan->part.table;
+  if (planned.oid != table.oid || !has_same_columns(planned, table)) {
+    context_.jobs.drop_plan(*job);
+    return;
+  }
+  const bool has_planned_key =
+      table.annotation && table.annotation->has_key &&
+      std::ranges::equal(planned.columns, table.columns, {}, &Column::in_key, &Column::in_key);
+  if (has_planned_key || job->plan->key.empty() || job->method != Job::Method::chunks) return;
+  // If that is due to DDL, the next plan goes back to chunks.
+  job->method = Job::Method::slot;
+  context_.jobs.invalidate(*job);
+  surveyor_.hurry();
+}
+
+void StreamObserver::note_partition(const Name& name, change::Oid partition, change::Xid xid) {
+  surveyor_.note_written(partition);
+  const Fingerprint* const known = partitioned(name);
+  if (known == nullptr) return;
+  const auto member = known->members.find(partition);
+  if (member == known->members.end() || member->second.is_empty)
+    sight(name, {Sighting::Kind::partition, partition}, xid);
+}
+
+// An update that leaves the key alone finds those values in the row that the consumer has, or will
+// be given. An insert lacks values if it is an update that has brought a row into a row filter.
+void StreamObserver::note_missing_values(const Name& name, const change::Change& change,
+                                         change::Xid xid) {
+  const bool is_insert = change.op == change::Op::insert;
+  const TableState* const state = context_.states.find(name);
+  if (state == nullptr || !state->due.empty() || (!is_insert && change.old_row == nullptr)) return;
+  if (!state->copy) {
+    if (is_insert && state->stale.empty()) sight(name, {Sighting::Kind::missing_values}, xid);
+    return;
+  }
+  const auto from = is_insert ? std::nullopt : key_of(*change.old_row, nullptr, *change.table);
+  const auto to = key_of(*change.new_row, change.old_row, *change.table);
+  if (!to || from != to) chunks_.note_move(name, from, to);
+}
+
+const Fingerprint* StreamObserver::partitioned(const Name& name) const {
+  const TableState* const state = context_.states.find(name);
+  const Fingerprint* const known = state != nullptr ? state->fingerprint.get() : nullptr;
+  return known != nullptr && known->members.at(known->oid).file == 0 ? known : nullptr;
+}
+
+void StreamObserver::sight(const Name& name, Sighting sighting, change::Xid xid) {
+  context_.states.edit(name).sightings[std::move(sighting)] = xid;
+}
+
+}  // namespace walcat::source::backfill

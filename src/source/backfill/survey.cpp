@@ -1,0 +1,262 @@
+#include "walcat/source/backfill/survey.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "walcat/base/server_version.hpp"
+#include "walcat/source/backfill/reload.hpp"
+#include "walcat/source/backfill/survey_catalog.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+using change::Oid;
+using snapshot::Selected;
+
+// Any DDL that matters writes or removes one of these rows.
+constexpr const char* catalog_digest_query = R"(
+  SET LOCAL jit = off;
+  WITH temporary AS (SELECT oid FROM pg_class WHERE relpersistence = 't')
+  SELECT txid_current_snapshot() AS snapshot, count(*) || '/' || sum(xmin::text::int8) AS digest,
+         (extract(epoch FROM clock_timestamp() - statement_timestamp()) * 1000000)::int8 AS microseconds
+  FROM (SELECT xmin FROM pg_class WHERE relpersistence <> 't'
+        UNION ALL SELECT xmin FROM pg_attribute WHERE attnum > 0 AND attrelid NOT IN (TABLE temporary)
+        UNION ALL SELECT xmin FROM pg_index WHERE indrelid NOT IN (TABLE temporary)
+        UNION ALL SELECT xmin FROM pg_inherits UNION ALL SELECT xmin FROM pg_enum
+        UNION ALL SELECT xmin FROM pg_namespace UNION ALL SELECT xmin FROM pg_publication
+        UNION ALL SELECT xmin FROM pg_publication_rel {}) written)";
+
+constexpr const char* in_this_database = R"(
+  l.database = (SELECT oid FROM pg_database WHERE datname = current_database()))";
+
+// A transaction keeps its locks until it is visible. On a standby, what is streamed has been
+// replayed.
+constexpr const char* writers_query = R"(
+  WITH locks AS (SELECT * FROM pg_locks WHERE granted AND NOT pg_is_in_recovery())
+  SELECT l.relation, own.transactionid
+  FROM locks l JOIN locks own USING (virtualtransaction) LEFT JOIN pg_stat_activity a ON a.pid = l.pid
+  WHERE {} AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
+    AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock'
+    AND a.state IS DISTINCT FROM 'idle in transaction')";
+
+// After a rewrite, the first pages have rows if any have.
+constexpr const char* samples_query = R"(
+  SET LOCAL lock_timeout = 500; SET LOCAL row_security = off;
+  SELECT tableoid, bool_or({filled}) AS has_filled_rows {from} GROUP BY tableoid)";
+
+class SurveyReader {
+ public:
+  SurveyReader(pg::Connection& connection, const SurveyRequest& request, Survey& survey)
+      : connection_(connection), request_(request), survey_(survey) {}
+
+  void read(const snapshot::Scope& scope) {
+    connection_.query(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = 500",
+        "begin a transaction");
+    connection_.query(scope.settings, "set up the session");  // Row filters are printed under them.
+    const SurveyCatalog catalog{connection_, scope};
+    survey_.visibility = catalog.update().visibility;
+    for (const change::CatalogTable& table : catalog.update().tables)
+      survey_.names[table.oid] = catalog.name_of(table.definition.name);
+    const std::vector<Selected> reported = choose(catalog);
+    std::vector<CopyPlan> plans = catalog.plans(reported);
+    connection_.query("COMMIT", "end a transaction");
+
+    std::vector<Fingerprint> fingerprints;
+    fingerprints.reserve(reported.size());
+    for (const Selected& selected : reported) fingerprints.push_back(catalog.fingerprint(selected));
+    const std::set<Oid> empty = find_empty(reported, fingerprints);
+    for (std::size_t index = 0; index < reported.size(); ++index)
+      report(catalog, reported[index], std::move(fingerprints[index]), std::move(plans[index]),
+             empty);
+    if (request_.wants_writers) read_writers(catalog.selection());
+  }
+
+ private:
+  /// Null if the name was another table's, or nobody's.
+  const Fingerprint* known_as(const Selected& selected) const {
+    const auto known = request_.known.find(survey_.names.at(selected.table->oid));
+    return known != request_.known.end() && known->second->oid == selected.table->oid
+               ? known->second.get()
+               : nullptr;
+  }
+
+  static bool is_as_known(Fingerprint now, const Fingerprint& known) {
+    for (auto& [oid, member] : now.members)
+      member.is_empty = known.members.contains(oid) && known.members.at(oid).is_empty;
+    return now == known;
+  }
+
+  /// Also reports the names that are gone, and applies the patterns of --reload.
+  std::vector<Selected> choose(const SurveyCatalog& catalog) {
+    const std::set<Oid> locked = oids_from(fmt::format(
+        "SELECT relation AS oid FROM pg_locks l WHERE mode = 'AccessExclusiveLock' AND {}",
+        in_this_database));
+    std::set<Name> gone = request_.wanted;
+    for (const auto& [name, known] : request_.known) gone.insert(name);
+    std::map<std::string, PatternSet> reloads;
+    for (const std::string& text : request_.reloads) {
+      reloads[text] = reload_patterns(text);
+      survey_.reloads[text];
+    }
+
+    std::vector<Selected> chosen;
+    for (const Selected& selected : catalog.selection().selected) {
+      const Name& name = survey_.names.at(selected.table->oid);
+      gone.erase(name);
+      bool is_wanted = request_.wanted.contains(name);
+      for (const auto& [text, patterns] : reloads) {
+        if (selected.table->lineage.matching(patterns).empty()) continue;
+        survey_.reloads[text].push_back(name);
+        is_wanted = true;
+      }
+      const Fingerprint* const known = known_as(selected);
+      if (!is_wanted && known != nullptr && is_as_known(catalog.fingerprint(selected), *known))
+        continue;
+      if (std::ranges::any_of(members_of(selected), [&](const pg::UserTable* member) {
+            return locked.contains(member->oid);
+          })) {
+        survey_.is_partial = true;
+      } else {
+        chosen.push_back(selected);
+      }
+    }
+    for (const Name& name : gone) survey_.tables[name];
+    return chosen;
+  }
+
+  std::set<Oid> oids_from(const std::string& query) {
+    const pg::Result rows = connection_.query(query, "look at the tables");
+    std::set<Oid> oids;
+    for (int row = 0; row < rows.rows(); ++row)
+      oids.insert(rows.number<Oid>("oid", row).value_or(0));
+    return oids;
+  }
+
+  std::set<Oid> find_empty(const std::vector<Selected>& tables,
+                           const std::vector<Fingerprint>& fingerprints) {
+    std::vector<Oid> asked;
+    for (std::size_t index = 0; index < tables.size(); ++index) {
+      const Fingerprint& now = fingerprints[index];
+      const Fingerprint* const before = known_as(tables[index]);
+      if (now.members.size() == 1 && (before == nullptr || !needs_samples(*before, now))) continue;
+      for (const auto& [oid, member] : now.members) asked.push_back(oid);
+    }
+    if (asked.empty()) return {};
+    return oids_from(
+        fmt::format("SET LOCAL lock_timeout = 500; SELECT oid FROM unnest('{{{}}}'::oid[]) oid "
+                    "WHERE pg_relation_size(oid) = 0",
+                    fmt::join(asked, ",")));
+  }
+
+  void report(const SurveyCatalog& catalog, const Selected& selected, Fingerprint now,
+              CopyPlan plan, const std::set<Oid>& empty) {
+    Survey::Table table{.is_as_in_snapshot =
+                            catalog.is_unchanged_since(selected, request_.horizon)};
+    Evidence& evidence = table.evidence;
+    std::set<std::string> filled;
+    for (auto& [oid, member] : now.members) {
+      const SurveyCatalog::Storage& storage = catalog.storage(oid);
+      evidence.written_by[oid] = storage.written_by;
+      if (storage.is_born_partition) evidence.born_partitions.insert(oid);
+      if (empty.contains(oid)) evidence.empty_members.insert(oid);
+      member.is_empty = oid != now.oid && empty.contains(oid);
+      if (member.file != 0) table.estimated_rows += storage.estimated_rows;
+      filled.insert(storage.filled_columns.begin(), storage.filled_columns.end());
+    }
+    const change::CatalogTable& described = catalog.table(now.oid);
+    for (const change::CatalogColumn& column : described.columns) {
+      if (filled.contains(column.name)) evidence.filled_columns.insert(column.number);
+    }
+    if (const Fingerprint* const before = known_as(selected)) {
+      for (const Fingerprint::Column& column : before->columns) {
+        if (catalog.type_crc(column.type, column.last_label) != column.type_crc)
+          evidence.columns_of_altered_types.insert(column.number);
+      }
+      if (needs_samples(*before, now) &&
+          !take_samples(plan.root, new_columns(described, *before, now), evidence)) {
+        survey_.is_partial = true;
+        return;
+      }
+    }
+    table.fingerprint = std::make_shared<Fingerprint>(std::move(now));
+    table.plan = std::make_shared<CopyPlan>(std::move(plan));
+    survey_.tables[survey_.names.at(selected.table->oid)] = std::move(table);
+  }
+
+  static std::vector<std::string> new_columns(const change::CatalogTable& table,
+                                              const Fingerprint& before, const Fingerprint& now) {
+    std::vector<std::string> names;
+    for (const change::CatalogColumn& column : table.columns) {
+      if (column.number > before.last_column &&
+          std::ranges::count(now.columns, column.number, &Fingerprint::Column::number) > 0)
+        names.push_back(enquote(column.name, '"'));
+    }
+    return names;
+  }
+
+  /// False if the table is locked. After any other failure there are no samples, and it is stale.
+  bool take_samples(const snapshot::Relation& root, const std::vector<std::string>& new_columns,
+                    Evidence& evidence) {
+    const pg::Result rows = connection_.execute(fmt::format(
+        samples_query,
+        fmt::arg("filled", new_columns.empty()
+                               ? "false"
+                               : fmt::format("num_nonnulls({}) > 0",
+                                             fmt::join(new_columns, ") + num_nonnulls("))),
+        fmt::arg("from", root.from_clause(fmt::format(
+                             "ctid < '(8,0)' AND age(xmin) > age('{}'::xid)", request_.horizon)))));
+    if (!connection_.is_open()) throw Error{ErrorKind::disconnected, rows.error_message()};
+    for (int row = 0; row < rows.rows(); ++row) {
+      evidence.samples[rows.number<Oid>("tableoid", row).value_or(0)] = {
+          .has_old_rows = true, .has_filled_rows = rows.is_true("has_filled_rows", row)};
+    }
+    return rows.sqlstate() != pg::sqlstate::lock_not_available;
+  }
+
+  void read_writers(const snapshot::Selection& selection) {
+    const pg::Result rows = connection_.query(fmt::format(writers_query, in_this_database),
+                                              "look for open transactions");
+    for (int row = 0; row < rows.rows(); ++row) {
+      const auto table = selection.by_oid.find(rows.number<Oid>("relation", row).value_or(0));
+      if (table == selection.by_oid.end()) continue;
+      const change::Xid xid = rows.number<change::Xid>("transactionid", row).value_or(0);
+      survey_.writers.emplace_back(table->first, xid);
+      for (const Oid ancestor : table->second->ancestors)
+        survey_.writers.emplace_back(ancestor, xid);
+    }
+  }
+
+  pg::Connection& connection_;
+  const SurveyRequest& request_;
+  Survey& survey_;
+};
+
+}  // namespace
+
+Survey run_survey(Session& session, snapshot::Scope scope, const SurveyRequest& request) {
+  session.renew();
+  pg::Connection& connection = session.connection();
+  // This comes first, so that DDL during the survey changes the next one's digest.
+  const pg::Result row = connection.query(
+      fmt::format(catalog_digest_query, connection.server_version() >= since::row_filters
+                                            ? "UNION ALL SELECT xmin FROM pg_publication_namespace"
+                                            : ""),
+      "look for DDL");
+  Survey survey{
+      .digest = row.value("digest"),
+      .visibility = change::Visibility::parse(row.value("snapshot")),
+      .cost = std::chrono::microseconds{row.number<std::int64_t>("microseconds").value_or(0)}};
+  if (survey.digest == request.digest && request.wanted.empty() && request.reloads.empty())
+    return survey;
+
+  const Instant start = Clock::now();
+  scope.note_omission = [&](const std::string& omission) { survey.omissions.push_back(omission); };
+  SurveyReader{connection, request, survey}.read(scope);
+  survey.position = session.read_bound(request.passed).position;
+  survey.cost += Clock::now() - start;
+  return survey;
+}
+
+}  // namespace walcat::source::backfill

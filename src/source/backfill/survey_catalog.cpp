@@ -1,0 +1,270 @@
+#include "walcat/source/backfill/survey_catalog.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "walcat/base/crc.hpp"
+#include "walcat/change/literal.hpp"
+#include "walcat/pg/catalog/catalog_query.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+using change::CatalogColumn;
+using change::Oid;
+using change::Xid;
+using snapshot::Selected;
+
+// ATTACH PARTITION writes the rows of all columns in the command in which it writes pg_inherits.
+constexpr const char* storage_query = R"(
+  SELECT c.oid, c.relfilenode, c.xmin, greatest(c.reltuples, 0)::int8 AS rows, up.xmin AS attached_by,
+         c.relispartition AND EXISTS (
+           SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.xmin = up.xmin
+             AND a.cmin::text::int8 < up.cmin::text::int8 AND a.attinhcount > 0) AS is_born_partition,
+         (SELECT d.xmin FROM pg_depend d WHERE (d.classid, d.objid, d.objsubid) = (c.tableoid, c.oid, 0)
+            AND d.refclassid = 'pg_namespace'::regclass LIMIT 1) AS moved_by,
+         ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND atthasmissing) AS filled,
+         {} AS digest
+  FROM pg_class c LEFT JOIN pg_inherits up ON up.inhrelid = c.oid AND c.relispartition
+  WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p')";
+
+// The index of the key that the output has. A deferrable key does not identify a row in the stream.
+constexpr const char* indexes_query = R"(
+  SELECT c.oid, a.attname, a.attcollation, p.oprnamespace::regnamespace AS operator_schema
+  FROM pg_class c
+  JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
+    AND CASE c.relreplident WHEN 'i' THEN i.indisreplident WHEN 'n' THEN false ELSE i.indisprimary END
+  CROSS JOIN generate_series(0, i.indnkeyatts - 1) place
+  JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, i.indkey[place])
+  LEFT JOIN pg_opclass k ON k.oid = i.indclass[place] AND k.opcdefault
+    AND i.indcollation[place] = a.attcollation AND i.indoption[place] = 0
+  LEFT JOIN pg_amop o ON (o.amopfamily, o.amoplefttype, o.amoprighttype, o.amopstrategy)
+                       = (k.opcfamily, k.opcintype, k.opcintype, 5)
+  LEFT JOIN pg_operator p ON p.oid = o.amopopr AND p.oprname = '>'
+  WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p')
+  ORDER BY c.oid, place)";
+
+Oid oid_in(const pg::Result& rows, const char* column, int row) {
+  return rows.number<Oid>(column, row).value_or(0);
+}
+
+/// The stream has a change's old key only if the partition logs those columns.
+bool logs_columns(const change::CatalogTable& partition,
+                  const std::vector<const CatalogColumn*>& key) {
+  if (partition.partitioned || partition.identity == 'f' || partition.identity == 'n') return true;
+  return std::ranges::all_of(key, [&](const CatalogColumn* column) {
+    const auto own = std::ranges::find(partition.columns, column->name, &CatalogColumn::name);
+    return own != partition.columns.end() && own->in_identity;
+  });
+}
+
+}  // namespace
+
+std::vector<const pg::UserTable*> members_of(const Selected& selected) {
+  std::vector<const pg::UserTable*> members = selected.partitions;
+  members.push_back(selected.table);
+  return members;
+}
+
+SurveyCatalog::SurveyCatalog(pg::Connection& connection, const snapshot::Scope& scope)
+    : connection_(connection),
+      scope_(scope),
+      encoding_(connection.server_encoding()),
+      selection_(connection, scope),
+      update_(pg::read_catalog(connection, {.needs = {.types = true}})) {
+  for (const change::CatalogTable& table : update_.tables) tables_[table.oid] = &table;
+  read_storage();
+  read_indexes();
+  const pg::Result labels =
+      connection.query("SELECT oid, enumtypid, enumlabel FROM pg_enum", "read the enums");
+  for (int row = 0; row < labels.rows(); ++row)
+    labels_[oid_in(labels, "enumtypid", row)][oid_in(labels, "oid", row)] =
+        labels.value("enumlabel", row);
+}
+
+void SurveyCatalog::read_storage() {
+  const pg::Result rows = connection_.query(fmt::format(storage_query, columns_digest_sql("c.oid")),
+                                            "read the tables' files");
+  for (int row = 0; row < rows.rows(); ++row) {
+    const std::vector<std::string> filled = change::split_array(rows.value("filled", row));
+    storage_[oid_in(rows, "oid", row)] = {
+        .file = oid_in(rows, "relfilenode", row),
+        .written_by = oid_in(rows, "xmin", row),
+        .attached_by = oid_in(rows, "attached_by", row),
+        .is_born_partition = rows.is_true("is_born_partition", row),
+        .moved_by = oid_in(rows, "moved_by", row),
+        .estimated_rows = rows.number<std::uint64_t>("rows", row).value_or(0),
+        .filled_columns = {filled.begin(), filled.end()},
+        .columns_digest = rows.value("digest", row)};
+  }
+}
+
+void SurveyCatalog::read_indexes() {
+  const pg::Result rows = connection_.query(indexes_query, "read the keys");
+  for (int row = 0; row < rows.rows(); ++row) {
+    indexes_[oid_in(rows, "oid", row)].push_back({rows.value("attname", row),
+                                                  oid_in(rows, "attcollation", row),
+                                                  rows.value("operator_schema", row)});
+  }
+}
+
+Name SurveyCatalog::name_of(const change::QualifiedName& name) const {
+  return {encoding_.to_utf8(name.schema), encoding_.to_utf8(name.name)};
+}
+
+Fingerprint SurveyCatalog::fingerprint(const Selected& selected) const {
+  Fingerprint made{.oid = selected.table->oid};
+  for (const CatalogColumn& column : table(made.oid).columns) {
+    made.last_column = column.number;
+    if (!is_shown(column, selected)) continue;
+    TypeNames names;
+    add_names(column.type_oid, names);
+    const Oid last_label = names.labels.empty() ? 0 : names.labels.rbegin()->first;
+    made.columns.push_back({column.number, encoding_.to_utf8(column.name), column.type_oid,
+                            column.changed_by, type_crc(column.type_oid, last_label), last_label});
+  }
+  for (const pg::UserTable* member : members_of(selected)) {
+    const Storage& stored = storage(member->oid);
+    made.members[member->oid] = {stored.file, member != selected.table ? stored.attached_by : 0};
+  }
+  for (auto& [membership, since] : memberships(selected))
+    made.memberships.insert(std::move(membership));
+  made.has_row_filter =
+      std::ranges::all_of(selected.publications, [&](const pg::Publication* publication) {
+        const auto* member = publication->restriction_of(*selected.table);
+        return member != nullptr && member->has_row_filter;
+      });
+  const std::vector<const CatalogColumn*> key = usable_key(selected);
+  for (std::size_t place = 0; place < key.size(); ++place) {
+    made.key += fmt::format("{} {} {},", key[place]->number, key[place]->type_oid,
+                            indexes_.at(made.oid)[place].collation);
+  }
+  // Partitions that are read one by one come in another order than through their root.
+  if (!key.empty() && selected.table->partitioned && selected.is_direct) made.key += "by partition";
+  return made;
+}
+
+void SurveyCatalog::add_names(Oid type, TypeNames& names) const {
+  const auto found =
+      type >= change::first_own_oid ? update_.types.find({type, -1}) : update_.types.end();
+  if (found == update_.types.end()) return;
+  if (const auto labels = labels_.find(type); labels != labels_.end())
+    names.labels.insert(labels->second.begin(), labels->second.end());
+  if (const auto& base = found->second.base) add_names(base->oid, names);
+  add_names(found->second.element, names);
+  for (const CatalogColumn& field : found->second.fields) {
+    names.fields += fmt::format("{} {},", field.name, field.type_oid);
+    add_names(field.type_oid, names);
+  }
+}
+
+std::uint32_t SurveyCatalog::type_crc(Oid type, Oid last_label) const {
+  TypeNames names;
+  add_names(type, names);
+  for (const auto& [oid, label] : names.labels) {
+    if (oid <= last_label) names.fields += fmt::format("{} {},", oid, label);
+  }
+  return extend_crc(0, names.fields);
+}
+
+bool SurveyCatalog::is_shown(const CatalogColumn& column, const Selected& selected) const {
+  return is_streamed(column, selected, scope_, connection_.server_version()) &&
+         !selected.table->lineage.hides(scope_.filter, encoding_.to_utf8(column.name));
+}
+
+std::vector<const CatalogColumn*> SurveyCatalog::usable_key(const Selected& selected) const {
+  const auto index = indexes_.find(selected.table->oid);
+  if (index == indexes_.end()) return {};
+  const std::vector<CatalogColumn>& columns = table(selected.table->oid).columns;
+  std::vector<const CatalogColumn*> key;
+  for (const IndexColumn& indexed : index->second) {
+    const auto column = std::ranges::find(columns, indexed.name, &CatalogColumn::name);
+    if (indexed.operator_schema.empty() || column == columns.end() || !is_shown(*column, selected))
+      return {};
+    key.push_back(&*column);
+  }
+  const bool is_logged = std::ranges::all_of(
+      selected.partitions,
+      [&](const pg::UserTable* partition) { return logs_columns(table(partition->oid), key); });
+  return is_logged ? key : std::vector<const CatalogColumn*>{};
+}
+
+// Each is named by the rows of the catalog that make it, and comes with the last of their writers.
+std::vector<std::pair<std::string, Xid>> SurveyCatalog::memberships(
+    const Selected& selected) const {
+  std::vector<std::pair<std::string, Xid>> all;
+  for (const pg::Publication* publication : selected.publications) {
+    const auto add = [&](Oid entry, std::initializer_list<Xid> writers) {
+      all.emplace_back(
+          fmt::format("{}/{}/{}", publication->written_by, entry, fmt::join(writers, "/")),
+          std::max(writers, change::precedes));
+    };
+    if (publication->all_tables) add(0, {publication->written_by});
+    std::vector<Oid> lineage = selected.table->ancestors;
+    lineage.insert(lineage.begin(), selected.table->oid);
+    Xid attached_by = publication->written_by;
+    for (const Oid oid : lineage) {
+      if (const auto named = publication->members.find(oid); named != publication->members.end())
+        add(named->second.oid, {named->second.added_by, attached_by});
+      const auto schema = publication->schemas.find(selection_.by_oid.at(oid)->name.schema);
+      if (schema != publication->schemas.end())
+        add(schema->second.oid, {schema->second.added_by, attached_by, storage(oid).moved_by});
+      attached_by = std::max(attached_by, storage(oid).attached_by, change::precedes);
+    }
+  }
+  return all;
+}
+
+bool SurveyCatalog::is_unchanged_since(const Selected& selected, Xid xid) const {
+  if (xid == 0) {
+    const auto oldest =
+        std::ranges::min(selected.publications, change::precedes, &pg::Publication::written_by);
+    xid = oldest->written_by + 1;
+  }
+  const auto is_earlier = [&](Xid ddl) { return ddl == 0 || change::precedes(ddl, xid); };
+  const change::CatalogTable& root = table(selected.table->oid);
+  const auto is_old_partition = [&](const pg::UserTable* partition) {
+    const Storage& stored = storage(partition->oid);
+    return (stored.is_born_partition &&
+            (stored.file == partition->oid || partition->partitioned)) ||
+           (is_earlier(stored.attached_by) && is_earlier(stored.written_by));
+  };
+  return std::ranges::any_of(memberships(selected), is_earlier,
+                             &std::pair<std::string, Xid>::second) &&
+         is_earlier(root.definition.named_by) &&
+         std::ranges::all_of(root.columns,
+                             [&](const CatalogColumn& column) {
+                               return column.changed_by == root.created_by ||
+                                      is_earlier(column.changed_by);
+                             }) &&
+         std::ranges::all_of(selected.partitions, is_old_partition);
+}
+
+std::vector<CopyPlan> SurveyCatalog::plans(const std::vector<Selected>& tables) const {
+  std::vector<CopyPlan> all;
+  for (snapshot::Part& part : snapshot::plan(connection_, tables, update_, scope_)) {
+    const Selected& selected = tables[all.size()];
+    const std::vector<const CatalogColumn*> key = usable_key(selected);
+    for (change::Column& column : part.table.columns)
+      column.in_key = std::ranges::count(key, column.name, &CatalogColumn::name) > 0;
+    std::ranges::sort(part.relations, {}, &snapshot::Relation::oid);
+    CopyPlan& plan =
+        all.emplace_back(CopyPlan{.part = std::move(part),
+                                  .root = {*selected.table, selected.conditions},
+                                  .columns_digest = storage(selected.table->oid).columns_digest});
+    for (const CatalogColumn* column : key) {
+      // A domain over an enum has no operators.
+      const change::CatalogType* type = &update_.types.at({column->type_oid, -1});
+      while (type->base) type = &update_.types.at({type->base->oid, -1});
+      const auto place = std::ranges::count_if(
+          key, [&](const CatalogColumn* other) { return other->number < column->number; });
+      plan.key.push_back({enquote(column->name, '"'), type->own.in_sql,
+                          indexes_.at(plan.root.oid)[plan.key.size()].operator_schema,
+                          static_cast<std::size_t>(place)});
+    }
+  }
+  return all;
+}
+
+}  // namespace walcat::source::backfill

@@ -1,0 +1,259 @@
+#include "walcat/source/backfill/surveyor.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/base/log.hpp"
+#include "walcat/base/timeouts.hpp"
+#include "walcat/change/schema_cache.hpp"
+#include "walcat/change/warnings.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+using namespace std::chrono_literals;
+using change::Notice;
+
+constexpr Duration shortest_survey_interval = 2s;
+constexpr Duration longest_survey_interval = 7s;
+// A survey of many tables takes at most this share of one of the server's cores, or twice as much
+// while a copy waits for it.
+constexpr int interval_per_cost = 8;
+constexpr Duration shortest_survey_pause = 20ms;
+constexpr Duration horizon_lifetime = 1min;
+
+}  // namespace
+
+void Surveyor::poll() {
+  if (walcat::is_ready(surveying_)) {
+    try {
+      receive(surveying_.get());
+    } catch (const Error&) {
+      earliest_ = latest_ = Clock::now() + timeouts::retry_pause();
+      // Nothing would shorten this list, and a survey can make it anew.
+      context_.unseen = {};
+      digest_.clear();
+      throw;
+    }
+  }
+  if (Clock::now() >= deadline()) ask();
+}
+
+Instant Surveyor::deadline() const {
+  if (surveying_.valid() || survey_) return never;
+  return is_urgent_ ? earliest_ : latest_;
+}
+
+void Surveyor::ask() {
+  SurveyRequest request{.reloads = context_.states.feed().reloads,
+                        .digest = digest_,
+                        .horizon = context_.states.feed().horizon,
+                        .wants_writers = !context_.unseen.is_complete(),
+                        .passed = context_.position_to_pass()};
+  asked_.clear();
+  may_settle_ = applied_ > 0;
+  for (const auto& [name, state] : context_.states.tables()) {
+    if (state.fingerprint) request.known.emplace_hint(request.known.end(), name, state.fingerprint);
+    if (!state.sightings.empty()) asked_[name] = state.sightings;
+    const Job* const job = context_.jobs.find(name);
+    const bool needs_copying =
+        state.needs_copying() || (context_.settings.reloads_stale && !state.stale.empty());
+    if (!state.sightings.empty() || (needs_copying && (job == nullptr || !job->plan)))
+      request.wanted.insert(name);
+    may_settle_ = may_settle_ && (!needs_copying || (job != nullptr && !job->failure.empty()));
+  }
+
+  written_.clear();
+  is_urgent_ = false;
+  surveying_ =
+      session_.submit([&scope = context_.settings.scope, request = std::move(request)](
+                          Session& session) { return run_survey(session, scope, request); });
+}
+
+void Surveyor::receive(Survey survey) {
+  const Instant now = Clock::now();
+  const Duration pause = survey.cost * interval_per_cost;
+  latest_ = now + std::min(std::max(timeouts::scaled(shortest_survey_interval), pause),
+                           longest_survey_interval);
+  earliest_ = survey.is_partial
+                  ? latest_
+                  : std::min(now + std::max(shortest_survey_pause, pause / 2), latest_);
+  if (!context_.unseen.is_complete()) context_.unseen.complete(survey.writers);
+  context_.unseen.forget_visible(survey.visibility);
+  if (survey.position) {
+    survey_ = std::move(survey);
+    return;
+  }
+  conclude(survey);
+  if (now < horizon_stored_at_ + horizon_lifetime) return;
+  horizon_stored_at_ = now;
+  context_.states.edit_feed();
+}
+
+void Surveyor::conclude(const Survey& survey) {
+  digest_ = survey.is_partial ? "" : survey.digest;
+  if (!survey.is_partial) context_.states.advance_horizon(survey.visibility.xmin);
+  is_settled_ = may_settle_ && !survey.is_partial;
+}
+
+void Surveyor::apply(LineWriter& writer) {
+  if (!survey_) return;
+  // The cache has to know of all earlier DDL, or it would doubt whether the rows came first.
+  change::SchemaCache& schema = context_.changes.schema;
+  schema.poll();
+  schema.require({.lsn = survey_->position});
+
+  const Survey survey = *std::exchange(survey_, std::nullopt);
+  for (const std::string& omission : survey.omissions)
+    context_.changes.warnings.warn("the backfill leaves out " + omission);
+  for (const auto& [name, table] : survey.tables) apply(survey, name, table, writer);
+  for (const change::Oid oid : std::exchange(misnamed_, {})) {
+    const auto name = survey.names.find(oid);
+    const TableState* const state =
+        name != survey.names.end() ? context_.states.find(name->second) : nullptr;
+    if (state != nullptr && state->fingerprint) note_stale(name->second, reason::renamed, writer);
+  }
+  apply_reloads(survey);
+  for (const auto& [name, table] : survey.tables) {
+    if (!table.plan || !context_.states.find(name)->needs_copying()) continue;
+    if (table.plan->key.empty() && context_.jobs.find(name) == nullptr)
+      log::info(
+          "table {} has no usable key, so it is copied whole at one point, and the stream waits "
+          "meanwhile",
+          quoted(name));
+    context_.jobs.plan(name, table.plan);
+    may_settle_ = false;
+  }
+
+  FeedState& feed = context_.states.edit_feed();
+  if (feed.follows_snapshot && !survey.is_partial) {
+    feed.follows_snapshot = false;
+    log::info("taking {} table{} as copied by the snapshot", adopted_, adopted_ == 1 ? "" : "s");
+  }
+  conclude(survey);
+  ++applied_;
+}
+
+void Surveyor::apply(const Survey& survey, const Name& name, const Survey::Table& table,
+                     LineWriter& writer) {
+  TableState& state = context_.states.edit(name);
+  const Sightings all = state.sightings;
+  const Sightings earlier = take_earlier(survey, name, state.sightings);
+  const auto now = without_written(table.fingerprint);
+  const auto before = std::exchange(state.fingerprint, now);
+  state.estimated_rows = table.estimated_rows;
+
+  change::Oid last_owner = before ? before->oid : 0;
+  for (const auto& [sighting, xid] : earlier) {
+    if (sighting.kind != Sighting::Kind::table || (now && sighting.oid == now->oid)) continue;
+    misnamed_.insert(sighting.oid);
+    if (last_owner == 0 && !now) last_owner = sighting.oid;
+  }
+  if (last_owner != 0 && (!now || now->oid != last_owner)) {
+    note_gone(survey, name, last_owner, /*is_replaced=*/now != nullptr, writer);
+  } else if (now && !before) {
+    const bool is_adopted = context_.states.feed().follows_snapshot && table.is_as_in_snapshot &&
+                            stale_by_stream(*now, *now, table.evidence, {all, earlier}).empty();
+    adopted_ += is_adopted ? 1 : 0;
+    if (!is_adopted) start_over(name, reason::is_new);
+  } else if (now) {
+    const bool is_truncated_later =
+        state.truncated_by != 0 && !survey.visibility.has_finished(state.truncated_by);
+    std::string_view verdict = stale_by_catalog(*before, *now, table.evidence);
+    if (verdict.empty())
+      verdict = stale_by_stream(*before, *now, table.evidence,
+                                {all, earlier, state.truncated_by, is_truncated_later});
+    if (!verdict.empty()) note_stale(name, verdict, writer);
+    // The cursor means nothing in another order.
+    const bool is_reordered =
+        before->key != now->key || (!verdict.empty() && has_altered_column(*before, *now));
+    if (state.copy && is_reordered) start_over(name, state.copy->reason);
+    if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, reason::stale);
+  }
+  // On a standby, a transaction from `xmin` on can seem finished although it is not.
+  if (change::precedes(state.truncated_by, survey.visibility.xmin)) state.truncated_by = 0;
+}
+
+Sightings Surveyor::take_earlier(const Survey& survey, const Name& name, Sightings& all) const {
+  Sightings earlier;
+  const auto asked = asked_.find(name);
+  if (asked == asked_.end()) return earlier;
+  for (const auto& [sighting, xid] : asked->second) {
+    if (!survey.visibility.has_finished(xid)) continue;
+    earlier.emplace(sighting, xid);
+    if (all.at(sighting) == xid) all.erase(sighting);
+  }
+  return earlier;
+}
+
+void Surveyor::note_gone(const Survey& survey, const Name& name, change::Oid oid, bool is_replaced,
+                         LineWriter& writer) {
+  TableState& state = context_.states.edit(name);
+  const auto now = survey.names.find(oid);
+  const bool is_unpublished = now != survey.names.end() && now->second == name;
+  const char* const gone = now != survey.names.end() ? reason::renamed : reason::dropped;
+  if (!is_replaced || state.due.empty())
+    announce_stale(name, is_unpublished ? reason::unpublished : gone, "", writer);
+  context_.jobs.remove(name);
+  if (is_replaced) {
+    start_over(name, reason::is_new);
+    return;
+  }
+  state = {.sightings = std::move(state.sightings)};
+  // The rows of a table that is merely unpublished may still be wanted.
+  if (!context_.settings.reloads_stale || is_unpublished) return;
+  writer.add_notice(Notice::Kind::begin, name, reason::stale);
+  writer.add_notice(Notice::Kind::end, name, reason::stale);
+}
+
+void Surveyor::note_stale(const Name& name, std::string_view reason, LineWriter& writer) {
+  TableState& state = context_.states.edit(name);
+  if (!state.due.empty()) return;  // The copy will show whatever has happened.
+  state.stale = reason;
+  const bool reloads = context_.settings.reloads_stale;
+  announce_stale(
+      name, reason,
+      reloads ? "" : "Copy it again with --reload, or add --reload-stale to have walcat do so.",
+      writer);
+  if (reloads) start_over(name, reason::stale);
+}
+
+void Surveyor::announce_stale(const Name& name, std::string_view reason, std::string_view hint,
+                              LineWriter& writer) {
+  log::write(log::Level::warning,
+             fmt::format("the output's copy of table {} is stale: {}", quoted(name), reason), hint);
+  context_.meter.note_stale();
+  writer.add_notice(Notice::Kind::stale, name, std::string{reason});
+}
+
+void Surveyor::start_over(const Name& name, const std::string& reason) {
+  context_.states.edit(name).start_over(reason);
+  if (Job* const job = context_.jobs.find(name)) context_.jobs.invalidate(*job);
+  may_settle_ = false;
+}
+
+void Surveyor::apply_reloads(const Survey& survey) {
+  for (const auto& [pattern, names] : survey.reloads) {
+    context_.states.edit_feed().reloads.erase(pattern);
+    if (names.empty())
+      log::warn("--reload={} matches no table that this run copies", printable(pattern));
+    for (const Name& name : names) {
+      // One that is locked and new has no state yet, and is copied anyway.
+      if (const TableState* state = context_.states.find(name);
+          state != nullptr && state->fingerprint)
+        start_over(name, reason::reload);
+    }
+  }
+}
+
+std::shared_ptr<const Fingerprint> Surveyor::without_written(
+    std::shared_ptr<const Fingerprint> fingerprint) const {
+  if (!fingerprint || written_.empty()) return fingerprint;
+  auto corrected = std::make_shared<Fingerprint>(*fingerprint);
+  for (auto& [oid, member] : corrected->members)
+    member.is_empty = member.is_empty && !written_.contains(oid);
+  return corrected;
+}
+
+}  // namespace walcat::source::backfill

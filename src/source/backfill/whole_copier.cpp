@@ -1,0 +1,122 @@
+#include "walcat/source/backfill/whole_copier.hpp"
+
+#include <algorithm>
+
+namespace walcat::source::backfill {
+namespace {
+
+constexpr Duration longest_patience = std::chrono::seconds{32};
+
+bool is_exact(bool uses_slot, Lsn position, Lsn last_change) {
+  return uses_slot ? last_change < position : !last_change;
+}
+
+}  // namespace
+
+void WholeCopier::poll() {
+  deadline_ = never;
+  if (attempt_) {
+    if (walcat::is_ready(attempt_->starting)) attempt_->start = attempt_->starting.get();
+    if (!attempt_->start || can_go_on(*attempt_, *attempt_->start)) return;
+    end();
+  }
+  if (!context_.unseen.is_complete()) return;
+  const Instant now = Clock::now();
+  for (const auto& [name, job] : context_.jobs.all()) {
+    if (!job.plan || job.method == Job::Method::chunks) continue;
+    if (job.retry_at <= now) {
+      begin(name, job);
+      return;
+    }
+    deadline_ = std::min(deadline_, job.retry_at);
+  }
+}
+
+void WholeCopier::begin(const Name& name, const Job& job) {
+  const change::Oid oid = job.plan->root.oid;
+  const bool uses_slot = job.method == Job::Method::slot;
+  WholeReader::Request request{.name = name,
+                               .oid = oid,
+                               .delivered = context_.unseen.by_table()[oid],
+                               .uses_slot = uses_slot,
+                               .passed = context_.position_to_pass()};
+  Attempt& attempt = attempt_.emplace(Attempt{.name = name,
+                                              .number = job.attempt,
+                                              .uses_slot = uses_slot,
+                                              .described_at = context_.changes.schema.position(),
+                                              .holds_until = Clock::now() + job.patience});
+  attempt.starting =
+      session_.submit([this, &scope = context_.settings.scope, request = std::move(request)](
+                          Session& session) { return reader_.begin(session, scope, request); });
+}
+
+bool WholeCopier::can_go_on(const Attempt& attempt, const WholeReader::Start& start) {
+  if (!context_.jobs.is_valid(attempt.name, attempt.number)) return false;
+  context_.jobs.note_read(attempt.name, start.status, start.problem);
+  if (start.status != Chunk::Status::read) return false;
+  if (is_exact(attempt.uses_slot, start.position, attempt.last_change)) return true;
+  Job& job = *context_.jobs.find(attempt.name);
+  if (std::exchange(job.method, Job::Method::slot) == Job::Method::slot)
+    job.patience = std::min(2 * job.patience, longest_patience);
+  return false;
+}
+
+bool WholeCopier::is_ready() const {
+  return attempt_ && attempt_->start && attempt_->start->status == Chunk::Status::read &&
+         context_.jobs.is_valid(attempt_->name, attempt_->number) &&
+         is_exact(attempt_->uses_slot, attempt_->start->position, attempt_->last_change) &&
+         (attempt_->is_reached || attempt_->start->position <= context_.position());
+}
+
+void WholeCopier::write(LineWriter& writer) {
+  if (!attempt_ || !attempt_->start) return;
+  Attempt& attempt = *attempt_;
+  if (!std::exchange(attempt.is_writing, true)) {
+    // This may follow chunks that turned out not to have the stream's key.
+    if (TableState& state = context_.states.edit(attempt.name); state.copy)
+      state.start_over(state.copy->reason);
+    writer.add_begin(attempt.name);
+  }
+  if (walcat::is_ready(attempt.block)) {
+    WholeReader::Block block = attempt.block.get();
+    attempt.next_block += context_.time_for(block.rows);
+    writer.add_rows({.name = attempt.name,
+                     .table = attempt_->start->table,
+                     .lines = std::move(block.lines),
+                     .described_at = attempt.described_at,
+                     .are_last = block.is_last});
+    if (block.is_last) {
+      context_.jobs.remove(attempt.name);
+      end();
+      return;
+    }
+  }
+  const Instant now = Clock::now();
+  deadline_ = attempt.block.valid() || now >= attempt.next_block ? never : attempt.next_block;
+  if (attempt.block.valid() || now < attempt.next_block) return;
+  attempt.next_block = now;
+  attempt.block = session_.submit([this, rows = context_.rows_a_read()](Session& session) {
+    return reader_.read(session, rows);
+  });
+}
+
+void WholeCopier::end() {
+  attempt_.reset();
+  session_.submit([this](Session& session) { reader_.end(session); });
+}
+
+bool WholeCopier::holds_back(Lsn commit) {
+  if (!attempt_ || !attempt_->uses_slot) return false;
+  // Creating a slot waits for open transactions, which can take hours. After that the next is
+  // quick.
+  if (!attempt_->start) return Clock::now() < attempt_->holds_until;
+  attempt_->is_reached = commit >= attempt_->start->position;
+  // Rows that cannot be numbered yet need the stream to move.
+  return is_ready() && attempt_->is_reached && !context_.position_to_pass();
+}
+
+void WholeCopier::note_change(const Name& name, Lsn commit) {
+  if (attempt_ && attempt_->name == name) attempt_->last_change = commit;
+}
+
+}  // namespace walcat::source::backfill

@@ -1,0 +1,84 @@
+#include "walcat/source/backfill/whole_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/replication/commands.hpp"
+#include "walcat/pg/replication/slot_settings.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+pg::Result create_exporting_slot(pg::Connection& replication) {
+  replication.lift_time_limit();  // It waits for the transactions that are open.
+  try {
+    return replication.query(
+        pg::create_slot_command(pg::temporary_slot_name(),
+                                {.plugin = "pgoutput", .temporary = true, .exports_snapshot = true},
+                                replication.server_version()),
+        "create a temporary slot");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::interrupted) throw;
+    // The server would notice that we have gone only after that wait.
+    replication.waiter().allow(std::chrono::seconds{1});
+    replication.request_cancel();
+    throw;
+  }
+}
+
+}  // namespace
+
+WholeReader::Start WholeReader::begin(Session& session, snapshot::Scope scope,
+                                      const Request& request) {
+  using enum Chunk::Status;
+  scope.wants = [&](const std::string& schema, const std::string& name) {
+    return Name{schema, name} == request.name;
+  };
+  scope.note_omission = [](const std::string&) {};  // The survey has told of those.
+  try {
+    if (const change::Xid unseen = session.await_visibility(request.delivered))
+      return {delayed, not_visible_yet(unseen)};
+    const Lsn position = take_snapshot(session, scope, request);
+    const std::vector<snapshot::Part>& parts = reader_->parts();
+    if (parts.size() != 1 || parts.front().table.oid != request.oid) return {outdated};
+    return {.table = parts.front().table, .position = position};
+  } catch (const Error& error) {
+    return {error.kind() == ErrorKind::snapshot_disturbed ? outdated : failed, error.what()};
+  }
+}
+
+Lsn WholeReader::take_snapshot(Session& session, const snapshot::Scope& scope,
+                               const Request& request) {
+  pg::Parameters parameters = session.parameters();
+  if (request.uses_slot) parameters.emplace_back("replication", "database");
+  // The slot goes with this connection, once the snapshot has been taken up.
+  pg::Connection second = pg::open_helper_connection(
+      parameters, session.waiter(),
+      request.uses_slot ? pg::Connection::Kind::logical : pg::Connection::Kind::ordinary);
+  const pg::Result slot = request.uses_slot ? create_exporting_slot(second) : pg::Result{};
+  reader_ = std::make_unique<snapshot::Reader>(session.connection(), session.parameters(),
+                                               slot.value("snapshot_name"), scope);
+  return request.uses_slot ? slot.lsn("consistent_point")
+                           : BoundReader{}.read(second, request.passed).position;
+}
+
+WholeReader::Block WholeReader::read(Session& session, std::uint64_t most_rows) {
+  Block block;
+  while (!reader_->done() && block.lines.size() < batch_size && block.rows < most_rows) {
+    if (const auto line = reader_->next_line()) {
+      block.lines += *line;
+      ++block.rows;
+    } else if (!reader_->done()) {
+      session.waiter().await(reader_->watch());
+    }
+  }
+  block.is_last = reader_->done();
+  return block;
+}
+
+void WholeReader::end(Session& session) {
+  reader_.reset();
+  session.disconnect();
+}
+
+}  // namespace walcat::source::backfill

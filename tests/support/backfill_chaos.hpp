@@ -1,0 +1,123 @@
+#pragma once
+
+#include <iostream>
+#include <memory>
+#include <random>
+
+#include "support/changing_tables.hpp"
+#include "support/fixture.hpp"
+#include "support/proxy.hpp"
+#include "support/replica.hpp"
+
+// WALCAT_ROUNDS and WALCAT_SEED make a longer or a different run.
+namespace walcat::test {
+
+/// Keeps outputs true to changing tables, through reloads, kills and crashes of the server.
+class BackfillChaosTest : public ServerTest {
+ protected:
+  struct Feed {
+    std::string slot;
+    Words destination;
+    /// All its lines so far, in order.
+    std::function<std::string()> lines;
+    std::unique_ptr<Process> process;
+    Replay replay{ChangingTables::steady()};
+  };
+
+  explicit BackfillChaosTest(std::string bin = {})
+      : ServerTest({.bin = std::move(bin), .settings = ChangingTables::settings}) {}
+
+  void add_files() {
+    feeds.push_back({"exact", {"-f", file, "--exactly-once", "--rotate-size=2MB"}, [this] {
+                       return read_generations(file);
+                     }});
+    feeds.push_back({"plain", {"-f", folder / "plain", "--state-file", folder / "state"}, [this] {
+                       return without_repeats(read_file(folder / "plain"));
+                     }});
+  }
+
+  void run_and_compare(int usual_rounds) {
+    for (const Feed& feed : feeds) db.create_slot(feed.slot, "pgoutput");
+    tables.fill();
+    for (int left = setting("WALCAT_ROUNDS", usual_rounds); left > 0 && !HasFailure(); --left) {
+      proxy.delay(left % 2 == 0 ? 0ms : 5ms);
+      for (Feed& feed : feeds) restart(feed);
+      disturb();
+      for (Feed& feed : feeds) drain_and_compare(feed);
+    }
+    for (const Feed& feed : feeds) {
+      std::cout << feed.slot << ": " << nlohmann::json(feed.replay.counts()) << '\n';
+      EXPECT_GT(feed.replay.counts().at("backfill_end"), 8U);
+      EXPECT_GT(feed.replay.counts().at("update"), 100U);
+    }
+  }
+
+  std::vector<Feed> feeds;
+
+ private:
+  Words command(const Feed& feed) const {
+    return walcat({"--start", "-S", feed.slot, "--publication=changing", "--format=json",
+                   "--backfill", "--reload-stale"}) +
+           feed.destination;
+  }
+
+  /// The rate makes small chunks.
+  void restart(Feed& feed) {
+    kill(feed);
+    feed.process = std::make_unique<Process>(
+        command(feed) + Words{"-v", "-h", proxy.host(), "--backfill-rate=1200"}, hurried());
+    feed.process->await_message("streaming initiated");
+  }
+
+  void kill(Feed& feed, int signal = SIGKILL) {
+    if (!feed.process) return;
+    ASSERT_TRUE(feed.process->running()) << feed.process->wait();
+    ASSERT_THAT(feed.process->stop(signal).status, ::testing::AnyOf(0, 128 + signal))
+        << feed.process->err();
+    feed.process.reset();
+    await([&] { return !db.active(feed.slot); });
+  }
+
+  void disturb() {
+    const std::vector<std::jthread> writers = tables.change();
+    for (int left = 8; left > 0 && !HasFailure(); --left) {
+      const std::set<std::string> steady = ChangingTables::steady();
+      const std::string table =
+          *std::next(steady.begin(), static_cast<int>(random() % steady.size()));
+      for (const Feed& feed : feeds)
+        must_run(walcat({"-S", feed.slot, "--reload=" + table}), launch());
+      std::this_thread::sleep_for(std::chrono::milliseconds{200 + (random() % 500)});
+      inflict_fault(feeds[random() % feeds.size()]);
+    }
+  }
+
+  void inflict_fault(Feed& victim) {
+    const auto kind = random() % 20;
+    if (kind < 6) {
+      if (kind == 0) kill(victim, SIGTERM);
+      restart(victim);
+    } else if (kind < 8) {
+      db.terminate_walsender(victim.slot);
+    } else if (kind < 9) {
+      proxy.cut();
+    } else if (kind < 10) {
+      db.stop(SIGQUIT);
+      db.start();
+    }
+  }
+
+  void drain_and_compare(Feed& feed) {
+    SCOPED_TRACE(feed.slot);
+    kill(feed);
+    ASSERT_THAT(test::run(command(feed) + Words{"--drain"}, hurried()), exits(0));
+    feed.replay.read(feed.lines());
+    EXPECT_EQ(feed.replay.compare(db.session(), "changing"), "");
+  }
+
+  unsigned seed = static_cast<unsigned>(setting("WALCAT_SEED", 1));
+  std::mt19937 random{seed};
+  Proxy proxy{db.host()};
+  ChangingTables tables{db, seed};
+};
+
+}  // namespace walcat::test
