@@ -16,12 +16,17 @@ using change::Oid;
 using change::Xid;
 using snapshot::Selected;
 
-// ATTACH PARTITION writes the rows of all columns in the command in which it writes pg_inherits.
+// ATTACH PARTITION writes the rows of all columns anew, but not that of a system column. Replaying
+// WAL can reset cmin to 0. Then it helps that CREATE TABLE puts the columns just before that row.
 constexpr const char* storage_query = R"(
   SELECT c.oid, c.relfilenode, c.xmin, greatest(c.reltuples, 0)::int8 AS rows, up.xmin AS attached_by,
          c.relispartition AND EXISTS (
-           SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.xmin = up.xmin
-             AND a.cmin::text::int8 < up.cmin::text::int8 AND a.attinhcount > 0) AS is_born_partition,
+           SELECT FROM pg_attribute a JOIN pg_attribute born USING (attrelid)
+           WHERE attrelid = c.oid AND a.attnum > 0 AND born.attnum = -1
+             AND a.xmin = up.xmin AND a.xmin = born.xmin AND a.cmin = born.cmin
+             AND (NOT a.cmin = '0' OR a.ctid < born.ctid
+                  AND ((a.ctid::text::point)[0] = (born.ctid::text::point)[0]
+                       OR NOT (up.cmin = '0' OR pg_is_in_recovery())))) AS is_born_partition,
          (SELECT d.xmin FROM pg_depend d WHERE (d.classid, d.objid, d.objsubid) = (c.tableoid, c.oid, 0)
             AND d.refclassid = 'pg_namespace'::regclass LIMIT 1) AS moved_by,
          ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND atthasmissing) AS filled,
@@ -121,8 +126,10 @@ Fingerprint SurveyCatalog::fingerprint(const Selected& selected) const {
     TypeNames names;
     add_names(column.type_oid, names);
     const Oid last_label = names.labels.empty() ? 0 : names.labels.rbegin()->first;
-    made.columns.push_back({column.number, encoding_.to_utf8(column.name), column.type_oid,
-                            column.changed_by, type_crc(column.type_oid, last_label), last_label});
+    // The catalog's 0 for a column that is as it was created does not survive a replay of WAL.
+    const Xid writer = column.changed_by != 0 ? column.changed_by : table(made.oid).created_by;
+    made.columns.push_back({column.number, encoding_.to_utf8(column.name), column.type_oid, writer,
+                            type_crc(column.type_oid, last_label), last_label});
   }
   for (const pg::UserTable* member : members_of(selected)) {
     const Storage& stored = storage(member->oid);
