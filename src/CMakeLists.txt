@@ -42,7 +42,7 @@ walcat_folder(pg/replication USES base plugin pg/client pg/catalog)
 walcat_folder(source USES base change)
 walcat_folder(source/replication USES base plugin pg/catalog pg/replication source)
 walcat_folder(source/snapshot USES base change plugin pg/client pg/catalog pg/replication source)
-walcat_folder(source/backfill USES base change pg/client pg/catalog pg/replication report
+walcat_folder(source/backfill USES base change plugin pg/client pg/catalog pg/replication report
               source source/snapshot)
 
 walcat_folder(sink USES base)

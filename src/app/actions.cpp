@@ -56,7 +56,7 @@ int perform(const cli::ServerCommand& command, std::string_view program, Waiter&
     create_or_stream(*slot, connector, waiter);
   } else if (const auto* reload = std::get_if<cli::ReloadAction>(action)) {
     pg::Connection connection = connector.ordinary();
-    source::backfill::send_reload(connection, reload->slot, reload->patterns);
+    source::backfill::send_reload(connection, reload->slot, reload->patterns, find_plugin);
   } else {
     drop(std::get<cli::DropAction>(*action), connector);
   }

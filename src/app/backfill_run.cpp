@@ -20,14 +20,7 @@ BackfillRun::BackfillRun(const Context& context, engine::Engine& engine,
 }
 
 void BackfillRun::note_gap() {
-  // Positions and transactions may be another cluster's from here on.
-  backfill::FeedState& feed = states_.edit_feed();
-  feed = {.reloads = std::move(feed.reloads)};
-  for (const auto& [name, table] : states_.tables()) {
-    backfill::TableState& state = states_.edit(name);
-    state = {.fingerprint = state.fingerprint, .due = backfill::reason::gap};
-  }
-  states_.store();
+  states_.note_gap();
   log::info("copying all tables again, because of the gap");
 }
 
@@ -58,10 +51,11 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
   return ending;
 }
 
-void abandon_copies(engine::Engine& engine) {
+void abandon_copies(engine::Engine& engine, bool has_gap) {
   if (!backfill::TableStates::are_in(engine.states())) return;
   report::Meter unread;
   backfill::TableStates states{engine.states(), unread};
+  if (has_gap) states.note_gap();
   for (const auto& [name, table] : states.tables()) {
     if (!table.copy) continue;
     log::warn(

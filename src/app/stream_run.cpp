@@ -139,8 +139,9 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* h
 
 Engine::Ending StreamRun::run_engine(source::Source& stream, const DecodePlan& decoding,
                                      const source::ResumePlanner::Plan& plan) {
+  const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();
   if (!settings_.backfill.is_on || !pipeline_) {
-    abandon_copies(engine_);
+    abandon_copies(engine_, has_gap);
     return engine_.run(std::array{&stream});
   }
   if (!backfill_) {
@@ -151,7 +152,7 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const DecodePlan& d
                       had_snapshot ? std::optional{snapshot_xmin_} : std::nullopt,
                       plan.point.position());
   }
-  if (!plan.warning.empty() || plan.requested > plan.point.position()) backfill_->note_gap();
+  if (has_gap) backfill_->note_gap();
   return backfill_->run(stream, decoding, *pipeline_);
 }
 

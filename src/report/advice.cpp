@@ -96,9 +96,9 @@ Advice advise(const Error& error) {
     case slot_invalidated:
       return broken(fmt::format(
           "The server invalidated the slot ({}), and its changes are gone. Drop it, create it "
-          "again, and reload what you keep from the tables. --backfill does that, into the same "
-          "file or topics. With --snapshot and --exactly-once, do "
-          "it in a new file, or in Kafka under a new transactional.id.",
+          "again, and reload what you keep from the tables. With --snapshot and --exactly-once, do "
+          "that in a new file, or in Kafka under a new transactional.id. With --backfill, walcat "
+          "copies the tables again into the same file or topics.",
           subject));
     case other_cluster:
       return broken(

@@ -35,6 +35,11 @@ std::pair<std::string, std::uint64_t> number_of(const json& line) {
   return {line.at("lsn"), line.at("seq")};
 }
 
+std::string name_in(const json& line) {
+  const std::string schema = line.value("schema", "");
+  return (schema == "public" ? "" : schema + ".") + line.value("table", "");
+}
+
 void require(bool holds, std::string_view fault) {
   if (!holds) throw std::runtime_error{std::string{fault}};
 }
@@ -44,7 +49,7 @@ void require(bool holds, std::string_view fault) {
 void Replica::apply(const json& line) {
   const std::string op = line.at("op");
   if (!line.contains("table") || (op == "read" && method_ == Method::ignores_copies)) return;
-  Table& table = tables_[line.at("table")];
+  Table& table = tables_[name_in(line)];
   if (line.contains("key") && op != "truncate") {
     change(table, line);
   } else if (op == "truncate" || (op == "backfill_begin" && method_ == Method::clears)) {
@@ -82,7 +87,7 @@ std::string Replica::rows(const std::string& table) const {
 }
 
 bool Replica::has(const json& read) const {
-  const Table& table = tables_.at(read.at("table"));
+  const Table& table = tables_.at(name_in(read));
   const auto found = table.find(identity_of(read.at("new"), read.at("key")));
   return found != table.end() && found->second.values == without_nulls(read.at("new"));
 }
@@ -107,7 +112,7 @@ void Replay::check(const json& line) {
   require(std::exchange(last_number_, number_of(line)) < number_of(line),
           "the number does not ascend");
   check_version(line);
-  const std::string table = line.value("table", "");
+  const std::string table = name_in(line);
   if (!steady_.contains(table)) return;
   require(line.at("op") != "stale", "a table without DDL is stale");
   require(line.at("op") != "read" || streamed_.has(line),
@@ -129,7 +134,7 @@ void Replay::check_version(const json& line) {
 
 std::string Replay::compare(Sql& session, const std::string& publication) const {
   constexpr const char* queries = R"(
-    SELECT tablename || ' ' || format('SELECT to_jsonb(r) FROM (SELECT %s FROM %I.%I WHERE %s) r',
+    SELECT ltrim(concat(nullif(schemaname, 'public'), '.', tablename, ' '), '.') || format('SELECT to_jsonb(r) FROM (SELECT %s FROM %I.%I WHERE %s) r',
              (SELECT string_agg(quote_ident(name), ', ') FROM unnest(attnames) name),
              schemaname, tablename, coalesce(rowfilter, 'true'))
     FROM pg_publication_tables WHERE pubname = '{}')";

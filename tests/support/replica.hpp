@@ -12,7 +12,7 @@
 
 namespace walcat::test {
 
-/// A consumer of --format=json. Tables go by their names, without their schemas.
+/// A consumer of --format=json. Tables go by "schema.name", without the schema "public".
 class Replica {
  public:
   enum class Method : std::uint8_t {
@@ -54,7 +54,7 @@ class Replay {
   void read(std::string_view output);
   /// Empty if both kinds of consumer have the rows that the publication has of each of its tables.
   std::string compare(Sql& session, const std::string& publication) const;
-  std::string rows(const std::string& table) const { return clearing_.rows(table); }
+
   /// How many lines of each `op` it has read.
   const std::map<std::string, std::size_t>& counts() const { return counts_; }
 

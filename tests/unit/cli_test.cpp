@@ -130,6 +130,31 @@ TEST(Options, ForSlotCareAreRefusedBeforeConnecting) {
     EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
 }
 
+TEST(Options, ForABackfillAreRefusedBeforeConnecting) {
+  const auto backfill = [](Words words) {
+    words.insert(words.end(), {"--backfill", "--format=json"});
+    return streaming(words);
+  };
+  const std::vector<std::pair<Words, std::string>> cases{
+      {streaming({"--backfill", "--exactly-once"}), "needs --format=json"},
+      {backfill({}), "needs --exactly-once or --state-file"},
+      {backfill({"--exactly-once", "--state-file=x"}),
+       "--state-file cannot be used with --exactly-once"},
+      {backfill({"--peek", "--state-file=x"}), "which no run continues"},
+      {backfill({"-fx", "--state-file=x"}), "name the same file"},
+      {backfill({"--state-file=x", "-E1/0"}), "cannot be used with --endpos"},
+      {backfill({"--backfill-rate=0"}), "invalid value"},
+      {backfill({"--backfill-rate=1e3"}), "invalid value"},
+      {streaming({"--reload-stale"}), "only be specified with --backfill"},
+      {streaming({"--state-file=x"}), "or with --backfill"},
+      {streaming({"--reload=t"}), "another action"},
+      {{"-dx", "-Ss", "--reload=t", "--table=t"}, "takes only --slot"},
+      {{"-dx", "-Ss", "--reload= "}, "invalid value"},
+      {{"-dx", "--reload=t"}, "no slot specified"}};
+  for (const auto& [words, message] : cases)
+    EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
+}
+
 TEST(Options, ForKafkaAreRefusedBeforeConnecting) {
   const auto to_kafka = [](const std::string& word) {
     return Words{"-Ss", "-dapp", "--start", "--kafka=broker", word};

@@ -5,6 +5,7 @@
 
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/pipe/destination.hpp"
+#include "walcat/sink/state_file/destination.hpp"
 
 namespace walcat::test {
 namespace {
@@ -16,6 +17,14 @@ SinkUnderTest file_under_test(bool exactly_once) {
   return {
       .destination = [settings](Waiter& /*waiter*/) { return sink::file_destination(settings); },
       .delivered = [folder] { return read_file(*folder / "out"); }};
+}
+
+SinkUnderTest with_state_file(SinkUnderTest inner) {
+  inner.destination = [folder = std::make_shared<TempDir>(),
+                       destination = inner.destination](Waiter& waiter) {
+    return sink::with_state_file(destination(waiter), *folder / "state", "s");
+  };
+  return inner;
 }
 
 SinkUnderTest pipe_under_test() {
@@ -52,12 +61,15 @@ TEST(PipeSink, CountsUnreadLinesAsReadOnlyWhileItFinishesAtAnEndPosition) {
   EXPECT_EQ(sink->poll().durable, Lsn{4});
 }
 
-INSTANTIATE_TEST_SUITE_P(, SinkContract,
-                         ::testing::Values(SinkKind{"Pipe", pipe_under_test},
-                                           SinkKind{"File", [] { return file_under_test(false); }},
-                                           SinkKind{"CheckpointedFile",
-                                                    [] { return file_under_test(true); }}),
-                         name_of_sink);
+INSTANTIATE_TEST_SUITE_P(
+    , SinkContract,
+    ::testing::Values(
+        SinkKind{"Pipe", pipe_under_test},
+        SinkKind{"PipeWithStateFile", [] { return with_state_file(pipe_under_test()); }},
+        SinkKind{"FileWithStateFile", [] { return with_state_file(file_under_test(false)); }},
+        SinkKind{"File", [] { return file_under_test(false); }},
+        SinkKind{"CheckpointedFile", [] { return file_under_test(true); }}),
+    name_of_sink);
 
 }  // namespace
 }  // namespace walcat::test

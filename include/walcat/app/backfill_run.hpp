@@ -30,6 +30,6 @@ class BackfillRun {
 };
 
 /// For a run without --backfill, which would not see what an unfinished copy has to know.
-void abandon_copies(engine::Engine& engine);
+void abandon_copies(engine::Engine& engine, bool has_gap);
 
 }  // namespace walcat::app

@@ -18,7 +18,8 @@ namespace {
 constexpr std::string_view reload_prefix = "walcat.reload";
 constexpr std::size_t largest_request = std::size_t{64} << 10U;
 
-void require_reader(pg::Connection& connection, const std::string& slot) {
+void require_reader(pg::Connection& connection, const std::string& slot,
+                    plugin::Registry find_plugin) {
   const pg::SlotLookup found = pg::look_up_slot(connection, slot);
   if (found.on_standby) {
     throw Error{ErrorKind::refused, "--reload writes to the WAL, which a standby cannot do",
@@ -29,7 +30,7 @@ void require_reader(pg::Connection& connection, const std::string& slot) {
                 fmt::format("replication slot \"{}\" was not created in this database", slot),
                 Subject{found.other_database}};
   }
-  if (found.is_present() && found.plugin != "pgoutput")
+  if (found.is_present() && !find_plugin(found.plugin).traits().reads_publications)
     throw Error{
         ErrorKind::refused,
         fmt::format("replication slot \"{}\" does not use pgoutput, which --backfill needs", slot)};
@@ -81,7 +82,7 @@ std::optional<std::vector<std::string>> read_reload(const change::Message& messa
 }
 
 void send_reload(pg::Connection& connection, const std::string& slot,
-                 const std::vector<std::string>& patterns) {
+                 const std::vector<std::string>& patterns, plugin::Registry find_plugin) {
   if (connection.server_version() < since::pgoutput_messages)
     throw Error{ErrorKind::refused, "--reload needs PostgreSQL 14 or later"};
   // In ASCII, which every database can store.
@@ -90,7 +91,7 @@ void send_reload(pg::Connection& connection, const std::string& slot,
   if (request.size() > largest_request)
     throw Error{ErrorKind::refused, "the patterns of --reload take more than 64 kB"};
   connection.use_server_encoding();
-  require_reader(connection, slot);
+  require_reader(connection, slot, find_plugin);
   require_tables(connection, patterns);
   // Durably, but without waiting for a synchronous standby, which may be the slot's reader.
   connection.query(fmt::format("SET LOCAL synchronous_commit = local; SELECT "

@@ -25,7 +25,7 @@ constexpr const char* storage_query = R"(
            WHERE attrelid = c.oid AND a.attnum > 0 AND born.attnum = -1
              AND a.xmin = up.xmin AND a.xmin = born.xmin AND a.cmin = born.cmin
              AND (NOT a.cmin = '0' OR a.ctid < born.ctid
-                  AND ((a.ctid::text::point)[0] = (born.ctid::text::point)[0]
+                  AND ((a.ctid::text::point)[0] = (born.ctid::text::point)[0] OR (born.ctid::text::point)[1] = 1
                        OR NOT (up.cmin = '0' OR pg_is_in_recovery())))) AS is_born_partition,
          (SELECT d.xmin FROM pg_depend d WHERE (d.classid, d.objid, d.objsubid) = (c.tableoid, c.oid, 0)
             AND d.refclassid = 'pg_namespace'::regclass LIMIT 1) AS moved_by,

@@ -153,6 +153,14 @@ void TableStates::store() {
   }
 }
 
+void TableStates::note_gap() {
+  // Positions and transactions may be another cluster's from here on.
+  edit_feed() = {.reloads = feed_.reloads};
+  for (const auto& [name, table] : tables_)
+    edit(name) = {.fingerprint = table.fingerprint, .due = reason::gap};
+  store();
+}
+
 void TableStates::discard_changes() {
   const FeedState numbered = std::exchange(feed_, {});
   tables_.clear();

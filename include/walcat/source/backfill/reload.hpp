@@ -7,6 +7,7 @@
 #include "walcat/base/pattern_set.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/pg/client/connection.hpp"
+#include "walcat/plugin/plugin.hpp"
 
 namespace walcat::source::backfill {
 
@@ -21,6 +22,6 @@ std::optional<std::vector<std::string>> read_reload(const change::Message& messa
 
 /// Throws `refused` if nobody could obey the request.
 void send_reload(pg::Connection& connection, const std::string& slot,
-                 const std::vector<std::string>& patterns);
+                 const std::vector<std::string>& patterns, plugin::Registry find_plugin);
 
 }  // namespace walcat::source::backfill

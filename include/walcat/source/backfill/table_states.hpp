@@ -88,6 +88,8 @@ class TableStates {
 
   /// Puts the changes in the resume point. Call it only where a mark follows.
   void store();
+  /// Makes all tables due, and stores that.
+  void note_gap();
   /// Goes back to what was last stored, but never uses a line's number twice.
   void discard_changes();
   void show(const Name& name) const;

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "support/decoding.hpp"
+#include "support/replica.hpp"
+
+namespace walcat::test {
+
+/// Feeds the file from the publication "everything", or from another.
+class BackfillTest : public DecodingTest {
+ protected:
+  explicit BackfillTest(const Cluster::Options& options = {}) : DecodingTest(options) {}
+
+  Words without_destination(const Words& extra = {}) const {
+    return walcat({"--create-slot", "--if-not-exists", "--start", "--format=json",
+                   "--publication=" + publication, "--backfill"}) +
+           extra;
+  }
+  Words feed(const Words& extra = {}) const {
+    return without_destination(Words{"--exactly-once", "-f", file} + extra);
+  }
+  Outcome drain(const Words& extra = {}) const { return run(feed(extra + Words{"--drain"})); }
+  /// In the background, and with frequent surveys.
+  std::unique_ptr<Process> follow(const Words& extra = {}) {
+    auto process = std::make_unique<Process>(feed(extra), hurried());
+    await([&] { return db.active("s") || !process->running(); });
+    return process;
+  }
+  void kill(Process& process) {
+    ASSERT_EQ(process.stop(SIGKILL).status, 128 + SIGKILL) << process.err();
+    await([&] { return !db.active("s"); });
+  }
+
+  std::size_t lines_of(const std::string& op) const {
+    return count(output(), R"({"op":")" + op + '"');
+  }
+  void await_lines(const std::string& op, std::size_t least = 1) const {
+    await([&] { return lines_of(op) >= least; });
+  }
+  /// The table and the reason of each such line, in order.
+  std::string reasons(const std::string& op) const {
+    return jq(fmt::format(R"(select(.op == "{}") | .table + ":" + .reason)", op), output());
+  }
+  /// Empty if the lines make a true copy of the published tables.
+  std::string faults_of(const std::string& lines) {
+    Replay replay;
+    replay.read(lines);
+    return replay.compare(db.session(), publication);
+  }
+  std::string faults() { return faults_of(output()); }
+
+  std::string publication = "everything";
+};
+
+}  // namespace walcat::test
