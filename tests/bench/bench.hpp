@@ -44,6 +44,15 @@ class Bench {
   int missed_ = 0;
 };
 
+struct Run {
+  double seconds = 0;
+  double megabytes = 0;
+};
+
+Run time_run(Bench& bench, const test::Words& command);
+/// Of the table as it is, into a file with --exactly-once.
+Run time_copy(Bench& bench, const std::string& program, const test::Words& how);
+
 /// Each prints its figures and judges them. `only` narrows the races to names that contain it.
 std::vector<Race> measure_throughput(Bench& bench, const std::string& only);
 /// On a server 18 of its own.
@@ -52,12 +61,14 @@ void measure_latency(Bench& bench);
 void measure_memory(Bench& bench);
 /// Of the table as it is. Returns walcat's peak memory in megabytes.
 double race_snapshot(Bench& bench, const std::string& rows);
+void measure_backfill(Bench& bench);
 void measure_huge_transaction(Bench& bench);
 void measure_idling(Bench& bench);
 /// These two have servers of their own.
 void measure_many_tables(Bench& bench);
 void measure_growth(Bench& bench);
 void measure_kafka(Bench& bench);
+void race_incremental_snapshot(Bench& bench);
 void soak(Bench& bench);
 
 }  // namespace walcat::bench

@@ -58,7 +58,7 @@ class KafkaRace {
  public:
   explicit KafkaRace(Bench& bench) : bench_(bench) {}
 
-  Words debezium() const {
+  Words debezium(const std::string& more_settings = {}) const {
     const TempDir& folder = bench_.folder();
     write_file(
         folder / "worker",
@@ -66,7 +66,8 @@ class KafkaRace {
                     fmt::arg("host", fresh_address()), fmt::arg("offsets", folder / "offsets")));
     write_file(folder / "connector",
                fmt::format(connector_settings, fmt::arg("host", bench_.server().host()),
-                           fmt::arg("port", test_port)));
+                           fmt::arg("port", test_port)) +
+                   more_settings);
     // As Kafka's own start script has them.
     return java({"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20",
                  "-XX:InitiatingHeapOccupancyPercent=35",
@@ -100,6 +101,28 @@ class KafkaRace {
         result.seconds, quantile(seconds, 0), quantile(seconds, 1), result.megabytes,
         median(delays), quantile(delays, 0.99));
     return result;
+  }
+
+  /// The seconds from asking a running reader for the table's rows until Kafka has them all.
+  double measure_copy(const std::string& name, const Words& command, const std::string& prefix,
+                      const std::function<void()>& ask) {
+    topic_ = prefix + ".public.t";
+    broker_.create_topic(topic_, {"retention.bytes=200000000", "segment.bytes=100000000"});
+    const auto reader = start(command);
+    drain_seconds(*reader);  // Fills the table.
+    std::vector<double> seconds(static_cast<std::size_t>(bench_.rounds()));
+    for (double& round : seconds) {
+      const std::uint64_t goal = end_offsets() + 1'000'000;
+      const Instant begun = Clock::now();
+      ask();
+      await([&] { return std::this_thread::sleep_for(80ms), end_offsets() >= goal; }, 20min);
+      round = seconds_since(begun);
+      std::this_thread::sleep_for(2s);
+    }
+    reader->stop();
+    fmt::print("  {:32} {:6.2f} s ({:.2f} to {:.2f})\n", name, median(seconds),
+               quantile(seconds, 0), quantile(seconds, 1));
+    return median(seconds);
   }
 
   double megabytes_without_broker() {
@@ -181,6 +204,38 @@ void measure_kafka(Bench& bench) {
   bench.judge(fmt::format("1/{:.1f} of the memory, of at most 1/10", saving), saving >= 10);
   const double stalled = race.megabytes_without_broker();
   bench.judge(fmt::format("{:.0f} MB with the broker down, of under 128", stalled), stalled < 128);
+}
+
+void race_incremental_snapshot(Bench& bench) {
+  KafkaRace race{bench};
+  Cluster& server = bench.server();
+  server.sql(
+      "CREATE TABLE signals (id text PRIMARY KEY, type text, data text); ALTER PUBLICATION "
+      "everything ADD TABLE signals");
+  const auto signal = [&] {
+    server.sql(
+        R"(INSERT INTO signals VALUES (gen_random_uuid(), 'execute-snapshot', '{"data-collections": ["public.t"]}'))");
+  };
+  const std::string signals = "signal.data.collection=public.signals\n";
+  fmt::print("1M existing rows to Kafka, beside the stream\n");
+  const double theirs = race.measure_copy("Debezium", race.debezium(signals), "debezium", signal);
+  std::filesystem::remove(bench.folder() / "offsets");
+  const double tuned = race.measure_copy(
+      "Debezium, chunks of 20,000 rows",
+      race.debezium(signals + "incremental.snapshot.chunk.size=20000\ntopic.prefix=tuned\n"),
+      "tuned", signal);
+  server.sql("DROP TABLE signals");
+  const double ours =
+      race.measure_copy("walcat --exactly-once",
+                        race.walcat("once") + Words{"--backfill", "--exactly-once"}, "once", [&] {
+                          must_run({walcat_program(), "-dpostgres", "-Sreading", "--reload=t"},
+                                   {.environment = server.environment()});
+                        });
+  bench.judge(
+      fmt::format(
+          "{:.1f} times the rows a second, of at least 10; {:.1f} times with the larger chunks",
+          theirs / ours, tuned / ours),
+      theirs / ours >= 10);
 }
 
 }  // namespace walcat::bench

@@ -24,6 +24,8 @@ int measure(const std::string& picture_path, const std::string& only) {
   if (only.empty() || only == "tables") bench::measure_many_tables(bench);
   if (only.empty() || only == "growth") bench::measure_growth(bench);
   if (only.empty() || only == "kafka") bench::measure_kafka(bench);
+  if (only.empty() || only == "backfill") bench::measure_backfill(bench);
+  if (only.empty() || only == "incremental") bench::race_incremental_snapshot(bench);
   if (only == "server18") bench::measure_stray_abort_cure();
   if (only == "soak") bench::soak(bench);
   return bench.missed() == 0 ? 0 : 1;

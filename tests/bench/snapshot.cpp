@@ -3,14 +3,8 @@
 #include "bench/bench.hpp"
 
 namespace walcat::bench {
-namespace {
 
 using namespace test;
-
-struct Run {
-  double seconds = 0;
-  double megabytes = 0;
-};
 
 Run time_run(Bench& bench, const Words& command) {
   const Instant start = Clock::now();
@@ -28,17 +22,16 @@ Run time_run(Bench& bench, const Words& command) {
   return {seconds, static_cast<double>(kilobytes) / 1024};
 }
 
-Run time_snapshot(Bench& bench, const std::string& program) {
+Run time_copy(Bench& bench, const std::string& program, const Words& how) {
   const TempDir folder;
   const Run run =
-      time_run(bench, {program, "-dpostgres", "-Scopied", "--create-slot", "--snapshot", "--start",
-                       "--drain", "--format=json", "--publication=everything", "--exactly-once",
-                       "-f", folder / "out"});
+      time_run(bench, Words{program, "-dpostgres", "-Scopied", "--create-slot", "--start",
+                            "--drain", "--format=json", "--publication=everything",
+                            "--exactly-once", "-f", folder / "out"} +
+                          how);
   bench.server().slot("copied", "pg_drop_replication_slot(slot_name)");
   return run;
 }
-
-}  // namespace
 
 double race_snapshot(Bench& bench, const std::string& rows) {
   bench.server().sql("VACUUM t");  // Or the first reader would set the hint bits.
@@ -52,9 +45,9 @@ double race_snapshot(Bench& bench, const std::string& rows) {
                                     "COPY (SELECT to_jsonb(t) FROM t) TO STDOUT"})
                        .seconds);
     std::filesystem::remove(folder / "psql");
-    const Run ours = time_snapshot(bench, walcat_program());
+    const Run ours = time_copy(bench, walcat_program(), {"--snapshot"});
     if (const auto program = baseline_program())
-      baseline.push_back(time_snapshot(bench, *program).seconds);
+      baseline.push_back(time_copy(bench, *program, {"--snapshot"}).seconds);
     walcat.push_back(ours.seconds);
     megabytes = std::max(megabytes, ours.megabytes);
   }

@@ -47,7 +47,7 @@ class BackfillChaosTest : public ServerTest {
     }
     for (const Feed& feed : feeds) {
       std::cout << feed.slot << ": " << nlohmann::json(feed.replay.counts()) << '\n';
-      EXPECT_GT(feed.replay.counts().at("backfill_end"), 8U);
+      EXPECT_GT(feed.replay.counts().at("read"), 1000U);
       EXPECT_GT(feed.replay.counts().at("update"), 100U);
     }
   }

@@ -191,7 +191,7 @@ TEST_P(SinkContract, TheNextRunGetsTheDurableResumePointIfTheSinkStoresIt) {
   sink->mark(durable.position());
   sink->update_states({{"a source", "no mark follows this"}});
   settle();
-  const bool stores = sink->traits().stores_resume_point;
+  const bool stores = sink->traits().stores_resume_point || sink->traits().stores_states;
   begin_run();
   EXPECT_EQ(sink->stored_point(), stores ? std::optional{durable} : std::nullopt);
 }

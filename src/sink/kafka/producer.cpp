@@ -94,11 +94,11 @@ void Producer::send(Message message) {
   if (failure_) return;
   PendingRecords::Entry& entry =
       pending_.add(message.target.subject, message.lsn, message.key.size() + message.value.size());
-  if (!message.broadcast && !waiting_.contains(&message.target)) {
+  if (!message.broadcast && !waiting_.contains(message.target.topic.get())) {
     require_produced(produce(message, entry), message, entry);
     return;
   }
-  std::deque<Waiting>& queue = waiting_[&message.target];
+  std::deque<Waiting>& queue = waiting_[message.target.topic.get()];
   Waiting& last = queue.emplace_back(Waiting{std::move(message), &entry});
   last.message.key = null_if_empty(last.key = last.message.key);
   last.message.value = null_if_empty(last.value = last.message.value);
@@ -131,7 +131,7 @@ bool Producer::send_copy(const Waiting& broadcast, std::int32_t partition) {
 }
 
 void Producer::continue_broadcasts() {
-  for (auto& [target, queue] : waiting_) {
+  for (auto& [topic, queue] : waiting_) {
     // One answer stays due for as long as copies are missing.
     if (failure_ || queue.front().entry->answers_due > 1) continue;
     for (std::int32_t partition = 1; send_copy(queue.front(), partition);) ++partition;

@@ -94,7 +94,8 @@ class Producer {
   PendingRecords pending_;
   /// librdkafka is sure to know a topic's partitions only once the topic has taken a record. So a
   /// broadcast goes to partition 0 first, and is the head of a queue until that has answered.
-  std::map<const Router::Target*, std::deque<Waiting>> waiting_;
+  /// Tables that share a topic share its handle, and so stay in order.
+  std::map<const rd_kafka_topic_t*, std::deque<Waiting>> waiting_;
   std::size_t unanswered_ = 0;
   std::uint64_t acknowledged_ = 0;
   Lsn last_mark_;
