@@ -10,7 +10,7 @@ namespace walcat::source::backfill {
 namespace {
 
 /// Reading ahead hides the wait for the stream, which on a quiet server lasts until WAL is flushed.
-constexpr std::size_t most_held_batches = 4;
+constexpr std::size_t most_held_batches = 8;
 constexpr std::size_t most_tables_a_batch = 200;
 constexpr std::uint64_t rows_of_small_table = 50'000;
 /// They are stored with each transaction that adds to them.
@@ -29,7 +29,7 @@ void ChunkCopier::poll() {
     }
   }
   next_retry_ = never;
-  if (reading_.valid() || held_.size() >= most_held_batches || !context_.unseen.is_complete() ||
+  if (reading_.valid() || holds_enough() || !context_.unseen.is_complete() ||
       context_.jobs.all().empty())
     return;
   if (Clock::now() < next_read_) {
@@ -37,6 +37,15 @@ void ChunkCopier::poll() {
   } else {
     ask();
   }
+}
+
+// A single row can be far larger than a batch.
+bool ChunkCopier::holds_enough() const {
+  std::size_t bytes = 0;
+  for (const Held& held : held_) {
+    for (const auto& [name, part] : held.parts) bytes += part.chunk ? part.chunk->lines.size() : 0;
+  }
+  return held_.size() >= most_held_batches || bytes >= most_held_batches * batch_size;
 }
 
 Instant ChunkCopier::deadline() const { return next_retry_; }

@@ -45,6 +45,7 @@ class ChunkCopier {
     Lsn position;
   };
 
+  bool holds_enough() const;
   void receive(Batch batch);
   void ask();
   std::vector<Name> choose_tables();

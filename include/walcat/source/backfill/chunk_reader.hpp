@@ -12,7 +12,7 @@
 namespace walcat::source::backfill {
 
 /// About how much is read at a time. The stream waits while that is written.
-inline constexpr std::size_t batch_size = std::size_t{2} << 20U;
+inline constexpr std::size_t batch_size = std::size_t{1} << 20U;
 
 struct ChunkRequest {
   Name name;
