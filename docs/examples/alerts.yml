@@ -42,3 +42,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Slot {{ $labels.slot }} keeps losing its connection.
+      - alert: WalcatTableStale
+        expr: walcat_table_stale == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Slot {{ $labels.slot }} has a stale copy of {{ $labels.table }}. Use --reload.

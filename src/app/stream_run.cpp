@@ -40,9 +40,17 @@ void StreamRun::create_slot(pg::ReplicationConnection& replication,
                             const pg::SlotSettings& new_slot) {
   if (settings_.has_own_options) {
     const source::ServerView server = look_at(replication);
-    if (!server.slot.is_present()) {
+    // A backfill makes up for what was lost with the slot.
+    const bool replaces = !server.slot.invalidation.empty() && server.slot.other_database.empty() &&
+                          new_slot.if_not_exists && settings_.backfill.is_on &&
+                          settings_.exactly_once && engine_.stored_point();
+    if (!server.slot.is_present() || replaces) {
       destination_.require_writable();
       if (settings_.exactly_once) planner_.check_new_slot(server, new_slot.plugin);
+    }
+    if (replaces) {
+      log::info("replacing the invalidated slot \"{}\"", context_.slot);
+      pg::drop_slot(replication.connection, context_.slot);
     }
   }
   context_.preflight.before_creating(replication.connection);

@@ -362,16 +362,17 @@ TEST(Warehouse, HoldsWhatTheTableHolds) {
       "SELECT concat_ws(' ', id, state, total, md5(note)) FROM orders ORDER BY id";
   // No random change touches order 99, so only the truncate can remove it.
   int round = 0;
-  for (const char* before : {"", "INSERT INTO orders VALUES (99);", "TRUNCATE orders;",
-                             "ALTER TABLE orders REPLICA IDENTITY FULL;",
-                             "ALTER TABLE orders REPLICA IDENTITY DEFAULT;"}) {
+  for (const char* before :
+       {"", "INSERT INTO orders VALUES (99);", "TRUNCATE orders;",
+        "ALTER TABLE orders REPLICA IDENTITY FULL;", "ALTER TABLE orders REPLICA IDENTITY DEFAULT;",
+        "ALTER TABLE orders ALTER total TYPE numeric(18, 2) USING total + 1;"}) {
     SCOPED_TRACE(fmt::format("round {}", ++round));
     ASSERT_THAT(
         reader.psql(fmt::format("SELECT setseed(0.{}); {} {}", round, before, random_orders)),
         exits(0));
-    ASSERT_EQ(
+    ASSERT_THAT(
         reader.shell(block_with(page, "--drain") + block_with(page, "CREATE OR REPLACE TABLE")),
-        silent_success);
+        exits(0));
     const Outcome table = reader.psql(rows);
     ASSERT_GT(count(table.out, "\n"), 5U);
     EXPECT_EQ(reader.shell(fmt::format("duckdb -list -noheader warehouse.duckdb \"{}\"", rows)),

@@ -123,11 +123,15 @@ TEST_F(Backfill, CopiesAllAgainAfterAnAcceptedGap) {
   ASSERT_EQ(drain(), silent_success);
   db.sql("DELETE FROM t WHERE id = 1");
   invalidate_slots();
-  EXPECT_THAT(drain(),
+  Words only_streaming = feed();
+  std::erase(only_streaming, "--create-slot");
+  std::erase(only_streaming, "--if-not-exists");
+  EXPECT_THAT(run(only_streaming),
               exits(3, "With --backfill, walcat copies the tables again into the same file"));
-  must_run(walcat({"--drop-slot"}), launch());
   const Outcome refusal = drain();
-  ASSERT_THAT(refusal, exits(3, "With --backfill, all tables are copied again"));
+  ASSERT_THAT(refusal,
+              exits(3, "the slot is invalidated", "With --backfill, all tables are copied again"));
+  EXPECT_EQ(db.slot("s", "wal_status"), "lost");
   EXPECT_THAT(drain({accepting(refusal)}), exits(0, "copying all tables again"));
   EXPECT_EQ(drain({accepting(refusal)}), silent_success);
   EXPECT_EQ(reasons("backfill_end"), "t:new t:gap");

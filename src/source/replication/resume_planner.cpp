@@ -32,13 +32,13 @@ void ResumePlanner::check_new_slot(const ServerView& server, const std::string& 
   require_complete_snapshot();
   if (!last_ || settings_.accepted_gap == start_of_gap()) return;
   const Continuity continuity = check_continuity(last_->at, server);
-  throw gap(
-      server,
-      continuity.verdict == Verdict::other_cluster
-          ? continuity.reason
-          : fmt::format("the slot is gone, and a new one would begin at {}, beyond position {}",
-                        server.system.wal_end.text(), last_->position().text()),
-      start_of_gap());
+  throw gap(server,
+            continuity.verdict == Verdict::other_cluster
+                ? continuity.reason
+                : fmt::format("the slot is {}, and a new one would begin at {}, beyond position {}",
+                              server.slot.is_present() ? "invalidated" : "gone",
+                              server.system.wal_end.text(), last_->position().text()),
+            start_of_gap());
 }
 
 ResumePlanner::Plan ResumePlanner::plan(const ServerView& server) const {
