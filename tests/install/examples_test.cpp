@@ -72,10 +72,12 @@ TEST_F(Examples, TheAlertsFireOnMetricsThatExistAndPassPromtool) {
   EXPECT_THAT(run({"promtool", "test", "rules", source_dir() + "/tests/install/alerts_test.yml"}),
               exits(0));
 
-  create_slots();
+  create_slots("pgoutput");
+  insert(1000);
   const Scraper scraper;
-  const auto client = start(stream({scraper.option()}));
-  await([&] { return scraper["lag_bytes"] >= 0; });
+  const auto client = start(stream({scraper.option(), "--format=json", "--publication=p",
+                                    "--exactly-once", "--backfill", "--backfill-rate=1"}));
+  await([&] { return scraper["lag_bytes"] >= 0 && scraper["backfill_rows"] >= 0; });
   const std::string page = scraper.page();
   EXPECT_EQ(test::run({"promtool", "check", "metrics"}, {.input = page}), silent_success);
   const auto names_in = [](const std::string& text) {

@@ -155,6 +155,24 @@ TEST_F(BackfillRows, GetTheChangesThatPassThemWhileTheyAreHeld) {
   finish(*reader);
 }
 
+TEST_F(BackfillRows, AreDroppedIfATruncatePassesThemWhileTheyAreHeld) {
+  insert(1000);
+  Proxy proxy{db.host()};
+  const auto reader = follow({"--backfill-rate=100", "-h", proxy.host()});
+  await_lines("read");
+  // The stream has to reach the next chunks' bound through this transaction.
+  proxy.hold_after(0);
+  db.sql("INSERT INTO t (id) VALUES (0)");
+  const auto chunks_read = [&] {
+    return std::stoi(db.sql("SELECT idx_scan FROM pg_stat_user_tables"));
+  };
+  await([&, before = chunks_read()] { return chunks_read() > before; });
+  db.sql("TRUNCATE t");
+  proxy.release();
+  await_lines("backfill_end");
+  finish(*reader);
+}
+
 TEST_F(BackfillRows, KeepTheirLargeValuesWhenTheirKeysMoveBehindTheCursor) {
   insert_large_values(1500);
   for (const char* moved : {"id BETWEEN 1490 AND 1500", "id > 300"}) {

@@ -48,7 +48,7 @@ std::string any_of(Random& random, const Words& words) { return words[random() %
 std::string any_change(Random& random, const std::string& table) {
   const auto id = random() % number_of_ids;
   const auto other = random() % number_of_ids;
-  if (random() % 400 == 0) return fmt::format("TRUNCATE {};", table) + filling(table);
+  if (random() % 100 == 0) return fmt::format("TRUNCATE {};", table) + filling(table);
   const std::string update = fmt::format("UPDATE {} SET version = nextval('versions'),", table);
   return any_of(random,
                 {filling(table, id, id + 6),
@@ -76,7 +76,7 @@ Words some_ddl(Random& random) {
                       "ALTER TABLE shaped ALTER n TYPE int USING n + 1",
                       "ALTER TABLE shaped ALTER n TYPE int8 USING n + 1",
                       "ALTER TABLE shaped DROP n, ADD n int", "VACUUM FULL shaped"}),
-      any_of(random, {"TRUNCATE low", "TRUNCATE low;" + filling("ranged", 0, 199),
+      any_of(random, {"TRUNCATE low", "TRUNCATE low;" + filling("ranged", 0, 199), "TRUNCATE high",
                       "ALTER TABLE ranged DETACH PARTITION high", "DROP TABLE high", fresh_high,
                       fresh_high, "VACUUM FULL ranged"}),
       republish + any_of(random, {"", "(id, version, large)",
