@@ -12,6 +12,10 @@ namespace backfill = source::backfill;
 BackfillRun::BackfillRun(const Context& context, engine::Engine& engine,
                          std::optional<change::Xid> snapshot, Lsn position)
     : context_(context), engine_(engine), states_(engine.states(), context.monitor.meter()) {
+  using enum change::Op;
+  const change::Ops& ops = context.settings.output.filter.ops;
+  if (!ops.has(insert) || !ops.has(update) || !ops.has(remove) || !ops.has(truncate))
+    log::warn("--op leaves out some changes, so the output need not be a true copy of the tables");
   if (backfill::TableStates::are_in(engine.states())) return;
   backfill::FeedState& feed = states_.edit_feed();
   // The snapshot's rows may have the LSN before this position.

@@ -153,9 +153,7 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const DecodePlan& d
     return engine_.run(std::array{&stream});
   }
   if (!backfill_) {
-    // Without a resume point, only the command line tells how the output began.
-    const bool had_snapshot = plan.point.snapshot != ResumePoint::Snapshot::none ||
-                              (settings_.snapshot && !settings_.exactly_once);
+    const bool had_snapshot = plan.point.snapshot != ResumePoint::Snapshot::none;
     backfill_.emplace(context_, engine_,
                       had_snapshot ? std::optional{snapshot_xmin_} : std::nullopt,
                       plan.point.position());

@@ -74,6 +74,7 @@ TEST_F(Examples, TheAlertsFireOnMetricsThatExistAndPassPromtool) {
 
   create_slots("pgoutput");
   insert(1000);
+  db.sql("ANALYZE t");
   const Scraper scraper;
   const auto client = start(stream({scraper.option(), "--format=json", "--publication=p",
                                     "--exactly-once", "--backfill", "--backfill-rate=1"}));

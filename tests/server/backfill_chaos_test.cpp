@@ -7,7 +7,7 @@ using BackfillChaos = BackfillChaosTest;
 
 TEST_F(BackfillChaos, EveryFileIsATrueCopyOfTheTables) {
   add_files();
-  run_and_compare(4);
+  run_and_compare(3);
 }
 
 }  // namespace

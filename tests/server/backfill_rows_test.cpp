@@ -58,6 +58,7 @@ TEST_F(BackfillRows, ComeOnceEachWhateverTheKey) {
       {"mood AS j, word::more.citext AS k, n", "j, k, n"},
       {"n, mood::humour AS j", "j, n"},
       {"word::char(9) AS k", "k"},
+      {"word::name COLLATE \"und-x-icu\" AS k", "k"},
       {"word::varchar(9) AS \"K {}\"", "\"K {}\""},
       {"n / 7.0::float8 AS k", "k"},
       {"md5(word)::uuid AS k", "k"},
@@ -140,6 +141,44 @@ TEST_F(BackfillRows, WaitForACommitThatIsStreamedButNotVisible) {
     await_lines("backfill_end", copies + 1);
     EXPECT_EQ(faults(), "");
   }
+}
+
+TEST_F(BackfillRows, WaitForATransactionThatWasOpenWhenThePublicationTookTheirTable) {
+  publication = "p";
+  db.sql("CREATE TABLE late (id int PRIMARY KEY); INSERT INTO late VALUES (1)");
+  auto reader = follow();
+  await_lines("backfill_end");
+  Sql other{db.conninfo()};
+  other("BEGIN; UPDATE late SET id = 2");
+  db.sql("ALTER PUBLICATION p ADD TABLE late");
+  for (int run = 0; run < 2; ++run) {
+    await([&] { return contains(reader->err(), "has to wait") || lines_of("backfill_end") > 1; });
+    ASSERT_THAT(reader->stop(), exits(0));
+    reader = follow();
+  }
+  other("COMMIT");
+  await_lines("backfill_end", 2);
+  finish(*reader);
+}
+
+TEST_F(BackfillRows, AreNotReadAgainForChangesOfOtherRows) {
+  insert(60'000, 1);
+  Proxy proxy{db.host()};
+  const auto reader = follow({"--backfill-rate=1000", "-h", proxy.host()});
+  await_lines("read");
+  proxy.hold_after(0);
+  db.sql("UPDATE t SET v = 'y' WHERE id > 5000");
+  // Then as many chunks are held as can be.
+  const auto scans = [&] { return db.sql("SELECT idx_scan FROM pg_stat_user_tables"); };
+  await([&] { return holds_for(1500ms, [&, before = scans()] { return scans() == before; }); });
+  Sql other{db.conninfo()};
+  other("BEGIN; LOCK t");
+  const std::size_t rows = lines_of("read");
+  proxy.release();
+  await_lines("update", 55'000);
+  await_lines("read", rows + 300);
+  other("COMMIT");
+  finish(*reader);
 }
 
 TEST_F(BackfillRows, GetTheChangesThatPassThemWhileTheyAreHeld) {

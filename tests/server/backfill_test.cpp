@@ -161,9 +161,37 @@ TEST_F(Backfill, TakesOverFromASnapshotAndCopiesOnlyWhatThatLacked) {
   std::ranges::replace(snapshot, std::string{"--backfill"}, std::string{"--snapshot"});
   ASSERT_EQ(run(snapshot), silent_success);
   db.sql("ALTER PUBLICATION p ADD TABLE late; ALTER TABLE altered ADD n int DEFAULT 1");
-  EXPECT_THAT(drain({"--snapshot"}), exits(0, "taking 1 table as copied by the snapshot"));
+  EXPECT_THAT(drain({"--snapshot"}),
+              exits(0, R"(taking 1 table as copied by the snapshot: "public.t")"));
   EXPECT_EQ(reasons("backfill_end"), "altered:new late:new");
   EXPECT_EQ(faults(), "");
+}
+
+TEST_F(Backfill, TrustsNoSnapshotThatItCannotBeSureOf) {
+  publication = "p";
+  insert(2);
+  Words snapshot = feed({"--drain", "--snapshot"});
+  std::erase(snapshot, "--backfill");
+  ASSERT_EQ(run(snapshot), silent_success);
+  db.sql("CREATE TABLE late AS TABLE t; ALTER PUBLICATION p ADD TABLE late");
+  db.sql("ALTER PUBLICATION p SET (publish_via_partition_root)");
+  EXPECT_THAT(drain(), exits(0));
+  EXPECT_EQ(faults(), "");
+  EXPECT_EQ(faults_of(must_run(
+                without_destination({"--snapshot", "--drain", "--state-file", folder / "state"}),
+                launch())),
+            "");
+}
+
+TEST_F(Backfill, IsNotHeldUpByALockOnAnUnpublishedPartition) {
+  publication = "p";
+  db.sql(
+      "CREATE TABLE r (id int) PARTITION BY LIST (id); CREATE UNLOGGED TABLE r1 PARTITION OF r FOR "
+      "VALUES IN (1)");
+  db.create_slot("s", "pgoutput");
+  Sql other{db.conninfo()};
+  other("BEGIN; LOCK r1");
+  EXPECT_EQ(drain(), silent_success);
 }
 
 TEST_F(Backfill, CopiesNothingThatASnapshotOfTheSameRunHas) {
@@ -204,9 +232,10 @@ TEST_F(Backfill, LetsTheStreamAndOtherTablesPassALockedTable) {
   await_lines("backfill_end");
   insert(1);
   await_lines("insert");
+  reader->await_message(R"("public.busy" has to wait: another session has locked it)");
   other("COMMIT");
   await_lines("backfill_end", 2);
-  EXPECT_EQ(reader->stop(), silent_success);
+  EXPECT_THAT(reader->stop(), exits(0));
   EXPECT_EQ(reasons("backfill_end"), "t:new busy:new");
 }
 

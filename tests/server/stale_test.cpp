@@ -14,7 +14,9 @@ TEST_F(Stale, IsSaidOfJustTheDdlThatChangesRowsAndIsMendedOnRequest) {
                     "--reload-stale"));
   expect_stale_lines();
   EXPECT_NE(faults(), "");
-  EXPECT_EQ(drain(), silent_success);
+  const std::size_t lines = lines_of("stale");
+  EXPECT_THAT(drain(), exits(0, R"("s9.a" is stale)"));
+  EXPECT_EQ(lines_of("stale"), lines);
   EXPECT_EQ(drain({"--reload-stale"}), silent_success);
   EXPECT_EQ(faults(), "");
 }
@@ -47,6 +49,23 @@ TEST_F(StaleCopy, OfADroppedTableIsEmptiedByReloadStale) {
   EXPECT_THAT(drain({"--reload-stale"}), exits(0, "is stale: dropped"));
   EXPECT_EQ(jq(".op", output()),
             "backfill_begin read read backfill_end stale backfill_begin backfill_end");
+}
+
+TEST_F(StaleCopy, ComesOfALoadWhileTheTableWasUnlogged) {
+  db.sql("DROP PUBLICATION p");
+  ASSERT_EQ(drain(), silent_success);
+  db.sql("ALTER TABLE t SET UNLOGGED");
+  insert(2);
+  db.sql("ALTER TABLE t SET LOGGED");
+  EXPECT_THAT(drain({"--reload-stale"}), exits(0, "is stale: rewritten"));
+  EXPECT_EQ(faults(), "");
+}
+
+TEST_F(StaleCopy, IsForetoldIfSomeOperationsAreLeftOut) {
+  db.sql("ALTER PUBLICATION everything SET (publish = 'insert, update, delete')");
+  EXPECT_THAT(drain({"--op=insert"}),
+              exits(0, "--op leaves out some changes",
+                    R"(publication "everything" leaves out some operations)"));
 }
 
 TEST_F(StaleCopy, LacksALargeValueOfARowThatHasEnteredARowFilter) {

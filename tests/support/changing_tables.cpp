@@ -115,7 +115,8 @@ std::jthread repeat(const std::string& conninfo, Duration pause,
 
 ChangingTables::ChangingTables(Cluster& db, unsigned seed) : db_(db), random_(seed) {
   db.sql(changing_schema);
-  for (const char* table : {"shaped", "filtered", "passing", "ranged"}) db.sql(filling(table));
+  for (const char* table : {"shaped", "filtered", "passing", "ranged"})
+    db.sql(filling(table) + filling(table, 500, 510));
 }
 
 void ChangingTables::fill() {
@@ -139,6 +140,11 @@ std::vector<std::jthread> ChangingTables::change() {
         ddl.pop_back();
         return statement;
       }));
+  // Its changes can be older than a publication's, and commit later. Nobody else has its keys.
+  threads.push_back(repeat(conninfo, 10ms, [random = Random{random_()}]() mutable {
+    return fmt::format("UPDATE {} SET n = n + 1 WHERE id >= 500; SELECT pg_sleep(0.6)",
+                       any_of(random, {"filtered", "passing"}));
+  }));
   // This ends last, because the others may wait for it.
   threads.push_back(repeat(conninfo, 50ms, [] {
     return "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND "

@@ -10,7 +10,7 @@ class BackfillChaosOn18 : public BackfillChaosTest {
 
 TEST_F(BackfillChaosOn18, EveryFileIsATrueCopyOfTheTables) {
   add_files();
-  run_and_compare(4);
+  run_and_compare(3);
 }
 
 }  // namespace

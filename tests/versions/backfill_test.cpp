@@ -51,6 +51,22 @@ TEST_F(BackfillOnStandby, CopiesFromAnIdleServerAndKnowsWhatIsStale) {
   EXPECT_EQ(faults(), "");
 }
 
+TEST_F(BackfillOnStandby, WaitsForATransactionThatWasOpenWhenThePublicationTookATable) {
+  db.sql("CREATE TABLE late (id int PRIMARY KEY); INSERT INTO late VALUES (1)");
+  ASSERT_EQ(drain_standby(), silent_success);
+  Sql other{db.conninfo()};
+  db.sql("BEGIN; ALTER PUBLICATION p ADD TABLE late");
+  other("BEGIN; UPDATE late SET id = 2");
+  db.sql("COMMIT");
+  Process reader{feed(on_standby), hurried()};
+  await([&] { return contains(reader.err(), "has to wait") || contains(output(), "late"); });
+  other("COMMIT");
+  await([&] { return contains(output(), "late"); });
+  ASSERT_THAT(reader.stop(), exits(0));
+  ASSERT_THAT(drain_standby(), exits(0));
+  EXPECT_EQ(faults(), "");
+}
+
 TEST_F(BackfillOnStandby, CopiesChangingTablesAndObeysAReloadFromThePrimary) {
   publication = "changing";
   ChangingTables tables{db, 1};

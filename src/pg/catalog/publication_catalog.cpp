@@ -1,6 +1,7 @@
 #include "walcat/pg/catalog/publication_catalog.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -78,6 +79,9 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
         .all_tables = all.is_true("puballtables", row),
         .via_root = all.is_true("pubviaroot", row),
         .updates_or_deletes = all.is_true("pubupdate", row) || all.is_true("pubdelete", row),
+        .sends_all_operations =
+            std::ranges::all_of(std::array{"pubinsert", "pubupdate", "pubdelete", "pubtruncate"},
+                                [&](const char* column) { return all.is_true(column, row); }),
         .stored_generated = all.value("pubgencols", row) == "s"};
   }
   for_each_row("SELECT prpubid AS publication, prrelid, oid, xmin FROM pg_publication_rel",

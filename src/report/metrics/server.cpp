@@ -116,6 +116,7 @@ class Collector final : public prometheus::Collectable {
     });
     scrape.gauge_by_table("walcat_backfill_rows", unfinished, &TableStats::rows,
                           "Rows written of a table that has yet to be copied.");
+    std::erase_if(unfinished, [](const auto& table) { return table.second.estimated_rows == 0; });
     scrape.gauge_by_table("walcat_backfill_estimated_rows", unfinished, &TableStats::estimated_rows,
                           "Rows of that table, by the server's statistics.");
   }

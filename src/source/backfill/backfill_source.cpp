@@ -11,6 +11,9 @@ namespace {
 
 /// So that the next chunk is read while this one is written.
 constexpr std::uint64_t lines_between_polls = 2048;
+constexpr int most_failures_of_a_drain = 3;
+/// Failures that are further apart count anew. A query takes less to time out.
+constexpr Duration time_between_outages = std::chrono::minutes{2};
 
 }  // namespace
 
@@ -106,9 +109,11 @@ void BackfillSource::poll_quietly(const std::function<void()>& poll) {
   } catch (const Error& error) {
     const std::string message =
         fmt::format("the backfill cannot go on: {}", printable(error.what()));
-    if (context_.settings.ends) {
+    if (std::exchange(failed_at_, Clock::now()) + time_between_outages < Clock::now())
+      failures_ = 0;
+    if (++failures_ == most_failures_of_a_drain && context_.settings.ends) {
       failure_.emplace(ErrorKind::refused, message);
-    } else if (std::exchange(last_warning_, message) != message) {
+    } else if (std::exchange(last_warning_, message) != message || failures_ == 1) {
       log::warn("{}; walcat keeps trying", message);
     }
   }

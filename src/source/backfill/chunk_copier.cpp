@@ -83,7 +83,8 @@ void ChunkCopier::ask() {
     const Job& job = *context_.jobs.find(name);
     std::optional<ChunkRequest> request = next_request(name, job);
     if (!request) continue;
-    request->delivered = std::move(delivered[job.plan->root.oid]);
+    request->awaited = context_.states.find(name)->open_writers;
+    request->awaited.add({std::move(delivered[job.plan->root.oid])});
     held.parts[name] = {.attempt = job.attempt, .plan = job.plan, .keys = request->keys};
     requests.push_back(*std::move(request));
     if (requests.size() == most_tables_a_batch) break;
@@ -100,7 +101,8 @@ void ChunkCopier::ask() {
 
 // A small table does not wait for a large one, and a large one is not cleared before its turn.
 std::vector<Name> ChunkCopier::choose_tables() {
-  std::array<std::vector<Name>, 3> by_rank;
+  enum Rank : std::uint8_t { small, begun, large };
+  std::array<std::vector<Name>, large + 1> by_rank;
   const Instant now = Clock::now();
   for (const auto& [name, job] : context_.jobs.all()) {
     if (!job.plan || job.method != Job::Method::chunks) continue;
@@ -109,14 +111,13 @@ std::vector<Name> ChunkCopier::choose_tables() {
       continue;
     }
     const TableState& state = *context_.states.find(name);
-    const std::size_t before_its_turn =
-        state.estimated_rows < rows_of_small_table && job.row_limit == 0 ? 0 : 2;
-    std::vector<Name>& names = by_rank.at(state.copy || job.row_limit != 0 ? 1 : before_its_turn);
+    const Rank by_size = state.estimated_rows < rows_of_small_table ? small : large;
+    std::vector<Name>& names = by_rank.at(state.copy || job.row_limit != 0 ? begun : by_size);
     if (names.size() < most_tables_a_batch * (most_held_batches + 1)) names.push_back(name);
   }
-  for (std::size_t rank = 1; rank < by_rank.size(); ++rank)
-    std::ranges::move(by_rank.at(rank), std::back_inserter(by_rank.front()));
-  return by_rank.front();
+  for (const Rank rank : {begun, large})
+    std::ranges::move(by_rank.at(rank), std::back_inserter(by_rank[small]));
+  return by_rank[small];
 }
 
 std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name, const Job& job) const {
@@ -174,8 +175,10 @@ void ChunkCopier::note_change(const Name& name, Job& job, const change::Change& 
   for (Held& held : held_) {
     const auto part = held.parts.find(name);
     if (part == held.parts.end() || part->second.attempt != job.attempt) continue;
-    const bool has_key = !part->second.plan->key.empty();
-    if (has_key && part->second.overlay.add(change)) continue;
+    auto& [attempt, plan, keys, overlay, chunk] = part->second;
+    const bool has_key = !plan->key.empty();
+    if (chunk && overlay.has_too_many_keys()) overlay.keep_only(chunk->lines, plan->part.table);
+    if (has_key && overlay.add(change)) continue;
     if (!has_key) job.method = Job::Method::slot;
     context_.jobs.invalidate(job);
   }
@@ -184,10 +187,8 @@ void ChunkCopier::note_change(const Name& name, Job& job, const change::Change& 
 void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
                             const std::optional<Key>& to) {
   // At the end, the consumer has all rows whole but those that are listed.
-  const auto& known = context_.states.find(name)->copy;
-  if (!known || (from && known->cursor.is_at_end && !known->moved.contains(*from))) return;
   std::optional<Copy>& copy = context_.states.edit(name).copy;
-  if (!copy) return;
+  if (!copy || (from && copy->cursor.is_at_end && !copy->moved.contains(*from))) return;
   if (!to || copy->moved.size() >= most_moved_keys) {
     log::debug("reading table {} from its start, because many keys have changed", quoted(name));
     *copy = {.reason = copy->reason, .rows = copy->rows};

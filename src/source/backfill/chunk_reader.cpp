@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration longest_batch = 100ms;
 constexpr std::uint64_t first_row_limit = 1000;
-constexpr std::uint64_t largest_row_limit = 50'000;
+constexpr std::uint64_t largest_row_limit = 20'000;
 constexpr std::uint64_t row_limit_growth = 8;
 /// Rows can be far wider than those before them. A query is then given up at this size.
 constexpr std::size_t largest_query = 2 * batch_size;
@@ -43,7 +43,7 @@ class ChunkReader {
     chunk_ = {.name = request.name,
               .cursor = request.cursor,
               .row_limit = request.row_limit != 0 ? request.row_limit : first_row_limit};
-    if (const change::Xid unseen = session_.await_visibility(request.delivered)) {
+    if (const change::Xid unseen = session_.await_visibility(request.awaited)) {
       give_up(Chunk::Status::delayed, not_visible_yet(unseen));
     } else if (plan_->key.empty()) {
       read_whole();
@@ -146,6 +146,7 @@ class ChunkReader {
       result = connection.finish(Clock::now() + timeouts::scaled(timeouts::query))
                    .value_or(pg::Result{});
     }
+    // Of several statements, the result is the last that has rows: the check of the plan.
     if (!result.succeeded()) {
       note_failure(result, connection);
     } else if (!result.is_true("holds")) {

@@ -29,7 +29,8 @@ Operands operands_for(const CopyPlan& plan, const Key& key, const pg::Connection
   for (const KeyColumn& column : plan.key) {
     operands.columns.push_back(fmt::format("{}::{}", column.in_sql, column.type));
     operands.values.push_back(
-        fmt::format("{}::{}", connection.quote(std::string{values.at(column.place)}), column.type));
+        fmt::format("{}::{}{}{}", connection.quote(std::string{values.at(column.place)}),
+                    column.type, column.collation.empty() ? "" : " COLLATE ", column.collation));
   }
   return operands;
 }

@@ -53,17 +53,17 @@ void Jobs::note_read(const Name& name, Chunk::Status status, const std::string& 
   if (status == delayed && job.setbacks == setbacks_in_silence)
     log::info("copying table {} has to wait: {}", quoted(name), printable(problem));
   // An error that new plans do not cure was not caused by DDL.
-  if (status != failed &&
-      (status != outdated || problem.empty() || job.setbacks < setbacks_in_silence))
-    return;
+  const bool is_incurable =
+      status == outdated && !problem.empty() && job.setbacks >= setbacks_in_silence;
+  if (status != failed && !is_incurable) return;
   job.retry_at = Clock::now() + timeouts::retry_pause();
   const std::string failure =
       fmt::format("could not copy table {}: {}", quoted(name), printable(problem));
   if (std::exchange(job.failure, failure) != failure) {
-    log::write(
-        log::Level::warning, failure,
-        "The stream goes on without the table's earlier rows, and walcat keeps trying. The role "
-        "needs SELECT on the table, USAGE on its schema, and BYPASSRLS if it has policies.");
+    log::write(log::Level::warning, failure,
+               "The stream goes on without the table's earlier rows, and walcat keeps trying. If a "
+               "right is missing, the role needs SELECT on the table, USAGE on its schema, and "
+               "BYPASSRLS if it has policies.");
   }
 }
 

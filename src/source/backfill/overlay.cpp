@@ -1,5 +1,9 @@
 #include "walcat/source/backfill/overlay.hpp"
 
+#include <utility>
+
+#include "walcat/source/snapshot/copy_text.hpp"
+
 namespace walcat::source::backfill {
 namespace {
 
@@ -17,15 +21,36 @@ bool Overlay::add(const change::Change& change) {
   const auto after =
       change.new_row != nullptr ? key_of(*change.new_row, change.old_row, *change.table) : before;
   if (!before || !after) return false;
-  Entry& of_before = entry(*before);
+  has_changes_ = true;
+  Entry* const of_before = entry(*before);
   if (change.op != change::Op::update || before != after) {
-    of_before = entry(*after) = {.is_left_out = true};
-  } else if (bytes_ > room_for_values && !lacks_values(change)) {
-    of_before = {.is_left_out = true};
-  } else if (!of_before.is_left_out) {
-    patch(of_before, change);
+    for (Entry* const changed : {of_before, entry(*after)}) {
+      if (changed != nullptr) leave_out(*changed);
+    }
+  } else if (of_before != nullptr && bytes_ > room_for_values && !lacks_values(change)) {
+    leave_out(*of_before);
+  } else if (of_before != nullptr && !of_before->is_left_out) {
+    patch(*of_before, change);
   }
   return bytes_ <= largest_overlay || rows_.size() == 1;
+}
+
+bool Overlay::has_too_many_keys() const { return takes_new_keys_ && bytes_ > room_for_values / 2; }
+
+void Overlay::keep_only(std::string_view lines, const change::Table& table) {
+  auto all = std::exchange(rows_, {});
+  takes_new_keys_ = false;
+  bytes_ = 0;
+  change::Row row;
+  std::string unescaped;
+  for (std::size_t size = 0; !lines.empty(); lines.remove_prefix(size)) {
+    size = lines.find('\n') + 1;
+    snapshot::read_copy_line(lines.substr(0, size), table, row, unescaped);
+    const Key key = key_of(row, nullptr, table).value_or("");
+    auto known = all.extract(key);
+    bytes_ +=
+        rows_.try_emplace(key, known ? std::move(known.mapped()) : Entry{}).first->second.bytes;
+  }
 }
 
 bool Overlay::apply(change::Row& row, const change::Table& table) const {
@@ -39,21 +64,26 @@ bool Overlay::apply(change::Row& row, const change::Table& table) const {
   return !found->second.is_left_out;
 }
 
-Overlay::Entry& Overlay::entry(const Key& key) {
-  const auto [found, is_new] = rows_.try_emplace(key);
-  if (is_new) bytes_ += key.size() + node_size;
-  return found->second;
+Overlay::Entry* Overlay::entry(const Key& key) {
+  if (takes_new_keys_ && rows_.try_emplace(key).second) bytes_ += key.size() + node_size;
+  const auto found = rows_.find(key);
+  return found != rows_.end() ? &found->second : nullptr;
+}
+
+void Overlay::leave_out(Entry& entry) {
+  bytes_ -= std::exchange(entry, {.is_left_out = true}).bytes;
 }
 
 void Overlay::patch(Entry& entry, const change::Change& update) {
   for (const change::Cell& cell : *update.new_row) {
     if (cell.state == change::Cell::State::unchanged) continue;
-    const auto [value, is_new] = entry.values.try_emplace(cell.column->index);
-    bytes_ += cell.text.size() + (is_new ? node_size : 0);
-    bytes_ -= value->second ? value->second->size() : 0;
-    value->second =
+    entry.values[cell.column->index] =
         cell.state == change::Cell::State::null ? change::Field{} : std::string{cell.text};
   }
+  bytes_ -= std::exchange(entry.bytes, 0);
+  for (const auto& [index, value] : entry.values)
+    entry.bytes += node_size + (value ? value->size() : 0);
+  bytes_ += entry.bytes;
 }
 
 }  // namespace walcat::source::backfill

@@ -30,24 +30,22 @@ void Session::renew() {
     disconnect();
 }
 
-change::Xid Session::await_visibility(std::span<const change::Xid> xids) {
-  for (const Instant deadline = Clock::now() + longest_wait_for_visibility; !xids.empty();) {
+change::Xid Session::await_visibility(const Awaited& awaited) {
+  for (const Instant deadline = Clock::now() + longest_wait_for_visibility; !awaited.empty();) {
     const auto visibility = change::Visibility::parse(
         connection()
             .query("SELECT txid_current_snapshot() AS snapshot", "take a snapshot")
             .value("snapshot"));
-    const auto unseen =
-        std::ranges::find_if(xids, [&](change::Xid xid) { return !visibility.has_finished(xid); });
-    if (unseen == xids.end()) break;
-    if (Clock::now() >= deadline) return *unseen;
+    const change::Xid unseen = awaited.unfinished(visibility);
+    if (unseen == 0 || Clock::now() >= deadline) return unseen;
     waiter().await({.deadline = Clock::now() + 5ms});
   }
   return 0;
 }
 
 std::string not_visible_yet(change::Xid xid) {
-  return fmt::format("transaction {} has written to it, and has yet to end or to become visible",
-                     xid);
+  return fmt::format(
+      "transaction {} may have written to it, and has yet to end or to become visible", xid);
 }
 
 }  // namespace walcat::source::backfill

@@ -53,7 +53,7 @@ std::string_view by_columns(const Fingerprint& before, const Fingerprint& now,
         column.number <= before.last_column || evidence.filled_columns.contains(column.number);
     if (has_values && find_column(before, column.number) == nullptr) return reason::column_added;
   }
-  return "";
+  return before.key_columns == now.key_columns ? "" : reason::key_changed;
 }
 
 std::string_view by_rewrites(const Fingerprint& before, const Fingerprint& now,
@@ -106,6 +106,13 @@ std::string_view by_sighting(const Sighting& sighting, const Fingerprint& now) {
       return std::ranges::count(now.columns, sighting.column, &Fingerprint::Column::name) > 0
                  ? ""
                  : reason::column_dropped;
+    case Sighting::Kind::label: {
+      const auto column =
+          std::ranges::find(now.columns, sighting.column, &Fingerprint::Column::name);
+      return column != now.columns.end() && column->labels.contains(sighting.label)
+                 ? ""
+                 : reason::column_changed;
+    }
     case Sighting::Kind::missing_values:
       break;
   }
@@ -122,10 +129,9 @@ bool has_altered_column(const Fingerprint& before, const Fingerprint& now) {
 }
 
 bool needs_samples(const Fingerprint& before, const Fingerprint& now) {
-  return (now.members.size() > 1 || has_altered_column(before, now)) &&
-         std::ranges::any_of(now.members, [&](const auto& member) {
-           return has_new_file(before, member.first, member.second);
-         });
+  return std::ranges::any_of(now.members, [&](const auto& member) {
+    return has_new_file(before, member.first, member.second);
+  });
 }
 
 std::string_view stale_by_catalog(const Fingerprint& before, const Fingerprint& now,
@@ -144,18 +150,24 @@ std::string_view stale_by_stream(const Fingerprint& before, const Fingerprint& n
     if (const std::string_view verdict = by_sighting(sighting, now); !verdict.empty())
       return verdict;
   }
-  // The server does not stream the TRUNCATE of a partition whose changes come under its root's
-  // name.
   for (const auto& [oid, member] : now.members) {
-    if (oid == now.oid || !has_new_file(before, oid, member) ||
-        sample_of(evidence, oid).has_old_rows)
+    const Evidence::Sample sample = sample_of(evidence, oid);
+    if (!has_new_file(before, oid, member) || sample.has_old_rows || streamed.is_truncated_later)
       continue;
+    const bool was_streamed = evidence.written_by.at(oid) == streamed.truncated_by;
+    // As by SET UNLOGGED and SET LOGGED, between which nothing is streamed.
+    if (oid == now.oid && sample.has_rewritten_rows && !was_streamed) return reason::rewritten;
+    if (oid == now.oid) continue;
+    // The server does not stream the TRUNCATE of a partition whose changes come under its root's
+    // name.
     const auto known = before.members.find(oid);
-    const bool had_rows = (known != before.members.end() && !known->second.is_empty) ||
-                          streamed.all.contains({Sighting::Kind::partition, oid});
-    const bool was_streamed =
-        streamed.is_truncated_later || evidence.written_by.at(oid) == streamed.truncated_by;
-    if (had_rows && !was_streamed) return reason::partition_truncated;
+    const auto written = streamed.all.find({Sighting::Kind::partition, oid});
+    const bool had_rows =
+        (known != before.members.end() && !known->second.is_empty) || written != streamed.all.end();
+    const bool was_emptied_again = written != streamed.all.end() &&
+                                   written->second == streamed.truncated_by &&
+                                   evidence.empty_members.contains(oid);
+    if (had_rows && (!was_streamed || was_emptied_again)) return reason::partition_truncated;
   }
   return "";
 }

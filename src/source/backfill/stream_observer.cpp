@@ -26,10 +26,12 @@ void StreamObserver::begin(const change::Transaction& transaction) {
 
 void StreamObserver::change(const change::Change& change, const change::Transaction& transaction) {
   const change::Xid xid = transaction.xid.value_or(0);
-  const Name& name = check(*change.table, xid);
+  const Checked& checked = check(*change.table, xid);
+  const Name& name = checked.name;
+  if (!checked.enums.empty() && change.new_row != nullptr)
+    check_labels(checked, *change.new_row, xid);
   if (change.partition != 0) note_partition(name, change.partition, xid);
-  if (change.op == change::Op::truncate && partitioned(name) != nullptr)
-    context_.states.edit(name).truncated_by = xid;
+  if (change.op == change::Op::truncate) context_.states.edit(name).truncated_by = xid;
   if (Job* const job = context_.jobs.find(name)) {
     chunks_.note_change(name, *job, change);
     whole_.note_change(name, transaction.commit_lsn);
@@ -51,33 +53,55 @@ bool StreamObserver::intercept(const change::Message& message) {
   return true;
 }
 
-const Name& StreamObserver::check(const change::Table& table, change::Xid xid) {
+const StreamObserver::Checked& StreamObserver::check(const change::Table& table, change::Xid xid) {
   if (std::exchange(checked_at_, surveyor_.surveys_applied()) != surveyor_.surveys_applied())
     checked_.clear();
   Checked& checked = checked_[table.oid];
   if (std::exchange(checked.serial, table.serial) != table.serial) {
     const Encoding& encoding = context_.changes.encoding;
     checked.name = {encoding.to_utf8(table.name.schema), encoding.to_utf8(table.name.name)};
-    compare_with_fingerprint(checked.name, table, xid);
+    compare_with_fingerprint(checked, table, xid);
     compare_with_plan(checked.name, table);
   }
   if (std::exchange(checked.last_writer, xid) != xid) context_.unseen.add(table.oid, xid);
-  return checked.name;
+  return checked;
 }
 
-void StreamObserver::compare_with_fingerprint(const Name& name, const change::Table& table,
+void StreamObserver::compare_with_fingerprint(Checked& checked, const change::Table& table,
                                               change::Xid xid) {
+  const Name& name = checked.name;
+  checked.enums.clear();
   const TableState* const state = context_.states.find(name);
   if (state == nullptr || !state->fingerprint || state->fingerprint->oid != table.oid) {
     sight(name, {Sighting::Kind::table, table.oid}, xid);
     return;
   }
-  std::set<std::string_view> known;
-  for (const Fingerprint::Column& column : state->fingerprint->columns) known.insert(column.name);
+  std::map<std::string_view, const Fingerprint::Column*> known;
+  for (const Fingerprint::Column& column : state->fingerprint->columns)
+    known[column.name] = &column;
   for (const Column& column : table.columns) {
     std::string column_name = context_.changes.encoding.to_utf8(column.name);
-    if (!column.hidden && !known.contains(column_name))
+    if (column.hidden) continue;
+    const auto found = known.find(column_name);
+    if (found == known.end()) {
       sight(name, {.kind = Sighting::Kind::column, .column = std::move(column_name)}, xid);
+    } else if (!found->second->labels.empty() && found->second->type == column.type_oid) {
+      checked.enums[column.index] = *found->second;
+    }
+  }
+}
+
+// A label can be added, used and renamed between two surveys.
+void StreamObserver::check_labels(const Checked& checked, const change::Row& row, change::Xid xid) {
+  for (const change::Cell& cell : row) {
+    const auto known = checked.enums.find(cell.column->index);
+    if (known == checked.enums.end() || cell.state != change::Cell::State::present) continue;
+    std::string label = context_.changes.encoding.to_utf8(std::string{cell.text});
+    if (!known->second.labels.contains(label))
+      sight(
+          checked.name,
+          {.kind = Sighting::Kind::label, .column = known->second.name, .label = std::move(label)},
+          xid);
   }
 }
 
@@ -104,7 +128,8 @@ void StreamObserver::note_partition(const Name& name, change::Oid partition, cha
   const Fingerprint* const known = partitioned(name);
   if (known == nullptr) return;
   const auto member = known->members.find(partition);
-  if (member == known->members.end() || member->second.is_empty)
+  if (member == known->members.end() || member->second.is_empty ||
+      context_.states.find(name)->truncated_by == xid)
     sight(name, {Sighting::Kind::partition, partition}, xid);
 }
 

@@ -30,20 +30,25 @@ constexpr const char* catalog_digest_query = R"(
 constexpr const char* in_this_database = R"(
   l.database = (SELECT oid FROM pg_database WHERE datname = current_database()))";
 
-// A transaction keeps its locks until it is visible. On a standby, what is streamed has been
-// replayed.
+// A transaction keeps its locks until it is visible.
 constexpr const char* writers_query = R"(
-  WITH locks AS (SELECT * FROM pg_locks WHERE granted AND NOT pg_is_in_recovery())
-  SELECT l.relation, own.transactionid
+  WITH locks AS (SELECT * FROM pg_locks WHERE granted)
+  SELECT l.relation, own.transactionid, a.state = 'idle in transaction' AS is_idle
   FROM locks l JOIN locks own USING (virtualtransaction) LEFT JOIN pg_stat_activity a ON a.pid = l.pid
   WHERE {} AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
-    AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock'
-    AND a.state IS DISTINCT FROM 'idle in transaction')";
+    AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock')";
+
+// No row on a primary. Where a transaction has no id, age() counts from the next one.
+constexpr const char* standby_horizon_query = R"(
+  SELECT (xmax + age((xmax % 4294967296)::text::xid)) % 4294967296 AS horizon
+  FROM txid_snapshot_xmax(txid_current_snapshot()) xmax WHERE pg_is_in_recovery())";
 
 // After a rewrite, the first pages have rows if any have.
 constexpr const char* samples_query = R"(
   SET LOCAL lock_timeout = 500; SET LOCAL row_security = off;
-  SELECT tableoid, bool_or({filled}) AS has_filled_rows {from} GROUP BY tableoid)";
+  SELECT tableoid, bool_or({old}) AS has_old_rows, bool_or({old} AND {filled}) AS has_filled_rows,
+         bool_or(xmin = '{written_by}') AS has_rewritten_rows
+  {from} GROUP BY tableoid)";
 
 class SurveyReader {
  public:
@@ -70,7 +75,14 @@ class SurveyReader {
     for (std::size_t index = 0; index < reported.size(); ++index)
       report(catalog, reported[index], std::move(fingerprints[index]), std::move(plans[index]),
              empty);
-    if (request_.wants_writers) read_writers(catalog.selection());
+    read_writers(catalog.selection());
+    for (const pg::Publication& publication : catalog.selection().publications) {
+      if (!publication.sends_all_operations)
+        survey_.warnings.push_back(
+            fmt::format("publication \"{}\" leaves out some operations, so the output need not be "
+                        "a true copy of its tables",
+                        printable(connection_.server_encoding().to_utf8(publication.name))));
+    }
   }
 
  private:
@@ -117,7 +129,7 @@ class SurveyReader {
       if (std::ranges::any_of(members_of(selected), [&](const pg::UserTable* member) {
             return locked.contains(member->oid);
           })) {
-        survey_.is_partial = true;
+        survey_.locked.insert(name);
       } else {
         chosen.push_back(selected);
       }
@@ -176,10 +188,13 @@ class SurveyReader {
       }
       if (needs_samples(*before, now) &&
           !take_samples(plan.root, new_columns(described, *before, now), evidence)) {
-        survey_.is_partial = true;
+        survey_.locked.insert(survey_.names.at(now.oid));
         return;
       }
     }
+    if (const Fingerprint* before = known_as(selected);
+        before == nullptr || before->memberships != now.memberships)
+      republished_.insert(now.oid);
     table.fingerprint = std::make_shared<Fingerprint>(std::move(now));
     table.plan = std::make_shared<CopyPlan>(std::move(plan));
     survey_.tables[survey_.names.at(selected.table->oid)] = std::move(table);
@@ -205,32 +220,53 @@ class SurveyReader {
                                ? "false"
                                : fmt::format("num_nonnulls({}) > 0",
                                              fmt::join(new_columns, ") + num_nonnulls("))),
-        fmt::arg("from", root.from_clause(fmt::format(
-                             "ctid < '(8,0)' AND age(xmin) > age('{}'::xid)", request_.horizon)))));
+        fmt::arg("old", fmt::format("age(xmin) > age('{}'::xid)", request_.horizon)),
+        fmt::arg("written_by", evidence.written_by.at(root.oid)),
+        fmt::arg("from", root.from_clause("ctid < '(8,0)'"))));
     if (!connection_.is_open()) throw Error{ErrorKind::disconnected, rows.error_message()};
     for (int row = 0; row < rows.rows(); ++row) {
       evidence.samples[rows.number<Oid>("tableoid", row).value_or(0)] = {
-          .has_old_rows = true, .has_filled_rows = rows.is_true("has_filled_rows", row)};
+          .has_old_rows = rows.is_true("has_old_rows", row),
+          .has_filled_rows = rows.is_true("has_filled_rows", row),
+          .has_rewritten_rows = rows.is_true("has_rewritten_rows", row)};
     }
     return rows.sqlstate() != pg::sqlstate::lock_not_available;
   }
 
+  Awaited& open_writers_of(Oid table) {
+    return survey_.tables.at(survey_.names.at(table)).open_writers;
+  }
+
   void read_writers(const snapshot::Selection& selection) {
+    if (!request_.wants_writers && republished_.empty()) return;
+    const pg::Result standby =
+        connection_.query(standby_horizon_query, "look for open transactions");
+    if (standby.rows() > 0) {
+      // It has replayed all that it streams, but does not know who writes to which table.
+      for (const Oid oid : republished_)
+        open_writers_of(oid).horizon = standby.number<change::Xid>("horizon").value_or(0);
+      return;
+    }
     const pg::Result rows = connection_.query(fmt::format(writers_query, in_this_database),
                                               "look for open transactions");
     for (int row = 0; row < rows.rows(); ++row) {
       const auto table = selection.by_oid.find(rows.number<Oid>("relation", row).value_or(0));
       if (table == selection.by_oid.end()) continue;
       const change::Xid xid = rows.number<change::Xid>("transactionid", row).value_or(0);
-      survey_.writers.emplace_back(table->first, xid);
-      for (const Oid ancestor : table->second->ancestors)
-        survey_.writers.emplace_back(ancestor, xid);
+      std::vector<Oid> lineage = table->second->ancestors;
+      lineage.push_back(table->first);
+      for (const Oid oid : lineage) {
+        if (!rows.is_true("is_idle", row)) survey_.writers.emplace_back(oid, xid);
+        if (republished_.contains(oid)) open_writers_of(oid).xids.push_back(xid);
+      }
     }
   }
 
   pg::Connection& connection_;
   const SurveyRequest& request_;
   Survey& survey_;
+  /// The reported tables that the publications have anew, or in another way.
+  std::set<Oid> republished_;
 };
 
 }  // namespace
@@ -252,7 +288,9 @@ Survey run_survey(Session& session, snapshot::Scope scope, const SurveyRequest& 
     return survey;
 
   const Instant start = Clock::now();
-  scope.note_omission = [&](const std::string& omission) { survey.omissions.push_back(omission); };
+  scope.note_omission = [&](const std::string& omission) {
+    survey.warnings.push_back("the backfill leaves out " + omission);
+  };
   SurveyReader{connection, request, survey}.read(scope);
   survey.position = session.read_bound(request.passed).position;
   survey.cost += Clock::now() - start;

@@ -36,7 +36,8 @@ constexpr const char* storage_query = R"(
 
 // The index of the key that the output has. A deferrable key does not identify a row in the stream.
 constexpr const char* indexes_query = R"(
-  SELECT c.oid, a.attname, a.attcollation, p.oprnamespace::regnamespace AS operator_schema
+  SELECT c.oid, a.attname, a.attcollation, nullif(a.attcollation, 0)::regcollation AS collation,
+ p.oprnamespace::regnamespace AS operator_schema
   FROM pg_class c
   JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
     AND CASE c.relreplident WHEN 'i' THEN i.indisreplident WHEN 'n' THEN false ELSE i.indisprimary END
@@ -108,9 +109,9 @@ void SurveyCatalog::read_storage() {
 void SurveyCatalog::read_indexes() {
   const pg::Result rows = connection_.query(indexes_query, "read the keys");
   for (int row = 0; row < rows.rows(); ++row) {
-    indexes_[oid_in(rows, "oid", row)].push_back({rows.value("attname", row),
-                                                  oid_in(rows, "attcollation", row),
-                                                  rows.value("operator_schema", row)});
+    indexes_[oid_in(rows, "oid", row)].push_back(
+        {rows.value("attname", row), oid_in(rows, "attcollation", row),
+         rows.value("collation", row), rows.value("operator_schema", row)});
   }
 }
 
@@ -129,7 +130,12 @@ Fingerprint SurveyCatalog::fingerprint(const Selected& selected) const {
     // The catalog's 0 for a column that is as it was created does not survive a replay of WAL.
     const Xid writer = column.changed_by != 0 ? column.changed_by : table(made.oid).created_by;
     made.columns.push_back({column.number, encoding_.to_utf8(column.name), column.type_oid, writer,
-                            type_crc(column.type_oid, last_label), last_label});
+                            type_crc(column.type_oid, last_label), last_label,
+                            labels_of(column.type_oid)});
+    if (const auto index = indexes_.find(made.oid);
+        index != indexes_.end() &&
+        std::ranges::count(index->second, column.name, &IndexColumn::name) > 0)
+      made.key_columns.insert(column.number);
   }
   for (const pg::UserTable* member : members_of(selected)) {
     const Storage& stored = storage(member->oid);
@@ -164,6 +170,17 @@ void SurveyCatalog::add_names(Oid type, TypeNames& names) const {
     names.fields += fmt::format("{} {},", field.name, field.type_oid);
     add_names(field.type_oid, names);
   }
+}
+
+std::set<std::string> SurveyCatalog::labels_of(Oid type) const {
+  const auto found = update_.types.find({type, -1});
+  if (found == update_.types.end()) return {};
+  if (const auto& base = found->second.base) return labels_of(base->oid);
+  std::set<std::string> texts;
+  if (const auto labels = labels_.find(type); labels != labels_.end()) {
+    for (const auto& [oid, label] : labels->second) texts.insert(encoding_.to_utf8(label));
+  }
+  return texts;
 }
 
 std::uint32_t SurveyCatalog::type_crc(Oid type, Oid last_label) const {
@@ -227,6 +244,14 @@ bool SurveyCatalog::is_unchanged_since(const Selected& selected, Xid xid) const 
   if (xid == 0) {
     const auto oldest =
         std::ranges::min(selected.publications, change::precedes, &pg::Publication::written_by);
+    // A publication that is younger than a member has been altered, which hides when it was
+    // created.
+    const auto is_older = [&](const auto& member) {
+      return change::precedes(member.second.added_by, oldest->written_by);
+    };
+    if (std::ranges::any_of(oldest->members, is_older) ||
+        std::ranges::any_of(oldest->schemas, is_older))
+      return false;
     xid = oldest->written_by + 1;
   }
   const auto is_earlier = [&](Xid ddl) { return ddl == 0 || change::precedes(ddl, xid); };
@@ -266,9 +291,9 @@ std::vector<CopyPlan> SurveyCatalog::plans(const std::vector<Selected>& tables) 
       while (type->base) type = &update_.types.at({type->base->oid, -1});
       const auto place = std::ranges::count_if(
           key, [&](const CatalogColumn* other) { return other->number < column->number; });
-      plan.key.push_back({enquote(column->name, '"'), type->own.in_sql,
-                          indexes_.at(plan.root.oid)[plan.key.size()].operator_schema,
-                          static_cast<std::size_t>(place)});
+      const IndexColumn& indexed = indexes_.at(plan.root.oid)[plan.key.size()];
+      plan.key.push_back({enquote(column->name, '"'), type->own.in_sql, indexed.collation_in_sql,
+                          indexed.operator_schema, static_cast<std::size_t>(place)});
     }
   }
   return all;

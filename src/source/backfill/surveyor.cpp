@@ -1,6 +1,7 @@
 #include "walcat/source/backfill/surveyor.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -23,7 +24,22 @@ constexpr int interval_per_cost = 8;
 constexpr Duration shortest_survey_pause = 20ms;
 constexpr Duration horizon_lifetime = 1min;
 
+constexpr const char* stale_hint =
+    "Copy it again with --reload, or add --reload-stale to have walcat do so.";
+
+void warn_of_stale(const Name& name, std::string_view reason, std::string_view hint) {
+  log::write(log::Level::warning,
+             fmt::format("the output's copy of table {} is stale: {}", quoted(name), reason), hint);
+}
+
 }  // namespace
+
+Surveyor::Surveyor(Context& context, Session& session) : context_(context), session_(session) {
+  if (context.settings.reloads_stale) return;
+  for (const auto& [name, state] : context.states.tables()) {
+    if (!state.stale.empty() && state.due.empty()) warn_of_stale(name, state.stale, stale_hint);
+  }
+}
 
 void Surveyor::poll() {
   if (walcat::is_ready(surveying_)) {
@@ -76,7 +92,7 @@ void Surveyor::receive(Survey survey) {
   const Duration pause = survey.cost * interval_per_cost;
   latest_ = now + std::min(std::max(timeouts::scaled(shortest_survey_interval), pause),
                            longest_survey_interval);
-  earliest_ = survey.is_partial
+  earliest_ = survey.is_partial()
                   ? latest_
                   : std::min(now + std::max(shortest_survey_pause, pause / 2), latest_);
   if (!context_.unseen.is_complete()) context_.unseen.complete(survey.writers);
@@ -88,13 +104,23 @@ void Surveyor::receive(Survey survey) {
   conclude(survey);
   if (now < horizon_stored_at_ + horizon_lifetime) return;
   horizon_stored_at_ = now;
-  context_.states.edit_feed();
+  context_.states.have_horizon_stored();
 }
 
 void Surveyor::conclude(const Survey& survey) {
-  digest_ = survey.is_partial ? "" : survey.digest;
-  if (!survey.is_partial) context_.states.advance_horizon(survey.visibility.xmin);
-  is_settled_ = may_settle_ && !survey.is_partial;
+  digest_ = survey.is_partial() ? "" : survey.digest;
+  if (!survey.is_partial()) context_.states.advance_horizon(survey.visibility.xmin);
+  is_settled_ = may_settle_ && !survey.is_partial();
+  for (const auto& [name, state] : context_.states.tables()) {
+    if (!state.open_writers.empty() && state.open_writers.unfinished(survey.visibility) == 0)
+      context_.states.edit(name).open_writers = {};
+  }
+  std::erase_if(locked_, [&](const auto& entry) { return !survey.locked.contains(entry.first); });
+  for (const Name& name : survey.locked) {
+    if (++locked_[name] == 2)
+      log::info("copying or checking table {} has to wait: another session has locked it",
+                quoted(name));
+  }
 }
 
 void Surveyor::apply(LineWriter& writer) {
@@ -105,8 +131,7 @@ void Surveyor::apply(LineWriter& writer) {
   schema.require({.lsn = survey_->position});
 
   const Survey survey = *std::exchange(survey_, std::nullopt);
-  for (const std::string& omission : survey.omissions)
-    context_.changes.warnings.warn("the backfill leaves out " + omission);
+  for (const std::string& warning : survey.warnings) context_.changes.warnings.warn(warning);
   for (const auto& [name, table] : survey.tables) apply(survey, name, table, writer);
   for (const change::Oid oid : std::exchange(misnamed_, {})) {
     const auto name = survey.names.find(oid);
@@ -127,9 +152,9 @@ void Surveyor::apply(LineWriter& writer) {
   }
 
   FeedState& feed = context_.states.edit_feed();
-  if (feed.follows_snapshot && !survey.is_partial) {
+  if (feed.follows_snapshot && !survey.is_partial()) {
     feed.follows_snapshot = false;
-    log::info("taking {} table{} as copied by the snapshot", adopted_, adopted_ == 1 ? "" : "s");
+    report_adoption();
   }
   conclude(survey);
   ++applied_;
@@ -143,6 +168,7 @@ void Surveyor::apply(const Survey& survey, const Name& name, const Survey::Table
   const auto now = without_written(table.fingerprint);
   const auto before = std::exchange(state.fingerprint, now);
   state.estimated_rows = table.estimated_rows;
+  state.open_writers.add(table.open_writers);
 
   change::Oid last_owner = before ? before->oid : 0;
   for (const auto& [sighting, xid] : earlier) {
@@ -155,8 +181,11 @@ void Surveyor::apply(const Survey& survey, const Name& name, const Survey::Table
   } else if (now && !before) {
     const bool is_adopted = context_.states.feed().follows_snapshot && table.is_as_in_snapshot &&
                             stale_by_stream(*now, *now, table.evidence, {all, earlier}).empty();
-    adopted_ += is_adopted ? 1 : 0;
-    if (!is_adopted) start_over(name, reason::is_new);
+    if (is_adopted) {
+      adopted_.push_back(quoted(name));
+    } else {
+      start_over(name, reason::is_new);
+    }
   } else if (now) {
     const bool is_truncated_later =
         state.truncated_by != 0 && !survey.visibility.has_finished(state.truncated_by);
@@ -164,15 +193,28 @@ void Surveyor::apply(const Survey& survey, const Name& name, const Survey::Table
     if (verdict.empty())
       verdict = stale_by_stream(*before, *now, table.evidence,
                                 {all, earlier, state.truncated_by, is_truncated_later});
-    if (!verdict.empty()) note_stale(name, verdict, writer);
     // The cursor means nothing in another order.
     const bool is_reordered =
         before->key != now->key || (!verdict.empty() && has_altered_column(*before, *now));
     if (state.copy && is_reordered) start_over(name, state.copy->reason);
+    if (!verdict.empty()) note_stale(name, verdict, writer);
     if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, reason::stale);
   }
   // On a standby, a transaction from `xmin` on can seem finished although it is not.
   if (change::precedes(state.truncated_by, survey.visibility.xmin)) state.truncated_by = 0;
+}
+
+void Surveyor::report_adoption() {
+  constexpr std::size_t most_named = 20;
+  const std::vector<std::string> names = std::exchange(adopted_, {});
+  if (names.empty()) return;
+  log::write(
+      log::Level::info,
+      fmt::format("taking {} table{} as copied by the snapshot: {}{}", names.size(),
+                  names.size() == 1 ? "" : "s",
+                  fmt::join(std::span{names}.first(std::min(names.size(), most_named)), ", "),
+                  names.size() > most_named ? ", ..." : ""),
+      "The catalog cannot show all DDL since then. If in doubt, use --reload.");
 }
 
 Sightings Surveyor::take_earlier(const Survey& survey, const Name& name, Sightings& all) const {
@@ -212,17 +254,13 @@ void Surveyor::note_stale(const Name& name, std::string_view reason, LineWriter&
   if (!state.due.empty()) return;  // The copy will show whatever has happened.
   state.stale = reason;
   const bool reloads = context_.settings.reloads_stale;
-  announce_stale(
-      name, reason,
-      reloads ? "" : "Copy it again with --reload, or add --reload-stale to have walcat do so.",
-      writer);
+  announce_stale(name, reason, reloads ? "" : stale_hint, writer);
   if (reloads) start_over(name, reason::stale);
 }
 
 void Surveyor::announce_stale(const Name& name, std::string_view reason, std::string_view hint,
                               LineWriter& writer) {
-  log::write(log::Level::warning,
-             fmt::format("the output's copy of table {} is stale: {}", quoted(name), reason), hint);
+  warn_of_stale(name, reason, hint);
   context_.meter.note_stale();
   writer.add_notice(Notice::Kind::stale, name, std::string{reason});
 }

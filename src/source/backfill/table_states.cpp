@@ -9,11 +9,12 @@ namespace walcat::source::backfill {
 
 // These have to be outside the unnamed namespace, where the library would not find them.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint::Column, number, name, type, changed_by, type_crc,
-                                   last_label)
+                                   last_label, labels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint::Member, file, attached_by, is_empty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, oid, columns, last_column, members, memberships,
-                                   has_row_filter, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, kind, oid, column)
+                                   has_row_filter, key_columns, key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, kind, oid, column, label)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Awaited, xids, horizon)
 
 namespace {
 
@@ -40,6 +41,7 @@ std::string encode_progress(const TableState& table) {
   if (!table.due.empty()) fields["due"] = table.due;
   if (!table.stale.empty()) fields["stale"] = table.stale;
   if (!table.sightings.empty()) fields["sightings"] = table.sightings;
+  if (!table.open_writers.empty()) fields["open_writers"] = table.open_writers;
   if (table.truncated_by != 0) fields["truncated_by"] = table.truncated_by;
   if (const auto& copy = table.copy) {
     json moved = json::array();
@@ -58,6 +60,7 @@ void decode_progress(const json& fields, TableState& table) {
   table.due = fields.value("due", "");
   table.stale = fields.value("stale", "");
   table.sightings = fields.value("sightings", Sightings{});
+  table.open_writers = fields.value("open_writers", Awaited{});
   table.truncated_by = fields.value("truncated_by", change::Xid{0});
   if (!fields.contains("copy")) return;
   const json& stored = fields.at("copy");

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "walcat/base/log.hpp"
+
 namespace walcat::source::backfill {
 namespace {
 
@@ -17,7 +19,11 @@ void WholeCopier::poll() {
   deadline_ = never;
   if (attempt_) {
     if (walcat::is_ready(attempt_->starting)) attempt_->start = attempt_->starting.get();
-    if (!attempt_->start || can_go_on(*attempt_, *attempt_->start)) return;
+    if (!attempt_->start) {
+      report_slow_slot(*attempt_);
+      return;
+    }
+    if (can_go_on(*attempt_, *attempt_->start)) return;
     end();
   }
   if (!context_.unseen.is_complete()) return;
@@ -37,9 +43,10 @@ void WholeCopier::begin(const Name& name, const Job& job) {
   const bool uses_slot = job.method == Job::Method::slot;
   WholeReader::Request request{.name = name,
                                .oid = oid,
-                               .delivered = context_.unseen.by_table()[oid],
+                               .awaited = context_.states.find(name)->open_writers,
                                .uses_slot = uses_slot,
                                .passed = context_.position_to_pass()};
+  request.awaited.add({context_.unseen.by_table()[oid]});
   Attempt& attempt = attempt_.emplace(Attempt{.name = name,
                                               .number = job.attempt,
                                               .uses_slot = uses_slot,
@@ -48,6 +55,19 @@ void WholeCopier::begin(const Name& name, const Job& job) {
   attempt.starting =
       session_.submit([this, &scope = context_.settings.scope, request = std::move(request)](
                           Session& session) { return reader_.begin(session, scope, request); });
+}
+
+void WholeCopier::report_slow_slot(Attempt& attempt) {
+  if (!attempt.uses_slot || attempt.is_reported) return;
+  attempt.is_reported = Clock::now() >= attempt.holds_until;
+  if (!attempt.is_reported) {
+    deadline_ = attempt.holds_until;
+    return;
+  }
+  log::info(
+      "copying table {} has to wait: it needs a temporary slot, which waits for all open "
+      "transactions of the server",
+      quoted(attempt.name));
 }
 
 bool WholeCopier::can_go_on(const Attempt& attempt, const WholeReader::Start& start) {

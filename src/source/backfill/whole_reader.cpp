@@ -36,7 +36,7 @@ WholeReader::Start WholeReader::begin(Session& session, snapshot::Scope scope,
   };
   scope.note_omission = [](const std::string&) {};  // The survey has told of those.
   try {
-    if (const change::Xid unseen = session.await_visibility(request.delivered))
+    if (const change::Xid unseen = session.await_visibility(request.awaited))
       return {delayed, not_visible_yet(unseen)};
     const Lsn position = take_snapshot(session, scope, request);
     const std::vector<snapshot::Part>& parts = reader_->parts();

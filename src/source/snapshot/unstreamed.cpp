@@ -14,8 +14,7 @@ using change::Oid;
 // A materialized view is streamed only when it is refreshed concurrently, which takes a unique
 // index.
 constexpr const char* unstreamed_query = R"(
-  SELECT c.oid, c.oid::regclass AS in_sql, n.nspname, c.relname, c.relkind, i.inhparent,
-         pg_get_partition_constraintdef(c.oid) AS bounds
+  SELECT c.oid, c.oid::regclass AS in_sql, n.nspname, c.relname, c.relkind, i.inhparent
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_inherits i ON i.inhrelid = c.oid
   WHERE c.relispartition AND (c.relkind = 'f' OR c.relkind = 'r' AND c.relpersistence = 'u')
@@ -32,7 +31,7 @@ std::map<Oid, std::vector<std::string>> leave_out_unstreamed(
   std::map<Oid, std::vector<std::string>> conditions;
   for (int row = 0; row < rows.rows(); ++row) {
     const std::string kind = rows.value("relkind", row);
-    const std::string bounds = rows.value("bounds", row);
+    std::vector<Oid> above;
     std::vector<change::QualifiedName> ancestors;
     bool published = publications.empty();
     for (auto up = by_oid.find(rows.number<Oid>("inhparent", row).value_or(0)); up != by_oid.end();
@@ -42,15 +41,26 @@ std::map<Oid, std::vector<std::string>> leave_out_unstreamed(
       published = published || std::ranges::any_of(publications, [&](const pg::Publication& one) {
                     return one.includes(ancestor);
                   });
+      above.push_back(ancestor.oid);
+    }
+    if (!published) continue;
+    // This locks the partition, so it is asked only where it matters.
+    const std::string bounds =
+        connection
+            .query(fmt::format("SELECT pg_get_partition_constraintdef({}) AS bounds",
+                               rows.value("oid", row)),
+                   "list the partitions")
+            .value("bounds");
+    for (const Oid ancestor : above) {
       // Where it can, the planner then passes the partition over, which a standby or another server
       // may be unable to read. One without bounds is the only one.
-      conditions[ancestor.oid].push_back(bounds.empty() ? "false" : "NOT " + bounds);
+      conditions[ancestor].push_back(bounds.empty() ? "false" : "NOT " + bounds);
       // Nothing keeps a foreign table's rows within its bounds.
-      if (kind == "f") conditions[ancestor.oid].push_back("tableoid <> " + rows.value("oid", row));
+      if (kind == "f") conditions[ancestor].push_back("tableoid <> " + rows.value("oid", row));
     }
 
     const change::QualifiedName name{rows.value("nspname", row), rows.value("relname", row)};
-    if (!published || !scope.covers(name, {name, ancestors, encoding}, encoding)) continue;
+    if (!scope.covers(name, {name, ancestors, encoding}, encoding)) continue;
     const std::string in_sql = encoding.to_utf8(rows.value("in_sql", row));
     scope.note_omission(
         kind == "m"

@@ -43,6 +43,7 @@ struct Publication {
   bool all_tables = false;
   bool via_root = false;
   bool updates_or_deletes = false;
+  bool sends_all_operations = false;
   bool stored_generated = false;
   std::map<std::string, Member> schemas;
   std::map<change::Oid, Member> members;

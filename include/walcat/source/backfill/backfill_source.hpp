@@ -52,6 +52,8 @@ class BackfillSource final : public Source {
   std::uint64_t lines_ = 0;
   bool syncs_ = false;
   std::string last_warning_;
+  Instant failed_at_;
+  int failures_ = 0;
   std::optional<Error> failure_;
 };
 

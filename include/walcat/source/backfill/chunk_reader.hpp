@@ -20,8 +20,8 @@ struct ChunkRequest {
   Cursor cursor;
   /// Rows to read first, wherever the cursor is.
   std::vector<Key> keys;
-  /// Transactions whose changes the output has, and the chunk therefore must not lack.
-  std::vector<change::Xid> delivered;
+  /// The stream has brought their changes, or never will, so the chunk must not lack them.
+  Awaited awaited;
   /// From the table's last chunk; 0 if there is none.
   std::uint64_t row_limit = 0;
 };

@@ -12,8 +12,9 @@ namespace walcat::source::backfill {
 /// A column of the index by which a table is read.
 struct KeyColumn {
   std::string in_sql;
-  /// The type to compare it as, and the schema of that type's operators.
+  /// The type to compare it as, its collation if it has one, and the schema of its operators.
   std::string type;
+  std::string collation;
   std::string operator_schema;
   /// Where its value stands in a Key.
   std::size_t place = 0;

@@ -25,6 +25,8 @@ struct Fingerprint {
     /// Of the fields and of the enum labels up to `last_label` that its values can hold.
     std::uint32_t type_crc = 0;
     change::Oid last_label = 0;
+    /// In UTF-8, if it is an enum or a domain over one.
+    std::set<std::string> labels;
 
     bool operator==(const Column&) const = default;
   };
@@ -48,6 +50,8 @@ struct Fingerprint {
   /// Each way in which a publication has the table. One that was taken away does not come back.
   std::set<std::string> memberships;
   bool has_row_filter = false;
+  /// The numbers of the columns of the `key` that the output has.
+  std::set<std::int16_t> key_columns;
   /// Tells the order of the chunks; empty if the table has no usable key.
   std::string key;
 
@@ -61,12 +65,15 @@ struct Sighting {
     table,           ///< The table of this OID has had the name.
     partition,       ///< The partition of this OID has had a change.
     column,          ///< A change has had this column.
+    label,           ///< The column has had this value of an enum.
     missing_values,  ///< An insert has come without some large values.
   };
 
   Kind kind = Kind::table;
   change::Oid oid = 0;
-  std::string column;  ///< In UTF-8.
+  // In UTF-8.
+  std::string column;
+  std::string label;
 
   auto operator<=>(const Sighting&) const = default;
 };
@@ -88,6 +95,8 @@ inline constexpr const char* column_added = "column_added";
 inline constexpr const char* column_changed = "column_changed";
 inline constexpr const char* column_dropped = "column_dropped";
 inline constexpr const char* column_renamed = "column_renamed";
+inline constexpr const char* key_changed = "key_changed";
+inline constexpr const char* rewritten = "rewritten";
 inline constexpr const char* partition_attached = "partition_attached";
 inline constexpr const char* partition_removed = "partition_removed";
 inline constexpr const char* partition_truncated = "partition_truncated";

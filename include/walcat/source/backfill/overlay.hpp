@@ -16,7 +16,11 @@ class Overlay {
  public:
   /// False if the chunk has to be read again.
   [[nodiscard]] bool add(const change::Change& change);
-  bool empty() const { return rows_.empty(); }
+  bool empty() const { return !has_changes_; }
+  /// Whether it is time for `keep_only`, because the table has had many changes.
+  bool has_too_many_keys() const;
+  /// From now on it follows only the rows of these lines of COPY.
+  void keep_only(std::string_view lines, const change::Table& table);
   /// Brings a row of the chunk up to date, with views into the overlay. False if it is to be left
   /// out: it is gone, or the stream has brought all of it, or it is read again by its key.
   bool apply(change::Row& row, const change::Table& table) const;
@@ -26,13 +30,18 @@ class Overlay {
     bool is_left_out = false;
     /// By the column's index.
     std::map<std::size_t, change::Field> values;
+    std::size_t bytes = 0;
   };
 
-  Entry& entry(const Key& key);
+  /// Null if the key is of no interest.
+  Entry* entry(const Key& key);
+  void leave_out(Entry& entry);
   void patch(Entry& entry, const change::Change& update);
 
   std::unordered_map<Key, Entry> rows_;
   std::size_t bytes_ = 0;
+  bool has_changes_ = false;
+  bool takes_new_keys_ = true;
 };
 
 }  // namespace walcat::source::backfill

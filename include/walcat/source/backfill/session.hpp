@@ -1,13 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <utility>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/worker.hpp"
 #include "walcat/change/moment.hpp"
 #include "walcat/pg/client/connection.hpp"
+#include "walcat/source/backfill/awaited.hpp"
 #include "walcat/source/backfill/bound.hpp"
 
 namespace walcat::source::backfill {
@@ -45,7 +45,7 @@ class Session {
   Bound read_bound(Lsn passed) { return bounds_.read(connection(), passed); }
   /// Waits briefly until new snapshots see the transactions as finished. Returns one that they do
   /// not, or else 0.
-  change::Xid await_visibility(std::span<const change::Xid> xids);
+  change::Xid await_visibility(const Awaited& awaited);
 
  private:
   pg::Parameters parameters_;

@@ -21,6 +21,8 @@ struct Evidence {
     bool has_old_rows = false;
     /// Some of those have a value in a new column.
     bool has_filled_rows = false;
+    /// Some were written by the transaction that gave the table itself its file.
+    bool has_rewritten_rows = false;
   };
 
   /// By number.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "walcat/change/observer.hpp"
@@ -26,10 +27,13 @@ class StreamObserver final : public change::Observer {
     std::uint64_t serial = 0;
     Name name;
     change::Xid last_writer = 0;
+    /// By the column's index.
+    std::map<std::size_t, Fingerprint::Column> enums;
   };
 
-  const Name& check(const change::Table& table, change::Xid xid);
-  void compare_with_fingerprint(const Name& name, const change::Table& table, change::Xid xid);
+  const Checked& check(const change::Table& table, change::Xid xid);
+  void check_labels(const Checked& checked, const change::Row& row, change::Xid xid);
+  void compare_with_fingerprint(Checked& checked, const change::Table& table, change::Xid xid);
   void compare_with_plan(const Name& name, const change::Table& table);
   void note_partition(const Name& name, change::Oid partition, change::Xid xid);
   void note_missing_values(const Name& name, const change::Change& change, change::Xid xid);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "walcat/source/backfill/awaited.hpp"
 #include "walcat/source/backfill/copy_plan.hpp"
 #include "walcat/source/backfill/session.hpp"
 #include "walcat/source/backfill/staleness.hpp"
@@ -37,6 +38,8 @@ struct Survey {
     std::shared_ptr<const Fingerprint> fingerprint;
     Evidence evidence;
     std::shared_ptr<const CopyPlan> plan;
+    /// As in TableState; empty if the publications have it as they had.
+    Awaited open_writers;
     std::uint64_t estimated_rows = 0;
     /// A snapshot at the request's horizon, or at the publication's creation, had it as it is.
     bool is_as_in_snapshot = false;
@@ -49,17 +52,18 @@ struct Survey {
   Lsn position;
   /// Those that are new, changed, gone or wanted.
   std::map<Name, Table> tables;
-  /// Some others are locked, and have to wait for a later survey.
-  bool is_partial = false;
+  /// These have to wait for a later survey.
+  std::set<Name> locked;
   /// Of all tables, published or not.
   std::map<change::Oid, Name> names;
   /// The tables that each pattern of --reload matches.
   std::map<std::string, std::vector<Name>> reloads;
   std::vector<std::pair<change::Oid, change::Xid>> writers;
-  /// As Scope::note_omission gets them.
-  std::vector<std::string> omissions;
+  std::vector<std::string> warnings;
   /// How long it took to find that out.
   Duration cost{};
+
+  bool is_partial() const { return !locked.empty(); }
 };
 
 /// Throws if it fails.

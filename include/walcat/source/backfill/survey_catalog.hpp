@@ -52,6 +52,7 @@ class SurveyCatalog {
   struct IndexColumn {
     std::string name;
     change::Oid collation = 0;
+    std::string collation_in_sql;
     /// Empty if the index does not sort it as ORDER BY does.
     std::string operator_schema;
   };
@@ -64,6 +65,7 @@ class SurveyCatalog {
 
   void read_storage();
   void read_indexes();
+  std::set<std::string> labels_of(change::Oid type) const;
   void add_names(change::Oid type, TypeNames& names) const;
   bool is_shown(const change::CatalogColumn& column, const snapshot::Selected& selected) const;
   /// In the order of the index; empty if the table has no usable key.

@@ -15,7 +15,8 @@ namespace walcat::source::backfill {
 /// decides which tables are due or stale.
 class Surveyor {
  public:
-  Surveyor(Context& context, Session& session) : context_(context), session_(session) {}
+  /// Warns again of the tables that are still stale.
+  Surveyor(Context& context, Session& session);
 
   /// Takes in a survey, or asks for one. Throws if one has failed.
   void poll();
@@ -48,6 +49,7 @@ class Surveyor {
                       LineWriter& writer);
   void start_over(const Name& name, const std::string& reason);
   void apply_reloads(const Survey& survey);
+  void report_adoption();
   std::shared_ptr<const Fingerprint> without_written(
       std::shared_ptr<const Fingerprint> fingerprint) const;
 
@@ -69,7 +71,9 @@ class Surveyor {
   bool may_settle_ = false;
   /// Tables that have had changes under a name that they do not have now.
   std::set<change::Oid> misnamed_;
-  std::size_t adopted_ = 0;
+  std::vector<std::string> adopted_;
+  /// How many surveys in a row have found each locked.
+  std::map<Name, int> locked_;
 };
 
 }  // namespace walcat::source::backfill

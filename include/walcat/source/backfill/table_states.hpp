@@ -8,6 +8,7 @@
 
 #include "walcat/base/resume_point.hpp"
 #include "walcat/report/meter.hpp"
+#include "walcat/source/backfill/awaited.hpp"
 #include "walcat/source/backfill/fingerprint.hpp"
 #include "walcat/source/backfill/key.hpp"
 
@@ -40,6 +41,9 @@ struct TableState {
   /// Why the output is no true copy of it; else empty.
   std::string stale;
   Sightings sightings;
+  /// They were open when a publication took the table or changed. The server judges a change by the
+  /// publications as they were when it was made, so it may never send theirs.
+  Awaited open_writers;
   /// The last transaction whose TRUNCATE of it was streamed.
   change::Xid truncated_by = 0;
   std::uint64_t estimated_rows = 0;
@@ -82,9 +86,9 @@ class TableStates {
   // What these return may be changed until the next `store`.
   FeedState& edit_feed();
   TableState& edit(const Name& name);
-  /// The horizon is stored along with other changes, because it is never wrong to have an older
-  /// one.
+  /// The horizon is stored only along with other changes, because an older one is never wrong.
   void advance_horizon(change::Xid horizon) { feed_.horizon = horizon; }
+  void have_horizon_stored() { has_changes_ = true; }
 
   /// Puts the changes in the resume point. Call it only where a mark follows.
   void store();

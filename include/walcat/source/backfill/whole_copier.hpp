@@ -38,6 +38,7 @@ class WholeCopier {
     bool uses_slot = false;
     Lsn described_at;
     Instant holds_until;
+    bool is_reported = false;
     std::future<WholeReader::Start> starting;
     std::optional<WholeReader::Start> start;
     /// The last commit that has changed the table since the attempt began.
@@ -50,6 +51,7 @@ class WholeCopier {
   };
 
   void begin(const Name& name, const Job& job);
+  void report_slow_slot(Attempt& attempt);
   /// Whether the attempt can still succeed. If not, it prepares the job for the next.
   bool can_go_on(const Attempt& attempt, const WholeReader::Start& start);
   void end();

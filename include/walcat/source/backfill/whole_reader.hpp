@@ -15,7 +15,7 @@ class WholeReader {
     Name name;
     change::Oid oid = 0;
     /// As in ChunkRequest.
-    std::vector<change::Xid> delivered;
+    Awaited awaited;
     bool uses_slot = false;
     /// As for a BoundReader.
     Lsn passed;
