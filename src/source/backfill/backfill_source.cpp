@@ -46,8 +46,7 @@ std::optional<Event> BackfillSource::next_line() {
   }
   if (rows) return Rows{*rows};
   step_ = Step::mark;
-  // Then a crash takes back no more than these lines.
-  syncs_ = lines_ > 0 && context_.changes.states.outlasts_run();
+  syncs_ = lines_ > 0 && context_.settings.syncs_each_chunk;
   return Mark{.syncs = syncs_};
 }
 

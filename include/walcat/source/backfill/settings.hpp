@@ -13,6 +13,8 @@ struct Settings {
   /// Rows a second; 0 for no limit.
   std::uint64_t rate = 0;
   bool reloads_stale = false;
+  /// So that a crash takes back no more than one chunk.
+  bool syncs_each_chunk = false;
   /// The source ends once nothing is left to copy.
   bool ends = false;
 };
