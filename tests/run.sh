@@ -44,7 +44,8 @@ sanitize() {
   local options=exitcode=99:log_path=$TMPDIR/sanitizer
   export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options TSAN_OPTIONS=$options
   local status=0
-  WALCAT_FAULTS=20 WALCAT_PROGRAM=$PWD/build/$1/walcat run_tests test -L server "${@:2}" || status=$?
+  WALCAT_FAULTS=20 WALCAT_ROUNDS=2 WALCAT_PROGRAM=$PWD/build/$1/walcat \
+    run_tests test -L server "${@:2}" || status=$?
   if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then status=1; fi
   return "$status"
 }
@@ -81,7 +82,7 @@ failed=0
 run_tests test -LE server || failed=$?
 # The other server tests run once, under the address sanitizer.
 unsanitized='Differential|Gigabyte|Silent|Unattended'
-run_tests test -L server -R "$unsanitized|Chaos" || failed=$?
+run_tests test -L server -R "$unsanitized|^Chaos" || failed=$?
 step "Lint, and the sanitizers' builds"
 wait "$background" || failed=$?
 cat "$TMPDIR/background"

@@ -313,7 +313,8 @@ TEST(GettingStarted, PrintsWhatItShowsAndLeavesNothingBehind) {
 TEST(GettingStarted, SetsUpARoleThatCanRunTheLastingCommandOfTheReadme) {
   Walkthrough reader;
   reader.set_up();
-  reader.start_streaming("exec " + block_with("README.md", "--snapshot"));
+  reader.start_streaming("exec " + block_with("README.md", "--backfill"));
+  await([&] { return contains(reader.file("app.jsonl"), "backfill_end"); });
   reader.psql("INSERT INTO orders VALUES (7)");
   await([&] { return contains(reader.file("app.jsonl"), R"("op":"insert")"); });
   EXPECT_EQ(reader.stop_streaming(), silent_success);

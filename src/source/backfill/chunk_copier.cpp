@@ -1,7 +1,6 @@
 #include "walcat/source/backfill/chunk_copier.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
@@ -101,8 +100,9 @@ void ChunkCopier::ask() {
 
 // A small table does not wait for a large one, and a large one is not cleared before its turn.
 std::vector<Name> ChunkCopier::choose_tables() {
-  enum Rank : std::uint8_t { small, begun, large };
-  std::array<std::vector<Name>, large + 1> by_rank;
+  std::vector<Name> small;
+  std::vector<Name> begun;
+  std::vector<Name> large;
   const Instant now = Clock::now();
   for (const auto& [name, job] : context_.jobs.all()) {
     if (!job.plan || job.method != Job::Method::chunks) continue;
@@ -111,13 +111,13 @@ std::vector<Name> ChunkCopier::choose_tables() {
       continue;
     }
     const TableState& state = *context_.states.find(name);
-    const Rank by_size = state.estimated_rows < rows_of_small_table ? small : large;
-    std::vector<Name>& names = by_rank.at(state.copy || job.row_limit != 0 ? begun : by_size);
+    std::vector<Name>& by_size = state.estimated_rows < rows_of_small_table ? small : large;
+    std::vector<Name>& names = state.copy || job.row_limit != 0 ? begun : by_size;
     if (names.size() < most_tables_a_batch * (most_held_batches + 1)) names.push_back(name);
   }
-  for (const Rank rank : {begun, large})
-    std::ranges::move(by_rank.at(rank), std::back_inserter(by_rank[small]));
-  return by_rank[small];
+  std::ranges::move(begun, std::back_inserter(small));
+  std::ranges::move(large, std::back_inserter(small));
+  return small;
 }
 
 std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name, const Job& job) const {

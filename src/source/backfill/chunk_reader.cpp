@@ -106,21 +106,24 @@ class ChunkReader {
 
   /// True if that was the rest of the relation.
   bool read_after_cursor(const snapshot::Relation& relation) {
-    for (const std::string& condition :
-         conditions_after(*plan_, chunk_.cursor.key, session_.connection())) {
-      const std::uint64_t limit = std::clamp<std::uint64_t>(rows_left_, 1, chunk_.row_limit);
-      const Fetched fetched = fetch(relation, condition, limit);
-      if (!is_well() || fetched.overflowed) return false;
-      if (fetched.rows > 0) chunk_.cursor.key = key_in(fetched.last_row);
-      if (fetched.rows < limit) continue;
-      chunk_.row_limit =
-          std::clamp<std::uint64_t>(batch_size * fetched.rows / fetched.bytes, 1,
-                                    std::min(largest_row_limit, limit * row_limit_growth));
-      // The next query would bring a whole batch more.
-      if (fetched.bytes > batch_size / 4) deadline_ = at_once;
-      return false;
-    }
-    return true;
+    return std::ranges::all_of(
+        conditions_after(*plan_, chunk_.cursor.key, session_.connection()),
+        [&](const std::string& condition) { return read_where(relation, condition); });
+  }
+
+  /// True if those were all rows that meet the condition.
+  bool read_where(const snapshot::Relation& relation, const std::string& condition) {
+    const std::uint64_t limit = std::clamp<std::uint64_t>(rows_left_, 1, chunk_.row_limit);
+    const Fetched fetched = fetch(relation, condition, limit);
+    if (!is_well() || fetched.overflowed) return false;
+    if (fetched.rows > 0) chunk_.cursor.key = key_in(fetched.last_row);
+    if (fetched.rows < limit) return true;
+    chunk_.row_limit =
+        std::clamp<std::uint64_t>(batch_size * fetched.rows / fetched.bytes, 1,
+                                  std::min(largest_row_limit, limit * row_limit_growth));
+    // The next query would bring a whole batch more.
+    if (fetched.bytes > batch_size / 4) deadline_ = at_once;
+    return false;
   }
 
   Key key_in(std::string_view line) const {

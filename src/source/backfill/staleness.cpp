@@ -14,7 +14,7 @@ const Fingerprint::Column* find_column(const Fingerprint& table, std::int16_t nu
 }
 
 /// A new partition has begun with the file of its own OID.
-bool has_new_file(const Fingerprint& before, Oid oid, const Fingerprint::Member& now) {
+bool has_new_file(const Fingerprint& before, Oid oid, const Member& now) {
   const auto known = before.members.find(oid);
   return now.file != 0 && now.file != (known != before.members.end() ? known->second.file : oid);
 }

@@ -158,6 +158,7 @@ Fingerprint SurveyCatalog::fingerprint(const Selected& selected) const {
   return made;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the type
 void SurveyCatalog::add_names(Oid type, TypeNames& names) const {
   const auto found =
       type >= change::first_own_oid ? update_.types.find({type, -1}) : update_.types.end();
@@ -172,12 +173,16 @@ void SurveyCatalog::add_names(Oid type, TypeNames& names) const {
   }
 }
 
+const change::CatalogType& SurveyCatalog::without_domains(Oid type) const {
+  const change::CatalogType* found = &update_.types.at({type, -1});
+  while (const auto& base = found->base) found = &update_.types.at({base->oid, -1});
+  return *found;
+}
+
 std::set<std::string> SurveyCatalog::labels_of(Oid type) const {
-  const auto found = update_.types.find({type, -1});
-  if (found == update_.types.end()) return {};
-  if (const auto& base = found->second.base) return labels_of(base->oid);
+  if (!update_.types.contains({type, -1})) return {};
   std::set<std::string> texts;
-  if (const auto labels = labels_.find(type); labels != labels_.end()) {
+  if (const auto labels = labels_.find(without_domains(type).own.oid); labels != labels_.end()) {
     for (const auto& [oid, label] : labels->second) texts.insert(encoding_.to_utf8(label));
   }
   return texts;
@@ -242,7 +247,7 @@ std::vector<std::pair<std::string, Xid>> SurveyCatalog::memberships(
 
 bool SurveyCatalog::is_unchanged_since(const Selected& selected, Xid xid) const {
   if (xid == 0) {
-    const auto oldest =
+    const pg::Publication* const oldest =
         std::ranges::min(selected.publications, change::precedes, &pg::Publication::written_by);
     // A publication that is younger than a member has been altered, which hides when it was
     // created.
@@ -287,12 +292,11 @@ std::vector<CopyPlan> SurveyCatalog::plans(const std::vector<Selected>& tables) 
                                   .columns_digest = storage(selected.table->oid).columns_digest});
     for (const CatalogColumn* column : key) {
       // A domain over an enum has no operators.
-      const change::CatalogType* type = &update_.types.at({column->type_oid, -1});
-      while (type->base) type = &update_.types.at({type->base->oid, -1});
+      const change::CatalogType& type = without_domains(column->type_oid);
       const auto place = std::ranges::count_if(
           key, [&](const CatalogColumn* other) { return other->number < column->number; });
       const IndexColumn& indexed = indexes_.at(plan.root.oid)[plan.key.size()];
-      plan.key.push_back({enquote(column->name, '"'), type->own.in_sql, indexed.collation_in_sql,
+      plan.key.push_back({enquote(column->name, '"'), type.own.in_sql, indexed.collation_in_sql,
                           indexed.operator_schema, static_cast<std::size_t>(place)});
     }
   }

@@ -189,19 +189,25 @@ void Surveyor::apply(const Survey& survey, const Name& name, const Survey::Table
   } else if (now) {
     const bool is_truncated_later =
         state.truncated_by != 0 && !survey.visibility.has_finished(state.truncated_by);
-    std::string_view verdict = stale_by_catalog(*before, *now, table.evidence);
-    if (verdict.empty())
-      verdict = stale_by_stream(*before, *now, table.evidence,
-                                {all, earlier, state.truncated_by, is_truncated_later});
-    // The cursor means nothing in another order.
-    const bool is_reordered =
-        before->key != now->key || (!verdict.empty() && has_altered_column(*before, *now));
-    if (state.copy && is_reordered) start_over(name, state.copy->reason);
-    if (!verdict.empty()) note_stale(name, verdict, writer);
-    if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, reason::stale);
+    compare(name, *before, table.evidence, {all, earlier, state.truncated_by, is_truncated_later},
+            writer);
   }
   // On a standby, a transaction from `xmin` on can seem finished although it is not.
   if (change::precedes(state.truncated_by, survey.visibility.xmin)) state.truncated_by = 0;
+}
+
+void Surveyor::compare(const Name& name, const Fingerprint& before, const Evidence& evidence,
+                       const Streamed& streamed, LineWriter& writer) {
+  const TableState& state = *context_.states.find(name);
+  const Fingerprint& now = *state.fingerprint;
+  std::string_view verdict = stale_by_catalog(before, now, evidence);
+  if (verdict.empty()) verdict = stale_by_stream(before, now, evidence, streamed);
+  // The cursor means nothing in another order.
+  const bool is_reordered =
+      before.key != now.key || (!verdict.empty() && has_altered_column(before, now));
+  if (state.copy && is_reordered) start_over(name, state.copy->reason);
+  if (!verdict.empty()) note_stale(name, verdict, writer);
+  if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, reason::stale);
 }
 
 void Surveyor::report_adoption() {

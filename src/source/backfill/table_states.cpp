@@ -10,7 +10,7 @@ namespace walcat::source::backfill {
 // These have to be outside the unnamed namespace, where the library would not find them.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint::Column, number, name, type, changed_by, type_crc,
                                    last_label, labels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint::Member, file, attached_by, is_empty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, file, attached_by, is_empty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, oid, columns, last_column, members, memberships,
                                    has_row_filter, key_columns, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, kind, oid, column, label)

@@ -14,6 +14,17 @@ namespace walcat::source::backfill {
 /// A table's name as the output has it, in UTF-8. A consumer knows a table by nothing else.
 using Name = change::QualifiedName;
 
+/// A table itself, or one of its partitions at any level.
+struct Member {
+  /// Changes with TRUNCATE and with any rewrite; 0 if it is partitioned.
+  change::Oid file = 0;
+  change::Xid attached_by = 0;
+  /// It is a partition whose file had no pages.
+  bool is_empty = false;
+
+  bool operator==(const Member&) const = default;
+};
+
 /// What a table was like at a survey, as far as that shows whether DDL has since changed its rows.
 struct Fingerprint {
   /// One that the output has.
@@ -29,17 +40,6 @@ struct Fingerprint {
     std::set<std::string> labels;
 
     bool operator==(const Column&) const = default;
-  };
-
-  /// The table itself, or a partition at any level.
-  struct Member {
-    /// Changes with TRUNCATE and with any rewrite; 0 if it is partitioned.
-    change::Oid file = 0;
-    change::Xid attached_by = 0;
-    /// It is a partition whose file had no pages.
-    bool is_empty = false;
-
-    bool operator==(const Member&) const = default;
   };
 
   change::Oid oid = 0;

@@ -65,6 +65,7 @@ class SurveyCatalog {
 
   void read_storage();
   void read_indexes();
+  const change::CatalogType& without_domains(change::Oid type) const;
   std::set<std::string> labels_of(change::Oid type) const;
   void add_names(change::Oid type, TypeNames& names) const;
   bool is_shown(const change::CatalogColumn& column, const snapshot::Selected& selected) const;

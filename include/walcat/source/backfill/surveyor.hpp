@@ -40,6 +40,9 @@ class Surveyor {
   void conclude(const Survey& survey);
   void apply(const Survey& survey, const Name& name, const Survey::Table& table,
              LineWriter& writer);
+  /// Of a table that has kept its name.
+  void compare(const Name& name, const Fingerprint& before, const Evidence& evidence,
+               const Streamed& streamed, LineWriter& writer);
   /// Takes out the sightings that the survey is sure to have come after.
   Sightings take_earlier(const Survey& survey, const Name& name, Sightings& all) const;
   void note_gone(const Survey& survey, const Name& name, change::Oid oid, bool is_replaced,
