@@ -19,7 +19,7 @@ class BackfillRows : public BackfillTest {
   /// It is streamed at once, and visible after `show_commits`.
   std::jthread commit_unseen(const std::string& statement) {
     std::jthread writer{
-        [=, this] { Sql{db.conninfo()}("SET synchronous_commit = on;" + statement); }};
+        [statement, this] { Sql{db.conninfo()}("SET synchronous_commit = on;" + statement); }};
     await([&] {
       return !db.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'").empty();
     });
@@ -170,7 +170,10 @@ TEST_F(BackfillRows, AreNotReadAgainForChangesOfOtherRows) {
   db.sql("UPDATE t SET v = 'y' WHERE id > 5000");
   // Then as many chunks are held as can be.
   const auto scans = [&] { return db.sql("SELECT idx_scan FROM pg_stat_user_tables"); };
-  await([&] { return holds_for(1500ms, [&, before = scans()] { return scans() == before; }); });
+  await([&] {
+    const std::string before = scans();
+    return holds_for(1500ms, [&] { return scans() == before; });
+  });
   Sql other{db.conninfo()};
   other("BEGIN; LOCK t");
   const std::size_t rows = lines_of("read");

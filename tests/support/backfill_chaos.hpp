@@ -38,9 +38,9 @@ class BackfillChaosTest : public ServerTest {
 
   void run_and_compare(int usual_rounds) {
     for (const Feed& feed : feeds) db.create_slot(feed.slot, "pgoutput");
-    tables.fill();
+    tables_.fill();
     for (int left = setting("WALCAT_ROUNDS", usual_rounds); left > 0 && !HasFailure(); --left) {
-      proxy.delay(left % 2 == 0 ? 0ms : 5ms);
+      proxy_.delay(left % 2 == 0 ? 0ms : 5ms);
       for (Feed& feed : feeds) restart(feed);
       disturb();
       for (Feed& feed : feeds) drain_and_compare(feed);
@@ -55,7 +55,7 @@ class BackfillChaosTest : public ServerTest {
   std::vector<Feed> feeds;
 
  private:
-  Words command(const Feed& feed) const {
+  static Words command(const Feed& feed) {
     return walcat({"--start", "-S", feed.slot, "--publication=changing", "--format=json",
                    "--backfill", "--reload-stale"}) +
            feed.destination;
@@ -65,7 +65,7 @@ class BackfillChaosTest : public ServerTest {
   void restart(Feed& feed) {
     kill(feed);
     feed.process = std::make_unique<Process>(
-        command(feed) + Words{"-v", "-h", proxy.host(), "--backfill-rate=1200"}, hurried());
+        command(feed) + Words{"-v", "-h", proxy_.host(), "--backfill-rate=1200"}, hurried());
     feed.process->await_message("streaming initiated");
   }
 
@@ -79,27 +79,27 @@ class BackfillChaosTest : public ServerTest {
   }
 
   void disturb() {
-    const std::vector<std::jthread> writers = tables.change();
+    const std::vector<std::jthread> writers = tables_.change();
     for (int left = 8; left > 0 && !HasFailure(); --left) {
       const std::set<std::string> steady = ChangingTables::steady();
       const std::string table =
-          *std::next(steady.begin(), static_cast<int>(random() % steady.size()));
+          *std::next(steady.begin(), static_cast<int>(random_() % steady.size()));
       for (const Feed& feed : feeds)
         must_run(walcat({"-S", feed.slot, "--reload=" + table}), launch());
-      std::this_thread::sleep_for(std::chrono::milliseconds{200 + (random() % 500)});
-      inflict_fault(feeds[random() % feeds.size()]);
+      std::this_thread::sleep_for(std::chrono::milliseconds{200 + (random_() % 500)});
+      inflict_fault(feeds[random_() % feeds.size()]);
     }
   }
 
   void inflict_fault(Feed& victim) {
-    const auto kind = random() % 20;
+    const auto kind = random_() % 20;
     if (kind < 6) {
       if (kind == 0) kill(victim, SIGTERM);
       restart(victim);
     } else if (kind < 8) {
       db.terminate_walsender(victim.slot);
     } else if (kind < 9) {
-      proxy.cut();
+      proxy_.cut();
     } else if (kind < 10) {
       db.stop(SIGQUIT);
       db.start();
@@ -114,10 +114,10 @@ class BackfillChaosTest : public ServerTest {
     EXPECT_EQ(feed.replay.compare(db.session(), "changing"), "");
   }
 
-  unsigned seed = static_cast<unsigned>(setting("WALCAT_SEED", 1));
-  std::mt19937 random{seed};
-  Proxy proxy{db.host()};
-  ChangingTables tables{db, seed};
+  unsigned seed_ = static_cast<unsigned>(setting("WALCAT_SEED", 1));
+  std::mt19937 random_{seed_};
+  Proxy proxy_{db.host()};
+  ChangingTables tables_{db, seed_};
 };
 
 }  // namespace walcat::test

@@ -99,7 +99,7 @@ std::string any_transaction(Random& random, const Words& tables) {
 }
 
 std::jthread repeat(const std::string& conninfo, Duration pause,
-                    std::function<std::string()> statements) {
+                    const std::function<std::string()>& statements) {
   return std::jthread{[=](const std::stop_token& stop) {
     for (std::optional<Sql> session; !stop.stop_requested(); std::this_thread::sleep_for(pause)) {
       try {

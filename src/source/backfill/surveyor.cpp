@@ -125,12 +125,13 @@ void Surveyor::conclude(const Survey& survey) {
 
 void Surveyor::apply(LineWriter& writer) {
   if (!survey_) return;
+  Survey& ready = *survey_;
   // The cache has to know of all earlier DDL, or it would doubt whether the rows came first.
   change::SchemaCache& schema = context_.changes.schema;
   schema.poll();
-  schema.require({.lsn = survey_->position});
-
-  const Survey survey = *std::exchange(survey_, std::nullopt);
+  schema.require({.lsn = ready.position});
+  const Survey survey = std::move(ready);
+  survey_.reset();
   for (const std::string& warning : survey.warnings) context_.changes.warnings.warn(warning);
   for (const auto& [name, table] : survey.tables) apply(survey, name, table, writer);
   for (const change::Oid oid : std::exchange(misnamed_, {})) {
