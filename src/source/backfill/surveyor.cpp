@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
