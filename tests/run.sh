@@ -95,8 +95,9 @@ build/asan/tests/unit_tests --gtest_brief=1
 sanitize asan -E "$unsanitized"
 ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
-# It holds signals back while a thread is blocked in write().
-sanitize tsan -R 'ARunningClient|Chaos|ExactlyOnce|FullDisk|Progress|Rotating|Stopping|Streaming' -E StandardErrorIsStuck
+# This build has neither Kafka nor metrics, and holds signals back while a thread is in write().
+threaded='ARunningClient|Chaos|ExactlyOnce|FullDisk|^Progress|Rotating|StateFile|Stopping|Streaming'
+sanitize tsan -R "$threaded" -E StandardErrorIsStuck
 step "Without the optional libraries"
 for option in --kafka=none '-f- --metrics-listen=1'; do
   # shellcheck disable=SC2086 # It is split on purpose.
