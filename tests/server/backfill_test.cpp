@@ -301,13 +301,15 @@ TEST_F(Reload, WaitsInTheStreamForItsOwnSlotsReader) {
 
 TEST_F(Reload, RestartsACopyThatIsUnderWay) {
   insert(1000);
-  const auto reader = follow({"--backfill-rate=300", "--op=insert"});
+  const auto reader = follow({"--backfill-rate=30", "--op=insert"});
   await_lines("read");
   must_run(walcat({"--reload=t"}), launch());
   await_lines("backfill_begin", 2);
   kill(*reader);
+  EXPECT_EQ(lines_of("backfill_end"), 0U);
+  // If the new beginning was not stored yet, the first copy can end before the request is back.
   ASSERT_THAT(drain({"--op=insert"}), exits(0));
-  EXPECT_EQ(reasons("backfill_end"), "t:reload");
+  EXPECT_THAT(reasons("backfill_end"), testing::AnyOf("t:reload", "t:new t:reload"));
   EXPECT_EQ(faults(), "");
 }
 
