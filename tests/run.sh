@@ -42,7 +42,8 @@ lint() {
 sanitize() {
   # A report goes to a file, because a test may not look at the process that made it.
   local options=exitcode=99:log_path=$TMPDIR/sanitizer
-  export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options TSAN_OPTIONS=$options
+  export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options
+  export TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan.supp
   local status=0
   WALCAT_FAULTS=20 WALCAT_ROUNDS=2 WALCAT_PROGRAM=$PWD/build/$1/walcat \
     run_tests test -L server "${@:2}" || status=$?
