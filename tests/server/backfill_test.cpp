@@ -305,11 +305,12 @@ TEST_F(Reload, RestartsACopyThatIsUnderWay) {
   await_lines("read");
   must_run(walcat({"--reload=t"}), launch());
   await_lines("backfill_begin", 2);
+  // A kill takes back the chunk in hand, which must not be the one with that line. Each has 3 rows.
+  await_lines("read", lines_of("read") + 6);
   kill(*reader);
   EXPECT_EQ(lines_of("backfill_end"), 0U);
-  // If the new beginning was not stored yet, the first copy can end before the request is back.
   ASSERT_THAT(drain({"--op=insert"}), exits(0));
-  EXPECT_THAT(reasons("backfill_end"), testing::AnyOf("t:reload", "t:new t:reload"));
+  EXPECT_EQ(reasons("backfill_end"), "t:reload");
   EXPECT_EQ(faults(), "");
 }
 
