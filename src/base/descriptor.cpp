@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 
 #include "walcat/base/error.hpp"
@@ -12,6 +13,14 @@ namespace walcat {
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) ::close(fd_);
+}
+
+PipeEnds::PipeEnds() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw os_error(ErrorKind::refused, errno, "could not create a pipe");
+  read_end = Descriptor{ends[0]};
+  write_end = Descriptor{ends[1]};
 }
 
 Notifier::Notifier() : event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {

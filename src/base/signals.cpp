@@ -40,12 +40,13 @@ struct Handling {
   void (*handler)(int);
 };
 
-std::array<Handling, 5> handlings() {
+std::array<Handling, 6> handlings() {
   return {{{SIGINT, enqueue},
            {SIGTERM, enqueue},
            {SIGHUP, enqueue},
            {SIGPIPE, SIG_IGN},
-           {SIGXFSZ, SIG_IGN}}};
+           {SIGXFSZ, SIG_IGN},
+           {SIGCHLD, SIG_DFL}}};
 }
 
 }  // namespace

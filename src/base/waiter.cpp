@@ -16,6 +16,10 @@ void Waiter::allow(Duration time) {
   if (stop_requested()) give_up_at_ = std::max(give_up_at_, now() + time);
 }
 
+void Waiter::extend_grace(Duration grace) {
+  if (stop_requested() && !is_forced_) give_up_at_ = std::max(give_up_at_, stop_time_ + grace);
+}
+
 void Waiter::await(const Watch& watch) {
   do {
     if (out_of_time()) throw Error{ErrorKind::interrupted, "interrupted"};
@@ -38,6 +42,7 @@ void Waiter::note_signal(int signal) {
     stop_time_ = now();
     give_up_at_ = stop_time_ + grace_;
   } else if (signal != stop_signal_ || now() > stop_time_ + same_request_within) {
+    is_forced_ = true;
     give_up_at_ = now();
   }
 }

@@ -170,13 +170,6 @@ void give_to_server_user(const std::string& path) {
   }
 }
 
-Pipe::Pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw std::runtime_error{"cannot create a pipe"};
-  read_end = Descriptor{ends[0]};
-  write_end = Descriptor{ends[1]};
-}
-
 std::string Pipe::read(std::size_t size, Duration limit) const {
   return read_from(read_end.get(), size, limit);
 }

@@ -83,14 +83,10 @@ std::string must_run(const Words& command, const Launch& launch = {});
 /// Gives the file to the user that servers run as.
 void give_to_server_user(const std::string& path);
 
-struct Pipe {
-  Pipe();
+struct Pipe : PipeEnds {
   /// What arrives before `size` bytes have, the pipe ends, or `limit` passes.
   std::string read(std::size_t size = std::string::npos, Duration limit = patience) const;
   std::size_t unread() const;
-
-  Descriptor read_end;
-  Descriptor write_end;
 };
 
 /// Reads like Pipe::read from any descriptor.

@@ -23,6 +23,14 @@ class Descriptor {
   int fd_ = -1;
 };
 
+/// Both ends block, and neither passes to another program.
+struct PipeEnds {
+  PipeEnds();
+
+  Descriptor read_end;
+  Descriptor write_end;
+};
+
 /// Lets one thread end another's wait: readable from `notify` until `clear`.
 class Notifier {
  public:

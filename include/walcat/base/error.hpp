@@ -18,6 +18,7 @@ enum class ErrorKind : std::uint8_t {
   protocol,
   server,  ///< Any error from the server that has no kind of its own.
   no_password,
+  password_command,
   pooler,  ///< A connection pooler answers in place of the server.
   wal_level,
   replication_off,

@@ -10,7 +10,8 @@
 namespace walcat {
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP are queued instead of ending the process, and a
-/// closed pipe or a file size limit is an error from write(). There can be one at a time.
+/// closed pipe or a file size limit is an error from write(). Children can be waited for, even if
+/// our parent ignores SIGCHLD. There can be one at a time.
 class Signals final : public Interruptions {
  public:
   Signals();
@@ -24,7 +25,7 @@ class Signals final : public Interruptions {
  private:
   Descriptor queue_;
   Descriptor queue_write_end_;
-  std::array<struct sigaction, 5> previous_{};
+  std::array<struct sigaction, 6> previous_{};
 };
 
 /// A process that is still there 12 seconds after a stop signal exits with this status. It is 1

@@ -13,6 +13,8 @@ inline constexpr std::chrono::seconds retry{5};
 inline constexpr std::chrono::seconds query{30};
 /// For a server to let a helper thread in.
 inline constexpr std::chrono::seconds helper_connect{10};
+/// For --password-command.
+inline constexpr std::chrono::seconds password_command{30};
 /// A stream that has been silent for this long asks the server for a reply.
 inline constexpr std::chrono::seconds silence{30};
 /// How long the watchdog waits for that reply, and then between its probes.

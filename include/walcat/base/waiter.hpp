@@ -42,6 +42,8 @@ class Waiter {
   void set_grace(Duration grace) { grace_ = grace; }
   /// During a stop, makes sure that `time` is left for the next step.
   void allow(Duration time);
+  /// Gives a stop at least this grace period from its signal, unless a further signal has come.
+  void extend_grace(Duration grace);
 
   /// Returns when a watch fires, a signal comes or time runs out.
   void wait(std::span<const Watch> watches) { poll(watches); }
@@ -78,6 +80,7 @@ class Waiter {
   std::unique_ptr<Poller> poller_;
   int stop_signal_ = 0;
   Instant stop_time_ = never;
+  bool is_forced_ = false;
   bool hangup_ = false;
   Duration grace_{};
   Instant give_up_at_ = never;

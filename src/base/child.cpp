@@ -1,0 +1,135 @@
+#include "walcat/base/child.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "walcat/base/clock.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/base/process_tree.hpp"
+
+namespace walcat {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration time_to_terminate = 1s;
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+  std::vector<std::string> entries;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-bounds-pointer-arithmetic): it ends at a null
+  for (char* const* next = environ; *next != nullptr; ++next) {
+    const std::string entry = *next;
+    if (!added.contains(entry.substr(0, entry.find('=')))) entries.push_back(entry);
+  }
+  for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
+Error spawn_error(int code) { return os_error(ErrorKind::refused, code, "could not run /bin/sh"); }
+
+void check_spawning(int code) {
+  if (code != 0) throw spawn_error(code);
+}
+
+pid_t spawn_shell(const Child::Settings& settings) {
+  posix_spawn_file_actions_t actions{};
+  check_spawning(::posix_spawn_file_actions_init(&actions));
+  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner{
+      &actions, ::posix_spawn_file_actions_destroy};
+  for (int to = 0; const int from : {settings.input, settings.output, settings.errors}) {
+    check_spawning(from == Child::null_device
+                       ? ::posix_spawn_file_actions_addopen(&actions, to, "/dev/null", O_RDWR, 0)
+                       : ::posix_spawn_file_actions_adddup2(&actions, from, to));
+    ++to;
+  }
+  // Libraries open sockets on other threads, and not all of them with O_CLOEXEC from the start.
+  check_spawning(::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1));
+
+  posix_spawnattr_t attributes{};
+  ::posix_spawnattr_init(&attributes);
+  sigset_t signals{};
+  ::sigemptyset(&signals);
+  ::posix_spawnattr_setsigmask(&attributes, &signals);
+  ::sigfillset(&signals);
+  ::posix_spawnattr_setsigdefault(&attributes, &signals);
+  ::posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  std::vector<std::string> words{"sh", "-c", "--", settings.command};
+  std::vector<std::string> environment = environment_with(settings.environment);
+  pid_t pid = 0;
+  const int code =
+      ::posix_spawn(&pid, "/bin/sh", &actions, &attributes, null_terminated(words).data(),
+                    null_terminated(environment).data());
+  ::posix_spawnattr_destroy(&attributes);
+  check_spawning(code);
+  return pid;
+}
+
+}  // namespace
+
+Child::Child(const Settings& settings)
+    : pid_(spawn_shell(settings)), handle_(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0))) {
+  if (handle_) return;
+  const int code = errno;
+  terminate();
+  throw spawn_error(code);
+}
+
+Child::~Child() {
+  if (pid_ != 0) terminate();
+}
+
+int Child::reap() {
+  int status = -1;
+  while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  }
+  pid_ = 0;
+  return status;
+}
+
+// The shell is reaped last, so that no other process can get its number meanwhile.
+void Child::terminate() {
+  ProcessTree tree{pid_};
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    const Instant deadline = Clock::now() + time_to_terminate;
+    for (int next = signal; tree.signal(next) && Clock::now() < deadline;) {
+      // SIGKILL is repeated for a process that was being started.
+      next = signal == SIGKILL ? SIGKILL : 0;
+      std::this_thread::sleep_for(5ms);
+    }
+  }
+  // A process in an uninterruptible wait must not hold us up.
+  ::waitpid(pid_, nullptr, WNOHANG);
+}
+
+OrphanGuard::OrphanGuard()
+    : shell_({.command = R"(while read -r line; do group=$line; done
+                            [ "${group:-0}" = 0 ] || kill -s KILL -- "-$group")",
+              .input = pipe_.read_end.get()}) {
+  pipe_.read_end = {};
+}
+
+// If someone has killed the guard, there is no harm in going on without it.
+void OrphanGuard::watch(pid_t group) const { ::dprintf(pipe_.write_end.get(), "%d\n", group); }
+
+}  // namespace walcat

@@ -1,0 +1,60 @@
+#include "walcat/base/process_tree.hpp"
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "walcat/base/text.hpp"
+
+namespace walcat {
+namespace {
+
+struct ProcessEntry {
+  pid_t parent = 0;
+  pid_t group = 0;
+  pid_t session = 0;
+};
+
+std::map<pid_t, ProcessEntry> living_processes() {
+  std::map<pid_t, ProcessEntry> processes;
+  std::error_code code;
+  for (std::filesystem::directory_iterator at{"/proc", code}, end; at != end; at.increment(code)) {
+    const auto pid = parse_number<pid_t>(at->path().filename().native());
+    std::string line;
+    if (!pid || !std::getline(std::ifstream{at->path() / "stat"}, line, '\0')) continue;
+    // The fields follow the program's name, which is in parentheses and may hold anything.
+    std::istringstream fields{line.substr(line.rfind(')') + 1)};
+    char state = 0;
+    ProcessEntry entry;
+    if (fields >> state >> entry.parent >> entry.group >> entry.session && state != 'Z')
+      processes[*pid] = entry;
+  }
+  return processes;
+}
+
+}  // namespace
+
+bool ProcessTree::signal(int number) {
+  const auto processes = living_processes();
+  for (std::size_t known = 0; known != sessions_.size();) {
+    known = sessions_.size();
+    for (const auto& [pid, process] : processes) {
+      const auto parent = processes.find(process.parent);
+      if (parent != processes.end() && sessions_.contains(parent->second.session))
+        sessions_.insert(process.session);
+    }
+  }
+  // Whole groups, because a signal to a group cannot miss a process that is being forked.
+  std::set<pid_t> groups;
+  for (const auto& [pid, process] : processes) {
+    if (sessions_.contains(process.session)) groups.insert(process.group);
+  }
+  const bool any = !groups.empty();
+  groups.insert(leader_);
+  for (const pid_t group : groups) ::killpg(group, number);
+  return any;
+}
+
+}  // namespace walcat
