@@ -14,4 +14,10 @@ function(walcat_optional name flag module)
 endfunction()
 
 walcat_optional(KAFKA --kafka rdkafka>=2.0)
+# prometheus-cpp serves only metrics, so /healthz goes to the web server beneath it.
+find_library(CIVETWEB civetweb)
+find_library(CIVETWEB_CPP civetweb-cpp)
+if(NOT CIVETWEB OR NOT CIVETWEB_CPP)
+  set(WALCAT_METRICS OFF)
+endif()
 walcat_optional(METRICS --metrics-listen prometheus-cpp-pull>=1.0)

@@ -33,6 +33,7 @@ walcat_folder(plugin/wal2json USES base change plugin)
 
 walcat_folder(format USES base change plugin)
 walcat_folder(format/json USES base change format)
+walcat_folder(format/pretty USES base change format)
 walcat_folder(format/wal2json USES base change format plugin/wal2json)
 
 walcat_folder(pg/client USES base LINKS PostgreSQL::PostgreSQL)
@@ -46,6 +47,7 @@ walcat_folder(source/backfill USES base change plugin pg/client pg/catalog pg/re
               source source/snapshot)
 
 walcat_folder(sink USES base)
+walcat_folder(sink/command USES base sink)
 walcat_folder(sink/file USES base sink)
 walcat_folder(sink/pipe USES base sink)
 walcat_folder(sink/state_file USES base sink)
@@ -53,22 +55,23 @@ walcat_folder(sink/state_file USES base sink)
 walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAFKA ALWAYS topic.cpp)
 
 walcat_folder(report USES base)
-walcat_folder(report/metrics USES base report LINKS PkgConfig::METRICS OPTION WALCAT_METRICS)
+walcat_folder(report/metrics USES base report OPTION WALCAT_METRICS
+              LINKS PkgConfig::METRICS ${CIVETWEB_CPP} ${CIVETWEB})
 
 walcat_folder(engine USES base source sink report)
 walcat_folder(slots USES base change plugin pg/client pg/catalog pg/replication report)
 
-walcat_folder(cli USES base change plugin pg/client pg/replication sink/file sink/kafka report slots
-              LINKS CLI11::CLI11)
+walcat_folder(cli USES base change plugin pg/client pg/replication report slots
+              sink/command sink/file sink/kafka LINKS CLI11::CLI11)
 target_compile_definitions(walcat_cli PRIVATE WALCAT_VERSION="${PROJECT_VERSION}")
 walcat_folder(cli/manual USES base cli)
 
 walcat_folder(app USES base change cli engine report report/metrics slots
               plugin plugin/pgoutput plugin/test_decoding plugin/wal2json
-              format format/json format/wal2json
+              format format/json format/pretty format/wal2json
               pg/client pg/catalog pg/replication
               source source/replication source/snapshot source/backfill
-              sink sink/file sink/pipe sink/kafka sink/state_file)
+              sink sink/command sink/file sink/pipe sink/kafka sink/state_file)
 
 add_executable(walcat main.cpp)
 target_link_libraries(walcat PRIVATE walcat_app)

@@ -42,7 +42,8 @@ int run(std::span<char* const> argv) {
       report::print(text->text);
     } else {
       const auto& work = std::get<cli::ServerCommand>(command);
-      style.check = std::holds_alternative<slots::CheckSettings>(work.action);
+      const auto* const check = std::get_if<slots::CheckSettings>(&work.action);
+      style = {.check = check != nullptr, .json_result = check != nullptr && check->json};
       report::format_log(work.log_format, program);
       if (work.verbose) report::be_verbose();
       status = app::perform(work, program, waiter.emplace());

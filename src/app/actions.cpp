@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <variant>
 
+#include "walcat/app/publishing.hpp"
 #include "walcat/app/registry.hpp"
 #include "walcat/app/stream_job.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
@@ -54,6 +55,8 @@ int perform(const cli::ServerCommand& command, std::string_view program, Waiter&
     return slots::check(connector, *check, find_plugin);
   if (const auto* slot = std::get_if<cli::SlotAction>(action)) {
     create_or_stream(*slot, connector, waiter);
+  } else if (const auto* publication = std::get_if<cli::PublicationAction>(action)) {
+    publish(*publication, connector);
   } else if (const auto* reload = std::get_if<cli::ReloadAction>(action)) {
     pg::Connection connection = connector.ordinary();
     source::backfill::send_reload(connection, reload->slot, reload->patterns, find_plugin);

@@ -73,6 +73,8 @@ void plan_decoded(DecodePlan& plan, const OutputSettings& settings, const SlotKi
   plan.request.indivisible = effects.indivisible;
   plan.has_envelopes = settings.envelopes != Envelopes::unused && effects.record_per_change;
   if (plugin.reads_publications) ask_for_publications(plan, settings, encoding);
+  if (format.needs_times)
+    std::ranges::copy(plan.plugin->options_for_times(), std::back_inserter(plan.request.options));
   // Messages come whatever the filter is, so that a change always has the same number.
   if (for_messages) std::ranges::copy(*for_messages, std::back_inserter(plan.request.options));
 }

@@ -5,6 +5,7 @@
 #include "walcat/app/fencing_check.hpp"
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/file_system.hpp"
+#include "walcat/sink/command/destination.hpp"
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/kafka/destination.hpp"
 #include "walcat/sink/pipe/destination.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 std::unique_ptr<sink::Destination> choose_for_records(const Context& context) {
   const cli::StreamSettings& settings = context.settings;
+  if (settings.exec) return sink::command::destination(context.slot, *settings.exec);
   if (settings.kafka) {
 #ifdef WALCAT_KAFKA
     return sink::kafka::destination(context.slot, *settings.kafka, settings.exactly_once,

@@ -8,19 +8,20 @@
 namespace walcat::app {
 
 Monitor::Monitor([[maybe_unused]] const std::string& slot, const cli::StreamSettings& settings) {
-  if (!settings.watching.metrics_address.empty()) {
+  if (!settings.monitoring.metrics_address.empty()) {
 #ifdef WALCAT_METRICS
-    metrics_ = report::serve_metrics(settings.watching.metrics_address, slot, meter_);
+    metrics_ = report::serve_metrics(settings.monitoring.metrics_address, slot, meter_);
 #else
-    throw Error{ErrorKind::refused,
-                "--metrics-listen is not available: walcat was built without prometheus-cpp",
-                "Install prometheus-cpp 1.0 or later with its headers, and build again."};
+    throw Error{
+        ErrorKind::refused,
+        "--metrics-listen is not available: walcat was built without prometheus-cpp",
+        "Install prometheus-cpp 1.0 or later and CivetWeb with their headers, and build again."};
 #endif
   }
-  const report::ProgressSettings progress{.wanted = settings.watching.progress,
+  const report::ProgressSettings progress{.wanted = settings.monitoring.progress,
                                           .has_end = settings.drain || settings.snapshot,
                                           .data_file = settings.file,
-                                          .log_format = settings.watching.log_format};
+                                          .log_format = settings.monitoring.log_format};
   if (report::shows_progress(progress)) progress_ = report::show_progress(meter_, progress);
 }
 

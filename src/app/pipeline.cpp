@@ -17,7 +17,8 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
           .tombstones = settings.envelopes == cli::Envelopes::with_tombstones,
           // If the plugin writes the format, these are a snapshot's rows, and the plugin's own
           // lines follow them in the database's encoding.
-          .utf8 = plan.plugin->traits().format != settings.format};
+          .utf8 = plan.plugin->traits().format != settings.format,
+          .display = settings.to_standard_output ? standard_display() : Display{}};
 }
 
 change::TableNeeds table_needs(const DecodePlan& plan, const cli::OutputSettings& settings) {

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "walcat/app/publishing.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/catalog/pattern_check.hpp"
@@ -107,19 +108,10 @@ void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& pla
 
   if (output_.create_publication &&
       std::ranges::count(pg::list_publications(connection, encoding), publications.front()) == 0) {
-    const bool under_roots = plan.format == nullptr || plan.format->traits().names_partition_roots;
-    pg::create_publication(connection, publications.front(), filter, under_roots, encoding);
+    pg::create_publication(connection, publications.front(),
+                           statement_for(connection, output_, encoding));
   }
-  if (!publications.empty()) {
-    pg::require_publications(connection, publications, encoding);
-    pg::act_on(
-        pg::examine_publications(connection, publications, tables, filter, /*read_together=*/true));
-  }
-  if (!publications.empty() && filter.names_tables()) {
-    const auto published = pg::published_tables(connection, publications, encoding);
-    pg::warn_of_unpublished(tables, published, filter, encoding);
-    pg::require_columns_can_be_hidden(tables, published, filter, encoding);
-  }
+  if (!publications.empty()) check_publications(connection, publications, tables, filter, encoding);
   if (plan.mode == DecodePlan::Mode::filtered) {
     pushdown_ = plan.plugin->pushdown(output_.options, output_.filter, tables, encoding);
   }

@@ -1,6 +1,7 @@
 #include "walcat/app/registry.hpp"
 
 #include "walcat/format/json/format.hpp"
+#include "walcat/format/pretty/format.hpp"
 #include "walcat/format/wal2json/format.hpp"
 #include "walcat/plugin/pgoutput/plugin.hpp"
 #include "walcat/plugin/test_decoding/plugin.hpp"
@@ -18,6 +19,7 @@ const plugin::Plugin& find_plugin(std::string_view name) {
 
 const format::Format* find_format(std::string_view name) {
   if (name == "json") return &format::json::format();
+  if (name == "pretty") return &format::pretty::format();
   if (name == "wal2json") return &format::wal2json::format();
   return nullptr;
 }

@@ -26,7 +26,7 @@ using engine::Engine;
 
 engine::Settings engine_settings(const cli::StreamSettings& settings, bool is_metered) {
   // An idle server says nothing unless it is asked, and the metrics tell when it last did.
-  const bool shows_last_contact = !settings.watching.metrics_address.empty();
+  const bool shows_last_contact = !settings.monitoring.metrics_address.empty();
   return {.end = settings.end,
           .sync_interval = settings.fsync_interval,
           .status_interval = settings.status_interval,
@@ -306,8 +306,10 @@ bool StreamJob::may_retry(const Error& error) const {
 void StreamJob::connect() {
   replication_ =
       std::make_unique<pg::ReplicationConnection>(pg::open_replication(context_.connector));
-  // As pg_recvlogical does, give new files the permissions of the server's own.
-  ::umask(replication_->system.group_access ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO);
+  // As pg_recvlogical does, give new files the permissions of the server's own. A command keeps
+  // the user's mask for its files.
+  if (!settings_.exec)
+    ::umask(replication_->system.group_access ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO);
 }
 
 void StreamJob::drop_temporary_slot(Engine::Ending ending) {

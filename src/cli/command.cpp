@@ -10,9 +10,11 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/cli/declarer.hpp"
+#include "walcat/cli/config_file.hpp"
 #include "walcat/cli/gnu_syntax.hpp"
 #include "walcat/cli/help.hpp"
+#include "walcat/cli/nearest_option.hpp"
+#include "walcat/cli/option_values.hpp"
 #include "walcat/cli/options.hpp"
 #include "walcat/cli/rules.hpp"
 #include "walcat/plugin/plugin.hpp"
@@ -22,9 +24,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Error usage_error(const std::string& message, std::string_view program) {
+Error usage_error(const std::string& message, std::string_view program, std::string hint = {}) {
+  // Under the original's name, only the original's words.
+  if (program == "pg_recvlogical") hint.clear();
   return {ErrorKind::usage, message,
-          fmt::format("Try \"{} --help\" for more information.", program)};
+          fmt::format("{}{}Try \"{} --help\" for more information.", hint, hint.empty() ? "" : "\n",
+                      program)};
 }
 
 Envelopes envelopes_for_kafka(const Arguments& given) {
@@ -36,12 +41,19 @@ Envelopes envelopes_for_kafka(const Arguments& given) {
 /// Sets what follows from other options.
 void fill_in(Arguments& given) {
   if (given.ops) given.output.filter.ops = *given.ops;
+  given.output.format = given.format.value_or(given.watch ? "pretty" : raw_format);
   if (given.cares_for_slots()) return;
+  if (given.watch) {
+    given.create = given.start = given.new_slot.temporary = true;
+    if (!given.connection.database) given.connection.database = "";
+  }
   if (given.to_kafka()) {
     given.output.envelopes = envelopes_for_kafka(given);
-  } else if (!given.file && given.output.format != raw_format) {
+  } else if (!given.file && !given.exec && !given.only_publishes() &&
+             (given.watch || !given.output.is_raw())) {
     given.file = "-";
   }
+  given.output.to_standard_output = given.file == "-";
   pg::SlotSettings& slot = given.new_slot;
   if (slot.plugin_is_named) return;
   // A publication implies its plugin.
@@ -52,11 +64,12 @@ void fill_in(Arguments& given) {
 pg::ConnectionSettings connection_settings(const Arguments& given) {
   using Prompt = pg::ConnectionSettings::Prompt;
   pg::ConnectionSettings settings = given.connection;
-  settings.logs_json = given.stream.watching.log_format == report::LogFormat::json;
+  settings.logs_json = given.stream.monitoring.log_format == report::LogFormat::json;
   settings.administrative = given.cares_for_slots() || given.dropping.force;
   settings.unattended = settings.administrative || given.dropping.if_exists ||
                         !given.reloads.empty() || given.stream.drain || given.stream.peek;
-  if (settings.unattended && settings.prompt == Prompt::when_needed)
+  if (!settings.password_command.empty() ||
+      (settings.unattended && settings.prompt == Prompt::when_needed))
     settings.prompt = Prompt::forbidden;
   return settings;
 }
@@ -66,6 +79,14 @@ StreamSettings stream_settings(const Arguments& given, const OutputSettings& out
   stream.output = output;
   stream.file = given.file.value_or("");
   if (given.to_kafka()) stream.kafka = given.kafka;
+  if (given.exec) {
+    stream.exec = {.command = *given.exec,
+                   .batch_size = given.batch_size.value_or(sink::command::BatchSize{}),
+                   .timeout = given.exec_timeout.value_or(Duration{}),
+                   .retries = stream.loop && !stream.ends_with_backlog(),
+                   .logs_json = stream.monitoring.log_format == report::LogFormat::json};
+  }
+  stream.announces_start = given.watch && !stream.ends_with_backlog();
   stream.backfill.state_file = given.state_file;
   stream.temporary = given.new_slot.temporary;
   // A peek is often read in a pager. It should not keep its connection while the user reads.
@@ -92,10 +113,12 @@ SlotAction slot_action(const Arguments& given) {
 
 slots::PruneSettings prune_settings(const Arguments& given) {
   slots::PruneSettings settings = given.pruning;
+  settings.dry_run = given.dry_run;
+  settings.list.slots.excluded = given.excluded_slots;
   settings.list.state_file = given.state_file;
   settings.list.json = given.output.format == "json";
   if (!given.slot) return settings;
-  settings.list.slots = pattern(*given.slot, "--slot", "a slot's name").parts().front();
+  settings.list.slots.included = pattern(*given.slot, "--slot", "a slot's name").parts().front();
   if (!contains(*given.slot, "[") && given.slot->find_first_of("%,'-") != std::string::npos) {
     log::warn(
         "--slot={} can match no slot: names have only letters, digits and underscores, and "
@@ -108,6 +131,8 @@ slots::PruneSettings prune_settings(const Arguments& given) {
 slots::CheckSettings check_settings(const Arguments& given) {
   slots::CheckSettings settings = given.checking;
   settings.slot = given.slot;
+  settings.slots.excluded = given.excluded_slots;
+  settings.state_file = given.state_file;
   if (given.new_slot.plugin_is_named) settings.plugin = given.new_slot.plugin;
   settings.publications = given.output.publications;
   settings.filter = given.output.filter;
@@ -118,7 +143,7 @@ slots::CheckSettings check_settings(const Arguments& given) {
 ServerCommand server_command(const Arguments& given) {
   ServerCommand command{.connection = connection_settings(given),
                         .verbose = given.verbose,
-                        .log_format = given.stream.watching.log_format};
+                        .log_format = given.stream.monitoring.log_format};
   if (given.list) {
     command.action = prune_settings(given).list;
   } else if (given.prune) {
@@ -127,6 +152,8 @@ ServerCommand server_command(const Arguments& given) {
     command.action = check_settings(given);
   } else if (!given.reloads.empty()) {
     command.action = ReloadAction{given.slot.value_or(""), given.reloads};
+  } else if (given.only_publishes()) {
+    command.action = PublicationAction{given.output, given.dry_run};
   } else if (given.drop) {
     command.action = DropAction{given.slot.value_or(""), given.dropping};
   } else {
@@ -149,15 +176,18 @@ Command parse_command(std::span<char* const> argv, const ErrorStyle& style) {
   const OwnOptions own = declare_options(app, given);
 
   const Tokens tokens = tokenize(app, own, argv);
-  app.parse(std::vector<std::string>{tokens.options.rbegin(), tokens.options.rend()});
+  // With --help or --version, a file that cannot be read is beside the point.
+  if (!tokens.rejected && !tokens.only_prints) apply_config_files(app, tokens.options);
+  apply_options(app, tokens.options);
   if (given.help) return PrintCommand{help_text(program)};
   if (given.version) return PrintCommand{version_text(program)};
 
   if (tokens.rejected) {
     const std::string why = explain_rejection(app, own, argv);
-    if (style.log_format == report::LogFormat::json) throw usage_error(why, program);
+    const std::string hint = hint_for_unknown(app, tokens.unknown_word, "--");
+    if (style.log_format == report::LogFormat::json) throw usage_error(why, program, hint);
     fmt::print(stderr, "{}\n", why);  // pg_recvlogical prints this without "error:".
-    throw usage_error("", program);
+    throw usage_error("", program, hint);
   }
   if (!tokens.operands.empty()) {
     throw usage_error(
@@ -167,8 +197,8 @@ Command parse_command(std::span<char* const> argv, const ErrorStyle& style) {
   given.stream.has_own_options =
       std::ranges::any_of(own, [](const CLI::Option* option) { return option->count() > 0; });
   fill_in(given);
-  if (const std::string message = broken_rule(given); !message.empty())
-    throw usage_error(message, program);
+  if (const auto [message, hint] = broken_rule(given); !message.empty())
+    throw usage_error(message, program, hint);
   return server_command(given);
 }
 

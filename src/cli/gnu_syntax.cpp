@@ -54,6 +54,7 @@ class Tables {
     return (ours ? all_ : original_).data();
   }
 
+  bool knows(int code) const { return by_code_.contains(code); }
   const CLI::Option& at(int code) const { return *by_code_.at(code); }
 
  private:
@@ -111,13 +112,15 @@ Tokens scan(const CLI::App& app, const OwnOptions& own, std::span<char* const> a
     }
     if (code == '?' && optopt != '?') {
       tokens.rejected = true;
+      if (!tables.knows(optopt)) tokens.unknown_word = argv[next];
       break;
     }
     const CLI::Option& found = tables.at(code);
     const std::string& name = found.get_lnames().front();
-    tokens.options.push_back("--" + name);
-    if (found.get_expected_min() > 0) tokens.options.emplace_back(optarg);
-    if (name == "help" || name == "version") break;
+    tokens.options.push_back({.option = &found});
+    if (found.get_expected_min() > 0) tokens.options.back().value = optarg;
+    tokens.only_prints = name == "help" || name == "version";
+    if (tokens.only_prints) break;
   }
   return tokens;
 }
@@ -126,6 +129,15 @@ Tokens scan(const CLI::App& app, const OwnOptions& own, std::span<char* const> a
 
 Tokens tokenize(const CLI::App& app, const OwnOptions& own, std::span<char* const> argv) {
   return scan(app, own, argv, false);
+}
+
+void apply_options(CLI::App& app, std::span<const GivenOption> options) {
+  std::vector<std::string> words;
+  for (const auto& [option, value] : options) {
+    words.push_back("--" + option->get_lnames().front());
+    if (value) words.push_back(*value);
+  }
+  app.parse(std::vector<std::string>{words.rbegin(), words.rend()});
 }
 
 std::string explain_rejection(const CLI::App& app, const OwnOptions& own,

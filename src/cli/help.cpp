@@ -27,8 +27,8 @@ std::vector<HelpSection> help_sections() {
   declare_options(app, unused);
   std::vector<HelpSection> sections;
   using namespace group;
-  for (const char* heading : {actions, creating, streaming, output, delivery, copying, kafka,
-                              watching, care, connecting, general}) {
+  for (const char* heading : {actions, creating, streaming, output, delivery, copying, kafka, exec,
+                              monitoring, care, connecting, general}) {
     sections.push_back({.heading = heading});
     for (const CLI::Option* option : app.get_options()) {
       if (option->get_group() != heading) continue;

@@ -1,96 +1,15 @@
 #include "walcat/cli/options.hpp"
 
-#include <algorithm>
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
 #include "walcat/cli/declarer.hpp"
+#include "walcat/cli/option_values.hpp"
 
 namespace walcat::cli {
 namespace {
-
-plugin::Option plugin_option(Text value) {
-  const auto equals = value.find('=');
-  if (equals == std::string::npos) return {.name = value};
-  return {.name = value.substr(0, equals), .value = value.substr(equals + 1)};
-}
-
-constexpr const char* format_choices = "raw|json|wal2json";
-
-std::string format(Text value) {
-  std::string name = lower_case(trim(value));
-  const auto choices = split(format_choices, '|');
-  if (std::ranges::count(choices, name) != 0) return name;
-  throw invalid_value(
-      value, "--format",
-      fmt::format("Give {} or {}.", fmt::join(choices.begin(), choices.end() - 1, ", "),
-                  choices.back()));
-}
-
-change::Values values(Text value) {
-  const std::string name = lower_case(trim(value));
-  if (name != "json" && name != "text")
-    throw invalid_value(value, "--values", "Give json or text.");
-  return name == "json" ? change::Values::json : change::Values::text;
-}
-
-std::string publication(Text value) {
-  const std::string_view name = trim(value);
-  if (name.empty() || name.size() > pg::longest_name) {
-    throw invalid_value(value, "--publication", "Give a name of 1 to 63 bytes.");
-  }
-  return std::string{name};
-}
-
-report::LogFormat log_format(Text value) {
-  const std::string name = lower_case(trim(value));
-  if (name != "text" && name != "json")
-    throw invalid_value(value, "--log-format", "Give text or json.");
-  return name == "json" ? report::LogFormat::json : report::LogFormat::text;
-}
-
-std::string listen_address(Text value) {
-  const std::string text = lower_case(trim(value));
-  const auto colon = text.rfind(':');
-  const std::string host = colon == std::string::npos ? "" : text.substr(0, colon);
-  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1)).value_or(0);
-  // The web server would take other characters for a list of ports, or for their options.
-  const bool valid =
-      host.starts_with('[')
-          ? host.ends_with(']') &&
-                host.find_first_not_of("0123456789abcdef:.", 1) == host.size() - 1
-          : host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string::npos;
-  if (port == 0 || !valid) {
-    throw invalid_value(
-        value, "--metrics-listen",
-        "Give PORT or HOST:PORT, with a port from 1 to 65535 and an IPv6 address in brackets.");
-  }
-  return fmt::format("{}:{}", host.empty() ? "127.0.0.1" : host, port);
-}
-
-Duration inactivity(Text value) {
-  const Duration time = duration(value, "--inactive-for");
-  // A unit is required, or a user who means seven days by "7" would lose a slot after seven
-  // seconds.
-  if (time != Duration::zero() && std::isalpha(static_cast<unsigned char>(trim(value).back())) == 0)
-    throw invalid_value(value, "--inactive-for", "Add a unit: s, min, h or d.");
-  return time;
-}
-
-void add_ops(Text value, change::Ops& ops) {
-  const auto names = split(value, ',');
-  const auto unknown = [](std::string_view name) { return !change::parse_op(name); };
-  if (names.empty() || std::ranges::any_of(names, unknown)) {
-    throw invalid_value(
-        value, "--op",
-        "Give some of insert, update, delete, truncate and message, with commas between.");
-  }
-  for (const std::string_view name : names) ops.add(change::parse_op(name).value_or(change::Op{}));
-}
 
 // In pg_recvlogical's order, which shows in the message for an ambiguous abbreviation.
 void declare_original_options(Declarer& add, Arguments& to) {
@@ -147,13 +66,24 @@ void declare_original_options(Declarer& add, Arguments& to) {
            to.new_slot.if_not_exists);
 }
 
+void declare_general_options(Declarer& add, Arguments& to) {
+  add.flag(group::actions, "--watch", "show changes as they happen, with no set-up", to.watch);
+  add.value(group::connecting, "--password-command", "COMMAND",
+            "run this for each connection; it prints the password", [&](Text value) {
+              to.connection.password_command = shell_command(value, "--password-command");
+            });
+  // The files are read before any option is parsed.
+  add.value(group::general, "--config", "FILE", "read long options from FILE, as name = value",
+            [](Text /*value*/) {});
+}
+
 void declare_output_options(Declarer& add, Arguments& to) {
   using group::output;
   change::FilterSettings& filter = to.output.filter;
 
   add.value(output, "--format", format_choices,
             "what to write; raw, the default, is the plugin's output",
-            [&](Text value) { to.output.format = format(value); });
+            [&](Text value) { to.format = format(value); });
   add.value(output, "--publication", "NAME", "read this publication with pgoutput; repeatable",
             [&](Text value) { to.output.publications.push_back(publication(value)); });
   add.flag(output, "--create-publication", "create the publication for the tables that match",
@@ -261,17 +191,28 @@ void declare_kafka_options(Declarer& add, Arguments& arguments) {
             [&](Text value) { to.config_file = value; });
 }
 
-void declare_watching_options(Declarer& add, WatchSettings& to) {
-  using group::watching;
+void declare_exec_options(Declarer& add, Arguments& to) {
+  using group::exec;
 
-  add.flag(watching, "--progress", "show rates, lag and the time left on standard error",
+  add.value(exec, "--exec", "COMMAND", "pass each batch to COMMAND; confirm it on status 0",
+            [&](Text value) { to.exec = shell_command(value, "--exec"); });
+  add.value(exec, "--batch-size", "N", "at most N lines (default 1000), or a size such as 1MB",
+            [&](Text value) { to.batch_size = batch_size(value); });
+  add.value(exec, "--exec-timeout", "TIME", "end COMMAND after this long, and try again",
+            [&](Text value) { to.exec_timeout = duration(value, "--exec-timeout"); });
+}
+
+void declare_monitoring_options(Declarer& add, MonitorSettings& to) {
+  using group::monitoring;
+
+  add.flag(monitoring, "--progress", "show rates, lag and the time left on standard error",
            [&] { to.progress = true; });
-  add.flag(watching, "--no-progress", "show none, even for --drain or --snapshot",
+  add.flag(monitoring, "--no-progress", "show none, even for --drain or --snapshot",
            [&] { to.progress = false; });
-  add.value(watching, "--log-format", "text|json", "the form of messages (default text)",
+  add.value(monitoring, "--log-format", "text|json", "the form of messages (default text)",
             [&](Text value) { to.log_format = log_format(value); });
-  add.value(watching, "--metrics-listen", "[HOST:]PORT",
-            "serve /metrics for Prometheus (default host 127.0.0.1)",
+  add.value(monitoring, "--metrics-listen", "[HOST:]PORT",
+            "serve /metrics and /healthz (default host 127.0.0.1)",
             [&](Text value) { to.metrics_address = listen_address(value); });
 }
 
@@ -286,12 +227,18 @@ void declare_care_options(Declarer& add, Arguments& to) {
   add.flag(care, "--invalidated", "prune those that the server has invalidated", prune.invalidated);
   add.value(care, "--retaining", "SIZE", "prune only those that keep this much WAL",
             [&](Text value) { prune.retaining = size(value, "--retaining"); });
-  add.flag(care, "--dry-run", "only say what would be pruned", prune.dry_run);
+  add.value(care, "--exclude-slot", "GLOB", "leave these slots out; repeatable",
+            [&](Text value) { add_excluded_slots(value, to.excluded_slots); });
+  add.flag(care, "--dry-run", "only say what would be pruned, or published", to.dry_run);
   add.flag(care, "--check", "are the server, role and slot fit to stream?", to.check);
   add.value(care, "--warn-retaining", "SIZE", "--check warns if this much WAL is kept",
             [&](Text value) { to.checking.warn_retaining = size(value, "--warn-retaining"); });
   add.value(care, "--crit-retaining", "SIZE", "--check is critical if this much WAL is kept",
             [&](Text value) { to.checking.crit_retaining = size(value, "--crit-retaining"); });
+  add.value(care, "--warn-inactive", "TIME", "--check warns if a slot is unread for this long",
+            [&](Text value) { to.checking.warn_inactive = duration(value, "--warn-inactive"); });
+  add.value(care, "--crit-inactive", "TIME", "--check is critical after this long",
+            [&](Text value) { to.checking.crit_inactive = duration(value, "--crit-inactive"); });
   add.flag(care, "--if-exists", "--drop-slot accepts a slot that is not there",
            to.dropping.if_exists);
   add.flag(care, "--force", "--drop-slot ends the slot's holder first", to.dropping.force);
@@ -303,11 +250,13 @@ OwnOptions declare_options(CLI::App& app, Arguments& arguments) {
   Declarer add{app};
   declare_original_options(add, arguments);
   const std::size_t originals = app.get_options().size();
+  declare_general_options(add, arguments);
   declare_output_options(add, arguments);
   declare_delivery_options(add, arguments);
   declare_copying_options(add, arguments);
   declare_kafka_options(add, arguments);
-  declare_watching_options(add, arguments.stream.watching);
+  declare_exec_options(add, arguments);
+  declare_monitoring_options(add, arguments.stream.monitoring);
   declare_care_options(add, arguments);
   const auto all = app.get_options();
   return {all.begin() + static_cast<std::ptrdiff_t>(originals), all.end()};

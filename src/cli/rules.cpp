@@ -11,22 +11,43 @@ namespace {
 struct Rule {
   bool broken;
   std::string message;
+  std::string hint;
 };
 
-std::string first_broken(std::initializer_list<Rule> rules) {
+Violation first_broken(std::initializer_list<Rule> rules) {
   const auto* const rule = std::ranges::find(rules, true, &Rule::broken);
-  return rule != rules.end() ? rule->message : "";
+  return rule != rules.end() ? Violation{rule->message, rule->hint} : Violation{};
+}
+
+// It comes first, because the other rules would speak of the options that --watch stands for.
+Violation broken_watch_rule(const Arguments& given) {
+  const StreamSettings& stream = given.stream;
+  const pg::SlotSettings& slot = given.new_slot;
+  if (!given.watch) return {};
+  return first_broken({
+      {given.drop || given.cares_for_slots() || !given.reloads.empty(),
+       "--watch cannot be combined with another action"},
+      {stream.start || stream.exactly_once || slot.if_not_exists || slot.failover,
+       "--watch makes a temporary slot, so it cannot be used with --startpos, --exactly-once, "
+       "--if-not-exists or --enable-failover",
+       "To look at what a slot holds, use --start --peek --format=pretty."},
+  });
 }
 
 // In pg_recvlogical's order.
-std::string broken_original_rule(const Arguments& given) {
+Violation broken_original_rule(const Arguments& given) {
   const StreamSettings& stream = given.stream;
   const bool cares = given.cares_for_slots();
   return first_broken({
-      {!given.slot && !cares && !given.new_slot.temporary, "no slot specified"},
-      {given.start && !given.file && !given.to_kafka() && !cares, "no target file specified"},
+      {!given.slot && !cares && !given.new_slot.temporary && !given.only_publishes(),
+       "no slot specified",
+       "Name one with --slot. To see changes as they happen, --watch needs none."},
+      {given.start && !given.file && !given.to_kafka() && !given.exec && !cares,
+       "no target file specified",
+       "Give --file=FILE. For standard output, give --format=json or --format=pretty."},
       {!given.drop && !cares && !given.connection.database, "no database specified"},
-      {!given.drop && !given.create && !given.start && !cares && given.reloads.empty(),
+      {!given.drop && !given.create && !given.start && !cares && given.reloads.empty() &&
+           !given.only_publishes(),
        "at least one action needs to be specified"},
       {given.drop && (given.create || given.start),
        "cannot use --create-slot or --start together with --drop-slot"},
@@ -40,7 +61,7 @@ std::string broken_original_rule(const Arguments& given) {
   });
 }
 
-std::string broken_slot_care_rule(const Arguments& given) {
+Violation broken_slot_care_rule(const Arguments& given) {
   const slots::PruneSettings& prune = given.pruning;
   const slots::CheckSettings& check = given.checking;
   const std::initializer_list<bool> actions{given.list, given.prune, given.check,
@@ -64,20 +85,29 @@ std::string broken_slot_care_rule(const Arguments& given) {
        "is only reconnecting"},
       {!given.prune && (prune.inactive_for || prune.invalidated || prune.retaining),
        "--inactive-for, --invalidated and --retaining may only be specified with --prune-slots"},
-      {!given.prune && !given.list && !given.stream.backfill.is_on && !given.state_file.empty(),
-       "--state-file may only be specified with --prune-slots or --list-slots, or with --backfill"},
-      {prune.dry_run && !cares,
+      {!given.prune && !given.list && !check.checks_inactivity() && !given.stream.backfill.is_on &&
+           !given.state_file.empty(),
+       "--state-file may only be specified with --prune-slots or --list-slots, or with --backfill, "
+       "--warn-inactive or --crit-inactive"},
+      {!given.excluded_slots.empty() && (!cares || (given.check && given.slot)),
+       "--exclude-slot may only be specified with --list-slots, --prune-slots, or --check for all "
+       "slots"},
+      {given.dry_run && !cares && !given.only_publishes(),
        "--dry-run cannot be used with --create-slot, --start or --drop-slot"},
       {!given.check && (check.warn_retaining || check.crit_retaining),
        "--warn-retaining and --crit-retaining may only be specified with --check"},
       {check.crit_retaining && check.warn_retaining > check.crit_retaining,
        "--warn-retaining is above --crit-retaining"},
+      {!given.check && check.checks_inactivity(),
+       "--warn-inactive and --crit-inactive may only be specified with --check"},
+      {check.crit_inactive && check.warn_inactive > check.crit_inactive,
+       "--warn-inactive is above --crit-inactive"},
       {!given.drop && (given.dropping.if_exists || given.dropping.force),
        "--if-exists and --force may only be specified with --drop-slot"},
   });
 }
 
-std::string broken_delivery_rule(const Arguments& given) {
+Violation broken_delivery_rule(const Arguments& given) {
   const StreamSettings& stream = given.stream;
   const pg::SlotSettings& slot = given.new_slot;
   const bool rotates = static_cast<bool>(stream.rotation);
@@ -85,7 +115,7 @@ std::string broken_delivery_rule(const Arguments& given) {
   return first_broken({
       {stream.exactly_once && !given.start, "--exactly-once may only be specified with --start"},
       {given.stall_timeout && !given.start, "--stall-timeout may only be specified with --start"},
-      {(stream.watching.progress.value_or(false) || !stream.watching.metrics_address.empty()) &&
+      {(stream.monitoring.progress.value_or(false) || !stream.monitoring.metrics_address.empty()) &&
            !given.start,
        "--progress and --metrics-listen may only be specified with --start"},
       {rotates && !given.start,
@@ -111,6 +141,9 @@ std::string broken_delivery_rule(const Arguments& given) {
        "which are for a slot that lasts"},
       {stream.accepted_gap && !stream.exactly_once,
        "--accept-gap may only be specified with --exactly-once"},
+      {stream.exactly_once && given.output.format == "pretty",
+       "--exactly-once cannot be used with --format=pretty, whose lines can come out differently "
+       "the next time"},
       {stream.exactly_once && to_stdout, "--exactly-once needs a file, not standard output"},
       {stream.exactly_once && !stream.syncs(),
        "--exactly-once needs its syncs, which --fsync-interval=0 turns off"},
@@ -119,7 +152,7 @@ std::string broken_delivery_rule(const Arguments& given) {
   });
 }
 
-std::string broken_backfill_rule(const Arguments& given) {
+Violation broken_backfill_rule(const Arguments& given) {
   const StreamSettings& stream = given.stream;
   const bool is_on = stream.backfill.is_on;
   const bool reloads = !given.reloads.empty();
@@ -149,7 +182,7 @@ std::string broken_backfill_rule(const Arguments& given) {
   });
 }
 
-std::string broken_kafka_rule(const Arguments& given) {
+Violation broken_kafka_rule(const Arguments& given) {
   const sink::kafka::Settings& kafka = given.kafka;
   const bool used = given.to_kafka();
   return first_broken({
@@ -163,7 +196,32 @@ std::string broken_kafka_rule(const Arguments& given) {
   });
 }
 
-std::string broken_output_rule(const Arguments& given) {
+Violation broken_exec_rule(const Arguments& given) {
+  const bool used = given.exec.has_value();
+  return first_broken({
+      {!used && (given.batch_size || given.exec_timeout),
+       "--batch-size and --exec-timeout may only be specified with --exec"},
+      {used && !given.start, "--exec may only be specified with --start"},
+      {used && (given.file || given.to_kafka()),
+       "--exec takes the place of --file and --kafka, so give one of them"},
+      {used && static_cast<bool>(given.stream.rotation),
+       "--rotate-size and --rotate-interval need a file, not a command"},
+      {used && given.stream.exactly_once,
+       "--exactly-once cannot be used with --exec, because walcat cannot undo what a command did",
+       "With --format=json and a publication, lsn and seq let the command recognise a repeat."},
+  });
+}
+
+Violation broken_connection_rule(const Arguments& given) {
+  const pg::ConnectionSettings& connection = given.connection;
+  return first_broken({
+      {!connection.password_command.empty() &&
+           connection.prompt == pg::ConnectionSettings::Prompt::forced,
+       "--password-command takes the place of --password, so give one of them"},
+  });
+}
+
+Violation broken_output_rule(const Arguments& given) {
   const OutputSettings& output = given.output;
   return first_broken({
       {given.drop && !output.is_plain(),
@@ -173,6 +231,8 @@ std::string broken_output_rule(const Arguments& given) {
        "them"},
       {given.create_publication && output.publications.size() != 1,
        "--create-publication needs exactly one --publication"},
+      {given.only_publishes() && (given.file || given.stream.start || !output.options.empty()),
+       "--file, --startpos and --option are for streaming, so add --start or leave them out"},
       {!output.publications.empty() && given.create &&
            given.new_slot.plugin != plugin::name_for_publications,
        "--publication needs the plugin pgoutput, so leave out --plugin"},
@@ -194,12 +254,13 @@ std::string broken_output_rule(const Arguments& given) {
 
 }  // namespace
 
-std::string broken_rule(const Arguments& given) {
-  for (const auto rules : {broken_original_rule, broken_slot_care_rule, broken_kafka_rule,
-                           broken_delivery_rule, broken_backfill_rule, broken_output_rule}) {
-    if (std::string message = rules(given); !message.empty()) return message;
+Violation broken_rule(const Arguments& given) {
+  for (const auto rules : {broken_watch_rule, broken_original_rule, broken_slot_care_rule,
+                           broken_kafka_rule, broken_exec_rule, broken_delivery_rule,
+                           broken_backfill_rule, broken_output_rule, broken_connection_rule}) {
+    if (Violation violation = rules(given); !violation.message.empty()) return violation;
   }
-  return "";
+  return {};
 }
 
 }  // namespace walcat::cli

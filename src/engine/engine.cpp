@@ -190,7 +190,11 @@ void Engine::flush(const Check& check) {
 
 void Engine::close_sink() {
   if (std::exchange(closed_, true)) return;
-  waiter_.allow(closing_grace);
+  if (sink_.traits().close_interrupts) {
+    waiter_.extend_grace(stop_grace);
+  } else {
+    waiter_.allow(closing_grace);
+  }
   poll_sink();
   failure_at_close_ = sink_.state().failure;
   if (waiter_.now() >= give_up_time() && !failure_at_close_) {

@@ -41,6 +41,9 @@ Advice advise(const Error& error) {
       return retry();
     case no_password:
       return retry("No password was given. Put one in ~/.pgpass or PGPASSWORD.");
+    case password_command:
+      return retry(
+          "Its output is never logged. Run it by hand, as this user, to see what it says.");
     case pooler:
       return futile(
           "A connection pooler such as PgBouncer answers here, and does not pass replication on. "

@@ -65,7 +65,7 @@ class TextFormatter final : public spdlog::formatter {
       lines.append(entry.message);
     } else {
       add(severity(logged.level), entry.message);
-      add(label("hint", "note"), entry.hint);
+      for (const std::string_view hint : split(entry.hint, '\n')) add(label("hint", "note"), hint);
     }
   }
 

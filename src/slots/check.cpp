@@ -37,6 +37,11 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
+std::string_view unit_of(const Figure& figure) {
+  if (figure.name.ends_with("seconds")) return "s";
+  return figure.name.ends_with("bytes") ? "B" : "";
+}
+
 std::string as_text(Status status, std::string_view summary, const Diagnosis& diagnosis) {
   std::string text = fmt::format("{}: {}{}", name_of(status), one_line(summary),
                                  diagnosis.figures.empty() ? "" : " |");
@@ -44,9 +49,8 @@ std::string as_text(Status status, std::string_view summary, const Diagnosis& di
     return value ? std::to_string(*value) : "";
   };
   for (const Figure& figure : diagnosis.figures) {
-    text += fmt::format(" {}={}{};{};{};0", figure.name, figure.value,
-                        figure.name.ends_with("bytes") ? "B" : "", limit(figure.warning),
-                        limit(figure.critical));
+    text += fmt::format(" {}={}{};{};{};0", figure.name, figure.value, unit_of(figure),
+                        limit(figure.warning), limit(figure.critical));
   }
   for (const Finding& finding : diagnosis.findings) {
     text += fmt::format("\n{}: {}", name_of(finding.level), one_line(finding.message));

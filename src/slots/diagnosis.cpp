@@ -7,13 +7,13 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
-#include "walcat/base/units.hpp"
 #include "walcat/pg/catalog/publication.hpp"
 #include "walcat/pg/catalog/slot_list.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/pg/replication/system.hpp"
 #include "walcat/report/advice.hpp"
+#include "walcat/slots/thresholds.hpp"
 
 namespace walcat::slots {
 namespace {
@@ -49,7 +49,7 @@ class Examination {
   Diagnosis run() {
     check_server();
     const bool in_its_database = check_slot();
-    check_retention();
+    check_thresholds();
     const bool sender_free = check_capacity();
     check_rights(sender_free);
     check_plugin_name();
@@ -131,33 +131,14 @@ class Examination {
     return true;
   }
 
-  /// Without --slot it is about all of them.
-  void check_retention() {
-    std::uint64_t most = 0;
-    for (const pg::Slot& slot : list_.slots) {
-      if (settings_.slot && &slot != slot_) continue;
-      const std::uint64_t retained = list_.retained(slot).value_or(0);
-      most = std::max(most, retained);
-      const bool grave = settings_.crit_retaining && retained >= *settings_.crit_retaining;
-      if (grave || (settings_.warn_retaining && retained >= *settings_.warn_retaining)) {
-        find(grave ? critical : warning, "retained",
-             fmt::format("replication slot \"{}\" retains {} of WAL", slot.name,
-                         readable_size(retained)),
-             slot.active() ? "Its consumer is behind, or a long transaction is open."
-                           : "Nobody is reading it. Start its consumer, or drop it.");
-      }
-      if (!settings_.slot && !slot.invalidation.empty()) {
-        find(warning, "invalidation",
-             fmt::format("replication slot \"{}\" is invalidated", slot.name),
-             hint_of(ErrorKind::slot_invalidated, slot.invalidation));
-      }
-    }
-    diagnosis_.figures.push_back(
-        {"retained_bytes", most, settings_.warn_retaining, settings_.crit_retaining});
+  void check_thresholds() {
+    check_retention(list_, settings_, diagnosis_);
     if (slot_ != nullptr) {
       diagnosis_.figures.push_back({"lag_bytes", list_.lag(*slot_).value_or(0)});
       diagnosis_.figures.push_back({"active", slot_->active() ? 1U : 0U});
     }
+    if (settings_.checks_inactivity())
+      check_inactivity(list_, settings_, connection_.waiter(), diagnosis_);
   }
 
   /// Returns whether a walsender is free.

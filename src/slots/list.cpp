@@ -14,7 +14,7 @@ namespace {
 
 using Line = std::array<std::string, 9>;
 
-/// What --prune-slots has noted, where the server does not know.
+/// What --prune-slots or --check has noted, where the server does not know.
 History known_history(const pg::SlotList& list, const std::string& state_file) {
   if (list.knows_inactivity) return {};
   try {
@@ -108,7 +108,7 @@ int list(pg::Connector& connector, const ListSettings& settings) {
   std::string objects;
   std::vector<Line> lines;
   for (const pg::Slot& slot : list.slots) {
-    if (settings.slots && !settings.slots->matches(slot.name)) continue;
+    if (!settings.slots.has(slot.name)) continue;
     const auto inactive = inactivity(slot, list, history);
     if (settings.json) {
       objects += json_line(as_json(slot, list, inactive));

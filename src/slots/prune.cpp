@@ -17,30 +17,23 @@ namespace {
 bool is_candidate(const pg::Slot& slot, const pg::SlotList& list, const PruneSettings& settings) {
   // After a promotion the server still calls it synchronized, although it is the only one now.
   const bool is_copy = slot.synchronized && list.on_standby;
-  return slot.logical && !slot.active() && !slot.temporary && !is_copy && settings.list.slots &&
-         settings.list.slots->matches(slot.name);
+  return slot.logical && !slot.active() && !slot.temporary && !is_copy &&
+         settings.list.slots.included && settings.list.slots.has(slot.name);
 }
 
 /// Records this look, and returns what was known before it.
 History update_history(const pg::SlotList& list, const PruneSettings& settings, Waiter& waiter) {
   const StateFile file{settings.list.state_file};
-  const Descriptor lock = file.lock(waiter);
-  Histories histories = file.load();
-  const bool first_run = !histories.contains(list.server);
-  History before = histories[list.server];
-  const History& after = histories[list.server] = before.after(list);
-
-  const auto candidate = [&](const pg::Slot& slot) { return is_candidate(slot, list, settings); };
-  const bool explains = first_run && std::ranges::any_of(list.slots, candidate);
-  if (first_run && !explains && after.observations().empty()) histories.erase(list.server);
-  file.store(histories);
-  if (explains) {
+  const bool has_candidates = std::ranges::any_of(
+      list.slots, [&](const pg::Slot& slot) { return is_candidate(slot, list, settings); });
+  const std::optional<History> before = file.record(list, has_candidates, waiter);
+  if (!before && has_candidates) {
     log::info(
         "nothing can be dropped yet: a server before 17 does not know how long a slot has been "
         "inactive, so that is counted from this first run, in \"{}\"",
         file.path());
   }
-  return before;
+  return before.value_or(History{});
 }
 
 /// Empty unless every condition holds.

@@ -103,6 +103,18 @@ Histories StateFile::load() const {
   return {};
 }
 
+std::optional<History> StateFile::record(const pg::SlotList& list, bool matters,
+                                         Waiter& waiter) const {
+  const Descriptor held = lock(waiter);
+  Histories histories = load();
+  const auto found = histories.find(list.server);
+  auto before = found != histories.end() ? std::optional{found->second} : std::nullopt;
+  const History after = before.value_or(History{}).after(list);
+  if (before || matters || !after.observations().empty()) histories[list.server] = after;
+  store(histories);
+  return before;
+}
+
 Descriptor StateFile::lock(Waiter& waiter) const {
   std::error_code ignored;  // open() reports any failure.
   fs::create_directories(fs::path{path_}.parent_path(), ignored);

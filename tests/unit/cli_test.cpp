@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "support/files.hpp"
+#include "support/parsing.hpp"
 #include "support/programs.hpp"
 #include "walcat/app/registry.hpp"
 #include "walcat/base/error.hpp"
@@ -14,34 +15,6 @@ namespace walcat::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using Words = std::vector<std::string>;
-
-Command parse(Words words) {
-  words.insert(words.begin(), "/usr/bin/walcat");
-  std::vector<char*> argv;
-  for (std::string& word : words) argv.push_back(word.data());
-  return parse_command(argv, guess_error_style(argv));
-}
-
-Words streaming(const Words& extra) {
-  Words words{"-Ss", "-dapp", "--start", "-fout"};
-  words.insert(words.end(), extra.begin(), extra.end());
-  return words;
-}
-
-StreamSettings settings(const Words& extra) {
-  return std::get<SlotAction>(std::get<ServerCommand>(parse(streaming(extra))).action)
-      .stream.value_or(StreamSettings{});
-}
-
-std::string refusal(const Words& words) {
-  try {
-    parse(words);
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "accepted";
-}
 
 TEST(Options, HaveTheOriginalsDefaults) {
   const StreamSettings stream = settings({});
@@ -170,9 +143,56 @@ TEST(Options, ForKafkaAreRefusedBeforeConnecting) {
     EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
 }
 
+TEST(Options, ForACommandAWatchAndLongRunsAreRefusedBeforeConnecting) {
+  const auto to_command = [](const std::string& word) {
+    return Words{"-Ss", "-dapp", "--start", "--exec=cat", word};
+  };
+  const std::vector<std::pair<Words, std::string>> cases{
+      {to_command("--exec= "), "invalid value"},
+      {to_command("-fout"), "give one of them"},
+      {to_command("--kafka=broker"), "give one of them"},
+      {to_command("--exactly-once"), "cannot undo"},
+      {to_command("--rotate-size=1MB"), "not a command"},
+      {to_command("--batch-size=0"), "invalid value"},
+      {to_command("--batch-size=1.5"), "invalid value"},
+      {to_command("--batch-size=2GB"), "invalid value"},
+      {streaming({"--batch-size=1"}), "only be specified with --exec"},
+      {{"-Ss", "--drop-slot", "--exec=cat"}, "only be specified with --start"},
+      {{"--watch", "--list-slots"}, "--watch cannot be combined"},
+      {{"--watch", "--exactly-once"}, "--watch makes a temporary slot"},
+      {streaming({"--format=pretty", "--exactly-once"}), "with --format=pretty"},
+      {streaming({"--password-command=x", "-W"}), "give one of them"},
+      {{"-dapp", "--create-publication"}, "exactly one --publication"},
+      {{"-dx", "-Ss", "--create-slot", "--create-publication", "--publication=p", "--dry-run"},
+       "--dry-run cannot"},
+      {{"--list-slots", "--exclude-slot=prod%"}, "invalid value"},
+      {{"--list-slots", "--exclude-slot=a b"}, "invalid value"},
+      {{"-Ss", "--drop-slot", "--exclude-slot=s"}, "--exclude-slot may only"},
+      {{"--list-slots", "--warn-inactive=1h"}, "only be specified with --check"},
+      {{"--check", "--warn-inactive=2h", "--crit-inactive=1h"}, "is above"}};
+  for (const auto& [words, message] : cases)
+    EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
+}
+
+TEST(Options, AMistakeGetsAHintBeforeTheOriginals) {
+  const auto hint = [](const Words& words) {
+    const std::string all = error_of(words).hint();
+    EXPECT_THAT(all, ::testing::EndsWith("Try \"walcat --help\" for more information."));
+    return std::string{trim(all.substr(0, all.find("Try")))};
+  };
+  EXPECT_THAT(hint({"-dapp"}), ::testing::HasSubstr("--watch"));
+  EXPECT_THAT(hint({"-dapp", "-Ss", "--start"}), ::testing::HasSubstr("--format=json"));
+  EXPECT_EQ(hint({"--wacth"}), "Did you mean --watch?");
+  EXPECT_EQ(hint({"-watch"}), "Did you mean --watch?");
+  EXPECT_EQ(hint({"--Batch_Size=3"}), "Did you mean --batch-size?");
+  EXPECT_EQ(hint({"--exactly"}), "Did you mean --exactly-once?");
+  EXPECT_EQ(hint({"--rotate"}), "Did you mean --rotate-size or --rotate-interval?");
+  for (const char* word : {"--nonsense", "-x", "--file", "--start=1"}) EXPECT_EQ(hint({word}), "");
+}
+
 TEST(Options, MetricsAreOnLoopbackUnlessAHostIsGiven) {
   const auto address = [](const std::string& value) {
-    return settings({"--metrics-listen", value}).watching.metrics_address;
+    return settings({"--metrics-listen", value}).monitoring.metrics_address;
   };
   EXPECT_EQ(address(" 9187\r"), "127.0.0.1:9187");
   EXPECT_EQ(address(":9187"), "127.0.0.1:9187");

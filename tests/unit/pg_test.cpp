@@ -41,7 +41,7 @@ TEST(TimelineHistory, GivesWhereEachAncestorEnded) {
 
 TEST(Conninfo, NoticesASilentNetworkUnlessTheUserHasOtherIdeas) {
   const auto parameters = [](const char* database) {
-    return make_conninfo({.database = database}, "walcat").parameters;
+    return make_conninfo({.database = database}, "walcat").keywords;
   };
   EXPECT_THAT(parameters("app"), Contains(Key("tcp_user_timeout")));
   EXPECT_THAT(parameters("tcp_user_timeout=0"), Not(Contains(Key("tcp_user_timeout"))));
@@ -49,8 +49,8 @@ TEST(Conninfo, NoticesASilentNetworkUnlessTheUserHasOtherIdeas) {
   const test::TempDir folder;
   test::write_file(folder / "services", "[patient]\nkeepalives_idle=600\n");
   ::setenv("PGSERVICEFILE", (folder / "services").c_str(), 1);
-  const Parameters patient = parameters("service=patient");
-  ::unsetenv("PGSERVICE");
+  const Keywords patient = parameters("service=patient");
+  EXPECT_EQ(std::getenv("PGSERVICE"), nullptr);
   EXPECT_THAT(patient, Not(Contains(Key("keepalives_idle"))));
   EXPECT_THAT(patient, Not(Contains(Key("tcp_user_timeout"))));
   EXPECT_THAT(patient, Contains(Key("keepalives_count")));

@@ -129,6 +129,8 @@ class Listener {
   virtual void change(Change change) = 0;
   virtual void truncate(std::span<Table* const> tables, Lsn lsn) = 0;
   virtual void message(Message message) = 0;
+  /// For a plugin that tells the time only just before the commit.
+  virtual void commit_time(Time time) = 0;
   virtual void commit(Lsn end) = 0;
 
   /// The stream does not say when a table is dropped, so a decoder has to ask.

@@ -22,6 +22,7 @@ class Selector final : public Listener {
   void truncate(std::span<Table* const> tables, Lsn lsn) override;
   void message(Message message) override;
   void notice(Notice notice);
+  void commit_time(Time time) override { transaction_.time = time; }
   void commit(Lsn end) override;
   DroppedTables find_dropped(std::span<const DescribedTable> tables, Lsn lsn) override {
     return annotator_.find_dropped(tables, lsn);

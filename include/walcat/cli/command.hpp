@@ -25,6 +25,12 @@ struct DropAction {
   pg::DropSettings settings;
 };
 
+/// --create-publication by itself.
+struct PublicationAction {
+  OutputSettings output;
+  bool dry_run = false;
+};
+
 struct ReloadAction {
   std::string slot;
   std::vector<std::string> patterns;
@@ -34,8 +40,8 @@ struct ServerCommand {
   pg::ConnectionSettings connection;
   bool verbose = false;
   report::LogFormat log_format = report::LogFormat::text;
-  std::variant<SlotAction, DropAction, ReloadAction, slots::ListSettings, slots::PruneSettings,
-               slots::CheckSettings>
+  std::variant<SlotAction, DropAction, PublicationAction, ReloadAction, slots::ListSettings,
+               slots::PruneSettings, slots::CheckSettings>
       action;
 };
 

@@ -27,13 +27,20 @@ struct Arguments {
   bool list = false;
   bool prune = false;
   bool check = false;
+  bool watch = false;
   bool create_publication = false;
+  bool dry_run = false;
   bool tombstones = false;
   std::optional<std::string> slot;
   std::optional<std::string> file;
+  std::optional<std::string> format;
+  std::optional<std::string> exec;
+  std::optional<sink::command::BatchSize> batch_size;
+  std::optional<Duration> exec_timeout;
   std::optional<Duration> stall_timeout;
   std::optional<change::Ops> ops;
   std::vector<std::string> reloads;
+  std::vector<Glob> excluded_slots;
   std::string state_file;
   pg::ConnectionSettings connection;
   OutputSettings output;
@@ -46,6 +53,10 @@ struct Arguments {
 
   bool to_kafka() const { return !kafka.brokers.empty(); }
   bool cares_for_slots() const { return list || prune || check; }
+  bool only_publishes() const {
+    return create_publication && !create && !start && !drop && !cares_for_slots() &&
+           reloads.empty();
+  }
 };
 
 // The headings of the help, in its order.
@@ -57,7 +68,8 @@ inline constexpr const char* output = "Formats and filters (spell these in full)
 inline constexpr const char* delivery = "Delivery (spell these in full)";
 inline constexpr const char* copying = "Copying existing rows (spell these in full)";
 inline constexpr const char* kafka = "Kafka (spell these in full)";
-inline constexpr const char* watching = "Watching (spell these in full)";
+inline constexpr const char* exec = "Running a command (spell these in full)";
+inline constexpr const char* monitoring = "Monitoring (spell these in full)";
 inline constexpr const char* care = "Looking after slots (spell these in full)";
 inline constexpr const char* connecting = "Connecting";
 inline constexpr const char* general = "General";

@@ -28,6 +28,7 @@ struct OutputSettings {
   bool schema_changes = false;
   change::Values values = change::Values::built_in;
   Envelopes envelopes = Envelopes::unused;
+  bool to_standard_output = false;
   /// Set if a missing publication is to be created, for the tables that this filter wants.
   std::optional<change::FilterSettings> create_publication;
 

@@ -6,7 +6,13 @@
 
 namespace walcat::cli {
 
-/// The first rule on combining options that the arguments break; empty if there is none.
-std::string broken_rule(const Arguments& given);
+struct Violation {
+  std::string message;
+  std::string hint;
+};
+
+/// The first rule on combining options that the arguments break; without a message if there is
+/// none.
+Violation broken_rule(const Arguments& given);
 
 }  // namespace walcat::cli

@@ -7,12 +7,13 @@
 #include "walcat/base/lsn.hpp"
 #include "walcat/cli/output_settings.hpp"
 #include "walcat/report/log.hpp"
+#include "walcat/sink/command/settings.hpp"
 #include "walcat/sink/file/rotation.hpp"
 #include "walcat/sink/kafka/settings.hpp"
 
 namespace walcat::cli {
 
-struct WatchSettings {
+struct MonitorSettings {
   report::LogFormat log_format = report::LogFormat::text;
   /// Unset if the user has not said.
   std::optional<bool> progress;
@@ -31,8 +32,9 @@ struct BackfillSettings {
 /// What the options say about --start. Zero switches an interval or a timeout off.
 struct StreamSettings {
   std::string file;
-  /// In place of the file.
+  // Either takes the place of the file.
   std::optional<sink::kafka::Settings> kafka;
+  std::optional<sink::command::Settings> exec;
   OutputSettings output;
   Lsn start;
   Lsn end;
@@ -49,10 +51,12 @@ struct StreamSettings {
   bool peek = false;
   /// The slot is dropped when its connection ends.
   bool temporary = false;
+  /// A person is waiting to hear from when on changes will show.
+  bool announces_start = false;
   Lsn accepted_gap;
   BackfillSettings backfill;
   sink::RotationSettings rotation;
-  WatchSettings watching;
+  MonitorSettings monitoring;
 
   /// Whether the run is over once it has delivered the backlog.
   bool ends_with_backlog() const { return drain || peek; }

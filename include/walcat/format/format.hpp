@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "walcat/base/display.hpp"
 #include "walcat/base/encoding.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/change/annotator.hpp"
@@ -27,6 +28,7 @@ struct Settings {
   bool tombstones = false;
   /// Otherwise lines stay in the database's encoding.
   bool utf8 = true;
+  Display display;
 };
 
 struct Traits {
@@ -34,7 +36,8 @@ struct Traits {
   bool takes_options = false;
   /// It needs a plugin that describes tables.
   bool needs_descriptions = false;
-
+  /// It can use a transaction's time even if that comes only with the commit.
+  bool needs_times = false;
   /// A partition's changes should come under the name of its root.
   bool names_partition_roots = false;
   /// What to tell a user whose slot has a plugin that will not do.

@@ -86,6 +86,8 @@ class Plugin {
   virtual std::optional<Options> options_for_messages(int /*server_version*/) const {
     return Options{};
   }
+  /// The options that make it tell when a transaction committed.
+  virtual Options options_for_times() const { return {}; }
   /// Tells the listener what the messages mean.
   virtual std::unique_ptr<MessageHandler> decoder(const Options& /*given*/,
                                                   change::Listener& /*listener*/,

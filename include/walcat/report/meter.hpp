@@ -54,6 +54,8 @@ struct StreamStats {
   std::size_t tables_to_copy = 0;
   /// "schema.name" of the last table that a backfill has gone on with, until it is copied.
   std::string table_in_hand;
+
+  bool is_connected() const { return phase == Phase::streaming || phase == Phase::snapshot; }
 };
 
 /// What has happened to the stream since the last Flow.

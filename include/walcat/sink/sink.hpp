@@ -22,6 +22,9 @@ struct Traits {
   /// A stop signal may also end the destination, which loses what it has just taken. For this long
   /// after the signal, "durable" cannot be trusted.
   Duration settle_time{};
+  /// After `halt` the destination goes on with what it has begun, and `close` breaks that off. So a
+  /// stop gives it the grace period in place of the time for closing.
+  bool close_interrupts = false;
 };
 
 struct State {

@@ -24,7 +24,7 @@ struct Diagnosis {
   std::vector<Figure> figures;
 };
 
-/// Whether the server, the role and the slot are fit to stream. It changes nothing.
+/// Whether the server, the role and the slot are fit to stream. It changes nothing there.
 Diagnosis diagnose(pg::Connector& connector, const CheckSettings& settings,
                    plugin::Registry plugins);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,9 +13,20 @@
 // What the user asked of --list-slots, --prune-slots and --check.
 namespace walcat::slots {
 
-struct ListSettings {
+/// Which slots an action is about.
+struct SlotChoice {
   /// All slots if unset.
-  std::optional<Glob> slots;
+  std::optional<Glob> included;
+  std::vector<Glob> excluded;
+
+  bool has(const std::string& slot) const {
+    const auto matches = [&](const Glob& glob) { return glob.matches(slot); };
+    return (!included || matches(*included)) && std::ranges::none_of(excluded, matches);
+  }
+};
+
+struct ListSettings {
+  SlotChoice slots;
   /// Under XDG_STATE_HOME if empty.
   std::string state_file;
   bool json = false;
@@ -31,12 +43,20 @@ struct PruneSettings {
 
 struct CheckSettings {
   std::optional<std::string> slot;
+  /// Counts only without `slot`.
+  SlotChoice slots;
   std::optional<std::string> plugin;
   std::vector<std::string> publications;
   change::FilterSettings filter;
   std::optional<std::uint64_t> warn_retaining;
   std::optional<std::uint64_t> crit_retaining;
+  std::optional<Duration> warn_inactive;
+  std::optional<Duration> crit_inactive;
+  /// As in ListSettings.
+  std::string state_file;
   bool json = false;
+
+  bool checks_inactivity() const { return warn_inactive || crit_inactive; }
 };
 
 }  // namespace walcat::slots

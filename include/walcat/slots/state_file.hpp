@@ -22,12 +22,16 @@ class StateFile {
 
   /// Empty if the file is missing or, with a warning, damaged. Throws if it is from a later walcat.
   Histories load() const;
-  /// Keeps other runs out for as long as the descriptor is open.
-  Descriptor lock(Waiter& waiter) const;
+  /// Adds this look at the slots, and returns what was known before it, if the server was. A new
+  /// server is left out if there is nothing to note of it, unless it `matters`.
+  std::optional<History> record(const pg::SlotList& list, bool matters, Waiter& waiter) const;
   /// In one step, durably. A damaged file is kept under another name.
   void store(const Histories& histories) const;
 
  private:
+  /// Keeps other runs out for as long as the descriptor is open.
+  Descriptor lock(Waiter& waiter) const;
+
   std::string path_;
 };
 

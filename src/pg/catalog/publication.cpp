@@ -154,9 +154,9 @@ void require_columns_can_be_hidden(const UserTables& tables, const std::set<Oid>
   }
 }
 
-void create_publication(Connection& connection, const std::string& name,
-                        const change::FilterSettings& filter, bool under_roots,
-                        const Encoding& encoding) {
+std::string publication_statement(Connection& connection, const std::string& name,
+                                  const change::FilterSettings& filter, bool under_roots,
+                                  const Encoding& encoding) {
   const bool takes_partitioned = connection.server_version() >= since::published_partitioned_tables;
   const UserTables tables = list_tables(connection, encoding);
   const Choice chosen = choose(tables, filter, takes_partitioned);
@@ -173,18 +173,23 @@ void create_publication(Connection& connection, const std::string& name,
 
   std::vector<std::string> items;
   for (const UserTable* table : chosen) {
-    items.push_back("ONLY " +
-                    table->in_sql);  // ONLY leaves out the tables that inherit from this one.
+    // ONLY leaves out the tables that inherit from this one.
+    items.push_back("ONLY " + table->in_sql);
     if (table->partitioned && table->defect != IdentityDefect::none) {
       log::warn("{} has no usable primary key: each new partition needs a replica identity",
                 encoding.to_utf8(table->in_sql));
     }
   }
   log::debug("creating publication \"{}\" for {}", name, name_some(chosen, encoding));
-  const Result result = connection.execute(fmt::format(
+  return fmt::format(
       "CREATE PUBLICATION {} FOR TABLE {}{}", enquote(encoding.from_utf8(name), '"'),
       fmt::join(items, ", "),
-      under_roots && takes_partitioned ? " WITH (publish_via_partition_root = true)" : ""));
+      under_roots && takes_partitioned ? " WITH (publish_via_partition_root = true)" : "");
+}
+
+void create_publication(Connection& connection, const std::string& name,
+                        const std::string& statement) {
+  const Result result = connection.execute(statement);
   // The last two codes mean that someone else has just created the publication.
   if (result.succeeded() || result.sqlstate() == sqlstate::duplicate_object ||
       result.sqlstate() == sqlstate::unique_violation)
@@ -192,7 +197,9 @@ void create_publication(Connection& connection, const std::string& name,
   throw Error{ErrorKind::refused,
               fmt::format("could not create publication \"{}\": {}", name, result.error_message()),
               result.sqlstate() == sqlstate::insufficient_privilege
-                  ? "That takes the CREATE right on the database, and ownership of the tables."
+                  ? "That takes the CREATE right on the database, and ownership of the tables. "
+                    "Their owner can run --create-publication by itself, and with --dry-run that "
+                    "prints the SQL."
                   : ""};
 }
 

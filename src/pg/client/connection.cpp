@@ -25,7 +25,7 @@ std::string local_settings() {
 
 }  // namespace
 
-Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& parameters) {
+Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parameters) {
   std::vector<const char*> keywords;
   std::vector<const char*> values;
   for (const auto& [keyword, value] : parameters) {

@@ -30,6 +30,7 @@ Error connection_error(const std::string& message) {
 
 Connector::Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter)
     : conninfo_(make_conninfo(settings, program)),
+      password_command_(settings.password_command),
       prompt_(settings.prompt),
       has_database_(settings.database || settings.administrative),
       unattended_(settings.unattended),
@@ -67,8 +68,8 @@ void Connector::watch_over(Connection& connection, int pid) const {
   connection.set_watchdog(ordinary_parameters(), pid);
 }
 
-Parameters Connector::ordinary_overrides() const {
-  Parameters overrides = address_;
+Keywords Connector::ordinary_overrides() const {
+  Keywords overrides = address_;
   if (!has_database_)
     overrides.emplace_back("dbname", conninfo_.database.empty() ? "postgres" : conninfo_.database);
   // Only if need be, because poolers refuse this parameter whatever its value is.
@@ -76,26 +77,27 @@ Parameters Connector::ordinary_overrides() const {
   return overrides;
 }
 
-Parameters Connector::parameters_with(const Parameters& overrides) const {
-  Parameters parameters = conninfo_.parameters;
-  parameters.insert(parameters.end(), overrides.begin(), overrides.end());
-  parameters.emplace_back("password", password_);
-  return parameters;
+Parameters Connector::parameters_with(const Keywords& overrides) const {
+  Keywords keywords = conninfo_.keywords;
+  keywords.insert(keywords.end(), overrides.begin(), overrides.end());
+  keywords.emplace_back("password", password_);
+  return {keywords, password_command_};
 }
 
 bool Connector::choose_database(const std::string& name) {
   if (!conninfo_.database.empty()) return false;
-  conninfo_.parameters.emplace_back("dbname", name);
+  conninfo_.keywords.emplace_back("dbname", name);
   return true;
 }
 
-Connection Connector::connect(const Parameters& overrides, Connection::Kind kind) {
+Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) {
   const bool may_ask = kind != Connection::Kind::ordinary && prompt_ != Prompt::forbidden;
   for (;;) {
     // Only libpq's blocking call honours connect_timeout and then tries the next host.
-    Handle handle = waiter_.await_call([parameters = parameters_with(overrides)] {
-      return connect_with(PQconnectdbParams, parameters);
-    });
+    Handle handle =
+        waiter_.await_call([keywords = parameters_with(overrides).for_connecting(waiter_)] {
+          return connect_with(PQconnectdbParams, keywords);
+        });
 
     if (PQstatus(handle.get()) == CONNECTION_OK)
       return Connection{std::move(handle), waiter_, kind};

@@ -50,24 +50,33 @@ Values parse(const std::string& database) {
   return values_of(options);
 }
 
+/// libpq's defaults, with this service's. Only through PGSERVICE will it read a service without
+/// connecting. The variable is put back, or a user's command would connect to that service.
+Values defaults_with_service(const std::string& service) {
+  const char* const value = std::getenv("PGSERVICE");
+  const auto before = value != nullptr ? std::optional<std::string>{value} : std::nullopt;
+  ::setenv("PGSERVICE", service.c_str(), 1);
+  Values values = values_of(PQconndefaults());
+  before ? ::setenv("PGSERVICE", before->c_str(), 1) : ::unsetenv("PGSERVICE");
+  return values;
+}
+
 /// All that the user has set in the connection string, a service file or the environment.
 Values users_values(const ConnectionSettings& settings) {
   Values values = parse(settings.database.value_or(""));
-  // Only through this variable will libpq read a service without connecting. The string's
-  // service overrides it anyway, so connections do not change.
-  if (values.contains("service")) ::setenv("PGSERVICE", values["service"].c_str(), 1);
-  values.merge(values_of(PQconndefaults()));
+  values.merge(values.contains("service") ? defaults_with_service(values["service"])
+                                          : values_of(PQconndefaults()));
   if (!settings.host.empty()) values["host"] = settings.host;
   return values;
 }
 
 /// A dead peer is noticed 45 seconds after its last packet, or after our next one. The
 /// kernel answers these probes, so a busy server passes them.
-Parameters keepalive_defaults(const Values& users) {
-  Parameters defaults{{"keepalives_idle", "15"},
-                      {"keepalives_interval", "5"},
-                      {"keepalives_count", "6"},
-                      {"tcp_user_timeout", "45000"}};
+Keywords keepalive_defaults(const Values& users) {
+  Keywords defaults{{"keepalives_idle", "15"},
+                    {"keepalives_interval", "5"},
+                    {"keepalives_count", "6"},
+                    {"tcp_user_timeout", "45000"}};
   // These settings interact: a timeout of ours would override the user's keepalives_count.
   const bool tuned =
       std::ranges::any_of(defaults, [&](const auto& entry) { return users.contains(entry.first); });
@@ -89,18 +98,18 @@ std::string first_database(const ConnectionSettings& settings) {
 
 Conninfo make_conninfo(const ConnectionSettings& settings, std::string_view program) {
   Values users = users_values(settings);
-  Conninfo conninfo{.parameters = {{"dbname", first_database(settings)},
-                                   {"fallback_application_name", std::string{program}},
-                                   {"host", settings.host},
-                                   {"port", settings.port},
-                                   {"user", settings.user}}};
-  std::ranges::copy(keepalive_defaults(users), std::back_inserter(conninfo.parameters));
+  Conninfo conninfo{.keywords = {{"dbname", first_database(settings)},
+                                 {"fallback_application_name", std::string{program}},
+                                 {"host", settings.host},
+                                 {"port", settings.port},
+                                 {"user", settings.user}}};
+  std::ranges::copy(keepalive_defaults(users), std::back_inserter(conninfo.keywords));
   conninfo.database = users["dbname"];
   if (settings.administrative && conninfo.database.empty())
-    conninfo.parameters.emplace_back("dbname", "postgres");
+    conninfo.keywords.emplace_back("dbname", "postgres");
   conninfo.asks_for_replication = users.contains("replication");
   if (!users.contains("connect_timeout"))
-    conninfo.parameters.emplace_back("connect_timeout", settings.unattended ? "10" : "60");
+    conninfo.keywords.emplace_back("connect_timeout", settings.unattended ? "10" : "60");
   conninfo.any_host_will_do = (contains(users["host"], ",") || contains(users["hostaddr"], ",")) &&
                               users["target_session_attrs"] == "any";
   return conninfo;

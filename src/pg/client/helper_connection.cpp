@@ -9,7 +9,7 @@ namespace walcat::pg {
 
 Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
                                   Connection::Kind kind) {
-  Handle handle = connect_with(PQconnectStartParams, parameters);
+  Handle handle = connect_with(PQconnectStartParams, parameters.for_connecting(waiter));
   // The stream's own connection gets the same notices, and logs them.
   PQsetNoticeProcessor(handle.get(), [](void*, const char*) {}, nullptr);
 

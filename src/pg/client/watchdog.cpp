@@ -23,7 +23,7 @@ constexpr const char* process_query = R"(
 /// A server that asks for no password says nothing until a new session has got past the locks on
 /// the catalog. But it refuses an invalid parameter before it comes to those.
 bool rejects_connections(Parameters parameters, Waiter& waiter) {
-  parameters.emplace_back("replication", "walcat is testing whether the server answers");
+  parameters.keywords.emplace_back("replication", "walcat is testing whether the server answers");
   try {
     open_helper_connection(parameters, waiter);
     return true;

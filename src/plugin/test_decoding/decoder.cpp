@@ -25,6 +25,7 @@ class Decoder final : public MessageHandler {
       listener_.begin(
           {.xid = parse_number<std::uint32_t>(trim(scanner.rest())), .hides_xid = !shows_xids_});
     } else if (scanner.accept("COMMIT")) {
+      if (const auto time = read_commit_time(scanner.rest())) listener_.commit_time(*time);
       listener_.commit(lsn);
       unquoted_.clear();
     } else if (const auto logical = read_message(lsn, message)) {

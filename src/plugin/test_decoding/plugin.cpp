@@ -44,6 +44,8 @@ class TestDecoding final : public Plugin {
     return changes_nothing ? OptionUse::ignored : OptionUse::refused;
   }
 
+  Options options_for_times() const override { return {{"include-timestamp", "1"}}; }
+
   std::unique_ptr<MessageHandler> decoder(const Options& given, change::Listener& listener,
                                           int server_version) const override {
     return make_decoder(listener, shows_xids(given), server_version);

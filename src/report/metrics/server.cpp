@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/report/metrics/health.hpp"
 
 namespace walcat::report {
 namespace {
@@ -62,15 +63,13 @@ class Collector final : public prometheus::Collectable {
   Collector(std::string slot, const Meter& meter) : slot_(std::move(slot)), meter_(meter) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    using Phase = StreamStats::Phase;
     const Instant now = Clock::now();
     const StreamStats stats = meter_.read(now);
     Scrape scrape{slot_};
     scrape.counter("walcat_changes_total", stats.changes,
                    "Changes and existing rows passed to the output.");
     scrape.counter("walcat_output_bytes_total", stats.bytes, "Bytes passed to the output.");
-    scrape.gauge("walcat_connected",
-                 stats.phase == Phase::streaming || stats.phase == Phase::snapshot,
+    scrape.gauge("walcat_connected", stats.is_connected(),
                  "Whether a connection is streaming or copying a snapshot.");
     scrape.counter("walcat_reconnects_total", stats.reconnects,
                    "Connections that streamed after the first.");
@@ -130,8 +129,11 @@ class Server {
   Server(const std::string& address, const std::string& slot, const Meter& meter)
       : collector_(std::make_shared<Collector>(slot, meter)),
         // A scraper that says nothing holds a thread, so it is not given long.
-        exposer_(std::make_unique<prometheus::Exposer>(std::vector<std::string>{
-            "listening_ports", address, "num_threads", "4", "request_timeout_ms", "2000"})) {
+        exposer_(std::make_unique<prometheus::Exposer>(
+            std::vector<std::string>{"listening_ports", address, "num_threads", "4",
+                                     "request_timeout_ms", "2000"},
+            &HealthPage::callbacks())),
+        health_(std::in_place, meter) {
     exposer_->RegisterCollectable(collector_);
   }
   Server(const Server&) = delete;
@@ -139,6 +141,7 @@ class Server {
 
   ~Server() {
     exposer_->RemoveCollectable(collector_);  // Waits for a scrape that is reading the meter.
+    health_.reset();
     // Its threads take up to two seconds to hear of their end, which our exit need not wait for.
     std::thread{[exposer = std::move(exposer_)] {}}.detach();
   }
@@ -146,6 +149,7 @@ class Server {
  private:
   std::shared_ptr<Collector> collector_;
   std::unique_ptr<prometheus::Exposer> exposer_;
+  std::optional<HealthPage> health_;
 };
 
 }  // namespace

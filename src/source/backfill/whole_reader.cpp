@@ -50,7 +50,7 @@ WholeReader::Start WholeReader::begin(Session& session, snapshot::Scope scope,
 Lsn WholeReader::take_snapshot(Session& session, const snapshot::Scope& scope,
                                const Request& request) {
   pg::Parameters parameters = session.parameters();
-  if (request.uses_slot) parameters.emplace_back("replication", "database");
+  if (request.uses_slot) parameters.keywords.emplace_back("replication", "database");
   // The slot goes with this connection, once the snapshot has been taken up.
   pg::Connection second = pg::open_helper_connection(
       parameters, session.waiter(),

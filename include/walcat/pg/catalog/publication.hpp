@@ -30,11 +30,14 @@ void warn_of_unpublished(const UserTables& tables, const std::set<change::Oid>& 
 void require_columns_can_be_hidden(const UserTables& tables, const std::set<change::Oid>& published,
                                    const change::FilterSettings& filter, const Encoding& encoding);
 
-/// Publishes the tables that the filter wants now. Throws `refused`, having created nothing, if
-/// there are none or if that would break the application's statements.
+/// The SQL, in the server's encoding, that publishes the tables that the filter wants now. Throws
+/// `refused` if there are none, or if that would break the application's statements.
+std::string publication_statement(Connection& connection, const std::string& name,
+                                  const change::FilterSettings& filter, bool under_roots,
+                                  const Encoding& encoding);
+/// Runs that statement.
 void create_publication(Connection& connection, const std::string& name,
-                        const change::FilterSettings& filter, bool under_roots,
-                        const Encoding& encoding);
+                        const std::string& statement);
 
 /// What is wrong with the tables that have this defect, and the hint for it.
 std::string_view describe(IdentityDefect defect);

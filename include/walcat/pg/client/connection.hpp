@@ -23,7 +23,7 @@ struct Finish {
 using Handle = std::unique_ptr<PGconn, Finish>;
 
 /// `connect` is PQconnectdbParams or PQconnectStartParams.
-Handle connect_with(decltype(PQconnectdbParams)& connect, const Parameters& parameters);
+Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parameters);
 
 /// An open connection. It waits only through the `Waiter`, so any call that waits for the server
 /// can throw `interrupted`.

@@ -10,7 +10,7 @@
 
 namespace walcat::pg {
 
-/// Opens connections to the server, asking for a password once.
+/// Opens connections to the server, asking for a password once, or running its command each time.
 class Connector {
  public:
   Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter);
@@ -36,18 +36,19 @@ class Connector {
   bool choose_database(const std::string& name);
 
  private:
-  Parameters ordinary_overrides() const;
-  Parameters parameters_with(const Parameters& overrides) const;
-  Connection connect(const Parameters& overrides, Connection::Kind kind);
+  Keywords ordinary_overrides() const;
+  Parameters parameters_with(const Keywords& overrides) const;
+  Connection connect(const Keywords& overrides, Connection::Kind kind);
 
   Conninfo conninfo_;
+  std::string password_command_;
   ConnectionSettings::Prompt prompt_;
   bool has_database_;
   bool unattended_;
   bool logs_json_;
   Waiter& waiter_;
   std::string password_;
-  Parameters address_;
+  Keywords address_;
   bool seek_primary_ = false;
 };
 

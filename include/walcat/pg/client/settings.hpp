@@ -14,6 +14,7 @@ struct ConnectionSettings {
   std::string host;
   std::string port;
   std::string user;
+  std::string password_command;
   Prompt prompt = Prompt::when_needed;
   /// Standard error takes only whole log lines.
   bool logs_json = false;

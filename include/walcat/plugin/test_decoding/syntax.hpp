@@ -51,6 +51,9 @@ struct Head {
 /// Reuses the memory of `head`.
 void read_head(Scanner& scanner, Head& head);
 
+/// From the end of a COMMIT: "(at 2026-01-02 03:04:05.678+05:30)". Nothing if that is not there.
+std::optional<change::Time> read_commit_time(std::string_view text);
+
 /// Nothing if it is no logical message.
 std::optional<change::Message> read_message(Lsn lsn, std::string_view text);
 

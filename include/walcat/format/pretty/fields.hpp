@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "walcat/change/change.hpp"
+#include "walcat/change/context.hpp"
+#include "walcat/format/pretty/line.hpp"
+
+namespace walcat::format::pretty {
+
+/// What a line says after its operation and its table.
+struct Details {
+  std::vector<Field> fields;
+  /// Follows the fields; empty if there is nothing to explain.
+  std::string_view remark;
+};
+
+/// An update has its key first, and then what has changed, as far as the server tells.
+Details details_of(const change::Change& change, const change::Context& context);
+Details details_of(const change::Message& message, const Encoding& encoding);
+
+}  // namespace walcat::format::pretty

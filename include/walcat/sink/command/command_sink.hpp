@@ -1,0 +1,73 @@
+#pragma once
+
+#include <future>
+#include <optional>
+#include <string>
+
+#include "walcat/base/worker.hpp"
+#include "walcat/sink/command/batch_queue.hpp"
+#include "walcat/sink/command/runner.hpp"
+#include "walcat/sink/sink.hpp"
+
+namespace walcat::sink::command {
+
+/// Gives the records to a command, a batch at a time. Durable means that the command has exited
+/// with status 0. A thread waits for the command, so its timeout holds while the engine is busy.
+class CommandSink final : public Sink {
+ public:
+  /// The settings must outlive it.
+  CommandSink(const Settings& settings, const std::string& slot);
+
+  Traits traits() const override { return {.close_interrupts = true}; }
+  void open(const Opening& /*opening*/) override { is_stopping_ = false; }
+  void write(const Record& record) override { queue_.append(record); }
+  void mark(Lsn position) override { queue_.mark(position); }
+  void retract() override { queue_.drop_unmarked(); }
+  void sync() override { sync_goal_ = queue_.marked(); }
+  void finish(Finish why) override;
+  void retry() override { state_.failure.reset(); }
+  void halt() override { is_halted_ = true; }
+  /// Takes up to a second if it has to end a command that ignores SIGTERM.
+  void close() override;
+
+  bool full() const override { return queue_.full(); }
+  State poll() override;
+  Watch watch() const override;
+
+ private:
+  /// The batch that is with the command, or waits for another attempt.
+  struct Delivery {
+    BatchFile file;
+    /// The last mark that its success makes durable.
+    std::optional<Lsn> mark;
+    unsigned attempts = 0;
+    Instant next_attempt = at_once;
+  };
+
+  void take_batch();
+  void begin_attempt(Delivery& delivery);
+  void end_attempt(Delivery& delivery);
+  void note_failure(Delivery& delivery, const std::string& what);
+  /// Whether no further command will be started.
+  bool has_given_up() const;
+
+  const Settings& settings_;
+  std::string run_id_;
+  BatchQueue queue_;
+  std::optional<Delivery> delivery_;
+  std::uint64_t batches_ = 0;
+  /// In lines, as the queue counts them.
+  std::uint64_t delivered_ = 0;
+  std::uint64_t sync_goal_ = 0;
+  bool is_stopping_ = false;
+  bool is_halted_ = false;
+  State state_;
+
+  Runner runner_;
+  Notifier finished_;
+  std::future<std::string> attempt_;
+  /// Last, because its thread uses the others.
+  std::optional<Worker> worker_;
+};
+
+}  // namespace walcat::sink::command

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "walcat/base/clock.hpp"
+
+namespace walcat::sink::command {
+
+/// A batch ends at whichever limit comes first. It has at least one line, however long that is.
+struct BatchSize {
+  std::size_t lines = 1000;
+  /// With a limit in lines, this keeps wide rows from using up the memory.
+  std::size_t bytes = std::size_t{16} << 20U;
+};
+
+struct Settings {
+  /// It may hold a secret, and so is never logged.
+  std::string command;
+  BatchSize batch_size;
+  /// Zero for none.
+  Duration timeout{};
+  /// Otherwise the first failure is final.
+  bool retries = true;
+  /// Standard error takes only whole log lines.
+  bool logs_json = false;
+};
+
+}  // namespace walcat::sink::command

@@ -1,0 +1,118 @@
+#include "walcat/cli/config_syntax.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
+
+namespace walcat::cli {
+namespace {
+
+constexpr std::size_t largest_config = std::size_t{1} << 20U;
+
+bool is_quote(char c) { return c == '"' || c == '\''; }
+
+/// As in a shell, a comment begins only between words and outside quotes. CLI11's own rule would
+/// cut a password or a command at any #.
+std::string_view without_comment(std::string_view line) {
+  char quote = '\0';
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char c = line[at];
+    if (c == '\\' && quote != '\'') {
+      ++at;
+    } else if (quote != '\0') {
+      if (c == quote) quote = '\0';
+    } else if (is_quote(c) && line.find(c, at + 1) != std::string_view::npos) {
+      quote = c;
+    } else if (c == '#' && (at == 0 || contains(white_space, line.substr(at - 1, 1)))) {
+      return trim(line.substr(0, at));
+    }
+  }
+  return trim(line);
+}
+
+bool is_list(std::string_view value) {
+  const std::string_view inside = value.starts_with('[') ? trim(value.substr(1)) : "";
+  return !inside.empty() && is_quote(inside.front());
+}
+
+/// CLI11 would take each of these for another value than was meant.
+void require_clear_value(std::string_view value) {
+  if (is_list(value) && !value.ends_with(']'))
+    throw Error{ErrorKind::refused, "the list does not end in this line"};
+  if (value.ends_with('\\') && !value.ends_with("\\\\"))
+    throw Error{ErrorKind::refused, "a value cannot be continued in the next line"};
+  if (value.empty() || !is_quote(value.front())) return;
+  const auto closing = value.find(value.front(), 1);
+  if (closing == std::string_view::npos)
+    throw Error{ErrorKind::refused, "the value's quote is not closed"};
+  if (closing + 1 < value.size() && value.back() == value.front()) {
+    throw Error{ErrorKind::refused, "the value has quotes of one kind both around it and inside it",
+                "Put it in quotes of the other kind."};
+  }
+}
+
+std::string normal_name(std::string_view typed) {
+  std::string name = lower_case(typed.substr(std::min(typed.find_first_not_of('-'), typed.size())));
+  std::ranges::replace(name, '_', '-');
+  if (!name.empty() && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string::npos)
+    return name;
+  throw Error{ErrorKind::refused, typed.starts_with('[')
+                                      ? "an options file has no sections"
+                                      : "expected a long option as name = value, or a flag's name"};
+}
+
+}  // namespace
+
+std::vector<std::string> read_config_lines(const std::string& path) {
+  std::ifstream file{path, std::ios::binary};
+  std::string text(largest_config + 1, '\0');
+  file.read(text.data(), std::ssize(text));
+  if (!file.is_open() || file.bad())
+    throw os_error(ErrorKind::refused, errno,
+                   fmt::format("could not read options file \"{}\"", path));
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  if (text.size() > largest_config)
+    throw Error{ErrorKind::refused, fmt::format("options file \"{}\" is larger than 1 MB", path)};
+  if (text.find('\0') != std::string::npos) {
+    throw Error{ErrorKind::refused, fmt::format("options file \"{}\" has NUL bytes", path),
+                "If it is in UTF-16, save it as UTF-8."};
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, contains(text, "\n") ? '\n' : '\r'))
+    lines.emplace_back(trim(line));
+  return lines;
+}
+
+std::optional<ConfigLine> parse_config_line(const std::string& text) {
+  const std::string_view line = without_comment(text);
+  if (line.empty() || line.starts_with(';')) return std::nullopt;
+  const auto equals = line.find('=');
+  ConfigLine parsed{.name = normal_name(trim(line.substr(0, equals)))};
+  if (equals == std::string_view::npos) return parsed;
+
+  const std::string_view value = trim(line.substr(equals + 1));
+  require_clear_value(value);
+  CLI::ConfigBase reader;
+  reader.comment('\n');  // That is, none.
+  // Otherwise it would split commands and connection strings, and take a glob's [...] for a list.
+  if (!is_list(value)) reader.arrayBounds('\n', '\r');
+  std::istringstream input{fmt::format("name = {}", value)};
+  try {
+    parsed.values = reader.from_config(input).at(0).inputs;
+  } catch (const std::exception&) {
+    throw Error{ErrorKind::refused, "the value cannot be read", "Put it in single quotes."};
+  }
+  if (parsed.values.empty()) parsed.values.emplace_back();
+  return parsed;
+}
+
+}  // namespace walcat::cli

@@ -1,0 +1,145 @@
+#include "walcat/format/pretty/fields.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace walcat::format::pretty {
+namespace {
+
+using change::Cell;
+using change::Row;
+
+// Enough for the most columns in any script, and little enough to convert for every value.
+constexpr std::size_t most_bytes = 4 * SafeText::most_columns;
+
+/// In UTF-8, from about `start` on. An ellipsis stands for what is left out at either end.
+std::string excerpt(std::string_view text, std::size_t start, const Encoding& encoding) {
+  const std::size_t begin = start == 0 ? 0 : encoding.boundary_from(text, start);
+  const std::size_t end = encoding.boundary_from(text, begin + most_bytes);
+  return fmt::format("{}{}{}", begin > 0 ? "…" : "",
+                     encoding.to_utf8(text.substr(begin, end - begin)),
+                     end < text.size() ? "…" : "");
+}
+
+SafeText value_of(const Cell& cell, const Encoding& encoding, std::size_t start = 0) {
+  using Kind = change::Type::Kind;
+  if (cell.state == Cell::State::null) return SafeText{"NULL"};
+  const change::Type type = cell.column->type;
+  if (type.kind == Kind::boolean && !type.array)
+    return SafeText{cell.text == "t" ? "true" : "false"};
+  const std::string text = excerpt(cell.text, start, encoding);
+  const bool is_number =
+      type.kind == Kind::number || type.kind == Kind::wide_number || type.kind == Kind::oid;
+  return is_number && !type.array ? SafeText{text} : SafeText::literal(text);
+}
+
+Field field_of(const Cell& cell, const Encoding& encoding) {
+  return {SafeText::identifier(encoding.to_utf8(cell.column->name)), value_of(cell, encoding)};
+}
+
+Field difference_of(const Cell& before, const Cell& after, const Encoding& encoding) {
+  Field field = field_of(after, encoding);
+  field.before = value_of(before, encoding);
+  // Shortened, two long values would look the same. So they can be shown from near the difference.
+  constexpr std::size_t context = 3;
+  const auto common = static_cast<std::size_t>(std::ranges::mismatch(before.text, after.text).in1 -
+                                               before.text.begin());
+  if (common > 2 * context) {
+    field.from_difference = {value_of(before, encoding, common - context),
+                             value_of(after, encoding, common - context)};
+  }
+  return field;
+}
+
+bool identifies(const change::Column& column) { return column.in_key || column.in_primary_key; }
+bool is_same(const Cell& one, const Cell& other) {
+  return one.state == other.state && one.text == other.text;
+}
+
+const Cell* cell_in(const Row* row, const change::Column* column) {
+  if (row == nullptr) return nullptr;
+  const auto found = std::ranges::lower_bound(*row, column, {}, &Cell::column);
+  return found != row->end() && found->column == column ? &*found : nullptr;
+}
+
+/// test_decoding leaves the nulls out of an old row, so that a whole row can look like a key. The
+/// catalog may be newer than the change, so the row has to agree with it.
+bool has_whole_old_row(const change::Change& change, const change::SchemaCache& schema) {
+  const change::Table& table = *change.table;
+  if (change.old_row == nullptr || table.oid != 0 || !table.annotation) return false;
+  const change::TableHistory* history = schema.find(table.annotation->basis.table);
+  if (history == nullptr || history->identity != 'f') return false;
+  bool key_is_same = true;
+  for (const Cell& cell : *change.new_row) {
+    if (!identifies(*cell.column)) continue;
+    const Cell* const old = cell_in(change.old_row, cell.column);
+    if (old == nullptr) return false;
+    key_is_same = key_is_same && is_same(*old, cell);
+  }
+  return key_is_same || std::ranges::any_of(*change.old_row, [](const Cell& cell) {
+           return !identifies(*cell.column);
+         });
+}
+
+Details details_of_update(const change::Change& change, const change::Context& context) {
+  const bool missing_is_null = has_whole_old_row(change, context.schema);
+  std::vector<Field> key;
+  std::vector<Field> changed;
+  std::vector<Field> unknown;
+  std::vector<Field> same;
+  bool key_has_changed = false;
+  for (const Cell& listed : *change.new_row) {
+    const Cell* const cell = with_value(listed, change.old_row);
+    if (cell == nullptr) continue;
+    const Cell null{.column = cell->column, .state = Cell::State::null};
+    const Cell* old = cell_in(change.old_row, cell->column);
+    if (old == nullptr && missing_is_null) old = &null;
+    const bool is_key = identifies(*cell->column);
+    if (old != nullptr && old->state != Cell::State::unchanged && !is_same(*old, *cell)) {
+      (is_key ? key : changed).push_back(difference_of(*old, *cell, context.encoding));
+      key_has_changed = key_has_changed || is_key;
+    } else {
+      std::vector<Field>& others = old != nullptr ? same : unknown;
+      (is_key ? key : others).push_back(field_of(*cell, context.encoding));
+    }
+  }
+  const bool hides_columns = change.table->annotation && change.table->annotation->hides_columns;
+  const bool is_unchanged = change.old_row != nullptr && changed.empty() && unknown.empty() &&
+                            !key_has_changed && !hides_columns;
+  // Without a key, only the other values tell which row it is.
+  if (!key.empty()) same.clear();
+  Details details{.fields = std::move(key), .remark = is_unchanged ? "(no change)" : ""};
+  for (auto* part : {&changed, &unknown, &same})
+    std::ranges::move(*part, std::back_inserter(details.fields));
+  return details;
+}
+
+}  // namespace
+
+Details details_of(const change::Change& change, const change::Context& context) {
+  if (change.op == change::Op::truncate) return {};
+  if (change.op == change::Op::update && change.new_row != nullptr)
+    return details_of_update(change, context);
+  if (change.old_row == nullptr && change.new_row == nullptr)
+    return {.remark = "(no replica identity)"};
+  Details details;
+  for (const Cell& cell : change.before()) {
+    if (cell.state != Cell::State::unchanged)
+      details.fields.push_back(field_of(cell, context.encoding));
+  }
+  return details;
+}
+
+Details details_of(const change::Message& message, const Encoding& encoding) {
+  const std::string_view bytes = message.content.substr(0, SafeText::most_columns);
+  const std::string content =
+      encoding.is_text(message.content)
+          ? excerpt(message.content, 0, encoding)
+          : fmt::format("\\x{:02x}",
+                        fmt::join(std::vector<std::uint8_t>(bytes.begin(), bytes.end()), ""));
+  return {.fields = {{SafeText{"prefix"}, SafeText::literal(excerpt(message.prefix, 0, encoding))},
+                     {SafeText{"content"}, SafeText::literal(content)}}};
+}
+
+}  // namespace walcat::format::pretty

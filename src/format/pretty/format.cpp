@@ -1,0 +1,169 @@
+#include "walcat/format/pretty/format.hpp"
+
+#include <array>
+#include <ctime>
+
+#include <fmt/chrono.h>
+
+#include "walcat/format/pretty/fields.hpp"
+
+namespace walcat::format::pretty {
+namespace {
+
+using change::Op;
+
+// Below this width, a line does without the milliseconds and the schema "public".
+constexpr std::size_t narrow_below = 72;
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max() / 2;
+
+std::tm local_time(std::chrono::system_clock::time_point time) {
+  return fmt::localtime(std::chrono::system_clock::to_time_t(time));
+}
+
+std::string date_of(std::chrono::system_clock::time_point time) {
+  return fmt::format("{:%F}", local_time(time));
+}
+
+/// The first line of a transaction has the time of its commit, and the others a bar in its place.
+class PrettyFormatter final : public change::Formatter {
+ public:
+  PrettyFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
+      : display_(settings.display), context_(context), out_(out) {}
+
+  void begin(const change::Transaction& transaction) override;
+  void change(const change::Change& change) override;
+  void message(const change::Message& message) override;
+  void commit(const change::Transaction& transaction) override;
+
+ private:
+  void measure();
+  bool is_narrow() const { return columns_ < narrow_below; }
+  std::size_t time_columns() const { return std::min<std::size_t>(is_narrow() ? 8 : 12, columns_); }
+  std::string in_time_column(std::string_view text) const;
+  /// With a line before it if the day is another than the last.
+  std::string time_column(std::optional<change::Time> time);
+  /// All but the time column.
+  std::string body(Op op, const change::Table* table, const Details& details) const;
+  void write_in_transaction(std::string_view line);
+
+  Display display_;
+  change::Context context_;
+  RecordWriter& out_;
+  std::size_t columns_ = unlimited;
+  std::string date_ = date_of(std::chrono::system_clock::now());
+  std::optional<change::Time> time_;
+  bool has_existing_rows_ = false;
+  bool is_first_line_ = false;
+};
+
+void PrettyFormatter::begin(const change::Transaction& transaction) {
+  measure();
+  time_ = transaction.time;
+  has_existing_rows_ = transaction.has_existing_rows();
+  is_first_line_ = true;
+}
+
+void PrettyFormatter::change(const change::Change& change) {
+  write_in_transaction(body(change.op, change.table, details_of(change, context_)));
+}
+
+void PrettyFormatter::message(const change::Message& message) {
+  if (!message.transactional) measure();
+  const std::string line = body(Op::message, nullptr, details_of(message, context_.encoding));
+  if (message.transactional) {
+    write_in_transaction(line);
+  } else {
+    out_.write({time_column(std::nullopt), line});
+  }
+}
+
+void PrettyFormatter::commit(const change::Transaction& transaction) {
+  if (!time_ && !is_first_line_)
+    out_.release({.bytes = time_column(transaction.time), .unfinished = true});
+}
+
+void PrettyFormatter::write_in_transaction(std::string_view line) {
+  if (!std::exchange(is_first_line_, false)) {
+    out_.write({in_time_column("│"), line});
+  } else if (time_) {
+    out_.write({time_column(time_), line});
+  } else {
+    out_.hold("--watch or --format=pretty");  // The plugin tells the time only with the commit.
+    out_.write({line});
+  }
+}
+
+void PrettyFormatter::measure() {
+  const std::size_t columns = display_.columns ? display_.columns() : 0;
+  // Some terminals wrap as soon as the last column is written.
+  columns_ = columns == 0 ? unlimited : columns - 1;
+}
+
+std::string PrettyFormatter::in_time_column(std::string_view text) const {
+  Line line{time_columns(), display_.has_colour};
+  line.add(fmt::format("{:>{}}", text, time_columns()), Style::faint);
+  return line.text();
+}
+
+std::string PrettyFormatter::time_column(std::optional<change::Time> time) {
+  if (!time) return in_time_column("-");
+  std::string clock = fmt::format("{:%T}", local_time(*time));
+  if (!is_narrow())
+    clock += fmt::format(".{:03}", time->time_since_epoch() / std::chrono::milliseconds{1} % 1000);
+  const bool is_new_day = std::exchange(date_, date_of(*time)) != date_of(*time);
+  return (is_new_day ? date_ + '\n' : "") + in_time_column(clock);
+}
+
+std::string PrettyFormatter::body(Op op, const change::Table* table, const Details& details) const {
+  constexpr std::array styles{Style::green, Style::yellow, Style::red, Style::magenta, Style::cyan};
+  const bool is_read = has_existing_rows_ && op == Op::insert;
+  Line line{columns_ - time_columns(), display_.has_colour};
+  line.add("  ");
+  line.add(is_read ? "read  " : name_of(op),
+           is_read ? Style::blue : styles.at(static_cast<std::size_t>(op)));
+  if (table != nullptr) {
+    SafeText name;
+    if (!is_narrow() || table->name.schema != "public") {
+      name = SafeText::identifier(context_.encoding.to_utf8(table->name.schema));
+      name += SafeText{"."};
+    }
+    name += SafeText::identifier(context_.encoding.to_utf8(table->name.name));
+    line.add("  ");
+    line.add(name, Style::bold);
+  }
+  line.add(details.fields);
+  if (!details.remark.empty()) line.add(fmt::format("  {}", details.remark), Style::faint);
+  return line.text();
+}
+
+class Pretty final : public Format {
+ public:
+  Traits traits() const override {
+    return {.needs_times = true,
+            .names_partition_roots = true,
+            .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either."};
+  }
+
+  OptionEffects effects_of(const plugin::Options& /*options*/) const override {
+    return {.indivisible = true, .record_per_change = false};
+  }
+
+  change::TableNeeds needs(const Settings& /*settings*/) const override {
+    return {.keys = true, .primary_keys = true};
+  }
+
+  std::unique_ptr<change::Formatter> formatter(const Settings& settings,
+                                               const change::Context& context,
+                                               RecordWriter& out) const override {
+    return std::make_unique<PrettyFormatter>(settings, context, out);
+  }
+};
+
+}  // namespace
+
+const Format& format() {
+  static const Pretty instance;
+  return instance;
+}
+
+}  // namespace walcat::format::pretty
