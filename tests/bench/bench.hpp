@@ -58,6 +58,7 @@ std::vector<Race> measure_throughput(Bench& bench, const std::string& only);
 /// On a server 18 of its own.
 void measure_stray_abort_cure();
 void measure_latency(Bench& bench);
+void measure_exec(Bench& bench);
 void measure_memory(Bench& bench);
 /// Of the table as it is. Returns walcat's peak memory in megabytes.
 double race_snapshot(Bench& bench, const std::string& rows);

@@ -18,6 +18,7 @@ int measure(const std::string& picture_path, const std::string& only) {
   const auto races = bench::measure_throughput(bench, only);
   if (!races.empty()) test::write_file(picture_path, bench::picture(races));
   if (only.empty() || only == "latency") bench::measure_latency(bench);
+  if (only.empty() || only == "exec") bench::measure_exec(bench);
   if (only.empty() || only == "memory") bench::measure_memory(bench);
   if (only.empty() || only == "memory") bench::measure_huge_transaction(bench);
   if (only.empty() || only == "idle") bench::measure_idling(bench);

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures walcat beside pg_recvlogical and the server's own limit; see docs/benchmark.md.
-# An argument picks one part: latency, memory, idle, tables, growth, kafka, backfill, incremental,
-# some of a backlog's name, or server18 or soak, which run only when they are named.
+# An argument picks one part: latency, exec, memory, idle, tables, growth, kafka, backfill,
+# incremental, some of a backlog's name, or server18 or soak, which run only when they are named.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=tests/prepare.sh

@@ -17,6 +17,12 @@ TEST_F(Chaos, EveryFileEqualsAnUndisturbedCopyOfItsSlot) {
                      {"include-lsn"},
                      {"--exactly-once"},
                      {"--format=wal2json", "--publication=p"}});
+  readers.push_back({"command",
+                     "pgoutput",
+                     {},
+                     {"--batch-size=500"},
+                     {"--format=json", "--publication=p"},
+                     std::make_unique<Batches>()});
   readers.push_back({"plain", "test_decoding", {"skip-empty-xacts=1"}, {}});
   readers.push_back(
       {"filtered", "test_decoding", {}, {}, {"--format=json", "--op=insert,message"}});

@@ -37,6 +37,25 @@ TEST_F(Metrics, FollowTheStreamThroughAReconnect) {
   EXPECT_THAT(client->stop(), exits(0));
 }
 
+TEST_F(Metrics, HealthIsGoodOnlyWhileTheStreamRuns) {
+  Sql open_transaction{db.conninfo()};
+  open_transaction("BEGIN; SELECT txid_current()");
+  Process client{walcat({"--create-slot", "--start", scraper.option(), "--stall-timeout=200ms",
+                         "--exec", fmt::format("[ ! -e {} ]", file)}),
+                 hurried()};
+  await([&] { return scraper.health() == "starting\n503"; });
+  open_transaction("COMMIT");
+  await([&] { return scraper.health() == "streaming\n200"; });
+  EXPECT_THAT(scraper.health("healthzz"), EndsWith("404"));
+
+  write_file(file, "");
+  insert(1);
+  await([&] { return scraper.health() == "disconnected\n503"; });
+  std::filesystem::remove(file);
+  await([&] { return scraper.health() == "streaming\n200"; });
+  EXPECT_THAT(client.stop(), exits(0));
+}
+
 TEST_F(Metrics, CountEachChangeOfTheOutputWhateverThePlugin) {
   db.sql("CREATE TABLE other (kind text); ALTER PUBLICATION p ADD TABLE other");
   for (const char* plugin : {"wal2json", "pgoutput"}) db.create_slot(plugin, plugin);

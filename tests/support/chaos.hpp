@@ -3,8 +3,10 @@
 
 #include <random>
 
+#include "support/batches.hpp"
 #include "support/fixture.hpp"
 #include "support/proxy.hpp"
+#include "support/replica.hpp"
 #include "support/writer.hpp"
 
 namespace walcat::test {
@@ -15,9 +17,11 @@ struct ChaosReader {
   Words options;
   Words mode;
   Words format;  ///< Empty for the plugin's own output.
+  /// Set if a command takes the place of the file. Its lines may repeat, and must all differ.
+  std::unique_ptr<Batches> batches;
   std::unique_ptr<Process> process;
 
-  /// Without --exactly-once the promise is for one run, through any reconnects.
+  /// For a file without --exactly-once the promise is for one run, through any reconnects.
   bool may_be_stopped() const { return !mode.empty(); }
 };
 
@@ -34,8 +38,11 @@ class ChaosTest : public ServerTest {
   }
 
   Words command(const ChaosReader& reader) const {
-    return stream_to(folder / reader.slot, {"-S", reader.slot, "-h", proxy.host(), "-s1", "-F1"}) +
-           reader.mode + reader.format + plugin_options(reader.options);
+    const Words streaming =
+        reader.batches ? walcat({"--start", "--exec", reader.batches->unreliable_command()})
+                       : stream_to(folder / reader.slot);
+    return streaming + Words{"-S", reader.slot, "-h", proxy.host(), "-s1", "-F1"} + reader.mode +
+           reader.format + plugin_options(reader.options);
   }
 
   void restart(ChaosReader& reader, int signal) {
@@ -112,9 +119,13 @@ class ChaosTest : public ServerTest {
                                 : peek_with_walcat(reader.slot + "_copy",
                                                    reader.format + plugin_options(reader.options));
       EXPECT_GT(undisturbed.size(), 50'000U);
-      EXPECT_EQ(difference(read_generations(folder / reader.slot), undisturbed), "") << reader.slot;
-      std::cout << reader.slot << ": " << undisturbed.size() << " bytes in "
-                << generations(folder / reader.slot).size() << " files\n";
+      const std::string delivered = reader.batches ? without_repeats(reader.batches->joined())
+                                                   : read_generations(folder / reader.slot);
+      EXPECT_EQ(difference(delivered, undisturbed), "") << reader.slot;
+      std::cout
+          << reader.slot << ": " << undisturbed.size() << " bytes in "
+          << (reader.batches ? reader.batches->all() : generations(folder / reader.slot)).size()
+          << " files\n";
     }
   }
 

@@ -17,6 +17,12 @@ class Scraper {
                 fmt::format("http://{}:{}/metrics", host_, test_port)})
         .out;
   }
+  /// The body and the status.
+  std::string health(const std::string& path = "healthz") const {
+    return run({"curl", "-s", "--noproxy", "*", "-w%{http_code}",
+                fmt::format("http://{}:{}/{}", host_, test_port, path)})
+        .out;
+  }
   /// -1 if it is absent.
   double operator[](const std::string& name) const {
     const std::string text = page();

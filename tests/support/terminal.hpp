@@ -6,10 +6,16 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <ctime>
 
 #include "support/process.hpp"
 
 namespace walcat::test {
+
+/// A value for TZ in which it is about noon, so that no line is of another day.
+inline std::string zone_at_noon() {
+  return fmt::format("NOON{}", (std::time(nullptr) / 3600 % 24) - 12);
+}
 
 /// A pseudo-terminal.
 class Terminal {

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "support/batches.hpp"
+#include "walcat/sink/command/destination.hpp"
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/pipe/destination.hpp"
 #include "walcat/sink/state_file/destination.hpp"
@@ -43,6 +45,14 @@ SinkUnderTest pipe_under_test() {
       .read = [reader] { reader->text += read_from(reader->pipe.get(), std::string::npos, 0s); }};
 }
 
+SinkUnderTest command_under_test() {
+  const auto batches = std::make_shared<Batches>();
+  const sink::command::Settings settings{.command = batches->command()};
+  return {.destination =
+              [settings](Waiter& /*waiter*/) { return sink::command::destination("s", settings); },
+          .delivered = [batches] { return batches->joined(); }};
+}
+
 TEST(PipeSink, CountsUnreadLinesAsReadOnlyWhileItFinishesAtAnEndPosition) {
   Waiter waiter{std::stop_token{}};
   const SinkUnderTest subject = pipe_under_test();
@@ -64,6 +74,8 @@ TEST(PipeSink, CountsUnreadLinesAsReadOnlyWhileItFinishesAtAnEndPosition) {
 INSTANTIATE_TEST_SUITE_P(
     , SinkContract,
     ::testing::Values(
+        SinkKind{"Command", command_under_test},
+        SinkKind{"CommandWithStateFile", [] { return with_state_file(command_under_test()); }},
         SinkKind{"Pipe", pipe_under_test},
         SinkKind{"PipeWithStateFile", [] { return with_state_file(pipe_under_test()); }},
         SinkKind{"FileWithStateFile", [] { return with_state_file(file_under_test(false)); }},

@@ -90,6 +90,35 @@ TEST_P(Care, PrunesOnlyInactiveLogicalSlotsThatMatch) {
   EXPECT_EQ(slots(), "kept old_physical old_temporary s");
 }
 
+TEST_P(Care, NeitherListsNorPrunesAnExcludedSlot) {
+  for (const char* name : {"prod_a", "prod_b", "paused", "scratch"}) db.create_slot(name);
+  let_stand();
+  EXPECT_EQ(jq(".slot", care({"--list-slots", "--format=json", "--exclude-slot=p*"}).out),
+            "scratch");
+  EXPECT_THAT(prune({"--exclude-slot= PROD_[a] , paused", "--exclude-slot=*_b"}), exits(0));
+  EXPECT_EQ(slots(), "paused prod_a prod_b");
+}
+
+TEST_P(Care, ACheckFailsOnceTheConsumerHasBeenGoneForTooLong) {
+  db.create_slot("s");
+  insert(1);
+  const auto check = [&](const Words& words) { return care(Words{"--check"} + words); };
+  EXPECT_THAT(check({"-Ss", "--warn-inactive=1h"}).out,
+              AllOf(StartsWith("OK: "), ContainsRegex(" inactive_seconds=[0-9]+s;3600;;0")));
+  const Outcome warned = check({"-Ss", "--warn-inactive=1ms", "--crit-inactive=1h"});
+  EXPECT_EQ(warned.status, 1);
+  EXPECT_THAT(warned.out, StartsWith("WARNING: replication slot \"s\" is inactive, and has been"));
+  EXPECT_EQ(check({"--crit-inactive=1ms"}).status, 2);
+  EXPECT_EQ(check({"--crit-inactive=1ms", "--exclude-slot=s"}).status, 0);
+  EXPECT_EQ(std::filesystem::exists(state_file), counts_itself());
+
+  const auto consumer = start(stream());
+  EXPECT_EQ(check({"-Ss", "--crit-inactive=0"}).status, 0);
+  consumer->stop();
+  await([&] { return !db.active("s"); });
+  EXPECT_EQ(check({"-Ss", "--crit-inactive=0"}).status, 2);
+}
+
 TEST_P(Care, SaysHowMuchWalEachDropReleases) {
   db.create_slot("older");
   insert(20'000);

@@ -54,6 +54,15 @@ TEST_F(StrayAborts, PassThroughRawOutputAndOpenNoTransaction) {
   EXPECT_EQ(count(output(), "kept"), 1U);
 }
 
+TEST_F(StrayAborts, DoNotEndAWatch) {
+  Process client{{walcat_program(), "-dpostgres", "--watch"}, launch()};
+  client.await_message("watching for changes");
+  roll_back_then_keep();
+  await([&] { return contains(client.out(), "v='kept'") || !client.running(); });
+  EXPECT_THAT(client.stop(), exits(0));
+  EXPECT_EQ(crashes(), 0U);
+}
+
 TEST_F(StrayAborts, AreAvoidedByEveryModeOfOurOwn) {
   db.create_slot("reference");
   roll_back_then_keep();

@@ -1,0 +1,103 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "support/files.hpp"
+#include "support/parsing.hpp"
+
+namespace walcat::cli {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+class Config : public ::testing::Test {
+ protected:
+  std::string option_for(const std::string& text, const std::string& name = "conf") const {
+    test::write_file(folder / name, text);
+    return "--config=" + folder / name;
+  }
+  std::string command_in(const std::string& line) const {
+    const auto exec = stream_of({"-dx", "-Ss", "--start", option_for(line)}).exec;
+    return exec ? exec->command : "";
+  }
+  /// Without the folder.
+  std::string fault_in(const std::string& text) const {
+    const std::string message = refusal(streaming({option_for(text)}));
+    return message.starts_with(folder.path()) ? message.substr(folder.path().size() + 1) : message;
+  }
+
+  test::TempDir folder;
+};
+
+TEST_F(Config, GivesTheSameHoweverItIsSaved) {
+  for (const char* text :
+       {"dbname = host=h dbname=app\nslot = s\nstart\nformat = json\ntable = a,b\ntable = [cd]*\n",
+        "\xEF\xBB\xBF"
+        "dbname=host=h dbname=app\r\n\r\nslot=s\r\nstart=true\r\nformat=json\r\ntable=a,b\r\n"
+        "table=[cd]*",
+        "dbname=host=h dbname=app\rslot=s\rstart\rformat=json\rtable=a,b\rtable=[cd]*\r",
+        "# one\n; two\n\tDBNAME = \"host=h dbname=app\"  # it's three\n--slot='s'\nStart = Yes #\n"
+        "no_loop = off\nformat = \"JSON\"\ntable = [\"a,b\", '[cd]*']\n"}) {
+    SCOPED_TRACE(text);
+    const auto command = std::get<ServerCommand>(parse({option_for(text)}));
+    EXPECT_EQ(command.connection.database, "host=h dbname=app");
+    EXPECT_EQ(std::get<SlotAction>(command.action).slot, "s");
+    const StreamSettings stream = stream_of({option_for(text)});
+    EXPECT_TRUE(stream.loop);
+    EXPECT_THAT(describe_options(stream.output),
+                ElementsAre("--format=json", "--table=[cd]*", "--table=a,b"));
+  }
+}
+
+TEST_F(Config, KeepsACommandAsItIsTyped) {
+  for (const std::string command :
+       {"curl -H 'X: a, b # c' http://h/#top", R"("/my tools/run" --now)", R"(echo "a" \# $#)",
+        "[ -e go ] && cat", "x", "echo it's", R"(tr -d '\n'; echo "\"#")"}) {
+    EXPECT_EQ(command_in("exec = " + command), command);
+  }
+  EXPECT_EQ(command_in(R"(exec = '"a" "b" # c' # d)"), R"("a" "b" # c)");
+}
+
+TEST_F(Config, TheCommandLineAndALaterFileWinButExclusionsAddUp) {
+  const std::string first = option_for(
+      "file = a\nformat = json\ntable = a\nexclude-column = secret\noption = x=1\nno-loop\n"
+      "status-interval = 3\n",
+      "first");
+  const std::string second = option_for("no-loop = false\nstatus-interval = 4\n", "second");
+  const StreamSettings stream =
+      settings({"--table=b", first, second, "--exclude-column=other", "-ox=2"});
+  EXPECT_EQ(stream.file, "out");
+  EXPECT_TRUE(stream.loop);
+  EXPECT_EQ(stream.status_interval, std::chrono::seconds{4});
+  EXPECT_THAT(describe_options(stream.output),
+              ElementsAre("--exclude-column=other", "--exclude-column=secret", "--format=json",
+                          "--table=b", "x=1", "x=2"));
+}
+
+TEST_F(Config, AFaultIsNamedWithItsLine) {
+  EXPECT_EQ(fault_in("# note\r\n\r\nfromat = json\r\n"), "conf:3: unknown option \"fromat\"");
+  EXPECT_EQ(error_of({option_for("fromat = json")}).hint(), "Did you mean format?");
+  EXPECT_EQ(fault_in("d = x"), "conf:1: unknown option \"d\"");
+  EXPECT_EQ(fault_in("\nformat = xml"), "conf:2: invalid value \"xml\" for option --format");
+  EXPECT_EQ(fault_in("table"), "conf:1: option \"table\" needs a value");
+  EXPECT_EQ(fault_in("table ="), "conf:1: invalid value \"\" for option --table");
+  EXPECT_EQ(fault_in("drain = maybe"), "conf:1: option \"drain\" takes only true or false");
+  EXPECT_EQ(fault_in("config = other"), "conf:1: \"config\" works only on the command line");
+  EXPECT_EQ(fault_in("[walcat]"), "conf:1: an options file has no sections");
+  EXPECT_EQ(fault_in("host = 'a"), "conf:1: the value's quote is not closed");
+  EXPECT_THAT(fault_in(R"(table = "A"."B")"), HasSubstr("both around it and inside it"));
+  EXPECT_THAT(fault_in("exec = a \\\n b"), HasSubstr("cannot be continued"));
+  EXPECT_THAT(fault_in("table = ['a',\n'b']"), HasSubstr("does not end in this line"));
+  EXPECT_THAT(fault_in("h:5432:app:me:hunter2"), ::testing::Not(HasSubstr("hunter2")));
+}
+
+TEST_F(Config, AFileThatCannotBeReadIsRefusedUnlessHelpIsAskedFor) {
+  EXPECT_THAT(fault_in(std::string("\xFF\xFEs\0l\0", 6)), HasSubstr("has NUL bytes"));
+  EXPECT_THAT(refusal({"--config=/dev/zero"}), HasSubstr("larger than 1 MB"));
+  EXPECT_THAT(refusal({"--config", folder.path()}), HasSubstr("Is a directory"));
+  EXPECT_THAT(refusal({"--config", folder / "none"}), HasSubstr("No such file"));
+  EXPECT_EQ(refusal({"--config", folder / "none", "--help"}), "accepted");
+}
+
+}  // namespace
+}  // namespace walcat::cli
