@@ -59,6 +59,16 @@ need_promtool() {
   (cd "$TMPDIR" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb "$tools/prometheus")
 }
 
+# The package redis-server would start a server, and holds only this link to the program.
+need_redis() {
+  PATH+=:$tools/redis
+  if command -v redis-server >/dev/null; then return; fi
+  need_packages redis-tools
+  need_tools_folder
+  mkdir -p "$tools/redis"
+  ln -sf "$(command -v redis-check-rdb)" "$tools/redis/redis-server"
+}
+
 # build PRESET TARGET...
 build() {
   cmake --preset "$1" >/dev/null

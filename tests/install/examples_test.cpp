@@ -31,13 +31,17 @@ TEST_F(Examples, TheUnitIsValidAndHardenedAndItsCommandStreams) {
                    folder / "walcat@s.service"}),
               exits(0));
 
-  const std::string text = example("walcat@.service", {{"%i", "s"}, {"%S/walcat", folder.path()}});
+  const std::string text =
+      example("walcat@.service", {{"%i", "s"}, {"/etc/walcat", folder.path()}});
+  write_file(folder / "s.conf", example("app.conf", {{"host = localhost", "drain"},
+                                                     {"dbname = app", "dbname = postgres"},
+                                                     {"publication = app", "publication = p"},
+                                                     {"app.jsonl", folder / "s.jsonl"},
+                                                     {"metrics-listen", "#"}}));
   const auto begin = text.find("ExecStart=walcat") + 16;
   for (int start = 0; start < 2; ++start) {
     insert(1);
-    must_run({"sh", "-c",
-              "WALCAT_OPTIONS='--dbname=postgres --publication=p --snapshot --drain'; " +
-                  walcat_program() + text.substr(begin, text.find("\nExecReload") - begin)},
+    must_run({"sh", "-c", walcat_program() + text.substr(begin, text.find("\nExecReload") - begin)},
              launch());
   }
   EXPECT_EQ(jq(".op", read_file(folder / "s.jsonl")), "snapshot_begin read snapshot_end insert");

@@ -9,6 +9,7 @@
 
 #include "support/broker.hpp"
 #include "support/fixture.hpp"
+#include "support/webhook.hpp"
 
 namespace walcat::test {
 namespace {
@@ -58,6 +59,7 @@ std::string masked(const std::string& output) {
                                     {R"("xid":\d+)", R"("xid":XID)"},
                                     {R"(\d{4}-\d\d-\d\dT[\d:.]+)", "TIME"},
                                     {R"(\b\d{19}\b)", "CLUSTER"},
+                                    {R"(\b\d{16}-)", "RUN-"},
                                     {R"([\d.]+ ?(B|kB|MB)\b)", "SIZE"},
                                     {R"(\b\d+s\b)", "SECONDS"},
                                     {" +", " "}});
@@ -147,6 +149,16 @@ class Walkthrough {
       start_unit();
     } else if (event == "start a broker") {
       broker_.emplace();
+    } else if (event == "start a web server") {
+      webhook_.emplace();
+    } else if (event == "expect two changes at the web server") {
+      EXPECT_THAT(
+          webhook_->requests(),
+          AllOf(StartsWith("POST /hook "), ::testing::ContainsRegex("Idempotency-Key: [0-9]+-")));
+      EXPECT_EQ(count(webhook_->requests(), R"({"op":")"), 2U);
+    } else if (event == "start Redis") {
+      redis_.emplace(Words{"redis-server", "--bind", db_->host(), "--dir", home_.path()});
+      await([&] { return shell("redis-cli -h localhost PING").out == "PONG\n"; });
     } else if (event == "invalidate the slots") {
       invalidate_slots();
     } else if (event == "drop the slot") {
@@ -204,6 +216,7 @@ class Walkthrough {
     return with_replacements(
         text, {{"localhost:9092", broker_ ? broker_->address() : "no-broker-was-started"},
                {R"((127\.0\.0\.1:)?9187)", metrics_host_ + ":9187"},
+               {R"(127\.0\.0\.1:8080)", webhook_ ? webhook_->address() : "no-server-was-started"},
                {"localhost", db_->host()},
                {"db1,db2", both_hosts_},
                {"--accept-gap=\\S+", accept_gap_}});
@@ -234,9 +247,9 @@ class Walkthrough {
   void start_unit() {
     const std::string unit = read_file(source_dir() + "/docs/examples/walcat@.service");
     const auto begin = unit.find("ExecStart=") + 10;
-    start_streaming("unset PGPASSWORD; export \"$(<app.env)\"; exec " +
+    start_streaming("unset PGPASSWORD; exec " +
                     with_replacements(unit.substr(begin, unit.find("\nExecReload") - begin),
-                                      {{"%i", "app"}, {"%S/walcat", home_.path()}}));
+                                      {{"%i", "app"}, {"/etc/walcat", home_.path()}}));
     await([&] { return contains(file("app.jsonl"), "snapshot_end"); });
   }
 
@@ -279,6 +292,8 @@ class Walkthrough {
   std::unique_ptr<Cluster> db_;
   std::unique_ptr<Cluster> standby_;
   std::optional<Broker> broker_;
+  std::optional<Webhook> webhook_;
+  std::optional<Process> redis_;
   std::unique_ptr<Process> background_;
   std::deque<PageStep> steps_;
   std::string metrics_host_ = fresh_address();
