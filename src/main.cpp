@@ -42,14 +42,15 @@ int run(std::span<char* const> argv) {
       report::print(text->text);
     } else {
       const auto& work = std::get<cli::ServerCommand>(command);
-      const auto* const check = std::get_if<slots::CheckSettings>(&work.action);
-      style = {.check = check != nullptr, .json_result = check != nullptr && check->json};
-      report::format_log(work.log_format, program);
+      style.check = std::holds_alternative<slots::CheckSettings>(work.action);
+      style.log_format = work.log_format;
+      report::format_log(style.log_format, program);
       if (work.verbose) report::be_verbose();
       status = app::perform(work, program, waiter.emplace());
     }
   } catch (const Error& error) {
     failure = error;
+    report::format_log(style.log_format, program);  // An options file may have chosen another.
   }
 
   const bool stopped = waiter && waiter->stop_requested();

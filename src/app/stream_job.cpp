@@ -1,6 +1,7 @@
 #include "walcat/app/stream_job.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
@@ -289,6 +290,8 @@ void StreamJob::react_in_stream(const Error& error) {
   if (is_last_try_) stage_ = Stage::end;
   if (waiter_.stop_requested()) return;
   if (is_last_try_) {
+    if (settings_.is_watched)
+      log::warn("the connection has ended, and the temporary slot with it; run --watch again");
     failure_.emplace(ErrorKind::disconnected, "disconnected");
     return;
   }
@@ -342,6 +345,9 @@ void StreamJob::require_valid_slot() {
 
 void run_stream_job(const Context& context) {
   const cli::StreamSettings& settings = context.settings;
+  // Or a closed terminal would leave the slot behind.
+  if (settings.is_watched && settings.file == "-" && ::isatty(STDOUT_FILENO) != 0)
+    context.waiter.stop_on_hangup();
   try {
     const auto destination = choose_destination(context);
     StreamJob{context, *destination}.run();

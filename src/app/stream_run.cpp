@@ -117,7 +117,7 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* h
     plan = planner_.plan(server);
   }
   log::debug("streaming initiated");
-  if (settings_.announces_start) log::info("watching for changes; press Ctrl-C to stop");
+  if (settings_.is_watched) log::info("watching for changes; press Ctrl-C to stop");
   if (!plan.warning.empty()) log::warn("{}", plan.warning);
   planner_.commit(plan, server);
   context_.monitor.follow(context_.connector);

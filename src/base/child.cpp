@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -26,6 +27,15 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration time_to_terminate = 1s;
+
+// After its program's name, a process has its state, its parent, its group and its session.
+constexpr const char* guard_script = R"sh(: walcat guards its commands
+while read -r line; do session=$line; done
+[ "${session:-0}" != 0 ] || exit
+kill -s KILL -- "-$session"
+for file in /proc/[0-9]*/stat; do
+  read -r line <"$file" && set -- ${line##*) } && [ "$4" = "$session" ] && kill -s KILL -- "-$3"
+done)sh";
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
   std::vector<std::string> entries;
@@ -69,7 +79,8 @@ pid_t spawn_shell(const Child::Settings& settings) {
   sigset_t signals{};
   ::sigemptyset(&signals);
   ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
+  // sigfillset() would leave out glibc's own two signals, which the child would then ignore.
+  std::memset(&signals, 0xFF, sizeof signals);
   ::posix_spawnattr_setsigdefault(&attributes, &signals);
   ::posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
@@ -108,7 +119,7 @@ int Child::reap() {
 }
 
 // The shell is reaped last, so that no other process can get its number meanwhile.
-void Child::terminate() {
+void Child::terminate() const {
   ProcessTree tree{pid_};
   for (const int signal : {SIGTERM, SIGKILL}) {
     const Instant deadline = Clock::now() + time_to_terminate;
@@ -122,14 +133,11 @@ void Child::terminate() {
   ::waitpid(pid_, nullptr, WNOHANG);
 }
 
-OrphanGuard::OrphanGuard()
-    : shell_({.command = R"(while read -r line; do group=$line; done
-                            [ "${group:-0}" = 0 ] || kill -s KILL -- "-$group")",
-              .input = pipe_.read_end.get()}) {
+OrphanGuard::OrphanGuard() : shell_({.command = guard_script, .input = pipe_.read_end.get()}) {
   pipe_.read_end = {};
 }
 
 // If someone has killed the guard, there is no harm in going on without it.
-void OrphanGuard::watch(pid_t group) const { ::dprintf(pipe_.write_end.get(), "%d\n", group); }
+void OrphanGuard::watch(pid_t session) const { ::dprintf(pipe_.write_end.get(), "%d\n", session); }
 
 }  // namespace walcat

@@ -43,8 +43,8 @@ class Guarded {
   Guarded& operator=(const Guarded&) = delete;
   ~Guarded() { set(0); }
 
-  void set(pid_t group) const {
-    if (guard_ != nullptr) guard_->watch(group);
+  void set(pid_t session) const {
+    if (guard_ != nullptr) guard_->watch(session);
   }
 
  private:

@@ -35,7 +35,7 @@ bool Waiter::poll(std::span<const Watch> watches) {
 }
 
 void Waiter::note_signal(int signal) {
-  if (signal == SIGHUP) {
+  if (signal == SIGHUP && !stops_on_hangup_) {
     hangup_ = true;
   } else if (!stop_requested()) {
     stop_signal_ = signal;

@@ -86,7 +86,7 @@ StreamSettings stream_settings(const Arguments& given, const OutputSettings& out
                    .retries = stream.loop && !stream.ends_with_backlog(),
                    .logs_json = stream.monitoring.log_format == report::LogFormat::json};
   }
-  stream.announces_start = given.watch && !stream.ends_with_backlog();
+  stream.is_watched = given.watch && !stream.ends_with_backlog();
   stream.backfill.state_file = given.state_file;
   stream.temporary = given.new_slot.temporary;
   // A peek is often read in a pager. It should not keep its connection while the user reads.
@@ -169,7 +169,7 @@ std::string program_name(std::span<char* const> argv) {
   return std::string{path.substr(path.rfind('/') + 1)};
 }
 
-Command parse_command(std::span<char* const> argv, const ErrorStyle& style) {
+Command parse_command(std::span<char* const> argv, ErrorStyle& style) {
   const std::string program = program_name(argv);
   Arguments given;
   CLI::App app;
@@ -177,7 +177,13 @@ Command parse_command(std::span<char* const> argv, const ErrorStyle& style) {
 
   const Tokens tokens = tokenize(app, own, argv);
   // With --help or --version, a file that cannot be read is beside the point.
-  if (!tokens.rejected && !tokens.only_prints) apply_config_files(app, tokens.options);
+  const bool reads_files = !tokens.rejected && !tokens.only_prints;
+  const ConfigFiles files{app,
+                          std::span{tokens.options}.first(reads_files ? tokens.options.size() : 0)};
+  style.check = style.check || files.find("check");
+  style.json_result = style.json_result || files.find("format") == "json";
+  if (files.find("log-format") == "json") style.log_format = report::LogFormat::json;
+  files.apply(app);
   apply_options(app, tokens.options);
   if (given.help) return PrintCommand{help_text(program)};
   if (given.version) return PrintCommand{version_text(program)};
@@ -192,13 +198,15 @@ Command parse_command(std::span<char* const> argv, const ErrorStyle& style) {
   if (!tokens.operands.empty()) {
     throw usage_error(
         fmt::format("too many command-line arguments (first is \"{}\")", tokens.operands.front()),
-        program);
+        program, given.watch ? "Name the database with -d, and tables with --table." : "");
   }
   given.stream.has_own_options =
       std::ranges::any_of(own, [](const CLI::Option* option) { return option->count() > 0; });
   fill_in(given);
   if (const auto [message, hint] = broken_rule(given); !message.empty())
-    throw usage_error(message, program, hint);
+    throw usage_error(
+        message, program,
+        hint.empty() && !files.empty() ? "The options from --config count too." : hint);
   return server_command(given);
 }
 

@@ -1,27 +1,20 @@
 #include "walcat/cli/config_file.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
-#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/cli/config_syntax.hpp"
 #include "walcat/cli/nearest_option.hpp"
 
 namespace walcat::cli {
 namespace {
-
-struct ConfigEntry {
-  GivenOption given;
-  /// Such as "app.conf:3".
-  std::string place;
-  /// A flag that is set to false.
-  bool is_off = false;
-};
 
 Error at_place(const Error& error, std::string_view place) {
   return {ErrorKind::refused, fmt::format("{}: {}", place, error.what()), error.hint()};
@@ -37,8 +30,22 @@ bool adds_up(const GivenOption& given) {
   return long_name(given).starts_with("exclude-") || long_name(given).ends_with("option");
 }
 
-void add_entries(const CLI::App& app, const ConfigLine& line, const std::string& place,
-                 std::vector<ConfigEntry>& entries) {
+/// Empty unless the option names the output, or is for only one kind of output.
+std::string_view output_of(const GivenOption& given) {
+  if (given.option->get_group() == group::exec) return "exec";
+  if (given.option->get_group() == group::kafka) return "kafka";
+  return long_name(given) == "file" ? "file" : "";
+}
+
+/// The rest of a feed's file would have a watch take its slot, or write into its output.
+bool serves_a_watch(const GivenOption& given) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"publication", "table", "exclude-table", "column", "exclude-column", "op"});
+  return given.option->get_group() == group::connecting ||
+         std::ranges::count(names, long_name(given)) != 0;
+}
+
+const CLI::Option& option_of(const CLI::App& app, const ConfigLine& line) {
   const std::string& name = line.name;
   const CLI::Option* const option = app.get_option_no_throw("--" + name);
   if (option == nullptr) {
@@ -47,56 +54,86 @@ void add_entries(const CLI::App& app, const ConfigLine& line, const std::string&
   }
   if (name == "config" || name == "help" || name == "version")
     throw Error{ErrorKind::refused, fmt::format("\"{}\" works only on the command line", name)};
-  if (option->get_expected_min() > 0) {
-    if (line.values.empty())
-      throw Error{ErrorKind::refused, fmt::format("option \"{}\" needs a value", name)};
-    for (const std::string& value : line.values) entries.push_back({{option, value}, place});
-    return;
+  if (option->get_expected_min() > 0 && line.values.empty())
+    throw Error{ErrorKind::refused, fmt::format("option \"{}\" needs a value", name)};
+  if (line.values.size() > 1 &&
+      option->get_multi_option_policy() != CLI::MultiOptionPolicy::TakeAll) {
+    throw Error{ErrorKind::refused, fmt::format("option \"{}\" takes one value, not a list", name),
+                contains(name, "command") || name == "exec" ? "Write it as for a shell." : ""};
   }
-  const auto is_on = line.values.empty() ? true : parse_boolean(line.values.front());
-  if (!is_on || line.values.size() > 1)
-    throw Error{ErrorKind::refused, fmt::format("option \"{}\" takes only true or false", name)};
-  std::erase_if(entries, [&](const ConfigEntry& entry) { return entry.given.option == option; });
-  entries.push_back({{option}, place, !*is_on});
+  return *option;
 }
 
-std::vector<ConfigEntry> read_entries(const CLI::App& app, const std::string& path) {
-  std::vector<ConfigEntry> entries;
-  for (int number = 0; const std::string& text : read_config_lines(path)) {
-    const std::string place = fmt::format("{}:{}", path, ++number);
-    try {
-      if (const auto line = parse_config_line(text)) add_entries(app, *line, place, entries);
-    } catch (const Error& error) {
-      throw at_place(error, place);
-    }
-  }
-  return entries;
+bool is_turned_off(const ConfigLine& flag) {
+  if (const auto is_on = flag.values.empty() ? true : parse_boolean(flag.values.front()))
+    return !*is_on;
+  throw Error{ErrorKind::refused, fmt::format("option \"{}\" takes only true or false", flag.name)};
 }
 
 }  // namespace
 
-void apply_config_files(CLI::App& app, std::span<const GivenOption> command_line) {
-  std::vector<ConfigEntry> entries;
-  const auto make_way_for = [&](const GivenOption& later) {
-    if (adds_up(later)) return;
-    std::erase_if(entries,
-                  [&](const ConfigEntry& entry) { return entry.given.option == later.option; });
-  };
+ConfigFiles::ConfigFiles(const CLI::App& app, std::span<const GivenOption> command_line) {
   for (const GivenOption& given : command_line) {
     if (long_name(given) != "config") continue;
-    const std::vector<ConfigEntry> more = read_entries(app, given.value.value_or(""));
-    for (const ConfigEntry& entry : more) make_way_for(entry.given);
-    entries.insert(entries.end(), more.begin(), more.end());
+    const std::vector<Entry> more = read(app, given.value.value_or(""));
+    for (const Entry& entry : more) remove_replaced_by(entry.given);
+    entries_.insert(entries_.end(), more.begin(), more.end());
   }
-  std::ranges::for_each(command_line, make_way_for);
+  for (const GivenOption& given : command_line) {
+    remove_replaced_by(given);
+    if (long_name(given) == "watch")
+      std::erase_if(entries_, [](const Entry& entry) { return !serves_a_watch(entry.given); });
+  }
+}
 
-  for (const ConfigEntry& entry : entries) {
+std::optional<std::string> ConfigFiles::find(std::string_view name) const {
+  std::optional<std::string> last;
+  for (const Entry& entry : entries_) {
+    if (long_name(entry.given) == name && !entry.is_off)
+      last = lower_case(trim(entry.given.value.value_or("")));
+  }
+  return last;
+}
+
+void ConfigFiles::apply(CLI::App& app) const {
+  if (fault_) throw Error{*fault_};
+  for (const Entry& entry : entries_) {
     try {
       if (!entry.is_off) apply_options(app, {&entry.given, 1});
     } catch (const Error& error) {
       throw at_place(error, entry.place);
     }
   }
+}
+
+std::vector<ConfigFiles::Entry> ConfigFiles::read(const CLI::App& app, const std::string& path) {
+  std::vector<Entry> entries;
+  for (int number = 0; const std::string& text : read_config_lines(path)) {
+    const std::string place = fmt::format("{}:{}", path, ++number);
+    try {
+      const auto line = parse_config_line(text);
+      if (!line) continue;
+      const CLI::Option* const option = &option_of(app, *line);
+      if (option->get_expected_min() > 0) {
+        for (const std::string& value : line->values) entries.push_back({{option, value}, place});
+        continue;
+      }
+      std::erase_if(entries, [&](const Entry& entry) { return entry.given.option == option; });
+      entries.push_back({{option}, place, is_turned_off(*line)});
+    } catch (const Error& error) {
+      if (!fault_) fault_ = at_place(error, place);
+    }
+  }
+  return entries;
+}
+
+void ConfigFiles::remove_replaced_by(const GivenOption& later) {
+  const std::string_view output = output_of(later);
+  std::erase_if(entries_, [&](const Entry& entry) {
+    const std::string_view its_output = output_of(entry.given);
+    if (long_name(later) == output && !its_output.empty() && its_output != output) return true;
+    return entry.given.option == later.option && !adds_up(later);
+  });
 }
 
 }  // namespace walcat::cli

@@ -43,19 +43,31 @@ bool is_list(std::string_view value) {
   return !inside.empty() && is_quote(inside.front());
 }
 
-/// CLI11 would take each of these for another value than was meant.
-void require_clear_value(std::string_view value) {
-  if (is_list(value) && !value.ends_with(']'))
+/// Each of these would be taken for another value than may have been meant.
+void require_clear_value(std::string_view value, bool is_command) {
+  if (value == "[" || (is_list(value) && !value.ends_with(']')))
     throw Error{ErrorKind::refused, "the list does not end in this line"};
+  if (is_list(value)) return;
+  if (value.starts_with('[') && value.find(']') == value.size() - 1) {
+    throw Error{ErrorKind::refused, "the value may be a list or a text in brackets",
+                "For a list, put each item in quotes. Otherwise put all of it in quotes."};
+  }
   if (value.ends_with('\\') && !value.ends_with("\\\\"))
     throw Error{ErrorKind::refused, "a value cannot be continued in the next line"};
+  if (const auto semicolon = value.rfind(';');
+      !is_command && semicolon != std::string_view::npos && semicolon > 0 &&
+      contains(white_space, value.substr(semicolon - 1, 1)) &&
+      !(is_quote(value.front()) && value.back() == value.front())) {
+    throw Error{ErrorKind::refused, "the ; may begin a comment or be part of the value",
+                "Begin a comment after a value with #, or put the value in quotes."};
+  }
   if (value.empty() || !is_quote(value.front())) return;
   const auto closing = value.find(value.front(), 1);
   if (closing == std::string_view::npos)
     throw Error{ErrorKind::refused, "the value's quote is not closed"};
   if (closing + 1 < value.size() && value.back() == value.front()) {
     throw Error{ErrorKind::refused, "the value has quotes of one kind both around it and inside it",
-                "Put it in quotes of the other kind."};
+                R"(Put it in quotes of the other kind, or write a list as ["a", "b"].)"};
   }
 }
 
@@ -95,12 +107,15 @@ std::vector<std::string> read_config_lines(const std::string& path) {
 std::optional<ConfigLine> parse_config_line(const std::string& text) {
   const std::string_view line = without_comment(text);
   if (line.empty() || line.starts_with(';')) return std::nullopt;
+  // It comes with text that is copied from a web page, and looks like a space.
+  if (contains(line, "\u00A0"))
+    throw Error{ErrorKind::refused, "the line has a no-break space (U+00A0)", "Type a plain one."};
   const auto equals = line.find('=');
   ConfigLine parsed{.name = normal_name(trim(line.substr(0, equals)))};
   if (equals == std::string_view::npos) return parsed;
 
   const std::string_view value = trim(line.substr(equals + 1));
-  require_clear_value(value);
+  require_clear_value(value, parsed.name == "exec" || parsed.name == "password-command");
   CLI::ConfigBase reader;
   reader.comment('\n');  // That is, none.
   // Otherwise it would split commands and connection strings, and take a glob's [...] for a list.

@@ -30,4 +30,10 @@ void Declarer::value(Text group, Text names, Text placeholder, Text help,
       ->trigger_on_parse();
 }
 
+void Declarer::repeatable(Text group, Text names, Text placeholder, Text help,
+                          std::function<void(Text)> handler) {
+  value(group, names, placeholder, help, std::move(handler));
+  app_.get_options().back()->take_all();
+}
+
 }  // namespace walcat::cli

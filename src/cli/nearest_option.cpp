@@ -39,6 +39,7 @@ std::string hint_for_unknown(const CLI::App& app, std::string_view word, std::st
   word.remove_prefix(std::min(word.find_first_not_of('-'), word.size()));
   std::string typed = lower_case(word.substr(0, word.find('=')));
   std::ranges::replace(typed, '_', '-');
+  if (typed == "database") typed = "dbname";
   if (typed.size() < 3 || typed.size() > longest_name) return {};
 
   std::map<std::size_t, std::vector<std::string>> by_distance;

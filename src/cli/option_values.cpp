@@ -167,22 +167,23 @@ sink::command::BatchSize batch_size(Text value) {
   return {.lines = most, .bytes = amount};
 }
 
-void add_excluded_slots(Text value, std::vector<Glob>& globs) {
-  const auto items = split(value, ',');
-  // A pattern that protects nothing would let the slot be dropped.
-  const auto matches_nothing = [](std::string_view item) {
-    const auto glob = Glob::parse(trim(item));
-    return !glob || std::ranges::any_of(glob->fragments(), [](const std::string& text) {
-      return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos;
-    });
+void add_excluded_slots(Text value, Patterns& patterns) {
+  const auto fits_no_name = [](const std::string& fragment) {
+    return fragment.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos;
   };
-  if (items.empty() || std::ranges::any_of(items, matches_nothing)) {
+  const auto items = split(value, ',');
+  const std::size_t before = patterns.size();
+  for (const std::string_view item : items) {
+    const auto parsed = Pattern::parse(item, 1);
+    if (parsed && std::ranges::none_of(parsed->parts().front().fragments(), fits_no_name))
+      patterns.push_back(*parsed);
+  }
+  // A pattern that protects nothing would let the slot be dropped.
+  if (items.empty() || patterns.size() < before + items.size()) {
     throw invalid_value(value, "--exclude-slot",
                         "Names have only letters, digits and underscores, and the wildcards are *, "
                         "? and [...]. Put commas between several.");
   }
-  for (const std::string_view item : items)
-    globs.push_back(Glob::parse(trim(item)).value_or(Glob{}));
 }
 
 }  // namespace walcat::cli

@@ -46,8 +46,8 @@ void declare_original_options(Declarer& add, Arguments& to) {
             [&](Text value) { to.stream.start = position(value, "start"); });
   add.value(streaming, "-E,--endpos", "LSN", "exit when the stream reaches LSN",
             [&](Text value) { to.stream.end = position(value, "end"); });
-  add.value(streaming, "-o,--option", "NAME[=VALUE]", "an option for the plugin; repeatable",
-            [&](Text value) { to.output.options.push_back(plugin_option(value)); });
+  add.repeatable(streaming, "-o,--option", "NAME[=VALUE]", "an option for the plugin; repeatable",
+                 [&](Text value) { to.output.options.push_back(plugin_option(value)); });
   add.value(creating, "-P,--plugin", "PLUGIN", "output plugin (default test_decoding)",
             [&](Text value) {
               to.new_slot.plugin = value;
@@ -84,24 +84,27 @@ void declare_output_options(Declarer& add, Arguments& to) {
   add.value(output, "--format", format_choices,
             "what to write; raw, the default, is the plugin's output",
             [&](Text value) { to.format = format(value); });
-  add.value(output, "--publication", "NAME", "read this publication with pgoutput; repeatable",
-            [&](Text value) { to.output.publications.push_back(publication(value)); });
+  add.repeatable(output, "--publication", "NAME", "read this publication with pgoutput; repeatable",
+                 [&](Text value) { to.output.publications.push_back(publication(value)); });
   add.flag(output, "--create-publication", "create the publication for the tables that match",
            to.create_publication);
-  add.value(output, "--table", "GLOB", "only these tables and their partitions; repeatable",
-            [&](Text value) { add_patterns(value, "--table", "[SCHEMA.]TABLE", filter.tables); });
-  add.value(output, "--exclude-table", "GLOB", "not these tables; repeatable", [&](Text value) {
-    add_patterns(value, "--exclude-table", "[SCHEMA.]TABLE", filter.excluded_tables);
-  });
-  add.value(output, "--column", "GLOB", "only these [TABLE.]COLUMNs; repeatable", [&](Text value) {
-    add_patterns(value, "--column", "[[SCHEMA.]TABLE.]COLUMN", filter.columns);
-  });
-  add.value(
+  add.repeatable(
+      output, "--table", "GLOB", "only these tables and their partitions; repeatable",
+      [&](Text value) { add_patterns(value, "--table", "[SCHEMA.]TABLE", filter.tables); });
+  add.repeatable(output, "--exclude-table", "GLOB", "not these tables; repeatable",
+                 [&](Text value) {
+                   add_patterns(value, "--exclude-table", "[SCHEMA.]TABLE", filter.excluded_tables);
+                 });
+  add.repeatable(output, "--column", "GLOB", "only these [TABLE.]COLUMNs; repeatable",
+                 [&](Text value) {
+                   add_patterns(value, "--column", "[[SCHEMA.]TABLE.]COLUMN", filter.columns);
+                 });
+  add.repeatable(
       output, "--exclude-column", "GLOB", "not these [TABLE.]COLUMNs; repeatable", [&](Text value) {
         add_patterns(value, "--exclude-column", "[[SCHEMA.]TABLE.]COLUMN", filter.excluded_columns);
       });
-  add.value(output, "--op", "LIST", "only insert, update, delete, truncate, message",
-            [&](Text value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); });
+  add.repeatable(output, "--op", "LIST", "only insert, update, delete, truncate, message",
+                 [&](Text value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); });
   add.flag(output, "--strict", "fail if a pattern matches nothing, or on a doubt",
            filter.is_strict);
   add.flag(output, "--schema-changes", "json: describe each table, and again when it changes",
@@ -150,12 +153,12 @@ void declare_copying_options(Declarer& add, Arguments& to) {
             });
   add.flag(copying, "--reload-stale", "copy a table again if DDL has changed its rows",
            backfill.reloads_stale);
-  add.value(copying, "--reload", "GLOB", "ask the slot's reader to copy these tables again",
-            [&](Text value) {
-              PatternSet checked;
-              add_patterns(value, "--reload", "[SCHEMA.]TABLE", checked);
-              to.reloads.push_back(value);
-            });
+  add.repeatable(copying, "--reload", "GLOB", "ask the slot's reader to copy these tables again",
+                 [&](Text value) {
+                   PatternSet checked;
+                   add_patterns(value, "--reload", "[SCHEMA.]TABLE", checked);
+                   to.reloads.push_back(value);
+                 });
   add.value(copying, "--state-file", "FILE", "for a backfill's progress, or for slots' inactivity",
             [&](Text value) {
               if (value.empty()) throw invalid_value(value, "--state-file");
@@ -185,8 +188,8 @@ void declare_kafka_options(Declarer& add, Arguments& arguments) {
                   "of {slot}, {schema} and {table}.");
             });
   add.flag(kafka, "--tombstones", "add a null value when a key is gone", arguments.tombstones);
-  add.value(kafka, "--kafka-option", "NAME=VALUE", "a property of librdkafka; repeatable",
-            [&](Text value) { to.options.push_back(value); });
+  add.repeatable(kafka, "--kafka-option", "NAME=VALUE", "a property of librdkafka; repeatable",
+                 [&](Text value) { to.options.push_back(value); });
   add.value(kafka, "--kafka-config", "FILE", "librdkafka's properties, one a line; for secrets",
             [&](Text value) { to.config_file = value; });
 }
@@ -227,8 +230,8 @@ void declare_care_options(Declarer& add, Arguments& to) {
   add.flag(care, "--invalidated", "prune those that the server has invalidated", prune.invalidated);
   add.value(care, "--retaining", "SIZE", "prune only those that keep this much WAL",
             [&](Text value) { prune.retaining = size(value, "--retaining"); });
-  add.value(care, "--exclude-slot", "GLOB", "leave these slots out; repeatable",
-            [&](Text value) { add_excluded_slots(value, to.excluded_slots); });
+  add.repeatable(care, "--exclude-slot", "GLOB", "leave these slots out; repeatable",
+                 [&](Text value) { add_excluded_slots(value, to.excluded_slots); });
   add.flag(care, "--dry-run", "only say what would be pruned, or published", to.dry_run);
   add.flag(care, "--check", "are the server, role and slot fit to stream?", to.check);
   add.value(care, "--warn-retaining", "SIZE", "--check warns if this much WAL is kept",

@@ -233,6 +233,9 @@ Violation broken_output_rule(const Arguments& given) {
        "--create-publication needs exactly one --publication"},
       {given.only_publishes() && (given.file || given.stream.start || !output.options.empty()),
        "--file, --startpos and --option are for streaming, so add --start or leave them out"},
+      {given.only_publishes() && (output.filter.names_columns() || given.ops),
+       "--column, --exclude-column and --op do not go into a publication, so give them to the "
+       "command that streams it"},
       {!output.publications.empty() && given.create &&
            given.new_slot.plugin != plugin::name_for_publications,
        "--publication needs the plugin pgoutput, so leave out --plugin"},

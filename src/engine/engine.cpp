@@ -110,8 +110,9 @@ Engine::Ending Engine::run_stream(source::Source& stream, SourceSet& sources) {
   }
   try {
     // Of the sink's failures, only these leave what came before them beyond doubt.
-    const bool confirm =
-        !failure || failure->kind() == ErrorKind::write || failure->kind() == ErrorKind::rejected;
+    const bool confirm = !failure || failure->kind() == ErrorKind::write ||
+                         failure->kind() == ErrorKind::rejected ||
+                         failure->kind() == ErrorKind::interrupted;
     feedback.close(waiter_.now() + stop_grace, confirm);
   } catch (const Error& error) {
     if (!report::advise(error).retry && error.kind() != ErrorKind::interrupted && !failure) throw;

@@ -54,6 +54,7 @@ void SinkDriver::halt() {
 
 void SinkDriver::poll() {
   poll_due_ = false;
+  if (waiter_.stop_requested()) sink_->note_stop();
   const std::uint64_t progress = state_.progress;
   state_ = sink_->poll();
   const bool moved = state_.progress != progress;

@@ -58,6 +58,15 @@ std::string reason_to_drop(const pg::Slot& slot, const pg::SlotList& list, const
   return fmt::to_string(fmt::join(reasons, ", "));
 }
 
+/// It may be mistyped, or only be for a slot that is yet to come.
+void warn_of_idle_exclusions(const pg::SlotList& list, const SlotChoice& choice) {
+  for (const Pattern& pattern : choice.excluded) {
+    const auto matches = [&](const pg::Slot& slot) { return pattern.matches({slot.name}); };
+    if (std::ranges::none_of(list.slots, matches))
+      log::warn("--exclude-slot={} matches no slot", pattern.text());
+  }
+}
+
 /// The WAL that slots keep, which is as much as the one that keeps most.
 class Retention {
  public:
@@ -102,6 +111,12 @@ int prune(pg::Connector& connector, const PruneSettings& settings) {
   const History history = settings.inactive_for && !list.knows_inactivity
                               ? update_history(list, settings, connection.waiter())
                               : History{};
+  // Not in every run, because cron would send it as mail.
+  const auto is_due = [&](const pg::Slot& slot) {
+    return !reason_to_drop(slot, list, history, settings).empty();
+  };
+  if (settings.dry_run || std::ranges::any_of(list.slots, is_due))
+    warn_of_idle_exclusions(list, settings.list.slots);
   Retention retention{list};
   // The oldest first, so that each line shows what its drop released.
   std::ranges::stable_sort(list.slots, std::greater{},

@@ -150,7 +150,7 @@ class Walkthrough {
     } else if (event == "start a broker") {
       broker_.emplace();
     } else if (event == "start a web server") {
-      webhook_.emplace();
+      webhook_ = std::make_unique<Webhook>();
     } else if (event == "expect two changes at the web server") {
       EXPECT_THAT(
           webhook_->requests(),
@@ -292,7 +292,7 @@ class Walkthrough {
   std::unique_ptr<Cluster> db_;
   std::unique_ptr<Cluster> standby_;
   std::optional<Broker> broker_;
-  std::optional<Webhook> webhook_;
+  std::unique_ptr<Webhook> webhook_;
   std::optional<Process> redis_;
   std::unique_ptr<Process> background_;
   std::deque<PageStep> steps_;

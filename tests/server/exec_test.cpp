@@ -127,15 +127,15 @@ TEST_F(Exec, AFailingCommandIsAStalledOutput) {
 
 TEST_F(Exec, ATimeoutLeavesNoProcessAndIsNeverASuccess) {
   insert(1);
-  EXPECT_THAT(run(exec(stubborn, {"--drain", "--exec-timeout=1s"})),
-              exits(1, "timed out after 1s"));
+  EXPECT_THAT(run(exec(stubborn, {"--drain", "--exec-timeout=3s"})),
+              exits(1, "timed out after 3s"));
   EXPECT_EQ(count(noted("pids"), "\n"), 4U);
   EXPECT_EQ(survivors(), 0U);
 
   const std::string slow_at_first =
       "trap 'exit 0' TERM; if [ $WALCAT_ATTEMPT = 1 ]; then sleep 100 & wait; fi; cat";
-  const Outcome outcome = run(exec(slow_at_first, until_now() + Words{"--exec-timeout=500ms"}));
-  EXPECT_THAT(outcome, exits(0, "timed out after 0.5s"));
+  const Outcome outcome = run(exec(slow_at_first, until_now() + Words{"--exec-timeout=1.5s"}));
+  EXPECT_THAT(outcome, exits(0, "timed out after 1.5s"));
   EXPECT_EQ(outcome.out, all_lines());
 }
 
@@ -174,12 +174,36 @@ TEST_F(Exec, AStopThatRunsOutOfTimeLeavesNoProcessAndConfirmsNothing) {
   EXPECT_EQ(left_in_slot(), all_lines());
 }
 
+TEST_F(Exec, AStopInsideATransactionDoesNotTryAFailedBatchAgain) {
+  insert(1);
+  insert(20'000);
+  Process client{exec(R"sh([ $WALCAT_ATTEMPT = 1 ] && case $WALCAT_BATCH_ID in *01) exit 0;; esac
+                           echo >>attempts; until [ -e go ]; do sleep 0.01; done; exit 1)sh",
+                      {"-v"}),
+                 launch()};
+  await([&] { return !noted("attempts").empty(); });
+  client.signal(SIGTERM);
+  write_file(folder / "go", "");
+  EXPECT_THAT(client.wait(), exits(0, "exited with status 1", "stopped inside a transaction"));
+  EXPECT_EQ(noted("attempts"), "\n");
+}
+
+TEST_F(Exec, EndsWhenNobodyReadsWhatTheCommandPrints) {
+  insert(1);
+  Pipe pipe;
+  pipe.read_end = {};
+  EXPECT_EQ(test::run(exec("cat"), launch(pipe.write_end.get())).status, 128 + SIGPIPE);
+  EXPECT_EQ(left_in_slot(), all_lines());
+}
+
 TEST_F(Exec, AKilledWalcatTakesItsCommandWithIt) {
   insert(1);
-  const auto client = start(exec("sleep 100 & echo $$ $! >pids; wait"));
-  await([&] { return survivors() == 2; });
-  // The guard hears of the command just after its start.
-  holds_for(300ms, [&] { return client->running(); });
+  // walcat passes the message on only after it has told its guard of the command.
+  const auto client = start(exec(
+      "echo $$ >pids; timeout 100 sh -c 'echo $$ >>pids; echo ready >&2; exec sleep 100'; true",
+      {"--log-format=json"}));
+  client->await_message("ready");
+  ASSERT_EQ(survivors(), 2U);
   client->stop(SIGKILL);
   await([&] { return survivors() == 0; });
   EXPECT_EQ(left_in_slot(), all_lines());
@@ -200,9 +224,7 @@ TEST_F(Exec, TheCommandInheritsNothingThatWalcatHasChanged) {
            {"--drain"}),
       how);
   EXPECT_THAT(outcome, exits(0));
-  // glibc keeps two signals for itself.
-  EXPECT_THAT(outcome.out,
-              MatchesRegex("0022\ns\n0\n1\n2\nSigBlk:\t0{16}\nSigIgn:\t0{7}[01][08]0{7}\n"));
+  EXPECT_THAT(outcome.out, MatchesRegex("0022\ns\n0\n1\n2\nSigBlk:\t0{16}\nSigIgn:\t0{16}\n"));
   EXPECT_THAT(noted("env"), AllOf(HasSubstr("WALCAT_ATTEMPT=1"), Not(HasSubstr("a secret"))));
 }
 
@@ -218,6 +240,9 @@ TEST_F(Exec, ItsErrorsBecomeLinesOfAJsonLog) {
       run(exec("echo one >&2; printf two >&2; exit 1", {"--drain", "--log-format=json"}));
   EXPECT_THAT(jq("[.level, .message]", outcome.err),
               StartsWith(R"(["notice","one"] ["notice","two"] ["error","the command)"));
+  const Outcome chatty = run(exec("seq 30000 >&2", {"--drain", "--log-format=json"}));
+  EXPECT_EQ(count(chatty.err, "\n"), 30'000U);
+  EXPECT_EQ(count(chatty.err, "\\n"), 0U);
 }
 
 TEST_F(Exec, GetsWhatAFileGetsInEveryFormatAndWithFilters) {

@@ -52,17 +52,17 @@ INSTANTIATE_TEST_SUITE_P(, Pretty, ::testing::Values("test_decoding", "pgoutput"
 TEST_P(Pretty, ShowsEachChangeItsTransactionAndWhatAnUpdateChanged) {
   for (const char* transaction :
        {"INSERT INTO orders VALUES ('new', 17, 9.50)", "UPDATE orders SET state = 'paid'",
-        "UPDATE orders SET paid = true, total = NULL; UPDATE orders SET id = id; DELETE FROM "
-        "orders",
+        R"(UPDATE orders SET paid = true, total = NULL; UPDATE orders SET id = id;
+           DELETE FROM orders)",
         "INSERT INTO t VALUES (1, 'it''s'); UPDATE t SET v = 'b'; UPDATE t SET id = 2",
         "DELETE FROM t; TRUNCATE t; SELECT pg_logical_emit_message(true, 'p', '\\x00ff'::bytea)",
         "SELECT pg_logical_emit_message(false, 'p', 'note')"})
     db.sql(transaction);
-  EXPECT_EQ(lines(), R"(T  insert  public.orders  state='new'  id=17  total=9.50  paid=NULL
+  EXPECT_EQ(lines(), R"(T  insert  public.orders  id=17  state='new'  total=9.50  paid=NULL
 T  update  public.orders  id=17  state: 'new' -> 'paid'
 T  update  public.orders  id=17  total: 9.50 -> NULL  paid: NULL -> true
 T│  update  public.orders  id=17  (no change)
-T│  delete  public.orders  state='paid'  id=17)" +
+T│  delete  public.orders  id=17  state='paid')" +
                          std::string{GetParam() == "pgoutput" ? "  total=NULL" : ""} +
                          R"(  paid=true
 T  insert  public.t  id=1  v='it''s'
@@ -74,14 +74,20 @@ T│  message  prefix='p'  content='\x00ff'
            -  message  prefix='p'  content='note'
 )");
   EXPECT_EQ(lines({"--table=orders", "--op=insert", "--exclude-column=total"}),
-            "T  insert  public.orders  state='new'  id=17  paid=NULL\n");
+            "T  insert  public.orders  id=17  state='new'  paid=NULL\n");
 }
 
 TEST_P(Pretty, DoesNotTakeAnOldKeyForAWholeRowWhenTheIdentityHasChangedSince) {
   db.sql("INSERT INTO t VALUES (1, 'a')");
   db.sql("UPDATE t SET id = 2");
   db.sql("ALTER TABLE t REPLICA IDENTITY FULL");
-  EXPECT_EQ(lines({"--op=update"}), "T  update  public.t  id: 1 -> 2  v='a'\n");
+  db.sql(
+      "CREATE TABLE k (u int NOT NULL UNIQUE, v text); "
+      "ALTER TABLE k REPLICA IDENTITY USING INDEX k_u_key; INSERT INTO k VALUES (1, 'a')");
+  db.sql("UPDATE k SET u = 2");
+  db.sql("ALTER TABLE k REPLICA IDENTITY FULL");
+  EXPECT_EQ(lines({"--op=update"}),
+            "T  update  public.t  id: 1 -> 2  v='a'\nT  update  public.k  u: 1 -> 2  v='a'\n");
 }
 
 TEST_P(Pretty, ShowsTheTimeOfTheCommitInTheLocalZoneAndAnotherDaysDate) {
@@ -116,11 +122,11 @@ TEST_P(Pretty, FitsTheTerminalAndShowsWhereLongValuesDiffer) {
   db.sql("UPDATE orders SET state = replace(state, 'ab', 'ac')");
   const Environment plain{{"NO_COLOR", "1"}};
   EXPECT_EQ(without_times(on_terminal(100, plain)),
-            "T  insert  public.orders  state='日本日本日本日本日本日本日…'  id=1  total=2  "
+            "T  insert  public.orders  id=1  state='日本日本日本日本日本日本日…'  total=2  "
             "paid=false\n"
             "T  update  public.orders  id=1  state: '…ab' -> '…ac'\n");
   EXPECT_THAT(without_times(on_terminal(60, plain)),
-              StartsWith("T  insert  orders  state='日本日本…'  id=1  +2 more\n"));
+              StartsWith("T  insert  orders  id=1  state='日本日本…'  +2 more\n"));
   for (const int columns : {2, 10, 21, 33, 40, 73}) {
     const std::string shown = on_terminal(static_cast<unsigned short>(columns), plain);
     EXPECT_EQ(count(shown, "\n"), 2U);
@@ -128,6 +134,19 @@ TEST_P(Pretty, FitsTheTerminalAndShowsWhereLongValuesDiffer) {
         << shown;
   }
   EXPECT_LT(lines().size(), 600U) << "a pipe gets shortened values too";
+}
+
+TEST_P(Pretty, WithLittleRoomKeepsTheKeyAndWhatChangedAndDropsNullsFirst) {
+  db.sql("INSERT INTO orders VALUES (NULL, 5, NULL, true)");
+  db.sql("UPDATE orders SET state = 'waiting_for_payment', total = 9.50");
+  db.sql("UPDATE orders SET state = 'shipped', total = 12");
+  const auto shown = [&](unsigned short columns) {
+    return without_times(on_terminal(columns, {{"NO_COLOR", "1"}}));
+  };
+  EXPECT_THAT(shown(80), EndsWith("id=5  state: 'wait…' -> 'ship…'  total: …\n"));
+  EXPECT_THAT(shown(52), AllOf(StartsWith("T  insert  orders  id=5  paid=true  +2 more\n"),
+                               EndsWith("T  update  orders  id=5  state: …  total: …\n")));
+  EXPECT_THAT(lines({"--column=id,paid"}), EndsWith("id=5  (no change in these columns)\n"));
 }
 
 TEST_P(Pretty, HasColourOnATerminalUnlessItIsDeclined) {
@@ -158,6 +177,20 @@ TEST_F(Watching, NeedsOnlyADatabaseAndLeavesNothingBehind) {
   EXPECT_EQ(outcome.err, "walcat: watching for changes; press Ctrl-C to stop\n");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(slots(), "");
+}
+
+TEST_F(Watching, EndsWithItsTerminalOrItsConnection) {
+  const Words watch{walcat_program(), "-dpostgres", "--watch"};
+  const Terminal terminal;
+  Process on_terminal{watch, launch(terminal.fd())};
+  on_terminal.await_message("watching for changes");
+  EXPECT_THAT(on_terminal.stop(SIGHUP), exits(0));
+  EXPECT_EQ(slots(), "");
+
+  Process client{watch, launch()};
+  client.await_message("watching for changes");
+  db.stop();
+  EXPECT_THAT(client.wait(), exits(1, "run --watch again"));
 }
 
 TEST_F(Watching, TakesAnotherFormatAndASnapshot) {

@@ -14,7 +14,8 @@ inline Command parse(Words words) {
   words.insert(words.begin(), "/usr/bin/walcat");
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
-  return parse_command(argv, guess_error_style(argv));
+  ErrorStyle style = guess_error_style(argv);
+  return parse_command(argv, style);
 }
 
 inline Words streaming(const Words& extra) {

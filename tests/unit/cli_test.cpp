@@ -165,6 +165,7 @@ TEST(Options, ForACommandAWatchAndLongRunsAreRefusedBeforeConnecting) {
       {{"-dapp", "--create-publication"}, "exactly one --publication"},
       {{"-dx", "-Ss", "--create-slot", "--create-publication", "--publication=p", "--dry-run"},
        "--dry-run cannot"},
+      {{"-dx", "--create-publication", "--publication=p", "--exclude-column=v"}, "do not go into"},
       {{"--list-slots", "--exclude-slot=prod%"}, "invalid value"},
       {{"--list-slots", "--exclude-slot=a b"}, "invalid value"},
       {{"-Ss", "--drop-slot", "--exclude-slot=s"}, "--exclude-slot may only"},

@@ -3,6 +3,8 @@
 
 #include "support/files.hpp"
 #include "support/parsing.hpp"
+#include "support/process.hpp"
+#include "support/programs.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -74,6 +76,26 @@ TEST_F(Config, TheCommandLineAndALaterFileWinButExclusionsAddUp) {
                           "--table=b", "x=1", "x=2"));
 }
 
+TEST_F(Config, AnotherOutputOrAWatchLeavesAFeedsOwnOutputAndSlotAlone) {
+  const std::string feed = option_for(
+      "dbname = app\nslot = s\nstart\nformat = json\nexclude-column = v\nexec = x\nbatch-size = 5");
+  EXPECT_FALSE(stream_of({feed, "-f-"}).exec);
+  EXPECT_NE(std::get<SlotAction>(std::get<ServerCommand>(parse({feed, "--watch"})).action).slot,
+            "s");
+  const StreamSettings watch = stream_of({feed, "--watch"});
+  EXPECT_EQ(watch.file, "-");
+  EXPECT_THAT(describe_options(watch.output), ElementsAre("--exclude-column=v", "--format=pretty"));
+  EXPECT_THAT(error_of({feed, "--check"}).hint(), HasSubstr("from --config count too"));
+}
+
+TEST_F(Config, SaysHowItsOwnFaultsAreReported) {
+  const test::Outcome outcome = test::run(
+      {test::walcat_program(), option_for("chek\ncheck\nlog-format = json\nformat = json")});
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.out, HasSubstr(R"("status":"unknown")"));
+  EXPECT_THAT(outcome.err, HasSubstr(R"("level":"error")"));
+}
+
 TEST_F(Config, AFaultIsNamedWithItsLine) {
   EXPECT_EQ(fault_in("# note\r\n\r\nfromat = json\r\n"), "conf:3: unknown option \"fromat\"");
   EXPECT_EQ(error_of({option_for("fromat = json")}).hint(), "Did you mean format?");
@@ -84,6 +106,10 @@ TEST_F(Config, AFaultIsNamedWithItsLine) {
   EXPECT_EQ(fault_in("drain = maybe"), "conf:1: option \"drain\" takes only true or false");
   EXPECT_EQ(fault_in("config = other"), "conf:1: \"config\" works only on the command line");
   EXPECT_EQ(fault_in("[walcat]"), "conf:1: an options file has no sections");
+  EXPECT_THAT(fault_in("exclude-column =\u00A0secret"), HasSubstr("no-break space"));
+  EXPECT_EQ(fault_in("exec = ['jq', '.']"), "conf:1: option \"exec\" takes one value, not a list");
+  EXPECT_THAT(fault_in("exclude-column = [v, ssn]"), HasSubstr("may be a list"));
+  EXPECT_THAT(fault_in("exclude-column = ssn ; private"), HasSubstr("may begin a comment"));
   EXPECT_EQ(fault_in("host = 'a"), "conf:1: the value's quote is not closed");
   EXPECT_THAT(fault_in(R"(table = "A"."B")"), HasSubstr("both around it and inside it"));
   EXPECT_THAT(fault_in("exec = a \\\n b"), HasSubstr("cannot be continued"));

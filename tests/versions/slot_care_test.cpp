@@ -97,6 +97,8 @@ TEST_P(Care, NeitherListsNorPrunesAnExcludedSlot) {
             "scratch");
   EXPECT_THAT(prune({"--exclude-slot= PROD_[a] , paused", "--exclude-slot=*_b"}), exits(0));
   EXPECT_EQ(slots(), "paused prod_a prod_b");
+  EXPECT_THAT(prune({"--exclude-slot=prd*", "--dry-run"}), exits(0, "=prd* matches no slot"));
+  EXPECT_EQ(prune({"--exclude-slot=p*,later"}), silent_success);
 }
 
 TEST_P(Care, ACheckFailsOnceTheConsumerHasBeenGoneForTooLong) {

@@ -33,7 +33,7 @@ class Child {
   /// most a second with SIGKILL.
   ~Child();
 
-  /// It is also the number of its process group.
+  /// It is also the number of its session.
   pid_t pid() const { return pid_; }
   /// Readable once the shell has ended.
   int fd() const { return handle_.get(); }
@@ -41,20 +41,20 @@ class Child {
   int reap();
 
  private:
-  void terminate();
+  void terminate() const;
 
   pid_t pid_ = 0;
   Descriptor handle_;
 };
 
-/// Kills a child's process group if walcat dies without its destructors, as by SIGKILL. It is a
+/// Kills a child's session if walcat dies without its destructors, as by SIGKILL. It is a
 /// shell that waits for the end of a pipe from us.
 class OrphanGuard {
  public:
   OrphanGuard();
 
-  /// In place of the group before; 0 for none.
-  void watch(pid_t group) const;
+  /// In place of the session before; 0 for none.
+  void watch(pid_t session) const;
 
  private:
   PipeEnds pipe_;

@@ -35,6 +35,8 @@ class Waiter {
   /// When that signal came.
   Instant stop_time() const { return stop_time_; }
   bool out_of_time() const { return stop_requested() && now() >= give_up_at_; }
+  /// From now on SIGHUP asks for a stop too.
+  void stop_on_hangup() { stops_on_hangup_ = true; }
   /// Whether SIGHUP came since the last call.
   bool take_hangup() { return std::exchange(hangup_, false); }
 
@@ -81,6 +83,7 @@ class Waiter {
   int stop_signal_ = 0;
   Instant stop_time_ = never;
   bool is_forced_ = false;
+  bool stops_on_hangup_ = false;
   bool hangup_ = false;
   Duration grace_{};
   Instant give_up_at_ = never;

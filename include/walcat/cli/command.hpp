@@ -63,7 +63,8 @@ struct ErrorStyle {
 };
 ErrorStyle guess_error_style(std::span<char* const> argv);
 
-/// Throws unless the arguments make a valid command.
-Command parse_command(std::span<char* const> argv, const ErrorStyle& style);
+/// Throws unless the arguments make a valid command. Even then, `style` gets what an options file
+/// says of it.
+Command parse_command(std::span<char* const> argv, ErrorStyle& style);
 
 }  // namespace walcat::cli

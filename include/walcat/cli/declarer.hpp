@@ -20,6 +20,9 @@ class Declarer {
   void flag(Text group, Text names, Text help, bool& target);
   void value(Text group, Text names, Text placeholder, Text help,
              std::function<void(Text)> handler);
+  /// For an option whose values add up, where `value` is for one whose last value wins.
+  void repeatable(Text group, Text names, Text placeholder, Text help,
+                  std::function<void(Text)> handler);
 
  private:
   CLI::App& app_;

@@ -43,6 +43,6 @@ std::string listen_address(Text value);
 Duration inactivity(Text value);
 void add_ops(Text value, change::Ops& ops);
 sink::command::BatchSize batch_size(Text value);
-void add_excluded_slots(Text value, std::vector<Glob>& globs);
+void add_excluded_slots(Text value, Patterns& patterns);
 
 }  // namespace walcat::cli

@@ -40,7 +40,7 @@ struct Arguments {
   std::optional<Duration> stall_timeout;
   std::optional<change::Ops> ops;
   std::vector<std::string> reloads;
-  std::vector<Glob> excluded_slots;
+  Patterns excluded_slots;
   std::string state_file;
   pg::ConnectionSettings connection;
   OutputSettings output;

@@ -51,8 +51,8 @@ struct StreamSettings {
   bool peek = false;
   /// The slot is dropped when its connection ends.
   bool temporary = false;
-  /// A person is waiting to hear from when on changes will show.
-  bool announces_start = false;
+  /// A person is looking on, through --watch.
+  bool is_watched = false;
   Lsn accepted_gap;
   BackfillSettings backfill;
   sink::RotationSettings rotation;

@@ -91,6 +91,8 @@ class Sink {
   virtual void sync() = 0;
   /// The last sync of a stream. A stop signal that comes later repeats the call.
   virtual void finish(Finish /*why*/) { sync(); }
+  /// A stop signal has come. A sink that would now wait to try again fails with `interrupted`.
+  virtual void note_stop() {}
   /// No source is running for now, perhaps because another walcat has taken the stream over. It
   /// cancels a `finish`.
   virtual void idle() {}

@@ -17,11 +17,11 @@ namespace walcat::slots {
 struct SlotChoice {
   /// All slots if unset.
   std::optional<Glob> included;
-  std::vector<Glob> excluded;
+  Patterns excluded;
 
   bool has(const std::string& slot) const {
-    const auto matches = [&](const Glob& glob) { return glob.matches(slot); };
-    return (!included || matches(*included)) && std::ranges::none_of(excluded, matches);
+    const auto matches = [&](const Pattern& pattern) { return pattern.matches({slot}); };
+    return (!included || included->matches(slot)) && std::ranges::none_of(excluded, matches);
   }
 };
 

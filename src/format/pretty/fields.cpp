@@ -35,7 +35,8 @@ SafeText value_of(const Cell& cell, const Encoding& encoding, std::size_t start 
 }
 
 Field field_of(const Cell& cell, const Encoding& encoding) {
-  return {SafeText::identifier(encoding.to_utf8(cell.column->name)), value_of(cell, encoding)};
+  return {SafeText::identifier(encoding.to_utf8(cell.column->name)), value_of(cell, encoding),
+          cell.state == Cell::State::null};
 }
 
 Field difference_of(const Cell& before, const Cell& after, const Encoding& encoding) {
@@ -64,22 +65,27 @@ const Cell* cell_in(const Row* row, const change::Column* column) {
 }
 
 /// test_decoding leaves the nulls out of an old row, so that a whole row can look like a key. The
-/// catalog may be newer than the change, so the row has to agree with it.
+/// catalog may be newer than the change, so the row has to bear it out.
 bool has_whole_old_row(const change::Change& change, const change::SchemaCache& schema) {
   const change::Table& table = *change.table;
   if (change.old_row == nullptr || table.oid != 0 || !table.annotation) return false;
   const change::TableHistory* history = schema.find(table.annotation->basis.table);
   if (history == nullptr || history->identity != 'f') return false;
-  bool key_is_same = true;
-  for (const Cell& cell : *change.new_row) {
-    if (!identifies(*cell.column)) continue;
-    const Cell* const old = cell_in(change.old_row, cell.column);
-    if (old == nullptr) return false;
-    key_is_same = key_is_same && is_same(*old, cell);
+  // An old key is sent only if it has changed, and none of its columns can be null.
+  bool can_be_a_key = true;
+  bool has_changed = false;
+  std::ptrdiff_t of_primary_key = 0;
+  for (const Cell& old : *change.old_row) {
+    const change::CatalogColumn* const column = history->column(old.column->number);
+    const Cell* const cell = cell_in(change.new_row, old.column);
+    can_be_a_key = can_be_a_key && (column == nullptr || column->not_null);
+    has_changed = has_changed || (cell != nullptr && !is_same(old, *cell));
+    of_primary_key += old.column->in_primary_key ? 1 : 0;
   }
-  return key_is_same || std::ranges::any_of(*change.old_row, [](const Cell& cell) {
-           return !identifies(*cell.column);
-         });
+  const bool exceeds_primary_key =
+      of_primary_key > 0 && of_primary_key < std::ssize(*change.old_row) &&
+      of_primary_key == std::ranges::count(table.columns, true, &change::Column::in_primary_key);
+  return !can_be_a_key || !has_changed || exceeds_primary_key;
 }
 
 Details details_of_update(const change::Change& change, const change::Context& context) {
@@ -105,11 +111,12 @@ Details details_of_update(const change::Change& change, const change::Context& c
     }
   }
   const bool hides_columns = change.table->annotation && change.table->annotation->hides_columns;
-  const bool is_unchanged = change.old_row != nullptr && changed.empty() && unknown.empty() &&
-                            !key_has_changed && !hides_columns;
+  const std::string_view no_change = hides_columns ? "(no change in these columns)" : "(no change)";
+  const bool is_unchanged =
+      change.old_row != nullptr && changed.empty() && unknown.empty() && !key_has_changed;
   // Without a key, only the other values tell which row it is.
   if (!key.empty()) same.clear();
-  Details details{.fields = std::move(key), .remark = is_unchanged ? "(no change)" : ""};
+  Details details{.fields = std::move(key), .remark = is_unchanged ? no_change : ""};
   for (auto* part : {&changed, &unknown, &same})
     std::ranges::move(*part, std::back_inserter(details.fields));
   return details;
@@ -124,9 +131,11 @@ Details details_of(const change::Change& change, const change::Context& context)
   if (change.old_row == nullptr && change.new_row == nullptr)
     return {.remark = "(no replica identity)"};
   Details details;
-  for (const Cell& cell : change.before()) {
-    if (cell.state != Cell::State::unchanged)
-      details.fields.push_back(field_of(cell, context.encoding));
+  for (const bool is_key : {true, false}) {
+    for (const Cell& cell : change.before()) {
+      if (identifies(*cell.column) == is_key && cell.state != Cell::State::unchanged)
+        details.fields.push_back(field_of(cell, context.encoding));
+    }
   }
   return details;
 }

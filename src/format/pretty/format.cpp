@@ -129,10 +129,12 @@ std::string PrettyFormatter::body(Op op, const change::Table* table, const Detai
     }
     name += SafeText::identifier(context_.encoding.to_utf8(table->name.name));
     line.add("  ");
-    line.add(name, Style::bold);
+    // A long name has to leave room for the key.
+    const std::size_t most = std::max<std::size_t>(line.room() * 2 / 3, 12);
+    line.add(details.fields.empty() ? name : name.shortened(most), Style::bold);
   }
   line.add(details.fields);
-  if (!details.remark.empty()) line.add(fmt::format("  {}", details.remark), Style::faint);
+  line.add_remark(details.remark);
   return line.text();
 }
 

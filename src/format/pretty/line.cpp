@@ -10,19 +10,67 @@ namespace {
 constexpr std::string_view gap = "  ";
 constexpr std::string_view colon = ": ";
 constexpr std::string_view arrow = " -> ";
-// A value that is shorter than this says too little. A date fits, with its quotes.
-constexpr std::size_t least_value_columns = 12;
+constexpr std::string_view only_name = ": …";
+constexpr std::size_t only_name_columns = 3;
 
-std::size_t columns_of(const Field& field, std::size_t value_columns) {
-  const std::size_t between =
-      field.before ? colon.size() + std::min(field.before->columns(), value_columns) + arrow.size()
-                   : 1;
-  return gap.size() + field.name.columns() + between +
-         std::min(field.value.columns(), value_columns);
+enum class Form : std::uint8_t { left_out, name, whole };
+
+/// A value that is shorter says too little. A date fits, with its quotes; of an update's two
+/// values, a few letters are better than none.
+std::size_t limit_for(const Field& field, std::size_t value_columns) {
+  return std::max<std::size_t>(value_columns, field.before ? 7 : 12);
 }
 
-std::string more(std::size_t fields) {
-  return fields == 0 ? "" : fmt::format("{}+{} more", gap, fields);
+std::size_t columns_of(const Field& field, Form form, std::size_t value_columns) {
+  if (form == Form::left_out) return 0;
+  const std::size_t name = gap.size() + field.name.columns();
+  if (form == Form::name) return name + only_name_columns;
+  const std::size_t limit = limit_for(field, value_columns);
+  const std::size_t between =
+      field.before ? colon.size() + std::min(field.before->columns(), limit) + arrow.size() : 1;
+  return name + between + std::min(field.value.columns(), limit);
+}
+
+std::size_t columns_of(std::span<const Field> fields, std::span<const Form> forms,
+                       std::size_t value_columns) {
+  std::size_t columns = 0;
+  for (std::size_t at = 0; at < fields.size(); ++at)
+    columns += columns_of(fields[at], forms[at], value_columns);
+  return columns;
+}
+
+std::string more(std::size_t fields) { return fields == 0 ? "" : fmt::format("+{} more", fields); }
+std::size_t columns_of_more(std::size_t fields) {
+  return fields == 0 ? 0 : gap.size() + more(fields).size();
+}
+
+/// How much of each field fits, with the values at their shortest.
+std::vector<Form> choose_forms(std::span<const Field> fields, std::size_t room) {
+  std::vector<Form> forms(fields.size(), Form::whole);
+  if (fields.empty() || columns_of(fields, forms, 0) <= room) return forms;
+
+  // The first field is shown in any case, as far as the room goes.
+  std::fill(forms.begin() + 1, forms.end(), Form::left_out);
+  std::size_t used = columns_of(fields, forms, 0);
+  std::size_t left_out = fields.size() - 1;
+  const auto offer = [&](Form form, const auto& is_meant) {
+    for (std::size_t at = 0; at < fields.size(); ++at) {
+      if (forms[at] >= form || !is_meant(fields[at])) continue;
+      const std::size_t rest = left_out - (forms[at] == Form::left_out ? 1 : 0);
+      const std::size_t columns =
+          used + columns_of(fields[at], form, 0) - columns_of(fields[at], forms[at], 0);
+      if (columns + columns_of_more(rest) > room) continue;
+      forms[at] = form;
+      used = columns;
+      left_out = rest;
+    }
+  };
+  const auto has_changed = [](const Field& field) { return field.before.has_value(); };
+  offer(Form::name, has_changed);
+  offer(Form::whole, has_changed);
+  offer(Form::whole, [](const Field& field) { return !field.is_null; });
+  offer(Form::whole, [](const Field& field) { return field.is_null; });
+  return forms;
 }
 
 }  // namespace
@@ -38,24 +86,24 @@ void Line::add(const SafeText& text, Style style) {
 }
 
 void Line::add(std::span<const Field> fields) {
-  // The first field is shown in any case, as far as the room goes.
-  std::size_t count = std::min<std::size_t>(fields.size(), 1);
-  std::size_t used = 0;
-  for (std::size_t at = 0; at < fields.size() && used <= room_; ++at) {
-    used += columns_of(fields[at], least_value_columns);
-    if (used + more(fields.size() - at - 1).size() <= room_) count = at + 1;
-  }
-  const std::span<const Field> shown = fields.first(count);
-  const std::string rest = more(fields.size() - count);
-  const auto fits = [&](std::size_t value_columns) {
-    std::size_t columns = rest.size();
-    for (const Field& field : shown) columns += columns_of(field, value_columns);
-    return columns <= room_;
-  };
+  const std::vector<Form> forms = choose_forms(fields, room_);
+  const auto left_out = static_cast<std::size_t>(std::ranges::count(forms, Form::left_out));
+  const std::size_t room = room_ - std::min(room_, columns_of_more(left_out));
   std::size_t value_columns = SafeText::most_columns;
-  while (value_columns > least_value_columns && !fits(value_columns)) --value_columns;
-  for (const Field& field : shown) add(field, value_columns);
-  add(rest, Style::faint);
+  while (value_columns > 0 && columns_of(fields, forms, value_columns) > room) --value_columns;
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    if (forms[at] == Form::whole) add(fields[at], limit_for(fields[at], value_columns));
+    if (forms[at] != Form::name) continue;
+    add(gap);
+    add(fields[at].name, Style::faint);
+    add(only_name, Style::faint);
+  }
+  add_remark(more(left_out));
+}
+
+void Line::add_remark(std::string_view text) {
+  if (text.empty()) return;
+  add(gap.size() + text.size() <= room_ ? fmt::format("{}{}", gap, text) : " …", Style::faint);
 }
 
 void Line::add(const Field& field, std::size_t value_columns) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <clocale>
+#include <cstdint>
+#include <cuchar>
 #include <cwchar>
 
 #include <fmt/core.h>
@@ -13,13 +15,13 @@ constexpr std::string_view ellipsis = "…";
 
 struct Character {
   std::string_view bytes;
-  wchar_t code = 0;
+  std::uint32_t code = 0;
   /// Negative unless it is a plain glyph.
   int width = -1;
 };
 
 /// These have no width, but would turn the rest of the line around.
-bool sets_direction(wchar_t code) {
+bool sets_direction(std::uint32_t code) {
   return code == 0x61C || code == 0x200E || code == 0x200F || (code >= 0x202A && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
@@ -31,13 +33,13 @@ std::vector<Character> characters_of(std::string_view text) {
   characters.reserve(text.size());
   while (!text.empty()) {
     std::mbstate_t state{};
-    wchar_t code = 0;
-    const std::size_t size = std::mbrtowc(&code, text.data(), text.size(), &state);
+    char32_t code = 0;
+    const std::size_t size = std::mbrtoc32(&code, text.data(), text.size(), &state);
     if (size == 0 || size > text.size()) {
       characters.push_back({text.substr(0, 1), static_cast<unsigned char>(text.front())});
     } else {
-      characters.push_back(
-          {text.substr(0, size), code, sets_direction(code) ? -1 : ::wcwidth(code)});
+      characters.push_back({text.substr(0, size), code,
+                            sets_direction(code) ? -1 : ::wcwidth(static_cast<wchar_t>(code))});
     }
     text.remove_prefix(characters.back().bytes.size());
   }
@@ -45,8 +47,7 @@ std::vector<Character> characters_of(std::string_view text) {
   return characters;
 }
 
-std::string escape_for(wchar_t character) {
-  const auto code = static_cast<std::uint32_t>(character);
+std::string escape_for(std::uint32_t code) {
   if (code == '\n') return "\\n";
   if (code == '\r') return "\\r";
   if (code == '\t') return "\\t";

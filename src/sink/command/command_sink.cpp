@@ -1,5 +1,7 @@
 #include "walcat/sink/command/command_sink.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "walcat/base/log.hpp"
@@ -16,6 +18,11 @@ Duration pause_after(unsigned attempts) {
   return std::min(first * (1U << std::min(attempts - 1, 16U)), longest);
 }
 
+bool has_lost_its_reader(int pipe) {
+  pollfd status{.fd = pipe};
+  return ::poll(&status, 1, 0) > 0 && (status.revents & POLLERR) != 0;
+}
+
 /// With the batch's number after it, ids never repeat and sort in the order of the stream.
 std::string microseconds_now() {
   return std::to_string(std::chrono::system_clock::now().time_since_epoch() / 1us);
@@ -30,11 +37,6 @@ CommandSink::CommandSink(const Settings& settings, const std::string& slot)
       runner_(settings, slot),
       worker_(std::in_place, finished_) {}
 
-void CommandSink::finish(Finish why) {
-  is_stopping_ = why == Finish::stopped;
-  sync();
-}
-
 void CommandSink::close() {
   worker_.reset();
   if (!attempt_.valid() || !delivery_) return;
@@ -42,6 +44,8 @@ void CommandSink::close() {
     end_attempt(*delivery_);
   } catch (const Error& /*interrupted*/) {
     log::warn("ended the command of --exec, which had not finished batch {}", delivery_->file.id());
+  } catch (const std::future_error&) {
+    log::debug("batch {} did not get to the command", delivery_->file.id());
   }
 }
 
@@ -49,6 +53,8 @@ State CommandSink::poll() {
   finished_.clear();
   try {
     if (delivery_ && is_ready(attempt_)) end_attempt(*delivery_);
+    if (is_stopping_ && delivery_ && !attempt_.valid() && !has_given_up())
+      state_.failure.emplace(ErrorKind::interrupted, "interrupted");
     if (!delivery_ && !has_given_up()) take_batch();
     if (delivery_ && !attempt_.valid() && !has_given_up() &&
         Clock::now() >= delivery_->next_attempt)
@@ -110,20 +116,18 @@ void CommandSink::end_attempt(Delivery& delivery) {
 void CommandSink::note_failure(Delivery& delivery, const std::string& what) {
   const std::string message =
       fmt::format("the command of --exec {} on batch {}", what, delivery.file.id());
-  if (!settings_.retries) {
+  if (has_lost_its_reader(STDOUT_FILENO)) {
+    // As under "| head". The command shares our output, so it would fail for ever.
+    state_.failure.emplace(ErrorKind::reader_gone, message + ", and nobody reads its output");
+  } else if (!settings_.retries) {
     state_.failure.emplace(ErrorKind::rejected, message, "The batch was not confirmed.");
-  } else if (has_given_up()) {
+  } else if (is_stopping_ || is_halted_) {
     log::warn("{}", message);
   } else {
     const Duration pause = pause_after(delivery.attempts);
     log::warn("{}; trying again in {:g}s", message, std::chrono::duration<double>{pause}.count());
     delivery.next_attempt = Clock::now() + timeouts::scaled(pause);
   }
-}
-
-bool CommandSink::has_given_up() const {
-  // A stop does not wait for a command that has failed.
-  return is_halted_ || state_.failure || (is_stopping_ && delivery_ && delivery_->attempts > 0);
 }
 
 }  // namespace walcat::sink::command

@@ -18,9 +18,13 @@ Error batch_error(int code) {
   return os_error(ErrorKind::write, code, "could not prepare a batch for --exec");
 }
 
-/// What is written to `stderr` becomes lines of the log.
+/// Each write to `stderr` that ends a line becomes a line of the log.
 void relay_to_log(std::string_view bytes) {
-  static_cast<void>(std::fwrite(bytes.data(), 1, bytes.size(), stderr));
+  while (!bytes.empty()) {
+    const std::size_t size = std::min(bytes.find('\n'), bytes.size() - 1) + 1;
+    static_cast<void>(std::fwrite(bytes.data(), 1, size, stderr));
+    bytes.remove_prefix(size);
+  }
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct Details {
   std::string_view remark;
 };
 
-/// An update has its key first, and then what has changed, as far as the server tells.
+/// The key comes first. An update then has what has changed, as far as the server tells.
 Details details_of(const change::Change& change, const change::Context& context);
 Details details_of(const change::Message& message, const Encoding& encoding);
 

@@ -28,6 +28,7 @@ enum class Style : std::uint8_t {
 struct Field {
   SafeText name;
   SafeText value;
+  bool is_null = false;
   std::optional<SafeText> before;
   /// `before` and `value` without the beginning that they share, for when there is little room.
   std::optional<std::pair<SafeText, SafeText>> from_difference;
@@ -40,9 +41,13 @@ class Line {
 
   void add(const SafeText& text, Style style = Style::plain);
   void add(std::string_view text, Style style = Style::plain) { add(SafeText{text}, style); }
-  /// Shortens the longest values until the fields fit. Those that still do not are only counted.
+  /// Shortens the longest values until the fields fit. If that is not enough, it leaves out nulls,
+  /// then other values, and last the names of what has changed, and counts what is left out.
   void add(std::span<const Field> fields);
+  /// After a gap. If it does not fit whole, an ellipsis takes its place.
+  void add_remark(std::string_view text);
 
+  std::size_t room() const { return room_; }
   const std::string& text() const { return text_; }
 
  private:

@@ -19,12 +19,12 @@ class CommandSink final : public Sink {
   CommandSink(const Settings& settings, const std::string& slot);
 
   Traits traits() const override { return {.close_interrupts = true}; }
-  void open(const Opening& /*opening*/) override { is_stopping_ = false; }
+  void open(const Opening& /*opening*/) override {}
   void write(const Record& record) override { queue_.append(record); }
   void mark(Lsn position) override { queue_.mark(position); }
   void retract() override { queue_.drop_unmarked(); }
   void sync() override { sync_goal_ = queue_.marked(); }
-  void finish(Finish why) override;
+  void note_stop() override { is_stopping_ = true; }
   void retry() override { state_.failure.reset(); }
   void halt() override { is_halted_ = true; }
   /// Takes up to a second if it has to end a command that ignores SIGTERM.
@@ -49,7 +49,7 @@ class CommandSink final : public Sink {
   void end_attempt(Delivery& delivery);
   void note_failure(Delivery& delivery, const std::string& what);
   /// Whether no further command will be started.
-  bool has_given_up() const;
+  bool has_given_up() const { return is_halted_ || state_.failure; }
 
   const Settings& settings_;
   std::string run_id_;

@@ -31,6 +31,7 @@ class StateFileSink final : public Sink {
   void retract() override { inner_->retract(); }
   void sync() override;
   void finish(Finish why) override;
+  void note_stop() override { inner_->note_stop(); }
   void idle() override { inner_->idle(); }
   void retry() override;
   void halt() override { inner_->halt(); }
