@@ -61,6 +61,13 @@ void require_clear_value(std::string_view value, bool is_command) {
     throw Error{ErrorKind::refused, "the ; may begin a comment or be part of the value",
                 "Begin a comment after a value with #, or put the value in quotes."};
   }
+  // CLI11 reads these in one way before its version 2.4, and in another since.
+  if ((value.starts_with('"') && value.ends_with('"') && contains(value, "\\")) ||
+      (value.starts_with('`') && value.ends_with('`'))) {
+    throw Error{ErrorKind::refused,
+                "the value has a backslash in double quotes, or is in backquotes",
+                "Put it in single quotes, or in none."};
+  }
   if (value.empty() || !is_quote(value.front())) return;
   const auto closing = value.find(value.front(), 1);
   if (closing == std::string_view::npos)

@@ -110,6 +110,7 @@ TEST_F(Config, AFaultIsNamedWithItsLine) {
   EXPECT_EQ(fault_in("exec = ['jq', '.']"), "conf:1: option \"exec\" takes one value, not a list");
   EXPECT_THAT(fault_in("exclude-column = [v, ssn]"), HasSubstr("may be a list"));
   EXPECT_THAT(fault_in("exclude-column = ssn ; private"), HasSubstr("may begin a comment"));
+  EXPECT_THAT(fault_in(R"(exec = "printf a\tb")"), HasSubstr("a backslash in double quotes"));
   EXPECT_EQ(fault_in("host = 'a"), "conf:1: the value's quote is not closed");
   EXPECT_THAT(fault_in(R"(table = "A"."B")"), HasSubstr("both around it and inside it"));
   EXPECT_THAT(fault_in("exec = a \\\n b"), HasSubstr("cannot be continued"));
