@@ -54,10 +54,8 @@ void require_clear_value(std::string_view value, bool is_command) {
   }
   if (value.ends_with('\\') && !value.ends_with("\\\\"))
     throw Error{ErrorKind::refused, "a value cannot be continued in the next line"};
-  if (const auto semicolon = value.rfind(';');
-      !is_command && semicolon != std::string_view::npos && semicolon > 0 &&
-      contains(white_space, value.substr(semicolon - 1, 1)) &&
-      !(is_quote(value.front()) && value.back() == value.front())) {
+  const bool is_quoted = !value.empty() && is_quote(value.front()) && value.back() == value.front();
+  if (!is_command && !is_quoted && (contains(value, " ;") || contains(value, "\t;"))) {
     throw Error{ErrorKind::refused, "the ; may begin a comment or be part of the value",
                 "Begin a comment after a value with #, or put the value in quotes."};
   }

@@ -88,36 +88,48 @@ bool has_whole_old_row(const change::Change& change, const change::SchemaCache& 
   return !can_be_a_key || !has_changed || exceeds_primary_key;
 }
 
-Details details_of_update(const change::Change& change, const change::Context& context) {
-  const bool missing_is_null = has_whole_old_row(change, context.schema);
+/// An update's columns, by what the server tells of them.
+struct Comparison {
+  void add(const Cell* old, const Cell& cell, const Encoding& encoding) {
+    const bool differs =
+        old != nullptr && old->state != Cell::State::unchanged && !is_same(*old, cell);
+    Field field = differs ? difference_of(*old, cell, encoding) : field_of(cell, encoding);
+    has_difference = has_difference || differs;
+    if (identifies(*cell.column)) {
+      key.push_back(std::move(field));
+    } else if (differs) {
+      changed.push_back(std::move(field));
+    } else {
+      (old != nullptr ? same : unknown).push_back(std::move(field));
+    }
+  }
+
   std::vector<Field> key;
   std::vector<Field> changed;
   std::vector<Field> unknown;
   std::vector<Field> same;
-  bool key_has_changed = false;
+  bool has_difference = false;
+};
+
+Details details_of_update(const change::Change& change, const change::Context& context) {
+  const bool missing_is_null = has_whole_old_row(change, context.schema);
+  Comparison columns;
   for (const Cell& listed : *change.new_row) {
     const Cell* const cell = with_value(listed, change.old_row);
     if (cell == nullptr) continue;
     const Cell null{.column = cell->column, .state = Cell::State::null};
-    const Cell* old = cell_in(change.old_row, cell->column);
-    if (old == nullptr && missing_is_null) old = &null;
-    const bool is_key = identifies(*cell->column);
-    if (old != nullptr && old->state != Cell::State::unchanged && !is_same(*old, *cell)) {
-      (is_key ? key : changed).push_back(difference_of(*old, *cell, context.encoding));
-      key_has_changed = key_has_changed || is_key;
-    } else {
-      std::vector<Field>& others = old != nullptr ? same : unknown;
-      (is_key ? key : others).push_back(field_of(*cell, context.encoding));
-    }
+    const Cell* const old = cell_in(change.old_row, cell->column);
+    columns.add(old == nullptr && missing_is_null ? &null : old, *cell, context.encoding);
   }
-  const bool hides_columns = change.table->annotation && change.table->annotation->hides_columns;
-  const std::string_view no_change = hides_columns ? "(no change in these columns)" : "(no change)";
-  const bool is_unchanged =
-      change.old_row != nullptr && changed.empty() && unknown.empty() && !key_has_changed;
+
+  Details details;
+  if (change.old_row != nullptr && !columns.has_difference && columns.unknown.empty()) {
+    const bool hides_columns = change.table->annotation && change.table->annotation->hides_columns;
+    details.remark = hides_columns ? "(no change in these columns)" : "(no change)";
+  }
   // Without a key, only the other values tell which row it is.
-  if (!key.empty()) same.clear();
-  Details details{.fields = std::move(key), .remark = is_unchanged ? no_change : ""};
-  for (auto* part : {&changed, &unknown, &same})
+  if (!columns.key.empty()) columns.same.clear();
+  for (auto* part : {&columns.key, &columns.changed, &columns.unknown, &columns.same})
     std::ranges::move(*part, std::back_inserter(details.fields));
   return details;
 }
