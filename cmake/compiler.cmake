@@ -24,5 +24,6 @@ if(WALCAT_SANITIZE)
   add_compile_options(-fsanitize=${WALCAT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=${WALCAT_SANITIZE})
+  # Relocating the sanitizers' tables would take as long as all the rest of a start.
+  add_link_options(-fsanitize=${WALCAT_SANITIZE} -no-pie)
 endif()

@@ -52,13 +52,13 @@ sanitize() {
 }
 
 step "Build"
-build test all
-
 if ! $all; then
+  build test unit_tests server_tests
   step "Test"
-  run_tests test -LE 'versions|kafka|install'
+  run_tests test -L 'unit|server|formats'
   exit
 fi
+build test all
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
 need_other_servers "${versions[@]}" 13 17 18
@@ -74,6 +74,7 @@ need_kafka kafka
 (
   renice -n 19 -p "$BASHPID" >/dev/null
   build asan walcat unit_tests
+  build/asan/tests/unit_tests --gtest_brief=1 2>&1 | grep -v '\[warning\]'
   build tsan walcat
   lint
 ) >"$TMPDIR/background" 2>&1 &
@@ -93,7 +94,6 @@ step "Demo"
 WALCAT_PROGRAM=$PWD/build/test/walcat docs/demo.sh | tee "$TMPDIR/demo"
 [[ $(grep -cE '^\{"op":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
 step "Address and undefined behaviour sanitizers"
-build/asan/tests/unit_tests --gtest_brief=1
 sanitize asan -E "$unsanitized"
 ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
