@@ -1,5 +1,7 @@
 #include "walcat/base/process_tree.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -17,7 +19,13 @@ struct ProcessEntry {
   pid_t session = 0;
 };
 
-std::map<pid_t, ProcessEntry> living_processes() {
+// /proc is not read in one instant, and shows 0 or -1 for what it no longer knows. To killpg(),
+// 0 is our own group and 1 is every process, so no such reading may get there.
+bool may_be_signalled(const ProcessEntry& process) {
+  return process.group > 1 && process.session > 1 && process.session != ::getsid(0);
+}
+
+std::map<pid_t, ProcessEntry> living_in_other_sessions() {
   std::map<pid_t, ProcessEntry> processes;
   std::error_code code;
   for (std::filesystem::directory_iterator at{"/proc", code}, end; at != end; at.increment(code)) {
@@ -28,8 +36,8 @@ std::map<pid_t, ProcessEntry> living_processes() {
     std::istringstream fields{line.substr(line.rfind(')') + 1)};
     char state = 0;
     ProcessEntry entry;
-    if (fields >> state >> entry.parent >> entry.group >> entry.session && state != 'Z')
-      processes[*pid] = entry;
+    if (!(fields >> state >> entry.parent >> entry.group >> entry.session)) continue;
+    if (state != 'Z' && state != 'X' && may_be_signalled(entry)) processes[*pid] = entry;
   }
   return processes;
 }
@@ -37,7 +45,7 @@ std::map<pid_t, ProcessEntry> living_processes() {
 }  // namespace
 
 bool ProcessTree::signal(int number) {
-  const auto processes = living_processes();
+  const auto processes = living_in_other_sessions();
   for (std::size_t known = 0; known != sessions_.size();) {
     known = sessions_.size();
     for (const auto& [pid, process] : processes) {
