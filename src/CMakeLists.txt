@@ -1,7 +1,13 @@
+# The libraries' templates are then compiled once and not for each folder, which halves the work.
+option(WALCAT_ONE_UNIT "Compile all folders as one unit" OFF)
+if(WALCAT_ONE_UNIT)
+  add_library(walcat_all STATIC)
+endif()
+
 # One library a folder. USES names the folders that it may include; a test holds the code to that.
 # With an OPTION that is off, only the sources in ALWAYS are built. One that is on gets defined.
 function(walcat_folder folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" OPTION "USES;LINKS;ALWAYS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" OPTION "USES;LINKS;DEFINES;ALWAYS")
   string(REPLACE / _ target walcat_${folder})
   string(REPLACE / _ uses "${arg_USES}")
   list(TRANSFORM uses PREPEND walcat_)
@@ -11,7 +17,13 @@ function(walcat_folder folder)
     unset(arg_LINKS)
     unset(arg_OPTION)
   endif()
-  if(sources)
+  if(WALCAT_ONE_UNIT)
+    add_library(${target} ALIAS walcat_all)
+    target_sources(walcat_all PRIVATE ${sources})
+    set(target walcat_all)
+    set(scope PUBLIC)
+    unset(uses)
+  elseif(sources)
     add_library(${target} STATIC ${sources})
     set(scope PUBLIC)
   else()
@@ -20,7 +32,7 @@ function(walcat_folder folder)
   endif()
   target_include_directories(${target} ${scope} "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(${target} ${scope} ${uses} ${arg_LINKS})
-  target_compile_definitions(${target} INTERFACE ${arg_OPTION})
+  target_compile_definitions(${target} ${scope} ${arg_OPTION} ${arg_DEFINES})
 endfunction()
 
 walcat_folder(base LINKS nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ZLIB::ZLIB)
@@ -62,8 +74,8 @@ walcat_folder(engine USES base source sink report)
 walcat_folder(slots USES base change plugin pg/client pg/catalog pg/replication report)
 
 walcat_folder(cli USES base change plugin pg/client pg/replication report slots
-              sink/command sink/file sink/kafka LINKS CLI11::CLI11)
-target_compile_definitions(walcat_cli PRIVATE WALCAT_VERSION="${PROJECT_VERSION}")
+              sink/command sink/file sink/kafka LINKS CLI11::CLI11
+              DEFINES WALCAT_VERSION="${PROJECT_VERSION}")
 walcat_folder(cli/manual USES base cli)
 
 walcat_folder(app USES base change cli engine report report/metrics slots

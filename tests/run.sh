@@ -38,6 +38,20 @@ lint() {
   tidy tests tests/.clang-tidy
 }
 
+build_and_test_with_asan() {
+  build asan walcat unit_tests
+  build/asan/tests/unit_tests --gtest_brief=1 2>&1 | grep -v '\[warning\]'
+}
+
+# in_background COMMAND... gives it the time in which the tests wait.
+in_background() {
+  (
+    renice -n 19 -p "$BASHPID" >/dev/null
+    "$@"
+  ) >"$TMPDIR/background.$1" 2>&1 &
+  background+=($!)
+}
+
 # sanitize PRESET CTEST_OPTION... runs the server tests on that build's walcat.
 sanitize() {
   # A report goes to a file, because a test may not look at the process that made it.
@@ -58,7 +72,8 @@ if ! $all; then
   run_tests test -L 'unit|server|formats'
   exit
 fi
-build test all
+build test all &
+building=$!
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
 need_other_servers "${versions[@]}" 13 17 18
@@ -69,16 +84,12 @@ need_packages shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd z
 need_promtool
 need_redis
 need_kafka kafka
+wait "$building"
 
-# These get the time in which the tests wait.
-(
-  renice -n 19 -p "$BASHPID" >/dev/null
-  build asan walcat unit_tests
-  build/asan/tests/unit_tests --gtest_brief=1 2>&1 | grep -v '\[warning\]'
-  build tsan walcat
-  lint
-) >"$TMPDIR/background" 2>&1 &
-background=$!
+background=()
+in_background lint
+in_background build_and_test_with_asan
+in_background build tsan walcat
 
 step "Test"
 failed=0
@@ -87,8 +98,8 @@ run_tests test -LE server || failed=$?
 unsanitized='Differential|Gigabyte|Silent|Unattended'
 run_tests test -L server -R "$unsanitized|^Chaos" || failed=$?
 step "Lint, and the sanitizers' builds"
-wait "$background" || failed=$?
-cat "$TMPDIR/background"
+for job in "${background[@]}"; do wait "$job" || failed=$?; done
+cat "$TMPDIR"/background.*
 ((failed == 0))
 step "Demo"
 WALCAT_PROGRAM=$PWD/build/test/walcat docs/demo.sh | tee "$TMPDIR/demo"
