@@ -1,31 +1,16 @@
-// --list-slots, --prune-slots, --drop-slot and --check, for a role with only REPLICATION.
+// --list-slots and --prune-slots, for a role with only REPLICATION.
 #include <fcntl.h>
 
-#include "support/decoding.hpp"
 #include "support/proxy.hpp"
-#include "support/versions.hpp"
+#include "versions/cron_test.hpp"
 
 namespace walcat::test {
 namespace {
 
 using ::testing::ContainsRegex;
 
-class Care : public ServerTest, public ::testing::WithParamInterface<int> {
+class Care : public CronTest {
  protected:
-  Care() : ServerTest({.bin = server_of_version(GetParam())}) {
-    db.sql("CREATE ROLE cron LOGIN REPLICATION");
-  }
-
-  Launch from_cron() const {
-    Launch how = launch();
-    how.environment["PGUSER"] = "cron";
-    how.environment["XDG_STATE_HOME"] = folder.path();
-    return how;
-  }
-  Outcome care(const Words& words) const {
-    return test::run(Words{walcat_program()} + words, from_cron());
-  }
-
   static Words pruning(const Words& words) {
     return Words{"--prune-slots", "--slot=*", "--inactive-for=1ms"} + words;
   }
@@ -35,9 +20,6 @@ class Care : public ServerTest, public ::testing::WithParamInterface<int> {
     insert(1);
     ASSERT_THAT(prune({"--dry-run"}), exits(0));
   }
-
-  static bool counts_itself() { return GetParam() < 17; }
-  std::string state_file = folder / "walcat/slots.json";
 };
 
 INSTANTIATE_TEST_SUITE_P(, Care, ::testing::ValuesIn(versions()),
@@ -99,26 +81,6 @@ TEST_P(Care, NeitherListsNorPrunesAnExcludedSlot) {
   EXPECT_EQ(slots(), "paused prod_a prod_b");
   EXPECT_THAT(prune({"--exclude-slot=prd*", "--dry-run"}), exits(0, "=prd* matches no slot"));
   EXPECT_EQ(prune({"--exclude-slot=p*,later"}), silent_success);
-}
-
-TEST_P(Care, ACheckFailsOnceTheConsumerHasBeenGoneForTooLong) {
-  db.create_slot("s");
-  insert(1);
-  const auto check = [&](const Words& words) { return care(Words{"--check"} + words); };
-  EXPECT_THAT(check({"-Ss", "--warn-inactive=1h"}).out,
-              AllOf(StartsWith("OK: "), ContainsRegex(" inactive_seconds=[0-9]+s;3600;;0")));
-  const Outcome warned = check({"-Ss", "--warn-inactive=1ms", "--crit-inactive=1h"});
-  EXPECT_EQ(warned.status, 1);
-  EXPECT_THAT(warned.out, StartsWith("WARNING: replication slot \"s\" is inactive, and has been"));
-  EXPECT_EQ(check({"--crit-inactive=1ms"}).status, 2);
-  EXPECT_EQ(check({"--crit-inactive=1ms", "--exclude-slot=s"}).status, 0);
-  EXPECT_EQ(std::filesystem::exists(state_file), counts_itself());
-
-  const auto consumer = start(stream());
-  EXPECT_EQ(check({"-Ss", "--crit-inactive=0"}).status, 0);
-  consumer->stop();
-  await([&] { return !db.active("s"); });
-  EXPECT_EQ(check({"-Ss", "--crit-inactive=0"}).status, 2);
 }
 
 TEST_P(Care, SaysHowMuchWalEachDropReleases) {
@@ -286,78 +248,6 @@ TEST_P(Care, WorksOnAStandbyAndSparesSynchronisedSlots) {
   EXPECT_EQ(care(there + Words{"--check"}).status, GetParam() >= 16 ? 0 : 2);
 }
 
-TEST_P(Care, DropsIfExistsAndByForce) {
-  for (const Words& how : {Words{}, Words{"--force"}}) {
-    EXPECT_EQ(care(Words{"--drop-slot", "-Ss", "--if-exists"} + how), silent_success);
-    EXPECT_THAT(care(Words{"--drop-slot", "-Ss"} + how), exits(1, "does not exist"));
-  }
-  db.create_slot("s");
-  auto holder = start(stream());
-  EXPECT_THAT(care({"--drop-slot", "-Ss", "--if-exists"}), exits(1, "is active"));
-  EXPECT_THAT(care({"--drop-slot", "-Ss", "--force"}),
-              exits(1, "hint: The slot is held by process", "pg_signal_backend"));
-  holder->stop();
-  holder = start(stream({"-U", "cron"}));
-  EXPECT_EQ(care({"--drop-slot", "-Ss", "--force"}), silent_success);
-  EXPECT_EQ(slots(), "");
-}
-
-TEST_P(Care, ChecksLikeAMonitoringPlugin) {
-  const auto findings = [&](const Words& words, int status) {
-    const Outcome outcome = care(Words{"--check", "--format=json"} + words);
-    EXPECT_EQ(outcome.status, status) << outcome;
-    return jq(R"(.findings[] | select(.level | test("warning|critical")) | .check)", outcome.out);
-  };
-  db.create_slot("s", "pgoutput");
-  insert(1000);
-  const Outcome fit = care({"--check", "-Ss", "--publication=p", "--warn-retaining=1GB"});
-  EXPECT_THAT(
-      fit.out,
-      ContainsRegex(
-          "^OK: replication slot \"s\" is fit to stream \\| retained_bytes=[0-9]+B;1073741824;;0 "
-          "lag_bytes=[0-9]+B;;;0 active=0;;;0 free_slots=19;;;0 free_walsenders=20;;;0\n"));
-  EXPECT_EQ(contains(fit.out, "\nadvice: max_slot_wal_keep_size is unlimited"), GetParam() >= 13);
-  EXPECT_EQ(findings({"-Ss", "--warn-retaining=1kB", "--crit-retaining=1GB"}, 1), "retained");
-  EXPECT_EQ(findings({"--crit-retaining=1kB"}, 2), "retained");
-  EXPECT_EQ(findings({"-Sabsent"}, 2), "slot");
-  EXPECT_EQ(findings({"-Ss", "-d", "template1"}, 2), "slot");
-  EXPECT_EQ(findings({"-Ss", "--publication=typo"}, 2), "publication");
-  EXPECT_EQ(findings({"-Pabsent", "-Upostgres"}, 2), "plugin");
-  EXPECT_EQ(findings({"-Pabsent"}, 2), "plugin");
-  EXPECT_EQ(findings({"-Pplpgsql"}, 2), "plugin");
-  EXPECT_EQ(findings({"-Ptest_decoding"}, 0), "");
-  EXPECT_EQ(slots(), "s");
-  EXPECT_EQ(findings({"-p1"}, 2), "connection");
-  EXPECT_EQ(findings({"--warn-retaining=lots"}, 3), "");
-
-  db.sql("CREATE TABLE bare (id int)");
-  EXPECT_EQ(findings({"-Ss", "--publication=p"}, 0), "");
-  EXPECT_EQ(findings({}, 1), "replica_identity");
-  EXPECT_EQ(findings({"--exclude-table=bare"}, 0), "");
-  db.sql("ALTER PUBLICATION p ADD TABLE bare");
-  EXPECT_THAT(care({"--check", "-Ss", "--publication=p"}).out,
-              HasSubstr("\nwarning: UPDATE and DELETE fail on public.bare (no replica identity)\n  "
-                        "Add a primary key"));
-
-  db.sql("DROP TABLE bare; SELECT pg_drop_replication_slot('s'); ALTER ROLE cron NOREPLICATION");
-  EXPECT_EQ(findings({}, 2), "rights");
-  db.configure("wal_level = replica\nmax_replication_slots = 0\nmax_wal_senders = 0");
-  EXPECT_EQ(findings({}, 2), "wal_level free_slots free_walsenders");
-}
-
-TEST_P(Care, ACheckIsNotFailedByAMigrationsLock) {
-  db.create_slot("s", "pgoutput");
-  db.sql("BEGIN; LOCK TABLE t");
-  EXPECT_THAT(care({"--check", "-Ss", "--publication=p"}).out, StartsWith("OK: "));
-}
-
-TEST_P(Care, TryingAPluginDoesNotWaitForOpenTransactions) {
-  Sql blocker{db.conninfo()};
-  blocker("BEGIN; SELECT txid_current()");
-  EXPECT_THAT(care({"--check", "-Ptest_decoding"}).out, StartsWith("OK: "));
-  EXPECT_EQ(slots(), "");
-}
-
 TEST_P(Care, NamesADroppedSlotOnStandardErrorIfTheOutputIsFull) {
   for (const char* name : {"a", "b"}) db.create_slot(name);
   let_stand();
@@ -367,58 +257,6 @@ TEST_P(Care, NamesADroppedSlotOnStandardErrorIfTheOutputIsFull) {
   EXPECT_THAT(test::run(Words{walcat_program()} + pruning({}), how),
               exits(1, "dropped replication slot \"a\": inactive for", "could not write"));
   EXPECT_EQ(slots(), "b");
-}
-
-TEST_P(Care, ACheckThatCannotBePrintedIsUnknown) {
-  Launch how = from_cron();
-  const Descriptor full{::open("/dev/full", O_WRONLY | O_CLOEXEC)};
-  how.output = full.get();
-  EXPECT_EQ(test::run({walcat_program(), "--check"}, how).status, 3);
-}
-
-TEST_P(Care, ChecksASlotInItsOwnDatabaseIfNoneIsNamed) {
-  db.sql("CREATE DATABASE \"a=b\"");
-  Sql other{db.conninfo() + " dbname='a=b'"};
-  other("CREATE PUBLICATION there FOR ALL TABLES");
-  other("SELECT pg_create_logical_replication_slot('s', 'pgoutput')");
-  EXPECT_THAT(care({"--check", "-Ss", "--publication=there"}).out, StartsWith("OK: "));
-}
-
-TEST_P(Care, DrainsPeeksAndWatches) {
-  db.create_slot("s");
-  db.sql("SET synchronous_commit = off");
-  insert(3);
-  const Lsn before = db.confirmed("s");
-  const Words reading{"-d", "postgres", "-Ss", "--start", "-f-"};
-  const Outcome peeked = care(reading + Words{"--peek"});
-  EXPECT_EQ(count(peeked.out, "INSERT"), 3U);
-  EXPECT_EQ(db.confirmed("s"), before);
-  EXPECT_EQ(care(reading + Words{"--drain"}), peeked);
-  EXPECT_EQ(care(reading + Words{"--drain"}), silent_success);
-
-  Process watcher{{walcat_program(), "-dpostgres", "--create-slot", "--start", "--temporary",
-                   "--format=json", "-v"},
-                  from_cron()};
-  watcher.await_message("streaming initiated");
-  insert(1);
-  await([&] { return contains(watcher.out(), "insert"); });
-  watcher.stop(SIGKILL);
-  await([&] { return slots() == "s"; });
-}
-
-TEST_P(Care, ACreationThatWaitsSaysForWhat) {
-  Sql blocker{db.conninfo() + " application_name=report"};
-  const std::string xid = blocker("BEGIN; SELECT txid_current()");
-  const std::string prepared = db.sql("BEGIN; SELECT txid_current()");
-  db.sql("PREPARE TRANSACTION 'limbo'");
-  Process creator{{walcat_program(), "-dpostgres", "-Ss", "--create-slot"}, from_cron()};
-  creator.await_message("creating the slot waits for transaction");
-  const bool blocker_first = contains(creator.err(), "transaction " + xid);
-  blocker_first ? blocker("COMMIT") : db.sql("COMMIT PREPARED 'limbo'");
-  creator.await_message("creating the slot waits for transaction", 2);
-  blocker_first ? db.sql("COMMIT PREPARED 'limbo'") : blocker("COMMIT");
-  EXPECT_THAT(creator.wait(), exits(0, xid + " to end: process ", "application \"report\"",
-                                    prepared + " to end: prepared as \"limbo\""));
 }
 
 }  // namespace
