@@ -109,15 +109,18 @@ Words Broker::topics(std::string_view prefix) const {
 std::string Broker::read(const std::string& topic, const std::string& format,
                          const Words& extra) const {
   if (const Words found = topics(topic); found.empty() || found.front() != topic) return "";
-  // Each record comes between its partition's digit and a control character.
+  // Each record comes between its partition's digit and this. Raw pgoutput can hold any one byte.
+  const std::string terminator = "<end of the record>";
   const std::string records =
       must_run(kcat(Words{"-CeZt", topic, "-Xisolation.level=read_committed",
-                          "-Xfetch.wait.max.ms=5", "-f", "%p" + format + '\x1e'} +
+                          "-Xfetch.wait.max.ms=5", "-f", "%p" + format + terminator} +
                     extra));
   std::array<std::string, 3> partitions;
-  for (const std::string_view record : split(records, '\x1e')) {
-    if (!record.empty())
-      partitions.at(static_cast<std::size_t>(record.front() - '0')) += record.substr(1);
+  for (std::size_t begin = 0; begin < records.size();) {
+    const std::size_t end = std::min(records.find(terminator, begin), records.size());
+    partitions.at(static_cast<std::size_t>(records[begin] - '0')) +=
+        records.substr(begin + 1, end - begin - 1);
+    begin = end + terminator.size();
   }
   return partitions[0] + partitions[1] + partitions[2];
 }
