@@ -62,7 +62,8 @@ TEST_F(Pipes, AReaderThatDiesOfTheSameCtrlCGetsItsChangesAgain) {
   const auto client = start_piped({"-s", "0"});
   pipe.read(expected().size());
   client->signal(SIGSTOP);
-  client->signal(SIGINT);
+  // A running process takes Ctrl-C in its main thread. A stopped one may take it in any, and late.
+  ASSERT_EQ(::tgkill(client->pid(), client->pid(), SIGINT), 0);
   pipe.read_end = {};
   client->signal(SIGCONT);
   EXPECT_THAT(client->wait(), exits(0, "warning: stopped before all output was confirmed"));
