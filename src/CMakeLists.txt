@@ -54,6 +54,8 @@ walcat_folder(pg/replication USES base plugin pg/client pg/catalog)
 
 walcat_folder(source USES base change)
 walcat_folder(source/replication USES base plugin pg/catalog pg/replication source)
+walcat_folder(source/parallel USES base plugin pg/client pg/catalog pg/replication report source
+              source/replication)
 walcat_folder(source/snapshot USES base change plugin pg/client pg/catalog pg/replication source)
 walcat_folder(source/backfill USES base change plugin pg/client pg/catalog pg/replication report
               source source/snapshot)
@@ -82,7 +84,7 @@ walcat_folder(app USES base change cli engine report report/metrics slots
               plugin plugin/pgoutput plugin/test_decoding plugin/wal2json
               format format/json format/pretty format/wal2json
               pg/client pg/catalog pg/replication
-              source source/replication source/snapshot source/backfill
+              source source/replication source/parallel source/snapshot source/backfill
               sink sink/command sink/file sink/pipe sink/kafka sink/state_file)
 
 add_executable(walcat main.cpp)

@@ -6,6 +6,7 @@
 #include "walcat/app/publishing.hpp"
 #include "walcat/app/registry.hpp"
 #include "walcat/app/stream_job.hpp"
+#include "walcat/pg/replication/diagnosis.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/slots/actions.hpp"
@@ -14,10 +15,17 @@
 namespace walcat::app {
 namespace {
 
+/// The server would drop it, because it takes the slot for inactive.
+void require_no_jobs(pg::Connection& connection, const std::string& name) {
+  if (const pg::SlotLookup slot = pg::look_up_slot(connection, name); slot.has_jobs)
+    throw pg::slot_busy_error(name, slot);
+}
+
 void drop(const cli::DropAction& action, pg::Connector& connector) {
   if (!action.settings.force) {
     try {
       pg::ReplicationConnection replication = pg::open_replication(connector);
+      require_no_jobs(replication.connection, action.slot);
       pg::drop_slot(replication.connection, action.slot, action.settings.if_exists);
       return;
     } catch (const Error& error) {
@@ -25,6 +33,7 @@ void drop(const cli::DropAction& action, pg::Connector& connector) {
     }
   }
   pg::Connection connection = connector.ordinary();
+  if (!action.settings.force) require_no_jobs(connection, action.slot);
   pg::drop_slot_in_sql(connection, action.slot, action.settings);
 }
 

@@ -269,10 +269,7 @@ void StreamJob::stream() {
   }
   replication_.reset();
   context_.monitor.meter().end_stream();
-  if (ending == Engine::Ending::restart) {
-    log::debug("reconnecting, to give back the memory of a large message");
-    return;
-  }
+  if (ending == Engine::Ending::restart) return;
   log::warn("the output has stalled; disconnected until it moves");
   engine_->await_progress(check);
   if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");

@@ -5,8 +5,10 @@
 
 #include "walcat/app/registry.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/pg/replication/diagnosis.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
+#include "walcat/source/parallel/parallel_source.hpp"
 #include "walcat/source/replication/replication_source.hpp"
 
 namespace walcat::app {
@@ -25,6 +27,19 @@ bool looks_usable(const pg::SlotLookup& slot) {
          !(slot.synchronized && slot.on_standby) && slot.confirmed;
 }
 
+source::StreamStart start_for(const source::ServerView& server, const DecodePlan& decoding,
+                              const source::ResumePlanner::Plan& plan) {
+  return {.point = plan.point,
+          .requested = plan.requested,
+          .confirmed = server.slot.confirmed,
+          .wal_end = server.system.wal_end,
+          .has_boundaries = decoding.boundaries.known(),
+          .indivisible = decoding.request.indivisible,
+          .line_prefixes = decoding.line_prefixes(),
+          .row_prefixes = decoding.format != nullptr ? decoding.format->traits().backfill_prefixes
+                                                     : LinePrefixes{}};
+}
+
 }  // namespace
 
 StreamRun::StreamRun(const Context& context, const sink::Destination& destination, Engine& engine)
@@ -34,6 +49,7 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
       engine_(engine),
       planner_(resume_settings(settings_, destination.description()), engine.stored_point()),
       schema_(settings_.output.filter.is_strict, engine.states(), engine.stored_point()),
+      catch_up_(context, engine),
       earliest_restart_(can_restart(settings_) ? at_once : never) {}
 
 void StreamRun::create_slot(pg::ReplicationConnection& replication,
@@ -65,15 +81,25 @@ void StreamRun::begin_after_snapshot(const ResumePoint& point) {
 
 Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   pg::Connection& connection = replication.connection;
-  const source::ServerView server = look_at(replication);
+  catch_up_.note_connection(replication);
+  source::ServerView server = look_at(replication);
   planner_.check_cluster(server);
   crash_guard_.check(replication, std::max(engine_.progress().received, server.slot.confirmed),
                      server.slot.plugin, find_plugin(server.slot.plugin));
-  if (!looks_usable(server.slot)) fail_as_the_server_does(connection, server.slot);
+  require_usable(connection, server.slot);
 
   const DecodePlan decoding = context_.preflight.before_streaming(connection, server.slot);
-  const source::ResumePlanner::Plan plan = planner_.plan(server);
+  source::ResumePlanner::Plan plan = planner_.plan(server);
   plugin::MessageHandler* const handler = handler_for(decoding, replication);
+  if (const auto jobs = catch_up_.plan(replication, server.slot, decoding, plan.requested)) {
+    const Engine::Ending ending = run_jobs(replication, *jobs, handler, server, decoding, plan);
+    if (ending != Engine::Ending::restart) return ending;
+    engine_.recover();
+    replication.system = pg::identify_system(connection);
+    server = look_at(replication);
+    require_usable(connection, server.slot);
+    plan = planner_.plan(server);
+  }
   log::debug("starting log streaming at {} (slot {})", plan.requested.text(), context_.slot);
   pg::CopyStream copy{connection, context_.slot, plan.requested, decoding.request.options,
                       !decoding.request.publications.empty()};
@@ -97,11 +123,13 @@ source::ServerView StreamRun::look_at(pg::ReplicationConnection& replication) {
   return server;
 }
 
-// Scripts match on the server's own words for what is wrong with a slot.
-void StreamRun::fail_as_the_server_does(pg::Connection& connection, const pg::SlotLookup& slot) {
+void StreamRun::require_usable(pg::Connection& connection, const pg::SlotLookup& slot) {
+  if (slot.has_jobs) throw pg::slot_busy_error(context_.slot, slot);
+  if (looks_usable(slot)) return;
   // In a list of hosts, the slot may be usable on the primary.
   if (slot.on_standby) context_.connector.seek_primary();
   log::debug("starting log streaming at {} (slot {})", settings_.start.text(), context_.slot);
+  // Scripts match on the server's own words for what is wrong with a slot.
   pg::CopyStream copy{connection, context_.slot, settings_.start, settings_.output.options};
   while (!copy.receive()) context_.waiter.await(copy.watch());
   throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
@@ -118,36 +146,62 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* h
   }
   log::debug("streaming initiated");
   if (settings_.is_watched) log::info("watching for changes; press Ctrl-C to stop");
+
+  source::ReplicationSource::Restarts restarts{.earliest = earliest_restart_};
+  if (settings_.jobs > 0) restarts.is_far_behind = [&] { return catch_up_.is_worth_a_reconnect(); };
+  source::ReplicationSource source{copy, context_.slot, start_for(server, decoding, plan),
+                                   receiver_for(decoding, handler), std::move(restarts)};
+  const Engine::Ending ending = run_engine(source, server, decoding, plan);
+  if (ending == Engine::Ending::restart) {
+    log::debug("reconnecting, to {}", catch_up_.is_far_behind()
+                                          ? "decode the backlog with jobs"
+                                          : "give back the memory of a large message");
+    // Each start has the server read some WAL again.
+    if (earliest_restart_ != never) earliest_restart_ = Clock::now() + std::chrono::minutes{1};
+  }
+  return ending;
+}
+
+Engine::Ending StreamRun::run_jobs(pg::ReplicationConnection& replication,
+                                   const source::parallel::Settings& jobs,
+                                   plugin::MessageHandler* handler,
+                                   const source::ServerView& server, const DecodePlan& decoding,
+                                   const source::ResumePlanner::Plan& plan) {
+  Engine::Ending ending = Engine::Ending::restart;
+  try {
+    source::parallel::ParallelSource source{
+        jobs, replication.connection, start_for(server, decoding, plan),
+        receiver_for(decoding, handler), context_.monitor.meter()};
+    catch_up_.note_start(replication, source.claim_slot(context_.waiter));
+    ending = run_engine(source, server, decoding, plan);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::jobs_failed) throw;
+    catch_up_.note_failure(error);
+  }
+  try {
+    catch_up_.note_end(replication.connection);
+  } catch (const Error& error) {
+    if (ending == Engine::Ending::restart) throw;
+    log::debug("{}", error.what());  // The work is done, and the slots go with their processes.
+  }
+  return ending;
+}
+
+source::MessageReceiver::Settings StreamRun::receiver_for(const DecodePlan& decoding,
+                                                          plugin::MessageHandler* handler) {
+  return {.boundaries = decoding.boundaries,
+          .handler = handler,
+          .out = engine_.output(),
+          .counts_changes = context_.monitor.watched()};
+}
+
+Engine::Ending StreamRun::run_engine(source::Source& stream, const source::ServerView& server,
+                                     const DecodePlan& decoding,
+                                     const source::ResumePlanner::Plan& plan) {
   if (!plan.warning.empty()) log::warn("{}", plan.warning);
   planner_.commit(plan, server);
   context_.monitor.follow(context_.connector);
 
-  source::ReplicationSource source{
-      copy,
-      context_.slot,
-      {.point = plan.point,
-       .requested = plan.requested,
-       .confirmed = server.slot.confirmed,
-       .wal_end = server.system.wal_end,
-       .has_boundaries = decoding.boundaries.known(),
-       .indivisible = decoding.request.indivisible,
-       .line_prefixes = decoding.line_prefixes(),
-       .row_prefixes = decoding.format != nullptr ? decoding.format->traits().backfill_prefixes
-                                                  : LinePrefixes{}},
-      {.boundaries = decoding.boundaries,
-       .handler = handler,
-       .out = engine_.output(),
-
-       .counts_changes = context_.monitor.watched(),
-       .earliest_restart = earliest_restart_}};
-  const Engine::Ending ending = run_engine(source, decoding, plan);
-  // Each start has the server read some WAL again.
-  if (ending == Engine::Ending::restart) earliest_restart_ = Clock::now() + std::chrono::minutes{1};
-  return ending;
-}
-
-Engine::Ending StreamRun::run_engine(source::Source& stream, const DecodePlan& decoding,
-                                     const source::ResumePlanner::Plan& plan) {
   const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();
   if (!settings_.backfill.is_on || !pipeline_) {
     abandon_copies(engine_, has_gap);

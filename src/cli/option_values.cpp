@@ -136,6 +136,13 @@ Duration inactivity(Text value) {
   return time;
 }
 
+std::size_t jobs(Text value) {
+  constexpr std::size_t most = 64;
+  if (const auto count = parse_number<std::size_t>(trim(value)); count && *count <= most)
+    return *count;
+  throw invalid_value(value, "--jobs", "Give a number up to 64, or 0 for the walsender alone.");
+}
+
 void add_ops(Text value, change::Ops& ops) {
   const auto names = split(value, ',');
   const auto unknown = [](std::string_view name) { return !change::parse_op(name); };

@@ -137,6 +137,8 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
   add.value(delivery, "--stall-timeout", "TIME",
             "disconnect while output is stuck (default 60s; 0 never)",
             [&](Text value) { to.stall_timeout = duration(value, "--stall-timeout"); });
+  add.value(delivery, "--jobs", "N", "decode a large backlog on up to N connections",
+            [&](Text value) { to.stream.jobs = jobs(value); });
 }
 
 void declare_copying_options(Declarer& add, Arguments& to) {

@@ -115,6 +115,7 @@ Violation broken_delivery_rule(const Arguments& given) {
   return first_broken({
       {stream.exactly_once && !given.start, "--exactly-once may only be specified with --start"},
       {given.stall_timeout && !given.start, "--stall-timeout may only be specified with --start"},
+      {stream.jobs > 0 && !given.start, "--jobs may only be specified with --start"},
       {(stream.monitoring.progress.value_or(false) || !stream.monitoring.metrics_address.empty()) &&
            !given.start,
        "--progress and --metrics-listen may only be specified with --start"},

@@ -84,6 +84,8 @@ void SourceSet::take_turn(Member& member) {
         member.postponed = {*event, wait.watch()};
         return;
       }
+      // A turn rarely ends between two transactions by chance.
+      if (!tracker_.in_transaction() && member.source->wants_restart()) return;
       continue;
     }
     // A source may pause to let its input gather. A short pause is not worth a write to the sink.

@@ -14,7 +14,9 @@ namespace {
 
 std::size_t extend_hash(std::size_t hash, const Message& message) {
   constexpr std::size_t prime = 1'000'003;
-  return (hash * prime) + (std::hash<std::string_view>{}(message.bytes) ^ message.lsn.value());
+  // Whether a first message comes with an LSN can depend on the source.
+  const Lsn lsn = message.role == Role::begin ? Lsn{} : message.lsn;
+  return (hash * prime) + (std::hash<std::string_view>{}(message.bytes) ^ lsn.value());
 }
 
 }  // namespace
@@ -152,7 +154,8 @@ void TransactionTracker::pass(const Message& message, Source& from) {
     if (draining() && position >= drain_end_) end_reached_by_ = "commit at " + position.text();
     catch_up();
   } else if (message.role != Role::metadata) {
-    if (!open_) open_ = Transaction{.hash_of_first = extend_hash(0, message)};
+    if (!open_)
+      open_ = Transaction{.first_lsn = message.lsn, .hash_of_first = extend_hash(0, message)};
     open_->hash = extend_hash(open_->hash, message);
     open_->replayed = ++open_->messages;
     open_->reply_requests = 0;
@@ -165,7 +168,8 @@ bool TransactionTracker::skip_replay(const Message& message, bool ends) {
   if (!open_ || !replaying()) return false;
   if (message.role == Role::metadata) return true;
   open_->replayed_hash = extend_hash(open_->replayed_hash, message);
-  if (open_->replayed == 0 && open_->replayed_hash != open_->hash_of_first) {
+  const bool is_elsewhere = message.lsn && open_->first_lsn && message.lsn != open_->first_lsn;
+  if (open_->replayed == 0 && (is_elsewhere || open_->replayed_hash != open_->hash_of_first)) {
     abandon_transaction();
     return false;
   }

@@ -37,6 +37,7 @@ Advice advise(const Error& error) {
     case protocol:
     case server:
     case slot_exists:
+    case jobs_failed:
     case write:
       return retry();
     case no_password:

@@ -93,6 +93,21 @@ void Meter::note_wal_end(Lsn position, Instant now) {
   forget_delivered();
 }
 
+void Meter::note_jobs(std::size_t jobs) {
+  const std::scoped_lock lock{mutex_};
+  stats_.jobs = jobs;
+}
+
+void Meter::note_range() {
+  const std::scoped_lock lock{mutex_};
+  ++stats_.ranges;
+}
+
+void Meter::note_fallback() {
+  const std::scoped_lock lock{mutex_};
+  ++stats_.fallbacks;
+}
+
 void Meter::note_table(const TableName& name, const TableStats& table) {
   const std::scoped_lock lock{mutex_};
   TableStats& known =

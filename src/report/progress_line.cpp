@@ -74,6 +74,8 @@ std::string ProgressLine::text(std::size_t columns, bool with_bar) const {
     parts.push_back({1, fmt::format("{}%", static_cast<int>(*last.done * 100))});
     parts.push_back({2, time_left()});
   }
+  if (last.jobs > 0)
+    parts.push_back({4, fmt::format("{} job{}", last.jobs, last.jobs == 1 ? "" : "s")});
   if (last.tables_to_copy > 0)
     parts.push_back({3, fmt::format("{} table{} to copy", last.tables_to_copy,
                                     last.tables_to_copy == 1 ? "" : "s")});

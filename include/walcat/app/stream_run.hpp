@@ -5,6 +5,7 @@
 #include <string>
 
 #include "walcat/app/backfill_run.hpp"
+#include "walcat/app/catch_up.hpp"
 #include "walcat/app/context.hpp"
 #include "walcat/app/pipeline.hpp"
 #include "walcat/app/schema_session.hpp"
@@ -12,6 +13,7 @@
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/source/replication/crash_guard.hpp"
+#include "walcat/source/replication/message_receiver.hpp"
 #include "walcat/source/replication/resume_planner.hpp"
 
 namespace walcat::app {
@@ -32,12 +34,21 @@ class StreamRun {
 
  private:
   source::ServerView look_at(pg::ReplicationConnection& replication);
-  [[noreturn]] void fail_as_the_server_does(pg::Connection& connection, const pg::SlotLookup& slot);
+  void require_usable(pg::Connection& connection, const pg::SlotLookup& slot);
   engine::Engine::Ending stream(pg::CopyStream& copy, plugin::MessageHandler* handler,
                                 source::ServerView server, const DecodePlan& decoding,
                                 source::ResumePlanner::Plan plan);
-  engine::Engine::Ending run_engine(source::Source& stream, const DecodePlan& decoding,
+  /// Returns `restart` if the walsender is to go on.
+  engine::Engine::Ending run_jobs(pg::ReplicationConnection& replication,
+                                  const source::parallel::Settings& jobs,
+                                  plugin::MessageHandler* handler, const source::ServerView& server,
+                                  const DecodePlan& decoding,
+                                  const source::ResumePlanner::Plan& plan);
+  engine::Engine::Ending run_engine(source::Source& stream, const source::ServerView& server,
+                                    const DecodePlan& decoding,
                                     const source::ResumePlanner::Plan& plan);
+  source::MessageReceiver::Settings receiver_for(const DecodePlan& decoding,
+                                                 plugin::MessageHandler* handler);
   /// Null if the plan needs none.
   plugin::MessageHandler* handler_for(const DecodePlan& plan,
                                       const pg::ReplicationConnection& replication);
@@ -51,6 +62,7 @@ class StreamRun {
   source::ResumePlanner planner_;
   source::CrashGuard crash_guard_;
   SchemaSession schema_;
+  CatchUp catch_up_;
   Instant earliest_restart_;
   /// It lasts through reconnects, because a transaction may be half decoded.
   std::optional<Pipeline> pipeline_;

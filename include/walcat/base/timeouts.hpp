@@ -19,6 +19,8 @@ inline constexpr std::chrono::seconds password_command{30};
 inline constexpr std::chrono::seconds silence{30};
 /// How long the watchdog waits for that reply, and then between its probes.
 inline constexpr std::chrono::seconds between_probes{10};
+/// A stream that has not caught up for this long has its backlog measured, again and again.
+inline constexpr std::chrono::seconds behind{10};
 /// For an output that takes nothing, once the run has failed.
 inline constexpr std::chrono::seconds output_after_failure{10};
 

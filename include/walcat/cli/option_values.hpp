@@ -41,6 +41,7 @@ std::string publication(Text value);
 report::LogFormat log_format(Text value);
 std::string listen_address(Text value);
 Duration inactivity(Text value);
+std::size_t jobs(Text value);
 void add_ops(Text value, change::Ops& ops);
 sink::command::BatchSize batch_size(Text value);
 void add_excluded_slots(Text value, Patterns& patterns);

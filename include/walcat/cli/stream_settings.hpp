@@ -41,6 +41,8 @@ struct StreamSettings {
   Duration fsync_interval = std::chrono::seconds{10};
   Duration status_interval = std::chrono::seconds{10};
   Duration stall_timeout = std::chrono::seconds{60};
+  /// How many connections may decode a backlog in the walsender's place.
+  std::size_t jobs = 0;
   /// The command line has an option that pg_recvlogical lacks.
   bool has_own_options = false;
   bool loop = true;

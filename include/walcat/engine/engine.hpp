@@ -62,6 +62,8 @@ class Engine {
   StateStore& states() { return sink_; }
   /// Ends the stream at the first boundary that is not before this position.
   void drain_to(Lsn position) { tracker_.drain_to(position); }
+  /// 0/0 without a drain.
+  Lsn drain_end() const { return tracker_.drain_end(); }
   Progress progress() const;
   Lsn received() const { return positions_.received(); }
 

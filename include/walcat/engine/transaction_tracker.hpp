@@ -42,6 +42,7 @@ class TransactionTracker {
   void drain_to(Lsn position) { drain_end_ = position; }
   /// Whether there are sources of rows, which a drain has to outlast.
   void wait_for_rows(bool waits);
+  Lsn drain_end() const { return drain_end_; }
   bool drains() const { return drain_end_ != Lsn{}; }
   /// Where the stream is to end; 0/0 if nowhere.
   Lsn goal() const;
@@ -82,6 +83,7 @@ class TransactionTracker {
   /// The part of a transaction that the sink has.
   struct Transaction {
     std::uint64_t messages = 0;
+    Lsn first_lsn;
     std::size_t hash_of_first = 0;
     std::size_t hash = 0;
     Lsn highest_lsn;

@@ -69,6 +69,8 @@ class Plugin {
 
   virtual Traits traits() const { return {}; }
   virtual Boundaries boundaries(const Options& /*options*/) const { return {}; }
+  /// Whether the option means the same without a value as with "true".
+  virtual bool is_flag(const Option& /*option*/) const { return false; }
 
   // With `reads_publications`.
 

@@ -49,6 +49,10 @@ struct StreamStats {
   std::optional<Lag> lag;
   /// How much of the snapshot or of the backlog is done, from 0 to 1, while there is one.
   std::optional<double> done;
+  /// How many jobs are decoding the backlog in the walsender's place.
+  std::size_t jobs = 0;
+  std::uint64_t ranges = 0;        ///< How many they have delivered.
+  std::uint64_t fallbacks = 0;     ///< How often they have failed.
   std::uint64_t stale_tables = 0;  ///< How often a table has become stale.
   /// How many tables are waiting or being copied.
   std::size_t tables_to_copy = 0;
@@ -85,6 +89,10 @@ class Meter {
   void note_confirmed(Lsn position);
   /// 0/0 if the server did not answer.
   void note_wal_end(Lsn position, Instant now);
+
+  void note_jobs(std::size_t jobs);
+  void note_range();
+  void note_fallback();
 
   void note_table(const TableName& name, const TableStats& table);
   void forget_table(const TableName& name);

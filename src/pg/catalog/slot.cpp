@@ -2,16 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/crc.hpp"
 #include "walcat/base/error.hpp"
 
 namespace walcat::pg {
 namespace {
 
 // s.*, because the columns differ from version to version. There is always one row.
-constexpr std::string_view lookup_query =
-    "SELECT s.*, on_standby, nullif(s.database, pg_catalog.current_database()) AS other_database "
-    "FROM pg_catalog.pg_is_in_recovery() on_standby "
-    "LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = ";
+constexpr const char* lookup_query =
+    "SELECT s.*, on_standby, nullif(s.database, pg_catalog.current_database()) AS other_database, "
+    "lead.active_pid AS lead_pid FROM pg_catalog.pg_is_in_recovery() on_standby "
+    "LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = {} "
+    "LEFT JOIN pg_catalog.pg_replication_slots lead ON lead.slot_name = '{}'";
 
 /// Why the slot is invalid; empty if it is not.
 std::string invalidation_of(const Result& rows, int row) {
@@ -40,6 +42,11 @@ std::string describe_process(Connection& connection, const std::string& pid) {
   return text;
 }
 
+// The slot's name may be too long to be part of another.
+std::string lead_slot_name(const std::string& slot) {
+  return fmt::format("walcat_lead_{:08x}", extend_crc(0, slot));
+}
+
 Slot slot_at(const Result& rows, int row) {
   return {.name = rows.value("slot_name", row),
           .logical = rows.value("slot_type", row) == "logical",
@@ -59,7 +66,7 @@ Slot slot_at(const Result& rows, int row) {
 SlotLookup look_up_slot(Connection& connection, const std::string& slot) {
   const auto name = connection.literal(slot);
   if (!connection.takes_sql() || !name) return {};
-  const Result row = connection.execute(std::string{lookup_query} + *name);
+  const Result row = connection.execute(fmt::format(lookup_query, *name, lead_slot_name(slot)));
   if (row.sqlstate() == sqlstate::insufficient_privilege) return {};
   if (!row.succeeded()) {
     throw Error{ErrorKind::server, fmt::format("could not read replication slot \"{}\": {}", slot,
@@ -72,7 +79,12 @@ SlotLookup look_up_slot(Connection& connection, const std::string& slot) {
   found.presence = found.name.empty() ? Presence::absent : Presence::present;
   found.on_standby = row.is_true("on_standby");
   found.other_database = row.value("other_database");
-  if (found.active()) found.holder = describe_process(connection, row.value("active_pid"));
+  if (const auto lead = row.number<int>("lead_pid"); lead && found.is_present()) {
+    found.holder_pid = lead;
+    found.has_jobs = true;
+  }
+  if (found.holder_pid)
+    found.holder = describe_process(connection, std::to_string(*found.holder_pid));
   return found;
 }
 

@@ -46,6 +46,19 @@ Slot listed_slot(const Result& rows, int row, const Encoding& encoding) {
   return slot;
 }
 
+/// `slots` are sorted by name.
+void find_jobs(std::vector<Slot>& slots) {
+  for (Slot& slot : slots) {
+    const std::string name = lead_slot_name(slot.name);
+    const auto lead = std::ranges::lower_bound(slots, name, {}, &Slot::name);
+    if (lead == slots.end() || lead->name != name || !lead->active()) continue;
+    slot.has_jobs = true;
+    slot.holder_pid = lead->holder_pid;
+    slot.holder_application = lead->holder_application;
+    slot.inactive_since.reset();
+  }
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> SlotList::distance(Lsn from) const {
@@ -78,6 +91,7 @@ SlotList list_slots(Connection& connection) {
   const Encoding encoding = connection.server_encoding();
   for (int row = 0; row < rows.rows(); ++row)
     list.slots.push_back(listed_slot(rows, row, encoding));
+  find_jobs(list.slots);
   return list;
 }
 
@@ -85,8 +99,9 @@ bool drop_if_unchanged(Connection& connection, const Slot& slot) {
   std::string query = fmt::format(
       "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {} "
       "AND slot_type = 'logical' AND NOT active AND NOT temporary "
-      "AND coalesce(confirmed_flush_lsn, '0/0') = '{}'",
-      connection.quote(slot.name), slot.confirmed.text());
+      "AND coalesce(confirmed_flush_lsn, '0/0') = '{}' "
+      "AND NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = '{}' AND active)",
+      connection.quote(slot.name), slot.confirmed.text(), lead_slot_name(slot.name));
   if (connection.server_version() >= since::inactivity_times) {
     query += fmt::format(" AND NOT (synced AND pg_is_in_recovery()) AND coalesce({}, 0) = {}",
                          microseconds_of("inactive_since"),

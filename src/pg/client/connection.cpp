@@ -108,6 +108,15 @@ std::optional<Result> Connection::finish(Instant deadline) {
   }
 }
 
+void Connection::flush() {
+  const Instant deadline = expiry(Clock::now(), time_limit_);
+  while (PQflush(handle()) > 0) {
+    if (Clock::now() >= deadline)
+      throw Error{ErrorKind::disconnected, "the server does not take the command"};
+    waiter_->await({.fd = socket(), .events = POLLOUT, .deadline = deadline});
+  }
+}
+
 int Connection::take_copy_data(Buffer& message) const {
   message.reset();
   char* bytes = nullptr;

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/big_endian.hpp"
 #include "walcat/base/error.hpp"
 
 namespace walcat::pg {
@@ -21,9 +22,7 @@ constexpr std::size_t keepalive_size = field_offset(2) + 1;
 constexpr std::chrono::sys_days server_epoch = std::chrono::year{2000} / 1 / 1;
 
 std::uint64_t field(std::string_view bytes, std::size_t index) {
-  std::uint64_t big_endian = 0;
-  std::memcpy(&big_endian, &bytes[field_offset(index)], sizeof big_endian);
-  return be64toh(big_endian);
+  return big_endian<std::uint64_t>(bytes.substr(field_offset(index)));
 }
 
 void require_size(std::string_view bytes, std::size_t size, std::string_view frame) {

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/big_endian.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/plugin/table_cache.hpp"
 
@@ -34,10 +35,7 @@ class Fields {
 
   template <std::unsigned_integral Number>
   Number number() {
-    std::uint64_t value = 0;
-    for (const char c : bytes(sizeof(Number)))
-      value = (value << 8U) | static_cast<unsigned char>(c);
-    return static_cast<Number>(value);
+    return big_endian<Number>(bytes(sizeof(Number)));
   }
 
   char letter() { return bytes(1).front(); }

@@ -27,6 +27,11 @@ class Wal2json final : public Plugin {
     return boundaries_under(Settings::parse_leniently(options));
   }
 
+  bool is_flag(const Option& option) const override {
+    return option.name.starts_with("include-") ||
+           option.is_one_of({"numeric-data-types-as-string", "pretty-print", "write-in-chunks"});
+  }
+
   Request request_for_filtering(const Options& given) const override {
     return {.options = options_for_filtering(given),
             .indivisible = Settings::parse_leniently(given).has_one_line_a_transaction()};

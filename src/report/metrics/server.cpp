@@ -93,6 +93,11 @@ class Collector final : public prometheus::Collectable {
       scrape.gauge("walcat_last_contact_timestamp_seconds", seconds(time.time_since_epoch()),
                    "When the stream last brought anything.");
     }
+    scrape.gauge("walcat_jobs", stats.jobs,
+                 "Jobs that decode the backlog in the walsender's place.");
+    scrape.counter("walcat_job_ranges_total", stats.ranges, "Ranges of WAL that jobs delivered.");
+    scrape.counter("walcat_job_fallbacks_total", stats.fallbacks,
+                   "Times that the jobs failed, and the walsender took over.");
     add_backfill(scrape, stats);
     return scrape.take();
   }

@@ -25,6 +25,9 @@ struct Slot {
   bool two_phase = false;
 
   std::optional<int> holder_pid;
+  /// A walcat reads it with --jobs. The holder is then that of its lead slot, and the server takes
+  /// the slot itself for inactive.
+  bool has_jobs = false;
   // Only list_slots fills these in, and `inactive_since` only from server 17.
   std::string holder_application;
   std::optional<Timestamp> inactive_since;
@@ -36,6 +39,9 @@ struct Slot {
 
   bool active() const { return holder_pid.has_value(); }
 };
+
+/// The temporary slot that exists for as long as a walcat reads `slot` with --jobs.
+std::string lead_slot_name(const std::string& slot);
 
 /// Reads a row of "SELECT * FROM pg_replication_slots", from a server of any version.
 Slot slot_at(const Result& rows, int row);

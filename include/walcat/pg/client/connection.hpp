@@ -66,6 +66,8 @@ class Connection {
   /// The two halves of `execute`. `finish` gives up at the deadline, and may be called again.
   void begin(const std::string& command);
   std::optional<Result> finish(Instant deadline = never);
+  /// Waits until the server has been sent all of the command that `begin` was given.
+  void flush();
 
   /// During a copy: puts the next whole message that libpq holds in `message`, and returns its
   /// size; 0 if there is none, -1 at the copy's end, and less after a failure.

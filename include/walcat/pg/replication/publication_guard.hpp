@@ -20,6 +20,7 @@ class PublicationGuard {
   void check() const {
     if (warning_) fail(*warning_);
   }
+  bool has_heard() const { return warning_.has_value(); }
   /// Throws if this error has the same cause.
   static void check(const Result& error);
 

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "walcat/pg/replication/copy_stream.hpp"
-#include "walcat/plugin/boundaries.hpp"
-#include "walcat/plugin/message_handler.hpp"
+#include "walcat/source/replication/message_receiver.hpp"
 #include "walcat/source/replication/pacer.hpp"
 #include "walcat/source/source.hpp"
 
@@ -15,42 +15,39 @@ namespace walcat::source {
 /// The messages of one START_REPLICATION.
 class ReplicationSource final : public Source {
  public:
-  /// Where the messages go.
-  struct Receiver {
-    plugin::Boundaries boundaries;
-    /// If this is null, messages go to `out` as they are.
-    plugin::MessageHandler* handler = nullptr;
-    RecordWriter& out;
-
-    /// Whether to search a message for the changes that it holds.
-    bool counts_changes = false;
-    /// From when on the stream may be restarted to give memory back.
-    Instant earliest_restart = never;
+  /// The reasons to end the stream and connect again.
+  struct Restarts {
+    /// From when on that may be done to give memory back.
+    Instant earliest = never;
+    /// Asked only while the stream has not caught up for a while.
+    std::function<bool()> is_far_behind;
   };
 
-  ReplicationSource(pg::CopyStream& copy, std::string slot, StreamStart start, Receiver receiver)
+  ReplicationSource(pg::CopyStream& copy, std::string slot, StreamStart start,
+                    MessageReceiver::Settings receiver, Restarts restarts)
       : copy_(copy),
         slot_(std::move(slot)),
         start_(std::move(start)),
         receiver_(std::move(receiver)),
+        restarts_(std::move(restarts)),
         pacer_(copy.is_unix_socket()) {}
 
   Start open() override { return start_; }
   std::optional<Event> next() override;
-  void accept() override;
+  void accept() override { receiver_.accept(); }
   Watch watch() const override;
   void confirm(const Status& status) override;
   bool wants_restart() const override;
   void close(Instant deadline) override { copy_.end(deadline); }
 
  private:
-  Message describe(const pg::XLogData& data);
   Keepalive describe(const pg::Keepalive& keepalive);
 
   pg::CopyStream& copy_;
   std::string slot_;
   StreamStart start_;
-  Receiver receiver_;
+  MessageReceiver receiver_;
+  Restarts restarts_;
   Pacer pacer_;
   /// `never` unless the pacer has asked for a pause.
   Instant pause_end_ = never;
@@ -58,9 +55,8 @@ class ReplicationSource final : public Source {
   /// libpq keeps the room for the largest message until the connection is closed.
   bool had_large_message_ = false;
   bool is_caught_up_ = false;
-  pg::XLogData last_;
-  /// The part of the last message that the user has not asked for.
-  plugin::CommitEndField omitted_;
+  /// When the first message came after the stream had last caught up.
+  Instant behind_since_ = Clock::now();
 };
 
 }  // namespace walcat::source

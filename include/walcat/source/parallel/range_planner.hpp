@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <random>
+
+#include "walcat/base/lsn.hpp"
+
+namespace walcat::source::parallel {
+
+/// The transactions whose commit records start at or after `begin` and before `end`.
+struct Range {
+  /// Where the server has to start reading for them.
+  Lsn restart;
+  Lsn begin;
+  Lsn end;
+
+  /// Zero if `end` is not beyond `begin`.
+  std::uint64_t size() const { return end > begin ? end.value() - begin.value() : 0; }
+  /// The WAL before the range that has to be read again.
+  std::uint64_t reread() const { return Range{.begin = restart, .end = begin}.size(); }
+};
+
+/// The last place at or before `position` where two ranges may meet.
+Lsn cut_before(Lsn position);
+
+/// Whether jobs would get through a backlog sooner than the walsender.
+enum class Outlook : std::uint8_t { faster, too_short, restart_too_old };
+
+Outlook outlook_for(const Range& backlog);
+/// Whether it is worth ending a walsender's stream for them.
+bool is_worth_a_reconnect(const Range& backlog);
+
+/// Cuts a backlog into ranges. It does no I/O.
+class RangePlanner {
+ public:
+  RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit);
+
+  /// The next range of what is left. Nothing if the walsender should go on from there. If the
+  /// backlog `grows`, its last part is left to the walsender.
+  std::optional<Range> next(const Range& rest, bool grows);
+  void note_output(const Range& range, std::uint64_t bytes);
+
+ private:
+  std::uint64_t size_for(const Range& rest);
+
+  std::size_t jobs_;
+  std::uint64_t most_output_;
+  std::uint64_t planned_ = 0;
+  /// The bytes of output for each byte of WAL, lately.
+  double density_ = 1;
+  std::minstd_rand random_;
+};
+
+/// Notices a transaction that spans range after range, all of which then read it in vain.
+class HugeTransactionWatch {
+ public:
+  /// For each range, in order. Returns where the transaction seems to begin, once it is huge.
+  std::optional<Lsn> note_output(const Range& range, std::uint64_t bytes);
+
+ private:
+  /// The beginning of the ranges without output; 0/0 if the last range had some.
+  Lsn empty_since_;
+};
+
+}  // namespace walcat::source::parallel

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include "walcat/plugin/boundaries.hpp"
+#include "walcat/plugin/message_handler.hpp"
+#include "walcat/source/source.hpp"
+
+namespace walcat::source {
+
+/// Announces a plugin's messages and passes them on, however they have come from the server.
+class MessageReceiver {
+ public:
+  struct Settings {
+    plugin::Boundaries boundaries;
+    /// If this is null, messages go to `out` as they are.
+    plugin::MessageHandler* handler = nullptr;
+    RecordWriter& out;
+    /// Whether to search a message for the changes that it holds.
+    bool counts_changes = false;
+  };
+
+  explicit MessageReceiver(Settings settings) : settings_(std::move(settings)) {}
+
+  /// The bytes must stay valid until `accept`.
+  Message describe(Lsn lsn, std::string_view bytes);
+  /// Passes the last message on.
+  void accept();
+
+ private:
+  Settings settings_;
+  Lsn lsn_;
+  std::string_view bytes_;
+  /// The part of the last message that the user has not asked for.
+  plugin::CommitEndField omitted_;
+};
+
+}  // namespace walcat::source

@@ -1,0 +1,190 @@
+#include "walcat/app/catch_up.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "walcat/base/log.hpp"
+#include "walcat/base/timeouts.hpp"
+#include "walcat/base/units.hpp"
+#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/source/parallel/server.hpp"
+
+namespace walcat::app {
+namespace {
+
+namespace parallel = source::parallel;
+using namespace std::chrono_literals;
+
+/// Why jobs could not give the walsender's output; empty if they could.
+std::string obstacle_to_jobs(const DecodePlan& decoding, const pg::SlotLookup& slot,
+                             int server_version) {
+  if (!parallel::advances_safely(server_version))
+    return "it needs PostgreSQL 13.21, 14.18, 15.13, 16.9, 17.5 or a later release";
+  if (!slot.is_present()) return "this role may not read pg_replication_slots";
+  if (slot.two_phase) return "a copy of the slot would not decode prepared transactions";
+  if (!decoding.boundaries.known()) {
+    return fmt::format("walcat cannot tell where the transactions of plugin \"{}\" end",
+                       decoding.plugin_name);
+  }
+  if (!decoding.boundaries.repeatable) {
+    return fmt::format("the raw output of plugin \"{}\" differs from connection to connection",
+                       decoding.plugin_name);
+  }
+  for (const plugin::Option& option : decoding.request.options) {
+    if (!option.value && !decoding.plugin->is_flag(option))
+      return fmt::format("option \"{}\" has no value", printable(option.name));
+  }
+  return {};
+}
+
+}  // namespace
+
+void CatchUp::note_connection(pg::ReplicationConnection& replication) {
+  is_far_behind_ = false;
+  look_ = {};
+  if (!started_) return;
+  if (pg::has_crashed_since(replication.connection, started_->replication)) {
+    log::warn("the server has crashed while jobs were decoding; going on without them");
+    crash_before_ = replication.system.wal_end;
+  }
+  note_end(replication.connection);
+}
+
+std::optional<parallel::Settings> CatchUp::plan(pg::ReplicationConnection& replication,
+                                                const pg::SlotLookup& slot,
+                                                const DecodePlan& decoding, Lsn position) {
+  if (context_.settings.jobs == 0) return std::nullopt;
+  pg::Connection& connection = replication.connection;
+  const std::string obstacle = obstacle_to_jobs(decoding, slot, connection.server_version());
+  is_possible_ = obstacle.empty() && !context_.settings.temporary;
+  if (!obstacle.empty()) {
+    decline(obstacle);
+    return std::nullopt;
+  }
+  // The walsender has the usual words for a busy slot, and is quicker to finish a stop.
+  const bool is_busy = slot.active() && slot.holder_pid != replication.backend.pid;
+  if (is_busy || context_.waiter.stop_requested() || position < crash_before_) return std::nullopt;
+
+  waits_for_standbys_ = slot.failover && !slot.on_standby;
+  const parallel::Range backlog = parallel::backlog_in(connection.query(
+      parallel::backlog_query(connection, context_.slot, waits_for_standbys_), "measure the lag"));
+  auto settings = plan_for(connection, rest_of(backlog, position));
+  if (!settings) return std::nullopt;
+  settings->confirmed = slot.confirmed;
+  settings->limit = limit_for(replication.system.wal_end);
+  settings->requires_publications = !decoding.request.publications.empty();
+  for (const auto& [name, value] : decoding.request.options)
+    settings->options.push_back({name, value.value_or("true")});
+  return settings;
+}
+
+std::optional<parallel::Settings> CatchUp::plan_for(pg::Connection& connection,
+                                                    const parallel::Range& rest) {
+  const parallel::Outlook outlook = parallel::outlook_for(rest);
+  if (outlook == parallel::Outlook::too_short) {
+    log::debug("a backlog of {} needs no jobs", readable_size(rest.size()));
+    return std::nullopt;
+  }
+  if (outlook == parallel::Outlook::restart_too_old) {
+    decline(fmt::format("the slot's restart_lsn is {} behind it, which each job would read again",
+                        readable_size(rest.reread())));
+    return std::nullopt;
+  }
+  const parallel::Room room = parallel::find_room(connection);
+  const std::size_t jobs = std::min({context_.settings.jobs, room.by_slots, room.by_connections});
+  const std::string shortage = fmt::format(
+      "too few {} are free", jobs == room.by_slots ? "replication slots" : "connections");
+  if (jobs == 0) {
+    decline(shortage);
+    wait_longer();
+    return std::nullopt;
+  }
+  if (jobs < context_.settings.jobs)
+    log::info("using {} of {} jobs: {}", jobs, context_.settings.jobs, shortage);
+  log::debug("decoding a backlog of {} with {} job{}", readable_size(rest.size()), jobs,
+             jobs == 1 ? "" : "s");
+  last_reason_.clear();
+  return parallel::Settings{.jobs = jobs,
+                            .parameters = context_.connector.ordinary_parameters(),
+                            .session = parallel::read_session(connection),
+                            .temp_file_limit = room.temp_file_limit,
+                            .slot = context_.slot,
+                            .waits_for_standbys = waits_for_standbys_,
+                            .begin = rest.begin,
+                            .end_position = context_.settings.end};
+}
+
+Lsn CatchUp::limit_for(Lsn wal_end) const {
+  // What follows the end position shows whether a transaction has begun before it.
+  constexpr std::uint64_t look_ahead = std::uint64_t{1} << 20U;
+  const Lsn end = context_.settings.end;
+  Lsn limit = engine_.drain_end();
+  if (end && end <= wal_end) {
+    const Lsn beyond = std::min(Lsn{end.value() + look_ahead}, wal_end);
+    limit = limit ? std::min(limit, beyond) : beyond;
+  }
+  return parallel::cut_before(limit);
+}
+
+parallel::Range CatchUp::rest_of(parallel::Range backlog, Lsn position) const {
+  backlog.begin = std::max(backlog.begin, position);
+  if (const Lsn limit = limit_for(backlog.end)) backlog.end = std::min(backlog.end, limit);
+  return backlog;
+}
+
+void CatchUp::note_start(const pg::ReplicationConnection& replication, int lead) {
+  started_ = {replication.backend, lead};
+}
+
+void CatchUp::note_failure(const Error& error) {
+  log::warn("going on without --jobs: {}", error.what());
+  context_.monitor.meter().note_fallback();
+  failed_at_ = engine_.received();
+  wait_longer();
+}
+
+void CatchUp::note_end(pg::Connection& replication) {
+  if (!started_) return;
+  replication.finish();  // An advance may still be under way.
+  parallel::remove_job_slots(replication, context_.slot, started_->lead);
+  started_.reset();
+}
+
+bool CatchUp::is_worth_a_reconnect() {
+  if (!is_possible_ || is_far_behind_) return is_far_behind_;
+  if (is_ready(look_)) {
+    try {
+      const parallel::Range rest = rest_of(look_.get(), engine_.received());
+      // A reconnect could cost a table's copy its progress.
+      is_far_behind_ = parallel::is_worth_a_reconnect(rest) && rest.restart >= failed_at_ &&
+                       rest.begin >= crash_before_ &&
+                       context_.monitor.meter().read(Clock::now()).tables_to_copy == 0;
+    } catch (const Error& error) {
+      log::debug("{}", error.what());
+      wait_longer();
+    }
+  } else if (!look_.valid() && Clock::now() >= next_look_) {
+    if (!worker_) worker_.emplace(looked_);
+    next_look_ = Clock::now() + timeouts::scaled(timeouts::behind);
+    look_ = worker_->submit([parameters = context_.connector.ordinary_parameters(),
+                             slot = context_.slot, waits = waits_for_standbys_](Waiter& waiter) {
+      pg::Connection connection = pg::open_helper_connection(parameters, waiter);
+      return parallel::backlog_in(
+          connection.query(parallel::backlog_query(connection, slot, waits), "measure the lag"));
+    });
+  }
+  return is_far_behind_;
+}
+
+void CatchUp::decline(const std::string& reason) {
+  if (std::exchange(last_reason_, reason) != reason)
+    log::info("going on without --jobs: {}", reason);
+}
+
+void CatchUp::wait_longer() {
+  pause_ = std::clamp<Duration>(2 * pause_, 1min, 1h);
+  next_look_ = Clock::now() + timeouts::scaled(pause_);
+}
+
+}  // namespace walcat::app

@@ -1,0 +1,109 @@
+#include "walcat/source/parallel/job.hpp"
+
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "walcat/base/big_endian.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/base/log.hpp"
+#include "walcat/base/units.hpp"
+#include "walcat/pg/catalog/slot.hpp"
+#include "walcat/source/parallel/server.hpp"
+
+namespace walcat::source::parallel {
+
+Job::Job(const Settings& settings, std::string slot, Waiter& waiter)
+    : settings_(settings),
+      slot_(std::move(slot)),
+      connection_(open_job_connection(settings, waiter)) {
+  // A plugin warns of the changes that it leaves out.
+  PQsetNoticeProcessor(
+      connection_.handle(),
+      [](void*, const char* text) { static_cast<void>(std::fputs(text, stderr)); }, nullptr);
+  if (settings.requires_publications) guard_.emplace(connection_);
+}
+
+void Job::start(const Range& range) {
+  log::debug("decoding {} to {} ({}, after reading {} again) on slot {}", range.begin.text(),
+             range.end.text(), readable_size(range.size()), readable_size(range.reread()), slot_);
+  connection_.query(fmt::format("SELECT pg_copy_logical_replication_slot({}, '{}', true)",
+                                connection_.quote(pg::lead_slot_name(settings_.slot)), slot_),
+                    "copy the slot for a job");
+  std::string options;
+  for (const auto& [name, value] : settings_.options)
+    options += ", " + connection_.quote(name) + ", " + connection_.quote(value.value_or(""));
+  connection_.begin(
+      fmt::format("COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('{0}', '{1}', "
+                  "NULL{2})) TO STDOUT (FORMAT binary); SELECT pg_drop_replication_slot('{0}')",
+                  slot_, range.end.text(), options));
+  connection_.flush();
+  range_ = range;
+  start_time_ = Clock::now();
+  stage_ = Stage::decoding;
+  output_bytes_ = 0;
+}
+
+std::optional<Job::Row> Job::receive() {
+  // With TLS a read can leave the end of a record in the library, where poll() cannot see it.
+  for (int reads = 0;; ++reads) {
+    const std::optional<Row> row = take_buffered();
+    if (row || is_done() || reads == 2) return row;
+    if (!connection_.read_socket()) fail(connection_.error_message());
+  }
+}
+
+std::optional<Job::Row> Job::take_buffered() {
+  if (stage_ == Stage::decoding) take_result();
+  while (stage_ == Stage::header || stage_ == Stage::rows) {
+    const int size = connection_.take_copy_data(message_);
+    if (guard_ && guard_->has_heard()) fail("a publication is younger than one of its changes");
+    if (size == 0) return std::nullopt;
+    if (size < 0) {
+      stage_ = Stage::ending;
+    } else if (const auto row = parse({message_.get(), static_cast<std::size_t>(size)})) {
+      return row;
+    }
+  }
+  if (stage_ == Stage::ending) take_result();
+  return std::nullopt;
+}
+
+void Job::take_result() {
+  const std::optional<pg::Result> result = connection_.finish(at_once);
+  if (!result) return;
+  if (result->status() != (stage_ == Stage::decoding ? PGRES_COPY_OUT : PGRES_TUPLES_OK))
+    fail(result->error_message());
+  stage_ = stage_ == Stage::decoding ? Stage::header : Stage::done;
+}
+
+// A message holds one row or the trailer. The first also has the header.
+std::optional<Job::Row> Job::parse(std::string_view data) {
+  using namespace std::string_view_literals;
+  constexpr auto header = "PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0"sv;
+  constexpr auto trailer = "\xFF\xFF"sv;
+  constexpr auto two_fields_and_size_of_lsn = "\0\2\0\0\0\x08"sv;
+  constexpr std::size_t lsn_offset = two_fields_and_size_of_lsn.size();
+  constexpr std::size_t size_offset = lsn_offset + sizeof(std::uint64_t);
+  constexpr std::size_t bytes_offset = size_offset + sizeof(std::uint32_t);
+  constexpr std::size_t large = std::size_t{256} << 10U;
+
+  if (std::exchange(stage_, Stage::rows) == Stage::header) {
+    if (!data.starts_with(header)) fail("the COPY data has an unknown header");
+    data.remove_prefix(header.size());
+  }
+  if (data.empty() || data == trailer) return std::nullopt;
+  if (data.size() < bytes_offset || !data.starts_with(two_fields_and_size_of_lsn) ||
+      big_endian<std::uint32_t>(data.substr(size_offset)) != data.size() - bytes_offset)
+    fail("the COPY data has a malformed row");
+  output_bytes_ += data.size();
+  had_large_message_ = had_large_message_ || data.size() >= large;
+  return Row{Lsn{big_endian<std::uint64_t>(data.substr(lsn_offset))}, data.substr(bytes_offset)};
+}
+
+void Job::fail(std::string_view cause) const {
+  throw Error{ErrorKind::jobs_failed, fmt::format("could not decode {} to {}: {}",
+                                                  range_.begin.text(), range_.end.text(), cause)};
+}
+
+}  // namespace walcat::source::parallel

@@ -1,0 +1,110 @@
+#include "walcat/source/parallel/range_planner.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "walcat/base/text.hpp"
+
+namespace walcat::source::parallel {
+namespace {
+
+constexpr std::uint64_t megabyte = std::uint64_t{1} << 20U;
+
+constexpr std::uint64_t least_backlog = 32 * megabyte;
+constexpr std::uint64_t least_range = 16 * megabyte;
+constexpr std::uint64_t usual_range = 64 * megabyte;
+constexpr std::uint64_t largest_range = 1024 * megabyte;
+constexpr std::uint64_t largest_reread = 2048 * megabyte;
+constexpr std::uint64_t huge_transaction = 96 * megabyte;
+
+/// WALCAT_TEST_RANGES=BYTES,SEED has any backlog cut at random, into ranges of at most that size.
+struct TinyRanges {
+  std::uint64_t most = 0;
+  std::uint32_t seed = 1;
+};
+
+const TinyRanges& tiny_ranges() {
+  static const TinyRanges wanted = [] {
+    const char* const text = std::getenv("WALCAT_TEST_RANGES");
+    const auto parts = split(text != nullptr ? text : "", ',');
+    if (parts.size() != 2) return TinyRanges{};
+    return TinyRanges{parse_number<std::uint64_t>(parts[0]).value_or(0),
+                      parse_number<std::uint32_t>(parts[1]).value_or(1)};
+  }();
+  return wanted;
+}
+
+std::uint64_t shortest_backlog() {
+  return tiny_ranges().most != 0 ? tiny_ranges().most : least_backlog;
+}
+
+}  // namespace
+
+// If a cut lay in a page's header, the range before it would read on to the page's first record,
+// and the range after it would take that record too. A page is a multiple of 1 kB.
+Lsn cut_before(Lsn position) {
+  constexpr std::uint64_t longest_header = 40;
+  const std::uint64_t in_page = position.value() % 1024;
+  return Lsn{position.value() - (in_page <= longest_header ? in_page : in_page % 8)};
+}
+
+Outlook outlook_for(const Range& backlog) {
+  if (backlog.size() < shortest_backlog()) return Outlook::too_short;
+  // A range is at least as long as what it reads again, and one range alone gains nothing.
+  const bool is_too_old = backlog.reread() > std::min(largest_reread, backlog.size());
+  return is_too_old && tiny_ranges().most == 0 ? Outlook::restart_too_old : Outlook::faster;
+}
+
+bool is_worth_a_reconnect(const Range& backlog) {
+  return backlog.size() >= 8 * shortest_backlog() && outlook_for(backlog) == Outlook::faster;
+}
+
+RangePlanner::RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit)
+    : jobs_(jobs), most_output_(temp_file_limit / 2), random_(tiny_ranges().seed) {}
+
+std::optional<Range> RangePlanner::next(const Range& rest, bool grows) {
+  if (rest.reread() > largest_reread) return std::nullopt;
+  if (grows && rest.size() < shortest_backlog() / 2) return std::nullopt;
+  Range range = rest;
+  range.end = cut_before(std::min(rest.end, Lsn{rest.begin.value() + size_for(rest)}));
+  if (range.size() == 0) return std::nullopt;
+  ++planned_;
+  return range;
+}
+
+std::uint64_t RangePlanner::size_for(const Range& rest) {
+  constexpr std::uint64_t past_any_header = 64;
+  if (tiny_ranges().most != 0) return past_any_header + (random_() % tiny_ranges().most);
+
+  const auto wal_for = [&](std::uint64_t output) {
+    return static_cast<std::uint64_t>(static_cast<double>(output) / density_);
+  };
+  // Short ranges first, so that output begins soon and the jobs send at different times. Short
+  // ones last, so that the jobs end together.
+  std::uint64_t size =
+      std::min({usual_range, wal_for(2 * usual_range), least_range * (planned_ + 1),
+                std::max(least_range, rest.size() / jobs_)});
+  // Otherwise reading the same WAL again would take most of the time.
+  size = std::max(size, rest.reread());
+  if (size + (least_range / 2) > rest.size()) size = rest.size() + past_any_header;
+  return std::clamp(wal_for(most_output_), std::min(size, megabyte), std::min(size, largest_range));
+}
+
+void RangePlanner::note_output(const Range& range, std::uint64_t bytes) {
+  // It falls slowly, because a range that is too long can fail, and one that is too short cannot.
+  const double seen = static_cast<double>(bytes) / static_cast<double>(range.size());
+  density_ = std::max({seen, density_ / 2, 1.0});
+}
+
+std::optional<Lsn> HugeTransactionWatch::note_output(const Range& range, std::uint64_t bytes) {
+  if (bytes > 0 || !empty_since_) {
+    empty_since_ = bytes > 0 ? Lsn{} : range.begin;
+    return std::nullopt;
+  }
+  // The restart position moves on through WAL that merely has nothing for us.
+  const Range spanned{.begin = std::max(empty_since_, range.restart), .end = range.end};
+  const bool is_huge = spanned.size() >= huge_transaction && spanned.size() >= 3 * range.size() / 2;
+  return is_huge ? std::optional{spanned.begin} : std::nullopt;
+}
+
+}  // namespace walcat::source::parallel
