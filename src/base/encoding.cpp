@@ -32,12 +32,6 @@ std::string iconv_name(std::string_view name) {
   return result;
 }
 
-bool is_ascii(std::string_view text) {
-  unsigned char all = 0;
-  for (const char c : text) all |= static_cast<unsigned char>(c);  // No branch, so it vectorises.
-  return all < 0x80;
-}
-
 /// The size of the character that `text` begins with, or 0. iconv() would not do: it lets values
 /// beyond U+10FFFF through.
 std::size_t utf8_size(std::string_view text) {
@@ -102,6 +96,12 @@ iconv_t open_converter(const std::string& from, const std::string& to) {
 }
 
 }  // namespace
+
+bool is_ascii(std::string_view text) {
+  unsigned char all = 0;
+  for (const char c : text) all |= static_cast<unsigned char>(c);  // No branch, so it vectorises.
+  return all < 0x80;
+}
 
 Encoding::Encoding(std::string_view name) : byte_by_byte_(name == "WIN1255" || name == "WIN1258") {
   if (name.starts_with("EUC_")) euc_shift_2_size_ = name == "EUC_TW" ? 4 : 2;

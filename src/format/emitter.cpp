@@ -57,12 +57,14 @@ void Emitter::write_notice(const change::Notice& notice, std::string_view op,
 }
 
 void Emitter::write(const Record& record) {
-  if (long_values_.empty()) {
-    out_.write(converted(record));
-    release_room(line_);
-  } else {
+  if (!long_values_.empty()) {
     out_.write_pieces(
         pieces_of(record, std::exchange(long_values_, {}), settings_.utf8 ? &encoding_ : nullptr));
+  } else if (!settings_.utf8 || is_ascii(record.bytes)) {
+    out_.write(record);
+  } else {
+    out_.write(converted(record));
+    release_room(line_);
   }
 }
 

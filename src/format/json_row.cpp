@@ -15,20 +15,21 @@ void append_cells(std::string& out, const Row* row, const Row* old_row, bool key
     out += "null";
     return;
   }
-  out += '{';
-  const std::size_t empty_size = out.size();
+  const std::size_t start = out.size();
   for (const Cell& listed : *row) {
     const Cell* cell = key_only && !listed.column->in_key ? nullptr : with_value(listed, old_row);
     if (cell == nullptr) continue;
-    if (out.size() > empty_size) out += ',';
-    append_string(out, cell->column->name);
-    out += ':';
+    std::string& name = cell->column->written_name;
+    if (name.empty()) name = ',' + json_string(cell->column->name) + ':';
+    out += name;
     if (cell->state == Cell::State::null) {
       out += "null";
     } else {
       values.append(out, *cell->column, cell->text);
     }
   }
+  if (out.size() == start) out += ',';
+  out[start] = '{';  // In place of the first comma.
   out += '}';
 }
 

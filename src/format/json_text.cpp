@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 
 #include <fmt/core.h>
@@ -12,17 +13,27 @@ namespace {
 
 bool needs_escape(char c) { return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\'; }
 
+using Word = std::uint64_t;
+
+/// Tests the eight bytes from `start` on at once. Subtracting n from a byte below n sets its top
+/// bit, which was clear.
+bool is_plain_word(std::string_view text, std::size_t start) {
+  constexpr Word ones = 0x0101'0101'0101'0101;
+  Word word = 0;
+  std::memcpy(&word, &text[start], sizeof word);
+  const auto below = [](Word bytes, Word n) { return (bytes - (n * ones)) & ~bytes; };
+  const Word found =
+      below(word, 0x20) | below(word ^ (Word{'"'} * ones), 1) | below(word ^ (Word{'\\'} * ones), 1);
+  return (found & (0x80 * ones)) == 0;
+}
+
 /// How many bytes at the start need no escape.
 std::size_t plain_size(std::string_view text) {
-  constexpr std::size_t block = 16;
   std::size_t size = 0;
-  for (; size + block <= text.size(); size += block) {
-    unsigned char escapes = 0;
-    // No branch, so it vectorises.
-    for (std::size_t at = 0; at < block; ++at)
-      escapes |= static_cast<unsigned char>(needs_escape(text[size + at]));
-    if (escapes != 0) break;
-  }
+  while (size + sizeof(Word) <= text.size() && is_plain_word(text, size)) size += sizeof(Word);
+  // The last word overlaps the one before it.
+  const bool has_rest = size > 0 && size < text.size() && text.size() - size < sizeof(Word);
+  if (has_rest && is_plain_word(text, text.size() - sizeof(Word))) return text.size();
   while (size < text.size() && !needs_escape(text[size])) ++size;
   return size;
 }
@@ -90,12 +101,6 @@ bool is_json(std::string_view text) {
     if (digits <= 2) copy += static_cast<unsigned char>(c) < 0x80 ? c : 'x';
   }
   return nlohmann::json::accept(copy);
-}
-
-void release_room(std::string& buffer) {
-  constexpr std::size_t worth_keeping = std::size_t{4} << 20U;
-  buffer.clear();
-  if (buffer.capacity() > worth_keeping) buffer.shrink_to_fit();
 }
 
 std::string date_and_time(change::Time time, char separator) {

@@ -51,8 +51,16 @@ bool jq_can_read(std::string_view json, bool at_any_depth) {
 
 /// "2026-01-02 03:04:05+00 BC" becomes "2026-01-02T03:04:05+00:00 BC".
 void append_timestamp(std::string& out, std::string_view text) {
+  constexpr std::size_t end_of_date = 10;
   const std::size_t start = out.size();
   append_string(out, text);
+  // Most have a year of four digits and end with their zone, and so need no search.
+  if (text.size() > end_of_date && out[start + 1 + end_of_date] == ' ' && text.ends_with("+00")) {
+    out[start + 1 + end_of_date] = 'T';
+    out.back() = ':';
+    out += R"(00")";
+    return;
+  }
   const auto space = out.find(' ', start);
   if (space == npos) return;  // An infinity.
   out[space] = 'T';
@@ -197,7 +205,7 @@ void ValueWriter::append_scalar(std::string& out, Kind kind, std::string_view te
                                 LongValues* long_values) const {
   switch (kind) {
     case Kind::boolean:
-      out += text == "t" ? "true" : "false";
+      text == "t" ? out += "true" : out += "false";
       return;
     case Kind::number:
     case Kind::wide_number:

@@ -8,6 +8,9 @@
 
 namespace walcat {
 
+/// Such a text is the same in all of the server's encodings.
+bool is_ascii(std::string_view text);
+
 /// A database's encoding. In all of them a byte below 128 is always that ASCII character, so text
 /// can be parsed and put together before it is converted.
 class Encoding {

@@ -49,6 +49,8 @@ struct Column {
 
   /// An earlier description of the table had it excluded, under any name.
   bool was_excluded = false;
+  /// Where a format keeps the name as it writes it, so that it is escaped once.
+  mutable std::string written_name;
 
   /// What the stream says of a type that the catalog no longer has. For a domain that is its base.
   std::string name_of_dropped_type() const {
@@ -108,6 +110,8 @@ struct Table {
   std::uint64_t serial = 0;
 
   std::optional<Annotation> annotation;
+  /// As for a column.
+  mutable std::string written_name;
 
   /// Takes over which columns were excluded. That is all there is to go by if the catalog no longer
   /// has the table.

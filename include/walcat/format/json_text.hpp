@@ -20,14 +20,18 @@ void append_base64_string(std::string& out, std::string_view bytes);
 
 void append_number(std::string& out, std::integral auto number) {
   std::array<char, 24> digits{};
-  out.append(digits.begin(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+  out += std::string_view{digits.begin(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }
 
 /// Whether the text is one JSON value, in any of the server's encodings.
 bool is_json(std::string_view text);
 
 /// Empties a buffer, and gives its memory back if a rare long line has made it large.
-void release_room(std::string& buffer);
+inline void release_room(std::string& buffer) {
+  constexpr std::size_t worth_keeping = std::size_t{4} << 20U;
+  buffer.clear();
+  if (buffer.capacity() > worth_keeping) buffer.shrink_to_fit();
+}
 
 /// Whether the text of a number is neither NaN nor an infinity.
 constexpr bool is_finite(std::string_view number) {

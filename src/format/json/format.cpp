@@ -15,6 +15,10 @@ namespace {
 
 std::string position(Lsn lsn) { return lsn ? '"' + lsn.padded() + '"' : "null"; }
 
+std::string members_for(const change::QualifiedName& table) {
+  return R"(,"schema":)" + json_string(table.schema) + R"(,"table":)" + json_string(table.name);
+}
+
 class JsonFormatter final : public change::Formatter {
  public:
   JsonFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
@@ -32,7 +36,6 @@ class JsonFormatter final : public change::Formatter {
   void report_misfit(const change::Change& change, const change::Column& column);
   /// Returns where to note long values.
   LongValues* start_line(std::string_view op);
-  void append_name(const change::QualifiedName& table);
   void append_place(std::uint64_t seq);
   std::string_view end_line();
 
@@ -48,6 +51,7 @@ class JsonFormatter final : public change::Formatter {
   change::Xid real_xid_ = 0;
   // The transaction's members, which go before and after "seq".
   std::string xid_;
+  std::string xid_and_seq_;
   std::string lsn_and_time_;
 };
 
@@ -60,6 +64,7 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
   real_xid_ = transaction.xid.value_or(0);
   xid_ = R"(,"xid":)" +
          (real_xid_ != 0 && !transaction.hides_xid ? std::to_string(real_xid_) : "null");
+  xid_and_seq_.assign(xid_) += R"(,"seq":)";
   lsn_and_time_ = fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn),
                               transaction.time && !in_snapshot_
                                   ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\""
@@ -75,9 +80,10 @@ void JsonFormatter::change(const change::Change& change) {
   if (const auto line = schema_lines_ ? schema_lines_->line_for(change) : std::nullopt)
     out_.write_schema(table, *line);
 
-  ValueWriter values{settings_.values, settings_.numbers_as_strings,
-                     start_line(has_existing_rows_ ? "read" : name_of(change.op))};
-  append_name(table.name);
+  if (table.written_name.empty()) table.written_name = members_for(table.name);
+  const std::string_view op = has_existing_rows_ ? "read" : name_of(change.op);
+  ValueWriter values{settings_.values, settings_.numbers_as_strings, start_line(op)};
+  line_ += table.written_name;
   append_place(change.seq);
 
   append_key(line_ += R"(,"key":)", keyed_row(change), change.old_row, values);
@@ -124,7 +130,7 @@ void JsonFormatter::notice(const change::Notice& notice) {
   constexpr std::array ops{"backfill_begin", "backfill_end", "stale"};
   const std::string_view op = ops.at(static_cast<std::size_t>(notice.kind));
   start_line(op);
-  append_name(notice.table);
+  line_ += members_for(notice.table);
   append_place(notice.seq);
   append_string(line_ += R"(,"reason":)", notice.reason);
   if (notice.kind == change::Notice::Kind::end) append_number(line_ += R"(,"rows":)", notice.rows);
@@ -141,17 +147,13 @@ void JsonFormatter::commit(const change::Transaction& transaction) {
 }
 
 LongValues* JsonFormatter::start_line(std::string_view op) {
-  line_.assign(R"({"op":")").append(op) += '"';
+  line_.clear();
+  line_.append(R"({"op":")").append(op) += '"';
   return out_.begin_line();
 }
 
-void JsonFormatter::append_name(const change::QualifiedName& table) {
-  append_string(line_ += R"(,"schema":)", table.schema);
-  append_string(line_ += R"(,"table":)", table.name);
-}
-
 void JsonFormatter::append_place(std::uint64_t seq) {
-  line_.append(xid_).append(R"(,"seq":)");
+  line_ += xid_and_seq_;
   append_number(line_, seq);
   line_ += lsn_and_time_;
 }

@@ -64,7 +64,7 @@ ColumnText Facts::describe(const Column& column, const CatalogColumn* facts,
   // Only format 1 lets a domain's base type decide more than the name, or heeds include-typmod.
   const Oid oid = options_.version == 1 ? type.oid : column.type_oid;
   const Type value_type = type_by_oid(oid);
-  return {
+  ColumnText text{
       .name = json_string(column.name),
       .type = type_string(options_.typmod || options_.version == 2 ? type.in_sql : type.in_catalog),
       .type_oid = options_.version == 1 ? std::to_string(oid)
@@ -74,6 +74,10 @@ ColumnText Facts::describe(const Column& column, const CatalogColumn* facts,
       .default_value = known.default_value.empty() ? "null" : json_string(known.default_value),
       .kind = value_type.array ? Kind::text : value_type.kind,
       .in_primary_key = column.in_primary_key && !column.hidden && !key_is_deferrable};
+  text.opening = R"({"name":)" + text.name;
+  if (options_.types) text.opening += R"(,"type":)" + text.type;
+  if (options_.type_oids) text.opening += R"(,"typeoid":)" + text.type_oid;
+  return text;
 }
 
 TypeName Facts::type_name(const Column& column) const {

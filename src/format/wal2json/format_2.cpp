@@ -27,8 +27,12 @@ class Format2 final : public Formatter {
     if (!facts_.wants(change, transaction_)) return;
     const TableText* table = change.op != Op::truncate ? &facts_.of(*change.table) : nullptr;
     start(static_cast<char>(std::toupper(name_of(change.op).front())), transaction_, change.lsn);
-    if (options_.schemas) append_string(line_ += R"(,"schema":)", change.table->name.schema);
-    append_string(line_ += R"(,"table":)", change.table->name.name);
+    std::string& name = change.table->written_name;
+    if (name.empty()) {
+      if (options_.schemas) append_string(name += R"(,"schema":)", change.table->name.schema);
+      append_string(name += R"(,"table":)", change.table->name.name);
+    }
+    line_ += name;
     if (table != nullptr) rows(change, *table);
     out_.write_change(change, finish());
   }
@@ -91,10 +95,8 @@ class Format2 final : public Formatter {
   }
 
   std::string& open_column(const ColumnText& column) {
-    line_.append(line_.back() == '[' ? R"({"name":)" : R"(,{"name":)").append(column.name);
-    if (options_.types) line_.append(R"(,"type":)").append(column.type);
-    if (options_.type_oids) line_.append(R"(,"typeoid":)").append(column.type_oid);
-    return line_;
+    if (line_.back() != '[') line_ += ',';
+    return line_ += column.opening;
   }
 
   void append_cell(const Cell& cell, const TableText& table, bool in_full) {

@@ -18,6 +18,8 @@ struct ColumnText {
   std::string name;
   std::string type;
   std::string type_oid;
+  /// The column's object in format 2, up to its value.
+  std::string opening;
   std::string position;
   std::string optional;
   std::string default_value;
