@@ -4,7 +4,7 @@ include(GoogleTest)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC walcat_pg_client)
+target_link_libraries(test_support PUBLIC walcat_pg_catalog)
 target_compile_definitions(test_support PRIVATE WALCAT_PROGRAM="$<TARGET_FILE:walcat>"
                                                 WALCAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 WALCAT_BINARY_DIR="${PROJECT_BINARY_DIR}")

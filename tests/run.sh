@@ -109,7 +109,7 @@ sanitize asan -E "$unsanitized"
 ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
 # This build has neither Kafka nor metrics, and holds signals back while a thread is in write().
-threaded='ARunningClient|Chaos|ExactlyOnce|^Exec|FullDisk|^Progress|Rotating|StateFile|Stopping|Streaming'
+threaded='ARunningClient|Chaos|ExactlyOnce|^Exec|FullDisk|^Jobs|^Progress|Rotating|StateFile|Stopping|Streaming'
 sanitize tsan -R "$threaded" -E StandardErrorIsStuck
 step "Without the optional libraries"
 for option in --kafka=none '-f- --metrics-listen=1'; do

@@ -29,4 +29,9 @@ Duration retry_pause() {
   return pause;
 }
 
+Duration range_limit() {
+  static const Duration limit = parse_duration(variable("WALCAT_TEST_RANGE_TIME")).value_or(range);
+  return limit;
+}
+
 }  // namespace walcat::timeouts

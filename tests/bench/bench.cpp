@@ -44,6 +44,11 @@ Lsn Bench::add_rows(int transactions, int rows_each, const std::string& text) {
   return server_.wal_end();
 }
 
+Lsn Bench::add_large_backlog() {
+  for (int part = 0; part < 8; ++part) add_rows(250, 1000);
+  return server_.wal_end();
+}
+
 void Bench::rewind(const std::string& plugin) {
   test::await([&] { return !server_.active("reading"); });
   server_.slot("reading", "pg_drop_replication_slot(slot_name)");

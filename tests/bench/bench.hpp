@@ -26,6 +26,8 @@ class Bench {
   /// end.
   Lsn make_backlog(int transactions, int rows_each, const std::string& text = "md5(n::text)");
   Lsn add_rows(int transactions, int rows_each, const std::string& text = "md5(n::text)");
+  /// 2M rows, with a checkpoint after each 250,000.
+  Lsn add_large_backlog();
   /// Makes the slot "reading" a new copy of the plugin's.
   void rewind(const std::string& plugin = "test_decoding");
   /// The command that streams "reading".
@@ -57,6 +59,7 @@ Run time_copy(Bench& bench, const std::string& program, const test::Words& how);
 std::vector<Race> measure_throughput(Bench& bench, const std::string& only);
 /// On a server 18 of its own.
 void measure_stray_abort_cure();
+void measure_jobs(Bench& bench);
 void measure_latency(Bench& bench);
 void measure_exec(Bench& bench);
 void measure_memory(Bench& bench);
@@ -69,6 +72,7 @@ void measure_idling(Bench& bench);
 void measure_many_tables(Bench& bench);
 void measure_growth(Bench& bench);
 void measure_kafka(Bench& bench);
+void race_jobs_to_kafka(Bench& bench);
 void race_incremental_snapshot(Bench& bench);
 void soak(Bench& bench);
 

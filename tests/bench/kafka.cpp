@@ -125,6 +125,36 @@ class KafkaRace {
     return median(seconds);
   }
 
+  /// The seconds for the large backlog. Debezium is warm and suspended meanwhile, and walcat is
+  /// started for it, as after an outage.
+  double measure_outage(const std::string& name, const Words& command, const std::string& prefix,
+                        bool stays_warm) {
+    topic_ = prefix + ".public.t";
+    broker_.create_topic(topic_, {"retention.bytes=200000000", "segment.bytes=100000000"});
+    auto reader = start(command);
+    drain_seconds(*reader);
+    std::vector<double> seconds(static_cast<std::size_t>(bench_.rounds()));
+    for (double& round : seconds) {
+      const std::uint64_t goal = end_offsets() + 2'000'000;
+      stays_warm ? reader->signal(SIGSTOP) : void(reader->stop());
+      bench_.add_large_backlog();
+      const Instant begun = Clock::now();
+      if (stays_warm) {
+        reader->signal(SIGCONT);
+      } else {
+        reader = std::make_unique<Process>(command,
+                                           Launch{.environment = bench_.server().environment()});
+      }
+      await([&] { return std::this_thread::sleep_for(80ms), end_offsets() >= goal; }, 10min);
+      round = seconds_since(begun);
+    }
+    const double megabytes = megabytes_at_most(*reader);
+    reader->stop();
+    fmt::print("  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB\n", name, median(seconds),
+               quantile(seconds, 0), quantile(seconds, 1), megabytes);
+    return median(seconds);
+  }
+
   double megabytes_without_broker() {
     const auto reader = start(walcat("outage"));
     broker_.kill();
@@ -204,6 +234,18 @@ void measure_kafka(Bench& bench) {
   bench.judge(fmt::format("1/{:.1f} of the memory, of at most 1/10", saving), saving >= 10);
   const double stalled = race.megabytes_without_broker();
   bench.judge(fmt::format("{:.0f} MB with the broker down, of under 128", stalled), stalled < 128);
+}
+
+void race_jobs_to_kafka(Bench& bench) {
+  KafkaRace race{bench};
+  fmt::print("2M rows to Kafka, after an outage\n");
+  const double theirs =
+      race.measure_outage("Debezium", race.debezium(), "debezium", /*stays_warm=*/true);
+  std::filesystem::remove(bench.folder() / "offsets");
+  const double ours = race.measure_outage(
+      "walcat --jobs=2", race.walcat("jobs") + Words{"--jobs=2"}, "jobs", /*stays_warm=*/false);
+  bench.judge(fmt::format("{:.1f} times the throughput, of at least 6", theirs / ours),
+              theirs / ours >= 6);
 }
 
 void race_incremental_snapshot(Bench& bench) {

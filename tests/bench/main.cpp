@@ -17,6 +17,8 @@ int measure(const std::string& picture_path, const std::string& only) {
              test::must_run({test::original_program(), "--version"}), bench.rounds());
   const auto races = bench::measure_throughput(bench, only);
   if (!races.empty()) test::write_file(picture_path, bench::picture(races));
+  if (only.empty() || only == "jobs") bench::measure_jobs(bench);
+  if (only.empty() || only == "jobs-kafka") bench::race_jobs_to_kafka(bench);
   if (only.empty() || only == "latency") bench::measure_latency(bench);
   if (only.empty() || only == "exec") bench::measure_exec(bench);
   if (only.empty() || only == "memory") bench::measure_memory(bench);

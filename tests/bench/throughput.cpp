@@ -1,10 +1,8 @@
-#include <fcntl.h>
-
 #include <cmath>
 
 #include <fmt/core.h>
 
-#include "bench/bench.hpp"
+#include "bench/drain.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::bench {
@@ -32,6 +30,8 @@ struct Work {
   bool with_exactly_once = false;
   double least_speed = 1;
   double least_cpu_saving = 0;
+
+  Reading reading() const { return {plugin, options, unix_socket, into_pipe}; }
 };
 
 std::vector<Work> works() {
@@ -56,53 +56,19 @@ std::vector<Work> works() {
   };
 }
 
-struct Samples {
-  std::vector<double> wall;
-  std::vector<double> cpu;
-  std::uintmax_t bytes = 0;
-};
-
 /// Of this walcat, and of the baseline if there is one.
 struct Compared : Samples {
   Samples baseline;
 };
 
-void drain(Bench& bench, const Work& work, Lsn end, const std::string& program, const Words& extra,
-           Samples& samples) {
-  bench.rewind(work.plugin);
-  const TempDir folder;
-  const std::string file = folder / "out";
-  Words command = Bench::reader(program, work.into_pipe ? "-" : file) + extra;
-  command = command + Words{"-E", end.text()};
-  for (const std::string& option : work.options) command = command + Words{"-o", option};
-  if (work.unix_socket) command = command + Words{"-h", bench.server().socket_dir()};
-
-  Pipe pipe;
-  std::optional<Process> counter;
-  if (work.into_pipe) {
-    counter.emplace(Words{"wc", "-c"},
-                    Launch{.prepare = [&] { ::dup2(pipe.read_end.get(), STDIN_FILENO); }});
-  }
-  const Instant start = Clock::now();
-  Process client{command,
-                 {.environment = bench.server().environment(),
-                  .output = work.into_pipe ? pipe.write_end.get() : -1}};
-  pipe.write_end = {};
-  const Outcome outcome = client.wait(10min);
-  samples.wall.push_back(seconds_since(start));
-  if (outcome.status != 0) throw std::runtime_error{outcome.err};
-  samples.cpu.push_back(client.cpu_seconds());
-  samples.bytes = counter ? std::stoull(counter->wait().out) : std::filesystem::file_size(file);
-}
-
 void drain_with_walcats(Bench& bench, const Work& work, Lsn end, const Words& extra,
                         Compared& samples) {
   // Each goes first in every other round.
   const bool baseline_first = samples.wall.size() % 2 == 0;
-  if (!baseline_first) drain(bench, work, end, walcat_program(), extra, samples);
+  if (!baseline_first) drain(bench, work.reading(), end, walcat_program(), extra, samples);
   if (const auto baseline = baseline_program())
-    drain(bench, work, end, *baseline, extra, samples.baseline);
-  if (baseline_first) drain(bench, work, end, walcat_program(), extra, samples);
+    drain(bench, work.reading(), end, *baseline, extra, samples.baseline);
+  if (baseline_first) drain(bench, work.reading(), end, walcat_program(), extra, samples);
 }
 
 /// How long the server takes to decode the backlog without sending it anywhere.
@@ -119,13 +85,7 @@ double decode_only(Bench& bench, const Work& work) {
   return seconds_since(start);
 }
 
-void print(std::string_view reader, const Samples& samples) {
-  fmt::print("  {:26} {:6.2f} s ({:.2f} to {:.2f})", reader, median(samples.wall),
-             quantile(samples.wall, 0), quantile(samples.wall, 1));
-  fmt::print("{}\n", samples.cpu.empty() ? "" : fmt::format(", CPU {:.2f} s", median(samples.cpu)));
-}
-
-void print(std::string_view reader, const Compared& samples) {
+void print_both(std::string_view reader, const Compared& samples) {
   const Samples& ours = samples;
   print(reader, ours);
   if (samples.baseline.wall.empty()) return;
@@ -161,7 +121,7 @@ Race race(Bench& bench, const Work& work, Lsn end) {
   Compared decoded;
   Samples limit;
   for (int round = 0; round < bench.rounds(); ++round) {
-    drain(bench, work, end, original_program(), {}, original);
+    drain(bench, work.reading(), end, original_program(), {}, original);
     drain_with_walcats(bench, work, end, {}, walcat);
     if (work.with_exactly_once) {
       drain_with_walcats(bench, work, end, {"--exactly-once"}, exactly_once);
@@ -173,9 +133,9 @@ Race race(Bench& bench, const Work& work, Lsn end) {
 
   fmt::print("{} ({} MB)\n", work.name, walcat.bytes >> 20U);
   print("pg_recvlogical", original);
-  print("walcat", walcat);
-  if (work.with_exactly_once) print("walcat --exactly-once", exactly_once);
-  if (!work.format.empty()) print("walcat --format=" + work.format, decoded);
+  print_both("walcat", walcat);
+  if (work.with_exactly_once) print_both("walcat --exactly-once", exactly_once);
+  if (!work.format.empty()) print_both("walcat --format=" + work.format, decoded);
   print("the server's limit", limit);
   const double speed = median(original.wall) / median(walcat.wall);
   const double saving = median(original.cpu) / median(walcat.cpu);
@@ -215,7 +175,7 @@ void measure_stray_abort_cure() {
     fmt::print("server 18, {} transactions of {} rows\n", backlog.transactions, backlog.rows_each);
     print("test_decoding", exposed);
     print("test_decoding, protected", protected_run);
-    print("pgoutput as json", pgoutput);
+    print_both("pgoutput as json", pgoutput);
   }
 }
 

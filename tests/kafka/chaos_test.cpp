@@ -3,6 +3,7 @@
 #include <set>
 
 #include "kafka/fixture.hpp"
+#include "support/jobs.hpp"
 #include "support/proxy.hpp"
 #include "support/writer.hpp"
 
@@ -34,13 +35,15 @@ class KafkaChaos : public KafkaTest {
       ASSERT_TRUE(sender.process->running()) << sender.process->wait();
       const Outcome outcome = sender.process->stop(signal);
       ASSERT_THAT(outcome.status, ::testing::AnyOf(0, 128 + signal)) << outcome;
-      await([&] { return !db.active(sender.slot); });
+      await([&] { return !is_read(db, sender.slot); });
     }
     Words command =
         raw({"-S", sender.slot, "--topic={slot}", "-h", proxy.host(), "-s1", "-F1", "-v"});
     if (sender.exactly_once) command.emplace_back("--exactly-once");
-    sender.process = std::make_unique<Process>(command + sender.format, launch());
-    sender.process->await_message("starting log streaming");
+    command.push_back(fmt::format("--jobs={}", random() % 3));
+    sender.process =
+        std::make_unique<Process>(command + sender.format, with_ranges(launch(), 400'000));
+    await_start(*sender.process);
   }
 
   void inflict_fault(int number) {

@@ -146,12 +146,8 @@ TEST_F(Connecting, TheApplicationNameIsTheUsersOrTheProgramsName) {
 }
 
 TEST_F(Connecting, StreamsLargeAndSmallRowsThroughTls) {
-  const std::string key = db.data_dir() + "/server.key";
+  db.use_tls(true);
   const std::string certificate = db.data_dir() + "/server.crt";
-  must_run({"openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=" + db.host(),
-            "-keyout", key, "-out", certificate},
-           {.as_server_user = true});
-  db.configure("ssl = on");
   create_slots();
   Process client{stream({"-s", "0"}), as_app({{"PGPASSWORD", secret},
                                               {"PGSSLMODE", "verify-full"},

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "support/changing_tables.hpp"
-#include "support/fixture.hpp"
+#include "support/jobs.hpp"
 #include "support/proxy.hpp"
 #include "support/replica.hpp"
 
@@ -65,8 +65,10 @@ class BackfillChaosTest : public ServerTest {
   void restart(Feed& feed) {
     kill(feed);
     feed.process = std::make_unique<Process>(
-        command(feed) + Words{"-v", "-h", proxy_.host(), "--backfill-rate=1200"}, hurried());
-    feed.process->await_message("streaming initiated");
+        command(feed) + Words{"-v", "-h", proxy_.host(), "--backfill-rate=1200",
+                              fmt::format("--jobs={}", random_() % 3)},
+        with_ranges(hurried(), 400'000));
+    await_start(*feed.process);
   }
 
   void kill(Feed& feed, int signal = SIGKILL) {
@@ -75,7 +77,7 @@ class BackfillChaosTest : public ServerTest {
     ASSERT_THAT(feed.process->stop(signal).status, ::testing::AnyOf(0, 128 + signal))
         << feed.process->err();
     feed.process.reset();
-    await([&] { return !db.active(feed.slot); });
+    await([&] { return !is_read(db, feed.slot); });
   }
 
   void disturb() {

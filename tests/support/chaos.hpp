@@ -5,6 +5,7 @@
 
 #include "support/batches.hpp"
 #include "support/fixture.hpp"
+#include "support/jobs.hpp"
 #include "support/proxy.hpp"
 #include "support/replica.hpp"
 #include "support/writer.hpp"
@@ -28,7 +29,8 @@ struct ChaosReader {
 /// The last two readers are never stopped.
 class ChaosTest : public ServerTest {
  protected:
-  explicit ChaosTest(const Cluster::Options& options = {}) : ServerTest(options) {}
+  explicit ChaosTest(const std::string& bin = {}, const std::string& settings = {})
+      : ServerTest({.bin = bin, .settings = "max_replication_slots = 60\n" + settings}) {}
 
   void create_readers_slots() {
     for (const ChaosReader& reader : readers) {
@@ -52,16 +54,21 @@ class ChaosTest : public ServerTest {
       // A signal that comes before the first connection ends the program as it ends any other.
       ASSERT_THAT(outcome.status, ::testing::AnyOf(0, 128 + signal)) << outcome;
       ASSERT_THAT(outcome.err, Not(HasSubstr("cutting file")));
-      await([&] { return !db.active(reader.slot); });
+      ranges += ranges_in(outcome.err);
+      await([&] { return !is_read(db, reader.slot); });
     }
-    reader.process = std::make_unique<Process>(command(reader) + Words{"-v"}, launch());
-    reader.process->await_message("starting log streaming");
+    // Every other run has jobs, and most then have a backlog for them.
+    const Words jobs{fmt::format("--jobs={}", random() % 2 * (1 + (random() % 3)))};
+    reader.process = std::make_unique<Process>(
+        command(reader) + Words{"-v"} + (reader.may_be_stopped() ? jobs : Words{}),
+        with_ranges(launch(), 400'000, static_cast<unsigned>(random() % 1000)));
+    await_start(*reader.process);
   }
 
   /// Rather than wait five seconds for each reconnect, most are replaced by a new process.
   void after_lost_connections() {
     if (random() % 10 == 0) {
-      for (ChaosReader& reader : readers) await([&] { return db.active(reader.slot); });
+      for (ChaosReader& reader : readers) await([&] { return is_read(db, reader.slot); });
       return;
     }
     for (ChaosReader& reader : readers) {
@@ -78,6 +85,9 @@ class ChaosTest : public ServerTest {
       restart(victim, kind % 2 == 0 ? SIGINT : SIGTERM);
     } else if (kind < 12) {
       victim.process->signal(SIGHUP);
+      db.sql(
+          "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots "
+          "WHERE slot_name ~ '^walcat_job'");
     } else if (kind < 15) {
       db.terminate_walsender(readers[random() % readers.size()].slot);
       after_lost_connections();
@@ -103,8 +113,11 @@ class ChaosTest : public ServerTest {
       for (int left = setting("WALCAT_FAULTS", usual_faults); left > 0 && !HasFailure(); --left) {
         std::this_thread::sleep_for(std::chrono::milliseconds{random() % 400});
         inflict_fault();
+        db.sql("CHECKPOINT");  // Or each range would read all the WAL again.
       }
     }
+    std::cout << "jobs began " << ranges << " ranges\n";
+    EXPECT_GT(ranges, 0U);
     insert(1);
     // Or this session could crash server 18, as it decodes the copies.
     db.sql(
@@ -133,6 +146,7 @@ class ChaosTest : public ServerTest {
   std::mt19937 random{seed};
   Proxy proxy{db.host()};
   std::vector<ChaosReader> readers;
+  std::size_t ranges = 0;
 };
 
 }  // namespace walcat::test

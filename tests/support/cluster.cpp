@@ -115,6 +115,15 @@ void Cluster::authenticate_by(const std::string& rules) {
   configure("");
 }
 
+void Cluster::use_tls(bool on) {
+  if (on) {
+    as_server_user({"openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj",
+                    "/CN=" + host_, "-keyout", data_dir() + "/server.key", "-out",
+                    data_dir() + "/server.crt"});
+  }
+  configure(on ? "ssl = on" : "ssl = off");
+}
+
 void Cluster::promote() { as_server_user({bin_ + "/pg_ctl", "-w", "-D", data_dir(), "promote"}); }
 
 Sql& Cluster::session() { return session_ ? *session_ : session_.emplace(conninfo()); }

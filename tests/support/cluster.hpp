@@ -52,6 +52,8 @@ class Cluster {
   void configure(const std::string& settings);
   /// Replaces pg_hba.conf, but for local superusers, and restarts.
   void authenticate_by(const std::string& rules);
+  /// Restarts with TLS on or off. The certificate is server.crt in the data folder.
+  void use_tls(bool on);
   void promote();
 
   Sql& session();

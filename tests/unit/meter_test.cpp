@@ -68,5 +68,13 @@ TEST(ProgressLine, DropsItsLessTellingPartsToFit) {
   EXPECT_EQ(line.summary(), "2400000 rows, 100 MB in 2s");
 }
 
+TEST(ProgressLine, ShowsTheJobs) {
+  Meter meter;
+  ProgressLine line{5s};
+  meter.note_jobs(2);
+  line.add(meter.read(start), start);
+  EXPECT_EQ(line.plain(), "2 jobs  0 rows  0 rows/s  0 B/s");
+}
+
 }  // namespace
 }  // namespace walcat::report

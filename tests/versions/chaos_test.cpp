@@ -5,8 +5,7 @@ namespace {
 
 class ChaosOn18 : public ChaosTest {
  protected:
-  ChaosOn18()
-      : ChaosTest({.bin = server_of_version(18), .settings = "logical_decoding_work_mem = 64kB"}) {}
+  ChaosOn18() : ChaosTest(server_of_version(18), "logical_decoding_work_mem = 64kB") {}
 };
 
 TEST_F(ChaosOn18, EveryFileEqualsAnUndisturbedCopyOfItsSlot) {

@@ -21,6 +21,8 @@ inline constexpr std::chrono::seconds silence{30};
 inline constexpr std::chrono::seconds between_probes{10};
 /// A stream that has not caught up for this long has its backlog measured, again and again.
 inline constexpr std::chrono::seconds behind{10};
+/// For a range of --jobs, from its start to its last message. Its query holds back vacuum.
+inline constexpr std::chrono::minutes range{5};
 /// For an output that takes nothing, once the run has failed.
 inline constexpr std::chrono::seconds output_after_failure{10};
 
@@ -28,5 +30,7 @@ inline constexpr std::chrono::seconds output_after_failure{10};
 Duration scaled(Duration time);
 /// The scaled `retry`, unless WALCAT_TEST_RETRY gives a time for this wait alone.
 Duration retry_pause();
+/// `range`, unless WALCAT_TEST_RANGE_TIME gives another time.
+Duration range_limit();
 
 }  // namespace walcat::timeouts

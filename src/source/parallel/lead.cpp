@@ -44,7 +44,7 @@ void Lead::advance() {
   connection_.begin(fmt::format("SELECT pg_replication_slot_advance({}, '{}'); {}",
                                 connection_.quote(name), next_begin_.text(),
                                 backlog_query(connection_, name, settings_.waits_for_standbys)));
-  const auto row = connection_.finish(Clock::now() + timeouts::scaled(range_time_limit));
+  const auto row = connection_.finish(Clock::now() + timeouts::range_limit());
   if (row && row->succeeded()) backlog_ = backlog_in(*row);
   if (backlog_.begin == next_begin_ && row && row->succeeded()) return;
   has_ended_ = true;

@@ -114,7 +114,7 @@ bool ParallelSource::wants_restart() const {
 }
 
 void ParallelSource::require_timely() const {
-  const Duration limit = timeouts::scaled(range_time_limit);
+  const Duration limit = timeouts::range_limit();
   if (!job_ || Clock::now() < job_->start_time() + limit) return;
   throw Error{ErrorKind::jobs_failed,
               fmt::format("the range after {} has not been delivered in {}",

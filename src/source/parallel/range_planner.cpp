@@ -35,7 +35,7 @@ const TinyRanges& tiny_ranges() {
 }
 
 std::uint64_t shortest_backlog() {
-  return tiny_ranges().most != 0 ? tiny_ranges().most : least_backlog;
+  return tiny_ranges().most != 0 ? tiny_ranges().most / 8 : least_backlog;
 }
 
 }  // namespace

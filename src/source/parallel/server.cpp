@@ -48,7 +48,7 @@ constexpr const char* standbys_position = R"((
 /// The server ends a job that walcat can no longer end: soon if walcat or its machine has died, and
 /// at the latest after twice walcat's own time limit.
 SessionSettings time_limits() {
-  const std::string longest = std::to_string(2 * range_time_limit / 1ms);
+  const std::string longest = std::to_string(2 * timeouts::range / 1ms);
   return {{"client_connection_check_interval", "500ms"},
           {"tcp_keepalives_idle", "30"},
           {"tcp_keepalives_interval", "10"},

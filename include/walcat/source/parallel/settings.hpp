@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -11,9 +10,6 @@
 #include "walcat/plugin/options.hpp"
 
 namespace walcat::source::parallel {
-
-/// How long a range may take from its start to its last message. Its query holds back vacuum.
-inline constexpr std::chrono::minutes range_time_limit{5};
 
 /// Names and values, as for SET.
 using SessionSettings = std::vector<std::pair<std::string, std::string>>;

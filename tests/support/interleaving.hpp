@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace walcat::test {
+
+/// Takes `steps` random steps in several sessions at once: changes, DDL, messages, savepoints,
+/// commits and rollbacks. One transaction spans the middle half. It creates its own tables, and the
+/// publication "everything" for them, if they are not there.
+void interleave(const std::string& conninfo, unsigned seed, int steps);
+
+}  // namespace walcat::test

@@ -1,0 +1,183 @@
+// WALCAT_SEED and WALCAT_ROUNDS make a different or a longer run.
+#include "support/jobs.hpp"
+
+#include <random>
+
+#include "support/interleaving.hpp"
+
+namespace walcat::test {
+namespace {
+
+struct Reading {
+  std::string plugin;
+  Words words;
+};
+
+/// Compares what jobs give with what the walsender gives.
+class JobsTest : public ServerTest {
+ protected:
+  explicit JobsTest(int version, const std::string& settings = {})
+      : ServerTest(
+            {.bin = version != 0 ? server_of_version(version) : "",
+             .settings = "logical_decoding_work_mem = 64kB\ntimezone = 'JST-9'\n" + settings}) {
+    interleave(db.conninfo(), seed, 0);
+    const std::string everything = "--publication=everything";
+    readings = {{"test_decoding", {"-oinclude-timestamp"}},
+                {"test_decoding", {"-oskip-empty-xacts=1", "--table=shared", "--exactly-once"}},
+                {"pgoutput", {everything, "--format=json", "--transactions", "--schema-changes"}},
+                {"pgoutput",
+                 {everything, "--format=wal2json", "-oinclude-lsn", "--exclude-column=secret"}}};
+    if (version != 0) return;
+    // In format 1 the plugin's messages depend on what its connection has sent before.
+    readings.push_back({"wal2json", {"-oinclude-pk", "-ofilter-msg-prefixes=p"}});
+    readings.push_back({"wal2json", {"-oformat-version=2", "-oinclude-lsn=1"}});
+  }
+
+  struct Result {
+    std::string output;
+    std::string log;
+  };
+
+  Result read(Cluster& server, const Reading& reading, const Words& extra, std::size_t range) {
+    server.copy_slot(reading.plugin, "s");
+    const TempDir place;
+    const Outcome outcome = test::run(
+        walcat({"--start", "-n", "-f", place / "out", "-h", server.host()}) + reading.words + extra,
+        with_ranges(launch(), range, static_cast<unsigned>(random() % 1'000'000)));
+    EXPECT_THAT(outcome, AllOf(exits(0), Not(exits(0, "without --jobs"))));
+    EXPECT_EQ(job_slots(server), "0");
+    await([&] { return !server.active("s"); });
+    server.sql("SELECT pg_drop_replication_slot('s')");
+    return {read_file(place / "out"), outcome.err};
+  }
+
+  /// Returns the number of ranges.
+  std::size_t compare(Cluster& server, const Reading& reading, const Words& limits,
+                      std::size_t range) {
+    SCOPED_TRACE(fmt::format("{} {}", fmt::join(reading.words, " "), fmt::join(limits, " ")));
+    const Result alone = read(server, reading, limits + Words{"--jobs=0"}, range);
+    const Result joined = read(
+        server, reading, limits + Words{"-v", fmt::format("--jobs={}", 1 + (random() % 4))}, range);
+    EXPECT_NE(alone.output, "");
+    EXPECT_EQ(difference(joined.output, alone.output), "");
+    for (const std::string_view line : split(alone.log, '\n'))
+      EXPECT_THAT(joined.log, HasSubstr(line));
+    EXPECT_EQ(count(joined.log, "warning"), count(alone.log, "warning")) << joined.log;
+    return ranges_in(joined.log);
+  }
+
+  void create_slots_of_plugins() {
+    for (const Reading& reading : readings) {
+      if (db.slot(reading.plugin, "1").empty()) db.create_slot(reading.plugin, reading.plugin);
+    }
+  }
+
+  unsigned seed = static_cast<unsigned>(setting("WALCAT_SEED", 1));
+  std::mt19937 random{seed};
+  std::vector<Reading> readings;
+};
+
+/// The parameter is the server's version, or 0 for the system's.
+class JobsOn : public ::testing::WithParamInterface<int>, public JobsTest {
+ protected:
+  JobsOn() : JobsTest(GetParam()) { create_slots_of_plugins(); }
+};
+
+INSTANTIATE_TEST_SUITE_P(, JobsOn, ::testing::Values(13, 0, 18), [](const auto& test) {
+  return test.param != 0 ? std::to_string(test.param) : "System";
+});
+
+TEST_P(JobsOn, RangesCutAtRandomGiveTheWalsendersBytes) {
+  for (int round = 0; round < setting("WALCAT_ROUNDS", 1); ++round) {
+    interleave(db.conninfo(), static_cast<unsigned>(random()), 600);
+    for (const Reading& reading : readings)
+      EXPECT_GT(compare(db, reading, {"--drain"}, 60'000), 15U);
+  }
+}
+
+TEST_P(JobsOn, RangesShorterThanARecordDoToo) {
+  db.sql(
+      "DO $$ BEGIN FOR n IN 1..100 LOOP INSERT INTO shared DEFAULT VALUES; PERFORM "
+      "pg_logical_emit_message(false, 'p', repeat('x', n)); COMMIT; END LOOP; END $$");
+  EXPECT_GT(compare(db, readings.front(), {"--drain"}, 100), 200U);
+}
+
+TEST_P(JobsOn, StartAndEndPositionsMeanWhatTheyMeanToTheWalsender) {
+  const std::uint64_t begin = db.wal_end().value();
+  interleave(db.conninfo(), seed, 400);
+  const std::uint64_t third = (db.wal_end().value() - begin) / 3;
+  for (const Reading& reading : readings) {
+    const Lsn start{begin + (random() % third)};
+    Words limits{"-E", Lsn{begin + (2 * third) + (random() % third)}.text()};
+    if (reading.words.back() != "--exactly-once") limits = limits + Words{"-I", start.text()};
+    EXPECT_GT(compare(db, reading, limits, 40'000), 3U);
+  }
+}
+
+class JobsOn18 : public JobsTest {
+ protected:
+  JobsOn18() : JobsTest(18) {}
+};
+
+TEST_F(JobsOn18, AStandbyGivesTheWalsendersBytes) {
+  Cluster standby{
+      {.bin = server_of_version(18), .settings = "hot_standby_feedback = on", .primary = &db}};
+  {
+    // A standby creates a slot only once the primary has listed its running transactions.
+    const std::jthread lister{[&](const std::stop_token& stop) {
+      for (Sql primary{db.conninfo()}; !stop.stop_requested(); std::this_thread::sleep_for(20ms))
+        primary("SELECT pg_log_standby_snapshot(); SELECT txid_current()");
+    }};
+    for (const char* plugin : {"test_decoding", "pgoutput"}) standby.create_slot(plugin, plugin);
+  }
+  interleave(db.conninfo(), seed, 400);
+  const Lsn end = db.wal_end();
+  await([&] { return standby.lsn("SELECT pg_last_wal_replay_lsn()") >= end; });
+  for (const Reading& reading : readings)
+    EXPECT_GT(compare(standby, reading, {"--drain"}, 60'000), 10U);
+}
+
+TEST_F(JobsOn18, AFailoverSlotIsNotDecodedBeyondItsStandbys) {
+  db.sql("SELECT pg_create_physical_replication_slot('physical', true)");
+  db.configure("synchronized_standby_slots = ' Physical '");
+  db.sql("SELECT pg_create_logical_replication_slot('s', 'test_decoding', failover => true)");
+  db.create_slot("reference");
+  insert(2000);
+  const std::string replicated = expected();
+  db.sql("SELECT pg_replication_slot_advance('physical', pg_current_wal_flush_lsn())");
+  insert(2000);
+
+  Process client{stream({"--jobs=2", "-v"}), with_ranges(launch(), 20'000)};
+  client.await_message("streaming initiated");
+  EXPECT_GT(ranges_in(client.err()), 5U);
+  await_output(replicated);
+  db.sql("SELECT pg_replication_slot_advance('physical', pg_current_wal_flush_lsn())");
+  await_output(expected());
+}
+
+TEST_F(JobsOn18, APublicationYoungerThanAChangeIsAnErrorAsWithoutJobs) {
+  db.create_slot("s", "pgoutput");
+  insert(500);
+  db.sql("CREATE PUBLICATION young FOR TABLE t");
+  insert(500);
+  EXPECT_THAT(test::run(stream({"--jobs=2", "--drain", "--format=json", "--publication=young"}),
+                        with_ranges(launch(), 50'000)),
+              exits(1, "without --jobs", "from a time when its publication did not exist"));
+  EXPECT_EQ(output(), "");
+  EXPECT_THAT(run(stream({"--peek", "--format=json", "--publication=p"})), exits(0));
+  EXPECT_EQ(count(output(), "\n"), 1000U);
+}
+
+TEST(JobsOn10, GoOnWithoutThemAndSaySo) {
+  Cluster db{{.bin = server_of_version(10)}};
+  db.create_slot("s");
+  db.sql("CREATE TABLE t AS SELECT 1 AS n");
+  const Outcome outcome =
+      run({walcat_program(), "-dpostgres", "-Ss", "--start", "-f-", "--drain", "--jobs=2"},
+          {.environment = db.environment()});
+  EXPECT_THAT(outcome, exits(0, "without --jobs: it needs PostgreSQL 13.21"));
+  EXPECT_THAT(outcome.out, HasSubstr("INSERT"));
+}
+
+}  // namespace
+}  // namespace walcat::test
