@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 std::string obstacle_to_jobs(const DecodePlan& decoding, const pg::SlotLookup& slot,
                              int server_version) {
   if (!parallel::advances_safely(server_version))
-    return "it needs PostgreSQL 13.21, 14.18, 15.13, 16.9, 17.5 or a later release";
+    return "it needs PostgreSQL 14.18, 15.13, 16.9, 17.5 or a later release";
   if (!slot.is_present()) return "this role may not read pg_replication_slots";
   if (slot.two_phase) return "a copy of the slot would not decode prepared transactions";
   if (!decoding.boundaries.known()) {
@@ -67,12 +67,20 @@ std::optional<parallel::Settings> CatchUp::plan(pg::ReplicationConnection& repli
   if (is_busy || context_.waiter.stop_requested() || position < crash_before_) return std::nullopt;
 
   waits_for_standbys_ = slot.failover && !slot.on_standby;
-  const parallel::Range backlog = parallel::backlog_in(connection.query(
-      parallel::backlog_query(connection, context_.slot, waits_for_standbys_), "measure the lag"));
-  auto settings = plan_for(connection, rest_of(backlog, position));
+  std::optional<parallel::Settings> settings;
+  try {
+    settings =
+        plan_for(connection,
+                 rest_of(parallel::measure_backlog(connection, context_.slot, waits_for_standbys_),
+                         position));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::server || !connection.is_open()) throw;
+    decline(error.what());
+    wait_longer();
+  }
   if (!settings) return std::nullopt;
   settings->confirmed = slot.confirmed;
-  settings->limit = limit_for(replication.system.wal_end);
+  settings->limit = limit();
   settings->requires_publications = !decoding.request.publications.empty();
   for (const auto& [name, value] : decoding.request.options)
     settings->options.push_back({name, value.value_or("true")});
@@ -111,25 +119,21 @@ std::optional<parallel::Settings> CatchUp::plan_for(pg::Connection& connection,
                             .temp_file_limit = room.temp_file_limit,
                             .slot = context_.slot,
                             .waits_for_standbys = waits_for_standbys_,
-                            .begin = rest.begin,
-                            .end_position = context_.settings.end};
+                            .begin = rest.begin};
 }
 
-Lsn CatchUp::limit_for(Lsn wal_end) const {
-  // What follows the end position shows whether a transaction has begun before it.
-  constexpr std::uint64_t look_ahead = std::uint64_t{1} << 20U;
-  const Lsn end = context_.settings.end;
+// What the end position lets through depends on the walsender's own keepalives and LSNs. So the
+// jobs stop just short of it.
+Lsn CatchUp::limit() const {
   Lsn limit = engine_.drain_end();
-  if (end && end <= wal_end) {
-    const Lsn beyond = std::min(Lsn{end.value() + look_ahead}, wal_end);
-    limit = limit ? std::min(limit, beyond) : beyond;
-  }
+  if (const Lsn end = context_.settings.end; end && (!limit || end <= limit))
+    limit = Lsn{end.value() - 1};
   return parallel::cut_before(limit);
 }
 
 parallel::Range CatchUp::rest_of(parallel::Range backlog, Lsn position) const {
   backlog.begin = std::max(backlog.begin, position);
-  if (const Lsn limit = limit_for(backlog.end)) backlog.end = std::min(backlog.end, limit);
+  if (engine_.drain_end() || context_.settings.end) backlog.end = std::min(backlog.end, limit());
   return backlog;
 }
 
@@ -170,8 +174,7 @@ bool CatchUp::is_worth_a_reconnect() {
     look_ = worker_->submit([parameters = context_.connector.ordinary_parameters(),
                              slot = context_.slot, waits = waits_for_standbys_](Waiter& waiter) {
       pg::Connection connection = pg::open_helper_connection(parameters, waiter);
-      return parallel::backlog_in(
-          connection.query(parallel::backlog_query(connection, slot, waits), "measure the lag"));
+      return parallel::measure_backlog(connection, slot, waits);
     });
   }
   return is_far_behind_;

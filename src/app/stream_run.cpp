@@ -174,6 +174,7 @@ Engine::Ending StreamRun::run_jobs(pg::ReplicationConnection& replication,
         receiver_for(decoding, handler), context_.monitor.meter()};
     catch_up_.note_start(replication, source.claim_slot(context_.waiter));
     ending = run_engine(source, server, decoding, plan);
+    if (ending == Engine::Ending::restart) catch_up_.note_success();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::jobs_failed) throw;
     catch_up_.note_failure(error);

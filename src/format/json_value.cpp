@@ -205,7 +205,7 @@ void ValueWriter::append_scalar(std::string& out, Kind kind, std::string_view te
                                 LongValues* long_values) const {
   switch (kind) {
     case Kind::boolean:
-      text == "t" ? out += "true" : out += "false";
+      out += text == "t" ? std::string_view{"true"} : std::string_view{"false"};
       return;
     case Kind::number:
     case Kind::wide_number:

@@ -102,6 +102,28 @@ TEST_F(Jobs, WorkForARoleThatMayOnlyReplicateAndLeaveItSomeConnections) {
   expect_all_delivered();
 }
 
+TEST_F(Jobs, AreLeftOutIfTheRoleMayNotCountConnections) {
+  db.sql("CREATE ROLE reader LOGIN REPLICATION; REVOKE SELECT ON pg_stat_activity FROM PUBLIC");
+  add_transactions(2);
+  EXPECT_THAT(drain({"-Ureader"}), exits(0, "without --jobs", "permission denied"));
+  expect_all_delivered();
+}
+
+TEST_F(Jobs, LeaveATransactionThatWasCutShortToTheWalsenderIfItEndsAfterThem) {
+  Proxy link{db.host()};
+  const Words end{"-E", Lsn{db.wal_end().value() + 800'000}.text()};
+  Process client{stream(Words{"--jobs=2", "-v", "-h", link.host()} + end),
+                 with_ranges(launch(), 200'000)};
+  client.await_message("streaming initiated");
+  link.hold_after(200'000);
+  insert(1000, 1000);
+  await([&] { return link.holding() && !output().empty(); });
+  link.cut();
+  const Outcome outcome = client.wait();
+  EXPECT_GT(ranges_in(outcome.err), 1U) << outcome;
+  EXPECT_EQ(difference(output(), run(stream_to("-", Words{"-Sreference"} + end)).out), "");
+}
+
 TEST_F(Jobs, LeaveSomeSlotsFree) {
   db.sql("SELECT pg_create_physical_replication_slot('p' || n) FROM generate_series(1, 14) n");
   add_transactions(3);
@@ -153,7 +175,7 @@ TEST_F(Jobs, FallBackInAHugeTransaction) {
   other("BEGIN; INSERT INTO t (v) VALUES ('first')");
   skip_segments(16, /*with_commits=*/false);
   other("COMMIT");
-  EXPECT_THAT(run(stream({"--drain", "--jobs=2"})), exits(0, "a transaction seems to span"));
+  EXPECT_THAT(run(stream({"--drain", "--jobs=2"})), exits(0, "as inside a huge transaction"));
   expect_all_delivered();
 }
 

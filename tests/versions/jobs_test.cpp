@@ -55,9 +55,10 @@ class JobsTest : public ServerTest {
   std::size_t compare(Cluster& server, const Reading& reading, const Words& limits,
                       std::size_t range) {
     SCOPED_TRACE(fmt::format("{} {}", fmt::join(reading.words, " "), fmt::join(limits, " ")));
-    const Result alone = read(server, reading, limits + Words{"--jobs=0"}, range);
+    // The jobs go first, or they could use the catalog snapshots that the walsender has stored.
     const Result joined = read(
         server, reading, limits + Words{"-v", fmt::format("--jobs={}", 1 + (random() % 4))}, range);
+    const Result alone = read(server, reading, limits + Words{"--jobs=0"}, range);
     EXPECT_NE(alone.output, "");
     EXPECT_EQ(difference(joined.output, alone.output), "");
     for (const std::string_view line : split(alone.log, '\n'))
@@ -83,7 +84,7 @@ class JobsOn : public ::testing::WithParamInterface<int>, public JobsTest {
   JobsOn() : JobsTest(GetParam()) { create_slots_of_plugins(); }
 };
 
-INSTANTIATE_TEST_SUITE_P(, JobsOn, ::testing::Values(13, 0, 18), [](const auto& test) {
+INSTANTIATE_TEST_SUITE_P(, JobsOn, ::testing::Values(0, 17, 18), [](const auto& test) {
   return test.param != 0 ? std::to_string(test.param) : "System";
 });
 
@@ -143,13 +144,14 @@ TEST_F(JobsOn18, AFailoverSlotIsNotDecodedBeyondItsStandbys) {
   db.sql("SELECT pg_create_logical_replication_slot('s', 'test_decoding', failover => true)");
   db.create_slot("reference");
   insert(2000);
+  for (int n = 0; n < 2; ++n) db.sql("SELECT txid_current(); SELECT pg_switch_wal()");
   const std::string replicated = expected();
   db.sql("SELECT pg_replication_slot_advance('physical', pg_current_wal_flush_lsn())");
   insert(2000);
 
-  Process client{stream({"--jobs=2", "-v"}), with_ranges(launch(), 20'000)};
+  Process client{stream({"--jobs=2", "-v"}), with_ranges(launch(), 2'000'000)};
   client.await_message("streaming initiated");
-  EXPECT_GT(ranges_in(client.err()), 5U);
+  EXPECT_GT(ranges_in(client.err()), 1U);
   await_output(replicated);
   db.sql("SELECT pg_replication_slot_advance('physical', pg_current_wal_flush_lsn())");
   await_output(expected());
@@ -168,15 +170,32 @@ TEST_F(JobsOn18, APublicationYoungerThanAChangeIsAnErrorAsWithoutJobs) {
   EXPECT_EQ(count(output(), "\n"), 1000U);
 }
 
-TEST(JobsOn10, GoOnWithoutThemAndSaySo) {
-  Cluster db{{.bin = server_of_version(10)}};
+class JobsAfterDdl : public ::testing::WithParamInterface<int>, public ServerTest {
+ protected:
+  JobsAfterDdl() : ServerTest({.bin = server_of_version(GetParam())}) {}
+};
+
+INSTANTIATE_TEST_SUITE_P(, JobsAfterDdl, ::testing::Values(13, 18),
+                         ::testing::PrintToStringParamName());
+
+// After an advance to here, server 13 decodes the table without its new column, for good.
+TEST_P(JobsAfterDdl, InASubtransactionKeepTheNewColumn) {
   db.create_slot("s");
-  db.sql("CREATE TABLE t AS SELECT 1 AS n");
-  const Outcome outcome =
-      run({walcat_program(), "-dpostgres", "-Ss", "--start", "-f-", "--drain", "--jobs=2"},
-          {.environment = db.environment()});
-  EXPECT_THAT(outcome, exits(0, "without --jobs: it needs PostgreSQL 13.21"));
-  EXPECT_THAT(outcome.out, HasSubstr("INSERT"));
+  Sql first{db.conninfo()};
+  Sql second{db.conninfo()};
+  first("BEGIN; SELECT txid_current()");
+  db.sql("BEGIN; SAVEPOINT a; ALTER TABLE t ADD c int DEFAULT 7; COMMIT");
+  db.sql("CHECKPOINT");
+  second("BEGIN; INSERT INTO t (v) VALUES ('x')");
+  first("COMMIT");
+  db.sql("CHECKPOINT");
+  insert(300);
+  second("COMMIT");
+
+  const Outcome outcome = test::run(stream({"--jobs=8", "--drain"}), with_ranges(launch(), 4000));
+  EXPECT_EQ(count(output(), "c[integer]:7"), 301U);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(contains(outcome.err, "without --jobs: it needs PostgreSQL 14.18"), GetParam() == 13);
 }
 
 }  // namespace

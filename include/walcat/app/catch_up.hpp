@@ -28,6 +28,8 @@ class CatchUp {
                                                  const DecodePlan& decoding, Lsn position);
   /// The planned jobs begin. `lead` is the server's process that holds the lead slot.
   void note_start(const pg::ReplicationConnection& replication, int lead);
+  /// They have delivered all that was planned.
+  void note_success() { pause_ = {}; }
   void note_failure(const Error& error);
   /// The jobs' connections have been closed. Returns when their slots are gone.
   void note_end(pg::Connection& replication);
@@ -44,7 +46,7 @@ class CatchUp {
   };
 
   /// Where the run's need for jobs ends; 0/0 if it does not.
-  Lsn limit_for(Lsn wal_end) const;
+  Lsn limit() const;
   /// The part of a slot's backlog that this run has yet to read.
   source::parallel::Range rest_of(source::parallel::Range backlog, Lsn position) const;
   std::optional<source::parallel::Settings> plan_for(pg::Connection& connection,

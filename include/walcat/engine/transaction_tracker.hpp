@@ -59,6 +59,10 @@ class TransactionTracker {
   void give_up();
 
   bool in_transaction() const { return open_ || pending_commit_end_; }
+  /// The same, unless an earlier stream cut it short and this one has yet to come to it.
+  bool stream_is_in_transaction() const {
+    return (open_ && open_->replayed > 0) || pending_commit_end_;
+  }
   bool has_unmarked_rows() const { return unmarked_rows_; }
   /// Whether the answer to a request for a reply could be taken for the end of a transaction.
   bool would_misread_a_reply() const { return open_ && !open_->bracketed; }

@@ -25,8 +25,6 @@ struct Boundaries {
   Role (*role_of)(std::string_view message) = nullptr;
   /// Whether every connection sends the same bytes for the same transaction.
   bool repeatable = false;
-  /// Whether a transaction's first message is written only along with its first change.
-  bool begins_without_lsn = false;
 
   /// For a plugin whose last message does not come with the commit's LSN. Null for others.
   CommitEndField (*commit_end_of)(std::string_view message) = nullptr;

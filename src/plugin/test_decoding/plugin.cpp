@@ -32,9 +32,7 @@ class TestDecoding final : public Plugin {
   Boundaries boundaries(const Options& options) const override {
     if (option_flag(options, "stream-changes").value_or(false))
       return {.streaming_option = "stream-changes"};
-    return {.role_of = role_of,
-            .repeatable = true,
-            .begins_without_lsn = option_flag(options, "skip-empty-xacts").value_or(false)};
+    return {.role_of = role_of, .repeatable = true};
   }
 
   bool is_flag(const Option& option) const override {

@@ -5,9 +5,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
-#include "walcat/base/units.hpp"
 #include "walcat/pg/catalog/slot.hpp"
 #include "walcat/source/parallel/server.hpp"
 
@@ -45,12 +43,15 @@ void Lead::advance() {
                                 connection_.quote(name), next_begin_.text(),
                                 backlog_query(connection_, name, settings_.waits_for_standbys)));
   const auto row = connection_.finish(Clock::now() + timeouts::range_limit());
-  if (row && row->succeeded()) backlog_ = backlog_in(*row);
-  if (backlog_.begin == next_begin_ && row && row->succeeded()) return;
+  std::string cause = row ? row->error_message() : "the server does not answer";
+  if (row && row->succeeded()) {
+    backlog_ = backlog_in(*row);
+    if (backlog_.begin == next_begin_) return;
+    cause = "it is at " + backlog_.begin.text();
+  }
   has_ended_ = true;
-  throw Error{ErrorKind::server,
-              fmt::format("could not advance the slot's copy to {}: {}", next_begin_.text(),
-                          row ? row->error_message() : "the server does not answer")};
+  throw Error{ErrorKind::server, fmt::format("could not advance the slot's copy to {}: {}",
+                                             next_begin_.text(), cause)};
 }
 
 std::unique_ptr<Job> Lead::start(std::unique_ptr<Job> job) {
@@ -60,15 +61,9 @@ std::unique_ptr<Job> Lead::start(std::unique_ptr<Job> job) {
 
   Range rest = backlog_;
   if (settings_.limit) rest.end = std::min(rest.end, settings_.limit);
-  const std::optional<Range> range = planner_.next(rest, /*grows=*/!settings_.limit);
   has_ended_ = true;  // Also if anything fails, so that no later range follows a missing one.
-  if (!range) {
-    if (outlook_for(rest) == Outlook::restart_too_old) {
-      log::info("leaving the backlog after {} to the walsender: a job would first read {} again",
-                rest.begin.text(), readable_size(rest.reread()));
-    }
-    return nullptr;
-  }
+  const std::optional<Range> range = planner_.next(rest, /*grows=*/rest.end != settings_.limit);
+  if (!range) return nullptr;
   if (!job || job->had_large_message()) {
     job.reset();
     job = std::make_unique<Job>(settings_, job_slot_name(settings_.slot, pid(), ++jobs_opened_),

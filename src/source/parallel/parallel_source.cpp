@@ -81,15 +81,12 @@ bool ParallelSource::take_next_job() {
 Keepalive ParallelSource::end_range() {
   const Range range = job_->range();
   meter_.note_range();
-  if (const auto since = huge_watch_.note_output(range, job_->output_bytes())) {
+  if (const auto since = huge_watch_.check(range, job_->output_bytes())) {
     throw Error{ErrorKind::jobs_failed,
-                fmt::format("a transaction seems to span all the WAL from {} to {}", since->text(),
-                            range.end.text())};
+                fmt::format("the WAL from {} to {} has no output, as inside a huge transaction",
+                            since->text(), range.end.text())};
   }
-  // A walsender tells of a place beyond the end position only once it has sent all that there is.
-  // Until then a transaction may follow whose first changes lie before that position.
-  if (!settings_.end_position || range.end < settings_.end_position || range.end == start_.wal_end)
-    reached_ = range.end;
+  reached_ = range.end;
   start_range(std::move(job_));
   asks_for_status_ = true;
   return {reached_};

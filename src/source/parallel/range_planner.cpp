@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <fmt/core.h>
+
+#include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/units.hpp"
 
 namespace walcat::source::parallel {
 namespace {
@@ -38,14 +42,20 @@ std::uint64_t shortest_backlog() {
   return tiny_ranges().most != 0 ? tiny_ranges().most / 8 : least_backlog;
 }
 
+bool rereads_too_much(const Range& range) {
+  return tiny_ranges().most == 0 &&
+         range.reread() > std::clamp(4 * range.size(), usual_range, largest_reread);
+}
+
 }  // namespace
 
 // If a cut lay in a page's header, the range before it would read on to the page's first record,
 // and the range after it would take that record too. A page is a multiple of 1 kB.
 Lsn cut_before(Lsn position) {
   constexpr std::uint64_t longest_header = 40;
-  const std::uint64_t in_page = position.value() % 1024;
-  return Lsn{position.value() - (in_page <= longest_header ? in_page : in_page % 8)};
+  const std::uint64_t aligned = position.value() - (position.value() % 8);
+  const std::uint64_t in_page = aligned % 1024;
+  return Lsn{in_page <= longest_header ? aligned - in_page : aligned};
 }
 
 Outlook outlook_for(const Range& backlog) {
@@ -63,11 +73,16 @@ RangePlanner::RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit)
     : jobs_(jobs), most_output_(temp_file_limit / 2), random_(tiny_ranges().seed) {}
 
 std::optional<Range> RangePlanner::next(const Range& rest, bool grows) {
-  if (rest.reread() > largest_reread) return std::nullopt;
   if (grows && rest.size() < shortest_backlog() / 2) return std::nullopt;
   Range range = rest;
   range.end = cut_before(std::min(rest.end, Lsn{rest.begin.value() + size_for(rest)}));
   if (range.size() == 0) return std::nullopt;
+  if (range.end < cut_before(rest.end) && rereads_too_much(range)) {
+    throw Error{
+        ErrorKind::jobs_failed,
+        fmt::format("the slot's restart_lsn is {} behind {}, which each job would read again",
+                    readable_size(range.reread()), range.begin.text())};
+  }
   ++planned_;
   return range;
 }
@@ -96,7 +111,7 @@ void RangePlanner::note_output(const Range& range, std::uint64_t bytes) {
   density_ = std::max({seen, density_ / 2, 1.0});
 }
 
-std::optional<Lsn> HugeTransactionWatch::note_output(const Range& range, std::uint64_t bytes) {
+std::optional<Lsn> HugeTransactionWatch::check(const Range& range, std::uint64_t bytes) {
   if (bytes > 0 || !empty_since_) {
     empty_since_ = bytes > 0 ? Lsn{} : range.begin;
     return std::nullopt;

@@ -39,9 +39,10 @@ constexpr const char* room_query = R"(
         FROM pg_stat_activity WHERE datname IS NOT NULL) used
   WHERE rolname = session_user AND datname = current_database())";
 
-// A walsender waits for these standbys. A slot's copy is no failover slot, and would not.
+// A walsender waits for these standbys. A slot's copy is no failover slot, and would not. It
+// also reads to the end of a record that a standby has only a part of, so it stays 16 MB short.
 constexpr const char* standbys_position = R"((
-  SELECT min(coalesce(standby.restart_lsn, '0/0'))
+  SELECT min(greatest(standby.restart_lsn, '0/1000000')) - 16 * 1024 * 1024
   FROM regexp_split_to_table(lower(current_setting('synchronized_standby_slots')), '[\s",]+') name
   LEFT JOIN pg_replication_slots standby ON standby.slot_name = name WHERE name <> ''))";
 
@@ -62,7 +63,7 @@ SessionSettings time_limits() {
 }  // namespace
 
 bool advances_safely(int server_version) {
-  constexpr std::array first_safe{130021, 140018, 150013, 160009, 170005};
+  constexpr std::array first_safe{140018, 150013, 160009, 170005};
   return server_version >= first_safe.front() && std::ranges::none_of(first_safe, [&](int safe) {
            return server_version / 10000 == safe / 10000 && server_version < safe;
          });
@@ -103,6 +104,12 @@ std::string backlog_query(const pg::Connection& connection, const std::string& s
 
 Range backlog_in(const pg::Result& row) {
   return {row.lsn("restart_lsn"), row.lsn("confirmed_flush_lsn"), row.lsn("wal_end")};
+}
+
+Range measure_backlog(pg::Connection& connection, const std::string& slot,
+                      bool waits_for_standbys) {
+  return backlog_in(
+      connection.query(backlog_query(connection, slot, waits_for_standbys), "measure the backlog"));
 }
 
 pg::Connection open_job_connection(const Settings& settings, Waiter& waiter) {

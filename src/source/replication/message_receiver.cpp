@@ -6,14 +6,11 @@ Message MessageReceiver::describe(Lsn lsn, std::string_view bytes) {
   using change::Role;
   const plugin::Boundaries& boundaries = settings_.boundaries;
   const Role role = boundaries.known() ? boundaries.role_of(bytes) : Role::change;
-  // A walsender gives these no LSN. The SQL functions give them that of the next change.
-  const bool has_lsn =
-      role != Role::metadata && (role != Role::begin || !boundaries.begins_without_lsn);
-  lsn_ = has_lsn ? lsn : Lsn{};
+  lsn_ = lsn;
   bytes_ = bytes;
   omitted_ = {};
 
-  Message message{.lsn = lsn_, .bytes = bytes, .role = role};
+  Message message{.lsn = lsn, .bytes = bytes, .role = role};
   message.is_output = role != Role::metadata || settings_.handler == nullptr;
   if (role != Role::change && boundaries.commit_end_of != nullptr) {
     const plugin::CommitEndField field = boundaries.commit_end_of(bytes);

@@ -31,7 +31,6 @@ class Job {
   bool is_done() const { return stage_ == Stage::done; }
   int socket() const { return connection_.socket(); }
 
-  const std::string& slot() const { return slot_; }
   const Range& range() const { return range_; }
   Instant start_time() const { return start_time_; }
   /// Of this range, so far.

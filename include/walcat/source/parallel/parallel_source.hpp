@@ -64,7 +64,9 @@ class ParallelSource final : public Source {
   std::unique_ptr<Job> job_;
   /// The end of the last range that has been announced.
   Lsn reached_;
+  /// The next event is a keepalive that asks for a reply.
   bool asks_for_status_ = false;
+  /// That reply has yet to come.
   bool awaits_status_ = false;
   /// When the last range was delivered.
   Instant ended_at_ = never;

@@ -37,7 +37,8 @@ class RangePlanner {
   RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit);
 
   /// The next range of what is left. Nothing if the walsender should go on from there. If the
-  /// backlog `grows`, its last part is left to the walsender.
+  /// backlog `grows`, its last part is left to the walsender. Throws `jobs_failed` if the range
+  /// would mostly read WAL again.
   std::optional<Range> next(const Range& rest, bool grows);
   void note_output(const Range& range, std::uint64_t bytes);
 
@@ -56,7 +57,7 @@ class RangePlanner {
 class HugeTransactionWatch {
  public:
   /// For each range, in order. Returns where the transaction seems to begin, once it is huge.
-  std::optional<Lsn> note_output(const Range& range, std::uint64_t bytes);
+  std::optional<Lsn> check(const Range& range, std::uint64_t bytes);
 
  private:
   /// The beginning of the ranges without output; 0/0 if the last range had some.

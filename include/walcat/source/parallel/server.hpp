@@ -10,7 +10,8 @@
 namespace walcat::source::parallel {
 
 /// Whether advancing a slot is safe on this server. Earlier releases can let vacuum remove catalog
-/// rows that decoding still needs.
+/// rows that decoding still needs. Before 14, an advance also overlooks DDL in a subtransaction,
+/// and later changes are then decoded as if it had been rolled back.
 bool advances_safely(int server_version);
 
 /// How many jobs fit, if some slots and connections are to stay free for others.
@@ -30,6 +31,8 @@ SessionSettings read_session(pg::Connection& connection);
 std::string backlog_query(const pg::Connection& connection, const std::string& slot,
                           bool waits_for_standbys);
 Range backlog_in(const pg::Result& row);
+/// Runs that query.
+Range measure_backlog(pg::Connection& connection, const std::string& slot, bool waits_for_standbys);
 
 /// Opens a connection that has a process of the server to itself, and decodes as the replication
 /// connection would.

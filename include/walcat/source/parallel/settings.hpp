@@ -35,8 +35,6 @@ struct Settings {
   Lsn begin;
   /// No range goes beyond this; 0/0 if there is no such limit.
   Lsn limit;
-  /// The user's end position; 0/0 if there is none.
-  Lsn end_position;
 };
 
 }  // namespace walcat::source::parallel
