@@ -8,11 +8,12 @@ namespace {
 
 using change::Cell;
 using change::Row;
+using namespace std::string_view_literals;
 
 void append_cells(std::string& out, const Row* row, const Row* old_row, bool key_only,
                   ValueWriter& values) {
   if (row == nullptr) {
-    out += "null";
+    out += "null"sv;
     return;
   }
   const std::size_t start = out.size();
@@ -23,7 +24,7 @@ void append_cells(std::string& out, const Row* row, const Row* old_row, bool key
     if (name.empty()) name = ',' + json_string(cell->column->name) + ':';
     out += name;
     if (cell->state == Cell::State::null) {
-      out += "null";
+      out += "null"sv;
     } else {
       values.append(out, *cell->column, cell->text);
     }

@@ -58,7 +58,7 @@ void append_timestamp(std::string& out, std::string_view text) {
   if (text.size() > end_of_date && out[start + 1 + end_of_date] == ' ' && text.ends_with("+00")) {
     out[start + 1 + end_of_date] = 'T';
     out.back() = ':';
-    out += R"(00")";
+    out += std::string_view{R"(00")"};
     return;
   }
   const auto space = out.find(' ', start);

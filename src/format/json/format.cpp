@@ -13,6 +13,8 @@
 namespace walcat::format::json {
 namespace {
 
+using namespace std::string_view_literals;
+
 std::string position(Lsn lsn) { return lsn ? '"' + lsn.padded() + '"' : "null"; }
 
 std::string members_for(const change::QualifiedName& table) {
@@ -33,6 +35,14 @@ class JsonFormatter final : public change::Formatter {
   void commit(const change::Transaction& transaction) override;
 
  private:
+  /// A change's line up to the value of "seq". Most begin as the one before them.
+  struct Head {
+    std::optional<change::Op> op;
+    std::string table;
+    std::string text;
+  };
+
+  const std::string& head_of(const change::Change& change);
   void report_misfit(const change::Change& change, const change::Column& column);
   /// Returns where to note long values.
   LongValues* start_line(std::string_view op);
@@ -51,8 +61,10 @@ class JsonFormatter final : public change::Formatter {
   change::Xid real_xid_ = 0;
   // The transaction's members, which go before and after "seq".
   std::string xid_;
-  std::string xid_and_seq_;
   std::string lsn_and_time_;
+  Head head_;
+  /// What follows the value of "seq" in a change's line.
+  std::string before_key_;
 };
 
 void JsonFormatter::begin(const change::Transaction& transaction) {
@@ -64,11 +76,12 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
   real_xid_ = transaction.xid.value_or(0);
   xid_ = R"(,"xid":)" +
          (real_xid_ != 0 && !transaction.hides_xid ? std::to_string(real_xid_) : "null");
-  xid_and_seq_.assign(xid_) += R"(,"seq":)";
   lsn_and_time_ = fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn),
                               transaction.time && !in_snapshot_
                                   ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\""
                                   : "null");
+  head_.op.reset();
+  before_key_.assign(lsn_and_time_) += R"(,"key":)";
   if (!is_bracketed_) return;
   start_line(in_snapshot_ ? "snapshot_begin" : "begin");
   if (!in_snapshot_) line_.append(xid_).append(lsn_and_time_);
@@ -80,19 +93,28 @@ void JsonFormatter::change(const change::Change& change) {
   if (const auto line = schema_lines_ ? schema_lines_->line_for(change) : std::nullopt)
     out_.write_schema(table, *line);
 
-  if (table.written_name.empty()) table.written_name = members_for(table.name);
-  const std::string_view op = has_existing_rows_ ? "read" : name_of(change.op);
-  ValueWriter values{settings_.values, settings_.numbers_as_strings, start_line(op)};
-  line_ += table.written_name;
-  append_place(change.seq);
-
-  append_key(line_ += R"(,"key":)", keyed_row(change), change.old_row, values);
-  append_row(line_ += R"(,"new":)", change.new_row, change.old_row, values);
-  append_row(line_ += R"(,"old":)", change.old_row, nullptr, values);
+  ValueWriter values{settings_.values, settings_.numbers_as_strings, out_.begin_line()};
+  line_ = head_of(change);
+  append_number(line_, change.seq);
+  append_key(line_ += before_key_, keyed_row(change), change.old_row, values);
+  append_row(line_ += R"(,"new":)"sv, change.new_row, change.old_row, values);
+  append_row(line_ += R"(,"old":)"sv, change.old_row, nullptr, values);
   if (change.new_row != nullptr) append_unchanged(line_, *change.new_row, change.old_row);
   if (values.misfit() != nullptr) report_misfit(change, *values.misfit());
   out_.write_change(change, end_line());
   release_room(line_);
+}
+
+const std::string& JsonFormatter::head_of(const change::Change& change) {
+  std::string& table = change.table->written_name;
+  if (table.empty()) table = members_for(change.table->name);
+  if (head_.op != change.op || head_.table != table) {
+    head_.op = change.op;
+    head_.table = table;
+    head_.text.assign(R"({"op":")").append(has_existing_rows_ ? "read" : name_of(change.op)) += '"';
+    head_.text.append(table).append(xid_).append(R"(,"seq":)");
+  }
+  return head_.text;
 }
 
 void JsonFormatter::report_misfit(const change::Change& change, const change::Column& column) {
@@ -147,13 +169,12 @@ void JsonFormatter::commit(const change::Transaction& transaction) {
 }
 
 LongValues* JsonFormatter::start_line(std::string_view op) {
-  line_.clear();
-  line_.append(R"({"op":")").append(op) += '"';
+  line_.assign(R"({"op":")").append(op) += '"';
   return out_.begin_line();
 }
 
 void JsonFormatter::append_place(std::uint64_t seq) {
-  line_ += xid_and_seq_;
+  line_.append(xid_).append(R"(,"seq":)");
   append_number(line_, seq);
   line_ += lsn_and_time_;
 }

@@ -15,7 +15,9 @@ using namespace std::chrono_literals;
 
 CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn start,
                        const plugin::Options& options, bool requires_publications)
-    : connection_(connection), slot_(slot) {
+    : connection_(connection),
+      slot_(slot),
+      is_encrypted_(PQsslInUse(connection.handle()) != 0 || PQgssEncInUse(connection.handle()) != 0) {
   if (requires_publications) guard_.emplace(connection);
   const std::string command = start_replication_command(slot, start, options);
   const Result result = connection.execute(command);
@@ -110,9 +112,7 @@ void CopyStream::end(Instant deadline) {
 
 bool CopyStream::worth_reading(int fruitless_reads) const {
   // A read takes one record, and can leave its end inside the library where poll() cannot see it.
-  if (PQsslInUse(connection_.handle()) != 0 || PQgssEncInUse(connection_.handle()) != 0) {
-    return fruitless_reads < 2;
-  }
+  if (is_encrypted_) return fruitless_reads < 2;
   // libpq asks for more than this, so a read that brought less has emptied the socket.
   constexpr std::size_t short_read = 6000;
   return from_last_read_.value_or(short_read) >= short_read;
@@ -124,7 +124,7 @@ bool CopyStream::worth_reading(int fruitless_reads) const {
 void CopyStream::widen_reads() {
   constexpr std::size_t wide_enough = std::size_t{1} << 20U;
   constexpr int worth_it = 16 << 10;
-  if (!from_last_read_) return;
+  if (!from_last_read_ || is_encrypted_) return;
   widest_read_ = std::max(widest_read_, *from_last_read_);
   if (widest_read_ < wide_enough && connection_.bytes_waiting() > worth_it) read_socket();
 }

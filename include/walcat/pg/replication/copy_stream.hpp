@@ -49,6 +49,7 @@ class CopyStream {
 
   Connection& connection_;
   std::string slot_;
+  bool is_encrypted_;
   std::optional<PublicationGuard> guard_;
   std::uint64_t bytes_received_ = 0;
   Buffer message_;
