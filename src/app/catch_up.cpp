@@ -23,6 +23,8 @@ std::string obstacle_to_jobs(const DecodePlan& decoding, const pg::SlotLookup& s
     return "it needs PostgreSQL 14.18, 15.13, 16.9, 17.5 or a later release";
   if (!slot.is_present()) return "this role may not read pg_replication_slots";
   if (slot.two_phase) return "a copy of the slot would not decode prepared transactions";
+  if (const std::string_view option = decoding.boundaries.streaming_option; !option.empty())
+    return fmt::format("with option \"{}\", transactions are streamed while they are open", option);
   if (!decoding.boundaries.known()) {
     return fmt::format("walcat cannot tell where the transactions of plugin \"{}\" end",
                        decoding.plugin_name);
@@ -69,10 +71,9 @@ std::optional<parallel::Settings> CatchUp::plan(pg::ReplicationConnection& repli
   waits_for_standbys_ = slot.failover && !slot.on_standby;
   std::optional<parallel::Settings> settings;
   try {
-    settings =
-        plan_for(connection,
-                 rest_of(parallel::measure_backlog(connection, context_.slot, waits_for_standbys_),
-                         position));
+    const parallel::Range backlog =
+        parallel::measure_backlog(connection, context_.slot, waits_for_standbys_);
+    settings = plan_for(connection, rest_of(backlog, position));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::server || !connection.is_open()) throw;
     decline(error.what());
@@ -113,6 +114,7 @@ std::optional<parallel::Settings> CatchUp::plan_for(pg::Connection& connection,
   log::debug("decoding a backlog of {} with {} job{}", readable_size(rest.size()), jobs,
              jobs == 1 ? "" : "s");
   last_reason_.clear();
+  parallel::prepare_for_advances(connection);
   return parallel::Settings{.jobs = jobs,
                             .parameters = context_.connector.ordinary_parameters(),
                             .session = parallel::read_session(connection),

@@ -32,6 +32,7 @@ void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   // With atomic commits, a mark cannot become durable once part of a transaction follows it.
   indivisible_ = start.indivisible || sink_.traits().atomic_commits;
   requested_ = start.requested;
+  waits_for_rows_ = false;  // An earlier run's sources of rows have gone, finished or not.
   backlog_end_ = start.wal_end;
   last_lsn_ = {};
   end_of_output_ = std::min(end_of_output_, position);

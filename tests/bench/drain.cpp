@@ -37,6 +37,19 @@ void drain(Bench& bench, const Reading& reading, Lsn end, const std::string& pro
   samples.bytes = counter ? std::stoull(counter->wait().out) : std::filesystem::file_size(file);
 }
 
+double decode_only(Bench& bench, const Reading& reading) {
+  std::string arguments;
+  for (const std::string& option : reading.options) {
+    const auto equals = option.find('=');
+    arguments += fmt::format(", '{}', '{}'", option.substr(0, equals), option.substr(equals + 1));
+  }
+  const Instant start = Clock::now();
+  bench.server().sql(
+      fmt::format("SELECT count(*) FROM pg_logical_slot_peek_binary_changes('{}', NULL, NULL{})",
+                  reading.plugin, arguments));
+  return seconds_since(start);
+}
+
 void print(std::string_view reader, const Samples& samples) {
   fmt::print("  {:26} {:6.2f} s ({:.2f} to {:.2f})", reader, median(samples.wall),
              quantile(samples.wall, 0), quantile(samples.wall, 1));

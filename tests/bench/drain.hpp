@@ -28,6 +28,9 @@ struct Samples {
 void drain(Bench& bench, const Reading& reading, Lsn end, const std::string& program,
            const test::Words& extra, Samples& samples);
 
+/// How long the server takes to decode the backlog without sending it anywhere.
+double decode_only(Bench& bench, const Reading& reading);
+
 void print(std::string_view reader, const Samples& samples);
 
 }  // namespace walcat::bench

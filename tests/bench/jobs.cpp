@@ -12,8 +12,8 @@ namespace {
 
 using namespace test;
 
-const Words two_jobs{"--jobs=2"};
-const Words as_json{"--format=json", "--publication=everything"};
+Words two_jobs() { return {"--jobs=2"}; }
+Words as_json() { return {"--format=json", "--publication=everything"}; }
 
 struct Reader {
   std::string name;
@@ -45,26 +45,28 @@ void judge_speed(Bench& bench, double speed, double least) {
 void race_raw(Bench& bench, std::string_view title, Lsn end, const Reading& reading, double least) {
   std::vector<Reader> readers{{"pg_recvlogical", reading, original_program()},
                               {"walcat", reading, walcat_program()},
-                              {"walcat --jobs=2", reading, walcat_program(), two_jobs}};
+                              {"walcat --jobs=2", reading, walcat_program(), two_jobs()}};
   judge_speed(bench, take_turns(bench, title, end, readers), least);
 }
 
 void race_wal2json(Bench& bench, Lsn end) {
   const Words options{"format-version=2"};
-  std::vector<Reader> readers{{"pg_recvlogical", {"wal2json", options}, original_program()},
-                              {"walcat --jobs=2",
-                               {"pgoutput", options},
-                               walcat_program(),
-                               two_jobs + Words{"--format=wal2json", "--publication=everything"}}};
+  std::vector<Reader> readers{
+      {"pg_recvlogical", {"wal2json", options}, original_program()},
+      {"walcat --jobs=2",
+       {"pgoutput", options},
+       walcat_program(),
+       two_jobs() + Words{"--format=wal2json", "--publication=everything"}}};
   judge_speed(bench, take_turns(bench, "wal2json format 2", end, readers), 4);
 }
 
 void measure_json_cpu(Bench& bench, Lsn end) {
   std::vector<Reader> readers{
-      {"walcat", {"pgoutput"}, walcat_program(), as_json},
-      {"walcat --jobs=2", {"pgoutput"}, walcat_program(), as_json + two_jobs}};
+      {"walcat", {"pgoutput"}, walcat_program(), as_json()},
+      {"walcat --jobs=2", {"pgoutput"}, walcat_program(), as_json() + two_jobs()}};
   const auto baseline = baseline_program();
-  if (baseline) readers.insert(readers.begin(), {"the baseline", {"pgoutput"}, *baseline, as_json});
+  if (baseline)
+    readers.insert(readers.begin(), {"the baseline", {"pgoutput"}, *baseline, as_json()});
   take_turns(bench, "--format=json", end, readers);
   for (const Reader& reader : readers)
     fmt::print("  {:26} user CPU {:.2f} s\n", reader.name, median(reader.samples.user_cpu));
@@ -85,7 +87,8 @@ double cpu_of(const std::string& pid, bool of_children) {
          static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 
-/// The lead and the client each work through the whole backlog, however many jobs there are.
+/// The lead, the client and the sending each go through the whole backlog, however many jobs there
+/// are. Sending is what one job takes beyond decoding.
 void measure_scaling(Bench& bench, Lsn end) {
   Cluster& server = bench.server();
   const std::string pid_file = read_file(server.data_dir() + "/postmaster.pid");
@@ -95,6 +98,7 @@ void measure_scaling(Bench& bench, Lsn end) {
     Samples client;
     std::vector<double> in_all;
     std::vector<double> of_lead;
+    std::vector<double> sending;
     for (int round = 0; round < bench.rounds(); ++round) {
       const double before = cpu_of(postmaster, /*of_children=*/true);
       double lead_cpu = 0;
@@ -117,7 +121,9 @@ void measure_scaling(Bench& bench, Lsn end) {
       std::this_thread::sleep_for(100ms);  // Until the postmaster has heard of the last exit.
       in_all.push_back(cpu_of(postmaster, /*of_children=*/true) - before);
       of_lead.push_back(lead_cpu);
+      if (jobs == 1) sending.push_back(client.wall.back() - decode_only(bench, {}));
     }
+    if (jobs == 1) fmt::print("  sending takes {:.2f} s\n", median(sending));
     fmt::print(
         "  {} jobs: {:5.2f} s; server CPU {:5.2f} s, of which the lead {:.2f} s; client {:.2f} s\n",
         jobs, median(client.wall), median(in_all), median(of_lead), median(client.cpu));
@@ -125,9 +131,11 @@ void measure_scaling(Bench& bench, Lsn end) {
 }
 
 void race_the_walsender(Bench& bench, std::string_view title, Lsn end) {
-  for (const auto& [plugin, words] : {std::pair{"test_decoding", Words{}}, {"pgoutput", as_json}}) {
-    std::vector<Reader> readers{{"walcat", {plugin}, walcat_program(), words},
-                                {"walcat --jobs=2", {plugin}, walcat_program(), words + two_jobs}};
+  for (const auto& [plugin, words] :
+       {std::pair{"test_decoding", Words{}}, {"pgoutput", as_json()}}) {
+    std::vector<Reader> readers{
+        {"walcat", {plugin}, walcat_program(), words},
+        {"walcat --jobs=2", {plugin}, walcat_program(), words + two_jobs()}};
     const double time = 1 / take_turns(bench, fmt::format("{}, {}", title, plugin), end, readers);
     bench.judge(fmt::format("{:.2f} times as long, of at most 1.2", time), time <= 1.2);
   }
@@ -170,7 +178,7 @@ void measure_jobs(Bench& bench) {
 
   bench.rewind("pgoutput");
   const double megabytes =
-      time_run(bench, Bench::reader(walcat_program(), bench.folder() / "jobs") + as_json +
+      time_run(bench, Bench::reader(walcat_program(), bench.folder() / "jobs") + as_json() +
                           Words{"--drain", "--jobs=8"})
           .megabytes;
   std::filesystem::remove(bench.folder() / "jobs");

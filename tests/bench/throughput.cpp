@@ -71,20 +71,6 @@ void drain_with_walcats(Bench& bench, const Work& work, Lsn end, const Words& ex
   if (baseline_first) drain(bench, work.reading(), end, walcat_program(), extra, samples);
 }
 
-/// How long the server takes to decode the backlog without sending it anywhere.
-double decode_only(Bench& bench, const Work& work) {
-  std::string arguments;
-  for (const std::string& option : work.options) {
-    const auto equals = option.find('=');
-    arguments += fmt::format(", '{}', '{}'", option.substr(0, equals), option.substr(equals + 1));
-  }
-  const Instant start = Clock::now();
-  bench.server().sql(
-      fmt::format("SELECT count(*) FROM pg_logical_slot_peek_binary_changes('{}', NULL, NULL{})",
-                  work.plugin, arguments));
-  return seconds_since(start);
-}
-
 void print_both(std::string_view reader, const Compared& samples) {
   const Samples& ours = samples;
   print(reader, ours);
@@ -127,7 +113,7 @@ Race race(Bench& bench, const Work& work, Lsn end) {
       drain_with_walcats(bench, work, end, {"--exactly-once"}, exactly_once);
     }
     if (!work.format.empty()) drain_decoded(bench, work, end, decoded);
-    limit.wall.push_back(decode_only(bench, work));
+    limit.wall.push_back(decode_only(bench, work.reading()));
   }
   if (walcat.bytes != original.bytes) throw std::runtime_error{"the outputs differ in size"};
 

@@ -83,6 +83,17 @@ TEST_F(Jobs, WorkOverTlsAndASlowLink) {
   expect_all_delivered();
 }
 
+TEST_F(Jobs, ADrainStillWaitsForItsBackfill) {
+  insert(100);
+  db.create_slot("copying", "pgoutput");
+  skip_segments(4);
+  const Outcome outcome = run(stream({"-Scopying", "--drain", "--jobs=2", "-v", "--backfill",
+                                      "--exactly-once", "--format=json", "--publication=p"}));
+  EXPECT_GT(ranges_in(outcome.err), 0U) << outcome;
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(count(output(), R"({"op":"read")"), 104U);
+}
+
 TEST_F(Jobs, APeekLeavesTheSlotWhereItIs) {
   add_transactions(10);
   const Outcome outcome =
@@ -94,7 +105,7 @@ TEST_F(Jobs, APeekLeavesTheSlotWhereItIs) {
 
 TEST_F(Jobs, WorkForARoleThatMayOnlyReplicateAndLeaveItSomeConnections) {
   db.sql("CREATE ROLE reader LOGIN REPLICATION CONNECTION LIMIT 9");
-  db.sql("ALTER ROLE reader SET idle_session_timeout = '20s'");
+  db.sql("CREATE ROLE app ROLE reader; ALTER ROLE reader SET role = app");
   add_transactions(5);
   const Outcome outcome = drain({"-Ureader"});
   EXPECT_THAT(outcome, exits(0, "using 2 of 3 jobs: too few connections are free"));
@@ -143,6 +154,7 @@ TEST_F(Jobs, SayWhyTheyCannotBeUsed) {
       {{"-Sraw", "--publication=p", "--format=raw"}, "differs from connection to connection"},
       {{"-Sunknown"}, "cannot tell where the transactions of plugin \"decoderbufs\" end"},
       {{"-Sprepared"}, "would not decode prepared transactions"},
+      {{"-Sreference", "-ostream-changes=on"}, "with option \"stream-changes\""},
       {{"-oinclude-rewrites"}, "option \"include-rewrites\" has no value"}};
   for (const auto& [words, reason] : cases) {
     std::filesystem::remove(file);
@@ -203,7 +215,8 @@ class WaitingJobs : public Jobs {
   void begin(const Words& extra = {}, const std::string& time_limit = {}) {
     Launch how = with_ranges(launch(pipe.write_end.get()), 2'000'000);
     how.environment["WALCAT_TEST_RANGE_TIME"] = time_limit;
-    client.emplace(stream_to("-", Words{"--jobs=2", "-v", "--stall-timeout=0"} + extra), how);
+    client = std::make_unique<Process>(
+        stream_to("-", Words{"--jobs=2", "-v", "--stall-timeout=0"} + extra), how);
     read = pipe.read(4'000'000);
     await([&] { return !sending().empty(); });
   }
@@ -219,7 +232,7 @@ class WaitingJobs : public Jobs {
   }
 
   Pipe pipe;
-  std::optional<Process> client;
+  std::unique_ptr<Process> client;
   std::string all;
   std::string read;
 };
@@ -278,6 +291,15 @@ TEST_F(WaitingJobs, DoNotHoldBackVacuumForLong) {
   client->await_message("has not been delivered in 4s");
   await([&] { return db.active("s") && slots() == "reference s"; });
   expect_the_rest();
+}
+
+TEST_F(WaitingJobs, OutlastTheRolesTimeLimitForIdleSessions) {
+  db.sql("ALTER ROLE postgres SET idle_session_timeout = '900ms'");
+  all = expected();
+  begin({"--drain"});
+  EXPECT_TRUE(holds_for(2s, [&] { return client->running(); }));
+  expect_the_rest();
+  EXPECT_THAT(client->wait(), AllOf(exits(0), Not(exits(0, "without --jobs"))));
 }
 
 TEST_F(WaitingJobs, ShowInTheMetrics) {

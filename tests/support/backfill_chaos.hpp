@@ -111,7 +111,9 @@ class BackfillChaosTest : public ServerTest {
   void drain_and_compare(Feed& feed) {
     SCOPED_TRACE(feed.slot);
     kill(feed);
-    ASSERT_THAT(test::run(command(feed) + Words{"--drain"}, hurried()), exits(0));
+    ASSERT_THAT(
+        test::run(command(feed) + Words{"--drain", "--jobs=2"}, with_ranges(hurried(), 400'000)),
+        exits(0));
     feed.replay.read(feed.lines());
     EXPECT_EQ(feed.replay.compare(db.session(), "changing"), "");
   }

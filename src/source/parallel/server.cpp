@@ -47,10 +47,11 @@ constexpr const char* standbys_position = R"((
   LEFT JOIN pg_replication_slots standby ON standby.slot_name = name WHERE name <> ''))";
 
 /// The server ends a job that walcat can no longer end: soon if walcat or its machine has died, and
-/// at the latest after twice walcat's own time limit.
-SessionSettings time_limits() {
+/// at the latest after twice walcat's own time limit. It is the login role that may replicate.
+SessionSettings job_settings() {
   const std::string longest = std::to_string(2 * timeouts::range / 1ms);
-  return {{"client_connection_check_interval", "500ms"},
+  return {{"role", "none"},
+          {"client_connection_check_interval", "500ms"},
           {"tcp_keepalives_idle", "30"},
           {"tcp_keepalives_interval", "10"},
           {"tcp_keepalives_count", "3"},
@@ -82,10 +83,18 @@ Room find_room(pg::Connection& connection) {
           .temp_file_limit = static_cast<std::uint64_t>(kilobytes) * 1024};
 }
 
+void prepare_for_advances(pg::Connection& replication) {
+  replication.query(
+      "SELECT set_config(name, value, false) FROM (VALUES ('statement_timeout', '0'), "
+      "('transaction_timeout', '0'), ('idle_session_timeout', '0'), ('role', 'none')) "
+      "wanted (name, value) WHERE current_setting(name, true) IS NOT NULL",
+      "set up the session");
+}
+
 SessionSettings read_session(pg::Connection& connection) {
   const pg::Result rows = connection.query(
       "SELECT name, current_setting(name) AS value FROM pg_settings "
-      "WHERE source = 'session' AND name !~ '^transaction_'",
+      "WHERE source = 'session' AND name !~ '^transaction_|_timeout$'",
       "read the session's settings");
   SessionSettings settings;
   for (int row = 0; row < rows.rows(); ++row)
@@ -115,7 +124,7 @@ Range measure_backlog(pg::Connection& connection, const std::string& slot,
 pg::Connection open_job_connection(const Settings& settings, Waiter& waiter) {
   pg::Connection connection = pg::open_helper_connection(settings.parameters, waiter);
   std::vector<std::string> values;
-  for (const SessionSettings& some : {settings.session, time_limits()}) {
+  for (const SessionSettings& some : {settings.session, job_settings()}) {
     for (const auto& [name, value] : some)
       values.push_back(fmt::format("({}, {})", connection.quote(name), connection.quote(value)));
   }
@@ -151,7 +160,7 @@ void remove_job_slots(pg::Connection& connection, const std::string& slot, int l
              .query(fmt::format("SELECT {} {}",
                                 Clock::now() < patience ? "" : "pg_terminate_backend(active_pid)",
                                 ours),
-                    "end the jobs")
+                    "check that the jobs have ended")
              .rows() > 0) {
     if (Clock::now() > deadline) throw Error{ErrorKind::server, "the jobs' processes do not end"};
     connection.waiter().await({.deadline = Clock::now() + 5ms});

@@ -10,7 +10,6 @@ namespace {
 
 // A slot that someone else has moved is left where it is, so that the gap can be seen.
 constexpr const char* advance_query = R"(
-  SET LOCAL statement_timeout = 0;
   SELECT nullif(active_pid, pg_backend_pid()) AS other, confirmed_flush_lsn AS found,
          CASE WHEN confirmed_flush_lsn = '{1}' AND confirmed_flush_lsn < '{2}'
                    AND nullif(active_pid, pg_backend_pid()) IS NULL

@@ -24,6 +24,9 @@ struct Room {
 
 Room find_room(pg::Connection& connection);
 
+/// Lifts the role's settings that do not affect a walsender, but would end or refuse an advance.
+void prepare_for_advances(pg::Connection& replication);
+
 /// The settings that this session has changed.
 SessionSettings read_session(pg::Connection& connection);
 
