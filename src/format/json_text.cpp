@@ -22,8 +22,8 @@ bool is_plain_word(std::string_view text, std::size_t start) {
   Word word = 0;
   std::memcpy(&word, &text[start], sizeof word);
   const auto below = [](Word bytes, Word n) { return (bytes - (n * ones)) & ~bytes; };
-  const Word found =
-      below(word, 0x20) | below(word ^ (Word{'"'} * ones), 1) | below(word ^ (Word{'\\'} * ones), 1);
+  const Word found = below(word, 0x20) | below(word ^ (Word{'"'} * ones), 1) |
+                     below(word ^ (Word{'\\'} * ones), 1);
   return (found & (0x80 * ones)) == 0;
 }
 

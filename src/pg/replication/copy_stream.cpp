@@ -17,7 +17,8 @@ CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn star
                        const plugin::Options& options, bool requires_publications)
     : connection_(connection),
       slot_(slot),
-      is_encrypted_(PQsslInUse(connection.handle()) != 0 || PQgssEncInUse(connection.handle()) != 0) {
+      is_encrypted_(PQsslInUse(connection.handle()) != 0 ||
+                    PQgssEncInUse(connection.handle()) != 0) {
   if (requires_publications) guard_.emplace(connection);
   const std::string command = start_replication_command(slot, start, options);
   const Result result = connection.execute(command);
