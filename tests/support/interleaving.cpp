@@ -56,8 +56,7 @@ class Session {
   std::vector<const char*> changes_{
       "INSERT INTO own_{0} (v, secret) SELECT E'é\\n' || n, 's' FROM generate_series(1, {1}) n",
       "INSERT INTO own_{0} (v) SELECT string_agg(md5(n::text), '') FROM generate_series(1, 99) n",
-      "INSERT INTO shared (mood, at, f) SELECT 'glad', now(), n / 3.0 FROM generate_series(1, {1}) "
-      "n",
+      "INSERT INTO shared (mood, at, f) SELECT 'glad', now(), generate_series(1, {1}) / 3.0",
       "UPDATE own_{0} SET secret = '{2}' WHERE id > (SELECT max(id) - {1} FROM own_{0})",
       "DELETE FROM own_{0} WHERE id = (SELECT min(id) FROM own_{0})",
       "SELECT pg_logical_emit_message(true, 'p', '{2}')",
