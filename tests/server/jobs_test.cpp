@@ -58,12 +58,16 @@ TEST_F(Jobs, TakeOverWhenTheWalsenderFallsFarBehind) {
   Process client{stream_to("-", {"--jobs=2", "-v", "--stall-timeout=0"}),
                  with_ranges(hurried(pipe.write_end.get()), 2'000'000)};
   client.await_message("streaming initiated");
-  add_transactions(100);
+  // This fills all buffers, so the walsender cannot catch up with what follows.
+  insert(12'000, 1500);
+  const std::size_t size_of_first = expected().size();
+  add_transactions(60);
+  skip_segments(2);
   const std::string all = expected();
-  std::string read;
+  std::string read = pipe.read(size_of_first - 2'000'000);
   while (read.size() < all.size() && ranges_in(client.err()) == 0) {
-    read += pipe.read(100'000);
-    std::this_thread::sleep_for(20ms);
+    read += pipe.read(std::min<std::size_t>(100'000, all.size() - read.size()));
+    std::this_thread::sleep_for(100ms);
   }
   read += pipe.read(all.size() - read.size());
   EXPECT_THAT(client.stop(), exits(0, "reconnecting, to decode the backlog with jobs"));
