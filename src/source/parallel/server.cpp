@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include <fmt/format.h>
 
@@ -61,6 +62,17 @@ SessionSettings job_settings() {
           {"idle_session_timeout", longest}};
 }
 
+/// Sets those that the server has, and gives a row for each. The caller may add to its WHERE.
+std::string settings_query(const pg::Connection& connection, const SessionSettings& settings) {
+  std::vector<std::string> values;
+  for (const auto& [name, value] : settings)
+    values.push_back(fmt::format("({}, {})", connection.quote(name), connection.quote(value)));
+  return fmt::format(
+      "SELECT set_config(name, value, false) FROM (VALUES {}) wanted (name, value) "
+      "WHERE current_setting(name, true) IS NOT NULL",
+      fmt::join(values, ", "));
+}
+
 }  // namespace
 
 bool advances_safely(int server_version) {
@@ -84,11 +96,11 @@ Room find_room(pg::Connection& connection) {
 }
 
 void prepare_for_advances(pg::Connection& replication) {
-  replication.query(
-      "SELECT set_config(name, value, false) FROM (VALUES ('statement_timeout', '0'), "
-      "('transaction_timeout', '0'), ('idle_session_timeout', '0'), ('role', 'none')) "
-      "wanted (name, value) WHERE current_setting(name, true) IS NOT NULL",
-      "set up the session");
+  const SessionSettings settings{{"statement_timeout", "0"},
+                                 {"transaction_timeout", "0"},
+                                 {"idle_session_timeout", "0"},
+                                 {"role", "none"}};
+  replication.query(settings_query(replication, settings), "set up the session");
 }
 
 SessionSettings read_session(pg::Connection& connection) {
@@ -123,16 +135,12 @@ Range measure_backlog(pg::Connection& connection, const std::string& slot,
 
 pg::Connection open_job_connection(const Settings& settings, Waiter& waiter) {
   pg::Connection connection = pg::open_helper_connection(settings.parameters, waiter);
-  std::vector<std::string> values;
-  for (const SessionSettings& some : {settings.session, job_settings()}) {
-    for (const auto& [name, value] : some)
-      values.push_back(fmt::format("({}, {})", connection.quote(name), connection.quote(value)));
-  }
+  SessionSettings session = settings.session;
+  std::ranges::copy(job_settings(), std::back_inserter(session));
   // A pooler makes up the process number. Its session would keep our settings and slots.
   const pg::Result changed = connection.query(
-      fmt::format("SELECT set_config(name, value, false) FROM (VALUES {}) wanted (name, value) "
-                  "WHERE current_setting(name, true) IS NOT NULL AND pg_backend_pid() = {}",
-                  fmt::join(values, ", "), PQbackendPID(connection.handle())),
+      fmt::format("{} AND pg_backend_pid() = {}", settings_query(connection, session),
+                  PQbackendPID(connection.handle())),
       "set up a job's session");
   if (changed.rows() == 0)
     throw Error{ErrorKind::server, "ordinary connections go through a connection pooler"};
