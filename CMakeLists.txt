@@ -8,6 +8,7 @@ include(cmake/compiler.cmake)
 
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(OpenSSL 1.1 REQUIRED COMPONENTS Crypto)
 find_package(PostgreSQL 14 REQUIRED)
 find_package(spdlog 1.9 REQUIRED)
 find_package(Threads REQUIRED)

@@ -44,6 +44,7 @@ walcat_folder(plugin/test_decoding USES base change plugin)
 walcat_folder(plugin/wal2json USES base change plugin)
 
 walcat_folder(format USES base change plugin)
+walcat_folder(format/debezium USES base change format plugin LINKS OpenSSL::Crypto)
 walcat_folder(format/json USES base change format)
 walcat_folder(format/pretty USES base change format)
 walcat_folder(format/wal2json USES base change format plugin/wal2json)
@@ -82,7 +83,7 @@ walcat_folder(cli/manual USES base cli)
 
 walcat_folder(app USES base change cli engine report report/metrics slots
               plugin plugin/pgoutput plugin/test_decoding plugin/wal2json
-              format format/json format/pretty format/wal2json
+              format format/debezium format/json format/pretty format/wal2json
               pg/client pg/catalog pg/replication
               source source/replication source/parallel source/snapshot source/backfill
               sink sink/command sink/file sink/pipe sink/kafka sink/state_file)

@@ -46,7 +46,7 @@ walcat_tests(install)
 # A process for each suite and not for each test, because a broker takes seconds to start.
 if(WALCAT_KAFKA)
   walcat_test_program(kafka walcat_sink_kafka)
-  foreach(suite Backfill Chaos Combinations Failures Mock Parts Records Released Transactions
+  foreach(suite Backfill Chaos Combinations Debezium Failures Mock Parts Records Released Transactions
                 /SinkContract)
     add_test(NAME Kafka${suite} COMMAND kafka_tests --gtest_filter=Kafka${suite}.*)
     set_tests_properties(Kafka${suite} PROPERTIES LABELS kafka TIMEOUT 600 PROCESSORS 2)

@@ -36,16 +36,17 @@ need_other_servers() {
   export WALCAT_OTHER_SERVERS=$tools
 }
 
-# need_kafka FOLDER MAVEN_OPTION... fetches the jars into $tools/FOLDER, and exports WALCAT_KAFKA_JARS.
+# Fetches the jars into $tools/kafka, and exports WALCAT_KAFKA_JARS.
 need_kafka() {
   need_tools_folder
   need_packages kcat
+  command -v javac >/dev/null || need_packages default-jdk-headless
   command -v mvn >/dev/null || need_packages maven
-  export WALCAT_KAFKA_JARS=$tools/$1
+  export WALCAT_KAFKA_JARS=$tools/kafka
   if cmp -s tests/kafka/pom.xml "$WALCAT_KAFKA_JARS/pom.xml"; then return; fi
-  echo "Fetching with Maven: the jars of tests/kafka/pom.xml ${*:2}" >&2
+  echo "Fetching with Maven: the jars of tests/kafka/pom.xml" >&2
   rm -rf "$WALCAT_KAFKA_JARS"
-  mvn -B -q -f tests/kafka/pom.xml "${@:2}" -DoutputDirectory="$WALCAT_KAFKA_JARS" \
+  mvn -B -q -f tests/kafka/pom.xml -DoutputDirectory="$WALCAT_KAFKA_JARS" \
     org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
   cp tests/kafka/pom.xml "$WALCAT_KAFKA_JARS"
 }

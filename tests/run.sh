@@ -83,7 +83,7 @@ PATH+=:$tools/duckdb/bin
 need_packages shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd zsh
 need_promtool
 need_redis
-need_kafka kafka
+need_kafka
 wait "$building"
 
 background=()

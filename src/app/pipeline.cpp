@@ -30,19 +30,26 @@ change::TableNeeds table_needs(const DecodePlan& plan, const cli::OutputSettings
 
 }  // namespace
 
-Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, int server_version,
-                   Encoding encoding, const Parts& parts)
-    : encoding_(std::move(encoding)),
+Pipeline::Database Pipeline::Database::of(const pg::Connection& connection) {
+  return {connection.server_version(), connection.server_encoding(),
+          Encoding{}.to_utf8(connection.database())};
+}
+
+Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
+                   const Parts& parts)
+    : encoding_(std::move(database.encoding)),
       context_{parts.schema, parts.warnings, parts.states, encoding_},
       annotator_(settings.filter, table_needs(plan, settings), context_) {
   if (plan.mode == DecodePlan::Mode::filtered) {
     handler_ = plan.plugin->raw_filter(settings.options, plan.pushed_down, annotator_, parts.out,
-                                       server_version);
+                                       database.server_version);
     return;
   }
-  formatter_ = plan.format->formatter(format_settings(plan, settings), context_, parts.out);
+  format::Settings for_format = format_settings(plan, settings);
+  for_format.database = std::move(database.name);
+  formatter_ = plan.format->formatter(for_format, context_, parts.out);
   selector_ = std::make_unique<change::Selector>(annotator_, *formatter_);
-  handler_ = plan.plugin->decoder(settings.options, *selector_, server_version);
+  handler_ = plan.plugin->decoder(settings.options, *selector_, database.server_version);
 }
 
 void Pipeline::prepare(Waiter& waiter) {

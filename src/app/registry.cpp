@@ -1,5 +1,6 @@
 #include "walcat/app/registry.hpp"
 
+#include "walcat/format/debezium/format.hpp"
 #include "walcat/format/json/format.hpp"
 #include "walcat/format/pretty/format.hpp"
 #include "walcat/format/wal2json/format.hpp"
@@ -18,6 +19,7 @@ const plugin::Plugin& find_plugin(std::string_view name) {
 }
 
 const format::Format* find_format(std::string_view name) {
+  if (name == "debezium") return &format::debezium::format();
   if (name == "json") return &format::json::format();
   if (name == "pretty") return &format::pretty::format();
   if (name == "wal2json") return &format::wal2json::format();

@@ -68,8 +68,8 @@ SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
     : engine_(engine),
       bootstrap_(std::move(bootstrap)),
 
-      pipeline_(for_rows(plan), context.settings.output, bootstrap_.connection().server_version(),
-                bootstrap_.connection().server_encoding(),
+      pipeline_(for_rows(plan), context.settings.output,
+                Pipeline::Database::of(bootstrap_.connection()),
                 {schema.cache(), schema.warnings(), schema.states(), engine.output()}),
       source_(bootstrap_, pipeline_.selector(), source_settings(plan, context.settings.output)) {
   change::CatalogUpdate catalog = bootstrap_.reader().take_catalog();

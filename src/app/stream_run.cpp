@@ -36,8 +36,8 @@ source::StreamStart start_for(const source::ServerView& server, const DecodePlan
           .has_boundaries = decoding.boundaries.known(),
           .indivisible = decoding.request.indivisible,
           .line_prefixes = decoding.line_prefixes(),
-          .row_prefixes = decoding.format != nullptr ? decoding.format->traits().backfill_prefixes
-                                                     : LinePrefixes{}};
+          .row_lines =
+              decoding.format != nullptr ? decoding.format->traits().backfill_lines : RowLines{}};
 }
 
 }  // namespace
@@ -225,7 +225,7 @@ plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
   schema_.connect(context_.connector, replication.system.cluster, connection.server_encoding());
   if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
     pipeline_.emplace(
-        plan, settings_.output, connection.server_version(), connection.server_encoding(),
+        plan, settings_.output, Pipeline::Database::of(connection),
         Pipeline::Parts{schema_.cache(), schema_.warnings(), schema_.states(), engine_.output()});
     pipeline_plugin_ = plan.plugin;
   }

@@ -25,7 +25,9 @@ Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, cons
       ddl_watch_(context, placer_) {
   context.schema.set_needs({.types = needs.type_names || needs.structures,
                             .defaults = needs.defaults,
-                            .origins = needs.origins});
+                            .origins = needs.origins,
+                            .unique_keys = needs.unique_keys,
+                            .standard_styles = needs.standard_styles});
 }
 
 void Annotator::prepare() {

@@ -2,7 +2,18 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 namespace walcat::change {
+
+// One statement, because older walsenders take no more. GMT needs no time zone files.
+std::string standard_styles(bool local) {
+  return fmt::format(
+      "SELECT set_config(name, value, {}) FROM (VALUES ('DateStyle', 'ISO'), "
+      "('IntervalStyle', 'postgres'), ('TimeZone', 'GMT'), ('extra_float_digits', '3'), "
+      "('bytea_output', 'hex'), ('quote_all_identifiers', 'off')) settings (name, value)",
+      local);
+}
 
 void take_quoted(std::string_view& text, std::string& element) {
   element.clear();
@@ -48,6 +59,21 @@ std::vector<Field> split_row(std::string_view text) {
     }
   }
   return fields;
+}
+
+std::vector<std::pair<std::string, Field>> split_hstore(std::string_view text) {
+  const auto skip = [&](std::string_view word) {
+    text.remove_prefix(std::min(word.size(), text.size()));
+  };
+  std::vector<std::pair<std::string, Field>> pairs;
+  while (!text.empty()) {
+    auto& [key, value] = pairs.emplace_back();
+    take_quoted(text, key);
+    skip("=>");
+    text.starts_with('"') ? take_quoted(text, value.emplace()) : skip("NULL");
+    skip(", ");
+  }
+  return pairs;
 }
 
 }  // namespace walcat::change

@@ -58,11 +58,13 @@ void SchemaCache::apply(CatalogUpdate update) {
   }
   if (update.all_tables) apply_listing(*update.all_tables, update);
   if (request_.needs.types) apply_types(std::move(update.types));
+  if (request_.needs.unique_keys) apply_unique_keys(std::move(update.unique_keys));
   for (const auto& [name, id] : update.origins) origins_[name] = id;
   if (request_.utc_offsets_from) utc_offsets_ = std::move(update.utc_offsets);
 
   if (!position_) first_xmin_ = update.visibility.xmin;
   position_ = update.position;
+  time_ = update.time;
   visibility_ = std::move(update.visibility);
   const Instant now = Clock::now();
   const Duration lifetime = std::max(shortest_lifetime, update.cost * lifetimes_per_cost);
@@ -110,6 +112,16 @@ void SchemaCache::apply_types(std::map<TypeKey, CatalogType> types) {
     known = std::move(type);
     ++generation_;
   }
+}
+
+void SchemaCache::apply_unique_keys(std::map<Oid, UniqueKey> keys) {
+  for (const auto& [oid, key] : unique_keys_) {
+    // The stream may still have changes of a dropped table.
+    const TableHistory* table = find(oid);
+    if (table != nullptr && table->gone_at) keys.emplace(oid, key);
+  }
+  if (keys != unique_keys_) ++generation_;
+  unique_keys_ = std::move(keys);
 }
 
 void SchemaCache::restore(TableHistory table) {
@@ -197,6 +209,11 @@ std::vector<const TableHistory*> SchemaCache::find(const QualifiedName& name) co
   for (auto at = by_name_.lower_bound({name, 0}); at != by_name_.end() && at->first == name; ++at)
     found.push_back(&tables_.at(at->second));
   return found;
+}
+
+const UniqueKey* SchemaCache::unique_key(Oid table) const {
+  const auto found = unique_keys_.find(table);
+  return found != unique_keys_.end() ? &found->second : nullptr;
 }
 
 void SchemaCache::learn_name(Oid table, const QualifiedName& name) {

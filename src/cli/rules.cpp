@@ -8,6 +8,8 @@
 namespace walcat::cli {
 namespace {
 
+constexpr const char* other_formats = "The formats debezium and pretty can do it too.";
+
 struct Rule {
   bool broken;
   std::string message;
@@ -126,7 +128,8 @@ Violation broken_delivery_rule(const Arguments& given) {
       {stream.snapshot && !(given.create && given.start),
        "--snapshot needs --create-slot and --start: only a new slot has one"},
       {stream.snapshot && given.output.format == raw_format,
-       "--snapshot needs --format=json or --format=wal2json: a plugin cannot show existing rows"},
+       "--snapshot needs --format=json or --format=wal2json: a plugin cannot show existing rows",
+       other_formats},
       {stream.snapshot && slot.two_phase,
        "--snapshot cannot be used with --enable-two-phase, which a slot loses when it is copied"},
       {stream.snapshot && stream.peek && !slot.temporary,
@@ -168,7 +171,8 @@ Violation broken_backfill_rule(const Arguments& given) {
       {is_on && !given.start, "--backfill may only be specified with --start"},
       {!is_on && (stream.backfill.rate != 0 || stream.backfill.reloads_stale),
        "--backfill-rate and --reload-stale may only be specified with --backfill"},
-      {is_on && given.output.format != "json", "--backfill needs --format=json"},
+      {is_on && given.output.format != "json" && given.output.format != "debezium",
+       "--backfill needs --format=json or --format=debezium"},
       {is_on && stream.end,
        "--backfill cannot be used with --endpos, because rows are read as they are now; use "
        "--drain"},
@@ -190,6 +194,9 @@ Violation broken_kafka_rule(const Arguments& given) {
       {!used && (kafka.topic || given.tombstones || kafka.config_file || !kafka.options.empty()),
        "--topic, --tombstones, --kafka-option and --kafka-config may only be specified with "
        "--kafka"},
+      {given.tombstones && given.output.format == "debezium",
+       "--tombstones cannot be used with --format=debezium, which has tombstones by default",
+       "-o tombstones.on.delete=false turns them off."},
       {used && !given.start, "--kafka may only be specified with --start"},
       {used && given.file, "--kafka takes the place of --file, so give one of them"},
       {used && static_cast<bool>(given.stream.rotation),
@@ -250,9 +257,9 @@ Violation broken_output_rule(const Arguments& given) {
       {output.filter.is_strict && !given.start && !given.create_publication,
        "--strict may only be specified with --start or --create-publication"},
       {!output.filter.columns.empty() && output.format == raw_format,
-       "--column needs --format=json or --format=wal2json"},
+       "--column needs --format=json or --format=wal2json", other_formats},
       {!output.filter.excluded_columns.empty() && output.format == raw_format,
-       "--exclude-column needs --format=json or --format=wal2json"},
+       "--exclude-column needs --format=json or --format=wal2json", other_formats},
   });
 }
 

@@ -24,7 +24,8 @@ struct Flags {
   bool tombstone;
 };
 
-constexpr std::array envelope_texts{&Envelope::schema, &Envelope::table, &Envelope::key};
+constexpr std::array envelope_texts{&Envelope::schema, &Envelope::table, &Envelope::topic,
+                                    &Envelope::key};
 
 template <typename Value>
 void put(std::string& block, const Value& value) {

@@ -37,7 +37,7 @@ void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   last_lsn_ = {};
   end_of_output_ = std::min(end_of_output_, position);
   confirmed_ = start.confirmed;
-  sink_.open({start.point, start.line_prefixes, start.row_prefixes});
+  sink_.open({start.point, start.line_prefixes, start.row_lines});
   if (rewound) sink_.mark(position);
   positions_.begin(position, start.confirmed, now);
 }

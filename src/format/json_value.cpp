@@ -81,40 +81,22 @@ void append_vector(std::string& out, std::string_view text, bool as_strings) {
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the type
 void append_array(std::string& out, std::string_view text, char delimiter,
                   const std::invocable<std::string_view> auto& append_element) {
-  if (text.starts_with('[')) text.remove_prefix(text.find('=') + 1);  // Bounds other than 1.
-  for (std::string element; !text.empty();) {
-    const char c = text.front();
-    if (c == '{' || c == '}' || c == delimiter) {
-      const char bracket = c == '{' ? '[' : ']';
-      out += c == delimiter ? ',' : bracket;
-      text.remove_prefix(1);
-    } else if (c == '"') {
-      change::take_quoted(text, element);
-      append_element(element);
-    } else {
-      const std::array ends{delimiter, '}'};
-      const auto word = text.substr(0, text.find_first_of({ends.data(), ends.size()}));
-      word == "NULL" ? void(out += "null") : append_element(word);
-      text.remove_prefix(word.size());
-    }
-  }
+  const auto append_mark = [&](char mark) {
+    const char bracket = mark == '{' ? '[' : ']';
+    out += mark == delimiter ? ',' : bracket;
+  };
+  // NOLINTNEXTLINE(misc-no-recursion)
+  change::walk_array(text, delimiter, append_mark, [&](std::optional<std::string_view> element) {
+    element ? append_element(*element) : void(out += "null");
+  });
 }
 
-/// The text is like "a"=>"1", "b"=>NULL.
 void append_hstore(std::string& out, std::string_view text) {
   out += '{';
-  std::string word;
-  for (bool is_key = true; !text.empty(); is_key = !is_key) {
-    if (text.starts_with('"')) {
-      change::take_quoted(text, word);
-      append_string(out, word);
-    } else {
-      out += "null";
-      text.remove_prefix(std::min(text.find(','), text.size()));
-    }
-    if (text.size() < 2) break;
-    out += is_key ? ':' : ',';
-    text.remove_prefix(2);
+  for (const auto& [key, value] : change::split_hstore(text)) {
+    if (out.back() != '{') out += ',';
+    append_string(out, key);
+    value ? append_string(out += ':', *value) : void(out += ":null");
   }
   out += '}';
 }

@@ -72,6 +72,7 @@ void measure_idling(Bench& bench);
 void measure_many_tables(Bench& bench);
 void measure_growth(Bench& bench);
 void measure_kafka(Bench& bench);
+void race_debezium_format(Bench& bench);
 void race_jobs_to_kafka(Bench& bench);
 void race_incremental_snapshot(Bench& bench);
 void soak(Bench& bench);

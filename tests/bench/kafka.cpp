@@ -2,48 +2,13 @@
 #include <fmt/core.h>
 
 #include "bench/bench.hpp"
-#include "support/broker.hpp"
+#include "support/connect.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::bench {
 namespace {
 
 using namespace test;
-
-// The producer's settings are librdkafka's defaults.
-constexpr const char* worker_settings = R"(
-bootstrap.servers={broker}
-listeners=http://{host}:8083
-offset.storage.file.filename={offsets}
-plugin.discovery=service_load
-key.converter=org.apache.kafka.connect.json.JsonConverter
-value.converter=org.apache.kafka.connect.json.JsonConverter
-key.converter.schemas.enable=false
-value.converter.schemas.enable=false
-producer.acks=all
-producer.enable.idempotence=true
-producer.max.in.flight.requests.per.connection=5
-producer.linger.ms=5
-producer.batch.size=1000000
-producer.compression.type=none
-)";
-
-// Its default of 500 ms between polls would be most of its latency.
-constexpr const char* connector_settings = R"(
-name=debezium
-connector.class=io.debezium.connector.postgresql.PostgresConnector
-database.hostname={host}
-database.port={port}
-database.user=postgres
-database.dbname=postgres
-topic.prefix=debezium
-plugin.name=pgoutput
-slot.name=reading
-publication.name=everything
-publication.autocreate.mode=disabled
-snapshot.mode=no_data
-poll.interval.ms=10
-)";
 
 struct Result {
   double seconds = 0;
@@ -54,25 +19,34 @@ double megabytes_at_most(const Process& process) {
   return static_cast<double>(process.status_field("VmHWM")) / 1024;
 }
 
+Words schemas(bool are_on) {
+  return {fmt::format("key.converter.schemas.enable={}", are_on),
+          fmt::format("value.converter.schemas.enable={}", are_on)};
+}
+
 class KafkaRace {
  public:
   explicit KafkaRace(Bench& bench) : bench_(bench) {}
 
-  Words debezium(const std::string& more_settings = {}) const {
-    const TempDir& folder = bench_.folder();
-    write_file(
-        folder / "worker",
-        fmt::format(worker_settings, fmt::arg("broker", broker_.address()),
-                    fmt::arg("host", fresh_address()), fmt::arg("offsets", folder / "offsets")));
-    write_file(folder / "connector",
-               fmt::format(connector_settings, fmt::arg("host", bench_.server().host()),
-                           fmt::arg("port", test_port)) +
-                   more_settings);
+  Words debezium(const Words& more_settings = {}) const {
+    const Words settings = debezium_settings(bench_.server(), "reading", "everything") +
+                           Words{"topic.prefix=debezium"} + schemas(false) + more_settings;
     // As Kafka's own start script has them.
-    return java({"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20",
-                 "-XX:InitiatingHeapOccupancyPercent=35",
-                 "org.apache.kafka.connect.cli.ConnectStandalone", folder / "worker",
-                 folder / "connector"});
+    return connect_command(broker_, bench_.folder(), {settings},
+                           {"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20",
+                            "-XX:InitiatingHeapOccupancyPercent=35"});
+  }
+
+  Words walcat_as_debezium(const std::string& prefix, bool has_schemas) const {
+    return {walcat_program(),
+            "-dpostgres",
+            "-Sreading",
+            "--start",
+            "--format=debezium",
+            "--publication=everything",
+            "--kafka=" + broker_.address(),
+            "-otopic.prefix=" + prefix,
+            fmt::format("-oschemas.enable={}", has_schemas)};
   }
 
   Words walcat(const std::string& prefix) const {
@@ -236,6 +210,26 @@ void measure_kafka(Bench& bench) {
   bench.judge(fmt::format("{:.0f} MB with the broker down, of under 128", stalled), stalled < 128);
 }
 
+void race_debezium_format(Bench& bench) {
+  for (const bool has_schemas : {false, true}) {
+    KafkaRace race{bench};
+    fmt::print("1M rows to Kafka as Debezium's records, {} schemas\n",
+               has_schemas ? "with" : "without");
+    std::filesystem::remove(bench.folder() / "offsets");
+    const Result theirs = race.measure("Debezium", race.debezium(schemas(has_schemas)), "debezium");
+    // As long as Debezium's prefix, because the records have it several times.
+    const Result ours =
+        race.measure("walcat", race.walcat_as_debezium("walcat_1", has_schemas), "walcat_1");
+    race.measure("walcat --exactly-once",
+                 race.walcat_as_debezium("walcat_2", has_schemas) + Words{"--exactly-once"},
+                 "walcat_2");
+    const double speed = theirs.seconds / ours.seconds;
+    bench.judge(fmt::format("{:.1f} times the throughput, of at least 4", speed), speed >= 4);
+    const double saving = theirs.megabytes / ours.megabytes;
+    bench.judge(fmt::format("1/{:.1f} of the memory, of at most 1/20", saving), saving >= 20);
+  }
+}
+
 void race_jobs_to_kafka(Bench& bench) {
   KafkaRace race{bench};
   fmt::print("2M rows to Kafka, after an outage\n");
@@ -258,13 +252,13 @@ void race_incremental_snapshot(Bench& bench) {
     server.sql(
         R"(INSERT INTO signals VALUES (gen_random_uuid(), 'execute-snapshot', '{"data-collections": ["public.t"]}'))");
   };
-  const std::string signals = "signal.data.collection=public.signals\n";
+  const Words signals{"signal.data.collection=public.signals"};
   fmt::print("1M existing rows to Kafka, beside the stream\n");
   const double theirs = race.measure_copy("Debezium", race.debezium(signals), "debezium", signal);
   std::filesystem::remove(bench.folder() / "offsets");
   const double tuned = race.measure_copy(
       "Debezium, chunks of 20,000 rows",
-      race.debezium(signals + "incremental.snapshot.chunk.size=20000\ntopic.prefix=tuned\n"),
+      race.debezium(signals + Words{"incremental.snapshot.chunk.size=20000", "topic.prefix=tuned"}),
       "tuned", signal);
   server.sql("DROP TABLE signals");
   const double ours =

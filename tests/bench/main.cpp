@@ -28,6 +28,7 @@ int measure(const std::string& picture_path, const std::string& only) {
   if (wants("tables")) bench::measure_many_tables(bench);
   if (wants("growth")) bench::measure_growth(bench);
   if (wants("kafka")) bench::measure_kafka(bench);
+  if (wants("debezium")) bench::race_debezium_format(bench);
   if (wants("backfill")) bench::measure_backfill(bench);
   if (wants("incremental")) bench::race_incremental_snapshot(bench);
   if (only == "server18") bench::measure_stray_abort_cure();

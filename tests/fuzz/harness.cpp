@@ -97,7 +97,7 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
     States states;
     Collector out;
     app::Pipeline pipeline{
-        plan, settings, server_version, Encoding{}, {schema, warnings, states, out}};
+        plan, settings, {server_version, Encoding{}}, {schema, warnings, states, out}};
     for (std::size_t at = 0, end = 0; at <= input.size(); at = end + message_separator.size()) {
       end = std::min(input.find(message_separator, at), input.size());
       // A copy of its own, so that a sanitizer sees any read beyond it.

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Only lists jars for Maven to fetch: a broker, and with -Pdebezium what the benchmark races. -->
+<!-- Only lists jars for Maven to fetch: a broker, Debezium, and consumers of its records. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>walcat</groupId>
@@ -8,6 +8,7 @@
   <packaging>pom</packaging>
   <properties>
     <kafka.version>4.1.1</kafka.version>
+    <flink.version>1.20.1</flink.version>
   </properties>
   <dependencies>
     <dependency>
@@ -25,22 +26,25 @@
       <artifactId>slf4j-simple</artifactId>
       <version>1.7.36</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>connect-runtime</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
+      <version>3.4.1.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-json</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-common</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
   </dependencies>
-  <profiles>
-    <profile>
-      <id>debezium</id>
-      <dependencies>
-        <dependency>
-          <groupId>org.apache.kafka</groupId>
-          <artifactId>connect-runtime</artifactId>
-          <version>${kafka.version}</version>
-        </dependency>
-        <dependency>
-          <groupId>io.debezium</groupId>
-          <artifactId>debezium-connector-postgres</artifactId>
-          <version>3.4.1.Final</version>
-        </dependency>
-      </dependencies>
-    </profile>
-  </profiles>
 </project>

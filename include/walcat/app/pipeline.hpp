@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "walcat/app/decode_plan.hpp"
 #include "walcat/base/encoding.hpp"
@@ -8,6 +9,7 @@
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/selector.hpp"
 #include "walcat/cli/output_settings.hpp"
+#include "walcat/pg/client/connection.hpp"
 
 namespace walcat::app {
 
@@ -25,9 +27,17 @@ class Pipeline {
     RecordWriter& out;
   };
 
+  struct Database {
+    static Database of(const pg::Connection& connection);
+
+    int server_version = 0;
+    Encoding encoding;
+    std::string name;
+  };
+
   /// The settings must outlive it.
-  Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, int server_version,
-           Encoding encoding, const Parts& parts);
+  Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
+           const Parts& parts);
 
   /// Waits until the schema cache has what has to be known before the stream begins.
   void prepare(Waiter& waiter);

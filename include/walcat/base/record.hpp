@@ -19,6 +19,8 @@ struct Envelope {
   // The destination. What belongs to no table has a name of the same shape.
   std::string_view schema;
   std::string_view table;
+  /// The topic, unless the user has named one. Empty if the format leaves it to the sink.
+  std::string_view topic;
 
   /// Empty if there is none.
   std::string_view key;
@@ -50,6 +52,14 @@ using Pieces = std::function<std::optional<Record>()>;
 /// send that line again. A text that opens a JSON object counts only if the line does not close
 /// that object.
 using LinePrefixes = std::span<const std::string_view>;
+
+/// Tells the lines that come from the tables, and not from the stream.
+struct RowLines {
+  /// They begin with one of these.
+  LinePrefixes prefixes;
+  /// If the stream's lines begin the same, these have this in their last 128 bytes.
+  std::string_view near_end;
+};
 
 /// Where a format puts its records. It keeps no reference to their bytes.
 class RecordWriter {

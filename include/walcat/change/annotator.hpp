@@ -16,11 +16,14 @@ namespace walcat::change {
 struct TableNeeds {
   bool keys = false;
   bool primary_keys = false;
+  bool unique_keys = false;
   /// The columns' numbers, with which to look them up in the schema cache.
   bool column_numbers = false;
   bool type_names = false;
   bool structures = false;
   bool defaults = false;
+  /// As in CatalogNeeds.
+  bool standard_styles = false;
   bool origins = false;
 };
 

@@ -87,13 +87,28 @@ struct CatalogType {
   std::string schema;
   std::string without_modifier;  ///< As test_decoding names it.
   std::optional<TypeName> base;  ///< Of a domain.
-  Oid element = 0;               ///< Of an array.
-  char delimiter = ',';          ///< Between values of this type in an array.
+  std::int32_t base_modifier = -1;
+  bool not_null = false;
+  Oid element = 0;       ///< Of an array.
+  char delimiter = ',';  ///< Between values of this type in an array.
   bool is_composite = false;
   std::vector<CatalogColumn> fields;
   JsonCast json_cast = JsonCast::none;
+  bool is_enum = false;
+  std::vector<std::string> labels;  ///< In the order in which they were made.
+  /// Of money: how many digits the server's locale puts after the point.
+  std::size_t money_digits = 0;
 
   bool operator==(const CatalogType&) const = default;
+};
+
+/// Of a table without a primary key: the first by name of its unique indexes on plain columns.
+struct UniqueKey {
+  KeyColumns columns;
+  /// 0 if the table was created with it.
+  Xid made_by = 0;
+
+  bool operator==(const UniqueKey&) const = default;
 };
 
 /// What an output needs of the catalog besides names, partitions and keys.
@@ -101,6 +116,9 @@ struct CatalogNeeds {
   bool types = false;
   bool defaults = false;
   bool origins = false;
+  bool unique_keys = false;
+  /// The defaults in the styles of standard_styles(), and not in the user's.
+  bool standard_styles = false;
 };
 
 /// Time zones change their offset on the quarter hour.
@@ -124,6 +142,7 @@ struct CatalogRequest {
 struct CatalogUpdate {
   /// The end of WAL just afterwards.
   Lsn position;
+  Time time;
   Visibility visibility;
   std::vector<CatalogTable> tables;
   /// Changes when a table or a primary key comes or goes.
@@ -132,6 +151,8 @@ struct CatalogUpdate {
   std::optional<std::map<Oid, bool>> all_tables;
   std::map<TypeKey, CatalogType> types;
   std::map<std::string, std::uint32_t> origins;
+  /// Of all tables, whatever the request's `since` is.
+  std::map<Oid, UniqueKey> unique_keys;
   /// Of the time zone that our sessions get.
   std::map<QuarterHours, std::chrono::seconds> utc_offsets;
   /// The awaited commit is still not visible, but has changed no table's definition.

@@ -99,6 +99,8 @@ struct Notice {
   Kind kind = Kind::begin;
   QualifiedName table;
   std::string reason;
+  /// Of a begin: the output may have rows of the table already.
+  bool replaces_rows = false;
   std::uint64_t rows = 0;  ///< Of an end.
   std::uint64_t seq = 0;
 };

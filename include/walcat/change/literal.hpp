@@ -1,12 +1,20 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // Values in the text that the server writes for them.
 namespace walcat::change {
+
+/// A statement that makes a session print values in the styles that walcat reads. With `local`, it
+/// holds only for the transaction.
+std::string standard_styles(bool local);
 
 /// Nothing stands for SQL's null.
 using Field = std::optional<std::string>;
@@ -17,5 +25,32 @@ void take_quoted(std::string_view& text, std::string& element);
 std::vector<std::string> split_array(std::string_view text);
 /// The fields of a row: (a,"b c",). One null looks the same as no field, and counts as one.
 std::vector<Field> split_row(std::string_view text);
+
+// NOLINTBEGIN(misc-no-recursion): an element can hold another array
+/// Goes through any array. `on_mark` gets each brace and delimiter, and `on_element` gets nothing
+/// for a null.
+void walk_array(std::string_view text, char delimiter, const std::invocable<char> auto& on_mark,
+                const std::invocable<std::optional<std::string_view>> auto& on_element) {
+  if (text.starts_with('[')) text.remove_prefix(text.find('=') + 1);  // Bounds other than 1.
+  for (std::string element; !text.empty();) {
+    const char c = text.front();
+    if (c == '{' || c == '}' || c == delimiter) {
+      on_mark(c);
+      text.remove_prefix(1);
+    } else if (c == '"') {
+      take_quoted(text, element);
+      on_element(element);
+    } else {
+      const std::array ends{delimiter, '}'};
+      const auto word = text.substr(0, text.find_first_of({ends.data(), ends.size()}));
+      on_element(word != "NULL" ? std::optional{word} : std::nullopt);
+      text.remove_prefix(word.size());
+    }
+  }
+}
+// NOLINTEND(misc-no-recursion)
+
+/// The keys and values of an hstore: "a"=>"1", "b"=>NULL.
+std::vector<std::pair<std::string, Field>> split_hstore(std::string_view text);
 
 }  // namespace walcat::change

@@ -58,6 +58,7 @@ class SchemaCache {
   bool has_ddl_of(Xid xid) const { return ddl_.contains(xid); }
   /// Of the last read.
   Lsn position() const { return position_; }
+  Time time() const { return time_; }
   const Visibility& visibility() const { return visibility_; }
   /// Transactions before this one had finished at this connection's first read.
   Xid first_xmin() const { return first_xmin_; }
@@ -67,6 +68,8 @@ class SchemaCache {
   const TableHistory* find(Oid table) const;
   /// The tables that have had this name at any time.
   std::vector<const TableHistory*> find(const QualifiedName& name) const;
+  /// As the table last had it; null if it had none.
+  const UniqueKey* unique_key(Oid table) const;
   /// The stream has shown an earlier name.
   void learn_name(Oid table, const QualifiedName& name);
   void learn_column_name(Oid table, std::int16_t number, const std::string& name);
@@ -95,6 +98,7 @@ class SchemaCache {
   void take_answer();
   void apply_listing(const std::map<Oid, bool>& all_tables, const CatalogUpdate& update);
   void apply_types(std::map<TypeKey, CatalogType> types);
+  void apply_unique_keys(std::map<Oid, UniqueKey> keys);
   void note_change(const TableHistory& table);
   void forget(Oid oid);
 
@@ -102,6 +106,7 @@ class SchemaCache {
   CatalogRequest request_;
   bool is_reading_ = false;
   Lsn position_;
+  Time time_;
   Visibility visibility_;
   Xid first_xmin_ = 0;
   Instant expires_at_ = at_once;
@@ -116,6 +121,7 @@ class SchemaCache {
   /// The tables that have something to forget once the stream has passed a position.
   std::set<std::pair<Lsn, Oid>> to_forget_;
   std::set<Xid> ddl_;
+  std::map<Oid, UniqueKey> unique_keys_;
 
   /// Nothing for a type that was asked for and is gone.
   std::map<TypeKey, std::optional<CatalogType>> types_;

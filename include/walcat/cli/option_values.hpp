@@ -19,7 +19,7 @@
 // These read an option's value, or throw `refused`.
 namespace walcat::cli {
 
-inline constexpr const char* format_choices = "raw|json|wal2json|pretty";
+inline constexpr const char* format_choices = "raw|json|wal2json|debezium|pretty";
 
 Error invalid_value(Text value, std::string_view option, std::string hint = {});
 Duration interval(Text value, std::string_view option);

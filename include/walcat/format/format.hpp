@@ -29,6 +29,8 @@ struct Settings {
   /// Otherwise lines stay in the database's encoding.
   bool utf8 = true;
   Display display;
+  /// Its name, in UTF-8.
+  std::string database;
 };
 
 struct Traits {
@@ -43,8 +45,8 @@ struct Traits {
   /// What to tell a user whose slot has a plugin that will not do.
   std::string_view plugin_hint;
   LinePrefixes line_prefixes;
-  /// How the lines of a backfill begin; empty if the format cannot have one.
-  LinePrefixes backfill_prefixes;
+  /// Empty if the format cannot have a backfill.
+  RowLines backfill_lines;
 };
 
 /// What follows from the user's options.

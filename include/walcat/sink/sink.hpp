@@ -52,9 +52,8 @@ struct Opening {
   ResumePoint point;
   /// For recognising a line that an earlier run left unfinished.
   LinePrefixes line_prefixes;
-  /// Lines that begin like this come from the tables and not from the stream. They are read again
-  /// if they are taken back, so no copy of them has to be kept.
-  LinePrefixes row_prefixes;
+  /// These are read again if they are taken back, so no copy of them has to be kept.
+  RowLines row_lines;
 };
 
 /// Why a stream ends, which tells a sink how long to wait for its destination.

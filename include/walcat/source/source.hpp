@@ -27,8 +27,8 @@ struct StreamStart {
   /// No part of a transaction's output is usable without the rest.
   bool indivisible = false;
   LinePrefixes line_prefixes;
-  /// How the lines begin that another source puts between the transactions.
-  LinePrefixes row_prefixes;
+  /// The lines that another source puts between the transactions.
+  RowLines row_lines;
 };
 
 /// A snapshot begins, which a stream will follow. The point is provisional.

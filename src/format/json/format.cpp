@@ -192,17 +192,10 @@ class Json final : public Format {
     return {.names_partition_roots = true,
             .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
             .line_prefixes = line_prefixes,
-            .backfill_prefixes = backfill_prefixes};
+            .backfill_lines = {backfill_prefixes}};
   }
 
-  // One statement, because older walsenders take no more. GMT needs no time zone files.
-  std::string session_settings(bool local) const override {
-    return fmt::format(
-        "SELECT set_config(name, value, {}) FROM (VALUES ('DateStyle', 'ISO'), "
-        "('IntervalStyle', 'postgres'), ('TimeZone', 'GMT'), ('extra_float_digits', '3'), "
-        "('bytea_output', 'hex'), ('quote_all_identifiers', 'off')) settings (name, value)",
-        local);
-  }
+  std::string session_settings(bool local) const override { return change::standard_styles(local); }
 
   change::TableNeeds needs(const Settings& settings) const override {
     return {.keys = true,

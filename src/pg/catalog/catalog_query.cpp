@@ -41,8 +41,7 @@ class CatalogRows {
     definition.parent = rows.number<Oid>("inhparent", row).value_or(0);
     definition.placed_by =
         definition.parent != 0 ? later_writer("attached_by") : detacher_of(table);
-    for (const std::string& number : change::split_array(rows.value("conkey", row)))
-      definition.primary_key.push_back(parse_number<std::int16_t>(number).value_or(0));
+    definition.primary_key = key_columns(rows.value("conkey", row));
     definition.key_is_deferrable = rows.is_true("condeferrable", row);
     definition.keyed_by = later_writer("keyed_by");
     const Xid schema_writer = writer(rows.value("schema_changed_by", row));
@@ -60,6 +59,11 @@ class CatalogRows {
     type.without_modifier = rows.value("without_modifier", row);
     if (const auto base = rows.number<Oid>("base", row))
       type.base = {*base, rows.value("base_in_sql", row), rows.value("base_name", row)};
+    type.base_modifier = rows.number<std::int32_t>("typtypmod", row).value_or(-1);
+    type.not_null = rows.is_true("typnotnull", row);
+    type.is_enum = rows.is_true("is_enum", row);
+    type.labels = change::split_array(rows.value("labels", row));
+    type.money_digits = rows.number<std::size_t>("money_digits", row).value_or(0);
     type.element = rows.number<Oid>("element", row).value_or(0);
     type.delimiter = rows.value("typdelim", row)[0];
     type.is_composite = rows.is_true("is_composite", row);
@@ -69,7 +73,18 @@ class CatalogRows {
     return type;
   }
 
+  change::UniqueKey unique_key(const Result& rows, int row) const {
+    return {key_columns(rows.value("columns", row)), writer(rows.value("made_by", row))};
+  }
+
  private:
+  static change::KeyColumns key_columns(std::string_view array) {
+    change::KeyColumns columns;
+    for (const std::string& number : change::split_array(array))
+      columns.push_back(parse_number<std::int16_t>(number).value_or(0));
+    return columns;
+  }
+
   /// 0 is earlier than any.
   static Xid earlier(Xid a, Xid b) { return a == 0 || (b != 0 && change::precedes(a, b)) ? a : b; }
 
@@ -120,12 +135,14 @@ std::vector<Result> run_statements(Connection& connection, const change::Catalog
   constexpr const char* nothing = "SELECT WHERE false";
   const int version = connection.server_version();
   const std::vector<std::string> statements{
+      request.needs.standard_styles ? change::standard_styles(/*local=*/true) : nothing,
       catalog_sql::overview(),
       catalog_sql::tables(request, version),
       catalog_sql::listing(connection.quote(request.digest)),
       request.needs.types ? catalog_sql::types(request) : nothing,
       request.needs.origins ? "SELECT roname, roident FROM pg_replication_origin" : nothing,
       request.utc_offsets_from ? catalog_sql::utc_offsets(*request.utc_offsets_from) : nothing,
+      request.needs.unique_keys ? catalog_sql::unique_keys() : nothing,
       catalog_sql::ending(request.awaited)};
   const bool needs_transaction = connection.is_idle();
   std::vector<Result> results = connection.execute_all(
@@ -143,16 +160,18 @@ std::vector<Result> run_statements(Connection& connection, const change::Catalog
 
 change::CatalogUpdate read_catalog(Connection& connection, const change::CatalogRequest& request) {
   const std::vector<Result> results = run_statements(connection, request);
-  const Result& overview = results[0];
-  const Result& tables = results[1];
-  const Result& listing = results[2];
-  const Result& types = results[3];
-  const Result& origins = results[4];
-  const Result& offsets = results[5];
-  const Result& ending = results[6];
+  const Result& overview = results[1];
+  const Result& tables = results[2];
+  const Result& listing = results[3];
+  const Result& types = results[4];
+  const Result& origins = results[5];
+  const Result& offsets = results[6];
+  const Result& unique_keys = results[7];
+  const Result& ending = results[8];
 
   change::CatalogUpdate update;
   update.position = ending.lsn("wal_end");
+  update.time += std::chrono::microseconds{overview.number<std::int64_t>("now").value_or(0)};
   update.visibility = change::Visibility::parse(overview.value("snapshot"));
   update.digest = overview.value("digest");
   update.awaited_has_no_ddl = ending.is_true("awaited_has_no_ddl");
@@ -171,6 +190,9 @@ change::CatalogUpdate read_catalog(Connection& connection, const change::Catalog
                               types.number<std::int32_t>("modifier", row).value_or(-1)};
     update.types.emplace(key, std::move(type));
   }
+  for (int row = 0; row < unique_keys.rows(); ++row)
+    update.unique_keys[unique_keys.number<Oid>("oid", row).value_or(0)] =
+        reader.unique_key(unique_keys, row);
   for (int row = 0; row < origins.rows(); ++row)
     update.origins[origins.value("roname", row)] =
         origins.number<std::uint32_t>("roident", row).value_or(0);

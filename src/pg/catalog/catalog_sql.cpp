@@ -85,9 +85,22 @@ constexpr const char* types_query = R"(
          CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem END AS element,
          (SELECT p.proname FROM pg_cast k JOIN pg_proc p ON p.oid = k.castfunc
           WHERE k.castsource = t.oid AND k.casttarget = 'json'::regtype) AS json_cast,
+         t.typtypmod, t.typnotnull, t.typtype = 'e' AS is_enum,
+         ARRAY(SELECT enumlabel FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid) AS labels,
+         CASE WHEN t.oid = 'money'::regtype THEN scale(0::money::numeric) END AS money_digits,
          {fields} AS fields
   FROM used JOIN pg_type t ON t.oid = used.oid JOIN pg_namespace n ON n.oid = t.typnamespace
   LEFT JOIN pg_type b ON b.oid = t.typbasetype)";
+
+constexpr const char* unique_keys_query = R"(
+  SELECT DISTINCT ON (c.oid) c.oid, string_to_array(i.indkey::text, ' ') AS columns,
+         CASE WHEN NOT made.xmin = born.xmin THEN made.xmin END AS made_by
+  FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid JOIN pg_class x ON x.oid = i.indexrelid
+  JOIN pg_attribute born ON born.attrelid = c.oid AND born.attnum = -1
+  JOIN pg_attribute made ON made.attrelid = x.oid AND made.attnum = 1
+  WHERE i.indisunique AND NOT i.indisprimary AND i.indexprs IS NULL AND {}
+    AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
+  ORDER BY c.oid, x.relname)";
 
 constexpr const char* utc_offsets_query = R"(
   SELECT quarter, extract(timezone FROM to_timestamp(quarter * 900))::int AS east
@@ -105,7 +118,10 @@ std::string digest_sql() { return fmt::format(digest_query, is_user_table); }
 }  // namespace
 
 std::string overview() {
-  return fmt::format("SELECT txid_current_snapshot() AS snapshot, ({}) AS digest", digest_sql());
+  return fmt::format(
+      "SELECT txid_current_snapshot() AS snapshot, ({}) AS digest, "
+      "(extract(epoch FROM now()) * 1000000)::int8 AS now",
+      digest_sql());
 }
 
 std::string tables(const change::CatalogRequest& request, int server_version) {
@@ -142,6 +158,8 @@ std::string types(const change::CatalogRequest& request) {
   return fmt::format(types_query, arg("is_user_table", is_user_table), arg("asked", asked),
                      arg("fields", fields));
 }
+
+std::string unique_keys() { return fmt::format(unique_keys_query, is_user_table); }
 
 std::string utc_offsets(change::QuarterHours from) {
   return fmt::format(utc_offsets_query, from.count());

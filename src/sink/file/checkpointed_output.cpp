@@ -27,7 +27,7 @@ std::optional<ResumePoint> CheckpointedOutput::stored_point() const {
 
 void CheckpointedOutput::open(const Opening& opening) {
   const ResumePoint& point = opening.point;
-  row_prefixes_ = opening.row_prefixes;
+  row_lines_ = opening.row_lines;
   if (!opened_) {
     if (!file_) file_ = open_locked();
     // While there was no file to lock, another walcat may have come and gone.
@@ -166,10 +166,12 @@ void CheckpointedOutput::cut_and_keep(std::uint64_t size) {
 }
 
 bool CheckpointedOutput::ends_in_rows() const {
-  constexpr std::size_t longest_prefix = 64;
-  std::string start;  // Of the line in hand.
-  const auto is_row = [&] {
-    return std::ranges::any_of(row_prefixes_, [&](std::string_view prefix) {
+  constexpr std::size_t kept = 128;
+  // Of the line in hand.
+  std::string start;
+  std::string end;
+  const auto begins_as_row = [&] {
+    return std::ranges::any_of(row_lines_.prefixes, [&](std::string_view prefix) {
       return start.starts_with(prefix) || prefix.starts_with(start);
     });
   };
@@ -177,9 +179,15 @@ bool CheckpointedOutput::ends_in_rows() const {
     const std::string block = file_->read(at, read_step);
     const auto parts = split(block, '\n');
     for (const std::string_view& part : parts) {
-      if (&part != parts.data()) start.clear();
-      start += part.substr(0, longest_prefix - start.size());
-      if (!is_row()) return false;
+      if (&part != parts.data()) {
+        if (!contains(end, row_lines_.near_end)) return false;
+        start.clear();
+        end.clear();
+      }
+      start += part.substr(0, kept - start.size());
+      end += part;
+      end.erase(0, end.size() - std::min(kept, end.size()));
+      if (!begins_as_row()) return false;
     }
   }
   return true;

@@ -11,8 +11,11 @@ const Router::Target& Router::target(const Envelope* envelope) {
 
   Target target;
   if (envelope != nullptr) {
-    target.topic = client_.topic(topic_.value_or(TopicTemplate::for_each_table())
-                                     .fill(slot_, envelope->schema, envelope->table));
+    const bool format_chooses = !topic_ && !envelope->topic.empty();
+    target.topic =
+        client_.topic(format_chooses ? std::string{envelope->topic}
+                                     : topic_.value_or(TopicTemplate::for_each_table())
+                                           .fill(slot_, envelope->schema, envelope->table));
     target.subject = fmt::format("table \"{}.{}\"", envelope->schema, envelope->table);
   } else {
     target.topic =

@@ -24,7 +24,9 @@ void LineWriter::add_begin(const Name& name) {
   state.copy = {.reason = reason};
   state.stale.clear();
   log::debug("copying table {} ({})", quoted(name), reason);
-  add_notice(Notice::Kind::begin, name, reason);
+  Notice begin = make_notice(Notice::Kind::begin, name, reason);
+  begin.replaces_rows = reason != reason::is_new;
+  queue_.emplace_back(std::move(begin));
 }
 
 std::optional<std::uint64_t> LineWriter::peek() {

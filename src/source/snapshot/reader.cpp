@@ -52,7 +52,8 @@ Reader::Reader(pg::Connection& connection, const pg::Parameters& parameters,
   const Selection selection{connection, scope};
   estimated_rows_ = lock_tables(connection, selection.selected);
   require_same_parents(connection, selection.tables, scope.filter);
-  catalog_ = pg::read_catalog(connection, {.needs = {.types = true, .defaults = true}});
+  catalog_ = pg::read_catalog(connection,
+                              {.needs = {.types = true, .defaults = true, .unique_keys = true}});
   parts_ = plan(connection, selection.selected, catalog_, scope);
   std::erase_if(parts_, [](const Part& part) { return part.relations.empty(); });
   connection.query("SAVEPOINT walcat", "set up the session");

@@ -42,6 +42,9 @@ class Connection {
     return kind_ != Kind::physical && server_version() >= since::sql_on_replication;
   }
 
+  /// The name that was asked for.
+  std::string_view database() const { return PQdb(handle()); }
+
   bool is_open() const { return PQstatus(handle()) == CONNECTION_OK; }
   bool is_idle() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
   /// `execute` throws `disconnected` if the server takes too long. Lift that limit only where a

@@ -47,7 +47,7 @@ class CheckpointedOutput final : public Output {
   void cut(std::uint64_t size);
   /// The same, but the bytes may be the only copy of a change, so they are kept beside the file.
   void cut_and_keep(std::uint64_t size);
-  /// Whether all lines after the mark have one of `row_prefixes_`.
+  /// Whether all lines after the mark are `row_lines_`.
   bool ends_in_rows() const;
   /// Copies the file's end to a new file, and returns its path.
   std::string copy_aside(std::uint64_t from, std::string_view extension);
@@ -58,7 +58,7 @@ class CheckpointedOutput final : public Output {
 
   std::unique_ptr<File> file_;
   bool opened_ = false;
-  LinePrefixes row_prefixes_;
+  RowLines row_lines_;
 
   std::optional<Checkpoint> stored_;  ///< The last checkpoint that this run stored, or else found.
   Checkpoint marked_;                 ///< What the next sync will store.

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "walcat/change/context.hpp"
+#include "walcat/change/table.hpp"
+#include "walcat/format/debezium/options.hpp"
+
+namespace walcat::format::debezium {
+
+/// A column's type as Debezium sees it. A domain counts as the type that it is based on.
+struct ColumnType {
+  enum class Kind : std::uint8_t {
+    boolean,
+    int16,
+    int32,
+    int64,
+    float32,
+    float64,
+    numeric,
+    money,
+    string,
+    json,
+    xml,
+    uuid,
+    ltree,
+    tsvector,
+    enumeration,
+    hstore,
+    bytea,
+    bits,
+    date,
+    time,
+    timetz,
+    timestamp,
+    timestamptz,
+    interval,
+    point,
+    geometry,
+    geography,
+    // Debezium does not know these two.
+    shape,  ///< A built-in geometric type other than point.
+    unknown,
+  };
+  /// Of a date, a time or a timestamp.
+  enum class Unit : std::uint8_t { milliseconds, microseconds, nanoseconds, iso_text };
+
+  /// The schema cache must have been asked for the column's type.
+  static ColumnType of(const change::Column& column, const Options& options,
+                       const change::Context& context);
+
+  /// The kind and the modifier are those of the elements, if it is an array.
+  Kind kind = Kind::unknown;
+  std::int32_t modifier = -1;
+  /// Of a numeric that declares one, and of money.
+  std::optional<std::size_t> scale;
+  /// How many of the digits of money are the fraction, in the server's locale.
+  std::size_t money_digits = 0;
+  Unit unit = Unit::microseconds;
+  /// Of an enum, in UTF-8.
+  std::vector<std::string> labels;
+
+  bool is_array = false;
+  bool has_optional_items = false;
+  char delimiter = ',';
+
+  /// It takes include.unknown.datatypes to get the column.
+  bool is_unknown = false;
+  /// The catalog no longer has the type, and the stream's name for it says nothing.
+  bool is_gone = false;
+  /// A domain says so.
+  bool not_null = false;
+  /// Debezium reads the defaults of only some types.
+  bool takes_default = false;
+};
+
+}  // namespace walcat::format::debezium

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "walcat/format/debezium/column_type.hpp"
+#include "walcat/format/debezium/numbers.hpp"
+#include "walcat/format/debezium/times.hpp"
+
+namespace walcat::format::debezium {
+
+/// Why a record does not say what a column holds.
+enum class Loss : std::uint8_t {
+  none,
+  no_number,
+  unreadable,
+  dimensions,
+  out_of_range,
+  infinite_date,
+  time_fraction,
+  interval_rounding,
+  // These do not come from converting a value.
+  replaced_null,
+  unavailable,
+  key_not_sent,
+};
+
+/// Writes values, given their text in UTF-8 under the format's session settings.
+class Converter {
+ public:
+  /// A key in a header is nearly JSON, but has decimals and Connect's own times as text.
+  enum class Style : std::uint8_t { json, header };
+
+  struct Outcome {
+    Loss loss = Loss::none;
+    /// The value has become null.
+    bool is_null = false;
+    bool has_null_item = false;
+  };
+
+  Converter(const Options& options, Style style) : options_(options), style_(style) {}
+
+  Outcome append(std::string& out, const ColumnType& type, std::string_view text);
+  void append_text(std::string& out, std::string_view text) const;
+  /// As binary.handling.mode has it.
+  void append_binary(std::string& out, std::string_view bytes) const;
+
+ private:
+  // Where these return false, they have appended nothing.
+  bool append_scalar(std::string& out, const ColumnType& type, std::string_view text);
+  bool append_numeric(std::string& out, const ColumnType& type, std::string_view text);
+  bool append_decimal(std::string& out, const ColumnType& type, Decimal number) const;
+  bool append_date(std::string& out, const ColumnType& type, std::string_view text);
+  bool append_time(std::string& out, const ColumnType& type, std::string_view text);
+  bool append_timestamp(std::string& out, const ColumnType& type, std::string_view text);
+  bool append_interval(std::string& out, std::string_view text);
+  void append_array(std::string& out, const ColumnType& type, std::string_view text);
+  void append_hstore(std::string& out, std::string_view text) const;
+
+  bool writes_connect_times_as_text() const {
+    return style_ == Style::header && options_.times == Options::Times::connect;
+  }
+  std::string_view quotes_for_nan() const { return style_ == Style::json ? "\"" : ""; }
+
+  const Options& options_;
+  Style style_;
+  Outcome outcome_;
+};
+
+}  // namespace walcat::format::debezium

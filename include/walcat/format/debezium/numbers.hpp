@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace walcat::format::debezium {
+
+/// An exact number: its digits, times ten to the power of minus `scale`.
+struct Decimal {
+  /// Nothing for NaN, an infinity or any other text.
+  static std::optional<Decimal> parse(std::string_view text);
+  /// Takes the text of any locale, given how many of its digits are the fraction.
+  static Decimal parse_money(std::string_view text, std::size_t scale);
+
+  /// False if that would lose digits.
+  bool rescale(std::size_t wanted);
+  void strip_zeros();
+
+  /// Without an exponent.
+  std::string text() const;
+  /// The digits as an integer, in two's complement, big-endian, and as short as can be.
+  std::string unscaled_bytes() const;
+
+  bool negative = false;
+  std::string digits;
+  std::size_t scale = 0;
+};
+
+/// Appends a float or a double as Java prints it, and NaN and the infinities between `quotes`.
+/// False if the text is no number.
+template <std::floating_point Float>
+bool append_float(std::string& out, std::string_view text, std::string_view quotes);
+
+}  // namespace walcat::format::debezium

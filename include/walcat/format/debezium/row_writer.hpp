@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "walcat/change/change.hpp"
+#include "walcat/change/context.hpp"
+#include "walcat/format/debezium/converter.hpp"
+#include "walcat/format/debezium/layout.hpp"
+
+namespace walcat::format::debezium {
+
+/// A row or a key as a JSON object.
+struct Image {
+  /// Empty if there is none.
+  std::string text;
+  /// It has a null that the table's usual schema does not allow.
+  bool is_relaxed = false;
+};
+
+/// Makes the images of one change, and reports what they lose. That can throw, as can a wait for
+/// the catalog.
+class RowWriter {
+ public:
+  RowWriter(const change::Change& change, const change::Moment& moment, Layout& layout,
+            const Options& options, const change::Context& context)
+      : change_(change), moment_(moment), layout_(layout), options_(options), context_(context) {}
+
+  /// `row` is one of the change's, or null.
+  void write_row(const change::Row* row, Image& image);
+  void write_key(const change::Row* row, Image& image,
+                 Converter::Style style = Converter::Style::json);
+
+ private:
+  /// `cell` is null if the server has not sent it.
+  void append_field(Image& image, Field& field, const change::Cell* cell, Converter& converter);
+  void append_null(Image& image, Field& field);
+  void append_unavailable(Image& image, Field& field);
+  void report(Field& field, Loss loss);
+
+  const change::Change& change_;
+  change::Moment moment_;
+  Layout& layout_;
+  const Options& options_;
+  const change::Context& context_;
+  std::string in_utf8_;
+};
+
+}  // namespace walcat::format::debezium

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "walcat/format/debezium/column_type.hpp"
+
+namespace walcat::format::debezium {
+
+/// One of Kafka Connect's schemas. The members are in the order in which the converter writes them.
+struct Schema {
+  static Schema of(const ColumnType& type, const Options& options);
+  /// `fields` are the results of `field`, with commas between them.
+  static Schema of_struct(std::string_view fields, std::string name, int version = 0);
+
+  /// As JSON. These two give it a place in a struct.
+  std::string required(std::string_view field) const { return text(false, field); }
+  std::string optional(std::string_view field) const { return text(true, field); }
+  std::string text(bool is_optional, std::string_view field = {}) const;
+  /// How a key or a value with this schema begins. Its payload and a closing brace follow.
+  std::string head() const;
+
+  std::string_view type;
+  /// The members that say what is inside, each after a comma.
+  std::string content;
+  std::string name;
+  int version = 0;
+  std::string_view doc;
+  /// These two are JSON, or empty.
+  std::string parameters;
+  std::string default_value;
+};
+
+/// Of a change's value. `row` is that of `before` and `after`.
+Schema envelope_schema(const Schema& row, const std::string& topic);
+Schema message_key_schema();
+Schema message_schema(const Options& options);
+Schema transaction_key_schema();
+Schema transaction_schema();
+
+}  // namespace walcat::format::debezium

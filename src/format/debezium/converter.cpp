@@ -1,0 +1,206 @@
+#include "walcat/format/debezium/converter.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <span>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "walcat/base/text.hpp"
+#include "walcat/change/literal.hpp"
+#include "walcat/format/debezium/geometry.hpp"
+#include "walcat/format/debezium/text.hpp"
+#include "walcat/format/json_text.hpp"
+
+namespace walcat::format::debezium {
+namespace {
+
+/// Little-endian, and without the zero bytes at the high end.
+std::string bytes_of_bits(std::string_view bits) {
+  bits.remove_prefix(std::min(bits.find('1'), bits.size()));
+  std::string bytes;
+  while (!bits.empty()) {
+    const std::string_view lowest =
+        bits.substr(bits.size() - std::min<std::size_t>(bits.size(), 8));
+    bytes += static_cast<char>(parse_number<std::uint8_t>(lowest, 2).value_or(0));
+    bits.remove_suffix(lowest.size());
+  }
+  return bytes;
+}
+
+template <std::integral Integer>
+bool append_integer(std::string& out, std::string_view text) {
+  const auto number = parse_number<Integer>(text);
+  if (number) append_number(out, *number);
+  return number.has_value();
+}
+
+}  // namespace
+
+Converter::Outcome Converter::append(std::string& out, const ColumnType& type,
+                                     std::string_view text) {
+  outcome_ = {};
+  if (type.is_array) {
+    append_array(out, type, text);
+  } else if (!append_scalar(out, type, text)) {
+    out += "null";
+    outcome_.is_null = true;
+  }
+  return outcome_;
+}
+
+void Converter::append_text(std::string& out, std::string_view text) const {
+  style_ == Style::json ? append_quoted(out, text) : append_quoted_in_header(out, text);
+}
+
+void Converter::append_binary(std::string& out, std::string_view bytes) const {
+  if (options_.binary == Options::Binary::hex) {
+    out += '"';
+    for (const char byte : bytes)
+      fmt::format_to(std::back_inserter(out), "{:02x}", static_cast<unsigned char>(byte));
+    out += '"';
+    return;
+  }
+  const std::size_t start = out.size();
+  append_base64_string(out, bytes);
+  if (options_.binary != Options::Binary::base64_url_safe) return;
+  std::ranges::replace(std::span{out}.subspan(start), '+', '-');
+  std::ranges::replace(std::span{out}.subspan(start), '/', '_');
+}
+
+bool Converter::append_scalar(std::string& out, const ColumnType& type, std::string_view text) {
+  using enum ColumnType::Kind;
+  const auto checked = [&](bool has_appended) {
+    if (!has_appended && outcome_.loss == Loss::none) outcome_.loss = Loss::unreadable;
+    return has_appended;
+  };
+  switch (type.kind) {
+    case boolean:
+      out += text == "t" || text == "1" ? "true" : "false";
+      break;
+    case int16:
+      return checked(append_integer<std::int16_t>(out, text));
+    case int32:
+      return checked(append_integer<std::int32_t>(out, text));
+    case int64:
+      return checked(append_integer<std::int64_t>(out, text));
+    case float32:
+      return checked(append_float<float>(out, text, quotes_for_nan()));
+    case float64:
+      return checked(append_float<double>(out, text, quotes_for_nan()));
+    case numeric:
+      return checked(append_numeric(out, type, text));
+    case money:
+      return checked(append_decimal(out, type, Decimal::parse_money(text, type.money_digits)));
+    case date:
+      return checked(append_date(out, type, text));
+    case time:
+    case timetz:
+      return checked(append_time(out, type, text));
+    case timestamp:
+    case timestamptz:
+      return checked(append_timestamp(out, type, text));
+    case interval:
+      return checked(append_interval(out, text));
+    case point:
+      return checked(append_point(out, text, quotes_for_nan()));
+    case geometry:
+    case geography:
+      return checked(append_postgis(out, text));
+    case bytea: {
+      const auto bytes = text.starts_with("\\x") ? from_hex(text.substr(2)) : std::nullopt;
+      if (bytes) append_binary(out, *bytes);
+      return checked(bytes.has_value());
+    }
+    case bits:
+      append_base64_string(out, bytes_of_bits(text));
+      break;
+    case hstore:
+      append_hstore(out, text);
+      break;
+    case shape:
+      append_binary(out, with_java_numbers(text));
+      break;
+    case unknown:
+      append_binary(out, text);
+      break;
+    default:
+      append_text(out, text);
+  }
+  return true;
+}
+
+bool Converter::append_numeric(std::string& out, const ColumnType& type, std::string_view text) {
+  if (auto number = Decimal::parse(text)) return append_decimal(out, type, *std::move(number));
+  if (text != "NaN" && text != "Infinity" && text != "-Infinity") return false;
+  switch (options_.decimals) {
+    case Options::Decimals::as_double:
+      return append_float<double>(out, text, quotes_for_nan());
+    case Options::Decimals::as_string: {
+      const std::string_view infinity =
+          text.front() == '-' ? "NEGATIVE_INFINITY" : "POSITIVE_INFINITY";
+      append_text(out, text == "NaN" ? "NAN" : infinity);
+      return true;
+    }
+    case Options::Decimals::precise:
+      break;
+  }
+  outcome_.loss = Loss::no_number;
+  return false;
+}
+
+bool Converter::append_decimal(std::string& out, const ColumnType& type, Decimal number) const {
+  if (options_.decimals == Options::Decimals::as_double)
+    return append_float<double>(out, number.text(), quotes_for_nan());
+  const bool fits = type.scale && number.rescale(*type.scale);
+  if (options_.decimals == Options::Decimals::as_string) {
+    append_text(out, number.text());
+  } else if (!type.scale) {
+    number.strip_zeros();
+    append_number(out += R"({"scale":)", number.scale);
+    append_base64_string(out += R"(,"value":)", number.unscaled_bytes());
+    out += '}';
+  } else if (!fits) {
+    return false;
+  } else if (style_ == Style::header) {
+    out += number.text();
+  } else {
+    append_base64_string(out, number.unscaled_bytes());
+  }
+  return true;
+}
+
+// A schema has a fixed number of dimensions, and a column has not.
+void Converter::append_array(std::string& out, const ColumnType& type, std::string_view text) {
+  const std::size_t start = out.size();
+  int opened = 0;
+  change::walk_array(
+      text, type.delimiter, [&](char mark) { opened += mark == '{' ? 1 : 0; },
+      [&](std::optional<std::string_view> element) {
+        out += ',';
+        if (element && append_scalar(out, type, *element)) return;
+        out += "null";
+        outcome_.has_null_item = true;
+      });
+  if (out.size() == start) out += ',';
+  out[start] = '[';  // In place of the first comma.
+  out += ']';
+  if (opened > 1) outcome_.loss = Loss::dimensions;
+}
+
+void Converter::append_hstore(std::string& out, std::string_view text) const {
+  const auto append_word = [&](std::string& to, std::string_view word) {
+    options_.hstores_as_maps ? append_text(to, word) : append_quoted_in_hstore(to, word);
+  };
+  std::string object = "{";
+  for (const auto& [key, value] : change::split_hstore(text)) {
+    if (object.size() > 1) object += ',';
+    append_word(object, key);
+    value ? append_word(object += ':', *value) : void(object += ":null");
+  }
+  object += '}';
+  options_.hstores_as_maps ? void(out += object) : append_text(out, object);
+}
+
+}  // namespace walcat::format::debezium

@@ -1,0 +1,55 @@
+#include "walcat/format/debezium/format.hpp"
+
+#include <array>
+
+#include "walcat/change/literal.hpp"
+#include "walcat/format/debezium/formatter.hpp"
+#include "walcat/format/debezium/options.hpp"
+
+namespace walcat::format::debezium {
+namespace {
+
+constexpr auto value_prefixes = std::to_array<std::string_view>(
+    {R"({"schema":{)", R"({"before":)", R"({"op":"m")", R"({"status":")"});
+
+class Debezium final : public Format {
+ public:
+  Traits traits() const override {
+    return {.takes_options = true,
+            .needs_descriptions = true,
+            .plugin_hint = "Create the slot with --publication=NAME.",
+            .line_prefixes = value_prefixes,
+            .backfill_lines = {.prefixes = value_prefixes, .near_end = R"(,"op":"r","ts_ms":)"}};
+  }
+
+  OptionEffects effects_of(const plugin::Options& given) const override {
+    Options::parse(given);
+    return {};
+  }
+
+  std::string session_settings(bool local) const override { return change::standard_styles(local); }
+
+  change::TableNeeds needs(const Settings& /*settings*/) const override {
+    return {.primary_keys = true,
+            .unique_keys = true,
+            .column_numbers = true,
+            .type_names = true,
+            .defaults = true,
+            .standard_styles = true};
+  }
+
+  std::unique_ptr<change::Formatter> formatter(const Settings& settings,
+                                               const change::Context& context,
+                                               RecordWriter& out) const override {
+    return make_formatter(settings, context, out);
+  }
+};
+
+}  // namespace
+
+const Format& format() {
+  static const Debezium instance;
+  return instance;
+}
+
+}  // namespace walcat::format::debezium

@@ -1,0 +1,283 @@
+#include "walcat/format/debezium/formatter.hpp"
+
+#include <any>
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "walcat/format/debezium/record_output.hpp"
+#include "walcat/format/debezium/row_writer.hpp"
+#include "walcat/format/debezium/schema.hpp"
+#include "walcat/format/debezium/source_block.hpp"
+#include "walcat/format/debezium/text.hpp"
+#include "walcat/format/debezium/transaction_metadata.hpp"
+
+namespace walcat::format::debezium {
+namespace {
+
+using namespace std::string_view_literals;
+using change::Op;
+
+/// All of a change that can fail to be made. It is made before anything is written.
+struct Images {
+  std::shared_ptr<Layout> layout;
+  Lsn lsn;
+  Image before;
+  Image after;
+  Image old_key;
+  Image new_key;
+  // Only for an update that changes the key.
+  Image old_key_header;
+  Image new_key_header;
+};
+
+/// A topic that belongs to no table.
+struct OwnTopic {
+  Destination destination;
+  std::string key_head;
+  std::string value_head;
+};
+
+class DebeziumFormatter final : public change::Formatter {
+ public:
+  DebeziumFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
+      : options_(Options::parse(settings.options)),
+        context_(context),
+        source_(options_, settings.database, context),
+        out_(options_, settings.envelopes, out),
+        messages_(own_topic("message", message_key_schema(), message_schema(options_))),
+        transactions_(own_topic("transaction", transaction_key_schema(), transaction_schema())) {}
+
+  void begin(const change::Transaction& transaction) override;
+  void change(const change::Change& change) override;
+  void message(const change::Message& message) override;
+  void notice(const change::Notice& notice) override;
+  void commit(const change::Transaction& transaction) override;
+
+ private:
+  OwnTopic own_topic(const std::string& name, const Schema& key, const Schema& value) const;
+  const std::shared_ptr<Layout>& layout_of(change::Table& table, const change::Moment& moment);
+  /// Returns whether it is an update that changes the key.
+  bool make_images(const change::Change& change);
+  void skip_truncate(const change::Change& change);
+
+  /// `op` says which of the images it has.
+  void write_change(const Images& images, char op, Header header = {});
+  void write_record(const Images& images, char op, std::string_view mark, Header header);
+  /// `next` is null after the last row.
+  void release_snapshot_row(const Layout* next);
+  void write_begin(Lsn lsn);
+  void write_boundary(const std::optional<TransactionMetadata::Boundary>& boundary);
+
+  Options options_;
+  change::Context context_;
+  SourceBlock source_;
+  RecordOutput out_;
+  OwnTopic messages_;
+  OwnTopic transactions_;
+
+  change::Transaction transaction_;
+  std::optional<TransactionMetadata> metadata_;
+  Images images_;
+  /// A snapshot's row waits for the next, which decides its mark.
+  Images held_;
+  std::string_view held_mark_;
+};
+
+OwnTopic DebeziumFormatter::own_topic(const std::string& name, const Schema& key,
+                                      const Schema& value) const {
+  return {.destination = {.topic = legal_topic(options_.prefix + '.' + name),
+                          .schema = "_walcat",
+                          .table = name + 's',
+                          .is_table = false},
+          .key_head = options_.key_schemas ? key.head() : "",
+          .value_head = options_.value_schemas ? value.head() : ""};
+}
+
+void DebeziumFormatter::begin(const change::Transaction& transaction) {
+  transaction_ = transaction;
+  source_.begin(transaction);
+  held_.layout.reset();
+  metadata_.reset();
+  if (options_.transaction_metadata && transaction.xid)
+    metadata_.emplace(*transaction.xid, source_.milliseconds());
+}
+
+void DebeziumFormatter::change(const change::Change& change) {
+  if (change.op == Op::truncate && options_.skips('t')) {
+    skip_truncate(change);
+    return;
+  }
+  const bool changes_key = make_images(change);
+  if (transaction_.is_snapshot) {
+    release_snapshot_row(images_.layout.get());
+    std::swap(held_, images_);
+  } else if (transaction_.is_backfill) {
+    write_record(images_, 'r', "incremental", {});
+  } else if (changes_key) {
+    write_change(images_, 'd', {"__debezium.newkey", images_.new_key_header.text});
+    write_change(images_, 'c', {"__debezium.oldkey", images_.old_key_header.text});
+  } else {
+    write_change(images_, "cudt"sv.at(static_cast<std::size_t>(change.op)));
+  }
+}
+
+const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(change::Table& table,
+                                                            const change::Moment& moment) {
+  std::any& kept = (table.annotation ? *table.annotation : table.annotation.emplace()).formatted;
+  if (!kept.has_value()) {
+    auto layout = std::make_shared<Layout>(table, moment, options_, context_);
+    const Destination& to = layout->destination;
+    if (out_.has_envelopes() &&
+        to.topic != fmt::format("{}.{}.{}", options_.prefix, to.schema, to.table)) {
+      context_.warnings.warn(
+          fmt::format(R"(Debezium's topic for table {} is "{}", which other tables may share)",
+                      quoted(table.name, context_.encoding), to.topic));
+    }
+    kept = std::move(layout);
+  }
+  return std::any_cast<const std::shared_ptr<Layout>&>(kept);
+}
+
+bool DebeziumFormatter::make_images(const change::Change& change) {
+  change::Table& table = *change.table;
+  const change::Moment moment{change.lsn, transaction_.xid.value_or(0),
+                              table.annotation ? table.annotation->basis.no_ddl_since : 0};
+  if (const auto& layout = layout_of(table, moment); images_.layout != layout)
+    images_.layout = layout;
+  images_.lsn = change.lsn;
+  RowWriter writer{change, moment, *images_.layout, options_, context_};
+  writer.write_row(change.old_row, images_.before);
+  writer.write_row(change.new_row, images_.after);
+  const bool may_change_key = change.old_row != nullptr && change.new_row != nullptr;
+  if (!may_change_key && !out_.has_envelopes()) return false;
+  writer.write_key(change.old_row, images_.old_key);
+  writer.write_key(change.new_row, images_.new_key);
+  if (!may_change_key || images_.old_key.text == images_.new_key.text) return false;
+
+  if (table.annotation && table.annotation->key_is_deferrable) {
+    context_.warnings.doubt(
+        fmt::format("a key has changed in table {}, where two rows can have one key for a time",
+                    quoted(table.name, context_.encoding)),
+        "the old key is deleted even if another row has taken it");
+  }
+  writer.write_key(change.old_row, images_.old_key_header, Converter::Style::header);
+  writer.write_key(change.new_row, images_.new_key_header, Converter::Style::header);
+  return true;
+}
+
+void DebeziumFormatter::skip_truncate(const change::Change& change) {
+  if (!options_.skipped) {
+    context_.warnings.doubt(
+        fmt::format("table {} was truncated, which Debezium does not tell by default",
+                    quoted(change.table->name, context_.encoding)),
+        "no record says so, unless you give -o skipped.operations=none");
+  }
+  write_begin(change.lsn);
+}
+
+void DebeziumFormatter::write_change(const Images& images, char op, Header header) {
+  write_begin(images.lsn);
+  if (!options_.skips(op)) write_record(images, op, {}, header);
+}
+
+void DebeziumFormatter::write_record(const Images& images, char op, std::string_view mark,
+                                     Header header) {
+  static const Image none;
+  const Image& before = op == 'u' || op == 'd' ? images.before : none;
+  const Image& after = op == 'd' ? none : images.after;
+  const Image& key = op == 'd' ? images.old_key : images.new_key;
+  const auto or_null = [](const Image& row) { return row.text.empty() ? "null"sv : row.text; };
+  Layout& layout = *images.layout;
+
+  std::string& out = out_.begin_value(
+      options_.value_schemas ? layout.value_head(before.is_relaxed || after.is_relaxed) : ""sv);
+  out.append(R"({"before":)"sv).append(or_null(before));
+  out.append(R"(,"after":)"sv).append(or_null(after));
+  source_.append(out, layout.source_names, images.lsn, mark);
+  out += R"(,"transaction":)"sv;
+  if (metadata_) {
+    metadata_->append_place(out, layout.destination.schema + '.' + layout.destination.table,
+                            images.lsn);
+  } else {
+    out += "null"sv;
+  }
+  out.append(R"(,"op":")"sv).append({op, '"'}).append(source_.times()) += '}';
+
+  const bool has_key_schema = options_.key_schemas && out_.has_envelopes();
+  const RecordOutput::Address address{layout.destination,
+                                      has_key_schema ? layout.key_head(key.is_relaxed) : ""sv,
+                                      key.text, transaction_.commit_lsn, header};
+  out_.write(address);
+  if (op == 'd' && options_.tombstones) out_.write_tombstone(address);
+}
+
+void DebeziumFormatter::release_snapshot_row(const Layout* next) {
+  if (!held_.layout) {
+    held_mark_ = "first";
+    return;
+  }
+  const bool ends_table = next != nullptr && next->source_names != held_.layout->source_names;
+  std::string_view mark = held_mark_;
+  if (ends_table && mark != "first") mark = "last_in_data_collection";
+  write_record(held_, 'r', next != nullptr ? mark : "last", {});
+  held_mark_ = ends_table ? "first_in_data_collection" : "true";
+}
+
+void DebeziumFormatter::message(const change::Message& message) {
+  message.transactional ? write_begin(message.lsn) : source_.pass_message(message.lsn);
+  const std::string prefix =
+      R"({"prefix":)" + quoted_text(context_.encoding.to_utf8(message.prefix));
+  std::string& out = out_.begin_value(messages_.value_head);
+  out += fmt::format(R"({{"op":"m","ts_ms":{})", source_.milliseconds());
+  source_.append(out, source_names_of("", ""), message.lsn, {});
+  out += R"(,"transaction":)";
+  if (metadata_ && message.transactional) {
+    metadata_->append_place(out, messages_.destination.topic, message.lsn);
+  } else {
+    out += "null";
+  }
+  out.append(R"(,"message":)").append(prefix).append(R"(,"content":)");
+  Converter{options_, Converter::Style::json}.append_binary(out, message.content);
+  out += "}}";
+  out_.write({messages_.destination, messages_.key_head, prefix + '}',
+              message.transactional ? transaction_.commit_lsn : message.lsn});
+}
+
+// Debezium has no records for these. That a table is stale has been logged already.
+void DebeziumFormatter::notice(const change::Notice& notice) {
+  if (notice.kind != change::Notice::Kind::begin || !notice.replaces_rows) return;
+  context_.warnings.warn(
+      fmt::format("table {} is copied again, but no record can tell consumers to drop the rows "
+                  "that it no longer has",
+                  quoted(notice.table, context_.encoding)));
+}
+
+void DebeziumFormatter::commit(const change::Transaction& transaction) {
+  if (held_.layout) release_snapshot_row(nullptr);
+  if (metadata_) write_boundary(metadata_->end(transaction.end_lsn));
+  source_.commit(transaction);
+}
+
+void DebeziumFormatter::write_begin(Lsn lsn) {
+  if (metadata_) write_boundary(metadata_->begin(lsn));
+}
+
+void DebeziumFormatter::write_boundary(
+    const std::optional<TransactionMetadata::Boundary>& boundary) {
+  if (!boundary) return;
+  out_.begin_value(transactions_.value_head) += boundary->value;
+  out_.write(
+      {transactions_.destination, transactions_.key_head, boundary->key, transaction_.commit_lsn});
+}
+
+}  // namespace
+
+std::unique_ptr<change::Formatter> make_formatter(const Settings& settings,
+                                                  const change::Context& context,
+                                                  RecordWriter& out) {
+  return std::make_unique<DebeziumFormatter>(settings, context, out);
+}
+
+}  // namespace walcat::format::debezium

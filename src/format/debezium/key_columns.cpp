@@ -1,0 +1,83 @@
+#include "walcat/format/debezium/key_columns.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace walcat::format::debezium {
+namespace {
+
+using change::Column;
+
+Columns columns_with(const change::Table& table, bool Column::* flag) {
+  Columns columns;
+  for (const Column& column : table.columns) {
+    if (column.*flag) columns.push_back(&column);
+  }
+  return columns;
+}
+
+Columns chosen_by_user(const change::Table& table, const Options& options,
+                       const Encoding& encoding) {
+  Columns columns;
+  for (const std::regex& pattern : options.key_columns) {
+    for (const Column& column : table.columns) {
+      const std::string name = encoding.to_utf8(
+          fmt::format("{}.{}.{}", table.name.schema, table.name.name, column.name));
+      if (std::regex_match(name, pattern) && std::ranges::count(columns, &column) == 0)
+        columns.push_back(&column);
+    }
+  }
+  return columns;
+}
+
+/// None unless the stream has them all.
+Columns numbered(const change::Table& table, const change::KeyColumns& numbers) {
+  Columns columns;
+  for (const std::int16_t number : numbers) {
+    const auto found = std::ranges::find(table.columns, number, &Column::number);
+    if (found == table.columns.end()) return {};
+    columns.push_back(&*found);
+  }
+  return columns;
+}
+
+/// Only the catalog has the order, which decides the key's bytes and so its partition.
+Columns in_index_order(Columns key, const change::Table& table, const change::Moment& moment,
+                       const change::Context& context) {
+  if (key.size() < 2) return key;
+  if (const change::TableHistory* history = context.schema.find(table.oid)) {
+    for (const auto& version : history->at(moment).versions) {
+      Columns ordered = numbered(table, version.definition.primary_key);
+      if (std::ranges::is_permutation(ordered, key)) return ordered;
+    }
+  }
+  context.warnings.doubt(
+      fmt::format("cannot tell in which order the key of table {} had its columns",
+                  quoted(table.name, context.encoding)),
+      "the table's order is used");
+  return key;
+}
+
+}  // namespace
+
+Columns key_columns(const change::Table& table, const change::Moment& moment,
+                    const Options& options, const change::Context& context) {
+  if (Columns chosen = chosen_by_user(table, options, context.encoding); !chosen.empty())
+    return chosen;
+  if (Columns primary = columns_with(table, &Column::in_primary_key); !primary.empty())
+    return in_index_order(std::move(primary), table, moment, context);
+
+  const change::UniqueKey* index = context.schema.unique_key(table.oid);
+  Columns unique = index != nullptr ? numbered(table, index->columns) : Columns{};
+  if (unique.empty())
+    return table.full_identity ? unique : columns_with(table, &Column::in_identity);
+  if (moment.by_itself().may_precede(index->made_by, context.schema.position())) {
+    context.warnings.doubt(fmt::format("the unique index of table {} may be newer than a change",
+                                       quoted(table.name, context.encoding)),
+                           "its columns are the key all the same");
+  }
+  return unique;
+}
+
+}  // namespace walcat::format::debezium

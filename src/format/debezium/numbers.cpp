@@ -1,0 +1,129 @@
+#include "walcat/format/debezium/numbers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <iterator>
+#include <memory>
+
+#include "walcat/base/text.hpp"
+
+namespace walcat::format::debezium {
+namespace {
+
+constexpr bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Little-endian.
+std::string magnitude_bytes(std::string_view digits) {
+  constexpr std::size_t digits_a_step = 16;
+  std::string bytes;
+  for (std::size_t at = 0; at < digits.size(); at += digits_a_step) {
+    std::uint64_t factor = 1;
+    std::uint64_t carry = 0;
+    for (const char digit : digits.substr(at, digits_a_step)) {
+      factor *= 10;
+      carry = (carry * 10) + static_cast<std::uint64_t>(digit - '0');
+    }
+    for (char& byte : bytes) {
+      carry += static_cast<unsigned char>(byte) * factor;
+      byte = static_cast<char>(carry);
+      carry >>= 8U;
+    }
+    for (; carry != 0; carry >>= 8U) bytes += static_cast<char>(carry);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<Decimal> Decimal::parse(std::string_view text) {
+  Decimal number{.negative = text.starts_with('-')};
+  text.remove_prefix(number.negative ? 1 : 0);
+  number.digits = text;
+  if (const auto point = text.find('.'); point != std::string_view::npos) {
+    number.digits.erase(point, 1);
+    number.scale = number.digits.size() - point;
+  }
+  if (number.digits.empty() || !std::ranges::all_of(number.digits, is_decimal_digit))
+    return std::nullopt;
+  return number;
+}
+
+Decimal Decimal::parse_money(std::string_view text, std::size_t scale) {
+  Decimal number{.negative = text.find_first_of("-(") != std::string_view::npos, .scale = scale};
+  std::ranges::copy_if(text, std::back_inserter(number.digits), is_decimal_digit);
+  return number;
+}
+
+bool Decimal::rescale(std::size_t wanted) {
+  if (wanted < scale) return false;
+  digits.append(wanted - scale, '0');
+  scale = wanted;
+  return true;
+}
+
+void Decimal::strip_zeros() {
+  for (; scale > 0 && digits.ends_with('0'); --scale) digits.pop_back();
+}
+
+std::string Decimal::text() const {
+  std::string text = digits;
+  if (scale > 0 && scale <= text.size()) text.insert(text.size() - scale, 1, '.');
+  return negative ? '-' + text : text;
+}
+
+std::string Decimal::unscaled_bytes() const {
+  std::string bytes = magnitude_bytes(digits) + '\0';
+  if (negative) {
+    bool carry = true;
+    for (char& byte : bytes) {
+      byte = static_cast<char>(~static_cast<unsigned char>(byte) + (carry ? 1 : 0));
+      carry = carry && byte == '\0';
+    }
+  }
+  const auto sign_of = [](char byte) {
+    return static_cast<unsigned char>(byte) < 0x80 ? '\0' : '\xFF';
+  };
+  while (bytes.size() > 1 && bytes.back() == sign_of(bytes[bytes.size() - 2])) bytes.pop_back();
+  std::ranges::reverse(bytes);
+  return bytes;
+}
+
+template <std::floating_point Float>
+bool append_float(std::string& out, std::string_view text, std::string_view quotes) {
+  Float value{};
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
+  if (end != last || error == std::errc::invalid_argument) return false;
+  // A numeric can be out of range, and then becomes zero or an infinity.
+  if (error != std::errc{})
+    value = static_cast<Float>(std::strtod(std::string{text}.c_str(), nullptr));
+  if (!std::isfinite(value)) {
+    const std::string_view infinity = value < 0 ? "-Infinity" : "Infinity";
+    out.append(quotes).append(std::isnan(value) ? "NaN" : infinity).append(quotes);
+    return true;
+  }
+  const Float size = std::abs(value);
+  const bool is_plain = size == 0 || (size >= static_cast<Float>(1e-3) && size < 10'000'000);
+  std::array<char, 40> room{};
+  const std::string_view shortest{
+      room.begin(),
+      std::to_chars(room.begin(), room.end(), value,
+                    is_plain ? std::chars_format::fixed : std::chars_format::scientific)
+          .ptr};
+  const std::string_view mantissa = shortest.substr(0, shortest.find('e'));
+  out.append(mantissa).append(contains(mantissa, ".") ? "" : ".0");
+  if (is_plain) return true;
+  const std::string_view exponent = shortest.substr(mantissa.size() + 1);
+  out.append(exponent.front() == '-' ? "E-" : "E");
+  out.append(exponent.substr(exponent.find_first_not_of("+-0")));
+  return true;
+}
+
+template bool append_float<float>(std::string&, std::string_view, std::string_view);
+template bool append_float<double>(std::string&, std::string_view, std::string_view);
+
+}  // namespace walcat::format::debezium

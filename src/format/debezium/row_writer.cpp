@@ -1,0 +1,149 @@
+#include "walcat/format/debezium/row_writer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "walcat/change/literal.hpp"
+#include "walcat/format/debezium/substitutes.hpp"
+#include "walcat/format/json_text.hpp"
+
+namespace walcat::format::debezium {
+namespace {
+
+/// By `Loss`: what the column has, and what the record has for that.
+constexpr auto loss_texts = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {},
+    {"NaN or an infinity, which decimal.handling.mode=precise cannot hold",
+     "it is written as null"},
+    {"a value that Debezium has no form for", "it is written as null"},
+    {"an array of several dimensions", "its elements are written as one list"},
+    {"a value that its unit cannot hold in 64 bits", "the nearest number is written"},
+    {"an infinite date, which Debezium has no form for", "a day in the year -5877611 is written"},
+    {"a time that is more exact than Debezium's arrays", "it is rounded down"},
+    {"an interval that interval.handling.mode=numeric does not keep exactly", "it is rounded"},
+    {"a null, for which Connect's converter writes the column's default",
+     "the default is written, unless you give -o replace.null.with.default=false"},
+    {"an unchanged large value, which takes REPLICA IDENTITY FULL and has no placeholder",
+     "it is written as null"},
+    {"a place in the key but not in the replica identity",
+     "the old key of a delete or an update has its default, zero or null there"},
+});
+
+std::size_t index_of(const change::Cell& cell) { return cell.column->index; }
+
+bool has_unknown_label(const ColumnType& type, std::string_view text) {
+  const auto is_unknown = [&](std::optional<std::string_view> label) {
+    return label && std::ranges::find(type.labels, *label) == type.labels.end();
+  };
+  if (!type.is_array) return is_unknown(text);
+  bool found = false;
+  change::walk_array(
+      text, type.delimiter, [](char /*mark*/) {},
+      [&](std::optional<std::string_view> label) { found = found || is_unknown(label); });
+  return found;
+}
+
+void start_image(Image& image) {
+  release_room(image.text);
+  image.is_relaxed = false;
+}
+
+void end_object(std::string& members) {
+  if (members.empty()) members += ',';
+  members.front() = '{';  // In place of the first comma.
+  members += '}';
+}
+
+}  // namespace
+
+void RowWriter::write_row(const change::Row* row, Image& image) {
+  start_image(image);
+  if (row == nullptr) return;
+  Converter converter{options_, Converter::Style::json};
+  auto cell = row->begin();
+  for (Field& field : layout_.fields) {
+    while (cell != row->end() && index_of(*cell) < field.index) ++cell;
+    const bool is_sent = cell != row->end() && index_of(*cell) == field.index;
+    append_field(image, field, is_sent ? &*cell : nullptr, converter);
+  }
+  end_object(image.text);
+}
+
+void RowWriter::write_key(const change::Row* row, Image& image, Converter::Style style) {
+  start_image(image);
+  if (row == nullptr || layout_.key.empty()) return;
+  Converter converter{options_, style};
+  for (const std::size_t place : layout_.key) {
+    Field& field = layout_.fields[place];
+    const auto cell = std::ranges::lower_bound(*row, field.index, {}, index_of);
+    const bool is_sent = cell != row->end() && index_of(*cell) == field.index;
+    if (!is_sent) report(field, Loss::key_not_sent);
+    append_field(image, field, is_sent ? &*cell : nullptr, converter);
+  }
+  end_object(image.text);
+}
+
+void RowWriter::append_field(Image& image, Field& field, const change::Cell* cell,
+                             Converter& converter) {
+  image.text += field.member;
+  if (cell == nullptr) {
+    image.text += field.absent;
+    return;
+  }
+  cell = with_value(*cell, change_.old_row);
+  if (cell == nullptr) {
+    append_unavailable(image, field);
+    return;
+  }
+  if (cell->state == change::Cell::State::null) {
+    append_null(image, field);
+    return;
+  }
+  const ColumnType& type = field.type;
+  const std::string_view text = context_.encoding.to_utf8(cell->text, in_utf8_);
+  // The server does not describe a table again when an enum gets another label.
+  if (type.kind == ColumnType::Kind::enumeration && has_unknown_label(type, text))
+    context_.schema.require(moment_);
+  const auto [loss, is_null, has_null_item] = converter.append(image.text, type, text);
+  if (loss != Loss::none) report(field, loss);
+  if ((is_null && field.absent != "null") || (has_null_item && !type.has_optional_items))
+    image.is_relaxed = true;
+}
+
+void RowWriter::append_null(Image& image, Field& field) {
+  if (!field.is_optional) {
+    image.text += "null";
+    image.is_relaxed = true;
+    return;
+  }
+  if (field.absent != "null") report(field, Loss::replaced_null);
+  image.text += field.absent;
+}
+
+void RowWriter::append_unavailable(Image& image, Field& field) {
+  if (!field.unavailable) field.unavailable = unavailable_value(field.type, options_);
+  if (!field.unavailable->empty()) {
+    image.text += *field.unavailable;
+    return;
+  }
+  report(field, Loss::unavailable);
+  image.text += "null";
+  image.is_relaxed = image.is_relaxed || field.absent != "null";
+}
+
+void RowWriter::report(Field& field, Loss loss) {
+  const auto number = static_cast<std::size_t>(loss);
+  if (field.reported[number]) return;
+  const auto& [cause, result] = loss_texts.at(number);
+  context_.warnings.doubt(
+      fmt::format("{} has {}", column_subject(*change_.table, field.index, context_.encoding),
+                  cause),
+      result);
+  field.reported.set(number);
+}
+
+}  // namespace walcat::format::debezium

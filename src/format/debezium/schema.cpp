@@ -1,0 +1,263 @@
+#include "walcat/format/debezium/schema.hpp"
+
+#include <array>
+#include <limits>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "walcat/format/debezium/text.hpp"
+
+namespace walcat::format::debezium {
+namespace {
+
+using Unit = ColumnType::Unit;
+
+const Schema& string_schema() {
+  static const Schema schema{"string"};
+  return schema;
+}
+
+const Schema& int64_schema() {
+  static const Schema schema{"int64"};
+  return schema;
+}
+
+Schema struct_of(std::initializer_list<std::string> fields, std::string name, int version) {
+  return Schema::of_struct(fmt::to_string(fmt::join(fields, ",")), std::move(name), version);
+}
+
+Schema array_of(const Schema& items, bool are_optional) {
+  return {.type = "array", .content = R"(,"items":)" + items.text(are_optional)};
+}
+
+Schema logical(std::string_view type, std::string_view name, std::string parameters = {}) {
+  return {.type = type,
+          .name = fmt::format("io.debezium.{}", name),
+          .version = 1,
+          .parameters = std::move(parameters)};
+}
+
+Schema connects_own(std::string_view type, std::string_view name) {
+  return {
+      .type = type, .name = fmt::format("org.apache.kafka.connect.data.{}", name), .version = 1};
+}
+
+Schema documented(Schema schema, std::string_view doc) {
+  schema.doc = doc;
+  return schema;
+}
+
+Schema enum_schema(std::string_view labels) {
+  return logical("string", "data.Enum", fmt::format(R"({{"allowed":{}}})", quoted_text(labels)));
+}
+
+Schema binary_schema(const Options& options) {
+  return {options.binary == Options::Binary::bytes ? "bytes" : "string"};
+}
+
+Schema decimal_schema(const ColumnType& type, const Options& options) {
+  if (options.decimals == Options::Decimals::as_double) return {"double"};
+  if (options.decimals == Options::Decimals::as_string) return string_schema();
+  if (!type.scale) {
+    return documented(
+        struct_of({Schema{"int32"}.required("scale"), Schema{"bytes"}.required("value")},
+                  "io.debezium.data.VariableScaleDecimal", 1),
+        "Variable scaled decimal");
+  }
+  Schema schema = connects_own("bytes", "Decimal");
+  schema.parameters = fmt::format(R"({{"scale":"{}")", *type.scale);
+  if (type.kind == ColumnType::Kind::numeric) {
+    schema.parameters += fmt::format(R"(,"connect.decimal.precision":"{}")",
+                                     static_cast<std::uint32_t>(type.modifier - 4) >> 16U);
+  }
+  schema.parameters += '}';
+  return schema;
+}
+
+/// `name` is Date, Time or Timestamp.
+Schema temporal_schema(const ColumnType& type, std::string_view name, const Options& options) {
+  constexpr auto prefixes = std::to_array<std::string_view>({"", "Micro", "Nano", "Iso"});
+  const bool is_date = type.kind == ColumnType::Kind::date;
+  const bool is_small =
+      is_date || (type.kind == ColumnType::Kind::time && type.unit == Unit::milliseconds);
+  const std::string_view number = is_small ? "int32" : "int64";
+  if (options.times == Options::Times::connect) return connects_own(number, name);
+  const bool is_text = type.unit == Unit::iso_text;
+  const std::string_view prefix =
+      is_date && !is_text ? "" : prefixes.at(static_cast<std::size_t>(type.unit));
+  return logical(is_text ? "string" : number, fmt::format("time.{}{}", prefix, name));
+}
+
+Schema hstore_schema(const Options& options) {
+  if (!options.hstores_as_maps) return logical("string", "data.Json");
+  return {.type = "map",
+          .content = fmt::format(R"(,"keys":{},"values":{})", string_schema().text(false),
+                                 string_schema().text(true))};
+}
+
+Schema postgis_schema(std::string_view name) {
+  return documented(struct_of({Schema{"bytes"}.required("wkb"), Schema{"int32"}.optional("srid")},
+                              fmt::format("io.debezium.data.geometry.{}", name), 1),
+                    name);
+}
+
+Schema scalar_schema(const ColumnType& type, const Options& options) {
+  using enum ColumnType::Kind;
+  switch (type.kind) {
+    case boolean:
+      return {"boolean"};
+    case int16:
+      return {"int16"};
+    case int32:
+      return {"int32"};
+    case int64:
+      return int64_schema();
+    case float32:
+      return {"float"};
+    case float64:
+      return {"double"};
+    case numeric:
+    case money:
+      return decimal_schema(type, options);
+    case string:
+      return string_schema();
+    case json:
+      return logical("string", "data.Json");
+    case xml:
+      return logical("string", "data.Xml");
+    case uuid:
+      return logical("string", "data.Uuid");
+    case ltree:
+      return logical("string", "data.Ltree");
+    case tsvector:
+      return logical("string", "data.Tsvector");
+    case enumeration:
+      return enum_schema(fmt::to_string(fmt::join(type.labels, ",")));
+    case hstore:
+      return hstore_schema(options);
+    case bits:
+      return logical("bytes", "data.Bits",
+                     fmt::format(R"({{"length":"{}"}})",
+                                 type.modifier > 0 ? type.modifier
+                                                   : std::numeric_limits<std::int32_t>::max()));
+    case date:
+      return temporal_schema(type, "Date", options);
+    case time:
+      return temporal_schema(type, "Time", options);
+    case timestamp:
+      return temporal_schema(type, "Timestamp", options);
+    case timetz:
+      return logical("string", "time.ZonedTime");
+    case timestamptz:
+      return logical("string", "time.ZonedTimestamp");
+    case interval:
+      return options.intervals_as_strings ? logical("string", "time.Interval")
+                                          : logical("int64", "time.MicroDuration");
+    case point:
+      return documented(
+          struct_of({Schema{"double"}.required("x"), Schema{"double"}.required("y"),
+                     Schema{"bytes"}.optional("wkb"), Schema{"int32"}.optional("srid")},
+                    "io.debezium.data.geometry.Point", 1),
+          "Geometry (POINT)");
+    case geometry:
+      return postgis_schema("Geometry");
+    case geography:
+      return postgis_schema("Geography");
+    case bytea:
+    case shape:
+    case unknown:
+      break;
+  }
+  return binary_schema(options);
+}
+
+std::string source_field() {
+  const Schema& string = string_schema();
+  const Schema& int64 = int64_schema();
+  Schema snapshot = enum_schema(
+      "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental");
+  snapshot.default_value = R"("false")";
+  return struct_of({string.required("version"), string.required("connector"),
+                    string.required("name"), int64.required("ts_ms"), snapshot.optional("snapshot"),
+                    string.required("db"), string.optional("sequence"), int64.optional("ts_us"),
+                    int64.optional("ts_ns"), string.required("schema"), string.required("table"),
+                    int64.optional("txId"), int64.optional("lsn"), int64.optional("xmin")},
+                   "io.debezium.connector.postgresql.Source", 1)
+      .required("source");
+}
+
+std::string transaction_field() {
+  return struct_of({string_schema().required("id"), int64_schema().required("total_order"),
+                    int64_schema().required("data_collection_order")},
+                   "event.block", 1)
+      .optional("transaction");
+}
+
+}  // namespace
+
+Schema Schema::of(const ColumnType& type, const Options& options) {
+  Schema schema = scalar_schema(type, options);
+  return type.is_array ? array_of(schema, type.has_optional_items) : schema;
+}
+
+Schema Schema::of_struct(std::string_view fields, std::string name, int version) {
+  return {.type = "struct",
+          .content = fmt::format(R"(,"fields":[{}])", fields),
+          .name = std::move(name),
+          .version = version};
+}
+
+std::string Schema::text(bool is_optional, std::string_view field) const {
+  std::string out = fmt::format(R"({{"type":"{}"{},"optional":{})", type, content, is_optional);
+  if (!name.empty()) append_quoted(out += R"(,"name":)", name);
+  if (version != 0) out += fmt::format(R"(,"version":{})", version);
+  if (!doc.empty()) append_quoted(out += R"(,"doc":)", doc);
+  if (!parameters.empty()) out.append(R"(,"parameters":)").append(parameters);
+  if (!default_value.empty()) out.append(R"(,"default":)").append(default_value);
+  if (!field.empty()) append_quoted(out += R"(,"field":)", field);
+  return out + '}';
+}
+
+std::string Schema::head() const { return fmt::format(R"({{"schema":{},"payload":)", text(false)); }
+
+Schema envelope_schema(const Schema& row, const std::string& topic) {
+  static const std::string same_for_all =
+      fmt::format("{},{},{},{},{},{}", source_field(), transaction_field(),
+                  string_schema().required("op"), int64_schema().optional("ts_ms"),
+                  int64_schema().optional("ts_us"), int64_schema().optional("ts_ns"));
+  return struct_of({row.optional("before"), row.optional("after"), same_for_all},
+                   topic + ".Envelope", 2);
+}
+
+Schema message_key_schema() {
+  return struct_of({string_schema().optional("prefix")},
+                   "io.debezium.connector.postgresql.MessageKey", 1);
+}
+
+Schema message_schema(const Options& options) {
+  const Schema message =
+      struct_of({string_schema().optional("prefix"), binary_schema(options).optional("content")},
+                "io.debezium.connector.postgresql.Message", 1);
+  return struct_of({string_schema().required("op"), int64_schema().optional("ts_ms"),
+                    source_field(), transaction_field(), message.required("message")},
+                   "io.debezium.connector.postgresql.MessageValue", 1);
+}
+
+Schema transaction_key_schema() {
+  return struct_of({string_schema().required("id")},
+                   "io.debezium.connector.common.TransactionMetadataKey", 1);
+}
+
+Schema transaction_schema() {
+  const Schema& string = string_schema();
+  const Schema& int64 = int64_schema();
+  const Schema collection = struct_of(
+      {string.required("data_collection"), int64.required("event_count")}, "event.collection", 1);
+  return struct_of({string.required("status"), string.required("id"), int64.optional("event_count"),
+                    array_of(collection, /*are_optional=*/true).optional("data_collections"),
+                    int64.required("ts_ms")},
+                   "io.debezium.connector.common.TransactionMetadataValue", 1);
+}
+
+}  // namespace walcat::format::debezium

@@ -1,0 +1,223 @@
+#include "walcat/format/debezium/times.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <iterator>
+
+#include <fmt/format.h>
+
+namespace walcat::format::debezium {
+namespace {
+
+constexpr std::int64_t microseconds_a_second = 1'000'000;
+constexpr std::int64_t microseconds_a_minute = 60 * microseconds_a_second;
+constexpr std::int64_t microseconds_an_hour = 60 * microseconds_a_minute;
+constexpr std::size_t fraction_digits = 6;
+// The calendar repeats after an era. std::chrono has fewer years than the server.
+constexpr std::int64_t years_an_era = 400;
+constexpr std::int64_t days_an_era = 146'097;
+
+constexpr std::int64_t floor_divide(std::int64_t number, std::int64_t divisor) {
+  return (number / divisor) - (number % divisor < 0 ? 1 : 0);
+}
+
+constexpr Timestamp normalized(std::int64_t days, std::int64_t microseconds) {
+  const std::int64_t more = floor_divide(microseconds, microseconds_a_day);
+  return {days + more, microseconds - (more * microseconds_a_day)};
+}
+
+struct ClockTime {
+  std::int64_t hours = 0;
+  std::int64_t minutes = 0;
+  std::int64_t microseconds = 0;
+};
+
+/// Takes the parts of a text from its start, and remembers if one was missing.
+class TimeScanner {
+ public:
+  explicit TimeScanner(std::string_view text) : rest_(text) {}
+
+  bool has_more() const { return !has_failed_ && !rest_.empty(); }
+  bool has_succeeded() const { return !has_failed_ && rest_.empty(); }
+
+  bool take(std::string_view word) {
+    if (!rest_.starts_with(word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+
+  void expect(std::string_view word) { has_failed_ = has_failed_ || !take(word); }
+
+  /// 1 if there is none.
+  std::int64_t sign() {
+    take("+");
+    return take("-") ? -1 : 1;
+  }
+
+  std::int64_t number(std::size_t most_digits) {
+    std::int64_t value = 0;
+    std::size_t size = 0;
+    for (; size < std::min(most_digits, rest_.size()) && is_digit(rest_[size]); ++size)
+      value = (value * 10) + (rest_[size] - '0');
+    rest_.remove_prefix(size);
+    has_failed_ = has_failed_ || size == 0;
+    return value;
+  }
+
+  /// What follows the hours: ":04:05.6", or less of it.
+  ClockTime clock_time(std::int64_t hours) {
+    ClockTime time{.hours = hours};
+    if (take(":")) time.minutes = number(2);
+    if (take(":")) time.microseconds = number(2) * microseconds_a_second;
+    if (!take(".")) return time;
+    const std::size_t before = rest_.size();
+    std::int64_t fraction = number(fraction_digits);
+    for (std::size_t size = before - rest_.size(); size < fraction_digits; ++size) fraction *= 10;
+    time.microseconds += fraction;
+    return time;
+  }
+
+  std::int64_t time_of_day() {
+    const ClockTime time = clock_time(number(2));
+    return (time.hours * microseconds_an_hour) + (time.minutes * microseconds_a_minute) +
+           time.microseconds;
+  }
+
+  std::optional<std::int64_t> zone() {
+    if (take("+")) return time_of_day();
+    return take("-") ? std::optional{-time_of_day()} : std::nullopt;
+  }
+
+ private:
+  static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+  std::string_view rest_;
+  bool has_failed_ = false;
+};
+
+void append_padded(std::string& out, std::int64_t number, std::size_t width) {
+  out.append(width, '0');
+  for (auto digit = out.rbegin(); number != 0; ++digit, number /= 10)
+    *digit = static_cast<char>('0' + (number % 10));
+}
+
+void append_fraction(std::string& out, std::int64_t microseconds, std::size_t least_digits) {
+  append_padded(out += '.', microseconds, fraction_digits);
+  out.resize(std::max(out.size() - fraction_digits + std::min(least_digits, fraction_digits),
+                      out.find_last_not_of('0') + 1));
+  if (out.back() == '.') out.pop_back();
+}
+
+/// In seconds, without those within the minute.
+template <std::floating_point Float>
+Float whole_minutes_of(const Interval& interval) {
+  const auto real = [](std::int64_t number) { return static_cast<Float>(number); };
+  const Float days =
+      (real((interval.years * 12) + interval.months) * Float{365.25 / 12}) + real(interval.days);
+  return ((((days * 24) + real(interval.hours)) * 60) + real(interval.minutes)) * 60;
+}
+
+}  // namespace
+
+std::optional<Timestamp> Timestamp::parse(std::string_view text) {
+  if (text == "infinity") return normalized(0, 9'223'372'036'825'200'000);
+  if (text == "-infinity") return normalized(-1, -9'223'372'036'832'400'000 + microseconds_a_day);
+  const bool is_bc = text.ends_with(" BC");
+  TimeScanner scanner{text.substr(0, text.size() - (is_bc ? 3 : 0))};
+  const std::int64_t year = is_bc ? 1 - scanner.number(7) : scanner.number(7);
+  scanner.expect("-");
+  const std::chrono::month month{static_cast<unsigned>(scanner.number(2))};
+  scanner.expect("-");
+  const std::chrono::day day{static_cast<unsigned>(scanner.number(2))};
+  const std::int64_t local = scanner.take(" ") ? scanner.time_of_day() : 0;
+  const std::int64_t zone = scanner.zone().value_or(0);
+  const auto date = std::chrono::year{static_cast<int>(year % years_an_era)} / month / day;
+  if (!scanner.has_succeeded() || !date.ok()) return std::nullopt;
+  const std::int64_t in_era = std::chrono::sys_days{date}.time_since_epoch().count();
+  return normalized(in_era + (year / years_an_era * days_an_era), local - zone);
+}
+
+std::optional<std::int64_t> Timestamp::count(std::int64_t nanoseconds_a_unit) const {
+  const std::int64_t units_a_day = microseconds_a_day * 1000 / nanoseconds_a_unit;
+  // Both parts get one sign, so that only their sum can be out of range.
+  const std::int64_t borrowed = days < 0 ? 1 : 0;
+  const std::int64_t rest = (microseconds * 1000 / nanoseconds_a_unit) - (borrowed * units_a_day);
+  std::int64_t units = 0;
+  if (__builtin_mul_overflow(days + borrowed, units_a_day, &units) ||
+      __builtin_add_overflow(units, rest, &units))
+    return std::nullopt;
+  return units;
+}
+
+std::optional<std::int64_t> parse_time(std::string_view text) {
+  TimeScanner scanner{text};
+  const std::int64_t local = scanner.time_of_day();
+  const std::optional<std::int64_t> zone = scanner.zone();
+  if (!scanner.has_succeeded()) return std::nullopt;
+  return zone ? normalized(0, local - *zone).microseconds : local;
+}
+
+void append_iso_date(std::string& out, std::int64_t days) {
+  using namespace std::chrono;
+  const year_month_day date{sys_days{std::chrono::days{days % days_an_era}}};
+  const std::int64_t year = int{date.year()} + (days / days_an_era * years_an_era);
+  if (year >= 0 && year <= 9999) {
+    append_padded(out, year, 4);
+  } else {
+    fmt::format_to(std::back_inserter(out), "{:+05}", year);
+  }
+  append_padded(out += '-', unsigned{date.month()}, 2);
+  append_padded(out += '-', unsigned{date.day()}, 2);
+}
+
+void append_iso_time(std::string& out, std::int64_t microseconds, std::size_t digits) {
+  append_padded(out, microseconds / microseconds_an_hour % 24, 2);
+  append_padded(out += ':', microseconds / microseconds_a_minute % 60, 2);
+  append_padded(out += ':', microseconds / microseconds_a_second % 60, 2);
+  append_fraction(out, microseconds % microseconds_a_second, digits);
+}
+
+// The text is like "1 year 2 mons -3 days +04:05:06.789".
+std::optional<Interval> Interval::parse(std::string_view text) {
+  Interval interval;
+  TimeScanner scanner{text};
+  do {
+    const std::int64_t sign = scanner.sign();
+    const std::int64_t number = scanner.number(10);
+    if (scanner.take(" year")) {
+      interval.years = sign * number;
+    } else if (scanner.take(" mon")) {
+      interval.months = sign * number;
+    } else if (scanner.take(" day")) {
+      interval.days = sign * number;
+    } else {
+      const ClockTime time = scanner.clock_time(number);
+      interval.hours = sign * time.hours;
+      interval.minutes = sign * time.minutes;
+      interval.microseconds = sign * time.microseconds;
+      break;
+    }
+    scanner.take("s");
+    scanner.take(" ");
+  } while (scanner.has_more());
+  return scanner.has_succeeded() ? std::optional{interval} : std::nullopt;
+}
+
+double Interval::approximate_microseconds() const {
+  return (whole_minutes_of<double>(*this) + (static_cast<double>(microseconds) / 1e6)) * 1e6;
+}
+
+long double Interval::exact_microseconds() const {
+  return (whole_minutes_of<long double>(*this) * 1e6L) + static_cast<long double>(microseconds);
+}
+
+std::string Interval::iso_text() const {
+  std::string text =
+      fmt::format("P{}Y{}M{}DT{}H{}M{}{}", years, months, days, hours, minutes,
+                  microseconds < 0 ? "-" : "", std::abs(microseconds) / microseconds_a_second);
+  append_fraction(text, std::abs(microseconds) % microseconds_a_second, 0);
+  return text + 'S';
+}
+
+}  // namespace walcat::format::debezium

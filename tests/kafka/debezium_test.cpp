@@ -1,0 +1,174 @@
+// --format=debezium beside the real connector, and before real consumers.
+#include "kafka/debezium_records.hpp"
+#include "kafka/debezium_tables.hpp"
+#include "support/connect.hpp"
+
+namespace walcat::test {
+namespace {
+
+/// Between them they have each value of each option. The first has a topic for each table, and the
+/// others one topic each, which is quicker and shows the order.
+std::vector<Words> option_sets() {
+  return {
+      {},
+      {"decimal.handling.mode=double", "time.precision.mode=adaptive_time_microseconds",
+       "binary.handling.mode=base64", "include.unknown.datatypes=true",
+       "provide.transaction.metadata=true"},
+      {"decimal.handling.mode=string", "time.precision.mode=connect", "binary.handling.mode=hex",
+       "interval.handling.mode=string", "hstore.handling.mode=map",
+       "include.unknown.datatypes=true", "unavailable.value.placeholder=hex:3f21"},
+      {"time.precision.mode=isostring", "binary.handling.mode=base64-url-safe",
+       "tombstones.on.delete=false", "skipped.operations=none", "provide.transaction.metadata=true",
+       "message.key.columns=.*[.]T[23]:part,id;public.large_full:n"},
+      {"time.precision.mode=microseconds", "skipped.operations=d", "schemas.enable=false",
+       "replace.null.with.default=false"},
+      {"time.precision.mode=nanoseconds", "skipped.operations=c,t", "schemas.enable=key",
+       "include.unknown.datatypes=true", "unavailable.value.placeholder=(gone)"},
+  };
+}
+
+Words for_debezium(const Words& options) {
+  Words settings;
+  for (const std::string& option : options) {
+    if (option == "schemas.enable=key") {
+      settings.emplace_back("value.converter.schemas.enable=false");
+    } else if (option.starts_with("schemas.") || option.starts_with("replace.")) {
+      settings = settings + Words{"key.converter." + option, "value.converter." + option};
+    } else {
+      settings.push_back(option);
+    }
+  }
+  return settings;
+}
+
+/// A snapshot's records, sorted by table and id once their marks have been checked.
+std::vector<KafkaRecord> with_checked_marks(std::vector<KafkaRecord> rows) {
+  const auto member = [](const KafkaRecord& row, const std::string& name) {
+    const auto start = row.value.rfind('"' + name + "\":\"") + name.size() + 4;
+    return row.value.substr(start, row.value.find('"', start) - start);
+  };
+  const auto table = [&](const KafkaRecord& row) { return member(row, "table"); };
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    std::string mark = "true";
+    if (at > 0 && table(rows[at - 1]) != table(rows[at])) mark = "first_in_data_collection";
+    if (at + 1 < rows.size() && table(rows[at + 1]) != table(rows[at]))
+      mark = "last_in_data_collection";
+    if (at == 0) mark = "first";
+    EXPECT_EQ(member(rows[at], "snapshot"), at + 1 < rows.size() ? mark : "last");
+  }
+  std::ranges::sort(rows, {}, [&](const KafkaRecord& row) {
+    return table(row) + row.value.substr(row.value.rfind(R"("after":{"id":)"), 16);
+  });
+  return rows;
+}
+
+class KafkaDebezium : public ServerTest {
+ protected:
+  KafkaDebezium() : ServerTest({.settings = "timezone = UTC"}) {}
+
+  static Broker& broker() {
+    static Broker with_one_partition{{.settings = "num.partitions=1"}};
+    return with_one_partition;
+  }
+
+  static Words debezium_format(const Words& options) {
+    return Words{"--start", "--publication=everything", "--format=debezium",
+                 "-otopic.prefix=shop"} +
+           plugin_options(options);
+  }
+
+  /// `topic` may have $0 for the usual one.
+  Words connector(const std::string& slot, const std::string& topic, const Words& options) const {
+    return debezium_settings(db, slot, "everything") + for_debezium(options) +
+           Words{"topic.prefix=shop", "transforms=move",
+                 "transforms.move.type=org.apache.kafka.connect.transforms.RegexRouter",
+                 "transforms.move.regex=.*", "transforms.move.replacement=" + topic};
+  }
+
+  void send(const std::string& slot, const Words& options, const Words& extra) const {
+    const Outcome outcome = run(walcat({"-S", slot, "--drain", "--kafka=" + broker().address()}) +
+                                debezium_format(options) + extra);
+    ASSERT_EQ(outcome.status, 0) << outcome;
+  }
+
+  /// Waits until Debezium has written that many.
+  static std::vector<KafkaRecord> await_records(const std::string& topic, std::size_t expected,
+                                                Process& connect) {
+    const bool is_short = holds_for(2 * patience, [&] {
+      if (broker().read(topic, "x").size() >= expected) return false;
+      std::this_thread::sleep_for(500ms);  // Looking takes the time that Debezium needs.
+      return true;
+    });
+    EXPECT_FALSE(is_short) << topic << "\n" << connect.err();
+    return read_records(broker(), topic);
+  }
+
+  static std::string consume(const std::string& consumer, const std::string& input) {
+    return must_run(java(Broker::Options{}.java +
+                         Words{source_dir() + "/tests/kafka/Consumers.java", consumer}),
+                    {.input = input});
+  }
+
+  static void expect_connect_accepts(const std::vector<KafkaRecord>& records) {
+    std::string lines;
+    for (const KafkaRecord& record : records) lines += record.key + '\n' + record.value + '\n';
+    const std::string verdicts = consume("connect", lines);
+    EXPECT_EQ(count(verdicts, "\n"), records.size());
+    // Only tombstones and truncates have no row.
+    EXPECT_EQ(
+        count(verdicts, "dropped"),
+        static_cast<std::size_t>(std::ranges::count_if(records, [](const KafkaRecord& record) {
+          return record.value == "NULL" || contains(record.value, R"("op":"t")");
+        })));
+  }
+};
+
+TEST_F(KafkaDebezium, RecordsAreThoseOfTheConnectorUnderEachOption) {
+  DebeziumTables tables{db};
+  const std::vector<Words> sets = option_sets();
+  db.create_slot("s", "pgoutput");
+  tables.change();
+  tables.prepare_for_snapshot();
+  tables.end();
+  // Debezium would copy a partition's rows a second time, under its parent's name.
+  std::vector<Words> connectors{connector(
+      "theirs", "theirs_snapshot", {"snapshot.mode=initial", "table.exclude.list=public.parted"})};
+  for (std::size_t set = 0; set < sets.size(); ++set) {
+    const std::string theirs = fmt::format("theirs{}", set);
+    db.copy_slot("s", theirs);
+    db.copy_slot("s", fmt::format("ours{}", set));
+    connectors.push_back(connector(theirs, set == 0 ? "theirs.$0" : theirs, sets[set]));
+  }
+  Process connect{connect_command(broker(), folder, connectors)};
+
+  std::vector<KafkaRecord> with_schemas;
+  for (std::size_t set = 0; set < sets.size(); ++set) {
+    SCOPED_TRACE(fmt::to_string(fmt::join(sets[set], " ")));
+    const std::string ours = fmt::format("ours{}", set);
+    send(ours, sets[set], set == 0 ? Words{"--exactly-once"} : Words{"--topic=" + ours});
+    RecordComparison comparison;
+    const Words topics = set == 0 ? broker().topics("shop.") : Words{ours};
+    for (const std::string& topic : topics) {
+      const auto records = read_records(broker(), topic);
+      const std::string theirs = set == 0 ? "theirs." + topic : fmt::format("theirs{}", set);
+      comparison.compare(topic, records, await_records(theirs, records.size(), connect));
+      if (set < 4) with_schemas.insert(with_schemas.end(), records.begin(), records.end());
+    }
+    EXPECT_TRUE(comparison.differences().empty()) << comparison.differences();
+    EXPECT_GT(comparison.compared(), 50U);
+  }
+  EXPECT_EQ(broker().topics("theirs.").size(), broker().topics("shop.").size());
+
+  send("snapshot", {}, {"--create-slot", "--snapshot", "--topic=ours_snapshot"});
+  const auto rows = read_records(broker(), "ours_snapshot");
+  RecordComparison comparison;
+  comparison.compare("snapshot", with_checked_marks(rows),
+                     with_checked_marks(await_records("theirs_snapshot", rows.size(), connect)));
+  EXPECT_TRUE(comparison.differences().empty()) << comparison.differences();
+  EXPECT_GT(comparison.compared(), 30U);
+  connect.stop(SIGKILL);
+  expect_connect_accepts(with_schemas);
+}
+
+}  // namespace
+}  // namespace walcat::test
