@@ -80,6 +80,7 @@ std::vector<OutputSettings> outputs_of(const std::string& plugin) {
   return {
       format_1,
       format_2,
+      {.format = "debezium", .options = {{"topic.prefix", "p"}}, .publications = {"p"}},
       {.format = "json", .publications = {"p"}, .filter = filter, .transactions = true},
       {.format = "json", .publications = {"p"}, .schema_changes = true, .values = Values::json}};
 }

@@ -9,6 +9,7 @@
 #include <deque>
 #include <regex>
 
+#include "install/debezium_switch.hpp"
 #include "support/broker.hpp"
 #include "support/fixture.hpp"
 #include "support/webhook.hpp"
@@ -150,6 +151,11 @@ class Walkthrough {
       start_unit();
     } else if (event == "start a broker") {
       broker_.emplace();
+    } else if (event == "start Debezium under load") {
+      debezium_ = std::make_unique<DebeziumUnderLoad>(*db_, broker_.value(), connect_host_);
+    } else if (event == "expect the topic to have missed nothing") {
+      debezium_->expect_nothing_missed();
+      EXPECT_EQ(stop_streaming(), silent_success);
     } else if (event == "start a web server") {
       webhook_ = std::make_unique<Webhook>();
     } else if (event == "expect two changes at the web server") {
@@ -218,6 +224,7 @@ class Walkthrough {
         text, {{"localhost:9092", broker_ ? broker_->address() : "no-broker-was-started"},
                {R"((127\.0\.0\.1:)?9187)", metrics_host_ + ":9187"},
                {R"(127\.0\.0\.1:8080)", webhook_ ? webhook_->address() : "no-server-was-started"},
+               {"localhost:8083", connect_host_ + ":8083"},
                {"localhost", db_->host()},
                {"db1,db2", both_hosts_},
                {"--accept-gap=\\S+", accept_gap_}});
@@ -293,11 +300,13 @@ class Walkthrough {
   std::unique_ptr<Cluster> db_;
   std::unique_ptr<Cluster> standby_;
   std::optional<Broker> broker_;
+  std::unique_ptr<DebeziumUnderLoad> debezium_;
   std::unique_ptr<Webhook> webhook_;
   std::optional<Process> redis_;
   std::unique_ptr<Process> background_;
   std::deque<PageStep> steps_;
   std::string metrics_host_ = fresh_address();
+  std::string connect_host_ = fresh_address();
   std::string both_hosts_;
   std::string accept_gap_;
 };

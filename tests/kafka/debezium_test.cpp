@@ -170,5 +170,52 @@ TEST_F(KafkaDebezium, RecordsAreThoseOfTheConnectorUnderEachOption) {
   expect_connect_accepts(with_schemas);
 }
 
+TEST_F(KafkaDebezium, ConnectAcceptsTheRecordsThatDebeziumCannotWriteAndNoKeyHasAHiddenColumn) {
+  db.create_slot("s", "pgoutput");
+  db.sql(R"(
+    CREATE PUBLICATION everything FOR ALL TABLES; CREATE TYPE mood AS ENUM ('ok');
+    CREATE TABLE odd (id numeric(4) PRIMARY KEY, a int, b mood[], c bit(9)[], d int[], e point[],
+                      f numeric NOT NULL, g money[], h interval[] NOT NULL);
+    CREATE TABLE hidden (secret text, id int, PRIMARY KEY (secret, id)))");
+  db.sql(R"(
+    INSERT INTO odd VALUES ('NaN', NULL, '{NULL}', '{100000001}', '{{1},{2}}', ARRAY[point(1, 2)],
+                            'Infinity', '{1}', '{1 s}');
+    UPDATE odd SET id = 1, a = 1; INSERT INTO hidden VALUES ('hunter2', 1); UPDATE hidden SET id = 2)");
+  db.sql("ALTER TABLE odd ALTER a SET NOT NULL");
+  send("s", {"include.unknown.datatypes"},
+       {"--topic=odd", "--exclude-column=secret", "--backfill", "--exactly-once",
+        "--kafka-option=transactional.id=odd"});
+  const auto records = read_records(broker(), "odd");
+  ASSERT_EQ(records.size(), 8U);
+  expect_connect_accepts(records);
+  EXPECT_EQ(records[4].key, "NULL");
+  EXPECT_THAT(broker().read("odd", "%h%k%s"),
+              AllOf(Not(HasSubstr("hunter2")), Not(HasSubstr("secret"))));
+}
+
+TEST_F(KafkaDebezium, FlinkReadsTheFormWithoutSchemas) {
+  db.sql(
+      "CREATE TABLE orders (id int PRIMARY KEY, note text, total numeric(10, 2), placed "
+      "timestamptz,"
+      "paid bool); ALTER TABLE orders REPLICA IDENTITY FULL; INSERT INTO orders VALUES (1);"
+      "CREATE PUBLICATION everything FOR TABLE orders");
+  const auto drain = [&](const Words& extra) {
+    return must_run(walcat({"--drain"}) + extra +
+                        debezium_format({"schemas.enable=false", "decimal.handling.mode=string"}),
+                    launch());
+  };
+  const std::string snapshot = drain({"--create-slot", "--snapshot"});
+  db.sql(
+      "UPDATE orders SET note = 'a', total = -1.5, placed = '2020-01-02 03:04:05.6+01', paid = "
+      "true;"
+      "UPDATE orders SET id = 2");
+  EXPECT_EQ(consume("flink", snapshot + drain({})),
+            "+I(1,null,null,null,null)\n"
+            "-U(1,null,null,null,null)\n"
+            "+U(1,a,-1.50,2020-01-02T02:04:05.600,true)\n"
+            "-D(1,a,-1.50,2020-01-02T02:04:05.600,true)\n"
+            "+I(2,a,-1.50,2020-01-02T02:04:05.600,true)\n");
+}
+
 }  // namespace
 }  // namespace walcat::test

@@ -17,6 +17,11 @@ TEST_F(Chaos, EveryFileEqualsAnUndisturbedCopyOfItsSlot) {
                      {"include-lsn"},
                      {"--exactly-once"},
                      {"--format=wal2json", "--publication=p"}});
+  readers.push_back({"debezium",
+                     "pgoutput",
+                     {"topic.prefix=p", "schemas.enable=false", "provide.transaction.metadata"},
+                     {"--exactly-once"},
+                     {"--format=debezium", "--publication=p"}});
   readers.push_back({"command",
                      "pgoutput",
                      {},

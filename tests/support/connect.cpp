@@ -43,10 +43,11 @@ Words debezium_settings(const Cluster& db, const std::string& slot,
 }
 
 Words connect_command(const Broker& broker, const TempDir& folder,
-                      const std::vector<Words>& connectors, const Words& java_options) {
-  write_file(folder / "worker", fmt::format(worker_settings, fmt::arg("broker", broker.address()),
-                                            fmt::arg("host", fresh_address()),
-                                            fmt::arg("offsets", folder / "offsets")));
+                      const std::vector<Words>& connectors, const Words& java_options,
+                      const std::string& rest_host) {
+  write_file(folder / "worker",
+             fmt::format(worker_settings, fmt::arg("broker", broker.address()),
+                         fmt::arg("host", rest_host), fmt::arg("offsets", folder / "offsets")));
   Words command{"org.apache.kafka.connect.cli.ConnectStandalone", folder / "worker"};
   for (const Words& settings : connectors) {
     command.push_back(folder / fmt::format("connector{}", command.size()));

@@ -16,6 +16,7 @@ Words debezium_settings(const Cluster& db, const std::string& slot, const std::s
 /// It keeps its files in the folder, and its offsets there in "offsets".
 Words connect_command(const Broker& broker, const TempDir& folder,
                       const std::vector<Words>& connectors,
-                      const Words& java_options = Broker::Options{}.java);
+                      const Words& java_options = Broker::Options{}.java,
+                      const std::string& rest_host = fresh_address());
 
 }  // namespace walcat::test

@@ -26,6 +26,9 @@ class JobsTest : public ServerTest {
                 {"test_decoding", {"-oskip-empty-xacts=1", "--table=shared", "--exactly-once"}},
                 {"pgoutput", {everything, "--format=json", "--transactions", "--schema-changes"}},
                 {"pgoutput",
+                 {everything, "--format=debezium", "-otopic.prefix=p", "-oschemas.enable=false",
+                  "-oprovide.transaction.metadata"}},
+                {"pgoutput",
                  {everything, "--format=wal2json", "-oinclude-lsn", "--exclude-column=secret"}}};
     if (version != 0) return;
     // In format 1 the plugin's messages depend on what its connection has sent before.
