@@ -28,11 +28,19 @@ tidy() {
       --config-file="$2"
 }
 
+# Checkstyle's findings are warnings, which do not change its exit status.
+lint_java() {
+  javac -Xlint:all,-path,-processing -Werror -cp "$WALCAT_KAFKA_JARS/*" -d "$TMPDIR/classes" "$1"
+  checkstyle -c /google_checks.xml "$1" >"$TMPDIR/checkstyle"
+  if grep -F "$1" "$TMPDIR/checkstyle"; then return 1; fi
+}
+
 lint() {
   local sources
   mapfile -t sources < <(find src include tests -name '*.[ch]pp')
   "$tools/clang-22/bin/clang-format" --dry-run --Werror "${sources[@]}"
   shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/*/*.sh
+  lint_java tests/kafka/Consumers.java
   cmake --preset lint >/dev/null
   tidy src .clang-tidy
   tidy tests tests/.clang-tidy
@@ -80,7 +88,7 @@ need_other_servers "${versions[@]}" 13 17 18
 need_conda clang-22 clang-tools=22 clang-22
 need_conda duckdb duckdb-cli=1.5
 PATH+=:$tools/duckdb/bin
-need_packages shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd zsh
+need_packages checkstyle shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd zsh
 need_promtool
 need_redis
 need_kafka

@@ -174,7 +174,7 @@ void require_repeatable(const DecodePlan& plan) {
       ErrorKind::refused,
       fmt::format("--exactly-once cannot be used with plugin \"{}\"{}: {}", plan.plugin_name,
                   plan.plugin->boundaries({}).repeatable ? " and these options" : "", why),
-      "It works with --format=json and --format=wal2json, with test_decoding without "
+      "It works with the formats json, wal2json and debezium, with test_decoding without "
       "stream-changes, and with wal2json without include-transaction=false."};
 }
 
