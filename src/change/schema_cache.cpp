@@ -58,7 +58,7 @@ void SchemaCache::apply(CatalogUpdate update) {
   }
   if (update.all_tables) apply_listing(*update.all_tables, update);
   if (request_.needs.types) apply_types(std::move(update.types));
-  if (request_.needs.unique_keys) apply_unique_keys(std::move(update.unique_keys));
+  if (request_.needs.unique_keys) apply_unique_keys(std::move(update.unique_keys), update.position);
   for (const auto& [name, id] : update.origins) origins_[name] = id;
   if (request_.utc_offsets_from) utc_offsets_ = std::move(update.utc_offsets);
 
@@ -114,7 +114,11 @@ void SchemaCache::apply_types(std::map<TypeKey, CatalogType> types) {
   }
 }
 
-void SchemaCache::apply_unique_keys(std::map<Oid, UniqueKey> keys) {
+void SchemaCache::apply_unique_keys(std::map<Oid, UniqueKey> keys, Lsn position) {
+  for (auto& [oid, key] : keys) {
+    const UniqueKey* known = unique_key(oid);
+    key.seen_at = known != nullptr && known->made_by == key.made_by ? known->seen_at : position;
+  }
   for (const auto& [oid, key] : unique_keys_) {
     // The stream may still have changes of a dropped table.
     const TableHistory* table = find(oid);

@@ -12,18 +12,25 @@ SinkDriver::SinkDriver(std::unique_ptr<sink::Sink> sink, report::Meter* meter, c
 void SinkDriver::open(sink::Opening opening) {
   opening.point.states = source_states_;
   state_changes_.clear();
+  has_states_to_sync_ = false;
   sink_->open(opening);
 }
 
 void SinkDriver::set_state(const std::string& name, const std::string& state) {
   const auto found = source_states_.find(name);
   if (found != source_states_.end() ? found->second == state : state.empty()) return;
+  has_states_to_sync_ = outlasts_run();
+  set_derived_state(name, state);
+}
+
+void SinkDriver::set_derived_state(const std::string& name, const std::string& state) {
   if (outlasts_run()) state_changes_[name] = state;
   update(source_states_, {{name, state}});
 }
 
 void SinkDriver::mark(Lsn position) {
   if (!state_changes_.empty()) sink_->update_states(std::exchange(state_changes_, {}));
+  has_states_to_sync_ = false;
   sink_->mark(position);
 }
 

@@ -203,7 +203,7 @@ void TransactionTracker::reach_end(std::string cause) {
 void TransactionTracker::reach_boundary(Lsn position) {
   positions_.receive(position);
   const Lsn received = positions_.received();
-  if (sink_.has_state_changes()) positions_.note_states();
+  if (sink_.has_states_to_sync()) positions_.note_states();
   sink_.mark(received);
   if (assembler_.take_unmarked()) end_of_output_ = received;
   if (backlog_end_ && position >= *backlog_end_) {

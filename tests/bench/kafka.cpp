@@ -26,7 +26,8 @@ Words schemas(bool are_on) {
 
 class KafkaRace {
  public:
-  explicit KafkaRace(Bench& bench) : bench_(bench) {}
+  explicit KafkaRace(Bench& bench, const std::string& broker_settings = {})
+      : bench_(bench), broker_({.java = {"-Xms1G", "-Xmx1G"}, .settings = broker_settings}) {}
 
   Words debezium(const Words& more_settings = {}) const {
     const Words settings = debezium_settings(bench_.server(), "reading", "everything") +
@@ -71,9 +72,10 @@ class KafkaRace {
     const std::vector<double> delays = commit_to_consumer();
     reader->stop();
     fmt::print(
-        "  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB; latency {:.1f} ms, p99 {:.1f} ms\n", name,
-        result.seconds, quantile(seconds, 0), quantile(seconds, 1), result.megabytes,
-        median(delays), quantile(delays, 0.99));
+        "  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB; latency {:.1f} ms, p99 {:.1f} ms; {:.1f} "
+        "s of CPU a round\n",
+        name, result.seconds, quantile(seconds, 0), quantile(seconds, 1), result.megabytes,
+        median(delays), quantile(delays, 0.99), reader->cpu_seconds() / (bench_.rounds() + 1));
     return result;
   }
 
@@ -190,7 +192,7 @@ class KafkaRace {
   }
 
   Bench& bench_;
-  Broker broker_{{.java = {"-Xms1G", "-Xmx1G"}}};
+  Broker broker_;
   std::string topic_;
 };
 
@@ -211,18 +213,22 @@ void measure_kafka(Bench& bench) {
 }
 
 void race_debezium_format(Bench& bench) {
-  for (const bool has_schemas : {false, true}) {
-    KafkaRace race{bench};
-    fmt::print("1M rows to Kafka as Debezium's records, {} schemas\n",
-               has_schemas ? "with" : "without");
+  for (const auto& [has_schemas, compression] :
+       {std::pair{false, "none"}, std::pair{true, "none"}, std::pair{true, "lz4"}}) {
+    // A round is up to 3 GB, so the broker deletes old segments soon.
+    KafkaRace race{bench, "log.retention.check.interval.ms=5000\nlog.segment.delete.delay.ms=0"};
+    fmt::print("1M rows to Kafka as Debezium's records; schemas {}, compression {}\n", has_schemas,
+               compression);
     std::filesystem::remove(bench.folder() / "offsets");
-    const Result theirs = race.measure("Debezium", race.debezium(schemas(has_schemas)), "debezium");
-    // As long as Debezium's prefix, because the records have it several times.
-    const Result ours =
-        race.measure("walcat", race.walcat_as_debezium("walcat_1", has_schemas), "walcat_1");
-    race.measure("walcat --exactly-once",
-                 race.walcat_as_debezium("walcat_2", has_schemas) + Words{"--exactly-once"},
-                 "walcat_2");
+    const std::string compress = std::string{"compression.type="} + compression;
+    const Result theirs = race.measure(
+        "Debezium", race.debezium(schemas(has_schemas) + Words{"producer.override." + compress}),
+        "debezium");
+    // As long as Debezium's prefix, because a record has it several times.
+    const std::string prefix = "walcat_1";
+    const Result ours = race.measure(
+        "walcat",
+        race.walcat_as_debezium(prefix, has_schemas) + Words{"--kafka-option=" + compress}, prefix);
     const double speed = theirs.seconds / ours.seconds;
     bench.judge(fmt::format("{:.1f} times the throughput, of at least 4", speed), speed >= 4);
     const double saving = theirs.megabytes / ours.megabytes;

@@ -38,6 +38,7 @@ constexpr const char* fixed_tables = R"(
   CREATE TABLE large_full (LIKE large); ALTER TABLE large_full REPLICA IDENTITY FULL;
   CREATE TABLE parted (id int PRIMARY KEY) PARTITION BY RANGE (id);
   CREATE TABLE "parted $1" PARTITION OF parted DEFAULT;
+  CREATE TABLE clustered (id int UNIQUE, n int UNIQUE); CLUSTER clustered USING clustered_n_key;
   CREATE TABLE zz_last (id int PRIMARY KEY);
   DO $$ DECLARE name text; BEGIN
     FOREACH name IN ARRAY '{a,b,c,d,e,f,g,h,i,j,k,l}'::text[] LOOP
@@ -59,6 +60,7 @@ constexpr const char* fixed_changes = R"(
                     FROM repeat('x', 2100) v;
   INSERT INTO large_full SELECT * FROM large;
   UPDATE large SET n = 2; UPDATE large SET id = 2; UPDATE large_full SET n = 2;
+  INSERT INTO clustered VALUES (1, 2);
   INSERT INTO parted VALUES (1), (2); TRUNCATE parted, large_full;)";
 
 Words sql_literals(const Words& texts) {

@@ -141,11 +141,22 @@ TEST_F(KafkaDebezium, RecordsAreThoseOfTheConnectorUnderEachOption) {
   }
   Process connect{connect_command(broker(), folder, connectors)};
 
+  // Until then, too few records of walcat's would pass for all.
+  const auto await_last = [&](const std::string& topic, std::string_view last) {
+    await(
+        [&] {
+          return std::this_thread::sleep_for(100ms),
+                 contains(broker().read(topic, "%s", {"-o-2"}), last);
+        },
+        3 * patience);
+  };
   std::vector<KafkaRecord> with_schemas;
   for (std::size_t set = 0; set < sets.size(); ++set) {
     SCOPED_TRACE(fmt::to_string(fmt::join(sets[set], " ")));
     const std::string ours = fmt::format("ours{}", set);
     send(ours, sets[set], set == 0 ? Words{"--exactly-once"} : Words{"--topic=" + ours});
+    await_last(set == 0 ? "theirs.shop.public.zz_last" : fmt::format("theirs{}", set),
+               R"("table":"zz_last")");
     RecordComparison comparison;
     const Words topics = set == 0 ? broker().topics("shop.") : Words{ours};
     for (const std::string& topic : topics) {
@@ -161,6 +172,7 @@ TEST_F(KafkaDebezium, RecordsAreThoseOfTheConnectorUnderEachOption) {
 
   send("snapshot", {}, {"--create-slot", "--snapshot", "--topic=ours_snapshot"});
   const auto rows = read_records(broker(), "ours_snapshot");
+  await_last("theirs_snapshot", R"("snapshot":"last")");
   RecordComparison comparison;
   comparison.compare("snapshot", with_checked_marks(rows),
                      with_checked_marks(await_records("theirs_snapshot", rows.size(), connect)));

@@ -79,6 +79,9 @@ TEST_F(DebeziumFormat, SaysWhateverARecordLosesAndStopsThereIfStrict) {
       {"int DEFAULT 5", "NULL", "replace.null.with.default=false", R"({"v":5})"},
       {"int[]", "'{{1,2},{3,4}}'", "several dimensions", R"({"v":[1,2,3,4]})"},
       {"time[]", "'{00:00:00.0015}'", "rounded down", R"({"v":[1000]})"},
+      {"timetz", "'24:00+00'", "the time 24:00", R"({"v":"00:00:00Z"})"},
+      {"int); CREATE UNIQUE INDEX ON x (v) WHERE (v > 0", "0", "does not cover all rows",
+       R"({"v":0})"},
       {"interval", "'1.001 s'", "does not keep exactly", R"({"v":1000999})"},
       {"date", "'infinity'", "an infinite date", R"({"v":-2147472692})"},
       {"timestamp", "'294276-01-01'", "cannot hold in 64 bits", R"({"v":9223372036854775807})"},
@@ -101,9 +104,12 @@ TEST_F(DebeziumFormat, SaysWhenAKeyCannotBeTrusted) {
       "CREATE TABLE d (id int PRIMARY KEY DEFERRABLE); ALTER TABLE d REPLICA IDENTITY FULL;"
       "INSERT INTO d VALUES (1), (2); INSERT INTO t VALUES (1, 'a')");
   db.sql("UPDATE d SET id = 3 - id; UPDATE t SET id = 2");
+  db.sql(
+      "CREATE TABLE g (a int, b int GENERATED ALWAYS AS (a) STORED, PRIMARY KEY (a, b)); INSERT "
+      "INTO g VALUES (1)");
   EXPECT_THAT(
       look({"-omessage.key.columns=public.t:v"}),
-      exits(0, "two rows can have one key",
+      exits(0, "two rows can have one key", R"(the key of table "public.g" has a generated column)",
             R"(column "v" of table "public.t" has a place in the key but not in the replica)"));
 }
 
@@ -151,6 +157,14 @@ TEST_F(DebeziumFormat, KeepsTheValuesOfADroppedTableAndType) {
   EXPECT_EQ(jq(optional_columns, outcome.out), "m,d");
   EXPECT_THAT(outcome,
               exits(0, R"(the type of column "m" of table "public.gone" has been dropped)"));
+}
+
+TEST_F(DebeziumFormat, SaysWhenADroppedDomainHasTakenItsPrecisionAlong) {
+  db.sql(
+      "CREATE DOMAIN moment AS timestamp(2); CREATE TABLE m (v moment); INSERT INTO m VALUES "
+      "(now())");
+  db.sql("ALTER TABLE m ALTER v TYPE timestamp(2); DROP DOMAIN moment");
+  EXPECT_THAT(look(), exits(0, "has been dropped", "without a precision"));
 }
 
 TEST_F(DebeziumFormat, TheSchemaFollowsDdlAndAnEnumsNewLabel) {
@@ -211,6 +225,26 @@ TEST_F(DebeziumFormat, ABackfillsRowsAreIncrementalAndAreReadAgainAfterAKill) {
             R"(["r",null,null,true])");
   must_run(walcat({"--reload=t"}), launch());
   EXPECT_THAT(run(lasting(backfill + Words{"--drain"})), exits(0, R"("public.t" is copied again)"));
+}
+
+TEST_F(DebeziumFormat, ABackfillGoesOnInChunksUnderWritesAndItsSequenceNeverFalls) {
+  insert(6000, 1);
+  db.sql("SELECT pg_drop_replication_slot('s')");
+  const auto reader = start(
+      lasting({"--create-slot", "--backfill", "--backfill-rate=4000", "-oschemas.enable=false"}));
+  Sql overlapping{db.conninfo()};
+  while (!contains(output(), R"({"id":6000,)")) {
+    overlapping("BEGIN; UPDATE t SET v = 'a' WHERE id = 1");
+    db.sql("UPDATE t SET v = 'b' WHERE id = 2");
+    std::this_thread::sleep_for(20ms);
+    overlapping("COMMIT");
+  }
+  EXPECT_EQ(reader->stop(), silent_success);
+  EXPECT_EQ(must_run({"jq", "-sc",
+                      R"([(map(select(.op == "r" and .after.id > 2)) | length), any(.op == "u"),
+                          (map(.source.sequence | fromjson | map(tonumber)) | . == sort)])"},
+                     {.input = output()}),
+            "[5998,true,true]\n");
 }
 
 TEST_F(DebeziumFormat, KeepsACopyOfAChangeThatItCutsOff) {

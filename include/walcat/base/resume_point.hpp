@@ -43,6 +43,10 @@ class StateStore {
   virtual const SourceStates& states() const = 0;
   /// The resume point has the change from the next mark on. An empty state removes its name.
   virtual void set_state(const std::string& name, const std::string& state) = 0;
+  /// For a state that follows from the stream, so that it is no reason for an early sync.
+  virtual void set_derived_state(const std::string& name, const std::string& state) {
+    set_state(name, state);
+  }
 };
 
 /// Where a later run goes on. A sink stores the encoding, and otherwise uses only the member

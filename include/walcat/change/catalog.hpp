@@ -102,11 +102,16 @@ struct CatalogType {
   bool operator==(const CatalogType&) const = default;
 };
 
-/// Of a table without a primary key: the first by name of its unique indexes on plain columns.
+/// Of a table without a primary key: among its unique indexes on plain columns, the one that it is
+/// clustered on, or else the first by name.
 struct UniqueKey {
   KeyColumns columns;
   /// 0 if the table was created with it.
   Xid made_by = 0;
+  /// It has a condition or is invalid, so two rows can have one key.
+  bool is_partial = false;
+  /// The end of WAL when the schema cache first saw it.
+  Lsn seen_at;
 
   bool operator==(const UniqueKey&) const = default;
 };

@@ -98,7 +98,7 @@ class SchemaCache {
   void take_answer();
   void apply_listing(const std::map<Oid, bool>& all_tables, const CatalogUpdate& update);
   void apply_types(std::map<TypeKey, CatalogType> types);
-  void apply_unique_keys(std::map<Oid, UniqueKey> keys);
+  void apply_unique_keys(std::map<Oid, UniqueKey> keys, Lsn position);
   void note_change(const TableHistory& table);
   void forget(Oid oid);
 

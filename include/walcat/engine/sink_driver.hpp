@@ -31,8 +31,9 @@ class SinkDriver final : public StateStore {
   }
   const SourceStates& states() const override { return source_states_; }
   void set_state(const std::string& name, const std::string& state) override;
+  void set_derived_state(const std::string& name, const std::string& state) override;
   /// Whether the next mark brings any.
-  bool has_state_changes() const { return !state_changes_.empty(); }
+  bool has_states_to_sync() const { return has_states_to_sync_; }
   void mark(Lsn position);
   void retract() { sink_->retract(); }
   bool full() const { return sink_->full(); }
@@ -71,6 +72,7 @@ class SinkDriver final : public StateStore {
   const Waiter& waiter_;
   SourceStates source_states_;
   SourceStates state_changes_;  ///< Since the last mark.
+  bool has_states_to_sync_ = false;
   sink::State state_;
   /// The sink has had a command, which it may carry out only when it is polled.
   bool poll_due_ = false;

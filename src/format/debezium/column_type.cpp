@@ -168,6 +168,8 @@ class TypeResolver {
     named_ = find_named(name.schema, name.name.substr(type_.is_array ? 1 : 0));
     type_.is_gone =
         named_.kind == Kind::unknown || named_.kind == Kind::shape || named_.kind == Kind::money;
+    constexpr std::array with_modifiers{Kind::numeric, Kind::bits, Kind::time, Kind::timestamp};
+    type_.has_lost_modifier = std::ranges::count(with_modifiers, named_.kind) > 0;
     if (!type_.is_gone) return;
     type_.is_array = false;
     named_ = {.kind = Kind::string};

@@ -52,6 +52,7 @@ bool Converter::append_time(std::string& out, const ColumnType& type, std::strin
     outcome_.loss = Loss::time_fraction;
   }
   if (is_zoned || type.unit == ColumnType::Unit::iso_text) {
+    if (text.starts_with("24:")) outcome_.loss = Loss::end_of_day;
     append_iso_time(out += '"', *time);
     out += "Z\"";
   } else if (writes_connect_times_as_text()) {

@@ -30,7 +30,8 @@ class Debezium final : public Format {
   std::string session_settings(bool local) const override { return change::standard_styles(local); }
 
   change::TableNeeds needs(const Settings& /*settings*/) const override {
-    return {.primary_keys = true,
+    return {.keys = true,  // A backfill goes by these.
+            .primary_keys = true,
             .unique_keys = true,
             .column_numbers = true,
             .type_names = true,

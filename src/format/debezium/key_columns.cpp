@@ -42,16 +42,31 @@ Columns numbered(const change::Table& table, const change::KeyColumns& numbers) 
   return columns;
 }
 
+bool lacks_generated_column(const change::Table& table, const change::TableHistory& history) {
+  return std::ranges::any_of(history.latest().primary_key, [&](std::int16_t number) {
+    const change::CatalogColumn* column = history.column(number);
+    return column != nullptr && column->generated != '\0' &&
+           std::ranges::count(table.columns, number, &Column::number) == 0;
+  });
+}
+
 /// Only the catalog has the order, which decides the key's bytes and so its partition.
 Columns in_index_order(Columns key, const change::Table& table, const change::Moment& moment,
                        const change::Context& context) {
-  if (key.size() < 2) return key;
   if (const change::TableHistory* history = context.schema.find(table.oid)) {
     for (const auto& version : history->at(moment).versions) {
       Columns ordered = numbered(table, version.definition.primary_key);
       if (std::ranges::is_permutation(ordered, key)) return ordered;
     }
+    if (lacks_generated_column(table, *history)) {
+      context.warnings.warn(
+          fmt::format("the key of table {} has a generated column, which the server does not send, "
+                      "so the records have no key",
+                      quoted(table.name, context.encoding)));
+      return {};
+    }
   }
+  if (key.size() == 1) return key;
   context.warnings.doubt(
       fmt::format("cannot tell in which order the key of table {} had its columns",
                   quoted(table.name, context.encoding)),
@@ -72,8 +87,13 @@ Columns key_columns(const change::Table& table, const change::Moment& moment,
   Columns unique = index != nullptr ? numbered(table, index->columns) : Columns{};
   if (unique.empty())
     return table.full_identity ? unique : columns_with(table, &Column::in_identity);
-  if (moment.by_itself().may_precede(index->made_by, context.schema.position())) {
+  if (moment.by_itself().may_precede(index->made_by, index->seen_at)) {
     context.warnings.doubt(fmt::format("the unique index of table {} may be newer than a change",
+                                       quoted(table.name, context.encoding)),
+                           "its columns are the key all the same");
+  }
+  if (index->is_partial) {
+    context.warnings.doubt(fmt::format("the unique index of table {} does not cover all rows",
                                        quoted(table.name, context.encoding)),
                            "its columns are the key all the same");
   }

@@ -47,9 +47,11 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
                            "it is left out, unless you give -o include.unknown.datatypes");
     return;
   }
-  if (field.type.is_gone) {
+  if (field.type.is_gone || field.type.has_lost_modifier) {
     context.warnings.doubt(fmt::format("the type of {} has been dropped", subject()),
-                           "its values are written as strings");
+                           field.type.is_gone
+                               ? "its values are written as strings"
+                               : "its values have the form of its base type without a precision");
   }
 
   const change::TableHistory* history = context.schema.find(table.oid);

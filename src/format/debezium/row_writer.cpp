@@ -23,6 +23,7 @@ constexpr auto loss_texts = std::to_array<std::pair<std::string_view, std::strin
     {"an array of several dimensions", "its elements are written as one list"},
     {"a value that its unit cannot hold in 64 bits", "the nearest number is written"},
     {"an infinite date, which Debezium has no form for", "a day in the year -5877611 is written"},
+    {"the time 24:00, which ISO text does not have in Java", "00:00 is written"},
     {"a time that is more exact than Debezium's arrays", "it is rounded down"},
     {"an interval that interval.handling.mode=numeric does not keep exactly", "it is rounded"},
     {"a null, for which Connect's converter writes the column's default",

@@ -40,11 +40,11 @@ SourceBlock::SourceBlock(const Options& options, std::string_view database,
 }
 
 void SourceBlock::begin(const change::Transaction& transaction) {
-  backfill_lsn_ = {};
-  if (transaction.is_backfill) {
+  in_backfill_ = transaction.is_backfill;
+  if (in_backfill_) {
     // The rows are as of the last commit, so they take its place and time.
-    backfill_lsn_ = last_commit_.end ? last_commit_.end : transaction.commit_lsn;
-    prepare(last_commit_.end ? last_commit_.time : context_.schema.time(), backfill_lsn_, {});
+    prepare(last_commit_.time != change::Time{} ? last_commit_.time : context_.schema.time(),
+            last_commit_.end ? last_commit_.end : transaction.commit_lsn, {});
   } else if (transaction.is_snapshot) {
     prepare(transaction.time.value_or(change::Time{}), {}, {});
   } else {
@@ -62,15 +62,16 @@ void SourceBlock::commit(const change::Transaction& transaction) {
 }
 
 void SourceBlock::pass_message(Lsn lsn) {
-  backfill_lsn_ = {};
+  in_backfill_ = false;
   prepare(last_commit_.time, lsn, {});
   remember({lsn, last_commit_.time});
 }
 
 void SourceBlock::remember(Commit commit) {
   last_commit_ = commit;
-  context_.states.set_state(last_commit_state, fmt::format("1 {} {}", commit.end.value(),
-                                                           commit.time.time_since_epoch().count()));
+  context_.states.set_derived_state(
+      last_commit_state,
+      fmt::format("1 {} {}", commit.end.value(), commit.time.time_since_epoch().count()));
 }
 
 void SourceBlock::prepare(change::Time time, Lsn last_commit, std::optional<change::Xid> xid) {
@@ -101,9 +102,10 @@ void SourceBlock::append(std::string& out, std::string_view names, Lsn lsn,
   out += before_mark_;
   mark.empty() ? void(out += no_mark_) : append_quoted(out, mark);
   out += before_sequence_lsn_;
-  append_number(out, (backfill_lsn_ ? backfill_lsn_ : lsn).value());
+  // The next transaction may have written before the last commit, and has to sort higher.
+  append_number(out, in_backfill_ ? 0 : lsn.value());
   out.append(before_names_).append(names).append(before_lsn_);
-  backfill_lsn_ ? void(out += "null"sv) : append_number(out, lsn.value());
+  in_backfill_ ? void(out += "null"sv) : append_number(out, lsn.value());
   out += R"(,"xmin":null})"sv;
 }
 

@@ -74,7 +74,8 @@ class CatalogRows {
   }
 
   change::UniqueKey unique_key(const Result& rows, int row) const {
-    return {key_columns(rows.value("columns", row)), writer(rows.value("made_by", row))};
+    return {key_columns(rows.value("columns", row)), writer(rows.value("made_by", row)),
+            rows.is_true("is_partial", row)};
   }
 
  private:

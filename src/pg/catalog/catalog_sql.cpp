@@ -94,13 +94,14 @@ constexpr const char* types_query = R"(
 
 constexpr const char* unique_keys_query = R"(
   SELECT DISTINCT ON (c.oid) c.oid, string_to_array(i.indkey::text, ' ') AS columns,
-         CASE WHEN NOT made.xmin = born.xmin THEN made.xmin END AS made_by
+         CASE WHEN NOT made.xmin = born.xmin THEN made.xmin END AS made_by,
+         i.indpred IS NOT NULL OR NOT i.indisvalid AS is_partial
   FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid JOIN pg_class x ON x.oid = i.indexrelid
   JOIN pg_attribute born ON born.attrelid = c.oid AND born.attnum = -1
   JOIN pg_attribute made ON made.attrelid = x.oid AND made.attnum = 1
   WHERE i.indisunique AND NOT i.indisprimary AND i.indexprs IS NULL AND {}
     AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
-  ORDER BY c.oid, x.relname)";
+  ORDER BY c.oid, NOT i.indisclustered, x.relname)";
 
 constexpr const char* utc_offsets_query = R"(
   SELECT quarter, extract(timezone FROM to_timestamp(quarter * 900))::int AS east

@@ -71,6 +71,8 @@ struct ColumnType {
   bool is_unknown = false;
   /// The catalog no longer has the type, and the stream's name for it says nothing.
   bool is_gone = false;
+  /// It was a domain that has been dropped, and the form of its values depends on its modifier.
+  bool has_lost_modifier = false;
   /// A domain says so.
   bool not_null = false;
   /// Debezium reads the defaults of only some types.

@@ -19,6 +19,7 @@ enum class Loss : std::uint8_t {
   dimensions,
   out_of_range,
   infinite_date,
+  end_of_day,
   time_fraction,
   interval_rounding,
   // These do not come from converting a value.

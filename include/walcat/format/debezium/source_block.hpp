@@ -43,8 +43,7 @@ class SourceBlock {
   /// Debezium leaves "snapshot" null in the stream, and its default is "false".
   std::string_view no_mark_;
   Commit last_commit_;
-  /// A backfill's rows have no position of their own, and take this for their sequence.
-  Lsn backfill_lsn_;
+  bool in_backfill_ = false;
 
   // What a transaction's records have in common, in the order in which it is written.
   std::string before_mark_;
