@@ -130,7 +130,8 @@ void StreamRun::require_usable(pg::Connection& connection, const pg::SlotLookup&
   if (slot.on_standby) context_.connector.seek_primary();
   log::debug("starting log streaming at {} (slot {})", settings_.start.text(), context_.slot);
   // Scripts match on the server's own words for what is wrong with a slot.
-  pg::CopyStream copy{connection, context_.slot, settings_.start, settings_.output.options};
+  pg::CopyStream copy{connection, context_.slot, settings_.start,
+                      settings_.output.is_raw() ? settings_.output.options : plugin::Options{}};
   while (!copy.receive()) context_.waiter.await(copy.watch());
   throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
 }

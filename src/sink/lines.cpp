@@ -1,6 +1,7 @@
 #include "walcat/sink/lines.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace walcat::sink {
 namespace {
@@ -22,10 +23,13 @@ void Lines::append(const Record& record) {
   line_ends_.push_back(bytes_.size());
 }
 
-void Lines::mark(Lsn position) {
+void Lines::mark(Lsn position, SourceStates changes) {
   const std::uint64_t end = discarded_ + bytes_.size();
-  if (has_marks() && marks_.back().offset == end) marks_.pop_back();
-  marks_.push_back({.offset = end, .position = position});
+  if (has_marks() && marks_.back().offset == end) {
+    changes.merge(marks_.back().changes);  // That keeps the newer of two.
+    marks_.pop_back();
+  }
+  marks_.push_back({.offset = end, .position = position, .changes = std::move(changes)});
 }
 
 std::size_t Lines::torn() const { return consumed_ - last_end(line_ends_, consumed_); }
@@ -41,9 +45,12 @@ std::optional<std::size_t> Lines::distance_to_mark(std::uint64_t least) const {
   return distance(far_enough != marks_.end() ? *far_enough : marks_.back());
 }
 
-std::optional<Lsn> Lines::take_marks(std::uint64_t offset) {
+std::optional<Lsn> Lines::take_marks(std::uint64_t offset, SourceStates* changes) {
   const auto last = last_mark(offset);
-  marks_.erase(marks_.begin(), std::ranges::upper_bound(marks_, offset, {}, &Mark::offset));
+  for (; has_marks() && marks_.front().offset <= offset; marks_.pop_front()) {
+    if (changes == nullptr) continue;
+    for (auto& [name, state] : marks_.front().changes) (*changes)[name] = std::move(state);
+  }
   return last;
 }
 

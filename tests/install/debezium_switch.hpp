@@ -21,7 +21,7 @@ class DebeziumUnderLoad {
                                   Words{"topic.prefix=shop", "database.dbname=app",
                                         "database.user=walcat", "database.password=change-me"}},
                                  Broker::Options{}.java, rest_host)) {
-    await([&] { return db.active("shop") && db.slot("shop", "confirmed_flush_lsn") != ""; },
+    await([&] { return db.active("shop") && !db.slot("shop", "confirmed_flush_lsn").empty(); },
           2 * patience);
     load_ = std::jthread{[this](const std::stop_token& stop) { write(stop); }};
     await([&] { return has_records_of("3.4.1.Final"); });

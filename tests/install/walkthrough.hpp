@@ -152,7 +152,7 @@ class Walkthrough {
     } else if (event == "start a broker") {
       broker_.emplace();
     } else if (event == "start Debezium under load") {
-      debezium_ = std::make_unique<DebeziumUnderLoad>(*db_, broker_.value(), connect_host_);
+      debezium_ = std::make_unique<DebeziumUnderLoad>(*db_, broker_.emplace(), connect_host_);
     } else if (event == "expect the topic to have missed nothing") {
       debezium_->expect_nothing_missed();
       EXPECT_EQ(stop_streaming(), silent_success);

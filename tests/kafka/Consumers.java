@@ -45,7 +45,7 @@ public final class Consumers {
         SchemaAndValue key = convert(converter, line);
         SchemaAndValue value = convert(converter, input.readLine());
         SinkRecord row = unwrap.apply(
-            new SinkRecord("topic", 0, key.schema(), key.value(), value.schema(), value.value(), 0));
+            new SinkRecord("t", 0, key.schema(), key.value(), value.schema(), value.value(), 0));
         System.out.println(row == null ? "dropped" : "accepted");
       }
     }

@@ -86,17 +86,32 @@ class RecordComparison {
     }
   }
 
+  static void put_in_order(Json& collections) {
+    std::set<Json> sorted;
+    for (Json& collection : collections) {
+      const std::string name = collection["data_collection"];
+      if (contains(name, "@") || name.ends_with(".message")) collection["data_collection"] = "";
+      sorted.insert(collection);
+    }
+    if (!sorted.empty()) collections = sorted;
+  }
+
+  /// Takes our value where Debezium's has overflowed or has no placeholder.
+  static void correct_values(const Json& ours, Json& theirs, bool are_large) {
+    using Limits = std::numeric_limits<std::int64_t>;
+    for (const auto& [column, value] : ours.items()) {
+      const bool overflows = column.starts_with("of timestamp") && value.is_number() &&
+                             (value == Limits::min() || value == Limits::max());
+      const bool lacks_placeholder =
+          are_large && theirs[column].is_null() && contains("bfi", column);
+      if (overflows || lacks_placeholder) theirs[column] = value;
+    }
+  }
+
   static void remove_listed_differences(Json& ours, Json& theirs) {
     if (ours.contains("status")) {
-      for (Json* payload : {&ours, &theirs}) {
-        Json& collections = (*payload)["data_collections"];
-        for (Json& collection : collections) {
-          const std::string name = collection["data_collection"];
-          if (contains(name, "@") || name.ends_with(".message")) collection["data_collection"] = "";
-        }
-        std::sort(collections.begin(), collections.end());
-      }
-      return;
+      put_in_order(ours["data_collections"]);
+      put_in_order(theirs["data_collections"]);
     }
     if (!theirs.contains("source")) return;
     for (const char* clock : {"ts_ms", "ts_us", "ts_ns"}) {
@@ -107,15 +122,8 @@ class RecordComparison {
     take_ours("version");
     if (source["sequence"].get<std::string>().starts_with("[null")) take_ours("sequence");
     for (const char* row : {"before", "after"}) {
-      if (!ours.contains(row) || !ours[row].is_object()) continue;
-      for (const auto& [column, value] : ours[row].items()) {
-        using Limits = std::numeric_limits<std::int64_t>;
-        const bool overflows = column.starts_with("of timestamp") && value.is_number() &&
-                               (value == Limits::min() || value == Limits::max());
-        const bool lacks_placeholder =
-            source["table"] == "large" && theirs[row][column].is_null() && contains("bfi", column);
-        if (overflows || lacks_placeholder) theirs[row][column] = value;
-      }
+      if (ours.contains(row) && ours[row].is_object())
+        correct_values(ours[row], theirs[row], source["table"] == "large");
     }
     if (theirs["op"] != "r") return;
     // The two snapshots are taken at different moments, and of the tables in another order.

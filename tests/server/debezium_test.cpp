@@ -64,6 +64,9 @@ TEST_F(DebeziumFormat, RefusesOtherOptionsByNameBeforeItCreatesASlot) {
     EXPECT_THAT(create(as_debezium({"-o", bad})), exits(1, "invalid value")) << bad;
   EXPECT_THAT(create({"--publication=p", "--format=debezium"}), exits(1, "needs -o topic.prefix"));
   EXPECT_THAT(create({"--format=debezium", "-otopic.prefix=a"}), exits(1, "--publication=NAME"));
+  EXPECT_THAT(
+      run(walcat({"-Smissing", "--start", "-n"}) + as_debezium({"-odatabase.password=hunter2"})),
+      AllOf(exits(1, "does not exist"), Not(exits(1, "hunter2"))));
   EXPECT_EQ(slots(), "s");
 }
 
@@ -108,8 +111,9 @@ TEST_F(DebeziumFormat, SaysWhenAKeyCannotBeTrusted) {
       "CREATE TABLE g (a int, b int GENERATED ALWAYS AS (a) STORED, PRIMARY KEY (a, b)); INSERT "
       "INTO g VALUES (1)");
   EXPECT_THAT(
-      look({"-omessage.key.columns=public.t:v"}),
-      exits(0, "two rows can have one key", R"(the key of table "public.g" has a generated column)",
+      look({"-omessage.key.columns=public.t:v;t:id"}),
+      exits(0, "two rows can have one key", R"(all of the key of table "public.g")",
+            R"("t:id" in message.key.columns matches no)",
             R"(column "v" of table "public.t" has a place in the key but not in the replica)"));
 }
 
@@ -144,6 +148,22 @@ TEST_F(DebeziumFormat, AnUnchangedLargeValueHasAPlaceholderWhereItsTypeCanHoldOn
       look({"--op=update", "-obinary.handling.mode=base64", "-ounavailable.value.placeholder=?"});
   EXPECT_EQ(jq(".payload.after", outcome.out), R"({"id":1,"b":"Pw==","f":null})");
   EXPECT_THAT(outcome, exits(0, R"(column "f" of table "public.l" has an unchanged large value)"));
+}
+
+// Debezium too knows PostGIS only by its names, so stand-ins do.
+TEST_F(DebeziumFormat, AGeometryIsAlwaysOptionalAndTheTableOfPostgisIsLeftOut) {
+  db.sql(R"(
+    CREATE TYPE geometry;
+    CREATE FUNCTION geometry_in(cstring) RETURNS geometry STRICT LANGUAGE internal AS 'textin';
+    CREATE FUNCTION geometry_out(geometry) RETURNS cstring STRICT LANGUAGE internal AS 'textout';
+    CREATE TYPE geometry (INPUT = geometry_in, OUTPUT = geometry_out, LIKE = text);
+    CREATE TABLE g (v geometry NOT NULL); INSERT INTO g VALUES ('0107000020E610000000000000');
+    CREATE TABLE spatial_ref_sys (srid int PRIMARY KEY); INSERT INTO spatial_ref_sys VALUES (1))");
+  for (const Words& extra :
+       {Words{}, Words{"-Snew", "--create-slot", "--temporary", "--snapshot"}}) {
+    EXPECT_EQ(jq("[.payload.after, (" + optional_columns + ")]", look(extra).out),
+              R"([{"v":{"wkb":"AQcAACDmEAAAAAAAAA==","srid":4326}},"v"])");
+  }
 }
 
 TEST_F(DebeziumFormat, KeepsTheValuesOfADroppedTableAndType) {

@@ -9,6 +9,7 @@
 
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/record.hpp"
+#include "walcat/base/resume_point.hpp"
 
 namespace walcat::sink {
 
@@ -17,7 +18,8 @@ namespace walcat::sink {
 class Lines {
  public:
   void append(const Record& record);
-  void mark(Lsn position);
+  /// `changes` are those of the states since the last mark.
+  void mark(Lsn position, SourceStates changes = {});
 
   /// The bytes that have not been consumed.
   std::string_view rest() const { return std::string_view{bytes_}.substr(consumed_); }
@@ -34,8 +36,9 @@ class Lines {
   std::size_t whole_lines(std::size_t limit) const;
   /// The distance to the first mark that is at least `least` bytes away, or else to the last one.
   std::optional<std::size_t> distance_to_mark(std::uint64_t least) const;
-  /// Removes the marks up to `offset`, and returns the last of them.
-  std::optional<Lsn> take_marks(std::uint64_t offset);
+  /// Removes the marks up to `offset`, and returns the last of them. Their changes are added to
+  /// `changes`.
+  std::optional<Lsn> take_marks(std::uint64_t offset, SourceStates* changes = nullptr);
   std::optional<Lsn> last_mark(std::uint64_t offset) const;
 
   /// Drops what follows the current line, or all the rest if no line is begun. An unfinished record
@@ -50,6 +53,7 @@ class Lines {
   struct Mark {
     std::uint64_t offset = 0;
     Lsn position;
+    SourceStates changes;
   };
 
   std::size_t end_of_line() const;

@@ -24,7 +24,9 @@ class Debezium final : public Format {
 
   OptionEffects effects_of(const plugin::Options& given) const override {
     Options::parse(given);
-    return {};
+    return {.wants_table = [](const std::string& /*schema*/, const std::string& name) {
+      return name != ignored_table;
+    }};
   }
 
   std::string session_settings(bool local) const override { return change::standard_styles(local); }

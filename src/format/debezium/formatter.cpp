@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "walcat/format/debezium/key_columns.hpp"
 #include "walcat/format/debezium/record_output.hpp"
 #include "walcat/format/debezium/row_writer.hpp"
 #include "walcat/format/debezium/schema.hpp"
@@ -77,6 +78,8 @@ class DebeziumFormatter final : public change::Formatter {
   OwnTopic messages_;
   OwnTopic transactions_;
 
+  /// That waits for the first table, which fills the schema cache.
+  bool has_checked_patterns_ = false;
   change::Transaction transaction_;
   std::optional<TransactionMetadata> metadata_;
   Images images_;
@@ -105,6 +108,7 @@ void DebeziumFormatter::begin(const change::Transaction& transaction) {
 }
 
 void DebeziumFormatter::change(const change::Change& change) {
+  if (change.table->name.name == ignored_table) return;
   if (change.op == Op::truncate && options_.skips('t')) {
     skip_truncate(change);
     return;
@@ -127,6 +131,8 @@ const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(change::Table& table
                                                             const change::Moment& moment) {
   std::any& kept = (table.annotation ? *table.annotation : table.annotation.emplace()).formatted;
   if (!kept.has_value()) {
+    if (!has_checked_patterns_) check_key_patterns(options_, context_);
+    has_checked_patterns_ = true;
     auto layout = std::make_shared<Layout>(table, moment, options_, context_);
     const Destination& to = layout->destination;
     if (out_.has_envelopes() &&

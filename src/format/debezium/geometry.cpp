@@ -16,9 +16,10 @@ namespace walcat::format::debezium {
 bool append_point(std::string& out, std::string_view text, std::string_view quotes) {
   if (text.size() < 2) return false;
   const auto coordinates = split(text.substr(1, text.size() - 2), ',');
-  std::string object = R"({"x":)";
-  if (coordinates.size() != 2 || !append_float<double>(object, coordinates[0], quotes) ||
-      !append_float<double>(object += R"(,"y":)", coordinates[1], quotes))
+  std::string x;
+  std::string y;
+  if (coordinates.size() != 2 || !append_float<double>(x, coordinates[0], quotes) ||
+      !append_float<double>(y, coordinates[1], quotes))
     return false;
   std::string wkb{1, 1, 0, 0, 0};  // Little-endian, and of type 1.
   for (const std::string_view coordinate : coordinates) {
@@ -26,7 +27,8 @@ bool append_point(std::string& out, std::string_view text, std::string_view quot
         std::bit_cast<std::uint64_t>(std::strtod(std::string{coordinate}.c_str(), nullptr));
     for (unsigned shift = 0; shift < 64; shift += 8) wkb += static_cast<char>(bits >> shift);
   }
-  append_base64_string(out.append(object) += R"(,"wkb":)", wkb);
+  out.append(R"({"x":)").append(x).append(R"(,"y":)").append(y);
+  append_base64_string(out += R"(,"wkb":)", wkb);
   out += R"(,"srid":null})";
   return true;
 }

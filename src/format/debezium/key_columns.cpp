@@ -17,14 +17,19 @@ Columns columns_with(const change::Table& table, bool Column::* flag) {
   return columns;
 }
 
+bool is_named_by(const Options::KeyColumn& pattern, const change::QualifiedName& table,
+                 const std::string& column, const Encoding& encoding) {
+  return std::regex_match(encoding.to_utf8(table.schema + '.' + table.name + '.' + column),
+                          pattern.regex);
+}
+
 Columns chosen_by_user(const change::Table& table, const Options& options,
                        const Encoding& encoding) {
   Columns columns;
-  for (const std::regex& pattern : options.key_columns) {
+  for (const Options::KeyColumn& pattern : options.key_columns) {
     for (const Column& column : table.columns) {
-      const std::string name = encoding.to_utf8(
-          fmt::format("{}.{}.{}", table.name.schema, table.name.name, column.name));
-      if (std::regex_match(name, pattern) && std::ranges::count(columns, &column) == 0)
+      if (is_named_by(pattern, table.name, column.name, encoding) &&
+          std::ranges::count(columns, &column) == 0)
         columns.push_back(&column);
     }
   }
@@ -42,10 +47,11 @@ Columns numbered(const change::Table& table, const change::KeyColumns& numbers) 
   return columns;
 }
 
-bool lacks_generated_column(const change::Table& table, const change::TableHistory& history) {
+/// The server leaves out generated columns, and those that a publication does not list.
+bool lacks_part_of_key(const change::Table& table, const change::TableHistory& history) {
   return std::ranges::any_of(history.latest().primary_key, [&](std::int16_t number) {
     const change::CatalogColumn* column = history.column(number);
-    return column != nullptr && column->generated != '\0' &&
+    return column != nullptr && (column->generated != '\0' || history.has_column_list) &&
            std::ranges::count(table.columns, number, &Column::number) == 0;
   });
 }
@@ -53,20 +59,13 @@ bool lacks_generated_column(const change::Table& table, const change::TableHisto
 /// Only the catalog has the order, which decides the key's bytes and so its partition.
 Columns in_index_order(Columns key, const change::Table& table, const change::Moment& moment,
                        const change::Context& context) {
+  if (key.size() == 1) return key;
   if (const change::TableHistory* history = context.schema.find(table.oid)) {
     for (const auto& version : history->at(moment).versions) {
       Columns ordered = numbered(table, version.definition.primary_key);
       if (std::ranges::is_permutation(ordered, key)) return ordered;
     }
-    if (lacks_generated_column(table, *history)) {
-      context.warnings.warn(
-          fmt::format("the key of table {} has a generated column, which the server does not send, "
-                      "so the records have no key",
-                      quoted(table.name, context.encoding)));
-      return {};
-    }
   }
-  if (key.size() == 1) return key;
   context.warnings.doubt(
       fmt::format("cannot tell in which order the key of table {} had its columns",
                   quoted(table.name, context.encoding)),
@@ -76,10 +75,33 @@ Columns in_index_order(Columns key, const change::Table& table, const change::Mo
 
 }  // namespace
 
+void check_key_patterns(const Options& options, const change::Context& context) {
+  for (const Options::KeyColumn& pattern : options.key_columns) {
+    const bool matches = std::ranges::any_of(context.schema.tables(), [&](const auto& entry) {
+      const change::TableHistory& table = entry.second;
+      return std::ranges::any_of(table.columns, [&](const change::CatalogColumn& column) {
+        return is_named_by(pattern, table.latest().name, column.name, context.encoding);
+      });
+    });
+    if (matches) continue;
+    context.warnings.doubt(
+        fmt::format(R"("{}" in message.key.columns matches no SCHEMA.TABLE:COLUMN)",
+                    printable(pattern.text)),
+        "it is ignored");
+  }
+}
+
 Columns key_columns(const change::Table& table, const change::Moment& moment,
                     const Options& options, const change::Context& context) {
   if (Columns chosen = chosen_by_user(table, options, context.encoding); !chosen.empty())
     return chosen;
+  const change::TableHistory* history = context.schema.find(table.oid);
+  if (history != nullptr && lacks_part_of_key(table, *history)) {
+    context.warnings.doubt(fmt::format("the server does not send all of the key of table {}",
+                                       quoted(table.name, context.encoding)),
+                           "its records have no key");
+    return {};
+  }
   if (Columns primary = columns_with(table, &Column::in_primary_key); !primary.empty())
     return in_index_order(std::move(primary), table, moment, context);
 

@@ -67,6 +67,11 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
   if (!field.is_optional || options_.defaults_replace_nulls) field.absent = field.default_value;
   if (field.absent.empty())
     field.absent = field.is_optional ? "null" : zero_value(field.type, options_);
+  // Debezium's schema for a geometry is optional whatever the column is.
+  if (field.type.kind == ColumnType::Kind::geometry && !field.type.is_array)
+    field.is_optional = true;
+  field.keeps_null =
+      field.is_optional && (field.default_value.empty() || !options_.defaults_replace_nulls);
   field.member = ',' + quoted_text(field.name) + ':';
   fields.push_back(std::move(field));
 }

@@ -21,13 +21,15 @@ constexpr auto equivalents = std::to_array<std::pair<std::string_view, std::stri
     {"database.port", "Use --port."},
     {"database.user", "Use --username."},
     {"database.password", "Use PGPASSWORD, a password file or --password-command."},
+    {"database.server.name", "Use -o topic.prefix."},
     {"database.", "Use --dbname, which also takes a connection string."},
     {"slot.name", "Use --slot."},
     {"slot.drop.on.stop", "Use --temporary."},
     {"slot.failover", "Use --enable-failover."},
     {"plugin.name", "Leave it out: this format always reads pgoutput."},
     {"publication.name", "Use --publication."},
-    {"publication.autocreate.mode", "Use --create-publication."},
+    {"publication.autocreate.mode",
+     "Leave it out. walcat creates a publication only with --create-publication."},
     {"table.include.list", "Use --table, which takes wildcards and no regular expressions."},
     {"table.exclude.list", "Use --exclude-table, which takes wildcards."},
     {"schema.include.list", "Use --table='SCHEMA.*'."},
@@ -53,6 +55,9 @@ constexpr auto equivalents = std::to_array<std::pair<std::string_view, std::stri
     {"key.converter", "walcat writes only JSON."},
     {"value.converter", "walcat writes only JSON."},
     {"transforms", "walcat has no transforms. --topic chooses the topics."},
+    {"schema.name.adjustment.mode", "walcat has only its default, none."},
+    {"field.name.adjustment.mode", "walcat has only its default, none."},
+    {"money.fraction.digits", "Leave it out: walcat asks the server."},
     {"connector.class", "Leave it out."},
     {"tasks.max", "Leave it out. --jobs decodes a backlog in parallel."},
 });
@@ -115,12 +120,12 @@ class OptionReader {
     return *bytes;
   }
 
-  std::vector<std::regex> key_columns() const {
+  std::vector<Options::KeyColumn> key_columns() const {
     constexpr std::string_view hint =
         "Give SCHEMA.TABLE:COLUMN,COLUMN, with semicolons between tables. The names are regular "
         "expressions.";
     const std::string list = text();
-    std::vector<std::regex> patterns;
+    std::vector<Options::KeyColumn> patterns;
     for (const std::string_view entry : split(list, ';')) {
       if (trim(entry).empty()) continue;
       const auto parts = split(entry, ':');
@@ -128,8 +133,10 @@ class OptionReader {
         throw invalid(hint);
       for (const std::string_view column : split(parts[1], ',')) {
         try {
-          patterns.emplace_back(fmt::format(R"((?:{})\.(?:{}))", trim(parts[0]), trim(column)),
-                                std::regex::icase);
+          patterns.push_back(
+              {fmt::format("{}:{}", trim(parts[0]), trim(column)),
+               std::regex{fmt::format(R"((?:{})\.(?:{}))", trim(parts[0]), trim(column)),
+                          std::regex::icase}});
         } catch (const std::regex_error&) {
           throw invalid(hint);
         }

@@ -111,18 +111,18 @@ void RowWriter::append_field(Image& image, Field& field, const change::Cell* cel
     context_.schema.require(moment_);
   const auto [loss, is_null, has_null_item] = converter.append(image.text, type, text);
   if (loss != Loss::none) report(field, loss);
-  if ((is_null && field.absent != "null") || (has_null_item && !type.has_optional_items))
+  if ((is_null && !field.keeps_null) || (has_null_item && !type.has_optional_items))
     image.is_relaxed = true;
 }
 
 void RowWriter::append_null(Image& image, Field& field) {
-  if (!field.is_optional) {
-    image.text += "null";
-    image.is_relaxed = true;
+  if (field.is_optional && !field.keeps_null) {
+    report(field, Loss::replaced_null);
+    image.text += field.default_value;
     return;
   }
-  if (field.absent != "null") report(field, Loss::replaced_null);
-  image.text += field.absent;
+  image.text += "null";
+  image.is_relaxed = image.is_relaxed || !field.is_optional;
 }
 
 void RowWriter::append_unavailable(Image& image, Field& field) {
@@ -133,7 +133,7 @@ void RowWriter::append_unavailable(Image& image, Field& field) {
   }
   report(field, Loss::unavailable);
   image.text += "null";
-  image.is_relaxed = image.is_relaxed || field.absent != "null";
+  image.is_relaxed = image.is_relaxed || !field.keeps_null;
 }
 
 void RowWriter::report(Field& field, Loss loss) {

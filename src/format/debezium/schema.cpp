@@ -197,7 +197,7 @@ std::string transaction_field() {
 }  // namespace
 
 Schema Schema::of(const ColumnType& type, const Options& options) {
-  Schema schema = scalar_schema(type, options);
+  const Schema schema = scalar_schema(type, options);
   return type.is_array ? array_of(schema, type.has_optional_items) : schema;
 }
 

@@ -27,10 +27,6 @@ void FileSink::open(const Opening& opening) {
   enqueue([opening](FileWriter& writer) { writer.open(opening); });
 }
 
-void FileSink::update_states(const SourceStates& changes) {
-  enqueue([changes](FileWriter& writer) { writer.update_states(changes); });
-}
-
 void FileSink::retract() { enqueue(&FileWriter::retract); }
 
 void FileSink::sync() { enqueue(&FileWriter::sync); }

@@ -43,7 +43,9 @@ void FileWorker::enqueue(Lines& lines) {
     const bool last_is_waiting = steps_.size() > 1;
     auto* const last = last_is_waiting ? std::get_if<Batch>(&steps_.back()) : nullptr;
     if (size == 0 && last != nullptr) {
-      if (const auto position = lines.take_marks(lines.offset())) last->lines.mark(*position);
+      SourceStates changes;
+      if (const auto position = lines.take_marks(lines.offset(), &changes))
+        last->lines.mark(*position, std::move(changes));
     } else {
       steps_.emplace_back(Batch{std::exchange(lines, std::exchange(spare_, {})), size});
     }

@@ -43,7 +43,7 @@ void FileWriter::write(Lines& lines) {
     const auto distance = lines.distance_to_mark(urgent ? 0 : rotation_.room());
     write_bytes(lines, distance.value_or(lines.rest().size()));
     if (!distance) return;
-    accepted_ = lines.take_marks(lines.offset()).value_or(accepted_);
+    accepted_ = take_passed_marks(lines).value_or(accepted_);
     output_->mark(accepted_);
     unmarked_ = 0;
     if (!output_->needs_syncs()) durable_ = accepted_;
@@ -84,7 +84,7 @@ void FileWriter::write_bytes(Lines& lines, std::size_t size) {
     }
   } catch (const Error&) {
     // The output can only be marked at its end, so the marks that were passed are lost.
-    lines.take_marks(lines.offset());
+    take_passed_marks(lines);
     if (const std::size_t torn = lines.torn(); torn > 0 && output_->unwrite(torn)) {
       lines.rewind_line();
       unmarked_ -= torn;
@@ -96,6 +96,13 @@ void FileWriter::write_bytes(Lines& lines, std::size_t size) {
     in_cache_only_ = 0;
   }
   rotation_.note_size(output_->size());
+}
+
+std::optional<Lsn> FileWriter::take_passed_marks(Lines& lines) {
+  SourceStates changes;
+  const auto last = lines.take_marks(lines.offset(), &changes);
+  if (!changes.empty()) output_->update_states(changes);
+  return last;
 }
 
 bool FileWriter::between_transactions() const {

@@ -22,6 +22,8 @@ struct Field {
   std::string member;
   ColumnType type;
   bool is_optional = true;
+  /// A null in a record reaches a consumer as a null.
+  bool keeps_null = true;
   /// JSON, or empty.
   std::string default_value;
   /// JSON, for when the server has not sent the column.

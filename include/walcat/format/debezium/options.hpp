@@ -23,6 +23,13 @@ struct Options {
   };
   enum class Binary : std::uint8_t { bytes, base64, base64_url_safe, hex };
 
+  struct KeyColumn {
+    /// As the user has it: "schema.table:column".
+    std::string text;
+    /// Matches "schema.table.column".
+    std::regex regex;
+  };
+
   /// Throws `refused` for an unknown option or a bad value.
   static Options parse(const plugin::Options& given);
 
@@ -41,8 +48,8 @@ struct Options {
   std::optional<std::string> skipped;
   std::string placeholder = "__debezium_unavailable_value";
   bool transaction_metadata = false;
-  /// Each matches "schema.table.column". A key has its columns in this order.
-  std::vector<std::regex> key_columns;
+  /// A key has its columns in this order.
+  std::vector<KeyColumn> key_columns;
 
   // These are the converter's.
   bool key_schemas = true;

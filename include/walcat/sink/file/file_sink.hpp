@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "walcat/sink/file/file_worker.hpp"
 #include "walcat/sink/lines.hpp"
@@ -25,8 +26,8 @@ class FileSink final : public Sink {
   std::optional<ResumePoint> stored_point() const override { return stored_point_; }
   void open(const Opening& opening) override;
   void write(const Record& record) override { filling_.append(record); }
-  void update_states(const SourceStates& changes) override;
-  void mark(Lsn position) override { filling_.mark(position); }
+  void update_states(const SourceStates& changes) override { state_changes_ = changes; }
+  void mark(Lsn position) override { filling_.mark(position, std::exchange(state_changes_, {})); }
   void retract() override;
   void sync() override;
   void retry() override;
@@ -45,6 +46,7 @@ class FileSink final : public Sink {
   std::optional<ResumePoint> stored_point_;
   std::function<bool()> take_reopen_request_;
   Lines filling_;
+  SourceStates state_changes_;
   std::size_t queued_bytes_ = 0;
   std::shared_ptr<FileWorker> worker_;
   std::thread thread_;

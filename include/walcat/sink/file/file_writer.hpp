@@ -20,7 +20,6 @@ class FileWriter {
   Traits traits() const { return output_->traits(); }
   std::optional<ResumePoint> stored_point() const { return output_->stored_point(); }
   void open(const Opening& opening);
-  void update_states(const SourceStates& changes) { output_->update_states(changes); }
   void retract();
   void sync();
 
@@ -41,6 +40,8 @@ class FileWriter {
 
  private:
   void write_bytes(Lines& lines, std::size_t size);
+  /// Hands their states to the output, and returns the last.
+  std::optional<Lsn> take_passed_marks(Lines& lines);
   bool between_transactions() const;
   FileId file_id() const { return output_->file().status().id; }
 
