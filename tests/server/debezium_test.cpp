@@ -164,6 +164,7 @@ TEST_F(DebeziumFormat, AGeometryIsAlwaysOptionalAndTheTableOfPostgisIsLeftOut) {
     EXPECT_EQ(jq("[.payload.after, (" + optional_columns + ")]", look(extra).out),
               R"([{"v":{"wkb":"AQcAACDmEAAAAAAAAA==","srid":4326}},"v"])");
   }
+  EXPECT_THAT(look(), exits(0, R"(table "public.spatial_ref_sys" are left out)"));
 }
 
 TEST_F(DebeziumFormat, KeepsTheValuesOfADroppedTableAndType) {

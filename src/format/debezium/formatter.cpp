@@ -108,7 +108,11 @@ void DebeziumFormatter::begin(const change::Transaction& transaction) {
 }
 
 void DebeziumFormatter::change(const change::Change& change) {
-  if (change.table->name.name == ignored_table) return;
+  if (change.table->name.name == ignored_table) {
+    context_.warnings.warn(fmt::format("the changes of table {} are left out, as in Debezium",
+                                       quoted(change.table->name, context_.encoding)));
+    return;
+  }
   if (change.op == Op::truncate && options_.skips('t')) {
     skip_truncate(change);
     return;
