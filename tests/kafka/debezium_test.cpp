@@ -6,7 +6,7 @@
 namespace walcat::test {
 namespace {
 
-/// Between them they have each value of each option. The first has a topic for each table, and the
+/// Between them they have each option and each mode. The first has a topic for each table, and the
 /// others one topic each, which is quicker and shows the order.
 std::vector<Words> option_sets() {
   return {
@@ -20,7 +20,7 @@ std::vector<Words> option_sets() {
       {"time.precision.mode=isostring", "binary.handling.mode=base64-url-safe",
        "tombstones.on.delete=false", "skipped.operations=none", "provide.transaction.metadata=true",
        "message.key.columns=.*[.]T[23]:part,id;public.large_full:n"},
-      {"time.precision.mode=microseconds", "skipped.operations=d", "schemas.enable=false",
+      {"time.precision.mode=microseconds", "skipped.operations=u,d", "schemas.enable=false",
        "replace.null.with.default=false"},
       {"time.precision.mode=nanoseconds", "skipped.operations=c,t", "schemas.enable=key",
        "include.unknown.datatypes=true", "unavailable.value.placeholder=(gone)"},
