@@ -4,8 +4,6 @@
 #include <memory>
 #include <string>
 
-#include <fmt/core.h>
-
 namespace walcat::change {
 namespace {
 
@@ -66,9 +64,7 @@ void add_structures(Table& table, const Moment& moment, const Context& context,
     if (column.hidden || !column.has_own_type()) continue;
     StructureBuilder builder{context.schema, moment};
     column.structure = std::make_shared<Structure>(builder.of(context.schema.type_of(column)));
-    const std::string subject = fmt::format("the type of column \"{}\" of table {}",
-                                            printable(context.encoding.to_utf8(column.name)),
-                                            quoted(table.name, context.encoding));
+    const std::string subject = "the type of " + column_subject(table, column, context.encoding);
     if (builder.is_gone) {
       column.structure.reset();
       if (column.base_type.schema != "pg_catalog")

@@ -33,4 +33,9 @@ std::string quoted(const QualifiedName& name, const Encoding& encoding) {
   return fmt::format("\"{}\"", printable(encoding.to_utf8(name.schema + "." + name.name)));
 }
 
+std::string column_subject(const Table& table, const Column& column, const Encoding& encoding) {
+  return fmt::format("column \"{}\" of table {}", printable(encoding.to_utf8(column.name)),
+                     quoted(table.name, encoding));
+}
+
 }  // namespace walcat::change

@@ -115,9 +115,7 @@ TableFilter::ColumnNames TableFilter::column_names(const Table& table, const Pla
 
 void TableFilter::report(const Table& table, const Column& column, const Grounds& grounds) const {
   if (!grounds.is_disputed && (!column.excluded || grounds.by_own_name)) return;
-  const std::string subject =
-      fmt::format("column \"{}\" of table {}", printable(context_.encoding.to_utf8(column.name)),
-                  name_of(table));
+  const std::string subject = column_subject(table, column, context_.encoding);
   if (grounds.is_disputed) {
     context_.warnings.doubt(
         fmt::format("cannot tell which patterns applied to {} when it was changed", subject),

@@ -120,5 +120,7 @@ struct Table {
 
 /// "schema.name" in UTF-8 and in quotes, for messages.
 std::string quoted(const QualifiedName& name, const Encoding& encoding);
+/// The same for a column: column "c" of table "schema.name".
+std::string column_subject(const Table& table, const Column& column, const Encoding& encoding);
 
 }  // namespace walcat::change

@@ -32,7 +32,7 @@ class SinkDriver final : public StateStore {
   const SourceStates& states() const override { return source_states_; }
   void set_state(const std::string& name, const std::string& state) override;
   void set_derived_state(const std::string& name, const std::string& state) override;
-  /// Whether the next mark brings any.
+  /// Whether the next mark brings states that are not derived.
   bool has_states_to_sync() const { return has_states_to_sync_; }
   void mark(Lsn position);
   void retract() { sink_->retract(); }

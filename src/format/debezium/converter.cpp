@@ -43,7 +43,7 @@ Converter::Outcome Converter::append(std::string& out, const ColumnType& type,
   outcome_ = {};
   if (type.is_array) {
     append_array(out, type, text);
-  } else if (!append_scalar(out, type, text)) {
+  } else if (!append_readable(out, type, text)) {
     out += "null";
     outcome_.is_null = true;
   }
@@ -69,49 +69,51 @@ void Converter::append_binary(std::string& out, std::string_view bytes) const {
   std::ranges::replace(std::span{out}.subspan(start), '/', '_');
 }
 
+bool Converter::append_readable(std::string& out, const ColumnType& type, std::string_view text) {
+  if (append_scalar(out, type, text)) return true;
+  if (outcome_.loss == Loss::none) outcome_.loss = Loss::unreadable;
+  return false;
+}
+
 bool Converter::append_scalar(std::string& out, const ColumnType& type, std::string_view text) {
   using enum ColumnType::Kind;
-  const auto checked = [&](bool has_appended) {
-    if (!has_appended && outcome_.loss == Loss::none) outcome_.loss = Loss::unreadable;
-    return has_appended;
-  };
   switch (type.kind) {
     case boolean:
       out += text == "t" || text == "1" ? "true" : "false";
       break;
     case int16:
-      return checked(append_integer<std::int16_t>(out, text));
+      return append_integer<std::int16_t>(out, text);
     case int32:
-      return checked(append_integer<std::int32_t>(out, text));
+      return append_integer<std::int32_t>(out, text);
     case int64:
-      return checked(append_integer<std::int64_t>(out, text));
+      return append_integer<std::int64_t>(out, text);
     case float32:
-      return checked(append_float<float>(out, text, quotes_for_nan()));
+      return append_float<float>(out, text, quotes_for_nan());
     case float64:
-      return checked(append_float<double>(out, text, quotes_for_nan()));
+      return append_float<double>(out, text, quotes_for_nan());
     case numeric:
-      return checked(append_numeric(out, type, text));
+      return append_numeric(out, type, text);
     case money:
-      return checked(append_decimal(out, type, Decimal::parse_money(text, type.money_digits)));
+      return append_decimal(out, type, Decimal::parse_money(text, type.money_digits));
     case date:
-      return checked(append_date(out, type, text));
+      return append_date(out, type, text);
     case time:
     case timetz:
-      return checked(append_time(out, type, text));
+      return append_time(out, type, text);
     case timestamp:
     case timestamptz:
-      return checked(append_timestamp(out, type, text));
+      return append_timestamp(out, type, text);
     case interval:
-      return checked(append_interval(out, text));
+      return append_interval(out, text);
     case point:
-      return checked(append_point(out, text, quotes_for_nan()));
+      return append_point(out, text, quotes_for_nan());
     case geometry:
     case geography:
-      return checked(append_postgis(out, text));
+      return append_postgis(out, text);
     case bytea: {
       const auto bytes = text.starts_with("\\x") ? from_hex(text.substr(2)) : std::nullopt;
       if (bytes) append_binary(out, *bytes);
-      return checked(bytes.has_value());
+      return bytes.has_value();
     }
     case bits:
       append_base64_string(out, bytes_of_bits(text));
@@ -179,7 +181,7 @@ void Converter::append_array(std::string& out, const ColumnType& type, std::stri
       text, type.delimiter, [&](char mark) { opened += mark == '{' ? 1 : 0; },
       [&](std::optional<std::string_view> element) {
         out += ',';
-        if (element && append_scalar(out, type, *element)) return;
+        if (element && append_readable(out, type, *element)) return;
         out += "null";
         outcome_.has_null_item = true;
       });

@@ -15,13 +15,6 @@ std::string source_names_of(std::string_view schema, std::string_view table) {
   return fmt::format(R"(,"schema":{},"table":{})", quoted_text(schema), quoted_text(table));
 }
 
-std::string column_subject(const change::Table& table, std::size_t index,
-                           const Encoding& encoding) {
-  return fmt::format("column \"{}\" of table {}",
-                     printable(encoding.to_utf8(table.columns.at(index).name)),
-                     quoted(table.name, encoding));
-}
-
 Layout::Layout(const change::Table& table, const change::Moment& moment, const Options& options,
                const change::Context& context)
     : destination{.schema = context.encoding.to_utf8(table.name.schema),
@@ -41,7 +34,7 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
   Field field{.index = column.index,
               .name = context.encoding.to_utf8(column.name),
               .type = ColumnType::of(column, options_, context)};
-  const auto subject = [&] { return column_subject(table, column.index, context.encoding); };
+  const auto subject = [&] { return column_subject(table, column, context.encoding); };
   if (field.type.is_unknown && !options_.unknown_types) {
     context.warnings.doubt(subject() + " has a type that Debezium does not know",
                            "it is left out, unless you give -o include.unknown.datatypes");
@@ -82,7 +75,7 @@ void Layout::choose_key(const change::Table& table, const change::Moment& moment
     const auto found = std::ranges::find(fields, column->index, &Field::index);
     if (found == fields.end()) {
       // Part of a key would make different rows look like one.
-      context.warnings.warn(column_subject(table, column->index, context.encoding) +
+      context.warnings.warn(column_subject(table, *column, context.encoding) +
                             " is in the key but is left out, so the records have no key");
       key.clear();
       return;

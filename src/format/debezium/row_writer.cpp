@@ -141,8 +141,10 @@ void RowWriter::report(Field& field, Loss loss) {
   if (field.reported[number]) return;
   const auto& [cause, result] = loss_texts.at(number);
   context_.warnings.doubt(
-      fmt::format("{} has {}", column_subject(*change_.table, field.index, context_.encoding),
-                  cause),
+      fmt::format(
+          "{} has {}",
+          column_subject(*change_.table, change_.table->columns[field.index], context_.encoding),
+          cause),
       result);
   field.reported.set(number);
 }

@@ -119,11 +119,9 @@ const std::string& JsonFormatter::head_of(const change::Change& change) {
 
 void JsonFormatter::report_misfit(const change::Change& change, const change::Column& column) {
   context_.schema.require({change.lsn, real_xid_});  // The type may only be newer than the cache.
-  context_.warnings.doubt(
-      fmt::format(R"(the type of column "{}" of table {} had other fields at the time of a change)",
-                  printable(context_.encoding.to_utf8(column.name)),
-                  quoted(change.table->name, context_.encoding)),
-      "such values are written as strings");
+  context_.warnings.doubt(fmt::format("the type of {} had other fields at the time of a change",
+                                      column_subject(*change.table, column, context_.encoding)),
+                          "such values are written as strings");
 }
 
 void JsonFormatter::message(const change::Message& message) {

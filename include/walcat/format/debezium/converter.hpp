@@ -50,6 +50,8 @@ class Converter {
 
  private:
   // Where these return false, they have appended nothing.
+  /// As append_scalar, and notes a failure as a loss.
+  bool append_readable(std::string& out, const ColumnType& type, std::string_view text);
   bool append_scalar(std::string& out, const ColumnType& type, std::string_view text);
   bool append_numeric(std::string& out, const ColumnType& type, std::string_view text);
   bool append_decimal(std::string& out, const ColumnType& type, Decimal number) const;

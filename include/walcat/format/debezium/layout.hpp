@@ -76,7 +76,5 @@ class Layout {
 };
 
 std::string source_names_of(std::string_view schema, std::string_view table);
-/// 'column "c" of table "s.t"', for messages.
-std::string column_subject(const change::Table& table, std::size_t index, const Encoding& encoding);
 
 }  // namespace walcat::format::debezium
