@@ -39,6 +39,7 @@ walcat_folder(base LINKS nlohmann_json::nlohmann_json spdlog::spdlog Threads::Th
 walcat_folder(change USES base)
 
 walcat_folder(plugin USES base change)
+walcat_folder(plugin/mppdb_decoding USES base change plugin)
 walcat_folder(plugin/pgoutput USES base change plugin)
 walcat_folder(plugin/test_decoding USES base change plugin)
 walcat_folder(plugin/wal2json USES base change plugin)
@@ -82,7 +83,7 @@ walcat_folder(cli USES base change plugin pg/client pg/replication report slots
 walcat_folder(cli/manual USES base cli)
 
 walcat_folder(app USES base change cli engine report report/metrics slots
-              plugin plugin/pgoutput plugin/test_decoding plugin/wal2json
+              plugin plugin/mppdb_decoding plugin/pgoutput plugin/test_decoding plugin/wal2json
               format format/debezium format/json format/pretty format/wal2json
               pg/client pg/catalog pg/replication
               source source/replication source/parallel source/snapshot source/backfill

@@ -41,6 +41,7 @@ lint() {
   "$tools/clang-22/bin/clang-format" --dry-run --Werror "${sources[@]}"
   shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/*/*.sh
   lint_java tests/kafka/Consumers.java
+  lint_java tests/versions/OpenGaussClient.java
   cmake --preset lint >/dev/null
   tidy src .clang-tidy
   tidy tests tests/.clang-tidy

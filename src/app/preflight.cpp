@@ -9,6 +9,7 @@
 #include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/catalog/pattern_check.hpp"
 #include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/replication/opengauss.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 
@@ -37,6 +38,31 @@ Preflight::Preflight(const cli::SlotAction& action, pg::Connector& connector)
       output_(action.output),
       connector_(connector),
       has_own_options_(action.stream ? action.stream->has_own_options : !output_.is_plain()) {}
+
+pg::SlotLookup Preflight::look_up_slot(pg::Connection& connection) {
+  if (connection.dialect() == pg::Dialect::opengauss) return look_up_on_opengauss();
+  return pg::look_up_slot(connection, action_.slot);
+}
+
+pg::SlotLookup Preflight::look_up_on_opengauss() {
+  pg::opengauss::Catalog catalog = pg::opengauss::read_catalog(connector_, action_.slot);
+  std::string& plugin = catalog.slot.plugin;
+  if (plugin.empty()) {
+    const bool is_ours = action_.create && !action_.create->if_not_exists;
+    plugin = is_ours ? action_.create->plugin : action_.named_plugin;
+  }
+  pg::opengauss::require_streamable(plugin, output_.options, catalog.default_options);
+  if (!catalog.failure.empty() && !std::exchange(warned_of_catalog_, true)) {
+    log::write(log::Level::warning,
+               fmt::format("could not check the slot and logical_decode_options_default on an "
+                           "ordinary connection: {}",
+                           printable(catalog.failure)),
+               plugin.empty() ? "Name the slot's plugin with --plugin, or a reconnect can repeat "
+                                "part of a transaction."
+                              : "That setting must have no parallel-decode-num other than 1.");
+  }
+  return catalog.slot;
+}
 
 DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotLookup& slot) const {
   const int version = connection.server_version();
@@ -73,7 +99,12 @@ DecodePlan Preflight::prepare(pg::Connection& connection, const pg::SlotLookup& 
 }
 
 void Preflight::before_creating(pg::Connection& connection) {
-  if (!has_own_options_ || !action_.create) return;
+  if (!action_.create) return;
+  if (connection.dialect() == pg::Dialect::opengauss) {
+    pg::opengauss::require_streamable(action_.create->plugin, output_.options);
+    if (action_.stream) look_up_on_opengauss();
+  }
+  if (!has_own_options_) return;
   const pg::SlotLookup slot = pg::look_up_slot(connection, action_.slot);
   if (slot.is_present() && !action_.create->if_not_exists) return;
   // The server would refuse the name only once the publication has been made.

@@ -4,6 +4,7 @@
 #include "walcat/format/json/format.hpp"
 #include "walcat/format/pretty/format.hpp"
 #include "walcat/format/wal2json/format.hpp"
+#include "walcat/plugin/mppdb_decoding/plugin.hpp"
 #include "walcat/plugin/pgoutput/plugin.hpp"
 #include "walcat/plugin/test_decoding/plugin.hpp"
 #include "walcat/plugin/wal2json/plugin.hpp"
@@ -11,6 +12,7 @@
 namespace walcat::app {
 
 const plugin::Plugin& find_plugin(std::string_view name) {
+  if (name == "mppdb_decoding") return plugin::mppdb_decoding::plugin();
   if (name == "pgoutput") return plugin::pgoutput::plugin();
   if (name == "test_decoding") return plugin::test_decoding::plugin();
   if (name == "wal2json") return plugin::wal2json::plugin();

@@ -234,6 +234,8 @@ void StreamJob::react_in_snapshot(const Error& error) {
 }
 
 void StreamJob::begin_streaming() {
+  // openGauss ends the connection with the error that --if-not-exists accepts.
+  if (!replication_->connection.is_open()) connect();
   pg::Connection& connection = replication_->connection;
   if (context_.new_slot)
     replication_->system = pg::identify_system(connection);  // The WAL has grown.

@@ -116,8 +116,10 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
 source::ServerView StreamRun::look_at(pg::ReplicationConnection& replication) {
   if (const Lsn received = engine_.progress().received) planner_.advance(received);
   source::ServerView server{.system = replication.system,
-                            .slot = pg::look_up_slot(replication.connection, context_.slot)};
-  if (planner_.timeline_changed(server.system)) {
+                            .slot = context_.preflight.look_up_slot(replication.connection)};
+  // openGauss has no command that tells the history of its timelines.
+  if (planner_.timeline_changed(server.system) &&
+      replication.connection.dialect() == pg::Dialect::postgresql) {
     server.switch_points = pg::read_switch_points(replication.connection, server.system.timeline);
   }
   return server;

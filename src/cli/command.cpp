@@ -17,6 +17,7 @@
 #include "walcat/cli/option_values.hpp"
 #include "walcat/cli/options.hpp"
 #include "walcat/cli/rules.hpp"
+#include "walcat/cli/server_needs.hpp"
 #include "walcat/plugin/plugin.hpp"
 
 namespace walcat::cli {
@@ -65,6 +66,7 @@ pg::ConnectionSettings connection_settings(const Arguments& given) {
   using Prompt = pg::ConnectionSettings::Prompt;
   pg::ConnectionSettings settings = given.connection;
   settings.logs_json = given.stream.monitoring.log_format == report::LogFormat::json;
+  settings.option_needing_postgresql = option_needing_postgresql(given);
   settings.administrative = given.cares_for_slots() || given.dropping.force;
   settings.unattended = settings.administrative || given.dropping.if_exists ||
                         !given.reloads.empty() || given.stream.drain || given.stream.peek;
@@ -106,6 +108,7 @@ SlotAction slot_action(const Arguments& given) {
     if (action.output.format == raw_format)
       filter = {.ops = given.start ? filter.ops : change::Ops::all()};
   }
+  if (given.new_slot.plugin_is_named) action.named_plugin = given.new_slot.plugin;
   if (given.create) action.create = given.new_slot;
   if (given.start) action.stream = stream_settings(given, action.output);
   return action;

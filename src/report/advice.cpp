@@ -45,6 +45,14 @@ Advice advise(const Error& error) {
     case password_command:
       return retry(
           "Its output is never logged. Run it by hand, as this user, to see what it says.");
+    case password_method:
+      return futile(
+          "If the server is openGauss, GaussDB or Vastbase, it has to use MD5: set "
+          "password_encryption_type = 1, reload, and then set this role's password again.");
+    case replication_port:
+      return futile(
+          "With enable_thread_pool, the server takes replication connections on the port above "
+          "its usual one. Give that in --port.");
     case pooler:
       return futile(
           "A connection pooler such as PgBouncer answers here, and does not pass replication on. "

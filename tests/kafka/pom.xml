@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Only lists jars for Maven to fetch: a broker, Debezium, and consumers of its records. -->
+<!-- Only lists jars for Maven to fetch: a broker, Debezium, consumers of its records, and
+     openGauss's driver. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>walcat</groupId>
@@ -45,6 +46,11 @@
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-common</artifactId>
       <version>${flink.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.opengauss</groupId>
+      <artifactId>opengauss-jdbc</artifactId>
+      <version>6.0.0-og</version>
     </dependency>
   </dependencies>
 </project>

@@ -50,6 +50,7 @@ TEST_F(Protocol, AMalformedFrameIsAnErrorAndConfirmsNothing) {
   for (const auto& [frame, message] :
        {std::pair{far_data.substr(0, 24), "error: streaming header too small: 24"},
         {far_keepalive.substr(0, 17), "error: streaming header too small: 17"},
+        {far_keepalive + std::string(15, '\0'), "error: streaming header too large: 33"},
         {"w", "error: streaming header too small: 1"},
         {"?" + far_data, "error: unrecognized streaming header: \"?\""}}) {
     Process& reader = begin_stream();

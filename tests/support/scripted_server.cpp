@@ -5,25 +5,10 @@
 
 #include "support/cluster.hpp"
 #include "support/sockets.hpp"
+#include "support/wire.hpp"
 
 namespace walcat::test {
-namespace {
-
 using namespace std::string_literals;
-
-std::string big_endian(std::uint64_t value, std::size_t size) {
-  std::string bytes(size, '\0');
-  for (; size > 0; value >>= 8U) bytes[--size] = static_cast<char>(value);
-  return bytes;
-}
-
-std::uint64_t number(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (const char byte : bytes) value = (value << 8U) | static_cast<unsigned char>(byte);
-  return value;
-}
-
-}  // namespace
 
 ScriptedServer::ScriptedServer() : host_(fresh_address()), listener_(listen_on(host_)) {}
 
@@ -39,20 +24,23 @@ void ScriptedServer::accept() {
   pollfd knocking{.fd = listener_.get(), .events = POLLIN};
   await([&] { return ::poll(&knocking, 1, 0) == 1; });
   client_ = Descriptor{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
-  receive_body();
-  send('R', big_endian(0, 4));
+  wire::receive_body(client_.get());
+  send('R', wire::big_endian(0, 4));
   send('S', "server_version\0"s + "9.6.24\0"s);
   send('Z', "I");
 
   if (const auto command = expect_command(); command != "IDENTIFY_SYSTEM") {
     throw std::runtime_error{"expected IDENTIFY_SYSTEM, not " + command};
   }
-  send_row({{"systemid", "42"}, {"timeline", "1"}, {"xlogpos", "1/0"}, {"dbname", "postgres"}});
+  send_all(
+      client_.get(),
+      wire::row(
+          {{"systemid", "42"}, {"timeline", "1"}, {"xlogpos", "1/0"}, {"dbname", "postgres"}}));
   complete_command();
 }
 
 std::string ScriptedServer::expect_command() {
-  const auto [type, body] = receive();
+  const auto [type, body] = wire::receive(client_.get());
   if (type != 'Q') throw std::runtime_error{"expected a command"};
   return body.substr(0, body.size() - 1);
 }
@@ -62,15 +50,15 @@ void ScriptedServer::complete_command() {
   send('Z', "I");
 }
 
-void ScriptedServer::begin_copy() { send('W', big_endian(0, 3)); }
+void ScriptedServer::begin_copy() { send('W', wire::big_endian(0, 3)); }
 
 void ScriptedServer::send_copy_data(const std::string& bytes) { send('d', bytes); }
 
 std::optional<ScriptedServer::Status> ScriptedServer::next_status() {
-  const auto [type, body] = receive();
+  const auto [type, body] = wire::receive(client_.get());
   if (type != 'd') return std::nullopt;
   if (body.size() != 34 || body.front() != 'r') throw std::runtime_error{"expected a status"};
-  return Status{Lsn{number(body.substr(1, 8))}, Lsn{number(body.substr(9, 8))}};
+  return Status{Lsn{wire::number(body.substr(1, 8))}, Lsn{wire::number(body.substr(9, 8))}};
 }
 
 void ScriptedServer::end_copy() {
@@ -79,40 +67,17 @@ void ScriptedServer::end_copy() {
 }
 
 std::string ScriptedServer::xlog_data(Lsn start, const std::string& payload) {
-  const std::string position = big_endian(start.value(), 8);
-  return fmt::format("w{0}{0}{1}{2}", position, big_endian(0, 8), payload);
+  const std::string position = wire::big_endian(start.value(), 8);
+  return fmt::format("w{0}{0}{1}{2}", position, wire::big_endian(0, 8), payload);
 }
 
 std::string ScriptedServer::keepalive(Lsn wal_end, bool reply_requested) {
-  return fmt::format("k{}{}", big_endian(wal_end.value(), 8),
-                     big_endian(reply_requested ? 1 : 0, 9));
-}
-
-std::pair<char, std::string> ScriptedServer::receive() {
-  const std::string type = read_from(client_.get(), 1);
-  if (type.empty()) return {};
-  return {type.front(), receive_body()};
-}
-
-std::string ScriptedServer::receive_body() {
-  const std::uint64_t length = number(read_from(client_.get(), 4));
-  return read_from(client_.get(), length - 4);
+  return fmt::format("k{}{}", wire::big_endian(wal_end.value(), 8),
+                     wire::big_endian(reply_requested ? 1 : 0, 9));
 }
 
 void ScriptedServer::send(char type, const std::string& body) {
-  send_all(client_.get(), fmt::format("{}{}{}", type, big_endian(body.size() + 4, 4), body));
-}
-
-void ScriptedServer::send_row(const std::vector<std::pair<std::string, std::string>>& columns) {
-  constexpr std::size_t terminator_and_type = 19;
-  std::string description = big_endian(columns.size(), 2);
-  std::string row = description;
-  for (const auto& [name, value] : columns) {
-    description.append(name).append(terminator_and_type, '\0');
-    row.append(big_endian(value.size(), 4)).append(value);
-  }
-  send('T', description);
-  send('D', row);
+  send_all(client_.get(), wire::message(type, body));
 }
 
 }  // namespace walcat::test

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "support/process.hpp"
 #include "walcat/base/descriptor.hpp"
@@ -38,11 +36,7 @@ class ScriptedServer {
   static std::string keepalive(Lsn wal_end, bool reply_requested);
 
  private:
-  /// The type and the body; type 0 if the client has left.
-  std::pair<char, std::string> receive();
-  std::string receive_body();
   void send(char type, const std::string& body);
-  void send_row(const std::vector<std::pair<std::string, std::string>>& columns);
 
   std::string host_;
   Descriptor listener_;

@@ -9,12 +9,14 @@
 
 namespace walcat::app {
 
-/// Checks and prepares what the output needs of the database and of the session. Plain output needs
-/// nothing, and then no other connection is opened.
+/// Checks and prepares what the output needs of the database and of the session. Plain output from
+/// PostgreSQL needs nothing, and then no other connection is opened.
 class Preflight {
  public:
   Preflight(const cli::SlotAction& action, pg::Connector& connector);
 
+  /// What can be found out about the action's slot, given a replication connection.
+  pg::SlotLookup look_up_slot(pg::Connection& connection);
   /// The plan for this slot or, if it is absent, for the slot that the action creates. Throws if
   /// that slot cannot give the output. It changes nothing.
   DecodePlan plan_for(const pg::Connection& connection, const pg::SlotLookup& slot) const;
@@ -26,6 +28,7 @@ class Preflight {
   DecodePlan before_streaming(pg::Connection& connection, const pg::SlotLookup& slot);
 
  private:
+  pg::SlotLookup look_up_on_opengauss();
   void examine_tables(pg::Connection& connection, const DecodePlan& plan, const Encoding& encoding);
 
   const cli::SlotAction& action_;
@@ -35,6 +38,7 @@ class Preflight {
   bool has_own_options_;
   bool examined_tables_ = false;
   bool examined_slot_ = false;
+  bool warned_of_catalog_ = false;
   /// Decided once, because a transaction that comes again must come the same.
   plugin::Options pushdown_;
 };

@@ -19,7 +19,9 @@ enum class ErrorKind : std::uint8_t {
   server,  ///< Any error from the server that has no kind of its own.
   no_password,
   password_command,
-  pooler,  ///< A connection pooler answers in place of the server.
+  password_method,   ///< The server asks for the password in a way that libpq does not know.
+  replication_port,  ///< The server takes replication connections on another port.
+  pooler,            ///< A connection pooler answers in place of the server.
   wal_level,
   replication_off,
   no_replication_right,

@@ -3,6 +3,7 @@
 // The first server that has each feature, as in server_version_num.
 namespace walcat::since {
 
+inline constexpr int lock_timeout = 90300;
 inline constexpr int sql_on_replication = 100000;
 inline constexpr int snapshot_choice = 100000;
 inline constexpr int temporary_slots = 100000;

@@ -16,6 +16,8 @@ namespace walcat::cli {
 struct SlotAction {
   std::string slot;
   OutputSettings output;
+  /// What --plugin says, for a server that cannot tell. It may be empty.
+  std::string named_plugin;
   std::optional<pg::SlotSettings> create;
   std::optional<StreamSettings> stream;
 };

@@ -82,8 +82,9 @@ Result Connection::run(const std::string& command, const std::string& failure) {
 }
 
 void Connection::begin(const std::string& command) {
-  const std::string text =
-      kind_ == Kind::ordinary && is_idle() ? local_settings() + command : command;
+  const bool needs_settings =
+      kind_ == Kind::ordinary && is_idle() && server_version_ >= since::lock_timeout;
+  const std::string text = needs_settings ? local_settings() + command : command;
   earlier_.clear();
   outcome_ = PQsendQuery(handle(), text.c_str()) != 0 ? Result{} : own_failure();
   if (watchdog_) watchdog_->note_contact();
@@ -142,7 +143,8 @@ bool Connection::await_input(Instant deadline) {
   const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
   waiter_->await(
       {.fd = socket(), .events = events, .deadline = std::min(deadline, watch().deadline)});
-  return read_socket();
+  // With TLS a read can leave the end of a record inside the library, where poll() cannot see it.
+  return read_socket() && (PQsslInUse(handle()) == 0 || PQisBusy(handle()) == 0 || read_socket());
 }
 
 void Connection::keep(Result result) {

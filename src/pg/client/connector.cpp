@@ -23,6 +23,13 @@ Error connection_error(const std::string& message) {
   if (contains(message, "to start walsender") || contains(message, "to start WAL sender")) {
     return {ErrorKind::no_replication_right, message};
   }
+  if (contains(message, "should connect HA port")) return {ErrorKind::replication_port, message};
+  // openGauss's requests for a password have the codes that PostgreSQL gave to SASL, and one more.
+  if (contains(message, "none of the server's SASL authentication mechanisms") ||
+      contains(message, "AUTH_REQ_SASL_CONT without AUTH_REQ_SASL") ||
+      contains(message, "authentication method 13 not supported")) {
+    return {ErrorKind::password_method, message};
+  }
   return {ErrorKind::disconnected, message};
 }
 
@@ -31,6 +38,7 @@ Error connection_error(const std::string& message) {
 Connector::Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter)
     : conninfo_(make_conninfo(settings, program)),
       password_command_(settings.password_command),
+      option_needing_postgresql_(settings.option_needing_postgresql),
       prompt_(settings.prompt),
       has_database_(settings.database || settings.administrative),
       unattended_(settings.unattended),
@@ -99,8 +107,12 @@ Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) 
           return connect_with(PQconnectdbParams, keywords);
         });
 
-    if (PQstatus(handle.get()) == CONNECTION_OK)
-      return Connection{std::move(handle), waiter_, kind};
+    if (PQstatus(handle.get()) == CONNECTION_OK) {
+      Connection connection{std::move(handle), waiter_, kind};
+      if (connection.dialect() == Dialect::opengauss && !option_needing_postgresql_.empty())
+        throw not_on_opengauss(option_needing_postgresql_);
+      return connection;
+    }
 
     const std::string message{trim(PQerrorMessage(handle.get()))};
     // A server ignores the database of a physical connection, and a pooler does not.

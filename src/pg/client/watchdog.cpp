@@ -76,7 +76,7 @@ Watchdog::Verdict Watchdog::probe(const std::stop_token& stop, const Parameters&
   Waiter waiter{stop};
   try {
     Connection connection = open_helper_connection(parameters, waiter);
-    if (!connection.takes_sql()) return {.reason = "it is too old to say why"};
+    if (!connection.takes_sql()) return {.reason = "its version cannot say why"};
     const Result row = connection.query(fmt::format(process_query, pid), "look for the process");
     if (row.rows() == 0)
       return {true, fmt::format("its process {} for this connection is gone", pid)};

@@ -79,6 +79,8 @@ bool CopyStream::is_unix_socket() const {
 }
 
 bool CopyStream::awaits_answer_to_any_keepalive() const {
+  // openGauss would send another keepalive for each answer that does not confirm everything.
+  if (dialect() == Dialect::opengauss) return false;
   const int version = connection_.server_version();
   return std::ranges::any_of(std::array{90523, 90619, 100014, 110009, 120004}, [&](int mended) {
     return version < mended && (version / 100 == mended / 100 || version < 90500);
@@ -91,14 +93,12 @@ void CopyStream::end(Instant deadline) {
                 "could not send copy-end packet: " + connection_.error_message()};
   }
   flush();
-  // In the middle of a transaction the server reads our messages only while it cannot send. So we
-  // stop reading until its buffers are full.
-  for (Duration pause = 50ms; !discard_until(Clock::now() + 50ms);
-       pause = std::min<Duration>(pause * 2, 1s)) {
-    if (Clock::now() >= deadline)
-      throw Error{ErrorKind::disconnected, "the server did not answer the end of the stream"};
-    connection_.check_liveness();
-    connection_.waiter().await({.deadline = Clock::now() + pause});
+  try {
+    await_end(deadline);
+  } catch (const Error&) {
+    // openGauss answers by closing the connection.
+    if (dialect() == Dialect::opengauss && !connection_.is_open()) return;
+    throw;
   }
 
   // The server has answered our CopyDone, or has failed. It keeps the slot until it has sent the
@@ -108,6 +108,18 @@ void CopyStream::end(Instant deadline) {
     if (result && !result->succeeded()) throw stream_error(connection_, *result, slot_);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
+  }
+}
+
+void CopyStream::await_end(Instant deadline) {
+  // In the middle of a transaction the server reads our messages only while it cannot send. So we
+  // stop reading until its buffers are full.
+  for (Duration pause = 50ms; !discard_until(Clock::now() + 50ms);
+       pause = std::min<Duration>(pause * 2, 1s)) {
+    if (Clock::now() >= deadline)
+      throw Error{ErrorKind::disconnected, "the server did not answer the end of the stream"};
+    connection_.check_liveness();
+    connection_.waiter().await({.deadline = Clock::now() + pause});
   }
 }
 

@@ -7,6 +7,7 @@
 #include "walcat/pg/replication/commands.hpp"
 #include "walcat/pg/replication/creation_wait.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
+#include "walcat/pg/replication/opengauss.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 
 namespace walcat::pg {
@@ -23,11 +24,13 @@ void warn_of_missing_features(const SlotSettings& settings, int server_version) 
   }
 }
 
-void warn_of_other_slot(Connection& connection, const std::string& slot,
+void warn_of_other_slot(Connection& connection, Connector& connector, const std::string& slot,
                         const SlotSettings& wanted) {
   if (!wanted.plugin_is_named && !wanted.failover && !wanted.two_phase) return;
-  const SlotLookup state = look_up_slot(connection, slot);
-  if (!state.is_present()) return;
+  const SlotLookup state = connection.dialect() == Dialect::opengauss
+                               ? opengauss::read_catalog(connector, slot).slot
+                               : look_up_slot(connection, slot);
+  if (!state.is_present() && state.plugin.empty()) return;
   if (wanted.plugin_is_named && state.plugin != wanted.plugin) {
     log::warn(R"(replication slot "{}" already exists with plugin "{}", not "{}")", slot,
               state.plugin, wanted.plugin);
@@ -98,7 +101,7 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
 
   const Error error = slot_command_error(connection, command, result, slot, settings.plugin);
   if (error.kind() != ErrorKind::slot_exists || !settings.if_not_exists) throw Error{error};
-  warn_of_other_slot(connection, slot, settings);
+  warn_of_other_slot(connection, connector, slot, settings);
   return {};
 }
 

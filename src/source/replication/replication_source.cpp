@@ -15,7 +15,7 @@ std::optional<Event> ReplicationSource::next() {
     pause_end_ = expiry(Clock::now(), pacer_.pause());
     return std::nullopt;
   }
-  const pg::Frame frame = pg::parse_frame(*bytes);
+  const pg::Frame frame = pg::parse_frame(*bytes, copy_.dialect());
   if (const auto* data = std::get_if<pg::XLogData>(&frame)) {
     constexpr std::size_t large = std::size_t{32} << 20U;
     had_large_message_ = had_large_message_ || bytes->size() >= large;
@@ -53,7 +53,7 @@ void ReplicationSource::confirm(const Status& status) {
                status.durable.text(), slot_);
   }
   copy_.send(pg::encode({status.written, status.durable, status.reply_requested},
-                        std::chrono::system_clock::now()));
+                        std::chrono::system_clock::now(), copy_.dialect()));
 }
 
 }  // namespace walcat::source

@@ -12,6 +12,7 @@
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/dialect.hpp"
 #include "walcat/pg/client/result.hpp"
 #include "walcat/pg/client/watchdog.hpp"
 
@@ -37,6 +38,7 @@ class Connection {
 
   /// As in server_version_num.
   int server_version() const { return server_version_; }
+  Dialect dialect() const { return dialect_of(server_version_); }
   /// Replication connections take SQL from version 10, and only if they are to a database.
   bool takes_sql() const {
     return kind_ != Kind::physical && server_version() >= since::sql_on_replication;

@@ -22,6 +22,8 @@ struct ConnectionSettings {
   bool unattended = false;
   /// The work is done in SQL, on the database "postgres" if none is named.
   bool administrative = false;
+  /// If set, a server of another dialect is refused, with this as the reason.
+  std::string option_needing_postgresql;
 };
 
 }  // namespace walcat::pg

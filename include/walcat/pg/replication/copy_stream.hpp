@@ -27,6 +27,7 @@ class CopyStream {
   /// Fires when `receive` is worth calling.
   Watch watch() const;
   std::uint64_t bytes_received() const { return bytes_received_; }
+  Dialect dialect() const { return connection_.dialect(); }
   bool is_unix_socket() const;
   /// Servers from before August 2020 wait for an answer even to a keepalive that asked for none.
   /// Until then they send no other keepalive, not even to shut down.
@@ -44,6 +45,8 @@ class CopyStream {
   void read_socket();
   void widen_reads();
   void flush();
+  /// Returns when the server has ended its side of the copy.
+  void await_end(Instant deadline);
   /// Whether the server's side of the copy has ended.
   bool discard_until(Instant deadline);
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <array>
 #include <chrono>
+#include <string>
 #include <string_view>
 #include <variant>
 
 #include "walcat/base/lsn.hpp"
+#include "walcat/pg/client/dialect.hpp"
 
 // The messages of the streaming replication protocol, each the body of one CopyData.
 namespace walcat::pg {
@@ -26,8 +27,8 @@ struct Keepalive {
 
 using Frame = std::variant<XLogData, Keepalive>;
 
-/// Throws `protocol` if the bytes are no frame.
-Frame parse_frame(std::string_view bytes);
+/// Throws `protocol` if the bytes are no frame of this dialect.
+Frame parse_frame(std::string_view bytes, Dialect dialect);
 
 struct StandbyStatus {
   Lsn written;
@@ -37,6 +38,7 @@ struct StandbyStatus {
   bool operator==(const StandbyStatus&) const = default;
 };
 
-std::array<char, 34> encode(const StandbyStatus& status, std::chrono::system_clock::time_point now);
+std::string encode(const StandbyStatus& status, std::chrono::system_clock::time_point now,
+                   Dialect dialect);
 
 }  // namespace walcat::pg
