@@ -38,6 +38,11 @@ foreach(plugin pgoutput test_decoding wal2json)
   target_link_options(fuzz_${plugin} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
+add_library(c11_threads OBJECT tsan/c11_threads.cpp)
+if(WALCAT_SANITIZE STREQUAL thread)
+  target_link_libraries(walcat PRIVATE c11_threads)
+endif()
+
 walcat_tests(unit fuzz_harness)
 walcat_tests(server)
 walcat_tests(versions)

@@ -52,6 +52,11 @@ build_and_test_with_asan() {
   build/asan/tests/unit_tests --gtest_brief=1 2>&1 | grep -v '\[warning\]'
 }
 
+build_other_programs() {
+  build tsan walcat
+  build minimal walcat
+}
+
 # in_background COMMAND... gives it the time in which the tests wait.
 in_background() {
   (
@@ -61,15 +66,15 @@ in_background() {
   background+=($!)
 }
 
-# sanitize PRESET CTEST_OPTION... runs the server tests on that build's walcat.
+# sanitize PRESET CTEST_OPTION... runs those tests on that build's walcat.
 sanitize() {
   # A report goes to a file, because a test may not look at the process that made it.
   local options=exitcode=99:log_path=$TMPDIR/sanitizer
   export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options
-  export TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan.supp
+  export TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan/suppressions
   local status=0
   WALCAT_FAULTS=20 WALCAT_ROUNDS=2 WALCAT_PROGRAM=$PWD/build/$1/walcat \
-    run_tests test -L server "${@:2}" || status=$?
+    run_tests test "${@:2}" || status=$?
   if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then status=1; fi
   return "$status"
 }
@@ -98,7 +103,7 @@ wait "$building"
 background=()
 in_background lint
 in_background build_and_test_with_asan
-in_background build tsan walcat
+in_background build_other_programs
 
 step "Test"
 failed=0
@@ -114,15 +119,16 @@ step "Demo"
 WALCAT_PROGRAM=$PWD/build/test/walcat docs/demo.sh | tee "$TMPDIR/demo"
 [[ $(grep -cE '^\{"op":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
 step "Address and undefined behaviour sanitizers"
-sanitize asan -E "$unsanitized"
-ASAN_OPTIONS=exitcode=99 WALCAT_PROGRAM=$PWD/build/asan/walcat run_tests test -R 'Kafka(Mock|Records)'
+sanitize asan -L server -E "$unsanitized"
+sanitize asan -R 'Kafka(Mock|Records)'
 step "Thread sanitizer"
-# This build has neither Kafka nor metrics, and holds signals back while a thread is in write().
-threaded='ARunningClient|Chaos|ExactlyOnce|^Exec|FullDisk|^Jobs|^Progress|Rotating|StateFile|Stopping|Streaming'
-sanitize tsan -R "$threaded" -E StandardErrorIsStuck
+# This build holds signals back while a thread is in write().
+threaded='ARunningClient|Chaos|ExactlyOnce|^Exec|FullDisk|^Jobs|^Metrics|^Progress|Rotating'
+sanitize tsan -L server -R "$threaded|StateFile|Stopping|Streaming" -E StandardErrorIsStuck
+sanitize tsan -R 'Kafka(Chaos|Mock)'
 step "Without the optional libraries"
 for option in --kafka=none '-f- --metrics-listen=1'; do
   # shellcheck disable=SC2086 # It is split on purpose.
-  (build/tsan/walcat -d none -S none --start $option 2>&1 || true) | grep 'was built without'
+  (build/minimal/walcat -d none -S none --start $option 2>&1 || true) | grep 'was built without'
 done
 step "All passed"
