@@ -1,6 +1,9 @@
-// Every combination of format, plugin, destination and mode works, or is refused before it has
-// changed anything.
+// Every combination of plugin, format, destination and mode works, or is refused before it has
+// changed anything. WALCAT_COMBINATIONS and WALCAT_SEED make a larger or a different sample.
+#include <random>
+
 #include "kafka/fixture.hpp"
+#include "support/jobs.hpp"
 
 namespace walcat::test {
 namespace {
@@ -17,61 +20,115 @@ std::vector<Words> product(const std::vector<std::vector<Words>>& choices) {
   return lines;
 }
 
+struct Line {
+  Words words;
+
+  bool has(std::string_view start) const {
+    return std::ranges::any_of(words, [&](const auto& word) { return word.starts_with(start); });
+  }
+  bool has_next_run() const { return !has("--peek") && !has("--temporary"); }
+
+  // These say what the manual does.
+
+  bool has_possible_format() const {
+    if (has("--publication") || has("--format=raw")) return true;
+    if (has("-Pwal2json")) return has("--format=wal2json");
+    return has("--format=json") || has("--format=pretty");
+  }
+  bool can_be_exactly_once() const {
+    return (has("-fout") || has("--kafka")) && has_next_run() && !has("--format=pretty") &&
+           !(has("--publication") && has("--format=raw"));
+  }
+  bool can_have_snapshot() const {
+    return !has("--format=raw") && (!has("--peek") || has("--temporary"));
+  }
+  bool can_have_backfill() const {
+    return has("--publication") && (has("--format=json") || has("--format=debezium")) && !has("-E");
+  }
+  bool is_allowed() const {
+    return has_possible_format() && (!has("--exactly-once") || can_be_exactly_once()) &&
+           (!has("--snapshot") || can_have_snapshot()) &&
+           (!has("--backfill") || can_have_backfill()) && (!has("--rotate-size") || has("-fout"));
+  }
+};
+
 class KafkaCombinations : public KafkaTest {
  protected:
-  void try_all(const std::string& plugin, int expected_to_work) {
+  void try_sample(const std::string& plugin) {
     db.create_slot("origin", plugin);
     db.sql("INSERT INTO t VALUES (1, 'needle')");
-    const Words source = plugin == "pgoutput" ? Words{"--publication=p"} : Words{"-P", plugin};
-    int worked = 0;
-    for (const Words& words : product({{{"--format=raw"}, {"--format=json"}, {"--format=wal2json"}},
-                                       {{"-fout"}, {"-f-"}, {"--kafka=" + broker().address()}},
-                                       {until_now(), {"--drain"}, {"--peek"}},
-                                       {{}, {"--create-slot", "--snapshot"}},
-                                       {{}, {"--rotate-size=1"}},
-                                       {{}, {"--exactly-once"}}})) {
+    std::vector<Words> lines = product(
+        {{{plugin == "pgoutput" ? "--publication=p" : "-P" + plugin}},
+         {{"--format=raw"},
+          {"--format=json"},
+          {"--format=wal2json"},
+          {"--format=pretty"},
+          {"--format=debezium", "-otopic.prefix=p"}},
+         {{"-fout"}, {"-f-"}, {"--exec=cat"}, {"--kafka=" + broker().address(), "--topic={slot}"}},
+         {until_now(), {"--drain"}, {"--peek"}},
+         {{}, {"--create-slot", "--snapshot"}},
+         {{}, {"--create-slot", "--temporary"}},
+         {{}, {"--backfill"}},
+         {{}, {"--jobs=2"}},
+         {{}, {"--rotate-size=1"}},
+         {{}, {"--exactly-once"}}});
+    std::ranges::shuffle(lines, std::mt19937{static_cast<unsigned>(setting("WALCAT_SEED", 1))});
+
+    const int most = setting("WALCAT_COMBINATIONS", 40);
+    std::map<bool, int> tried;
+    for (const Words& words : lines) {
+      const Line line{words};
+      if (tried[line.is_allowed()] == most) continue;
+      ++tried[line.is_allowed()];
       SCOPED_TRACE(fmt::format("{}", fmt::join(words, " ")));
-      worked += works(words + source, fmt::format("{}_{}_", plugin, ++tried_)) ? 1 : 0;
+      try_line(line, fmt::format("{}_{}_", plugin, tried[true] + tried[false]));
     }
-    EXPECT_EQ(worked, expected_to_work);
+    std::cout << tried[true] << " worked, and " << tried[false] << " were refused\n";
     for (const std::string& made : broker().topics("")) {
       for (const std::string& slot : refused_) EXPECT_FALSE(contains(made, slot)) << made;
     }
   }
 
  private:
-  bool works(const Words& words, const std::string& slot) {
-    const auto has = [&](const std::string& word) { return std::ranges::count(words, word) > 0; };
-    const bool to_kafka = !has("-fout") && !has("-f-");
-    if (!has("--snapshot")) db.copy_slot("origin", slot);
+  void try_line(const Line& line, const std::string& slot) {
+    const bool is_new = line.has("--create-slot");
+    if (!is_new) db.copy_slot("origin", slot);
     const std::string before = db.slot(slot, "confirmed_flush_lsn");
     const TempDir place;
-    const Outcome outcome = run(Words{"env", "-C", place.path()} + walcat({"--start", "-S", slot}) +
-                                words + (to_kafka ? Words{"--topic={slot}"} : Words{}));
-    await([&] { return !db.active(slot); });
-    EXPECT_EQ(db.slot(slot, "confirmed_flush_lsn") == before, outcome.status != 0 || has("--peek"));
+    const bool needs_state_file =
+        line.has("--backfill") && !line.has("--exactly-once") && line.has_next_run();
+    const Outcome outcome =
+        test::run(Words{"env", "-C", place.path()} + walcat({"--start", "-S", slot}) + line.words +
+                      (needs_state_file ? Words{"--state-file=state"} : Words{}),
+                  with_ranges(launch(), 400'000));
+    await([&] { return !is_read(db, slot); });
+    EXPECT_EQ(db.slot(slot, "confirmed_flush_lsn") != before,
+              line.is_allowed() && line.has_next_run());
     db.slot(slot, "pg_drop_replication_slot(slot_name)");
-    if (outcome.status != 0) {
+    await([&] { return slots() == "origin"; });
+
+    if (!line.is_allowed()) {
       EXPECT_THAT(outcome, exits(1, "walcat: error: "));
       EXPECT_TRUE(std::filesystem::is_empty(place.path()) && outcome.out.empty()) << outcome;
       refused_.push_back(slot);
-      return false;
+      return;
     }
+    ASSERT_THAT(outcome, exits(0));
+    // The row comes as a change unless the slot is newer, and once more if it is copied.
+    const std::size_t times =
+        (is_new ? 0U : 1U) + (line.has("--snapshot") || line.has("--backfill") ? 1U : 0U);
+    const bool reads_topic = line.has("--kafka") && times > 0;
     const std::string written =
-        to_kafka ? broker().read(slot, "%s") : outcome.out + read_generations(place / "out");
-    EXPECT_EQ(count(written, "needle"), 1U) << written;
-    return true;
+        reads_topic ? broker().read(slot, "%s") : outcome.out + read_generations(place / "out");
+    EXPECT_EQ(count(written, "needle"), times) << written;
   }
 
-  int tried_ = 0;
   Words refused_;
 };
 
-// The rules allow 18 lines with raw output, 12 of them without --exactly-once, and 32 with a
-// format.
-TEST_F(KafkaCombinations, FromTestDecoding) { try_all("test_decoding", 18 + 32); }
-TEST_F(KafkaCombinations, FromWal2json) { try_all("wal2json", 18 + 32); }
-TEST_F(KafkaCombinations, FromPgoutput) { try_all("pgoutput", 12 + 32 + 32); }
+TEST_F(KafkaCombinations, FromTestDecoding) { try_sample("test_decoding"); }
+TEST_F(KafkaCombinations, FromWal2json) { try_sample("wal2json"); }
+TEST_F(KafkaCombinations, FromPgoutput) { try_sample("pgoutput"); }
 
 }  // namespace
 }  // namespace walcat::test
