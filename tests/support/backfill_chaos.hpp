@@ -4,6 +4,7 @@
 #include <memory>
 #include <random>
 
+#include "support/batches.hpp"
 #include "support/changing_tables.hpp"
 #include "support/jobs.hpp"
 #include "support/proxy.hpp"
@@ -35,6 +36,11 @@ class BackfillChaosTest : public ServerTest {
                        return without_repeats(read_file(folder / "plain"));
                      }});
   }
+  void add_command() {
+    feeds.push_back({"command",
+                     {"--exec", batches_.command(), "--state-file", folder / "command"},
+                     [this] { return without_repeats(batches_.joined()); }});
+  }
 
   void run_and_compare(int usual_rounds) {
     for (const Feed& feed : feeds) db.create_slot(feed.slot, "pgoutput");
@@ -45,6 +51,7 @@ class BackfillChaosTest : public ServerTest {
       disturb();
       for (Feed& feed : feeds) drain_and_compare(feed);
     }
+    std::cout << faults_ << " faults\n";
     for (const Feed& feed : feeds) {
       std::cout << feed.slot << ": " << nlohmann::json(feed.replay.counts()) << '\n';
       EXPECT_GT(feed.replay.counts().at("read"), 1000U);
@@ -95,6 +102,8 @@ class BackfillChaosTest : public ServerTest {
 
   void inflict_fault(Feed& victim) {
     const auto kind = random_() % 20;
+    if (kind >= 10) return;
+    ++faults_;
     if (kind < 6) {
       if (kind == 0) kill(victim, SIGTERM);
       restart(victim);
@@ -102,7 +111,7 @@ class BackfillChaosTest : public ServerTest {
       db.terminate_walsender(victim.slot);
     } else if (kind < 9) {
       proxy_.cut();
-    } else if (kind < 10) {
+    } else {
       db.stop(SIGQUIT);
       db.start();
     }
@@ -118,6 +127,8 @@ class BackfillChaosTest : public ServerTest {
     EXPECT_EQ(feed.replay.compare(db.session(), "changing"), "");
   }
 
+  Batches batches_;
+  int faults_ = 0;
   unsigned seed_ = static_cast<unsigned>(setting("WALCAT_SEED", 1));
   std::mt19937 random_{seed_};
   Proxy proxy_{db.host()};

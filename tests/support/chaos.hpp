@@ -107,16 +107,17 @@ class ChaosTest : public ServerTest {
   void run_and_compare(int usual_faults) {
     create_readers_slots();
     for (ChaosReader& reader : readers) restart(reader, 0);
+    const int faults = setting("WALCAT_FAULTS", usual_faults);
     {
       const std::jthread first{write_until, db.conninfo(), seed + 1};
       const std::jthread second{write_until, db.conninfo(), seed + 2};
-      for (int left = setting("WALCAT_FAULTS", usual_faults); left > 0 && !HasFailure(); --left) {
+      for (int left = faults; left > 0 && !HasFailure(); --left) {
         std::this_thread::sleep_for(std::chrono::milliseconds{random() % 400});
         inflict_fault();
         db.sql("CHECKPOINT");  // Or each range would read all the WAL again.
       }
     }
-    std::cout << "jobs began " << ranges << " ranges\n";
+    std::cout << faults << " faults\njobs began " << ranges << " ranges\n";
     EXPECT_GT(ranges, 0U);
     insert(1);
     // Or this session could crash server 18, as it decodes the copies.

@@ -10,6 +10,7 @@ class BackfillChaosOn18 : public BackfillChaosTest {
 
 TEST_F(BackfillChaosOn18, EveryFileIsATrueCopyOfTheTables) {
   add_files();
+  add_command();
   run_and_compare(3);
 }
 

@@ -17,6 +17,8 @@ TEST_F(ChaosOn18, EveryFileEqualsAnUndisturbedCopyOfItsSlot) {
                      {"include-lsn"},
                      {"--exactly-once"},
                      {"--format=wal2json", "--publication=p"}});
+  readers.push_back(
+      {"command", "pgoutput", {}, {"--batch-size=500"}, json, std::make_unique<Batches>()});
   readers.push_back({"lasting", "pgoutput", {}, {}, json});
   readers.push_back(
       {"filtered", "test_decoding", {}, {}, {"--format=json", "--op=insert,message"}});
