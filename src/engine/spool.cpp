@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -20,12 +19,7 @@ constexpr std::size_t block_size = std::size_t{1} << 20U;
 struct Flags {
   bool unfinished;
   bool has_envelope;
-  bool ordered_by_key;
-  bool tombstone;
 };
-
-constexpr std::array envelope_texts{&Envelope::schema, &Envelope::table, &Envelope::topic,
-                                    &Envelope::key};
 
 template <typename Value>
 void put(std::string& block, const Value& value) {
@@ -51,22 +45,38 @@ std::string_view take_text(std::string_view& rest) {
   return std::exchange(rest, rest.substr(size)).substr(0, size);
 }
 
+// The bindings here and below name every member, so that a new one cannot be forgotten.
+void put_envelope(std::string& block, const Envelope& envelope) {
+  const auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn] =
+      envelope;
+  for (const std::string_view text : {schema, table, topic, key}) put_text(block, text);
+  for (const bool flag : {ordered_by_key, broadcast, tombstone}) put(block, flag);
+  put(block, headers.size());
+  for (const auto& [name, value] : headers) {
+    put_text(block, name);
+    put_text(block, value);
+  }
+  put(block, lsn.value());
+}
+
+Envelope take_envelope(std::string_view& rest, std::vector<Header>& header_storage) {
+  Envelope envelope;
+  auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn] = envelope;
+  for (std::string_view* const text : {&schema, &table, &topic, &key}) *text = take_text(rest);
+  for (bool* const flag : {&ordered_by_key, &broadcast, &tombstone}) *flag = take<bool>(rest);
+  header_storage.resize(take<std::size_t>(rest));
+  for (Header& header : header_storage) header = {take_text(rest), take_text(rest)};
+  headers = header_storage;
+  lsn = Lsn{take<std::uint64_t>(rest)};
+  return envelope;
+}
+
 }  // namespace
 
 void Spool::push(const Record& record) {
-  const Envelope envelope = record.envelope != nullptr ? *record.envelope : Envelope{};
-  put(block_, Flags{record.unfinished, record.envelope != nullptr, envelope.ordered_by_key,
-                    envelope.tombstone});
+  put(block_, Flags{record.unfinished, record.envelope != nullptr});
   put_text(block_, record.bytes, record.more);
-  if (record.envelope != nullptr) {
-    for (const auto text : envelope_texts) put_text(block_, envelope.*text);
-    put(block_, envelope.lsn.value());
-    put(block_, envelope.headers.size());
-    for (const Header& header : envelope.headers) {
-      put_text(block_, header.name);
-      put_text(block_, header.value);
-    }
-  }
+  if (record.envelope != nullptr) put_envelope(block_, *record.envelope);
   if (block_.size() >= block_size) spill();
 }
 
@@ -80,13 +90,7 @@ std::optional<Record> Spool::pop() {
   const auto flags = take<Flags>(rest);
   Record record{.bytes = take_text(rest), .unfinished = flags.unfinished};
   if (flags.has_envelope) {
-    for (const auto text : envelope_texts) envelope_.*text = take_text(rest);
-    envelope_.lsn = Lsn{take<std::uint64_t>(rest)};
-    headers_.resize(take<std::size_t>(rest));
-    for (Header& header : headers_) header = {take_text(rest), take_text(rest)};
-    envelope_.headers = headers_;
-    envelope_.ordered_by_key = flags.ordered_by_key;
-    envelope_.tombstone = flags.tombstone;
+    envelope_ = take_envelope(rest, headers_);
     record.envelope = &envelope_;
   }
   read_ = block_.size() - rest.size();

@@ -27,24 +27,24 @@ TEST(Spool, GivesBackWhatItWasGivenWhetherOrNotItSpilled) {
 }
 
 TEST(Spool, KeepsARecordsEnvelope) {
+  const auto members = [](const Envelope& envelope) {
+    const auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn] =
+        envelope;
+    std::string listed;
+    for (const auto& [name, value] : headers) listed.append(name).append("=").append(value) += ';';
+    return std::tuple{schema, table, topic, key, ordered_by_key, broadcast, tombstone, listed, lsn};
+  };
   const std::array headers{Header{"op", "tombstone"}, Header{"lsn", ""}};
-  const Envelope given{.schema = "s",
-                       .table = "t",
-                       .key = "k",
-                       .tombstone = true,
-                       .headers = headers,
-                       .lsn = Lsn{7}};
-  Spool spool{"the test"};
-  spool.push({.envelope = &given});
-  const Envelope* const kept = spool.pop().value_or(Record{}).envelope;
-  ASSERT_NE(kept, nullptr);
-  EXPECT_EQ(std::tie(kept->schema, kept->table, kept->key, kept->ordered_by_key, kept->tombstone,
-                     kept->lsn),
-            std::tie(given.schema, given.table, given.key, given.ordered_by_key, given.tombstone,
-                     given.lsn));
-  ASSERT_EQ(kept->headers.size(), 2U);
-  EXPECT_EQ(kept->headers[0].value, "tombstone");
-  EXPECT_EQ(kept->headers[1].name, "lsn");
+  for (const auto flag : {&Envelope::ordered_by_key, &Envelope::broadcast, &Envelope::tombstone}) {
+    Envelope given{
+        .schema = "s", .table = "t", .topic = "o", .key = "k", .headers = headers, .lsn = Lsn{7}};
+    given.*flag = true;
+    Spool spool{"the test"};
+    spool.push({.envelope = &given});
+    const Envelope* const kept = spool.pop().value_or(Record{}).envelope;
+    ASSERT_NE(kept, nullptr);
+    EXPECT_EQ(members(*kept), members(given));
+  }
 }
 
 }  // namespace
