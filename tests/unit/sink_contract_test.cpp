@@ -71,6 +71,27 @@ TEST(PipeSink, CountsUnreadLinesAsReadOnlyWhileItFinishesAtAnEndPosition) {
   EXPECT_EQ(sink->poll().durable, Lsn{4});
 }
 
+TEST(StateFile, IsNeverWrittenLargerThanItCanBeRead) {
+  Waiter waiter{std::stop_token{}};
+  const SinkUnderTest subject = with_state_file(file_under_test(false));
+  const auto destination = subject.destination(waiter);
+  auto sink = destination->open();
+  sink->open({.point = {.at = {.position = Lsn{4}}}});
+  sink->sync();
+  await([&] { return sink->poll().durable == Lsn{4}; });
+  // JSON takes six bytes for each of these.
+  sink->update_states({{"large", std::string((largest_resume_file / 6) + 1, '\1')}});
+  sink->mark(Lsn{8});
+  sink->sync();
+  await([&] { return sink->poll().failure.has_value(); });
+  const sink::State state = sink->poll();
+  EXPECT_THAT(state.failure.value_or(Error{ErrorKind::refused, ""}).what(),
+              ::testing::EndsWith("would be larger than 256 MB"));
+  EXPECT_EQ(state.durable, Lsn{4});
+  sink.reset();
+  EXPECT_EQ(destination->open()->stored_point().value_or(ResumePoint{}).position(), Lsn{4});
+}
+
 INSTANTIATE_TEST_SUITE_P(
     , SinkContract,
     ::testing::Values(

@@ -83,6 +83,9 @@ struct ResumePoint {
   bool operator==(const ResumePoint&) const = default;
 };
 
+/// The largest file with a resume point that a sink reads back, and so the largest that it writes.
+inline constexpr std::uint64_t largest_resume_file = std::uint64_t{256} << 20U;
+
 /// The one encoding: members of a JSON object, beside which a sink puts its own. `states` is left
 /// out while it is empty.
 nlohmann::json encode(const ResumePoint& point);

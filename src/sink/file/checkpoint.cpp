@@ -8,8 +8,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::uint64_t largest_checkpoint = std::uint64_t{256} << 20U;
-
 json to_json(const Checkpoint& checkpoint) {
   json fields = encode(checkpoint.point);
   fields.update({{"version", checkpoint.point.format_version()},
@@ -82,7 +80,7 @@ std::optional<Checkpoint> load_checkpoint(FileSystem& files, const std::string& 
   const auto file = files.open(path, OpenMode::existing);
   if (!file) return std::nullopt;
   const std::uint64_t size = file->status().size;
-  if (size > largest_checkpoint) throw damaged(path, "it is larger than 256 MB");
+  if (size > largest_resume_file) throw damaged(path, "it is larger than 256 MB");
   return parse(file->read(0, size), path);
 }
 
@@ -92,7 +90,7 @@ void store_checkpoint(FileSystem& files, const std::string& output_path,
   fields["checksum"] = checksum(checkpoint);
   const std::string path = checkpoint_path(output_path);
   const std::string text = fields.dump(2) + "\n";
-  if (text.size() > largest_checkpoint) {
+  if (text.size() > largest_resume_file) {
     throw Error{ErrorKind::refused,
                 fmt::format("checkpoint \"{}\" would be larger than 256 MB", path),
                 "It describes the tables that the filters name. Divide them among several slots."};

@@ -15,7 +15,6 @@ namespace walcat::sink {
 namespace {
 
 constexpr int state_file_version = 1;
-constexpr std::uint64_t largest_state_file = std::uint64_t{256} << 20U;
 
 class StateFileDestination final : public Destination {
  public:
@@ -41,9 +40,10 @@ class StateFileDestination final : public Destination {
     const auto file = files_->open(path_, OpenMode::existing);
     // An empty file is what mktemp leaves.
     if (!file || file->status().size == 0) return std::nullopt;
+    const std::uint64_t size = file->status().size;
+    if (size > largest_resume_file) throw damaged();
     try {
-      const auto fields =
-          nlohmann::json::parse(file->read(0, std::min(file->status().size, largest_state_file)));
+      const auto fields = nlohmann::json::parse(file->read(0, size));
       require_known_format(name(), fields.at("version"), state_file_version);
       if (const std::string slot = fields.at("slot"); slot != slot_) {
         throw Error{ErrorKind::refused,
@@ -60,7 +60,12 @@ class StateFileDestination final : public Destination {
   void store(const ResumePoint& point) const {
     nlohmann::json fields = encode(point);
     fields.update({{"version", state_file_version}, {"slot", slot_}});
-    replace_file(*files_, path_, fields.dump(2) + "\n");
+    const std::string text = fields.dump(2) + "\n";
+    if (text.size() > largest_resume_file) {
+      throw Error{ErrorKind::refused, name() + " would be larger than 256 MB",
+                  "It describes the tables that are copied. Divide them among several slots."};
+    }
+    replace_file(*files_, path_, text);
   }
 
   Error damaged() const {
