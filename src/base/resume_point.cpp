@@ -1,20 +1,14 @@
 #include "walcat/base/resume_point.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include <nlohmann/json.hpp>
 
 namespace walcat {
+namespace {
 
-void update(SourceStates& states, const SourceStates& changes) {
-  for (const auto& [name, state] : changes) {
-    if (state.empty()) {
-      states.erase(name);
-    } else {
-      states[name] = state;
-    }
-  }
-}
-
-nlohmann::json encode(const ResumePoint& point) {
+nlohmann::json encode_all_but_states(const ResumePoint& point) {
   nlohmann::json object{{"cluster", point.at.cluster},
                         {"timeline", point.at.timeline},
                         {"on_standby", point.at.on_standby},
@@ -26,6 +20,33 @@ nlohmann::json encode(const ResumePoint& point) {
   } else if (point.snapshot != ResumePoint::Snapshot::none) {
     object["snapshot"]["complete"] = point.snapshot == ResumePoint::Snapshot::complete;
   }
+  return object;
+}
+
+}  // namespace
+
+void update(SourceStates& states, const SourceStates& changes) {
+  for (const auto& [name, state] : changes) {
+    if (state.empty()) {
+      states.erase(name);
+    } else {
+      states[name] = state;
+    }
+  }
+}
+
+SourceStates ResumePoint::state_changes_since(const ResumePoint& earlier) const {
+  SourceStates changes;
+  if (states == earlier.states) return changes;
+  std::ranges::set_difference(states, earlier.states, std::inserter(changes, changes.end()));
+  for (const auto& [name, state] : earlier.states) {
+    if (!states.contains(name)) changes.emplace(name, "");
+  }
+  return changes;
+}
+
+nlohmann::json encode(const ResumePoint& point) {
+  nlohmann::json object = encode_all_but_states(point);
   if (!point.states.empty()) object["states"] = point.states;
   return object;
 }
@@ -50,6 +71,34 @@ std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object) {
     point.snapshot =
         complete ? ResumePoint::Snapshot::complete : ResumePoint::Snapshot::provisional;
   }
+  return point;
+}
+
+nlohmann::json encode(const ResumePoint& point, const nlohmann::json& snapshot_notes) {
+  nlohmann::json object = encode(point);
+  if (object.contains("snapshot")) object["snapshot"].update(snapshot_notes);
+  return object;
+}
+
+const nlohmann::json* find_snapshot_notes(const nlohmann::json& object) {
+  return object.contains("snapshot") ? &object.at("snapshot") : nullptr;
+}
+
+nlohmann::json encode_without_states(const ResumePoint& point) {
+  nlohmann::json object = encode_all_but_states(point);
+  // Readers of version 1 require snapshot_start, even without a snapshot.
+  object["snapshot_start"] = point.snapshot_start.text();
+  if (!point.states.empty()) object["state_count"] = point.states.size();
+  return object;
+}
+
+std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object,
+                                               const std::function<SourceStates()>& read_states) {
+  std::optional<ResumePoint> point = decode_resume_point(object);
+  if (!point) return std::nullopt;
+  const std::size_t state_count = object.value("state_count", std::size_t{0});
+  if (state_count > 0) point->states = read_states();
+  if (point->states.size() != state_count) return std::nullopt;
   return point;
 }
 

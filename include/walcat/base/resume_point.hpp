@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -69,8 +70,11 @@ struct ResumePoint {
   /// Goes on to a mark, with the changes of the states since the last one.
   void move_to(Lsn position, const SourceStates& changes = {}) {
     at.position = position;
-    update(states, changes);
+    update_states(changes);
   }
+  void update_states(const SourceStates& changes) { update(states, changes); }
+  /// The changes that turn the states of `earlier` into this point's.
+  SourceStates state_changes_since(const ResumePoint& earlier) const;
   /// For the sinks' formats. Version 1 has no states, and is still written where there are none.
   int format_version() const { return states.empty() ? 1 : latest_format_version; }
   /// Whether the next run may take back what was written since the point became provisional.
@@ -92,5 +96,18 @@ nlohmann::json encode(const ResumePoint& point);
 /// Nothing if a position is malformed. Throws nlohmann::json::exception if a member is missing or
 /// has the wrong type.
 std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object);
+
+/// The encoding with a sink's own notes on the snapshot, which are the members of an object. The
+/// notes are left out if the point has no snapshot to take back.
+nlohmann::json encode(const ResumePoint& point, const nlohmann::json& snapshot_notes);
+/// The object that holds those notes, or null if they were left out.
+const nlohmann::json* find_snapshot_notes(const nlohmann::json& object);
+
+/// For a sink that stores each state by itself: the encoding holds only the number of states.
+nlohmann::json encode_without_states(const ResumePoint& point);
+/// Decodes that form, and calls `read_states` if the point has any. Also gives nothing if their
+/// number is wrong.
+std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object,
+                                               const std::function<SourceStates()>& read_states);
 
 }  // namespace walcat

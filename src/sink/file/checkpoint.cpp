@@ -9,7 +9,8 @@ namespace {
 using nlohmann::json;
 
 json to_json(const Checkpoint& checkpoint) {
-  json fields = encode(checkpoint.point);
+  json fields = encode(checkpoint.point, {{"offset", checkpoint.snapshot_offset},
+                                          {"content_crc", checkpoint.snapshot_crc}});
   fields.update({{"version", checkpoint.point.format_version()},
                  {"slot", checkpoint.slot},
                  {"options", checkpoint.options},
@@ -18,10 +19,6 @@ json to_json(const Checkpoint& checkpoint) {
                  {"offset", checkpoint.offset},
                  {"content_crc", checkpoint.content_crc},
                  {"tail_crc", checkpoint.tail_crc}});
-  if (const auto snapshot = fields.find("snapshot"); snapshot != fields.end()) {
-    snapshot->update(
-        {{"offset", checkpoint.snapshot_offset}, {"content_crc", checkpoint.snapshot_crc}});
-  }
   return fields;
 }
 
@@ -36,9 +33,9 @@ Checkpoint from_json(const json& fields) {
   fields.at("offset").get_to(checkpoint.offset);
   fields.at("content_crc").get_to(checkpoint.content_crc);
   fields.at("tail_crc").get_to(checkpoint.tail_crc);
-  if (const auto snapshot = fields.find("snapshot"); snapshot != fields.end()) {
-    snapshot->at("offset").get_to(checkpoint.snapshot_offset);
-    snapshot->at("content_crc").get_to(checkpoint.snapshot_crc);
+  if (const json* const notes = find_snapshot_notes(fields)) {
+    notes->at("offset").get_to(checkpoint.snapshot_offset);
+    notes->at("content_crc").get_to(checkpoint.snapshot_crc);
   }
   return checkpoint;
 }

@@ -12,13 +12,9 @@ using nlohmann::json;
 
 std::optional<Position> read_fields(const json& fields,
                                     const std::function<SourceStates()>& read_states) {
-  auto point = decode_resume_point(fields);
-  if (!point) return std::nullopt;
   // A topic that is not compacted loses old states, although the position stays fresh.
-  const std::size_t state_count = fields.value("state_count", std::size_t{0});
-  if (state_count > 0) point->states = read_states();
-  if (point->states.size() != state_count || fields.at("version") != point->format_version())
-    return std::nullopt;
+  auto point = decode_resume_point(fields, read_states);
+  if (!point || fields.at("version") != point->format_version()) return std::nullopt;
   Position position{.point = *std::move(point)};
   fields.at("slot").get_to(position.slot);
   fields.at("topic").get_to(position.topic);
@@ -29,15 +25,11 @@ std::optional<Position> read_fields(const json& fields,
 }  // namespace
 
 std::string encode(const Position& position) {
-  // Readers of version 1 require snapshot_start, even without a snapshot.
-  json fields{{"version", position.point.format_version()},
-              {"slot", position.slot},
-              {"topic", position.topic},
-              {"owner", position.owner},
-              {"snapshot_start", "0/0"}};
-  const ResumePoint& point = position.point;
-  fields.update(encode(ResumePoint{point.at, point.plugin, point.snapshot, point.snapshot_start}));
-  if (!point.states.empty()) fields["state_count"] = point.states.size();
+  json fields = encode_without_states(position.point);
+  fields.update({{"version", position.point.format_version()},
+                 {"slot", position.slot},
+                 {"topic", position.topic},
+                 {"owner", position.owner}});
   return fields.dump();
 }
 

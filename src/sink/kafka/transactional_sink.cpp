@@ -1,7 +1,6 @@
 #include "walcat/sink/kafka/transactional_sink.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 #include "walcat/sink/kafka/failure.hpp"
 #include "walcat/sink/kafka/position_topic.hpp"
@@ -28,7 +27,7 @@ TransactionalSink::TransactionalSink(std::unique_ptr<Producer> producer, const C
       marked_(std::move(blank)) {
   if (!stored_point_) return;
   marked_.point = *stored_point_;
-  sent_.states = stored_point_->states;
+  sent_.update_states(stored_point_->state_changes_since(sent_));
 }
 
 void TransactionalSink::open(const Opening& opening) {
@@ -114,18 +113,12 @@ void TransactionalSink::advance() {
 }
 
 bool TransactionalSink::send_states() {
-  const SourceStates& states = marked_.point.states;
-  if (states == sent_.states) return true;
-  SourceStates changes;
-  std::ranges::set_difference(states, sent_.states, std::inserter(changes, changes.end()));
-  for (const auto& [name, state] : sent_.states) {
-    if (!states.contains(name)) changes.emplace(name, "");
-  }
+  const SourceStates changes = marked_.point.state_changes_since(sent_);
   return std::ranges::all_of(changes, [&](const auto& change) {
     if (producer_->full()) return false;
     producer_->write_to(position_topic_, std::string{state_key_prefix} + change.first,
                         change.second);
-    update(sent_.states, {change});
+    sent_.update_states({change});
     return true;
   });
 }
