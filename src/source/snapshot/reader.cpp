@@ -90,38 +90,67 @@ std::optional<change::Change> Reader::next() {
 }
 
 std::optional<std::string_view> Reader::next_line() {
+  // Twice, because TLS can leave the end of a record where poll() does not see it.
+  for (int reads = 0;; ++reads) {
+    const std::optional<std::string_view> line = take_buffered();
+    if (line || done()) return line;
+    if (reads == 2) break;
+    if (!connection_.read_socket()) throw lost_connection();
+  }
+  connection_.check_liveness();
+  return std::nullopt;
+}
+
+Watch Reader::watch() const {
+  Watch watch = connection_.watch();
+  // A long query may not fit the socket's buffer.
+  if (stage_ == Stage::starting && PQflush(connection_.handle()) > 0)
+    watch.events = POLLIN | POLLOUT;
+  return watch;
+}
+
+std::optional<std::string_view> Reader::take_buffered() {
   while (!done()) {
-    const Part& part = parts_[part_];
-    if (!copying_) {
-      if (query_ == 0) log::debug("copying table {}", part.in_sql);
-      const pg::Result begun = connection_.execute(fmt::format(
-          "{}COPY ({}) TO STDOUT", release_index_locks, part.query(part.relations[query_])));
-      if (begun.status() != PGRES_COPY_OUT) throw failure(begun.error_message());
-      copying_ = true;
+    if (stage_ == Stage::idle) begin_copy();
+    if (stage_ == Stage::rows) {
+      const int size = connection_.take_copy_data(line_);
+      if (size > 0) return std::string_view{line_.get(), static_cast<std::size_t>(size)};
+      if (size == 0) break;
+      if (size < -1) throw failure(connection_.error_message());
+      stage_ = Stage::ending;
     }
-    const int size = receive();
-    if (size == 0) {
-      connection_.check_liveness();
-      break;
-    }
-    if (size > 0) return std::string_view{line_.get(), static_cast<std::size_t>(size)};
-    const pg::Result ended = connection_.finish().value_or(pg::Result{});
-    if (!ended.succeeded()) throw failure(ended.error_message());
-    copying_ = false;
-    query_ = (query_ + 1) % part.relations.size();
-    if (query_ == 0) ++part_;
+    const std::optional<pg::Result> result = connection_.finish(at_once);
+    if (!result) break;
+    take_result(*result);
   }
   return std::nullopt;
 }
 
-int Reader::receive() {
-  // Twice, because TLS can leave the end of a record where poll() does not see it.
-  for (int reads = 0;; ++reads) {
-    const int size = connection_.take_copy_data(line_);
-    if (size < -1) throw failure(connection_.error_message());
-    if (size != 0 || reads == 2) return size;
-    if (!connection_.read_socket()) throw failure(connection_.error_message());
+void Reader::begin_copy() {
+  const Part& part = parts_[part_];
+  if (query_ == 0) log::debug("copying table {}", part.in_sql);
+  connection_.begin(fmt::format("{}COPY ({}) TO STDOUT", release_index_locks,
+                                part.query(part.relations[query_])));
+  stage_ = Stage::starting;
+}
+
+void Reader::take_result(const pg::Result& result) {
+  if (stage_ == Stage::starting) {
+    if (result.status() != PGRES_COPY_OUT) throw failure(result.error_message());
+    stage_ = Stage::rows;
+    return;
   }
+  if (!result.succeeded()) throw failure(result.error_message());
+  stage_ = Stage::idle;
+  query_ = (query_ + 1) % parts_[part_].relations.size();
+  if (query_ == 0) ++part_;
+}
+
+Error Reader::lost_connection() {
+  const std::string message = connection_.error_message();
+  // The server may have said why before it closed the connection.
+  const pg::Result last = connection_.finish(at_once).value_or(pg::Result{});
+  return failure(last.sqlstate().empty() ? message : last.error_message());
 }
 
 Error Reader::failure(const std::string& message) const {

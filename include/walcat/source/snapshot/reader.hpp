@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -25,13 +26,13 @@ class Reader {
   Reader(pg::Connection& connection, const pg::Parameters& parameters, const std::string& snapshot,
          const Scope& scope);
 
-  /// The next row that has arrived, valid until the next call. It waits only to begin a table.
+  /// The next row that has arrived, valid until the next call. It never waits.
   std::optional<change::Change> next();
   /// The same, as a line of COPY.
   std::optional<std::string_view> next_line();
   bool done() const { return part_ == parts_.size(); }
   /// Fires when `next` is worth calling again, after it has returned nothing.
-  Watch watch() const { return connection_.watch(); }
+  Watch watch() const;
 
   /// The catalog as of the snapshot. There is only one to take.
   change::CatalogUpdate take_catalog() { return std::move(catalog_); }
@@ -41,9 +42,15 @@ class Reader {
   std::uint64_t estimated_rows() const { return estimated_rows_; }
 
  private:
+  /// How far the COPY of one relation has got.
+  enum class Stage : std::uint8_t { idle, starting, rows, ending };
+
   void check_queries();
-  /// The size of the next line; 0 if none has arrived, -1 at the table's end.
-  int receive();
+  /// Goes on as far as it can without reading the socket.
+  std::optional<std::string_view> take_buffered();
+  void begin_copy();
+  void take_result(const pg::Result& result);
+  Error lost_connection();
   Error failure(const std::string& message) const;
 
   pg::Connection& connection_;
@@ -54,7 +61,7 @@ class Reader {
 
   std::size_t part_ = 0;
   std::size_t query_ = 0;  ///< Of that part.
-  bool copying_ = false;
+  Stage stage_ = Stage::idle;
   pg::Buffer line_;
   std::string unescaped_;
   change::Row row_;
