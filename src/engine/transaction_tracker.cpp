@@ -86,7 +86,6 @@ void TransactionTracker::take(const source::Rows& rows, Source& from) {
 // The slot's position has no bearing on rows, so they do not count for `end_of_output_`.
 void TransactionTracker::take(const source::Mark& mark, Source& from) {
   from.accept();
-  for (const auto& [name, state] : mark.states) sink_.set_state(name, state);
   positions_.receive(mark.position);
   positions_.note_record();  // New states need a sync too.
   sink_.mark(positions_.received());

@@ -114,9 +114,9 @@ TEST_F(EngineTest, AnIdleHourWakesItOnlyForItsTimers) {
 
 TEST_F(EngineTest, RowsWithoutAStreamRunToTheirEndOrToAStop) {
   launch();
-  ScriptedRows few{"few", 5, {}, timeline, engine->output()};
+  ScriptedRows few{"few", 5, engine->states(), timeline, engine->output()};
   engine->run(std::array<source::Source*, 1>{&few});
-  ScriptedRows many{"many", 5000, {}, timeline, engine->output()};
+  ScriptedRows many{"many", 5000, engine->states(), timeline, engine->output()};
   signal_after(20ms);
   EXPECT_THAT([&] { engine->run(std::array<source::Source*, 1>{&many}); },
               ::testing::ThrowsMessage<Error>("interrupted"));

@@ -185,10 +185,10 @@ void ScriptedStream::confirm(const source::Status& status) {
   owes_keepalive_ = owes_keepalive_ || status.reply_requested;
 }
 
-ScriptedRows::ScriptedRows(std::string name, int rows, const std::optional<ResumePoint>& stored,
-                           const Timeline& timeline, RecordWriter& out)
-    : name_(std::move(name)), rows_(rows), timeline_(timeline), out_(out) {
-  if (stored && stored->states.contains(name_)) marked_ = std::stoi(stored->states.at(name_));
+ScriptedRows::ScriptedRows(std::string name, int rows, StateStore& store, const Timeline& timeline,
+                           RecordWriter& out)
+    : name_(std::move(name)), rows_(rows), store_(store), timeline_(timeline), out_(out) {
+  if (store.states().contains(name_)) marked_ = std::stoi(store.states().at(name_));
 }
 
 source::Start ScriptedRows::open() {
@@ -197,7 +197,7 @@ source::Start ScriptedRows::open() {
 }
 
 std::optional<source::Event> ScriptedRows::next() {
-  if (mark_is_due()) return source::Mark{.states = {{name_, std::to_string(written_)}}};
+  if (mark_is_due()) return source::Mark{};
   if (written_ == rows_) return source::End{};
   if (timeline_.now < next_row_) return std::nullopt;
   return source::Rows{1};
@@ -206,6 +206,7 @@ std::optional<source::Event> ScriptedRows::next() {
 void ScriptedRows::accept() {
   if (mark_is_due()) {
     marked_ = written_;
+    store_.set_state(name_, std::to_string(marked_));
     return;
   }
   out_.write({fmt::format("{} {}", name_, ++written_)});

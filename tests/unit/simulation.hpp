@@ -158,8 +158,8 @@ class ScriptedRows final : public source::Source {
  public:
   static constexpr int batch = 5;
 
-  ScriptedRows(std::string name, int rows, const std::optional<ResumePoint>& stored,
-               const Timeline& timeline, RecordWriter& out);
+  ScriptedRows(std::string name, int rows, StateStore& store, const Timeline& timeline,
+               RecordWriter& out);
 
   source::Start open() override;
   std::optional<source::Event> next() override;
@@ -171,6 +171,7 @@ class ScriptedRows final : public source::Source {
 
   std::string name_;
   int rows_;
+  StateStore& store_;
   const Timeline& timeline_;
   RecordWriter& out_;
   int written_ = 0;

@@ -72,10 +72,9 @@ struct Rows {
 };
 
 /// The output so far can be resumed from `position`, or from the stream's position if that is 0/0.
+/// The mark includes what the source puts in the StateStore until `accept` returns.
 struct Mark {
   Lsn position;
-  /// These replace the resume point's states of the same names. An empty one removes its name.
-  SourceStates states;
   /// The mark is made durable before anything follows it. The source waits for that as for an
   /// Await.
   bool syncs = false;
