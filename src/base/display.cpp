@@ -3,16 +3,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
+#include "walcat/base/environment.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat {
 namespace {
 
 std::string display_variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return lower_case(trim(value != nullptr ? value : ""));
+  return lower_case(trim(environment_variable(name)));
 }
 
 std::size_t terminal_columns() {

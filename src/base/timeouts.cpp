@@ -1,36 +1,28 @@
 #include "walcat/base/timeouts.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "walcat/base/environment.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 
 namespace walcat::timeouts {
 
-namespace {
-
-std::string_view variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
-
 Duration scaled(Duration time) {
   static const int speedup =
-      std::max(1, parse_number<int>(variable("WALCAT_TEST_SPEEDUP")).value_or(1));
+      std::max(1, parse_number<int>(environment_variable("WALCAT_TEST_SPEEDUP")).value_or(1));
   return time / speedup;
 }
 
 Duration retry_pause() {
   static const Duration pause =
-      parse_duration(variable("WALCAT_TEST_RETRY")).value_or(scaled(retry));
+      parse_duration(environment_variable("WALCAT_TEST_RETRY")).value_or(scaled(retry));
   return pause;
 }
 
 Duration range_limit() {
-  static const Duration limit = parse_duration(variable("WALCAT_TEST_RANGE_TIME")).value_or(range);
+  static const Duration limit =
+      parse_duration(environment_variable("WALCAT_TEST_RANGE_TIME")).value_or(range);
   return limit;
 }
 

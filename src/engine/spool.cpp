@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/environment.hpp"
 #include "walcat/base/error.hpp"
 
 namespace walcat::engine {
@@ -105,8 +106,7 @@ void Spool::require(bool succeeded) const {
 }
 
 void Spool::open_file() {
-  const char* const folder = std::getenv("TMPDIR");
-  std::string path = std::string{folder != nullptr ? folder : "/tmp"} + "/walcat.XXXXXX";
+  std::string path = std::string{environment_variable("TMPDIR", "/tmp")} + "/walcat.XXXXXX";
   const int fd = ::mkstemp(path.data());
   require(fd >= 0 && ::unlink(path.c_str()) == 0);
   file_.reset(::fdopen(fd, "w+"));

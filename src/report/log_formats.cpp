@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <iterator>
 #include <map>
 #include <sstream>
 
 #include <fmt/chrono.h>
 
+#include "walcat/base/environment.hpp"
 #include "walcat/base/json.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
@@ -35,13 +35,11 @@ struct Entry {
 using Palette = std::map<std::string, std::string, std::less<>>;
 
 Palette palette_from_environment() {
-  const char* const mode_setting = std::getenv("PG_COLOR");
-  const std::string_view mode = mode_setting != nullptr ? mode_setting : "";
+  const std::string_view mode = environment_variable("PG_COLOR");
   if (mode != "always" && (mode != "auto" || ::isatty(STDERR_FILENO) == 0)) return {};
 
-  const char* const colours = std::getenv("PG_COLORS");
-  std::istringstream entries{colours != nullptr ? colours
-                                                : "error=01;31:warning=01;35:note=01;36:locus=01"};
+  std::istringstream entries{std::string{
+      environment_variable("PG_COLORS", "error=01;31:warning=01;35:note=01;36:locus=01")}};
   Palette palette;
   for (std::string entry; std::getline(entries, entry, ':');) {
     const auto equals = entry.find('=');

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <condition_variable>
-#include <cstdlib>
 
+#include "walcat/base/environment.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/report/log.hpp"
 #include "walcat/report/progress_line.hpp"
@@ -29,8 +29,7 @@ bool data_goes_to_the_terminal(const ProgressSettings& settings) {
 }
 
 bool may_draw(const ProgressSettings& settings) {
-  const char* const kind = std::getenv("TERM");
-  return ::isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view{kind} != "dumb") &&
+  return ::isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb" &&
          settings.log_format == LogFormat::text && !data_goes_to_the_terminal(settings);
 }
 

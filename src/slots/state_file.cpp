@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include "walcat/base/crc.hpp"
+#include "walcat/base/environment.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/file_system.hpp"
 #include "walcat/base/log.hpp"
@@ -31,14 +32,11 @@ Error failure(int code, const std::string& path) {
 }
 
 std::string default_path() {
-  const auto variable = [](const char* name) {
-    const char* const value = std::getenv(name);
-    return fs::path{value != nullptr ? value : ""};
-  };
-  fs::path folder = variable("XDG_STATE_HOME");
+  fs::path folder = environment_variable("XDG_STATE_HOME");
   if (!folder.is_absolute()) {
-    const passwd* const user = variable("HOME").empty() ? ::getpwuid(::geteuid()) : nullptr;
-    folder = (user != nullptr ? user->pw_dir : variable("HOME")) / ".local/state";
+    const fs::path home = environment_variable("HOME");
+    const passwd* const user = home.empty() ? ::getpwuid(::geteuid()) : nullptr;
+    folder = (user != nullptr ? user->pw_dir : home) / ".local/state";
   }
   return folder / "walcat/slots.json";
 }
