@@ -1,12 +1,10 @@
 #include "walcat/source/parallel/range_planner.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 
 namespace walcat::source::parallel {
@@ -14,37 +12,15 @@ namespace {
 
 constexpr std::uint64_t megabyte = std::uint64_t{1} << 20U;
 
-constexpr std::uint64_t least_backlog = 32 * megabyte;
 constexpr std::uint64_t least_range = 16 * megabyte;
 constexpr std::uint64_t usual_range = 64 * megabyte;
 constexpr std::uint64_t largest_range = 1024 * megabyte;
 constexpr std::uint64_t largest_reread = 2048 * megabyte;
 constexpr std::uint64_t huge_transaction = 96 * megabyte;
 
-/// WALCAT_TEST_RANGES=BYTES,SEED has any backlog cut at random, into ranges of at most that size.
-struct TinyRanges {
-  std::uint64_t most = 0;
-  std::uint32_t seed = 1;
-};
-
-const TinyRanges& tiny_ranges() {
-  static const TinyRanges wanted = [] {
-    const char* const text = std::getenv("WALCAT_TEST_RANGES");
-    const auto parts = split(text != nullptr ? text : "", ',');
-    if (parts.size() != 2) return TinyRanges{};
-    return TinyRanges{parse_number<std::uint64_t>(parts[0]).value_or(0),
-                      parse_number<std::uint32_t>(parts[1]).value_or(1)};
-  }();
-  return wanted;
-}
-
-std::uint64_t shortest_backlog() {
-  return tiny_ranges().most != 0 ? tiny_ranges().most / 8 : least_backlog;
-}
-
-bool rereads_too_much(const Range& range) {
-  return tiny_ranges().most == 0 &&
-         range.reread() > std::clamp(4 * range.size(), usual_range, largest_reread);
+bool rereads_too_much(const Range& range, const RangeLimits& limits) {
+  return range.reread() >
+         std::max(limits.free_reread, std::clamp(4 * range.size(), usual_range, largest_reread));
 }
 
 }  // namespace
@@ -58,26 +34,29 @@ Lsn cut_before(Lsn position) {
   return Lsn{in_page <= longest_header ? aligned - in_page : aligned};
 }
 
-Outlook outlook_for(const Range& backlog) {
-  if (backlog.size() < shortest_backlog()) return Outlook::too_short;
+Outlook outlook_for(const Range& backlog, const RangeLimits& limits) {
+  if (backlog.size() < limits.least_backlog) return Outlook::too_short;
   // A range is at least as long as what it reads again, and one range alone gains nothing.
-  const bool is_too_old = backlog.reread() > std::min(largest_reread, backlog.size());
-  return is_too_old && tiny_ranges().most == 0 ? Outlook::restart_too_old : Outlook::faster;
+  const bool is_too_old =
+      backlog.reread() > std::max(limits.free_reread, std::min(largest_reread, backlog.size()));
+  return is_too_old ? Outlook::restart_too_old : Outlook::faster;
 }
 
-bool is_worth_a_reconnect(const Range& backlog) {
-  return backlog.size() >= 8 * shortest_backlog() && outlook_for(backlog) == Outlook::faster;
+bool is_worth_a_reconnect(const Range& backlog, const RangeLimits& limits) {
+  return backlog.size() >= 8 * limits.least_backlog &&
+         outlook_for(backlog, limits) == Outlook::faster;
 }
 
-RangePlanner::RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit)
-    : jobs_(jobs), most_output_(temp_file_limit / 2), random_(tiny_ranges().seed) {}
+RangePlanner::RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit,
+                           const RangeLimits& limits)
+    : jobs_(jobs), most_output_(temp_file_limit / 2), limits_(limits), random_(limits.seed) {}
 
 std::optional<Range> RangePlanner::next(const Range& rest, bool grows) {
-  if (grows && rest.size() < shortest_backlog() / 2) return std::nullopt;
+  if (grows && rest.size() < limits_.least_backlog / 2) return std::nullopt;
   Range range = rest;
   range.end = cut_before(std::min(rest.end, Lsn{rest.begin.value() + size_for(rest)}));
   if (range.size() == 0) return std::nullopt;
-  if (range.end < cut_before(rest.end) && rereads_too_much(range)) {
+  if (range.end < cut_before(rest.end) && rereads_too_much(range, limits_)) {
     throw Error{
         ErrorKind::jobs_failed,
         fmt::format("the slot's restart_lsn is {} behind {}, which each job would read again",
@@ -89,7 +68,8 @@ std::optional<Range> RangePlanner::next(const Range& rest, bool grows) {
 
 std::uint64_t RangePlanner::size_for(const Range& rest) {
   constexpr std::uint64_t past_any_header = 64;
-  if (tiny_ranges().most != 0) return past_any_header + (random_() % tiny_ranges().most);
+  if (limits_.largest_random_size != 0)
+    return past_any_header + (random_() % limits_.largest_random_size);
 
   const auto wal_for = [&](std::uint64_t output) {
     return static_cast<std::uint64_t>(static_cast<double>(output) / density_);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "walcat/base/lsn.hpp"
+#include "walcat/source/parallel/range_limits.hpp"
 
 namespace walcat::source::parallel {
 
@@ -27,14 +28,15 @@ Lsn cut_before(Lsn position);
 /// Whether jobs would get through a backlog sooner than the walsender.
 enum class Outlook : std::uint8_t { faster, too_short, restart_too_old };
 
-Outlook outlook_for(const Range& backlog);
-/// Whether it is worth ending a walsender's stream for them.
-bool is_worth_a_reconnect(const Range& backlog);
+Outlook outlook_for(const Range& backlog, const RangeLimits& limits = range_limits());
+/// Whether it is worth ending a walsender's stream for jobs.
+bool is_worth_a_reconnect(const Range& backlog, const RangeLimits& limits = range_limits());
 
 /// Cuts a backlog into ranges. It does no I/O.
 class RangePlanner {
  public:
-  RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit);
+  RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit,
+               const RangeLimits& limits = range_limits());
 
   /// The next range of what is left. Nothing if the walsender should go on from there. If the
   /// backlog `grows`, its last part is left to the walsender. Throws `jobs_failed` if the range
@@ -47,6 +49,7 @@ class RangePlanner {
 
   std::size_t jobs_;
   std::uint64_t most_output_;
+  RangeLimits limits_;
   std::uint64_t planned_ = 0;
   /// The bytes of output for each byte of WAL, lately.
   double density_ = 1;
