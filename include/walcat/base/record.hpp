@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <optional>
 #include <span>
@@ -55,9 +56,12 @@ using LinePrefixes = std::span<const std::string_view>;
 
 /// Tells the lines that come from the tables, and not from the stream.
 struct RowLines {
-  /// They begin with one of these.
+  /// How many bytes at each end of a line are looked at.
+  static constexpr std::size_t examined_size = 128;
+
+  /// A row's line begins with one of these.
   LinePrefixes prefixes;
-  /// If the stream's lines begin the same, these have this in their last 128 bytes.
+  /// If the stream's lines begin the same, a row's line has this text in its examined end.
   std::string_view near_end;
 };
 

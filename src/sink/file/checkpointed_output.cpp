@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "walcat/base/log.hpp"
-#include "walcat/base/text.hpp"
 #include "walcat/sink/file/recovery.hpp"
+#include "walcat/sink/file/row_lines.hpp"
 #include "walcat/sink/file/torn_line.hpp"
 
 namespace walcat::sink {
@@ -153,7 +153,7 @@ void CheckpointedOutput::cut_and_keep(std::uint64_t size) {
   if (marked_.point.is_provisional()) {  // The next snapshot has these rows again.
     log::warn(R"(cutting file "{}" from {} to {} bytes: the rest is an unfinished snapshot)", path_,
               size_, size);
-  } else if (ends_in_rows()) {
+  } else if (holds_only_rows(*file_, marked_.offset, size_, row_lines_)) {
     log::info(R"(cutting file "{}" from {} to {} bytes: the rest is rows that are read again)",
               path_, size_, size);
   } else {
@@ -163,34 +163,6 @@ void CheckpointedOutput::cut_and_keep(std::uint64_t size) {
         path_, size_, size, copy_aside(marked_.offset, "cut"));
   }
   cut(size);
-}
-
-bool CheckpointedOutput::ends_in_rows() const {
-  constexpr std::size_t kept = 128;
-  // Of the line in hand.
-  std::string start;
-  std::string end;
-  const auto begins_as_row = [&] {
-    return std::ranges::any_of(row_lines_.prefixes, [&](std::string_view prefix) {
-      return start.starts_with(prefix) || prefix.starts_with(start);
-    });
-  };
-  for (std::uint64_t at = marked_.offset; at < size_; at += read_step) {
-    const std::string block = file_->read(at, read_step);
-    const auto parts = split(block, '\n');
-    for (const std::string_view& part : parts) {
-      if (&part != parts.data()) {
-        if (!contains(end, row_lines_.near_end)) return false;
-        start.clear();
-        end.clear();
-      }
-      start += part.substr(0, kept - start.size());
-      end += part;
-      end.erase(0, end.size() - std::min(kept, end.size()));
-      if (!begins_as_row()) return false;
-    }
-  }
-  return true;
 }
 
 std::string CheckpointedOutput::copy_aside(std::uint64_t from, std::string_view extension) {

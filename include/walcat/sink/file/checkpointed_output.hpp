@@ -47,8 +47,6 @@ class CheckpointedOutput final : public Output {
   void cut(std::uint64_t size);
   /// The same, but the bytes may be the only copy of a change, so they are kept beside the file.
   void cut_and_keep(std::uint64_t size);
-  /// Whether all lines after the mark are `row_lines_`.
-  bool ends_in_rows() const;
   /// Copies the file's end to a new file, and returns its path.
   std::string copy_aside(std::uint64_t from, std::string_view extension);
   void require_undisturbed() const;
