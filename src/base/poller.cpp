@@ -25,7 +25,10 @@ class SystemPoller final : public Poller {
 
   Events poll(std::span<const Watch> watches, Instant deadline) override {
     fds_.clear();
-    for (const Watch& watch : watches) fds_.push_back({.fd = watch.fd, .events = watch.events});
+    for (const Watch& watch : watches) {
+      fds_.push_back({.fd = watch.fd, .events = watch.events});
+      if (watch.second_fd >= 0) fds_.push_back({.fd = watch.second_fd, .events = POLLIN});
+    }
     fds_.push_back({.fd = interruptions_->fd(), .events = POLLIN});
     const timespec timeout = time_until(deadline);
     const int ready =

@@ -16,6 +16,8 @@ struct Watch {
   int fd = -1;
   short events = POLLIN;
   Instant deadline = never;
+  /// A further descriptor, watched for input, for a part that adds its own wait to another's.
+  int second_fd = -1;
 };
 
 /// The clock, the descriptors and the signals under a Waiter. Tests put a simulation in its place.

@@ -10,8 +10,6 @@ using namespace std::chrono_literals;
 
 // For a sink whose records become durable without a sync.
 constexpr Duration time_between_stores = 1s;
-// A watch has room for one descriptor, which the other sink may need.
-constexpr Duration time_between_looks = 1ms;
 
 }  // namespace
 
@@ -77,7 +75,7 @@ State StateFileSink::poll() {
 Watch StateFileSink::watch() const {
   Watch watch = inner_->watch();
   if (storing_.valid()) {
-    watch.deadline = std::min(watch.deadline, Clock::now() + time_between_looks);
+    watch.second_fd = stored_.fd();
   } else if (is_dirty_ && !failure_) {
     watch.deadline = std::min(watch.deadline, next_store_);
   }
@@ -117,6 +115,8 @@ void StateFileSink::begin_storing(bool for_sync) {
 }
 
 void StateFileSink::finish_storing() {
+  if (!storing_.valid()) return;
+  stored_.clear();
   if (!is_ready(storing_)) return;
   is_storing_for_sync_ = false;
   next_store_ = Clock::now() + time_between_stores;
