@@ -4,10 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <condition_variable>
-
 #include "walcat/base/environment.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/waiter.hpp"
 #include "walcat/report/log.hpp"
 #include "walcat/report/progress_line.hpp"
 
@@ -45,13 +44,11 @@ void draw(const ProgressLine& line) {
 
 void keep_showing(const std::stop_token& stop, const Meter& meter, bool draws) {
   ProgressLine line{draws ? 5s : time_between_log_lines};
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any timer;
+  Waiter waiter{stop};
   Instant next_log_line = Clock::now() + time_between_log_lines;
   bool begun = false;
   for (bool last = false; !last;) {
-    timer.wait_for(lock, stop, time_between_draws, [] { return false; });
+    waiter.wait({.deadline = Clock::now() + time_between_draws});
     last = stop.stop_requested();
     const Instant now = Clock::now();
     const StreamStats stats = meter.read(now);

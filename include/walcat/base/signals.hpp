@@ -12,6 +12,9 @@ namespace walcat {
 /// While it lives, SIGINT, SIGTERM and SIGHUP are queued instead of ending the process, and a
 /// closed pipe or a file size limit is an error from write(). Children can be waited for, even if
 /// our parent ignores SIGCHLD. There can be one at a time.
+///
+/// Helper threads need not block these signals. The handler only writes to a pipe and sets an
+/// alarm, which works from any thread, and an interrupted call is made again.
 class Signals final : public Interruptions {
  public:
   Signals();

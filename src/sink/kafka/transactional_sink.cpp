@@ -107,7 +107,7 @@ void TransactionalSink::advance() {
     phase_ = Phase::flushing;
   }
   if (phase_ == Phase::flushing && !producer_->awaits_answers() && !producer_->has_failed()) {
-    end_.emplace(producer_->client(), TransactionEnd::Kind::commit);
+    submit(TransactionEnd::commit);
     phase_ = Phase::committing;
   }
 }
@@ -123,9 +123,15 @@ bool TransactionalSink::send_states() {
   });
 }
 
+void TransactionalSink::submit(TransactionEnd end) {
+  ending_ = worker_.submit([&client = producer_->client(), end](Waiter& waiter) {
+    return end_transaction(client, end, waiter);
+  });
+}
+
 void TransactionalSink::finish_commit() {
-  if (!end_ || !end_->done()) return;
-  if (auto failure = end_->take_failure()) {
+  if (!is_ready(ending_)) return;
+  if (auto failure = ending_.get()) {
     producer_->fail(std::move(*failure));
     phase_ = Phase::flushing;
   } else {
@@ -135,16 +141,15 @@ void TransactionalSink::finish_commit() {
     ++commits_;
     history_.has_position = true;
   }
-  end_.reset();
 }
 
 // A transaction that is left open holds up the consumers of its partitions until it times out.
 void TransactionalSink::abort_transaction() {
   if (phase_ == Phase::filling || phase_ == Phase::flushing) {
-    end_.emplace(producer_->client(), TransactionEnd::Kind::abort);
+    submit(TransactionEnd::abort);
     phase_ = Phase::aborting;
   }
-  if (!end_ || end_->done() || Clock::now() >= give_up_at_) phase_ = Phase::over;
+  if (!ending_.valid() || is_ready(ending_) || Clock::now() >= give_up_at_) phase_ = Phase::over;
 }
 
 // Our own timer ends before the broker's, which would only say that we are fenced.

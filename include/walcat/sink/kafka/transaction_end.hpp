@@ -1,29 +1,18 @@
 #pragma once
 
-#include <future>
+#include <cstdint>
 #include <optional>
-#include <thread>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/waiter.hpp"
 #include "walcat/sink/kafka/client.hpp"
 
 namespace walcat::sink::kafka {
 
-/// Commits or aborts the client's transaction on a thread of its own, because those calls block.
-/// It fires the client's notifier when it is done. Destroying it gives up within a moment.
-class TransactionEnd {
- public:
-  enum class Kind : std::uint8_t { commit, abort };
+enum class TransactionEnd : std::uint8_t { commit, abort };
 
-  TransactionEnd(const Client& client, Kind kind);
-
-  bool done() const;
-  /// Only once, when it is done.
-  std::optional<Error> take_failure() { return failure_.get(); }
-
- private:
-  std::future<std::optional<Error>> failure_;
-  std::jthread thread_;
-};
+/// Ends the client's transaction, and returns the failure if there is one. It blocks, and so is a
+/// task for a Worker. When the waiter is asked to stop, it gives up within a moment.
+std::optional<Error> end_transaction(const Client& client, TransactionEnd end, Waiter& waiter);
 
 }  // namespace walcat::sink::kafka

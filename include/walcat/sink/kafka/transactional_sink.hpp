@@ -1,8 +1,10 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <optional>
 
+#include "walcat/base/worker.hpp"
 #include "walcat/sink/kafka/outage.hpp"
 #include "walcat/sink/kafka/position.hpp"
 #include "walcat/sink/kafka/producer.hpp"
@@ -52,6 +54,7 @@ class TransactionalSink final : public Sink {
   /// Sends the states that differ from those in `sent_`, until the producer is full. True if that
   /// was all.
   bool send_states();
+  void submit(TransactionEnd end);
   void finish_commit();
   void abort_transaction();
   void note_timeout();
@@ -79,7 +82,8 @@ class TransactionalSink final : public Sink {
   Instant next_commit_;
   Instant give_up_at_ = never;  ///< Set by `halt`.
   std::optional<Error> timed_out_;
-  std::optional<TransactionEnd> end_;
+  std::future<std::optional<Error>> ending_;
+  Worker worker_{producer_->client().notifier()};
   std::optional<TopicCheck> position_check_;
 };
 
