@@ -1,7 +1,5 @@
 #include "walcat/cli/config_syntax.hpp"
 
-#include <cerrno>
-#include <fstream>
 #include <sstream>
 
 #include <CLI/App.hpp>
@@ -11,11 +9,10 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/text_file.hpp"
 
 namespace walcat::cli {
 namespace {
-
-constexpr std::size_t largest_config = std::size_t{1} << 20U;
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
 
@@ -89,20 +86,7 @@ std::string normal_name(std::string_view typed) {
 }  // namespace
 
 std::vector<std::string> read_config_lines(const std::string& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text(largest_config + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  if (!file.is_open() || file.bad())
-    throw os_error(ErrorKind::refused, errno,
-                   fmt::format("could not read options file \"{}\"", path));
-  text.resize(static_cast<std::size_t>(file.gcount()));
-  if (text.size() > largest_config)
-    throw Error{ErrorKind::refused, fmt::format("options file \"{}\" is larger than 1 MB", path)};
-  if (text.find('\0') != std::string::npos) {
-    throw Error{ErrorKind::refused, fmt::format("options file \"{}\" has NUL bytes", path),
-                "If it is in UTF-16, save it as UTF-8."};
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const std::string text = read_text_file(path, "options file");
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, contains(text, "\n") ? '\n' : '\r'))
     lines.emplace_back(trim(line));

@@ -1,12 +1,10 @@
 #include "walcat/sink/kafka/properties.hpp"
 
-#include <cerrno>
-#include <fstream>
-
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/text_file.hpp"
 
 namespace walcat::sink::kafka {
 namespace {
@@ -23,24 +21,7 @@ Property parse_property(std::string_view text, std::string origin) {
   return {std::move(name), std::string{trim(text.substr(equals + 1))}, std::move(origin)};
 }
 
-std::string read_config_file(const std::string& path) {
-  constexpr std::streamsize largest = 1 << 20U;
-  std::ifstream file{path, std::ios::binary};
-  std::string text(largest + 1, '\0');
-  file.read(text.data(), largest + 1);
-  if (file.gcount() > largest) {
-    throw Error{ErrorKind::refused, fmt::format("file \"{}\" is larger than 1 MB", path)};
-  }
-  if (!file.eof()) {
-    throw os_error(ErrorKind::refused, errno, fmt::format("could not read file \"{}\"", path));
-  }
-  text.resize(static_cast<std::size_t>(file.gcount()));
-  return text;
-}
-
 std::vector<Property> parse_properties(std::string_view text, const std::string& path) {
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark))
-    text.remove_prefix(mark.size());
   std::vector<Property> properties;
   int number = 0;
   for (const std::string_view untrimmed : split(text, '\n')) {
@@ -60,7 +41,7 @@ std::vector<Property> parse_properties(std::string_view text, const std::string&
 std::vector<Property> users_properties(const Settings& settings) {
   std::vector<Property> properties;
   if (const auto& path = settings.config_file)
-    properties = parse_properties(read_config_file(*path), *path);
+    properties = parse_properties(read_text_file(*path, "file"), *path);
   for (const std::string& option : settings.options)
     properties.push_back(parse_property(option, option_origin));
   return properties;
