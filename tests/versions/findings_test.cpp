@@ -87,6 +87,13 @@ TEST_F(Findings, RestrictionsAreReportedExactlyWhenUpdatesFail) {
   }
 }
 
+TEST_F(Findings, ARowFilterMakesUpdatesFailEvenIfTheSchemaIsPublishedToo) {
+  insert(1);
+  db.sql("ALTER PUBLICATION p SET TABLE t WHERE (v <> ''), TABLES IN SCHEMA public");
+  EXPECT_TRUE(updates_fail("t"));
+  EXPECT_EQ(found(), "row_filter");
+}
+
 TEST_F(Findings, AKeyThatIsPublishedInPart) {
   db.sql("ALTER PUBLICATION p SET (publish = insert); ALTER PUBLICATION p SET TABLE t (v)");
   EXPECT_EQ(found(), "key");

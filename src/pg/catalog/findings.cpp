@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <ranges>
 
 #include <fmt/core.h>
 
@@ -91,7 +90,7 @@ class PublicationExamination {
     for (const UserTable& table : tables_) {
       if (table.partitioned) continue;
       for (const Publication& publication : publications_) {
-        if (const UserTable* named = published_as(table, publication))
+        if (const UserTable* named = publication.published_as(table, by_oid_))
           examine(table, *named, publication);
       }
       if (read_together) compare_columns(table);
@@ -108,24 +107,8 @@ class PublicationExamination {
   }
 
  private:
-  /// The table under whose name the publication sends this one's changes; null if it sends none.
-  const UserTable* published_as(const UserTable& table, const Publication& publication) const {
-    for (const change::Oid oid : std::views::reverse(table.ancestors)) {
-      const UserTable* ancestor = by_oid_.at(oid);
-      if (publication.includes(*ancestor)) return publication.via_root ? ancestor : &table;
-    }
-    return publication.includes(table) ? &table : nullptr;
-  }
-
-  static const Publication::Member& restrictions(const UserTable& table,
-                                                 const Publication& publication) {
-    static const Publication::Member none;
-    const auto found = publication.members.find(table.oid);
-    return found != publication.members.end() ? found->second : none;
-  }
-
   ColumnNames sent_columns(const UserTable& table, const Publication& publication) {
-    ColumnNames sent = restrictions(table, publication).column_list;
+    ColumnNames sent = publication.declared_for(table).column_list;
     if (!sent.empty()) return sent;
     const NotableColumns& columns = columns_[table.oid];
     sent = columns.ordinary;
@@ -154,8 +137,8 @@ class PublicationExamination {
 
   bool makes_updates_fail(const UserTable& table, const UserTable& named,
                           const Publication& publication) {
-    const ColumnNames& column_list = restrictions(named, publication).column_list;
-    const ColumnNames& filtered = restrictions(named, publication).row_filter_columns;
+    const ColumnNames& column_list = publication.declared_for(named).column_list;
+    const ColumnNames& filtered = publication.declared_for(named).row_filter_columns;
     const ColumnNames& identity = columns_[table.oid].identity;
     const bool lacks_identity =
         table.defect == IdentityDefect::missing || table.defect == IdentityDefect::deferrable;
@@ -186,7 +169,7 @@ class PublicationExamination {
     const UserTable* highest = nullptr;
     std::set<ColumnNames> variants;
     for (const Publication& publication : publications_) {
-      const UserTable* named = published_as(table, publication);
+      const UserTable* named = publication.published_as(table, by_oid_);
       if (named == nullptr ||
           (highest != nullptr && named->ancestors.size() > highest->ancestors.size()))
         continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -42,11 +43,23 @@ Publication::Member member_from(const Result& rows, int row) {
 
 }  // namespace
 
+const UserTable* Publication::published_as(const UserTable& table,
+                                           const TablesByOid& tables) const {
+  for (const change::Oid oid : std::views::reverse(table.ancestors)) {
+    const UserTable* ancestor = tables.at(oid);
+    if (includes(*ancestor)) return via_root ? ancestor : &table;
+  }
+  return includes(table) ? &table : nullptr;
+}
+
 bool Publication::sends_as(const UserTable& table, const TablesByOid& tables) const {
-  const bool has_ancestor = std::ranges::any_of(
-      table.ancestors, [&](change::Oid ancestor) { return includes(*tables.at(ancestor)); });
-  return via_root ? includes(table) && !has_ancestor
-                  : !table.partitioned && (includes(table) || has_ancestor);
+  return (via_root || !table.partitioned) && published_as(table, tables) == &table;
+}
+
+const Publication::Member& Publication::declared_for(const UserTable& table) const {
+  static const Member none;
+  const auto member = members.find(table.oid);
+  return member != members.end() ? member->second : none;
 }
 
 const Publication::Member* Publication::restriction_of(const UserTable& table) const {

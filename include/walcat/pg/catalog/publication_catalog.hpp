@@ -51,9 +51,16 @@ struct Publication {
   bool includes(const UserTable& table) const {
     return all_tables || members.contains(table.oid) || schemas.contains(table.name.schema);
   }
-  /// Whether it sends changes under this table's name.
+  /// The table under whose name the changes of `table` are sent; null if they are not sent.
+  const UserTable* published_as(const UserTable& table, const TablesByOid& tables) const;
+  /// Whether the publication sends changes under this table's name.
   bool sends_as(const UserTable& table, const TablesByOid& tables) const;
-  /// Null unless it has the table by name alone, and so may leave out some rows or columns.
+  /// The column list and row filter that the table was added with; empty if it was not added by
+  /// name. The server checks UPDATE and DELETE against these even if the table's schema is
+  /// published too.
+  const Member& declared_for(const UserTable& table) const;
+  /// What limits the rows and columns that are sent. Null unless the publication has the table by
+  /// name alone, because the server ignores a row filter if the table's schema is published too.
   const Member* restriction_of(const UserTable& table) const;
   bool is_empty() const { return !all_tables && schemas.empty() && members.empty(); }
 };
