@@ -25,7 +25,7 @@ class CatalogRows {
   explicit CatalogRows(Xid xmax) : xmax_(xmax) {}
 
   change::CatalogTable table(const Result& rows, int row) const {
-    change::CatalogTable table{.oid = rows.number<Oid>("oid", row).value_or(0),
+    change::CatalogTable table{.oid = rows.oid("oid", row),
                                .created_by = writer(rows.value("created_by", row)),
                                .partitioned = rows.is_true("partitioned", row),
                                .identity = rows.value("relreplident", row)[0],
@@ -38,7 +38,7 @@ class CatalogRows {
     change::Definition& definition = table.definition;
     definition.name = {rows.value("nspname", row), rows.value("relname", row)};
     definition.named_by = later_writer("named_by");
-    definition.parent = rows.number<Oid>("inhparent", row).value_or(0);
+    definition.parent = rows.oid("inhparent", row);
     definition.placed_by =
         definition.parent != 0 ? later_writer("attached_by") : detacher_of(table);
     definition.primary_key = key_columns(rows.value("conkey", row));
@@ -53,8 +53,7 @@ class CatalogRows {
   change::CatalogType type(const Result& rows, int row) const {
     using enum change::CatalogType::JsonCast;
     change::CatalogType type;
-    type.own = {rows.number<Oid>("oid", row).value_or(0), rows.value("in_sql", row),
-                rows.value("typname", row)};
+    type.own = {rows.oid("oid", row), rows.value("in_sql", row), rows.value("typname", row)};
     type.schema = rows.value("nspname", row);
     type.without_modifier = rows.value("without_modifier", row);
     if (const auto base = rows.number<Oid>("base", row))
@@ -64,7 +63,7 @@ class CatalogRows {
     type.is_enum = rows.is_true("is_enum", row);
     type.labels = change::split_array(rows.value("labels", row));
     type.money_digits = rows.number<std::size_t>("money_digits", row).value_or(0);
-    type.element = rows.number<Oid>("element", row).value_or(0);
+    type.element = rows.oid("element", row);
     type.delimiter = rows.value("typdelim", row)[0];
     type.is_composite = rows.is_true("is_composite", row);
     type.fields = columns(rows.value("fields", row));
@@ -183,7 +182,7 @@ change::CatalogUpdate read_catalog(Connection& connection, const change::Catalog
   if (update.digest != request.digest) {
     auto& all_tables = update.all_tables.emplace();
     for (int row = 0; row < listing.rows(); ++row)
-      all_tables[listing.number<Oid>("oid", row).value_or(0)] = listing.is_true("has_key", row);
+      all_tables[listing.oid("oid", row)] = listing.is_true("has_key", row);
   }
   for (int row = 0; row < types.rows(); ++row) {
     change::CatalogType type = reader.type(types, row);
@@ -192,8 +191,7 @@ change::CatalogUpdate read_catalog(Connection& connection, const change::Catalog
     update.types.emplace(key, std::move(type));
   }
   for (int row = 0; row < unique_keys.rows(); ++row)
-    update.unique_keys[unique_keys.number<Oid>("oid", row).value_or(0)] =
-        reader.unique_key(unique_keys, row);
+    update.unique_keys[unique_keys.oid("oid", row)] = reader.unique_key(unique_keys, row);
   for (int row = 0; row < origins.rows(); ++row)
     update.origins[origins.value("roname", row)] =
         origins.number<std::uint32_t>("roident", row).value_or(0);

@@ -75,7 +75,7 @@ void check_column_patterns(Connection& connection, const UserTables& tables,
       "list the columns");
   std::set<const Pattern*> matched;
   for (int row = 0; row < rows.rows(); ++row) {
-    const auto table = by_oid.find(rows.number<change::Oid>("attrelid", row).value_or(0));
+    const auto table = by_oid.find(rows.oid("attrelid", row));
     if (table == by_oid.end()) continue;
     const std::string name = encoding.to_utf8(rows.value("attname", row));
     for (const PatternSet* patterns : {&filter.columns, &filter.excluded_columns}) {

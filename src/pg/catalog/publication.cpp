@@ -100,7 +100,7 @@ std::set<Oid> published_tables(Connection& connection, const Publications& publi
                     connection.quote(encoding.from_utf8(name))),
         "list the published tables");
     for (int row = 0; row < rows.rows(); ++row) {
-      oids.insert(rows.number<Oid>("relid", row).value_or(0));
+      oids.insert(rows.oid("relid", row));
     }
   }
   return oids;

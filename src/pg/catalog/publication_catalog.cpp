@@ -37,8 +37,7 @@ constexpr const char* notable_columns_query = R"(
   WHERE in_identity OR attgenerated <> '' {})";
 
 Publication::Member member_from(const Result& rows, int row) {
-  return {.oid = rows.number<change::Oid>("oid", row).value_or(0),
-          .added_by = rows.number<change::Xid>("xmin", row).value_or(0)};
+  return {.oid = rows.oid("oid", row), .added_by = rows.xid("xmin", row)};
 }
 
 }  // namespace
@@ -78,7 +77,7 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
     }
   };
   const auto member = [](Publication& of, const Result& rows, int row) -> Publication::Member& {
-    return of.members[rows.number<change::Oid>("prrelid", row).value_or(0)];
+    return of.members[rows.oid("prrelid", row)];
   };
 
   // *, because the columns differ from version to version.
@@ -88,7 +87,7 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
     if (std::ranges::count(names, encoding.to_utf8(all.value("pubname", row))) == 0) continue;
     by_oid[all.value("oid", row)] = {
         .name = all.value("pubname", row),
-        .written_by = all.number<change::Xid>("xmin", row).value_or(0),
+        .written_by = all.xid("xmin", row),
         .all_tables = all.is_true("puballtables", row),
         .via_root = all.is_true("pubviaroot", row),
         .updates_or_deletes = all.is_true("pubupdate", row) || all.is_true("pubdelete", row),
@@ -132,7 +131,7 @@ std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connectio
       "list the columns");
   std::map<change::Oid, NotableColumns> tables;
   for (int row = 0; row < rows.rows(); ++row) {
-    NotableColumns& columns = tables[rows.number<change::Oid>("oid", row).value_or(0)];
+    NotableColumns& columns = tables[rows.oid("oid", row)];
     const std::string name = rows.value("attname", row);
     const std::string generated = rows.value("attgenerated", row);
     if (rows.is_true("in_identity", row)) columns.identity.insert(name);

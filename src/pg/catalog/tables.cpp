@@ -64,10 +64,10 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
     std::vector<change::QualifiedName> ancestor_names;
     for (auto up = row_of.find(rows.value("parent", row)); up != row_of.end();
          up = row_of.find(rows.value("parent", up->second))) {
-      ancestors.push_back(rows.number<Oid>("oid", up->second).value_or(0));
+      ancestors.push_back(rows.oid("oid", up->second));
       ancestor_names.push_back(name_at(up->second));
     }
-    tables.push_back({.oid = rows.number<Oid>("oid", row).value_or(0),
+    tables.push_back({.oid = rows.oid("oid", row),
                       .name = name_at(row),
                       .in_sql = rows.value("in_sql", row),
                       .partitioned = rows.is_true("partitioned", row),

@@ -208,8 +208,8 @@ class ChunkReader {
       throw Error{ErrorKind::disconnected, result.error_message()};
     // A lock, a deadlock, or a conflict with recovery.
     const bool passes = state == pg::sqlstate::lock_not_available || state.starts_with("40");
-    const bool has_gone = state != pg::sqlstate::insufficient_privilege &&
-                          (state.starts_with("42") || state.starts_with("3F"));
+    const bool has_gone =
+        state != pg::sqlstate::insufficient_privilege && result.is_invalid_query();
     const Chunk::Status otherwise = has_gone ? Chunk::Status::outdated : Chunk::Status::failed;
     give_up(passes ? Chunk::Status::delayed : otherwise,
             std::string{result.error_field(PG_DIAG_MESSAGE_PRIMARY)});

@@ -141,8 +141,7 @@ class SurveyReader {
   std::set<Oid> oids_from(const std::string& query) {
     const pg::Result rows = connection_.query(query, "look at the tables");
     std::set<Oid> oids;
-    for (int row = 0; row < rows.rows(); ++row)
-      oids.insert(rows.number<Oid>("oid", row).value_or(0));
+    for (int row = 0; row < rows.rows(); ++row) oids.insert(rows.oid("oid", row));
     return oids;
   }
 
@@ -225,7 +224,7 @@ class SurveyReader {
         fmt::arg("from", root.from_clause("ctid < '(8,0)'"))));
     if (!connection_.is_open()) throw Error{ErrorKind::disconnected, rows.error_message()};
     for (int row = 0; row < rows.rows(); ++row) {
-      evidence.samples[rows.number<Oid>("tableoid", row).value_or(0)] = {
+      evidence.samples[rows.oid("tableoid", row)] = {
           .has_old_rows = rows.is_true("has_old_rows", row),
           .has_filled_rows = rows.is_true("has_filled_rows", row),
           .has_rewritten_rows = rows.is_true("has_rewritten_rows", row)};
@@ -243,16 +242,15 @@ class SurveyReader {
         connection_.query(standby_horizon_query, "look for open transactions");
     if (standby.rows() > 0) {
       // It has replayed all that it streams, but does not know who writes to which table.
-      for (const Oid oid : republished_)
-        open_writers_of(oid).horizon = standby.number<change::Xid>("horizon").value_or(0);
+      for (const Oid oid : republished_) open_writers_of(oid).horizon = standby.xid("horizon");
       return;
     }
     const pg::Result rows = connection_.query(fmt::format(writers_query, in_this_database),
                                               "look for open transactions");
     for (int row = 0; row < rows.rows(); ++row) {
-      const auto table = selection.by_oid.find(rows.number<Oid>("relation", row).value_or(0));
+      const auto table = selection.by_oid.find(rows.oid("relation", row));
       if (table == selection.by_oid.end()) continue;
-      const change::Xid xid = rows.number<change::Xid>("transactionid", row).value_or(0);
+      const change::Xid xid = rows.xid("transactionid", row);
       std::vector<Oid> lineage = table->second->ancestors;
       lineage.push_back(table->first);
       for (const Oid oid : lineage) {

@@ -51,10 +51,6 @@ constexpr const char* indexes_query = R"(
   WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p')
   ORDER BY c.oid, place)";
 
-Oid oid_in(const pg::Result& rows, const char* column, int row) {
-  return rows.number<Oid>(column, row).value_or(0);
-}
-
 /// The stream has a change's old key only if the partition logs those columns.
 bool logs_columns(const change::CatalogTable& partition,
                   const std::vector<const CatalogColumn*>& key) {
@@ -85,8 +81,7 @@ SurveyCatalog::SurveyCatalog(pg::Connection& connection, const snapshot::Scope& 
   const pg::Result labels =
       connection.query("SELECT oid, enumtypid, enumlabel FROM pg_enum", "read the enums");
   for (int row = 0; row < labels.rows(); ++row)
-    labels_[oid_in(labels, "enumtypid", row)][oid_in(labels, "oid", row)] =
-        labels.value("enumlabel", row);
+    labels_[labels.oid("enumtypid", row)][labels.oid("oid", row)] = labels.value("enumlabel", row);
 }
 
 void SurveyCatalog::read_storage() {
@@ -94,12 +89,12 @@ void SurveyCatalog::read_storage() {
                                             "read the tables' files");
   for (int row = 0; row < rows.rows(); ++row) {
     const std::vector<std::string> filled = change::split_array(rows.value("filled", row));
-    storage_[oid_in(rows, "oid", row)] = {
-        .file = oid_in(rows, "relfilenode", row),
-        .written_by = oid_in(rows, "xmin", row),
-        .attached_by = oid_in(rows, "attached_by", row),
+    storage_[rows.oid("oid", row)] = {
+        .file = rows.oid("relfilenode", row),
+        .written_by = rows.xid("xmin", row),
+        .attached_by = rows.xid("attached_by", row),
         .is_born_partition = rows.is_true("is_born_partition", row),
-        .moved_by = oid_in(rows, "moved_by", row),
+        .moved_by = rows.xid("moved_by", row),
         .estimated_rows = rows.number<std::uint64_t>("rows", row).value_or(0),
         .filled_columns = {filled.begin(), filled.end()},
         .columns_digest = rows.value("digest", row)};
@@ -109,9 +104,9 @@ void SurveyCatalog::read_storage() {
 void SurveyCatalog::read_indexes() {
   const pg::Result rows = connection_.query(indexes_query, "read the keys");
   for (int row = 0; row < rows.rows(); ++row) {
-    indexes_[oid_in(rows, "oid", row)].push_back(
-        {rows.value("attname", row), oid_in(rows, "attcollation", row),
-         rows.value("collation", row), rows.value("operator_schema", row)});
+    indexes_[rows.oid("oid", row)].push_back(
+        {rows.value("attname", row), rows.oid("attcollation", row), rows.value("collation", row),
+         rows.value("operator_schema", row)});
   }
 }
 

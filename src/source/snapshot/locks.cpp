@@ -38,9 +38,7 @@ Error disturbed(const std::string& table) {
 }
 
 /// The query was made from the catalog as it was, so what it names has gone since.
-bool has_gone(const pg::Result& result) {
-  return result.sqlstate().starts_with("42") || result.sqlstate().starts_with("3F");
-}
+bool has_gone(const pg::Result& result) { return result.is_invalid_query(); }
 
 void take_locks(pg::Connection& connection, const std::vector<Selected>& all) {
   std::vector<std::string_view> names;
@@ -86,7 +84,7 @@ std::uint64_t lock_tables(pg::Connection& connection, const std::vector<Selected
     const pg::Result rows = connection.query(query, "read the catalog");
     for (int row = 0; row < rows.rows(); ++row) {
       if (rows.is_true("disturbed", row))
-        throw disturbed(owners.at(rows.number<change::Oid>("oid", row).value_or(0))->table->in_sql);
+        throw disturbed(owners.at(rows.oid("oid", row))->table->in_sql);
       estimated_rows += rows.number<std::uint64_t>("rows", row).value_or(0);
     }
   }
@@ -99,7 +97,7 @@ void require_same_parents(pg::Connection& connection, const pg::UserTables& tabl
       fmt::format(moved_tables_query, pg::parent_sql(connection)), "read the catalog");
   const pg::TablesByOid by_oid = pg::index_by_oid(tables);
   for (int row = 0; row < rows.rows(); ++row) {
-    const auto moved = by_oid.find(rows.number<change::Oid>("oid", row).value_or(0));
+    const auto moved = by_oid.find(rows.oid("oid", row));
     if (moved != by_oid.end() && moved->second->lineage.is_wanted(filter))
       throw disturbed(moved->second->in_sql);
   }

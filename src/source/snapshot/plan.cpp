@@ -34,7 +34,7 @@ std::map<Oid, std::string> read_row_filters(pg::Connection& connection,
                                            "read the row filters");
   std::map<Oid, std::string> filters;
   for (int row = 0; row < rows.rows(); ++row) {
-    std::string& filter = filters[rows.number<Oid>("prrelid", row).value_or(0)];
+    std::string& filter = filters[rows.oid("prrelid", row)];
     filter += fmt::format("{}({})", filter.empty() ? "" : " OR ", rows.value("filter", row));
   }
   return filters;

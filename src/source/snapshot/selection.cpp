@@ -23,8 +23,7 @@ constexpr const char* direct_query = R"(
 void mark_direct(pg::Connection& connection, std::vector<Selected>& all) {
   const pg::Result rows = connection.query(direct_query, "check the rights");
   std::set<Oid> direct;
-  for (int row = 0; row < rows.rows(); ++row)
-    direct.insert(rows.number<Oid>("oid", row).value_or(0));
+  for (int row = 0; row < rows.rows(); ++row) direct.insert(rows.oid("oid", row));
   const auto is_direct = [&](const pg::UserTable* table) { return direct.contains(table->oid); };
   for (Selected& selected : all)
     selected.is_direct =

@@ -34,7 +34,7 @@ std::map<Oid, std::vector<std::string>> leave_out_unstreamed(
     std::vector<Oid> above;
     std::vector<change::QualifiedName> ancestors;
     bool published = publications.empty();
-    for (auto up = by_oid.find(rows.number<Oid>("inhparent", row).value_or(0)); up != by_oid.end();
+    for (auto up = by_oid.find(rows.oid("inhparent", row)); up != by_oid.end();
          up = by_oid.find(up->second->ancestors.empty() ? 0 : up->second->ancestors.front())) {
       const pg::UserTable& ancestor = *up->second;
       ancestors.push_back(ancestor.name);

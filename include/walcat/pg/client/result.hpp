@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -45,12 +46,22 @@ class Result {
   std::optional<Number> number(const char* column, int row = 0) const {
     return parse_number<Number>(value(column, row));
   }
+  /// 0, which is no valid OID or transaction, in place of an empty value.
+  Oid oid(const char* column, int row = 0) const { return number<Oid>(column, row).value_or(0); }
+  std::uint32_t xid(const char* column, int row = 0) const {
+    return number<std::uint32_t>(column, row).value_or(0);
+  }
 
   /// The error as libpq words it, with the server's detail and hint.
   std::string error_message() const;
   /// A PG_DIAG_ field of the error; empty if it has none.
   std::string_view error_field(int field) const;
   std::string_view sqlstate() const { return error_field(PG_DIAG_SQLSTATE); }
+  /// Whether the error is of class 42 or 3F: the query names something that is not there, does not
+  /// fit its use, or may not be used.
+  bool is_invalid_query() const {
+    return sqlstate().starts_with("42") || sqlstate().starts_with("3F");
+  }
 
  private:
   struct Clear {
