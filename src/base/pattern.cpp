@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <clocale>
 
 #include "walcat/base/text.hpp"
+#include "walcat/base/utf8_locale.hpp"
 
 namespace walcat {
 namespace {
@@ -108,14 +108,10 @@ std::optional<Glob> Glob::parse(std::string_view text) {
 }
 
 bool Glob::matches(const std::string& name) const {
-  // So that ? stands for a character, not for a byte, whatever the user's locale is.
-  static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  auto* const previous = ::uselocale(utf8);
-  const bool found = std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+  const Utf8Locale locale;  // So that ? stands for a character, not for a byte.
+  return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
     return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
   });
-  ::uselocale(previous);
-  return found;
 }
 
 std::optional<Pattern> Pattern::parse(std::string_view text, std::size_t most_parts) {

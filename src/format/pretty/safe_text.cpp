@@ -1,12 +1,13 @@
 #include "walcat/format/pretty/safe_text.hpp"
 
 #include <algorithm>
-#include <clocale>
 #include <cstdint>
 #include <cuchar>
 #include <cwchar>
 
 #include <fmt/core.h>
+
+#include "walcat/base/utf8_locale.hpp"
 
 namespace walcat::format::pretty {
 namespace {
@@ -27,8 +28,7 @@ bool sets_direction(std::uint32_t code) {
 }
 
 std::vector<Character> characters_of(std::string_view text) {
-  static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t usual = ::uselocale(utf8);
+  const Utf8Locale locale;
   std::vector<Character> characters;
   characters.reserve(text.size());
   while (!text.empty()) {
@@ -43,7 +43,6 @@ std::vector<Character> characters_of(std::string_view text) {
     }
     text.remove_prefix(characters.back().bytes.size());
   }
-  ::uselocale(usual);
   return characters;
 }
 
