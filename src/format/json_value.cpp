@@ -72,7 +72,11 @@ void append_vector(std::string& out, std::string_view text, bool as_strings) {
   out += '[';
   for (const std::string_view element : split(text, ' ')) {
     if (out.back() != '[') out += ',';
-    as_strings ? append_string(out, element) : void(out += element);
+    if (as_strings) {
+      append_string(out, element);
+    } else {
+      out += element;
+    }
   }
   out += ']';
 }
@@ -87,7 +91,11 @@ void append_array(std::string& out, std::string_view text, char delimiter,
   };
   // NOLINTNEXTLINE(misc-no-recursion)
   change::walk_array(text, delimiter, append_mark, [&](std::optional<std::string_view> element) {
-    element ? append_element(*element) : void(out += "null");
+    if (element) {
+      append_element(*element);
+    } else {
+      out += "null";
+    }
   });
 }
 
@@ -96,7 +104,11 @@ void append_hstore(std::string& out, std::string_view text) {
   for (const auto& [key, value] : change::split_hstore(text)) {
     if (out.back() != '{') out += ',';
     append_string(out, key);
-    value ? append_string(out += ':', *value) : void(out += ":null");
+    if (value) {
+      append_string(out += ':', *value);
+    } else {
+      out += ":null";
+    }
   }
   out += '}';
 }

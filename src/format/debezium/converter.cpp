@@ -193,16 +193,28 @@ void Converter::append_array(std::string& out, const ColumnType& type, std::stri
 
 void Converter::append_hstore(std::string& out, std::string_view text) const {
   const auto append_word = [&](std::string& to, std::string_view word) {
-    options_.hstores_as_maps ? append_text(to, word) : append_quoted_in_hstore(to, word);
+    if (options_.hstores_as_maps) {
+      append_text(to, word);
+    } else {
+      append_quoted_in_hstore(to, word);
+    }
   };
   std::string object = "{";
   for (const auto& [key, value] : change::split_hstore(text)) {
     if (object.size() > 1) object += ',';
     append_word(object, key);
-    value ? append_word(object += ':', *value) : void(object += ":null");
+    if (value) {
+      append_word(object += ':', *value);
+    } else {
+      object += ":null";
+    }
   }
   object += '}';
-  options_.hstores_as_maps ? void(out += object) : append_text(out, object);
+  if (options_.hstores_as_maps) {
+    out += object;
+  } else {
+    append_text(out, object);
+  }
 }
 
 }  // namespace walcat::format::debezium

@@ -45,7 +45,11 @@ bool append_postgis(std::string& out, std::string_view text) {
   };
   append_base64_string(out += R"({"wkb":)", *wkb);
   out += R"(,"srid":)";
-  (word_at(1) & has_srid) != 0 ? append_number(out, word_at(5)) : void(out += "null");
+  if ((word_at(1) & has_srid) != 0) {
+    append_number(out, word_at(5));
+  } else {
+    out += "null";
+  }
   out += '}';
   return true;
 }

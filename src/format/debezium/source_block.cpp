@@ -93,19 +93,31 @@ void SourceBlock::prepare(change::Time time, Lsn last_commit, std::optional<chan
   sequence += last_commit ? R"(\",\")"sv : R"(null,\")"sv;
 
   before_lsn_ = R"(,"txId":)"sv;
-  xid ? append_number(before_lsn_, *xid) : void(before_lsn_ += "null"sv);
+  if (xid) {
+    append_number(before_lsn_, *xid);
+  } else {
+    before_lsn_ += "null"sv;
+  }
   before_lsn_ += R"(,"lsn":)"sv;
 }
 
 void SourceBlock::append(std::string& out, std::string_view names, Lsn lsn,
                          std::string_view mark) const {
   out += before_mark_;
-  mark.empty() ? void(out += no_mark_) : append_quoted(out, mark);
+  if (mark.empty()) {
+    out += no_mark_;
+  } else {
+    append_quoted(out, mark);
+  }
   out += before_sequence_lsn_;
   // The next transaction may have written before the last commit, and has to sort higher.
   append_number(out, in_backfill_ ? 0 : lsn.value());
   out.append(before_names_).append(names).append(before_lsn_);
-  in_backfill_ ? void(out += "null"sv) : append_number(out, lsn.value());
+  if (in_backfill_) {
+    out += "null"sv;
+  } else {
+    append_number(out, lsn.value());
+  }
   out += R"(,"xmin":null})"sv;
 }
 

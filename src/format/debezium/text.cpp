@@ -72,8 +72,11 @@ void append_quoted_in_hstore(std::string& out, std::string_view text) {
   out += '"';
   for (const char& c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    byte < 0x80 && escaped_bytes.at(byte) ? void(append_first_escaped(out, {&c, 1}))
-                                          : void(out += c);
+    if (byte < 0x80 && escaped_bytes.at(byte)) {
+      append_first_escaped(out, {&c, 1});
+    } else {
+      out += c;
+    }
   }
   out += '"';
 }
