@@ -44,7 +44,7 @@ walcat_folder(plugin/pgoutput USES base change plugin)
 walcat_folder(plugin/test_decoding USES base change plugin)
 walcat_folder(plugin/wal2json USES base change plugin)
 
-walcat_folder(format USES base change plugin)
+walcat_folder(format USES base change plugin LINKS OpenSSL::Crypto)
 walcat_folder(format/debezium USES base change format plugin LINKS OpenSSL::Crypto)
 walcat_folder(format/json USES base change format)
 walcat_folder(format/pretty USES base change format)

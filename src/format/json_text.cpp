@@ -1,9 +1,12 @@
 #include "walcat/format/json_text.hpp"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <iterator>
+#include <memory>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -72,20 +75,15 @@ std::string json_string(std::string_view text) {
 }
 
 void append_base64_string(std::string& out, std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   out += '"';
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t byte = 0; byte < 3; ++byte) {
-      bits = (bits << 8U) | (byte < group.size() ? static_cast<unsigned char>(group[byte]) : 0U);
-    }
-    for (std::size_t digit = 0; digit < 4; ++digit) {
-      out += digit <= group.size() ? digits[(bits >> (18 - (6 * digit))) & 0x3FU] : '=';
-    }
-  }
-  out += '"';
+  const std::size_t begin = out.size();
+  out.resize(begin + ((bytes.size() + 2) / 3 * 4) + 1);  // OpenSSL adds a NUL.
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-reinterpret-cast): OpenSSL's bytes are unsigned
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&out[begin]),
+                  reinterpret_cast<const unsigned char*>(std::to_address(bytes.begin())),
+                  static_cast<int>(bytes.size()));  // The server's values end at 1 GB.
+  // NOLINTEND(cppcoreguidelines-pro-type-reinterpret-cast)
+  out.back() = '"';
 }
 
 bool is_json(std::string_view text) {
