@@ -192,6 +192,22 @@ TEST_F(Snapshots, AreNotCompleteUntilAPipeIsRead) {
   await_no_slot();
 }
 
+TEST_F(Snapshots, DeliverTheirRowsWhileTheNextTableWaitsForALock) {
+  db.sql("CREATE TABLE u (id int PRIMARY KEY); ALTER PUBLICATION p ADD TABLE u");
+  const auto client = start_stalled({"--drain"});
+  Sql blocker{db.conninfo()};
+  blocker("BEGIN; REINDEX INDEX u_pkey");
+  std::string text;
+  await([&] {
+    text += pipe.read(std::string::npos, 50ms);
+    return count(text, R"("op":"read")") == 20'000;
+  });
+  EXPECT_THAT(text, Not(HasSubstr("snapshot_end")));
+  blocker("ROLLBACK");
+  EXPECT_THAT(pipe.read(), HasSubstr("snapshot_end"));
+  EXPECT_EQ(client->wait(), silent_success);
+}
+
 TEST_F(Snapshots, OutlastTheServersTimeoutsAndKeepTruncateWaiting) {
   db.configure("idle_in_transaction_session_timeout = 700\nidle_session_timeout = 0");
   db.sql(
