@@ -13,30 +13,30 @@
 
 namespace walcat {
 
-/// Runs jobs in turn on a thread of its own. Its end interrupts the job in hand, if that waits
-/// through the Waiter that it is given.
+/// Runs tasks in turn on a thread of its own. Destroying the worker interrupts the task in hand, if
+/// the task waits through the Waiter that it is given.
 class Worker {
  public:
-  /// `finished` is notified after each job.
+  /// `finished` is notified after each task.
   explicit Worker(const Notifier& finished);
 
-  template <std::invocable<Waiter&> Job>
-  auto submit(Job job) {
-    using Task = std::packaged_task<std::invoke_result_t<Job, Waiter&>(Waiter&)>;
-    const auto task = std::make_shared<Task>(std::move(job));
-    auto result = task->get_future();
-    enqueue([task](Waiter& waiter) { (*task)(waiter); });
+  template <std::invocable<Waiter&> Task>
+  auto submit(Task task) {
+    using Packaged = std::packaged_task<std::invoke_result_t<Task, Waiter&>(Waiter&)>;
+    const auto packaged = std::make_shared<Packaged>(std::move(task));
+    auto result = packaged->get_future();
+    enqueue([packaged](Waiter& waiter) { (*packaged)(waiter); });
     return result;
   }
 
  private:
-  void enqueue(std::function<void(Waiter&)> job);
+  void enqueue(std::function<void(Waiter&)> task);
   void work(const std::stop_token& stop);
 
   const Notifier& finished_;
   Notifier submitted_;
   std::mutex mutex_;
-  std::deque<std::function<void(Waiter&)>> jobs_;
+  std::deque<std::function<void(Waiter&)>> tasks_;
   std::jthread thread_;
 };
 

@@ -21,7 +21,7 @@ BackfillSource::BackfillSource(Context context, change::Selector& selector,
                                const pg::Parameters& parameters)
     : context_(std::move(context)),
       selector_(selector),
-      session_(parameters, finished_),
+      worker_(parameters, finished_),
       whole_(context_, parameters, finished_) {
   selector_.set_observer(&observer_);
 }
@@ -95,9 +95,9 @@ void BackfillSource::poll() {
   finished_.clear();
   poll_quietly([&] { chunks_.poll(); });
   whole_.poll();
-  const bool may_end =
-      context_.settings.ends && !surveyor_.is_settled() && !context_.jobs.has_any_without_failure();
-  if (context_.jobs.take_need_for_plans() || may_end) surveyor_.hurry();
+  const bool may_end = context_.settings.ends && !surveyor_.is_settled() &&
+                       !context_.copies.has_any_without_failure();
+  if (context_.copies.take_need_for_plans() || may_end) surveyor_.hurry();
   poll_quietly([&] { surveyor_.poll(); });
 }
 
@@ -125,10 +125,11 @@ bool BackfillSource::has_output() const {
 
 bool BackfillSource::is_over() {
   if (failure_) return true;
-  if (!context_.settings.ends || !surveyor_.is_settled() || context_.jobs.has_any_without_failure())
+  if (!context_.settings.ends || !surveyor_.is_settled() ||
+      context_.copies.has_any_without_failure())
     return false;
-  if (!context_.jobs.all().empty())
-    failure_.emplace(ErrorKind::refused, context_.jobs.all().begin()->second.failure);
+  if (!context_.copies.all().empty())
+    failure_.emplace(ErrorKind::refused, context_.copies.all().begin()->second.failure);
   return true;
 }
 

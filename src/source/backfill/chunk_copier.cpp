@@ -29,7 +29,7 @@ void ChunkCopier::poll() {
   }
   next_retry_ = never;
   if (reading_.valid() || holds_enough() || !context_.unseen.is_complete() ||
-      context_.jobs.all().empty())
+      context_.copies.all().empty())
     return;
   if (Clock::now() < next_read_) {
     next_retry_ = next_read_;
@@ -60,9 +60,9 @@ void ChunkCopier::receive(Batch batch) {
   held.position = batch.bound.position;
   for (Chunk& chunk : batch.chunks) {
     Part& part = held.parts.at(chunk.name);
-    if (!context_.jobs.is_valid(chunk.name, part.attempt)) continue;
-    context_.jobs.find(chunk.name)->row_limit = chunk.row_limit;
-    context_.jobs.note_read(chunk.name, chunk.status, chunk.problem);
+    if (!context_.copies.is_valid(chunk.name, part.attempt)) continue;
+    context_.copies.find(chunk.name)->row_limit = chunk.row_limit;
+    context_.copies.note_read(chunk.name, chunk.status, chunk.problem);
     part.keys.resize(chunk.keys_read);
     if (chunk.status == Chunk::Status::read) part.chunk = std::move(chunk);
   }
@@ -79,22 +79,23 @@ void ChunkCopier::ask() {
   std::vector<ChunkRequest> requests;
   Held held{.described_at = context_.changes.schema.position()};
   for (const Name& name : choose_tables()) {
-    const Job& job = *context_.jobs.find(name);
-    std::optional<ChunkRequest> request = next_request(name, job);
+    const TableCopy& table_copy = *context_.copies.find(name);
+    std::optional<ChunkRequest> request = next_request(name, table_copy);
     if (!request) continue;
     request->awaited = context_.states.find(name)->open_writers;
-    request->awaited.add({std::move(delivered[job.plan->root.oid])});
-    held.parts[name] = {.attempt = job.attempt, .plan = job.plan, .keys = request->keys};
+    request->awaited.add({std::move(delivered[table_copy.plan->root.oid])});
+    held.parts[name] = {
+        .attempt = table_copy.attempt, .plan = table_copy.plan, .keys = request->keys};
     requests.push_back(*std::move(request));
     if (requests.size() == most_tables_a_batch) break;
   }
   if (requests.empty()) return;
   held_.push_back(std::move(held));
   asked_at_ = Clock::now();
-  reading_ = session_.submit([requests = std::move(requests), rows = context_.rows_a_read(),
-                              &settings = context_.settings.scope.settings,
-                              passed = context_.position_to_pass()](Session& session) {
-    return read_batch(session, requests, rows, settings, passed);
+  reading_ = worker_.submit([requests = std::move(requests), rows = context_.rows_a_read(),
+                             &settings = context_.settings.scope.settings,
+                             passed = context_.position_to_pass()](QueryWorker& worker) {
+    return read_batch(worker, requests, rows, settings, passed);
   });
 }
 
@@ -104,15 +105,15 @@ std::vector<Name> ChunkCopier::choose_tables() {
   std::vector<Name> begun;
   std::vector<Name> large;
   const Instant now = Clock::now();
-  for (const auto& [name, job] : context_.jobs.all()) {
-    if (!job.plan || job.method != Job::Method::chunks) continue;
-    if (job.retry_at > now) {
-      next_retry_ = std::min(next_retry_, job.retry_at);
+  for (const auto& [name, table_copy] : context_.copies.all()) {
+    if (!table_copy.plan || table_copy.method != TableCopy::Method::chunks) continue;
+    if (table_copy.retry_at > now) {
+      next_retry_ = std::min(next_retry_, table_copy.retry_at);
       continue;
     }
     const TableState& state = *context_.states.find(name);
     std::vector<Name>& by_size = state.estimated_rows < rows_of_small_table ? small : large;
-    std::vector<Name>& names = state.copy || job.row_limit != 0 ? begun : by_size;
+    std::vector<Name>& names = state.copy || table_copy.row_limit != 0 ? begun : by_size;
     if (names.size() < most_tables_a_batch * (most_held_batches + 1)) names.push_back(name);
   }
   std::ranges::move(begun, std::back_inserter(small));
@@ -120,8 +121,9 @@ std::vector<Name> ChunkCopier::choose_tables() {
   return small;
 }
 
-std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name, const Job& job) const {
-  ChunkRequest request{.name = name, .plan = job.plan, .row_limit = job.row_limit};
+std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name,
+                                                      const TableCopy& table_copy) const {
+  ChunkRequest request{.name = name, .plan = table_copy.plan, .row_limit = table_copy.row_limit};
   std::set<Key> keys;
   if (const auto& copy = context_.states.find(name)->copy) {
     request.cursor = copy->cursor;
@@ -130,7 +132,7 @@ std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name, const Jo
   bool is_held = false;
   for (const Held& held : held_) {
     const auto part = held.parts.find(name);
-    if (part == held.parts.end() || part->second.attempt != job.attempt) continue;
+    if (part == held.parts.end() || part->second.attempt != table_copy.attempt) continue;
     if (const auto& chunk = part->second.chunk) request.cursor = chunk->cursor;
     for (const Key& key : part->second.keys) keys.erase(key);
     is_held = true;
@@ -144,7 +146,7 @@ void ChunkCopier::write(LineWriter& writer) {
   Held held = std::move(held_.front());
   held_.pop_front();
   for (auto& [name, part] : held.parts) {
-    if (context_.jobs.is_valid(name, part.attempt)) write(name, part, held.described_at, writer);
+    if (context_.copies.is_valid(name, part.attempt)) write(name, part, held.described_at, writer);
   }
 }
 
@@ -154,7 +156,7 @@ void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWrit
     writer.add_begin(name);
     // The consumer clears the table now, and with it what the overlay counts on it to have.
     if (!part.overlay.empty()) {
-      context_.jobs.invalidate(*context_.jobs.find(name));
+      context_.copies.invalidate(*context_.copies.find(name));
       return;
     }
   }
@@ -162,7 +164,7 @@ void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWrit
   state.copy->cursor = part.chunk->cursor;
   for (const Key& key : part.keys) state.copy->moved.erase(key);
   const bool is_last = state.copy->cursor.is_at_end && state.copy->moved.empty();
-  if (is_last) context_.jobs.remove(name);
+  if (is_last) context_.copies.remove(name);
   writer.add_rows({.name = name,
                    .table = part.plan->part.table,
                    .lines = std::move(part.chunk->lines),
@@ -171,28 +173,30 @@ void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWrit
                    .are_last = is_last});
 }
 
-void ChunkCopier::note_change(const Name& name, Job& job, const change::Change& change) {
+void ChunkCopier::note_change(const Name& name, TableCopy& table_copy,
+                              const change::Change& change) {
   for (Held& held : held_) {
     const auto part = held.parts.find(name);
-    if (part == held.parts.end() || part->second.attempt != job.attempt) continue;
+    if (part == held.parts.end() || part->second.attempt != table_copy.attempt) continue;
     auto& [attempt, plan, keys, overlay, chunk] = part->second;
     const bool has_key = !plan->key.empty();
     if (chunk && overlay.has_too_many_keys()) overlay.keep_only(chunk->lines, plan->part.table);
     if (has_key && overlay.add(change)) continue;
-    if (!has_key) job.method = Job::Method::slot;
-    context_.jobs.invalidate(job);
+    if (!has_key) table_copy.method = TableCopy::Method::slot;
+    context_.copies.invalidate(table_copy);
   }
 }
 
 void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
                             const std::optional<Key>& to) {
   // At the end, the consumer has all rows whole but those that are listed.
-  std::optional<Copy>& copy = context_.states.edit(name).copy;
+  std::optional<CopyProgress>& copy = context_.states.edit(name).copy;
   if (!copy || (from && copy->cursor.is_at_end && !copy->moved.contains(*from))) return;
   if (!to || copy->moved.size() >= most_moved_keys) {
     log::debug("reading table {} from its start, because many keys have changed", quoted(name));
     *copy = {.reason = copy->reason, .rows = copy->rows};
-    if (Job* const job = context_.jobs.find(name)) context_.jobs.invalidate(*job);
+    if (TableCopy* const table_copy = context_.copies.find(name))
+      context_.copies.invalidate(*table_copy);
     return;
   }
   copy->moved.insert(*to);

@@ -30,8 +30,8 @@ constexpr const char* chunk_statements = R"(
 
 class ChunkReader {
  public:
-  ChunkReader(Session& session, const std::string& settings, std::uint64_t most_rows)
-      : session_(session), settings_(settings), rows_left_(most_rows) {}
+  ChunkReader(QueryWorker& worker, const std::string& settings, std::uint64_t most_rows)
+      : worker_(worker), settings_(settings), rows_left_(most_rows) {}
 
   bool has_room() const {
     return bytes_ < batch_size && rows_left_ > 0 && Clock::now() < deadline_;
@@ -43,13 +43,13 @@ class ChunkReader {
     chunk_ = {.name = request.name,
               .cursor = request.cursor,
               .row_limit = request.row_limit != 0 ? request.row_limit : first_row_limit};
-    if (const change::Xid unseen = session_.await_visibility(request.awaited)) {
+    if (const change::Xid unseen = worker_.await_visibility(request.awaited)) {
       give_up(Chunk::Status::delayed, not_visible_yet(unseen));
     } else if (plan_->key.empty()) {
       read_whole();
     } else {
       if (!request.keys.empty()) read_keys(request.keys);
-      if (is_well() && !request.cursor.is_at_end) read_range();
+      if (is_ok() && !request.cursor.is_at_end) read_range();
     }
     return std::move(chunk_);
   }
@@ -65,7 +65,7 @@ class ChunkReader {
     bool overflowed = false;
   };
 
-  bool is_well() const { return chunk_.status == Chunk::Status::read; }
+  bool is_ok() const { return chunk_.status == Chunk::Status::read; }
 
   void give_up(Chunk::Status status, std::string problem = {}) {
     chunk_.status = status;
@@ -76,10 +76,10 @@ class ChunkReader {
   void read_whole() {
     for (const snapshot::Relation& relation : plan_->part.relations) {
       const Fetched fetched = fetch(relation, "", largest_row_limit);
-      if (is_well() && (fetched.overflowed || fetched.rows == largest_row_limit ||
-                        chunk_.lines.size() > largest_query))
+      if (is_ok() && (fetched.overflowed || fetched.rows == largest_row_limit ||
+                      chunk_.lines.size() > largest_query))
         give_up(Chunk::Status::too_large);
-      if (!is_well()) return;
+      if (!is_ok()) return;
     }
     chunk_.cursor.is_at_end = true;
   }
@@ -87,7 +87,7 @@ class ChunkReader {
   void read_keys(std::span<const Key> keys) {
     const std::size_t count = std::min({keys.size(), most_keys_a_query, chunk_.row_limit});
     const Fetched fetched =
-        fetch(plan_->root, condition_for(*plan_, keys.first(count), session_.connection()), count);
+        fetch(plan_->root, condition_for(*plan_, keys.first(count), worker_.connection()), count);
     if (!fetched.overflowed) chunk_.keys_read = count;
   }
 
@@ -98,7 +98,7 @@ class ChunkReader {
         std::ranges::lower_bound(relations, cursor.relation, {}, &snapshot::Relation::oid);
     for (bool is_first = true; relation != relations.end(); is_first = false) {
       if (relation->oid != cursor.relation) cursor = {.relation = relation->oid};
-      if (!is_well() || (!is_first && !has_room())) return;
+      if (!is_ok() || (!is_first && !has_room())) return;
       if (read_after_cursor(*relation)) ++relation;
     }
     cursor = {.is_at_end = true};
@@ -107,7 +107,7 @@ class ChunkReader {
   /// True if that was the rest of the relation.
   bool read_after_cursor(const snapshot::Relation& relation) {
     return std::ranges::all_of(
-        conditions_after(*plan_, chunk_.cursor.key, session_.connection()),
+        conditions_after(*plan_, chunk_.cursor.key, worker_.connection()),
         [&](const std::string& condition) { return read_where(relation, condition); });
   }
 
@@ -115,7 +115,7 @@ class ChunkReader {
   bool read_where(const snapshot::Relation& relation, const std::string& condition) {
     const std::uint64_t limit = std::clamp<std::uint64_t>(rows_left_, 1, chunk_.row_limit);
     const Fetched fetched = fetch(relation, condition, limit);
-    if (!is_well() || fetched.overflowed) return false;
+    if (!is_ok() || fetched.overflowed) return false;
     if (fetched.rows > 0) chunk_.cursor.key = key_in(fetched.last_row);
     if (fetched.rows < limit) return true;
     chunk_.row_limit =
@@ -135,7 +135,7 @@ class ChunkReader {
 
   Fetched fetch(const snapshot::Relation& relation, const std::string& condition,
                 std::uint64_t limit) {
-    pg::Connection& connection = session_.connection();
+    pg::Connection& connection = worker_.connection();
     pg::Result result = connection.execute(fmt::format(
         chunk_statements, settings_, chunk_query(*plan_, relation, condition, 0),
         plan_check(*plan_, relation, connection), chunk_query(*plan_, relation, condition, limit)));
@@ -165,7 +165,7 @@ class ChunkReader {
       std::string_view row = next_line(connection, line);
       if (row.empty()) return fetched;
       if (fetched.bytes > largest_query) {
-        session_.disconnect();
+        worker_.disconnect();
         chunk_.lines.resize(size_before);
         chunk_.row_limit = std::max<std::uint64_t>(1, fetched.rows / 2);
         fetched.overflowed = true;
@@ -215,7 +215,7 @@ class ChunkReader {
             std::string{result.error_field(PG_DIAG_MESSAGE_PRIMARY)});
   }
 
-  Session& session_;
+  QueryWorker& worker_;
   const std::string& settings_;
   Instant deadline_ = Clock::now() + longest_batch;
   std::size_t bytes_ = 0;
@@ -227,10 +227,10 @@ class ChunkReader {
 
 }  // namespace
 
-Batch read_batch(Session& session, const std::vector<ChunkRequest>& requests,
+Batch read_batch(QueryWorker& worker, const std::vector<ChunkRequest>& requests,
                  std::uint64_t most_rows, const std::string& settings, Lsn passed) {
-  session.renew();
-  ChunkReader reader{session, settings, most_rows};
+  worker.renew();
+  ChunkReader reader{worker, settings, most_rows};
   Batch batch;
   for (const ChunkRequest& request : requests) {
     batch.chunks.push_back(reader.read(request));
@@ -240,7 +240,7 @@ Batch read_batch(Session& session, const std::vector<ChunkRequest>& requests,
       break;
   }
   batch.rows_read = reader.rows_read();
-  batch.bound = session.read_bound(passed);
+  batch.bound = worker.read_bound(passed);
   return batch;
 }
 

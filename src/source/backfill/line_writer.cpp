@@ -56,7 +56,7 @@ void LineWriter::end_rows(const TableRows& rows) {
   queue_.pop_front();
   offset_ = 0;
   unescaped_ = {};
-  std::optional<Copy>& copy = context_.states.edit(name).copy;
+  std::optional<CopyProgress>& copy = context_.states.edit(name).copy;
   if (!copy) return;
   copy->rows += std::exchange(written_, 0);
   context_.states.show(name);

@@ -32,8 +32,8 @@ void StreamObserver::change(const change::Change& change, const change::Transact
     check_labels(checked, *change.new_row, xid);
   if (change.partition != 0) note_partition(name, change.partition, xid);
   if (change.op == change::Op::truncate) context_.states.edit(name).truncated_by = xid;
-  if (Job* const job = context_.jobs.find(name)) {
-    chunks_.note_change(name, *job, change);
+  if (TableCopy* const table_copy = context_.copies.find(name)) {
+    chunks_.note_change(name, *table_copy, change);
     whole_.note_change(name, transaction.commit_lsn);
   }
   if (lacks_values(change)) note_missing_values(name, change, xid);
@@ -106,20 +106,22 @@ void StreamObserver::check_labels(const Checked& checked, const change::Row& row
 }
 
 void StreamObserver::compare_with_plan(const Name& name, const change::Table& table) {
-  Job* const job = context_.jobs.find(name);
-  if (job == nullptr || !job->plan) return;
-  const change::Table& planned = job->plan->part.table;
+  TableCopy* const table_copy = context_.copies.find(name);
+  if (table_copy == nullptr || !table_copy->plan) return;
+  const change::Table& planned = table_copy->plan->part.table;
   if (planned.oid != table.oid || !has_same_columns(planned, table)) {
-    context_.jobs.drop_plan(*job);
+    context_.copies.drop_plan(*table_copy);
     return;
   }
   const bool has_planned_key =
       table.annotation && table.annotation->has_key &&
       std::ranges::equal(planned.columns, table.columns, {}, &Column::in_key, &Column::in_key);
-  if (has_planned_key || job->plan->key.empty() || job->method != Job::Method::chunks) return;
+  if (has_planned_key || table_copy->plan->key.empty() ||
+      table_copy->method != TableCopy::Method::chunks)
+    return;
   // If that is due to DDL, the next plan goes back to chunks.
-  job->method = Job::Method::slot;
-  context_.jobs.invalidate(*job);
+  table_copy->method = TableCopy::Method::slot;
+  context_.copies.invalidate(*table_copy);
   surveyor_.hurry();
 }
 

@@ -269,9 +269,9 @@ class SurveyReader {
 
 }  // namespace
 
-Survey run_survey(Session& session, snapshot::Scope scope, const SurveyRequest& request) {
-  session.renew();
-  pg::Connection& connection = session.connection();
+Survey run_survey(QueryWorker& worker, snapshot::Scope scope, const SurveyRequest& request) {
+  worker.renew();
+  pg::Connection& connection = worker.connection();
   // This comes first, so that DDL during the survey changes the next one's digest.
   const pg::Result row = connection.query(
       fmt::format(catalog_digest_query, connection.server_version() >= since::row_filters
@@ -290,7 +290,7 @@ Survey run_survey(Session& session, snapshot::Scope scope, const SurveyRequest& 
     survey.warnings.push_back("the backfill leaves out " + omission);
   };
   SurveyReader{connection, request, survey}.read(scope);
-  survey.position = session.read_bound(request.passed).position;
+  survey.position = worker.read_bound(request.passed).position;
   survey.cost += Clock::now() - start;
   return survey;
 }

@@ -34,7 +34,7 @@ void warn_of_stale(const Name& name, std::string_view reason, std::string_view h
 
 }  // namespace
 
-Surveyor::Surveyor(Context& context, Session& session) : context_(context), session_(session) {
+Surveyor::Surveyor(Context& context, QueryWorker& worker) : context_(context), worker_(worker) {
   if (context.settings.reloads_stale) return;
   for (const auto& [name, state] : context.states.tables()) {
     if (!state.stale.empty() && state.due.empty()) warn_of_stale(name, state.stale, stale_hint);
@@ -72,19 +72,20 @@ void Surveyor::ask() {
   for (const auto& [name, state] : context_.states.tables()) {
     if (state.fingerprint) request.known.emplace_hint(request.known.end(), name, state.fingerprint);
     if (!state.sightings.empty()) asked_[name] = state.sightings;
-    const Job* const job = context_.jobs.find(name);
+    const TableCopy* const table_copy = context_.copies.find(name);
     const bool needs_copying =
         state.needs_copying() || (context_.settings.reloads_stale && !state.stale.empty());
-    if (!state.sightings.empty() || (needs_copying && (job == nullptr || !job->plan)))
+    if (!state.sightings.empty() || (needs_copying && (table_copy == nullptr || !table_copy->plan)))
       request.wanted.insert(name);
-    may_settle_ = may_settle_ && (!needs_copying || (job != nullptr && !job->failure.empty()));
+    may_settle_ =
+        may_settle_ && (!needs_copying || (table_copy != nullptr && !table_copy->failure.empty()));
   }
 
   written_.clear();
   is_urgent_ = false;
   surveying_ =
-      session_.submit([&scope = context_.settings.scope, request = std::move(request)](
-                          Session& session) { return run_survey(session, scope, request); });
+      worker_.submit([&scope = context_.settings.scope, request = std::move(request)](
+                         QueryWorker& worker) { return run_survey(worker, scope, request); });
 }
 
 void Surveyor::receive(Survey survey) {
@@ -143,12 +144,12 @@ void Surveyor::apply(LineWriter& writer) {
   apply_reloads(survey);
   for (const auto& [name, table] : survey.tables) {
     if (!table.plan || !context_.states.find(name)->needs_copying()) continue;
-    if (table.plan->key.empty() && context_.jobs.find(name) == nullptr)
+    if (table.plan->key.empty() && context_.copies.find(name) == nullptr)
       log::info(
           "table {} has no usable key, so it is copied whole at one point, and the stream waits "
           "meanwhile",
           quoted(name));
-    context_.jobs.plan(name, table.plan);
+    context_.copies.plan(name, table.plan);
     may_settle_ = false;
   }
 
@@ -244,7 +245,7 @@ void Surveyor::note_gone(const Survey& survey, const Name& name, change::Oid oid
   const char* const gone = now != survey.names.end() ? reason::renamed : reason::dropped;
   if (!is_replaced || state.due.empty())
     announce_stale(name, is_unpublished ? reason::unpublished : gone, "", writer);
-  context_.jobs.remove(name);
+  context_.copies.remove(name);
   if (is_replaced) {
     start_over(name, reason::is_new);
     return;
@@ -274,7 +275,8 @@ void Surveyor::announce_stale(const Name& name, std::string_view reason, std::st
 
 void Surveyor::start_over(const Name& name, const std::string& reason) {
   context_.states.edit(name).start_over(reason);
-  if (Job* const job = context_.jobs.find(name)) context_.jobs.invalidate(*job);
+  if (TableCopy* const table_copy = context_.copies.find(name))
+    context_.copies.invalidate(*table_copy);
   may_settle_ = false;
 }
 

@@ -64,7 +64,7 @@ void decode_progress(const json& fields, TableState& table) {
   table.truncated_by = fields.value("truncated_by", change::Xid{0});
   if (!fields.contains("copy")) return;
   const json& stored = fields.at("copy");
-  Copy& copy = table.copy.emplace();
+  CopyProgress& copy = table.copy.emplace();
   stored.at("reason").get_to(copy.reason);
   stored.at("relation").get_to(copy.cursor.relation);
   copy.cursor.key = decode_key(stored.at("key"));

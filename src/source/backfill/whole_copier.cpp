@@ -7,7 +7,7 @@
 namespace walcat::source::backfill {
 namespace {
 
-constexpr Duration longest_patience = std::chrono::seconds{32};
+constexpr Duration longest_slot_wait = std::chrono::seconds{32};
 
 bool is_exact(bool uses_slot, Lsn position, Lsn last_change) {
   return uses_slot ? last_change < position : !last_change;
@@ -28,19 +28,19 @@ void WholeCopier::poll() {
   }
   if (!context_.unseen.is_complete()) return;
   const Instant now = Clock::now();
-  for (const auto& [name, job] : context_.jobs.all()) {
-    if (!job.plan || job.method == Job::Method::chunks) continue;
-    if (job.retry_at <= now) {
-      begin(name, job);
+  for (const auto& [name, table_copy] : context_.copies.all()) {
+    if (!table_copy.plan || table_copy.method == TableCopy::Method::chunks) continue;
+    if (table_copy.retry_at <= now) {
+      begin(name, table_copy);
       return;
     }
-    deadline_ = std::min(deadline_, job.retry_at);
+    deadline_ = std::min(deadline_, table_copy.retry_at);
   }
 }
 
-void WholeCopier::begin(const Name& name, const Job& job) {
-  const change::Oid oid = job.plan->root.oid;
-  const bool uses_slot = job.method == Job::Method::slot;
+void WholeCopier::begin(const Name& name, const TableCopy& table_copy) {
+  const change::Oid oid = table_copy.plan->root.oid;
+  const bool uses_slot = table_copy.method == TableCopy::Method::slot;
   WholeReader::Request request{.name = name,
                                .oid = oid,
                                .awaited = context_.states.find(name)->open_writers,
@@ -48,13 +48,13 @@ void WholeCopier::begin(const Name& name, const Job& job) {
                                .passed = context_.position_to_pass()};
   request.awaited.add({context_.unseen.by_table()[oid]});
   Attempt& attempt = attempt_.emplace(Attempt{.name = name,
-                                              .number = job.attempt,
+                                              .number = table_copy.attempt,
                                               .uses_slot = uses_slot,
                                               .described_at = context_.changes.schema.position(),
-                                              .holds_until = Clock::now() + job.patience});
+                                              .holds_until = Clock::now() + table_copy.slot_wait});
   attempt.starting =
-      session_.submit([this, &scope = context_.settings.scope, request = std::move(request)](
-                          Session& session) { return reader_.begin(session, scope, request); });
+      worker_.submit([this, &scope = context_.settings.scope, request = std::move(request)](
+                         QueryWorker& worker) { return reader_.begin(worker, scope, request); });
 }
 
 void WholeCopier::report_slow_slot(Attempt& attempt) {
@@ -71,19 +71,19 @@ void WholeCopier::report_slow_slot(Attempt& attempt) {
 }
 
 bool WholeCopier::can_go_on(const Attempt& attempt, const WholeReader::Start& start) {
-  if (!context_.jobs.is_valid(attempt.name, attempt.number)) return false;
-  context_.jobs.note_read(attempt.name, start.status, start.problem);
+  if (!context_.copies.is_valid(attempt.name, attempt.number)) return false;
+  context_.copies.note_read(attempt.name, start.status, start.problem);
   if (start.status != Chunk::Status::read) return false;
   if (is_exact(attempt.uses_slot, start.position, attempt.last_change)) return true;
-  Job& job = *context_.jobs.find(attempt.name);
-  if (std::exchange(job.method, Job::Method::slot) == Job::Method::slot)
-    job.patience = std::min(2 * job.patience, longest_patience);
+  TableCopy& table_copy = *context_.copies.find(attempt.name);
+  if (std::exchange(table_copy.method, TableCopy::Method::slot) == TableCopy::Method::slot)
+    table_copy.slot_wait = std::min(2 * table_copy.slot_wait, longest_slot_wait);
   return false;
 }
 
 bool WholeCopier::is_ready() const {
   return attempt_ && attempt_->start && attempt_->start->status == Chunk::Status::read &&
-         context_.jobs.is_valid(attempt_->name, attempt_->number) &&
+         context_.copies.is_valid(attempt_->name, attempt_->number) &&
          is_exact(attempt_->uses_slot, attempt_->start->position, attempt_->last_change) &&
          (attempt_->is_reached || attempt_->start->position <= context_.position());
 }
@@ -106,7 +106,7 @@ void WholeCopier::write(LineWriter& writer) {
                      .described_at = attempt.described_at,
                      .are_last = block.is_last});
     if (block.is_last) {
-      context_.jobs.remove(attempt.name);
+      context_.copies.remove(attempt.name);
       end();
       return;
     }
@@ -115,14 +115,14 @@ void WholeCopier::write(LineWriter& writer) {
   deadline_ = attempt.block.valid() || now >= attempt.next_block ? never : attempt.next_block;
   if (attempt.block.valid() || now < attempt.next_block) return;
   attempt.next_block = now;
-  attempt.block = session_.submit([this, rows = context_.rows_a_read()](Session& session) {
-    return reader_.read(session, rows);
+  attempt.block = worker_.submit([this, rows = context_.rows_a_read()](QueryWorker& worker) {
+    return reader_.read(worker, rows);
   });
 }
 
 void WholeCopier::end() {
   attempt_.reset();
-  session_.submit([this](Session& session) { reader_.end(session); });
+  worker_.submit([this](QueryWorker& worker) { reader_.end(worker); });
 }
 
 bool WholeCopier::holds_back(Lsn commit) {

@@ -28,7 +28,7 @@ pg::Result create_exporting_slot(pg::Connection& replication) {
 
 }  // namespace
 
-WholeReader::Start WholeReader::begin(Session& session, snapshot::Scope scope,
+WholeReader::Start WholeReader::begin(QueryWorker& worker, snapshot::Scope scope,
                                       const Request& request) {
   using enum Chunk::Status;
   scope.wants = [&](const std::string& schema, const std::string& name) {
@@ -36,9 +36,9 @@ WholeReader::Start WholeReader::begin(Session& session, snapshot::Scope scope,
   };
   scope.note_omission = [](const std::string&) {};  // The survey has told of those.
   try {
-    if (const change::Xid unseen = session.await_visibility(request.awaited))
+    if (const change::Xid unseen = worker.await_visibility(request.awaited))
       return {delayed, not_visible_yet(unseen)};
-    const Lsn position = take_snapshot(session, scope, request);
+    const Lsn position = take_snapshot(worker, scope, request);
     const std::vector<snapshot::Part>& parts = reader_->parts();
     if (parts.size() != 1 || parts.front().table.oid != request.oid) return {outdated};
     return {.table = parts.front().table, .position = position};
@@ -47,38 +47,38 @@ WholeReader::Start WholeReader::begin(Session& session, snapshot::Scope scope,
   }
 }
 
-Lsn WholeReader::take_snapshot(Session& session, const snapshot::Scope& scope,
+Lsn WholeReader::take_snapshot(QueryWorker& worker, const snapshot::Scope& scope,
                                const Request& request) {
-  pg::Parameters parameters = session.parameters();
+  pg::Parameters parameters = worker.parameters();
   if (request.uses_slot) parameters.keywords.emplace_back("replication", "database");
   // The slot goes with this connection, once the snapshot has been taken up.
   pg::Connection second = pg::open_helper_connection(
-      parameters, session.waiter(),
+      parameters, worker.waiter(),
       request.uses_slot ? pg::Connection::Kind::logical : pg::Connection::Kind::ordinary);
   const pg::Result slot = request.uses_slot ? create_exporting_slot(second) : pg::Result{};
-  reader_ = std::make_unique<snapshot::Reader>(session.connection(), session.parameters(),
+  reader_ = std::make_unique<snapshot::Reader>(worker.connection(), worker.parameters(),
                                                slot.value("snapshot_name"), scope);
   return request.uses_slot ? slot.lsn("consistent_point")
                            : BoundReader{}.read(second, request.passed).position;
 }
 
-WholeReader::Block WholeReader::read(Session& session, std::uint64_t most_rows) {
+WholeReader::Block WholeReader::read(QueryWorker& worker, std::uint64_t most_rows) {
   Block block;
   while (!reader_->done() && block.lines.size() < batch_size && block.rows < most_rows) {
     if (const auto line = reader_->next_line()) {
       block.lines += *line;
       ++block.rows;
     } else if (!reader_->done()) {
-      session.waiter().await(reader_->watch());
+      worker.waiter().await(reader_->watch());
     }
   }
   block.is_last = reader_->done();
   return block;
 }
 
-void WholeReader::end(Session& session) {
+void WholeReader::end(QueryWorker& worker) {
   reader_.reset();
-  session.disconnect();
+  worker.disconnect();
 }
 
 }  // namespace walcat::source::backfill

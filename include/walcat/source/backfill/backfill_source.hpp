@@ -42,10 +42,10 @@ class BackfillSource final : public Source {
   Context context_;
   change::Selector& selector_;
   Notifier finished_;
-  Session session_;
+  QueryWorker worker_;
   LineWriter writer_{context_, selector_};
-  Surveyor surveyor_{context_, session_};
-  ChunkCopier chunks_{context_, session_};
+  Surveyor surveyor_{context_, worker_};
+  ChunkCopier chunks_{context_, worker_};
   WholeCopier whole_;
   StreamObserver observer_{context_, surveyor_, chunks_, whole_};
   Step step_ = Step::wait;

@@ -13,17 +13,17 @@ namespace walcat::source::backfill {
 /// Has chunks read ahead, and holds each until the stream has brought all that it may have seen.
 class ChunkCopier {
  public:
-  ChunkCopier(Context& context, Session& session) : context_(context), session_(session) {}
+  ChunkCopier(Context& context, QueryWorker& worker) : context_(context), worker_(worker) {}
 
   /// Takes in what has been read, and asks for more. Throws if a read has failed as a whole.
   void poll();
-  /// When `poll` has work that no job will announce.
+  /// When `poll` has work that no task will announce.
   Instant deadline() const;
   bool is_ready() const;
   /// Hands the oldest chunks over.
   void write(LineWriter& writer);
 
-  void note_change(const Name& name, Job& job, const change::Change& change);
+  void note_change(const Name& name, TableCopy& table_copy, const change::Change& change);
   /// The stream has brought a row to this key without its large values.
   void note_move(const Name& name, const std::optional<Key>& from, const std::optional<Key>& to);
 
@@ -50,11 +50,11 @@ class ChunkCopier {
   void ask();
   std::vector<Name> choose_tables();
   /// Nothing if all has been asked for.
-  std::optional<ChunkRequest> next_request(const Name& name, const Job& job) const;
+  std::optional<ChunkRequest> next_request(const Name& name, const TableCopy& table_copy) const;
   void write(const Name& name, Part& part, Lsn described_at, LineWriter& writer);
 
   Context& context_;
-  Session& session_;
+  QueryWorker& worker_;
   std::deque<Held> held_;
   std::future<Batch> reading_;
   Instant asked_at_;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "walcat/source/backfill/copy_plan.hpp"
-#include "walcat/source/backfill/session.hpp"
+#include "walcat/source/backfill/query_worker.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 
 namespace walcat::source::backfill {
@@ -57,7 +57,7 @@ struct Batch {
 
 /// Reads chunks until it has `batch_size` bytes or `most_rows`, each part in a short transaction.
 /// `passed` is as for a BoundReader. Throws if the connection fails.
-Batch read_batch(Session& session, const std::vector<ChunkRequest>& requests,
+Batch read_batch(QueryWorker& worker, const std::vector<ChunkRequest>& requests,
                  std::uint64_t most_rows, const std::string& settings, Lsn passed);
 
 }  // namespace walcat::source::backfill

@@ -4,8 +4,8 @@
 
 #include "walcat/change/context.hpp"
 #include "walcat/report/meter.hpp"
-#include "walcat/source/backfill/jobs.hpp"
 #include "walcat/source/backfill/settings.hpp"
+#include "walcat/source/backfill/table_copy.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 #include "walcat/source/backfill/unseen_commits.hpp"
 
@@ -19,7 +19,7 @@ struct Context {
   report::Meter& meter;
   /// Where the stream is.
   std::function<Lsn()> position;
-  Jobs jobs;
+  TableCopies copies;
   UnseenCommits unseen;
 
   /// A position that the stream has to pass before lines can be numbered again; usually 0/0.

@@ -9,7 +9,7 @@
 
 #include "walcat/source/backfill/awaited.hpp"
 #include "walcat/source/backfill/copy_plan.hpp"
-#include "walcat/source/backfill/session.hpp"
+#include "walcat/source/backfill/query_worker.hpp"
 #include "walcat/source/backfill/staleness.hpp"
 
 namespace walcat::source::backfill {
@@ -67,6 +67,6 @@ struct Survey {
 };
 
 /// Throws if it fails.
-Survey run_survey(Session& session, snapshot::Scope scope, const SurveyRequest& request);
+Survey run_survey(QueryWorker& worker, snapshot::Scope scope, const SurveyRequest& request);
 
 }  // namespace walcat::source::backfill

@@ -16,7 +16,7 @@ namespace walcat::source::backfill {
 class Surveyor {
  public:
   /// Warns again of the tables that are still stale.
-  Surveyor(Context& context, Session& session);
+  Surveyor(Context& context, QueryWorker& worker);
 
   /// Takes in a survey, or asks for one. Throws if one has failed.
   void poll();
@@ -57,7 +57,7 @@ class Surveyor {
       std::shared_ptr<const Fingerprint> fingerprint) const;
 
   Context& context_;
-  Session& session_;
+  QueryWorker& worker_;
   std::future<Survey> surveying_;
   std::optional<Survey> survey_;
   std::string digest_;

@@ -23,7 +23,7 @@ struct Cursor {
 };
 
 /// A copy whose `backfill_begin` has been written, and whose `backfill_end` has not.
-struct Copy {
+struct CopyProgress {
   std::string reason;
   Cursor cursor;
   /// Rows that the stream has brought to a key without their large values. The cursor may have
@@ -37,7 +37,7 @@ struct TableState {
   std::shared_ptr<const Fingerprint> fingerprint;
   /// The reason for a copy that has yet to begin; else empty.
   std::string due;
-  std::optional<Copy> copy;
+  std::optional<CopyProgress> copy;
   /// Why the output is no true copy of it; else empty.
   std::string stale;
   Sightings sightings;

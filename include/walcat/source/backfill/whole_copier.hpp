@@ -14,11 +14,11 @@ namespace walcat::source::backfill {
 class WholeCopier {
  public:
   WholeCopier(Context& context, pg::Parameters parameters, const Notifier& finished)
-      : context_(context), session_(std::move(parameters), finished) {}
+      : context_(context), worker_(std::move(parameters), finished) {}
 
   /// Takes in what has been read, and begins with the next table.
   void poll();
-  /// When `poll` or `write` has work that no job will announce.
+  /// When `poll` or `write` has work that no task will announce.
   Instant deadline() const { return deadline_; }
   /// Whether the stream is at the place of a snapshot.
   bool is_ready() const;
@@ -50,9 +50,9 @@ class WholeCopier {
     Instant next_block;
   };
 
-  void begin(const Name& name, const Job& job);
+  void begin(const Name& name, const TableCopy& table_copy);
   void report_slow_slot(Attempt& attempt);
-  /// Whether the attempt can still succeed. If not, it prepares the job for the next.
+  /// Whether the attempt can still succeed. If not, prepares the table for the next attempt.
   bool can_go_on(const Attempt& attempt, const WholeReader::Start& start);
   void end();
 
@@ -60,7 +60,7 @@ class WholeCopier {
   std::optional<Attempt> attempt_;
   Instant deadline_ = never;
   WholeReader reader_;
-  Session session_;
+  QueryWorker worker_;
 };
 
 }  // namespace walcat::source::backfill

@@ -8,7 +8,7 @@
 
 namespace walcat::source::backfill {
 
-/// Reads a table whole, in one transaction. Its functions are jobs of one session.
+/// Reads a table whole, in one transaction. The functions are tasks for one QueryWorker.
 class WholeReader {
  public:
   struct Request {
@@ -37,13 +37,13 @@ class WholeReader {
     bool is_last = false;
   };
 
-  Start begin(Session& session, snapshot::Scope scope, const Request& request);
+  Start begin(QueryWorker& worker, snapshot::Scope scope, const Request& request);
   /// Throws if it fails.
-  Block read(Session& session, std::uint64_t most_rows);
-  void end(Session& session);
+  Block read(QueryWorker& worker, std::uint64_t most_rows);
+  void end(QueryWorker& worker);
 
  private:
-  Lsn take_snapshot(Session& session, const snapshot::Scope& scope, const Request& request);
+  Lsn take_snapshot(QueryWorker& worker, const snapshot::Scope& scope, const Request& request);
 
   std::unique_ptr<snapshot::Reader> reader_;
 };

@@ -1,4 +1,4 @@
-#include "walcat/source/backfill/session.hpp"
+#include "walcat/source/backfill/query_worker.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ constexpr Duration longest_wait_for_visibility = 200ms;
 
 }  // namespace
 
-pg::Connection& Session::connection() {
+pg::Connection& QueryWorker::connection() {
   if (connection_) return *connection_;
   pg::Connection& opened = connection_.emplace(pg::open_helper_connection(parameters_, waiter()));
   opened_ = Clock::now();
@@ -24,13 +24,13 @@ pg::Connection& Session::connection() {
   return opened;
 }
 
-void Session::renew() {
+void QueryWorker::renew() {
   if (connection_ &&
       (Clock::now() > opened_ + longest_connection || connection_->bytes_waiting() > 0))
     disconnect();
 }
 
-change::Xid Session::await_visibility(const Awaited& awaited) {
+change::Xid QueryWorker::await_visibility(const Awaited& awaited) {
   for (const Instant deadline = Clock::now() + longest_wait_for_visibility; !awaited.empty();) {
     const auto visibility = change::Visibility::parse(
         connection()

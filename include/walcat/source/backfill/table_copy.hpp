@@ -10,15 +10,15 @@
 namespace walcat::source::backfill {
 
 /// How one connection goes about copying a table. None of this is stored.
-struct Job {
-  /// A table without a usable key takes the next method whenever one does not do.
+struct TableCopy {
+  /// A table without a usable key takes the next method when one has proved insufficient.
   enum class Method : std::uint8_t {
     chunks,
     snapshot,  ///< Whole, in one transaction, which is exact if the stream does not change it.
     slot,      ///< Whole, in the snapshot of a temporary slot.
   };
 
-  /// Null while it waits for a survey.
+  /// Null while the table waits for a survey.
   std::shared_ptr<const CopyPlan> plan;
   Method method = Method::chunks;
   /// What has been read under another number is void.
@@ -26,37 +26,37 @@ struct Job {
   Instant retry_at;
   std::uint64_t row_limit = 0;
   /// How long the stream may wait for a temporary slot.
-  Duration patience = std::chrono::seconds{1};
+  Duration slot_wait = std::chrono::seconds{1};
   /// Reads in a row that have brought nothing.
-  int setbacks = 0;
-  /// Why it cannot be copied without the user's help; else empty.
+  int unsuccessful_reads = 0;
+  /// Why the table cannot be copied without the user's help; else empty.
   std::string failure;
 };
 
 /// The tables that have yet to be copied.
-class Jobs {
+class TableCopies {
  public:
-  const std::map<Name, Job>& all() const { return jobs_; }
+  const std::map<Name, TableCopy>& all() const { return copies_; }
   /// Null if there is none.
-  Job* find(const Name& name);
+  TableCopy* find(const Name& name);
   bool has_any_without_failure() const {
-    return std::ranges::any_of(jobs_,
+    return std::ranges::any_of(copies_,
                                [](const auto& named) { return named.second.failure.empty(); });
   }
   bool is_valid(const Name& name, std::uint64_t attempt) const;
 
   void plan(const Name& name, std::shared_ptr<const CopyPlan> plan);
-  void remove(const Name& name) { jobs_.erase(name); }
-  void invalidate(Job& job) { job.attempt = ++attempts_; }
-  void drop_plan(Job& job);
-  /// Whether a job has lost its plan since the last call.
+  void remove(const Name& name) { copies_.erase(name); }
+  void invalidate(TableCopy& copy) { copy.attempt = ++attempts_; }
+  void drop_plan(TableCopy& copy);
+  /// Whether a table has lost its plan since the last call.
   bool take_need_for_plans() { return std::exchange(needs_plans_, false); }
 
-  /// Decides how the job goes on after a read, and tells the user what they have to know.
+  /// Decides how the copy goes on after a read, and tells the user what they have to know.
   void note_read(const Name& name, Chunk::Status status, const std::string& problem);
 
  private:
-  std::map<Name, Job> jobs_;
+  std::map<Name, TableCopy> copies_;
   std::uint64_t attempts_ = 0;
   bool needs_plans_ = false;
 };

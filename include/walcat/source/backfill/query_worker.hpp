@@ -12,19 +12,19 @@
 
 namespace walcat::source::backfill {
 
-/// An ordinary connection for the jobs of one worker, which opens it when a job needs it.
-class Session {
+/// A worker whose tasks share an ordinary connection, which is opened when a task needs it.
+class QueryWorker {
  public:
-  Session(pg::Parameters parameters, const Notifier& finished)
+  QueryWorker(pg::Parameters parameters, const Notifier& finished)
       : parameters_(std::move(parameters)), worker_(finished) {}
 
-  /// A job that fails leaves no connection, and so no transaction, behind.
-  template <std::invocable<Session&> Job>
-  auto submit(Job job) {
-    return worker_.submit([this, job = std::move(job)](Waiter& waiter) {
+  /// A task that fails leaves no connection, and so no transaction, behind.
+  template <std::invocable<QueryWorker&> Task>
+  auto submit(Task task) {
+    return worker_.submit([this, task = std::move(task)](Waiter& waiter) {
       waiter_ = &waiter;
       try {
-        return job(*this);
+        return task(*this);
       } catch (const Error&) {
         disconnect();
         throw;
@@ -32,7 +32,7 @@ class Session {
     });
   }
 
-  // Only for the jobs.
+  // Only for the tasks.
 
   pg::Connection& connection();
   void disconnect() { connection_.reset(); }
