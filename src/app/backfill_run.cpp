@@ -17,9 +17,9 @@ BackfillRun::BackfillRun(const Context& context, engine::Engine& engine,
   if (!ops.has(insert) || !ops.has(update) || !ops.has(remove) || !ops.has(truncate))
     log::warn("--op leaves out some changes, so the output need not be a true copy of the tables");
   if (backfill::TableStates::are_in(engine.states())) return;
-  backfill::FeedState& feed = states_.edit_feed();
+  backfill::OverallState& overall = states_.edit_overall();
   // The snapshot's rows may have the LSN before this position.
-  if (snapshot) feed = {.last_lsn = position, .horizon = *snapshot, .follows_snapshot = true};
+  if (snapshot) overall = {.last_lsn = position, .horizon = *snapshot, .follows_snapshot = true};
   states_.store();
 }
 

@@ -19,7 +19,7 @@ class BackfillTest : public DecodingTest {
     return without_destination(Words{"--exactly-once", "-f", file} + extra);
   }
   Outcome drain(const Words& extra = {}) const { return run(feed(extra + Words{"--drain"})); }
-  /// In the background, and with frequent surveys.
+  /// In the background, and with frequent scans.
   std::unique_ptr<Process> follow(const Words& extra = {}) {
     auto process = std::make_unique<Process>(feed(extra), hurried());
     await([&] { return db.active("s") || !process->running(); });

@@ -75,8 +75,8 @@ void BackfillSource::begin_writing() {
   if (!context_.position_to_pass()) {
     if (whole_.is_ready()) {
       whole_.write(writer_);
-    } else if (surveyor_.is_ready()) {
-      surveyor_.apply(writer_);
+    } else if (scanner_.is_ready()) {
+      scanner_.apply(writer_);
     } else if (chunks_.is_ready()) {
       chunks_.write(writer_);
     }
@@ -87,7 +87,7 @@ void BackfillSource::begin_writing() {
 
 Watch BackfillSource::watch() const {
   if (step_ != Step::wait) return {.fd = finished_.fd(), .deadline = whole_.deadline()};
-  const Instant deadline = std::min({surveyor_.deadline(), chunks_.deadline(), whole_.deadline()});
+  const Instant deadline = std::min({scanner_.deadline(), chunks_.deadline(), whole_.deadline()});
   return {.fd = finished_.fd(), .deadline = has_output() ? at_once : deadline};
 }
 
@@ -95,10 +95,10 @@ void BackfillSource::poll() {
   finished_.clear();
   poll_quietly([&] { chunks_.poll(); });
   whole_.poll();
-  const bool may_end = context_.settings.ends && !surveyor_.is_settled() &&
+  const bool may_end = context_.settings.ends && !scanner_.is_settled() &&
                        !context_.copies.has_any_without_failure();
-  if (context_.copies.take_need_for_plans() || may_end) surveyor_.hurry();
-  poll_quietly([&] { surveyor_.poll(); });
+  if (context_.copies.take_need_for_plans() || may_end) scanner_.hurry();
+  poll_quietly([&] { scanner_.poll(); });
 }
 
 // The stream is worth having even while the server admits no further connection.
@@ -119,13 +119,13 @@ void BackfillSource::poll_quietly(const std::function<void()>& poll) {
 }
 
 bool BackfillSource::has_output() const {
-  return (whole_.is_ready() || surveyor_.is_ready() || chunks_.is_ready()) &&
+  return (whole_.is_ready() || scanner_.is_ready() || chunks_.is_ready()) &&
          !context_.position_to_pass();
 }
 
 bool BackfillSource::is_over() {
   if (failure_) return true;
-  if (!context_.settings.ends || !surveyor_.is_settled() ||
+  if (!context_.settings.ends || !scanner_.is_settled() ||
       context_.copies.has_any_without_failure())
     return false;
   if (!context_.copies.all().empty())

@@ -69,12 +69,12 @@ void LineWriter::end_rows(const TableRows& rows) {
 }
 
 void LineWriter::write_next() {
-  FeedState& feed = context_.states.edit_feed();
+  OverallState& overall = context_.states.edit_overall();
   if (!std::exchange(has_begun_, true)) {
     // That sorts after the last commit record's start, and before the next one's.
     const Lsn lsn{context_.position().value() - 1};
-    if (std::exchange(feed.last_lsn, lsn) != lsn) feed.last_seq = 0;
-    selector_.begin({.commit_lsn = lsn, .is_backfill = true, .changes = feed.last_seq});
+    if (std::exchange(overall.last_lsn, lsn) != lsn) overall.last_seq = 0;
+    selector_.begin({.commit_lsn = lsn, .is_backfill = true, .changes = overall.last_seq});
   }
   if (auto* const rows = std::get_if<TableRows>(&queue_.front())) {
     selector_.change({.op = change::Op::insert,
@@ -87,7 +87,7 @@ void LineWriter::write_next() {
     selector_.notice(std::get<Notice>(queue_.front()));
     queue_.pop_front();
   }
-  ++feed.last_seq;
+  ++overall.last_seq;
 }
 
 void LineWriter::finish() {

@@ -96,24 +96,24 @@ std::string_view by_partitions(const Fingerprint& before, const Fingerprint& now
   return "";
 }
 
-std::string_view by_sighting(const Sighting& sighting, const Fingerprint& now) {
-  switch (sighting.kind) {
-    case Sighting::Kind::table:
-      return sighting.oid == now.oid ? "" : reason::renamed;
-    case Sighting::Kind::partition:
-      return now.members.contains(sighting.oid) ? "" : reason::partition_removed;
-    case Sighting::Kind::column:
-      return std::ranges::count(now.columns, sighting.column, &Fingerprint::Column::name) > 0
+std::string_view by_observation(const Observation& observation, const Fingerprint& now) {
+  switch (observation.kind) {
+    case Observation::Kind::table:
+      return observation.oid == now.oid ? "" : reason::renamed;
+    case Observation::Kind::partition:
+      return now.members.contains(observation.oid) ? "" : reason::partition_removed;
+    case Observation::Kind::column:
+      return std::ranges::count(now.columns, observation.column, &Fingerprint::Column::name) > 0
                  ? ""
                  : reason::column_dropped;
-    case Sighting::Kind::label: {
+    case Observation::Kind::label: {
       const auto column =
-          std::ranges::find(now.columns, sighting.column, &Fingerprint::Column::name);
-      return column != now.columns.end() && column->labels.contains(sighting.label)
+          std::ranges::find(now.columns, observation.column, &Fingerprint::Column::name);
+      return column != now.columns.end() && column->labels.contains(observation.label)
                  ? ""
                  : reason::column_changed;
     }
-    case Sighting::Kind::missing_values:
+    case Observation::Kind::missing_values:
       break;
   }
   return reason::values_missing;
@@ -146,8 +146,8 @@ std::string_view stale_by_catalog(const Fingerprint& before, const Fingerprint& 
 
 std::string_view stale_by_stream(const Fingerprint& before, const Fingerprint& now,
                                  const Evidence& evidence, const Streamed& streamed) {
-  for (const auto& [sighting, xid] : streamed.earlier) {
-    if (const std::string_view verdict = by_sighting(sighting, now); !verdict.empty())
+  for (const auto& [observation, xid] : streamed.earlier) {
+    if (const std::string_view verdict = by_observation(observation, now); !verdict.empty())
       return verdict;
   }
   for (const auto& [oid, member] : now.members) {
@@ -161,7 +161,7 @@ std::string_view stale_by_stream(const Fingerprint& before, const Fingerprint& n
     // The server does not stream the TRUNCATE of a partition whose changes come under its root's
     // name.
     const auto known = before.members.find(oid);
-    const auto written = streamed.all.find({Sighting::Kind::partition, oid});
+    const auto written = streamed.all.find({Observation::Kind::partition, oid});
     const bool had_rows =
         (known != before.members.end() && !known->second.is_empty) || written != streamed.all.end();
     const bool was_emptied_again = written != streamed.all.end() &&

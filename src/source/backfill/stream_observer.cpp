@@ -41,20 +41,20 @@ void StreamObserver::change(const change::Change& change, const change::Transact
 
 bool StreamObserver::intercept(const change::Message& message) {
   if (!message.transactional) {
-    FeedState& feed = context_.states.edit_feed();
-    feed.last_lsn = message.lsn;
-    feed.last_seq = message.seq;
+    OverallState& overall = context_.states.edit_overall();
+    overall.last_lsn = message.lsn;
+    overall.last_seq = message.seq;
     context_.states.store();
   }
   const auto patterns = read_reload(message, context_.settings.slot);
   if (!patterns) return false;
-  context_.states.edit_feed().reloads.insert(patterns->begin(), patterns->end());
-  surveyor_.hurry();
+  context_.states.edit_overall().reloads.insert(patterns->begin(), patterns->end());
+  scanner_.hurry();
   return true;
 }
 
 const StreamObserver::Checked& StreamObserver::check(const change::Table& table, change::Xid xid) {
-  if (std::exchange(checked_at_, surveyor_.surveys_applied()) != surveyor_.surveys_applied())
+  if (std::exchange(checked_at_, scanner_.scans_applied()) != scanner_.scans_applied())
     checked_.clear();
   Checked& checked = checked_[table.oid];
   if (std::exchange(checked.serial, table.serial) != table.serial) {
@@ -73,7 +73,7 @@ void StreamObserver::compare_with_fingerprint(Checked& checked, const change::Ta
   checked.enums.clear();
   const TableState* const state = context_.states.find(name);
   if (state == nullptr || !state->fingerprint || state->fingerprint->oid != table.oid) {
-    sight(name, {Sighting::Kind::table, table.oid}, xid);
+    note_observation(name, {Observation::Kind::table, table.oid}, xid);
     return;
   }
   std::map<std::string_view, const Fingerprint::Column*> known;
@@ -84,24 +84,26 @@ void StreamObserver::compare_with_fingerprint(Checked& checked, const change::Ta
     if (column.hidden) continue;
     const auto found = known.find(column_name);
     if (found == known.end()) {
-      sight(name, {.kind = Sighting::Kind::column, .column = std::move(column_name)}, xid);
+      note_observation(name, {.kind = Observation::Kind::column, .column = std::move(column_name)},
+                       xid);
     } else if (!found->second->labels.empty() && found->second->type == column.type_oid) {
       checked.enums[column.index] = *found->second;
     }
   }
 }
 
-// A label can be added, used and renamed between two surveys.
+// A label can be added, used and renamed between two scans.
 void StreamObserver::check_labels(const Checked& checked, const change::Row& row, change::Xid xid) {
   for (const change::Cell& cell : row) {
     const auto known = checked.enums.find(cell.column->index);
     if (known == checked.enums.end() || cell.state != change::Cell::State::present) continue;
     std::string label = context_.changes.encoding.to_utf8(std::string{cell.text});
     if (!known->second.labels.contains(label))
-      sight(
-          checked.name,
-          {.kind = Sighting::Kind::label, .column = known->second.name, .label = std::move(label)},
-          xid);
+      note_observation(checked.name,
+                       {.kind = Observation::Kind::label,
+                        .column = known->second.name,
+                        .label = std::move(label)},
+                       xid);
   }
 }
 
@@ -122,17 +124,17 @@ void StreamObserver::compare_with_plan(const Name& name, const change::Table& ta
   // If that is due to DDL, the next plan goes back to chunks.
   table_copy->method = TableCopy::Method::slot;
   context_.copies.invalidate(*table_copy);
-  surveyor_.hurry();
+  scanner_.hurry();
 }
 
 void StreamObserver::note_partition(const Name& name, change::Oid partition, change::Xid xid) {
-  surveyor_.note_written(partition);
+  scanner_.note_written(partition);
   const Fingerprint* const known = partitioned(name);
   if (known == nullptr) return;
   const auto member = known->members.find(partition);
   if (member == known->members.end() || member->second.is_empty ||
       context_.states.find(name)->truncated_by == xid)
-    sight(name, {Sighting::Kind::partition, partition}, xid);
+    note_observation(name, {Observation::Kind::partition, partition}, xid);
 }
 
 // An update that leaves the key alone finds those values in the row that the consumer has, or will
@@ -143,7 +145,8 @@ void StreamObserver::note_missing_values(const Name& name, const change::Change&
   const TableState* const state = context_.states.find(name);
   if (state == nullptr || !state->due.empty() || (!is_insert && change.old_row == nullptr)) return;
   if (!state->copy) {
-    if (is_insert && state->stale.empty()) sight(name, {Sighting::Kind::missing_values}, xid);
+    if (is_insert && state->stale.empty())
+      note_observation(name, {Observation::Kind::missing_values}, xid);
     return;
   }
   const auto from = is_insert ? std::nullopt : key_of(*change.old_row, nullptr, *change.table);
@@ -157,8 +160,8 @@ const Fingerprint* StreamObserver::partitioned(const Name& name) const {
   return known != nullptr && known->members.at(known->oid).file == 0 ? known : nullptr;
 }
 
-void StreamObserver::sight(const Name& name, Sighting sighting, change::Xid xid) {
-  context_.states.edit(name).sightings[std::move(sighting)] = xid;
+void StreamObserver::note_observation(const Name& name, Observation observation, change::Xid xid) {
+  context_.states.edit(name).observations[std::move(observation)] = xid;
 }
 
 }  // namespace walcat::source::backfill

@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint::Column, number, name, type, chan
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, file, attached_by, is_empty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, oid, columns, last_column, members, memberships,
                                    has_row_filter, key_columns, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, kind, oid, column, label)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, kind, oid, column, label)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Awaited, xids, horizon)
 
 namespace {
@@ -21,7 +21,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int states_version = 1;
-constexpr const char* feed_state_name = "backfill";
+constexpr const char* overall_state_name = "backfill";
 // Apart from the rest, because it is large and seldom changes.
 constexpr std::string_view fingerprint_prefix = "fingerprint:";
 constexpr std::string_view progress_prefix = "backfill:";
@@ -40,7 +40,7 @@ std::string encode_progress(const TableState& table) {
   json fields = json::object();
   if (!table.due.empty()) fields["due"] = table.due;
   if (!table.stale.empty()) fields["stale"] = table.stale;
-  if (!table.sightings.empty()) fields["sightings"] = table.sightings;
+  if (!table.observations.empty()) fields["sightings"] = table.observations;
   if (!table.open_writers.empty()) fields["open_writers"] = table.open_writers;
   if (table.truncated_by != 0) fields["truncated_by"] = table.truncated_by;
   if (const auto& copy = table.copy) {
@@ -59,7 +59,7 @@ std::string encode_progress(const TableState& table) {
 void decode_progress(const json& fields, TableState& table) {
   table.due = fields.value("due", "");
   table.stale = fields.value("stale", "");
-  table.sightings = fields.value("sightings", Sightings{});
+  table.observations = fields.value("sightings", Observations{});
   table.open_writers = fields.value("open_writers", Awaited{});
   table.truncated_by = fields.value("truncated_by", change::Xid{0});
   if (!fields.contains("copy")) return;
@@ -73,20 +73,20 @@ void decode_progress(const json& fields, TableState& table) {
   stored.at("rows").get_to(copy.rows);
 }
 
-std::string encode_feed(const FeedState& feed) {
-  return json{{"version", states_version}, {"last_lsn", feed.last_lsn.value()},
-              {"last_seq", feed.last_seq}, {"horizon", feed.horizon},
-              {"reloads", feed.reloads},   {"follows_snapshot", feed.follows_snapshot}}
+std::string encode_overall(const OverallState& overall) {
+  return json{{"version", states_version},    {"last_lsn", overall.last_lsn.value()},
+              {"last_seq", overall.last_seq}, {"horizon", overall.horizon},
+              {"reloads", overall.reloads},   {"follows_snapshot", overall.follows_snapshot}}
       .dump();
 }
 
-void decode_feed(const json& fields, FeedState& feed) {
+void decode_overall(const json& fields, OverallState& overall) {
   require_known_format("the backfill's progress", fields.at("version"), states_version);
-  feed.last_lsn = Lsn{fields.at("last_lsn").get<std::uint64_t>()};
-  fields.at("last_seq").get_to(feed.last_seq);
-  fields.at("horizon").get_to(feed.horizon);
-  fields.at("reloads").get_to(feed.reloads);
-  fields.at("follows_snapshot").get_to(feed.follows_snapshot);
+  overall.last_lsn = Lsn{fields.at("last_lsn").get<std::uint64_t>()};
+  fields.at("last_seq").get_to(overall.last_seq);
+  fields.at("horizon").get_to(overall.horizon);
+  fields.at("reloads").get_to(overall.reloads);
+  fields.at("follows_snapshot").get_to(overall.follows_snapshot);
 }
 
 }  // namespace
@@ -101,13 +101,13 @@ TableStates::TableStates(StateStore& store, report::Meter& meter) : store_(store
 }
 
 bool TableStates::are_in(const StateStore& store) {
-  return store.states().contains(feed_state_name);
+  return store.states().contains(overall_state_name);
 }
 
 void TableStates::load() {
   const SourceStates& states = store_.states();
-  if (const auto feed = states.find(feed_state_name); feed != states.end()) {
-    decode_feed(json::parse(feed->second), feed_);
+  if (const auto overall = states.find(overall_state_name); overall != states.end()) {
+    decode_overall(json::parse(overall->second), overall_);
   }
   for (const auto& [name, state] : states) {
     const bool is_fingerprint = name.starts_with(fingerprint_prefix);
@@ -128,9 +128,9 @@ const TableState* TableStates::find(const Name& name) const {
   return found != tables_.end() ? &found->second : nullptr;
 }
 
-FeedState& TableStates::edit_feed() {
+OverallState& TableStates::edit_overall() {
   has_changes_ = true;
-  return feed_;
+  return overall_;
 }
 
 TableState& TableStates::edit(const Name& name) {
@@ -142,10 +142,10 @@ TableState& TableStates::edit(const Name& name) {
 
 void TableStates::store() {
   if (!std::exchange(has_changes_, false)) return;
-  store_.set_state(feed_state_name, encode_feed(feed_));
+  store_.set_state(overall_state_name, encode_overall(overall_));
   for (const auto& [name, stored] : std::exchange(edited_, {})) {
     const TableState& table = tables_.at(name);
-    const bool is_gone = !table.fingerprint && table.sightings.empty();
+    const bool is_gone = !table.fingerprint && table.observations.empty();
     store_.set_state(state_name(progress_prefix, name), is_gone ? "" : encode_progress(table));
     if (table.fingerprint != stored) {
       store_.set_state(state_name(fingerprint_prefix, name),
@@ -158,19 +158,19 @@ void TableStates::store() {
 
 void TableStates::note_gap() {
   // Positions and transactions may be another cluster's from here on.
-  edit_feed() = {.reloads = feed_.reloads};
+  edit_overall() = {.reloads = overall_.reloads};
   for (const auto& [name, table] : tables_)
     edit(name) = {.fingerprint = table.fingerprint, .due = reason::gap};
   store();
 }
 
 void TableStates::discard_changes() {
-  const FeedState numbered = std::exchange(feed_, {});
+  const OverallState numbered = std::exchange(overall_, {});
   tables_.clear();
   edited_.clear();
   load();
-  feed_.last_lsn = numbered.last_lsn;
-  feed_.last_seq = numbered.last_seq;
+  overall_.last_lsn = numbered.last_lsn;
+  overall_.last_seq = numbered.last_seq;
 }
 
 void TableStates::show(const Name& name) const {

@@ -34,7 +34,7 @@ WholeReader::Start WholeReader::begin(QueryWorker& worker, snapshot::Scope scope
   scope.wants = [&](const std::string& schema, const std::string& name) {
     return Name{schema, name} == request.name;
   };
-  scope.note_omission = [](const std::string&) {};  // The survey has told of those.
+  scope.note_omission = [](const std::string&) {};  // The scan has told of those.
   try {
     if (const change::Xid unseen = worker.await_visibility(request.awaited))
       return {delayed, not_visible_yet(unseen)};

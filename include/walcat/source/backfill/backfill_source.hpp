@@ -44,10 +44,10 @@ class BackfillSource final : public Source {
   Notifier finished_;
   QueryWorker worker_;
   LineWriter writer_{context_, selector_};
-  Surveyor surveyor_{context_, worker_};
+  CatalogScanner scanner_{context_, worker_};
   ChunkCopier chunks_{context_, worker_};
   WholeCopier whole_;
-  StreamObserver observer_{context_, surveyor_, chunks_, whole_};
+  StreamObserver observer_{context_, scanner_, chunks_, whole_};
   Step step_ = Step::wait;
   std::uint64_t lines_ = 0;
   bool syncs_ = false;

@@ -25,7 +25,7 @@ struct Context {
   /// A position that the stream has to pass before lines can be numbered again; usually 0/0.
   /// They get the LSN before the stream's position, and a message can have had a later one.
   Lsn position_to_pass() const {
-    const Lsn last = states.feed().last_lsn;
+    const Lsn last = states.overall().last_lsn;
     return last >= position() ? last : Lsn{};
   }
 

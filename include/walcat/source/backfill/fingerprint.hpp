@@ -25,7 +25,7 @@ struct Member {
   bool operator==(const Member&) const = default;
 };
 
-/// What a table was like at a survey, as far as that shows whether DDL has since changed its rows.
+/// What a table was like at a scan, as far as that shows whether DDL has since changed its rows.
 struct Fingerprint {
   /// One that the output has.
   struct Column {
@@ -58,9 +58,9 @@ struct Fingerprint {
   bool operator==(const Fingerprint&) const = default;
 };
 
-/// Something that the stream has shown of a table, and that its fingerprint does not. A survey
+/// Something that the stream has shown of a table, and that its fingerprint does not. A scan
 /// alone would miss DDL that is undone before it looks.
-struct Sighting {
+struct Observation {
   enum class Kind : std::uint8_t {
     table,           ///< The table of this OID has had the name.
     partition,       ///< The partition of this OID has had a change.
@@ -75,11 +75,11 @@ struct Sighting {
   std::string column;
   std::string label;
 
-  auto operator<=>(const Sighting&) const = default;
+  auto operator<=>(const Observation&) const = default;
 };
 
 /// With the last transaction that has shown each.
-using Sightings = std::map<Sighting, change::Xid>;
+using Observations = std::map<Observation, change::Xid>;
 
 /// As the output spells them.
 namespace reason {

@@ -16,7 +16,7 @@ namespace walcat::source::backfill {
 struct Evidence {
   /// Of the first rows in a member's new file.
   struct Sample {
-    /// Some were written before the last survey. VACUUM FULL and CLUSTER keep a row's xmin, but
+    /// Some were written before the last scan. VACUUM FULL and CLUSTER keep a row's xmin, but
     /// ALTER TABLE writes every row anew, and TRUNCATE leaves none.
     bool has_old_rows = false;
     /// Some of those have a value in a new column.
@@ -43,13 +43,13 @@ bool needs_samples(const Fingerprint& before, const Fingerprint& now);
 std::string_view stale_by_catalog(const Fingerprint& before, const Fingerprint& now,
                                   const Evidence& evidence);
 
-/// What the stream has shown of a table, up to a survey or beyond.
+/// What the stream has shown of a table, up to a scan or beyond.
 struct Streamed {
-  const Sightings& all;
-  /// Those that are sure to have come before the survey.
-  const Sightings& earlier;
+  const Observations& all;
+  /// Those that are sure to have come before the scan.
+  const Observations& earlier;
   change::Xid truncated_by = 0;
-  /// That TRUNCATE came after the survey.
+  /// That TRUNCATE came after the scan.
   bool is_truncated_later = false;
 };
 

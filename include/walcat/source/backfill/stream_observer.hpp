@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "walcat/change/observer.hpp"
+#include "walcat/source/backfill/catalog_scanner.hpp"
 #include "walcat/source/backfill/chunk_copier.hpp"
-#include "walcat/source/backfill/surveyor.hpp"
 #include "walcat/source/backfill/whole_copier.hpp"
 
 namespace walcat::source::backfill {
@@ -13,8 +13,8 @@ namespace walcat::source::backfill {
 /// Tells the parts of a backfill what the stream means for them.
 class StreamObserver final : public change::Observer {
  public:
-  StreamObserver(Context& context, Surveyor& surveyor, ChunkCopier& chunks, WholeCopier& whole)
-      : context_(context), surveyor_(surveyor), chunks_(chunks), whole_(whole) {}
+  StreamObserver(Context& context, CatalogScanner& scanner, ChunkCopier& chunks, WholeCopier& whole)
+      : context_(context), scanner_(scanner), chunks_(chunks), whole_(whole) {}
 
   void begin(const change::Transaction& transaction) override;
   void change(const change::Change& change, const change::Transaction& transaction) override;
@@ -39,10 +39,10 @@ class StreamObserver final : public change::Observer {
   void note_missing_values(const Name& name, const change::Change& change, change::Xid xid);
   /// Null unless it is known, and partitioned.
   const Fingerprint* partitioned(const Name& name) const;
-  void sight(const Name& name, Sighting sighting, change::Xid xid);
+  void note_observation(const Name& name, Observation observation, change::Xid xid);
 
   Context& context_;
-  Surveyor& surveyor_;
+  CatalogScanner& scanner_;
   ChunkCopier& chunks_;
   WholeCopier& whole_;
   std::unordered_map<change::Oid, Checked> checked_;

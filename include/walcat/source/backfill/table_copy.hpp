@@ -18,7 +18,7 @@ struct TableCopy {
     slot,      ///< Whole, in the snapshot of a temporary slot.
   };
 
-  /// Null while the table waits for a survey.
+  /// Null while the table waits for a scan.
   std::shared_ptr<const CopyPlan> plan;
   Method method = Method::chunks;
   /// What has been read under another number is void.

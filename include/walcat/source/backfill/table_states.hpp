@@ -40,7 +40,7 @@ struct TableState {
   std::optional<CopyProgress> copy;
   /// Why the output is no true copy of it; else empty.
   std::string stale;
-  Sightings sightings;
+  Observations observations;
   /// They were open when a publication took the table or changed. The server judges a change by the
   /// publications as they were when it was made, so it may never send theirs.
   Awaited open_writers;
@@ -57,7 +57,7 @@ struct TableState {
 };
 
 /// What is not about one table.
-struct FeedState {
+struct OverallState {
   /// The `lsn` and `seq` of the last line outside a transaction.
   Lsn last_lsn;
   std::uint64_t last_seq = 0;
@@ -65,7 +65,7 @@ struct FeedState {
   change::Xid horizon = 0;
   /// The patterns of --reload that have yet to be applied.
   std::set<std::string> reloads;
-  /// The output began with a snapshot, whose tables the first survey has to pick out.
+  /// The output began with a snapshot, whose tables the first scan has to pick out.
   bool follows_snapshot = false;
 };
 
@@ -78,16 +78,16 @@ class TableStates {
   /// Whether a backfill has run on the output.
   static bool are_in(const StateStore& store);
 
-  const FeedState& feed() const { return feed_; }
+  const OverallState& overall() const { return overall_; }
   const std::map<Name, TableState>& tables() const { return tables_; }
   /// Null if there is none.
   const TableState* find(const Name& name) const;
 
   // What these return may be changed until the next `store`.
-  FeedState& edit_feed();
+  OverallState& edit_overall();
   TableState& edit(const Name& name);
   /// The horizon is stored only along with other changes, because an older one is never wrong.
-  void advance_horizon(change::Xid horizon) { feed_.horizon = horizon; }
+  void advance_horizon(change::Xid horizon) { overall_.horizon = horizon; }
   void have_horizon_stored() { has_changes_ = true; }
 
   /// Puts the changes in the resume point. Call it only where a mark follows.
@@ -104,7 +104,7 @@ class TableStates {
   StateStore& store_;
   report::Meter& meter_;
 
-  FeedState feed_;
+  OverallState overall_;
   std::map<Name, TableState> tables_;
   bool has_changes_ = false;
   /// With the fingerprint that is stored for each.

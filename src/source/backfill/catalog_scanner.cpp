@@ -1,4 +1,4 @@
-#include "walcat/source/backfill/surveyor.hpp"
+#include "walcat/source/backfill/catalog_scanner.hpp"
 
 #include <algorithm>
 #include <span>
@@ -16,12 +16,12 @@ namespace {
 using namespace std::chrono_literals;
 using change::Notice;
 
-constexpr Duration shortest_survey_interval = 2s;
-constexpr Duration longest_survey_interval = 7s;
-// A survey of many tables takes at most this share of one of the server's cores, or twice as much
+constexpr Duration shortest_scan_interval = 2s;
+constexpr Duration longest_scan_interval = 7s;
+// A scan of many tables takes at most this share of one of the server's cores, or twice as much
 // while a copy waits for it.
 constexpr int interval_per_cost = 8;
-constexpr Duration shortest_survey_pause = 20ms;
+constexpr Duration shortest_scan_pause = 20ms;
 constexpr Duration horizon_lifetime = 1min;
 
 constexpr const char* stale_hint =
@@ -34,20 +34,21 @@ void warn_of_stale(const Name& name, std::string_view reason, std::string_view h
 
 }  // namespace
 
-Surveyor::Surveyor(Context& context, QueryWorker& worker) : context_(context), worker_(worker) {
+CatalogScanner::CatalogScanner(Context& context, QueryWorker& worker)
+    : context_(context), worker_(worker) {
   if (context.settings.reloads_stale) return;
   for (const auto& [name, state] : context.states.tables()) {
     if (!state.stale.empty() && state.due.empty()) warn_of_stale(name, state.stale, stale_hint);
   }
 }
 
-void Surveyor::poll() {
-  if (walcat::is_ready(surveying_)) {
+void CatalogScanner::poll() {
+  if (walcat::is_ready(scanning_)) {
     try {
-      receive(surveying_.get());
+      receive(scanning_.get());
     } catch (const Error&) {
       earliest_ = latest_ = Clock::now() + timeouts::retry_pause();
-      // Nothing would shorten this list, and a survey can make it anew.
+      // Nothing would shorten this list, and a scan can make it anew.
       context_.unseen = {};
       digest_.clear();
       throw;
@@ -56,26 +57,27 @@ void Surveyor::poll() {
   if (Clock::now() >= deadline()) ask();
 }
 
-Instant Surveyor::deadline() const {
-  if (surveying_.valid() || survey_) return never;
+Instant CatalogScanner::deadline() const {
+  if (scanning_.valid() || scan_) return never;
   return is_urgent_ ? earliest_ : latest_;
 }
 
-void Surveyor::ask() {
-  SurveyRequest request{.reloads = context_.states.feed().reloads,
-                        .digest = digest_,
-                        .horizon = context_.states.feed().horizon,
-                        .wants_writers = !context_.unseen.is_complete(),
-                        .passed = context_.position_to_pass()};
+void CatalogScanner::ask() {
+  ScanRequest request{.reloads = context_.states.overall().reloads,
+                      .digest = digest_,
+                      .horizon = context_.states.overall().horizon,
+                      .wants_writers = !context_.unseen.is_complete(),
+                      .passed = context_.position_to_pass()};
   asked_.clear();
   may_settle_ = applied_ > 0;
   for (const auto& [name, state] : context_.states.tables()) {
     if (state.fingerprint) request.known.emplace_hint(request.known.end(), name, state.fingerprint);
-    if (!state.sightings.empty()) asked_[name] = state.sightings;
+    if (!state.observations.empty()) asked_[name] = state.observations;
     const TableCopy* const table_copy = context_.copies.find(name);
     const bool needs_copying =
         state.needs_copying() || (context_.settings.reloads_stale && !state.stale.empty());
-    if (!state.sightings.empty() || (needs_copying && (table_copy == nullptr || !table_copy->plan)))
+    if (!state.observations.empty() ||
+        (needs_copying && (table_copy == nullptr || !table_copy->plan)))
       request.wanted.insert(name);
     may_settle_ =
         may_settle_ && (!needs_copying || (table_copy != nullptr && !table_copy->failure.empty()));
@@ -83,66 +85,65 @@ void Surveyor::ask() {
 
   written_.clear();
   is_urgent_ = false;
-  surveying_ =
+  scanning_ =
       worker_.submit([&scope = context_.settings.scope, request = std::move(request)](
-                         QueryWorker& worker) { return run_survey(worker, scope, request); });
+                         QueryWorker& worker) { return scan_catalog(worker, scope, request); });
 }
 
-void Surveyor::receive(Survey survey) {
+void CatalogScanner::receive(CatalogScan scan) {
   const Instant now = Clock::now();
-  const Duration pause = survey.cost * interval_per_cost;
-  latest_ = now + std::min(std::max(timeouts::scaled(shortest_survey_interval), pause),
-                           longest_survey_interval);
-  earliest_ = survey.is_partial()
-                  ? latest_
-                  : std::min(now + std::max(shortest_survey_pause, pause / 2), latest_);
-  if (!context_.unseen.is_complete()) context_.unseen.complete(survey.writers);
-  context_.unseen.forget_visible(survey.visibility);
-  if (survey.position) {
-    survey_ = std::move(survey);
+  const Duration pause = scan.cost * interval_per_cost;
+  latest_ = now + std::min(std::max(timeouts::scaled(shortest_scan_interval), pause),
+                           longest_scan_interval);
+  earliest_ = scan.is_partial() ? latest_
+                                : std::min(now + std::max(shortest_scan_pause, pause / 2), latest_);
+  if (!context_.unseen.is_complete()) context_.unseen.complete(scan.writers);
+  context_.unseen.forget_visible(scan.visibility);
+  if (scan.position) {
+    scan_ = std::move(scan);
     return;
   }
-  conclude(survey);
+  conclude(scan);
   if (now < horizon_stored_at_ + horizon_lifetime) return;
   horizon_stored_at_ = now;
   context_.states.have_horizon_stored();
 }
 
-void Surveyor::conclude(const Survey& survey) {
-  digest_ = survey.is_partial() ? "" : survey.digest;
-  if (!survey.is_partial()) context_.states.advance_horizon(survey.visibility.xmin);
-  is_settled_ = may_settle_ && !survey.is_partial();
+void CatalogScanner::conclude(const CatalogScan& scan) {
+  digest_ = scan.is_partial() ? "" : scan.digest;
+  if (!scan.is_partial()) context_.states.advance_horizon(scan.visibility.xmin);
+  is_settled_ = may_settle_ && !scan.is_partial();
   for (const auto& [name, state] : context_.states.tables()) {
-    if (!state.open_writers.empty() && state.open_writers.unfinished(survey.visibility) == 0)
+    if (!state.open_writers.empty() && state.open_writers.unfinished(scan.visibility) == 0)
       context_.states.edit(name).open_writers = {};
   }
-  std::erase_if(locked_, [&](const auto& entry) { return !survey.locked.contains(entry.first); });
-  for (const Name& name : survey.locked) {
+  std::erase_if(locked_, [&](const auto& entry) { return !scan.locked.contains(entry.first); });
+  for (const Name& name : scan.locked) {
     if (++locked_[name] == 2)
       log::info("copying or checking table {} has to wait: another session has locked it",
                 quoted(name));
   }
 }
 
-void Surveyor::apply(LineWriter& writer) {
-  if (!survey_) return;
-  Survey& ready = *survey_;
+void CatalogScanner::apply(LineWriter& writer) {
+  if (!scan_) return;
+  CatalogScan& ready = *scan_;
   // The cache has to know of all earlier DDL, or it would doubt whether the rows came first.
   change::SchemaCache& schema = context_.changes.schema;
   schema.poll();
   schema.require({.lsn = ready.position});
-  const Survey survey = std::move(ready);
-  survey_.reset();
-  for (const std::string& warning : survey.warnings) context_.changes.warnings.warn(warning);
-  for (const auto& [name, table] : survey.tables) apply(survey, name, table, writer);
+  const CatalogScan scan = std::move(ready);
+  scan_.reset();
+  for (const std::string& warning : scan.warnings) context_.changes.warnings.warn(warning);
+  for (const auto& [name, table] : scan.tables) apply(scan, name, table, writer);
   for (const change::Oid oid : std::exchange(misnamed_, {})) {
-    const auto name = survey.names.find(oid);
+    const auto name = scan.names.find(oid);
     const TableState* const state =
-        name != survey.names.end() ? context_.states.find(name->second) : nullptr;
+        name != scan.names.end() ? context_.states.find(name->second) : nullptr;
     if (state != nullptr && state->fingerprint) note_stale(name->second, reason::renamed, writer);
   }
-  apply_reloads(survey);
-  for (const auto& [name, table] : survey.tables) {
+  apply_reloads(scan);
+  for (const auto& [name, table] : scan.tables) {
     if (!table.plan || !context_.states.find(name)->needs_copying()) continue;
     if (table.plan->key.empty() && context_.copies.find(name) == nullptr)
       log::info(
@@ -153,35 +154,36 @@ void Surveyor::apply(LineWriter& writer) {
     may_settle_ = false;
   }
 
-  FeedState& feed = context_.states.edit_feed();
-  if (feed.follows_snapshot && !survey.is_partial()) {
-    feed.follows_snapshot = false;
+  OverallState& overall = context_.states.edit_overall();
+  if (overall.follows_snapshot && !scan.is_partial()) {
+    overall.follows_snapshot = false;
     report_adoption();
   }
-  conclude(survey);
+  conclude(scan);
   ++applied_;
 }
 
-void Surveyor::apply(const Survey& survey, const Name& name, const Survey::Table& table,
-                     LineWriter& writer) {
+void CatalogScanner::apply(const CatalogScan& scan, const Name& name,
+                           const CatalogScan::Table& table, LineWriter& writer) {
   TableState& state = context_.states.edit(name);
-  const Sightings all = state.sightings;
-  const Sightings earlier = take_earlier(survey, name, state.sightings);
+  const Observations all = state.observations;
+  const Observations earlier = take_earlier(scan, name, state.observations);
   const auto now = without_written(table.fingerprint);
   const auto before = std::exchange(state.fingerprint, now);
   state.estimated_rows = table.estimated_rows;
   state.open_writers.add(table.open_writers);
 
   change::Oid last_owner = before ? before->oid : 0;
-  for (const auto& [sighting, xid] : earlier) {
-    if (sighting.kind != Sighting::Kind::table || (now && sighting.oid == now->oid)) continue;
-    misnamed_.insert(sighting.oid);
-    if (last_owner == 0 && !now) last_owner = sighting.oid;
+  for (const auto& [observation, xid] : earlier) {
+    if (observation.kind != Observation::Kind::table || (now && observation.oid == now->oid))
+      continue;
+    misnamed_.insert(observation.oid);
+    if (last_owner == 0 && !now) last_owner = observation.oid;
   }
   if (last_owner != 0 && (!now || now->oid != last_owner)) {
-    note_gone(survey, name, last_owner, /*is_replaced=*/now != nullptr, writer);
+    note_gone(scan, name, last_owner, /*is_replaced=*/now != nullptr, writer);
   } else if (now && !before) {
-    const bool is_adopted = context_.states.feed().follows_snapshot && table.is_as_in_snapshot &&
+    const bool is_adopted = context_.states.overall().follows_snapshot && table.is_as_in_snapshot &&
                             stale_by_stream(*now, *now, table.evidence, {all, earlier}).empty();
     if (is_adopted) {
       adopted_.push_back(quoted(name));
@@ -190,16 +192,16 @@ void Surveyor::apply(const Survey& survey, const Name& name, const Survey::Table
     }
   } else if (now) {
     const bool is_truncated_later =
-        state.truncated_by != 0 && !survey.visibility.has_finished(state.truncated_by);
+        state.truncated_by != 0 && !scan.visibility.has_finished(state.truncated_by);
     compare(name, *before, table.evidence, {all, earlier, state.truncated_by, is_truncated_later},
             writer);
   }
   // On a standby, a transaction from `xmin` on can seem finished although it is not.
-  if (change::precedes(state.truncated_by, survey.visibility.xmin)) state.truncated_by = 0;
+  if (change::precedes(state.truncated_by, scan.visibility.xmin)) state.truncated_by = 0;
 }
 
-void Surveyor::compare(const Name& name, const Fingerprint& before, const Evidence& evidence,
-                       const Streamed& streamed, LineWriter& writer) {
+void CatalogScanner::compare(const Name& name, const Fingerprint& before, const Evidence& evidence,
+                             const Streamed& streamed, LineWriter& writer) {
   const TableState& state = *context_.states.find(name);
   const Fingerprint& now = *state.fingerprint;
   std::string_view verdict = stale_by_catalog(before, now, evidence);
@@ -212,7 +214,7 @@ void Surveyor::compare(const Name& name, const Fingerprint& before, const Eviden
   if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, reason::stale);
 }
 
-void Surveyor::report_adoption() {
+void CatalogScanner::report_adoption() {
   constexpr std::size_t most_named = 20;
   const std::vector<std::string> names = std::exchange(adopted_, {});
   if (names.empty()) return;
@@ -225,24 +227,25 @@ void Surveyor::report_adoption() {
       "The catalog cannot show all DDL since then. If in doubt, use --reload.");
 }
 
-Sightings Surveyor::take_earlier(const Survey& survey, const Name& name, Sightings& all) const {
-  Sightings earlier;
+Observations CatalogScanner::take_earlier(const CatalogScan& scan, const Name& name,
+                                          Observations& all) const {
+  Observations earlier;
   const auto asked = asked_.find(name);
   if (asked == asked_.end()) return earlier;
-  for (const auto& [sighting, xid] : asked->second) {
-    if (!survey.visibility.has_finished(xid)) continue;
-    earlier.emplace(sighting, xid);
-    if (all.at(sighting) == xid) all.erase(sighting);
+  for (const auto& [observation, xid] : asked->second) {
+    if (!scan.visibility.has_finished(xid)) continue;
+    earlier.emplace(observation, xid);
+    if (all.at(observation) == xid) all.erase(observation);
   }
   return earlier;
 }
 
-void Surveyor::note_gone(const Survey& survey, const Name& name, change::Oid oid, bool is_replaced,
-                         LineWriter& writer) {
+void CatalogScanner::note_gone(const CatalogScan& scan, const Name& name, change::Oid oid,
+                               bool is_replaced, LineWriter& writer) {
   TableState& state = context_.states.edit(name);
-  const auto now = survey.names.find(oid);
-  const bool is_unpublished = now != survey.names.end() && now->second == name;
-  const char* const gone = now != survey.names.end() ? reason::renamed : reason::dropped;
+  const auto now = scan.names.find(oid);
+  const bool is_unpublished = now != scan.names.end() && now->second == name;
+  const char* const gone = now != scan.names.end() ? reason::renamed : reason::dropped;
   if (!is_replaced || state.due.empty())
     announce_stale(name, is_unpublished ? reason::unpublished : gone, "", writer);
   context_.copies.remove(name);
@@ -250,14 +253,14 @@ void Surveyor::note_gone(const Survey& survey, const Name& name, change::Oid oid
     start_over(name, reason::is_new);
     return;
   }
-  state = {.sightings = std::move(state.sightings)};
+  state = {.observations = std::move(state.observations)};
   // The rows of a table that is merely unpublished may still be wanted.
   if (!context_.settings.reloads_stale || is_unpublished) return;
   writer.add_notice(Notice::Kind::begin, name, reason::stale);
   writer.add_notice(Notice::Kind::end, name, reason::stale);
 }
 
-void Surveyor::note_stale(const Name& name, std::string_view reason, LineWriter& writer) {
+void CatalogScanner::note_stale(const Name& name, std::string_view reason, LineWriter& writer) {
   TableState& state = context_.states.edit(name);
   if (!state.due.empty()) return;  // The copy will show whatever has happened.
   state.stale = reason;
@@ -266,23 +269,23 @@ void Surveyor::note_stale(const Name& name, std::string_view reason, LineWriter&
   if (reloads) start_over(name, reason::stale);
 }
 
-void Surveyor::announce_stale(const Name& name, std::string_view reason, std::string_view hint,
-                              LineWriter& writer) {
+void CatalogScanner::announce_stale(const Name& name, std::string_view reason,
+                                    std::string_view hint, LineWriter& writer) {
   warn_of_stale(name, reason, hint);
   context_.meter.note_stale();
   writer.add_notice(Notice::Kind::stale, name, std::string{reason});
 }
 
-void Surveyor::start_over(const Name& name, const std::string& reason) {
+void CatalogScanner::start_over(const Name& name, const std::string& reason) {
   context_.states.edit(name).start_over(reason);
   if (TableCopy* const table_copy = context_.copies.find(name))
     context_.copies.invalidate(*table_copy);
   may_settle_ = false;
 }
 
-void Surveyor::apply_reloads(const Survey& survey) {
-  for (const auto& [pattern, names] : survey.reloads) {
-    context_.states.edit_feed().reloads.erase(pattern);
+void CatalogScanner::apply_reloads(const CatalogScan& scan) {
+  for (const auto& [pattern, names] : scan.reloads) {
+    context_.states.edit_overall().reloads.erase(pattern);
     if (names.empty())
       log::warn("--reload={} matches no table that this run copies", printable(pattern));
     for (const Name& name : names) {
@@ -294,7 +297,7 @@ void Surveyor::apply_reloads(const Survey& survey) {
   }
 }
 
-std::shared_ptr<const Fingerprint> Surveyor::without_written(
+std::shared_ptr<const Fingerprint> CatalogScanner::without_written(
     std::shared_ptr<const Fingerprint> fingerprint) const {
   if (!fingerprint || written_.empty()) return fingerprint;
   auto corrected = std::make_shared<Fingerprint>(*fingerprint);

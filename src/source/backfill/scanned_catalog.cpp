@@ -1,4 +1,4 @@
-#include "walcat/source/backfill/survey_catalog.hpp"
+#include "walcat/source/backfill/scanned_catalog.hpp"
 
 #include <algorithm>
 
@@ -69,7 +69,7 @@ std::vector<const pg::UserTable*> members_of(const Selected& selected) {
   return members;
 }
 
-SurveyCatalog::SurveyCatalog(pg::Connection& connection, const snapshot::Scope& scope)
+ScannedCatalog::ScannedCatalog(pg::Connection& connection, const snapshot::Scope& scope)
     : connection_(connection),
       scope_(scope),
       encoding_(connection.server_encoding()),
@@ -84,7 +84,7 @@ SurveyCatalog::SurveyCatalog(pg::Connection& connection, const snapshot::Scope& 
     labels_[labels.oid("enumtypid", row)][labels.oid("oid", row)] = labels.value("enumlabel", row);
 }
 
-void SurveyCatalog::read_storage() {
+void ScannedCatalog::read_storage() {
   const pg::Result rows = connection_.query(fmt::format(storage_query, columns_digest_sql("c.oid")),
                                             "read the tables' files");
   for (int row = 0; row < rows.rows(); ++row) {
@@ -101,7 +101,7 @@ void SurveyCatalog::read_storage() {
   }
 }
 
-void SurveyCatalog::read_indexes() {
+void ScannedCatalog::read_indexes() {
   const pg::Result rows = connection_.query(indexes_query, "read the keys");
   for (int row = 0; row < rows.rows(); ++row) {
     indexes_[rows.oid("oid", row)].push_back(
@@ -110,11 +110,11 @@ void SurveyCatalog::read_indexes() {
   }
 }
 
-Name SurveyCatalog::name_of(const change::QualifiedName& name) const {
+Name ScannedCatalog::name_of(const change::QualifiedName& name) const {
   return {encoding_.to_utf8(name.schema), encoding_.to_utf8(name.name)};
 }
 
-Fingerprint SurveyCatalog::fingerprint(const Selected& selected) const {
+Fingerprint ScannedCatalog::fingerprint(const Selected& selected) const {
   Fingerprint made{.oid = selected.table->oid};
   for (const CatalogColumn& column : table(made.oid).columns) {
     made.last_column = column.number;
@@ -154,7 +154,7 @@ Fingerprint SurveyCatalog::fingerprint(const Selected& selected) const {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the type
-void SurveyCatalog::add_names(Oid type, TypeNames& names) const {
+void ScannedCatalog::add_names(Oid type, TypeNames& names) const {
   const auto found =
       type >= change::first_own_oid ? update_.types.find({type, -1}) : update_.types.end();
   if (found == update_.types.end()) return;
@@ -168,13 +168,13 @@ void SurveyCatalog::add_names(Oid type, TypeNames& names) const {
   }
 }
 
-const change::CatalogType& SurveyCatalog::without_domains(Oid type) const {
+const change::CatalogType& ScannedCatalog::without_domains(Oid type) const {
   const change::CatalogType* found = &update_.types.at({type, -1});
   while (const auto& base = found->base) found = &update_.types.at({base->oid, -1});
   return *found;
 }
 
-std::set<std::string> SurveyCatalog::labels_of(Oid type) const {
+std::set<std::string> ScannedCatalog::labels_of(Oid type) const {
   if (!update_.types.contains({type, -1})) return {};
   std::set<std::string> texts;
   if (const auto labels = labels_.find(without_domains(type).own.oid); labels != labels_.end()) {
@@ -183,7 +183,7 @@ std::set<std::string> SurveyCatalog::labels_of(Oid type) const {
   return texts;
 }
 
-std::uint32_t SurveyCatalog::type_crc(Oid type, Oid last_label) const {
+std::uint32_t ScannedCatalog::type_crc(Oid type, Oid last_label) const {
   TypeNames names;
   add_names(type, names);
   for (const auto& [oid, label] : names.labels) {
@@ -192,12 +192,12 @@ std::uint32_t SurveyCatalog::type_crc(Oid type, Oid last_label) const {
   return extend_crc(0, names.fields);
 }
 
-bool SurveyCatalog::is_shown(const CatalogColumn& column, const Selected& selected) const {
+bool ScannedCatalog::is_shown(const CatalogColumn& column, const Selected& selected) const {
   return is_streamed(column, selected, scope_, connection_.server_version()) &&
          !selected.table->lineage.hides(scope_.filter, encoding_.to_utf8(column.name));
 }
 
-std::vector<const CatalogColumn*> SurveyCatalog::usable_key(const Selected& selected) const {
+std::vector<const CatalogColumn*> ScannedCatalog::usable_key(const Selected& selected) const {
   const auto index = indexes_.find(selected.table->oid);
   if (index == indexes_.end()) return {};
   const std::vector<CatalogColumn>& columns = table(selected.table->oid).columns;
@@ -215,7 +215,7 @@ std::vector<const CatalogColumn*> SurveyCatalog::usable_key(const Selected& sele
 }
 
 // Each is named by the rows of the catalog that make it, and comes with the last of their writers.
-std::vector<std::pair<std::string, Xid>> SurveyCatalog::memberships(
+std::vector<std::pair<std::string, Xid>> ScannedCatalog::memberships(
     const Selected& selected) const {
   std::vector<std::pair<std::string, Xid>> all;
   for (const pg::Publication* publication : selected.publications) {
@@ -240,7 +240,7 @@ std::vector<std::pair<std::string, Xid>> SurveyCatalog::memberships(
   return all;
 }
 
-bool SurveyCatalog::is_unchanged_since(const Selected& selected, Xid xid) const {
+bool ScannedCatalog::is_unchanged_since(const Selected& selected, Xid xid) const {
   if (xid == 0) {
     const pg::Publication* const oldest =
         std::ranges::min(selected.publications, change::precedes, &pg::Publication::written_by);
@@ -273,7 +273,7 @@ bool SurveyCatalog::is_unchanged_since(const Selected& selected, Xid xid) const 
          std::ranges::all_of(selected.partitions, is_old_partition);
 }
 
-std::vector<CopyPlan> SurveyCatalog::plans(const std::vector<Selected>& tables) const {
+std::vector<CopyPlan> ScannedCatalog::plans(const std::vector<Selected>& tables) const {
   std::vector<CopyPlan> all;
   for (snapshot::Part& part : snapshot::plan(connection_, tables, update_, scope_)) {
     const Selected& selected = tables[all.size()];

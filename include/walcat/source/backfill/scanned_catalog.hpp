@@ -12,8 +12,8 @@
 
 namespace walcat::source::backfill {
 
-/// What a survey reads of the catalog. The connection must be in a transaction with one snapshot.
-class SurveyCatalog {
+/// What a scan reads of the catalog. The connection must be in a transaction with one snapshot.
+class ScannedCatalog {
  public:
   /// Of a table or a partition.
   struct Storage {
@@ -30,7 +30,7 @@ class SurveyCatalog {
     std::string columns_digest;
   };
 
-  SurveyCatalog(pg::Connection& connection, const snapshot::Scope& scope);
+  ScannedCatalog(pg::Connection& connection, const snapshot::Scope& scope);
 
   const snapshot::Selection& selection() const { return selection_; }
   const change::CatalogUpdate& update() const { return update_; }

@@ -14,15 +14,15 @@
 
 namespace walcat::source::backfill {
 
-struct SurveyRequest {
+struct ScanRequest {
   std::map<Name, std::shared_ptr<const Fingerprint>> known;
   /// Tables to report even if they are as they were.
   std::set<Name> wanted;
   /// Patterns of --reload.
   std::set<std::string> reloads;
-  /// Of the last survey that has left nothing out, or empty.
+  /// Of the last scan that has left nothing out, or empty.
   std::string digest;
-  /// As in FeedState.
+  /// As in OverallState.
   change::Xid horizon = 0;
   /// Asks for the transactions that an earlier connection may have streamed before they were
   /// visible.
@@ -32,7 +32,7 @@ struct SurveyRequest {
 };
 
 /// A look at the published tables, which tells what has become of them since the last one.
-struct Survey {
+struct CatalogScan {
   struct Table {
     /// Null if no table that is published and wanted has the name.
     std::shared_ptr<const Fingerprint> fingerprint;
@@ -52,7 +52,7 @@ struct Survey {
   Lsn position;
   /// Those that are new, changed, gone or wanted.
   std::map<Name, Table> tables;
-  /// These have to wait for a later survey.
+  /// These have to wait for a later scan.
   std::set<Name> locked;
   /// Of all tables, published or not.
   std::map<change::Oid, Name> names;
@@ -67,6 +67,6 @@ struct Survey {
 };
 
 /// Throws if it fails.
-Survey run_survey(QueryWorker& worker, snapshot::Scope scope, const SurveyRequest& request);
+CatalogScan scan_catalog(QueryWorker& worker, snapshot::Scope scope, const ScanRequest& request);
 
 }  // namespace walcat::source::backfill

@@ -1,4 +1,4 @@
-#include "walcat/source/backfill/survey.hpp"
+#include "walcat/source/backfill/catalog_scan.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 #include "walcat/base/server_version.hpp"
 #include "walcat/source/backfill/reload.hpp"
-#include "walcat/source/backfill/survey_catalog.hpp"
+#include "walcat/source/backfill/scanned_catalog.hpp"
 
 namespace walcat::source::backfill {
 namespace {
@@ -50,20 +50,20 @@ constexpr const char* samples_query = R"(
          bool_or(xmin = '{written_by}') AS has_rewritten_rows
   {from} GROUP BY tableoid)";
 
-class SurveyReader {
+class ScanReader {
  public:
-  SurveyReader(pg::Connection& connection, const SurveyRequest& request, Survey& survey)
-      : connection_(connection), request_(request), survey_(survey) {}
+  ScanReader(pg::Connection& connection, const ScanRequest& request, CatalogScan& scan)
+      : connection_(connection), request_(request), scan_(scan) {}
 
   void read(const snapshot::Scope& scope) {
     connection_.query(
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = 500",
         "begin a transaction");
     connection_.query(scope.settings, "set up the session");  // Row filters are printed under them.
-    const SurveyCatalog catalog{connection_, scope};
-    survey_.visibility = catalog.update().visibility;
+    const ScannedCatalog catalog{connection_, scope};
+    scan_.visibility = catalog.update().visibility;
     for (const change::CatalogTable& table : catalog.update().tables)
-      survey_.names[table.oid] = catalog.name_of(table.definition.name);
+      scan_.names[table.oid] = catalog.name_of(table.definition.name);
     const std::vector<Selected> reported = choose(catalog);
     std::vector<CopyPlan> plans = catalog.plans(reported);
     connection_.query("COMMIT", "end a transaction");
@@ -78,7 +78,7 @@ class SurveyReader {
     read_writers(catalog.selection());
     for (const pg::Publication& publication : catalog.selection().publications) {
       if (!publication.sends_all_operations)
-        survey_.warnings.push_back(
+        scan_.warnings.push_back(
             fmt::format("publication \"{}\" leaves out some operations, so the output need not be "
                         "a true copy of its tables",
                         printable(connection_.server_encoding().to_utf8(publication.name))));
@@ -88,7 +88,7 @@ class SurveyReader {
  private:
   /// Null if the name was another table's, or nobody's.
   const Fingerprint* known_as(const Selected& selected) const {
-    const auto known = request_.known.find(survey_.names.at(selected.table->oid));
+    const auto known = request_.known.find(scan_.names.at(selected.table->oid));
     return known != request_.known.end() && known->second->oid == selected.table->oid
                ? known->second.get()
                : nullptr;
@@ -101,7 +101,7 @@ class SurveyReader {
   }
 
   /// Also reports the names that are gone, and applies the patterns of --reload.
-  std::vector<Selected> choose(const SurveyCatalog& catalog) {
+  std::vector<Selected> choose(const ScannedCatalog& catalog) {
     const std::set<Oid> locked = oids_from(fmt::format(
         "SELECT relation AS oid FROM pg_locks l WHERE mode = 'AccessExclusiveLock' AND {}",
         in_this_database));
@@ -110,17 +110,17 @@ class SurveyReader {
     std::map<std::string, PatternSet> reloads;
     for (const std::string& text : request_.reloads) {
       reloads[text] = reload_patterns(text);
-      survey_.reloads[text];
+      scan_.reloads[text];
     }
 
     std::vector<Selected> chosen;
     for (const Selected& selected : catalog.selection().selected) {
-      const Name& name = survey_.names.at(selected.table->oid);
+      const Name& name = scan_.names.at(selected.table->oid);
       gone.erase(name);
       bool is_wanted = request_.wanted.contains(name);
       for (const auto& [text, patterns] : reloads) {
         if (selected.table->lineage.matching(patterns).empty()) continue;
-        survey_.reloads[text].push_back(name);
+        scan_.reloads[text].push_back(name);
         is_wanted = true;
       }
       const Fingerprint* const known = known_as(selected);
@@ -129,12 +129,12 @@ class SurveyReader {
       if (std::ranges::any_of(members_of(selected), [&](const pg::UserTable* member) {
             return locked.contains(member->oid);
           })) {
-        survey_.locked.insert(name);
+        scan_.locked.insert(name);
       } else {
         chosen.push_back(selected);
       }
     }
-    for (const Name& name : gone) survey_.tables[name];
+    for (const Name& name : gone) scan_.tables[name];
     return chosen;
   }
 
@@ -161,14 +161,14 @@ class SurveyReader {
                     fmt::join(asked, ",")));
   }
 
-  void report(const SurveyCatalog& catalog, const Selected& selected, Fingerprint now,
+  void report(const ScannedCatalog& catalog, const Selected& selected, Fingerprint now,
               CopyPlan plan, const std::set<Oid>& empty) {
-    Survey::Table table{.is_as_in_snapshot =
-                            catalog.is_unchanged_since(selected, request_.horizon)};
+    CatalogScan::Table table{.is_as_in_snapshot =
+                                 catalog.is_unchanged_since(selected, request_.horizon)};
     Evidence& evidence = table.evidence;
     std::set<std::string> filled;
     for (auto& [oid, member] : now.members) {
-      const SurveyCatalog::Storage& storage = catalog.storage(oid);
+      const ScannedCatalog::Storage& storage = catalog.storage(oid);
       evidence.written_by[oid] = storage.written_by;
       if (storage.is_born_partition) evidence.born_partitions.insert(oid);
       if (empty.contains(oid)) evidence.empty_members.insert(oid);
@@ -187,7 +187,7 @@ class SurveyReader {
       }
       if (needs_samples(*before, now) &&
           !take_samples(plan.root, new_columns(described, *before, now), evidence)) {
-        survey_.locked.insert(survey_.names.at(now.oid));
+        scan_.locked.insert(scan_.names.at(now.oid));
         return;
       }
     }
@@ -196,7 +196,7 @@ class SurveyReader {
       republished_.insert(now.oid);
     table.fingerprint = std::make_shared<Fingerprint>(std::move(now));
     table.plan = std::make_shared<CopyPlan>(std::move(plan));
-    survey_.tables[survey_.names.at(selected.table->oid)] = std::move(table);
+    scan_.tables[scan_.names.at(selected.table->oid)] = std::move(table);
   }
 
   static std::vector<std::string> new_columns(const change::CatalogTable& table,
@@ -233,7 +233,7 @@ class SurveyReader {
   }
 
   Awaited& open_writers_of(Oid table) {
-    return survey_.tables.at(survey_.names.at(table)).open_writers;
+    return scan_.tables.at(scan_.names.at(table)).open_writers;
   }
 
   void read_writers(const snapshot::Selection& selection) {
@@ -254,45 +254,45 @@ class SurveyReader {
       std::vector<Oid> lineage = table->second->ancestors;
       lineage.push_back(table->first);
       for (const Oid oid : lineage) {
-        if (!rows.is_true("is_idle", row)) survey_.writers.emplace_back(oid, xid);
+        if (!rows.is_true("is_idle", row)) scan_.writers.emplace_back(oid, xid);
         if (republished_.contains(oid)) open_writers_of(oid).xids.push_back(xid);
       }
     }
   }
 
   pg::Connection& connection_;
-  const SurveyRequest& request_;
-  Survey& survey_;
+  const ScanRequest& request_;
+  CatalogScan& scan_;
   /// The reported tables that the publications have anew, or in another way.
   std::set<Oid> republished_;
 };
 
 }  // namespace
 
-Survey run_survey(QueryWorker& worker, snapshot::Scope scope, const SurveyRequest& request) {
+CatalogScan scan_catalog(QueryWorker& worker, snapshot::Scope scope, const ScanRequest& request) {
   worker.renew();
   pg::Connection& connection = worker.connection();
-  // This comes first, so that DDL during the survey changes the next one's digest.
+  // This comes first, so that DDL during the scan changes the next one's digest.
   const pg::Result row = connection.query(
       fmt::format(catalog_digest_query, connection.server_version() >= since::row_filters
                                             ? "UNION ALL SELECT xmin FROM pg_publication_namespace"
                                             : ""),
       "look for DDL");
-  Survey survey{
+  CatalogScan scan{
       .digest = row.value("digest"),
       .visibility = change::Visibility::parse(row.value("snapshot")),
       .cost = std::chrono::microseconds{row.number<std::int64_t>("microseconds").value_or(0)}};
-  if (survey.digest == request.digest && request.wanted.empty() && request.reloads.empty())
-    return survey;
+  if (scan.digest == request.digest && request.wanted.empty() && request.reloads.empty())
+    return scan;
 
   const Instant start = Clock::now();
   scope.note_omission = [&](const std::string& omission) {
-    survey.warnings.push_back("the backfill leaves out " + omission);
+    scan.warnings.push_back("the backfill leaves out " + omission);
   };
-  SurveyReader{connection, request, survey}.read(scope);
-  survey.position = worker.read_bound(request.passed).position;
-  survey.cost += Clock::now() - start;
-  return survey;
+  ScanReader{connection, request, scan}.read(scope);
+  scan.position = worker.read_bound(request.passed).position;
+  scan.cost += Clock::now() - start;
+  return scan;
 }
 
 }  // namespace walcat::source::backfill
