@@ -90,17 +90,17 @@ std::optional<parallel::Settings> CatchUp::plan(pg::ReplicationConnection& repli
 
 std::optional<parallel::Settings> CatchUp::plan_for(pg::Connection& connection,
                                                     const parallel::Range& rest) {
-  const parallel::Outlook outlook = parallel::outlook_for(rest);
-  if (outlook == parallel::Outlook::too_short) {
+  const parallel::BacklogVerdict verdict = parallel::check_backlog(rest);
+  if (verdict == parallel::BacklogVerdict::too_short) {
     log::debug("a backlog of {} needs no jobs", readable_size(rest.size()));
     return std::nullopt;
   }
-  if (outlook == parallel::Outlook::restart_too_old) {
+  if (verdict == parallel::BacklogVerdict::restart_too_old) {
     decline(fmt::format("the slot's restart_lsn is {} behind it, which each job would read again",
                         readable_size(rest.reread())));
     return std::nullopt;
   }
-  const parallel::Room room = parallel::find_room(connection);
+  const parallel::Capacity room = parallel::find_capacity(connection);
   const std::size_t jobs = std::min({context_.settings.jobs, room.by_slots, room.by_connections});
   const std::string shortage = fmt::format(
       "too few {} are free", jobs == room.by_slots ? "replication slots" : "connections");

@@ -20,9 +20,9 @@ Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, cons
     : filter_(filter),
       needs_(needs),
       context_(context),
-      placer_(filter, context.schema, context.encoding),
+      placements_(filter, context.schema, context.encoding),
       table_filter_(filter, context),
-      ddl_watch_(context, placer_) {
+      ddl_watch_(context, placements_) {
   context.schema.set_needs({.types = needs.type_names || needs.structures,
                             .defaults = needs.defaults,
                             .origins = needs.origins,
@@ -82,7 +82,7 @@ const Annotation& Annotator::check(Table& table, Lsn lsn) {
 
   ddl_watch_.require(basis.recency, moment);
   if (table.oid == 0) moment.no_ddl_since = ddl_watch_.without_signs_since(moment.no_ddl_since);
-  if (!table.annotation || basis.is_behind || basis.cache_generation != schema.generation())
+  if (!table.annotation || basis.has_pending_ddl || basis.cache_generation != schema.generation())
     table.annotation = make(table, moment, needs_catalog(table));
 
   Annotation& annotation = *table.annotation;
@@ -101,7 +101,7 @@ Annotation Annotator::make(Table& table, const Moment& moment, bool uses_catalog
   if (uses_catalog)
     annotation.basis = {.table = placement.table != nullptr ? placement.table->oid : 0,
                         .recency = recency_for(table, placement),
-                        .is_behind = placement.is_behind};
+                        .has_pending_ddl = placement.has_pending_ddl};
   ddl_watch_.require(annotation.basis.recency, moment);
   annotation.wanted = !filter_.names_anything() || table_filter_.wants(table, placement);
   if (!annotation.wanted) return annotation;
@@ -123,7 +123,7 @@ Annotation Annotator::make(Table& table, const Moment& moment, bool uses_catalog
 
 Placement Annotator::place(Table& table, const Moment& moment) {
   SchemaCache& schema = context_.schema;
-  Placement placement = placer_.place(table, moment);
+  Placement placement = placements_.place(table, moment);
   const TableHistory* history = placement.table;
   const auto matches = history != nullptr ? match_columns(table, *history, moment)
                                           : std::vector<ColumnMatch>(table.columns.size());
@@ -187,7 +187,7 @@ Recency Annotator::recency_for(const Table& table, const Placement& placement) c
 }
 
 void Annotator::require_no_partitions() {
-  for (const TableHistory* parent : placer_.named_parents()) {
+  for (const TableHistory* parent : placements_.named_parents()) {
     if (Lineage{parent->latest().name, {}, context_.encoding}.matching(filter_.tables).empty())
       continue;
     throw Error{ErrorKind::refused,
@@ -214,7 +214,7 @@ DroppedTables Annotator::find_dropped(std::span<const DescribedTable> tables, Ls
 
 bool Annotator::is_worth_keeping(const TableHistory& table) const {
   const auto may_exclude = [&](const std::string& name) { return table_filter_.may_exclude(name); };
-  return placer_.is_named(table) ||
+  return placements_.is_named(table) ||
          ((needs_.keys || needs_.primary_keys) && table.identity == 'f') ||
          std::ranges::any_of(table.columns, may_exclude, &CatalogColumn::name) ||
          std::ranges::any_of(table.former_column_names, [&](const auto& former) {

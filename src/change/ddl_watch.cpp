@@ -113,7 +113,7 @@ void DdlWatch::check_unchecked() {
   }
   for (const auto& [oid, xid] : std::exchange(unchecked_, {})) {
     const TableHistory* const table = schema.find(oid);
-    if (table == nullptr || !placer_.is_named(*table) ||
+    if (table == nullptr || !placements_.is_named(*table) ||
         !has_moved_before(*table, xid, unchecked_since_, schema))
       continue;
     context_.warnings.warn(

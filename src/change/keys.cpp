@@ -14,13 +14,13 @@ struct Key {
   KeyColumns columns;
   bool is_deferrable = false;
   bool is_doubtful = false;
-  bool is_behind = false;
+  bool has_pending_ddl = false;
 };
 
 Key primary_key(const TableHistory& table, const Moment& moment, const SchemaCache& schema) {
   const TableHistory::Past past = table.at(moment);
   const Definition& oldest = past.versions.front().definition;
-  Key key{.columns = oldest.primary_key, .is_behind = past.is_behind};
+  Key key{.columns = oldest.primary_key, .has_pending_ddl = past.has_pending_ddl};
   for (const TableHistory::Version& version : past.versions) {
     key.is_deferrable = key.is_deferrable || version.definition.key_is_deferrable;
     key.is_doubtful = key.is_doubtful || version.definition.primary_key != key.columns;
@@ -56,7 +56,7 @@ std::size_t mark_partitions_key(Table& table, const Moment& moment, const Contex
   for (const auto& [oid, leaf] : context.schema.tables()) {
     if (leaf.partitioned || !is_below(leaf, table.oid, moment, context.schema)) continue;
     if (leaf.may_be_younger(moment) && leaf.latest().primary_key.empty()) {
-      annotation.basis.is_behind =
+      annotation.basis.has_pending_ddl =
           true;  // It may not have had its key yet, or may not have been there.
       continue;
     }
@@ -71,7 +71,7 @@ std::size_t mark_partitions_key(Table& table, const Moment& moment, const Contex
     keys.insert(std::move(names));
     is_doubtful = is_doubtful || key.is_doubtful;
     annotation.key_is_deferrable = annotation.key_is_deferrable || key.is_deferrable;
-    annotation.basis.is_behind = annotation.basis.is_behind || key.is_behind;
+    annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || key.has_pending_ddl;
   }
   const std::set<std::string> key = keys.size() == 1 ? *keys.begin() : std::set<std::string>{};
   if (is_doubtful) report_doubt(table, !key.empty(), context);
@@ -99,7 +99,7 @@ void mark_primary_key(Table& table, const TableHistory* history, const Moment& m
     for (Column& column : table.columns) column.in_primary_key = false;
   }
   annotation.key_is_deferrable = key.is_deferrable;
-  annotation.basis.is_behind = annotation.basis.is_behind || key.is_behind;
+  annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || key.has_pending_ddl;
 }
 
 bool key_needs_catalog(const Table& table) {

@@ -39,7 +39,7 @@ bool shares_most_columns(const TableHistory& table, const TableHistory& other) {
 
 }  // namespace
 
-Placement Placer::place(const Table& table, const Moment& moment) {
+Placement PlacementFinder::place(const Table& table, const Moment& moment) {
   Search search{table, moment, {.table = cache_.find(table.oid)}};
   Placement& placement = search.placement;
   const Tables rivals = table.oid == 0 ? find_by_name(search) : Tables{};
@@ -49,7 +49,7 @@ Placement Placer::place(const Table& table, const Moment& moment) {
   if (table.oid == 0 && (found == nullptr || found->at(moment.by_itself()).name_is_unknown))
     add_renamed_lookalikes(search);
 
-  if (cache_.misses_ddl_of(moment.xid)) placement.is_open = placement.is_behind = true;
+  if (cache_.misses_ddl_of(moment.xid)) placement.is_open = placement.has_pending_ddl = true;
   if (found == nullptr || placement.is_open || may_be_attached_unseen(*found, moment)) {
     add_lookalike_parents(search);
     placement.is_open = placement.is_open || found == nullptr;
@@ -62,7 +62,7 @@ Placement Placer::place(const Table& table, const Moment& moment) {
   return std::move(placement);
 }
 
-Placer::Tables Placer::find_by_name(Search& search) const {
+PlacementFinder::Tables PlacementFinder::find_by_name(Search& search) const {
   Placement& placement = search.placement;
   const Moment moment = search.moment.by_itself();
   const auto has_name = [&](const Version& version) {
@@ -74,7 +74,7 @@ Placer::Tables Placer::find_by_name(Search& search) const {
     if (is_gone_by(*table, moment)) continue;
     const TableHistory::Past past = table->at(moment);
     const bool is_younger = table->may_be_younger(moment);
-    placement.is_behind = placement.is_behind || past.is_behind || is_younger;
+    placement.has_pending_ddl = placement.has_pending_ddl || past.has_pending_ddl || is_younger;
     if (std::ranges::none_of(past.versions, has_name)) continue;
     const Version& oldest = past.versions.front();
     if (is_younger || past.name_is_unknown || !has_name(oldest)) {
@@ -96,12 +96,12 @@ Placer::Tables Placer::find_by_name(Search& search) const {
   return rivals;
 }
 
-void Placer::assume(const TableHistory& table, Search& search) {
+void PlacementFinder::assume(const TableHistory& table, Search& search) {
   Placement& placement = search.placement;
   const QualifiedName& name = search.table.name;
   const TableHistory::Past past = table.at(search.moment);
   placement.is_open = placement.is_open || past.parent_is_unknown;
-  placement.is_behind = placement.is_behind || past.is_behind;
+  placement.has_pending_ddl = placement.has_pending_ddl || past.has_pending_ddl;
   const QualifiedName& known_name = past.versions.front().definition.name;
   const bool has_other_schema = known_name.name == name.name && known_name.schema != name.schema;
   search.renamed_schema = has_other_schema && !past.name_is_unknown && table.schema_changed_by != 0
@@ -122,7 +122,7 @@ void Placer::assume(const TableHistory& table, Search& search) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the partitions go
-void Placer::climb(const Possibility& base, Oid parent, Search& search) {
+void PlacementFinder::climb(const Possibility& base, Oid parent, Search& search) {
   Placement& placement = search.placement;
   const TableHistory* table = cache_.find(parent);
   // Two tables may each have been the other's partition at some time.
@@ -133,7 +133,7 @@ void Placer::climb(const Possibility& base, Oid parent, Search& search) {
   const TableHistory::Past past = table->at(search.moment.by_itself());
   placement.is_open = placement.is_open || past.parent_is_unknown;
   placement.may_lack_names = placement.may_lack_names || past.name_is_unknown;
-  placement.is_behind = placement.is_behind || past.is_behind;
+  placement.has_pending_ddl = placement.has_pending_ddl || past.has_pending_ddl;
   for (const Version& version : past.versions) {
     QualifiedName name = version.definition.name;
     if (name.schema == search.renamed_schema) name.schema = search.table.name.schema;
@@ -147,7 +147,8 @@ void Placer::climb(const Possibility& base, Oid parent, Search& search) {
   }
 }
 
-void Placer::add_successors(const Possibility& base, const TableHistory& ancestor, Search& search) {
+void PlacementFinder::add_successors(const Possibility& base, const TableHistory& ancestor,
+                                     Search& search) {
   const Moment moment = search.moment.by_itself();
   const Tables& candidates = select(named_directly_, [&](const TableHistory& table) {
     return table.latest().parent == 0 && matches(table.latest().name);
@@ -164,7 +165,7 @@ void Placer::add_successors(const Possibility& base, const TableHistory& ancesto
   }
 }
 
-void Placer::add_lookalike_parents(Search& search) {
+void PlacementFinder::add_lookalike_parents(Search& search) {
   Placement& placement = search.placement;
   const Moment moment = search.moment.by_itself();
   Possibility alone{{search.table.name, {}, encoding_}};
@@ -179,7 +180,7 @@ void Placer::add_lookalike_parents(Search& search) {
   }
 }
 
-void Placer::add_renamed_lookalikes(Search& search) {
+void PlacementFinder::add_renamed_lookalikes(Search& search) {
   const Moment moment = search.moment.by_itself();
   const QualifiedName& name = search.table.name;
   const bool has_named_name = matches(name);
@@ -198,8 +199,8 @@ void Placer::add_renamed_lookalikes(Search& search) {
   }
 }
 
-void Placer::add_names(const TableHistory& table, const QualifiedName& name,
-                       const TableHistory::Past& past, Lineage& lineage) const {
+void PlacementFinder::add_names(const TableHistory& table, const QualifiedName& name,
+                                const TableHistory::Past& past, Lineage& lineage) const {
   if (table.names.size() == 1 && table.names.contains(name)) return;
   std::set<QualifiedName> later;
   for (const Version& version :
@@ -213,11 +214,11 @@ void Placer::add_names(const TableHistory& table, const QualifiedName& name,
   }
 }
 
-bool Placer::matches(const QualifiedName& name) const {
+bool PlacementFinder::matches(const QualifiedName& name) const {
   return !Lineage{name, {}, encoding_}.matching(patterns_).empty();
 }
 
-bool Placer::is_named(const TableHistory& table) const {
+bool PlacementFinder::is_named(const TableHistory& table) const {
   if (patterns_.empty()) return false;
   std::vector found{&table};
   for (std::size_t next = 0; next < found.size(); ++next) {
@@ -232,12 +233,12 @@ bool Placer::is_named(const TableHistory& table) const {
   return false;
 }
 
-const std::vector<const TableHistory*>& Placer::named_parents() {
+const std::vector<const TableHistory*>& PlacementFinder::named_parents() {
   return select(named_parents_,
                 [&](const TableHistory& table) { return table.partitioned && is_named(table); });
 }
 
-const Placer::Tables& Placer::select(
+const PlacementFinder::Tables& PlacementFinder::select(
     Selection& selection, const std::function<bool(const TableHistory&)>& condition) const {
   if (std::exchange(selection.generation, cache_.generation()) == cache_.generation())
     return selection.tables;

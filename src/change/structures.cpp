@@ -81,7 +81,7 @@ void add_structures(Table& table, const Moment& moment, const Context& context,
       context.warnings.doubt(subject + " may have been altered since the change",
                              "its fields get their present names");
     }
-    annotation.basis.is_behind = annotation.basis.is_behind || builder.is_newer;
+    annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || builder.is_newer;
     // The server does not describe a table again when a type is altered.
     if (!builder.has_fields) continue;
     using enum Annotation::Recency;

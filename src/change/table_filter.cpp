@@ -113,18 +113,19 @@ TableFilter::ColumnNames TableFilter::column_names(const Table& table, const Pla
   return names;
 }
 
-void TableFilter::report(const Table& table, const Column& column, const Grounds& grounds) const {
-  if (!grounds.is_disputed && (!column.excluded || grounds.by_own_name)) return;
+void TableFilter::report(const Table& table, const Column& column,
+                         const MatchReason& reason) const {
+  if (!reason.is_disputed && (!column.excluded || reason.by_own_name)) return;
   const std::string subject = column_subject(table, column, context_.encoding);
-  if (grounds.is_disputed) {
+  if (reason.is_disputed) {
     context_.warnings.doubt(
         fmt::format("cannot tell which patterns applied to {} when it was changed", subject),
         column.hidden ? "the column is hidden" : "the column is shown");
   } else {
-    context_.warnings.warn(fmt::format(
-        "{} is hidden, because --exclude-column matches {}", subject,
-        grounds.by_name_alone ? "its name, and the table has since been dropped or moved"
-                              : "another name that it has had"));
+    context_.warnings.warn(
+        fmt::format("{} is hidden, because --exclude-column matches {}", subject,
+                    reason.by_name_alone ? "its name, and the table has since been dropped or moved"
+                                         : "another name that it has had"));
   }
 }
 

@@ -50,8 +50,8 @@ TableHistory::Past TableHistory::at(const Moment& moment) const {
             .name_is_unknown = is_unknown(&Definition::name, &Definition::named_by),
             .parent_is_unknown = is_unknown(&Definition::parent, &Definition::placed_by),
             .key_is_unknown = is_unknown(&Definition::primary_key, &Definition::keyed_by)};
-  past.is_behind = first + 1 < versions.size() || past.name_is_unknown || past.parent_is_unknown ||
-                   past.key_is_unknown;
+  past.has_pending_ddl = first + 1 < versions.size() || past.name_is_unknown ||
+                         past.parent_is_unknown || past.key_is_unknown;
   return past;
 }
 

@@ -164,7 +164,7 @@ void ValueWriter::append_composite(std::string& out, const change::Structure& st
   }
   out += '}';
   if (fits) return;
-  misfit_ = column_;
+  mismatched_column_ = column_;
   out.resize(size_before);
   append_string(out, text);
 }

@@ -10,7 +10,7 @@ bool stands_still(const pg::Slot& slot, const pg::SlotList& list) {
   return slot.logical && !slot.active() && list.lag(slot) > 0U;
 }
 
-History::Observation sight(const pg::Slot& slot, const pg::SlotList& list) {
+History::Observation observe(const pg::Slot& slot, const pg::SlotList& list) {
   return {slot.confirmed.text(), slot.plugin + " " + slot.database, list.now};
 }
 
@@ -26,7 +26,7 @@ History History::after(const pg::SlotList& list) const {
   for (const pg::Slot& slot : list.slots) {
     const Observation* const earlier = find(slot, list);
     if (stands_still(slot, list))
-      kept[slot.name] = earlier != nullptr ? *earlier : sight(slot, list);
+      kept[slot.name] = earlier != nullptr ? *earlier : observe(slot, list);
   }
   return History{std::move(kept)};
 }
@@ -35,7 +35,7 @@ const History::Observation* History::find(const pg::Slot& slot, const pg::SlotLi
   const auto found = observations_.find(slot.name);
   if (found == observations_.end() || !stands_still(slot, list)) return nullptr;
   const Observation& then = found->second;
-  const Observation now = sight(slot, list);
+  const Observation now = observe(slot, list);
   const bool same = then.position == now.position && then.origin == now.origin;
   // A restart can move a slot back to where we saw it, and no consumer can come during one.
   return same && list.started <= then.time && then.time <= now.time ? &then : nullptr;

@@ -60,7 +60,7 @@ TEST(ValueWriter, WritesACompositeAsAStringIfAFieldDoesNotFitItsType) {
     std::string out;
     values.append(out, column, text);
     EXPECT_EQ(out, format::json_string(text));
-    EXPECT_EQ(values.misfit(), &column);
+    EXPECT_EQ(values.mismatched_column(), &column);
   }
 }
 

@@ -81,7 +81,7 @@ class Annotator {
   const FilterSettings& filter_;
   TableNeeds needs_;
   Context context_;
-  Placer placer_;
+  PlacementFinder placements_;
   TableFilter table_filter_;
   DdlWatch ddl_watch_;
   bool expects_no_partitions_ = false;

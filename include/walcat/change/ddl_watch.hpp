@@ -14,7 +14,8 @@ namespace walcat::change {
 /// The calls that take a moment can throw NotReady.
 class DdlWatch {
  public:
-  DdlWatch(const Context& context, const Placer& placer) : context_(context), placer_(placer) {}
+  DdlWatch(const Context& context, const PlacementFinder& placements)
+      : context_(context), placements_(placements) {}
 
   std::uint64_t signs() const { return signs_; }
   /// For a stream that shows DDL: the earlier of `xid` and the last transaction that can have shown
@@ -38,7 +39,7 @@ class DdlWatch {
   void note_sign(Xid xid);
 
   Context context_;
-  const Placer& placer_;
+  const PlacementFinder& placements_;
   std::uint64_t signs_ = 0;
   /// The highest ID among the signs; 0 before the first.
   Xid last_sign_ = 0;

@@ -32,15 +32,15 @@ struct Placement {
   /// An ancestor may have had a name that no possibility has.
   bool may_lack_names = false;
   /// As in TableHistory::Past.
-  bool is_behind = false;
+  bool has_pending_ddl = false;
   /// It could become a partition of a table that a pattern names, and is none now.
   bool could_be_attached = false;
 };
 
 /// Works placements out from the schema cache.
-class Placer {
+class PlacementFinder {
  public:
-  Placer(const FilterSettings& filter, const SchemaCache& cache, const Encoding& encoding)
+  PlacementFinder(const FilterSettings& filter, const SchemaCache& cache, const Encoding& encoding)
       : patterns_(table_patterns(filter)), cache_(cache), encoding_(encoding) {}
 
   Placement place(const Table& table, const Moment& moment);

@@ -88,7 +88,7 @@ struct Annotation {
     Xid no_ddl_since = 0;
     Recency recency = Recency::any;
     /// The cache knows of DDL that the stream has yet to pass.
-    bool is_behind = false;
+    bool has_pending_ddl = false;
     bool has_composites = false;
   };
 

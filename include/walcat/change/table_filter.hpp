@@ -27,7 +27,7 @@ class TableFilter {
   using ColumnNames = std::vector<std::vector<std::string>>;
 
   /// Why a column is hidden or shown.
-  struct Grounds {
+  struct MatchReason {
     /// The possibilities disagree.
     bool is_disputed = false;
     bool by_own_name = false;
@@ -35,7 +35,7 @@ class TableFilter {
     bool by_name_alone = false;
   };
 
-  void report(const Table& table, const Column& column, const Grounds& grounds) const;
+  void report(const Table& table, const Column& column, const MatchReason& reason) const;
   ColumnNames column_names(const Table& table, const Placement& placement,
                            const Placement::Possibility& possibility, const Moment& moment) const;
   void warn_of_other_names(const Table& table, const Lineage& lineage, bool wanted) const;

@@ -32,7 +32,7 @@ struct TableHistory {
     bool parent_is_unknown = false;
     bool key_is_unknown = false;
     /// A later change may have another past.
-    bool is_behind = false;
+    bool has_pending_ddl = false;
   };
 
   Oid oid = 0;

@@ -19,7 +19,7 @@ class ValueWriter {
   void append(std::string& out, const change::Column& column, std::string_view text);
   /// A column with a composite value that had other fields than its structure, and so became a
   /// string. Null if there was none.
-  const change::Column* misfit() const { return misfit_; }
+  const change::Column* mismatched_column() const { return mismatched_column_; }
 
  private:
   void append_part(std::string& out, const change::Structure& structure, std::string_view text);
@@ -38,7 +38,7 @@ class ValueWriter {
   bool numbers_as_strings_;
   LongValues* long_values_;
   const change::Column* column_ = nullptr;
-  const change::Column* misfit_ = nullptr;
+  const change::Column* mismatched_column_ = nullptr;
 };
 
 }  // namespace walcat::format

@@ -43,7 +43,7 @@ class JsonFormatter final : public change::Formatter {
   };
 
   const std::string& head_of(const change::Change& change);
-  void report_misfit(const change::Change& change, const change::Column& column);
+  void report_mismatch(const change::Change& change, const change::Column& column);
   /// Returns where to note long values.
   LongValues* start_line(std::string_view op);
   void append_place(std::uint64_t seq);
@@ -100,7 +100,7 @@ void JsonFormatter::change(const change::Change& change) {
   append_row(line_ += R"(,"new":)"sv, change.new_row, change.old_row, values);
   append_row(line_ += R"(,"old":)"sv, change.old_row, nullptr, values);
   if (change.new_row != nullptr) append_unchanged(line_, *change.new_row, change.old_row);
-  if (values.misfit() != nullptr) report_misfit(change, *values.misfit());
+  if (values.mismatched_column() != nullptr) report_mismatch(change, *values.mismatched_column());
   out_.write_change(change, end_line());
   release_room(line_);
 }
@@ -117,7 +117,7 @@ const std::string& JsonFormatter::head_of(const change::Change& change) {
   return head_.text;
 }
 
-void JsonFormatter::report_misfit(const change::Change& change, const change::Column& column) {
+void JsonFormatter::report_mismatch(const change::Change& change, const change::Column& column) {
   context_.schema.require({change.lsn, real_xid_});  // The type may only be newer than the cache.
   context_.warnings.doubt(fmt::format("the type of {} had other fields at the time of a change",
                                       column_subject(*change.table, column, context_.encoding)),

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "walcat/format/json_text.hpp"
-#include "walcat/format/wal2json/facts.hpp"
+#include "walcat/format/wal2json/describer.hpp"
 #include "walcat/format/wal2json/formatters.hpp"
 
 namespace walcat::format::wal2json {
@@ -49,20 +49,20 @@ class Format1 final : public Formatter {
  public:
   Format1(Options options, const Context& context, Emitter out)
       : options_(std::move(options)),
-        facts_(options_, context),
+        describer_(options_, context),
         out_(std::move(out)),
         json_(options_.pretty) {}
 
   void begin(const Transaction& transaction) override {
-    transaction_ = facts_.of(transaction);
+    transaction_ = describer_.of(transaction);
     first_element_ = true;
     if (!transaction_.wanted) return;
     options_.lsn ? out_.hold("include-lsn") : out_.write(head(Lsn{}));
   }
 
   void change(const Change& change) override {
-    if (change.op == Op::truncate || !facts_.wants(change, transaction_)) return;
-    table_ = &facts_.of(*change.table);
+    if (change.op == Op::truncate || !describer_.wants(change, transaction_)) return;
+    table_ = &describer_.of(*change.table);
     open_element(name_of(change.op));
     if (options_.schemas) append_string(json_.member(3, "schema"), change.table->name.schema);
     append_string(json_.member(3, "table"), change.table->name.name);
@@ -75,7 +75,7 @@ class Format1 final : public Formatter {
   }
 
   void message(const Message& message) override {
-    if ((message.transactional && !transaction_.wanted) || !facts_.wants(message)) return;
+    if ((message.transactional && !transaction_.wanted) || !describer_.wants(message)) return;
     if (message.transactional) {
       open_element(name_of(Op::message));
       message_members(message);
@@ -211,7 +211,7 @@ class Format1 final : public Formatter {
   }
 
   Options options_;
-  Facts facts_;
+  Describer describer_;
   Emitter out_;
   ObjectWriter json_;
   TransactionText transaction_;

@@ -1,7 +1,7 @@
 #include <cctype>
 
 #include "walcat/format/json_text.hpp"
-#include "walcat/format/wal2json/facts.hpp"
+#include "walcat/format/wal2json/describer.hpp"
 #include "walcat/format/wal2json/formatters.hpp"
 
 namespace walcat::format::wal2json {
@@ -13,10 +13,10 @@ using namespace change;
 class Format2 final : public Formatter {
  public:
   Format2(Options options, const Context& context, Emitter out)
-      : options_(std::move(options)), facts_(options_, context), out_(std::move(out)) {}
+      : options_(std::move(options)), describer_(options_, context), out_(std::move(out)) {}
 
   void begin(const Transaction& transaction) override {
-    transaction_ = facts_.of(transaction);
+    transaction_ = describer_.of(transaction);
     out_.begin(transaction);
     if (!transaction_.wanted || !options_.transaction) return;
     holding_ = options_.lsn && !transaction.end_lsn;
@@ -24,8 +24,8 @@ class Format2 final : public Formatter {
   }
 
   void change(const Change& change) override {
-    if (!facts_.wants(change, transaction_)) return;
-    const TableText* table = change.op != Op::truncate ? &facts_.of(*change.table) : nullptr;
+    if (!describer_.wants(change, transaction_)) return;
+    const TableText* table = change.op != Op::truncate ? &describer_.of(*change.table) : nullptr;
     start(static_cast<char>(std::toupper(name_of(change.op).front())), transaction_, change.lsn);
     std::string& name = change.table->written_name;
     if (name.empty()) {
@@ -38,7 +38,7 @@ class Format2 final : public Formatter {
   }
 
   void message(const Message& message) override {
-    if ((message.transactional && !transaction_.wanted) || !facts_.wants(message)) return;
+    if ((message.transactional && !transaction_.wanted) || !describer_.wants(message)) return;
     start('M', message.transactional ? transaction_ : TransactionText{}, message.lsn);
     line_ += message.transactional ? R"(,"transactional":true)" : R"(,"transactional":false)";
     append_string(line_ += R"(,"prefix":)", message.prefix);
@@ -112,7 +112,7 @@ class Format2 final : public Formatter {
   }
 
   Options options_;
-  Facts facts_;
+  Describer describer_;
   Emitter out_;
   TransactionText transaction_;
   /// The transaction's first line waits for the position of its end.

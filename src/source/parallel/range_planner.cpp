@@ -34,17 +34,17 @@ Lsn cut_before(Lsn position) {
   return Lsn{in_page <= longest_header ? aligned - in_page : aligned};
 }
 
-Outlook outlook_for(const Range& backlog, const RangeLimits& limits) {
-  if (backlog.size() < limits.least_backlog) return Outlook::too_short;
+BacklogVerdict check_backlog(const Range& backlog, const RangeLimits& limits) {
+  if (backlog.size() < limits.least_backlog) return BacklogVerdict::too_short;
   // A range is at least as long as what it reads again, and one range alone gains nothing.
   const bool is_too_old =
       backlog.reread() > std::max(limits.free_reread, std::min(largest_reread, backlog.size()));
-  return is_too_old ? Outlook::restart_too_old : Outlook::faster;
+  return is_too_old ? BacklogVerdict::restart_too_old : BacklogVerdict::faster;
 }
 
 bool is_worth_a_reconnect(const Range& backlog, const RangeLimits& limits) {
   return backlog.size() >= 8 * limits.least_backlog &&
-         outlook_for(backlog, limits) == Outlook::faster;
+         check_backlog(backlog, limits) == BacklogVerdict::faster;
 }
 
 RangePlanner::RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit,

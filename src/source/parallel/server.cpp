@@ -82,7 +82,7 @@ bool advances_safely(int server_version) {
          });
 }
 
-Room find_room(pg::Connection& connection) {
+Capacity find_capacity(pg::Connection& connection) {
   const pg::Result row = connection.query(room_query, "count the free slots and connections");
   // The lead takes one of each.
   const auto jobs_in = [&](const char* column, int spare) {
@@ -162,14 +162,15 @@ void remove_job_slots(pg::Connection& connection, const std::string& slot, int l
       "OR regexp_replace(slot_name, '[0-9]+$', '0') = '{}')",
       connection.quote(pg::lead_slot_name(slot)), lead, job_slot_name(slot, lead, 0));
   // An idle process ends by itself, and without a line in the server's log.
-  const Instant patience = Clock::now() + 30ms;
+  const Instant terminate_at = Clock::now() + 30ms;
   const Instant deadline = Clock::now() + timeouts::scaled(timeouts::query);
-  while (connection
-             .query(fmt::format("SELECT {} {}",
-                                Clock::now() < patience ? "" : "pg_terminate_backend(active_pid)",
-                                ours),
-                    "check that the jobs have ended")
-             .rows() > 0) {
+  while (
+      connection
+          .query(fmt::format("SELECT {} {}",
+                             Clock::now() < terminate_at ? "" : "pg_terminate_backend(active_pid)",
+                             ours),
+                 "check that the jobs have ended")
+          .rows() > 0) {
     if (Clock::now() > deadline) throw Error{ErrorKind::server, "the jobs' processes do not end"};
     connection.waiter().await({.deadline = Clock::now() + 5ms});
   }

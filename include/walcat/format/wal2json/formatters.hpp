@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "walcat/format/emitter.hpp"
-#include "walcat/format/wal2json/facts.hpp"
+#include "walcat/format/wal2json/describer.hpp"
 
 namespace walcat::format::wal2json {
 

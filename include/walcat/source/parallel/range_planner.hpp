@@ -26,9 +26,9 @@ struct Range {
 Lsn cut_before(Lsn position);
 
 /// Whether jobs would get through a backlog sooner than the walsender.
-enum class Outlook : std::uint8_t { faster, too_short, restart_too_old };
+enum class BacklogVerdict : std::uint8_t { faster, too_short, restart_too_old };
 
-Outlook outlook_for(const Range& backlog, const RangeLimits& limits = range_limits());
+BacklogVerdict check_backlog(const Range& backlog, const RangeLimits& limits = range_limits());
 /// Whether it is worth ending a walsender's stream for jobs.
 bool is_worth_a_reconnect(const Range& backlog, const RangeLimits& limits = range_limits());
 

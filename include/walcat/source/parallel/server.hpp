@@ -15,14 +15,14 @@ namespace walcat::source::parallel {
 bool advances_safely(int server_version);
 
 /// How many jobs fit, if some slots and connections are to stay free for others.
-struct Room {
+struct Capacity {
   std::size_t by_slots = 0;
   std::size_t by_connections = 0;
   /// In bytes: the server's own limit, or ours if that is lower.
   std::uint64_t temp_file_limit = 0;
 };
 
-Room find_room(pg::Connection& connection);
+Capacity find_capacity(pg::Connection& connection);
 
 /// Lifts the role's settings that do not affect a walsender, but would end or refuse an advance.
 void prepare_for_advances(pg::Connection& replication);

@@ -42,9 +42,9 @@ struct TransactionText {
 };
 
 /// Finds what the plugin reads from the catalog or the session, and pgoutput does not send.
-class Facts {
+class Describer {
  public:
-  Facts(const Options& options, const change::Context& context)
+  Describer(const Options& options, const change::Context& context)
       : options_(options), context_(context) {}
 
   /// Whether the options let the change or message through.
@@ -56,7 +56,7 @@ class Facts {
   TransactionText of(const change::Transaction& transaction);
 
  private:
-  ColumnText describe(const change::Column& column, const change::CatalogColumn* facts,
+  ColumnText describe(const change::Column& column, const change::CatalogColumn* in_catalog,
                       bool key_is_deferrable) const;
   change::TypeName type_name(const change::Column& column) const;
   std::string timestamp(change::Time time) const;

@@ -1,4 +1,4 @@
-#include "walcat/format/wal2json/facts.hpp"
+#include "walcat/format/wal2json/describer.hpp"
 
 #include <algorithm>
 #include <any>
@@ -21,17 +21,17 @@ std::string type_string(std::string_view name) {
 
 }  // namespace
 
-bool Facts::wants(const Change& change, const TransactionText& transaction) {
+bool Describer::wants(const Change& change, const TransactionText& transaction) {
   // A snapshot's rows only look like inserts.
   return transaction.wanted && (transaction.is_snapshot || options_.actions.has(change.op)) &&
          of(*change.table).wanted;
 }
 
-bool Facts::wants(const Message& message) const {
+bool Describer::wants(const Message& message) const {
   return options_.wants_prefix(context_.encoding.to_utf8(message.prefix));
 }
 
-const TableText& Facts::of(Table& table) {
+const TableText& Describer::of(Table& table) {
   Annotation& annotation = table.annotation ? *table.annotation : table.annotation.emplace();
   if (const auto* known = std::any_cast<TableText>(&annotation.formatted)) return *known;
   const Encoding& encoding = context_.encoding;
@@ -42,8 +42,8 @@ const TableText& Facts::of(Table& table) {
 
   const TableHistory* history = context_.schema.find(table.oid);
   for (const Column& column : table.columns) {
-    const CatalogColumn* facts = history != nullptr ? history->column(column.number) : nullptr;
-    text.columns.push_back(describe(column, facts, annotation.key_is_deferrable));
+    const CatalogColumn* in_catalog = history != nullptr ? history->column(column.number) : nullptr;
+    text.columns.push_back(describe(column, in_catalog, annotation.key_is_deferrable));
     text.has_primary_key = text.has_primary_key || text.columns.back().in_primary_key;
     if (column.hidden && column.in_identity && !table.full_identity) {
       context_.warnings.warn(fmt::format(
@@ -55,11 +55,11 @@ const TableText& Facts::of(Table& table) {
   return text;
 }
 
-ColumnText Facts::describe(const Column& column, const CatalogColumn* facts,
-                           bool key_is_deferrable) const {
+ColumnText Describer::describe(const Column& column, const CatalogColumn* in_catalog,
+                               bool key_is_deferrable) const {
   const CatalogColumn known =
-      facts != nullptr ? *facts
-                       : CatalogColumn{.number = static_cast<std::int16_t>(column.index + 1)};
+      in_catalog != nullptr ? *in_catalog
+                            : CatalogColumn{.number = static_cast<std::int16_t>(column.index + 1)};
   const TypeName type = options_.types ? type_name(column) : TypeName{.oid = column.type_oid};
   // Only format 1 lets a domain's base type decide more than the name, or heeds include-typmod.
   const Oid oid = options_.version == 1 ? type.oid : column.type_oid;
@@ -80,14 +80,14 @@ ColumnText Facts::describe(const Column& column, const CatalogColumn* facts,
   return text;
 }
 
-TypeName Facts::type_name(const Column& column) const {
-  const CatalogType* facts = context_.schema.type_of(column);
-  if (facts == nullptr)
+TypeName Describer::type_name(const Column& column) const {
+  const CatalogType* in_catalog = context_.schema.type_of(column);
+  if (in_catalog == nullptr)
     return {column.type_oid, column.name_of_dropped_type(), column.base_type.name};
-  return options_.domain_data_type ? facts->base.value_or(facts->own) : facts->own;
+  return options_.domain_data_type ? in_catalog->base.value_or(in_catalog->own) : in_catalog->own;
 }
 
-TransactionText Facts::of(const Transaction& transaction) {
+TransactionText Describer::of(const Transaction& transaction) {
   std::uint32_t origin = 0;
   if (transaction.origin && (options_.origin || !options_.filtered_origins.empty())) {
     origin = context_.schema.origin_id(*transaction.origin);
@@ -99,7 +99,7 @@ TransactionText Facts::of(const Transaction& transaction) {
           .origin = std::to_string(origin)};
 }
 
-std::string Facts::timestamp(Time time) const {
+std::string Describer::timestamp(Time time) const {
   using namespace std::chrono;
   const seconds offset = context_.schema.utc_offset(time);
   std::string text = date_and_time(time + offset, ' ');
