@@ -14,7 +14,7 @@ class Utf8Locale {
 
  private:
   static locale_t utf8() {
-    static const locale_t locale = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    static auto* const locale = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     return locale;
   }
 

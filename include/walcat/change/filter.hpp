@@ -34,8 +34,8 @@ struct FilterSettings {
 /// A table and the tables that it is a partition of. A pattern that matches any of them matches.
 class Lineage {
  public:
-  /// When one of the tables had a name, compared with the change. What asks for something also goes
-  /// by later names, and what hides a column goes by all.
+  /// When a table had a name, compared with the change. Patterns that select tables or columns also
+  /// match later names. Patterns that hide a column match earlier names too.
   enum class When : std::uint8_t { then, later, earlier };
 
   Lineage() = default;

@@ -19,7 +19,6 @@ void store_histories(const Context& context,
 std::string encode(const TableHistory& table, const Encoding& encoding);
 /// The tables among the states. Throws `refused` if one is damaged.
 std::vector<TableHistory> decode_histories(const SourceStates& states, const Encoding& encoding);
-/// Removes them.
 void remove_histories(StateStore& store);
 
 }  // namespace walcat::change

@@ -33,10 +33,10 @@ struct Visibility {
 struct Moment {
   Lsn lsn;
   Xid xid = 0;
-  /// The same, or an earlier transaction since which the stream has shown no sign of DDL.
+  /// The stream has shown no sign of DDL since this transaction, which is `xid` or an earlier one.
   Xid no_ddl_since = 0;
 
-  /// For DDL that gives no sign in the stream, so that the lack of one says nothing.
+  /// The moment without what `no_ddl_since` adds, for DDL that gives no sign in the stream.
   Moment by_itself() const { return {lsn, xid, xid}; }
 
   /// Whether DDL may have come after the change, given its transaction and the end of WAL when we

@@ -23,17 +23,17 @@ struct Placement {
     const TableHistory* renamed_to = nullptr;
   };
 
-  /// Null if the cache does not know it.
+  /// Null if the cache does not know the table.
   const TableHistory* table = nullptr;
   /// At least one.
   std::vector<Possibility> possibilities;
-  /// It may have been a partition of a table that no possibility has.
+  /// The table may have been a partition of a table that no possibility has.
   bool is_open = false;
   /// An ancestor may have had a name that no possibility has.
   bool may_lack_names = false;
   /// As in TableHistory::Past.
   bool has_pending_ddl = false;
-  /// It could become a partition of a table that a pattern names, and is none now.
+  /// The table could become a partition of a table that a pattern names, and is none now.
   bool could_be_attached = false;
 };
 

@@ -44,12 +44,13 @@ class SchemaCache {
 
   /// Whether the cache shows all DDL before the change.
   bool covers(const Moment& moment) const;
-  /// Waits until it does. A commit can be streamed before others see it, and may be waiting for
-  /// walcat as its synchronous standby, so that wait is short. See `misses_ddl_of`.
+  /// Waits until a read covers the moment. A commit can be streamed before other sessions see it,
+  /// and may be waiting for walcat as its synchronous standby. So the wait for a commit to become
+  /// visible is short. See `misses_ddl_of`.
   void require(const Moment& moment);
-  /// The same, unless the last read came after the last `expire` and is recent.
+  /// Like `require`, but a recent read is enough if it came after the last `expire`.
   void require_recent(const Moment& moment);
-  /// The same, but it does all that `require` does for as long as that takes few reads.
+  /// Like `require` while reads are rare, and like `require_recent` once they come too often.
   void require_frequent(const Moment& moment);
   void expire() { expires_at_ = at_once; }
   /// Whether `require` has given up waiting for this transaction, which has run DDL.

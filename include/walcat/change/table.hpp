@@ -74,7 +74,7 @@ struct Annotation {
   enum class Recency : std::uint8_t {
     any,       ///< The stream would tell of anything that matters.
     recent,    ///< Read after the last sign of DDL, and not long ago.
-    frequent,  ///< The same, and also covering unless changes come fast.
+    frequent,  ///< `covering` while changes come slowly, and otherwise `recent`.
     covering,  ///< Read after the change's commit.
   };
 
@@ -84,7 +84,7 @@ struct Annotation {
     std::uint64_t round = 0;
     std::uint64_t ddl_signs = 0;
     std::uint64_t cache_generation = 0;
-    Oid table = 0;  ///< In the cache; 0 if it is not there.
+    Oid table = 0;  ///< The table's OID in the cache; 0 if the cache lacks the table.
     Xid no_ddl_since = 0;
     Recency recency = Recency::any;
     /// The cache knows of DDL that the stream has yet to pass.

@@ -31,7 +31,7 @@ struct TableHistory {
     bool name_is_unknown = false;
     bool parent_is_unknown = false;
     bool key_is_unknown = false;
-    /// A later change may have another past.
+    /// The cache knows of DDL that the stream has yet to pass, so a later change may differ.
     bool has_pending_ddl = false;
   };
 

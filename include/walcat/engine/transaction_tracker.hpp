@@ -59,7 +59,8 @@ class TransactionTracker {
   void give_up();
 
   bool in_transaction() const { return open_ || pending_commit_end_; }
-  /// The same, unless an earlier stream cut it short and this one has yet to come to it.
+  /// Like `in_transaction`, but false while a new connection has yet to come to the transaction
+  /// that an earlier connection cut short.
   bool stream_is_in_transaction() const {
     return (open_ && open_->replayed > 0) || pending_commit_end_;
   }
@@ -94,8 +95,8 @@ class TransactionTracker {
     /// How many of those messages this connection has sent, and their hash.
     std::uint64_t replayed = 0;
     std::size_t replayed_hash = 0;
-    /// It had a begin message, so an end message is sure to come. A plugin may leave out both
-    /// around logical messages.
+    /// The transaction had a begin message, so an end message is sure to come. A plugin may leave
+    /// out both around logical messages.
     bool bracketed = false;
     /// How often the server has asked for a reply since the last message.
     int reply_requests = 0;
@@ -122,7 +123,7 @@ class TransactionTracker {
   bool waits_for_rows_ = false;
   bool has_next_run_;
 
-  // Of the connection.
+  // These members are set anew for each connection.
   bool has_boundaries_ = true;
   bool indivisible_ = false;
   Lsn requested_;
@@ -132,7 +133,7 @@ class TransactionTracker {
   Lsn last_lsn_;
 
   std::optional<Transaction> open_;
-  /// The end of the transaction that is backed up.
+  /// The end of a committed transaction whose held records are still on their way to the sink.
   std::optional<Lsn> pending_commit_end_;
   bool unmarked_rows_ = false;
   Lsn end_of_output_;

@@ -29,7 +29,7 @@ struct Settings {
   /// Otherwise lines stay in the database's encoding.
   bool utf8 = true;
   Display display;
-  /// Its name, in UTF-8.
+  /// The database's name, in UTF-8.
   std::string database;
 };
 

@@ -78,7 +78,7 @@ class DebeziumFormatter final : public change::Formatter {
   OwnTopic messages_;
   OwnTopic transactions_;
 
-  /// That waits for the first table, which fills the schema cache.
+  /// The key patterns are checked at the first table, because the schema cache is empty before.
   bool has_checked_patterns_ = false;
   change::Transaction transaction_;
   std::optional<TransactionMetadata> metadata_;

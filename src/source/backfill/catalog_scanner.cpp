@@ -48,7 +48,7 @@ void CatalogScanner::poll() {
       receive(scanning_.get());
     } catch (const Error&) {
       earliest_ = latest_ = Clock::now() + timeouts::retry_pause();
-      // Nothing would shorten this list, and a scan can make it anew.
+      // Without scans, the list of unseen commits would only grow. The next scan rebuilds it.
       context_.unseen = {};
       digest_.clear();
       throw;
@@ -289,7 +289,7 @@ void CatalogScanner::apply_reloads(const CatalogScan& scan) {
     if (names.empty())
       log::warn("--reload={} matches no table that this run copies", printable(pattern));
     for (const Name& name : names) {
-      // One that is locked and new has no state yet, and is copied anyway.
+      // A table that is locked and new has no state yet, and is copied anyway.
       if (const TableState* state = context_.states.find(name);
           state != nullptr && state->fingerprint)
         start_over(name, reason::reload);

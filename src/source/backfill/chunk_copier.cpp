@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t most_held_batches = 8;
 constexpr std::size_t most_tables_a_batch = 200;
 constexpr std::uint64_t rows_of_small_table = 50'000;
-/// They are stored with each transaction that adds to them.
+/// The moved keys are stored again with each transaction that adds one.
 constexpr std::size_t most_moved_keys = 1000;
 
 }  // namespace
@@ -189,7 +189,8 @@ void ChunkCopier::note_change(const Name& name, TableCopy& table_copy,
 
 void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
                             const std::optional<Key>& to) {
-  // At the end, the consumer has all rows whole but those that are listed.
+  // Once the cursor is at the end, only the rows in `moved` lack values at the consumer. A move of
+  // any other row needs no new read.
   std::optional<CopyProgress>& copy = context_.states.edit(name).copy;
   if (!copy || (from && copy->cursor.is_at_end && !copy->moved.contains(*from))) return;
   if (!to || copy->moved.size() >= most_moved_keys) {

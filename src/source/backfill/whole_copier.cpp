@@ -127,8 +127,8 @@ void WholeCopier::end() {
 
 bool WholeCopier::holds_back(Lsn commit) {
   if (!attempt_ || !attempt_->uses_slot) return false;
-  // Creating a slot waits for open transactions, which can take hours. After that the next is
-  // quick.
+  // Creating a slot waits for open transactions, which can take hours, so the stream waits only for
+  // a while. Once those transactions have ended, the next attempt's slot is made quickly.
   if (!attempt_->start) return Clock::now() < attempt_->holds_until;
   attempt_->is_reached = commit >= attempt_->start->position;
   // Rows that cannot be numbered yet need the stream to move.

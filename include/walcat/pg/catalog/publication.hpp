@@ -11,7 +11,6 @@ namespace walcat::pg {
 
 using Publications = std::vector<std::string>;
 
-/// All that the database has.
 Publications list_publications(Connection& connection, const Encoding& encoding);
 
 /// Throws `refused` unless all of `wanted` exist.
@@ -35,7 +34,6 @@ void require_columns_can_be_hidden(const UserTables& tables, const std::set<chan
 std::string publication_statement(Connection& connection, const std::string& name,
                                   const change::FilterSettings& filter, bool under_roots,
                                   const Encoding& encoding);
-/// Runs that statement.
 void create_publication(Connection& connection, const std::string& name,
                         const std::string& statement);
 

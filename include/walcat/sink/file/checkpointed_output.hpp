@@ -45,7 +45,7 @@ class CheckpointedOutput final : public Output {
   void go_to_mark();
   void begin_provisional(bool again);
   void cut(std::uint64_t size);
-  /// The same, but the bytes may be the only copy of a change, so they are kept beside the file.
+  /// Like `cut`, but the bytes may be the only copy of a change, so they are kept beside the file.
   void cut_and_keep(std::uint64_t size);
   /// Copies the file's end to a new file, and returns its path.
   std::string copy_aside(std::uint64_t from, std::string_view extension);

@@ -64,7 +64,7 @@ class StateFileSink final : public Sink {
   std::uint64_t marks_ = 0;
   SourceStates state_changes_;
   std::deque<Step> steps_;
-  /// That of the other sink's last durable mark.
+  /// The point of the other sink's last durable mark.
   std::optional<ResumePoint> point_;
   bool is_dirty_ = false;
   Lsn accepted_;

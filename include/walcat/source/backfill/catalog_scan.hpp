@@ -20,7 +20,7 @@ struct ScanRequest {
   std::set<Name> wanted;
   /// Patterns of --reload.
   std::set<std::string> reloads;
-  /// Of the last scan that has left nothing out, or empty.
+  /// The digest from the last scan that left no table out; empty if there is none.
   std::string digest;
   /// As in OverallState.
   change::Xid horizon = 0;
@@ -41,32 +41,33 @@ struct CatalogScan {
     /// As in TableState; empty if the publications have it as they had.
     Awaited open_writers;
     std::uint64_t estimated_rows = 0;
-    /// A snapshot at the request's horizon, or at the publication's creation, had it as it is.
+    /// A snapshot at the request's horizon, or at the publication's creation, had the table as it
+    /// is.
     bool is_as_in_snapshot = false;
   };
 
-  /// If this is the request's, and nothing was asked for, only `visibility` is set besides.
+  /// The digest of the catalog. If it equals the request's digest, and the request names no tables
+  /// or reloads, the scan stops early and sets only `visibility` and `cost` besides.
   std::string digest;
   change::Visibility visibility;
   /// As in Bound; 0/0 if nothing has changed.
   Lsn position;
-  /// Those that are new, changed, gone or wanted.
+  /// The tables that are new, changed, gone or wanted.
   std::map<Name, Table> tables;
-  /// These have to wait for a later scan.
+  /// The tables that another session has locked, which have to wait for a later scan.
   std::set<Name> locked;
-  /// Of all tables, published or not.
+  /// The names of all tables, published or not.
   std::map<change::Oid, Name> names;
   /// The tables that each pattern of --reload matches.
   std::map<std::string, std::vector<Name>> reloads;
   std::vector<std::pair<change::Oid, change::Xid>> writers;
   std::vector<std::string> warnings;
-  /// How long it took to find that out.
+  /// How long the scan took.
   Duration cost{};
 
   bool is_partial() const { return !locked.empty(); }
 };
 
-/// Throws if it fails.
 CatalogScan scan_catalog(QueryWorker& worker, snapshot::Scope scope, const ScanRequest& request);
 
 }  // namespace walcat::source::backfill

@@ -40,7 +40,7 @@ class CatalogScanner {
   void conclude(const CatalogScan& scan);
   void apply(const CatalogScan& scan, const Name& name, const CatalogScan::Table& table,
              LineWriter& writer);
-  /// Of a table that has kept its name.
+  /// Decides whether a table that has kept its name has become stale.
   void compare(const Name& name, const Fingerprint& before, const Evidence& evidence,
                const Streamed& streamed, LineWriter& writer);
   /// Takes out the observations that the scan is sure to have come after.
@@ -67,15 +67,14 @@ class CatalogScanner {
   bool is_urgent_ = false;
   std::uint64_t applied_ = 0;
   bool is_settled_ = false;
-  // Of the scan in hand.
+  /// The observations as they were when the scan in hand was asked for.
   std::map<Name, Observations> asked_;
-
   std::set<change::Oid> written_;
   bool may_settle_ = false;
   /// Tables that have had changes under a name that they do not have now.
   std::set<change::Oid> misnamed_;
   std::vector<std::string> adopted_;
-  /// How many scans in a row have found each locked.
+  /// How many scans in a row have found each table locked.
   std::map<Name, int> locked_;
 };
 

@@ -22,8 +22,9 @@ struct Context {
   TableCopies copies;
   UnseenCommits unseen;
 
-  /// A position that the stream has to pass before lines can be numbered again; usually 0/0.
-  /// They get the LSN before the stream's position, and a message can have had a later one.
+  /// The position that the stream has to pass before more backfill lines can be written; usually
+  /// 0/0. Those lines get the LSN just before the stream's position. If a logical message has had a
+  /// later LSN already, they would sort before that message.
   Lsn position_to_pass() const {
     const Lsn last = states.overall().last_lsn;
     return last >= position() ? last : Lsn{};

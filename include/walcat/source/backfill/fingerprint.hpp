@@ -27,7 +27,7 @@ struct Member {
 
 /// What a table was like at a scan, as far as that shows whether DDL has since changed its rows.
 struct Fingerprint {
-  /// One that the output has.
+  /// A column that the output has.
   struct Column {
     std::int16_t number = 0;
     std::string name;  ///< In UTF-8.
@@ -78,7 +78,7 @@ struct Observation {
   auto operator<=>(const Observation&) const = default;
 };
 
-/// With the last transaction that has shown each.
+/// Each observation, with the last transaction that has shown it.
 using Observations = std::map<Observation, change::Xid>;
 
 /// As the output spells them.

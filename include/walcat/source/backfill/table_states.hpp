@@ -17,7 +17,7 @@ namespace walcat::source::backfill {
 /// How far a table has been read. Partitions are read in the order of their OIDs.
 struct Cursor {
   change::Oid relation = 0;
-  /// The last one read of that relation; empty for none.
+  /// The last key read from that relation; empty for none.
   Key key;
   bool is_at_end = false;
 };
@@ -38,13 +38,13 @@ struct TableState {
   /// The reason for a copy that has yet to begin; else empty.
   std::string due;
   std::optional<CopyProgress> copy;
-  /// Why the output is no true copy of it; else empty.
+  /// Why the output is no true copy of the table; else empty.
   std::string stale;
   Observations observations;
-  /// They were open when a publication took the table or changed. The server judges a change by the
-  /// publications as they were when it was made, so it may never send theirs.
+  /// The transactions that were open when a publication took the table or changed. The server
+  /// judges a change by the publications of its time, so it may never send their changes.
   Awaited open_writers;
-  /// The last transaction whose TRUNCATE of it was streamed.
+  /// The last transaction whose TRUNCATE of the table was streamed.
   change::Xid truncated_by = 0;
   std::uint64_t estimated_rows = 0;
 
@@ -56,7 +56,7 @@ struct TableState {
   }
 };
 
-/// What is not about one table.
+/// The part of the backfill's state that belongs to no single table.
 struct OverallState {
   /// The `lsn` and `seq` of the last line outside a transaction.
   Lsn last_lsn;

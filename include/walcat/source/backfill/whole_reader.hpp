@@ -25,8 +25,8 @@ class WholeReader {
     Chunk::Status status = Chunk::Status::read;
     std::string problem;
     change::Table table;
-    /// With a slot, the rows have just the transactions that commit before it. Else it is a
-    /// Bound's.
+    /// With a slot, the rows show exactly the transactions that commit before this position.
+    /// Otherwise this is the position of a Bound.
     Lsn position;
   };
 
@@ -38,7 +38,6 @@ class WholeReader {
   };
 
   Start begin(QueryWorker& worker, snapshot::Scope scope, const Request& request);
-  /// Throws if it fails.
   Block read(QueryWorker& worker, std::uint64_t most_rows);
   void end(QueryWorker& worker);
 

@@ -34,7 +34,6 @@ SessionSettings read_session(pg::Connection& connection);
 std::string backlog_query(const pg::Connection& connection, const std::string& slot,
                           bool waits_for_standbys);
 Range backlog_in(const pg::Result& row);
-/// Runs that query.
 Range measure_backlog(pg::Connection& connection, const std::string& slot, bool waits_for_standbys);
 
 /// Opens a connection that has a process of the server to itself, and decodes as the replication
