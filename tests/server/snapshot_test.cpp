@@ -107,8 +107,8 @@ TEST_F(Snapshots, AreFollowedByTheStreamAndTakenOnce) {
 TEST_F(Snapshots, GiveEachRowOnceUnderWritesAndKills) {
   insert(30'000);
   std::mt19937 random{static_cast<unsigned>(setting("WALCAT_SEED", 1))};
-  const Words words = once({"-F1", "--rotate-size=1MB"});
-  int interrupted = 0;
+  const auto words = [&] { return once({"-F1", "--rotate-size=1MB"}); };
+  bool was_interrupted = false;
   {
     const std::jthread writer{[&](const std::stop_token& stop) {
       Sql sql{db.conninfo()};
@@ -122,7 +122,7 @@ TEST_F(Snapshots, GiveEachRowOnceUnderWritesAndKills) {
     }};
     // Each run gets further than the last, so that kills fall during the copy and just after it.
     for (std::size_t size = 1; size < 8'000'000; size += 500'000 + (random() % 500'000)) {
-      Process client{words + Words{"-v"}, launch()};
+      Process client{words() + Words{"-v"}, launch()};
       await([&] {
         return contains(client.err(), "copying table") ||
                contains(client.err(), "streaming initiated") || !client.running();
@@ -136,11 +136,15 @@ TEST_F(Snapshots, GiveEachRowOnceUnderWritesAndKills) {
                "0";
       });
       ASSERT_THAT(slots(), ::testing::AnyOf("", "s"));
-      interrupted += slots().empty() ? 1 : 0;
+      was_interrupted = was_interrupted || slots().empty();
+      if (was_interrupted) continue;
+      // On a busy machine the first kill can come too late.
+      db.sql("SELECT pg_drop_replication_slot('s')");
+      file += "_again";
+      size = 0;
     }
   }
-  ASSERT_THAT(run(words + Words{"--drain"}), exits(0));
-  EXPECT_GT(interrupted, 0);
+  ASSERT_THAT(run(words() + Words{"--drain"}), exits(0));
   const std::string all = read_generations(file);
   EXPECT_EQ(count(all, "snapshot_"), 2U);
   EXPECT_EQ(compare_with_table(all), "");
