@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# The tests that take too long for CI, and are run before a release. An argument picks one part:
+# upgrade, combinations or chaos.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+parts=${1:-upgrade combinations chaos}
+if [[ $# -gt 1 || ! ${1:-chaos} =~ ^(upgrade|combinations|chaos)$ ]]; then
+  echo "usage: tests/release.sh [upgrade | combinations | chaos]" >&2
+  exit 2
+fi
+# shellcheck source=tests/prepare.sh
+source tests/prepare.sh
+export WALCAT_TEST_RETRY=500ms
+
+# The commit of each release that a user may upgrade from.
+releases=(2412e69)
+
+upgrade() {
+  local commit
+  for commit in "${releases[@]}"; do
+    mkdir -p "build/$commit"
+    git archive "$commit" | tar -x -C "build/$commit"
+    cmake -S "build/$commit" -B "build/$commit/build" -G Ninja >/dev/null
+    cmake --build "build/$commit/build" --target walcat >/dev/null
+    WALCAT_BASELINE=$PWD/build/$commit/build/walcat \
+      build/test/tests/kafka_tests --gtest_filter='*FromRelease.*'
+  done
+}
+
+combinations() {
+  WALCAT_COMBINATIONS=100000 build/test/tests/kafka_tests --gtest_filter='KafkaCombinations.*'
+}
+
+# chaos_runs PROGRAM SUITE FIRST_SEED LAST_SEED. Many short runs keep the outputs small.
+chaos_runs() {
+  local seed
+  for seed in $(seq "$3" "$4"); do
+    WALCAT_SEED=$seed WALCAT_FAULTS=500 WALCAT_ROUNDS=25 \
+      "build/test/tests/$1" --gtest_filter="$2.*" >"build/chaos/$2.$seed" 2>&1 ||
+      echo "failed: see build/chaos/$2.$seed"
+  done
+}
+
+chaos() {
+  rm -rf build/chaos
+  mkdir build/chaos
+  {
+    chaos_runs server_tests Chaos 1 9 &
+    chaos_runs versions_tests ChaosOn18 11 20 &
+    chaos_runs server_tests BackfillChaos 21 24 &
+    chaos_runs versions_tests BackfillChaosOn18 31 34 &
+    wait
+  } | tee "$TMPDIR/failures"
+  awk '/^[0-9]+ faults$/ { sum += $1 } END { print sum, "faults" }' build/chaos/*
+  [[ ! -s $TMPDIR/failures ]]
+}
+
+need_other_servers 18
+need_kafka
+build test all
+for part in $parts; do
+  step "$part"
+  "$part"
+done
+step "All passed"
