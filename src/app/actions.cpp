@@ -5,7 +5,7 @@
 
 #include "walcat/app/publishing.hpp"
 #include "walcat/app/registry.hpp"
-#include "walcat/app/stream_job.hpp"
+#include "walcat/app/retry_loop.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
@@ -41,7 +41,7 @@ void create_or_stream(const cli::SlotAction& action, pg::Connector& connector, W
   Preflight preflight{action, connector};
   if (action.stream) {
     Monitor monitor{action.slot, *action.stream};
-    run_stream_job(
+    run_stream(
         {action.slot, action.create, *action.stream, preflight, monitor, connector, waiter});
   } else if (action.create) {
     pg::ReplicationConnection replication = pg::open_replication(connector);

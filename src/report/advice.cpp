@@ -9,8 +9,8 @@ constexpr std::string_view managed_wal_level =
     "On a managed server, use its own setting: rds.logical_replication = 1 on RDS and Aurora, "
     "cloudsql.logical_decoding = on on Cloud SQL.";
 
-Advice retry(std::string hint = {}) { return {.retry = true, .hint = std::move(hint)}; }
-Advice futile(std::string hint) { return {.retry = true, .futile = true, .hint = std::move(hint)}; }
+Advice retry(std::string hint = {}) { return {.retry = Retry::with_same_sink, .hint = std::move(hint)}; }
+Advice futile(std::string hint) { return {.retry = Retry::futile, .hint = std::move(hint)}; }
 Advice give_up(std::string hint = {}) { return {.hint = std::move(hint)}; }
 Advice broken(std::string hint) { return {.exit_status = exit_gap, .hint = std::move(hint)}; }
 
@@ -23,8 +23,9 @@ Advice advise(const Error& error) {
     case usage:
     case refused:
     case rejected:
-    case rolled_back:  // No new connection helps, only a new sink.
       return give_up(error.hint());
+    case rolled_back:
+      return {.retry = Retry::with_new_sink, .hint = error.hint()};
     case interrupted:
     case undecodable:
     case reader_gone:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "walcat/base/error.hpp"
@@ -8,12 +9,21 @@ namespace walcat::report {
 
 inline constexpr int exit_gap = 3;
 
+enum class Retry : std::uint8_t {
+  never,
+  /// It cannot succeed. Only pg_recvlogical's command lines still retry, as the original does.
+  futile,
+  with_same_sink,
+  with_new_sink,
+};
+
 struct Advice {
-  bool retry = false;  ///< Whether a stream tries again.
-  /// A retry cannot succeed. Only pg_recvlogical's command lines still retry, as the original does.
-  bool futile = false;
+  Retry retry = Retry::never;
   int exit_status = exit_error;
   std::string hint;
+
+  /// Whether the engine and its sink may be used for another try.
+  bool keeps_sink() const { return retry == Retry::with_same_sink || retry == Retry::futile; }
 };
 
 /// The one place that decides what follows from an error.

@@ -57,7 +57,11 @@ Values defaults_with_service(const std::string& service) {
   const auto before = value != nullptr ? std::optional<std::string>{value} : std::nullopt;
   ::setenv("PGSERVICE", service.c_str(), 1);
   Values values = values_of(PQconndefaults());
-  before ? ::setenv("PGSERVICE", before->c_str(), 1) : ::unsetenv("PGSERVICE");
+  if (before) {
+    ::setenv("PGSERVICE", before->c_str(), 1);
+  } else {
+    ::unsetenv("PGSERVICE");
+  }
   return values;
 }
 

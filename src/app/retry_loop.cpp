@@ -1,4 +1,4 @@
-#include "walcat/app/stream_job.hpp"
+#include "walcat/app/retry_loop.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,9 +38,9 @@ engine::Settings engine_settings(const cli::StreamSettings& settings, bool is_me
           .is_metered = is_metered};
 }
 
-class StreamJob {
+class RetryLoop {
  public:
-  StreamJob(const Context& context, sink::Destination& destination)
+  RetryLoop(const Context& context, sink::Destination& destination)
       : context_(context),
         settings_(context.settings),
         waiter_(context.waiter),
@@ -72,6 +72,8 @@ class StreamJob {
   void advance();
   /// Chooses the next stage and whether to wait before it, or throws.
   void react_to(const Error& error);
+  /// What the error's kind allows at this stage, and under these options.
+  bool may_retry(const Error& error) const;
   void wait_to_retry();
 
   void open_sink();
@@ -83,7 +85,6 @@ class StreamJob {
   void begin_streaming();
   void stream();
   void react_in_stream(const Error& error);
-  bool may_retry(const Error& error) const;
 
   void connect();
 
@@ -109,7 +110,7 @@ class StreamJob {
   std::unique_ptr<SnapshotRun> snapshot_;
 };
 
-void StreamJob::advance() {
+void RetryLoop::advance() {
   switch (stage_) {
     case Stage::open_sink:
       open_sink();
@@ -136,7 +137,7 @@ void StreamJob::advance() {
   }
 }
 
-void StreamJob::react_to(const Error& error) {
+void RetryLoop::react_to(const Error& error) {
   if (stage_ == Stage::stream) {
     react_in_stream(error);
   } else if (stage_ == Stage::snapshot) {
@@ -148,23 +149,20 @@ void StreamJob::react_to(const Error& error) {
   }
 }
 
-void StreamJob::react_in_set_up(const Error& error) {
+void RetryLoop::react_in_set_up(const Error& error) {
   if (has_streamed_ && error.kind() == ErrorKind::interrupted) {
     stage_ = Stage::done;
     return;
   }
-  // As under pg_recvlogical, a failure before the first stream is final. Only a destination that
-  // does not answer is waited for.
-  const bool is_unreachable = stage_ == Stage::open_sink && error.kind() == ErrorKind::disconnected;
-  if (!is_unreachable || !settings_.loop) throw Error{error};
+  if (!may_retry(error)) throw Error{error};
   report::log_error(error);
   log::info("waiting {} seconds to try again", timeouts::retry.count());
   must_wait_ = true;
 }
 
-// After a rollback all that is known of positions is void, so the job starts as a new run does.
-void StreamJob::react_at_end(const Error& error) {
-  if (error.kind() != ErrorKind::rolled_back || !settings_.loop) throw Error{error};
+// After a rollback all that is known of positions is void, so the loop starts as a new run does.
+void RetryLoop::react_at_end(const Error& error) {
+  if (!may_retry(error)) throw Error{error};
   report::log_error(error);
   stream_.reset();
   engine_.reset();
@@ -178,7 +176,7 @@ void StreamJob::react_at_end(const Error& error) {
   must_wait_ = true;
 }
 
-void StreamJob::wait_to_retry() {
+void RetryLoop::wait_to_retry() {
   if (engine_) {
     engine_->pause(timeouts::retry_pause());
   } else {
@@ -186,7 +184,7 @@ void StreamJob::wait_to_retry() {
   }
 }
 
-void StreamJob::open_sink() {
+void RetryLoop::open_sink() {
   engine_ = std::make_unique<Engine>(destination_.open(),
                                      engine_settings(settings_, context_.monitor.watched()),
                                      context_.monitor.meter(), waiter_);
@@ -195,7 +193,7 @@ void StreamJob::open_sink() {
   stage_ = has_streamed_ ? Stage::stream : Stage::create_slot;
 }
 
-void StreamJob::create_slot() {
+void RetryLoop::create_slot() {
   connect();
   if (settings_.snapshot && replication_->connection.server_version() < since::slot_copies) {
     throw Error{ErrorKind::refused,
@@ -206,7 +204,7 @@ void StreamJob::create_slot() {
   stage_ = settings_.snapshot ? Stage::snapshot : Stage::begin_streaming;
 }
 
-void StreamJob::copy_snapshot() {
+void RetryLoop::copy_snapshot() {
   if (snapshot_) {
     if (waiter_.stop_requested()) throw Error{ErrorKind::interrupted, "interrupted"};
     engine_->recover();
@@ -219,9 +217,8 @@ void StreamJob::copy_snapshot() {
   stage_ = Stage::begin_streaming;
 }
 
-// A snapshot lives in its connections, so only a failure of the sink can be waited out.
-void StreamJob::react_in_snapshot(const Error& error) {
-  if (engine_->progress().failure && report::advise(error).retry && settings_.loop) {
+void RetryLoop::react_in_snapshot(const Error& error) {
+  if (may_retry(error)) {
     report::log_error(error);
     must_wait_ = true;
     return;
@@ -233,7 +230,7 @@ void StreamJob::react_in_snapshot(const Error& error) {
               "interrupted: the snapshot is incomplete, and the next run begins it again"};
 }
 
-void StreamJob::begin_streaming() {
+void RetryLoop::begin_streaming() {
   // openGauss ends the connection with the error that --if-not-exists accepts.
   if (!replication_->connection.is_open()) connect();
   pg::Connection& connection = replication_->connection;
@@ -249,7 +246,7 @@ void StreamJob::begin_streaming() {
   stage_ = Stage::stream;
 }
 
-void StreamJob::stream() {
+void RetryLoop::stream() {
   // A stop gets one more connection, to finish its transaction and to confirm.
   const bool unconfirmed = engine_->progress().has_unconfirmed_output();
   const bool is_worth_a_try = !waiter_.stop_requested() || (unconfirmed && !waiter_.out_of_time());
@@ -277,7 +274,7 @@ void StreamJob::stream() {
   if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");
 }
 
-void StreamJob::react_in_stream(const Error& error) {
+void RetryLoop::react_in_stream(const Error& error) {
   replication_.reset();
   context_.monitor.meter().end_stream();
   if (!may_retry(error)) {
@@ -298,14 +295,29 @@ void StreamJob::react_in_stream(const Error& error) {
   must_wait_ = true;
 }
 
-bool StreamJob::may_retry(const Error& error) const {
-  const report::Advice advice = report::advise(error);
-  if (!advice.retry || (advice.futile && settings_.has_own_options)) return false;
-  // Neither a stop nor --no-loop waits for space.
-  return error.kind() != ErrorKind::write || (settings_.loop && !waiter_.stop_requested());
+bool RetryLoop::may_retry(const Error& error) const {
+  using enum report::Retry;
+  const report::Retry retry = report::advise(error).retry;
+  const bool keeps_sink = retry == with_same_sink || (retry == futile && !settings_.has_own_options);
+  switch (stage_) {
+    case Stage::open_sink:
+      return error.kind() == ErrorKind::disconnected && settings_.loop;
+    case Stage::snapshot:
+      // A snapshot lives in its connections, so only a failure of the sink can be waited out.
+      return keeps_sink && engine_->progress().failure && settings_.loop;
+    case Stage::stream:
+      // Neither a stop nor --no-loop waits for space.
+      return keeps_sink &&
+             (error.kind() != ErrorKind::write || (settings_.loop && !waiter_.stop_requested()));
+    case Stage::end:
+      return retry == with_new_sink && settings_.loop;
+    default:
+      // As under pg_recvlogical, a failure of the server before the first stream is final.
+      return false;
+  }
 }
 
-void StreamJob::connect() {
+void RetryLoop::connect() {
   replication_ =
       std::make_unique<pg::ReplicationConnection>(pg::open_replication(context_.connector));
   // As pg_recvlogical does, give new files the permissions of the server's own. A command keeps
@@ -314,7 +326,7 @@ void StreamJob::connect() {
     ::umask(replication_->system.group_access ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO);
 }
 
-void StreamJob::drop_temporary_slot(Engine::Ending ending) {
+void RetryLoop::drop_temporary_slot(Engine::Ending ending) {
   if (ending == Engine::Ending::stalled) {
     throw Error{ErrorKind::refused,
                 "the output has stalled, and a temporary slot cannot wait for it",
@@ -325,7 +337,7 @@ void StreamJob::drop_temporary_slot(Engine::Ending ending) {
   if (connection.is_idle()) pg::drop_slot(connection, context_.slot, /*if_exists=*/true);
 }
 
-void StreamJob::require_valid_slot() {
+void RetryLoop::require_valid_slot() {
   std::string reason;
   try {
     pg::Connection connection = context_.connector.second("check the slot");
@@ -342,18 +354,18 @@ void StreamJob::require_valid_slot() {
 
 }  // namespace
 
-void run_stream_job(const Context& context) {
+void run_stream(const Context& context) {
   const cli::StreamSettings& settings = context.settings;
-  // Or a closed terminal would leave the slot behind.
+  // Stop on SIGHUP, so that closing the terminal drops the temporary slot.
   if (settings.is_watched && settings.file == "-" && ::isatty(STDOUT_FILENO) != 0)
     context.waiter.stop_on_hangup();
   try {
     const auto destination = choose_destination(context);
-    StreamJob{context, *destination}.run();
+    RetryLoop{context, *destination}.run();
   } catch (const Error& error) {
-    // A run with a job to finish has one status for being stopped, however early that was.
-    const bool has_job = settings.ends_with_backlog() || settings.snapshot;
-    if (error.kind() != ErrorKind::interrupted || !has_job) throw;
+    // A run with work to finish has one status for being stopped, however early that was.
+    const bool has_end = settings.ends_with_backlog() || settings.snapshot;
+    if (error.kind() != ErrorKind::interrupted || !has_end) throw;
     throw Error{ErrorKind::refused, "stopped before streaming began"};
   }
 }
