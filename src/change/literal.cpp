@@ -61,18 +61,25 @@ std::vector<Field> split_row(std::string_view text) {
   return fields;
 }
 
-std::vector<std::pair<std::string, Field>> split_hstore(std::string_view text) {
+std::optional<Hstore> split_hstore(std::string_view text) {
   const auto skip = [&](std::string_view word) {
-    text.remove_prefix(std::min(word.size(), text.size()));
+    const bool is_there = text.starts_with(word);
+    if (is_there) text.remove_prefix(word.size());
+    return is_there;
   };
-  std::vector<std::pair<std::string, Field>> pairs;
-  while (!text.empty()) {
+  Hstore pairs;
+  while (text.starts_with('"')) {
     auto& [key, value] = pairs.emplace_back();
     take_quoted(text, key);
-    skip("=>");
-    text.starts_with('"') ? take_quoted(text, value.emplace()) : skip("NULL");
-    skip(", ");
+    if (!skip("=>")) return std::nullopt;
+    if (text.starts_with('"')) {
+      take_quoted(text, value.emplace());
+    } else if (!skip("NULL")) {
+      return std::nullopt;
+    }
+    if (!skip(", ")) break;
   }
+  if (!text.empty()) return std::nullopt;
   return pairs;
 }
 

@@ -99,9 +99,9 @@ void append_array(std::string& out, std::string_view text, char delimiter,
   });
 }
 
-void append_hstore(std::string& out, std::string_view text) {
+void append_hstore(std::string& out, const change::Hstore& pairs) {
   out += '{';
-  for (const auto& [key, value] : change::split_hstore(text)) {
+  for (const auto& [key, value] : pairs) {
     if (out.back() != '{') out += ',';
     append_string(out, key);
     if (value) {
@@ -147,7 +147,11 @@ void ValueWriter::append_part(std::string& out, const change::Structure& structu
       append_composite(out, structure, text);
       break;
     case hstore:
-      append_hstore(out, text);
+      if (const auto pairs = change::split_hstore(text)) {
+        append_hstore(out, *pairs);
+      } else {
+        append_mismatched(out, text);
+      }
       break;
   }
 }
@@ -164,8 +168,12 @@ void ValueWriter::append_composite(std::string& out, const change::Structure& st
   }
   out += '}';
   if (fits) return;
-  mismatched_column_ = column_;
   out.resize(size_before);
+  append_mismatched(out, text);
+}
+
+void ValueWriter::append_mismatched(std::string& out, std::string_view text) {
+  mismatched_column_ = column_;
   append_string(out, text);
 }
 

@@ -74,6 +74,15 @@ TEST_P(Values, NeverLetTheTextOfOneTypePassForAnother) {
   EXPECT_THAT(jq(".new | map(type)[]", late.out), ::testing::MatchesRegex("(string ){20}object"));
 }
 
+TEST_P(Values, NeverLetTextPassForAnHstore) {
+  db.sql("CREATE EXTENSION hstore; CREATE TYPE pair AS (a int, b text); CREATE TABLE u (p pair)");
+  db.sql("INSERT INTO u VALUES ((1, 'été'))");
+  db.sql("ALTER TYPE pair DROP ATTRIBUTE b, ADD ATTRIBUTE c hstore");
+  const Outcome late = read({"--format=json", "--values=json"});
+  EXPECT_THAT(late, exits(0, "are written as strings"));
+  EXPECT_THAT(jq(".new.p", late.out), HasSubstr("été"));
+}
+
 TEST_P(Values, ThatAreWrittenInPiecesComeOutWhole) {
   db.sql("CREATE TABLE u (a text, n int, j jsonb); ALTER TABLE u REPLICA IDENTITY FULL");
   db.sql(

@@ -50,7 +50,8 @@ void walk_array(std::string_view text, char delimiter, const std::invocable<char
 }
 // NOLINTEND(misc-no-recursion)
 
-/// The keys and values of an hstore: "a"=>"1", "b"=>NULL.
-std::vector<std::pair<std::string, Field>> split_hstore(std::string_view text);
+using Hstore = std::vector<std::pair<std::string, Field>>;
+/// The keys and values of an hstore: "a"=>"1", "b"=>NULL. Nothing if the text is no hstore.
+std::optional<Hstore> split_hstore(std::string_view text);
 
 }  // namespace walcat::change

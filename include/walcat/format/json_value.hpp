@@ -29,7 +29,7 @@ class ValueWriter {
 
   void append_composite(std::string& out, const change::Structure& structure,
                         std::string_view text);
-
+  void append_mismatched(std::string& out, std::string_view text);
   /// False if the text does not fit the structure.
   bool append_field(std::string& out, const change::Structure& structure,
                     const change::Field& field);

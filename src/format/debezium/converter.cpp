@@ -119,8 +119,7 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
       append_base64_string(out, bytes_of_bits(text));
       break;
     case hstore:
-      append_hstore(out, text);
-      break;
+      return append_hstore(out, text);
     case shape:
       append_binary(out, with_java_numbers(text));
       break;
@@ -191,7 +190,9 @@ void Converter::append_array(std::string& out, const ColumnType& type, std::stri
   if (opened > 1) outcome_.loss = Loss::dimensions;
 }
 
-void Converter::append_hstore(std::string& out, std::string_view text) const {
+bool Converter::append_hstore(std::string& out, std::string_view text) const {
+  const auto pairs = change::split_hstore(text);
+  if (!pairs) return false;
   const auto append_word = [&](std::string& to, std::string_view word) {
     if (options_.hstores_as_maps) {
       append_text(to, word);
@@ -200,7 +201,7 @@ void Converter::append_hstore(std::string& out, std::string_view text) const {
     }
   };
   std::string object = "{";
-  for (const auto& [key, value] : change::split_hstore(text)) {
+  for (const auto& [key, value] : *pairs) {
     if (object.size() > 1) object += ',';
     append_word(object, key);
     if (value) {
@@ -215,6 +216,7 @@ void Converter::append_hstore(std::string& out, std::string_view text) const {
   } else {
     append_text(out, object);
   }
+  return true;
 }
 
 }  // namespace walcat::format::debezium

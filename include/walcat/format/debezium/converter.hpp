@@ -60,7 +60,7 @@ class Converter {
   bool append_timestamp(std::string& out, const ColumnType& type, std::string_view text);
   bool append_interval(std::string& out, std::string_view text);
   void append_array(std::string& out, const ColumnType& type, std::string_view text);
-  void append_hstore(std::string& out, std::string_view text) const;
+  bool append_hstore(std::string& out, std::string_view text) const;
 
   bool writes_connect_times_as_text() const {
     return style_ == Style::header && options_.times == Options::Times::connect;
