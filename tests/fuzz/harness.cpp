@@ -1,5 +1,6 @@
 #include "fuzz/harness.hpp"
 
+#include "fuzz/memory_states.hpp"
 #include "walcat/app/pipeline.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/not_ready.hpp"
@@ -27,18 +28,6 @@ class EmptyCatalog final : public CatalogReader {
 
  private:
   CatalogRequest request_;
-};
-
-class States final : public StateStore {
- public:
-  bool outlasts_run() const override { return false; }
-  const SourceStates& states() const override { return states_; }
-  void set_state(const std::string& name, const std::string& state) override {
-    update(states_, {{name, state}});
-  }
-
- private:
-  SourceStates states_;
 };
 
 void take(app::Pipeline& pipeline, Lsn lsn, std::string_view message) {
@@ -95,21 +84,17 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
     EmptyCatalog catalog;
     SchemaCache schema{catalog};
     Warnings warnings{/*strict=*/false};
-    States states;
+    MemoryStates states;
     Collector out;
     app::Pipeline pipeline{
         plan, settings, {server_version, Encoding{}}, {schema, warnings, states, out}};
-    for (std::size_t at = 0, end = 0; at <= input.size(); at = end + message_separator.size()) {
-      end = std::min(input.find(message_separator, at), input.size());
-      // A copy of its own, so that a sanitizer sees any read beyond it.
-      const std::string_view part = input.substr(at, end - at);
-      const std::vector<char> message{part.begin(), part.end()};
+    for_each_message(input, [&](std::size_t offset, std::string_view message) {
       try {
-        take(pipeline, Lsn{at + 1}, {message.data(), message.size()});
+        take(pipeline, Lsn{offset + 1}, message);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::undecodable) throw;
       }
-    }
+    });
     if (!settings.is_raw() && Encoding{}.to_utf8(out.text) != out.text) {
       throw std::logic_error{"the output is not UTF-8"};
     }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the decoders and sieves under ASan and UBSan. The argument is the seconds for each plugin.
+# Fuzzes the parsers under ASan and UBSan. The argument is the seconds for each target.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=cmake/packages.sh
@@ -7,11 +7,11 @@ source cmake/packages.sh
 
 need_build_packages ninja-build libgtest-dev libgmock-dev clang-19 libclang-rt-19-dev
 cmake --preset fuzz >/dev/null
-for plugin in pgoutput test_decoding wal2json; do
-  cmake --build build/fuzz --target "fuzz_$plugin"
-  corpus=build/fuzz/corpus/$plugin
+for target in pgoutput test_decoding wal2json text; do
+  cmake --build build/fuzz --target "fuzz_$target"
+  corpus=build/fuzz/corpus/$target
   mkdir -p "$corpus"
-  cp "tests/fuzz/seeds/$plugin" "$corpus"
-  "build/fuzz/tests/fuzz_$plugin" -max_total_time="${1:-60}" -timeout=10 -verbosity=0 \
+  cp "tests/fuzz/seeds/$target" "$corpus"
+  "build/fuzz/tests/fuzz_$target" -max_total_time="${1:-60}" -timeout=10 -verbosity=0 \
     -print_final_stats=1 -artifact_prefix=build/fuzz/ "$corpus"
 done

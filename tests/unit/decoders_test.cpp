@@ -15,11 +15,12 @@ class Decoders : public ::testing::TestWithParam<std::string> {
   std::string seed = read_file(source_dir() + "/tests/fuzz/seeds/" + GetParam());
 };
 
-INSTANTIATE_TEST_SUITE_P(, Decoders, ::testing::Values("pgoutput", "test_decoding", "wal2json"),
+INSTANTIATE_TEST_SUITE_P(, Decoders,
+                         ::testing::Values("pgoutput", "test_decoding", "wal2json", "text"),
                          [](const auto& test) { return test.param; });
 
-TEST_P(Decoders, AnswerDamageWithAProtocolErrorOrWithOutput) {
-  ASSERT_THAT(run_pipelines(GetParam(), seed), ::testing::HasSubstr("naïve"));
+TEST_P(Decoders, AnswerDamageWithAnErrorOrWithOutput) {
+  ASSERT_THAT(run_target(GetParam(), seed), ::testing::HasSubstr("naïve"));
   std::mt19937 random{static_cast<unsigned>(setting("WALCAT_SEED", 1))};
   for (int round = 0; round < 300; ++round) {
     std::string damaged = seed;
@@ -27,7 +28,7 @@ TEST_P(Decoders, AnswerDamageWithAProtocolErrorOrWithOutput) {
       const std::size_t at = random() % damaged.size();
       damaged.replace(at, random() % 6, random() % 3, static_cast<char>(random()));
     }
-    EXPECT_NO_THROW(run_pipelines(GetParam(), damaged)) << round;
+    EXPECT_NO_THROW(run_target(GetParam(), damaged)) << round;
   }
 }
 

@@ -1,0 +1,141 @@
+#include <nlohmann/json.hpp>
+
+#include "fuzz/harness.hpp"
+#include "fuzz/memory_states.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/base/units.hpp"
+#include "walcat/change/history_state.hpp"
+#include "walcat/cli/config_syntax.hpp"
+#include "walcat/format/debezium/converter.hpp"
+#include "walcat/format/json_value.hpp"
+#include "walcat/pg/replication/frames.hpp"
+#include "walcat/pg/replication/opengauss.hpp"
+#include "walcat/source/backfill/reload.hpp"
+#include "walcat/source/backfill/table_states.hpp"
+#include "walcat/source/snapshot/copy_text.hpp"
+
+namespace walcat::test {
+namespace {
+
+namespace debezium = format::debezium;
+
+/// Runs a parser, which may reject its input with an error of this kind and in no other way.
+void allowing(ErrorKind kind, const std::invocable auto& parse) {
+  try {
+    parse();
+  } catch (const Error& error) {
+    if (error.kind() != kind) throw;
+  }
+}
+
+void parse_from_server(std::string_view text) {
+  for (const pg::Dialect dialect : {pg::Dialect::postgresql, pg::Dialect::opengauss})
+    allowing(ErrorKind::protocol, [&] { pg::parse_frame(text, dialect); });
+  allowing(ErrorKind::refused, [&] {
+    pg::opengauss::require_streamable("mppdb_decoding", {},
+                                      pg::opengauss::parse_default_options(text));
+  });
+  allowing(ErrorKind::protocol, [&] {
+    const change::Table table{.columns = std::vector<change::Column>(3)};
+    change::Row row;
+    std::string unescaped;
+    source::snapshot::read_copy_line(text, table, row, unescaped);
+  });
+  allowing(ErrorKind::protocol, [&] { change::Visibility::parse(std::string{text}); });
+  // Or every text would log a warning.
+  if (text.starts_with(R"({"slot":"s",)"))
+    source::backfill::read_reload(
+        {.transactional = true, .prefix = "walcat.reload", .content = text}, "s");
+}
+
+void parse_from_user(const std::string& text) {
+  allowing(ErrorKind::refused, [&] { cli::parse_config_line(text); });
+  allowing(ErrorKind::refused, [&] {
+    debezium::Options::parse(pg::opengauss::parse_default_options("topic.prefix=p," + text));
+  });
+  for (const Pattern& pattern : Pattern::parse_list(text, 3)) pattern.matches({"s", "t", "c"});
+  parse_size(text);
+  parse_duration(text);
+}
+
+/// The text is a state's name, a space, and the state.
+void parse_stored(const std::string& text) {
+  const std::size_t space = std::min(text.find(' '), text.size());
+  MemoryStates store;
+  store.set_state(text.substr(0, space), text.substr(space));
+  report::Meter meter;
+  allowing(ErrorKind::refused, [&] { change::decode_histories(store.states(), Encoding{}); });
+  allowing(ErrorKind::refused, [&] { const source::backfill::TableStates loaded{store, meter}; });
+}
+
+/// Throws if it is not JSON.
+void require_json(const std::string& out) {
+  try {
+    std::ignore = nlohmann::json::parse(out);
+  } catch (const nlohmann::json::out_of_range&) {
+    return;  // JSON allows numbers that no double holds.
+  }
+}
+
+std::string convert_for_debezium(std::string_view text, const debezium::Options& options,
+                                 debezium::ColumnType type) {
+  using Kind = debezium::ColumnType::Kind;
+  std::string all;
+  debezium::Converter converter{options, debezium::Converter::Style::json};
+  for (int kind = 0; kind <= static_cast<int>(Kind::unknown); ++kind) {
+    type.kind = static_cast<Kind>(kind);
+    if (type.kind == Kind::money) type.scale = type.scale.value_or(2);
+    std::string out;
+    converter.append(out, type, text);
+    require_json(out);
+    all += out;
+  }
+  return all;
+}
+
+std::string convert_for_debezium(std::string_view text) {
+  using debezium::Options;
+  using Unit = debezium::ColumnType::Unit;
+  const Options as_strings{.decimals = Options::Decimals::as_string,
+                           .times = Options::Times::isostring,
+                           .binary = Options::Binary::hex,
+                           .intervals_as_strings = true,
+                           .hstores_as_maps = true};
+  const Options as_doubles{.decimals = Options::Decimals::as_double};
+  return convert_for_debezium(text, {}, {}) +
+         convert_for_debezium(text, {}, {.modifier = 9, .scale = 3, .is_array = true}) +
+         convert_for_debezium(text, as_strings, {.money_digits = 2, .unit = Unit::iso_text}) +
+         convert_for_debezium(text, as_doubles, {.modifier = 1, .unit = Unit::nanoseconds}) +
+         convert_for_debezium(text, {}, {.scale = 0, .unit = Unit::milliseconds});
+}
+
+std::string convert_for_json(std::string_view text) {
+  using change::Structure;
+  using enum Structure::Kind;
+  const Structure number{.type = {change::Type::Kind::number}, .field_name = "n"};
+  const Structure times{.type = {change::Type::Kind::timestamptz, true}, .field_name = "t"};
+  const Structure pairs{.kind = hstore, .field_name = "h"};
+  const Structure row{.kind = composite, .parts = {number, times, pairs}};
+  std::string out;
+  for (const Structure& structure : {pairs, row, Structure{.kind = array, .parts = {row}}}) {
+    const change::Column column{.structure = std::make_shared<Structure>(structure)};
+    format::ValueWriter{change::Values::json, false}.append(out, column, text);
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string run_text_parsers(std::string_view input) {
+  std::string all;
+  for_each_message(input, [&](std::size_t /*offset*/, std::string_view text) {
+    parse_from_server(text);
+    parse_from_user(std::string{text});
+    parse_stored(std::string{text});
+    const std::string value = Encoding{}.to_utf8(text);
+    all += convert_for_debezium(value) + convert_for_json(value);
+  });
+  return all;
+}
+
+}  // namespace walcat::test
