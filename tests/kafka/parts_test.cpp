@@ -92,5 +92,13 @@ TEST(KafkaParts, APositionOfVersion1OpensWholeAndIsWrittenTheSame) {
   EXPECT_EQ(sink::kafka::encode(position) + "\n", released);
 }
 
+TEST(KafkaParts, APositionOfVersion2OpensWholeAndIsWrittenTheSame) {
+  const std::string released = read_file(source_dir() + "/tests/data/position-v2.json");
+  const auto read_states = [] { return SourceStates{{"last_commit", "1 2 3"}}; };
+  const auto position = sink::kafka::decode_position(released, "topic", read_states);
+  EXPECT_EQ(position.point.states, read_states());
+  EXPECT_EQ(sink::kafka::encode(position) + "\n", released);
+}
+
 }  // namespace
 }  // namespace walcat::test

@@ -1,0 +1,75 @@
+// The samples were written by walcat, and stand for files that users have. They must never change.
+#include <sys/stat.h>
+
+#include <fstream>
+
+#include <gtest/gtest.h>
+
+#include "fuzz/memory_states.hpp"
+#include "support/files.hpp"
+#include "support/programs.hpp"
+#include "unit/memory_files.hpp"
+#include "walcat/sink/file/checkpoint.hpp"
+#include "walcat/sink/pipe/destination.hpp"
+#include "walcat/sink/state_file/destination.hpp"
+#include "walcat/source/backfill/table_states.hpp"
+
+namespace walcat::test {
+namespace {
+
+using source::backfill::TableStates;
+
+class StoredStates : public ::testing::Test {
+ protected:
+  static std::string sample(const std::string& name) {
+    return read_file(source_dir() + "/tests/data/" + name);
+  }
+
+  TableStates& load_backfill(const ResumePoint& point) {
+    for (const auto& [name, state] : point.states) store.set_state(name, state);
+    return backfill_.emplace(store, meter_);
+  }
+
+  MemoryStates store;
+
+ private:
+  report::Meter meter_;
+  std::optional<TableStates> backfill_;
+};
+
+TEST_F(StoredStates, ACheckpointOfVersion2OpensWholeAndIsWrittenTheSame) {
+  MemoryFiles files;
+  files.plant("out.walcat", sample("checkpoint-v2.json"));
+  const auto checkpoint = sink::load_checkpoint(files, "out").value_or(sink::Checkpoint{});
+  sink::store_checkpoint(files, "copy", checkpoint);
+  EXPECT_EQ(files.content("copy.walcat"), sample("checkpoint-v2.json"));
+
+  TableStates& backfill = load_backfill(checkpoint.point);
+  EXPECT_EQ(backfill.overall().last_seq, 100001U);
+  EXPECT_EQ(backfill.edit({"public", "notes"}).stale, "column_renamed");
+  EXPECT_TRUE(backfill.edit({"public", "orders"}).needs_copying());
+  backfill.store();
+  EXPECT_EQ(store.states(), checkpoint.point.states);
+}
+
+TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
+  const TempDir folder;
+  write_file(folder / "state", sample("state-file-v1.json"));
+  ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), 0600), 0);
+  const std::fstream reader{folder / "pipe"};
+  const auto destination =
+      sink::with_state_file(sink::pipe_destination(folder / "pipe"), folder / "state", "deb");
+  const ResumePoint point = destination->open()->stored_point().value_or(ResumePoint{});
+  EXPECT_EQ(point.position(), Lsn{0x2E0F4B0});
+  EXPECT_EQ(point.states.size(), 5U);
+
+  const source::backfill::TableState& orders = load_backfill(point).edit({"public", "orders"});
+  const auto copy = orders.copy.value_or(source::backfill::CopyProgress{});
+  EXPECT_EQ(copy.rows, 67998U);
+  EXPECT_EQ(copy.cursor.key, std::string("67998") + '\0');
+  ASSERT_NE(orders.fingerprint, nullptr);
+  EXPECT_EQ(orders.fingerprint->columns.at(1).labels, (std::set<std::string>{"naïve", "sad"}));
+}
+
+}  // namespace
+}  // namespace walcat::test
