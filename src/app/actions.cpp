@@ -41,13 +41,11 @@ void create_or_stream(const cli::SlotAction& action, pg::Connector& connector, W
   Preflight preflight{action, connector};
   if (action.stream) {
     Monitor monitor{action.slot, *action.stream};
-    run_stream(
-        {action.slot, action.create, *action.stream, preflight, monitor, connector, waiter});
+    run_stream({action.slot, action.create, *action.stream, preflight, monitor, connector, waiter});
   } else if (action.create) {
     pg::ReplicationConnection replication = pg::open_replication(connector);
     preflight.before_creating(replication.connection);
-    pg::create_slot(replication.connection, connector, action.slot, *action.create,
-                    find_plugin(action.create->plugin));
+    pg::create_slot(replication.connection, connector, action.slot, *action.create);
   }
 }
 

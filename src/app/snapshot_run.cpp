@@ -39,7 +39,6 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
                                  .exactly_once = context.settings.exactly_once,
                                  .atomic_commits = engine.sink_traits().atomic_commits,
                                  .destination = destination.description().name},
-                                find_plugin(new_slot.plugin),
                                 context.connector,
                                 replication};
   if (!bootstrap.is_due()) {

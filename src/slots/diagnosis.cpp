@@ -231,7 +231,7 @@ class Examination {
     } else if (slot_ == nullptr) {
       // Only creating a slot shows that a library is an output plugin.
       try {
-        pg::try_plugin(*replication_, name, plugins_(name));
+        pg::try_plugin(*replication_, name);
       } catch (const Error& error) {
         using enum ErrorKind;
         if (error.kind() == interrupted) throw;

@@ -23,6 +23,20 @@ class StrayAborts : public DecodingTest {
     roll_back(rows);
     db.sql("INSERT INTO t (v) VALUES ('kept')");
   }
+  std::array<std::jthread, 3> keep_rolling_back() {
+    const auto roll_back_until = [this](const std::stop_token& stop) {
+      Sql session{db.conninfo()};
+      try {
+        while (!stop.stop_requested())
+          session("BEGIN; SELECT txid_current(), pg_sleep(0.02); " + doomed_rows(100) +
+                  "; ROLLBACK");
+      } catch (const std::runtime_error& error) {
+        ADD_FAILURE() << error.what();
+      }
+    };
+    return {std::jthread{roll_back_until}, std::jthread{roll_back_until},
+            std::jthread{roll_back_until}};
+  }
   std::size_t crashes() const { return count(db.log(), "was terminated by signal 11"); }
 };
 
@@ -78,23 +92,42 @@ TEST_F(StrayAborts, AreAvoidedByEveryModeOfOurOwn) {
 }
 
 TEST_F(StrayAborts, AreAvoidedWhileASlotIsCreated) {
-  const auto roll_back_until = [&](const std::stop_token& stop) {
-    Sql session{db.conninfo()};
-    try {
-      while (!stop.stop_requested())
-        session("BEGIN; SELECT txid_current(), pg_sleep(0.02); " + doomed_rows(100) + "; ROLLBACK");
-    } catch (const std::runtime_error& error) {
-      ADD_FAILURE() << error.what();
-    }
-  };
-  const std::array writers{std::jthread{roll_back_until}, std::jthread{roll_back_until},
-                           std::jthread{roll_back_until}};
+  const auto writers = keep_rolling_back();
   for (int round = 0; round < 20 && !HasFailure(); ++round) {
-    EXPECT_EQ(run(walcat({"--create-slot"})), silent_success);
+    const std::string plugin = round % 2 == 0 ? "-Ptest_decoding" : "-Ppgoutput";
+    EXPECT_EQ(run(walcat({"--create-slot", plugin})), silent_success);
     EXPECT_EQ(run(walcat({"--drop-slot"})), silent_success);
-    EXPECT_EQ(run({walcat_program(), "--check", "-Ptest_decoding"}).status, 0);
+    EXPECT_EQ(run({walcat_program(), "--check", plugin}).status, 0);
   }
   EXPECT_EQ(crashes(), 0U);
+}
+
+TEST_F(StrayAborts, AreAvoidedWhileASnapshotOrABackfillCreatesItsSlot) {
+  db.sql(
+      "CREATE TABLE keyless AS SELECT 1 AS n; ALTER TABLE keyless REPLICA IDENTITY FULL; CREATE "
+      "PUBLICATION few FOR TABLE keyless");
+  const auto writers = keep_rolling_back();
+  for (int round = 0; round < 8 && !HasFailure(); ++round) {
+    const Outcome outcome =
+        run(walcat({"--create-slot", "--temporary", "--start", "--drain", "--format=json",
+                    "--publication=few", round % 2 == 0 ? "--snapshot" : "--backfill"}));
+    EXPECT_THAT(outcome, exits(0));
+    EXPECT_EQ(count(outcome.out, R"("op":"read")"), 1U);
+  }
+  EXPECT_EQ(crashes(), 0U);
+}
+
+TEST_F(StrayAborts, CostAStreamOfPgoutputNothingAfterItsSnapshot) {
+  const auto client =
+      start(stream({"--create-slot", "--snapshot", "--format=json", "--publication=p"}));
+  insert(1);
+  await([&] { return contains(output(), "snapshot_end") && db.active("s"); });
+  insert(1);
+  await([&] {
+    return contains(output(), R"("id":2)") &&
+           db.sql("SELECT total_txns > 0 FROM pg_stat_replication_slots") == "t";
+  });
+  EXPECT_EQ(db.sql("SELECT spill_txns FROM pg_stat_replication_slots"), "0");
 }
 
 TEST_F(StrayAborts, AreWarnedOfWhereTheyCannotBeAvoided) {

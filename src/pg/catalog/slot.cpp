@@ -83,7 +83,8 @@ SlotLookup look_up_slot(Connection& connection, const std::string& slot) {
     found.holder_pid = lead;
     found.has_jobs = true;
   }
-  if (found.holder_pid)
+  // If this role may not see the processes, the error would drop our own temporary slot.
+  if (found.holder_pid && found.holder_pid != PQbackendPID(connection.handle()))
     found.holder = describe_process(connection, std::to_string(*found.holder_pid));
   return found;
 }

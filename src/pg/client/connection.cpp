@@ -163,6 +163,15 @@ void Connection::request_cancel() {
   });
 }
 
+Result Connection::cancel() {
+  // A request that overtakes the command is ignored, so it is repeated.
+  for (;;) {
+    request_cancel();
+    if (auto result = finish(Clock::now() + std::chrono::milliseconds{200}))
+      return *std::move(result);
+  }
+}
+
 std::optional<std::string> Connection::literal(const std::string& text) const {
   const Buffer quoted{PQescapeLiteral(handle(), text.c_str(), text.size())};
   if (!quoted) return std::nullopt;

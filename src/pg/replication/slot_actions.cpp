@@ -50,14 +50,9 @@ Error cancel_creation(Connection& connection, const std::string& slot) {
       fmt::format("canceled the creation of replication slot \"{}\"", slot);
   connection.waiter().allow(5s);
   try {
-    std::optional<Result> result;
-    // A request that overtakes the command is ignored, so it is repeated.
-    while (!result) {
-      connection.request_cancel();
-      result = connection.finish(Clock::now() + 200ms);
-    }
-    if (result->succeeded()) drop_slot(connection, slot);
-    if (result->succeeded() || !result->sqlstate().empty()) return {ErrorKind::refused, cancelled};
+    const Result result = connection.cancel();
+    if (result.succeeded()) drop_slot(connection, slot);
+    if (result.succeeded() || !result.sqlstate().empty()) return {ErrorKind::refused, cancelled};
   } catch (const Error& error) {
     log::debug("{}", error.what());
   }
@@ -77,7 +72,7 @@ void require_slot_name(const std::string& slot) {
 }
 
 NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
-                    const SlotSettings& settings, const plugin::Plugin& plugin) {
+                    const SlotSettings& settings) {
   log::debug("creating replication slot \"{}\"", slot);
   if (settings.temporary && connection.server_version() < since::temporary_slots) {
     throw Error{ErrorKind::refused, "--temporary needs PostgreSQL 10 or later"};
@@ -85,8 +80,7 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
   warn_of_missing_features(settings, connection.server_version());
   const std::string command = create_slot_command(slot, settings, connection.server_version());
   // Creating a slot decodes too. The protection costs little there, so it is always on.
-  const bool protected_here = suffers_from_stray_aborts(connection.server_version(), plugin) &&
-                              avoid_stray_aborts(connection);
+  const bool is_protected = protect_creation(connection);
   Result result;
   try {
     result = execute_creation(connection, connector, command);
@@ -95,9 +89,12 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
     throw cancel_creation(connection, slot);
   }
   // A further command would end the export of a snapshot.
-  if (protected_here && !settings.exports_snapshot && connection.is_open())
+  if (is_protected && !settings.exports_snapshot && connection.is_open())
     allow_stray_aborts(connection);
-  if (result.succeeded()) return {result.lsn("consistent_point"), result.value("snapshot_name")};
+  if (result.succeeded()) {
+    return {result.lsn("consistent_point"), result.value("snapshot_name"),
+            is_protected && settings.exports_snapshot};
+  }
 
   const Error error = slot_command_error(connection, command, result, slot, settings.plugin);
   if (error.kind() != ErrorKind::slot_exists || !settings.if_not_exists) throw Error{error};
@@ -105,9 +102,8 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
   return {};
 }
 
-void try_plugin(Connection& connection, const std::string& name, const plugin::Plugin& plugin) {
-  if (suffers_from_stray_aborts(connection.server_version(), plugin))
-    avoid_stray_aborts(connection);
+void try_plugin(Connection& connection, const std::string& name) {
+  protect_creation(connection);
   // The plugin is loaded before the wait for open transactions, which we need not sit out.
   connection.query("SET statement_timeout = '1s'", "set up the session");
   const std::string slot = temporary_slot_name();

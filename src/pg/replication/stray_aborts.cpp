@@ -18,6 +18,11 @@ bool avoid_stray_aborts(Connection& connection) {
   return changed.rows() > 0;
 }
 
+bool protect_creation(Connection& connection) {
+  return connection.server_version() >= since::stray_stream_aborts &&
+         avoid_stray_aborts(connection);
+}
+
 void allow_stray_aborts(Connection& connection) {
   connection.query("RESET debug_logical_replication_streaming", "set up the session");
 }

@@ -4,6 +4,7 @@
 
 #include "walcat/base/log.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/pg/replication/stray_aborts.hpp"
 
 namespace walcat::source::snapshot {
 namespace {
@@ -12,10 +13,9 @@ constexpr int most_attempts = 5;
 
 }  // namespace
 
-Bootstrap::Bootstrap(BootstrapSettings settings, const plugin::Plugin& plugin,
-                     pg::Connector& connector, pg::ReplicationConnection& replication)
+Bootstrap::Bootstrap(BootstrapSettings settings, pg::Connector& connector,
+                     pg::ReplicationConnection& replication)
     : settings_(std::move(settings)),
-      plugin_(plugin),
       connector_(connector),
       replication_(replication),
       found_(pg::look_up_slot(replication.connection, settings_.slot)),
@@ -35,7 +35,7 @@ void Bootstrap::accept_existing_slot() {
   pg::SlotSettings probe = settings_.new_slot;
   probe.failover = probe.failover && !enables_failover;
   // This only gives the error, or the warning, for a slot that exists.
-  pg::create_slot(replication_.connection, connector_, settings_.slot, probe, plugin_);
+  pg::create_slot(replication_.connection, connector_, settings_.slot, probe);
   if (!settings_.exactly_once) {
     log::warn("replication slot \"{}\" exists, so no snapshot is taken", settings_.slot);
     return;
@@ -98,14 +98,16 @@ void Bootstrap::begin(const Scope& scope) {
 void Bootstrap::take_snapshot(const Scope& scope) {
   const pg::NewSlot made = pg::create_slot(
       replication_.connection, connector_, temporary_slot_,
-      {.plugin = settings_.new_slot.plugin, .temporary = true, .exports_snapshot = true}, plugin_);
+      {.plugin = settings_.new_slot.plugin, .temporary = true, .exports_snapshot = true});
   position_ = made.position;
+  is_protected_ = is_protected_ || made.is_still_protected;
   connection_ = std::make_unique<pg::Connection>(connector_.second("copy the tables"));
   connection_->use_server_encoding();
   reader_ = std::make_unique<Reader>(*connection_, connector_.ordinary_parameters(), made.snapshot,
                                      scope);
   // Any command ends the transaction that exports the snapshot.
   replication_.system = pg::identify_system(replication_.connection);
+  if (is_protected_) pg::allow_stray_aborts(replication_.connection);
 }
 
 ResumePoint Bootstrap::provisional_point() const {

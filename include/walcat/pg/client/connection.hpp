@@ -85,6 +85,8 @@ class Connection {
 
   /// Asks the server to cancel the running command, if it has begun it.
   void request_cancel();
+  /// Cancels the running command, and returns its result. The command may have succeeded first.
+  Result cancel();
 
   /// `text` as an SQL string constant; nothing if it is not valid in the connection's encoding.
   std::optional<std::string> literal(const std::string& text) const;

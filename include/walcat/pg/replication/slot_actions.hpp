@@ -4,7 +4,6 @@
 
 #include "walcat/pg/client/connector.hpp"
 #include "walcat/pg/replication/slot_settings.hpp"
-#include "walcat/plugin/plugin.hpp"
 
 namespace walcat::pg {
 
@@ -16,16 +15,18 @@ struct NewSlot {
   Lsn position;
   /// Lasts until the connection's next command.
   std::string snapshot;
+  /// The caller has to call `allow_stray_aborts` once it has taken up the snapshot.
+  bool is_still_protected = false;
 };
 
 /// The server waits for open transactions first. A stop signal cancels the command and leaves no
 /// slot.
 NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
-                    const SlotSettings& settings, const plugin::Plugin& plugin);
+                    const SlotSettings& settings);
 
 /// Throws what creating a slot of this plugin would, and leaves no slot. It takes a replication
 /// connection, whose settings it changes.
-void try_plugin(Connection& connection, const std::string& name, const plugin::Plugin& plugin);
+void try_plugin(Connection& connection, const std::string& name);
 
 /// The copy lasts, and has neither two-phase nor failover. It needs server 12.
 void copy_slot(Connection& connection, const std::string& from, const std::string& to);

@@ -22,7 +22,10 @@ bool suffers_from_stray_aborts(int server_version, const plugin::Plugin& plugin)
 /// look whether its transaction was rolled back. A value that someone has chosen is left alone.
 /// Returns whether it changed the setting.
 bool avoid_stray_aborts(Connection& connection);
-/// Undoes that.
+/// Does that if the server has the fault, for any plugin. While a slot is being created, pgoutput
+/// crashes too, because it has not set up its cache.
+bool protect_creation(Connection& connection);
+/// For a session whose setting one of these has changed.
 void allow_stray_aborts(Connection& connection);
 
 }  // namespace walcat::pg

@@ -30,7 +30,7 @@ struct BootstrapSettings {
 class Bootstrap {
  public:
   /// Looks the slot up.
-  Bootstrap(BootstrapSettings settings, const plugin::Plugin& plugin, pg::Connector& connector,
+  Bootstrap(BootstrapSettings settings, pg::Connector& connector,
             pg::ReplicationConnection& replication);
 
   /// False if the slot is there already.
@@ -69,12 +69,13 @@ class Bootstrap {
   void enable_failover();
 
   BootstrapSettings settings_;
-  const plugin::Plugin& plugin_;
   pg::Connector& connector_;
   pg::ReplicationConnection& replication_;
   pg::SlotLookup found_;
   std::string temporary_slot_;
   Lsn position_;
+  /// Some attempt has left the replication connection spilling each change to disk.
+  bool is_protected_ = false;
   std::unique_ptr<pg::Connection> connection_;
   std::unique_ptr<Reader> reader_;
 };
