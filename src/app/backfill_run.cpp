@@ -1,5 +1,6 @@
 #include "walcat/app/backfill_run.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "walcat/base/log.hpp"
@@ -28,6 +29,11 @@ void BackfillRun::note_gap() {
   log::info("copying all tables again, because of the gap");
 }
 
+bool BackfillRun::is_copying() const {
+  return std::ranges::any_of(states_.tables(),
+                             [](const auto& table) { return table.second.needs_copying(); });
+}
+
 engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan& plan,
                                         Pipeline& pipeline) {
   const cli::StreamSettings& stream_settings = context_.settings;
@@ -38,7 +44,8 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
                                     .rate = stream_settings.backfill.rate,
                                     .reloads_stale = stream_settings.backfill.reloads_stale,
                                     .syncs_each_chunk = syncs,
-                                    .ends = stream_settings.ends_with_backlog()};
+                                    .ends = stream_settings.ends_with_backlog(),
+                                    .can_restart = !stream_settings.temporary};
   backfill::BackfillSource source{{.settings = settings,
                                    .states = states_,
                                    .changes = pipeline.context(),

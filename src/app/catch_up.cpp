@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/client/helper_connection.hpp"
@@ -19,8 +20,7 @@ using namespace std::chrono_literals;
 /// Why jobs could not give the walsender's output; empty if they could.
 std::string obstacle_to_jobs(const DecodePlan& decoding, const pg::SlotLookup& slot,
                              int server_version) {
-  if (!parallel::advances_safely(server_version))
-    return "it needs PostgreSQL 14.18, 15.13, 16.9, 17.5 or a later release";
+  if (!has_decoding_repairs(server_version)) return fmt::format("it needs {}", repaired_releases);
   if (!slot.is_present()) return "this role may not read pg_replication_slots";
   if (slot.two_phase) return "a copy of the slot would not decode prepared transactions";
   if (const std::string_view option = decoding.boundaries.streaming_option; !option.empty())
@@ -157,15 +157,14 @@ void CatchUp::note_end(pg::Connection& replication) {
   started_.reset();
 }
 
-bool CatchUp::is_worth_a_reconnect() {
+bool CatchUp::is_worth_a_reconnect(const std::function<bool()>& is_copying) {
   if (!is_possible_ || is_far_behind_) return is_far_behind_;
   if (is_ready(look_)) {
     try {
       const parallel::Range rest = rest_of(look_.get(), engine_.received());
       // A reconnect could cost a table's copy its progress.
       is_far_behind_ = parallel::is_worth_a_reconnect(rest) && rest.restart >= failed_at_ &&
-                       rest.begin >= crash_before_ &&
-                       context_.monitor.meter().read(Clock::now()).tables_to_copy == 0;
+                       rest.begin >= crash_before_ && !is_copying();
     } catch (const Error& error) {
       log::debug("{}", error.what());
       wait_longer();

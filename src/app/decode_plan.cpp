@@ -159,6 +159,10 @@ void require_backfill_possible(const DecodePlan& plan, int server_version) {
     throw Error{ErrorKind::refused, "--backfill needs PostgreSQL 14 or later",
                 "--snapshot gives the existing rows with a new slot, from PostgreSQL 12."};
   }
+  if (!has_decoding_repairs(server_version)) {
+    throw Error{ErrorKind::refused, fmt::format("--backfill needs {}", repaired_releases),
+                "Earlier minor releases can lose changes of a table that joins a publication."};
+  }
   if (!plan.plugin->traits().reads_publications) {
     throw Error{ErrorKind::refused, "--backfill cannot be used with " + slot_of(plan),
                 "Create the slot with --publication=NAME."};

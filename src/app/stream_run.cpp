@@ -70,8 +70,7 @@ void StreamRun::create_slot(pg::ReplicationConnection& replication,
     }
   }
   context_.preflight.before_creating(replication.connection);
-  pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot,
-                  find_plugin(new_slot.plugin));
+  pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot);
 }
 
 void StreamRun::begin_after_snapshot(const ResumePoint& point) {
@@ -151,14 +150,20 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* h
   if (settings_.is_watched) log::info("watching for changes; press Ctrl-C to stop");
 
   source::ReplicationSource::Restarts restarts{.earliest = earliest_restart_};
-  if (settings_.jobs > 0) restarts.is_far_behind = [&] { return catch_up_.is_worth_a_reconnect(); };
+  if (settings_.jobs > 0) {
+    restarts.is_far_behind = [&] {
+      return catch_up_.is_worth_a_reconnect([&] { return backfill_ && backfill_->is_copying(); });
+    };
+  }
   source::ReplicationSource source{copy, context_.slot, start_for(server, decoding, plan),
                                    receiver_for(decoding, handler), std::move(restarts)};
   const Engine::Ending ending = run_engine(source, server, decoding, plan);
   if (ending == Engine::Ending::restart) {
-    log::debug("reconnecting, to {}", catch_up_.is_far_behind()
-                                          ? "decode the backlog with jobs"
-                                          : "give back the memory of a large message");
+    const char* const otherwise = source.wants_restart()
+                                      ? "give back the memory of a large message"
+                                      : "have the server send a schema's new name";
+    log::debug("reconnecting, to {}",
+               catch_up_.is_far_behind() ? "decode the backlog with jobs" : otherwise);
     // Each start has the server read some WAL again.
     if (earliest_restart_ != never) earliest_restart_ = Clock::now() + std::chrono::minutes{1};
   }

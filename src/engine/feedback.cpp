@@ -42,7 +42,7 @@ std::optional<Instant> Feedback::step() {
   if (has_finished(now)) return std::nullopt;
   stalled_ = now >= stall_time();
   restarts_ =
-      stream_.wants_restart() && sources_.listening() && !tracker_.stream_is_in_transaction();
+      sources_.wants_restart() && sources_.listening() && !tracker_.stream_is_in_transaction();
   if (stalled_ || restarts_) return std::nullopt;
   const Instant settled = settled_at();
   return std::min(

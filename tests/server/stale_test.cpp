@@ -51,6 +51,21 @@ TEST_F(StaleCopy, OfADroppedTableIsEmptiedByReloadStale) {
             "backfill_begin read read backfill_end stale backfill_begin backfill_end");
 }
 
+TEST_F(StaleCopy, OfATableInARenamedSchemaIsMendedWhileItIsWritten) {
+  db.sql("CREATE SCHEMA a; ALTER TABLE t SET SCHEMA a");
+  const auto reader = follow({"--reload-stale"});
+  await_lines("backfill_end");
+  db.sql("INSERT INTO a.t (v) VALUES ('old')");
+  await_lines("insert");
+  db.sql("ALTER SCHEMA a RENAME TO b");
+  await([&] {
+    db.sql("INSERT INTO b.t (v) VALUES ('new')");
+    return contains(jq(R"(select(.op == "insert") | .schema)", output()), "b");
+  });
+  await([&] { return faults().empty(); });
+  EXPECT_THAT(reader->stop(), exits(0, R"("a.t" is stale: renamed)"));
+}
+
 TEST_F(StaleCopy, ComesOfALoadWhileTheTableWasUnlogged) {
   db.sql("DROP PUBLICATION p");
   ASSERT_EQ(drain(), silent_success);

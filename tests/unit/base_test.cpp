@@ -3,6 +3,7 @@
 #include "walcat/base/encoding.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/pattern.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/base/waiter.hpp"
 
@@ -24,6 +25,13 @@ TEST(Lsn, RefusesWhatIsNotWhollyAPosition) {
                            "0/123456789", "-1/0", "1 /2"}) {
     EXPECT_FALSE(Lsn::parse(text)) << text;
   }
+}
+
+TEST(ServerVersion, TheRepairsToDecodingBeginInTheMiddleOfEachMajorVersion) {
+  for (const int version : {120022, 130023, 140017, 150012, 160008, 170004})
+    EXPECT_FALSE(has_decoding_repairs(version)) << version;
+  for (const int version : {140018, 150013, 170005, 180000})
+    EXPECT_TRUE(has_decoding_repairs(version)) << version;
 }
 
 TEST(Encoding, AnUnmappedCharacterIsOneReplacementAndSpoilsNoOther) {

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include "walcat/base/error.hpp"
-#include "walcat/source/parallel/server.hpp"
 
 namespace walcat::source::parallel {
 namespace {
@@ -78,13 +77,6 @@ TEST(RangePlanner, TellsAHugeTransactionFromWalThatIsNotOurs) {
   EXPECT_FALSE(huge.check(megabytes(1, 1, 16), 100));
   EXPECT_FALSE(huge.check(megabytes(10, 16, 64), 0));
   EXPECT_EQ(huge.check(megabytes(10, 64, 128), 0).value_or(Lsn{}).value(), 16 * mb);
-}
-
-TEST(RangePlanner, NeedsAServerThatAdvancesSafely) {
-  for (const int version : {120022, 130023, 140017, 150012, 160008, 170004})
-    EXPECT_FALSE(advances_safely(version)) << version;
-  for (const int version : {140018, 150013, 170005, 180000})
-    EXPECT_TRUE(advances_safely(version)) << version;
 }
 
 }  // namespace

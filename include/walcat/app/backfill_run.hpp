@@ -21,6 +21,7 @@ class BackfillRun {
 
   /// The output lacks changes, so all tables are copied again.
   void note_gap();
+  bool is_copying() const;
   engine::Engine::Ending run(source::Source& stream, const DecodePlan& plan, Pipeline& pipeline);
 
  private:

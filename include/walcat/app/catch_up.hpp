@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <optional>
 #include <string>
@@ -35,8 +36,8 @@ class CatchUp {
   void note_end(pg::Connection& replication);
 
   /// For a walsender's stream that has not caught up for a while. It never waits.
-  bool is_worth_a_reconnect();
-  /// Whether that has been so for this connection.
+  bool is_worth_a_reconnect(const std::function<bool()>& is_copying);
+  /// Whether `is_worth_a_reconnect` has returned true for this connection.
   bool is_far_behind() const { return is_far_behind_; }
 
  private:
@@ -66,7 +67,7 @@ class CatchUp {
 
   bool is_possible_ = false;
   bool waits_for_standbys_ = false;
-  /// Jobs have failed here, and would again while they have to read from before it.
+  /// Where the jobs last failed. They are not started again while `restart_lsn` is before it.
   Lsn failed_at_;
   Duration pause_{};
   Instant next_look_ = at_once;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+
 // The first server that has each feature, as in server_version_num.
 namespace walcat::since {
 
@@ -26,3 +30,23 @@ inline constexpr int published_generated_columns = 180000;
 inline constexpr int stray_stream_aborts = 180000;
 
 }  // namespace walcat::since
+
+namespace walcat {
+
+/// Whether the server has the repairs to logical decoding of May 2025. Without them:
+/// - A table that joins a publication while it is written can lose later changes.
+/// - Advancing a slot can let vacuum remove catalog rows that decoding still needs.
+///
+/// Server 13 has them too, but there an advance also overlooks DDL in a subtransaction.
+constexpr bool has_decoding_repairs(int server_version) {
+  constexpr std::array first_repaired{140018, 150013, 160009, 170005};
+  return server_version >= first_repaired.front() &&
+         std::ranges::none_of(first_repaired, [&](int first) {
+           return server_version / 10000 == first / 10000 && server_version < first;
+         });
+}
+
+inline constexpr std::string_view repaired_releases =
+    "PostgreSQL 14.18, 15.13, 16.9, 17.5 or a later release";
+
+}  // namespace walcat

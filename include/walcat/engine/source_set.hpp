@@ -36,6 +36,9 @@ class SourceSet {
              return member.is_stream && member.postponed;
            });
   }
+  bool wants_restart() const {
+    return std::ranges::any_of(members_, &source::Source::wants_restart, &Member::source);
+  }
   bool all_ended() const { return members_.empty(); }
   /// When the stream last had an event.
   Instant last_contact() const { return last_contact_; }

@@ -122,12 +122,12 @@ class Source {
   virtual void accept() = 0;
   /// Fires when `next` is worth calling again, after it has returned nothing.
   virtual Watch watch() const = 0;
+  /// Whether the stream should be closed after this transaction, and opened again.
+  virtual bool wants_restart() const { return false; }
 
   // Only for a stream.
 
   virtual void confirm(const Status& /*status*/) {}
-  /// Whether the source would like to be closed after this transaction, and opened again.
-  virtual bool wants_restart() const { return false; }
   /// When it returns, the server has read every status. Throws if it has not by the deadline.
   virtual void close(Instant /*deadline*/) {}
 };

@@ -39,7 +39,8 @@ Bound BoundReader::read(pg::Connection& connection, Lsn passed) {
     return {bound.visibility, last_bound_.position};
   last_bound_ = bound;
   if (row.lsn("flushed") >= bound.position && bound.position > passed) return bound;
-  // An idle server might never flush that WAL, so commit something. Such a commit waits for nobody.
+  // An idle server might never flush that WAL, so commit something. A transaction that
+  // has written nothing does not wait for a synchronous standby.
   const auto own = connection.query("SELECT txid_current() AS xid", "flush the WAL")
                        .number<std::uint64_t>("xid");
   if (static_cast<change::Xid>(own.value_or(0)) == last.xmax) ++last_bound_.visibility.xmax;

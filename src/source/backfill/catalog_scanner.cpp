@@ -244,6 +244,7 @@ void CatalogScanner::note_gone(const CatalogScan& scan, const Name& name, change
                                bool is_replaced, LineWriter& writer) {
   TableState& state = context_.states.edit(name);
   const auto now = scan.names.find(oid);
+  if (now != scan.names.end() && now->second.schema != name.schema) has_seen_new_schema_ = true;
   const bool is_unpublished = now != scan.names.end() && now->second == name;
   const char* const gone = now != scan.names.end() ? reason::renamed : reason::dropped;
   if (!is_replaced || state.due.empty())

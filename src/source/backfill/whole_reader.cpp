@@ -5,23 +5,28 @@
 #include "walcat/pg/client/helper_connection.hpp"
 #include "walcat/pg/replication/commands.hpp"
 #include "walcat/pg/replication/slot_settings.hpp"
+#include "walcat/pg/replication/stray_aborts.hpp"
+#include "walcat/pg/replication/system.hpp"
 
 namespace walcat::source::backfill {
 namespace {
 
 pg::Result create_exporting_slot(pg::Connection& replication) {
+  pg::set_up_session(replication);
+  pg::protect_creation(replication);
   replication.lift_time_limit();  // It waits for the transactions that are open.
   try {
     return replication.query(
-        pg::create_slot_command(pg::temporary_slot_name(),
-                                {.plugin = "pgoutput", .temporary = true, .exports_snapshot = true},
-                                replication.server_version()),
+        pg::create_slot_command(
+            pg::temporary_slot_name(),
+            {.plugin = plugin::name_for_publications, .temporary = true, .exports_snapshot = true},
+            replication.server_version()),
         "create a temporary slot");
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
     // The server would notice that we have gone only after that wait.
     replication.waiter().allow(std::chrono::seconds{1});
-    replication.request_cancel();
+    replication.cancel();
     throw;
   }
 }

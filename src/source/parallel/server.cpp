@@ -1,7 +1,6 @@
 #include "walcat/source/parallel/server.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 
 #include <fmt/format.h>
@@ -74,13 +73,6 @@ std::string settings_query(const pg::Connection& connection, const SessionSettin
 }
 
 }  // namespace
-
-bool advances_safely(int server_version) {
-  constexpr std::array first_safe{140018, 150013, 160009, 170005};
-  return server_version >= first_safe.front() && std::ranges::none_of(first_safe, [&](int safe) {
-           return server_version / 10000 == safe / 10000 && server_version < safe;
-         });
-}
 
 Capacity find_capacity(pg::Connection& connection) {
   const pg::Result row = connection.query(room_query, "count the free slots and connections");

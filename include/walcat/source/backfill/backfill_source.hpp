@@ -22,6 +22,7 @@ class BackfillSource final : public Source {
   std::optional<Event> next() override;
   void accept() override;
   Watch watch() const override;
+  bool wants_restart() const override;
 
   /// Whether the states have changes whose lines the next start takes back.
   bool was_cut_short() const { return step_ == Step::write || step_ == Step::mark; }

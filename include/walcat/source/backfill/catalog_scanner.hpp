@@ -30,6 +30,7 @@ class CatalogScanner {
   std::uint64_t scans_applied() const { return applied_; }
   /// Whether a scan since the last copy has found nothing more to do.
   bool is_settled() const { return is_settled_; }
+  bool has_seen_new_schema() const { return has_seen_new_schema_; }
 
   /// The partition has had a change, and so is not empty whatever a scan under way has found.
   void note_written(change::Oid partition) { written_.insert(partition); }
@@ -67,6 +68,8 @@ class CatalogScanner {
   bool is_urgent_ = false;
   std::uint64_t applied_ = 0;
   bool is_settled_ = false;
+  /// A table's schema has another name than before.
+  bool has_seen_new_schema_ = false;
   /// The observations as they were when the scan in hand was asked for.
   std::map<Name, Observations> asked_;
   std::set<change::Oid> written_;

@@ -17,6 +17,8 @@ struct Settings {
   bool syncs_each_chunk = false;
   /// The source ends once nothing is left to copy.
   bool ends = false;
+  /// The slot outlasts its connection.
+  bool can_restart = false;
 };
 
 }  // namespace walcat::source::backfill

@@ -9,11 +9,6 @@
 // What the jobs ask of a server, apart from decoding.
 namespace walcat::source::parallel {
 
-/// Whether advancing a slot is safe on this server. Earlier releases can let vacuum remove catalog
-/// rows that decoding still needs. Before 14, an advance also overlooks DDL in a subtransaction,
-/// and later changes are then decoded as if it had been rolled back.
-bool advances_safely(int server_version);
-
 /// How many jobs fit, if some slots and connections are to stay free for others.
 struct Capacity {
   std::size_t by_slots = 0;
