@@ -3,7 +3,6 @@
 #include <array>
 #include <utility>
 
-#include "walcat/app/registry.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 
