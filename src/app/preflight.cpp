@@ -46,20 +46,24 @@ pg::SlotLookup Preflight::look_up_slot(pg::Connection& connection) {
 
 pg::SlotLookup Preflight::look_up_on_opengauss() {
   pg::opengauss::Catalog catalog = pg::opengauss::read_catalog(connector_, action_.slot);
+  // It is better to try again than to go on with less than an earlier connection knew.
+  if (catalog.failure && has_read_catalog_) throw *catalog.failure;
+  has_read_catalog_ = !catalog.failure;
   std::string& plugin = catalog.slot.plugin;
   if (plugin.empty()) {
     const bool is_ours = action_.create && !action_.create->if_not_exists;
     plugin = is_ours ? action_.create->plugin : action_.named_plugin;
   }
   pg::opengauss::require_streamable(plugin, output_.options, catalog.default_options);
-  if (!catalog.failure.empty() && !std::exchange(warned_of_catalog_, true)) {
+  if (catalog.failure && !std::exchange(warned_of_catalog_, true)) {
     log::write(log::Level::warning,
                fmt::format("could not check the slot and logical_decode_options_default on an "
                            "ordinary connection: {}",
-                           printable(catalog.failure)),
-               plugin.empty() ? "Name the slot's plugin with --plugin, or a reconnect can repeat "
-                                "part of a transaction."
-                              : "That setting must have no parallel-decode-num other than 1.");
+                           printable(catalog.failure->what())),
+               fmt::format("That setting must have no parallel-decode-num other than 1.{}",
+                           plugin.empty() ? " Name the slot's plugin with --plugin, so that walcat "
+                                            "knows where its transactions end."
+                                          : ""));
   }
   return catalog.slot;
 }

@@ -161,6 +161,7 @@ class OpenGaussProxy::Session {
           "confirmed_flush FROM pg_replication_slots",
           fmt::join(proxy_.mppdb_slots_, ",")));
     }
+    if (contains(text, "pg_postmaster_start_time()")) return query(text);
     const std::string& defaults = proxy_.options_.logical_decode_options_default;
     if (contains(text, "current_setting('logical_decode_options_default')") && !defaults.empty())
       return reply(wire::row({{"setting", defaults}}) + complete("SELECT 1") + ready());

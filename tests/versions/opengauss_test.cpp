@@ -116,6 +116,54 @@ TEST_P(OpenGaussPlugin, RepeatsNothingAfterACutInsideATransactionOrAStop) {
   EXPECT_EQ(count(output(), "xxxxxxxxxx"), 1002U);
 }
 
+TEST_F(OpenGauss, AFailoverOnTheSameTimelineLosesNothing) {
+  for (const bool is_pooled : {false, true}) {
+    // It has the same system identifier, and falls behind.
+    Cluster promoted;
+    promoted.sql("CREATE TABLE u (a text)");
+    const std::string slot = is_pooled ? "pooled" : "plain";
+    promoted.create_slot(slot);
+    db.create_slot(slot);
+    const OpenGaussProxy before{db.host(), {.refuses_ordinary_connections = is_pooled}};
+    const OpenGaussProxy after{promoted.host(), {.refuses_ordinary_connections = is_pooled}};
+    Proxy link{before.host()};
+    const std::size_t commits = count(output(), "COMMIT");
+    Process client{stream({"-h", link.host(), "-S", slot, "-Ptest_decoding"}), launch()};
+    insert(5000);
+    await([&] { return count(output(), "COMMIT") > commits; });
+
+    promoted.sql("INSERT INTO u VALUES ('early " + slot + "')");
+    ASSERT_LT(promoted.wal_end(), db.wal_end());
+    while (promoted.wal_end() <= db.wal_end())
+      promoted.sql("INSERT INTO u VALUES (''); SELECT pg_switch_wal()");
+    promoted.sql("INSERT INTO u VALUES ('late " + slot + "')");
+    link.aim_at(after.host());
+    link.cut();
+    await([&] { return contains(output(), "late " + slot); });
+    EXPECT_THAT(client.stop(), exits(0, "the server may have failed over"));
+    EXPECT_EQ(count(output(), "early " + slot), 1U);
+  }
+}
+
+TEST_F(OpenGauss, AReconnectWaitsForTheOrdinaryConnectionThatItHadBefore) {
+  db.create_slot("s");
+  const OpenGaussProxy full{db.host(), {.refuses_ordinary_connections = true}};
+  Proxy link{gauss.host()};
+  const auto client = start(stream({"-h", link.host()}));
+  insert(1);
+  await([&] { return contains(output(), "COMMIT"); });
+  link.hold_after(20'000);
+  insert(1000);
+  await([&] { return link.holding(); });
+  link.aim_at(full.host());
+  link.cut();
+  await([&] { return contains(client->err(), "not for the gsql client"); });
+  link.aim_at(gauss.host());
+  await([&] { return count(output(), "COMMIT") == 2; });
+  EXPECT_THAT(client->stop(), exits(0));
+  EXPECT_EQ(count(output(), "INSERT"), 1001U);
+}
+
 TEST_F(OpenGauss, WithoutAnOrdinaryConnectionThePluginIsTheOneThatIsNamed) {
   db.create_slot("s", "wal2json");
   insert(1);

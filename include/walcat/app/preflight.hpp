@@ -38,6 +38,7 @@ class Preflight {
   bool has_own_options_;
   bool examined_tables_ = false;
   bool examined_slot_ = false;
+  bool has_read_catalog_ = false;
   bool warned_of_catalog_ = false;
   /// Decided once, because a transaction that comes again must come the same.
   plugin::Options pushdown_;

@@ -17,21 +17,33 @@ SlotLookup find_slot(Connection& connection, const std::string& name) {
   return {};
 }
 
+plugin::Options read_default_options(Connection& connection) {
+  const Result row = connection.execute(
+      "SELECT pg_catalog.current_setting('logical_decode_options_default') AS setting");
+  // An older server lacks the setting.
+  if (row.succeeded() || row.sqlstate() == sqlstate::undefined_object)
+    return parse_default_options(row.value("setting"));
+  throw Error{ErrorKind::server, row.error_message()};
+}
+
 }  // namespace
 
 Catalog read_catalog(Connector& connector, const std::string& slot) {
+  Catalog catalog;
   try {
     Connection connection = connector.ordinary();
-    Catalog catalog{.slot = find_slot(connection, slot)};
-    // This fails on a server that is too old to have the setting.
-    const Result row = connection.execute(
-        "SELECT pg_catalog.current_setting('logical_decode_options_default') AS setting");
-    catalog.default_options = parse_default_options(row.value("setting"));
-    return catalog;
+    catalog.slot = find_slot(connection, slot);
+    catalog.slot.server_start = connection
+                                    .query("SELECT pg_catalog.pg_postmaster_start_time() AS time",
+                                           "read the server's start time")
+                                    .value("time");
+    catalog.default_options = read_default_options(connection);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;
-    return {.failure = error.what()};
+    catalog.failure = error;
+    catalog.slot.server_start = "";
   }
+  return catalog;
 }
 
 plugin::Options parse_default_options(std::string_view setting) {
@@ -59,7 +71,8 @@ void require_streamable(std::string_view plugin_name, const plugin::Options& giv
       chosen ? "a parallel-decode-num other than 1"
              : "the parallel-decode-num in the setting logical_decode_options_default",
       "With several threads, the server reports positions before it has sent their transactions, "
-      "and confirming those could lose changes. Give -o parallel-decode-num=1.");
+      "and confirming those could lose changes. Give -o parallel-decode-num=1 if the plugin knows "
+      "that option, or else change the setting.");
 }
 
 }  // namespace walcat::pg::opengauss

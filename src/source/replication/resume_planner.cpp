@@ -44,7 +44,7 @@ void ResumePlanner::check_new_slot(const ServerView& server, const std::string& 
 ResumePlanner::Plan ResumePlanner::plan(const ServerView& server) const {
   if (settings_.exactly_once) require_same_plugin(server, server.slot.plugin);
   require_complete_snapshot();
-  Continuity continuity = last_ ? check_continuity(last_->at, server) : first_continuity(server);
+  Continuity continuity = last_ ? later_continuity(last_->at, server) : first_continuity(server);
   if (continuity.verdict == Verdict::not_yet) {
     throw Error{ErrorKind::server, "the standby has not caught up: " + continuity.reason};
   }
@@ -53,7 +53,8 @@ ResumePlanner::Plan ResumePlanner::plan(const ServerView& server) const {
   Plan plan = plan_from(server, continuity.position);
   if (continuity.verdict != Verdict::intact) {
     plan.warning =
-        fmt::format("{}; going on from {}", continuity.reason, continuity.position.text());
+        fmt::format("{}; going on from {}", continuity.reason,
+                    continuity.position ? continuity.position.text() : "the slot's position");
   }
   return plan;
 }
@@ -118,6 +119,7 @@ ResumePlanner::Plan ResumePlanner::plan_from(const ServerView& server, Lsn posit
 void ResumePlanner::commit(const Plan& plan, const ServerView& server) {
   settings_.start = start_on(server);
   last_ = plan.point;
+  server_start_ = server.slot.server_start;
 }
 
 void ResumePlanner::advance(Lsn position) {
@@ -129,6 +131,20 @@ Lsn ResumePlanner::start_on(const ServerView& server) const {
   const auto ended = server.switch_points.find(last_ ? last_->at.timeline : 0);
   return ended != server.switch_points.end() ? std::min(settings_.start, ended->second)
                                              : settings_.start;
+}
+
+Continuity ResumePlanner::later_continuity(const ClusterPosition& ours,
+                                           const ServerView& server) const {
+  Continuity continuity = check_continuity(ours, server);
+  const auto& start = server.slot.server_start;
+  const bool may_have_failed_over = start && (start->empty() || start != server_start_);
+  if (!may_have_failed_over || continuity.verdict != Verdict::intact ||
+      ours.position <= server.slot.confirmed) {
+    return continuity;
+  }
+  return {Verdict::rewritten, server.slot.confirmed,
+          fmt::format("the server may have failed over, and cannot tell whether it has position {}",
+                      ours.position.text())};
 }
 
 Continuity ResumePlanner::first_continuity(const ServerView& server) const {

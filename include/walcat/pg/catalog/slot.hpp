@@ -46,13 +46,17 @@ std::string lead_slot_name(const std::string& slot);
 /// Reads a row of "SELECT * FROM pg_replication_slots", from a server of any version.
 Slot slot_at(const Result& rows, int row);
 
-/// What a search for one slot has found. The slot's members are empty unless it is present.
+/// What a search for one slot has found. The slot's members are empty if it is absent, and all or
+/// most of them if that is unknown.
 struct SlotLookup : Slot {
   /// Unknown if the connection takes no SQL or the role may not read the view.
   enum class Presence : std::uint8_t { unknown, absent, present };
 
   Presence presence = Presence::unknown;
   bool on_standby = false;
+  /// Set only for a server whose timeline does not show a failover: when it started, or empty if
+  /// that cannot be read.
+  std::optional<std::string> server_start;
   /// The slot's database, if that is not the connection's.
   std::string other_database;
   /// The process that holds the slot, as `describe_process` words it.

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "walcat/base/error.hpp"
 #include "walcat/pg/catalog/slot.hpp"
 #include "walcat/pg/client/connector.hpp"
 #include "walcat/plugin/options.hpp"
@@ -11,12 +13,11 @@
 namespace walcat::pg::opengauss {
 
 struct Catalog {
-  /// Only the plugin is set, and the confirmed position if the server shows it.
+  /// It has only the server's start, the plugin, and the confirmed position if the server shows it.
   SlotLookup slot;
   /// The setting logical_decode_options_default.
   plugin::Options default_options;
-  /// Why the catalog could not be read; empty if it could.
-  std::string failure;
+  std::optional<Error> failure;
 };
 
 /// Uses an ordinary connection.

@@ -61,10 +61,13 @@ class ResumePlanner {
   void require_no_gap(const ServerView& server, Continuity& continuity) const;
   Plan plan_from(const ServerView& server, Lsn position) const;
   Lsn start_on(const ServerView& server) const;
+  Continuity later_continuity(const ClusterPosition& ours, const ServerView& server) const;
   Continuity first_continuity(const ServerView& server) const;
 
   ResumeSettings settings_;
   std::optional<ResumePoint> last_;
+  /// Of the server that `last_` was read from, as in `SlotLookup`.
+  std::optional<std::string> server_start_;
 };
 
 }  // namespace walcat::source
