@@ -39,13 +39,14 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
   const cli::StreamSettings& stream_settings = context_.settings;
   // A sink with atomic commits shows nothing that it could take back, and commits at its own pace.
   const bool syncs = engine_.states().outlasts_run() && !engine_.sink_traits().atomic_commits;
-  const backfill::Settings settings{.slot = context_.slot,
-                                    .scope = plan.scope(stream_settings.output),
-                                    .rate = stream_settings.backfill.rate,
-                                    .reloads_stale = stream_settings.backfill.reloads_stale,
-                                    .syncs_each_chunk = syncs,
-                                    .ends = stream_settings.ends_with_backlog(),
-                                    .can_restart = !stream_settings.temporary};
+  const backfill::Settings settings{
+      .slot = context_.slot,
+      .scope = plan.scope(stream_settings.output),
+      .rate = stream_settings.backfill.rate,
+      .reloads_stale = stream_settings.backfill.reloads_stale,
+      .syncs_each_chunk = syncs,
+      .ends = stream_settings.ends_with_backlog(),
+      .restarts_for_schemas = plan.keeps_schema_names && !stream_settings.temporary};
   backfill::BackfillSource source{{.settings = settings,
                                    .states = states_,
                                    .changes = pipeline.context(),

@@ -70,6 +70,8 @@ void plan_decoded(DecodePlan& plan, const OutputSettings& settings, const SlotKi
                  "pgoutput sends logical messages only from PostgreSQL 14.");
   }
   plan.mode = Mode::decoded;
+  plan.keeps_schema_names =
+      plugin.reads_publications && slot.server_version < since::renamed_schemas;
   plan.request.indivisible = effects.indivisible;
   plan.has_envelopes = settings.envelopes != Envelopes::unused && effects.record_per_change;
   if (plugin.reads_publications) ask_for_publications(plan, settings, encoding);

@@ -25,6 +25,8 @@ struct DecodePlan {
   plugin::Options pushed_down;
   plugin::Boundaries boundaries;
   bool has_envelopes = false;
+  /// The stream has a renamed schema's old name until the next connection.
+  bool keeps_schema_names = false;
 
   /// What existing rows have to be like to go with the stream. It needs a format.
   source::snapshot::Scope scope(const cli::OutputSettings& output) const {

@@ -23,6 +23,8 @@ inline constexpr int concurrent_detach = 140000;
 inline constexpr int two_phase = 150000;
 inline constexpr int row_filters = 150000;
 inline constexpr int decoding_on_standbys = 160000;
+/// Before, pgoutput sends a renamed schema's old name until the stream ends.
+inline constexpr int renamed_schemas = 160000;
 inline constexpr int failover = 170000;
 inline constexpr int inactivity_times = 170000;
 inline constexpr int published_generated_columns = 180000;

@@ -91,10 +91,10 @@ Watch BackfillSource::watch() const {
   return {.fd = finished_.fd(), .deadline = has_output() ? at_once : deadline};
 }
 
-// Before version 16, pgoutput keeps sending a renamed schema's old name until the stream ends. The
-// table would be stale after each change.
+// With its schema's old name in the stream, a table would be stale after each change.
 bool BackfillSource::wants_restart() const {
-  return scanner_.has_seen_new_schema() && context_.settings.can_restart && step_ == Step::wait;
+  return scanner_.has_seen_new_schema() && context_.settings.restarts_for_schemas &&
+         step_ == Step::wait;
 }
 
 void BackfillSource::poll() {

@@ -17,8 +17,8 @@ struct Settings {
   bool syncs_each_chunk = false;
   /// The source ends once nothing is left to copy.
   bool ends = false;
-  /// The slot outlasts its connection.
-  bool can_restart = false;
+  /// The stream needs a new connection after a schema is renamed, and its slot outlasts that.
+  bool restarts_for_schemas = false;
 };
 
 }  // namespace walcat::source::backfill
