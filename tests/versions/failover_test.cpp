@@ -145,6 +145,12 @@ TEST_F(Failover, ASlotThatCanOvertakeItsStandbyIsWarnedOfByCheckAndRunAlike) {
   db.configure("synchronized_standby_slots = physical");
   EXPECT_EQ(run(walcat({"--check"})).status, 0);
   EXPECT_EQ(run(stream({"--drain"})), silent_success);
+
+  db.configure("synchronized_standby_slots = 'Physical, gone'");
+  const Outcome stuck = run(walcat({"--check"}));
+  EXPECT_EQ(stuck.status, 1);
+  EXPECT_THAT(stuck.out, AllOf(HasSubstr(R"(no standby reads slot "gone")"),
+                               Not(HasSubstr(R"(reads slot "physical")"))));
 }
 
 TEST_F(Failover, AnExistingSlotThatLacksAFeatureIsWarnedOf) {

@@ -227,14 +227,31 @@ Findings examine_tables(Connection& connection, const change::FilterSettings& fi
 }
 
 Findings examine_failover(Connection& connection, const std::string& slot) {
-  const Result row =
-      connection.execute("SELECT current_setting('synchronized_standby_slots') = '' AS unset");
-  if (!row.is_true("unset")) return {};
-  return {{Level::warning, "failover",
-           fmt::format("replication slot \"{}\" is for failover, but synchronized_standby_slots is "
-                       "empty, so it can be sent changes that the standby never gets",
-                       slot),
-           "On the primary, set synchronized_standby_slots to the standby's physical slot."}};
+  const Result standbys = connection.execute(R"(
+    SELECT name, name IN (SELECT slot_name::text FROM pg_replication_slots
+                          WHERE slot_type = 'physical' AND active) AS is_read
+    FROM regexp_split_to_table(lower(current_setting('synchronized_standby_slots')), '[\s",]+') name
+    WHERE name <> '')");
+  if (!standbys.succeeded()) return {};
+  if (standbys.rows() == 0) {
+    return {
+        {Level::warning, "failover",
+         fmt::format("replication slot \"{}\" is for failover, but synchronized_standby_slots is "
+                     "empty, so it can be sent changes that the standby never gets",
+                     slot),
+         "On the primary, set synchronized_standby_slots to the standby's physical slot."}};
+  }
+  Findings findings;
+  for (int row = 0; row < standbys.rows(); ++row) {
+    if (standbys.is_true("is_read", row)) continue;
+    findings.push_back(
+        {Level::warning, "failover",
+         fmt::format(
+             R"(replication slot "{}" gets no new changes while no standby reads slot "{}")", slot,
+             printable(standbys.value("name", row))),
+         "Start that standby, or take its slot out of synchronized_standby_slots."});
+  }
+  return findings;
 }
 
 void act_on(const Findings& findings) {
