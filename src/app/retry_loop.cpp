@@ -298,7 +298,8 @@ void RetryLoop::react_in_stream(const Error& error) {
 bool RetryLoop::may_retry(const Error& error) const {
   using enum report::Retry;
   const report::Retry retry = report::advise(error).retry;
-  const bool keeps_sink = retry == with_same_sink || (retry == futile && !settings_.has_own_options);
+  const bool keeps_sink =
+      retry == with_same_sink || (retry == futile && !settings_.has_own_options);
   switch (stage_) {
     case Stage::open_sink:
       return error.kind() == ErrorKind::disconnected && settings_.loop;

@@ -45,16 +45,17 @@ std::vector<HelpSection> help_sections() {
 std::string help_text(std::string_view program) {
   std::string text = fmt::format(
       "{0} streams the changes of a PostgreSQL logical replication slot.\n\n"
-      "Usage:\n  {0} [OPTION]...\n",
+      "Usage:\n  {0} [OPTION]...\n\nExamples:\n",
       program);
+  for (const std::string_view example : examples)
+    text += fmt::format("  {} {}\n", program, example);
   for (const HelpSection& section : help_sections()) {
     text += fmt::format("\n{}:\n", section.heading);
     for (const OptionHelp& option : section.options) text += help_line(option);
   }
-  text += "\nExamples:\n";
-  for (const std::string_view example : examples)
-    text += fmt::format("  {} {}\n", program, example);
-  return text;
+  return text +
+         "\nOnly the options that pg_recvlogical has too may be abbreviated.\n"
+         "The manual is in share/doc/walcat, under /usr or wherever walcat is installed.\n";
 }
 
 std::string version_text(std::string_view program) {

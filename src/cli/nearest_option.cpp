@@ -46,8 +46,9 @@ std::string hint_for_unknown(const CLI::App& app, std::string_view word, std::st
   for (const CLI::Option* option : app.get_options()) {
     for (const std::string& name : option->get_lnames()) {
       // walcat's own options cannot be abbreviated, so a part of a name is a likely mistake.
+      const std::size_t as_part = contains(name, typed) ? 2 : longest_name;
       const std::size_t distance =
-          std::min(edit_distance(typed, name), contains(name, typed) ? 2 : longest_name);
+          std::min(edit_distance(typed, name), name.starts_with(typed) ? 1 : as_part);
       if (distance <= (typed.size() + 2) / 3 || contains(name, typed))
         by_distance[distance].push_back(fmt::format("{}{}", dashes, name));
     }

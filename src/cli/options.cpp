@@ -105,7 +105,7 @@ void declare_output_options(Declarer& add, Arguments& to) {
       });
   add.repeatable(output, "--op", "LIST", "only insert, update, delete, truncate, message",
                  [&](Text value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); });
-  add.flag(output, "--strict", "fail if a pattern matches nothing, or on a doubt",
+  add.flag(output, "--strict", "fail if a pattern matches nothing, or output may be wrong",
            filter.is_strict);
   add.flag(output, "--schema-changes", "json: describe each table, and again when it changes",
            to.output.schema_changes);

@@ -50,7 +50,7 @@ Violation broken_original_rule(const Arguments& given) {
       {!given.drop && !cares && !given.connection.database, "no database specified"},
       {!given.drop && !given.create && !given.start && !cares && given.reloads.empty() &&
            !given.only_publishes(),
-       "at least one action needs to be specified"},
+       "at least one action needs to be specified", "To stream, add --start."},
       {given.drop && (given.create || given.start),
        "cannot use --create-slot or --start together with --drop-slot"},
       {stream.start && (given.create || given.drop),

@@ -115,7 +115,8 @@ Engine::Ending Engine::run_stream(source::Source& stream, SourceSet& sources) {
                          failure->kind() == ErrorKind::interrupted;
     feedback.close(waiter_.now() + stop_grace, confirm);
   } catch (const Error& error) {
-    if (!report::advise(error).keeps_sink() && error.kind() != ErrorKind::interrupted && !failure) throw;
+    if (!report::advise(error).keeps_sink() && error.kind() != ErrorKind::interrupted && !failure)
+      throw;
     log::debug("{}", error.what());  // We are leaving for a reason of our own.
   }
   if (failure) throw Error{*failure};
@@ -136,8 +137,10 @@ void Engine::pause(Duration time) {
   sink_.idle();
   const auto& failure = sink_.state().failure;
   wait_until(
-      [&] { return waiter_.stop_requested() || (failure && !report::advise(*failure).keeps_sink()); }, {},
-      waiter_.now() + time);
+      [&] {
+        return waiter_.stop_requested() || (failure && !report::advise(*failure).keeps_sink());
+      },
+      {}, waiter_.now() + time);
 }
 
 void Engine::await_progress(const Check& check) {

@@ -9,7 +9,9 @@ constexpr std::string_view managed_wal_level =
     "On a managed server, use its own setting: rds.logical_replication = 1 on RDS and Aurora, "
     "cloudsql.logical_decoding = on on Cloud SQL.";
 
-Advice retry(std::string hint = {}) { return {.retry = Retry::with_same_sink, .hint = std::move(hint)}; }
+Advice retry(std::string hint = {}) {
+  return {.retry = Retry::with_same_sink, .hint = std::move(hint)};
+}
 Advice futile(std::string hint) { return {.retry = Retry::futile, .hint = std::move(hint)}; }
 Advice give_up(std::string hint = {}) { return {.hint = std::move(hint)}; }
 Advice broken(std::string hint) { return {.exit_status = exit_gap, .hint = std::move(hint)}; }
@@ -37,10 +39,13 @@ Advice advise(const Error& error) {
     case disconnected:
     case protocol:
     case server:
-    case slot_exists:
     case jobs_failed:
     case write:
       return retry();
+    case slot_exists:
+      return retry("To accept a slot that is already there, add --if-not-exists.");
+    case no_such_slot:
+      return retry("--list-slots shows the slots that exist, and --create-slot makes one.");
     case no_password:
       return retry("No password was given. Put one in ~/.pgpass or PGPASSWORD.");
     case password_command:

@@ -121,7 +121,10 @@ TEST_F(Reconnect, RepeatsNothingWhenACrashMovesTheSlotBack) {
 
 TEST_F(Reconnect, WaitsForAMissingSlot) {
   Process client{stream({"-v"}), launch()};
-  client.await_message("does not exist\nwalcat: disconnected; waiting 5 seconds to try again\n");
+  client.await_message(
+      "does not exist\nwalcat: hint: --list-slots shows the slots that exist, and --create-slot "
+      "makes one.\n"
+      "walcat: disconnected; waiting 5 seconds to try again\n");
   create_slots();
   insert(1);
   await_output(expected());

@@ -18,7 +18,8 @@ TEST_F(Slots, ThatExistAreAnErrorUnlessAllowed) {
   EXPECT_THAT(
       run(walcat({"--create-slot"})),
       exits(1, "walcat: error: could not send replication command \"CREATE_REPLICATION_SLOT",
-            "ERROR:  replication slot \"s\" already exists\n"));
+            "ERROR:  replication slot \"s\" already exists\n"
+            "walcat: hint: To accept a slot that is already there, add --if-not-exists.\n"));
   EXPECT_EQ(run(walcat({"--create-slot", "--if-not-exists"})), silent_success);
   EXPECT_EQ(run(walcat({"--create-slot", "--if-not-exists", "-P", "test_decoding"})),
             silent_success);

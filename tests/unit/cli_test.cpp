@@ -186,6 +186,7 @@ TEST(Options, AMistakeGetsAHintBeforeTheOriginals) {
   EXPECT_EQ(hint({"--wacth"}), "Did you mean --watch?");
   EXPECT_EQ(hint({"-watch"}), "Did you mean --watch?");
   EXPECT_EQ(hint({"--Batch_Size=3"}), "Did you mean --batch-size?");
+  EXPECT_EQ(hint({"--list"}), "Did you mean --list-slots?");
   EXPECT_EQ(hint({"--exactly"}), "Did you mean --exactly-once?");
   EXPECT_EQ(hint({"--rotate"}), "Did you mean --rotate-size or --rotate-interval?");
   for (const char* word : {"--nonsense", "-x", "--file", "--start=1"}) EXPECT_EQ(hint({word}), "");

@@ -28,6 +28,7 @@ enum class ErrorKind : std::uint8_t {
   no_free_walsender,
   no_free_slot,
   slot_exists,
+  no_such_slot,
   plugin_not_installed,  ///< Subject: the plugin.
   plugin_not_allowed,    ///< Subject: the plugin.
   not_a_plugin,

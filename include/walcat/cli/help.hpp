@@ -25,9 +25,9 @@ std::vector<HelpSection> help_sections();
 
 /// Each without the program's name.
 inline constexpr auto examples = std::to_array<std::string_view>(
-    {"-d app --watch", "-d app -S s --create-slot --start --format=json | jq .new",
-     "-d app -S s --start -f changes.log --exactly-once",
-     "-d app -S s --start --format=json --exec=./handle.sh",
+    {"-d app --watch", "-d app -S s --create-slot --start --publication=p --format=json | jq .",
+     "-d app -S s --start --publication=p --format=json -f out --exactly-once",
+     "-d app -S s --start --publication=p --format=json --exec=./handle.sh",
      "--prune-slots --slot='*' --exclude-slot='prod_*' --inactive-for=7d"});
 
 std::string help_text(std::string_view program);

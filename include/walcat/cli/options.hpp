@@ -64,13 +64,13 @@ namespace group {
 inline constexpr const char* actions = "Actions";
 inline constexpr const char* creating = "Creating a slot";
 inline constexpr const char* streaming = "Streaming";
-inline constexpr const char* output = "Formats and filters (spell these in full)";
-inline constexpr const char* delivery = "Delivery (spell these in full)";
-inline constexpr const char* copying = "Copying existing rows (spell these in full)";
-inline constexpr const char* kafka = "Kafka (spell these in full)";
-inline constexpr const char* exec = "Running a command (spell these in full)";
-inline constexpr const char* monitoring = "Monitoring (spell these in full)";
-inline constexpr const char* care = "Looking after slots (spell these in full)";
+inline constexpr const char* output = "Formats and filters";
+inline constexpr const char* delivery = "Delivery";
+inline constexpr const char* copying = "Copying existing rows";
+inline constexpr const char* kafka = "Kafka";
+inline constexpr const char* exec = "Running a command";
+inline constexpr const char* monitoring = "Monitoring";
+inline constexpr const char* care = "Looking after slots";
 inline constexpr const char* connecting = "Connecting";
 inline constexpr const char* general = "General";
 

@@ -47,7 +47,7 @@ constexpr auto equivalents = std::to_array<std::pair<std::string_view, std::stri
     {"bootstrap.servers", "Use --kafka."},
     {"producer.", "Use --kafka-option."},
     {"topic.creation.", "Create the topics beforehand, or let the broker create them."},
-    {"topic.", "Use --topic."},
+    {"topic.", "Use -o topic.prefix, or --topic."},
     {"key.converter.schemas.enable", "Use -o schemas.enable, with true, false, key or value."},
     {"value.converter.schemas.enable", "Use -o schemas.enable, with true, false, key or value."},
     {"key.converter.replace.null", "Use -o replace.null.with.default."},

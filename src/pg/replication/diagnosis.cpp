@@ -90,7 +90,10 @@ Error command_error(const std::string& command, const Result& result) {
 
 Error slot_command_error(Connection& connection, const std::string& command, const Result& result,
                          const std::string& slot, const std::string& plugin) {
-  return slot_error(connection, command_error(command, result).what(), result, slot, plugin);
+  const std::string message = command_error(command, result).what();
+  if (command.starts_with("START_REPLICATION") && result.sqlstate() == sqlstate::undefined_object)
+    return {ErrorKind::no_such_slot, message};
+  return slot_error(connection, message, result, slot, plugin);
 }
 
 Error stream_error(Connection& connection, const Result& result, const std::string& slot) {
