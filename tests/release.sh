@@ -36,7 +36,7 @@ combinations() {
 chaos_runs() {
   local seed
   for seed in $(seq "$3" "$4"); do
-    WALCAT_SEED=$seed WALCAT_FAULTS=500 WALCAT_ROUNDS=25 \
+    WALCAT_SEED=$seed WALCAT_FAULTS=500 WALCAT_ROUNDS=5 \
       "build/test/tests/$1" --gtest_filter="$2.*" >"build/chaos/$2.$seed" 2>&1 ||
       echo "failed: see build/chaos/$2.$seed"
   done
@@ -46,10 +46,10 @@ chaos() {
   rm -rf build/chaos
   mkdir build/chaos
   {
-    chaos_runs server_tests Chaos 1 9 &
+    chaos_runs server_tests Chaos 1 10 &
     chaos_runs versions_tests ChaosOn18 11 20 &
-    chaos_runs server_tests BackfillChaos 21 24 &
-    chaos_runs versions_tests BackfillChaosOn18 31 34 &
+    chaos_runs server_tests BackfillChaos 21 30 &
+    chaos_runs versions_tests BackfillChaosOn18 31 40 &
     wait
   } | tee "$TMPDIR/failures"
   awk '/^[0-9]+ faults$/ { sum += $1 } END { print sum, "faults" }' build/chaos/*
