@@ -47,7 +47,7 @@ pg::SlotLookup Preflight::look_up_slot(pg::Connection& connection) {
 pg::SlotLookup Preflight::look_up_on_opengauss() {
   pg::opengauss::Catalog catalog = pg::opengauss::read_catalog(connector_, action_.slot);
   // It is better to try again than to go on with less than an earlier connection knew.
-  if (catalog.failure && has_read_catalog_) throw *catalog.failure;
+  if (catalog.failure && has_read_catalog_) throw Error{*catalog.failure};
   has_read_catalog_ = !catalog.failure;
   std::string& plugin = catalog.slot.plugin;
   if (plugin.empty()) {

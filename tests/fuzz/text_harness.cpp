@@ -112,15 +112,23 @@ std::string convert_for_debezium(std::string_view text) {
 std::string convert_for_json(std::string_view text) {
   using change::Structure;
   using enum Structure::Kind;
-  const Structure number{.type = {change::Type::Kind::number}, .field_name = "n"};
-  const Structure times{.type = {change::Type::Kind::timestamptz, true}, .field_name = "t"};
-  const Structure pairs{.kind = hstore, .field_name = "h"};
-  const Structure row{.kind = composite, .parts = {number, times, pairs}};
+  const auto make_row = [] {
+    Structure row{.kind = composite};
+    row.parts.push_back({.type = {change::Type::Kind::number}, .field_name = "n"});
+    row.parts.push_back({.type = {change::Type::Kind::timestamptz, true}, .field_name = "t"});
+    row.parts.push_back({.kind = hstore, .field_name = "h"});
+    return row;
+  };
   std::string out;
-  for (const Structure& structure : {pairs, row, Structure{.kind = array, .parts = {row}}}) {
-    const change::Column column{.structure = std::make_shared<Structure>(structure)};
+  const auto convert = [&](Structure structure) {
+    const change::Column column{.structure = std::make_shared<Structure>(std::move(structure))};
     format::ValueWriter{change::Values::json, false}.append(out, column, text);
-  }
+  };
+  Structure rows{.kind = array};
+  rows.parts.push_back(make_row());
+  convert(std::move(rows));
+  convert(make_row());
+  convert({.kind = hstore});
   return out;
 }
 

@@ -12,8 +12,13 @@
 
 namespace {
 
-pthread_mutex_t* posix(mtx_t* mutex) { return std::bit_cast<pthread_mutex_t*>(mutex); }
-pthread_cond_t* posix(cnd_t* condition) { return std::bit_cast<pthread_cond_t*>(condition); }
+template <typename Posix>
+Posix* as(void* object) {
+  return static_cast<Posix*>(object);
+}
+
+pthread_mutex_t* posix(mtx_t* mutex) { return as<pthread_mutex_t>(mutex); }
+pthread_cond_t* posix(cnd_t* condition) { return as<pthread_cond_t>(condition); }
 
 int c11_status(int code) {
   if (code == 0) return thrd_success;
@@ -46,7 +51,7 @@ int thrd_join(thrd_t thread, int* result) {
 }
 
 void call_once(once_flag* flag, void (*function)()) {
-  ::pthread_once(std::bit_cast<pthread_once_t*>(flag), function);
+  ::pthread_once(as<pthread_once_t>(flag), function);
 }
 
 int mtx_init(mtx_t* mutex, int type) {
