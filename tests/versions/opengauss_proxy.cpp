@@ -7,6 +7,7 @@
 #include <list>
 #include <regex>
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "support/cluster.hpp"
