@@ -29,6 +29,12 @@ class Failover : public ServerTest {
     });
   }
 
+  void synchronize_with(const std::string& slots) {
+    db.configure(fmt::format("synchronized_standby_slots = '{}'", slots));
+    // That was a restart, and walcat warns of a standby that has not come back yet.
+    await([&] { return db.active("physical"); });
+  }
+
   void catch_up() {
     const Lsn end = db.wal_end();
     await([&] { return standby.lsn("SELECT pg_last_wal_replay_lsn()") >= end; });
@@ -59,7 +65,7 @@ class FailoverModes : public Failover, public ::testing::WithParamInterface<Word
 
 TEST_P(FailoverModes, FollowsTheSlotThroughAListOfHosts) {
   create_failover_slot();
-  db.configure("synchronized_standby_slots = physical");
+  synchronize_with("physical");
   // The standby is first in the list, and must be passed over while it is one.
   const auto client = start(stream(both_hosts() + GetParam()));
   add(db, "before");
@@ -142,11 +148,11 @@ TEST_F(Failover, ASlotThatCanOvertakeItsStandbyIsWarnedOfByCheckAndRunAlike) {
   EXPECT_THAT(check.out, HasSubstr(warning));
   EXPECT_THAT(run(stream({"--drain"})), exits(0, warning, "hint: On the primary, set"));
 
-  db.configure("synchronized_standby_slots = physical");
+  synchronize_with("physical");
   EXPECT_EQ(run(walcat({"--check"})).status, 0);
   EXPECT_EQ(run(stream({"--drain"})), silent_success);
 
-  db.configure("synchronized_standby_slots = 'Physical, gone'");
+  synchronize_with("Physical, gone");
   const Outcome stuck = run(walcat({"--check"}));
   EXPECT_EQ(stuck.status, 1);
   EXPECT_THAT(stuck.out, AllOf(HasSubstr(R"(no standby reads slot "gone")"),
