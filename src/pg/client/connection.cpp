@@ -163,7 +163,8 @@ void Connection::request_cancel() {
   });
 }
 
-Result Connection::cancel() {
+Result Connection::cancel(std::chrono::seconds grace) {
+  waiter_->allow(grace);
   // A request that overtakes the command is ignored, so it is repeated.
   for (;;) {
     request_cancel();

@@ -48,9 +48,8 @@ void warn_of_other_slot(Connection& connection, Connector& connector, const std:
 Error cancel_creation(Connection& connection, const std::string& slot) {
   const std::string cancelled =
       fmt::format("canceled the creation of replication slot \"{}\"", slot);
-  connection.waiter().allow(5s);
   try {
-    const Result result = connection.cancel();
+    const Result result = connection.cancel(5s);
     if (result.succeeded()) drop_slot(connection, slot);
     if (result.succeeded() || !result.sqlstate().empty()) return {ErrorKind::refused, cancelled};
   } catch (const Error& error) {

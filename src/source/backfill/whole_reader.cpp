@@ -25,8 +25,7 @@ pg::Result create_exporting_slot(pg::Connection& replication) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
     // The server would notice that we have gone only after that wait.
-    replication.waiter().allow(std::chrono::seconds{1});
-    replication.cancel();
+    replication.cancel(std::chrono::seconds{1});
     throw;
   }
 }

@@ -86,7 +86,8 @@ class Connection {
   /// Asks the server to cancel the running command, if it has begun it.
   void request_cancel();
   /// Cancels the running command, and returns its result. The command may have succeeded first.
-  Result cancel();
+  /// It is for after a request to stop, and gives the waiter `grace` more for the answer.
+  Result cancel(std::chrono::seconds grace);
 
   /// `text` as an SQL string constant; nothing if it is not valid in the connection's encoding.
   std::optional<std::string> literal(const std::string& text) const;
