@@ -9,6 +9,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/publication_catalog.hpp"
+#include "walcat/pg/catalog/slot.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -227,11 +228,10 @@ Findings examine_tables(Connection& connection, const change::FilterSettings& fi
 }
 
 Findings examine_failover(Connection& connection, const std::string& slot) {
-  const Result standbys = connection.execute(R"(
-    SELECT name, name IN (SELECT slot_name::text FROM pg_replication_slots
-                          WHERE slot_type = 'physical' AND active) AS is_read
-    FROM regexp_split_to_table(lower(current_setting('synchronized_standby_slots')), '[\s",]+') name
-    WHERE name <> '')");
+  const Result standbys = connection.execute(
+      fmt::format("SELECT name, name IN (SELECT slot_name::text FROM pg_replication_slots "
+                  "WHERE slot_type = 'physical' AND active) AS is_read FROM {}",
+                  awaited_standbys_sql));
   if (!standbys.succeeded()) return {};
   if (standbys.rows() == 0) {
     return {

@@ -41,10 +41,12 @@ constexpr const char* room_query = R"(
 
 // A walsender waits for these standbys. A slot's copy is no failover slot, and would not. It
 // also reads to the end of a record that a standby has only a part of, so it stays 16 MB short.
-constexpr const char* standbys_position = R"((
-  SELECT min(greatest(standby.restart_lsn, '0/1000000')) - 16 * 1024 * 1024
-  FROM regexp_split_to_table(lower(current_setting('synchronized_standby_slots')), '[\s",]+') name
-  LEFT JOIN pg_replication_slots standby ON standby.slot_name = name WHERE name <> ''))";
+std::string standbys_position() {
+  return fmt::format(
+      "(SELECT min(greatest(standby.restart_lsn, '0/1000000')) - 16 * 1024 * 1024 "
+      "FROM {} LEFT JOIN pg_replication_slots standby ON standby.slot_name = name)",
+      pg::awaited_standbys_sql);
+}
 
 /// The server ends a job that walcat can no longer end: soon if walcat or its machine has died, and
 /// at the latest after twice walcat's own time limit. It is the login role that may replicate.
@@ -111,7 +113,7 @@ std::string backlog_query(const pg::Connection& connection, const std::string& s
   return fmt::format(
       "SELECT restart_lsn, confirmed_flush_lsn, least({}, {}) AS wal_end "
       "FROM pg_replication_slots WHERE slot_name = {}",
-      pg::wal_end_sql(pg::WalEnd::flushed), waits_for_standbys ? standbys_position : "NULL",
+      pg::wal_end_sql(pg::WalEnd::flushed), waits_for_standbys ? standbys_position() : "NULL",
       connection.quote(slot));
 }
 

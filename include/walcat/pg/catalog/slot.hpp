@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "walcat/base/lsn.hpp"
 #include "walcat/pg/client/connection.hpp"
@@ -42,6 +43,13 @@ struct Slot {
 
 /// The temporary slot that exists for as long as a walcat reads `slot` with --jobs.
 std::string lead_slot_name(const std::string& slot);
+
+/// For a FROM clause, on server 17 or later: the `name` of each physical slot that a failover slot
+/// waits for.
+inline constexpr std::string_view awaited_standbys_sql = R"((
+  SELECT name
+  FROM regexp_split_to_table(lower(current_setting('synchronized_standby_slots')), '[\s",]+') name
+  WHERE name <> '') awaited)";
 
 /// Reads a row of "SELECT * FROM pg_replication_slots", from a server of any version.
 Slot slot_at(const Result& rows, int row);
