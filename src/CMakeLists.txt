@@ -55,7 +55,7 @@ walcat_folder(pg/catalog USES base change pg/client)
 walcat_folder(pg/replication USES base plugin pg/client pg/catalog)
 
 walcat_folder(source USES base change)
-walcat_folder(source/replication USES base plugin pg/catalog pg/replication source)
+walcat_folder(source/replication USES base change plugin pg/catalog pg/replication source)
 walcat_folder(source/parallel USES base plugin pg/client pg/catalog pg/replication report source
               source/replication)
 walcat_folder(source/snapshot USES base change plugin pg/client pg/catalog pg/replication source)

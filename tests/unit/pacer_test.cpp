@@ -11,8 +11,14 @@ class PacerTest : public ::testing::Test {
  protected:
   /// The pause after reading these messages, which the server sent `gap` apart.
   Duration round(int messages, pg::ServerTime gap = 4us, std::size_t size = 100) {
-    for (int i = 0; i < messages; ++i) pacer.note_message(size, time += gap);
+    for (int i = 0; i < messages; ++i) pacer.note_message(size, time += gap, change::Role::change);
     return pacer.pause();
+  }
+
+  /// The same for a transaction that began after this silence.
+  Duration transaction(pg::ServerTime silence) {
+    pacer.note_message(20, time += silence, change::Role::begin);
+    return round(100);
   }
 
   Duration long_backlog() {
@@ -46,6 +52,16 @@ TEST_F(PacerTest, ThereIsNoPauseWhileDataComesInBulk) {
 TEST_F(PacerTest, APauseThatSilencedTheServerIsShortened) {
   const Duration before = long_backlog();
   EXPECT_EQ(round(1, 20ms), before / 2);
+}
+
+TEST_F(PacerTest, TheTimeToReadATransactionDoesNotKeepPausesShort) {
+  for (int i = 0; i < 50; ++i) transaction(1ms);
+  EXPECT_EQ(transaction(1ms), 32ms);
+}
+
+TEST_F(PacerTest, ALongSilenceBetweenTransactionsShortensThePause) {
+  const Duration before = long_backlog();
+  EXPECT_EQ(transaction(20ms), before / 2);
 }
 
 }  // namespace

@@ -16,6 +16,10 @@ constexpr std::size_t trickle = std::size_t{16} << 10U;
 constexpr Duration shortest_pause = 250us;
 constexpr Duration longest_pause = 32ms;
 
+// The server is silent while it reads the next transaction from the WAL. If that shortened the
+// pauses, a backlog of 1,000-row transactions would keep them too short to be of use.
+constexpr std::uint64_t reading_silence = 4ms / 1us;
+
 // A Unix socket holds a few hundred messages, and the server stalls when it is full. Pausing
 // there saves our own wake-ups and nothing else.
 constexpr std::size_t unix_trickle = std::size_t{64} << 10U;
@@ -23,12 +27,13 @@ constexpr Duration unix_pause = 200us;
 
 }  // namespace
 
-void Pacer::note_message(std::size_t size, pg::ServerTime sent) {
+void Pacer::note_message(std::size_t size, pg::ServerTime sent, change::Role role) {
   ++backlog_messages_;
   bytes_this_round_ += size;
   // As unsigned numbers, because the times come from the wire and may be anything.
   const auto silence = static_cast<std::uint64_t>(sent.count()) -
                        static_cast<std::uint64_t>(std::exchange(last_sent_, sent).count());
+  if (role == change::Role::begin && silence < reading_silence) return;
   longest_silence_ = std::max(longest_silence_, silence);
 }
 

@@ -20,8 +20,9 @@ std::optional<Event> ReplicationSource::next() {
     constexpr std::size_t large = std::size_t{32} << 20U;
     had_large_message_ = had_large_message_ || bytes->size() >= large;
     if (std::exchange(is_caught_up_, false)) behind_since_ = Clock::now();
-    pacer_.note_message(bytes->size(), data->sent);
-    return receiver_.describe(data->start, data->payload);
+    const Message message = receiver_.describe(data->start, data->payload);
+    pacer_.note_message(bytes->size(), data->sent, message.role);
+    return message;
   }
   return describe(std::get<pg::Keepalive>(frame));
 }

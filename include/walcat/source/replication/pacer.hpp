@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "walcat/base/clock.hpp"
+#include "walcat/change/role.hpp"
 #include "walcat/pg/replication/frames.hpp"
 
 namespace walcat::source {
@@ -17,7 +18,7 @@ class Pacer {
  public:
   explicit Pacer(bool unix_socket) : unix_socket_(unix_socket) {}
 
-  void note_message(std::size_t size, pg::ServerTime sent);
+  void note_message(std::size_t size, pg::ServerTime sent, change::Role role);
   /// The server has no more to send.
   void note_caught_up();
 
