@@ -240,8 +240,9 @@ TEST_F(Exec, ItsErrorsBecomeLinesOfAJsonLog) {
       run(exec("echo one >&2; printf two >&2; exit 1", {"--drain", "--log-format=json"}));
   EXPECT_THAT(jq("[.level, .message]", outcome.err),
               StartsWith(R"(["notice","one"] ["notice","two"] ["error","the command)"));
-  const Outcome chatty = run(exec("seq 30000 >&2", {"--drain", "--log-format=json"}));
-  EXPECT_EQ(count(chatty.err, "\n"), 30'000U);
+  // Three pipefuls, in lines that straddle the reads.
+  const Outcome chatty = run(exec("seq -f %0199g 1000 >&2", {"--drain", "--log-format=json"}));
+  EXPECT_EQ(count(chatty.err, "\n"), 1'000U);
   EXPECT_EQ(count(chatty.err, "\\n"), 0U);
 }
 
