@@ -1,4 +1,7 @@
 // Memory and descriptors over a long run under pgbench, with reconnects.
+#include <algorithm>
+#include <fstream>
+
 #include <fmt/core.h>
 
 #include "bench/bench.hpp"
@@ -15,20 +18,28 @@ struct Soaked {
   Words options;
   Scraper scraper;
   std::unique_ptr<Process> process;
-  std::vector<double> megabytes;
+  std::string heap_log;
   std::vector<double> descriptors;
 };
 
-/// The median of a quarter of the run.
-double quarter(const std::vector<double>& samples, long index) {
+std::vector<double> quarter(const std::vector<double>& samples, long index) {
   const long size = std::ssize(samples) / 4;
-  return median({samples.begin() + (index * size), samples.begin() + ((index + 1) * size)});
+  return {samples.begin() + (index * size), samples.begin() + ((index + 1) * size)};
+}
+
+// Resident memory would not do. It jumps by megabytes when malloc gives free memory back, and when
+// the kernel drops pages of code, which can hide a leak.
+std::vector<double> allocated_kilobytes(const Soaked& reader) {
+  std::ifstream log{reader.heap_log};
+  std::vector<double> samples;
+  for (double bytes = 0; log >> bytes;) samples.push_back(bytes / 1024);
+  if (samples.empty()) throw std::runtime_error{"the heap probe wrote nothing"};
+  return samples;
 }
 
 void sample(Soaked& reader) {
   if (!reader.process->running()) throw std::runtime_error{reader.process->err()};
   reader.scraper.page();
-  reader.megabytes.push_back(static_cast<double>(reader.process->status_field("VmRSS")) / 1024);
   const std::filesystem::directory_iterator open{fmt::format("/proc/{}/fd", reader.process->pid())};
   reader.descriptors.push_back(static_cast<double>(std::distance(open, {})));
 }
@@ -52,11 +63,17 @@ void soak(Bench& bench) {
       {"kafka",
        {"--format=json", "--publication=soak", "--exactly-once", "--kafka=" + broker.address()}});
   for (Soaked& reader : readers) {
+    reader.heap_log = bench.folder() / (reader.slot + ".heap");
+    Launch probed = launch;
+    probed.environment["LD_PRELOAD"] = WALCAT_HEAP_PROBE;
+    probed.environment["WALCAT_HEAP_LOG"] = reader.heap_log;
+    // malloc counts what is in its threads' caches as allocated, and they fill slowly.
+    probed.environment["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0";
     reader.process = std::make_unique<Process>(
         Words{walcat_program(), "-dpostgres", "-S", reader.slot, "--create-slot", "--start",
               "--progress", reader.scraper.option()} +
             reader.options,
-        launch);
+        probed);
     await([&] { return reader.scraper["connected"] == 1; });
   }
 
@@ -72,15 +89,19 @@ void soak(Bench& bench) {
 
   fmt::print("{} minutes under pgbench; the second quarter against the last\n", minutes);
   for (const Soaked& reader : readers) {
-    const double early = quarter(reader.megabytes, 1);
-    const double late = quarter(reader.megabytes, 3);
-    bench.judge(
-        fmt::format("{}: {:.1f} and {:.1f} MB, {} and {} descriptors; {} changes, {} reconnects",
-                    reader.slot, early, late, quarter(reader.descriptors, 1),
-                    quarter(reader.descriptors, 3), reader.scraper["changes_total"],
-                    reader.scraper["reconnects_total"]),
-        late <= early * 1.05 && quarter(reader.descriptors, 3) <= quarter(reader.descriptors, 1) &&
-            reader.scraper["reconnects_total"] >= minutes);
+    const std::vector<double> allocated = allocated_kilobytes(reader);
+    // Buffers come and go, but a leak raises the minimum.
+    const double early = std::ranges::min(quarter(allocated, 1));
+    const double late = std::ranges::min(quarter(allocated, 3));
+    const double early_descriptors = median(quarter(reader.descriptors, 1));
+    const double late_descriptors = median(quarter(reader.descriptors, 3));
+    bench.judge(fmt::format("{}: {:.0f} and {:.0f} kB allocated, {} and {} descriptors; "
+                            "{:.1f} MB resident at most, {} changes, {} reconnects",
+                            reader.slot, early, late, early_descriptors, late_descriptors,
+                            static_cast<double>(reader.process->status_field("VmHWM")) / 1024,
+                            reader.scraper["changes_total"], reader.scraper["reconnects_total"]),
+                late <= early * 1.05 && late_descriptors <= early_descriptors &&
+                    reader.scraper["reconnects_total"] >= minutes);
   }
 }
 
