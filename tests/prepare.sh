@@ -36,6 +36,8 @@ need_other_servers() {
   export WALCAT_OTHER_SERVERS=$tools
 }
 
+need_clang() { need_conda clang-22 clang-tools=22 clang-22; }
+
 # Fetches the jars into $tools/kafka, and exports WALCAT_KAFKA_JARS.
 need_kafka() {
   need_tools_folder
@@ -74,6 +76,15 @@ need_redis() {
 build() {
   cmake --preset "$1" >/dev/null
   cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
+}
+
+# tidy FOLDER CONFIGURATION [STEPS] checks the units that CMake joins the folder's sources into. The
+# analyzer's time follows its steps for each function, and its own default takes too long for CI.
+tidy() {
+  cmake --preset lint >/dev/null
+  find "build/UnifiedSource/$1" -name 'unity_*.cxx' -print0 |
+    xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/UnifiedSource \
+      --config-file="$2" --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes="${3:-10000}"}
 }
 
 need_build_packages ninja-build libgtest-dev libgmock-dev openssl strace jq curl

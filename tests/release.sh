@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # The tests that take too long for CI, and are run before a release. An argument picks one part:
-# upgrade, combinations or chaos.
+# analyze, upgrade, combinations or chaos.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-parts=${1:-upgrade combinations chaos}
-if [[ $# -gt 1 || ! ${1:-chaos} =~ ^(upgrade|combinations|chaos)$ ]]; then
-  echo "usage: tests/release.sh [upgrade | combinations | chaos]" >&2
+parts=${1:-analyze upgrade combinations chaos}
+if [[ $# -gt 1 || ! ${1:-chaos} =~ ^(analyze|upgrade|combinations|chaos)$ ]]; then
+  echo "usage: tests/release.sh [analyze | upgrade | combinations | chaos]" >&2
   exit 2
 fi
 # shellcheck source=tests/prepare.sh
@@ -15,6 +15,11 @@ export WALCAT_TEST_RETRY=500ms
 
 # The commit of each release that a user may upgrade from.
 releases=(2412e69)
+
+analyze() {
+  need_clang
+  tidy src .clang-tidy 40000
+}
 
 upgrade() {
   local commit

@@ -21,13 +21,6 @@ run_tests() {
     --output-on-failure "${@:2}" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
 }
 
-# tidy FOLDER CONFIGURATION checks the units that CMake joins the folder's sources into.
-tidy() {
-  find "build/UnifiedSource/$1" -name 'unity_*.cxx' -print0 |
-    xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/UnifiedSource \
-      --config-file="$2"
-}
-
 # Checkstyle's findings are warnings, which do not change its exit status.
 lint_java() {
   javac -Xlint:all,-path,-processing -Werror -cp "$WALCAT_KAFKA_JARS/*" -d "$TMPDIR/classes" "$1"
@@ -42,7 +35,6 @@ lint() {
   shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/*/*.sh
   lint_java tests/kafka/Consumers.java
   lint_java tests/versions/OpenGaussClient.java
-  cmake --preset lint >/dev/null
   tidy src .clang-tidy
   tidy tests tests/.clang-tidy
 }
@@ -91,7 +83,7 @@ building=$!
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
 need_other_servers "${versions[@]}" 13 17 18
-need_conda clang-22 clang-tools=22 clang-22
+need_clang
 need_conda duckdb duckdb-cli=1.5
 PATH+=:$tools/duckdb/bin
 need_packages checkstyle shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd zsh
