@@ -7,6 +7,10 @@
 
 namespace walcat::bench {
 
+double megabytes_of(const test::Process& process, std::string_view field) {
+  return static_cast<double>(process.status_field(field)) / 1024;
+}
+
 std::optional<std::string> baseline_program() {
   const char* const path = std::getenv("WALCAT_BASELINE");
   return path != nullptr ? std::optional<std::string>{path} : std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bench/figures.hpp"
@@ -11,6 +12,9 @@ namespace walcat::bench {
 
 /// Another walcat, such as the last release, that WALCAT_BASELINE names. It runs beside this one.
 std::optional<std::string> baseline_program();
+
+/// A size from /proc/PID/status, such as "VmHWM".
+double megabytes_of(const test::Process& process, std::string_view field);
 
 /// A server with the benchmark's table, and the score so far.
 class Bench {

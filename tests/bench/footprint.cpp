@@ -13,9 +13,9 @@ double peak_megabytes(Bench& bench, Lsn end, const TempDir& folder = {}, const W
   Process client{Bench::reader(walcat_program(), folder / "out") + format,
                  {.environment = bench.server().environment()}};
   await([&] { return bench.server().confirmed("reading") >= end; }, 10min);
-  const auto kilobytes = static_cast<double>(client.status_field("VmHWM"));
+  const double peak = megabytes_of(client, "VmHWM");
   client.stop();
-  return kilobytes / 1024;
+  return peak;
 }
 
 }  // namespace

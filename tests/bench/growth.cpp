@@ -8,10 +8,6 @@ namespace {
 
 using namespace test;
 
-double megabytes_of(const Process& client, std::string_view field) {
-  return static_cast<double>(client.status_field(field)) / 1024;
-}
-
 void measure_passing_tables(Bench& bench, const Words& words) {
   TableServer server{bench.rounds()};
   server.begin_backlog(words.empty() ? "test_decoding" : "pgoutput");

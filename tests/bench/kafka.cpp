@@ -15,10 +15,6 @@ struct Result {
   double megabytes = 0;
 };
 
-double megabytes_at_most(const Process& process) {
-  return static_cast<double>(process.status_field("VmHWM")) / 1024;
-}
-
 Words schemas(bool are_on) {
   return {fmt::format("key.converter.schemas.enable={}", are_on),
           fmt::format("value.converter.schemas.enable={}", are_on)};
@@ -68,7 +64,7 @@ class KafkaRace {
     drain_seconds(*reader);  // Warms it up, and the broker.
     std::vector<double> seconds(static_cast<std::size_t>(bench_.rounds()));
     for (double& round : seconds) round = drain_seconds(*reader);
-    const Result result{median(seconds), megabytes_at_most(*reader)};
+    const Result result{median(seconds), megabytes_of(*reader, "VmHWM")};
     const std::vector<double> delays = commit_to_consumer();
     reader->stop();
     fmt::print(
@@ -124,7 +120,7 @@ class KafkaRace {
       await([&] { return std::this_thread::sleep_for(80ms), end_offsets() >= goal; }, 10min);
       round = seconds_since(begun);
     }
-    const double megabytes = megabytes_at_most(*reader);
+    const double megabytes = megabytes_of(*reader, "VmHWM");
     reader->stop();
     fmt::print("  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB\n", name, median(seconds),
                quantile(seconds, 0), quantile(seconds, 1), megabytes);
@@ -137,7 +133,7 @@ class KafkaRace {
     bench_.add_rows(1000, 1000);
     reader->await_message("waiting for Kafka");
     std::this_thread::sleep_for(10s);
-    return megabytes_at_most(*reader);
+    return megabytes_of(*reader, "VmHWM");
   }
 
  private:

@@ -98,8 +98,8 @@ void soak(Bench& bench) {
     bench.judge(fmt::format("{}: {:.0f} and {:.0f} kB allocated, {} and {} descriptors; "
                             "{:.1f} MB resident at most, {} changes, {} reconnects",
                             reader.slot, early, late, early_descriptors, late_descriptors,
-                            static_cast<double>(reader.process->status_field("VmHWM")) / 1024,
-                            reader.scraper["changes_total"], reader.scraper["reconnects_total"]),
+                            megabytes_of(*reader.process, "VmHWM"), reader.scraper["changes_total"],
+                            reader.scraper["reconnects_total"]),
                 late <= early * 1.05 && late_descriptors <= early_descriptors &&
                     reader.scraper["reconnects_total"] >= minutes);
   }
