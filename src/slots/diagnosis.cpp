@@ -22,7 +22,8 @@ using enum pg::Finding::Level;
 
 constexpr const char* server_query = R"(
   SELECT current_setting('wal_level') AS wal_level, current_database() AS database,
-         current_user AS role, current_setting('is_superuser') = 'on' AS superuser,
+         current_setting('effective_wal_level', true) AS effective_wal_level,
+         session_user AS role, current_setting('is_superuser') = 'on' AS superuser,
          current_setting('max_replication_slots') AS max_slots,
          current_setting('max_wal_senders') AS max_senders,
          (SELECT count(*) FROM pg_stat_replication) AS senders,
@@ -74,11 +75,21 @@ class Examination {
         settings_.publications.empty() ? "" : plugin::name_for_publications);
   }
 
-  void check_server() {
-    if (const std::string level = server_.value("wal_level"); level != "logical") {
+  // A server with an effective_wal_level raises that by itself for its first logical slot.
+  void check_wal_level() {
+    const std::string level = server_.value("wal_level");
+    const std::string effective = server_.value("effective_wal_level");
+    if (list_.on_standby && effective == "replica") {
+      find(critical, "wal_level", "logical decoding is off on the primary",
+           "On the primary, create a logical slot or set wal_level = logical.");
+    } else if (level != "logical" && (effective.empty() || level == "minimal")) {
       find(critical, "wal_level", fmt::format("wal_level is {}, not logical", level),
            hint_of(ErrorKind::wal_level));
     }
+  }
+
+  void check_server() {
+    check_wal_level();
     if (list_.on_standby && connection_.server_version() < since::decoding_on_standbys) {
       find(critical, "standby", "a standby before version 16 cannot decode changes",
            "Stream from the primary.");
