@@ -44,6 +44,7 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
       .scope = plan.scope(stream_settings.output),
       .rate = stream_settings.backfill.rate,
       .reloads_stale = stream_settings.backfill.reloads_stale,
+      .rereads_moved_rows = stream_settings.output.format == "debezium",
       .syncs_each_chunk = syncs,
       .ends = stream_settings.ends_with_backlog(),
       .restarts_for_schemas = plan.keeps_schema_names && !stream_settings.temporary};
@@ -62,7 +63,12 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
     throw;
   }
   if (source.was_cut_short()) states_.discard_changes();
-  if (ending == engine::Engine::Ending::finished) source.require_success();
+  if (ending != engine::Engine::Ending::finished) return ending;
+  source.require_success();
+  // Rows are read as they are now, so they cannot come before a position in the past.
+  if (stream_settings.end && engine_.progress().end_reached_by &&
+      (is_copying() || !source.has_scanned()))
+    log::info("stopping at --endpos before the backfill is through; the next run goes on with it");
   return ending;
 }
 

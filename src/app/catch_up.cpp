@@ -114,10 +114,9 @@ std::optional<parallel::Settings> CatchUp::plan_for(pg::Connection& connection,
   log::debug("decoding a backlog of {} with {} job{}", readable_size(rest.size()), jobs,
              jobs == 1 ? "" : "s");
   last_reason_.clear();
-  parallel::prepare_for_advances(connection);
   return parallel::Settings{.jobs = jobs,
                             .parameters = context_.connector.ordinary_parameters(),
-                            .session = parallel::read_session(connection),
+                            .session = pg::session::read(connection),
                             .temp_file_limit = room.temp_file_limit,
                             .slot = context_.slot,
                             .waits_for_standbys = waits_for_standbys_,

@@ -4,7 +4,7 @@
 
 #include "walcat/app/registry.hpp"
 #include "walcat/base/log.hpp"
-#include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/catalog/omissions.hpp"
 #include "walcat/pg/catalog/pattern_check.hpp"
 #include "walcat/report/print.hpp"
 
@@ -19,16 +19,20 @@ std::string statement_for(pg::Connection& connection, const cli::OutputSettings&
                                    encoding);
 }
 
-void check_publications(pg::Connection& connection, const pg::Publications& publications,
-                        const pg::UserTables& tables, const change::FilterSettings& filter,
-                        const Encoding& encoding) {
+pg::Findings check_publications(pg::Connection& connection, const pg::Publications& publications,
+                                const pg::UserTables& tables, const change::FilterSettings& filter,
+                                const Encoding& encoding) {
   pg::require_publications(connection, publications, encoding);
   pg::act_on(
       pg::examine_publications(connection, publications, tables, filter, /*read_together=*/true));
-  if (!filter.names_tables()) return;
-  const auto published = pg::published_tables(connection, publications, encoding);
-  pg::warn_of_unpublished(tables, published, filter, encoding);
-  pg::require_columns_can_be_hidden(tables, published, filter, encoding);
+  pg::Findings omissions = pg::examine_omissions(connection, publications, tables, filter);
+  pg::act_on(omissions);
+  if (filter.names_tables()) {
+    const auto published = pg::published_tables(connection, publications, encoding);
+    pg::warn_of_unpublished(tables, published, filter, encoding);
+    pg::require_columns_can_be_hidden(tables, published, filter, encoding);
+  }
+  return omissions;
 }
 
 void publish(const cli::PublicationAction& action, pg::Connector& connector) {

@@ -53,6 +53,7 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
   const DecodePlan plan = context.preflight.prepare(replication.connection,
                                                     {.presence = pg::SlotLookup::Presence::absent});
   snapshot::Scope scope = plan.scope(context.settings.output);
+  scope.must_be_whole = true;  // A snapshot cannot be repeated.
   scope.note_omission = [](const std::string& omission) {
     log::warn("the snapshot leaves out {}", omission);
   };

@@ -28,9 +28,14 @@ std::vector<const Pattern*> Lineage::matching(const PatternSet& patterns, When l
 
 std::vector<const Pattern*> Lineage::matching(const PatternSet& patterns, const std::string& column,
                                               When last) const {
+  return matching(patterns, column, When::inherited, last);
+}
+
+std::vector<const Pattern*> Lineage::matching(const PatternSet& patterns, const std::string& column,
+                                              When first, When last) const {
   std::vector<const Pattern*> found;
   for (const auto& [table, when] : names_) {
-    if (patterns.empty() || when > last) continue;
+    if (patterns.empty() || when < first || when > last) continue;
     std::vector names{table.schema, table.name};
     if (!column.empty()) names.push_back(column);
     std::ranges::copy(patterns.matching(names), std::back_inserter(found));
@@ -40,11 +45,11 @@ std::vector<const Pattern*> Lineage::matching(const PatternSet& patterns, const 
 
 bool Lineage::is_wanted(const FilterSettings& filter, When for_tables, When for_excluded) const {
   return (filter.tables.empty() || !matching(filter.tables, for_tables).empty()) &&
-         matching(filter.excluded_tables, for_excluded).empty();
+         matching(filter.excluded_tables, {}, When::then, for_excluded).empty();
 }
 
 bool Lineage::has_other_names() const {
-  return std::ranges::any_of(names_, [](const auto& name) { return name.second != When::then; });
+  return std::ranges::any_of(names_, [](const auto& name) { return name.second > When::then; });
 }
 
 bool Lineage::allows(const FilterSettings& filter, const std::string& column) const {

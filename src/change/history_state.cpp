@@ -33,6 +33,8 @@ class HistoryCodec {
                 {"columns_seen_at", table.columns_seen_at.value()},
                 {"columns", Json::array()}};
     for (const QualifiedName& name : table.names) object["names"].push_back(write(name));
+    for (const auto& [base, until] : table.bases)
+      object["bases"].push_back(Json::array({base, until.value()}));
     for (const auto& [definition, seen_at, made_by, absent_until] : table.versions) {
       object["versions"].push_back(
           Json::array({write(definition.name), definition.named_by, definition.parent,
@@ -64,6 +66,8 @@ class HistoryCodec {
     table.gone_at = Lsn{object.at("gone_at").get<std::uint64_t>()};
     table.columns_seen_at = Lsn{object.at("columns_seen_at").get<std::uint64_t>()};
     for (const Json& name : object.at("names")) table.names.insert(read_name(name));
+    for (const Json& base : object.value("bases", Json::array()))
+      table.bases[base.at(0).get<Oid>()] = Lsn{base.at(1).get<std::uint64_t>()};
     for (const Json& version : object.at("versions"))
       table.versions.push_back(read_version(version));
     for (const Json& column : object.at("columns")) read_column(column, table);

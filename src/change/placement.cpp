@@ -110,6 +110,7 @@ void PlacementFinder::assume(const TableHistory& table, Search& search) {
 
   Possibility base{{name, {}, encoding_}};
   add_names(table, name, past, base.lineage);
+  add_bases(table, base.lineage, search);
   if (&table != placement.table) {
     base.relatives.push_back(&table);
     if (table.latest().name != name) base.renamed_to = &table;
@@ -169,9 +170,11 @@ void PlacementFinder::add_lookalike_parents(Search& search) {
   Placement& placement = search.placement;
   const Moment moment = search.moment.by_itself();
   Possibility alone{{search.table.name, {}, encoding_}};
-  if (placement.table != nullptr)
+  if (placement.table != nullptr) {
     add_names(*placement.table, search.table.name, placement.table->at(search.moment),
               alone.lineage);
+    add_bases(*placement.table, alone.lineage, search);
+  }
   placement.possibilities.push_back(alone);
   for (const TableHistory* parent : named_parents()) {
     if (parent != placement.table && !is_gone_by(*parent, moment) &&
@@ -214,6 +217,26 @@ void PlacementFinder::add_names(const TableHistory& table, const QualifiedName& 
   }
 }
 
+void PlacementFinder::add_bases(const TableHistory& table, Lineage& lineage, Search& search) const {
+  Tables found{&table};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const auto& [oid, until] : found[next]->bases) {
+      const TableHistory* const base = cache_.find(oid);
+      if (base == nullptr || (until && until <= search.moment.lsn) ||
+          std::ranges::count(found, base) > 0)
+        continue;
+      found.push_back(base);
+      if (until || base->versions.size() > 1) search.placement.has_pending_ddl = true;
+      for (const QualifiedName& name : base->names) {
+        const bool is_current = std::ranges::any_of(base->versions, [&](const Version& version) {
+          return version.definition.name == name;
+        });
+        lineage.add(name, is_current ? When::inherited : When::earlier, encoding_);
+      }
+    }
+  }
+}
+
 bool PlacementFinder::matches(const QualifiedName& name) const {
   return !Lineage{name, {}, encoding_}.matching(patterns_).empty();
 }
@@ -225,10 +248,12 @@ bool PlacementFinder::is_named(const TableHistory& table) const {
     const TableHistory& one = *found[next];
     if (std::ranges::any_of(one.names, [&](const QualifiedName& name) { return matches(name); }))
       return true;
-    for (const Version& version : one.versions) {
-      const TableHistory* parent = cache_.find(version.definition.parent);
+    const auto add = [&](Oid oid) {
+      const TableHistory* parent = cache_.find(oid);
       if (parent != nullptr && std::ranges::count(found, parent) == 0) found.push_back(parent);
-    }
+    };
+    for (const Version& version : one.versions) add(version.definition.parent);
+    for (const auto& [base, until] : one.bases) add(base);
   }
   return false;
 }

@@ -76,8 +76,11 @@ bool TableHistory::update(CatalogTable table, const CatalogUpdate& from, Xid las
     }
   }
   const bool columns_differ = table.columns != columns;
-  const bool differs =
-      columns_differ || table.identity != identity || table.has_column_list != has_column_list;
+  const auto known_bases = bases;
+  for (auto& [base, until] : bases) until = until ? until : from.position;
+  for (const Oid base : table.bases) bases[base] = {};
+  const bool differs = columns_differ || bases != known_bases || table.identity != identity ||
+                       table.has_column_list != has_column_list;
   if (columns_differ) columns_seen_at = from.position;
   oid = table.oid;
   created_by = table.created_by;

@@ -139,6 +139,9 @@ slots::CheckSettings check_settings(const Arguments& given) {
   if (given.new_slot.plugin_is_named) settings.plugin = given.new_slot.plugin;
   settings.publications = given.output.publications;
   settings.filter = given.output.filter;
+  settings.copying = {.snapshot = given.stream.snapshot,
+                      .backfill = given.stream.backfill.is_on,
+                      .row_security = given.output.row_security};
   settings.json = given.output.format == "json";
   return settings;
 }

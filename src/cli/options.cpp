@@ -168,6 +168,8 @@ void declare_copying_options(Declarer& add, Arguments& to) {
             });
   add.flag(copying, "--snapshot", "begin a new slot with all rows, at one point",
            to.stream.snapshot);
+  add.flag(copying, "--enable-row-security", "copy only the rows that policies show the role",
+           to.output.row_security);
 }
 
 void declare_kafka_options(Declarer& add, Arguments& arguments) {

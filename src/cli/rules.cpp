@@ -87,9 +87,9 @@ Violation broken_slot_care_rule(const Arguments& given) {
        "is only reconnecting"},
       {!given.prune && (prune.inactive_for || prune.invalidated || prune.retaining),
        "--inactive-for, --invalidated and --retaining may only be specified with --prune-slots"},
-      {!given.prune && !given.list && !check.checks_inactivity() && !given.stream.backfill.is_on &&
+      {!given.prune && !given.list && !check.checks_inactivity() && !given.start &&
            !given.state_file.empty(),
-       "--state-file may only be specified with --prune-slots or --list-slots, or with --backfill, "
+       "--state-file may only be specified with --start, --prune-slots or --list-slots, or with "
        "--warn-inactive or --crit-inactive"},
       {!given.excluded_slots.empty() && (!cares || (given.check && given.slot)),
        "--exclude-slot may only be specified with --list-slots, --prune-slots, or --check for all "
@@ -114,6 +114,7 @@ Violation broken_delivery_rule(const Arguments& given) {
   const pg::SlotSettings& slot = given.new_slot;
   const bool rotates = static_cast<bool>(stream.rotation);
   const bool to_stdout = given.file == "-";
+  const bool snapshots = stream.snapshot && !given.check;
   return first_broken({
       {stream.exactly_once && !given.start, "--exactly-once may only be specified with --start"},
       {given.stall_timeout && !given.start, "--stall-timeout may only be specified with --start"},
@@ -125,14 +126,14 @@ Violation broken_delivery_rule(const Arguments& given) {
        "--rotate-size and --rotate-interval may only be specified with --start"},
       {(stream.drain || stream.peek) && !given.start,
        "--drain and --peek may only be specified with --start"},
-      {stream.snapshot && !(given.create && given.start),
+      {snapshots && !(given.create && given.start),
        "--snapshot needs --create-slot and --start: only a new slot has one"},
-      {stream.snapshot && given.output.format == raw_format,
+      {snapshots && given.output.format == raw_format,
        "--snapshot needs --format=json or --format=wal2json: a plugin cannot show existing rows",
        other_formats},
-      {stream.snapshot && slot.two_phase,
+      {snapshots && slot.two_phase,
        "--snapshot cannot be used with --enable-two-phase, which a slot loses when it is copied"},
-      {stream.snapshot && stream.peek && !slot.temporary,
+      {snapshots && stream.peek && !slot.temporary,
        "--snapshot with --peek needs --temporary, or the peek would use up the slot's only "
        "snapshot"},
       {stream.drain && stream.peek, "--drain confirms and --peek does not, so give one of them"},
@@ -158,9 +159,9 @@ Violation broken_delivery_rule(const Arguments& given) {
 
 Violation broken_backfill_rule(const Arguments& given) {
   const StreamSettings& stream = given.stream;
-  const bool is_on = stream.backfill.is_on;
+  const bool is_on = stream.backfill.is_on && !given.check;
   const bool reloads = !given.reloads.empty();
-  const bool has_state_file = is_on && !given.state_file.empty();
+  const bool has_state_file = given.start && !given.state_file.empty();
   const bool has_next_run = !stream.peek && !given.new_slot.temporary;
   return first_broken({
       {reloads && (given.create || given.start || given.drop || given.cares_for_slots()),
@@ -168,14 +169,13 @@ Violation broken_backfill_rule(const Arguments& given) {
       {reloads && (given.file || stream.start || !given.output.is_plain() ||
                    !given.output.options.empty()),
        "--reload takes only --slot and the options for connecting"},
-      {is_on && !given.start, "--backfill may only be specified with --start"},
-      {!is_on && (stream.backfill.rate != 0 || stream.backfill.reloads_stale),
+      {is_on && !given.start, "--backfill may only be specified with --start or --check"},
+      {!stream.backfill.is_on && (stream.backfill.rate != 0 || stream.backfill.reloads_stale),
        "--backfill-rate and --reload-stale may only be specified with --backfill"},
       {is_on && given.output.format != "json" && given.output.format != "debezium",
        "--backfill needs --format=json or --format=debezium"},
-      {is_on && stream.end,
-       "--backfill cannot be used with --endpos, because rows are read as they are now; use "
-       "--drain"},
+      {given.output.row_security && !given.start && !given.check,
+       "--enable-row-security may only be specified with --start or --check"},
       {is_on && has_next_run && !stream.exactly_once && !has_state_file,
        "--backfill needs --exactly-once or --state-file, to remember what it has copied"},
       {has_state_file && stream.exactly_once,
@@ -256,9 +256,9 @@ Violation broken_output_rule(const Arguments& given) {
        "--schema-changes and --values may only be specified for a stream with --format=json"},
       {output.filter.is_strict && !given.start && !given.create_publication,
        "--strict may only be specified with --start or --create-publication"},
-      {!output.filter.columns.empty() && output.format == raw_format,
+      {!output.filter.columns.empty() && output.format == raw_format && !given.check,
        "--column needs --format=json or --format=wal2json", other_formats},
-      {!output.filter.excluded_columns.empty() && output.format == raw_format,
+      {!output.filter.excluded_columns.empty() && output.format == raw_format && !given.check,
        "--exclude-column needs --format=json or --format=wal2json", other_formats},
   });
 }

@@ -7,7 +7,8 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
-#include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/catalog/omissions.hpp"
+#include "walcat/pg/catalog/rights.hpp"
 #include "walcat/pg/catalog/slot_list.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
@@ -269,10 +270,12 @@ class Examination {
 
   void check_tables() {
     const pg::Publications& named = settings_.publications;
+    const pg::UserTables tables = pg::list_tables(connection_, connection_.server_encoding());
     if (plugins_(plugin_name()).traits().reads_publications) {
-      check_publications();
+      check_publications(tables);
     } else if (named.empty()) {
-      find(pg::examine_tables(connection_, settings_.filter));
+      find(pg::examine_tables(connection_, tables, settings_.filter));
+      if (settings_.copying.snapshot || settings_.copying.backfill) check_copying(tables);
     } else {
       find(critical, "publication",
            fmt::format("plugin \"{}\" takes no publication", plugin_name()),
@@ -280,26 +283,32 @@ class Examination {
     }
   }
 
-  void check_publications() {
+  void check_publications(const pg::UserTables& tables) {
     const Encoding encoding = connection_.server_encoding();
-    const auto examine = [&](const pg::Publications& names, bool read_together) {
-      find(pg::examine_publications(connection_, names, pg::list_tables(connection_, encoding),
-                                    settings_.filter, read_together));
-    };
-    if (settings_.publications.empty()) {
+    const pg::Publications& named = settings_.publications;
+    if (named.empty()) {
       find(not_checked, "publication", "the publication, which a slot does not record",
            "Name it with --publication.");
-      examine(pg::list_publications(connection_, encoding), /*read_together=*/false);
+      find(pg::examine_publications(connection_, pg::list_publications(connection_, encoding),
+                                    tables, settings_.filter, /*read_together=*/false));
       return;
     }
     try {
-      pg::require_publications(connection_, settings_.publications, encoding);
+      pg::require_publications(connection_, named, encoding);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::refused) throw;
       find(critical, "publication", error.what(), report::advise(error).hint);
       return;
     }
-    examine(settings_.publications, /*read_together=*/true);
+    find(pg::examine_publications(connection_, named, tables, settings_.filter,
+                                  /*read_together=*/true));
+    find(pg::examine_omissions(connection_, named, tables, settings_.filter));
+    check_copying(tables);
+  }
+
+  void check_copying(const pg::UserTables& tables) {
+    find(pg::examine_rights(connection_, settings_.publications, tables, settings_.filter,
+                            settings_.copying));
   }
 
   pg::Connector& connector_;

@@ -34,7 +34,8 @@ struct DecodePlan {
             .publications = request.publications,
             .filter = output.filter,
             .wants = format->effects_of(output.options).wants_table,
-            .settings = format->session_settings(/*local=*/true)};
+            .settings = format->session_settings(/*local=*/true),
+            .row_security = output.row_security};
   }
 
   LinePrefixes line_prefixes() const {

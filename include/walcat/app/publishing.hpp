@@ -3,7 +3,7 @@
 #include <string>
 
 #include "walcat/cli/command.hpp"
-#include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/client/connector.hpp"
 
 namespace walcat::app {
@@ -12,10 +12,11 @@ namespace walcat::app {
 std::string statement_for(pg::Connection& connection, const cli::OutputSettings& output,
                           const Encoding& encoding);
 
-/// Throws or warns unless the publications give what the filter wants.
-void check_publications(pg::Connection& connection, const pg::Publications& publications,
-                        const pg::UserTables& tables, const change::FilterSettings& filter,
-                        const Encoding& encoding);
+/// Throws or warns unless the publications give what the filter wants. Returns the omissions
+/// that it has warned of.
+pg::Findings check_publications(pg::Connection& connection, const pg::Publications& publications,
+                                const pg::UserTables& tables, const change::FilterSettings& filter,
+                                const Encoding& encoding);
 
 /// It takes only an ordinary connection, so the role needs no REPLICATION.
 void publish(const cli::PublicationAction& action, pg::Connector& connector);

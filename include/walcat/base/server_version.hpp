@@ -20,6 +20,7 @@ inline constexpr int slot_copies = 120000;
 inline constexpr int published_partitioned_tables = 130000;
 inline constexpr int pgoutput_messages = 140000;
 inline constexpr int concurrent_detach = 140000;
+inline constexpr int idle_session_timeout = 140000;
 inline constexpr int two_phase = 150000;
 inline constexpr int row_filters = 150000;
 inline constexpr int decoding_on_standbys = 160000;
@@ -28,6 +29,8 @@ inline constexpr int renamed_schemas = 160000;
 inline constexpr int failover = 170000;
 inline constexpr int inactivity_times = 170000;
 inline constexpr int published_generated_columns = 180000;
+/// The server can tell how one table is published, without a lock on all the others.
+inline constexpr int publication_of_table = 190000;
 /// A fault: the server tells a plugin of the abort of a transaction that it never streamed.
 inline constexpr int stray_stream_aborts = 180000;
 

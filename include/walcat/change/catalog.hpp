@@ -64,6 +64,8 @@ struct CatalogTable {
   /// A publication sends only some of its columns.
   bool has_column_list = false;
   Definition definition;
+  /// The tables that it directly inherits from without being a partition.
+  std::set<Oid> bases;
   /// In the order of their numbers.
   std::vector<CatalogColumn> columns;
 };

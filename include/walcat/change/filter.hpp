@@ -35,8 +35,9 @@ struct FilterSettings {
 class Lineage {
  public:
   /// When a table had a name, compared with the change. Patterns that select tables or columns also
-  /// match later names. Patterns that hide a column match earlier names too.
-  enum class When : std::uint8_t { then, later, earlier };
+  /// match later names. Patterns that hide a column match earlier names too. The name of a table
+  /// that this one inherits from counts for all patterns but those that exclude tables.
+  enum class When : std::uint8_t { inherited, then, later, earlier };
 
   Lineage() = default;
   Lineage(const QualifiedName& table, const std::vector<QualifiedName>& ancestors,
@@ -62,6 +63,9 @@ class Lineage {
   }
 
  private:
+  std::vector<const Pattern*> matching(const PatternSet& patterns, const std::string& column,
+                                       When first, When last) const;
+
   /// In UTF-8, as patterns are.
   std::vector<std::pair<QualifiedName, When>> names_;
 };

@@ -82,6 +82,8 @@ class PlacementFinder {
 
   void add_names(const TableHistory& table, const QualifiedName& name,
                  const TableHistory::Past& past, Lineage& lineage) const;
+  /// Adds the names of the tables that `table` inherited from.
+  void add_bases(const TableHistory& table, Lineage& lineage, Search& search) const;
   bool matches(const QualifiedName& name) const;
   /// The condition has to be the same in each call with one selection.
   const Tables& select(Selection& selection,

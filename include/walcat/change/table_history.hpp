@@ -47,6 +47,9 @@ struct TableHistory {
   Lsn gone_at;
   /// If it is gone: transactions before this one had finished when we last saw it; 0 if unknown.
   Xid present_until = 0;
+  /// The tables that it has directly inherited from without being a partition. Each has the end of
+  /// WAL when we saw that it had stopped, or 0/0.
+  std::map<Oid, Lsn> bases;
   /// Every name that it has had.
   std::set<QualifiedName> names;
 

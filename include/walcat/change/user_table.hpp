@@ -27,6 +27,8 @@ struct UserTable {
   bool full_identity = false;
   IdentityDefect defect = IdentityDefect::none;
   std::vector<Oid> ancestors;  ///< The nearest first.
+  /// The tables that it inherits from without being a partition, at all levels.
+  std::set<Oid> bases;
   Lineage lineage;
 
   bool has_ancestor_in(const std::set<Oid>& oids) const {

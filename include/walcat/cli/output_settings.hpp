@@ -28,6 +28,8 @@ struct OutputSettings {
   bool schema_changes = false;
   change::Values values = change::Values::built_in;
   Envelopes envelopes = Envelopes::unused;
+  /// Copies of tables have only the rows that policies let the role see.
+  bool row_security = false;
   bool to_standard_output = false;
   /// Set if a missing publication is to be created, for the tables that this filter wants.
   std::optional<change::FilterSettings> create_publication;

@@ -9,6 +9,7 @@
 #include "walcat/base/clock.hpp"
 #include "walcat/base/pattern.hpp"
 #include "walcat/change/filter.hpp"
+#include "walcat/pg/catalog/rights.hpp"
 
 // What the user asked of --list-slots, --prune-slots and --check.
 namespace walcat::slots {
@@ -48,6 +49,7 @@ struct CheckSettings {
   std::optional<std::string> plugin;
   std::vector<std::string> publications;
   change::FilterSettings filter;
+  pg::Copying copying;
   std::optional<std::uint64_t> warn_retaining;
   std::optional<std::uint64_t> crit_retaining;
   std::optional<Duration> warn_inactive;

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/change/literal.hpp"
 #include "walcat/pg/catalog/catalog_sql.hpp"
@@ -31,6 +30,8 @@ class CatalogRows {
                                .identity = rows.value("relreplident", row)[0],
                                .has_column_list = rows.is_true("has_column_list", row),
                                .columns = columns(rows.value("columns", row))};
+    for (const std::string& base : change::split_array(rows.value("bases", row)))
+      table.bases.insert(parse_number<Oid>(base).value_or(0));
     const auto later_writer = [&](const char* column) {
       const Xid xid = writer(rows.value(column, row));
       return xid != table.created_by ? xid : 0;
@@ -146,10 +147,9 @@ std::vector<Result> run_statements(Connection& connection, const change::Catalog
       catalog_sql::ending(request.awaited)};
   const bool needs_transaction = connection.is_idle();
   std::vector<Result> results = connection.execute_all(
-      fmt::format("{}{}{}{}",
+      fmt::format("{}{}{}",
                   needs_transaction ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" : "",
-                  version >= since::jit ? "SET LOCAL jit = off;" : "", fmt::join(statements, ";"),
-                  needs_transaction ? "; COMMIT" : ""),
+                  fmt::join(statements, ";"), needs_transaction ? "; COMMIT" : ""),
       "read the catalog");
   if (results.size() == statements.size() && results.back().succeeded()) return results;
   throw Error{ErrorKind::server, "could not read the catalog: " +

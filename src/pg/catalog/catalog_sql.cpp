@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/server_version.hpp"
+#include "walcat/pg/catalog/tables.hpp"
 #include "walcat/pg/client/wal_end.hpp"
 
 namespace walcat::pg::catalog_sql {
@@ -39,7 +40,7 @@ constexpr const char* columns_array = R"(
 constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.relkind = 'p' AS partitioned, c.relreplident,
          born.xmin AS created_by, (SELECT xmin FROM pg_type WHERE oid = c.reltype) AS named_by,
-         up.inhparent, up.xmin AS attached_by,
+         up.inhparent, up.xmin AS attached_by, {bases} AS bases,
          k.conkey, k.condeferrable, n.xmin AS schema_changed_by,
          (SELECT xmin FROM pg_depend WHERE (classid, objid) = (k.tableoid, k.oid) AND refobjsubid > 0
           LIMIT 1) AS keyed_by,
@@ -135,7 +136,8 @@ std::string tables(const change::CatalogRequest& request, int server_version) {
           server_version >= since::included_columns ? "i.indkey[:i.indnkeyatts - 1]" : "i.indkey"),
       arg("default", request.needs.defaults ? fmt::format(default_query, generated) : "NULL"));
   return fmt::format(
-      tables_query, arg("columns", columns), arg("is_user_table", is_user_table),
+      tables_query, arg("columns", columns), arg("bases", bases_sql),
+      arg("is_user_table", is_user_table),
       arg("has_column_list",
           server_version >= since::row_filters
               ? "c.oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)"

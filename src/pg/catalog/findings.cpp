@@ -212,9 +212,9 @@ Findings examine_publications(Connection& connection, const Publications& names,
   return PublicationExamination{connection, names, tables, filter}.run(read_together);
 }
 
-Findings examine_tables(Connection& connection, const change::FilterSettings& filter) {
+Findings examine_tables(Connection& connection, const UserTables& tables,
+                        const change::FilterSettings& filter) {
   const Encoding encoding = connection.server_encoding();
-  const UserTables tables = list_tables(connection, encoding);
   std::map<IdentityDefect, TableList> defects;
   for (const UserTable& table : tables) {
     const bool unfit =

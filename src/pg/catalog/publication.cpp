@@ -173,7 +173,7 @@ std::string publication_statement(Connection& connection, const std::string& nam
 
   std::vector<std::string> items;
   for (const UserTable* table : chosen) {
-    // ONLY leaves out the tables that inherit from this one.
+    // The tables that inherit from this one are chosen by themselves, unless they are excluded.
     items.push_back("ONLY " + table->in_sql);
     if (table->partitioned && table->defect != IdentityDefect::none) {
       log::warn("{} has no usable primary key: each new partition needs a replica identity",

@@ -44,15 +44,19 @@ Publication::Member member_from(const Result& rows, int row) {
 
 const UserTable* Publication::published_as(const UserTable& table,
                                            const TablesByOid& tables) const {
-  for (const change::Oid oid : std::views::reverse(table.ancestors)) {
-    const UserTable* ancestor = tables.at(oid);
+  for (const change::Oid above : std::views::reverse(table.ancestors)) {
+    const UserTable* ancestor = tables.at(above);
     if (includes(*ancestor)) return via_root ? ancestor : &table;
   }
   return includes(table) ? &table : nullptr;
 }
 
-bool Publication::sends_as(const UserTable& table, const TablesByOid& tables) const {
-  return (via_root || !table.partitioned) && published_as(table, tables) == &table;
+bool Publication::sends_column(const UserTable& table, const std::string& column,
+                               char generated) const {
+  const Member* const member = restriction_of(table);
+  if (member != nullptr && !member->column_list.empty())
+    return member->column_list.contains(column);
+  return generated == '\0' || (generated == 's' && stored_generated);
 }
 
 const Publication::Member& Publication::declared_for(const UserTable& table) const {
@@ -86,6 +90,7 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
   for (int row = 0; row < all.rows(); ++row) {
     if (std::ranges::count(names, encoding.to_utf8(all.value("pubname", row))) == 0) continue;
     by_oid[all.value("oid", row)] = {
+        .oid = all.oid("oid", row),
         .name = all.value("pubname", row),
         .written_by = all.xid("xmin", row),
         .all_tables = all.is_true("puballtables", row),
@@ -96,9 +101,13 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
                                 [&](const char* column) { return all.is_true(column, row); }),
         .stored_generated = all.value("pubgencols", row) == "s"};
   }
-  for_each_row("SELECT prpubid AS publication, prrelid, oid, xmin FROM pg_publication_rel",
+  for_each_row("SELECT prpubid AS publication, oid, xmin, * FROM pg_publication_rel",
                [&](Publication& of, const Result& rows, int row) {
-                 member(of, rows, row) = member_from(rows, row);
+                 if (rows.is_true("prexcept", row)) {
+                   of.excepted.insert(rows.oid("prrelid", row));
+                 } else {
+                   member(of, rows, row) = member_from(rows, row);
+                 }
                });
   if (connection.server_version() >= since::row_filters) {
     for_each_row(schemas_query, [](Publication& of, const Result& rows, int row) {
@@ -118,6 +127,23 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
   for (auto& [oid, publication] : by_oid) publications.push_back(std::move(publication));
   std::ranges::sort(publications, {}, &Publication::name);
   return publications;
+}
+
+Senders find_senders(const UserTables& tables, const std::vector<Publication>& publications) {
+  const TablesByOid by_oid = index_by_oid(tables);
+  Senders senders;
+  for (const UserTable& table : tables) {
+    for (const Publication& one : publications) {
+      if ((one.via_root || !table.partitioned) && one.published_as(table, by_oid) == &table)
+        senders[table.oid].push_back(&one);
+    }
+  }
+  // Changes come under the name of the highest table that is published.
+  for (const UserTable& table : tables) {
+    if (std::ranges::any_of(table.ancestors, [&](change::Oid up) { return senders.contains(up); }))
+      senders.erase(table.oid);
+  }
+  return senders;
 }
 
 std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connection) {

@@ -7,6 +7,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/pg/catalog/slot.hpp"
+#include "walcat/pg/client/session.hpp"
 #include "walcat/pg/client/wal_end.hpp"
 
 namespace walcat::pg {
@@ -107,7 +108,7 @@ bool drop_if_unchanged(Connection& connection, const Slot& slot) {
                          microseconds_of("inactive_since"),
                          slot.inactive_since.value_or(Timestamp{}).time_since_epoch().count());
   }
-  const Result result = connection.execute(query);
+  const Result result = connection.execute(session::as_replicating_role + query);
   if (result.succeeded()) return result.rows() > 0;
   // The server makes the last check itself.
   if (result.sqlstate() == sqlstate::object_in_use ||

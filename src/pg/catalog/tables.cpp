@@ -1,11 +1,11 @@
 #include "walcat/pg/catalog/tables.hpp"
 
-#include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "walcat/base/server_version.hpp"
+#include "walcat/change/literal.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -14,7 +14,7 @@ using change::Oid;
 
 constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.oid::regclass AS in_sql, c.relkind = 'p' AS partitioned,
-         {} AS parent,
+         {} AS parent, {} AS bases,
          c.relreplident = 'f' OR i.indexrelid IS NOT NULL AS identified,
          (SELECT least(age(t.xmin), age(n.xmin)) < age(born.xmin) FROM pg_type t, pg_attribute born
           WHERE t.oid = c.reltype AND born.attrelid = c.oid AND born.attnum = -1) AS renamed,
@@ -47,7 +47,7 @@ std::string parent_sql(const Connection& connection) {
 
 UserTables list_tables(Connection& connection, const Encoding& encoding) {
   const Result rows =
-      connection.query(fmt::format(tables_query, parent_sql(connection),
+      connection.query(fmt::format(tables_query, parent_sql(connection), bases_sql,
                                    connection.server_version() >= since::published_generated_columns
                                        ? generated_in_identity
                                        : "false"),
@@ -67,15 +67,27 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
       ancestors.push_back(rows.oid("oid", up->second));
       ancestor_names.push_back(name_at(up->second));
     }
-    tables.push_back({.oid = rows.oid("oid", row),
-                      .name = name_at(row),
-                      .in_sql = rows.value("in_sql", row),
-                      .partitioned = rows.is_true("partitioned", row),
-                      .may_have_been_renamed = rows.is_true("renamed", row),
-                      .full_identity = rows.is_true("full_identity", row),
-                      .defect = defect_of(rows, row),
-                      .ancestors = std::move(ancestors),
-                      .lineage = {name_at(row), ancestor_names, encoding}});
+    UserTable& table =
+        tables.emplace_back(UserTable{.oid = rows.oid("oid", row),
+                                      .name = name_at(row),
+                                      .in_sql = rows.value("in_sql", row),
+                                      .partitioned = rows.is_true("partitioned", row),
+                                      .may_have_been_renamed = rows.is_true("renamed", row),
+                                      .full_identity = rows.is_true("full_identity", row),
+                                      .defect = defect_of(rows, row),
+                                      .ancestors = std::move(ancestors),
+                                      .lineage = {name_at(row), ancestor_names, encoding}});
+    for (std::vector pending{row}; !pending.empty();) {
+      const std::string bases = rows.value("bases", pending.back());
+      pending.pop_back();
+      for (const std::string& oid : change::split_array(bases)) {
+        const auto base = row_of.find(oid);
+        if (base == row_of.end() || !table.bases.insert(rows.oid("oid", base->second)).second)
+          continue;
+        table.lineage.add(name_at(base->second), change::Lineage::When::inherited, encoding);
+        pending.push_back(base->second);
+      }
+    }
   }
   return tables;
 }
@@ -86,13 +98,17 @@ TablesByOid index_by_oid(const UserTables& tables) {
   return by_oid;
 }
 
-std::string name_some(const std::vector<const UserTable*>& tables, const Encoding& encoding) {
+std::string name_some(std::span<const std::string> names) {
   constexpr std::size_t most = 20;
-  std::string names;
-  for (std::size_t index = 0; index < std::min(tables.size(), most); ++index) {
-    names.append(index > 0 ? ", " : "").append(encoding.to_utf8(tables[index]->in_sql));
-  }
-  return tables.size() > most ? fmt::format("{} and {} more", names, tables.size() - most) : names;
+  if (names.size() <= most) return fmt::to_string(fmt::join(names, ", "));
+  return fmt::format("{} and {} more", fmt::join(names.first(most), ", "), names.size() - most);
+}
+
+std::string name_some(const std::vector<const UserTable*>& tables, const Encoding& encoding) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const UserTable* table : tables) names.push_back(encoding.to_utf8(table->in_sql));
+  return name_some(names);
 }
 
 }  // namespace walcat::pg

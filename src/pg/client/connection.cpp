@@ -10,20 +10,9 @@
 #include "walcat/base/text.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
+#include "walcat/pg/client/session.hpp"
 
 namespace walcat::pg {
-
-namespace {
-
-/// Statements that are sent together share a transaction. The search_path keeps what other users
-/// have put in the database out of our queries. The lock_timeout is shorter than our own time
-/// limit, so that no query of ours stays in a lock's queue after we have left.
-std::string local_settings() {
-  return fmt::format("SET LOCAL search_path = ''; SET LOCAL lock_timeout = {};\n",
-                     timeouts::scaled(timeouts::query) * 5 / 6 / std::chrono::milliseconds{1});
-}
-
-}  // namespace
 
 Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parameters) {
   std::vector<const char*> keywords;
@@ -84,7 +73,8 @@ Result Connection::run(const std::string& command, const std::string& failure) {
 void Connection::begin(const std::string& command) {
   const bool needs_settings =
       kind_ == Kind::ordinary && is_idle() && server_version_ >= since::lock_timeout;
-  const std::string text = needs_settings ? local_settings() + command : command;
+  const std::string text =
+      needs_settings ? session::for_transaction(server_version_) + command : command;
   earlier_.clear();
   outcome_ = PQsendQuery(handle(), text.c_str()) != 0 ? Result{} : own_failure();
   if (watchdog_) watchdog_->note_contact();

@@ -5,6 +5,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/pg/client/password.hpp"
+#include "walcat/pg/client/session.hpp"
 
 namespace walcat::pg {
 
@@ -111,6 +112,7 @@ Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) 
       Connection connection{std::move(handle), waiter_, kind};
       if (connection.dialect() == Dialect::opengauss && !option_needing_postgresql_.empty())
         throw not_on_opengauss(option_needing_postgresql_);
+      if (kind == Connection::Kind::ordinary) session::set_up_ordinary(connection);
       return connection;
     }
 

@@ -4,6 +4,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/timeouts.hpp"
+#include "walcat/pg/client/session.hpp"
 
 namespace walcat::pg {
 
@@ -31,7 +32,9 @@ Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
     answered = answered || (step == PGRES_POLLING_READING &&
                             ::recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0);
   }
-  return Connection{std::move(handle), waiter, kind};
+  Connection connection{std::move(handle), waiter, kind};
+  if (kind == Connection::Kind::ordinary) session::set_up_ordinary(connection);
+  return connection;
 }
 
 }  // namespace walcat::pg

@@ -5,6 +5,7 @@
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/session.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -77,7 +78,8 @@ Watchdog::Verdict Watchdog::probe(const std::stop_token& stop, const Parameters&
   try {
     Connection connection = open_helper_connection(parameters, waiter);
     if (!connection.takes_sql()) return {.reason = "its version cannot say why"};
-    const Result row = connection.query(fmt::format(process_query, pid), "look for the process");
+    const Result row = connection.query(
+        session::as_replicating_role + fmt::format(process_query, pid), "look for the process");
     if (row.rows() == 0)
       return {true, fmt::format("its process {} for this connection is gone", pid)};
 

@@ -4,6 +4,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/pg/catalog/slot.hpp"
+#include "walcat/pg/client/session.hpp"
 #include "walcat/pg/replication/commands.hpp"
 #include "walcat/pg/replication/creation_wait.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
@@ -119,9 +120,10 @@ void try_plugin(Connection& connection, const std::string& name) {
 
 void copy_slot(Connection& connection, const std::string& from, const std::string& to) {
   log::debug("creating replication slot \"{}\"", to);
-  connection.query(fmt::format("SELECT pg_copy_logical_replication_slot({}, {}, false)",
-                               connection.quote(from), connection.quote(to)),
-                   fmt::format("create replication slot \"{}\"", to));
+  connection.query(
+      fmt::format("{}SELECT pg_copy_logical_replication_slot({}, {}, false)",
+                  session::as_replicating_role, connection.quote(from), connection.quote(to)),
+      fmt::format("create replication slot \"{}\"", to));
 }
 
 void enable_failover(Connection& connection, const std::string& slot) {
@@ -148,17 +150,17 @@ void drop_slot_in_sql(Connection& connection, const std::string& slot,
   const std::string failure = fmt::format("could not drop replication slot \"{}\"", slot);
   for (const Instant deadline = Clock::now() + 10s;;
        if_exists = true) {  // A temporary slot goes with its holder.
-    const Result dropped =
-        connection.execute(fmt::format("SELECT pg_drop_replication_slot({})", name));
+    const Result dropped = connection.execute(
+        fmt::format("{}SELECT pg_drop_replication_slot({})", session::as_replicating_role, name));
     if (dropped.succeeded() || (if_exists && dropped.sqlstate() == sqlstate::undefined_object))
       return;
     if (!settings.force || dropped.sqlstate() != sqlstate::object_in_use ||
         Clock::now() > deadline) {
       throw Error{ErrorKind::server, fmt::format("{}: {}", failure, dropped.error_message())};
     }
-    const Result ended = connection.execute(
-        "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = " +
-        name);
+    const Result ended = connection.execute(fmt::format(
+        "{}SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = {}",
+        session::as_replicating_role, name));
     if (!ended.succeeded()) {
       throw Error{ErrorKind::refused, fmt::format("{}: {}", failure, ended.error_message()),
                   fmt::format("The slot is held by {}. Ending it takes that role or "

@@ -9,6 +9,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/pg/client/session.hpp"
 #include "walcat/pg/client/wal_end.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
 
@@ -48,10 +49,7 @@ System identify_system(Connection& connection) {
 Backend set_up_session(Connection& connection) {
   if (!connection.takes_sql()) return {.pid = PQbackendPID(connection.handle())};
   // Ask for the process number, because a pooler gives libpq one that it has made up.
-  const Result row = connection.query(
-      "SELECT pg_catalog.set_config('search_path', '', false), pg_catalog.pg_backend_pid() AS pid, "
-      "extract(epoch FROM pg_catalog.now()) AS time",
-      "clear \"search_path\"");
+  const Result row = session::set_up_replication(connection);
   return {row.number<int>("pid").value_or(0), row.value("time")};
 }
 

@@ -134,8 +134,11 @@ bool BackfillSource::is_over() {
   if (!context_.settings.ends || !scanner_.is_settled() ||
       context_.copies.has_any_without_failure())
     return false;
-  if (!context_.copies.all().empty())
+  if (!context_.copies.all().empty()) {
     failure_.emplace(ErrorKind::refused, context_.copies.all().begin()->second.failure);
+  } else if (const auto& children = scanner_.unpublished_children()) {
+    failure_.emplace(ErrorKind::refused, children->message, children->hint);
+  }
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "walcat/source/backfill/bound.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -9,22 +10,30 @@
 namespace walcat::source::backfill {
 namespace {
 
-// The snapshot is taken first. A standby makes a commit visible just before it counts that record
-// as replayed, so while it has WAL to replay, the next record may be visible too.
+// The snapshot is taken first.
 constexpr const char* bound_query = R"(
-  SELECT txid_current_snapshot() AS snapshot, {} AS wal_end, {} AS flushed, on_standby,
-         CASE WHEN on_standby THEN pg_get_wal_replay_pause_state() <> 'paused' END AS replays,
-         pg_last_wal_receive_lsn() AS received
+  SELECT txid_current_snapshot() AS snapshot, {} AS wal_end, {} AS flushed, on_standby{}
   FROM pg_is_in_recovery() on_standby)";
+
+// A standby makes a commit visible just before it counts that record as replayed, so while it has
+// WAL to replay, the next record may be visible too. Some services refuse these on a primary.
+constexpr const char* standby_columns = R"(,
+  CASE WHEN on_standby THEN pg_get_wal_replay_pause_state() <> 'paused' END AS replays,
+  CASE WHEN on_standby THEN pg_last_wal_receive_lsn() END AS received)";
 
 }  // namespace
 
 Bound BoundReader::read(pg::Connection& connection, Lsn passed) {
-  const pg::Result row = connection.query(
-      fmt::format(bound_query, wal_end_sql(pg::WalEnd::inserted), wal_end_sql(pg::WalEnd::flushed)),
-      "find the end of WAL");
+  const auto ask = [&] {
+    return connection.query(
+        fmt::format(bound_query, wal_end_sql(pg::WalEnd::inserted),
+                    wal_end_sql(pg::WalEnd::flushed), on_standby_ ? standby_columns : ""),
+        "find the end of WAL");
+  };
+  pg::Result row = ask();
+  if (!std::exchange(on_standby_, row.is_true("on_standby")) && on_standby_) row = ask();
   Bound bound{change::Visibility::parse(row.value("snapshot")), row.lsn("wal_end")};
-  if (row.is_true("on_standby")) {
+  if (on_standby_) {
     if (row.is_true("replays") && row.lsn("received") > bound.position)
       bound.position = Lsn{bound.position.value() + 1};
     return bound;

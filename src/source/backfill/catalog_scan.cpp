@@ -7,6 +7,8 @@
 #include "walcat/base/server_version.hpp"
 #include "walcat/source/backfill/reload.hpp"
 #include "walcat/source/backfill/scanned_catalog.hpp"
+#include "walcat/source/backfill/settings.hpp"
+#include "walcat/source/snapshot/published.hpp"
 
 namespace walcat::source::backfill {
 namespace {
@@ -16,7 +18,6 @@ using snapshot::Selected;
 
 // Any DDL that matters writes or removes one of these rows.
 constexpr const char* catalog_digest_query = R"(
-  SET LOCAL jit = off;
   WITH temporary AS (SELECT oid FROM pg_class WHERE relpersistence = 't')
   SELECT txid_current_snapshot() AS snapshot, count(*) || '/' || sum(xmin::text::int8) AS digest,
          (extract(epoch FROM clock_timestamp() - statement_timestamp()) * 1000000)::int8 AS microseconds
@@ -27,13 +28,19 @@ constexpr const char* catalog_digest_query = R"(
         UNION ALL SELECT xmin FROM pg_namespace UNION ALL SELECT xmin FROM pg_publication
         UNION ALL SELECT xmin FROM pg_publication_rel {}) written)";
 
+/// A commit that has been flushed, and waits for no standby, is visible long before that.
+constexpr std::chrono::milliseconds time_to_become_visible{500};
+
 constexpr const char* in_this_database = R"(
   l.database = (SELECT oid FROM pg_database WHERE datname = current_database()))";
 
-// A transaction keeps its locks until it is visible.
+// A transaction keeps its locks until it is visible. Only a synchronous standby holds that up for
+// more than a moment. The state of another user's session takes pg_read_all_stats.
 constexpr const char* writers_query = R"(
   WITH locks AS (SELECT * FROM pg_locks WHERE granted)
-  SELECT l.relation, own.transactionid, a.state = 'idle in transaction' AS is_idle
+  SELECT l.relation, own.transactionid, a.state IS NULL AS is_hidden,
+         coalesce(a.state = 'idle in transaction', current_setting('synchronous_standby_names') = '')
+           AS is_idle
   FROM locks l JOIN locks own USING (virtualtransaction) LEFT JOIN pg_stat_activity a ON a.pid = l.pid
   WHERE {} AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
     AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock')";
@@ -45,22 +52,21 @@ constexpr const char* standby_horizon_query = R"(
 
 // After a rewrite, the first pages have rows if any have.
 constexpr const char* samples_query = R"(
-  SET LOCAL lock_timeout = 500; SET LOCAL row_security = off;
+  {set_up};
   SELECT tableoid, bool_or({old}) AS has_old_rows, bool_or({old} AND {filled}) AS has_filled_rows,
          bool_or(xmin = '{written_by}') AS has_rewritten_rows
   {from} GROUP BY tableoid)";
 
 class ScanReader {
  public:
-  ScanReader(pg::Connection& connection, const ScanRequest& request, CatalogScan& scan)
-      : connection_(connection), request_(request), scan_(scan) {}
+  ScanReader(pg::Connection& connection, const snapshot::Scope& scope, const ScanRequest& request,
+             CatalogScan& scan)
+      : connection_(connection), scope_(scope), request_(request), scan_(scan) {}
 
-  void read(const snapshot::Scope& scope) {
-    connection_.query(
-        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = 500",
-        "begin a transaction");
-    connection_.query(scope.settings, "set up the session");  // Row filters are printed under them.
-    const ScannedCatalog catalog{connection_, scope};
+  void read() {
+    connection_.query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "begin a transaction");
+    connection_.query(set_up_, "set up the session");  // Row filters are printed under it.
+    const ScannedCatalog catalog{connection_, scope_};
     scan_.visibility = catalog.update().visibility;
     for (const change::CatalogTable& table : catalog.update().tables)
       scan_.names[table.oid] = catalog.name_of(table.definition.name);
@@ -76,6 +82,7 @@ class ScanReader {
       report(catalog, reported[index], std::move(fingerprints[index]), std::move(plans[index]),
              empty);
     read_writers(catalog.selection());
+    scan_.unpublished_children = catalog.selection().unpublished_children;
     for (const pg::Publication& publication : catalog.selection().publications) {
       if (!publication.sends_all_operations)
         scan_.warnings.push_back(
@@ -134,6 +141,10 @@ class ScanReader {
         chosen.push_back(selected);
       }
     }
+    const auto name_of = [&](const Selected& one) { return scan_.names.at(one.table->oid); };
+    for (const Selected& selected : chosen) gone.insert(name_of(selected));
+    chosen = snapshot::as_published(connection_, std::move(chosen));
+    for (const Selected& selected : chosen) gone.erase(name_of(selected));
     for (const Name& name : gone) scan_.tables[name];
     return chosen;
   }
@@ -156,9 +167,9 @@ class ScanReader {
     }
     if (asked.empty()) return {};
     return oids_from(
-        fmt::format("SET LOCAL lock_timeout = 500; SELECT oid FROM unnest('{{{}}}'::oid[]) oid "
+        fmt::format("{}; SELECT oid FROM unnest('{{{}}}'::oid[]) oid "
                     "WHERE pg_relation_size(oid) = 0",
-                    fmt::join(asked, ",")));
+                    set_up_, fmt::join(asked, ",")));
   }
 
   void report(const ScannedCatalog& catalog, const Selected& selected, Fingerprint now,
@@ -214,7 +225,7 @@ class ScanReader {
   bool take_samples(const snapshot::Relation& root, const std::vector<std::string>& new_columns,
                     Evidence& evidence) {
     const pg::Result rows = connection_.execute(fmt::format(
-        samples_query,
+        samples_query, fmt::arg("set_up", set_up_),
         fmt::arg("filled", new_columns.empty()
                                ? "false"
                                : fmt::format("num_nonnulls({}) > 0",
@@ -247,10 +258,12 @@ class ScanReader {
     }
     const pg::Result rows = connection_.query(fmt::format(writers_query, in_this_database),
                                               "look for open transactions");
+    bool has_hidden_writers = false;
     for (int row = 0; row < rows.rows(); ++row) {
       const auto table = selection.by_oid.find(rows.oid("relation", row));
       if (table == selection.by_oid.end()) continue;
       const change::Xid xid = rows.xid("transactionid", row);
+      has_hidden_writers = has_hidden_writers || rows.is_true("is_hidden", row);
       std::vector<Oid> lineage = table->second->ancestors;
       lineage.push_back(table->first);
       for (const Oid oid : lineage) {
@@ -258,9 +271,13 @@ class ScanReader {
         if (republished_.contains(oid)) open_writers_of(oid).xids.push_back(xid);
       }
     }
+    if (request_.wants_writers && has_hidden_writers)
+      connection_.waiter().await({.deadline = Clock::now() + time_to_become_visible});
   }
 
   pg::Connection& connection_;
+  const snapshot::Scope& scope_;
+  std::string set_up_ = scope_.set_up(lock_timeout);
   const ScanRequest& request_;
   CatalogScan& scan_;
   /// The reported tables that the publications have anew, or in another way.
@@ -289,7 +306,7 @@ CatalogScan scan_catalog(QueryWorker& worker, snapshot::Scope scope, const ScanR
   scope.note_omission = [&](const std::string& omission) {
     scan.warnings.push_back("the backfill leaves out " + omission);
   };
-  ScanReader{connection, request, scan}.read(scope);
+  ScanReader{connection, scope, request, scan}.read();
   scan.position = worker.read_bound(request.passed).position;
   scan.cost += Clock::now() - start;
   return scan;

@@ -134,6 +134,7 @@ void CatalogScanner::apply(LineWriter& writer) {
   schema.require({.lsn = ready.position});
   const CatalogScan scan = std::move(ready);
   scan_.reset();
+  unpublished_children_ = scan.unpublished_children;
   for (const std::string& warning : scan.warnings) context_.changes.warnings.warn(warning);
   for (const auto& [name, table] : scan.tables) apply(scan, name, table, writer);
   for (const change::Oid oid : std::exchange(misnamed_, {})) {
@@ -215,16 +216,12 @@ void CatalogScanner::compare(const Name& name, const Fingerprint& before, const 
 }
 
 void CatalogScanner::report_adoption() {
-  constexpr std::size_t most_named = 20;
   const std::vector<std::string> names = std::exchange(adopted_, {});
   if (names.empty()) return;
-  log::write(
-      log::Level::info,
-      fmt::format("taking {} table{} as copied by the snapshot: {}{}", names.size(),
-                  names.size() == 1 ? "" : "s",
-                  fmt::join(std::span{names}.first(std::min(names.size(), most_named)), ", "),
-                  names.size() > most_named ? ", ..." : ""),
-      "The catalog cannot show all DDL since then. If in doubt, use --reload.");
+  log::write(log::Level::info,
+             fmt::format("taking {} table{} as copied by the snapshot: {}", names.size(),
+                         names.size() == 1 ? "" : "s", pg::name_some(names)),
+             "The catalog cannot show all DDL since then. If in doubt, use --reload.");
 }
 
 Observations CatalogScanner::take_earlier(const CatalogScan& scan, const Name& name,

@@ -1,6 +1,7 @@
 #include "walcat/source/backfill/chunk_copier.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
@@ -93,17 +94,17 @@ void ChunkCopier::ask() {
   held_.push_back(std::move(held));
   asked_at_ = Clock::now();
   reading_ = worker_.submit([requests = std::move(requests), rows = context_.rows_a_read(),
-                             &settings = context_.settings.scope.settings,
+                             settings = context_.settings.scope.set_up(lock_timeout),
                              passed = context_.position_to_pass()](QueryWorker& worker) {
     return read_batch(worker, requests, rows, settings, passed);
   });
 }
 
-// A small table does not wait for a large one, and a large one is not cleared before its turn.
+// Of the tables that have had no turn, the small ones come first, and then one that has been begun.
 std::vector<Name> ChunkCopier::choose_tables() {
-  std::vector<Name> small;
-  std::vector<Name> begun;
-  std::vector<Name> large;
+  enum class Rank : std::uint8_t { small, begun, large };
+  using Candidate = std::tuple<std::uint64_t, Rank, const Name&>;
+  std::set<Candidate> first;
   const Instant now = Clock::now();
   for (const auto& [name, table_copy] : context_.copies.all()) {
     if (!table_copy.plan || table_copy.method != TableCopy::Method::chunks) continue;
@@ -112,13 +113,16 @@ std::vector<Name> ChunkCopier::choose_tables() {
       continue;
     }
     const TableState& state = *context_.states.find(name);
-    std::vector<Name>& by_size = state.estimated_rows < rows_of_small_table ? small : large;
-    std::vector<Name>& names = state.copy || table_copy.row_limit != 0 ? begun : by_size;
-    if (names.size() < most_tables_a_batch * (most_held_batches + 1)) names.push_back(name);
+    const Rank by_size = state.estimated_rows < rows_of_small_table ? Rank::small : Rank::large;
+    const bool is_begun = state.copy || table_copy.row_limit != 0;
+    first.emplace(table_copy.ticket, is_begun ? Rank::begun : by_size, name);
+    if (first.size() > most_tables_a_batch * (most_held_batches + 1))
+      first.erase(std::prev(first.end()));
   }
-  std::ranges::move(begun, std::back_inserter(small));
-  std::ranges::move(large, std::back_inserter(small));
-  return small;
+  std::vector<Name> names;
+  names.reserve(first.size());
+  for (const auto& [ticket, rank, name] : first) names.push_back(name);
+  return names;
 }
 
 std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name,
@@ -189,10 +193,15 @@ void ChunkCopier::note_change(const Name& name, TableCopy& table_copy,
 
 void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
                             const std::optional<Key>& to) {
-  // Once the cursor is at the end, only the rows in `moved` lack values at the consumer. A move of
-  // any other row needs no new read.
   std::optional<CopyProgress>& copy = context_.states.edit(name).copy;
-  if (!copy || (from && copy->cursor.is_at_end && !copy->moved.contains(*from))) return;
+  if (!context_.settings.rereads_moved_rows) {
+    // The consumer takes the values from the old key. Once the cursor is at the end, it lacks them
+    // only for the rows in `moved`.
+    if (!copy || (from && copy->cursor.is_at_end && !copy->moved.contains(*from))) return;
+  } else if (!copy) {
+    copy = {.reason = reason::moved, .cursor = {.is_at_end = true}};
+    context_.copies.ask_for_plans();
+  }
   if (!to || copy->moved.size() >= most_moved_keys) {
     log::debug("reading table {} from its start, because many keys have changed", quoted(name));
     *copy = {.reason = copy->reason, .rows = copy->rows};

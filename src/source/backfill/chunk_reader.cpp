@@ -1,6 +1,7 @@
 #include "walcat/source/backfill/chunk_reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -24,8 +25,7 @@ constexpr std::size_t most_keys_a_query = 100;
 // between. So an earlier statement takes the lock, and each statement has a snapshot of its own.
 // The index is always right for a chunk, whatever the statistics say.
 constexpr const char* chunk_statements = R"(
-  SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY; SET LOCAL lock_timeout = 500;
-  SET LOCAL row_security = off; SET LOCAL enable_sort = off; SET LOCAL jit = off;
+  SET TRANSACTION READ ONLY; SET LOCAL enable_sort = off; SET LOCAL enable_indexscan = on;
   SET LOCAL max_parallel_workers_per_gather = 0; {}; {}; {}; COPY ({}) TO STDOUT)";
 
 class ChunkReader {
@@ -106,9 +106,25 @@ class ChunkReader {
 
   /// True if that was the rest of the relation.
   bool read_after_cursor(const snapshot::Relation& relation) {
+    const Cursor& cursor = chunk_.cursor;
+    // Most tables fit in their first chunk, and so need no query for the last key.
+    if (!cursor.key.empty() && cursor.last_key.empty() && !find_last_key(relation)) return is_ok();
+    const pg::Connection& connection = worker_.connection();
+    const std::string end =
+        cursor.key.empty() ? "" : " AND " + condition_up_to(*plan_, cursor.last_key, connection);
     return std::ranges::all_of(
-        conditions_after(*plan_, chunk_.cursor.key, worker_.connection()),
-        [&](const std::string& condition) { return read_where(relation, condition); });
+        conditions_after(*plan_, cursor.key, connection),
+        [&](const std::string& condition) { return read_where(relation, condition + end); });
+  }
+
+  /// False if the relation is empty, or cannot be read.
+  bool find_last_key(const snapshot::Relation& relation) {
+    const std::size_t size = chunk_.lines.size();
+    const Fetched fetched = fetch(relation, last_key_query(*plan_, relation));
+    if (!is_ok() || fetched.rows == 0) return false;
+    chunk_.lines.resize(size);
+    chunk_.cursor.last_key = key_in(fetched.last_row);
+    return true;
   }
 
   /// True if those were all rows that meet the condition.
@@ -116,7 +132,12 @@ class ChunkReader {
     const std::uint64_t limit = std::clamp<std::uint64_t>(rows_left_, 1, chunk_.row_limit);
     const Fetched fetched = fetch(relation, condition, limit);
     if (!is_ok() || fetched.overflowed) return false;
-    if (fetched.rows > 0) chunk_.cursor.key = key_in(fetched.last_row);
+    if (fetched.rows == 0) return true;
+    const Key reached = key_in(fetched.last_row);
+    if (std::exchange(chunk_.cursor.key, reached) == reached) {
+      give_up(Chunk::Status::failed, "the copy does not advance; the key's index may be damaged");
+      return false;
+    }
     if (fetched.rows < limit) return true;
     chunk_.row_limit =
         std::clamp<std::uint64_t>(batch_size * fetched.rows / fetched.bytes, 1,
@@ -135,10 +156,15 @@ class ChunkReader {
 
   Fetched fetch(const snapshot::Relation& relation, const std::string& condition,
                 std::uint64_t limit) {
+    return fetch(relation, chunk_query(*plan_, relation, condition, limit));
+  }
+
+  Fetched fetch(const snapshot::Relation& relation, const std::string& query) {
     pg::Connection& connection = worker_.connection();
     pg::Result result = connection.execute(fmt::format(
-        chunk_statements, settings_, chunk_query(*plan_, relation, condition, 0),
-        plan_check(*plan_, relation, connection), chunk_query(*plan_, relation, condition, limit)));
+        chunk_statements, settings_, chunk_query(*plan_, relation, "", 0),
+        plan_check(*plan_, relation, {chunk_.cursor.key, chunk_.cursor.last_key}, connection),
+        query));
     Fetched fetched;
     if (result.status() == PGRES_COPY_OUT) {
       fetched = receive(connection);
@@ -154,6 +180,8 @@ class ChunkReader {
       note_failure(result, connection);
     } else if (!result.is_true("holds")) {
       give_up(Chunk::Status::outdated);
+    } else if (!result.is_true("keys_hold")) {
+      give_up(Chunk::Status::failed, "the server reads the text of a key as another value");
     }
     return fetched;
   }
@@ -235,7 +263,7 @@ Batch read_batch(QueryWorker& worker, const std::vector<ChunkRequest>& requests,
   for (const ChunkRequest& request : requests) {
     batch.chunks.push_back(reader.read(request));
     const Chunk& chunk = batch.chunks.back();
-    // A table is finished before the next is begun.
+    // The next table waits until this one is finished, or has had its turn.
     if (!reader.has_room() || (chunk.status == Chunk::Status::read && !chunk.cursor.is_at_end))
       break;
   }

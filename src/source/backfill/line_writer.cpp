@@ -61,9 +61,11 @@ void LineWriter::end_rows(const TableRows& rows) {
   copy->rows += std::exchange(written_, 0);
   context_.states.show(name);
   if (!are_last) return;
-  Notice end = make_notice(Notice::Kind::end, name, copy->reason);
-  end.rows = copy->rows;
-  queue_.emplace_front(std::move(end));
+  if (copy->reason != reason::moved) {
+    Notice end = make_notice(Notice::Kind::end, name, copy->reason);
+    end.rows = copy->rows;
+    queue_.emplace_front(std::move(end));
+  }
   log::debug("copied {} rows of table {}", copy->rows, quoted(name));
   copy.reset();
 }

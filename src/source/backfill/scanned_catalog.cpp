@@ -35,9 +35,10 @@ constexpr const char* storage_query = R"(
   WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p')";
 
 // The index of the key that the output has. A deferrable key does not identify a row in the stream.
+// A query can name an operator or a collation only if the role may use its schema.
 constexpr const char* indexes_query = R"(
   SELECT c.oid, a.attname, a.attcollation, nullif(a.attcollation, 0)::regcollation AS collation,
- p.oprnamespace::regnamespace AS operator_schema
+         p.oprnamespace::regnamespace AS operator_schema
   FROM pg_class c
   JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
     AND CASE c.relreplident WHEN 'i' THEN i.indisreplident WHEN 'n' THEN false ELSE i.indisprimary END
@@ -48,6 +49,9 @@ constexpr const char* indexes_query = R"(
   LEFT JOIN pg_amop o ON (o.amopfamily, o.amoplefttype, o.amoprighttype, o.amopstrategy)
                        = (k.opcfamily, k.opcintype, k.opcintype, 5)
   LEFT JOIN pg_operator p ON p.oid = o.amopopr AND p.oprname = '>'
+    AND has_schema_privilege(p.oprnamespace, 'USAGE')
+    AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation
+                    AND NOT has_schema_privilege(collnamespace, 'USAGE'))
   WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p')
   ORDER BY c.oid, place)";
 
@@ -193,7 +197,7 @@ std::uint32_t ScannedCatalog::type_crc(Oid type, Oid last_label) const {
 }
 
 bool ScannedCatalog::is_shown(const CatalogColumn& column, const Selected& selected) const {
-  return is_streamed(column, selected, scope_, connection_.server_version()) &&
+  return is_streamed(column, selected, scope_) &&
          !selected.table->lineage.hides(scope_.filter, encoding_.to_utf8(column.name));
 }
 
@@ -275,7 +279,7 @@ bool ScannedCatalog::is_unchanged_since(const Selected& selected, Xid xid) const
 
 std::vector<CopyPlan> ScannedCatalog::plans(const std::vector<Selected>& tables) const {
   std::vector<CopyPlan> all;
-  for (snapshot::Part& part : snapshot::plan(connection_, tables, update_, scope_)) {
+  for (snapshot::Part& part : snapshot::plan(tables, update_, scope_, encoding_)) {
     const Selected& selected = tables[all.size()];
     const std::vector<const CatalogColumn*> key = usable_key(selected);
     for (change::Column& column : part.table.columns)
@@ -286,12 +290,10 @@ std::vector<CopyPlan> ScannedCatalog::plans(const std::vector<Selected>& tables)
                                   .root = {*selected.table, selected.conditions},
                                   .columns_digest = storage(selected.table->oid).columns_digest});
     for (const CatalogColumn* column : key) {
-      // A domain over an enum has no operators.
-      const change::CatalogType& type = without_domains(column->type_oid);
       const auto place = std::ranges::count_if(
           key, [&](const CatalogColumn* other) { return other->number < column->number; });
       const IndexColumn& indexed = indexes_.at(plan.root.oid)[plan.key.size()];
-      plan.key.push_back({enquote(column->name, '"'), type.own.in_sql, indexed.collation_in_sql,
+      plan.key.push_back({enquote(column->name, '"'), indexed.collation_in_sql,
                           indexed.operator_schema, static_cast<std::size_t>(place)});
     }
   }

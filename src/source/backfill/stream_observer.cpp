@@ -144,7 +144,7 @@ void StreamObserver::note_missing_values(const Name& name, const change::Change&
   const bool is_insert = change.op == change::Op::insert;
   const TableState* const state = context_.states.find(name);
   if (state == nullptr || !state->due.empty() || (!is_insert && change.old_row == nullptr)) return;
-  if (!state->copy) {
+  if (!state->copy && !(context_.settings.rereads_moved_rows && state->fingerprint)) {
     if (is_insert && state->stale.empty())
       note_observation(name, {Observation::Kind::missing_values}, xid);
     return;

@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration pause_after_delay = 200ms;
 constexpr int reads_before_report = 8;
+/// Enough for most tables to be finished in one turn.
+constexpr std::uint64_t reads_a_turn = 10;
 
 }  // namespace
 
@@ -44,6 +46,7 @@ void TableCopies::note_read(const Name& name, Chunk::Status status, const std::s
   if (status == read) {
     copy.unsuccessful_reads = 0;
     copy.failure.clear();
+    if (++copy.reads % reads_a_turn == 0) copy.ticket = ++tickets_;
     return;
   }
   ++copy.unsuccessful_reads;
@@ -63,7 +66,7 @@ void TableCopies::note_read(const Name& name, Chunk::Status status, const std::s
     log::write(log::Level::warning, failure,
                "The stream goes on without the table's earlier rows, and walcat keeps trying. If a "
                "right is missing, the role needs SELECT on the table, USAGE on its schema, and "
-               "BYPASSRLS if it has policies.");
+               "BYPASSRLS or --enable-row-security if it has policies.");
   }
 }
 

@@ -52,6 +52,8 @@ std::string encode_progress(const TableState& table) {
                       {"is_at_end", copy->cursor.is_at_end},
                       {"moved", moved},
                       {"rows", copy->rows}};
+    if (const Key& last = copy->cursor.last_key; !last.empty())
+      fields["copy"]["last_key"] = encode_key(last);
   }
   return fields.empty() ? "" : fields.dump();
 }
@@ -68,6 +70,7 @@ void decode_progress(const json& fields, TableState& table) {
   stored.at("reason").get_to(copy.reason);
   stored.at("relation").get_to(copy.cursor.relation);
   copy.cursor.key = decode_key(stored.at("key"));
+  copy.cursor.last_key = decode_key(stored.value("last_key", json::array()));
   stored.at("is_at_end").get_to(copy.cursor.is_at_end);
   for (const json& key : stored.at("moved")) copy.moved.insert(decode_key(key));
   stored.at("rows").get_to(copy.rows);

@@ -1,7 +1,6 @@
 #include "walcat/source/parallel/server.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 #include <fmt/format.h>
 
@@ -48,32 +47,6 @@ std::string standbys_position() {
       pg::awaited_standbys_sql);
 }
 
-/// The server ends a job that walcat can no longer end: soon if walcat or its machine has died, and
-/// at the latest after twice walcat's own time limit. It is the login role that may replicate.
-SessionSettings job_settings() {
-  const std::string longest = std::to_string(2 * timeouts::range / 1ms);
-  return {{"role", "none"},
-          {"client_connection_check_interval", "500ms"},
-          {"tcp_keepalives_idle", "30"},
-          {"tcp_keepalives_interval", "10"},
-          {"tcp_keepalives_count", "3"},
-          {"tcp_user_timeout", longest},
-          {"statement_timeout", longest},
-          {"transaction_timeout", longest},
-          {"idle_session_timeout", longest}};
-}
-
-/// Sets those that the server has, and gives a row for each. The caller may add to its WHERE.
-std::string settings_query(const pg::Connection& connection, const SessionSettings& settings) {
-  std::vector<std::string> values;
-  for (const auto& [name, value] : settings)
-    values.push_back(fmt::format("({}, {})", connection.quote(name), connection.quote(value)));
-  return fmt::format(
-      "SELECT set_config(name, value, false) FROM (VALUES {}) wanted (name, value) "
-      "WHERE current_setting(name, true) IS NOT NULL",
-      fmt::join(values, ", "));
-}
-
 }  // namespace
 
 Capacity find_capacity(pg::Connection& connection) {
@@ -87,25 +60,6 @@ Capacity find_capacity(pg::Connection& connection) {
   return {.by_slots = jobs_in("slots", spare_slots),
           .by_connections = jobs_in("connections", spare_connections),
           .temp_file_limit = static_cast<std::uint64_t>(kilobytes) * 1024};
-}
-
-void prepare_for_advances(pg::Connection& replication) {
-  const SessionSettings settings{{"statement_timeout", "0"},
-                                 {"transaction_timeout", "0"},
-                                 {"idle_session_timeout", "0"},
-                                 {"role", "none"}};
-  replication.query(settings_query(replication, settings), "set up the session");
-}
-
-SessionSettings read_session(pg::Connection& connection) {
-  const pg::Result rows = connection.query(
-      "SELECT name, current_setting(name) AS value FROM pg_settings "
-      "WHERE source = 'session' AND name !~ '^transaction_|_timeout$'",
-      "read the session's settings");
-  SessionSettings settings;
-  for (int row = 0; row < rows.rows(); ++row)
-    settings.emplace_back(rows.value("name", row), rows.value("value", row));
-  return settings;
 }
 
 std::string backlog_query(const pg::Connection& connection, const std::string& slot,
@@ -129,16 +83,7 @@ Range measure_backlog(pg::Connection& connection, const std::string& slot,
 
 pg::Connection open_job_connection(const Settings& settings, Waiter& waiter) {
   pg::Connection connection = pg::open_helper_connection(settings.parameters, waiter);
-  SessionSettings session = settings.session;
-  std::ranges::copy(job_settings(), std::back_inserter(session));
-  // A pooler makes up the process number. Its session would keep our settings and slots.
-  const pg::Result changed = connection.query(
-      fmt::format("{} AND pg_backend_pid() = {}", settings_query(connection, session),
-                  PQbackendPID(connection.handle())),
-      "set up a job's session");
-  if (changed.rows() == 0)
-    throw Error{ErrorKind::server, "ordinary connections go through a connection pooler"};
-
+  pg::session::set_up_job(connection, settings.session);
   const pg::Result limited =
       connection.execute(fmt::format("SET temp_file_limit = {}", settings.temp_file_limit / 1024));
   if (!limited.succeeded() && limited.sqlstate() != pg::sqlstate::insufficient_privilege)

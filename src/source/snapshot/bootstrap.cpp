@@ -81,7 +81,7 @@ void Bootstrap::require_free_slots() const {
 
 void Bootstrap::begin(const Scope& scope) {
   if (is_left_over()) pg::drop_slot(replication_.connection, settings_.slot);
-  lift_timeouts(replication_.connection);
+  replication_.connection.lift_time_limit();
   for (int attempt = 1;; ++attempt) {
     try {
       take_snapshot(scope);

@@ -110,7 +110,8 @@ void throw_unreadable(const std::string& table, const pg::Result& result) {
     const bool policy = result.error_field(PG_DIAG_SOURCE_FILE) == "rls.c";
     throw Error{ErrorKind::refused, message,
                 fmt::format("{}, or leave the table out with --exclude-table.",
-                            policy ? "Give the role BYPASSRLS"
+                            policy ? "Give the role BYPASSRLS, or add --enable-row-security to "
+                                     "take the rows that it may see"
                                    : "Grant the role SELECT on it and USAGE on its schema")};
   }
   throw has_gone(result) ? disturbed(table) : Error{ErrorKind::server, message};

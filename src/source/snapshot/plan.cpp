@@ -5,40 +5,10 @@
 
 #include <fmt/format.h>
 
-#include "walcat/base/server_version.hpp"
-
 namespace walcat::source::snapshot {
 namespace {
 
 using change::Oid;
-
-constexpr const char* row_filters_query = R"(
-  SELECT prrelid, pg_get_expr(prqual, prrelid) AS filter FROM pg_publication_rel
-  WHERE oid IN ({}) ORDER BY oid)";
-
-/// By table. A row is sent if it meets the filter of any publication.
-std::map<Oid, std::string> read_row_filters(pg::Connection& connection,
-                                            const std::vector<Selected>& all) {
-  std::vector<Oid> members;
-  for (const Selected& selected : all) {
-    std::vector<Oid> own;
-    for (const pg::Publication* publication : selected.publications) {
-      const auto* member = publication->restriction_of(*selected.table);
-      if (member != nullptr && member->has_row_filter) own.push_back(member->oid);
-    }
-    if (own.size() == selected.publications.size())
-      members.insert(members.end(), own.begin(), own.end());
-  }
-  if (members.empty()) return {};
-  const pg::Result rows = connection.query(fmt::format(row_filters_query, fmt::join(members, ", ")),
-                                           "read the row filters");
-  std::map<Oid, std::string> filters;
-  for (int row = 0; row < rows.rows(); ++row) {
-    std::string& filter = filters[rows.oid("prrelid", row)];
-    filter += fmt::format("{}({})", filter.empty() ? "" : " OR ", rows.value("filter", row));
-  }
-  return filters;
-}
 
 change::Column describe(const change::CatalogColumn& found, const change::CatalogUpdate& catalog,
                         const Scope& scope) {
@@ -76,23 +46,18 @@ std::string Part::query(const Relation& relation) const {
   return fmt::format("SELECT {} {}", fmt::join(values, ", "), relation.from_clause(row_filter));
 }
 
-bool is_streamed(const change::CatalogColumn& column, const Selected& selected, const Scope& scope,
-                 int server_version) {
+bool is_streamed(const change::CatalogColumn& column, const Selected& selected,
+                 const Scope& scope) {
   if (column.dropped) return false;
   if (!scope.plugin.reads_publications) return true;
-  if (column.generated != '\0' && server_version < since::published_generated_columns) return false;
+  if (!selected.columns.empty() && !selected.columns.contains(column.number)) return false;
   return std::ranges::any_of(selected.publications, [&](const pg::Publication* publication) {
-    const auto* member = publication->restriction_of(*selected.table);
-    if (member != nullptr && !member->column_list.empty())
-      return member->column_list.contains(column.name);
-    return column.generated == '\0' || (column.generated == 's' && publication->stored_generated);
+    return publication->sends_column(*selected.table, column.name, column.generated);
   });
 }
 
-std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& all,
-                       const change::CatalogUpdate& catalog, const Scope& scope) {
-  const Encoding encoding = connection.server_encoding();
-  auto row_filters = read_row_filters(connection, all);
+std::vector<Part> plan(const std::vector<Selected>& all, const change::CatalogUpdate& catalog,
+                       const Scope& scope, const Encoding& encoding) {
   std::map<Oid, const change::CatalogTable*> described;
   for (const change::CatalogTable& table : catalog.tables) described[table.oid] = &table;
 
@@ -107,7 +72,7 @@ std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& 
                         .default_identity = identity == 'd'};
     std::vector<std::string> values;
     for (const change::CatalogColumn& column : found.columns) {
-      if (!is_streamed(column, selected, scope, connection.server_version())) continue;
+      if (!is_streamed(column, selected, scope)) continue;
       // A hidden column needs no right to read it, and a virtual one is null in the stream.
       const bool unread = column.generated == 'v' ||
                           source.lineage.hides(scope.filter, encoding.to_utf8(column.name));
@@ -116,8 +81,8 @@ std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& 
       added.in_identity = added.in_identity || table.full_identity;
       values.push_back(unread ? "NULL" : enquote(column.name, '"'));
     }
-    parts.push_back({std::move(table), source.in_sql, std::move(values),
-                     std::move(row_filters[source.oid]), relations_of(selected)});
+    parts.push_back({std::move(table), source.in_sql, std::move(values), selected.row_filter,
+                     relations_of(selected)});
   }
   return parts;
 }

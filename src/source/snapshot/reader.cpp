@@ -10,6 +10,7 @@
 #include "walcat/pg/catalog/catalog_query.hpp"
 #include "walcat/source/snapshot/copy_text.hpp"
 #include "walcat/source/snapshot/locks.hpp"
+#include "walcat/source/snapshot/published.hpp"
 
 namespace walcat::source::snapshot {
 namespace {
@@ -20,41 +21,31 @@ constexpr const char* release_index_locks = "ROLLBACK TO walcat;";
 
 }  // namespace
 
-void lift_timeouts(pg::Connection& connection) {
-  connection.query(
-      fmt::format(
-          "SELECT set_config(name, '0', {}) FROM pg_settings WHERE name IN ('statement_timeout', "
-          "'lock_timeout', 'idle_in_transaction_session_timeout', 'idle_session_timeout', "
-          "'transaction_timeout')",
-          !connection.is_idle()),
-      "lift the server's timeouts");
-  connection.lift_time_limit();
-}
-
 Reader::Reader(pg::Connection& connection, const pg::Parameters& parameters,
                const std::string& snapshot, const Scope& scope)
     : connection_(connection) {
-  // Without row_security, a query fails where a policy would hide rows.
   const pg::Result begun = connection.query(
       fmt::format(
           "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}"
-          "SET LOCAL row_security = off; "
           "SELECT (extract(epoch FROM now()) * 1000000)::int8 AS now, pg_backend_pid() AS pid",
           snapshot.empty()
               ? ""
               : fmt::format("SET TRANSACTION SNAPSHOT {}; ", connection.quote(snapshot))),
       "take up the snapshot");
   connection.set_watchdog(parameters, begun.number<int>("pid").value_or(0));
-  lift_timeouts(connection);
+  connection.lift_time_limit();
   // Before the plan, whose conditions are printed and read back under them.
-  if (!scope.settings.empty()) connection.query(scope.settings, "set up the session");
+  connection.query(scope.set_up(/*lock_timeout=*/{}), "set up the session");
   time_ = change::Time{std::chrono::microseconds{begun.number<std::int64_t>("now").value_or(0)}};
   const Selection selection{connection, scope};
-  estimated_rows_ = lock_tables(connection, selection.selected);
+  if (const auto& children = selection.unpublished_children; children && scope.must_be_whole)
+    throw Error{ErrorKind::refused, "cannot take a snapshot: " + children->message, children->hint};
+  const std::vector<Selected> selected = as_published(connection, selection.selected);
+  estimated_rows_ = lock_tables(connection, selected);
   require_same_parents(connection, selection.tables, scope.filter);
   catalog_ = pg::read_catalog(connection,
                               {.needs = {.types = true, .defaults = true, .unique_keys = true}});
-  parts_ = plan(connection, selection.selected, catalog_, scope);
+  parts_ = plan(selected, catalog_, scope, connection.server_encoding());
   std::erase_if(parts_, [](const Part& part) { return part.relations.empty(); });
   connection.query("SAVEPOINT walcat", "set up the session");
   check_queries();

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "walcat/pg/catalog/omissions.hpp"
+#include "walcat/pg/client/session.hpp"
 #include "walcat/source/snapshot/unstreamed.hpp"
 
 namespace walcat::source::snapshot {
@@ -32,6 +34,10 @@ void mark_direct(pg::Connection& connection, std::vector<Selected>& all) {
 
 }  // namespace
 
+std::string Scope::set_up(std::chrono::milliseconds lock_timeout) const {
+  return fmt::format("{}; {}", pg::session::for_reading(row_security, lock_timeout), settings);
+}
+
 bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lineage,
                    const Encoding& encoding) const {
   return lineage.is_wanted(filter) &&
@@ -44,22 +50,14 @@ Selection::Selection(pg::Connection& connection, const Scope& scope)
   const Encoding encoding = connection.server_encoding();
   if (!scope.publications.empty())
     publications = pg::read_publications(connection, scope.publications, encoding);
-  std::map<Oid, std::vector<const pg::Publication*>> senders;
-  std::set<Oid> published;
-  for (const pg::UserTable& table : tables) {
-    for (const pg::Publication& publication : publications) {
-      if (!publication.sends_as(table, by_oid)) continue;
-      senders[table.oid].push_back(&publication);
-      published.insert(table.oid);
-    }
-  }
+  pg::Senders senders = pg::find_senders(tables, publications);
+  unpublished_children =
+      pg::find_unpublished_children(tables, publications, scope.filter, encoding);
   auto conditions = leave_out_unstreamed(connection, by_oid, publications, scope, encoding);
   std::map<Oid, std::size_t> places;
   for (const pg::UserTable& table : tables) {
-    // Changes come under the name of the highest table that is published.
-    const bool named = scope.publications.empty()
-                           ? !table.partitioned
-                           : published.contains(table.oid) && !table.has_ancestor_in(published);
+    const bool named =
+        scope.publications.empty() ? !table.partitioned : senders.contains(table.oid);
     if (!named || !scope.covers(table.name, table.lineage, encoding)) continue;
     places[table.oid] = selected.size();
     selected.push_back({.table = &table,

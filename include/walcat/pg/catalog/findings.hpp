@@ -33,12 +33,13 @@ Findings examine_publications(Connection& connection, const Publications& names,
                               bool read_together);
 
 /// Examines the tables that a plugin other than pgoutput would stream.
-Findings examine_tables(Connection& connection, const change::FilterSettings& filter);
+Findings examine_tables(Connection& connection, const UserTables& tables,
+                        const change::FilterSettings& filter);
 
 /// Examines a failover slot on a primary.
 Findings examine_failover(Connection& connection, const std::string& slot);
 
-/// For the start of a run. Logs the warnings, and throws `refused` for a critical finding.
+/// For the start of a run. Logs the findings, and throws `refused` for a critical finding.
 void act_on(const Findings& findings);
 
 }  // namespace walcat::pg

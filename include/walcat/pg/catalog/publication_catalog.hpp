@@ -10,7 +10,8 @@
 #include "walcat/pg/catalog/tables.hpp"
 
 // What publications send, from the catalog's own tables. The server's views of that would wait for
-// a lock on each table. Names are in the server's encoding.
+// a lock on each table, so they are asked only about tables that are to be read. Names are in the
+// server's encoding.
 namespace walcat::pg {
 
 using ColumnNames = std::set<std::string>;
@@ -37,6 +38,7 @@ struct Publication {
     change::Xid added_by = 0;
   };
 
+  change::Oid oid = 0;
   std::string name;
   /// The transaction that created it, or last changed its options or its owner.
   change::Xid written_by = 0;
@@ -47,14 +49,17 @@ struct Publication {
   bool stored_generated = false;
   std::map<std::string, Member> schemas;
   std::map<change::Oid, Member> members;
+  /// The tables of its EXCEPT clause.
+  std::set<change::Oid> excepted;
 
   bool includes(const UserTable& table) const {
+    if (table.is_covered_by(excepted)) return false;
     return all_tables || members.contains(table.oid) || schemas.contains(table.name.schema);
   }
   /// The table under whose name the changes of `table` are sent; null if they are not sent.
   const UserTable* published_as(const UserTable& table, const TablesByOid& tables) const;
-  /// Whether the publication sends changes under this table's name.
-  bool sends_as(const UserTable& table, const TablesByOid& tables) const;
+  /// For a table under whose name it sends changes. `generated` is as pg_attribute.attgenerated.
+  bool sends_column(const UserTable& table, const std::string& column, char generated) const;
   /// The column list and row filter that the table was added with; empty if it was not added by
   /// name. The server checks UPDATE and DELETE against these even if the table's schema is
   /// published too.
@@ -67,6 +72,10 @@ struct Publication {
 
 std::vector<Publication> read_publications(Connection& connection, const Publications& names,
                                            const Encoding& encoding);
+
+/// The tables under whose names changes come, each with the publications that send them so.
+using Senders = std::map<change::Oid, std::vector<const Publication*>>;
+Senders find_senders(const UserTables& tables, const std::vector<Publication>& publications);
 
 /// Empty before server 12.
 std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connection);

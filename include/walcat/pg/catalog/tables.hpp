@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,10 @@ using TablesByOid = std::map<change::Oid, const UserTable*>;
 /// An SQL expression for the table that `c`, a row of pg_class, is a partition of.
 std::string parent_sql(const Connection& connection);
 
+/// The same, for an array of the tables that it directly inherits from without being a partition.
+inline constexpr const char* bases_sql =
+    "ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND NOT c.relispartition)";
+
 /// In the order of their names.
 UserTables list_tables(Connection& connection, const Encoding& encoding);
 
@@ -27,6 +32,7 @@ UserTables list_tables(Connection& connection, const Encoding& encoding);
 TablesByOid index_by_oid(const UserTables& tables);
 
 /// "a, b, c and 7 more", in UTF-8.
+std::string name_some(std::span<const std::string> names);
 std::string name_some(const std::vector<const UserTable*>& tables, const Encoding& encoding);
 
 }  // namespace walcat::pg

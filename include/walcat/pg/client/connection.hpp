@@ -31,8 +31,8 @@ Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parame
 class Connection {
  public:
   /// An ordinary connection may be shared through a pooler, so it must not set anything for longer
-  /// than a transaction. Each of its transactions gets an empty search_path and a lock_timeout.
-  enum class Kind : std::uint8_t { ordinary, logical, physical };
+  /// than a transaction. It sends its settings with each transaction. An exclusive one need not.
+  enum class Kind : std::uint8_t { ordinary, exclusive, logical, physical };
 
   Connection(Handle handle, Waiter& waiter, Kind kind);
 
@@ -52,6 +52,8 @@ class Connection {
   /// `execute` throws `disconnected` if the server takes too long. Lift that limit only where a
   /// watchdog takes its place.
   void lift_time_limit() { time_limit_ = {}; }
+  /// For an ordinary connection whose session has proved to be its own, and has been set up.
+  void rely_on_session() { kind_ = Kind::exclusive; }
   void set_watchdog(Parameters parameters, int pid);
   /// For a caller that waits by itself. Throws `disconnected` if the watchdog finds that the
   /// connection is lost.

@@ -26,6 +26,7 @@ class BackfillSource final : public Source {
 
   /// Whether the states have changes whose lines the next start takes back.
   bool was_cut_short() const { return step_ == Step::write || step_ == Step::mark; }
+  bool has_scanned() const { return scanner_.scans_applied() > 0; }
   /// Throws if it has ended without having copied all.
   void require_success() const;
 

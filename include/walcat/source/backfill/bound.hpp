@@ -20,6 +20,7 @@ class BoundReader {
 
  private:
   Bound last_bound_;
+  bool on_standby_ = false;
 };
 
 }  // namespace walcat::source::backfill

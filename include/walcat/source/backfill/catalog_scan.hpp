@@ -62,6 +62,7 @@ struct CatalogScan {
   std::map<std::string, std::vector<Name>> reloads;
   std::vector<std::pair<change::Oid, change::Xid>> writers;
   std::vector<std::string> warnings;
+  std::optional<pg::Finding> unpublished_children;
   /// How long the scan took.
   Duration cost{};
 

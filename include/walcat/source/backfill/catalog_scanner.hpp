@@ -30,6 +30,8 @@ class CatalogScanner {
   std::uint64_t scans_applied() const { return applied_; }
   /// Whether a scan since the last copy has found nothing more to do.
   bool is_settled() const { return is_settled_; }
+  /// As the last scan has found them.
+  const std::optional<pg::Finding>& unpublished_children() const { return unpublished_children_; }
   bool has_seen_new_schema() const { return has_seen_new_schema_; }
 
   /// The partition has had a change, and so is not empty whatever a scan under way has found.
@@ -62,6 +64,7 @@ class CatalogScanner {
   std::future<CatalogScan> scanning_;
   std::optional<CatalogScan> scan_;
   std::string digest_;
+  std::optional<pg::Finding> unpublished_children_;
   Instant earliest_;
   Instant latest_;
   Instant horizon_stored_at_ = Clock::now();

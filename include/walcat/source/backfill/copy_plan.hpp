@@ -12,8 +12,7 @@ namespace walcat::source::backfill {
 /// A column of the index by which a table is read.
 struct KeyColumn {
   std::string in_sql;
-  /// The type to compare it as, its collation if it has one, and the schema of its operators.
-  std::string type;
+  /// Empty if it has none.
   std::string collation;
   std::string operator_schema;
   /// Where its value stands in a Key.
@@ -39,14 +38,20 @@ std::string columns_digest_sql(const std::string& table);
 /// Conditions for the rows after the key. All rows of one come before those of the next.
 std::vector<std::string> conditions_after(const CopyPlan& plan, const Key& key,
                                           const pg::Connection& connection);
+/// A condition for the rows up to the key, and with it.
+std::string condition_up_to(const CopyPlan& plan, const Key& key, const pg::Connection& connection);
 std::string condition_for(const CopyPlan& plan, std::span<const Key> keys,
                           const pg::Connection& connection);
 /// With a row filter, it gives all rows that it looks at, so that its work is bounded. Each then
 /// begins with whether the filter wants it, and has only its key if not.
 std::string chunk_query(const CopyPlan& plan, const snapshot::Relation& relation,
                         const std::string& condition, std::uint64_t limit);
-/// Gives `holds`: whether the names in the plan still mean what they did.
+/// Gives the row with the highest key, as `chunk_query` would but with no other values.
+std::string last_key_query(const CopyPlan& plan, const snapshot::Relation& relation);
+
+/// Gives `holds`: whether the names in the plan still mean what they did. Also gives `keys_hold`:
+/// whether the server reads the text of each key that is not empty as the value that printed so.
 std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
-                       const pg::Connection& connection);
+                       std::initializer_list<Key> keys, const pg::Connection& connection);
 
 }  // namespace walcat::source::backfill

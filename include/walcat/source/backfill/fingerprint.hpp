@@ -89,6 +89,8 @@ inline constexpr const char* is_new = "new";
 inline constexpr const char* reload = "reload";
 inline constexpr const char* stale = "stale";
 inline constexpr const char* gap = "gap";
+/// Only rows that have changed their keys are read. The output never has this reason.
+inline constexpr const char* moved = "moved";
 
 // For calling it stale.
 inline constexpr const char* column_added = "column_added";

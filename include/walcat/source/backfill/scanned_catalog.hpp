@@ -45,7 +45,7 @@ class ScannedCatalog {
   /// Whether the table has been as it is, and published, since before the transaction. For 0, that
   /// is since its publication was created.
   bool is_unchanged_since(const snapshot::Selected& selected, change::Xid xid) const;
-  /// It locks the tables that have a row filter.
+  /// The tables come from `as_published`.
   std::vector<CopyPlan> plans(const std::vector<snapshot::Selected>& tables) const;
 
  private:
@@ -53,7 +53,7 @@ class ScannedCatalog {
     std::string name;
     change::Oid collation = 0;
     std::string collation_in_sql;
-    /// Empty if the index does not sort it as ORDER BY does.
+    /// Empty if the index does not sort it as ORDER BY does, or the role cannot compare it so.
     std::string operator_schema;
   };
 

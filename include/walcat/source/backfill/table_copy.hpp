@@ -25,6 +25,9 @@ struct TableCopy {
   std::uint64_t attempt = 0;
   Instant retry_at;
   std::uint64_t row_limit = 0;
+  /// Tables take turns in the order of these numbers. It is 0 until the table has had a turn.
+  std::uint64_t ticket = 0;
+  std::uint64_t reads = 0;
   /// How long the stream may wait for a temporary slot.
   Duration slot_wait = std::chrono::seconds{1};
   /// Reads in a row that have brought nothing.
@@ -49,7 +52,8 @@ class TableCopies {
   void remove(const Name& name) { copies_.erase(name); }
   void invalidate(TableCopy& copy) { copy.attempt = ++attempts_; }
   void drop_plan(TableCopy& copy);
-  /// Whether a table has lost its plan since the last call.
+  void ask_for_plans() { needs_plans_ = true; }
+  /// Whether a table has come to need a plan since the last call.
   bool take_need_for_plans() { return std::exchange(needs_plans_, false); }
 
   /// Decides how the copy goes on after a read, and tells the user what they have to know.
@@ -58,6 +62,7 @@ class TableCopies {
  private:
   std::map<Name, TableCopy> copies_;
   std::uint64_t attempts_ = 0;
+  std::uint64_t tickets_ = 0;
   bool needs_plans_ = false;
 };
 

@@ -19,10 +19,14 @@ struct Cursor {
   change::Oid relation = 0;
   /// The last key read from that relation; empty for none.
   Key key;
+  /// The highest key that the relation had just after its first chunk; empty until then. The stream
+  /// brings the rows beyond it.
+  Key last_key;
   bool is_at_end = false;
 };
 
-/// A copy whose `backfill_begin` has been written, and whose `backfill_end` has not.
+/// A copy whose `backfill_begin` has been written, and whose `backfill_end` has not. For
+/// `reason::moved`, there are no such lines.
 struct CopyProgress {
   std::string reason;
   Cursor cursor;
@@ -50,8 +54,8 @@ struct TableState {
 
   bool needs_copying() const { return !due.empty() || copy; }
   /// A copy that has begun is given up.
-  void start_over(std::string reason) {
-    if (due.empty()) due = std::move(reason);
+  void start_over(std::string why) {
+    if (due.empty()) due = why == reason::moved ? reason::stale : std::move(why);
     copy.reset();
   }
 };

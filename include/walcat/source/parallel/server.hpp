@@ -19,12 +19,6 @@ struct Capacity {
 
 Capacity find_capacity(pg::Connection& connection);
 
-/// Lifts the role's settings that do not affect a walsender, but would end or refuse an advance.
-void prepare_for_advances(pg::Connection& replication);
-
-/// The settings that this session has changed.
-SessionSettings read_session(pg::Connection& connection);
-
 /// A query for a slot's backlog, as far as it may be decoded now.
 std::string backlog_query(const pg::Connection& connection, const std::string& slot,
                           bool waits_for_standbys);

@@ -2,24 +2,20 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "walcat/base/lsn.hpp"
 #include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/session.hpp"
 #include "walcat/plugin/options.hpp"
 
 namespace walcat::source::parallel {
-
-/// Names and values, as for SET.
-using SessionSettings = std::vector<std::pair<std::string, std::string>>;
 
 /// What the jobs decode, and how.
 struct Settings {
   std::size_t jobs = 0;
   pg::Parameters parameters;
   /// What makes a job's session decode as the replication connection would.
-  SessionSettings session;
+  pg::session::Settings session;
   /// The limit of a job's temporary files, in bytes.
   std::uint64_t temp_file_limit = 0;
 

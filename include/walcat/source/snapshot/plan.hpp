@@ -26,12 +26,10 @@ struct Part {
 };
 
 /// Whether the stream has this column of the table.
-bool is_streamed(const change::CatalogColumn& column, const Selected& selected, const Scope& scope,
-                 int server_version);
+bool is_streamed(const change::CatalogColumn& column, const Selected& selected, const Scope& scope);
 
-/// `catalog` has to be whole, with its types. The connection must be in the server's encoding. It
-/// locks the tables that have a row filter.
-std::vector<Part> plan(pg::Connection& connection, const std::vector<Selected>& all,
-                       const change::CatalogUpdate& catalog, const Scope& scope);
+/// The tables come from `as_published`. `catalog` has to be whole, with its types.
+std::vector<Part> plan(const std::vector<Selected>& all, const change::CatalogUpdate& catalog,
+                       const Scope& scope, const Encoding& encoding);
 
 }  // namespace walcat::source::snapshot

@@ -13,10 +13,6 @@
 
 namespace walcat::source::snapshot {
 
-/// Keeps the server's timeouts from ending a session that waits for a slow reader. Inside a
-/// transaction, that lasts until its end.
-void lift_timeouts(pg::Connection& connection);
-
 /// Reads the rows of an exported snapshot, table after table.
 class Reader {
  public:

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "walcat/change/filter.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/catalog/publication_catalog.hpp"
 #include "walcat/pg/catalog/tables.hpp"
 #include "walcat/pg/client/connection.hpp"
@@ -21,9 +25,15 @@ struct Scope {
   std::function<bool(const std::string&, const std::string&)> wants;
   /// A statement for the settings that shape the values; may be empty.
   std::string settings;
+  /// Take the rows that policies let the role see, and do not refuse the table.
+  bool row_security = false;
+  /// Refuse to read if a table has rows in children that are not published.
+  bool must_be_whole = false;
   /// Is told which rows are left out, in words that can follow "leaves out".
   std::function<void(const std::string&)> note_omission;
 
+  /// The statements that set up a transaction for reading the tables.
+  std::string set_up(std::chrono::milliseconds lock_timeout) const;
   /// Whether the filter and `wants` let the table through.
   bool covers(const change::QualifiedName& name, const change::Lineage& lineage,
               const Encoding& encoding) const;
@@ -41,6 +51,13 @@ struct Selected {
   std::vector<std::string> conditions;
   /// Those that send changes under its name.
   std::vector<const pg::Publication*> publications;
+
+  // `as_published` sets these.
+
+  /// The condition of the publications; empty if they send all rows.
+  std::string row_filter;
+  /// No other columns are sent; empty if the server has not said.
+  std::set<std::int16_t> columns;
 };
 
 /// The tables of a scope, as the connection's snapshot shows them.
@@ -55,6 +72,8 @@ struct Selection {
   pg::TablesByOid by_oid;
   std::vector<pg::Publication> publications;
   std::vector<Selected> selected;
+  /// Set if a selected table has rows in children that are not published.
+  std::optional<pg::Finding> unpublished_children;
 };
 
 /// A table that a query reads.

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <thread>
+
+#include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/catalog/publication_catalog.hpp"
+#include "walcat/pg/client/parameters.hpp"
+
+// What a query shows of a published table, and the publication leaves out without having been told
+// to. Connections must be in the server's encoding.
+namespace walcat::pg {
+
+/// Finds the wanted tables that inherit from a published one, and are not published themselves.
+std::optional<Finding> find_unpublished_children(const UserTables& tables,
+                                                 const std::vector<Publication>& publications,
+                                                 const change::FilterSettings& filter,
+                                                 const Encoding& encoding);
+
+/// Finds those tables, and the generated columns that are not sent.
+Findings examine_omissions(Connection& connection, const Publications& names,
+                           const UserTables& tables, const change::FilterSettings& filter);
+
+/// The stream has no sign of a new omission. So this thread looks every few seconds, and warns of
+/// each finding that is not among the `known`.
+std::jthread watch_for_omissions(Parameters parameters, Publications names,
+                                 change::FilterSettings filter, Findings known);
+
+}  // namespace walcat::pg

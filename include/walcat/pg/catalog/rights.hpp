@@ -1,0 +1,20 @@
+#pragma once
+
+#include "walcat/pg/catalog/findings.hpp"
+
+namespace walcat::pg {
+
+/// What the user means to do with the tables' existing rows.
+struct Copying {
+  bool snapshot = false;
+  bool backfill = false;
+  bool row_security = false;
+};
+
+/// Finds the rights that the role lacks for copying the wanted tables of these publications, or of
+/// the database if there are none. They are only advice unless a copy is meant. The connection must
+/// be in the server's encoding.
+Findings examine_rights(Connection& connection, const Publications& names, const UserTables& tables,
+                        const change::FilterSettings& filter, const Copying& copying);
+
+}  // namespace walcat::pg

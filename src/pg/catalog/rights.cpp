@@ -1,0 +1,122 @@
+#include "walcat/pg/catalog/rights.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "walcat/base/server_version.hpp"
+#include "walcat/change/literal.hpp"
+#include "walcat/pg/catalog/publication_catalog.hpp"
+
+namespace walcat::pg {
+namespace {
+
+constexpr const char* obstacles_query = R"(
+  SELECT * FROM (
+    SELECT c.oid, NOT has_schema_privilege(relnamespace, 'USAGE') AS lacks_usage,
+           NOT has_any_column_privilege(c.oid, 'SELECT') AS lacks_all_columns,
+           CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
+             SELECT ROW(attname, attgenerated) FROM pg_attribute
+             WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+               AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) END AS barred_columns,
+           row_security_active(c.oid) AS has_policies,
+           EXISTS (SELECT FROM pg_index i JOIN pg_opclass k ON k.oid = ANY (i.indclass)
+                   WHERE indrelid = c.oid AND NOT has_schema_privilege(opcnamespace, 'USAGE')
+                     AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END)
+             AS lacks_key_operators
+    FROM pg_class c WHERE relkind IN ('r', 'p')) tables
+  WHERE lacks_usage OR barred_columns IS NOT NULL OR has_policies OR lacks_key_operators)";
+
+constexpr const char* sessions_query = R"(
+  SELECT current_setting('synchronous_standby_names') <> ''
+         AND NOT pg_has_role('pg_read_all_stats', 'USAGE') AND NOT pg_is_in_recovery() AS lacks_stats)";
+
+enum class Obstacle : std::uint8_t { schema, columns, policies, key_operators };
+
+Finding finding_for(Obstacle obstacle, const std::string& tables, const Copying& copying) {
+  using enum Finding::Level;
+  const auto fails = [&](std::string_view cause, const char* hint) {
+    return Finding{copying.snapshot || copying.backfill ? critical : advice, "copying",
+                   fmt::format("--snapshot and --backfill cannot read {}: {}", tables, cause),
+                   hint};
+  };
+  switch (obstacle) {
+    case Obstacle::schema:
+      return fails("the role lacks USAGE on the schema", "Run GRANT USAGE ON SCHEMA.");
+    case Obstacle::columns:
+      return fails("the role lacks SELECT",
+                   "Run GRANT SELECT, or leave out what the role may not read with "
+                   "--exclude-table or --exclude-column.");
+    case Obstacle::policies:
+      return fails("row security applies to the role",
+                   "Give the role BYPASSRLS, or add --enable-row-security to take the rows that it "
+                   "may see.");
+    case Obstacle::key_operators:
+      break;
+  }
+  return {copying.backfill ? warning : advice, "copying",
+          fmt::format("--backfill cannot read {} in chunks, so the stream waits for the copy: the "
+                      "role lacks USAGE on the schema of the key's type",
+                      tables),
+          "Run GRANT USAGE ON SCHEMA."};
+}
+
+/// Whether a copy reads any of the columns, which are as in `barred_columns`.
+bool reads_any(std::string_view columns, const UserTable& table,
+               const std::vector<const Publication*>& senders, const change::FilterSettings& filter,
+               const Encoding& encoding) {
+  return std::ranges::any_of(change::split_array(columns), [&](const std::string& element) {
+    const std::vector<change::Field> fields = change::split_row(element);
+    const std::string name = fields.at(0).value_or("");
+    const char generated = fields.at(1).value_or("")[0];
+    const bool is_shown = generated != 'v' && !table.lineage.hides(filter, encoding.to_utf8(name));
+    return senders.empty() ? is_shown : std::ranges::any_of(senders, [&](const Publication* one) {
+      const auto* const member = one->restriction_of(table);
+      return (is_shown && one->sends_column(table, name, generated)) ||
+             (member != nullptr && member->row_filter_columns.contains(name));
+    });
+  });
+}
+
+}  // namespace
+
+Findings examine_rights(Connection& connection, const Publications& names, const UserTables& tables,
+                        const change::FilterSettings& filter, const Copying& copying) {
+  if (connection.server_version() < since::slot_copies) return {};  // It has no copies.
+  const Encoding encoding = connection.server_encoding();
+  const std::vector<Publication> publications = read_publications(connection, names, encoding);
+  Senders senders = find_senders(tables, publications);
+  const Result rows = connection.query(obstacles_query, "check the rights");
+  std::map<change::Oid, int> row_of;
+  for (int row = 0; row < rows.rows(); ++row) row_of[rows.oid("oid", row)] = row;
+
+  std::map<Obstacle, std::vector<const UserTable*>> obstacles;
+  for (const UserTable& table : tables) {
+    const bool is_named = names.empty() ? !table.partitioned : senders.contains(table.oid);
+    if (!is_named || !row_of.contains(table.oid) || !table.lineage.is_wanted(filter)) continue;
+    const int row = row_of.at(table.oid);
+    if (rows.is_true("lacks_usage", row)) obstacles[Obstacle::schema].push_back(&table);
+    if (rows.is_true("lacks_all_columns", row) ||
+        reads_any(rows.value("barred_columns", row), table, senders[table.oid], filter, encoding))
+      obstacles[Obstacle::columns].push_back(&table);
+    if (rows.is_true("has_policies", row) && !copying.row_security)
+      obstacles[Obstacle::policies].push_back(&table);
+    if (rows.is_true("lacks_key_operators", row) && !names.empty())
+      obstacles[Obstacle::key_operators].push_back(&table);
+  }
+
+  Findings findings;
+  for (const auto& [obstacle, those] : obstacles)
+    findings.push_back(finding_for(obstacle, name_some(those, encoding), copying));
+  if (!names.empty() &&
+      connection.query(sessions_query, "check the rights").is_true("lacks_stats")) {
+    findings.push_back({Finding::Level::advice, "copying",
+                        "--backfill has to wait for other users' idle transactions: the role "
+                        "cannot tell them from commits that wait for a synchronous standby",
+                        "Grant the role pg_read_all_stats."});
+  }
+  return findings;
+}
+
+}  // namespace walcat::pg

@@ -1,0 +1,90 @@
+// Tables that inherit, and generated columns: what a query shows and a publication may not send.
+#include "support/backfilling.hpp"
+
+namespace walcat::test {
+namespace {
+
+class Omissions : public BackfillTest {
+ protected:
+  Omissions() {
+    db.sql(R"(DROP PUBLICATION everything; CREATE TABLE m (id int PRIMARY KEY, secret text);
+      CREATE TABLE other (note text); CREATE SCHEMA old;
+      CREATE TABLE m1 (PRIMARY KEY (id)) INHERITS (other, m);
+      CREATE TABLE old.m11 (PRIMARY KEY (id)) INHERITS (m1);
+      INSERT INTO m1 (id, secret) VALUES (1, 'hush'); INSERT INTO old.m11 (id, secret) VALUES (11, 'hush'))");
+    publication = "m";
+  }
+
+  static std::string rows_in(const std::string& lines) {
+    return jq(R"jq(select(.new) | "\(.op):\(.table):\(.new.id)")jq", lines);
+  }
+  std::string check(const Words& extra = {}) const {
+    return run(Words{walcat_program(), "-dpostgres", "--check", "--publication=m"} + extra).out;
+  }
+
+  const std::string lacking = "which inherit from a published table but are not published: ";
+};
+
+TEST_F(Omissions, ATablesChildrenArePublishedAndFilteredWithIt) {
+  const Words filters{"--create-publication", "--table=m", "--exclude-column=m.secret"};
+  ASSERT_EQ(drain(filters), silent_success);
+  db.create_slot("text");
+  db.sql(R"(CREATE TABLE m2 (PRIMARY KEY (id)) INHERITS (m); ALTER PUBLICATION m ADD TABLE m2;
+    INSERT INTO m2 VALUES (2, 'hush'); INSERT INTO old.m11 (id, secret) VALUES (12, 'hush');
+    INSERT INTO other VALUES ('x'))");
+  ASSERT_EQ(drain(filters), silent_success);
+  EXPECT_EQ(rows_in(output()), "read:m11:11 read:m1:1 insert:m2:2 insert:m11:12 read:m2:2");
+  EXPECT_THAT(output(), Not(HasSubstr("hush")));
+
+  const Words text = walcat({"-Stext", "--start", "--peek", "--format=json"});
+  const std::string streamed = must_run(text + Words{filters[1], filters[2]}, launch());
+  EXPECT_EQ(rows_in(streamed), "insert:m2:2 insert:m11:12");
+  EXPECT_THAT(streamed, Not(HasSubstr("hush")));
+  EXPECT_EQ(rows_in(must_run(text + Words{"--table=m", "--exclude-table=m,m2"}, launch())),
+            "insert:m11:12");
+
+  // The checkpoint remembers the parent of a table that is gone.
+  db.sql("INSERT INTO m2 VALUES (3, 'hush'); DROP TABLE m2");
+  ASSERT_THAT(drain(filters), exits(0));
+  EXPECT_THAT(rows_in(output()), EndsWith("insert:m2:3"));
+  EXPECT_THAT(output(), Not(HasSubstr("hush")));
+}
+
+TEST_F(Omissions, AnUnpublishedChildKeepsACopyFromSucceeding) {
+  db.sql("CREATE PUBLICATION m FOR TABLE ONLY m, ONLY m1");
+  EXPECT_THAT(check(), AllOf(StartsWith("WARNING"), HasSubstr(lacking + "old.m11")));
+  EXPECT_THAT(check({"--exclude-table=m11"}), StartsWith("OK"));
+
+  const Words once =
+      walcat({"--create-slot", "--start", "--drain", "--format=json", "--publication=m"});
+  EXPECT_THAT(run(once + Words{"--strict"}), exits(1, lacking));
+  const Outcome snapshot = run(once + Words{"--snapshot"});
+  EXPECT_THAT(snapshot, exits(1, "cannot take a snapshot", lacking));
+  EXPECT_EQ(snapshot.out + slots(), "");
+
+  EXPECT_THAT(drain(), exits(1, "error: the output lacks", lacking, "ADD TABLE"));
+  db.sql("ALTER PUBLICATION m ADD TABLE old.m11");
+  EXPECT_EQ(drain(), silent_success);
+  EXPECT_EQ(rows_in(output()), "read:m1:1 read:m11:11");
+}
+
+TEST_F(Omissions, AreNamedOnceEachAlsoUnderARunningFeed) {
+  db.sql(
+      R"(CREATE PUBLICATION m FOR TABLE m; ALTER TABLE m1 ADD g int GENERATED ALWAYS AS (1) STORED)");
+  const std::string generated = "the output lacks these generated columns: old.m11.g, public.m1.g";
+  EXPECT_THAT(check(), AllOf(StartsWith("OK"), HasSubstr("advice: " + generated)));
+  EXPECT_THAT(check({"--exclude-column=m1.g"}), Not(HasSubstr("generated")));
+
+  Process reader{walcat({"--create-slot", "--start", "-f", file, "--publication=m"}), hurried()};
+  reader.await_message(generated);
+  await([&] { return db.active("s"); });
+  db.sql("CREATE TABLE m2 () INHERITS (m)");
+  reader.await_message(lacking + "public.m2");
+  EXPECT_EQ(count(reader.err(), "warning"), 2U);
+  db.sql("ALTER TABLE m1 ADD h int GENERATED ALWAYS AS (2) STORED");
+  reader.await_message("public.m1.h");
+  EXPECT_EQ(count(reader.stop().err, "warning"), 3U);
+}
+
+}  // namespace
+}  // namespace walcat::test
