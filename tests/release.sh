@@ -14,7 +14,7 @@ source tests/prepare.sh
 export WALCAT_TEST_RETRY=500ms
 
 # The commit of each release that a user may upgrade from.
-releases=(2412e69)
+releases=(2412e69 3e9023b)
 
 analyze() {
   need_clang
@@ -54,14 +54,14 @@ chaos() {
     chaos_runs server_tests Chaos 1 10 &
     chaos_runs versions_tests ChaosOn18 11 20 &
     chaos_runs server_tests BackfillChaos 21 30 &
-    chaos_runs versions_tests BackfillChaosOn18 31 40 &
+    chaos_runs versions_tests BackfillChaosOn19 31 40 &
     wait
   } | tee "$TMPDIR/failures"
   awk '/^[0-9]+ faults$/ { sum += $1 } END { print sum, "faults" }' build/chaos/*
   [[ ! -s $TMPDIR/failures ]]
 }
 
-need_other_servers 18
+need_other_servers 18 19
 need_kafka
 build test all
 for part in $parts; do

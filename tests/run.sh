@@ -81,8 +81,8 @@ fi
 build test all &
 building=$!
 
-read -ra versions <<<"${WALCAT_VERSIONS:-10 13 18}"
-need_other_servers "${versions[@]}" 13 17 18
+read -ra versions <<<"${WALCAT_VERSIONS:-10 13 19}"
+need_other_servers "${versions[@]}" 13 17 18 18.7 19
 need_clang
 need_conda duckdb duckdb-cli=1.5
 PATH+=:$tools/duckdb/bin

@@ -35,7 +35,7 @@ TEST(Readme, ItsPictureShowsWhatItsFirstCommandPrints) {
   const std::string readme = read_file(source_dir() + "/README.md");
   ASSERT_THAT(readme.substr(readme.find("```")), StartsWith("```sh\n" + command + "\n```"));
 
-  Cluster db{{.bin = server_of_version(18)}};
+  Cluster db{{.bin = server_of_version(19), .settings = "wal_level = replica"}};
   db.sql("CREATE DATABASE app");
   Sql app{db.conninfo() + " dbname=app"};
   app(R"(CREATE TABLE orders (id int PRIMARY KEY, state text, total numeric, note text);

@@ -37,6 +37,21 @@ std::string pristine_data_dir(const std::string& bin) {
   return shared;
 }
 
+/// What pg_basebackup -R does, for an idle primary of version 15 or later.
+void copy_as_standby(const Cluster& primary, const std::string& data) {
+  Sql session{primary.conninfo()};
+  session("SELECT pg_backup_start('standby', true)");
+  as_server_user({"cp", "-a", primary.data_dir(), data});
+  write_file(data + "/backup_label", session("SELECT labelfile FROM pg_backup_stop(false)"));
+  as_server_user({"cp", "-a", primary.data_dir() + "/pg_wal", data});
+  as_server_user({"find", data + "/pg_replslot", "-mindepth", "1", "-delete"});
+  fs::remove(data + "/postmaster.pid");
+  write_file(data + "/standby.signal", "");
+  append_file(data + "/postgresql.auto.conf",
+              fmt::format("primary_conninfo = '{}'\n", primary.conninfo()));
+  for (const char* file : {"/backup_label", "/standby.signal"}) give_to_server_user(data + file);
+}
+
 }  // namespace
 
 std::string fresh_address() {
@@ -72,7 +87,9 @@ Cluster::~Cluster() {
 }
 
 void Cluster::create_data_dir(const Options& options) {
-  if (options.primary != nullptr) {
+  if (options.primary != nullptr && !fs::exists(bin_ + "/pg_basebackup")) {
+    copy_as_standby(*options.primary, data_dir());
+  } else if (options.primary != nullptr) {
     as_server_user({bin_ + "/pg_basebackup", "-N", "-R", "-c", "fast", "-D", data_dir(), "-d",
                     options.primary->conninfo()});
   } else if (options.initdb) {

@@ -25,8 +25,10 @@ std::string binary_dir() { return WALCAT_BINARY_DIR; }
 
 std::string system_server() { return required("WALCAT_SERVER_BIN"); }
 
-std::string server_of_version(int major) {
-  return fmt::format("{}/{}/bin", required("WALCAT_OTHER_SERVERS"), major);
+std::string server_of_version(int major) { return server_of_release(std::to_string(major)); }
+
+std::string server_of_release(const std::string& release) {
+  return fmt::format("{}/{}/bin", required("WALCAT_OTHER_SERVERS"), release);
 }
 
 std::string original_program() {

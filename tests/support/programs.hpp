@@ -11,8 +11,11 @@ std::string binary_dir();
 
 /// The programs of the system's PostgreSQL, which has the extra plugins: WALCAT_SERVER_BIN.
 std::string system_server();
-/// Those of another major version, under WALCAT_OTHER_SERVERS.
+/// Those of another major version, under WALCAT_OTHER_SERVERS. 18 is 18.6, and 19 has only initdb,
+/// pg_ctl and postgres.
 std::string server_of_version(int major);
+/// The same for a minor release, such as "18.7".
+std::string server_of_release(const std::string& release);
 /// The pg_recvlogical of 18 if there are other servers, else the system's.
 std::string original_program();
 

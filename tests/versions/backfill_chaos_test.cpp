@@ -3,12 +3,12 @@
 namespace walcat::test {
 namespace {
 
-class BackfillChaosOn18 : public BackfillChaosTest {
+class BackfillChaosOn19 : public BackfillChaosTest {
  protected:
-  BackfillChaosOn18() : BackfillChaosTest(server_of_version(18)) {}
+  BackfillChaosOn19() : BackfillChaosTest(server_of_version(19)) {}
 };
 
-TEST_F(BackfillChaosOn18, EveryFileIsATrueCopyOfTheTables) {
+TEST_F(BackfillChaosOn19, EveryFileIsATrueCopyOfTheTables) {
   add_files();
   add_command();
   run_and_compare(3);

@@ -18,8 +18,8 @@ TEST_F(BackfillOn13, IsRefusedBeforeASlotIsCreated) {
 class BackfillOnStandby : public StaleTest {
  protected:
   BackfillOnStandby()
-      : StaleTest({.bin = server_of_version(18)}),
-        standby({.bin = server_of_version(18),
+      : StaleTest({.bin = server_of_version(19)}),
+        standby({.bin = server_of_version(19),
                  .settings = "hot_standby_feedback = on",
                  .primary = &db}) {
     const std::jthread logger = log_running_transactions();

@@ -7,8 +7,8 @@ namespace {
 class Failover : public ServerTest {
  protected:
   Failover()
-      : ServerTest({.bin = server_of_version(18)}),
-        standby({.bin = server_of_version(18),
+      : ServerTest({.bin = server_of_version(19)}),
+        standby({.bin = server_of_version(19),
                  .settings =
                      "hot_standby_feedback = on\nprimary_slot_name = 'physical'\n"
                      "wal_retrieve_retry_interval = 100ms\nwal_receiver_status_interval = 1",

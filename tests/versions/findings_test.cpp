@@ -6,7 +6,7 @@ namespace {
 
 class Findings : public ServerTest {
  protected:
-  Findings() : ServerTest({.bin = server_of_version(18)}) {}
+  Findings() : ServerTest({.bin = server_of_version(19)}) {}
 
   /// The names of the grave findings of --check, once a run has proved to say the same.
   std::string found(const Words& publications = {"--publication=p"}) {

@@ -87,7 +87,7 @@ class JobsOn : public ::testing::WithParamInterface<int>, public JobsTest {
   JobsOn() : JobsTest(GetParam()) { create_slots_of_plugins(); }
 };
 
-INSTANTIATE_TEST_SUITE_P(, JobsOn, ::testing::Values(0, 17, 18), [](const auto& test) {
+INSTANTIATE_TEST_SUITE_P(, JobsOn, ::testing::Values(0, 18, 19), [](const auto& test) {
   return test.param != 0 ? std::to_string(test.param) : "System";
 });
 
@@ -118,14 +118,14 @@ TEST_P(JobsOn, StartAndEndPositionsMeanWhatTheyMeanToTheWalsender) {
   }
 }
 
-class JobsOn18 : public JobsTest {
+class JobsOn19 : public JobsTest {
  protected:
-  JobsOn18() : JobsTest(18) {}
+  JobsOn19() : JobsTest(19) {}
 };
 
-TEST_F(JobsOn18, AStandbyGivesTheWalsendersBytes) {
+TEST_F(JobsOn19, AStandbyGivesTheWalsendersBytes) {
   Cluster standby{
-      {.bin = server_of_version(18), .settings = "hot_standby_feedback = on", .primary = &db}};
+      {.bin = server_of_version(19), .settings = "hot_standby_feedback = on", .primary = &db}};
   {
     // A standby creates a slot only once the primary has listed its running transactions.
     const std::jthread lister{[&](const std::stop_token& stop) {
@@ -141,7 +141,7 @@ TEST_F(JobsOn18, AStandbyGivesTheWalsendersBytes) {
     EXPECT_GT(compare(standby, reading, {"--drain"}, 60'000), 10U);
 }
 
-TEST_F(JobsOn18, AFailoverSlotIsNotDecodedBeyondItsStandbys) {
+TEST_F(JobsOn19, AFailoverSlotIsNotDecodedBeyondItsStandbys) {
   db.sql("SELECT pg_create_physical_replication_slot('physical', true)");
   db.configure("synchronized_standby_slots = ' Physical '");
   db.sql("SELECT pg_create_logical_replication_slot('s', 'test_decoding', failover => true)");
@@ -160,7 +160,7 @@ TEST_F(JobsOn18, AFailoverSlotIsNotDecodedBeyondItsStandbys) {
   await_output(expected());
 }
 
-TEST_F(JobsOn18, APublicationYoungerThanAChangeIsAnErrorAsWithoutJobs) {
+TEST_F(JobsOn19, APublicationYoungerThanAChangeIsAnErrorAsWithoutJobs) {
   db.create_slot("s", "pgoutput");
   insert(500);
   db.sql("CREATE PUBLICATION young FOR TABLE t");
@@ -178,7 +178,7 @@ class JobsAfterDdl : public ::testing::WithParamInterface<int>, public ServerTes
   JobsAfterDdl() : ServerTest({.bin = server_of_version(GetParam())}) {}
 };
 
-INSTANTIATE_TEST_SUITE_P(, JobsAfterDdl, ::testing::Values(13, 18),
+INSTANTIATE_TEST_SUITE_P(, JobsAfterDdl, ::testing::Values(13, 19),
                          ::testing::PrintToStringParamName());
 
 // After an advance to here, server 13 decodes the table without its new column, for good.

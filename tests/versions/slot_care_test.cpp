@@ -27,9 +27,9 @@ INSTANTIATE_TEST_SUITE_P(, Care, ::testing::ValuesIn(versions()),
 
 TEST_P(Care, ListsSlotsAsATableAndAsJson) {
   EXPECT_EQ(care({"--list-slots"}), silent_success);
-  db.sql("CREATE DATABASE \"日本\n\"");
+  db.sql("CREATE DATABASE \"日本\t\"");
   Sql{db.conninfo() +
-      " dbname='日本\n'"}("SELECT pg_create_logical_replication_slot('idle', 'pgoutput')");
+      " dbname='日本\t'"}("SELECT pg_create_logical_replication_slot('idle', 'pgoutput')");
   db.sql("SELECT pg_create_physical_replication_slot('physical')");
   db.create_slot("s");
   const auto holder = start(stream());
@@ -46,7 +46,7 @@ TEST_P(Care, ListsSlotsAsATableAndAsJson) {
   const std::string objects = care({"--list-slots", "--format=json", "--slot=[is]*"}).out;
   EXPECT_EQ(
       jq("[.slot, .active, .database, .inactive_seconds != null]", objects),
-      fmt::format(R"(["idle",false,"日本\n",{}] ["s",true,"postgres",false])", !counts_itself()));
+      fmt::format(R"(["idle",false,"日本\t",{}] ["s",true,"postgres",false])", !counts_itself()));
   EXPECT_EQ(
       jq("select(.active | not) | .lag_bytes > 2e6 and .retained_bytes >= .lag_bytes", objects),
       "true");

@@ -5,7 +5,7 @@ namespace {
 
 class TwoPhase : public ServerTest, public ::testing::WithParamInterface<Words> {
  protected:
-  TwoPhase() : ServerTest({.bin = server_of_version(18)}) {}
+  TwoPhase() : ServerTest({.bin = server_of_version(19)}) {}
 };
 
 // A copy of a slot loses two-phase, so each run gets a slot that was made with it.
