@@ -41,8 +41,8 @@ Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, 
       context_{parts.schema, parts.warnings, parts.states, encoding_},
       annotator_(settings.filter, table_needs(plan, settings), context_) {
   if (plan.mode == DecodePlan::Mode::filtered) {
-    handler_ = plan.plugin->raw_filter(settings.options, plan.pushed_down, annotator_, parts.out,
-                                       database.server_version);
+    handler_ =
+        plan.plugin->raw_filter(settings.options, annotator_, parts.out, database.server_version);
     return;
   }
   format::Settings for_format = format_settings(plan, settings);

@@ -1,7 +1,6 @@
 #include "walcat/app/preflight.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "walcat/app/publishing.hpp"
@@ -128,8 +127,6 @@ DecodePlan Preflight::before_streaming(pg::Connection& connection, const pg::Slo
     // A higher level would hide the server's warning of a missing publication.
     connection.query("SET client_min_messages = warning", "set up the session");
   }
-  plan.pushed_down = pushdown_;
-  std::ranges::copy(pushdown_, std::back_inserter(plan.request.options));
   return plan;
 }
 
@@ -147,9 +144,6 @@ void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& pla
                            statement_for(connection, output_, encoding));
   }
   if (!publications.empty()) check_publications(connection, publications, tables, filter, encoding);
-  if (plan.mode == DecodePlan::Mode::filtered) {
-    pushdown_ = plan.plugin->pushdown(output_.options, output_.filter, tables, encoding);
-  }
   examined_tables_ = true;
 }
 

@@ -257,18 +257,20 @@ TEST_P(Ddl, StrictStopsBeforeAnythingDoubtfulIsWrittenOrConfirmed) {
   EXPECT_THAT(tables_in(read(GetParam().words).out), EndsWith("part"));
 }
 
-class Wal2jsonPushdown : public DecodingTest {};
+class Wal2jsonSlot : public DecodingTest {};
 
-TEST_F(Wal2jsonPushdown, EndsTheRunWhenItsTableIsReplacedByAPartitionedOne) {
+TEST_F(Wal2jsonSlot, FollowsATableThatIsReplacedByAPartitionedOne) {
+  db.sql("CREATE TABLE u (v text); CREATE TABLE unwanted (v text)");
   db.create_slot("s", "wal2json");
-  const auto client = start(stream({"--table=public.t"}));
+  const auto client = start(stream({"--table=public.t", "--table=public.u", "--op=insert"}));
   db.sql(
-      "DROP TABLE t; CREATE TABLE t (v text) PARTITION BY LIST (v); CREATE TABLE part PARTITION OF "
-      "t DEFAULT");
-  await([&] { return insert(1), !client->running(); });
-  EXPECT_THAT(client->wait(), exits(1, R"(table "public.t" is now partitioned)"));
-  await([&] { return !db.active("s"); });
-  EXPECT_THAT(read({"--table=public.t"}).out, HasSubstr(R"("table":"part")"));
+      "INSERT INTO u VALUES ('x'); DROP TABLE t; CREATE TABLE t (v text) PARTITION BY LIST (v); "
+      "CREATE TABLE part PARTITION OF t DEFAULT");
+  for (int row = 0; row < 3; ++row) insert(1);
+  db.sql("INSERT INTO unwanted VALUES ('x'); DELETE FROM t; INSERT INTO u VALUES ('last')");
+  await([&] { return contains(output(), "last") || !client->running(); });
+  EXPECT_THAT(client->stop(), exits(0));
+  EXPECT_EQ(jq(".change[].table", output()), "u part part part u");
 }
 
 }  // namespace

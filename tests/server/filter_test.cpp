@@ -144,21 +144,6 @@ TEST_F(Sieves, Wal2jsonKeepsItsBytesWhateverItsOptions) {
   }
 }
 
-TEST_F(Sieves, Wal2jsonDoesTheWorkWhereItCanSayTheSame) {
-  db.create_slot("s", "wal2json");
-  db.sql(R"(INSERT INTO "a b" VALUES (1); INSERT INTO other VALUES (1))");
-  const Outcome outcome = read(
-      {"--table=public.a b", "--table=public.T", "--exclude-table=x.*", "--op=insert,message"});
-  EXPECT_EQ(jq(".change[].table", outcome.out), "a b");
-  EXPECT_THAT(
-      db.log(),
-      HasSubstr(
-          R"("add-tables" 'public.a\ b,public.T,public.t', "filter-tables" 'x.*', "actions" 'insert')"));
-  read({"--table=t"});
-  EXPECT_EQ(count(db.log(), "received replication command: START"), 2U);
-  EXPECT_THAT(db.log().substr(db.log().rfind("START_REPLICATION")), Not(HasSubstr("add-tables")));
-}
-
 TEST_F(Sieves, TestDecodingKeepsItsBytesAndShortensATruncate) {
   db.create_slot("s");
   db.sql(

@@ -21,8 +21,6 @@ struct DecodePlan {
   /// Null for raw output. It is set, although nothing is decoded, if the plugin writes the format.
   const format::Format* format = nullptr;
   plugin::Request request;
-  /// Those of its options with which the plugin does some of the filter's work.
-  plugin::Options pushed_down;
   plugin::Boundaries boundaries;
   bool has_envelopes = false;
   /// The stream has a renamed schema's old name until the next connection.

@@ -40,8 +40,6 @@ class Preflight {
   bool examined_slot_ = false;
   bool has_read_catalog_ = false;
   bool warned_of_catalog_ = false;
-  /// Decided once, because a transaction that comes again must come the same.
-  plugin::Options pushdown_;
 };
 
 }  // namespace walcat::app

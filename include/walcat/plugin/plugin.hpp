@@ -11,7 +11,6 @@
 #include "walcat/base/record.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
-#include "walcat/change/user_table.hpp"
 #include "walcat/plugin/boundaries.hpp"
 #include "walcat/plugin/message_handler.hpp"
 #include "walcat/plugin/options.hpp"
@@ -100,16 +99,10 @@ class Plugin {
   // With `has_raw_filter`. `given` are the user's options.
 
   virtual Request request_for_filtering(const Options& given) const { return {.options = given}; }
-  /// Further options, with which the plugin does as much of the filter's work as it can.
-  virtual Options pushdown(const Options& /*given*/, const change::FilterSettings& /*filter*/,
-                           const change::UserTables& /*tables*/,
-                           const Encoding& /*encoding*/) const {
-    return {};
-  }
   /// Keeps the plugin's own format, and leaves out the changes that are not wanted and the
   /// transactions that this empties.
   virtual std::unique_ptr<MessageHandler> raw_filter(const Options& /*given*/,
-                                                     const Options& /*pushed_down*/,
+
                                                      change::Annotator& /*annotator*/,
                                                      RecordWriter& /*out*/,
                                                      int /*server_version*/) const {

@@ -62,9 +62,8 @@ class TestDecoding final : public Plugin {
     return request;
   }
 
-  std::unique_ptr<MessageHandler> raw_filter(const Options& given, const Options& /*pushed_down*/,
-                                             change::Annotator& annotator, RecordWriter& out,
-                                             int server_version) const override {
+  std::unique_ptr<MessageHandler> raw_filter(const Options& given, change::Annotator& annotator,
+                                             RecordWriter& out, int server_version) const override {
     return make_raw_filter(annotator, out, shows_xids(given), server_version);
   }
 };

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "walcat/plugin/wal2json/boundaries.hpp"
-#include "walcat/plugin/wal2json/pushdown.hpp"
 #include "walcat/plugin/wal2json/raw_filter.hpp"
 
 namespace walcat::plugin::wal2json {
@@ -37,15 +36,9 @@ class Wal2json final : public Plugin {
             .indivisible = Settings::parse_leniently(given).has_one_line_a_transaction()};
   }
 
-  Options pushdown(const Options& given, const change::FilterSettings& filter,
-                   const change::UserTables& tables, const Encoding& encoding) const override {
-    return pushdown_options(given, filter, tables, encoding);
-  }
-
-  std::unique_ptr<MessageHandler> raw_filter(const Options& given, const Options& pushed_down,
-                                             change::Annotator& annotator, RecordWriter& out,
+  std::unique_ptr<MessageHandler> raw_filter(const Options& given, change::Annotator& annotator,
+                                             RecordWriter& out,
                                              int /*server_version*/) const override {
-    if (option_value(pushed_down, "add-tables")) annotator.expect_no_partitions();
     return make_raw_filter(given, annotator, out);
   }
 };
