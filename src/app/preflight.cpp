@@ -13,24 +13,6 @@
 #include "walcat/pg/replication/stray_aborts.hpp"
 
 namespace walcat::app {
-namespace {
-
-void protect_server(pg::Connection& connection, const DecodePlan& plan) {
-  if (!pg::suffers_from_stray_aborts(connection.server_version(), *plan.plugin)) return;
-  const std::string_view streaming = plan.boundaries.streaming_option;
-  if (!streaming.empty()) {
-    // For a plugin that streams open transactions, the cure would make each change a block.
-    log::write(log::Level::warning,
-               fmt::format("with {}, {} can crash this server", streaming, plan.plugin_name),
-               pg::stray_aborts_hint);
-  } else if (pg::avoid_stray_aborts(connection)) {
-    log::debug(
-        "having the server spill each change to disk, which is slower but avoids a fault of "
-        "PostgreSQL 18; pgoutput does not need that");
-  }
-}
-
-}  // namespace
 
 Preflight::Preflight(const cli::SlotAction& action, pg::Connector& connector)
     : action_(action),
@@ -84,7 +66,6 @@ DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotL
 
 DecodePlan Preflight::prepare(pg::Connection& connection, const pg::SlotLookup& slot) {
   DecodePlan plan = plan_for(connection, slot);
-  if (has_own_options_) protect_server(connection, plan);
   if (output_.is_plain()) return plan;
 
   const Encoding encoding = connection.server_encoding();
@@ -117,6 +98,7 @@ void Preflight::before_creating(pg::Connection& connection) {
 
 DecodePlan Preflight::before_streaming(pg::Connection& connection, const pg::SlotLookup& slot) {
   DecodePlan plan = prepare(connection, slot);
+  protect_server(connection, plan);
   if (!std::exchange(examined_slot_, true) && slot.failover && !slot.on_standby) {
     pg::act_on(pg::examine_failover(connection, action_.slot));
   }
@@ -128,6 +110,25 @@ DecodePlan Preflight::before_streaming(pg::Connection& connection, const pg::Slo
     connection.query("SET client_min_messages = warning", "set up the session");
   }
   return plan;
+}
+
+void Preflight::protect_server(pg::Connection& connection, DecodePlan& plan) {
+  if (!pg::suffers_from_stray_aborts(connection.server_version(), *plan.plugin) ||
+      !pg::avoid_stray_aborts(connection))
+    return;
+  log::debug(
+      "having the server spill each change to disk, which is slower but avoids a fault of "
+      "PostgreSQL 18.0 to 18.6; pgoutput does not need that");
+  // The server would now stream each change in a block of its own. Whoever reads streamed
+  // transactions has to read whole ones too, because only large ones are streamed.
+  const std::string streaming{plan.boundaries.streaming_option};
+  if (streaming.empty()) return;
+  plan.request.options.push_back({streaming, "false"});
+  if (std::exchange(warned_of_streaming_, true)) return;
+  log::write(log::Level::warning,
+             fmt::format("ignoring option \"{}\", with which {} can crash this server", streaming,
+                         plan.plugin_name),
+             "Transactions come whole, when they commit. PostgreSQL 18.7 can stream them safely.");
 }
 
 void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& plan,

@@ -7,7 +7,6 @@
 #include "walcat/base/log.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
-#include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/source/parallel/parallel_source.hpp"
 #include "walcat/source/replication/replication_source.hpp"
 
@@ -107,7 +106,7 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   } catch (const Error& error) {
     // An error without a message is the server's orderly end.
     if (error.kind() == ErrorKind::disconnected && *error.what() != '\0')
-      note_sudden_end(replication, copy, decoding);
+      crash_guard_.note_sudden_end(replication, copy.bytes_received());
     throw;
   }
 }
@@ -239,20 +238,6 @@ plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
   }
   pipeline_->prepare(context_.waiter);
   return &pipeline_->handler();
-}
-
-void StreamRun::note_sudden_end(const pg::ReplicationConnection& replication,
-                                const pg::CopyStream& copy, const DecodePlan& plan) {
-  crash_guard_.note_sudden_end(replication, copy.bytes_received());
-  // With --no-loop we do not reconnect to see whether the server crashed, and the next run could
-  // crash it again.
-  const pg::Connection& connection = replication.connection;
-  if (!settings_.loop && !settings_.has_own_options && !connection.is_open() &&
-      pg::suffers_from_stray_aborts(connection.server_version(), *plan.plugin)) {
-    log::write(log::Level::warning,
-               "decoding may have crashed the server; see its log before you start again",
-               pg::stray_aborts_hint);
-  }
 }
 
 }  // namespace walcat::app

@@ -148,13 +148,15 @@ Race race(Bench& bench, const Work& work, Lsn end) {
 
 void measure_stray_abort_cure() {
   Bench bench{server_of_version(18)};
+  const Words unprotected{"-d",
+                          "dbname=postgres options=-cdebug_logical_replication_streaming=buffered"};
   for (const Backlog& backlog : {Backlog{}, Backlog{200'000, 1}}) {
     const Lsn end = bench.make_backlog(backlog.transactions, backlog.rows_each);
     Samples exposed;
     Samples protected_run;
     Compared pgoutput;
     for (int round = 0; round < bench.rounds(); ++round) {
-      drain(bench, {}, end, walcat_program(), {}, exposed);
+      drain(bench, {}, end, walcat_program(), unprotected, exposed);
       drain(bench, {}, end, walcat_program(), {"--drain"}, protected_run);
       drain_decoded(bench, {.format = "json"}, end, pgoutput);
     }

@@ -1,16 +1,17 @@
-// Server 18 tells a plugin of the abort of a subtransaction that it never streamed.
+// Servers 18.0 to 18.6 tell a plugin of the abort of a subtransaction that they never streamed.
 #include <array>
 
 #include "support/decoding.hpp"
+#include "support/jobs.hpp"
 
 namespace walcat::test {
 namespace {
 
 class StrayAborts : public DecodingTest {
  protected:
-  explicit StrayAborts(int version = 18)
+  explicit StrayAborts(const std::string& release = "18")
       : DecodingTest(
-            {.bin = server_of_version(version), .settings = "logical_decoding_work_mem = 64kB"}) {}
+            {.bin = server_of_release(release), .settings = "logical_decoding_work_mem = 64kB"}) {}
 
   static std::string doomed_rows(int rows) {
     return fmt::format(
@@ -77,17 +78,38 @@ TEST_F(StrayAborts, DoNotEndAWatch) {
   EXPECT_EQ(crashes(), 0U);
 }
 
-TEST_F(StrayAborts, AreAvoidedByEveryModeOfOurOwn) {
-  db.create_slot("reference");
+TEST_F(StrayAborts, AreAvoidedByEveryCommandLine) {
+  db.sql(
+      "CREATE ROLE plain LOGIN REPLICATION; CREATE ROLE blind LOGIN REPLICATION; "
+      "REVOKE SELECT ON pg_settings FROM PUBLIC; GRANT SELECT ON pg_settings TO plain; "
+      "ALTER ROLE plain SET debug_logical_replication_streaming = buffered");
+  for (const char* plugin : {"test_decoding", "pgoutput"}) db.create_slot(plugin, plugin);
   roll_back_then_keep();
-  for (const Words& mode : {Words{"--format=json"}, Words{"--exactly-once"}, Words{"--peek"},
-                            Words{"--table=t"}, Words{"--rotate-size=1GB"}}) {
-    db.copy_slot("reference", "s");
-    const std::string path = folder / mode.front();
-    EXPECT_EQ(run(stream_to(path, mode + until_now())), silent_success) << mode.front();
-    EXPECT_EQ(count(read_file(path), "kept"), 1U) << mode.front();
+  const auto read_copy_of = [&](const std::string& slot, const Words& mode) {
+    SCOPED_TRACE(mode.back());
+    db.copy_slot(slot, "s");
+    const TempDir own;
+    const Outcome outcome = test::run(stream_to(own / "out", Words{"-n"} + mode + until_now()),
+                                      with_ranges(launch(), 100'000));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(count(read_file(own / "out"), "kept"), 1U);
     db.sql("SELECT pg_drop_replication_slot('s')");
-  }
+    return outcome.err;
+  };
+  for (const Words& mode : std::vector<Words>{{"-Upostgres"},
+                                              {"-Uplain"},
+                                              {"-Ublind"},
+                                              {"--format=json"},
+                                              {"--exactly-once"},
+                                              {"--peek"},
+                                              {"--table=t"}})
+    EXPECT_EQ(read_copy_of("test_decoding", mode), "");
+  EXPECT_GT(ranges_in(read_copy_of("test_decoding", {"-v", "-Uplain", "--jobs=2"})), 1U);
+  EXPECT_THAT(read_copy_of("test_decoding", {"-ostream-changes"}),
+              HasSubstr("ignoring option \"stream-changes\""));
+  const Words publication = plugin_options({"proto_version=4", "publication_names=p"});
+  for (const char* option : {"-obinary=on", "-ostreaming=on", "-ostreaming=parallel"})
+    EXPECT_EQ(read_copy_of("pgoutput", publication + Words{option}), "");
   EXPECT_EQ(crashes(), 0U);
 }
 
@@ -130,26 +152,20 @@ TEST_F(StrayAborts, CostAStreamOfPgoutputNothingAfterItsSnapshot) {
   EXPECT_EQ(db.sql("SELECT spill_txns FROM pg_stat_replication_slots"), "0");
 }
 
-TEST_F(StrayAborts, AreWarnedOfWhereTheyCannotBeAvoided) {
+TEST_F(StrayAborts, CrashTheServerOnlyTwiceIfTheProtectionIsDeclined) {
   db.create_slot("s");
-  EXPECT_THAT(run(stream({"--drain", "-ostream-changes"})),
-              exits(0, "test_decoding can crash this server"));
   EXPECT_THAT(run(walcat({"--check"})).out, HasSubstr("advice: on this server, a rolled-back"));
-}
-
-TEST_F(StrayAborts, CrashTheServerOnlyTwiceUnderTheOriginalsOptionsAndTheHintGetsPast) {
-  db.create_slot("s");
   insert(1);
   roll_back_then_keep();
   const Words command = stream(until_now());
-  const Outcome refusal = test::run(command, hurried());
-  EXPECT_THAT(refusal, exits(3, "the server has crashed twice while plugin \"test_decoding\""));
+  Launch declining = hurried();
+  declining.environment["PGOPTIONS"] = "-c debug_logical_replication_streaming=buffered";
+  EXPECT_THAT(test::run(command, declining),
+              exits(3, "the server has crashed twice while plugin \"test_decoding\"",
+                    "leave debug_logical_replication_streaming to walcat"));
   EXPECT_EQ(crashes(), 2U);
 
-  const auto begin = refusal.err.find("PGOPTIONS='") + 11;
-  Launch cured = launch();
-  cured.environment["PGOPTIONS"] = refusal.err.substr(begin, refusal.err.find('\'', begin) - begin);
-  EXPECT_EQ(test::run(command, cured), silent_success);
+  EXPECT_EQ(run(command), silent_success);
   EXPECT_EQ(count(output(), "kept"), 1U);
   EXPECT_EQ(crashes(), 2U);
 }
@@ -169,12 +185,6 @@ TEST_F(StrayAborts, AreNotTheOnlyCrashThatEndsARun) {
   EXPECT_EQ(crashes(), 2U);
 }
 
-TEST_F(StrayAborts, AreNamedByARunThatEndsAtTheFirstCrash) {
-  db.create_slot("s");
-  roll_back_then_keep();
-  EXPECT_THAT(run(stream({"-n"})), exits(1, "decoding may have crashed the server", "PGOPTIONS"));
-}
-
 TEST_F(StrayAborts, AreNotBlamedForCrashesThatTheStreamGetsPast) {
   db.create_slot("s");
   Process client{stream(), hurried()};
@@ -188,16 +198,30 @@ TEST_F(StrayAborts, AreNotBlamedForCrashesThatTheStreamGetsPast) {
   EXPECT_THAT(client.stop(), exits(0));
 }
 
-class Version17 : public StrayAborts {
+class SoundRelease : public ::testing::WithParamInterface<std::string>, public StrayAborts {
  protected:
-  Version17() : StrayAborts(17) {}
+  SoundRelease() : StrayAborts(GetParam()) {}
 };
 
-TEST_F(Version17, HasNoStrayAborts) {
+INSTANTIATE_TEST_SUITE_P(, SoundRelease, ::testing::Values("17", "18.7", "19"));
+
+TEST_P(SoundRelease, SurvivesWithoutProtection) {
+  db.configure("log_statement = all");
+  {
+    const auto writers = keep_rolling_back();
+    for (const char* plugin : {"-Ptest_decoding", "-Ppgoutput", "-Ptest_decoding", "-Ppgoutput"}) {
+      EXPECT_EQ(run(walcat({"--create-slot", plugin})), silent_success);
+      EXPECT_EQ(run(walcat({"--drop-slot"})), silent_success);
+    }
+  }
   db.create_slot("s");
   roll_back_then_keep();
-  EXPECT_EQ(run(stream(until_now())), silent_success);
-  EXPECT_EQ(count(output(), "kept"), 1U);
+  EXPECT_EQ(run(stream({"--drain", "--format=json"})), silent_success);
+  roll_back_then_keep();
+  EXPECT_EQ(run(stream({"--drain", "-ostream-changes"})), silent_success);
+  EXPECT_EQ(count(output(), "kept"), 2U);
+  EXPECT_THAT(run(walcat({"--check"})).out, Not(HasSubstr("rolled-back")));
+  EXPECT_THAT(db.log(), Not(HasSubstr("debug_logical_replication_streaming")));
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ class Preflight {
 
  private:
   pg::SlotLookup look_up_on_opengauss();
+  void protect_server(pg::Connection& connection, DecodePlan& plan);
   void examine_tables(pg::Connection& connection, const DecodePlan& plan, const Encoding& encoding);
 
   const cli::SlotAction& action_;
@@ -40,6 +41,7 @@ class Preflight {
   bool examined_slot_ = false;
   bool has_read_catalog_ = false;
   bool warned_of_catalog_ = false;
+  bool warned_of_streaming_ = false;
 };
 
 }  // namespace walcat::app

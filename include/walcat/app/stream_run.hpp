@@ -52,8 +52,6 @@ class StreamRun {
   /// Null if the plan needs none.
   plugin::MessageHandler* handler_for(const DecodePlan& plan,
                                       const pg::ReplicationConnection& replication);
-  void note_sudden_end(const pg::ReplicationConnection& replication, const pg::CopyStream& copy,
-                       const DecodePlan& plan);
 
   const Context& context_;
   const cli::StreamSettings& settings_;

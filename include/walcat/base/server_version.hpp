@@ -31,8 +31,8 @@ inline constexpr int inactivity_times = 170000;
 inline constexpr int published_generated_columns = 180000;
 /// The server can tell how one table is published, without a lock on all the others.
 inline constexpr int publication_of_table = 190000;
-/// A fault: the server tells a plugin of the abort of a transaction that it never streamed.
-inline constexpr int stray_stream_aborts = 180000;
+/// The server and its programs write 0/01A2B3C8 for 0/1A2B3C8.
+inline constexpr int padded_lsns = 190000;
 
 }  // namespace walcat::since
 
@@ -49,6 +49,11 @@ constexpr bool has_decoding_repairs(int server_version) {
          std::ranges::none_of(first_repaired, [&](int first) {
            return server_version / 10000 == first / 10000 && server_version < first;
          });
+}
+
+/// Whether the server has the fault that pg/replication/stray_aborts.hpp describes.
+constexpr bool has_stray_aborts(int server_version) {
+  return server_version >= 180000 && server_version < 180007;
 }
 
 inline constexpr std::string_view repaired_releases =

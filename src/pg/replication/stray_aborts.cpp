@@ -5,22 +5,23 @@
 namespace walcat::pg {
 
 bool suffers_from_stray_aborts(int server_version, const plugin::Plugin& plugin) {
-  return server_version >= since::stray_stream_aborts && !plugin.traits().survives_stray_aborts;
+  return has_stray_aborts(server_version) && !plugin.traits().survives_stray_aborts;
 }
 
 // A large logical_decoding_work_mem would be faster, but lets one transaction use up the server's
 // memory.
 bool avoid_stray_aborts(Connection& connection) {
-  const Result changed = connection.query(
-      "SELECT set_config(name, 'immediate', false) FROM pg_settings "
-      "WHERE name = 'debug_logical_replication_streaming' AND source = 'default'",
-      "set up the session");
-  return changed.rows() > 0;
+  // A role that may not read pg_settings is protected too.
+  const Result setting = connection.execute(
+      "SELECT source = 'client' AS is_chosen FROM pg_catalog.pg_settings "
+      "WHERE name = 'debug_logical_replication_streaming'");
+  if (setting.is_true("is_chosen")) return false;
+  connection.query("SET debug_logical_replication_streaming = immediate", "set up the session");
+  return true;
 }
 
 bool protect_creation(Connection& connection) {
-  return connection.server_version() >= since::stray_stream_aborts &&
-         avoid_stray_aborts(connection);
+  return has_stray_aborts(connection.server_version()) && avoid_stray_aborts(connection);
 }
 
 void allow_stray_aborts(Connection& connection) {
