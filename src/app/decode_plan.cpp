@@ -156,6 +156,14 @@ DecodePlan plan_decoding(const OutputSettings& settings, const SlotKind& slot,
   return plan;
 }
 
+void ask_for_commit_times(DecodePlan& plan) {
+  for (const plugin::Option& option : plan.plugin->options_for_times()) {
+    if (plugin::option_flag(plan.request.options, option.name).value_or(false)) continue;
+    plan.request.options.push_back(option);
+    plan.boundaries.hides_commit_time = true;
+  }
+}
+
 void require_backfill_possible(const DecodePlan& plan, int server_version) {
   if (server_version < since::pgoutput_messages) {
     throw Error{ErrorKind::refused, "--backfill needs PostgreSQL 14 or later",

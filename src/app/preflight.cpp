@@ -58,8 +58,10 @@ DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotL
   DecodePlan plan =
       plan_decoding(output_, kind, output_.is_plain() ? Encoding{} : connection.server_encoding());
   // ResumePlanner has a better message for a slot that cannot be looked at.
-  if (action_.stream && action_.stream->exactly_once && !kind.plugin.empty())
+  if (action_.stream && action_.stream->exactly_once && !kind.plugin.empty()) {
     require_repeatable(plan);
+    ask_for_commit_times(plan);
+  }
   if (action_.stream && action_.stream->backfill.is_on) require_backfill_possible(plan, version);
   return plan;
 }

@@ -77,9 +77,25 @@ void StreamRun::begin_after_snapshot(const ResumePoint& point) {
   snapshot_xmin_ = schema_.cache().first_xmin();
 }
 
+template <typename Read>
+auto StreamRun::with_stream(pg::ReplicationConnection& replication, Lsn start,
+                            const DecodePlan& decoding, const Read& read) {
+  pg::CopyStream copy{replication.connection, context_.slot, start, decoding.request.options,
+                      !decoding.request.publications.empty()};
+  try {
+    return read(copy);
+  } catch (const Error& error) {
+    // An error without a message is the server's orderly end.
+    if (error.kind() == ErrorKind::disconnected && *error.what() != '\0')
+      crash_guard_.note_sudden_end(replication, copy.bytes_received());
+    throw;
+  }
+}
+
 Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   pg::Connection& connection = replication.connection;
   catch_up_.note_connection(replication);
+  if (!settings_.temporary) history_.note_server(connection);
   source::ServerView server = look_at(replication);
   planner_.check_cluster(server);
   crash_guard_.check(replication, std::max(engine_.progress().received, server.slot.confirmed),
@@ -88,6 +104,8 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
 
   const DecodePlan decoding = context_.preflight.before_streaming(connection, server.slot);
   source::ResumePlanner::Plan plan = planner_.plan(server);
+  if (check_history(replication, server.slot.confirmed, decoding, plan))
+    return Engine::Ending::restart;
   plugin::MessageHandler* const handler = handler_for(decoding, replication);
   if (const auto jobs = catch_up_.plan(replication, server.slot, decoding, plan.requested)) {
     const Engine::Ending ending = run_jobs(replication, *jobs, handler, server, decoding, plan);
@@ -99,22 +117,32 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
     plan = planner_.plan(server);
   }
   log::debug("starting log streaming at {} (slot {})", plan.requested.text(), context_.slot);
-  pg::CopyStream copy{connection, context_.slot, plan.requested, decoding.request.options,
-                      !decoding.request.publications.empty()};
-  try {
+  return with_stream(replication, plan.requested, decoding, [&](pg::CopyStream& copy) {
     return stream(copy, handler, server, decoding, plan);
-  } catch (const Error& error) {
-    // An error without a message is the server's orderly end.
-    if (error.kind() == ErrorKind::disconnected && *error.what() != '\0')
-      crash_guard_.note_sudden_end(replication, copy.bytes_received());
-    throw;
-  }
+  });
+}
+
+bool StreamRun::check_history(pg::ReplicationConnection& replication, Lsn slot,
+                              const DecodePlan& decoding, const source::ResumePlanner::Plan& plan) {
+  const source::StreamTail& tail = engine_.tail();
+  const bool is_possible = decoding.boundaries.known() && replication.connection.takes_sql();
+  if (!is_possible || !plan.warning.empty() || tail.end != plan.point.position() ||
+      !history_.is_due(tail, slot))
+    return false;
+  log::debug("checking that the server still has what was read before {}", tail.end.text());
+  with_stream(replication, source::HistoryCheck::start_of(tail, slot), decoding,
+              [&](pg::CopyStream& copy) {
+                history_.replay(copy, source::MessageReceiver{receiver_for(decoding, nullptr)},
+                                tail, slot, context_.waiter);
+              });
+  return true;
 }
 
 source::ServerView StreamRun::look_at(pg::ReplicationConnection& replication) {
   if (const Lsn received = engine_.progress().received) planner_.advance(received);
   source::ServerView server{.system = replication.system,
-                            .slot = context_.preflight.look_up_slot(replication.connection)};
+                            .slot = context_.preflight.look_up_slot(replication.connection),
+                            .replay = history_.result()};
   // openGauss has no command that tells the history of its timelines.
   if (planner_.timeline_changed(server.system) &&
       replication.connection.dialect() == pg::Dialect::postgresql) {
@@ -208,6 +236,7 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const source::Serve
                                      const source::ResumePlanner::Plan& plan) {
   if (!plan.warning.empty()) log::warn("{}", plan.warning);
   planner_.commit(plan, server);
+  history_.note_streaming();
   context_.monitor.follow(context_.connector);
 
   const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();

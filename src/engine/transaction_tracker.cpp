@@ -1,25 +1,13 @@
 #include "walcat/engine/transaction_tracker.hpp"
 
-#include <functional>
-
 #include "walcat/base/log.hpp"
 
 namespace walcat::engine {
 
 using change::Role;
+using source::extend_hash;
 using source::Message;
 using source::Source;
-
-namespace {
-
-std::size_t extend_hash(std::size_t hash, const Message& message) {
-  constexpr std::size_t prime = 1'000'003;
-  // Whether a first message comes with an LSN can depend on the source.
-  const Lsn lsn = message.role == Role::begin ? Lsn{} : message.lsn;
-  return (hash * prime) + (std::hash<std::string_view>{}(message.bytes) ^ lsn.value());
-}
-
-}  // namespace
 
 void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   const Lsn position = start.point.position();
@@ -37,6 +25,8 @@ void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   last_lsn_ = {};
   end_of_output_ = std::min(end_of_output_, position);
   confirmed_ = start.confirmed;
+  if (tail_.end != position || requested_ > position)
+    tail_ = {.begin = std::max(position, requested_), .end = position};
   sink_.open({start.point, start.line_prefixes, start.row_lines});
   if (rewound) sink_.mark(position);
   positions_.begin(position, start.confirmed, now);
@@ -106,13 +96,14 @@ Lsn TransactionTracker::goal() const {
 
 void TransactionTracker::catch_up() {
   assembler_.catch_up();
-  if (!pending_commit_end_ || assembler_.is_releasing()) return;
-  reach_boundary(*pending_commit_end_);
-  pending_commit_end_.reset();
+  if (!pending_commit_ || assembler_.is_releasing()) return;
+  tail_.add(*pending_commit_);
+  reach_boundary(pending_commit_->end);
+  pending_commit_.reset();
 }
 
 void TransactionTracker::give_up() {
-  if (std::exchange(pending_commit_end_, std::nullopt)) open_ = Transaction{};
+  if (std::exchange(pending_commit_, std::nullopt)) open_ = Transaction{};
   if (assembler_.discard() && !sink_.traits().stores_resume_point) sink_.retract();
 }
 
@@ -140,7 +131,7 @@ void TransactionTracker::pass(const Message& message, Source& from) {
     from.accept();
     return;
   }
-  const Lsn position = std::max(message.lsn, message.commit_end);
+  const Lsn position = message.position();
   // If a transaction was prepared before the slot had two-phase decoding, all of it comes with its
   // COMMIT PREPARED. Its PREPARE then has an old LSN, and is no place to resume.
   const bool ends =
@@ -150,13 +141,14 @@ void TransactionTracker::pass(const Message& message, Source& from) {
   accept(from, message.changes);
   if (ends) {
     open_.reset();
-    pending_commit_end_ = position;
+    pending_commit_ = stamper_.finish(message);
     if (draining() && position >= drain_end_) end_reached_by_ = "commit at " + position.text();
     catch_up();
   } else if (message.role != Role::metadata) {
-    if (!open_)
-      open_ = Transaction{.first_lsn = message.lsn, .hash_of_first = extend_hash(0, message)};
-    open_->hash = extend_hash(open_->hash, message);
+    const std::uint64_t hash = hash_of(message);
+    stamper_.note(message, hash);
+    if (!open_) open_ = Transaction{.first_lsn = message.lsn, .hash_of_first = hash};
+    open_->hash = extend_hash(open_->hash, hash);
     open_->replayed = ++open_->messages;
     open_->reply_requests = 0;
     open_->highest_lsn = std::max(open_->highest_lsn, message.lsn);
@@ -167,7 +159,7 @@ void TransactionTracker::pass(const Message& message, Source& from) {
 bool TransactionTracker::skip_replay(const Message& message, bool ends) {
   if (!open_ || !replaying()) return false;
   if (message.role == Role::metadata) return true;
-  open_->replayed_hash = extend_hash(open_->replayed_hash, message);
+  open_->replayed_hash = extend_hash(open_->replayed_hash, hash_of(message));
   const bool is_elsewhere = message.lsn && open_->first_lsn && message.lsn != open_->first_lsn;
   if (open_->replayed == 0 && (is_elsewhere || open_->replayed_hash != open_->hash_of_first)) {
     abandon_transaction();
@@ -202,6 +194,7 @@ void TransactionTracker::reach_end(std::string cause) {
 void TransactionTracker::reach_boundary(Lsn position) {
   positions_.receive(position);
   const Lsn received = positions_.received();
+  if (std::exchange(tail_.end, received) != received) store_tail(sink_, tail_);
   if (sink_.has_states_to_sync()) positions_.note_states();
   sink_.mark(received);
   if (assembler_.take_unmarked()) end_of_output_ = received;

@@ -232,7 +232,7 @@ TEST_F(ExactlyOnce, RefusesADamagedOrNewerCheckpoint) {
     write_file(checkpoint, bad);
     expect_refusal(once(), "is damaged");
   }
-  write_file(checkpoint, with("\"version\": 1", "\"version\": 3"));
+  write_file(checkpoint, with("\"version\": 2", "\"version\": 3"));
   expect_refusal(once(), "has format version 3, which is newer");
 }
 

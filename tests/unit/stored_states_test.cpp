@@ -13,6 +13,7 @@
 #include "walcat/sink/pipe/destination.hpp"
 #include "walcat/sink/state_file/destination.hpp"
 #include "walcat/source/backfill/table_states.hpp"
+#include "walcat/source/stream_tail.hpp"
 
 namespace walcat::test {
 namespace {
@@ -69,6 +70,22 @@ TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
   EXPECT_EQ(copy.cursor.key, std::string("67998") + '\0');
   ASSERT_NE(orders.fingerprint, nullptr);
   EXPECT_EQ(orders.fingerprint->columns.at(1).labels, (std::set<std::string>{"naïve", "sad"}));
+}
+
+TEST_F(StoredStates, AStreamTailOfVersion1KeepsItsMeaning) {
+  const SourceStates stored{{"stream_tail", "1 96 200 11077205845686115801 304"}};
+  const source::StreamTail tail = source::load_tail(stored);
+  EXPECT_EQ(std::pair(tail.begin, tail.end), std::pair(Lsn{96}, Lsn{304}));
+  source::store_tail(store, tail);
+  EXPECT_EQ(store.states(), stored);
+
+  source::CommitStamper stamper;
+  for (const source::Message& message :
+       {source::Message{Lsn{96}, R"({"action":"B"})", change::Role::begin},
+        source::Message{Lsn{104}, R"({"action":"T","table":"t"})"}})
+    stamper.note(message, hash_of(message));
+  EXPECT_EQ(stamper.finish({Lsn{200}, R"({"action":"C"})", change::Role::end}), tail.commit);
+  EXPECT_THROW(source::load_tail({{"stream_tail", "1 96 200"}}), Error);
 }
 
 }  // namespace

@@ -52,6 +52,9 @@ struct SlotKind {
 DecodePlan plan_decoding(const cli::OutputSettings& settings, const SlotKind& slot,
                          const Encoding& encoding);
 
+/// Has the plugin tell when each transaction committed, without changing the output.
+void ask_for_commit_times(DecodePlan& plan);
+
 /// Throws `refused` if --exactly-once cannot keep its promise with this plan.
 void require_repeatable(const DecodePlan& plan);
 /// The same, for --backfill.

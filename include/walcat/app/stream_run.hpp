@@ -13,6 +13,7 @@
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/source/replication/crash_guard.hpp"
+#include "walcat/source/replication/history_check.hpp"
 #include "walcat/source/replication/message_receiver.hpp"
 #include "walcat/source/replication/resume_planner.hpp"
 
@@ -35,6 +36,13 @@ class StreamRun {
  private:
   source::ServerView look_at(pg::ReplicationConnection& replication);
   void require_usable(pg::Connection& connection, const pg::SlotLookup& slot);
+  /// Returns whether it has used the connection up, which can stream only once.
+  bool check_history(pg::ReplicationConnection& replication, Lsn slot, const DecodePlan& decoding,
+                     const source::ResumePlanner::Plan& plan);
+  /// Opens the slot's stream at `start`, and has `read` work on it.
+  template <typename Read>
+  auto with_stream(pg::ReplicationConnection& replication, Lsn start, const DecodePlan& decoding,
+                   const Read& read);
   engine::Engine::Ending stream(pg::CopyStream& copy, plugin::MessageHandler* handler,
                                 source::ServerView server, const DecodePlan& decoding,
                                 source::ResumePlanner::Plan plan);
@@ -59,6 +67,7 @@ class StreamRun {
   engine::Engine& engine_;
   source::ResumePlanner planner_;
   source::CrashGuard crash_guard_;
+  source::HistoryCheck history_;
   SchemaSession schema_;
   CatchUp catch_up_;
   Instant earliest_restart_;

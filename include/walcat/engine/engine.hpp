@@ -66,6 +66,7 @@ class Engine {
   Lsn drain_end() const { return tracker_.drain_end(); }
   Progress progress() const;
   Lsn received() const { return positions_.received(); }
+  const source::StreamTail& tail() const { return tracker_.tail(); }
 
   /// With a stream, runs until its end, a stop signal or a stall, and confirms what is durable by
   /// then. Without one, runs until all sources have ended, and throws `interrupted` on a stop

@@ -11,6 +11,7 @@
 #include "walcat/engine/settings.hpp"
 #include "walcat/engine/sink_driver.hpp"
 #include "walcat/source/source.hpp"
+#include "walcat/source/stream_tail.hpp"
 
 namespace walcat::engine {
 
@@ -24,7 +25,8 @@ class TransactionTracker {
         positions_(positions),
         assembler_(sink, positions),
         end_position_(settings.end),
-        has_next_run_(settings.has_next_run) {}
+        has_next_run_(settings.has_next_run),
+        tail_(source::load_tail(sink.states())) {}
 
   RecordWriter& output() { return assembler_; }
 
@@ -58,17 +60,20 @@ class TransactionTracker {
   /// The run is over. Takes back a line that will not be finished, unless the next run finishes it.
   void give_up();
 
-  bool in_transaction() const { return open_ || pending_commit_end_; }
+  bool in_transaction() const { return open_ || pending_commit_; }
   /// Like `in_transaction`, but false while a new connection has yet to come to the transaction
   /// that an earlier connection cut short.
   bool stream_is_in_transaction() const {
-    return (open_ && open_->replayed > 0) || pending_commit_end_;
+    return (open_ && open_->replayed > 0) || pending_commit_;
   }
   bool has_unmarked_rows() const { return unmarked_rows_; }
   /// Whether the answer to a request for a reply could be taken for the end of a transaction.
   bool would_misread_a_reply() const { return open_ && !open_->bracketed; }
   /// The position that covers the last whole transaction with any output.
   Lsn end_of_output() const { return end_of_output_; }
+
+  /// It ends at the last mark of this run, or else of the run that stored it.
+  const source::StreamTail& tail() const { return tail_; }
 
   /// The server is known to have this position.
   void note_confirmed(Lsn position) { confirmed_ = position; }
@@ -89,12 +94,12 @@ class TransactionTracker {
   struct Transaction {
     std::uint64_t messages = 0;
     Lsn first_lsn;
-    std::size_t hash_of_first = 0;
-    std::size_t hash = 0;
+    std::uint64_t hash_of_first = 0;
+    std::uint64_t hash = 0;
     Lsn highest_lsn;
     /// How many of those messages this connection has sent, and their hash.
     std::uint64_t replayed = 0;
-    std::size_t replayed_hash = 0;
+    std::uint64_t replayed_hash = 0;
     /// The transaction had a begin message, so an end message is sure to come. A plugin may leave
     /// out both around logical messages.
     bool bracketed = false;
@@ -133,8 +138,10 @@ class TransactionTracker {
   Lsn last_lsn_;
 
   std::optional<Transaction> open_;
-  /// The end of a committed transaction whose held records are still on their way to the sink.
-  std::optional<Lsn> pending_commit_end_;
+  /// A commit whose held records are still on their way to the sink.
+  std::optional<source::Commit> pending_commit_;
+  source::CommitStamper stamper_;
+  source::StreamTail tail_;
   bool unmarked_rows_ = false;
   Lsn end_of_output_;
   Lsn confirmed_;

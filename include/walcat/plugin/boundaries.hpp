@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -19,6 +20,13 @@ struct CommitEndField {
   std::size_t size = 0;
 };
 
+/// The time of a commit, spelled out at the end of a message.
+struct CommitTimeField {
+  /// In microseconds since any epoch; 0 if the message has none.
+  std::uint64_t time = 0;
+  std::size_t size = 0;
+};
+
 /// How to tell, without decoding it, where the transactions of a plugin's output end.
 struct Boundaries {
   /// Null if the messages do not show it.
@@ -31,6 +39,11 @@ struct Boundaries {
   /// The option that makes the plugin send that field, if the user has not given it. The field is
   /// then left out of the output.
   std::optional<Option> commit_end_option;
+
+  /// For a message that ends a transaction. Null if the plugin has no such field.
+  CommitTimeField (*commit_time_of)(std::string_view message) = nullptr;
+  /// Only walcat has asked for that field, so it is left out of the output.
+  bool hides_commit_time = false;
 
   /// For a plugin that puts a whole transaction in one message. Null for others.
   std::size_t (*changes_in)(std::string_view message) = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -50,10 +51,14 @@ struct Message {
   change::Role role = change::Role::change;
   /// The end of the commit record, if the message spells it out.
   Lsn commit_end;
+  /// In microseconds since any epoch, if the message ends a transaction and tells its time.
+  std::uint64_t commit_time = 0;
   /// False if the message only informs the source, which then needs it during a replay too.
   bool is_output = true;
   /// How many changes it holds, for the meter.
   std::uint64_t changes = 0;
+
+  Lsn position() const { return std::max(lsn, commit_end); }
 };
 
 struct Keepalive {

@@ -11,9 +11,9 @@ bool suffers_from_stray_aborts(int server_version, const plugin::Plugin& plugin)
 // A large logical_decoding_work_mem would be faster, but lets one transaction use up the server's
 // memory.
 bool avoid_stray_aborts(Connection& connection) {
-  // A role that may not read pg_settings is protected too.
+  // Not the view pg_settings, which some servers keep from ordinary roles.
   const Result setting = connection.execute(
-      "SELECT source = 'client' AS is_chosen FROM pg_catalog.pg_settings "
+      "SELECT source = 'client' AS is_chosen FROM pg_catalog.pg_show_all_settings() "
       "WHERE name = 'debug_logical_replication_streaming'");
   if (setting.is_true("is_chosen")) return false;
   connection.query("SET debug_logical_replication_streaming = immediate", "set up the session");

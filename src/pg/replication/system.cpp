@@ -66,6 +66,12 @@ bool has_crashed_since(Connection& connection, const Backend& earlier) {
       .is_true("crashed");
 }
 
+std::string read_start_time(Connection& connection) {
+  if (!connection.takes_sql()) return {};
+  return connection.execute("SELECT extract(epoch FROM pg_postmaster_start_time()) AS start")
+      .value("start");
+}
+
 Lsn end_of_backlog(Connection& connection, const System& system) {
   if (!connection.takes_sql()) return system.wal_end;
   // A commit without synchronous_commit is acknowledged before it is flushed.

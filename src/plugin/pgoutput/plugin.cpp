@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/big_endian.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
@@ -33,6 +34,13 @@ Role role_of(std::string_view message) {
   }
 }
 
+// In each message that ends a transaction, a time follows the flags and two LSNs.
+CommitTimeField time_of_commit_message(std::string_view message) {
+  constexpr std::size_t offset = 18;
+  if (message.starts_with('M') || message.size() < offset + sizeof(std::uint64_t)) return {};
+  return {.time = big_endian<std::uint64_t>(message.substr(offset))};
+}
+
 /// As the server reads a list of identifiers.
 std::vector<std::string> parse_names(std::string_view list) {
   std::vector<std::string> names;
@@ -58,7 +66,7 @@ class Pgoutput final : public Plugin {
 
   Boundaries boundaries(const Options& options) const override {
     if (option_flag(options, "streaming").value_or(false)) return {.streaming_option = "streaming"};
-    return {.role_of = role_of, .repeatable = false};
+    return {.role_of = role_of, .repeatable = false, .commit_time_of = time_of_commit_message};
   }
 
   Request with_publications(Request request, const Options& given,

@@ -1,9 +1,11 @@
 #include "walcat/plugin/test_decoding/plugin.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "walcat/plugin/test_decoding/decoder.hpp"
 #include "walcat/plugin/test_decoding/raw_filter.hpp"
+#include "walcat/plugin/test_decoding/syntax.hpp"
 
 namespace walcat::plugin::test_decoding {
 namespace {
@@ -15,6 +17,13 @@ Role role_of(std::string_view message) {
                     message.starts_with("ROLLBACK PREPARED") ||
                     message.starts_with("message: transactional: 0");
   return ends ? Role::end : Role::change;
+}
+
+CommitTimeField time_of_commit_line(std::string_view message) {
+  if (!message.ends_with(')') || message.starts_with("message")) return {};
+  const std::string_view field = message.substr(std::min(message.rfind(" (at "), message.size()));
+  const change::Time time = read_commit_time(field).value_or(change::Time{});
+  return {static_cast<std::uint64_t>(time.time_since_epoch().count()), field.size()};
 }
 
 // Not COMMIT, which may be complete and confirmed, and lack only its newline.
@@ -32,7 +41,7 @@ class TestDecoding final : public Plugin {
   Boundaries boundaries(const Options& options) const override {
     if (option_flag(options, "stream-changes").value_or(false))
       return {.streaming_option = "stream-changes"};
-    return {.role_of = role_of, .repeatable = true};
+    return {.role_of = role_of, .repeatable = true, .commit_time_of = time_of_commit_line};
   }
 
   bool is_flag(const Option& option) const override {

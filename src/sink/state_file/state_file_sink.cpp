@@ -31,12 +31,13 @@ void StateFileSink::open(const Opening& opening) {
 
 void StateFileSink::mark(Lsn position) {
   inner_->mark(Lsn{++marks_});
-  if (!steps_.empty() && steps_.back().is_replaceable) steps_.pop_back();
-  const bool is_replaceable = state_changes_.empty();
-  steps_.push_back({.mark = marks_,
-                    .position = position,
-                    .changes = std::exchange(state_changes_, {}),
-                    .is_replaceable = is_replaceable});
+  // Each commit changes a state, so the marks between two polls share a step.
+  if (steps_.empty() || !steps_.back().is_replaceable) steps_.push_back({.is_replaceable = true});
+  Step& step = steps_.back();
+  step.mark = marks_;
+  step.position = position;
+  for (auto& [name, state] : std::exchange(state_changes_, {}))
+    step.changes[name] = std::move(state);
 }
 
 void StateFileSink::sync() {

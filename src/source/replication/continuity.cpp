@@ -50,6 +50,12 @@ Continuity check_continuity(const ClusterPosition& ours, const ServerView& serve
                         "someone else",
                         slot.text(), position)};
   }
+  if (server.replay.position == ours.position && !server.replay.difference.empty()) {
+    return {rewritten, slot,
+            fmt::format("the server's history before position {} has changed, as after a restore: "
+                        "{}; the slot is at {}",
+                        position, server.replay.difference, slot.text())};
+  }
   return {intact, ours.position};
 }
 

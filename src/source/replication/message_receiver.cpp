@@ -17,6 +17,11 @@ Message MessageReceiver::describe(Lsn lsn, std::string_view bytes) {
     message.commit_end = field.end;
     if (boundaries.commit_end_option) omitted_ = field;
   }
+  if (role == Role::end && boundaries.commit_time_of != nullptr) {
+    const plugin::CommitTimeField field = boundaries.commit_time_of(bytes);
+    message.commit_time = field.time;
+    if (boundaries.hides_commit_time) bytes_.remove_suffix(field.size);
+  }
   if (boundaries.changes_in == nullptr) {
     message.changes = role == Role::change ? 1 : 0;
   } else if (settings_.counts_changes) {

@@ -113,6 +113,9 @@ ResumePlanner::Plan ResumePlanner::plan_from(const ServerView& server, Lsn posit
     const bool has_streamed = last_ && last_->position();
     plan.requested = std::max(start_on(server), has_streamed ? position : Lsn{});
   }
+  // On a restored server our position may lie inside a commit record, which the server would skip.
+  if (position && plan.requested == position && server.replay.position == position)
+    plan.requested = server.replay.quiet_since;
   return plan;
 }
 

@@ -34,6 +34,9 @@ Backend set_up_session(Connection& connection);
 /// Whether a crash of one of its processes has brought the server down since `earlier` was set up.
 bool has_crashed_since(Connection& connection, const Backend& earlier);
 
+/// When the server was started, in a form that is good only for comparing. Empty if it cannot tell.
+std::string read_start_time(Connection& connection);
+
 /// A position that lies beyond every commit so far, and that the stream is sure to reach.
 Lsn end_of_backlog(Connection& connection, const System& system);
 

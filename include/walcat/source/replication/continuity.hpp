@@ -9,11 +9,21 @@
 
 namespace walcat::source {
 
+/// What a server sent when it was asked again for the stretch before a position.
+struct Replay {
+  Lsn position;
+  /// No commit ends between here and the position.
+  Lsn quiet_since;
+  /// Empty if it sent the same as the first time.
+  std::string difference;
+};
+
 /// What a server says of itself and of the slot.
 struct ServerView {
   pg::System system;
   pg::SlotLookup slot;
   pg::SwitchPoints switch_points;
+  Replay replay;
 
   ClusterPosition at(Lsn position) const {
     return {system.cluster, system.timeline, slot.on_standby, position};

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "walcat/base/waiter.hpp"
+#include "walcat/pg/replication/copy_stream.hpp"
+#include "walcat/source/replication/continuity.hpp"
+#include "walcat/source/replication/message_receiver.hpp"
+#include "walcat/source/stream_tail.hpp"
+
+namespace walcat::source {
+
+/// Finds out whether a server whose slot is behind our position still has the history that we read.
+/// A crash leaves the slot behind and the history intact. A restored copy of the server has the
+/// same identifier and timeline, and may have written other WAL up to our position.
+class HistoryCheck {
+ public:
+  /// For each new connection. A server that has been running all along needs no check.
+  void note_server(pg::Connection& connection);
+  bool is_due(const StreamTail& tail, Lsn slot) const {
+    return is_due_ && start_of(tail, slot) < tail.end;
+  }
+  static Lsn start_of(const StreamTail& tail, Lsn slot) { return std::max(tail.begin, slot); }
+
+  /// Reads a stream from `start_of` to the tail's end, and ends it. Writes and confirms nothing.
+  void replay(pg::CopyStream& copy, MessageReceiver receiver, const StreamTail& tail, Lsn slot,
+              Waiter& waiter);
+  /// Empty without a replay on this server.
+  const Replay& result() const { return result_; }
+
+  /// The stream goes on from this server, whatever was found.
+  void note_streaming() {
+    is_due_ = false;
+    if (!result_.difference.empty()) result_ = {};
+  }
+
+ private:
+  std::string server_start_;
+  bool is_due_ = true;
+  Replay result_;
+};
+
+}  // namespace walcat::source

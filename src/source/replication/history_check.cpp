@@ -1,0 +1,89 @@
+#include "walcat/source/replication/history_check.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "walcat/pg/replication/frames.hpp"
+#include "walcat/pg/replication/system.hpp"
+
+namespace walcat::source {
+namespace {
+
+void send_empty_status(pg::CopyStream& copy, bool reply_requested) {
+  copy.send(pg::encode({.reply_requested = reply_requested}, std::chrono::system_clock::now(),
+                       copy.dialect()));
+}
+
+pg::Frame await_frame(pg::CopyStream& copy, Waiter& waiter) {
+  constexpr std::chrono::seconds between_requests{1};
+  for (Instant next_request = Clock::now() + between_requests;;) {
+    if (const auto bytes = copy.receive()) return pg::parse_frame(*bytes, copy.dialect());
+    // A busy server that has nothing for us tells how far it is only if it is asked.
+    if (Clock::now() >= next_request) {
+      send_empty_status(copy, /*reply_requested=*/true);
+      next_request = Clock::now() + between_requests;
+    }
+    Watch watch = copy.watch();
+    watch.deadline = std::min(watch.deadline, next_request);
+    waiter.await(watch);
+  }
+}
+
+/// The last commit that ends after `begin`, and not after `end`. Empty if there is none.
+Commit read_last_commit(pg::CopyStream& copy, MessageReceiver& receiver, Lsn begin, Lsn end,
+                        Waiter& waiter) {
+  CommitStamper stamper;
+  Commit last;
+  while (last.end != end) {
+    const pg::Frame frame = await_frame(copy, waiter);
+    if (const auto* keepalive = std::get_if<pg::Keepalive>(&frame)) {
+      if (keepalive->wal_end >= end) break;
+      if (keepalive->reply_requested) send_empty_status(copy, /*reply_requested=*/false);
+      continue;
+    }
+    const auto& data = std::get<pg::XLogData>(frame);
+    const Message message = receiver.describe(data.start, data.payload);
+    if (message.position() > end) break;
+    if (message.role == change::Role::end && message.position() > begin) {
+      last = stamper.finish(message);
+    } else if (message.role != change::Role::metadata) {
+      stamper.note(message, hash_of(message));
+    }
+  }
+  return last;
+}
+
+std::string difference_between(const Commit& ours, const Commit& theirs) {
+  if (ours == theirs) return {};
+  if (theirs.end > ours.end) {
+    return fmt::format("the server has a commit at {} that was not there before",
+                       theirs.end.text());
+  }
+  return fmt::format("the commit at {} {}", ours.end.text(),
+                     ours.end == theirs.end ? "has come back different" : "is gone");
+}
+
+}  // namespace
+
+void HistoryCheck::note_server(pg::Connection& connection) {
+  const std::string start = pg::read_start_time(connection);
+  if (std::exchange(server_start_, start) == start) return;
+  is_due_ = true;
+  result_ = {};
+}
+
+void HistoryCheck::replay(pg::CopyStream& copy, MessageReceiver receiver, const StreamTail& tail,
+                          Lsn slot, Waiter& waiter) {
+  const Lsn begin = start_of(tail, slot);
+  const Commit ours = tail.commit.end > begin ? tail.commit : Commit{};
+  const Commit theirs = read_last_commit(copy, receiver, begin, tail.end, waiter);
+  copy.end(never);
+  result_ = {.position = tail.end,
+             .quiet_since = std::max(begin, ours.end),
+             .difference = difference_between(ours, theirs)};
+  is_due_ = false;
+}
+
+}  // namespace walcat::source
