@@ -47,7 +47,7 @@ void end_run(const Context& context, engine::Engine& engine, std::optional<Error
     report_stop(settings, progress);
   } else {
     log::debug("end position {} reached by {}",
-               settings.end ? settings.end.text() : "of the backlog",
+               settings.end ? settings.end.text_for(progress.server_version) : "of the backlog",
                progress.end_reached_by.value_or(""));
   }
 }

@@ -36,7 +36,8 @@ source::StreamStart start_for(const source::ServerView& server, const DecodePlan
           .indivisible = decoding.request.indivisible,
           .line_prefixes = decoding.line_prefixes(),
           .row_lines =
-              decoding.format != nullptr ? decoding.format->traits().backfill_lines : RowLines{}};
+              decoding.format != nullptr ? decoding.format->traits().backfill_lines : RowLines{},
+          .server_version = server.system.version};
 }
 
 }  // namespace
@@ -116,7 +117,8 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
     require_usable(connection, server.slot);
     plan = planner_.plan(server);
   }
-  log::debug("starting log streaming at {} (slot {})", plan.requested.text(), context_.slot);
+  log::debug("starting log streaming at {} (slot {})",
+             plan.requested.text_for(connection.server_version()), context_.slot);
   return with_stream(replication, plan.requested, decoding, [&](pg::CopyStream& copy) {
     return stream(copy, handler, server, decoding, plan);
   });
@@ -156,7 +158,8 @@ void StreamRun::require_usable(pg::Connection& connection, const pg::SlotLookup&
   if (looks_usable(slot)) return;
   // In a list of hosts, the slot may be usable on the primary.
   if (slot.on_standby) context_.connector.seek_primary();
-  log::debug("starting log streaming at {} (slot {})", settings_.start.text(), context_.slot);
+  log::debug("starting log streaming at {} (slot {})",
+             settings_.start.text_for(connection.server_version()), context_.slot);
   // Scripts match on the server's own words for what is wrong with a slot.
   pg::CopyStream copy{connection, context_.slot, settings_.start,
                       settings_.output.is_raw() ? settings_.output.options : plugin::Options{}};

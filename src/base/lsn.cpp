@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat {
@@ -22,6 +23,11 @@ std::string Lsn::text() const {
 
 std::string Lsn::padded() const {
   return fmt::format("{:08X}/{:08X}", value_ >> 32U, static_cast<std::uint32_t>(value_));
+}
+
+std::string Lsn::text_for(int server_version) const {
+  if (server_version < since::padded_lsns) return text();
+  return fmt::format("{:X}/{:08X}", value_ >> 32U, static_cast<std::uint32_t>(value_));
 }
 
 }  // namespace walcat

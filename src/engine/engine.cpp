@@ -28,7 +28,8 @@ Progress Engine::progress() const {
           .repeats_durable = tracker_.repeats_before(state.durable),
           .delivered = (settings_.confirms ? state.durable : state.accepted) >= end,
           .end_reached_by = tracker_.end_reached_by(),
-          .failure = state.failure ? state.failure : failure_at_close_};
+          .failure = state.failure ? state.failure : failure_at_close_,
+          .server_version = tracker_.server_version()};
 }
 
 void Engine::loop(SourceSet& sources, const Step& step) {

@@ -20,6 +20,7 @@ void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   // With atomic commits, a mark cannot become durable once part of a transaction follows it.
   indivisible_ = start.indivisible || sink_.traits().atomic_commits;
   requested_ = start.requested;
+  server_version_ = start.server_version;
   waits_for_rows_ = false;  // An earlier run's sources of rows have gone, finished or not.
   backlog_end_ = start.wal_end;
   last_lsn_ = {};
@@ -44,7 +45,7 @@ void TransactionTracker::take(const Message& message, Source& from) {
   }
   if (!end_position_ || message.lsn <= end_position_ || !may_stop_here()) pass(message, from);
   if (end_position_ && message.lsn >= end_position_ && may_stop_here()) {
-    reach_end("WAL record at " + message.lsn.text());
+    reach_end("WAL record at " + message.lsn.text_for(server_version_));
   }
 }
 
@@ -123,7 +124,7 @@ void TransactionTracker::pass_without_boundaries(const Message& message, Source&
     end_of_output_ = std::max(end_of_output_, last_lsn_);
   }
   if (drained || (end_position_ && lsn >= end_position_))
-    end_reached_by_ = "WAL record at " + lsn.text();
+    end_reached_by_ = "WAL record at " + lsn.text_for(server_version_);
 }
 
 void TransactionTracker::pass(const Message& message, Source& from) {
@@ -142,7 +143,8 @@ void TransactionTracker::pass(const Message& message, Source& from) {
   if (ends) {
     open_.reset();
     pending_commit_ = stamper_.finish(message);
-    if (draining() && position >= drain_end_) end_reached_by_ = "commit at " + position.text();
+    if (draining() && position >= drain_end_)
+      end_reached_by_ = "commit at " + position.text_for(server_version_);
     catch_up();
   } else if (message.role != Role::metadata) {
     const std::uint64_t hash = hash_of(message);

@@ -22,6 +22,18 @@ TEST_P(Server, CreatesStreamsAndDrops) {
   EXPECT_EQ(db.slot("s", "1"), "");
 }
 
+TEST_P(Server, SeesPositionsInMessagesAsItWritesThemItself) {
+  create_slots();
+  const std::string start = db.slot("s", "confirmed_flush_lsn");
+  insert(1);
+  const std::string end =
+      db.sql("SELECT max(lsn::text) FROM pg_logical_slot_peek_changes('s', NULL, NULL)");
+  EXPECT_THAT(run(stream({"-v", "-I", start, "-E", end})),
+              exits(0, "starting log streaming at " + start + " ",
+                    fmt::format("confirming write up to {0}, flush to {0} ", end),
+                    fmt::format("end position {0} reached by WAL record at {0}\n", end)));
+}
+
 TEST_P(Server, GivesTheOriginalsBytesForPgoutput) {
   create_slots("pgoutput");
   insert(3);

@@ -36,6 +36,8 @@ struct Progress {
   std::optional<std::string> end_reached_by;
   /// The sink's failure, now or when it was closed.
   std::optional<Error> failure;
+  /// Of the last stream.
+  int server_version = 0;
 
   bool has_unconfirmed_output() const { return in_transaction || repeats_transactions; }
 };

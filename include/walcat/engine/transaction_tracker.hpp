@@ -50,6 +50,7 @@ class TransactionTracker {
   Lsn goal() const;
   /// What reached the end of the stream, once something has.
   const std::optional<std::string>& end_reached_by() const { return end_reached_by_; }
+  int server_version() const { return server_version_; }
 
   /// Whether records that were held back are still on their way to the sink. No event may be taken
   /// meanwhile.
@@ -132,6 +133,7 @@ class TransactionTracker {
   bool has_boundaries_ = true;
   bool indivisible_ = false;
   Lsn requested_;
+  int server_version_ = 0;
   /// The end of WAL when we connected, until the stream has passed it.
   std::optional<Lsn> backlog_end_;
   /// Without boundaries, the LSN of the last message, which further messages may share.

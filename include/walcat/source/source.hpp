@@ -30,6 +30,8 @@ struct StreamStart {
   LinePrefixes line_prefixes;
   /// The lines that another source puts between the transactions.
   RowLines row_lines;
+  /// For the positions in messages.
+  int server_version = 0;
 };
 
 /// A snapshot begins, which a stream will follow. The point is provisional.

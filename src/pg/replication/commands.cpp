@@ -36,9 +36,9 @@ std::string drop_slot_command(std::string_view slot) {
 }
 
 std::string start_replication_command(std::string_view slot, Lsn start,
-                                      const plugin::Options& options) {
-  std::string command =
-      fmt::format("START_REPLICATION SLOT {} LOGICAL {}", identifier(slot), start.text());
+                                      const plugin::Options& options, int server_version) {
+  std::string command = fmt::format("START_REPLICATION SLOT {} LOGICAL {}", identifier(slot),
+                                    start.text_for(server_version));
   if (options.empty()) return command;
   std::vector<std::string> items;
   for (const auto& [name, value] : options) {

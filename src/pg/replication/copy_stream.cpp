@@ -20,7 +20,8 @@ CopyStream::CopyStream(Connection& connection, const std::string& slot, Lsn star
       is_encrypted_(PQsslInUse(connection.handle()) != 0 ||
                     PQgssEncInUse(connection.handle()) != 0) {
   if (requires_publications) guard_.emplace(connection);
-  const std::string command = start_replication_command(slot, start, options);
+  const std::string command =
+      start_replication_command(slot, start, options, connection.server_version());
   const Result result = connection.execute(command);
   if (result.status() != PGRES_COPY_BOTH) {
     throw slot_command_error(connection, command, result, slot);

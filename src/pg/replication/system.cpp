@@ -43,7 +43,8 @@ System identify_system(Connection& connection) {
   return {.cluster = row.value("systemid"),
           .timeline = *timeline,
           .wal_end = *wal_end,
-          .group_access = group_access};
+          .group_access = group_access,
+          .version = connection.server_version()};
 }
 
 Backend set_up_session(Connection& connection) {

@@ -50,8 +50,9 @@ bool ReplicationSource::wants_restart() const {
 
 void ReplicationSource::confirm(const Status& status) {
   if (!status.is_heartbeat) {
-    log::debug("confirming write up to {}, flush to {} (slot {})", status.written.text(),
-               status.durable.text(), slot_);
+    log::debug("confirming write up to {}, flush to {} (slot {})",
+               status.written.text_for(start_.server_version),
+               status.durable.text_for(start_.server_version), slot_);
   }
   copy_.send(pg::encode({status.written, status.durable, status.reply_requested},
                         std::chrono::system_clock::now(), copy_.dialect()));

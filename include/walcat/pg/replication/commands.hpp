@@ -16,6 +16,6 @@ std::string create_slot_command(std::string_view slot, const SlotSettings& setti
 std::string enable_failover_command(std::string_view slot);
 std::string drop_slot_command(std::string_view slot);
 std::string start_replication_command(std::string_view slot, Lsn start,
-                                      const plugin::Options& options);
+                                      const plugin::Options& options, int server_version = 0);
 
 }  // namespace walcat::pg

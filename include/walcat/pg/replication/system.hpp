@@ -16,6 +16,7 @@ struct System {
   std::uint32_t timeline = 0;
   Lsn wal_end;
   bool group_access = false;  ///< Its data directory is readable by the group.
+  int version = 0;
 };
 
 /// Throws `pooler` if it turns out to be no replication connection.
