@@ -1,4 +1,4 @@
-// getting-started.md and each page in docs/guides do what they show.
+// The README, getting-started.md and each page in docs/guides do what they show.
 #include <regex>
 
 #include "install/walkthrough.hpp"
@@ -30,15 +30,48 @@ TEST(GettingStarted, PrintsWhatItShowsAndLeavesNothingBehind) {
             silent_success);
 }
 
-TEST(GettingStarted, SetsUpARoleThatCanRunTheLastingCommandOfTheReadme) {
+TEST(Readme, EachCommandRunsOnAServer19WithDefaultSettings) {
   Walkthrough reader;
   reader.set_up();
-  reader.start_streaming("exec " + block_with("README.md", "--backfill"));
-  await([&] { return contains(reader.file("app.jsonl"), "backfill_end"); });
-  reader.psql("INSERT INTO orders VALUES (7)");
-  await([&] { return contains(reader.file("app.jsonl"), R"("op":"insert")"); });
-  EXPECT_EQ(reader.stop_streaming(), silent_success);
-  EXPECT_EQ(count(reader.file("app.jsonl"), R"("op":"read")"), 2U);
+  int order = 2;
+  const auto expect_to_deliver = [&](const std::string& option, const auto& delivered) {
+    SCOPED_TRACE(option);
+    reader.start_streaming("exec " + block_with("README.md", option));
+    const std::string state = fmt::format("order_{}", ++order);
+    reader.psql(fmt::format("INSERT INTO orders VALUES ({}, '{}')", order, state));
+    await([&] { return contains(delivered(), state); });
+    EXPECT_THAT(reader.stop_streaming(), exits(0));
+    EXPECT_THAT(reader.streamed(), Not(HasSubstr("warning")));
+  };
+
+  expect_to_deliver("--watch", [&] { return reader.streamed(); });
+  await([&] { return reader.psql("SHOW effective_wal_level").out == "replica\n"; });
+
+  expect_to_deliver("--backfill", [&] {
+    const std::string lines = reader.file("app.jsonl");
+    return contains(lines, "backfill_end") ? lines : "";
+  });
+  EXPECT_GE(count(reader.file("app.jsonl"), R"("op":"read")"), 3U);
+
+  reader.shell("printf '#!/bin/sh\\ncat >>batches' >invalidate.sh; chmod +x invalidate.sh");
+  expect_to_deliver("--exec", [&] { return reader.file("batches"); });
+
+  // What a connector leaves behind.
+  reader.psql(
+      "CREATE PUBLICATION dbz_publication FOR ALL TABLES; "
+      "SELECT pg_create_logical_replication_slot('debezium', 'pgoutput')");
+  const Broker& broker = reader.start_broker();
+  expect_to_deliver("--kafka", [&] { return broker.read("shop.public.orders"); });
+
+  EXPECT_EQ(reader.shell(
+                "for NAME in app cache debezium; do walcat -d app --slot=$NAME --drop-slot; done"),
+            silent_success);
+  await([&] { return reader.psql("SHOW effective_wal_level").out == "replica\n"; });
+  EXPECT_EQ(
+      std::ranges::count_if(read_steps("README.md"),
+                            [](const PageStep& step) { return step.text.starts_with("walcat "); }),
+      order - 2)
+      << "the README has a command that this test does not run";
 }
 
 class Guide : public ::testing::TestWithParam<std::string> {};
@@ -48,7 +81,7 @@ INSTANTIATE_TEST_SUITE_P(, Guide, ::testing::ValuesIn(guide_names()), [](const a
 });
 
 TEST_P(Guide, PrintsWhatItShows) {
-  Walkthrough reader{GetParam() == "upgrading" ? 13 : 18};
+  Walkthrough reader{GetParam() == "upgrading" ? 13 : 19};
   reader.set_up();
   reader.follow("docs/guides/" + GetParam() + ".md");
 }

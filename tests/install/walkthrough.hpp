@@ -70,7 +70,7 @@ inline std::string masked(const std::string& output) {
 /// A reader of the manual, with a server and a shell.
 class Walkthrough {
  public:
-  explicit Walkthrough(int version = 18) : db_(new_server(version)) {
+  explicit Walkthrough(int version = 19) : db_(new_server(version)) {
     std::filesystem::create_symlink(walcat_program(), home_ / "walcat");
     write_file(home_ / ".exports", "");
     db_->authenticate_by("local replication postgres trust\nhost all walcat 127.0.0.0/8 md5");
@@ -105,12 +105,15 @@ class Walkthrough {
       return db_->sql("SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'") == "1";
     });
   }
+  /// What that command has printed so far.
+  std::string streamed() const { return background_->out(); }
   Outcome stop_streaming() { return background_->stop(SIGINT); }
+  Broker& start_broker() { return broker_.emplace(); }
 
  private:
   static std::unique_ptr<Cluster> new_server(int version) {
     // The manual begins from PostgreSQL's default settings. pg_upgrade needs a cluster of its own,
-    // with the checksums that are the default of 18.
+    // with the checksums that are the default from 18.
     Cluster::Options options{
         .bin = server_of_version(version),
         .settings = "wal_level = replica\nmax_wal_senders = 10\nmax_replication_slots = 10"};
@@ -124,6 +127,11 @@ class Walkthrough {
       steps_.clear();
     } else if (instruction.starts_with("skip, because ")) {
       take();
+    } else if (instruction == "before version 19, and then restart the server") {
+      const PageStep block = take();
+      if (db_->major_version() >= 19) return;
+      expect_shown(perform(block));
+      db_->configure("");
     } else if (instruction.starts_with("exits ")) {
       expect_shown(perform(take()), std::stoi(last_word));
     } else if (instruction.starts_with("save as ")) {
@@ -145,14 +153,12 @@ class Walkthrough {
 
   /// Does what the page leaves to the operator, or to bad luck.
   void play(const std::string& event) {
-    if (event == "restart the server") {
-      db_->configure("");
-    } else if (event == "start the unit") {
+    if (event == "start the unit") {
       start_unit();
     } else if (event == "start a broker") {
-      broker_.emplace();
+      start_broker();
     } else if (event == "start Debezium under load") {
-      debezium_ = std::make_unique<DebeziumUnderLoad>(*db_, broker_.emplace(), connect_host_);
+      debezium_ = std::make_unique<DebeziumUnderLoad>(*db_, start_broker(), connect_host_);
     } else if (event == "expect the topic to have missed nothing") {
       debezium_->expect_nothing_missed();
       EXPECT_EQ(stop_streaming(), silent_success);
@@ -221,7 +227,8 @@ class Walkthrough {
   /// Puts the test's addresses in the place of the page's, and the last hint's position.
   std::string localized(const std::string& text) const {
     return with_replacements(
-        text, {{"localhost:9092", broker_ ? broker_->address() : "no-broker-was-started"},
+        text, {{R"((localhost|127\.0\.0\.1):9092)",
+                broker_ ? broker_->address() : "no-broker-was-started"},
                {R"((127\.0\.0\.1:)?9187)", metrics_host_ + ":9187"},
                {R"(127\.0\.0\.1:8080)", webhook_ ? webhook_->address() : "no-server-was-started"},
                {"localhost:8083", connect_host_ + ":8083"},

@@ -70,6 +70,10 @@ Error slot_error(Connection& connection, const std::string& message, const Resul
     return {slot_in_other_database, message, Subject{state.other_database}};
   if (!state.invalidation.empty()) return {slot_invalidated, message, Subject{state.invalidation}};
   if (contains(primary, "max_replication_slots")) return {no_free_slot, message};
+  if (contains(primary, "effective_wal_level")) {
+    return {decoding_fails, message,
+            "On the primary, create a logical slot and keep it, or set wal_level = logical."};
+  }
   return {contains(primary, "wal_level") ? wal_level : server, message};
 }
 
