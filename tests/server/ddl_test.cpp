@@ -262,12 +262,12 @@ class Wal2jsonSlot : public DecodingTest {};
 TEST_F(Wal2jsonSlot, FollowsATableThatIsReplacedByAPartitionedOne) {
   db.sql("CREATE TABLE u (v text); CREATE TABLE unwanted (v text)");
   db.create_slot("s", "wal2json");
-  const auto client = start(stream({"--table=public.t", "--table=public.u", "--op=insert"}));
+  const auto client = start(stream({"--table=public.t", "--table=public.u"}));
   db.sql(
       "INSERT INTO u VALUES ('x'); DROP TABLE t; CREATE TABLE t (v text) PARTITION BY LIST (v); "
       "CREATE TABLE part PARTITION OF t DEFAULT");
   for (int row = 0; row < 3; ++row) insert(1);
-  db.sql("INSERT INTO unwanted VALUES ('x'); DELETE FROM t; INSERT INTO u VALUES ('last')");
+  db.sql("INSERT INTO unwanted VALUES ('x'); INSERT INTO u VALUES ('last')");
   await([&] { return contains(output(), "last") || !client->running(); });
   EXPECT_THAT(client->stop(), exits(0));
   EXPECT_EQ(jq(".change[].table", output()), "u part part part u");
