@@ -215,6 +215,7 @@ void TransactionTracker::abandon_transaction() {
 
 void TransactionTracker::retract_unmarked() {
   open_.reset();
+  stamper_ = {};
   unmarked_rows_ = false;
   assembler_.discard();
   assembler_.take_unmarked();

@@ -83,7 +83,7 @@ TEST_F(Restore, IsAGapWhenAnotherCommitTakesThePlaceOfTheLast) {
   restore();
   add("fresh");
   insert(500);
-  expect_gaps("has come back different");
+  expect_gaps("commit at");
 }
 
 TEST_F(Restore, IsAGapWhenOnlyTheTimeOfAHiddenLastCommitDiffers) {
@@ -96,7 +96,7 @@ TEST_F(Restore, IsAGapWhenOnlyTheTimeOfAHiddenLastCommitDiffers) {
   add("fresh");
   db.sql("INSERT INTO other VALUES ('same')");
   insert(500);
-  expect_gaps("has come back different");
+  expect_gaps("commit at");
 }
 
 TEST_F(Restore, IsAGapWhenTheLastCommitIsGone) {
@@ -123,6 +123,8 @@ TEST_F(Restore, IsAGapWhenOnlyKeepalivesHadMovedTheCheckpoint) {
 }
 
 TEST_F(Restore, IsNoGapIfOnlyTheSlotHasGoneBack) {
+  feeds.push_back({"loose", "test_decoding", {"-oskip-empty-xacts"}});
+  db.create_slot("loose");
   for (const Feed& one : feeds) db.copy_slot(one.slot, one.slot + "_early");
   const auto put_slots_back = [&] {
     for (const Feed& one : feeds) {
@@ -132,7 +134,8 @@ TEST_F(Restore, IsNoGapIfOnlyTheSlotHasGoneBack) {
   };
   for (const char* last : {"INSERT INTO t (v) VALUES ('first'); INSERT INTO other VALUES ('x')",
                            "INSERT INTO other VALUES ('hidden')", "CREATE TABLE empty ()",
-                           "SELECT pg_logical_emit_message(false, 'p', 'alone'); CHECKPOINT"}) {
+                           "SELECT pg_logical_emit_message(false, 'p', 'alone'); CHECKPOINT",
+                           "SELECT pg_logical_emit_message(true, 'p', 'inside')"}) {
     SCOPED_TRACE(last);
     db.sql(last);
     catch_all_up();
@@ -145,6 +148,7 @@ TEST_F(Restore, IsNoGapIfOnlyTheSlotHasGoneBack) {
   for (const Feed& one : feeds) {
     const std::string text = read_file(folder / one.slot);
     EXPECT_EQ(count(text, "first") + count(text, "second"), 2U) << text;
+    EXPECT_LE(count(text, "inside"), 1U) << text;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "walcat/source/replication/resume_planner.hpp"
+
 namespace walcat::source {
 namespace {
 
@@ -50,6 +52,14 @@ TEST_F(ContinuityTest, OnlyAStreamFromAStandbyCanHaveFollowedTheSwitch) {
   EXPECT_EQ(from(1, 700), is(rewritten, 600));
   was_standby = true;
   EXPECT_EQ(from(1, 700), is(intact, 700));
+}
+
+TEST_F(ContinuityTest, AfterAReplayTheStreamBeginsWhereNoCommitRecordCanBeCut) {
+  server.slot.presence = pg::SlotLookup::Presence::present;
+  const ResumePlanner planner{{.exactly_once = true}, ResumePoint{.at = server.at(Lsn{800})}};
+  server.replay = {.position = Lsn{800}, .quiet_since = Lsn{600}};
+  EXPECT_EQ(planner.plan(server).requested, Lsn{600});
+  EXPECT_EQ(planner.plan(server).point.position(), Lsn{800});
 }
 
 }  // namespace

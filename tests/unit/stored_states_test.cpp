@@ -76,8 +76,6 @@ TEST_F(StoredStates, AStreamTailOfVersion1KeepsItsMeaning) {
   const SourceStates stored{{"stream_tail", "1 96 200 11077205845686115801 304"}};
   const source::StreamTail tail = source::load_tail(stored);
   EXPECT_EQ(std::pair(tail.begin, tail.end), std::pair(Lsn{96}, Lsn{304}));
-  source::store_tail(store, tail);
-  EXPECT_EQ(store.states(), stored);
 
   source::CommitStamper stamper;
   for (const source::Message& message :

@@ -59,6 +59,7 @@ class CommitStamper {
   }
   /// For a message that ends one.
   Commit finish(const Message& message);
+  bool has_begun() const { return has_begun_; }
 
  private:
   bool has_begun_ = false;

@@ -31,12 +31,19 @@ pg::Frame await_frame(pg::CopyStream& copy, Waiter& waiter) {
   }
 }
 
-/// The last commit that ends after `begin`, and not after `end`. Empty if there is none.
-Commit read_last_commit(pg::CopyStream& copy, MessageReceiver& receiver, Lsn begin, Lsn end,
-                        Waiter& waiter) {
+struct Stretch {
+  /// Empty if there is none.
+  Commit last_commit;
+  /// A plugin may leave out the begin and the commit around logical messages.
+  bool has_loose_messages = false;
+};
+
+/// Reads the transactions that end after `begin`, and not after `end`.
+Stretch read_stretch(pg::CopyStream& copy, MessageReceiver& receiver, Lsn begin, Lsn end,
+                     Waiter& waiter) {
   CommitStamper stamper;
-  Commit last;
-  while (last.end != end) {
+  Stretch stretch;
+  while (stretch.last_commit.end != end) {
     const pg::Frame frame = await_frame(copy, waiter);
     if (const auto* keepalive = std::get_if<pg::Keepalive>(&frame)) {
       if (keepalive->wal_end >= end) break;
@@ -47,12 +54,13 @@ Commit read_last_commit(pg::CopyStream& copy, MessageReceiver& receiver, Lsn beg
     const Message message = receiver.describe(data.start, data.payload);
     if (message.position() > end) break;
     if (message.role == change::Role::end && message.position() > begin) {
-      last = stamper.finish(message);
+      stretch.last_commit = stamper.finish(message);
     } else if (message.role != change::Role::metadata) {
       stamper.note(message, hash_of(message));
+      if (!stamper.has_begun()) stretch.has_loose_messages = true;
     }
   }
-  return last;
+  return stretch;
 }
 
 std::string difference_between(const Commit& ours, const Commit& theirs) {
@@ -78,11 +86,11 @@ void HistoryCheck::replay(pg::CopyStream& copy, MessageReceiver receiver, const 
                           Lsn slot, Waiter& waiter) {
   const Lsn begin = start_of(tail, slot);
   const Commit ours = tail.commit.end > begin ? tail.commit : Commit{};
-  const Commit theirs = read_last_commit(copy, receiver, begin, tail.end, waiter);
+  const Stretch theirs = read_stretch(copy, receiver, begin, tail.end, waiter);
   copy.end(never);
   result_ = {.position = tail.end,
-             .quiet_since = std::max(begin, ours.end),
-             .difference = difference_between(ours, theirs)};
+             .quiet_since = theirs.has_loose_messages ? tail.end : std::max(begin, ours.end),
+             .difference = difference_between(ours, theirs.last_commit)};
   is_due_ = false;
 }
 

@@ -12,7 +12,7 @@ namespace walcat::source {
 /// What a server sent when it was asked again for the stretch before a position.
 struct Replay {
   Lsn position;
-  /// No commit ends between here and the position.
+  /// No output ends between here and the position.
   Lsn quiet_since;
   /// Empty if it sent the same as the first time.
   std::string difference;
