@@ -128,7 +128,7 @@ TEST_P(Publications, AreAFixedListWithPartitionsUnderTheirRoot) {
   db.sql("CREATE TABLE heir () INHERITS (t); CREATE UNLOGGED TABLE scratch (id int)");
   ASSERT_EQ(create({"--exclude-table=heir"}), silent_success);
   EXPECT_EQ(published(), GetParam() >= 13 ? "orders t" : "high low t");
-  EXPECT_EQ(create({"--table=t"}), silent_success);
+  EXPECT_EQ(create({"--table=t", "--exclude-table=heir"}), silent_success);
   db.sql("INSERT INTO orders VALUES (1); CREATE TABLE orders2 (id int)");
   const Outcome outcome = stream_new({"--format=json", "--table=order*"});
   EXPECT_EQ(outcome.err,

@@ -73,7 +73,8 @@ TEST_P(SlotCheck, ChecksLikeAMonitoringPlugin) {
   db.sql("DROP TABLE bare; SELECT pg_drop_replication_slot('s'); ALTER ROLE cron NOREPLICATION");
   EXPECT_EQ(findings({}, 2), "rights");
   db.configure("wal_level = replica\nmax_replication_slots = 0\nmax_wal_senders = 0");
-  EXPECT_EQ(findings({}, 2), "wal_level free_slots free_walsenders");
+  EXPECT_EQ(findings({}, 2), GetParam() >= 19 ? "free_slots free_walsenders"
+                                              : "wal_level free_slots free_walsenders");
 }
 
 TEST_P(SlotCheck, ACheckIsNotFailedByAMigrationsLock) {

@@ -34,14 +34,14 @@ TEST_P(SnapshotRows, LookAsTheyDoInTheStream) {
             CREATE PUBLICATION rooted FOR TABLE orders, computed WITH (publish_via_partition_root = true))");
   std::vector<Words> sources{{},
                              {"--publication=everything"},
-                             {"--publication=rooted", "--publication=p"},
+                             {"--publication=rooted", "--publication=p", "--exclude-table=heir"},
                              {"--publication=everything", "--publication=rooted", "--table=orders",
                               "--table=comp*", "--exclude-column=secret"}};
   if (GetParam() >= 15) {
     db.sql(
         "CREATE PUBLICATION odd FOR TABLE ONLY t (id) WHERE (id % 2 = 1), low WHERE (id > 1);"
         "CREATE PUBLICATION two FOR TABLE ONLY t (id) WHERE (id = 2)");
-    sources.push_back({"--publication=odd", "--publication=two"});
+    sources.push_back({"--publication=odd", "--publication=two", "--exclude-table=heir"});
   }
   if (GetParam() >= 18) {
     db.sql(
