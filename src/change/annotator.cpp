@@ -52,7 +52,6 @@ void Annotator::commit(Lsn end, bool is_empty) {
   const Moment moment{.xid = xid_};
   // Read soon after DDL, so that it is sure to come before the next changes.
   if (is_empty && filter_.names_tables()) schema.require_frequent(moment);
-  if (is_empty && expects_no_partitions_) require_no_partitions();
   ddl_watch_.commit(moment, is_empty);
   schema.forget_before(end);
   store_histories();
@@ -184,19 +183,6 @@ Recency Annotator::recency_for(const Table& table, const Placement& placement) c
   if (table.oid != 0 && !parent_matters) return Recency::any;
   if (context_.warnings.is_strict()) return Recency::covering;
   return parent_matters ? Recency::frequent : Recency::recent;
-}
-
-void Annotator::require_no_partitions() {
-  for (const TableHistory* parent : placements_.named_parents()) {
-    if (Lineage{parent->latest().name, {}, context_.encoding}.matching(filter_.tables).empty())
-      continue;
-    throw Error{ErrorKind::refused,
-                fmt::format("table {} is now partitioned, and the plugin has been leaving out the "
-                            "changes of its partitions",
-                            quoted(parent->latest().name, context_.encoding)),
-                "The next run filters by itself. What was written to the partitions in the last "
-                "second may be missing."};
-  }
 }
 
 DroppedTables Annotator::find_dropped(std::span<const DescribedTable> tables, Lsn lsn) {

@@ -229,7 +229,7 @@ class Examination {
            fmt::format("on this server, a rolled-back transaction can make plugin \"{}\" fail, or "
                        "crash the server",
                        name),
-           "With any of its own options walcat avoids that, at a cost in speed. pgoutput is safe.");
+           "walcat avoids that, at a cost in speed. Update to PostgreSQL 18.7, or use pgoutput.");
     }
   }
 

@@ -47,6 +47,24 @@ TEST_F(KafkaTransactions, KnowTheirPositionWhenTheSlotHasGoneBack) {
   EXPECT_EQ(records_sent(), 10U);
 }
 
+TEST_F(KafkaTransactions, StopAtAServerThatWasRestoredFromACopy) {
+  const std::string copy = db.data_dir() + ".copy";
+  db.stop();
+  must_run({"cp", "-a", db.data_dir(), copy});
+  db.start();
+  insert(1);
+  drain_and_compare();
+  db.stop();
+  std::filesystem::remove_all(db.data_dir());
+  std::filesystem::rename(copy, db.data_dir());
+  db.start();
+  insert(500);
+  const Outcome refusal = run(once({"--drain"}));
+  ASSERT_THAT(refusal, exits(3, "as after a restore"));
+  EXPECT_THAT(run(once({"--drain", accepting(refusal)})), exits(0));
+  EXPECT_EQ(records_sent(), 501U);
+}
+
 TEST_F(KafkaTransactions, ShowNothingOfATransactionThatAKillCut) {
   start_inside_a_transaction()->stop(SIGKILL);
   proxy.cut();

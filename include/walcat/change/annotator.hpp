@@ -34,8 +34,6 @@ class Annotator {
   Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context);
 
   bool wants(Op op) const { return filter_.ops.has(op); }
-  /// For a plugin that leaves out the tables that --table does not name exactly.
-  void expect_no_partitions() { expects_no_partitions_ = true; }
   /// Fills the schema cache if a filter will need it, so that it knows the tables before DDL does
   /// away with them.
   void prepare();
@@ -73,7 +71,6 @@ class Annotator {
   Placement place(Table& table, const Moment& moment);
   void learn_names(const Table& table, const Placement& placement, const Moment& moment);
   Annotation::Recency recency_for(const Table& table, const Placement& placement) const;
-  void require_no_partitions();
   /// Whether a later run would filter the table or find its key better for knowing its history.
   bool is_worth_keeping(const TableHistory& table) const;
   void store_histories();
@@ -84,7 +81,6 @@ class Annotator {
   PlacementFinder placements_;
   TableFilter table_filter_;
   DdlWatch ddl_watch_;
-  bool expects_no_partitions_ = false;
 
   Xid xid_ = 0;
   /// Counts transactions and changes of the cache. An annotation is checked once a round.

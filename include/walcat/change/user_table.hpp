@@ -21,9 +21,6 @@ struct UserTable {
   QualifiedName name;
   std::string in_sql;  ///< Qualified and quoted.
   bool partitioned = false;
-  /// The table or its schema may have been renamed. A new owner, or a GRANT on the schema, sets
-  /// this too.
-  bool may_have_been_renamed = false;
   bool full_identity = false;
   IdentityDefect defect = IdentityDefect::none;
   std::vector<Oid> ancestors;  ///< The nearest first.

@@ -16,8 +16,6 @@ constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.oid::regclass AS in_sql, c.relkind = 'p' AS partitioned,
          {} AS parent, {} AS bases,
          c.relreplident = 'f' OR i.indexrelid IS NOT NULL AS identified,
-         (SELECT least(age(t.xmin), age(n.xmin)) < age(born.xmin) FROM pg_type t, pg_attribute born
-          WHERE t.oid = c.reltype AND born.attrelid = c.oid AND born.attnum = -1) AS renamed,
          c.relreplident = 'f' AS full_identity, NOT i.indimmediate AS deferrable, {} AS generated
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid
@@ -72,7 +70,6 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
                                       .name = name_at(row),
                                       .in_sql = rows.value("in_sql", row),
                                       .partitioned = rows.is_true("partitioned", row),
-                                      .may_have_been_renamed = rows.is_true("renamed", row),
                                       .full_identity = rows.is_true("full_identity", row),
                                       .defect = defect_of(rows, row),
                                       .ancestors = std::move(ancestors),
