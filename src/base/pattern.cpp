@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "walcat/base/text.hpp"
 #include "walcat/base/utf8_locale.hpp"
@@ -15,6 +16,7 @@ constexpr auto npos = std::string_view::npos;
 /// The length of the character, escape, bracket expression or quoted text that `text` begins
 /// with; npos if it is left open.
 std::size_t token_size(std::string_view text) {
+  text = text.substr(0, Pattern::longest);
   std::size_t last = 0;
   if (text.front() == '\\') {
     last = text.size() > 1 ? 1 : npos;
@@ -108,6 +110,7 @@ std::optional<Glob> Glob::parse(std::string_view text) {
 }
 
 bool Glob::matches(const std::string& name) const {
+  if (!literals_.empty()) return std::ranges::find(literals_, name) != literals_.end();
   const Utf8Locale locale;  // So that ? stands for a character, not for a byte.
   return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
     return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
@@ -116,29 +119,34 @@ bool Glob::matches(const std::string& name) const {
 
 std::optional<Pattern> Pattern::parse(std::string_view text, std::size_t most_parts) {
   Pattern pattern;
-  pattern.argument_ = pattern.text_ = trim(text);
+  pattern.text_ = trim(text);
+  if (pattern.text_.size() > longest) return std::nullopt;
   for (const std::string_view part : split_unquoted(pattern.text_, '.')) {
-    const auto glob = Glob::parse(part);
+    auto glob = Glob::parse(part);
     if (!glob || pattern.parts_.size() == most_parts) return std::nullopt;
-    pattern.parts_.push_back(*glob);
+    pattern.parts_.push_back(*std::move(glob));
   }
   return pattern;
 }
 
 Patterns Pattern::parse_list(std::string_view text, std::size_t most_parts) {
   Patterns patterns;
-  if (const auto items = split_unquoted(text, ','); items.size() > 1) {
-    for (const std::string_view item : items) {
-      if (trim(item).empty()) continue;
-      auto pattern = parse(item, most_parts);
-      if (!pattern) {
-        patterns.clear();
-        break;
-      }
-      patterns.emplace_back(*std::move(pattern)).argument_ = trim(text);
-    }
+  std::shared_ptr<const std::string> list;
+  if (auto whole = parse(text, most_parts)) {
+    list = std::make_shared<const std::string>(whole->text_);
+    patterns.push_back(*std::move(whole));
   }
-  if (auto whole = parse(text, most_parts)) patterns.insert(patterns.begin(), *std::move(whole));
+  const auto items = split_unquoted(text, ',');
+  if (items.size() == 1) return patterns;
+  for (std::unordered_set<std::string_view> seen; const std::string_view item : items) {
+    if (trim(item).empty() || !seen.insert(trim(item)).second) continue;
+    auto pattern = parse(item, most_parts);
+    if (!pattern) {
+      patterns.resize(list ? 1 : 0);
+      break;
+    }
+    patterns.emplace_back(*std::move(pattern)).list_ = list;
+  }
   return patterns;
 }
 

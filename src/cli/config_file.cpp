@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
+#include <set>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -72,18 +74,28 @@ bool is_turned_off(const ConfigLine& flag) {
 
 }  // namespace
 
+void ConfigFiles::remove_replaced_by(const auto& later_options) {
+  for (std::set<const CLI::Option*> seen; const GivenOption& later : later_options) {
+    if (!seen.insert(later.option).second) continue;
+    const std::string_view output = output_of(later);
+    std::erase_if(entries_, [&](const Entry& entry) {
+      const std::string_view its_output = output_of(entry.given);
+      if (long_name(later) == output && !its_output.empty() && its_output != output) return true;
+      return entry.given.option == later.option && !adds_up(later);
+    });
+  }
+}
+
 ConfigFiles::ConfigFiles(const CLI::App& app, std::span<const GivenOption> command_line) {
   for (const GivenOption& given : command_line) {
     if (long_name(given) != "config") continue;
     const std::vector<Entry> more = read(app, given.value.value_or(""));
-    for (const Entry& entry : more) remove_replaced_by(entry.given);
+    remove_replaced_by(more | std::views::transform(&Entry::given));
     entries_.insert(entries_.end(), more.begin(), more.end());
   }
-  for (const GivenOption& given : command_line) {
-    remove_replaced_by(given);
-    if (long_name(given) == "watch")
-      std::erase_if(entries_, [](const Entry& entry) { return !serves_a_watch(entry.given); });
-  }
+  remove_replaced_by(command_line);
+  if (std::ranges::count(command_line, "watch", long_name) != 0)
+    std::erase_if(entries_, [](const Entry& entry) { return !serves_a_watch(entry.given); });
 }
 
 std::optional<std::string> ConfigFiles::find(std::string_view name) const {
@@ -118,22 +130,16 @@ std::vector<ConfigFiles::Entry> ConfigFiles::read(const CLI::App& app, const std
         for (const std::string& value : line->values) entries.push_back({{option, value}, place});
         continue;
       }
-      std::erase_if(entries, [&](const Entry& entry) { return entry.given.option == option; });
+      // From the back, so that a flag that is repeated many times costs no more than its lines.
+      const auto earlier = std::ranges::find(entries.rbegin(), entries.rend(), option,
+                                             [](const Entry& entry) { return entry.given.option; });
+      if (earlier != entries.rend()) entries.erase(std::next(earlier).base());
       entries.push_back({{option}, place, is_turned_off(*line)});
     } catch (const Error& error) {
       if (!fault_) fault_ = at_place(error, place);
     }
   }
   return entries;
-}
-
-void ConfigFiles::remove_replaced_by(const GivenOption& later) {
-  const std::string_view output = output_of(later);
-  std::erase_if(entries_, [&](const Entry& entry) {
-    const std::string_view its_output = output_of(entry.given);
-    if (long_name(later) == output && !its_output.empty() && its_output != output) return true;
-    return entry.given.option == later.option && !adds_up(later);
-  });
 }
 
 }  // namespace walcat::cli

@@ -73,6 +73,41 @@ void require_clear_value(std::string_view value, bool is_command) {
   }
 }
 
+/// Each item as a list of its own. CLI11 would copy the rest of a long list for each item.
+std::vector<std::string> one_item_lists(std::string_view list) {
+  std::vector<std::string> lists;
+  for (std::string_view rest = trim(list.substr(1, list.size() - 2)); !rest.empty();) {
+    std::size_t end = 0;
+    if (is_quote(rest.front())) {
+      do {
+        end = rest.find(rest.front(), end + 1);
+      } while (end != std::string_view::npos && rest[end - 1] == '\\');
+    }
+    end = std::min(rest.find(',', end), rest.size());
+    lists.push_back(fmt::format("[{}]", rest.substr(0, end)));
+    rest = trim(rest.substr(std::min(end + 1, rest.size())));
+  }
+  return lists;
+}
+
+std::vector<std::string> read_values(std::string_view value) {
+  CLI::ConfigBase reader;
+  reader.comment('\n');  // That is, none.
+  // Otherwise it would split commands and connection strings, and take a glob's [...] for a list.
+  if (!is_list(value)) reader.arrayBounds('\n', '\r');
+  std::vector<std::string> values;
+  for (const std::string& text :
+       is_list(value) ? one_item_lists(value) : std::vector{std::string{value}}) {
+    std::istringstream input{"name = " + text};
+    try {
+      std::ranges::copy(reader.from_config(input).at(0).inputs, std::back_inserter(values));
+    } catch (const std::exception&) {
+      throw Error{ErrorKind::refused, "the value cannot be read", "Put it in single quotes."};
+    }
+  }
+  return values;
+}
+
 std::string normal_name(std::string_view typed) {
   std::string name = lower_case(typed.substr(std::min(typed.find_first_not_of('-'), typed.size())));
   std::ranges::replace(name, '_', '-');
@@ -105,16 +140,7 @@ std::optional<ConfigLine> parse_config_line(const std::string& text) {
 
   const std::string_view value = trim(line.substr(equals + 1));
   require_clear_value(value, parsed.name == "exec" || parsed.name == "password-command");
-  CLI::ConfigBase reader;
-  reader.comment('\n');  // That is, none.
-  // Otherwise it would split commands and connection strings, and take a glob's [...] for a list.
-  if (!is_list(value)) reader.arrayBounds('\n', '\r');
-  std::istringstream input{fmt::format("name = {}", value)};
-  try {
-    parsed.values = reader.from_config(input).at(0).inputs;
-  } catch (const std::exception&) {
-    throw Error{ErrorKind::refused, "the value cannot be read", "Put it in single quotes."};
-  }
+  parsed.values = read_values(value);
   if (parsed.values.empty()) parsed.values.emplace_back();
   return parsed;
 }

@@ -50,6 +50,12 @@ namespace {
 std::size_t most_parts(std::string_view shape) { return split(shape, '.').size(); }
 
 Error invalid_pattern(Text value, std::string_view option, std::string_view shape) {
+  if (value.size() > Pattern::longest) {
+    return invalid_value(value.substr(0, value.find_first_of(",\n")).substr(0, 63) + "...", option,
+                         fmt::format("Give each item as {}, in at most {} bytes. Close every "
+                                     "bracket and quote.",
+                                     shape, Pattern::longest));
+  }
   return invalid_value(value, option,
                        fmt::format("Give {}, where *, ? and [...] are wildcards and text in double "
                                    "quotes is literal. Close every bracket and quote.",
@@ -65,9 +71,7 @@ Pattern pattern(Text value, std::string_view option, std::string_view shape) {
 
 void add_patterns(Text value, std::string_view option, std::string_view shape,
                   PatternSet& patterns) {
-  const Patterns parsed = Pattern::parse_list(value, most_parts(shape));
-  if (parsed.empty()) throw invalid_pattern(value, option, shape);
-  for (const Pattern& pattern : parsed) patterns.add(pattern);
+  if (!patterns.add_list(value, most_parts(shape))) throw invalid_pattern(value, option, shape);
 }
 
 plugin::Option plugin_option(Text value) {

@@ -17,13 +17,13 @@ plugin::Options own_options(const OutputSettings& settings) {
   if (settings.schema_changes) given.emplace("--schema-changes", std::nullopt);
   if (settings.values != change::Values::built_in)
     given.emplace("--values", settings.values == change::Values::json ? "json" : "text");
-  for (const Pattern& column : filter.columns) given.emplace("--column", column.argument());
   for (const std::string& name : settings.publications) given.emplace("--publication", name);
-  for (const Pattern& table : filter.tables) given.emplace("--table", table.argument());
-  for (const Pattern& table : filter.excluded_tables)
-    given.emplace("--exclude-table", table.argument());
-  for (const Pattern& column : filter.excluded_columns)
-    given.emplace("--exclude-column", column.argument());
+  for (const std::string& list : filter.tables.lists()) given.emplace("--table", list);
+  for (const std::string& list : filter.excluded_tables.lists())
+    given.emplace("--exclude-table", list);
+  for (const std::string& list : filter.columns.lists()) given.emplace("--column", list);
+  for (const std::string& list : filter.excluded_columns.lists())
+    given.emplace("--exclude-column", list);
   if (filter.ops != change::Ops::all())
     given.emplace("--op", fmt::to_string(fmt::join(filter.ops.names(), ",")));
   plugin::Options options;

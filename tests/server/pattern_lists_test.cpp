@@ -45,5 +45,26 @@ TEST_F(PatternLists, StandInACheckpointAsTyped) {
             R"(["--format=json","--publication=everything","--table=a,b"])");
 }
 
+TEST_F(PatternLists, OfAMegabyteCostLittleTimeAndMemory) {
+  std::string plain = "a";
+  std::string quoted = R"("a")";
+  for (int number = 0; number < 10'000; ++number) {
+    plain += fmt::format(",{:_<80}", fmt::format("t{}", number));
+    quoted += fmt::format(R"(, "t{}")", number);
+  }
+  write_file(folder / "plain", "table = " + plain);
+  write_file(folder / "quoted", fmt::format("exclude-column = [{}]", quoted));
+  const auto client =
+      start(stream({"--publication=everything", "--format=json", "--config=" + folder / "plain",
+                    "--config=" + folder / "quoted"}));
+  await([&] { return output().ends_with('\n'); });
+  EXPECT_EQ(jq(".table", output()), "a");
+  EXPECT_LT(client->status_field("VmHWM"), 1'000'000);  // In kB, with room for a sanitizer.
+
+  write_file(folder / "plain", "table = " + plain + ",a.b.c");
+  EXPECT_THAT(look("--config=" + folder / "plain"),
+              exits(1, R"(invalid value "a..." for option --table)", "at most 1024 bytes"));
+}
+
 }  // namespace
 }  // namespace walcat::test

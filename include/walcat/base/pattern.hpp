@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,10 +31,13 @@ class Glob {
 /// Globs joined by dots, such as public.order*.
 class Pattern {
  public:
+  /// In bytes. A name has at most 63.
+  static constexpr std::size_t longest = 1024;
+
   static std::optional<Pattern> parse(std::string_view text, std::size_t most_parts);
 
   /// Returns the whole text as one pattern. If the text has unquoted commas, also returns each item
-  /// between them. Empty if neither reading is valid.
+  /// between them, once. Empty if neither reading is valid.
   static std::vector<Pattern> parse_list(std::string_view text, std::size_t most_parts);
 
   /// Compares from the right, so the pattern "t" matches the table t in any schema.
@@ -42,12 +46,12 @@ class Pattern {
   Pattern last_part() const;
   const std::vector<Glob>& parts() const { return parts_; }
   const std::string& text() const { return text_; }
-  /// All that the user typed, of which this may be one item.
-  const std::string& argument() const { return argument_; }
+  /// For an item of a list that is also read as one pattern, that list. Otherwise its own text.
+  const std::string& argument() const { return list_ ? *list_ : text_; }
 
  private:
   std::string text_;
-  std::string argument_;
+  std::shared_ptr<const std::string> list_;
   std::vector<Glob> parts_;
 };
 

@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -11,28 +14,43 @@
 
 namespace walcat {
 
-/// Patterns with an index, so that a name is tried only against those that can match it.
+/// Patterns with an index, so that a name is tried only against those that can match it. Copies
+/// share their memory until one of them changes.
 class PatternSet {
  public:
   void add(Pattern pattern);
+  /// Adds what Pattern::parse_list makes of the text. Returns false if that is nothing.
+  bool add_list(std::string_view text, std::size_t most_parts);
 
-  bool empty() const { return patterns_.empty(); }
-  Patterns::const_iterator begin() const { return patterns_.begin(); }
-  Patterns::const_iterator end() const { return patterns_.end(); }
+  bool empty() const { return content().patterns.empty(); }
+  Patterns::const_iterator begin() const { return content().patterns.begin(); }
+  Patterns::const_iterator end() const { return content().patterns.end(); }
+  /// The texts that `add_list` has taken.
+  const std::set<std::string>& lists() const { return content().lists; }
 
   /// Those for which Pattern::matches holds, in the order in which they were added.
   std::vector<const Pattern*> matching(const std::vector<std::string>& names) const;
-  bool matches(const std::vector<std::string>& names) const { return !matching(names).empty(); }
+  bool matches(const std::vector<std::string>& names) const;
 
  private:
   /// Which part of a pattern a fragment is in, counted from the right, and the fragment's size.
   using Place = std::pair<std::size_t, std::size_t>;
   using Indexes = std::vector<std::size_t>;
 
-  Patterns patterns_;
-  /// Each pattern is filed under one of its fragments.
-  std::map<Place, std::unordered_map<std::string, Indexes>> by_fragment_;
-  Indexes without_fragments_;
+  struct Content {
+    Patterns patterns;
+    std::set<std::string> lists;
+    /// Each pattern is filed under one of its fragments.
+    std::map<Place, std::unordered_map<std::string, Indexes>> by_fragment;
+    Indexes without_fragments;
+  };
+
+  const Content& content() const;
+  Content& own_content();
+  /// The groups in which all patterns that match are filed. A group may come more than once.
+  std::vector<const Indexes*> candidates(const std::vector<std::string>& names) const;
+
+  std::shared_ptr<Content> content_;
 };
 
 }  // namespace walcat

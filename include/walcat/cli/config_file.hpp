@@ -34,7 +34,7 @@ class ConfigFiles {
   };
 
   std::vector<Entry> read(const CLI::App& app, const std::string& path);
-  void remove_replaced_by(const GivenOption& later);
+  void remove_replaced_by(const auto& later_options);
 
   std::vector<Entry> entries_;
   std::optional<Error> fault_;
