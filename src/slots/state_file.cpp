@@ -16,6 +16,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/file_system.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/stored_json.hpp"
 
 namespace walcat::slots {
 namespace {
@@ -76,8 +77,12 @@ std::optional<Histories> read(const std::string& path) {
   if (!fs::is_regular_file(status)) throw failure(code ? code.value() : EINVAL, path);
   std::ifstream file{path};
   if (!file) throw failure(errno, path);
+  const std::uintmax_t size = fs::file_size(path, code);
+  if (size > largest_stored_json) return std::nullopt;
+  std::string text(size, '\0');
+  file.read(text.data(), std::ssize(text));
   try {
-    const json state = json::parse(file);
+    const json state = parse_stored_json(text);
     require_known_format(fmt::format("state file \"{}\"", path), state.at("version"),
                          format_version);
     const json& servers = state.at("servers");

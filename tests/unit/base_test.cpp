@@ -3,7 +3,9 @@
 #include "walcat/base/encoding.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/pattern.hpp"
+#include "walcat/base/pattern_set.hpp"
 #include "walcat/base/server_version.hpp"
+#include "walcat/base/stored_json.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/base/waiter.hpp"
 
@@ -107,6 +109,31 @@ TEST(Patterns, AreRefusedIfEmptyOpenOrTooLong) {
   for (const char* text :
        {"", " ", ".", "a.", ".a", "a.b.c", "a[", "a[]", "[!", "\"a", "a\\", "\"\""}) {
     EXPECT_FALSE(Pattern::parse(text, 2)) << text;
+  }
+}
+
+TEST(Patterns, ACopyOfASetDoesNotSeeLaterAdditions) {
+  PatternSet set;
+  ASSERT_TRUE(set.add_list("a,a,b*", 2));
+  const PatternSet copy = set;
+  ASSERT_TRUE(set.add_list("c", 2));
+  EXPECT_EQ(copy.matching({"s", "a"}).size(), 1U);
+  EXPECT_TRUE(set.matches({"s", "c"}));
+  EXPECT_FALSE(copy.matches({"s", "c"}));
+}
+
+TEST(StoredJson, IsDiscardedIfTooDeepOrTooWide) {
+  const auto nested = [](std::size_t depth) {
+    return std::string(depth, '[') + std::string(depth, ']');
+  };
+  EXPECT_TRUE(parse_stored_json(nested(32)).is_array());
+  EXPECT_TRUE(parse_stored_json(R"("\")" + nested(33) + '"').is_string());
+  std::string wide = "[";
+  for (int item = 0; item < 2'000'000; ++item) wide += "{},";
+  for (const std::string& text : {nested(33), wide + "{}]", std::string{"{"}}) {
+    const nlohmann::json parsed = parse_stored_json(text);
+    EXPECT_TRUE(parsed.is_discarded());
+    EXPECT_THROW(parsed.at("version"), nlohmann::json::exception);
   }
 }
 

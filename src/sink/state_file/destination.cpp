@@ -9,12 +9,14 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/file_system.hpp"
+#include "walcat/base/stored_json.hpp"
 #include "walcat/sink/state_file/state_file_sink.hpp"
 
 namespace walcat::sink {
 namespace {
 
 constexpr int state_file_version = 1;
+static_assert(largest_resume_file <= largest_stored_json);
 
 class StateFileDestination final : public Destination {
  public:
@@ -43,7 +45,7 @@ class StateFileDestination final : public Destination {
     const std::uint64_t size = file->status().size;
     if (size > largest_resume_file) throw damaged();
     try {
-      const auto fields = nlohmann::json::parse(file->read(0, size));
+      const auto fields = parse_stored_json(file->read(0, size));
       require_known_format(name(), fields.at("version"), state_file_version);
       if (const std::string slot = fields.at("slot"); slot != slot_) {
         throw Error{ErrorKind::refused,
