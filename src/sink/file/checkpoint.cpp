@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "walcat/base/stored_json.hpp"
+
 namespace walcat::sink {
 namespace {
 
@@ -52,7 +54,7 @@ Error damaged(const std::string& path, std::string_view why) {
 }
 
 Checkpoint parse(const std::string& text, const std::string& path) {
-  const json fields = json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const json fields = parse_stored_json(text);
   if (!fields.is_object()) throw damaged(path, "it is not a JSON object");
   try {
     require_known_format(fmt::format("checkpoint \"{}\"", path), fields.at("version"),

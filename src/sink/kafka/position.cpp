@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/stored_json.hpp"
 
 namespace walcat::sink::kafka {
 namespace {
@@ -42,7 +43,7 @@ Position decode_position(std::string_view text, const std::string& topic,
                  "repeat changes."};
   };
   try {
-    const json fields = json::parse(text);
+    const json fields = parse_stored_json(text);
     require_known_format(fmt::format("the position in topic \"{}\"", topic), fields.at("version"),
                          ResumePoint::latest_format_version);
     if (const auto position = read_fields(fields, read_states)) return *position;
