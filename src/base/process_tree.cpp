@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <optional>
 #include <sstream>
 
 #include "walcat/base/text.hpp"
@@ -25,24 +26,44 @@ bool may_be_signalled(const ProcessEntry& process) {
   return process.group > 1 && process.session > 1 && process.session != ::getsid(0);
 }
 
+/// Nothing unless the process is alive.
+std::optional<ProcessEntry> read_process(pid_t pid) {
+  std::string line;
+  std::getline(std::ifstream{"/proc/" + std::to_string(pid) + "/stat"}, line, '\0');
+  // The fields follow the program's name, which is in parentheses and may hold anything.
+  std::istringstream fields{line.substr(line.rfind(')') + 1)};
+  char state = 0;
+  ProcessEntry entry;
+  if (!(fields >> state >> entry.parent >> entry.group >> entry.session)) return std::nullopt;
+  return state != 'Z' && state != 'X' ? std::optional{entry} : std::nullopt;
+}
+
 std::map<pid_t, ProcessEntry> living_in_other_sessions() {
   std::map<pid_t, ProcessEntry> processes;
-  std::error_code code;
-  for (std::filesystem::directory_iterator at{"/proc", code}, end; at != end; at.increment(code)) {
-    const auto pid = parse_number<pid_t>(at->path().filename().native());
-    std::string line;
-    if (!pid || !std::getline(std::ifstream{at->path() / "stat"}, line, '\0')) continue;
-    // The fields follow the program's name, which is in parentheses and may hold anything.
-    std::istringstream fields{line.substr(line.rfind(')') + 1)};
-    char state = 0;
-    ProcessEntry entry;
-    if (!(fields >> state >> entry.parent >> entry.group >> entry.session)) continue;
-    if (state != 'Z' && state != 'X' && may_be_signalled(entry)) processes[*pid] = entry;
+  for (const pid_t pid : list_processes()) {
+    if (const auto entry = read_process(pid); entry && may_be_signalled(*entry))
+      processes[pid] = *entry;
   }
   return processes;
 }
 
 }  // namespace
+
+std::vector<pid_t> list_processes() {
+  std::vector<pid_t> pids;
+  std::error_code code;
+  for (std::filesystem::directory_iterator at{"/proc", code}, end; at != end; at.increment(code)) {
+    if (const auto pid = parse_number<pid_t>(at->path().filename().native())) pids.push_back(*pid);
+  }
+  return pids;
+}
+
+std::set<pid_t> list_ancestors() {
+  std::set<pid_t> ancestors;
+  for (pid_t pid = ::getppid(); pid > 0 && ancestors.insert(pid).second;)
+    pid = read_process(pid).value_or(ProcessEntry{}).parent;
+  return ancestors;
+}
 
 bool ProcessTree::signal(int number) {
   const auto processes = living_in_other_sessions();

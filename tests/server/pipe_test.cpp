@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "support/fixture.hpp"
@@ -62,8 +63,7 @@ TEST_F(Pipes, AReaderThatDiesOfTheSameCtrlCGetsItsChangesAgain) {
   const auto client = start_piped({"-s", "0"});
   pipe.read(expected().size());
   client->signal(SIGSTOP);
-  // A running process takes Ctrl-C in its main thread. A stopped one may take it in any, and late.
-  ASSERT_EQ(::tgkill(client->pid(), client->pid(), SIGINT), 0);
+  client->signal(SIGINT);
   pipe.read_end = {};
   client->signal(SIGCONT);
   EXPECT_THAT(client->wait(), exits(0, "warning: stopped before all output was confirmed"));
@@ -210,6 +210,88 @@ TEST_F(Pipes, ALineThatAForcedStopHasToTearIsWarnedOf) {
   Process client{walcat({"--start", "-Swide", "-f-"}), how};
   await([&] { return unread.unread() > 1000; });
   EXPECT_THAT(client.stop(), exits(0, "its last line, which stays incomplete"));
+}
+
+/// Runs to an end position, with a slot for each case.
+class PipeReaders : public ServerTest {
+ protected:
+  PipeReaders() {
+    db.create_slot("reference");
+    insert(50);
+    end = db.wal_end();
+  }
+
+  Words to_end(const std::string& slot) {
+    db.copy_slot("reference", slot);
+    return walcat({"--start", "-S", slot, "-E", end.text(), "-f-"});
+  }
+  std::string left_in(const std::string& slot) {
+    await([&] { return !db.active(slot); });
+    return peek(slot);
+  }
+
+  Lsn end;
+};
+
+TEST_F(PipeReaders, OnlyAProcessThatStartedWalcatHasUnreadLinesConfirmed) {
+  struct Case {
+    std::string script;  ///< "$@" is walcat.
+    bool is_delivered = false;
+  };
+  const std::vector<Case> cases{
+      {R"("$@" | (sleep 4; exit 1))", false},
+      {R"(timeout 60 env "$@" | (sleep 4; exit 1))", false},
+      {R"("$@" > >(sleep 4; exit 1); true)", false},
+      {R"(mkfifo "$0"; (sleep 4; exit 1) <"$0" & "$@" -f "$0"; true)", false},
+      {R"("$@" | (sleep 4; cat))", true},
+      {R"sh(echo "$("$@")")sh", true},
+      {R"(exec 3< <(timeout 60 "$@"); wait $!; cat <&3)", true},
+      {R"(mkfifo "$0"; exec 3<>"$0" 4<"$0" 3>&-; "$@" -f "$0" 4<&-; cat <&4)", true}};
+  std::map<std::string, std::pair<Case, std::unique_ptr<Process>>> runs;
+  for (const Case& one : cases) {
+    const std::string slot = fmt::format("s{}", runs.size());
+    const Words shell{"bash", "-c", one.script, folder / slot};
+    runs[slot] = {one, std::make_unique<Process>(shell + to_end(slot), launch())};
+  }
+  const std::string all = expected();
+  for (const auto& [slot, running] : runs) {
+    const auto& [one, shell] = running;
+    const Outcome outcome = shell->wait();
+    EXPECT_EQ(outcome.out + outcome.err, one.is_delivered ? all : "") << one.script;
+    EXPECT_EQ(left_in(slot), one.is_delivered ? "" : all) << one.script;
+  }
+}
+
+TEST_F(PipeReaders, ASocketIsWaitedForLikeAPipeAndAHiddenReaderGetsItsLinesAgain) {
+  const auto sockets = [] {
+    std::array<int, 2> ends{};
+    EXPECT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), 0);
+    return std::pair{Descriptor{ends[0]}, Descriptor{ends[1]}};
+  };
+  const auto [ours, to_us] = sockets();
+  Process waited_for{to_end("ours"), launch(to_us.get())};
+
+  auto [theirs, to_them] = sockets();
+  Process reader{{"sleep", "600"}, launch(theirs.get())};
+  theirs = {};
+  Process waiting{to_end("theirs") + Words{"--stall-timeout=1s"}, hurried(to_them.get())};
+
+  // No process but walcat itself can be seen to hold this pipe.
+  Process leaving{Words{"sh", "-c", R"(mkfifo "$0"; exec "$@" 1<>"$0")", file} + to_end("hidden"),
+                  hurried()};
+
+  const std::string all = expected();
+  EXPECT_EQ(waited_for.wait(), silent_success);
+  EXPECT_EQ(read_from(ours.get(), all.size()), all);
+  EXPECT_EQ(left_in("ours"), "");
+
+  waiting.await_message("the output has stalled");
+  reader.stop(SIGKILL);
+  EXPECT_THAT(waiting.wait(), exits(128 + SIGPIPE));
+  EXPECT_EQ(left_in("theirs"), all);
+
+  EXPECT_THAT(leaving.wait(), exits(0, "unread and unconfirmed; the next run repeats it"));
+  EXPECT_EQ(left_in("hidden"), all);
 }
 
 }  // namespace

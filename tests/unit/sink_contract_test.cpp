@@ -53,7 +53,7 @@ SinkUnderTest command_under_test() {
           .delivered = [batches] { return batches->joined(); }};
 }
 
-TEST(PipeSink, CountsUnreadLinesAsReadOnlyWhileItFinishesAtAnEndPosition) {
+TEST(PipeSink, AtAnEndPositionGivesItsReaderTimeToExit) {
   Waiter waiter{std::stop_token{}};
   const SinkUnderTest subject = pipe_under_test();
   const auto destination = subject.destination(waiter);
@@ -62,13 +62,15 @@ TEST(PipeSink, CountsUnreadLinesAsReadOnlyWhileItFinishesAtAnEndPosition) {
   sink->write({"unread"});
   sink->mark(Lsn{4});
   sink->finish(sink::Finish::end_position);
+  EXPECT_TRUE(sink->poll().has_own_limit);
   sink->idle();
-  EXPECT_TRUE(holds_for(2300ms, [&] { return !sink->poll().durable; }));
-  sink->finish(sink::Finish::stopped);
-  EXPECT_FALSE(sink->poll().syncing);
-  EXPECT_EQ(sink->poll().durable, Lsn{});
+  EXPECT_FALSE(sink->poll().has_own_limit);
   sink->finish(sink::Finish::end_position);
-  EXPECT_EQ(sink->poll().durable, Lsn{4});
+  const Instant read = Clock::now();
+  subject.read();
+  await([&] { return sink->poll().durable == Lsn{4}; });
+  EXPECT_GE(Clock::now() - read, 50ms);
+  EXPECT_FALSE(sink->poll().syncing);
 }
 
 TEST(StateFile, IsNeverWrittenLargerThanItCanBeRead) {

@@ -3,8 +3,14 @@
 #include <sys/types.h>
 
 #include <set>
+#include <vector>
 
 namespace walcat {
+
+/// All processes that /proc shows.
+std::vector<pid_t> list_processes();
+/// Our parent, its parent and so on, as far as /proc shows them.
+std::set<pid_t> list_ancestors();
 
 /// The processes of a session and their descendants. A process group would not do, because
 /// timeout(1) and shells with job control make groups of their own.

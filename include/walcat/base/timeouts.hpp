@@ -25,6 +25,12 @@ inline constexpr std::chrono::seconds behind{10};
 inline constexpr std::chrono::minutes range{5};
 /// For an output that takes nothing, once the run has failed.
 inline constexpr std::chrono::seconds output_after_failure{10};
+/// For a pipe's reader at the end position, if it cannot be seen whether the reader waits for us.
+inline constexpr std::chrono::seconds hidden_reader{10};
+/// For an output that fails again and again, until it is reported as stalled.
+inline constexpr std::chrono::seconds failing_output{5};
+/// For an output that takes nothing, until it is reported as stalled, unless --stall-timeout says.
+inline constexpr std::chrono::seconds idle_output{60};
 
 /// `time`, divided by the variable WALCAT_TEST_SPEEDUP, which spares tests these waits.
 Duration scaled(Duration time);

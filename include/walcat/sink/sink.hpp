@@ -42,6 +42,10 @@ struct State {
   bool unconsumed = false;
   /// The last `sync` or `finish` is not complete.
   bool syncing = false;
+  /// The last `finish` ends by itself if the destination stays idle, so that is no stall.
+  bool has_own_limit = false;
+  /// How many attempts have failed that the sink repeats by itself.
+  std::uint64_t failed_attempts = 0;
   /// The sink has stopped, and keeps its records until `retry` or `halt`.
   std::optional<Error> failure;
 };

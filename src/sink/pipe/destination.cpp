@@ -1,5 +1,7 @@
 #include "walcat/sink/pipe/destination.hpp"
 
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -27,6 +29,15 @@ class PipeDestination final : public Destination {
 };
 
 }  // namespace
+
+bool is_pipe_like(const std::string& path) {
+  if (file_type(path) == S_IFIFO) return true;
+  // Node.js and ksh make their pipes of sockets.
+  int type = 0;
+  socklen_t size = sizeof type;
+  return path == "-" && ::getsockopt(STDOUT_FILENO, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+         type == SOCK_STREAM;
+}
 
 std::unique_ptr<Destination> pipe_destination(std::string path) {
   return std::make_unique<PipeDestination>(std::move(path));

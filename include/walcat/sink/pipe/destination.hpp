@@ -7,7 +7,10 @@
 
 namespace walcat::sink {
 
-/// `path` names a pipe, or is "-" if standard output is one.
+/// Whether `path` names a pipe, or is "-" and standard output is a pipe or a stream socket.
+bool is_pipe_like(const std::string& path);
+
+/// For a path of which that holds.
 std::unique_ptr<Destination> pipe_destination(std::string path);
 
 }  // namespace walcat::sink

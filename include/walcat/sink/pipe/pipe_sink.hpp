@@ -3,20 +3,21 @@
 #include <optional>
 #include <string>
 
-#include "walcat/base/descriptor.hpp"
 #include "walcat/sink/lines.hpp"
+#include "walcat/sink/pipe/channel.hpp"
+#include "walcat/sink/pipe/reader.hpp"
 #include "walcat/sink/sink.hpp"
 
 namespace walcat::sink {
 
-/// Writes to a pipe, where durable means read.
+/// Writes to a pipe or a stream socket, where durable means read.
 ///
-/// Others may share the descriptor, so it stays blocking, and the sink writes only what is sure
-/// to fit. The pipe then ends at a line's end unless a line is longer than PIPE_BUF.
+/// It writes only what is sure to fit, so the pipe ends at a line's end unless a line is longer
+/// than PIPE_BUF.
 class PipeSink final : public Sink {
  public:
-  /// `path` names a pipe, or is "-" if standard output is one.
-  explicit PipeSink(std::string path) : path_(std::move(path)) {}
+  /// `path` names a pipe, or is "-" for standard output.
+  explicit PipeSink(std::string path) : channel_(std::move(path)) {}
 
   Traits traits() const override;
   void open(const Opening& opening) override;
@@ -37,18 +38,13 @@ class PipeSink final : public Sink {
   void watch_progress() override { watches_progress_ = true; }
 
  private:
-  void connect();
   void write_what_fits();
   void note_reading();
-  /// Ends the last sync if it waits only for a reader that has stopped reading.
+  /// Ends the last sync if the reader has stopped reading, and waiting for it may never end.
   void give_up_on_idle_reader();
-  std::size_t room() const;
-  std::size_t unread() const;
-  short readiness() const;
 
-  std::string path_;
+  Channel channel_;
   bool wanted_ = false;
-  Descriptor pipe_;
   Lines lines_;
   std::uint64_t read_ = 0;
   std::uint64_t sync_offset_ = 0;
@@ -56,6 +52,11 @@ class PipeSink final : public Sink {
   Instant last_activity_;
   /// Since when there has been something to read, and none of it has been read.
   Instant unread_since_ = never;
+  Instant last_read_;
+  /// The stream has come to its end, and the reader has only just read.
+  bool is_settling_ = false;
+  /// Known once the reader has been idle at the end position, and until it reads again.
+  std::optional<Reader> reader_;
   std::optional<Finish> finish_;
   bool watches_progress_ = false;
   State state_;
