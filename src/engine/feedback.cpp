@@ -87,10 +87,8 @@ Instant Feedback::next_reply_request() const {
 }
 
 Instant Feedback::stall_time() const {
-  // A stop has a time limit of its own. So has a destination that holds all records of a stream
-  // that has come to its end position.
-  const bool has_own_limit = waiter_.stop_requested() ||
-                             (finish_ == sink::Finish::end_position && !sink_.state().undelivered);
+  // A stop has a time limit of its own, and so may a destination at the end of the stream.
+  const bool has_own_limit = waiter_.stop_requested() || sink_.state().has_own_limit;
   const Instant since = sink_.stuck_since();
   return since == never || has_own_limit ? never : expiry(since, settings_.stall_timeout);
 }
