@@ -5,6 +5,7 @@
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/signals.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/cli/command.hpp"
 #include "walcat/report/advice.hpp"
@@ -37,6 +38,7 @@ int run(std::span<char* const> argv) {
   int status = EXIT_SUCCESS;
   try {
     reserve_standard_descriptors();
+    block_signals_in_new_threads();
     const cli::Command command = cli::parse_command(argv, style);
     if (const auto* text = std::get_if<cli::PrintCommand>(&command)) {
       report::print(text->text);

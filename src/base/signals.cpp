@@ -1,6 +1,7 @@
 #include "walcat/base/signals.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -49,6 +50,16 @@ std::array<Handling, 6> handlings() {
            {SIGCHLD, SIG_DFL}}};
 }
 
+/// All but those that a thread brings on itself, by a fault or by using the terminal from the
+/// background. SIGPIPE and SIGXFSZ are among the blocked, because write() reports them too.
+sigset_t signals_for_main_thread() {
+  sigset_t signals{};
+  ::sigfillset(&signals);
+  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGTTIN, SIGTTOU})
+    ::sigdelset(&signals, own);
+  return signals;
+}
+
 }  // namespace
 
 Signals::Signals() {
@@ -74,6 +85,25 @@ Signals::~Signals() {
     ::sigaction(handling.signal, &previous_.at(i++), nullptr);
   }
 }
+
+void block_signals_in_new_threads() {
+  const sigset_t signals = signals_for_main_thread();
+  pthread_attr_t attributes{};
+  int code = ::pthread_getattr_default_np(&attributes);
+  if (code == 0) {
+    code = ::pthread_attr_setsigmask_np(&attributes, &signals);
+    if (code == 0) code = ::pthread_setattr_default_np(&attributes);
+    ::pthread_attr_destroy(&attributes);
+  }
+  if (code != 0) throw os_error(ErrorKind::refused, code, "could not block signals in threads");
+}
+
+BlockedSignals::BlockedSignals() {
+  const sigset_t signals = signals_for_main_thread();
+  ::pthread_sigmask(SIG_BLOCK, &signals, &previous_);
+}
+
+BlockedSignals::~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
 void set_status_of_forced_exit(int status) { forced_exit_status = status; }
 

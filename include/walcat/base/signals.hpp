@@ -12,9 +12,6 @@ namespace walcat {
 /// While it lives, SIGINT, SIGTERM and SIGHUP are queued instead of ending the process, and a
 /// closed pipe or a file size limit is an error from write(). Children can be waited for, even if
 /// our parent ignores SIGCHLD. There can be one at a time.
-///
-/// Helper threads need not block these signals. The handler only writes to a pipe and sets an
-/// alarm, which works from any thread, and an interrupted call is made again.
 class Signals final : public Interruptions {
  public:
   Signals();
@@ -29,6 +26,22 @@ class Signals final : public Interruptions {
   Descriptor queue_;
   Descriptor queue_write_end_;
   std::array<struct sigaction, 6> previous_{};
+};
+
+/// Has every later thread begin with signals blocked, so that the main thread gets them all. Only
+/// a thread that is created with attributes of its own escapes this, and needs `BlockedSignals`.
+void block_signals_in_new_threads();
+
+/// While it lives, this thread blocks signals, and so do the threads that it starts.
+class BlockedSignals {
+ public:
+  BlockedSignals();
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals();
+
+ private:
+  sigset_t previous_{};
 };
 
 /// A process that is still there 12 seconds after a stop signal exits with this status. It is 1
