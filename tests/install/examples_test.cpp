@@ -31,6 +31,11 @@ TEST_F(Examples, TheUnitIsValidAndHardenedAndItsCommandStreams) {
                    folder / "walcat@s.service"}),
               exits(0));
 
+  // Each of these would break common commands of --exec.
+  for (const char* setting : {"MemoryDenyWriteExecute", "ProcSubset", "~@privileged"})
+    EXPECT_THAT(unit, Not(HasSubstr(setting)));
+  EXPECT_THAT(unit, HasSubstr("AF_NETLINK"));
+
   const std::string text =
       example("walcat@.service", {{"%i", "s"}, {"/etc/walcat", folder.path()}});
   write_file(folder / "s.conf", example("app.conf", {{"host = localhost", "drain"},
