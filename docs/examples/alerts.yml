@@ -18,6 +18,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Slot {{ $labels.slot }} is not being read.
+      - alert: WalcatOutputStalled
+        expr: walcat_output_stalled == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The output of slot {{ $labels.slot }} takes nothing. See walcat's log.
+      - alert: WalcatOutputFailing
+        expr: increase(walcat_output_failures_total[30m]) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: The output of slot {{ $labels.slot }} fails often. See walcat's log.
       - alert: WalcatLagging
         expr: walcat_lag_seconds > 300 or walcat_lag_bytes > 1024 ^ 3
         for: 10m

@@ -1,10 +1,8 @@
 #include "walcat/app/destination.hpp"
 
-#include <sys/stat.h>
-
 #include "walcat/app/fencing_check.hpp"
+#include "walcat/app/stall_reports.hpp"
 #include "walcat/base/descriptor.hpp"
-#include "walcat/base/file_system.hpp"
 #include "walcat/sink/command/destination.hpp"
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/kafka/destination.hpp"
@@ -31,7 +29,7 @@ std::unique_ptr<sink::Destination> choose_for_records(const Context& context) {
   if (settings.file == "-") require_writable_stdout();
   // The file's destination has the words for refusing a pipe.
   const bool needs_a_file = settings.exactly_once || settings.rotation;
-  if (file_type(settings.file) == S_IFIFO && !needs_a_file)
+  if (sink::is_pipe_like(settings.file) && !needs_a_file)
     return sink::pipe_destination(settings.file);
   return sink::file_destination(
       {.path = settings.file,
@@ -48,8 +46,9 @@ std::unique_ptr<sink::Destination> choose_for_records(const Context& context) {
 std::unique_ptr<sink::Destination> choose_destination(const Context& context) {
   auto destination = choose_for_records(context);
   const std::string& state_file = context.settings.backfill.state_file;
-  if (state_file.empty()) return destination;
-  return sink::with_state_file(std::move(destination), state_file, context.slot);
+  if (!state_file.empty())
+    destination = sink::with_state_file(std::move(destination), state_file, context.slot);
+  return with_stall_reports(std::move(destination), context);
 }
 
 }  // namespace walcat::app

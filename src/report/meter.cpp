@@ -65,6 +65,11 @@ void Meter::note_sink(bool blocked, bool syncing, Instant now) {
   }
 }
 
+void Meter::note_output(const OutputStats& output) {
+  const std::scoped_lock lock{mutex_};
+  stats_.output = output;
+}
+
 void Meter::note_contact(Instant now) {
   const std::scoped_lock lock{mutex_};
   stats_.last_contact = now;

@@ -19,6 +19,7 @@ struct Part {
 };
 
 std::string_view condition(const StreamStats& stats) {
+  if (stats.output.is_stalled) return "stalled";
   if (stats.phase == StreamStats::Phase::disconnected) return "disconnected";
   return stats.phase == StreamStats::Phase::snapshot ? "snapshot" : "";
 }

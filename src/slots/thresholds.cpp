@@ -15,10 +15,6 @@ using FindingLevel = pg::Finding::Level;
 
 constexpr const char* nobody_reads = "Nobody is reading it. Start its consumer, or drop it.";
 
-bool is_checked(const pg::Slot& slot, const CheckSettings& settings) {
-  return settings.slot ? slot.name == *settings.slot : settings.slots.has(slot.name);
-}
-
 template <typename Value>
 std::optional<FindingLevel> level_for(Value value, std::optional<Value> warn,
                                       std::optional<Value> crit) {
@@ -37,7 +33,7 @@ void check_retention(const pg::SlotList& list, const CheckSettings& settings,
                      Diagnosis& diagnosis) {
   std::uint64_t most = 0;
   for (const pg::Slot& slot : list.slots) {
-    if (!is_checked(slot, settings)) continue;
+    if (!settings.is_about(slot.name)) continue;
     const std::uint64_t retained = list.retained(slot).value_or(0);
     most = std::max(most, retained);
     if (const auto level = level_for(retained, settings.warn_retaining, settings.crit_retaining)) {
@@ -68,7 +64,7 @@ void check_inactivity(const pg::SlotList& list, const CheckSettings& settings, W
   Duration longest{};
   for (const pg::Slot& slot : list.slots) {
     const bool is_copy = slot.synchronized && list.on_standby;
-    if (!is_checked(slot, settings) || !slot.logical || slot.active() || is_copy) continue;
+    if (!settings.is_about(slot.name) || !slot.logical || slot.active() || is_copy) continue;
     const std::optional<Duration> known = inactivity(slot, list, history);
     const Duration time = known.value_or(Duration{});
     longest = std::max(longest, time);

@@ -50,9 +50,11 @@ TEST_F(Metrics, HealthIsGoodOnlyWhileTheStreamRuns) {
 
   write_file(file, "");
   insert(1);
-  await([&] { return scraper.health() == "disconnected\n503"; });
+  await([&] { return scraper.health() == "stalled\n503"; });
   std::filesystem::remove(file);
   await([&] { return scraper.health() == "streaming\n200"; });
+  db.stop();
+  await([&] { return scraper.health() == "disconnected\n503"; });
   EXPECT_THAT(client.stop(), exits(0));
 }
 

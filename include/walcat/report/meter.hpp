@@ -9,6 +9,7 @@
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/lsn.hpp"
+#include "walcat/report/output_health.hpp"
 
 namespace walcat::report {
 
@@ -42,6 +43,7 @@ struct StreamStats {
   std::uint64_t syncs = 0;
   Duration sync_time{};
   Duration blocked_time{};
+  OutputStats output;
   Lsn received;
   Lsn confirmed;
   std::optional<Instant> last_contact;
@@ -85,6 +87,7 @@ class Meter {
   void note_flow(const Flow& flow);
   /// `blocked` means that the sink takes no more records for now.
   void note_sink(bool blocked, bool syncing, Instant now);
+  void note_output(const OutputStats& output);
   void note_contact(Instant now);
   void note_confirmed(Lsn position);
   /// 0/0 if the server did not answer.

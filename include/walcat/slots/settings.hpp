@@ -58,6 +58,7 @@ struct CheckSettings {
   std::string state_file;
   bool json = false;
 
+  bool is_about(const std::string& name) const { return slot ? name == *slot : slots.has(name); }
   bool checks_inactivity() const { return warn_inactive || crit_inactive; }
 };
 

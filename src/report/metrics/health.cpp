@@ -39,8 +39,10 @@ HealthPage::~HealthPage() { ::mg_set_request_handler(server_, health_path, nullp
 int HealthPage::answer(mg_connection* connection, void* page) {
   constexpr std::array phases{"starting\n", "snapshot\n", "streaming\n", "disconnected\n"};
   const StreamStats stats = static_cast<const HealthPage*>(page)->meter_.read(Clock::now());
-  const std::string_view body = phases.at(static_cast<std::size_t>(stats.phase));
-  const int status = stats.is_connected() ? 200 : 503;
+  const bool is_stalled = stats.output.is_stalled;
+  const std::string_view body =
+      is_stalled ? "stalled\n" : phases.at(static_cast<std::size_t>(stats.phase));
+  const int status = stats.is_connected() && !is_stalled ? 200 : 503;
   const bool wants_body =
       std::string_view{::mg_get_request_info(connection)->request_method} != "HEAD";
   const std::string response = fmt::format(

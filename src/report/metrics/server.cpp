@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/signals.hpp"
 #include "walcat/report/metrics/health.hpp"
 
 namespace walcat::report {
@@ -75,6 +76,12 @@ class Collector final : public prometheus::Collectable {
                    "Connections that streamed after the first.");
     scrape.counter("walcat_blocked_seconds_total", seconds(stats.blocked_time),
                    "Time for which the output had no room.");
+    scrape.counter("walcat_output_failures_total", stats.output.failures,
+                   "Times that the output failed, or stalled without failing.");
+    scrape.gauge("walcat_output_waiting_seconds", seconds(stats.output.waiting),
+                 "Time for which the output has had work, and has done none of it.");
+    scrape.gauge("walcat_output_stalled", stats.output.is_stalled,
+                 "Whether the output keeps failing, or has taken nothing for too long.");
     scrape.summary("walcat_sync_seconds", stats.syncs, seconds(stats.sync_time),
                    "Time taken to make the output durable.");
     if (stats.received)
@@ -162,6 +169,7 @@ class Server {
 std::shared_ptr<void> serve_metrics(const std::string& address, const std::string& slot,
                                     const Meter& meter) {
   try {
+    const BlockedSignals blocked;  // CivetWeb gives its threads attributes of their own.
     return std::make_shared<Server>(address, slot, meter);
   } catch (const std::runtime_error&) {
     // The library's own message only guesses at the cause.

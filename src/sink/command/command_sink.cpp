@@ -126,6 +126,7 @@ void CommandSink::note_failure(Delivery& delivery, const std::string& what) {
   } else {
     const Duration pause = pause_after(delivery.attempts);
     log::warn("{}; trying again in {:g}s", message, std::chrono::duration<double>{pause}.count());
+    ++state_.failed_attempts;
     delivery.next_attempt = Clock::now() + timeouts::scaled(pause);
   }
 }

@@ -9,7 +9,7 @@ struct mg_context;
 namespace walcat::report {
 
 /// Answers /healthz for as long as it lives: with 200 while a connection streams or copies a
-/// snapshot, and otherwise with 503.
+/// snapshot and the output is not stalled, and otherwise with 503.
 class HealthPage {
  public:
   /// To start a web server with.

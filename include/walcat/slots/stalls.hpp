@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <thread>
+
+#include "walcat/pg/catalog/slot_list.hpp"
+#include "walcat/pg/client/parameters.hpp"
+#include "walcat/slots/diagnosis.hpp"
+
+// To the server, the slot of a feed whose output takes nothing looks like that of a drain between
+// its runs, or of a feed inside a long transaction. So such a feed says that it is stalled, in the
+// application name of a connection. Every role can read that name, and it ends with the feed.
+namespace walcat::slots {
+
+/// Keeps that connection for as long as the thread runs.
+std::jthread show_stall(pg::Parameters parameters, std::string slot, Instant since);
+
+/// Adds a finding for each feed that shows a stall, on the slot of the settings or else on any.
+void check_stalls(pg::Connection& connection, const pg::SlotList& list,
+                  const CheckSettings& settings, Diagnosis& diagnosis);
+
+}  // namespace walcat::slots
