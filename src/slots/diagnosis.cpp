@@ -14,6 +14,7 @@
 #include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/pg/replication/system.hpp"
 #include "walcat/report/advice.hpp"
+#include "walcat/slots/stalls.hpp"
 #include "walcat/slots/thresholds.hpp"
 
 namespace walcat::slots {
@@ -144,6 +145,7 @@ class Examination {
   }
 
   void check_thresholds() {
+    check_stalls(connection_, list_, settings_, diagnosis_);
     check_retention(list_, settings_, diagnosis_);
     if (slot_ != nullptr) {
       diagnosis_.figures.push_back({"lag_bytes", list_.lag(*slot_).value_or(0)});
