@@ -77,8 +77,9 @@ Reader find_reader(int fd) {
   const auto reads = [&](pid_t pid) { return pid != ::getpid() && holds_for_reading(pid, name); };
   if (std::ranges::any_of(list_ancestors(), reads)) return Reader::ancestor;
   // The newest first, because the reader is seldom much older than walcat.
-  const std::vector<pid_t> all = list_processes();
-  return std::any_of(all.rbegin(), all.rend(), reads) ? Reader::other : Reader::hidden;
+  std::vector<pid_t> all = list_processes();
+  std::ranges::reverse(all);
+  return std::ranges::any_of(all, reads) ? Reader::other : Reader::hidden;
 }
 
 }  // namespace walcat::sink
