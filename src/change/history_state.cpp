@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/stored_json.hpp"
 
 namespace walcat::change {
 namespace {
@@ -128,7 +129,7 @@ class HistoryCodec {
 std::optional<TableHistory> decode_history(const std::string& name, const std::string& state,
                                            const Encoding& encoding) {
   try {
-    TableHistory table = HistoryCodec{encoding}.read(Json::parse(state));
+    TableHistory table = HistoryCodec{encoding}.read(parse_stored_json(state));
     table.oid = parse_number<Oid>(name.substr(table_state_prefix.size())).value_or(0);
     if (table.oid == 0 || table.versions.empty()) return std::nullopt;
     return table;

@@ -8,6 +8,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
+#include "walcat/base/stored_json.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/pg/catalog/slot.hpp"
 #include "walcat/pg/catalog/tables.hpp"
@@ -71,7 +72,7 @@ std::optional<std::vector<std::string>> read_reload(const change::Message& messa
                                                     const std::string& slot) {
   if (!message.transactional || message.prefix != reload_prefix) return std::nullopt;
   try {
-    const auto request = nlohmann::json::parse(message.content.substr(0, largest_request));
+    const auto request = parse_stored_json(message.content.substr(0, largest_request));
     if (request.at("slot") != slot) return std::nullopt;
     return request.at("tables").get<std::vector<std::string>>();
   } catch (const nlohmann::json::exception&) {

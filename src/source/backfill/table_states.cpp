@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/stored_json.hpp"
 
 namespace walcat::source::backfill {
 
@@ -110,17 +111,18 @@ bool TableStates::are_in(const StateStore& store) {
 void TableStates::load() {
   const SourceStates& states = store_.states();
   if (const auto overall = states.find(overall_state_name); overall != states.end()) {
-    decode_overall(json::parse(overall->second), overall_);
+    decode_overall(parse_stored_json(overall->second), overall_);
   }
   for (const auto& [name, state] : states) {
     const bool is_fingerprint = name.starts_with(fingerprint_prefix);
     if (!is_fingerprint && !name.starts_with(progress_prefix)) continue;
-    const json parts = json::parse(name.substr(name.find(':') + 1));
+    const json parts = parse_stored_json(name.substr(name.find(':') + 1));
     TableState& table = tables_[{parts.at(0), parts.at(1)}];
     if (is_fingerprint) {
-      table.fingerprint = std::make_shared<Fingerprint>(json::parse(state).get<Fingerprint>());
+      table.fingerprint =
+          std::make_shared<Fingerprint>(parse_stored_json(state).get<Fingerprint>());
     } else {
-      decode_progress(json::parse(state), table);
+      decode_progress(parse_stored_json(state), table);
     }
   }
   for (const auto& [name, table] : tables_) show(name);
