@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/format.h>
+
 #include "walcat/base/log.hpp"
 #include "walcat/source/backfill/backfill_source.hpp"
+#include "walcat/source/backfill/reload.hpp"
 
 namespace walcat::app {
 
@@ -70,6 +73,18 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
       (is_copying() || !source.has_scanned()))
     log::info("stopping at --endpos before the backfill is through; the next run goes on with it");
   return ending;
+}
+
+void warn_of_reloads(change::Selector& selector, const std::string& slot) {
+  selector.set_interceptor([slot](const change::Message& message) {
+    if (const auto patterns = backfill::read_reload(message, slot)) {
+      log::write(log::Level::warning,
+                 fmt::format("ignoring --reload={}, because this run has no --backfill",
+                             printable(fmt::to_string(fmt::join(*patterns, ",")))),
+                 "Add --backfill to the feed, and send the request again.");
+    }
+    return false;
+  });
 }
 
 void abandon_copies(engine::Engine& engine, bool has_gap) {

@@ -6,6 +6,7 @@
 #include "walcat/app/publishing.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/catalog/omissions.hpp"
 #include "walcat/pg/catalog/pattern_check.hpp"
 #include "walcat/pg/catalog/publication.hpp"
 #include "walcat/pg/replication/opengauss.hpp"
@@ -110,6 +111,11 @@ DecodePlan Preflight::before_streaming(pg::Connection& connection, const pg::Slo
   if (!plan.request.publications.empty()) {
     // A higher level would hide the server's warning of a missing publication.
     connection.query("SET client_min_messages = warning", "set up the session");
+    // Anew for each stream, because the server may be another by now.
+    watcher_ = {};
+    watcher_ =
+        pg::watch_for_omissions(connector_.ordinary_parameters(), plan.request.publications,
+                                output_.create_publication.value_or(output_.filter), omissions_);
   }
   return plan;
 }
@@ -146,7 +152,8 @@ void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& pla
     pg::create_publication(connection, publications.front(),
                            statement_for(connection, output_, encoding));
   }
-  if (!publications.empty()) check_publications(connection, publications, tables, filter, encoding);
+  if (!publications.empty())
+    omissions_ = check_publications(connection, publications, tables, filter, encoding);
   examined_tables_ = true;
 }
 

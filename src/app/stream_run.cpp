@@ -245,6 +245,8 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const source::Serve
   const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();
   if (!settings_.backfill.is_on || !pipeline_) {
     abandon_copies(engine_, has_gap);
+    if (pipeline_ && decoding.mode == DecodePlan::Mode::decoded)
+      warn_of_reloads(pipeline_->selector(), context_.slot);
     return engine_.run(std::array{&stream});
   }
   if (!backfill_) {

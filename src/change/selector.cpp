@@ -58,7 +58,7 @@ void Selector::message(Message message) {
   // start. The number 0 keeps the message apart from that transaction's changes, and sorts it
   // before them.
   message.seq = message.transactional ? changes_ + 1 : 0;
-  const bool is_intercepted = observer_ != nullptr && observer_->intercept(message);
+  const bool is_intercepted = interceptor_ && interceptor_(message);
   if (annotator_.wants(Op::message) && !is_intercepted) {
     if (message.transactional) announce();
     formatter_.message(message);

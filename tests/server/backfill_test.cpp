@@ -299,6 +299,17 @@ TEST_F(Reload, WaitsInTheStreamForItsOwnSlotsReader) {
             "message message message message");
 }
 
+TEST_F(Reload, MakesAReaderWithoutABackfillWarn) {
+  db.create_slot("s", "pgoutput");
+  db.create_slot("other", "pgoutput");
+  must_run(walcat({"--reload=t"}), launch());
+  const Words plain =
+      walcat({"--start", "--drain", "--format=json", "--publication=p", "--op=insert"});
+  EXPECT_THAT(run(plain),
+              exits(0, "warning: ignoring --reload=t, because this run has no --backfill"));
+  EXPECT_EQ(run(plain + Words{"-Sother"}), silent_success);
+}
+
 TEST_F(Reload, RestartsACopyThatIsUnderWay) {
   insert(1000);
   const auto reader = follow({"--backfill-rate=30", "--op=insert"});

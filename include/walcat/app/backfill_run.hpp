@@ -30,6 +30,9 @@ class BackfillRun {
   source::backfill::TableStates states_;
 };
 
+/// For a run without --backfill, which cannot obey --reload.
+void warn_of_reloads(change::Selector& selector, const std::string& slot);
+
 /// For a run without --backfill, which would not see what an unfinished copy has to know.
 void abandon_copies(engine::Engine& engine, bool has_gap);
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <thread>
 
 #include "walcat/app/decode_plan.hpp"
 #include "walcat/cli/command.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/catalog/slot.hpp"
 #include "walcat/pg/client/connector.hpp"
 
@@ -42,6 +44,9 @@ class Preflight {
   bool has_read_catalog_ = false;
   bool warned_of_catalog_ = false;
   bool warned_of_streaming_ = false;
+  /// Those that have been warned of. They belong to the watcher while it runs.
+  pg::Findings omissions_;
+  std::jthread watcher_;
 };
 
 }  // namespace walcat::app

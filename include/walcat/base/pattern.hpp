@@ -16,7 +16,6 @@ class Glob {
   static std::optional<Glob> parse(std::string_view text);
 
   bool matches(const std::string& name) const;
-  bool matches_all() const { return patterns_.front() == "*"; }
   /// If the pattern has no wildcard, all names that match it.
   const std::vector<std::string>& literals() const { return literals_; }
   /// The texts between its wildcards, in lower case.

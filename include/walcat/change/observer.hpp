@@ -16,8 +16,6 @@ class Observer {
   virtual void begin(const Transaction& transaction) = 0;
   /// Any change of a wanted table, whatever --op says, without the hidden columns.
   virtual void change(const Change& change, const Transaction& transaction) = 0;
-  /// True if the message is for the observer, and not for the output.
-  virtual bool intercept(const Message& message) = 0;
   virtual void commit() = 0;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <utility>
+
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/change/observer.hpp"
@@ -15,6 +18,11 @@ class Selector final : public Listener {
 
   /// Null for none.
   void set_observer(Observer* observer) { observer_ = observer; }
+  /// It sees each logical message, and returns true for one that is not for the output. Null for
+  /// none.
+  void set_interceptor(std::function<bool(const Message&)> interceptor) {
+    interceptor_ = std::move(interceptor);
+  }
 
   void begin(const Transaction& transaction) override;
   void origin(std::string_view name) override { transaction_.origin = name; }
@@ -35,6 +43,7 @@ class Selector final : public Listener {
   Annotator& annotator_;
   Formatter& formatter_;
   Observer* observer_ = nullptr;
+  std::function<bool(const Message&)> interceptor_;
   Transaction transaction_;
   std::uint64_t changes_ = 0;
   bool announced_ = false;

@@ -73,7 +73,8 @@ std::optional<Finding> find_generated_columns(Connection& connection, const User
 }
 
 void keep_looking(const std::stop_token& stop, const Parameters& parameters,
-                  const Publications& names, const change::FilterSettings& filter, Findings known) {
+                  const Publications& names, const change::FilterSettings& filter,
+                  Findings& known) {
   Waiter waiter{stop};
   for (std::string examined; !waiter.stop_requested();) {
     try {
@@ -143,9 +144,9 @@ Findings examine_omissions(Connection& connection, const Publications& names,
 }
 
 std::jthread watch_for_omissions(Parameters parameters, Publications names,
-                                 change::FilterSettings filter, Findings known) {
+                                 change::FilterSettings filter, Findings& known) {
   return std::jthread{keep_looking, std::move(parameters), std::move(names), std::move(filter),
-                      std::move(known)};
+                      std::ref(known)};
 }
 
 }  // namespace walcat::pg

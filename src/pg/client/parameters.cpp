@@ -5,12 +5,10 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/shell.hpp"
 #include "walcat/base/timeouts.hpp"
+#include "walcat/pg/client/password.hpp"
 
 namespace walcat::pg {
 namespace {
-
-// A server takes no longer token.
-constexpr std::size_t longest_password = 65535;
 
 Error command_error(std::string_view what) {
   return {ErrorKind::password_command, fmt::format("the command of --password-command {}", what)};

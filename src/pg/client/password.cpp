@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 
 namespace walcat::pg {
@@ -47,6 +48,8 @@ std::optional<std::string> read_line(int input, Waiter& waiter) {
   for (char byte = 0; byte != '\n'; line += byte) {
     waiter.await({.fd = input});
     if (::read(input, &byte, 1) != 1) break;
+    if (line.size() > longest_password)
+      throw Error{ErrorKind::refused, "the password has more than 64 kB"};
   }
   if (line.empty()) return std::nullopt;
   line.erase(line.find_last_not_of("\r\n") + 1);

@@ -24,9 +24,13 @@ BackfillSource::BackfillSource(Context context, change::Selector& selector,
       worker_(parameters, finished_),
       whole_(context_, parameters, finished_) {
   selector_.set_observer(&observer_);
+  selector_.set_interceptor(std::bind_front(&StreamObserver::intercept, &observer_));
 }
 
-BackfillSource::~BackfillSource() { selector_.set_observer(nullptr); }
+BackfillSource::~BackfillSource() {
+  selector_.set_observer(nullptr);
+  selector_.set_interceptor(nullptr);
+}
 
 std::optional<Event> BackfillSource::next() {
   if (step_ != Step::wait) return next_line();

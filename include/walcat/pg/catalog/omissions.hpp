@@ -22,8 +22,8 @@ Findings examine_omissions(Connection& connection, const Publications& names,
                            const UserTables& tables, const change::FilterSettings& filter);
 
 /// The stream has no sign of a new omission. So this thread looks every few seconds, and warns of
-/// each finding that is not among the `known`.
+/// each finding that is not among the `known`, which it keeps up to date.
 std::jthread watch_for_omissions(Parameters parameters, Publications names,
-                                 change::FilterSettings filter, Findings known);
+                                 change::FilterSettings filter, Findings& known);
 
 }  // namespace walcat::pg

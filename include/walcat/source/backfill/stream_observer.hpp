@@ -18,7 +18,8 @@ class StreamObserver final : public change::Observer {
 
   void begin(const change::Transaction& transaction) override;
   void change(const change::Change& change, const change::Transaction& transaction) override;
-  bool intercept(const change::Message& message) override;
+  /// True if the message is a request for the backfill.
+  bool intercept(const change::Message& message);
   void commit() override { context_.states.store(); }
 
  private:
