@@ -53,7 +53,7 @@ if(WALCAT_KAFKA)
   walcat_test_program(kafka walcat_sink_kafka)
   foreach(suite Backfill Chaos Combinations Debezium Failures Mock Parts Records Released Transactions
                 /SinkContract)
-    add_test(NAME Kafka${suite} COMMAND kafka_tests --gtest_filter=Kafka${suite}.*)
+    add_test(NAME Kafka${suite} COMMAND kafka_tests --gtest_filter=Kafka${suite}*.*)
     set_tests_properties(Kafka${suite} PROPERTIES LABELS kafka TIMEOUT 600 PROCESSORS 2)
   endforeach()
 endif()

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "walcat/app/topics.hpp"
 #include "walcat/base/not_ready.hpp"
 
 namespace walcat::app {
@@ -15,6 +16,7 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
           .values = settings.values,
           .envelopes = plan.has_envelopes,
           .tombstones = settings.envelopes == cli::Envelopes::with_tombstones,
+          .backfills = settings.backfills,
           // If the plugin writes the format, these are a snapshot's rows, and the plugin's own
           // lines follow them in the database's encoding.
           .utf8 = plan.plugin->traits().format != settings.format,
@@ -48,6 +50,7 @@ Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, 
   format::Settings for_format = format_settings(plan, settings);
   for_format.database = std::move(database.name);
   formatter_ = plan.format->formatter(for_format, context_, parts.out);
+  if (plan.topics != nullptr) formatter_ = plan.topics->guard(std::move(formatter_), context_);
   selector_ = std::make_unique<change::Selector>(annotator_, *formatter_);
   handler_ = plan.plugin->decoder(settings.options, *selector_, database.server_version);
 }

@@ -70,10 +70,15 @@ DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotL
 DecodePlan Preflight::prepare(pg::Connection& connection, const pg::SlotLookup& slot) {
   DecodePlan plan = plan_for(connection, slot);
   if (output_.is_plain()) return plan;
+  check_tables(connection, plan);
+  plan.topics = topics_for(plan);
+  return plan;
+}
 
+void Preflight::check_tables(pg::Connection& connection, const DecodePlan& plan) {
   const Encoding encoding = connection.server_encoding();
   connection.use_server_encoding();
-  if (plan.request.publications.empty() && (examined_tables_ || !output_.filter)) return plan;
+  if (plan.request.publications.empty() && (examined_tables_ || !output_.filter)) return;
   // pg::ReplicationConnection tells why this takes another connection.
   pg::Connection other = connector_.second("check the tables and publications");
   other.use_server_encoding();
@@ -82,7 +87,18 @@ DecodePlan Preflight::prepare(pg::Connection& connection, const pg::SlotLookup& 
   } else {
     examine_tables(other, plan, encoding);
   }
-  return plan;
+}
+
+const Topics* Preflight::topics_for(const DecodePlan& plan) {
+  if (topics_) return &*topics_;
+  if (!plan.has_envelopes || !action_.stream || !action_.stream->kafka) return nullptr;
+  Topics topics{action_.slot, action_.stream->kafka->topic,
+                plan.format->effects_of(output_.options)};
+  if (!topics.depend_on_names()) return nullptr;
+  pg::Connection other = connector_.second("check the tables' topics");
+  other.use_server_encoding();
+  topics.claim_for_existing(other, plan.scope(output_));
+  return &topics_.emplace(std::move(topics));
 }
 
 void Preflight::before_creating(pg::Connection& connection) {

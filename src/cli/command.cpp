@@ -55,6 +55,7 @@ void fill_in(Arguments& given) {
     given.file = "-";
   }
   given.output.to_standard_output = given.file == "-";
+  given.output.backfills = given.stream.backfill.is_on;
   pg::SlotSettings& slot = given.new_slot;
   if (slot.plugin_is_named) return;
   // A publication implies its plugin.

@@ -48,9 +48,9 @@ std::string_view take_text(std::string_view& rest) {
 
 // The bindings here and below name every member, so that a new one cannot be forgotten.
 void put_envelope(std::string& block, const Envelope& envelope) {
-  const auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn] =
-      envelope;
-  for (const std::string_view text : {schema, table, topic, key}) put_text(block, text);
+  const auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn,
+               large_row] = envelope;
+  for (const std::string_view text : {schema, table, topic, key, large_row}) put_text(block, text);
   for (const bool flag : {ordered_by_key, broadcast, tombstone}) put(block, flag);
   put(block, headers.size());
   for (const auto& [name, value] : headers) {
@@ -62,8 +62,10 @@ void put_envelope(std::string& block, const Envelope& envelope) {
 
 Envelope take_envelope(std::string_view& rest, std::vector<Header>& header_storage) {
   Envelope envelope;
-  auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn] = envelope;
-  for (std::string_view* const text : {&schema, &table, &topic, &key}) *text = take_text(rest);
+  auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn, large_row] =
+      envelope;
+  for (std::string_view* const text : {&schema, &table, &topic, &key, &large_row})
+    *text = take_text(rest);
   for (bool* const flag : {&ordered_by_key, &broadcast, &tombstone}) *flag = take<bool>(rest);
   header_storage.resize(take<std::size_t>(rest));
   for (Header& header : header_storage) header = {take_text(rest), take_text(rest)};

@@ -6,6 +6,7 @@
 
 #include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
+#include "walcat/format/large_row.hpp"
 
 namespace walcat::format {
 namespace {
@@ -42,6 +43,8 @@ void Emitter::write_change(const change::Change& change, std::string_view line) 
     base.key = key_of(row, change.old_row, key_);
     base.ordered_by_key = true;
   }
+  const std::string large_row = describe_large_row(change, base.key, encoding_);
+  base.large_row = large_row;
   write({.bytes = line,
          .envelope = envelope(base, has_existing_rows_ ? "read" : name_of(change.op), change.seq)});
   if (settings_.tombstones && base.ordered_by_key) write_tombstone(change, base);

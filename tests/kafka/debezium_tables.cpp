@@ -103,7 +103,7 @@ std::vector<SampleType> scalar_types() {
       {"bytea", q({"", "\\xfbff00"}) + Words{"sha256(random()::text::bytea)"}},
       {"bit(1)", {"B'0'", "B'1'"}},
       {"bit(10)", {"B'0000000011'", "B'0000000000'", "B'1000000001'"}},
-      {"varbit", {"B'10'", "B'100000000'"}},
+      {"varbit", {"B'10'", "B'0010'", "B'100000000'"}},
       {"date", moments, extremes},
       {"time", times},
       {"time(0)", times},

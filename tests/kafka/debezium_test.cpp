@@ -2,6 +2,7 @@
 #include "kafka/debezium_records.hpp"
 #include "kafka/debezium_tables.hpp"
 #include "support/connect.hpp"
+#include "support/decoding.hpp"
 
 namespace walcat::test {
 namespace {
@@ -26,6 +27,20 @@ std::vector<Words> option_sets() {
        "include.unknown.datatypes=true", "unavailable.value.placeholder=(gone)"},
   };
 }
+
+// Debezium fails on an array of sparsevec, and on a sparsevec that it has to make up.
+constexpr const char* vector_tables = R"(
+  CREATE EXTENSION vector; CREATE DOMAIN plane AS vector(2);
+  CREATE TABLE vectors (id int PRIMARY KEY, a vector(3), b halfvec, c sparsevec(9), d plane,
+                        e vector NOT NULL DEFAULT '[1]', f halfvec NOT NULL, g vector[], h halfvec[]);
+  CREATE TABLE hundreds (id int PRIMARY KEY, v numeric(5, -2));
+  CREATE PUBLICATION everything FOR ALL TABLES)";
+constexpr const char* vector_changes = R"(
+  INSERT INTO vectors VALUES (1, '[1,0.1,1e-10]', '[0.1,65504,-0]', '{1:0.1,2:1e20,3:2}/9', '[1,2]',
+                              '[2]', '[3]', '{"[1,2]","[3]"}', '{"[0.5]"}');
+  INSERT INTO vectors (id, b, f) SELECT 2, array_fill(0.5, '{2000}')::halfvec, '[1]';
+  UPDATE vectors SET a = '[0,0,0]'; DELETE FROM vectors WHERE id = 1;
+  INSERT INTO hundreds VALUES (1, 12345))";
 
 Words for_debezium(const Words& options) {
   Words settings;
@@ -77,12 +92,16 @@ class KafkaDebezium : public ServerTest {
            plugin_options(options);
   }
 
-  /// `topic` may have $0 for the usual one.
   Words connector(const std::string& slot, const std::string& topic, const Words& options) const {
     return debezium_settings(db, slot, "everything") + for_debezium(options) +
-           Words{"topic.prefix=shop", "transforms=move",
-                 "transforms.move.type=org.apache.kafka.connect.transforms.RegexRouter",
-                 "transforms.move.regex=.*", "transforms.move.replacement=" + topic};
+           Words{"topic.prefix=shop"} + moved_to(topic);
+  }
+
+  /// `topic` may have $0 for the usual one.
+  static Words moved_to(const std::string& topic) {
+    return {"transforms=move",
+            "transforms.move.type=org.apache.kafka.connect.transforms.RegexRouter",
+            "transforms.move.regex=.*", "transforms.move.replacement=" + topic};
   }
 
   void send(const std::string& slot, const Words& options, const Words& extra) const {
@@ -101,6 +120,25 @@ class KafkaDebezium : public ServerTest {
     });
     EXPECT_FALSE(is_short) << topic << "\n" << connect.err();
     return read_records(broker(), topic);
+  }
+
+  /// Returns walcat's records.
+  static std::vector<KafkaRecord> compare_vectors(const Cluster& server, Process& connect) {
+    must_run(
+        walcat({"--drain", "--kafka=" + broker().address()}) + debezium_format({"topic.prefix=ai"}),
+        {.environment = server.environment()});
+    auto records = read_records(broker(), "ai.public.vectors");
+    RecordComparison comparison;
+    comparison.compare("vectors", records, await_records("their_ai.public.vectors", 6, connect));
+    EXPECT_TRUE(comparison.differences().empty()) << comparison.differences();
+
+    const auto scale = [](const KafkaRecord& record) {
+      return jq(".schema.fields[1].fields[1].parameters.scale", record.value);
+    };
+    records.push_back(read_records(broker(), "ai.public.hundreds").at(0));
+    EXPECT_EQ(scale(records.back()), "-2");
+    EXPECT_EQ(scale(await_records("their_ai.public.hundreds", 1, connect).at(0)), "2046");
+    return records;
   }
 
   static std::string consume(const std::string& consumer, const std::string& input) {
@@ -139,6 +177,12 @@ TEST_F(KafkaDebezium, RecordsAreThoseOfTheConnectorUnderEachOption) {
     db.copy_slot("s", fmt::format("ours{}", set));
     connectors.push_back(connector(theirs, set == 0 ? "theirs.$0" : theirs, sets[set]));
   }
+  Cluster with_vectors{{.bin = server_of_release("pgvector")}};
+  with_vectors.sql(vector_tables);
+  for (const char* slot : {"s", "vectors"}) with_vectors.create_slot(slot, "pgoutput");
+  with_vectors.sql(vector_changes);
+  connectors.push_back(debezium_settings(with_vectors, "vectors", "everything") +
+                       Words{"topic.prefix=ai"} + moved_to("their_$0"));
   Process connect{connect_command(broker(), folder, connectors)};
 
   // Until then, too few records of walcat's would pass for all.
@@ -178,6 +222,7 @@ TEST_F(KafkaDebezium, RecordsAreThoseOfTheConnectorUnderEachOption) {
                      with_checked_marks(await_records("theirs_snapshot", rows.size(), connect)));
   EXPECT_TRUE(comparison.differences().empty()) << comparison.differences();
   EXPECT_GT(comparison.compared(), 30U);
+  std::ranges::copy(compare_vectors(with_vectors, connect), std::back_inserter(with_schemas));
   connect.stop(SIGKILL);
   expect_connect_accepts(with_schemas);
 }

@@ -1,4 +1,6 @@
 // What Kafka refuses, and its absence.
+#include <librdkafka/rdkafka.h>
+
 #include "kafka/fixture.hpp"
 
 namespace walcat::test {
@@ -22,8 +24,9 @@ TEST_F(KafkaFailures, ARecordTooLargeForTheClientStopsTheStreamBeforeIt) {
   insert(1);
   insert(1, 5000);
   insert(1);
-  EXPECT_THAT(run(send({"--kafka-option=message.max.bytes=2000"})),
-              exits(1, "table \"public.t\" at 0/", "too large", "hint: Raise max.message.bytes"));
+  EXPECT_THAT(
+      run(send({"--kafka-option=message.max.bytes=2000"})),
+      exits(1, "table \"public.t\" at 0/", R"(the key {"id":2})", "hint: Raise message.max.bytes"));
   EXPECT_EQ(jq(".new.id", values()), "1");
   ASSERT_EQ(run(send({"--drain"})), silent_success);
   EXPECT_EQ(compare_with_reference(), "");
@@ -40,6 +43,27 @@ TEST_F(KafkaFailures, ARecordTooLargeForTheTopicIsPassedByNoOther) {
     EXPECT_THAT(values(), Not(HasSubstr("later")));
     await([&] { return !db.active("s"); });
     EXPECT_EQ(count(peek_with_walcat("s", as_json), "update"), 21U);
+  }
+}
+
+TEST_F(KafkaFailures, OnlyTheBrokerLimitsARecordAndTheRowIsNamed) {
+  db.sql(R"(
+    INSERT INTO t VALUES (1, repeat('x', 1010000));
+    CREATE TABLE wide (id text PRIMARY KEY, small text, large text, secret text))");
+  db.sql("INSERT INTO wide VALUES ('hunter2', 'a', repeat('x', 1100000), repeat('y', 2000000))");
+  const auto names = [](const std::string& key) {
+    return exits(1, key + R"(, and its largest column is "large", with 1100000 bytes)",
+                 "hint: Raise max.message.bytes");
+  };
+  // The queue's size is no limit either.
+  const Words hiding{"--exclude-column=secret", "--kafka-option=queue.buffering.max.kbytes=100"};
+  EXPECT_THAT(run(send(hiding)), names(R"(the key {"id":"hunter2"})"));
+  EXPECT_EQ(jq(".new.v | length", values()), "1010000");
+  const Words as_debezium{"--format=debezium", "-otopic.prefix=a", "--publication=everything"};
+  EXPECT_THAT(run(raw(hiding + as_debezium)), names(R"(the key {"id":"hunter2"})"));
+  for (const Words& format : {as_json, as_debezium}) {
+    EXPECT_THAT(run(raw(hiding + format + Words{"--exclude-column=wide.id"})),
+                AllOf(names("no key"), Not(exits(1, "hunter2"))));
   }
 }
 
@@ -74,6 +98,16 @@ TEST_F(KafkaFailures, TlsAndSaslLetInWhoMayWriteAndKeepThePasswordOutOfTheLog) {
   EXPECT_THAT(run(once(as_user("admin", "secret-of-admin") + Words{"--kafka-option=debug=conf"})),
               AllOf(exits(0), secretive));
   EXPECT_EQ(compare_with_reference(), "");
+}
+
+TEST_F(KafkaFailures, ScramWorksOrTheHintNamesTheLibraryThatItTakes) {
+  const Outcome outcome = run(send(as_user("admin", "secret-of-admin") +
+                                   Words{"--kafka-option=sasl.mechanism=SCRAM-SHA-512"}));
+  if (rd_kafka_version() >= 0x020601ff) {
+    EXPECT_THAT(outcome, exits(0));
+  } else {
+    EXPECT_THAT(outcome, exits(1, "hint: The password may be right", "librdkafka before 2.6.1"));
+  }
 }
 
 TEST_F(KafkaFailures, NoSlotIsCreatedUntilABrokerAnswers) {
@@ -117,12 +151,17 @@ TEST_F(KafkaFailures, AStopDuringAnOutageConfirmsNothingThatKafkaLacks) {
     EXPECT_EQ(count(peek_with_walcat(slot, as_json), "insert"), 5U);
 }
 
-TEST_F(KafkaFailures, ACreationThatCannotSucceedIsNotTriedAgain) {
-  Broker alone{{.settings = "\ndefault.replication.factor=3\n"}};
-  alone.start();
+TEST_F(KafkaFailures, ThePositionTopicGetsTheReplicasThatItCanOrElseIsRefused) {
+  const Broker alone{{.settings = "\ndefault.replication.factor=3\n"}};
   EXPECT_THAT(
       run(once({"--kafka=" + alone.address()})),
       exits(1, "could not create topic", "replication factor", "Create it with one partition"));
+
+  const Broker second{{.joins = &alone}};
+  EXPECT_THAT(run(once({"--drain", "--kafka=" + alone.address()})), exits(0));
+  EXPECT_EQ(jq(".topics[].partitions[].replicas | length",
+               must_run(alone.kcat({"-LJt", topic + ".position"}))),
+            "2");
 }
 
 }  // namespace

@@ -1,4 +1,7 @@
 // The parts that need no broker.
+#include <malloc.h>
+
+#include <deque>
 #include <random>
 
 #include "support/fixture.hpp"
@@ -6,6 +9,7 @@
 #include "walcat/sink/kafka/config.hpp"
 #include "walcat/sink/kafka/pending_records.hpp"
 #include "walcat/sink/kafka/position.hpp"
+#include "walcat/sink/kafka/router.hpp"
 
 namespace walcat::test {
 namespace {
@@ -82,6 +86,25 @@ TEST(KafkaParts, AMarkIsSafeOnlyBehindAnUnbrokenRunOfAnswers) {
     ASSERT_EQ(pending.safe(), Lsn{unbroken / 3 * 3});
     ASSERT_EQ(pending.bytes(), 300 - unbroken);
   }
+}
+
+TEST(KafkaParts, TheRouterForgetsTablesButNoneWithAPendingRecord) {
+  const sink::kafka::Client client{RD_KAFKA_PRODUCER,
+                                   sink::kafka::Config{"s", {}, false}.for_producer()};
+  sink::kafka::PendingRecords pending;
+  sink::kafka::Router router{client, pending, "s", sink::kafka::TopicTemplate::for_the_slot()};
+  std::deque<sink::kafka::PendingRecords::Entry*> open;
+  const std::size_t before = ::mallinfo2().uordblks;
+  for (int number = 0; number < 100'000; ++number) {
+    const std::string table = std::to_string(number);
+    const Envelope envelope{.schema = "public", .table = table};
+    open.push_back(&pending.add(router.target(&envelope).subject, {}, 1));
+    if (number < 100) continue;
+    ASSERT_EQ(*open.front()->subject, fmt::format("table \"public.{}\"", number - 100));
+    pending.acknowledge(*open.front());
+    open.pop_front();
+  }
+  EXPECT_LT(::mallinfo2().uordblks, before + 4'000'000);
 }
 
 TEST(KafkaParts, APositionOfVersion1OpensWholeAndIsWrittenTheSame) {

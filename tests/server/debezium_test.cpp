@@ -86,6 +86,8 @@ TEST_F(DebeziumFormat, SaysWhateverARecordLosesAndStopsThereIfStrict) {
       {"int); CREATE UNIQUE INDEX ON x (v) WHERE (v > 0", "0", "does not cover all rows",
        R"({"v":0})"},
       {"interval", "'1.001 s'", "does not keep exactly", R"({"v":1000999})"},
+      {"varbit", "'0010'", "its leading zeros are lost", R"({"v":"Ag=="})"},
+      {"varbit(1)", "''", "whose length Debezium's form does not keep", R"({"v":false})"},
       {"date", "'infinity'", "an infinite date", R"({"v":-2147472692})"},
       {"timestamp", "'294276-01-01'", "cannot hold in 64 bits", R"({"v":9223372036854775807})"},
       {"pg_lsn", "'1/1'", "include.unknown.datatypes", "{}"},
@@ -148,6 +150,41 @@ TEST_F(DebeziumFormat, AnUnchangedLargeValueHasAPlaceholderWhereItsTypeCanHoldOn
       look({"--op=update", "-obinary.handling.mode=base64", "-ounavailable.value.placeholder=?"});
   EXPECT_EQ(jq(".payload.after", outcome.out), R"({"id":1,"b":"Pw==","f":null})");
   EXPECT_THAT(outcome, exits(0, R"(column "f" of table "public.l" has an unchanged large value)"));
+}
+
+TEST_F(DebeziumFormat, ALargeValueIsLostWithItsOldKeyUnlessTheOldRowOrABackfillHasIt) {
+  db.sql(R"(
+    ALTER TABLE t ALTER v SET STORAGE EXTERNAL; INSERT INTO t VALUES (1, repeat('x', 12000));
+    UPDATE t SET id = id)");
+  db.sql("ALTER TABLE t REPLICA IDENTITY FULL; UPDATE t SET id = 2");
+  EXPECT_EQ(look({"--strict"}).err, "");
+
+  db.sql("CREATE PUBLICATION filtered FOR TABLE t WHERE (id > 2)");
+  ASSERT_EQ(run(walcat({"--start", "--drain"}) + as_debezium()).status, 0);
+  db.sql("ALTER TABLE t REPLICA IDENTITY DEFAULT; UPDATE t SET id = 3");
+  const std::string loss = R"(column "v" of table "public.t" has a large value that the server)";
+  EXPECT_THAT(look(), exits(0, loss, "--backfill"));
+  // The row filter makes an insert of the update.
+  EXPECT_THAT(run(walcat({"--start", "--peek", "--format=debezium", "-otopic.prefix=shop",
+                          "--publication=filtered"})),
+              exits(0, loss));
+  const Outcome stopped = look({"--strict"});
+  EXPECT_THAT(stopped, exits(1, loss, "stays in the slot"));
+  EXPECT_THAT(stopped.out, Not(HasSubstr(R"("before":{"id":2,"v":null},"after":null)")));
+  EXPECT_EQ(run(lasting({"--backfill", "--drain", "--strict"})).status, 0);
+}
+
+TEST_F(DebeziumFormat, ANegativeScaleCountsTensAndNoOtherValueIsTakenForALoss) {
+  db.sql(R"(
+    CREATE DOMAIN thousands AS numeric(2, -3); CREATE TYPE vector AS (x int);
+    CREATE TABLE n (a numeric(5, -2), b thousands, c numeric(3, 5), d varbit, e bit(4), f vector);
+    INSERT INTO n VALUES (12345, -1000, 0.00123, '10', '0010', '(1)'))");
+  const Outcome outcome = look({"-oinclude.unknown.datatypes", "--strict"});
+  EXPECT_EQ(jq(".payload.after | [.[]]", outcome.out),
+            R"(["ew==","/w==","ew==","Ag==","Ag==","KDEp"])");
+  EXPECT_EQ(jq("[.schema.fields[1].fields[] | .parameters.scale // empty]", outcome.out),
+            R"(["-2","-3","5"])");
+  EXPECT_EQ(jq(".payload.after.a", look({"-odecimal.handling.mode=string"}).out), "12300");
 }
 
 // Debezium too knows PostGIS only by its names, so stand-ins do.

@@ -34,10 +34,19 @@ authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS;User:admin
 ssl.keystore.type=PEM
 ssl.keystore.location={folder}/keystore.pem
-sasl.enabled.mechanisms=PLAIN
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=\
+  org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.sasl_ssl.plain.sasl.jaas.config=\
   org.apache.kafka.common.security.plain.PlainLoginModule required \
   user_admin="secret-of-admin" user_guest="secret-of-guest";
+)";
+
+constexpr const char* second_broker_settings = R"(
+process.roles=broker
+node.id=2
+controller.quorum.voters=1@{controller}:9093
+listeners=PLAINTEXT://{host}:9092
 )";
 
 }  // namespace
@@ -51,7 +60,8 @@ Words java(const Words& options_and_class) {
 Broker::Broker(Options options) : options_(std::move(options)), host_(fresh_address()) {
   write_settings();
   must_run(java(Options{}.java + Words{"kafka.tools.StorageTool", "format", "-c", folder_ / "conf",
-                                       "-t", "walcatwalcatwalcatwalQ"}));
+                                       "-t", "walcatwalcatwalcatwalQ", "--add-scram",
+                                       "SCRAM-SHA-512=[name=admin,password=secret-of-admin]"}));
   start();
 }
 
@@ -60,9 +70,13 @@ void Broker::write_settings() const {
             "-addext", "subjectAltName=IP:" + host_, "-keyout", folder_ / "key.pem", "-out",
             certificate()});
   write_file(folder_ / "keystore.pem", read_file(folder_ / "key.pem") + read_file(certificate()));
-  write_file(folder_ / "conf", fmt::format(broker_settings, fmt::arg("host", host_),
-                                           fmt::arg("folder", folder_.path())) +
-                                   options_.settings);
+  std::string settings =
+      fmt::format(broker_settings, fmt::arg("host", host_), fmt::arg("folder", folder_.path()));
+  if (options_.joins != nullptr) {
+    settings += fmt::format(second_broker_settings, fmt::arg("host", host_),
+                            fmt::arg("controller", options_.joins->host_));
+  }
+  write_file(folder_ / "conf", settings + options_.settings);
 }
 
 void Broker::start() {

@@ -18,6 +18,8 @@ class Broker {
     Words java{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"};
     /// More lines for its configuration.
     std::string settings;
+    /// Be the second broker of this one's cluster.
+    const Broker* joins = nullptr;
   };
 
   explicit Broker(Options options);
@@ -26,7 +28,7 @@ class Broker {
   /// Open to everyone.
   std::string address() const { return host_ + ":9092"; }
   /// TLS and SASL PLAIN. The user "admin" may do everything and "guest" nothing; the password is
-  /// "secret-of-" and the name.
+  /// "secret-of-" and the name. "admin" can also use SCRAM-SHA-512.
   std::string secure_address() const { return host_ + ":9094"; }
   std::string certificate() const { return folder_ / "certificate.pem"; }
 

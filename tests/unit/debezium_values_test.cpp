@@ -6,6 +6,7 @@
 #include "walcat/format/debezium/geometry.hpp"
 #include "walcat/format/debezium/numbers.hpp"
 #include "walcat/format/debezium/times.hpp"
+#include "walcat/format/debezium/vectors.hpp"
 
 namespace walcat::format::debezium {
 namespace {
@@ -48,6 +49,16 @@ TEST(DebeziumTimes, EveryDayOfTheServerComesBackFromItsText) {
                                          iso.substr(iso.size() - 6), year > 0 ? "" : " BC");
     ASSERT_EQ(Timestamp::parse(text).value_or(Timestamp{}).days, day) << text;
   }
+}
+
+TEST(DebeziumVectors, ASparseOneMayBeEmptyAndIsLongOnlyIfItsColumnSaysSo) {
+  std::string out;
+  EXPECT_TRUE(append_sparse_vector(out, {}, "{}/3"));
+  EXPECT_TRUE(append_sparse_vector(out, {.modifier = 40000}, "{40000:1}/40000"));
+  for (const char* text : {"{1:1}/40000", "", "3", "{1:1}", "{1:x}/3", "{x:1}/3"})
+    EXPECT_FALSE(append_sparse_vector(out, {}, text)) << text;
+  for (const char* text : {"", "[", "(1,2)", "[1,]"}) EXPECT_FALSE(append_vector(out, {}, text));
+  EXPECT_EQ(out, R"({"dimensions":3,"vector":[]}{"dimensions":40000,"vector":[[40000,1.0]]})");
 }
 
 TEST(DebeziumGeometry, HasTheSridOfEitherByteOrder) {

@@ -28,16 +28,22 @@ TEST(Spool, GivesBackWhatItWasGivenWhetherOrNotItSpilled) {
 
 TEST(Spool, KeepsARecordsEnvelope) {
   const auto members = [](const Envelope& envelope) {
-    const auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn] =
-        envelope;
+    const auto& [schema, table, topic, key, ordered_by_key, broadcast, tombstone, headers, lsn,
+                 large_row] = envelope;
     std::string listed;
     for (const auto& [name, value] : headers) listed.append(name).append("=").append(value) += ';';
-    return std::tuple{schema, table, topic, key, ordered_by_key, broadcast, tombstone, listed, lsn};
+    return std::tuple{schema,    table,     topic,  key, ordered_by_key,
+                      broadcast, tombstone, listed, lsn, large_row};
   };
   const std::array headers{Header{"op", "tombstone"}, Header{"lsn", ""}};
   for (const auto flag : {&Envelope::ordered_by_key, &Envelope::broadcast, &Envelope::tombstone}) {
-    Envelope given{
-        .schema = "s", .table = "t", .topic = "o", .key = "k", .headers = headers, .lsn = Lsn{7}};
+    Envelope given{.schema = "s",
+                   .table = "t",
+                   .topic = "o",
+                   .key = "k",
+                   .headers = headers,
+                   .lsn = Lsn{7},
+                   .large_row = "r"};
     given.*flag = true;
     Spool spool{"the test"};
     spool.push({.envelope = &given});

@@ -11,6 +11,8 @@
 
 namespace walcat::app {
 
+class Topics;
+
 /// What a slot's messages go through on their way to the sink, and what its plugin is asked for.
 struct DecodePlan {
   enum class Mode : std::uint8_t { untouched, filtered, decoded };
@@ -23,6 +25,8 @@ struct DecodePlan {
   plugin::Request request;
   plugin::Boundaries boundaries;
   bool has_envelopes = false;
+  /// Null unless the tables' names decide their topics.
+  const Topics* topics = nullptr;
   /// The stream has a renamed schema's old name until the next connection.
   bool keeps_schema_names = false;
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <thread>
 
 #include "walcat/app/decode_plan.hpp"
+#include "walcat/app/topics.hpp"
 #include "walcat/cli/command.hpp"
 #include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/catalog/slot.hpp"
@@ -32,6 +34,9 @@ class Preflight {
  private:
   pg::SlotLookup look_up_on_opengauss();
   void protect_server(pg::Connection& connection, DecodePlan& plan);
+  void check_tables(pg::Connection& connection, const DecodePlan& plan);
+  /// Null if the plan has no need of them.
+  const Topics* topics_for(const DecodePlan& plan);
   void examine_tables(pg::Connection& connection, const DecodePlan& plan, const Encoding& encoding);
 
   const cli::SlotAction& action_;
@@ -39,6 +44,7 @@ class Preflight {
   pg::Connector& connector_;
   /// The command line is not one of pg_recvlogical's.
   bool has_own_options_;
+  std::optional<Topics> topics_;
   bool examined_tables_ = false;
   bool examined_slot_ = false;
   bool has_read_catalog_ = false;

@@ -32,8 +32,10 @@ struct Envelope {
   /// The record has no value, and says that no row has the key any more.
   bool tombstone = false;
   std::span<const Header> headers;
-  /// For messages about the record.
+  // For messages about the record.
   Lsn lsn;
+  /// What makes the record large, and which row it is. Empty for a small one.
+  std::string_view large_row;
 };
 
 /// One line of output, without its newline.

@@ -31,6 +31,7 @@ struct OutputSettings {
   /// Copies of tables have only the rows that policies let the role see.
   bool row_security = false;
   bool to_standard_output = false;
+  bool backfills = false;
   /// Set if a missing publication is to be created, for the tables that this filter wants.
   std::optional<change::FilterSettings> create_publication;
 

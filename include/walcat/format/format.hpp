@@ -26,6 +26,8 @@ struct Settings {
   bool envelopes = false;
   /// Follow a change that leaves a key without a row by a tombstone. It needs envelopes.
   bool tombstones = false;
+  /// A backfill reads a row again if a change has moved it without its large values.
+  bool backfills = false;
   /// Otherwise lines stay in the database's encoding.
   bool utf8 = true;
   Display display;
@@ -59,6 +61,8 @@ struct OptionEffects {
   std::string_view option_needing_messages;
   /// A condition on a table's schema and name, in UTF-8. Null if the format takes all tables.
   std::function<bool(const std::string&, const std::string&)> wants_table;
+  /// The Kafka topic for such names, unless the user has chosen. Null if the sink names the topics.
+  std::function<std::string(const std::string&, const std::string&)> topic_of;
 };
 
 /// A value of --format, other than raw.

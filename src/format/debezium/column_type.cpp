@@ -81,6 +81,9 @@ constexpr auto extension_types = std::to_array<NamedType>({
     {"isbn", Kind::string, Items::required},
     {"geometry", Kind::geometry},
     {"geography", Kind::geography},
+    {"vector", Kind::vector, Items::required},
+    {"halfvec", Kind::halfvec, Items::required},
+    {"sparsevec", Kind::sparsevec, Items::required},
 });
 
 NamedType find_named(std::string_view schema, std::string_view name) {
@@ -110,6 +113,13 @@ ColumnType::Unit unit_of(const ColumnType& type, Options::Times mode) {
   return type.modifier >= 0 && type.modifier <= 3 ? milliseconds : microseconds;
 }
 
+/// After a header of 4, the low 11 bits of a numeric's modifier are a signed number.
+std::optional<std::int32_t> numeric_scale(std::int32_t modifier) {
+  if (modifier < 4) return std::nullopt;
+  const std::int32_t bits = (modifier - 4) % 2048;
+  return bits < 1024 ? bits : bits - 2048;
+}
+
 /// Goes from a column's type down to that of its values.
 class TypeResolver {
  public:
@@ -132,11 +142,12 @@ class TypeResolver {
     type_.has_optional_items = named_.items != Items::required;
     type_.is_unknown = type_.kind == Kind::unknown || type_.kind == Kind::shape ||
                        (type_.is_array && named_.items == Items::left_out);
+    type_.has_varying_bits =
+        type_.kind == Kind::bits && (named_.name == "varbit" || type_.modifier < 0);
     if (type_.kind == Kind::bits && type_.modifier == 1) type_.kind = Kind::boolean;
-    constexpr std::int32_t header_size = 4;
-    if (type_.kind == Kind::numeric && type_.modifier >= header_size)
-      type_.scale = static_cast<std::uint16_t>(type_.modifier - header_size);
-    if (type_.kind == Kind::money) type_.scale = std::max<std::size_t>(type_.money_digits, 2);
+    if (type_.kind == Kind::numeric) type_.scale = numeric_scale(type_.modifier);
+    if (type_.kind == Kind::money)
+      type_.scale = std::max(static_cast<std::int32_t>(type_.money_digits), 2);
     type_.unit = unit_of(type_, options.times);
     return std::move(type_);
   }
@@ -151,7 +162,8 @@ class TypeResolver {
   }
 
   void describe(const change::CatalogType& type) {
-    named_ = find_named(type.schema, type.own.in_catalog);
+    // A user's composite type may well have the name "vector".
+    named_ = find_named(type.schema, type.is_composite ? "" : type.own.in_catalog);
     type_.delimiter = type.delimiter;
     type_.money_digits = type.money_digits;
     if (!type.is_enum) return;

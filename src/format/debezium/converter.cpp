@@ -11,6 +11,7 @@
 #include "walcat/change/literal.hpp"
 #include "walcat/format/debezium/geometry.hpp"
 #include "walcat/format/debezium/text.hpp"
+#include "walcat/format/debezium/vectors.hpp"
 #include "walcat/format/json_text.hpp"
 
 namespace walcat::format::debezium {
@@ -79,6 +80,7 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
   using enum ColumnType::Kind;
   switch (type.kind) {
     case boolean:
+      if (text.empty()) outcome_.loss = Loss::bit_count;  // Of a varbit(1).
       out += text == "t" || text == "1" ? "true" : "false";
       break;
     case int16:
@@ -110,12 +112,18 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
     case geometry:
     case geography:
       return append_postgis(out, text);
+    case vector:
+    case halfvec:
+      return append_vector(out, type, text);
+    case sparsevec:
+      return append_sparse_vector(out, type, text);
     case bytea: {
       const auto bytes = text.starts_with("\\x") ? from_hex(text.substr(2)) : std::nullopt;
       if (bytes) append_binary(out, *bytes);
       return bytes.has_value();
     }
     case bits:
+      if (type.has_varying_bits && text.starts_with('0')) outcome_.loss = Loss::bit_count;
       append_base64_string(out, bytes_of_bits(text));
       break;
     case hstore:
@@ -154,7 +162,8 @@ bool Converter::append_numeric(std::string& out, const ColumnType& type, std::st
 bool Converter::append_decimal(std::string& out, const ColumnType& type, Decimal number) const {
   if (options_.decimals == Options::Decimals::as_double)
     return append_float<double>(out, number.text(), quotes_for_nan());
-  const bool fits = type.scale && number.rescale(*type.scale);
+  const std::int32_t scale = type.scale.value_or(0);
+  const bool fits = type.scale && number.rescale(static_cast<std::size_t>(std::max(scale, 0)));
   if (options_.decimals == Options::Decimals::as_string) {
     append_text(out, number.text());
   } else if (!type.scale) {
@@ -162,12 +171,12 @@ bool Converter::append_decimal(std::string& out, const ColumnType& type, Decimal
     append_number(out += R"({"scale":)", number.scale);
     append_base64_string(out += R"(,"value":)", number.unscaled_bytes());
     out += '}';
-  } else if (!fits) {
-    return false;
-  } else if (style_ == Style::header) {
+  } else if (fits && style_ == Style::header) {
     out += number.text();
-  } else {
+  } else if (fits && number.shift_right(static_cast<std::size_t>(std::max(-scale, 0)))) {
     append_base64_string(out, number.unscaled_bytes());
+  } else {
+    return false;
   }
   return true;
 }

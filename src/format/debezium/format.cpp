@@ -1,9 +1,11 @@
 #include "walcat/format/debezium/format.hpp"
 
 #include <array>
+#include <functional>
 
 #include "walcat/change/literal.hpp"
 #include "walcat/format/debezium/formatter.hpp"
+#include "walcat/format/debezium/layout.hpp"
 #include "walcat/format/debezium/options.hpp"
 
 namespace walcat::format::debezium {
@@ -23,10 +25,11 @@ class Debezium final : public Format {
   }
 
   OptionEffects effects_of(const plugin::Options& given) const override {
-    Options::parse(given);
-    return {.wants_table = [](const std::string& /*schema*/, const std::string& name) {
+    const auto is_wanted = [](const std::string& /*schema*/, const std::string& name) {
       return name != ignored_table;
-    }};
+    };
+    return {.wants_table = is_wanted,
+            .topic_of = std::bind_front(table_topic, Options::parse(given).prefix)};
   }
 
   std::string session_settings(bool local) const override { return change::standard_styles(local); }

@@ -13,6 +13,7 @@
 #include "walcat/format/debezium/source_block.hpp"
 #include "walcat/format/debezium/text.hpp"
 #include "walcat/format/debezium/transaction_metadata.hpp"
+#include "walcat/format/large_row.hpp"
 
 namespace walcat::format::debezium {
 namespace {
@@ -31,6 +32,7 @@ struct Images {
   // Only for an update that changes the key.
   Image old_key_header;
   Image new_key_header;
+  std::string large_row;
 };
 
 /// A topic that belongs to no table.
@@ -44,6 +46,7 @@ class DebeziumFormatter final : public change::Formatter {
  public:
   DebeziumFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
       : options_(Options::parse(settings.options)),
+        backfills_(settings.backfills),
         context_(context),
         source_(options_, settings.database, context),
         out_(options_, settings.envelopes, out),
@@ -72,6 +75,7 @@ class DebeziumFormatter final : public change::Formatter {
   void write_boundary(const std::optional<TransactionMetadata::Boundary>& boundary);
 
   Options options_;
+  bool backfills_;
   change::Context context_;
   SourceBlock source_;
   RecordOutput out_;
@@ -137,15 +141,7 @@ const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(change::Table& table
   if (!kept.has_value()) {
     if (!has_checked_patterns_) check_key_patterns(options_, context_);
     has_checked_patterns_ = true;
-    auto layout = std::make_shared<Layout>(table, moment, options_, context_);
-    const Destination& to = layout->destination;
-    if (out_.has_envelopes() &&
-        to.topic != fmt::format("{}.{}.{}", options_.prefix, to.schema, to.table)) {
-      context_.warnings.warn(
-          fmt::format(R"(Debezium's topic for table {} is "{}", which other tables may share)",
-                      quoted(table.name, context_.encoding), to.topic));
-    }
-    kept = std::move(layout);
+    kept = std::make_shared<Layout>(table, moment, options_, context_);
   }
   return std::any_cast<const std::shared_ptr<Layout>&>(kept);
 }
@@ -158,13 +154,22 @@ bool DebeziumFormatter::make_images(const change::Change& change) {
     images_.layout = layout;
   images_.lsn = change.lsn;
   RowWriter writer{change, moment, *images_.layout, options_, context_};
+  const bool may_change_key = change.old_row != nullptr && change.new_row != nullptr;
+  if (may_change_key || out_.has_envelopes()) {
+    writer.write_key(change.old_row, images_.old_key);
+    writer.write_key(change.new_row, images_.new_key);
+  }
+  const bool changes_key = may_change_key && images_.old_key.text != images_.new_key.text;
+  // An insert lacks values if it is an update that has brought the row into a row filter.
+  if (changes_key || change.op == Op::insert)
+    writer.expect_unsent(backfills_ ? RowWriter::Unsent::backfill : RowWriter::Unsent::nowhere);
   writer.write_row(change.old_row, images_.before);
   writer.write_row(change.new_row, images_.after);
-  const bool may_change_key = change.old_row != nullptr && change.new_row != nullptr;
-  if (!may_change_key && !out_.has_envelopes()) return false;
-  writer.write_key(change.old_row, images_.old_key);
-  writer.write_key(change.new_row, images_.new_key);
-  if (!may_change_key || images_.old_key.text == images_.new_key.text) return false;
+  if (out_.has_envelopes()) {
+    const Image& key = change.new_row != nullptr ? images_.new_key : images_.old_key;
+    images_.large_row = describe_large_row(change, key.text, context_.encoding);
+  }
+  if (!changes_key) return false;
 
   if (table.annotation && table.annotation->key_is_deferrable) {
     context_.warnings.doubt(
@@ -218,7 +223,10 @@ void DebeziumFormatter::write_record(const Images& images, char op, std::string_
   const bool has_key_schema = options_.key_schemas && out_.has_envelopes();
   const RecordOutput::Address address{layout.destination,
                                       has_key_schema ? layout.key_head(key.is_relaxed) : ""sv,
-                                      key.text, transaction_.commit_lsn, header};
+                                      key.text,
+                                      transaction_.commit_lsn,
+                                      header,
+                                      images.large_row};
   out_.write(address);
   if (op == 'd' && options_.tombstones) out_.write_tombstone(address);
 }

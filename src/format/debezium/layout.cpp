@@ -11,6 +11,11 @@
 
 namespace walcat::format::debezium {
 
+std::string table_topic(const std::string& prefix, const std::string& schema,
+                        const std::string& table) {
+  return legal_topic(fmt::format("{}.{}.{}", prefix, schema, table));
+}
+
 std::string source_names_of(std::string_view schema, std::string_view table) {
   return fmt::format(R"(,"schema":{},"table":{})", quoted_text(schema), quoted_text(table));
 }
@@ -21,8 +26,7 @@ Layout::Layout(const change::Table& table, const change::Moment& moment, const O
                   .table = context.encoding.to_utf8(table.name.name)},
       source_names(source_names_of(destination.schema, destination.table)),
       options_(options) {
-  destination.topic =
-      legal_topic(fmt::format("{}.{}.{}", options.prefix, destination.schema, destination.table));
+  destination.topic = table_topic(options.prefix, destination.schema, destination.table);
   for (const change::Column& column : table.columns) {
     if (!column.hidden) add_field(table, column, context);
   }

@@ -69,6 +69,13 @@ void Decimal::strip_zeros() {
   for (; scale > 0 && digits.ends_with('0'); --scale) digits.pop_back();
 }
 
+bool Decimal::shift_right(std::size_t places) {
+  const std::size_t kept = digits.size() - std::min(places, digits.size());
+  if (digits.find_first_not_of('0', kept) != std::string::npos) return false;
+  digits.resize(kept);
+  return true;
+}
+
 std::string Decimal::text() const {
   std::string text = digits;
   if (scale > 0 && scale <= text.size()) text.insert(text.size() - scale, 1, '.');

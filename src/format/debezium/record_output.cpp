@@ -53,7 +53,8 @@ Envelope RecordOutput::envelope(const Address& address) {
           .headers = destination.is_table
                          ? std::span{headers_}.subspan(address.header.name.empty() ? 1 : 0)
                          : std::span<Header>{},
-          .lsn = address.lsn};
+          .lsn = address.lsn,
+          .large_row = address.large_row};
 }
 
 }  // namespace walcat::format::debezium

@@ -26,10 +26,14 @@ constexpr auto loss_texts = std::to_array<std::pair<std::string_view, std::strin
     {"the time 24:00, which ISO text does not have in Java", "00:00 is written"},
     {"a time that is more exact than Debezium's arrays", "it is rounded down"},
     {"an interval that interval.handling.mode=numeric does not keep exactly", "it is rounded"},
+    {"a bit string whose length Debezium's form does not keep", "its leading zeros are lost"},
     {"a null, for which Connect's converter writes the column's default",
      "the default is written, unless you give -o replace.null.with.default=false"},
     {"an unchanged large value, which takes REPLICA IDENTITY FULL and has no placeholder",
      "it is written as null"},
+    {"a large value that the server did not send when the row got a new key, which takes "
+     "--backfill or REPLICA IDENTITY FULL",
+     "no record of the new key has the value"},
     {"a place in the key but not in the replica identity",
      "the old key of a delete or an update has its default, zero or null there"},
 });
@@ -126,12 +130,13 @@ void RowWriter::append_null(Image& image, Field& field) {
 }
 
 void RowWriter::append_unavailable(Image& image, Field& field) {
+  if (unsent_ == Unsent::nowhere) report(field, Loss::left_behind);
   if (!field.unavailable) field.unavailable = unavailable_value(field.type, options_);
   if (!field.unavailable->empty()) {
     image.text += *field.unavailable;
     return;
   }
-  report(field, Loss::unavailable);
+  if (unsent_ == Unsent::earlier_record) report(field, Loss::unavailable);
   image.text += "null";
   image.is_relaxed = image.is_relaxed || !field.keeps_null;
 }

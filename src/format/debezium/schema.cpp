@@ -89,11 +89,29 @@ Schema temporal_schema(const ColumnType& type, std::string_view name, const Opti
   return logical(is_text ? "string" : number, fmt::format("time.{}{}", prefix, name));
 }
 
-Schema hstore_schema(const Options& options) {
-  if (!options.hstores_as_maps) return logical("string", "data.Json");
+Schema map_of(const Schema& keys, const Schema& values, bool are_optional) {
   return {.type = "map",
-          .content = fmt::format(R"(,"keys":{},"values":{})", string_schema().text(false),
-                                 string_schema().text(true))};
+          .content = fmt::format(R"(,"keys":{},"values":{})", keys.text(false),
+                                 values.text(are_optional))};
+}
+
+Schema hstore_schema(const Options& options) {
+  return options.hstores_as_maps ? map_of(string_schema(), string_schema(), /*are_optional=*/true)
+                                 : logical("string", "data.Json");
+}
+
+Schema vector_schema(std::string_view number, std::string_view name) {
+  Schema schema = logical("array", name);
+  schema.content = array_of({number}, /*are_optional=*/false).content;
+  return schema;
+}
+
+Schema sparse_vector_schema(const ColumnType& type) {
+  const Schema index{type.has_long_indexes() ? "int32" : "int16"};
+  const Schema elements = map_of(index, {"double"}, /*are_optional=*/false);
+  return documented(struct_of({index.required("dimensions"), elements.required("vector")},
+                              "io.debezium.data.SparseDoubleVector", 1),
+                    "Sparse double vector");
 }
 
 Schema postgis_schema(std::string_view name) {
@@ -164,6 +182,12 @@ Schema scalar_schema(const ColumnType& type, const Options& options) {
       return postgis_schema("Geometry");
     case geography:
       return postgis_schema("Geography");
+    case vector:
+      return vector_schema("double", "data.DoubleVector");
+    case halfvec:
+      return vector_schema("float", "data.FloatVector");
+    case sparsevec:
+      return sparse_vector_schema(type);
     case bytea:
     case shape:
     case unknown:

@@ -47,6 +47,11 @@ std::string_view zero_text(const ColumnType& type) {
     case geometry:
     case geography:
       return "010700000000000000";  // An empty collection.
+    case vector:
+    case halfvec:
+      return "[]";
+    case sparsevec:
+      return "{}/0";
     default:
       return "";
   }

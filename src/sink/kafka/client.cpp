@@ -9,6 +9,21 @@
 #include "walcat/base/text.hpp"
 
 namespace walcat::sink::kafka {
+namespace {
+
+// Before 2.6.1, librdkafka repeats a nonce in SCRAM. Kafka 4 answers as for a wrong password.
+std::string hint_for_login(std::string_view error) {
+  constexpr int repaired_version = 0x020601ff;
+  if (rd_kafka_version() >= repaired_version ||
+      !contains(error, "invalid credentials with SASL mechanism SCRAM"))
+    return "Check security.protocol, and the sasl and ssl properties.";
+  return fmt::format(
+      "The password may be right: Kafka 4 refuses SCRAM from librdkafka before 2.6.1, and this is "
+      "{}. Install a later librdkafka, or use another sasl.mechanism, such as PLAIN over TLS.",
+      rd_kafka_version_str());
+}
+
+}  // namespace
 
 Client::Client(rd_kafka_type_t type, Conf conf) {
   std::array<char, 512> why{};
@@ -44,7 +59,7 @@ void Client::await_broker() {
     serve();
     if (rejected_) {
       throw Error{ErrorKind::refused, "could not connect to Kafka: " + last_error_,
-                  "Check security.protocol, and the sasl and ssl properties."};
+                  hint_for_login(last_error_)};
     }
     // One failure is not the end: a name can have several addresses.
     if (!last_error_.empty()) deadline = std::min(deadline, Clock::now() + 2s);

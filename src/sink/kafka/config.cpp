@@ -23,6 +23,8 @@ std::vector<Setting> our_settings(bool exactly_once) {
       {"client.id", "walcat"},
       {"partitioner", "murmur2_random"},
       {"queue.buffering.max.kbytes", "32768"},
+      // By default a broker hangs up on a request of over 100 MiB, which would pass for an outage.
+      {"message.max.bytes", "104000000"},
       {"socket.keepalive.enable", "true"},
       {"socket.nagle.disable", "true"},
       {"reconnect.backoff.max.ms", "2000"},
@@ -111,6 +113,13 @@ Config::Config(const std::string& slot, const Settings& settings, bool exactly_o
   rd_kafka_conf_set_events(conf_.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
 }
 
+Conf Config::for_producer() const {
+  Conf conf{rd_kafka_conf_dup(conf_.get())};
+  // The Producer heeds this limit itself. librdkafka would refuse any one record above it.
+  set(*conf, {"queue.buffering.max.kbytes", "2147483647", "librdkafka"});
+  return conf;
+}
+
 Conf Config::for_consumer() const {
   Conf conf = for_producer();
   for (const auto& [name, value] :
@@ -121,6 +130,7 @@ Conf Config::for_consumer() const {
         {"auto.offset.reset", "earliest"},
         {"allow.auto.create.topics", "false"},
         {"fetch.wait.max.ms", "10"},
+        {"message.max.bytes", "1000000"},  // A fetch would otherwise be as large as any record.
         {"queued.max.messages.kbytes", "1024"}}) {
     set(*conf, {name, value, "librdkafka"});
   }

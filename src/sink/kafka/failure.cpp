@@ -12,19 +12,22 @@ bool is_missing_topic(rd_kafka_resp_err_t code) {
          code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
 }
 
+bool is_too_large(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+         code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE;
+}
+
 /// Null if a retry may succeed.
 const char* hint_for(rd_kafka_resp_err_t code) {
   if (is_missing_topic(code))
     return "Create the topic, or leave the table out with --exclude-table.";
+  if (is_too_large(code)) {
+    return "Raise max.message.bytes for the topic, or leave the value out with --exclude-column. "
+           "The property batch.size, which is 1 MB by default, has to be below the topic's limit.";
+  }
   switch (code) {
-    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
-    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return "Raise max.message.bytes for the topic and message.max.bytes with --kafka-option, or "
-             "leave the value out with --exclude-column. A topic that takes less than 1 MB needs a "
-             "batch.size below its limit.";
     case RD_KAFKA_RESP_ERR__QUEUE_FULL:
-      return "Raise queue.buffering.max.kbytes and queue.buffering.max.messages with "
-             "--kafka-option.";
+      return "Raise queue.buffering.max.messages with --kafka-option.";
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
       return "Choose another --topic. Kafka takes no two names that differ only in dots and "
              "underscores.";
@@ -52,6 +55,14 @@ Error classified(rd_kafka_resp_err_t code, const std::string& message) {
                          : Error{ErrorKind::rolled_back, message};
 }
 
+std::string could_not_send(const PendingRecords::Entry& record, std::string_view topic,
+                           std::string_view why, bool names_row) {
+  const std::string row = names_row && !record.large_row.empty() ? "; " + record.large_row : "";
+  return printable(
+      fmt::format(R"(could not send a record of {} at {} ({} bytes) to topic "{}": {}{})",
+                  *record.subject, record.lsn.text(), record.size, topic, why, row));
+}
+
 }  // namespace
 
 bool is_consequence(rd_kafka_resp_err_t code) {
@@ -65,10 +76,17 @@ Error record_failure(rd_kafka_resp_err_t code, const PendingRecords::Entry& reco
     return position_topic_missing();
   if (is_consequence(code))
     return classified(code, "Kafka has given up the records that were on their way");
-  return classified(
-      code, fmt::format("could not send a record of {} at {} ({} bytes) to topic \"{}\": {}",
-                        printable(*record.subject), record.lsn.text(), record.size, topic,
-                        rd_kafka_err2str(code)));
+  return classified(code,
+                    could_not_send(record, topic, rd_kafka_err2str(code), is_too_large(code)));
+}
+
+Error above_own_limit(const PendingRecords::Entry& record, std::string_view topic) {
+  return {ErrorKind::rejected,
+          could_not_send(record, topic, "it is too large for the property message.max.bytes",
+                         /*names_row=*/true),
+          "Raise message.max.bytes with --kafka-option, or leave the value out with "
+          "--exclude-column. The topic's max.message.bytes and the brokers' "
+          "socket.request.max.bytes have to allow the record too."};
 }
 
 Error producer_failure(rd_kafka_resp_err_t code, std::string_view action, std::string_view why) {

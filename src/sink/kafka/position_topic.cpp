@@ -67,10 +67,30 @@ void PositionTopic::require_access(const std::optional<Error>& refusal) {
     throw Error{*refusal};
 }
 
+// The brokers' default is often one replica, and the position would then be lost with one disk.
+// Asking is better than counting the brokers, because some may be down.
 std::optional<Error> PositionTopic::create() {
+  constexpr int brokers_default = -1;
+  auto answer = ask_to_create(3);
+  for (const int replicas : {2, brokers_default}) {
+    if (answer.first == RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR ||
+        answer.first == RD_KAFKA_RESP_ERR_POLICY_VIOLATION)
+      answer = ask_to_create(replicas);
+  }
+  const auto& [code, reason] = answer;
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+    return std::nullopt;
+  if (may_pass(code)) throw failure("create", code);
+  // A principal that may not create topics is told so even if this one is there.
+  return Error{ErrorKind::refused,
+               fmt::format("could not create topic \"{}\": {}", name_, printable(reason)),
+               how_to_create};
+}
+
+std::pair<rd_kafka_resp_err_t, std::string> PositionTopic::ask_to_create(int replicas) {
   std::array<char, 512> why{};
   const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
-      rd_kafka_NewTopic_new(name_.c_str(), 1, /*replication_factor=*/-1, why.data(), why.size())};
+      rd_kafka_NewTopic_new(name_.c_str(), 1, replicas, why.data(), why.size())};
   rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "compact");
   // Small, so that compaction comes soon. Confluent Cloud takes no less than this.
   rd_kafka_NewTopic_set_config(topic.get(), "segment.bytes", "52428800");
@@ -88,14 +108,7 @@ std::optional<Error> PositionTopic::create() {
     code = rd_kafka_topic_result_error(result);
     reason = rd_kafka_topic_result_error_string(result);
   }
-  if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
-    return std::nullopt;
-  if (may_pass(code)) throw failure("create", code);
-  // A principal that may not create topics is told so even if this one is there.
-  return Error{ErrorKind::refused,
-               fmt::format("could not create topic \"{}\": {}", name_,
-                           printable(reason != nullptr ? reason : rd_kafka_err2str(code))),
-               how_to_create};
+  return {code, reason != nullptr ? reason : rd_kafka_err2str(code)};
 }
 
 std::optional<Position> PositionTopic::read() {

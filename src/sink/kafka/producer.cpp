@@ -20,8 +20,7 @@ std::string_view null_if_empty(std::string_view text) {
 Producer::Producer(std::unique_ptr<Client> client, const Config& config, const std::string& slot,
                    const Settings& settings)
     : client_(std::move(client)),
-      router_(*client_, slot, settings.topic),
-
+      router_(*client_, pending_, slot, settings.topic),
       largest_record_(config.number("message.max.bytes")),
       most_bytes_(config.number("queue.buffering.max.kbytes") * 1024 / 2),
       most_records_(config.number("queue.buffering.max.messages") / 2) {}
@@ -44,9 +43,8 @@ void Producer::write(const Record& record) {
     send_line(line_, record.envelope);
   } else {
     const Router::Target& target = router_.target(record.envelope);
-    fail(record_failure(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE,
-                        {.subject = &target.subject, .lsn = last_mark_, .size = line_size_},
-                        rd_kafka_topic_name(target.topic.get())));
+    fail(above_own_limit({.subject = &target.subject, .lsn = last_mark_, .size = line_size_},
+                         rd_kafka_topic_name(target.topic.get())));
   }
   forget_unfinished_line();
 }
@@ -78,7 +76,8 @@ void Producer::send_line(std::string_view line, const Envelope* envelope) {
         .value = envelope->tombstone ? std::string_view{} : line,
         .lsn = envelope->lsn ? envelope->lsn : last_mark_,
         .headers = copy_headers(*envelope),
-        .broadcast = envelope->broadcast});
+        .broadcast = envelope->broadcast,
+        .large_row = envelope->large_row});
 }
 
 Producer::Headers Producer::copy_headers(const Envelope& envelope) {
@@ -93,7 +92,8 @@ Producer::Headers Producer::copy_headers(const Envelope& envelope) {
 void Producer::send(Message message) {
   if (failure_) return;
   PendingRecords::Entry& entry =
-      pending_.add(message.target.subject, message.lsn, message.key.size() + message.value.size());
+      pending_.add(message.target.subject, message.lsn, message.key.size() + message.value.size(),
+                   message.large_row);
   if (!message.broadcast && !waiting_.contains(message.target.topic.get())) {
     require_produced(produce(message, entry), message, entry);
     return;
@@ -165,7 +165,9 @@ void Producer::require_produced(rd_kafka_resp_err_t code, const Message& message
                                 const PendingRecords::Entry& entry) {
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
   note_fatal_error();
-  fail(record_failure(code, entry, rd_kafka_topic_name(message.target.topic.get())));
+  const char* const topic = rd_kafka_topic_name(message.target.topic.get());
+  fail(code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ? above_own_limit(entry, topic)
+                                                    : record_failure(code, entry, topic));
 }
 
 void Producer::serve() {

@@ -49,9 +49,9 @@ std::optional<TopicTemplate> TopicTemplate::parse(std::string_view text) {
   return TopicTemplate{clean};
 }
 
-bool TopicTemplate::names_tables() const {
-  return contains(text_, "{schema}") || contains(text_, "{table}");
-}
+bool TopicTemplate::has_schema() const { return contains(text_, "{schema}"); }
+
+bool TopicTemplate::has_table() const { return contains(text_, "{table}"); }
 
 std::string TopicTemplate::fill(std::string_view slot, std::string_view schema,
                                 std::string_view table) const {

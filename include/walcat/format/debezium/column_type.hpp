@@ -41,6 +41,9 @@ struct ColumnType {
     point,
     geometry,
     geography,
+    vector,
+    halfvec,
+    sparsevec,
     // Debezium does not know these two.
     shape,  ///< A built-in geometric type other than point.
     unknown,
@@ -52,11 +55,19 @@ struct ColumnType {
   static ColumnType of(const change::Column& column, const Options& options,
                        const change::Context& context);
 
+  /// Debezium numbers the elements of a sparsevec with 16 bits.
+  static constexpr std::int32_t most_short_dimensions = 32767;
+  /// It is a sparsevec that declares more dimensions than that, and so gets 32 bits.
+  bool has_long_indexes() const { return modifier > most_short_dimensions; }
+
   /// The kind and the modifier are those of the elements, if it is an array.
   Kind kind = Kind::unknown;
   std::int32_t modifier = -1;
-  /// Of a numeric that declares one, and of money.
-  std::optional<std::size_t> scale;
+  /// Of a numeric that declares one, and of money. It is negative for one that rounds to tens or
+  /// more.
+  std::optional<std::int32_t> scale;
+  /// It is a bit string, and its values can differ in length.
+  bool has_varying_bits = false;
   /// How many of the digits of money are the fraction, in the server's locale.
   std::size_t money_digits = 0;
   Unit unit = Unit::microseconds;

@@ -22,9 +22,11 @@ enum class Loss : std::uint8_t {
   end_of_day,
   time_fraction,
   interval_rounding,
+  bit_count,
   // These do not come from converting a value.
   replaced_null,
   unavailable,
+  left_behind,
   key_not_sent,
 };
 

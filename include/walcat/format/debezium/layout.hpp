@@ -75,6 +75,8 @@ class Layout {
   std::array<std::string, 2> value_heads_;
 };
 
+std::string table_topic(const std::string& prefix, const std::string& schema,
+                        const std::string& table);
 std::string source_names_of(std::string_view schema, std::string_view table);
 
 }  // namespace walcat::format::debezium

@@ -17,6 +17,8 @@ struct Decimal {
   /// False if that would lose digits.
   bool rescale(std::size_t wanted);
   void strip_zeros();
+  /// Divides the digits by that power of ten. False if that would lose some.
+  bool shift_right(std::size_t places);
 
   /// Without an exponent.
   std::string text() const;

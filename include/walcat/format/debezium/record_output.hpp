@@ -21,6 +21,7 @@ class RecordOutput {
     Lsn lsn;
     /// Goes before the usual headers, if it has a name.
     Header header;
+    std::string_view large_row;
   };
 
   RecordOutput(const Options& options, bool has_envelopes, RecordWriter& out);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "walcat/change/change.hpp"
@@ -21,9 +22,18 @@ struct Image {
 /// the catalog.
 class RowWriter {
  public:
+  /// Where a consumer gets the large values that the server has not sent.
+  enum class Unsent : std::uint8_t {
+    earlier_record,  ///< The row has kept its key.
+    backfill,
+    nowhere,
+  };
+
   RowWriter(const change::Change& change, const change::Moment& moment, Layout& layout,
             const Options& options, const change::Context& context)
       : change_(change), moment_(moment), layout_(layout), options_(options), context_(context) {}
+
+  void expect_unsent(Unsent source) { unsent_ = source; }
 
   /// `row` is one of the change's, or null.
   void write_row(const change::Row* row, Image& image);
@@ -42,6 +52,7 @@ class RowWriter {
   Layout& layout_;
   const Options& options_;
   const change::Context& context_;
+  Unsent unsent_ = Unsent::earlier_record;
   std::string in_utf8_;
 };
 

@@ -22,7 +22,7 @@ class Config {
   /// Throws `refused` if a setting is wrong, or would break the guarantee.
   Config(const std::string& slot, const Settings& settings, bool exactly_once);
 
-  Conf for_producer() const { return Conf{rd_kafka_conf_dup(conf_.get())}; }
+  Conf for_producer() const;
   /// For reading back what was committed.
   Conf for_consumer() const;
 

@@ -17,6 +17,8 @@ bool is_consequence(rd_kafka_resp_err_t code);
 
 Error record_failure(rd_kafka_resp_err_t code, const PendingRecords::Entry& record,
                      std::string_view topic);
+/// For a record that was not sent because of the property message.max.bytes.
+Error above_own_limit(const PendingRecords::Entry& record, std::string_view topic);
 /// `action` completes "could not".
 Error producer_failure(rd_kafka_resp_err_t code, std::string_view action, std::string_view why);
 /// How messages name the record that holds the stream's position.

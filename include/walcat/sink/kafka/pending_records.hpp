@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <string_view>
 
 #include "walcat/base/lsn.hpp"
 
@@ -17,15 +18,18 @@ class PendingRecords {
     const std::string* subject = nullptr;  ///< How messages name the record.
     Lsn lsn;
     std::size_t size = 0;
+    std::string large_row;
     Lsn mark_after;
     /// One for each copy of the record.
     std::size_t answers_due = 1;
   };
 
   /// The entry stays where it is until it has been acknowledged.
-  Entry& add(const std::string& subject, Lsn lsn, std::size_t size) {
+  Entry& add(const std::string& subject, Lsn lsn, std::size_t size,
+             std::string_view large_row = {}) {
     bytes_ += size;
-    return entries_.emplace_back(Entry{.subject = &subject, .lsn = lsn, .size = size});
+    return entries_.emplace_back(
+        Entry{.subject = &subject, .lsn = lsn, .size = size, .large_row = std::string{large_row}});
   }
 
   void mark(Lsn position) { (entries_.empty() ? safe_ : entries_.back().mark_after) = position; }

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "walcat/base/error.hpp"
 #include "walcat/sink/kafka/client.hpp"
@@ -26,6 +27,8 @@ class PositionTopic {
  private:
   /// Returns why it cannot be created, if trying again would not help.
   std::optional<Error> create();
+  /// Returns the brokers' answer, and their words for it.
+  std::pair<rd_kafka_resp_err_t, std::string> ask_to_create(int replicas);
   void require_access(const std::optional<Error>& refusal);
   SourceStates read_states();
   /// The last value of each key, from the offset on. That of a deleted key is empty.

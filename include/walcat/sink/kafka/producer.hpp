@@ -57,6 +57,7 @@ class Producer {
     Lsn lsn;
     Headers headers;
     bool broadcast = false;
+    std::string_view large_row;  ///< Valid only until the message has its entry.
   };
 
   /// A message that is not with librdkafka yet.
@@ -84,14 +85,15 @@ class Producer {
   void note_fatal_error();
 
   std::unique_ptr<Client> client_;
+  PendingRecords pending_;
   Router router_;
 
   std::size_t largest_record_;
-  // Half of librdkafka's limits, because one message from the server can make several records.
+  // Half of what the properties allow, because one message from the server can make several
+  // records.
   std::size_t most_bytes_;
   std::size_t most_records_;
 
-  PendingRecords pending_;
   /// librdkafka is sure to know a topic's partitions only once the topic has taken a record. So a
   /// broadcast goes to partition 0 first, and is the head of a queue until that has answered.
   /// Tables that share a topic share its handle, and so stay in order.

@@ -16,7 +16,9 @@ class TopicTemplate {
   static TopicTemplate for_the_slot() { return TopicTemplate{"{slot}"}; }
 
   const std::string& text() const { return text_; }
-  bool names_tables() const;
+  bool has_schema() const;
+  bool has_table() const;
+  bool names_tables() const { return has_schema() || has_table(); }
   /// Any names give a topic that Kafka accepts.
   std::string fill(std::string_view slot, std::string_view schema, std::string_view table) const;
 
