@@ -83,6 +83,7 @@ building=$!
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 19}"
 need_other_servers "${versions[@]}" 13 17 18 18.7 19
+need_conda pgvector postgresql=17 pgvector
 need_clang
 need_conda duckdb duckdb-cli=1.5
 PATH+=:$tools/duckdb/bin

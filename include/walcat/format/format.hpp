@@ -44,6 +44,8 @@ struct Traits {
   bool needs_times = false;
   /// A partition's changes should come under the name of its root.
   bool names_partition_roots = false;
+  /// A change of key comes as a delete and an insert, so a consumer cannot keep the large values.
+  bool splits_key_changes = false;
   /// What to tell a user whose slot has a plugin that will not do.
   std::string_view plugin_hint;
   LinePrefixes line_prefixes;

@@ -19,6 +19,7 @@ class Debezium final : public Format {
   Traits traits() const override {
     return {.takes_options = true,
             .needs_descriptions = true,
+            .splits_key_changes = true,
             .plugin_hint = "Create the slot with --publication=NAME.",
             .line_prefixes = value_prefixes,
             .backfill_lines = {.prefixes = value_prefixes, .near_end = R"(,"op":"r","ts_ms":)"}};
