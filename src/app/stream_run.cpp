@@ -4,6 +4,7 @@
 #include <array>
 
 #include "walcat/app/registry.hpp"
+#include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
@@ -26,6 +27,13 @@ bool looks_usable(const pg::SlotLookup& slot) {
          !(slot.synchronized && slot.on_standby) && slot.confirmed;
 }
 
+std::uint32_t checksum_of(const plugin::Options& options) {
+  std::uint32_t crc = 0;
+  for (const auto& [name, value] : options)
+    crc = extend_crc(crc, fmt::format("{}={}\n", name, value.value_or("")));
+  return crc;
+}
+
 source::StreamStart start_for(const source::ServerView& server, const DecodePlan& decoding,
                               const source::ResumePlanner::Plan& plan) {
   return {.point = plan.point,
@@ -37,6 +45,7 @@ source::StreamStart start_for(const source::ServerView& server, const DecodePlan
           .line_prefixes = decoding.line_prefixes(),
           .row_lines =
               decoding.format != nullptr ? decoding.format->traits().backfill_lines : RowLines{},
+          .options = checksum_of(decoding.request.options),
           .server_version = server.system.version};
 }
 
@@ -129,7 +138,7 @@ bool StreamRun::check_history(pg::ReplicationConnection& replication, Lsn slot,
   const source::StreamTail& tail = engine_.tail();
   const bool is_possible = decoding.boundaries.known() && replication.connection.takes_sql();
   if (!is_possible || !plan.warning.empty() || tail.end != plan.point.position() ||
-      !history_.is_due(tail, slot))
+      tail.options != checksum_of(decoding.request.options) || !history_.is_due(tail, slot))
     return false;
   log::debug("checking that the server still has what was read before {}", tail.end.text());
   with_stream(replication, source::HistoryCheck::start_of(tail, slot), decoding,

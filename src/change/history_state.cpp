@@ -34,6 +34,7 @@ class HistoryCodec {
                 {"columns_seen_at", table.columns_seen_at.value()},
                 {"columns", Json::array()}};
     for (const QualifiedName& name : table.names) object["names"].push_back(write(name));
+    if (table.had_children) object["had_children"] = true;
     for (const auto& [base, until] : table.bases)
       object["bases"].push_back(Json::array({base, until.value()}));
     for (const auto& [definition, seen_at, made_by, absent_until] : table.versions) {
@@ -62,6 +63,7 @@ class HistoryCodec {
     object.at("schema_changed_by").get_to(table.schema_changed_by);
     object.at("present_until").get_to(table.present_until);
     object.at("partitioned").get_to(table.partitioned);
+    table.had_children = object.value("had_children", false);
     object.at("identity").get_to(table.identity);
     object.at("has_column_list").get_to(table.has_column_list);
     table.gone_at = Lsn{object.at("gone_at").get<std::uint64_t>()};

@@ -59,6 +59,7 @@ Placement PlacementFinder::place(const Table& table, const Moment& moment) {
           return !parent->gone_at && resembles(table, *parent, moment.by_itself());
         });
   }
+  add_lookalike_bases(search);
   return std::move(placement);
 }
 
@@ -180,6 +181,38 @@ void PlacementFinder::add_lookalike_parents(Search& search) {
     if (parent != placement.table && !is_gone_by(*parent, moment) &&
         resembles(search.table, *parent, moment))
       climb(alone, parent->oid, search);
+  }
+}
+
+void PlacementFinder::add_lookalike_bases(Search& search) {
+  Placement& placement = search.placement;
+  const TableHistory* const found = placement.table;
+  const Moment moment = search.moment.by_itself();
+  const auto may_be_inherited = [&](const CatalogColumn& column) {
+    if (column.dropped) return true;
+    if (found == nullptr)
+      return !search.table.has_all_columns ||
+             std::ranges::count(search.table.columns, column.name, &Column::name) > 0;
+    // NO INHERIT writes the rows of the inherited columns.
+    const auto own = std::ranges::find(found->columns, column.name, &CatalogColumn::name);
+    return own != found->columns.end() &&
+           moment.may_precede(own->changed_by, found->columns_seen_at);
+  };
+  const Tables& candidates = select(named_bases_, [&](const TableHistory& table) {
+    return table.had_children && is_named(table);
+  });
+  for (const TableHistory* base : candidates) {
+    if (base == found || is_gone_by(*base, moment) ||
+        (found != nullptr && found->bases.contains(base->oid)) ||
+        !std::ranges::all_of(base->columns, may_be_inherited))
+      continue;
+    Possibility child = placement.possibilities.front();
+    for (const QualifiedName& name : base->names)
+      child.lineage.add(name, When::inherited, encoding_);
+    add_bases(*base, child.lineage, search);
+    child.named = base;
+    placement.possibilities.push_back(std::move(child));
+    placement.has_pending_ddl = placement.has_pending_ddl || found != nullptr;
   }
 }
 

@@ -29,8 +29,9 @@ std::string what_is_unknown(const std::string& table, const TableHistory* named,
                             const Encoding& encoding) {
   if (named == nullptr)
     return fmt::format("cannot tell which table {} belonged to when it was changed", table);
+  const char* const otherwise = named->had_children ? "a child of" : "what is now";
   return fmt::format("cannot tell whether table {} was {} {} when it was changed", table,
-                     named->partitioned ? "a partition of" : "what is now",
+                     named->partitioned ? "a partition of" : otherwise,
                      quoted(named->latest().name, encoding));
 }
 

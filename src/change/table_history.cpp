@@ -79,13 +79,15 @@ bool TableHistory::update(CatalogTable table, const CatalogUpdate& from, Xid las
   const auto known_bases = bases;
   for (auto& [base, until] : bases) until = until ? until : from.position;
   for (const Oid base : table.bases) bases[base] = {};
-  const bool differs = columns_differ || bases != known_bases || table.identity != identity ||
+  const bool differs = columns_differ || bases != known_bases ||
+                       (table.has_children && !had_children) || table.identity != identity ||
                        table.has_column_list != has_column_list;
   if (columns_differ) columns_seen_at = from.position;
   oid = table.oid;
   created_by = table.created_by;
   schema_changed_by = table.schema_changed_by;
   partitioned = table.partitioned;
+  had_children = had_children || table.has_children;
   identity = table.identity;
   has_column_list = table.has_column_list;
   columns = std::move(table.columns);

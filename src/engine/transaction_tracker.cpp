@@ -26,8 +26,8 @@ void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   last_lsn_ = {};
   end_of_output_ = std::min(end_of_output_, position);
   confirmed_ = start.confirmed;
-  if (tail_.end != position || requested_ > position)
-    tail_ = {.begin = std::max(position, requested_), .end = position};
+  if (tail_.end != position || requested_ > position || tail_.options != start.options)
+    tail_ = {.begin = std::max(position, requested_), .end = position, .options = start.options};
   sink_.open({start.point, start.line_prefixes, start.row_lines});
   if (rewound) sink_.mark(position);
   positions_.begin(position, start.confirmed, now);

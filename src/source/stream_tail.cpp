@@ -14,7 +14,8 @@
 namespace walcat::source {
 namespace {
 
-/// Its value is the version 1, `begin`, the commit's end and stamp, and `end`, with spaces between.
+/// Its value is the version 1, `begin`, the commit's end and stamp, `end` and `options`, with
+/// spaces between.
 constexpr const char* tail_state = "stream_tail";
 
 std::uint64_t hash_of_bytes(std::string_view bytes) {
@@ -38,18 +39,21 @@ StreamTail load_tail(const SourceStates& states) {
   if (stored == states.end()) return {};
   const auto parts = split(stored->second, ' ');
   const auto number = [&](std::size_t index) {
-    const bool is_known = parts.size() == 5 && parts[0] == "1";
+    const bool is_known = parts.size() == 6 && parts[0] == "1";
     if (const auto value = parse_number<std::uint64_t>(is_known ? parts[index] : "")) return *value;
     throw Error{ErrorKind::refused, fmt::format("the stored state \"{}\" is damaged", tail_state)};
   };
-  return {Lsn{number(1)}, {Lsn{number(2)}, number(3)}, Lsn{number(4)}};
+  return {Lsn{number(1)},
+          {Lsn{number(2)}, number(3)},
+          Lsn{number(4)},
+          static_cast<std::uint32_t>(number(5))};
 }
 
 void store_tail(StateStore& store, const StreamTail& tail) {
   if (!store.outlasts_run()) return;
-  store.set_derived_state(tail_state,
-                          fmt::format("1 {} {} {} {}", tail.begin.value(), tail.commit.end.value(),
-                                      tail.commit.stamp, tail.end.value()));
+  store.set_derived_state(
+      tail_state, fmt::format("1 {} {} {} {} {}", tail.begin.value(), tail.commit.end.value(),
+                              tail.commit.stamp, tail.end.value(), tail.options));
 }
 
 std::uint64_t hash_of(const Message& message) {

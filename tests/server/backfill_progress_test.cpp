@@ -79,6 +79,15 @@ TEST_F(BackfillProgress, ReadsARowAgainIfDebeziumsConsumerWouldLoseItsLargeValue
   db.sql("UPDATE t SET id = 4 WHERE id = 2; UPDATE t SET id = 5 WHERE id = 4");
   await([&] { return records().ends_with("c:5:false r:5:true"); });
   EXPECT_THAT(reader->stop(), exits(0));
+
+  // A table that cannot be read by its key is read whole, once.
+  db.sql(
+      "CREATE UNIQUE INDEX falling ON t (id DESC); ALTER TABLE t REPLICA IDENTITY USING INDEX "
+      "falling");
+  ASSERT_THAT(drain(debezium), exits(0));
+  db.sql("UPDATE t SET id = 6 WHERE id = 3");
+  EXPECT_THAT(drain(debezium), exits(0));
+  EXPECT_THAT(records(), EndsWith("c:6:false r:5:true r:6:true"));
 }
 
 }  // namespace

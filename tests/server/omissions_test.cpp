@@ -50,6 +50,18 @@ TEST_F(Omissions, ATablesChildrenArePublishedAndFilteredWithIt) {
   EXPECT_THAT(output(), Not(HasSubstr("hush")));
 }
 
+TEST_F(Omissions, AChildThatHasGoneBeforeWalcatLooksKeepsItsChanges) {
+  db.create_slot("s");
+  db.sql("CREATE TABLE brief (more int) INHERITS (m); INSERT INTO brief VALUES (2)");
+  db.sql("INSERT INTO m1 (id) VALUES (3); INSERT INTO other VALUES ('x')");
+  db.sql("DROP TABLE brief; ALTER TABLE m1 NO INHERIT m");
+  const Words peek = walcat({"--start", "--peek", "--format=json", "--table=m"});
+  const Outcome outcome = run(peek);
+  EXPECT_THAT(outcome, exits(0, R"(cannot tell whether table "public.m1" was a child of)"));
+  EXPECT_EQ(rows_in(outcome.out), "insert:brief:2 insert:m1:3");
+  EXPECT_THAT(run(peek + Words{"--strict"}), exits(1, "cannot tell"));
+}
+
 TEST_F(Omissions, AnUnpublishedChildKeepsACopyFromSucceeding) {
   db.sql("CREATE PUBLICATION m FOR TABLE ONLY m, ONLY m1");
   EXPECT_THAT(check(), AllOf(StartsWith("WARNING"), HasSubstr(lacking + "old.m11")));

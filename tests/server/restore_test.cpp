@@ -182,5 +182,19 @@ TEST_F(Restore, HasABackfillWithAStateFileCopyAgain) {
   EXPECT_EQ(lines_of("read"), 501U);
 }
 
+TEST_F(Restore, IsNotSuspectedBecauseOtherOptionsBringOtherCommits) {
+  db.create_slot("s", "pgoutput");
+  db.copy_slot("s", "early");
+  const Words command = walcat({"--start", "--drain", "--format=json", "--publication=p", "-f",
+                                file, "--state-file", folder / "state"});
+  add("once");
+  db.sql("INSERT INTO other VALUES ('not in p')");
+  ASSERT_EQ(run(command), silent_success);
+  db.sql("SELECT pg_drop_replication_slot('s')");
+  db.copy_slot("early", "s");
+  EXPECT_EQ(run(command + Words{"--publication=everything"}), silent_success);
+  EXPECT_EQ(count(output(), "once"), 1U);
+}
+
 }  // namespace
 }  // namespace walcat::test

@@ -73,7 +73,7 @@ TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
 }
 
 TEST_F(StoredStates, AStreamTailOfVersion1KeepsItsMeaning) {
-  const SourceStates stored{{"stream_tail", "1 96 200 11077205845686115801 304"}};
+  const SourceStates stored{{"stream_tail", "1 96 200 11077205845686115801 304 7"}};
   const source::StreamTail tail = source::load_tail(stored);
   EXPECT_EQ(std::pair(tail.begin, tail.end), std::pair(Lsn{96}, Lsn{304}));
 

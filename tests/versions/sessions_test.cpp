@@ -10,7 +10,7 @@ class Sessions : public BackfillTest {
  protected:
   Sessions() : BackfillTest({.bin = server_of_version(19)}) {
     db.sql(R"(CREATE ROLE app; CREATE ROLE feed LOGIN REPLICATION NOINHERIT IN ROLE app;
-      GRANT CREATE ON DATABASE postgres TO app;
+      GRANT SET ON PARAMETER deadlock_timeout TO feed, app; GRANT CREATE ON DATABASE postgres TO app;
       CREATE TABLE tags (k text[] PRIMARY KEY); CREATE TABLE keyless (v int);
       INSERT INTO tags SELECT ARRAY['a', CASE WHEN n > 5 THEN NULL ELSE 'b' END, n::text]
         FROM generate_series(1, 1500) n;
@@ -51,7 +51,9 @@ class Sessions : public BackfillTest {
 };
 
 TEST_F(Sessions, StreamAndCareForSlotsUnderAnyDefaults) {
-  ASSERT_THAT(run_behind_a_transaction(as_feed({"--create-slot"})), exits(0));
+  ASSERT_THAT(run_behind_a_transaction(as_feed(
+                  {"--create-slot", "-d", "dbname=postgres options=--deadlock_timeout=1s"})),
+              exits(0));
   EXPECT_EQ(run(as_feed({"--create-slot", "--if-not-exists"})), silent_success);
   db.copy_slot("s", "jobs");
   insert(20'000, 1000);

@@ -59,6 +59,8 @@ struct CatalogTable {
   /// first.
   Xid schema_changed_by = 0;
   bool partitioned = false;
+  /// Other tables inherit from it, or did until its last ANALYZE. Partitions do not count.
+  bool has_children = false;
   /// As pg_class.relreplident.
   char identity = 'd';
   /// A publication sends only some of its columns.

@@ -78,6 +78,9 @@ class PlacementFinder {
   /// Adds the possibilities that the ancestor had a name that another table has taken since.
   void add_successors(const Possibility& base, const TableHistory& ancestor, Search& search);
   void add_lookalike_parents(Search& search);
+  /// Adds the possibilities that the table was a child, and was dropped or set free before we
+  /// looked.
+  void add_lookalike_bases(Search& search);
   void add_renamed_lookalikes(Search& search);
 
   void add_names(const TableHistory& table, const QualifiedName& name,
@@ -93,6 +96,7 @@ class PlacementFinder {
   const SchemaCache& cache_;
   const Encoding& encoding_;
   Selection named_parents_;
+  Selection named_bases_;
   Selection renamed_;
   Selection named_directly_;
 };

@@ -39,6 +39,8 @@ struct TableHistory {
   Xid created_by = 0;
   Xid schema_changed_by = 0;
   bool partitioned = false;
+  /// Other tables have inherited from it without being partitions.
+  bool had_children = false;
   char identity = 'd';
   bool has_column_list = false;
   /// At least one, the oldest first.

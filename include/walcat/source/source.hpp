@@ -30,6 +30,8 @@ struct StreamStart {
   LinePrefixes line_prefixes;
   /// The lines that another source puts between the transactions.
   RowLines row_lines;
+  /// As in StreamTail.
+  std::uint32_t options = 0;
   /// For the positions in messages.
   int server_version = 0;
 };

@@ -26,6 +26,8 @@ struct StreamTail {
   /// Empty if the plugin sent none.
   Commit commit;
   Lsn end;
+  /// A checksum of the plugin's options. Under other options it may send other commits.
+  std::uint32_t options = 0;
 
   void add(const Commit& next) {
     begin = std::max(begin, end);

@@ -27,6 +27,7 @@ class CatalogRows {
     change::CatalogTable table{.oid = rows.oid("oid", row),
                                .created_by = writer(rows.value("created_by", row)),
                                .partitioned = rows.is_true("partitioned", row),
+                               .has_children = rows.is_true("has_children", row),
                                .identity = rows.value("relreplident", row)[0],
                                .has_column_list = rows.is_true("has_column_list", row),
                                .columns = columns(rows.value("columns", row))};

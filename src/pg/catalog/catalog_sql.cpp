@@ -39,6 +39,7 @@ constexpr const char* columns_array = R"(
 // column for the creation, that of the row type for the name, and the key's dependency on a column.
 constexpr const char* tables_query = R"(
   SELECT c.oid, n.nspname, c.relname, c.relkind = 'p' AS partitioned, c.relreplident,
+         c.relkind = 'r' AND c.relhassubclass AS has_children,
          born.xmin AS created_by, (SELECT xmin FROM pg_type WHERE oid = c.reltype) AS named_by,
          up.inhparent, up.xmin AS attached_by, {bases} AS bases,
          k.conkey, k.condeferrable, n.xmin AS schema_changed_by,

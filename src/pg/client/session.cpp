@@ -1,5 +1,6 @@
 #include "walcat/pg/client/session.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -43,6 +44,14 @@ constexpr std::string_view read_committed = "SET TRANSACTION ISOLATION LEVEL REA
 /// Shorter than our own time limit, so that no query stays in a lock's queue after we have left.
 std::string longest_lock_wait() {
   return std::to_string(timeouts::scaled(timeouts::query) * 5 / 6 / 1ms);
+}
+
+/// The options are as in PGOPTIONS, which takes -c NAME=VALUE, -cNAME=VALUE and --NAME=VALUE.
+bool sets_lock_timeout(std::string_view options) {
+  std::string words = " " + lower_case(options);
+  std::ranges::replace(words, '-', '_');
+  return std::ranges::any_of(std::array{" lock_timeout=", " _clock_timeout=", " __lock_timeout="},
+                             [&](const char* spelling) { return contains(words, spelling); });
 }
 
 /// A pooler makes up the process number that libpq gets.
@@ -94,8 +103,7 @@ Result set_up_replication(Connection& connection) {
   add({"default_transaction_isolation", "read committed"});
   add({"idle_session_timeout", "0", since::idle_session_timeout});
   // In the connection's own options, it is the user's limit on the wait of --create-slot.
-  if (!contains(lower_case(PQoptions(connection.handle())), "lock_timeout"))
-    add({"lock_timeout", "0"});
+  if (!sets_lock_timeout(PQoptions(connection.handle()))) add({"lock_timeout", "0"});
   // Older walsenders take only one statement at a time.
   return connection.query(
       fmt::format("{}SELECT {}pg_catalog.pg_backend_pid() AS pid, "

@@ -203,7 +203,7 @@ void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
     context_.copies.ask_for_plans();
   }
   if (!to || copy->moved.size() >= most_moved_keys) {
-    log::debug("reading table {} from its start, because many keys have changed", quoted(name));
+    log::info("reading table {} from its start, because many keys have changed", quoted(name));
     *copy = {.reason = copy->reason, .rows = copy->rows};
     if (TableCopy* const table_copy = context_.copies.find(name))
       context_.copies.invalidate(*table_copy);

@@ -47,6 +47,7 @@ class ChunkReader {
       give_up(Chunk::Status::delayed, not_visible_yet(unseen));
     } else if (plan_->key.empty()) {
       read_whole();
+      chunk_.keys_read = request.keys.size();
     } else {
       if (!request.keys.empty()) read_keys(request.keys);
       if (is_ok() && !request.cursor.is_at_end) read_range();
