@@ -4,25 +4,38 @@
 namespace walcat::test {
 namespace {
 
-using BackfillProgress = BackfillTest;
+class BackfillProgress : public BackfillTest {
+ protected:
+  /// Each read takes 100 rows, and three times as many arrive before the next.
+  void copy_while_t_grows(std::size_t tables) {
+    {
+      const std::jthread writer{[this](const std::stop_token& stop) {
+        for (Sql sql{db.conninfo()}; !stop.stop_requested(); std::this_thread::sleep_for(100ms)) {
+          if (lines_of("backfill_begin") > 0)
+            sql("INSERT INTO t (v) SELECT generate_series(1, 300)");
+        }
+      }};
+      const auto reader = follow({"--backfill-rate=1000"});
+      await_lines("backfill_end", tables);
+      ASSERT_THAT(reader->stop(), exits(0));
+    }
+    ASSERT_EQ(drain(), silent_success);
+  }
+};
 
 TEST_F(BackfillProgress, EndsAtTheLastKeyOfItsTimeAndGivesOtherTablesTurns) {
   db.sql("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u SELECT generate_series(1, 50)");
   insert(2500);
-  {
-    // Each read takes 100 rows, and ten times as many arrive before the next.
-    const std::jthread writer{[this](const std::stop_token& stop) {
-      for (Sql sql{db.conninfo()}; !stop.stop_requested(); std::this_thread::sleep_for(100ms)) {
-        if (lines_of("backfill_begin") > 0)
-          sql("INSERT INTO t (v) SELECT generate_series(1, 1000)");
-      }
-    }};
-    const auto reader = follow({"--backfill-rate=1000"});
-    await_lines("backfill_end", 2);
-    ASSERT_THAT(reader->stop(), exits(0));
-  }
+  copy_while_t_grows(2);
   EXPECT_EQ(reasons("backfill_end"), "u:new t:new");
-  ASSERT_EQ(drain(), silent_success);
+  EXPECT_LE(lines_of("read"), 2550U + 5000U) << "it has followed the new rows";
+  EXPECT_EQ(faults(), "");
+}
+
+TEST_F(BackfillProgress, GetsPastNewRowsInTheMiddleOfTheKeys) {
+  insert(500);
+  db.sql("INSERT INTO t (id) SELECT generate_series(1000000000, 1000000499)");
+  copy_while_t_grows(1);
   EXPECT_EQ(faults(), "");
 }
 

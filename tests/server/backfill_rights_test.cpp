@@ -77,6 +77,9 @@ TEST_F(BackfillRights, ThatAreMissingAreAllFoundBeforehand) {
   const Words cures{"--exclude-table=a,barred", "--exclude-column=secret", "--enable-row-security"};
   EXPECT_THAT(check(cures + Words{"--backfill"}).out, StartsWith("OK"));
   EXPECT_EQ(drain(as_reader + cures), silent_success);
+
+  db.sql("CREATE POLICY indirect ON policed USING (id IN (TABLE barred))");
+  EXPECT_THAT(check(cures + Words{"--backfill"}).out, HasSubstr("public.policed: a policy uses"));
 }
 
 }  // namespace

@@ -66,6 +66,11 @@ TEST_F(Omissions, AnUnpublishedChildKeepsACopyFromSucceeding) {
   db.sql("CREATE PUBLICATION m FOR TABLE ONLY m, ONLY m1");
   EXPECT_THAT(check(), AllOf(StartsWith("WARNING"), HasSubstr(lacking + "old.m11")));
   EXPECT_THAT(check({"--exclude-table=m11"}), StartsWith("OK"));
+  db.sql("CREATE UNLOGGED TABLE scratch () INHERITS (m)");
+  EXPECT_THAT(check({"--exclude-table=m11"}),
+              AllOf(StartsWith("WARNING"), HasSubstr("a published table: public.scratch")));
+  EXPECT_THAT(check({"--exclude-table=m11,scratch"}), StartsWith("OK"));
+  db.sql("DROP TABLE scratch");
 
   const Words once =
       walcat({"--create-slot", "--start", "--drain", "--format=json", "--publication=m"});

@@ -23,6 +23,40 @@ constexpr const char* omissions_digest_query = R"(
         {} UNION ALL SELECT false, xmin FROM pg_publication
         UNION ALL SELECT false, xmin FROM pg_publication_rel {}) written (omissible, xmin))";
 
+constexpr const char* unlogged_children_query = R"(
+  SELECT inhparent, c.oid::regclass AS in_sql, nspname, relname
+  FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE NOT relispartition AND (relkind = 'f' OR relpersistence = 'u'))";
+
+bool is_in_any(const std::vector<Publication>& publications, const UserTable& table) {
+  return std::ranges::any_of(publications,
+                             [&](const Publication& one) { return one.includes(table); });
+}
+
+std::optional<Finding> find_unlogged_children(Connection& connection, const UserTables& tables,
+                                              const std::vector<Publication>& publications,
+                                              const change::FilterSettings& filter) {
+  const Encoding encoding = connection.server_encoding();
+  const Result rows = connection.query(unlogged_children_query, "list the tables that inherit");
+  const TablesByOid by_oid = index_by_oid(tables);
+  std::set<std::string> children;
+  for (int row = 0; row < rows.rows(); ++row) {
+    const auto parent = by_oid.find(rows.oid("inhparent", row));
+    const change::Lineage child{
+        {rows.value("nspname", row), rows.value("relname", row)}, {}, encoding};
+    if (parent != by_oid.end() && is_in_any(publications, *parent->second) &&
+        parent->second->lineage.is_wanted(filter) && child.matching(filter.excluded_tables).empty())
+      children.insert(encoding.to_utf8(rows.value("in_sql", row)));
+  }
+  if (children.empty()) return std::nullopt;
+  return Finding{
+      Finding::Level::warning, "inheritance",
+      "the output lacks the rows of these unlogged or foreign tables, which inherit from "
+      "a published table: " +
+          name_some(std::vector(children.begin(), children.end())),
+      "No publication can send those. If you do not need their rows, say so with --exclude-table."};
+}
+
 std::string read_digest(Connection& connection) {
   const int version = connection.server_version();
   return connection
@@ -106,17 +140,13 @@ std::optional<Finding> find_unpublished_children(const UserTables& tables,
                                                  const change::FilterSettings& filter,
                                                  const Encoding& encoding) {
   const TablesByOid by_oid = index_by_oid(tables);
-  const auto is_published = [&](const UserTable& table) {
-    return std::ranges::any_of(publications,
-                               [&](const Publication& one) { return one.includes(table); });
-  };
   const auto is_fed = [&](change::Oid oid) {
-    return is_published(*by_oid.at(oid)) && by_oid.at(oid)->lineage.is_wanted(filter);
+    return is_in_any(publications, *by_oid.at(oid)) && by_oid.at(oid)->lineage.is_wanted(filter);
   };
   std::vector<const UserTable*> children;
   for (const UserTable& table : tables) {
     const auto excepts = [&](const Publication& one) { return one.excepted.contains(table.oid); };
-    if (std::ranges::any_of(table.bases, is_fed) && !is_published(table) &&
+    if (std::ranges::any_of(table.bases, is_fed) && !is_in_any(publications, table) &&
         std::ranges::none_of(publications, excepts) && table.lineage.is_wanted(filter))
       children.push_back(&table);
   }
@@ -137,6 +167,7 @@ Findings examine_omissions(Connection& connection, const Publications& names,
   Findings findings;
   if (publications.empty()) return findings;
   for (const auto& finding : {find_unpublished_children(tables, publications, filter, encoding),
+                              find_unlogged_children(connection, tables, publications, filter),
                               find_generated_columns(connection, tables, publications, filter)}) {
     if (finding) findings.push_back(*finding);
   }

@@ -21,6 +21,13 @@ constexpr const char* obstacles_query = R"(
              WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
                AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) END AS barred_columns,
            row_security_active(c.oid) AS has_policies,
+           row_security_active(c.oid) AND EXISTS (
+             SELECT FROM pg_policy p JOIN pg_depend d ON (d.classid, d.objid) = (p.tableoid, p.oid)
+             WHERE polrelid = c.oid AND polcmd IN ('r', '*')
+               AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE r WHEN 0 THEN true ELSE pg_has_role(r, 'USAGE') END)
+               AND NOT CASE refclassid WHEN 'pg_proc'::regclass THEN has_function_privilege(refobjid, 'EXECUTE')
+                                       WHEN 'pg_class'::regclass THEN has_any_column_privilege(refobjid, 'SELECT') END)
+             AS lacks_rights_for_policies,
            EXISTS (SELECT FROM pg_index i JOIN pg_opclass k ON k.oid = ANY (i.indclass)
                    WHERE indrelid = c.oid AND NOT has_schema_privilege(opcnamespace, 'USAGE')
                      AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END)
@@ -32,7 +39,7 @@ constexpr const char* sessions_query = R"(
   SELECT current_setting('synchronous_standby_names') <> ''
          AND NOT pg_has_role('pg_read_all_stats', 'USAGE') AND NOT pg_is_in_recovery() AS lacks_stats)";
 
-enum class Obstacle : std::uint8_t { schema, columns, policies, key_operators };
+enum class Obstacle : std::uint8_t { schema, columns, policies, policy_objects, key_operators };
 
 Finding finding_for(Obstacle obstacle, const std::string& tables, const Copying& copying) {
   using enum Finding::Level;
@@ -52,6 +59,9 @@ Finding finding_for(Obstacle obstacle, const std::string& tables, const Copying&
       return fails("row security applies to the role",
                    "Give the role BYPASSRLS, or add --enable-row-security to take the rows that it "
                    "may see.");
+    case Obstacle::policy_objects:
+      return fails("a policy uses a function or a table that the role may not",
+                   "Grant the role those rights, or give it BYPASSRLS.");
     case Obstacle::key_operators:
       break;
   }
@@ -102,6 +112,8 @@ Findings examine_rights(Connection& connection, const Publications& names, const
       obstacles[Obstacle::columns].push_back(&table);
     if (rows.is_true("has_policies", row) && !copying.row_security)
       obstacles[Obstacle::policies].push_back(&table);
+    if (rows.is_true("lacks_rights_for_policies", row) && copying.row_security)
+      obstacles[Obstacle::policy_objects].push_back(&table);
     if (rows.is_true("lacks_key_operators", row) && !names.empty())
       obstacles[Obstacle::key_operators].push_back(&table);
   }

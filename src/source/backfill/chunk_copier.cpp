@@ -62,7 +62,13 @@ void ChunkCopier::receive(Batch batch) {
   for (Chunk& chunk : batch.chunks) {
     Part& part = held.parts.at(chunk.name);
     if (!context_.copies.is_valid(chunk.name, part.attempt)) continue;
-    context_.copies.find(chunk.name)->row_limit = chunk.row_limit;
+    TableCopy& table_copy = *context_.copies.find(chunk.name);
+    table_copy.row_limit = chunk.row_limit;
+    NewRows& new_rows = table_copy.new_rows;
+    if (new_rows.since == 0 && context_.settings.rate != 0)
+      new_rows.since = batch.bound.visibility.xmax;
+    new_rows.credit -= chunk.free_rows_used;
+    new_rows.are_at_cursor = chunk.is_among_new_rows;
     context_.copies.note_read(chunk.name, chunk.status, chunk.problem);
     part.keys.resize(chunk.keys_read);
     if (chunk.status == Chunk::Status::read) part.chunk = std::move(chunk);
@@ -127,7 +133,12 @@ std::vector<Name> ChunkCopier::choose_tables() {
 
 std::optional<ChunkRequest> ChunkCopier::next_request(const Name& name,
                                                       const TableCopy& table_copy) const {
-  ChunkRequest request{.name = name, .plan = table_copy.plan, .row_limit = table_copy.row_limit};
+  const NewRows& new_rows = table_copy.new_rows;
+  ChunkRequest request{.name = name,
+                       .plan = table_copy.plan,
+                       .row_limit = table_copy.row_limit,
+                       .new_since = new_rows.since,
+                       .free_rows = new_rows.are_at_cursor ? new_rows.credit : 0};
   std::set<Key> keys;
   if (const auto& copy = context_.states.find(name)->copy) {
     request.cursor = copy->cursor;
@@ -179,6 +190,7 @@ void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWrit
 
 void ChunkCopier::note_change(const Name& name, TableCopy& table_copy,
                               const change::Change& change) {
+  if (change.op == change::Op::insert) ++table_copy.new_rows.credit;
   for (Held& held : held_) {
     const auto part = held.parts.find(name);
     if (part == held.parts.end() || part->second.attempt != table_copy.attempt) continue;

@@ -40,6 +40,8 @@ class ChunkReader {
 
   Chunk read(const ChunkRequest& request) {
     plan_ = request.plan.get();
+    new_since_ = request.new_since;
+    free_rows_ = request.free_rows;
     chunk_ = {.name = request.name,
               .cursor = request.cursor,
               .row_limit = request.row_limit != 0 ? request.row_limit : first_row_limit};
@@ -86,10 +88,10 @@ class ChunkReader {
   }
 
   void read_keys(std::span<const Key> keys) {
-    const std::size_t count = std::min({keys.size(), most_keys_a_query, chunk_.row_limit});
+    const std::size_t asked = std::min({keys.size(), most_keys_a_query, chunk_.row_limit});
     const Fetched fetched =
-        fetch(plan_->root, condition_for(*plan_, keys.first(count), worker_.connection()), count);
-    if (!fetched.overflowed) chunk_.keys_read = count;
+        fetch(plan_->root, condition_for(*plan_, keys.first(asked), worker_.connection()), asked);
+    if (!fetched.overflowed) chunk_.keys_read = asked;
   }
 
   void read_range() {
@@ -130,7 +132,8 @@ class ChunkReader {
 
   /// True if those were all rows that meet the condition.
   bool read_where(const snapshot::Relation& relation, const std::string& condition) {
-    const std::uint64_t limit = std::clamp<std::uint64_t>(rows_left_, 1, chunk_.row_limit);
+    const std::uint64_t limit =
+        std::clamp<std::uint64_t>(std::max(rows_left_, free_rows_), 1, chunk_.row_limit);
     const Fetched fetched = fetch(relation, condition, limit);
     if (!is_ok() || fetched.overflowed) return false;
     if (fetched.rows == 0) return true;
@@ -162,16 +165,17 @@ class ChunkReader {
 
   Fetched fetch(const snapshot::Relation& relation, const std::string& query) {
     pg::Connection& connection = worker_.connection();
+    const Cursor& cursor = chunk_.cursor;
+    const std::string is_new =
+        is_written_since(*plan_, relation, cursor.key, new_since_, connection) + " AS is_new";
     pg::Result result = connection.execute(fmt::format(
         chunk_statements, settings_, chunk_query(*plan_, relation, "", 0),
-        plan_check(*plan_, relation, {chunk_.cursor.key, chunk_.cursor.last_key}, connection),
-        query));
+        plan_check(*plan_, relation, {cursor.key, cursor.last_key}, is_new, connection), query));
     Fetched fetched;
     if (result.status() == PGRES_COPY_OUT) {
       fetched = receive(connection);
       bytes_ += fetched.bytes;
-      rows_read_ += fetched.rows;
-      rows_left_ -= std::min(rows_left_, fetched.rows);
+      count(fetched.rows);
       if (fetched.overflowed) return fetched;
       result = connection.finish(Clock::now() + timeouts::scaled(timeouts::query))
                    .value_or(pg::Result{});
@@ -184,7 +188,16 @@ class ChunkReader {
     } else if (!result.is_true("keys_hold")) {
       give_up(Chunk::Status::failed, "the server reads the text of a key as another value");
     }
+    chunk_.is_among_new_rows = result.is_true("is_new");
     return fetched;
+  }
+
+  void count(std::uint64_t rows) {
+    const std::uint64_t free = std::min(rows, free_rows_);
+    free_rows_ -= free;
+    chunk_.free_rows_used += free;
+    rows_read_ += rows - free;
+    rows_left_ -= std::min(rows_left_, rows - free);
   }
 
   Fetched receive(pg::Connection& connection) {
@@ -250,7 +263,10 @@ class ChunkReader {
   std::size_t bytes_ = 0;
   std::uint64_t rows_left_;
   std::uint64_t rows_read_ = 0;
+  // Of the request in hand.
   const CopyPlan* plan_ = nullptr;
+  change::Xid new_since_ = 0;
+  std::uint64_t free_rows_ = 0;
   Chunk chunk_;
 };
 

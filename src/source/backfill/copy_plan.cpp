@@ -15,7 +15,7 @@ constexpr const char* columns_digest_query = R"(
 constexpr const char* plan_check_query = R"(
   SELECT to_regclass({root_name}) = {root} AND to_regclass({name}) = {oid}
          AND ({oid} = {root} OR {root} IN (SELECT pg_partition_ancestors({oid})))
-         AND {digest} = '{expected}' AS holds, {keys_hold} AS keys_hold
+         AND {digest} = '{expected}' AS holds, {keys_hold} AS keys_hold, {more}
   FROM (SELECT) one LEFT JOIN (SELECT {key_columns} {from} LIMIT 0) no_row ON false)";
 
 /// Both sides of a comparison of some key columns with their values.
@@ -139,8 +139,16 @@ std::string last_key_query(const CopyPlan& plan, const snapshot::Relation& relat
                      order_by(plan, relation, "DESC"));
 }
 
+std::string is_written_since(const CopyPlan& plan, const snapshot::Relation& relation,
+                             const Key& key, change::Xid since, const pg::Connection& connection) {
+  if (!plan.may_read_xmin || key.empty() || since == 0) return "false";
+  return fmt::format("(SELECT bool_or(age(xmin) <= age('{}'::xid)) {})", since,
+                     relation.from_clause(condition_for(plan, {&key, 1}, connection)));
+}
+
 std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
-                       std::initializer_list<Key> keys, const pg::Connection& connection) {
+                       std::initializer_list<Key> keys, const std::string& more,
+                       const pg::Connection& connection) {
   using fmt::arg;
   std::vector<std::string> key_columns;
   key_columns.reserve(plan.key.size());
@@ -158,7 +166,7 @@ std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
                      arg("root", root), arg("name", connection.quote(relation.in_sql)),
                      arg("oid", fmt::format("{}::oid", relation.oid)),
                      arg("digest", columns_digest_sql(root)), arg("expected", plan.columns_digest),
-                     arg("keys_hold", keys_hold),
+                     arg("keys_hold", keys_hold), arg("more", more),
                      arg("key_columns", fmt::to_string(fmt::join(key_columns, ", "))),
                      arg("from", relation.from_clause()));
 }

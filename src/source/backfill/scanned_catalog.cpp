@@ -288,7 +288,8 @@ std::vector<CopyPlan> ScannedCatalog::plans(const std::vector<Selected>& tables)
     CopyPlan& plan =
         all.emplace_back(CopyPlan{.part = std::move(part),
                                   .root = {*selected.table, selected.conditions},
-                                  .columns_digest = storage(selected.table->oid).columns_digest});
+                                  .columns_digest = storage(selected.table->oid).columns_digest,
+                                  .may_read_xmin = selected.is_direct});
     for (const CatalogColumn* column : key) {
       const auto place = std::ranges::count_if(
           key, [&](const CatalogColumn* other) { return other->number < column->number; });

@@ -17,7 +17,8 @@ std::optional<Finding> find_unpublished_children(const UserTables& tables,
                                                  const change::FilterSettings& filter,
                                                  const Encoding& encoding);
 
-/// Finds those tables, and the generated columns that are not sent.
+/// Finds those tables, the children that cannot be published, and the generated columns that are
+/// not sent.
 Findings examine_omissions(Connection& connection, const Publications& names,
                            const UserTables& tables, const change::FilterSettings& filter);
 

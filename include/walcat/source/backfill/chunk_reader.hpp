@@ -24,6 +24,10 @@ struct ChunkRequest {
   Awaited awaited;
   /// From the table's last chunk; 0 if there is none.
   std::uint64_t row_limit = 0;
+  /// As in NewRows.
+  change::Xid new_since = 0;
+  /// So many rows do not count toward the batch's limit.
+  std::uint64_t free_rows = 0;
 };
 
 struct Chunk {
@@ -44,13 +48,16 @@ struct Chunk {
   Cursor cursor;
   /// How many of the request's keys it covers.
   std::size_t keys_read = 0;
+  /// It began at a row that was written since the request's `new_since`.
+  bool is_among_new_rows = false;
+  std::uint64_t free_rows_used = 0;
   std::uint64_t row_limit = 0;
 };
 
 struct Batch {
   /// For the first few requests.
   std::vector<Chunk> chunks;
-  /// With those that a row filter has left out.
+  /// With those that a row filter has left out, and without the free ones.
   std::uint64_t rows_read = 0;
   Bound bound;
 };

@@ -28,6 +28,8 @@ struct CopyPlan {
   std::vector<KeyColumn> key;
   /// What `columns_digest_sql` gave.
   std::string columns_digest;
+  /// A grant on single columns does not cover it.
+  bool may_read_xmin = false;
 };
 
 /// An expression that changes whenever a column's name or type does. `table` gives an OID.
@@ -49,9 +51,15 @@ std::string chunk_query(const CopyPlan& plan, const snapshot::Relation& relation
 /// Gives the row with the highest key, as `chunk_query` would but with no other values.
 std::string last_key_query(const CopyPlan& plan, const snapshot::Relation& relation);
 
+/// An expression for whether the row with the key was written by that transaction or a later one.
+std::string is_written_since(const CopyPlan& plan, const snapshot::Relation& relation,
+                             const Key& key, change::Xid since, const pg::Connection& connection);
+
 /// Gives `holds`: whether the names in the plan still mean what they did. Also gives `keys_hold`:
 /// whether the server reads the text of each key that is not empty as the value that printed so.
+/// `more` is a further column for the result.
 std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
-                       std::initializer_list<Key> keys, const pg::Connection& connection);
+                       std::initializer_list<Key> keys, const std::string& more,
+                       const pg::Connection& connection);
 
 }  // namespace walcat::source::backfill

@@ -9,6 +9,17 @@
 
 namespace walcat::source::backfill {
 
+/// Rows can arrive in the middle of a table's keys faster than a limited rate lets the copy read,
+/// as with a key of a tenant and a serial number. To get past them, the copy may read them on top
+/// of its rate.
+struct NewRows {
+  /// A row is new if this transaction or a later one has written it; 0 until the first read.
+  change::Xid since = 0;
+  /// The stream's inserts, less the rows that have been read on top of the rate.
+  std::uint64_t credit = 0;
+  bool are_at_cursor = false;
+};
+
 /// How one connection goes about copying a table. None of this is stored.
 struct TableCopy {
   /// A table without a usable key takes the next method when one has proved insufficient.
@@ -28,6 +39,7 @@ struct TableCopy {
   /// Tables take turns in the order of these numbers. It is 0 until the table has had a turn.
   std::uint64_t ticket = 0;
   std::uint64_t reads = 0;
+  NewRows new_rows;
   /// How long the stream may wait for a temporary slot.
   Duration slot_wait = std::chrono::seconds{1};
   /// Reads in a row that have brought nothing.
