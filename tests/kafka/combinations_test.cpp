@@ -43,7 +43,7 @@ struct Line {
     return !has("--format=raw") && (!has("--peek") || has("--temporary"));
   }
   bool can_have_backfill() const {
-    return has("--publication") && (has("--format=json") || has("--format=debezium")) && !has("-E");
+    return has("--publication") && (has("--format=json") || has("--format=debezium"));
   }
   bool is_allowed() const {
     return has_possible_format() && (!has("--exactly-once") || can_be_exactly_once()) &&
@@ -115,8 +115,8 @@ class KafkaCombinations : public KafkaTest {
     }
     ASSERT_THAT(outcome, exits(0));
     // The row comes as a change unless the slot is newer, and once more if it is copied.
-    const std::size_t times =
-        (is_new ? 0U : 1U) + (line.has("--snapshot") || line.has("--backfill") ? 1U : 0U);
+    const bool is_copied = line.has("--snapshot") || (line.has("--backfill") && !line.has("-E"));
+    const std::size_t times = (is_new ? 0U : 1U) + (is_copied ? 1U : 0U);
     const bool reads_topic = line.has("--kafka") && times > 0;
     const std::string written =
         reads_topic ? broker().read(slot, "%s") : outcome.out + read_generations(place / "out");
