@@ -6,14 +6,14 @@ namespace {
 
 class KafkaRecordsOfTables : public KafkaTest {
  protected:
-  Words drain(const Words& extra) const {
+  static Words drain(const Words& extra) {
     return walcat({"--start", "--drain", "--kafka=" + broker().address()}) + extra;
   }
   /// Creates the table, with a row.
   void create(const std::string& table) {
     db.sql(fmt::format("CREATE TABLE {0} (id int PRIMARY KEY); INSERT INTO {0} VALUES (1)", table));
   }
-  std::string tables_in(const std::string& name) const {
+  static std::string tables_in(const std::string& name) {
     return jq(".payload.source.table", broker().read(name));
   }
 

@@ -43,7 +43,7 @@ class Sessions : public BackfillTest {
   }
 
   /// Runs the command into a reader that keeps it waiting for longer than any timeout.
-  Outcome run_into_slow_reader(const Words& command, const Launch& how) const {
+  static Outcome run_into_slow_reader(const Words& command, const Launch& how) {
     return test::run(
         Words{"bash", "-c", R"(set -o pipefail; "$@" | { read -r; sleep 1; cat; })", "-"} + command,
         how);

@@ -17,9 +17,10 @@
 namespace walcat::sink {
 
 void Channel::open() {
-  end_ = Descriptor{path_ == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                 : ::open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)};
-  if (!end_ && errno != ENXIO) throw open_error(errno, path_);
+  const int fd = path_ == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : ::open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+  if (fd < 0 && errno != ENXIO) throw open_error(errno, path_);
+  end_ = Descriptor{fd};
   is_socket_ = file_type(path_) == S_IFSOCK;
 }
 

@@ -85,7 +85,7 @@ std::vector<std::string> conditions_after(const CopyPlan& plan, const Key& key,
                                           const pg::Connection& connection) {
   if (key.empty()) return {""};
   const Operands operands = operands_for(plan, key, connection);
-  if (std::string whole = row_comparison(plan, operands, ">"); !whole.empty()) return {whole};
+  if (const std::string whole = row_comparison(plan, operands, ">"); !whole.empty()) return {whole};
   std::vector<std::string> conditions;
   for (std::size_t last = plan.key.size(); last-- > 0;) {
     std::vector<std::string> parts = equalities(plan, operands, last);
