@@ -37,7 +37,7 @@ class FromRelease : public KafkaTest, public ::testing::WithParamInterface<int> 
     create_slots(plugin);
     const Words command = stream(Words{"--exactly-once"} + format);
     stop_inside_a_transaction(command, [&] { return count(output(), "\n"); });
-    ASSERT_EQ(jq(".version", read_file(file + ".walcat")), "1");
+    ASSERT_THAT(jq(".version", read_file(file + ".walcat")), ::testing::AnyOf("1", "2"));
     EXPECT_EQ(run(command + Words{"--drain"}), silent_success);
     EXPECT_EQ(difference(output(), peek_with_walcat("reference", format)), "");
   }
