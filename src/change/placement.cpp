@@ -199,7 +199,9 @@ void PlacementFinder::add_lookalike_bases(Search& search) {
            moment.may_precede(own->changed_by, found->columns_seen_at);
   };
   const Tables& candidates = select(named_bases_, [&](const TableHistory& table) {
-    return table.had_children && is_named(table);
+    // Without columns, it would resemble every table.
+    return table.had_children && !std::ranges::all_of(table.columns, &CatalogColumn::dropped) &&
+           is_named(table);
   });
   for (const TableHistory* base : candidates) {
     if (base == found || is_gone_by(*base, moment) ||

@@ -54,8 +54,10 @@ TEST_F(Omissions, AChildThatHasGoneBeforeWalcatLooksKeepsItsChanges) {
   db.create_slot("s");
   db.sql("CREATE TABLE brief (more int) INHERITS (m); INSERT INTO brief VALUES (2)");
   db.sql("INSERT INTO m1 (id) VALUES (3); INSERT INTO other VALUES ('x')");
+  db.sql("CREATE TABLE bare (); CREATE TABLE heir () INHERITS (bare); CREATE TABLE twin (LIKE m)");
+  db.sql("INSERT INTO twin VALUES (4)");
   db.sql("DROP TABLE brief; ALTER TABLE m1 NO INHERIT m");
-  const Words peek = walcat({"--start", "--peek", "--format=json", "--table=m"});
+  const Words peek = walcat({"--start", "--peek", "--format=json", "--table=m,bare"});
   const Outcome outcome = run(peek);
   EXPECT_THAT(outcome, exits(0, R"(cannot tell whether table "public.m1" was a child of)"));
   EXPECT_EQ(rows_in(outcome.out), "insert:brief:2 insert:m1:3");
