@@ -23,9 +23,9 @@ pg::Findings check_publications(pg::Connection& connection, const pg::Publicatio
                                 const pg::UserTables& tables, const change::FilterSettings& filter,
                                 const Encoding& encoding) {
   pg::require_publications(connection, publications, encoding);
-  pg::act_on(
-      pg::examine_publications(connection, publications, tables, filter, /*read_together=*/true));
-  pg::Findings omissions = pg::examine_omissions(connection, publications, tables, filter);
+  const pg::PublicationCatalog catalog{connection, publications};
+  pg::act_on(pg::examine_publications(connection, catalog, tables, filter, /*read_together=*/true));
+  pg::Findings omissions = pg::examine_omissions(connection, catalog, tables, filter);
   pg::act_on(omissions);
   if (filter.names_tables()) {
     const auto published = pg::published_tables(connection, publications, encoding);

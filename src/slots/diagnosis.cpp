@@ -277,7 +277,7 @@ class Examination {
       check_publications(tables);
     } else if (named.empty()) {
       find(pg::examine_tables(connection_, tables, settings_.filter));
-      if (settings_.copying.snapshot || settings_.copying.backfill) check_copying(tables);
+      if (settings_.copying.snapshot || settings_.copying.backfill) check_copying({}, tables);
     } else {
       find(critical, "publication",
            fmt::format("plugin \"{}\" takes no publication", plugin_name()),
@@ -291,7 +291,8 @@ class Examination {
     if (named.empty()) {
       find(not_checked, "publication", "the publication, which a slot does not record",
            "Name it with --publication.");
-      find(pg::examine_publications(connection_, pg::list_publications(connection_, encoding),
+      find(pg::examine_publications(connection_,
+                                    {connection_, pg::list_publications(connection_, encoding)},
                                     tables, settings_.filter, /*read_together=*/false));
       return;
     }
@@ -302,15 +303,17 @@ class Examination {
       find(critical, "publication", error.what(), report::advise(error).hint);
       return;
     }
-    find(pg::examine_publications(connection_, named, tables, settings_.filter,
+    const pg::PublicationCatalog catalog{connection_, named};
+    find(pg::examine_publications(connection_, catalog, tables, settings_.filter,
                                   /*read_together=*/true));
-    find(pg::examine_omissions(connection_, named, tables, settings_.filter));
-    check_copying(tables);
+    find(pg::examine_omissions(connection_, catalog, tables, settings_.filter));
+    check_copying(catalog.publications, tables);
   }
 
-  void check_copying(const pg::UserTables& tables) {
-    find(pg::examine_rights(connection_, settings_.publications, tables, settings_.filter,
-                            settings_.copying));
+  void check_copying(const std::vector<pg::Publication>& publications,
+                     const pg::UserTables& tables) {
+    find(
+        pg::examine_rights(connection_, publications, tables, settings_.filter, settings_.copying));
   }
 
   pg::Connector& connector_;

@@ -8,6 +8,7 @@
 namespace walcat::since {
 
 inline constexpr int lock_timeout = 90300;
+inline constexpr int idle_in_transaction_timeout = 90600;
 inline constexpr int sql_on_replication = 100000;
 inline constexpr int snapshot_choice = 100000;
 inline constexpr int temporary_slots = 100000;
@@ -28,6 +29,7 @@ inline constexpr int decoding_on_standbys = 160000;
 inline constexpr int renamed_schemas = 160000;
 inline constexpr int failover = 170000;
 inline constexpr int inactivity_times = 170000;
+inline constexpr int transaction_timeout = 170000;
 inline constexpr int published_generated_columns = 180000;
 /// The server can tell how one table is published, without a lock on all the others.
 inline constexpr int publication_of_table = 190000;

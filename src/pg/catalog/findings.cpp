@@ -8,7 +8,6 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
-#include "walcat/pg/catalog/publication_catalog.hpp"
 #include "walcat/pg/catalog/slot.hpp"
 
 namespace walcat::pg {
@@ -78,19 +77,18 @@ Finding finding_for(Flaw flaw, const std::string& tables) {
 /// Goes through the tables that hold rows, by the server's own rules for each.
 class PublicationExamination {
  public:
-  PublicationExamination(Connection& connection, const Publications& names,
+  PublicationExamination(Connection& connection, const PublicationCatalog& catalog,
                          const UserTables& tables, const change::FilterSettings& filter)
       : filter_(filter),
         encoding_(connection.server_encoding()),
-        publications_(read_publications(connection, names, encoding_)),
+        catalog_(catalog),
         tables_(tables),
-        columns_(read_notable_columns(connection)),
         by_oid_(index_by_oid(tables)) {}
 
   Findings run(bool read_together) {
     for (const UserTable& table : tables_) {
       if (table.partitioned) continue;
-      for (const Publication& publication : publications_) {
+      for (const Publication& publication : catalog_.publications) {
         if (const UserTable* named = publication.published_as(table, by_oid_))
           examine(table, *named, publication);
       }
@@ -111,7 +109,7 @@ class PublicationExamination {
   ColumnNames sent_columns(const UserTable& table, const Publication& publication) {
     ColumnNames sent = publication.declared_for(table).column_list;
     if (!sent.empty()) return sent;
-    const NotableColumns& columns = columns_[table.oid];
+    const NotableColumns& columns = catalog_.columns_of(table);
     sent = columns.ordinary;
     if (publication.stored_generated)
       sent.insert(columns.stored_generated.begin(), columns.stored_generated.end());
@@ -121,10 +119,10 @@ class PublicationExamination {
   void examine(const UserTable& table, const UserTable& named, const Publication& publication) {
     if (publication.updates_or_deletes && makes_updates_fail(table, named, publication)) return;
     if (!named.lineage.is_wanted(filter_)) return;
-    const ColumnNames& identity = columns_[named.oid].identity;
+    const ColumnNames& identity = catalog_.columns_of(named).identity;
     if (!std::ranges::includes(sent_columns(named, publication), identity))
       flaws_[Flaw::partial_key].insert(&named);
-    const ColumnNames& own_identity = columns_[table.oid].identity;
+    const ColumnNames& own_identity = catalog_.columns_of(table).identity;
     // Under a root without a key, the first partition sets the key that all should have.
     const bool root_lacks_key = !named.full_identity && identity.empty();
     const ColumnNames& expected =
@@ -140,7 +138,7 @@ class PublicationExamination {
                           const Publication& publication) {
     const ColumnNames& column_list = publication.declared_for(named).column_list;
     const ColumnNames& filtered = publication.declared_for(named).row_filter_columns;
-    const ColumnNames& identity = columns_[table.oid].identity;
+    const ColumnNames& identity = catalog_.columns_of(table).identity;
     const bool lacks_identity =
         table.defect == IdentityDefect::missing || table.defect == IdentityDefect::deferrable;
     if (!table.full_identity && !std::ranges::includes(identity, filtered)) {
@@ -162,14 +160,14 @@ class PublicationExamination {
     if (table.defect != IdentityDefect::generated) return false;
     // A virtual column cannot be in an index, and is never published.
     return !publication.stored_generated ||
-           (table.full_identity && !columns_[table.oid].virtual_generated.empty());
+           (table.full_identity && !catalog_.columns_of(table).virtual_generated.empty());
   }
 
   /// The server heeds only the publications that name the highest table.
   void compare_columns(const UserTable& table) {
     const UserTable* highest = nullptr;
     std::set<ColumnNames> variants;
-    for (const Publication& publication : publications_) {
+    for (const Publication& publication : catalog_.publications) {
       const UserTable* named = publication.published_as(table, by_oid_);
       if (named == nullptr ||
           (highest != nullptr && named->ancestors.size() > highest->ancestors.size()))
@@ -182,7 +180,7 @@ class PublicationExamination {
 
   void add_empty_publications(Findings& findings) const {
     if (filter_.ops.names() == std::vector{name_of(change::Op::message)}) return;
-    for (const Publication& publication : publications_) {
+    for (const Publication& publication : catalog_.publications) {
       if (!publication.is_empty()) continue;
       findings.push_back(
           {Level::warning, "publication",
@@ -194,9 +192,8 @@ class PublicationExamination {
 
   const change::FilterSettings& filter_;
   Encoding encoding_;
-  std::vector<Publication> publications_;
+  const PublicationCatalog& catalog_;
   const UserTables& tables_;
-  std::map<change::Oid, NotableColumns> columns_;
   TablesByOid by_oid_;
   std::map<change::Oid, ColumnNames> partition_keys_;
   /// Pointers into `tables_`, and so in the order of the names.
@@ -206,10 +203,10 @@ class PublicationExamination {
 
 }  // namespace
 
-Findings examine_publications(Connection& connection, const Publications& names,
+Findings examine_publications(Connection& connection, const PublicationCatalog& catalog,
                               const UserTables& tables, const change::FilterSettings& filter,
                               bool read_together) {
-  return PublicationExamination{connection, names, tables, filter}.run(read_together);
+  return PublicationExamination{connection, catalog, tables, filter}.run(read_together);
 }
 
 Findings examine_tables(Connection& connection, const UserTables& tables,

@@ -73,11 +73,10 @@ std::string read_digest(Connection& connection) {
 }
 
 std::optional<Finding> find_generated_columns(Connection& connection, const UserTables& tables,
-                                              const std::vector<Publication>& publications,
+                                              const PublicationCatalog& catalog,
                                               const change::FilterSettings& filter) {
   const Encoding encoding = connection.server_encoding();
-  const Senders senders = find_senders(tables, publications);
-  auto columns = read_notable_columns(connection);
+  const Senders senders = find_senders(tables, catalog.publications);
   std::vector<std::string> lacking;
   for (const UserTable& table : tables) {
     if (!senders.contains(table.oid) || !table.lineage.is_wanted(filter)) continue;
@@ -93,8 +92,8 @@ std::optional<Finding> find_generated_columns(Connection& connection, const User
           lacking.push_back(encoding.to_utf8(fmt::format("{}.{}", table.in_sql, name)));
       }
     };
-    add(columns[table.oid].stored_generated, 's');
-    add(columns[table.oid].virtual_generated, 'v');
+    add(catalog.columns_of(table).stored_generated, 's');
+    add(catalog.columns_of(table).virtual_generated, 'v');
   }
   if (lacking.empty()) return std::nullopt;
   return Finding{
@@ -118,8 +117,8 @@ void keep_looking(const std::stop_token& stop, const Parameters& parameters,
       const std::string digest = read_digest(connection);
       if (digest == examined) continue;
       connection.use_server_encoding();
-      Findings found = examine_omissions(
-          connection, names, list_tables(connection, connection.server_encoding()), filter);
+      const UserTables tables = list_tables(connection, connection.server_encoding());
+      Findings found = examine_omissions(connection, {connection, names}, tables, filter);
       for (const Finding& finding : found) {
         if (std::ranges::count(known, finding.message, &Finding::message) == 0)
           log::write(log::Level::warning, finding.message, finding.hint);
@@ -160,15 +159,15 @@ std::optional<Finding> find_unpublished_children(const UserTables& tables,
       "you do not need its rows, say so with --exclude-table."};
 }
 
-Findings examine_omissions(Connection& connection, const Publications& names,
+Findings examine_omissions(Connection& connection, const PublicationCatalog& catalog,
                            const UserTables& tables, const change::FilterSettings& filter) {
   const Encoding encoding = connection.server_encoding();
-  const std::vector<Publication> publications = read_publications(connection, names, encoding);
+  const std::vector<Publication>& publications = catalog.publications;
   Findings findings;
   if (publications.empty()) return findings;
   for (const auto& finding : {find_unpublished_children(tables, publications, filter, encoding),
                               find_unlogged_children(connection, tables, publications, filter),
-                              find_generated_columns(connection, tables, publications, filter)}) {
+                              find_generated_columns(connection, tables, catalog, filter)}) {
     if (finding) findings.push_back(*finding);
   }
   return findings;

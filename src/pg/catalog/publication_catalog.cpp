@@ -40,6 +40,28 @@ Publication::Member member_from(const Result& rows, int row) {
   return {.oid = rows.oid("oid", row), .added_by = rows.xid("xmin", row)};
 }
 
+std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connection) {
+  if (connection.server_version() < since::generated_columns) return {};
+  const Result rows = connection.query(
+      fmt::format(
+          notable_columns_query,
+          connection.server_version() >= since::row_filters
+              ? "OR oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)"
+              : ""),
+      "list the columns");
+  std::map<change::Oid, NotableColumns> tables;
+  for (int row = 0; row < rows.rows(); ++row) {
+    NotableColumns& columns = tables[rows.oid("oid", row)];
+    const std::string name = rows.value("attname", row);
+    const std::string generated = rows.value("attgenerated", row);
+    if (rows.is_true("in_identity", row)) columns.identity.insert(name);
+    if (generated.empty()) columns.ordinary.insert(name);
+    if (generated == "s") columns.stored_generated.insert(name);
+    if (generated == "v") columns.virtual_generated.insert(name);
+  }
+  return tables;
+}
+
 }  // namespace
 
 const UserTable* Publication::published_as(const UserTable& table,
@@ -146,26 +168,14 @@ Senders find_senders(const UserTables& tables, const std::vector<Publication>& p
   return senders;
 }
 
-std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connection) {
-  if (connection.server_version() < since::generated_columns) return {};
-  const Result rows = connection.query(
-      fmt::format(
-          notable_columns_query,
-          connection.server_version() >= since::row_filters
-              ? "OR oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)"
-              : ""),
-      "list the columns");
-  std::map<change::Oid, NotableColumns> tables;
-  for (int row = 0; row < rows.rows(); ++row) {
-    NotableColumns& columns = tables[rows.oid("oid", row)];
-    const std::string name = rows.value("attname", row);
-    const std::string generated = rows.value("attgenerated", row);
-    if (rows.is_true("in_identity", row)) columns.identity.insert(name);
-    if (generated.empty()) columns.ordinary.insert(name);
-    if (generated == "s") columns.stored_generated.insert(name);
-    if (generated == "v") columns.virtual_generated.insert(name);
-  }
-  return tables;
+PublicationCatalog::PublicationCatalog(Connection& connection, const Publications& names)
+    : publications(read_publications(connection, names, connection.server_encoding())),
+      columns(read_notable_columns(connection)) {}
+
+const NotableColumns& PublicationCatalog::columns_of(const UserTable& table) const {
+  static const NotableColumns none;
+  const auto found = columns.find(table.oid);
+  return found != columns.end() ? found->second : none;
 }
 
 }  // namespace walcat::pg

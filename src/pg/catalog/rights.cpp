@@ -91,11 +91,11 @@ bool reads_any(std::string_view columns, const UserTable& table,
 
 }  // namespace
 
-Findings examine_rights(Connection& connection, const Publications& names, const UserTables& tables,
-                        const change::FilterSettings& filter, const Copying& copying) {
+Findings examine_rights(Connection& connection, const std::vector<Publication>& publications,
+                        const UserTables& tables, const change::FilterSettings& filter,
+                        const Copying& copying) {
   if (connection.server_version() < since::slot_copies) return {};  // It has no copies.
   const Encoding encoding = connection.server_encoding();
-  const std::vector<Publication> publications = read_publications(connection, names, encoding);
   Senders senders = find_senders(tables, publications);
   const Result rows = connection.query(obstacles_query, "check the rights");
   std::map<change::Oid, int> row_of;
@@ -103,7 +103,7 @@ Findings examine_rights(Connection& connection, const Publications& names, const
 
   std::map<Obstacle, std::vector<const UserTable*>> obstacles;
   for (const UserTable& table : tables) {
-    const bool is_named = names.empty() ? !table.partitioned : senders.contains(table.oid);
+    const bool is_named = publications.empty() ? !table.partitioned : senders.contains(table.oid);
     if (!is_named || !row_of.contains(table.oid) || !table.lineage.is_wanted(filter)) continue;
     const int row = row_of.at(table.oid);
     if (rows.is_true("lacks_usage", row)) obstacles[Obstacle::schema].push_back(&table);
@@ -114,14 +114,14 @@ Findings examine_rights(Connection& connection, const Publications& names, const
       obstacles[Obstacle::policies].push_back(&table);
     if (rows.is_true("lacks_rights_for_policies", row) && copying.row_security)
       obstacles[Obstacle::policy_objects].push_back(&table);
-    if (rows.is_true("lacks_key_operators", row) && !names.empty())
+    if (rows.is_true("lacks_key_operators", row) && !publications.empty())
       obstacles[Obstacle::key_operators].push_back(&table);
   }
 
   Findings findings;
   for (const auto& [obstacle, those] : obstacles)
     findings.push_back(finding_for(obstacle, name_some(those, encoding), copying));
-  if (!names.empty() &&
+  if (!publications.empty() &&
       connection.query(sessions_query, "check the rights").is_true("lacks_stats")) {
     findings.push_back({Finding::Level::advice, "copying",
                         "--backfill has to wait for other users' idle transactions: the role "

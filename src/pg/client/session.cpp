@@ -26,9 +26,12 @@ struct Setting {
 // walcat has its own time limits. The empty search_path keeps what other users have put in the
 // database out of our queries.
 constexpr std::array for_all_sessions{
-    Setting{"search_path", ""},        Setting{"exit_on_error", "off"},
-    Setting{"statement_timeout", "0"}, Setting{"idle_in_transaction_session_timeout", "0", 90600},
-    Setting{"jit", "off", since::jit}, Setting{"transaction_timeout", "0", 170000},
+    Setting{"search_path", ""},
+    Setting{"exit_on_error", "off"},
+    Setting{"statement_timeout", "0"},
+    Setting{"idle_in_transaction_session_timeout", "0", since::idle_in_transaction_timeout},
+    Setting{"jit", "off", since::jit},
+    Setting{"transaction_timeout", "0", since::transaction_timeout},
 };
 
 // These change the meaning of SQL. A plugin's output keeps the user's, as under pg_recvlogical.

@@ -34,8 +34,8 @@ constexpr const char* row_filters_query = R"(
 
 /// What the publications together send of a table.
 struct Sent {
+  /// Empty for a publication that sends all rows.
   std::vector<std::string> filters;
-  bool has_all_rows = false;
   std::set<std::int16_t> columns;
 };
 
@@ -59,7 +59,6 @@ std::map<Oid, Sent> read_sent(pg::Connection& connection, const std::vector<Sele
   for (int row = 0; row < rows.rows(); ++row) {
     Sent& sent = all[rows.oid("relid", row)];
     sent.filters.push_back(rows.value("filter", row));
-    sent.has_all_rows = sent.has_all_rows || sent.filters.back().empty();
     change::walk_array(
         rows.value("columns", row), ',', [](char) {},
         [&](std::optional<std::string_view> number) {
@@ -81,7 +80,7 @@ std::vector<Selected> as_published(pg::Connection& connection, std::vector<Selec
     Sent& sent = all.at(selected.table->oid);
     selected.columns = std::move(sent.columns);
     // A row is sent if it meets the filter of any publication.
-    if (!sent.has_all_rows)
+    if (std::ranges::none_of(sent.filters, &std::string::empty))
       selected.row_filter = fmt::format("({})", fmt::join(sent.filters, ") OR ("));
   }
   return tables;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/catalog/publication_catalog.hpp"
 
 // What is wrong with a set-up, for --check and for the start of a run alike. Nothing here takes a
 // lock on a user's table.
@@ -28,7 +28,7 @@ using Findings = std::vector<Finding>;
 /// Finds the statements that would fail because of the publications, and the keys that they leave
 /// out. With `read_together`, also finds publications that are empty or conflict. The connection
 /// must be in the server's encoding.
-Findings examine_publications(Connection& connection, const Publications& names,
+Findings examine_publications(Connection& connection, const PublicationCatalog& catalog,
                               const UserTables& tables, const change::FilterSettings& filter,
                               bool read_together);
 

@@ -19,7 +19,7 @@ std::optional<Finding> find_unpublished_children(const UserTables& tables,
 
 /// Finds those tables, the children that cannot be published, and the generated columns that are
 /// not sent.
-Findings examine_omissions(Connection& connection, const Publications& names,
+Findings examine_omissions(Connection& connection, const PublicationCatalog& catalog,
                            const UserTables& tables, const change::FilterSettings& filter);
 
 /// The stream has no sign of a new omission. So this thread looks every few seconds, and warns of

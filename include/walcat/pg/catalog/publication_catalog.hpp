@@ -77,7 +77,15 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
 using Senders = std::map<change::Oid, std::vector<const Publication*>>;
 Senders find_senders(const UserTables& tables, const std::vector<Publication>& publications);
 
-/// Empty before server 12.
-std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connection);
+/// What the examinations of a set-up share, so that it is read once.
+struct PublicationCatalog {
+  PublicationCatalog(Connection& connection, const Publications& names);
+
+  /// Empty for a table that has none, and before server 12.
+  const NotableColumns& columns_of(const UserTable& table) const;
+
+  std::vector<Publication> publications;
+  std::map<change::Oid, NotableColumns> columns;
+};
 
 }  // namespace walcat::pg
