@@ -166,10 +166,12 @@ TEST_P(Care, LeavesASlotThatIsUsedOrVanishesBetweenListingAndDropping) {
   // The answer with the list is let through byte by byte until the server has given it.
   Proxy proxy{db.host()};
   proxy.hold_after(0);
-  Process pruner{Words{walcat_program(), "-h", proxy.host()} + pruning({"--format=json"}),
-                 from_cron()};
-  while (db.sql("SELECT count(*) FROM pg_stat_activity WHERE usename = 'cron' AND state = 'idle' "
-                "AND query LIKE '%ORDER BY s.slot_name'") == "0") {
+  // The name tells its session from that of the run before, which may not have ended yet.
+  Launch how = from_cron();
+  how.environment["PGAPPNAME"] = "held";
+  Process pruner{Words{walcat_program(), "-h", proxy.host()} + pruning({"--format=json"}), how};
+  while (db.sql("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'held' AND "
+                "state = 'idle' AND query LIKE '%ORDER BY s.slot_name'") == "0") {
     await([&] { return proxy.holding(); });
     proxy.hold_after(200);
   }
