@@ -36,31 +36,33 @@ function(walcat_folder folder)
 endfunction()
 
 walcat_folder(base LINKS nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ZLIB::ZLIB)
-walcat_folder(change USES base)
+walcat_folder(value USES base)
+walcat_folder(change USES base value)
 
 walcat_folder(plugin USES base change)
 walcat_folder(plugin/mppdb_decoding USES base change plugin)
-walcat_folder(plugin/pgoutput USES base change plugin)
-walcat_folder(plugin/test_decoding USES base change plugin)
+walcat_folder(plugin/pgoutput USES base value change plugin)
+walcat_folder(plugin/test_decoding USES base value change plugin)
 walcat_folder(plugin/wal2json USES base change plugin)
 
-walcat_folder(format USES base change plugin LINKS OpenSSL::Crypto)
-walcat_folder(format/debezium USES base change format plugin LINKS OpenSSL::Crypto)
-walcat_folder(format/json USES base change format)
-walcat_folder(format/pretty USES base change format)
-walcat_folder(format/wal2json USES base change format plugin/wal2json)
+walcat_folder(format USES base value change plugin LINKS OpenSSL::Crypto)
+walcat_folder(format/debezium USES base value change format plugin LINKS OpenSSL::Crypto)
+walcat_folder(format/json USES base value change format)
+walcat_folder(format/pretty USES base value change format)
+walcat_folder(format/wal2json USES base value change format plugin/wal2json)
 
 walcat_folder(pg/client USES base LINKS PostgreSQL::PostgreSQL)
-walcat_folder(pg/catalog USES base change pg/client)
+walcat_folder(pg/catalog USES base value change pg/client)
 walcat_folder(pg/replication USES base plugin pg/client pg/catalog)
 
 walcat_folder(source USES base change)
 walcat_folder(source/replication USES base change plugin pg/catalog pg/replication source)
 walcat_folder(source/parallel USES base plugin pg/client pg/catalog pg/replication report source
               source/replication)
-walcat_folder(source/snapshot USES base change plugin pg/client pg/catalog pg/replication source)
-walcat_folder(source/backfill USES base change plugin pg/client pg/catalog pg/replication report
-              source source/snapshot)
+walcat_folder(source/snapshot USES base value change plugin pg/client pg/catalog pg/replication
+              source)
+walcat_folder(source/backfill USES base value change plugin pg/client pg/catalog pg/replication
+              report source source/snapshot)
 
 walcat_folder(sink USES base)
 walcat_folder(sink/command USES base sink)

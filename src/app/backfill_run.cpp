@@ -54,6 +54,7 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
   backfill::BackfillSource source{{.settings = settings,
                                    .states = states_,
                                    .changes = pipeline.context(),
+                                   .encoding = pipeline.encoding(),
                                    .meter = context_.monitor.meter(),
                                    .position = [this] { return engine_.received(); }},
                                   pipeline.selector(),
@@ -96,7 +97,7 @@ void abandon_copies(engine::Engine& engine, bool has_gap) {
     if (!table.copy) continue;
     log::warn(
         "the copy of table {} is unfinished, and begins again in the next run with --backfill",
-        backfill::quoted(name));
+        quoted(name));
     states.edit(name).start_over(table.copy->reason);
   }
   states.store();

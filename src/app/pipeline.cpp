@@ -17,9 +17,6 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
           .envelopes = plan.has_envelopes,
           .tombstones = settings.envelopes == cli::Envelopes::with_tombstones,
           .backfills = settings.backfills,
-          // If the plugin writes the format, these are a snapshot's rows, and the plugin's own
-          // lines follow them in the database's encoding.
-          .utf8 = plan.plugin->traits().format != settings.format,
           .display = settings.to_standard_output ? standard_display() : Display{}};
 }
 
@@ -40,19 +37,22 @@ Pipeline::Database Pipeline::Database::of(const pg::Connection& connection) {
 Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
                    const Parts& parts)
     : encoding_(std::move(database.encoding)),
-      context_{parts.schema, parts.warnings, parts.states, encoding_},
+      context_{parts.schema, parts.warnings, parts.states},
       annotator_(settings.filter, table_needs(plan, settings), context_) {
+  const plugin::Server server{database.server_version, encoding_};
   if (plan.mode == DecodePlan::Mode::filtered) {
-    handler_ =
-        plan.plugin->raw_filter(settings.options, annotator_, parts.out, database.server_version);
+    handler_ = plan.plugin->raw_filter(settings.options, annotator_, parts.out, server);
     return;
   }
   format::Settings for_format = format_settings(plan, settings);
   for_format.database = std::move(database.name);
+  // If the plugin writes the format, these are a snapshot's rows, and the plugin's own lines follow
+  // them in the database's encoding.
+  if (plan.plugin->traits().format == settings.format) for_format.encoding = encoding_;
   formatter_ = plan.format->formatter(for_format, context_, parts.out);
   if (plan.topics != nullptr) formatter_ = plan.topics->guard(std::move(formatter_), context_);
   selector_ = std::make_unique<change::Selector>(annotator_, *formatter_);
-  handler_ = plan.plugin->decoder(settings.options, *selector_, database.server_version);
+  handler_ = plan.plugin->decoder(settings.options, *selector_, server);
 }
 
 void Pipeline::prepare(Waiter& waiter) {

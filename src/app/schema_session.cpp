@@ -14,8 +14,7 @@ void SchemaSession::begin_snapshot(const pg::Connector& connector, const std::st
   has_restored_ = true;
 }
 
-void SchemaSession::connect(const pg::Connector& connector, const std::string& cluster,
-                            const Encoding& encoding) {
+void SchemaSession::connect(const pg::Connector& connector, const std::string& cluster) {
   reader_.restart(connector.ordinary_parameters());
   cache_.reconnect();
   if (std::exchange(cluster_, cluster) != cluster) {
@@ -23,7 +22,7 @@ void SchemaSession::connect(const pg::Connector& connector, const std::string& c
     change::remove_histories(states_);
   }
   if (std::exchange(has_restored_, true)) return;
-  for (change::TableHistory& table : change::decode_histories(states_.states(), encoding))
+  for (change::TableHistory& table : change::decode_histories(states_.states()))
     cache_.restore(std::move(table));
 }
 

@@ -272,7 +272,7 @@ plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
                                                const pg::ReplicationConnection& replication) {
   if (plan.mode == DecodePlan::Mode::untouched) return nullptr;
   const pg::Connection& connection = replication.connection;
-  schema_.connect(context_.connector, replication.system.cluster, connection.server_encoding());
+  schema_.connect(context_.connector, replication.system.cluster);
   if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
     pipeline_.emplace(
         plan, settings_.output, Pipeline::Database::of(connection),

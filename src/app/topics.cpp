@@ -63,8 +63,7 @@ class TopicGuard final : public change::Formatter {
   void change(const change::Change& change) override {
     const change::Table& table = *change.table;
     // test_decoding tells no OIDs, but the annotator may have found the table.
-    claim(table.name,
-          table.oid == 0 && table.annotation ? table.annotation->basis.table : table.oid);
+    claim(table.name, table.oid != 0 ? table.oid : table.catalog_oid);
     next_->change(change);
   }
   void message(const change::Message& message) override { next_->message(message); }
@@ -97,7 +96,7 @@ class TopicGuard final : public change::Formatter {
 void TopicGuard::claim(const change::QualifiedName& table, change::Oid oid) {
   if (const auto known = checked_.find(table); known != checked_.end() && known->second == oid)
     return;
-  if (const auto wanted = topics_.claim_for(table, oid, context_.encoding)) {
+  if (const auto wanted = topics_.claim_for(table, oid)) {
     const std::string name = claim_state_name(wanted->topic);
     const SourceStates& states = context_.states.states();
     if (const auto stored = states.find(name); stored != states.end())
@@ -126,17 +125,14 @@ void TopicGuard::forget_dropped_tables(change::Xid xid) {
 void Topics::claim_for_existing(pg::Connection& connection, source::snapshot::Scope scope) {
   scope.note_omission = [](const std::string& /*omission*/) {};
   const source::snapshot::Selection selection{connection, scope};
-  const Encoding encoding = connection.server_encoding();
   for (const source::snapshot::Selected& selected : selection.selected) {
-    if (const auto claim = claim_for(selected.table->name, selected.table->oid, encoding))
+    if (const auto claim = claim_for(selected.table->name, selected.table->oid))
       existing_.emplace(claim_state_name(claim->topic), *claim);
   }
 }
 
-std::optional<Claim> Topics::claim_for(const change::QualifiedName& name, change::Oid oid,
-                                       const Encoding& encoding) const {
-  const std::string schema = encoding.to_utf8(name.schema);
-  const std::string table = encoding.to_utf8(name.name);
+std::optional<Claim> Topics::claim_for(const change::QualifiedName& name, change::Oid oid) const {
+  const auto& [schema, table] = name;
   if (format_.wants_table && !format_.wants_table(schema, table)) return std::nullopt;
 
   const auto pattern = given_.value_or(sink::kafka::TopicTemplate::for_each_table());

@@ -1,12 +1,16 @@
 #include "walcat/base/encoding.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <map>
+#include <memory>
 
 #include <fmt/core.h>
 
@@ -50,13 +54,17 @@ std::size_t utf8_size(std::string_view text) {
   return value >= least.at(size) && value <= 0x10FFFF && !surrogate ? size : 0;
 }
 
+std::size_t valid_utf8_size(std::string_view text) {
+  std::size_t valid = 0;
+  for (std::size_t size = 1; size != 0 && valid < text.size(); valid += size)
+    size = utf8_size(text.substr(valid));
+  return valid;
+}
+
 /// Converts, or without a converter copies UTF-8, and returns how much of `text` was valid.
 std::size_t append_valid(iconv_t converter, std::string_view text, std::string& out) {
   if (converter == nullptr) {
-    std::size_t valid = 0;
-    for (std::size_t size = 1; size != 0 && valid < text.size(); valid += size) {
-      size = utf8_size(text.substr(valid));
-    }
+    const std::size_t valid = valid_utf8_size(text);
     out.append(text, 0, valid);
     return valid;
   }
@@ -76,62 +84,90 @@ std::size_t append_valid(iconv_t converter, std::string_view text, std::string& 
   return text.size() - left;
 }
 
-/// `skipped` returns how many bytes at the start of a text are replaced by one substitute.
-void append_all(iconv_t converter, std::string_view text, std::string_view substitute,
+/// `skipped` returns how many bytes at the start of a text are replaced by one substitute. Returns
+/// whether any were.
+bool append_all(iconv_t converter, std::string_view text, std::string_view substitute,
                 const std::invocable<std::string_view> auto& skipped, std::string& out) {
-  for (;;) {
+  for (bool has_replaced = false;; has_replaced = true) {
     text.remove_prefix(append_valid(converter, text, out));
-    if (text.empty()) return;
+    if (text.empty()) return has_replaced;
     out += substitute;
     text.remove_prefix(skipped(text));
   }
 }
 
-iconv_t open_converter(const std::string& from, const std::string& to) {
-  iconv_t converter = ::iconv_open(to.c_str(), from.c_str());
-  if (std::bit_cast<std::intptr_t>(converter) == -1) {
-    throw os_error(ErrorKind::refused, errno, fmt::format("could not convert {} to {}", from, to));
-  }
-  return converter;
+/// A converter has a state, so each thread has its own.
+iconv_t converter_for(const std::string& name, bool to_utf8) {
+  thread_local std::map<std::pair<std::string, bool>, std::shared_ptr<void>> converters;
+  if (name.empty()) return nullptr;
+  std::shared_ptr<void>& converter = converters[{name, to_utf8}];
+  if (converter) return converter.get();
+  iconv_t opened =
+      to_utf8 ? ::iconv_open("UTF-8", name.c_str()) : ::iconv_open(name.c_str(), "UTF-8");
+  if (std::bit_cast<std::intptr_t>(opened) == -1)
+    throw os_error(ErrorKind::refused, errno, fmt::format("could not convert {} to UTF-8", name));
+  converter.reset(opened, ::iconv_close);
+  return opened;
 }
 
 }  // namespace
 
+// Most texts are short, so this goes by words, of which the last overlaps the one before it.
 bool is_ascii(std::string_view text) {
-  unsigned char all = 0;
-  for (const char c : text) all |= static_cast<unsigned char>(c);  // No branch, so it vectorises.
-  return all < 0x80;
-}
-
-Encoding::Encoding(std::string_view name) : byte_by_byte_(name == "WIN1255" || name == "WIN1258") {
-  if (name.starts_with("EUC_")) euc_shift_2_size_ = name == "EUC_TW" ? 4 : 2;
-  const std::string system_name = iconv_name(name);
-  if (system_name.empty()) return;
-  decoder_.reset(open_converter(system_name, "UTF-8"));
-  encoder_.reset(open_converter("UTF-8", system_name));
-}
-
-std::string_view Encoding::to_utf8(std::string_view text, std::string& buffer) const {
-  if (is_ascii(text)) return text;
-  buffer.clear();
-  const std::size_t step = byte_by_byte_ ? 1 : text.size();
-  for (std::size_t at = 0; at < text.size(); at += step) {
-    append_all(
-        decoder_.get(), text.substr(at, step), replacement,
-        [this](std::string_view rest) { return unconvertible_size(rest); }, buffer);
+  std::uint64_t all = 0;
+  if (text.size() < sizeof all) {
+    for (const char c : text) all |= static_cast<unsigned char>(c);
+  } else {
+    std::memcpy(&all, &text[text.size() - sizeof all], sizeof all);
+    for (std::size_t at = 0; at + sizeof all < text.size(); at += sizeof all) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &text[at], sizeof word);
+      all |= word;
+    }
   }
-  return buffer;
+  return (all & 0x8080'8080'8080'8080) == 0;
 }
 
-std::string Encoding::to_utf8(std::string_view text) const {
+// Only UTF-8 has U+FFFD of its own, and valid UTF-8 stays as it is.
+bool is_lossy(std::string_view text, std::string_view bytes) {
+  return text != bytes && contains(text, replacement);
+}
+
+Encoding::Encoding(std::string_view name)
+    : iconv_name_(iconv_name(name)), byte_by_byte_(name == "WIN1255" || name == "WIN1258") {
+  if (name.starts_with("EUC_")) euc_shift_2_size_ = name == "EUC_TW" ? 4 : 2;
+  converter_for(iconv_name_, /*to_utf8=*/true);  // To fail before anything is written.
+}
+
+Encoding::Converted Encoding::to_utf8(std::string_view bytes, std::string& buffer) const {
+  if (is_ascii(bytes) || (iconv_name_.empty() && valid_utf8_size(bytes) == bytes.size()))
+    return {bytes};
+  // No byte becomes more than three. Growing the buffer would copy a huge value again.
+  const auto is_high = [](unsigned char byte) { return byte >= 0x80; };
+  buffer.clear();
+  buffer.reserve(bytes.size() +
+                 (2 * static_cast<std::size_t>(std::ranges::count_if(bytes, is_high))));
+  iconv_t converter = converter_for(iconv_name_, /*to_utf8=*/true);
+  const auto skipped = [this](std::string_view rest) { return unconvertible_size(rest); };
+  const std::size_t step = byte_by_byte_ ? 1 : bytes.size();
+  bool has_replaced = false;
+  for (std::size_t at = 0; at < bytes.size(); at += step)
+    has_replaced =
+        append_all(converter, bytes.substr(at, step), replacement, skipped, buffer) || has_replaced;
+  return {buffer, has_replaced};
+}
+
+std::string Encoding::to_utf8(std::string_view bytes) const {
   std::string buffer;
-  return std::string{to_utf8(text, buffer)};
+  return std::string{to_utf8(bytes, buffer).text};
 }
 
 std::string Encoding::from_utf8(std::string_view text) const {
-  if (!encoder_) return std::string{text};
+  if (iconv_name_.empty()) return std::string{text};
   std::string converted;
-  append_all(encoder_.get(), text, "?", [](std::string_view /*rest*/) { return 1U; }, converted);
+  append_all(
+      converter_for(iconv_name_, /*to_utf8=*/false), text, "?",
+      [](std::string_view /*rest*/) { return 1U; }, converted);
   return converted;
 }
 
@@ -143,20 +179,6 @@ std::size_t Encoding::unconvertible_size(std::string_view text) const {
   const auto is_trailing = [](char c) { return static_cast<unsigned char>(c) >= 0xA1; };
   return size <= text.size() && std::ranges::all_of(text.substr(1, size - 1), is_trailing) ? size
                                                                                            : 1;
-}
-
-std::size_t Encoding::boundary_from(std::string_view text, std::size_t at) const {
-  const auto may_continue = [&](unsigned char byte) {
-    return decoder_ ? euc_shift_2_size_ != 0 && byte >= 0xA1 : (byte & 0xC0U) == 0x80U;
-  };
-  while (at < text.size() && may_continue(static_cast<unsigned char>(text[at]))) ++at;
-  return std::min(at, text.size());
-}
-
-bool Encoding::is_text(std::string_view bytes) const {
-  std::string converted;
-  return bytes.find('\0') == std::string_view::npos &&
-         (is_ascii(bytes) || append_valid(decoder_.get(), bytes, converted) == bytes.size());
 }
 
 }  // namespace walcat

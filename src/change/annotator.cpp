@@ -20,7 +20,7 @@ Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, cons
     : filter_(filter),
       needs_(needs),
       context_(context),
-      placements_(filter, context.schema, context.encoding),
+      placements_(filter, context.schema),
       table_filter_(filter, context),
       ddl_watch_(context, placements_) {
   context.schema.set_needs({.types = needs.type_names || needs.structures,
@@ -74,7 +74,7 @@ const Annotation& Annotator::check(Table& table, Lsn lsn) {
   if (table.annotation) {
     basis = table.annotation->basis;
     if (table.oid != 0 || basis.ddl_signs == ddl_watch_.signs())
-      moment.no_ddl_since = basis.no_ddl_since;
+      moment.no_ddl_since = table.no_ddl_since;
   } else if (!needs_catalog(table)) {
     basis.recency = Recency::any;
   }
@@ -88,7 +88,7 @@ const Annotation& Annotator::check(Table& table, Lsn lsn) {
   annotation.basis.round = round_;
   annotation.basis.ddl_signs = ddl_watch_.signs();
   annotation.basis.cache_generation = schema.generation();
-  annotation.basis.no_ddl_since = moment.no_ddl_since;
+  table.no_ddl_since = moment.no_ddl_since;
   if (annotation.basis.recency == Recency::frequent)
     ddl_watch_.note_handled(annotation.basis, moment);
   return annotation;
@@ -96,9 +96,12 @@ const Annotation& Annotator::check(Table& table, Lsn lsn) {
 
 Annotation Annotator::make(Table& table, const Moment& moment, bool uses_catalog) {
   const Placement placement = uses_catalog ? place(table, moment) : Placement{};
+  table.serial = new_serial();
+  table.has_key = table.key_is_deferrable = table.hides_columns = false;
+  table.catalog_oid = placement.table != nullptr ? placement.table->oid : 0;
   Annotation annotation;
   if (uses_catalog)
-    annotation.basis = {.table = placement.table != nullptr ? placement.table->oid : 0,
+    annotation.basis = {.table = table.catalog_oid,
                         .recency = recency_for(table, placement),
                         .has_pending_ddl = placement.has_pending_ddl};
   ddl_watch_.require(annotation.basis.recency, moment);
@@ -108,7 +111,7 @@ Annotation Annotator::make(Table& table, const Moment& moment, bool uses_catalog
   if (needs_.type_names || (needs_.structures && uses_catalog))
     context_.schema.require_types(table);
   if (filter_.names_columns()) table_filter_.hide_columns(table, placement, moment);
-  annotation.hides_columns = std::ranges::any_of(table.columns, &Column::hidden);
+  table.hides_columns = std::ranges::any_of(table.columns, &Column::hidden);
   if (table.default_identity && std::ranges::any_of(table.columns, &Column::in_identity)) {
     for (Column& column : table.columns) column.in_primary_key = column.in_identity;
   } else if (needs_.primary_keys || (needs_.keys && table.full_identity)) {

@@ -85,7 +85,7 @@ void DdlWatch::commit(const Moment& moment, bool is_empty) {
         "table {} was altered by a transaction that began before some of its changes and ended "
         "after them; "
         "those may have been filtered or keyed as if it had come first",
-        quoted(late.mapped(), context_.encoding));
+        quoted(late.mapped()));
     if (context_.warnings.is_strict())
       throw Error{ErrorKind::refused, message,
                   "Check that table's last changes, and run once without --strict."};
@@ -109,7 +109,7 @@ void DdlWatch::check_unchecked() {
     context_.warnings.warn(
         fmt::format("type {} was altered without a sign in the stream; its last values may have "
                     "been written with its earlier fields",
-                    printable(context_.encoding.to_utf8(type))));
+                    printable(type)));
   }
   for (const auto& [oid, xid] : std::exchange(unchecked_, {})) {
     const TableHistory* const table = schema.find(oid);
@@ -119,7 +119,7 @@ void DdlWatch::check_unchecked() {
     context_.warnings.warn(
         fmt::format("table {} was detached, or its parent renamed, without a sign in the stream; "
                     "its last changes may have been filtered as before",
-                    quoted(table->latest().name, context_.encoding)));
+                    quoted(table->latest().name)));
   }
 }
 

@@ -11,15 +11,13 @@ bool FilterSettings::names_tables() const {
          std::ranges::any_of(excluded_columns, has_table);
 }
 
-Lineage::Lineage(const QualifiedName& table, const std::vector<QualifiedName>& ancestors,
-                 const Encoding& encoding) {
-  add(table, When::then, encoding);
-  for (const QualifiedName& ancestor : ancestors) add(ancestor, When::then, encoding);
+Lineage::Lineage(const QualifiedName& table, const std::vector<QualifiedName>& ancestors) {
+  add(table, When::then);
+  for (const QualifiedName& ancestor : ancestors) add(ancestor, When::then);
 }
 
-void Lineage::add(const QualifiedName& name, When when, const Encoding& encoding) {
-  names_.emplace_back(QualifiedName{encoding.to_utf8(name.schema), encoding.to_utf8(name.name)},
-                      when);
+void Lineage::add(const QualifiedName& name, When when) {
+  names_.emplace_back(QualifiedName{name.schema, name.name}, when);
 }
 
 std::vector<const Pattern*> Lineage::matching(const PatternSet& patterns, When last) const {

@@ -21,9 +21,7 @@ constexpr std::string_view table_state_prefix = "table:";
 /// Versions and columns are JSON arrays, to keep the states small. New members go at their ends.
 class HistoryCodec {
  public:
-  explicit HistoryCodec(const Encoding& encoding) : encoding_(encoding) {}
-
-  Json write(const TableHistory& table) const {
+  static Json write(const TableHistory& table) {
     Json object{{"created_by", table.created_by},
                 {"schema_changed_by", table.schema_changed_by},
                 {"present_until", table.present_until},
@@ -44,10 +42,10 @@ class HistoryCodec {
                        definition.keyed_by, seen_at.value(), made_by, absent_until}));
     }
     for (const CatalogColumn& column : table.columns) {
-      Json names = Json::array({encoding_.to_utf8(column.name)});
+      Json names = Json::array({column.name});
       if (const auto former = table.former_column_names.find(column.number);
           former != table.former_column_names.end()) {
-        for (const std::string& name : former->second) names.push_back(encoding_.to_utf8(name));
+        for (const std::string& name : former->second) names.push_back(name);
       }
       // Not the default, which may hold a secret.
       object["columns"].push_back(
@@ -57,7 +55,7 @@ class HistoryCodec {
     return object;
   }
 
-  TableHistory read(const Json& object) const {
+  static TableHistory read(const Json& object) {
     TableHistory table;
     object.at("created_by").get_to(table.created_by);
     object.at("schema_changed_by").get_to(table.schema_changed_by);
@@ -78,22 +76,18 @@ class HistoryCodec {
   }
 
  private:
-  Json write(const QualifiedName& name) const {
-    return Json::array({encoding_.to_utf8(name.schema), encoding_.to_utf8(name.name)});
-  }
+  static Json write(const QualifiedName& name) { return Json::array({name.schema, name.name}); }
 
-  std::string read_text(const Json& text) const {
-    return encoding_.from_utf8(text.get<std::string>());
-  }
+  static std::string read_text(const Json& text) { return text.get<std::string>(); }
 
-  QualifiedName read_name(const Json& fields) const {
+  static QualifiedName read_name(const Json& fields) {
     QualifiedName name;
     name.schema = read_text(fields.at(0));
     name.name = read_text(fields.at(1));
     return name;
   }
 
-  TableHistory::Version read_version(const Json& fields) const {
+  static TableHistory::Version read_version(const Json& fields) {
     TableHistory::Version version;
     Definition& definition = version.definition;
     definition.name = read_name(fields.at(0));
@@ -109,7 +103,7 @@ class HistoryCodec {
     return version;
   }
 
-  void read_column(const Json& fields, TableHistory& table) const {
+  static void read_column(const Json& fields, TableHistory& table) {
     CatalogColumn& column = table.columns.emplace_back();
     fields.at(0).get_to(column.number);
     const Json& names = fields.at(1);
@@ -124,14 +118,11 @@ class HistoryCodec {
     fields.at(7).get_to(column.generated);
     fields.at(8).get_to(column.changed_by);
   }
-
-  const Encoding& encoding_;
 };
 
-std::optional<TableHistory> decode_history(const std::string& name, const std::string& state,
-                                           const Encoding& encoding) {
+std::optional<TableHistory> decode_history(const std::string& name, const std::string& state) {
   try {
-    TableHistory table = HistoryCodec{encoding}.read(parse_stored_json(state));
+    TableHistory table = HistoryCodec::read(parse_stored_json(state));
     table.oid = parse_number<Oid>(name.substr(table_state_prefix.size())).value_or(0);
     if (table.oid == 0 || table.versions.empty()) return std::nullopt;
     return table;
@@ -160,19 +151,17 @@ void store_histories(const Context& context,
     const TableHistory* table = schema.find(oid);
     const bool is_kept = table != nullptr && is_worth_keeping(*table);
     context.states.set_state(fmt::format("{}{}", table_state_prefix, oid),
-                             is_kept ? encode(*table, context.encoding) : "");
+                             is_kept ? encode(*table) : "");
   }
 }
 
-std::string encode(const TableHistory& table, const Encoding& encoding) {
-  return HistoryCodec{encoding}.write(table).dump();
-}
+std::string encode(const TableHistory& table) { return HistoryCodec::write(table).dump(); }
 
-std::vector<TableHistory> decode_histories(const SourceStates& states, const Encoding& encoding) {
+std::vector<TableHistory> decode_histories(const SourceStates& states) {
   std::vector<TableHistory> tables;
   for (const auto& [name, state] : states) {
     if (!name.starts_with(table_state_prefix)) continue;
-    auto table = decode_history(name, state, encoding);
+    auto table = decode_history(name, state);
     if (!table)
       throw Error{ErrorKind::refused,
                   fmt::format("the stored state \"{}\" is damaged", printable(name))};

@@ -32,9 +32,9 @@ Key primary_key(const TableHistory& table, const Moment& moment, const SchemaCac
 }
 
 void report_doubt(const Table& table, bool has_key, const Context& context) {
-  context.warnings.doubt(fmt::format("cannot tell which key table {} had when it was changed",
-                                     quoted(table.name, context.encoding)),
-                         has_key ? "the earlier key is used" : "such changes have no key");
+  context.warnings.doubt(
+      fmt::format("cannot tell which key table {} had when it was changed", quoted(table.name)),
+      has_key ? "the earlier key is used" : "such changes have no key");
 }
 
 bool is_below(const TableHistory& table, Oid root, const Moment& moment,
@@ -70,7 +70,7 @@ std::size_t mark_partitions_key(Table& table, const Moment& moment, const Contex
     }
     keys.insert(std::move(names));
     is_doubtful = is_doubtful || key.is_doubtful;
-    annotation.key_is_deferrable = annotation.key_is_deferrable || key.is_deferrable;
+    table.key_is_deferrable = table.key_is_deferrable || key.is_deferrable;
     annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || key.has_pending_ddl;
   }
   const std::set<std::string> key = keys.size() == 1 ? *keys.begin() : std::set<std::string>{};
@@ -98,7 +98,7 @@ void mark_primary_key(Table& table, const TableHistory* history, const Moment& m
   if (std::ranges::count(table.columns, true, &Column::in_primary_key) < std::ssize(key.columns)) {
     for (Column& column : table.columns) column.in_primary_key = false;
   }
-  annotation.key_is_deferrable = key.is_deferrable;
+  table.key_is_deferrable = key.is_deferrable;
   annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || key.has_pending_ddl;
 }
 
@@ -120,10 +120,10 @@ void mark_key(Table& table, const TableHistory* history, const Moment& moment,
       history->latest().primary_key.empty())
     whole_size = mark_partitions_key(table, moment, context, annotation);
   // A key with a hidden column does not identify a row.
-  annotation.has_key = whole_size > 0 && size() == whole_size &&
-                       std::ranges::none_of(table.columns, [](const Column& column) {
-                         return column.in_key && column.hidden;
-                       });
+  table.has_key = whole_size > 0 && size() == whole_size &&
+                  std::ranges::none_of(table.columns, [](const Column& column) {
+                    return column.in_key && column.hidden;
+                  });
 }
 
 }  // namespace walcat::change

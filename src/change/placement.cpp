@@ -109,7 +109,7 @@ void PlacementFinder::assume(const TableHistory& table, Search& search) {
                               ? known_name.schema
                               : "";
 
-  Possibility base{{name, {}, encoding_}};
+  Possibility base{{name, {}}};
   add_names(table, name, past, base.lineage);
   add_bases(table, base.lineage, search);
   if (&table != placement.table) {
@@ -140,7 +140,7 @@ void PlacementFinder::climb(const Possibility& base, Oid parent, Search& search)
     QualifiedName name = version.definition.name;
     if (name.schema == search.renamed_schema) name.schema = search.table.name.schema;
     Possibility next = base;
-    next.lineage.add(name, When::then, encoding_);
+    next.lineage.add(name, When::then);
     add_names(*table, name, past, next.lineage);
     next.relatives.push_back(table);
     if (next.named == nullptr && matches(name)) next.named = table;
@@ -162,7 +162,7 @@ void PlacementFinder::add_successors(const Possibility& base, const TableHistory
     if (successor == &ancestor || !has_new_name || !shares_most_columns(ancestor, *successor))
       continue;
     Possibility& named = search.placement.possibilities.emplace_back(base);
-    named.lineage.add(name, When::then, encoding_);
+    named.lineage.add(name, When::then);
     named.named = successor;
   }
 }
@@ -170,7 +170,7 @@ void PlacementFinder::add_successors(const Possibility& base, const TableHistory
 void PlacementFinder::add_lookalike_parents(Search& search) {
   Placement& placement = search.placement;
   const Moment moment = search.moment.by_itself();
-  Possibility alone{{search.table.name, {}, encoding_}};
+  Possibility alone{{search.table.name, {}}};
   if (placement.table != nullptr) {
     add_names(*placement.table, search.table.name, placement.table->at(search.moment),
               alone.lineage);
@@ -209,8 +209,7 @@ void PlacementFinder::add_lookalike_bases(Search& search) {
         !std::ranges::all_of(base->columns, may_be_inherited))
       continue;
     Possibility child = placement.possibilities.front();
-    for (const QualifiedName& name : base->names)
-      child.lineage.add(name, When::inherited, encoding_);
+    for (const QualifiedName& name : base->names) child.lineage.add(name, When::inherited);
     add_bases(*base, child.lineage, search);
     child.named = base;
     placement.possibilities.push_back(std::move(child));
@@ -247,8 +246,7 @@ void PlacementFinder::add_names(const TableHistory& table, const QualifiedName& 
     if (version.definition.name == name) later.clear();
   }
   for (const QualifiedName& other : table.names) {
-    if (other != name)
-      lineage.add(other, later.contains(other) ? When::later : When::earlier, encoding_);
+    if (other != name) lineage.add(other, later.contains(other) ? When::later : When::earlier);
   }
 }
 
@@ -266,14 +264,14 @@ void PlacementFinder::add_bases(const TableHistory& table, Lineage& lineage, Sea
         const bool is_current = std::ranges::any_of(base->versions, [&](const Version& version) {
           return version.definition.name == name;
         });
-        lineage.add(name, is_current ? When::inherited : When::earlier, encoding_);
+        lineage.add(name, is_current ? When::inherited : When::earlier);
       }
     }
   }
 }
 
 bool PlacementFinder::matches(const QualifiedName& name) const {
-  return !Lineage{name, {}, encoding_}.matching(patterns_).empty();
+  return !Lineage{name, {}}.matching(patterns_).empty();
 }
 
 bool PlacementFinder::is_named(const TableHistory& table) const {

@@ -99,7 +99,7 @@ void SchemaCache::apply_types(std::map<TypeKey, CatalogType> types) {
   unused_types_.clear();
   altered_types_.clear();
   for (const auto& [key, type] : types_) {
-    if (key.first >= first_own_oid && !types.contains(key)) unused_types_.insert(key);
+    if (key.first >= value::first_own_oid && !types.contains(key)) unused_types_.insert(key);
   }
   for (auto& [key, type] : types) {
     std::optional<CatalogType>& known = types_[key];

@@ -12,14 +12,15 @@ void Selector::begin(const Transaction& transaction) {
   announced_ = false;
 }
 
-void Selector::change(Change change) {
+void Selector::change(Table& table, Change change) {
   annotator_.poll();
+  change.table = &table;
   change.seq = changes_ + 1;
   const bool wants_op = annotator_.wants(change.op) || transaction_.has_existing_rows();
   if (wants_op || is_observed()) {
-    const Annotation& annotation = annotator_.annotate(*change.table, change.lsn);
+    const Annotation& annotation = annotator_.annotate(table, change.lsn);
     for (Row* row : {change.new_row, change.old_row}) {
-      if (annotation.hides_columns && row != nullptr) {
+      if (table.hides_columns && row != nullptr) {
         std::erase_if(*row, [](const Cell& cell) { return cell.column->hidden; });
       }
     }
@@ -32,17 +33,17 @@ void Selector::change(Change change) {
   changes_ = change.seq;
 }
 
-void Selector::truncate(std::span<Table* const> tables, Lsn lsn) {
+void Selector::truncate(std::span<Table* const> tables, Change change) {
   annotator_.poll();
   const bool wants_op = annotator_.wants(Op::truncate);
   // Ask about all tables first, so that a wait for the catalog leaves nothing half written.
   std::vector<bool> wanted;
   for (Table* table : tables)
-    wanted.push_back((wants_op || is_observed()) && annotator_.annotate(*table, lsn).wanted);
+    wanted.push_back((wants_op || is_observed()) && annotator_.annotate(*table, change.lsn).wanted);
   for (std::size_t index = 0; index < tables.size(); ++index) {
     if (!wanted[index]) continue;
-    const Change change{
-        .op = Op::truncate, .table = tables[index], .lsn = lsn, .seq = changes_ + index + 1};
+    change.table = tables[index];
+    change.seq = changes_ + index + 1;
     if (wants_op) {
       announce();
       formatter_.change(change);

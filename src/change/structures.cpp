@@ -7,6 +7,8 @@
 namespace walcat::change {
 namespace {
 
+using value::Structure;
+
 class StructureBuilder {
  public:
   StructureBuilder(const SchemaCache& schema, const Moment& moment)
@@ -20,7 +22,7 @@ class StructureBuilder {
       is_gone = true;
       return {};
     }
-    if (type->own.oid < first_own_oid) return {.type = type_by_oid(type->own.oid)};
+    if (type->own.oid < value::first_own_oid) return {.type = value::type_by_oid(type->own.oid)};
     if (type->base) return of(schema_.type(type->base->oid));
     if (type->element != 0) {
       const CatalogType* element = schema_.type(type->element);
@@ -64,7 +66,7 @@ void add_structures(Table& table, const Moment& moment, const Context& context,
     if (column.hidden || !column.has_own_type()) continue;
     StructureBuilder builder{context.schema, moment};
     column.structure = std::make_shared<Structure>(builder.of(context.schema.type_of(column)));
-    const std::string subject = "the type of " + column_subject(table, column, context.encoding);
+    const std::string subject = "the type of " + column_subject(table, column);
     if (builder.is_gone) {
       column.structure.reset();
       if (column.base_type.schema != "pg_catalog")

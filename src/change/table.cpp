@@ -1,11 +1,17 @@
 #include "walcat/change/table.hpp"
 
+#include <atomic>
 #include <set>
 #include <string_view>
 
 #include <fmt/core.h>
 
 namespace walcat::change {
+
+std::uint64_t new_serial() {
+  static std::atomic<std::uint64_t> last;
+  return ++last;
+}
 
 void Table::follow(const Table& earlier) {
   const auto is_excluded = [](const Column& column) {
@@ -29,13 +35,12 @@ void Table::follow(const Table& earlier) {
   }
 }
 
-std::string quoted(const QualifiedName& name, const Encoding& encoding) {
-  return fmt::format("\"{}\"", printable(encoding.to_utf8(name.schema + "." + name.name)));
+std::string quoted(const QualifiedName& name) {
+  return fmt::format("\"{}\"", printable(name.schema + "." + name.name));
 }
 
-std::string column_subject(const Table& table, const Column& column, const Encoding& encoding) {
-  return fmt::format("column \"{}\" of table {}", printable(encoding.to_utf8(column.name)),
-                     quoted(table.name, encoding));
+std::string column_subject(const Table& table, const Column& column) {
+  return fmt::format("column \"{}\" of table {}", printable(column.name), quoted(table.name));
 }
 
 }  // namespace walcat::change

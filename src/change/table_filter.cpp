@@ -12,12 +12,10 @@ namespace {
 using Possibility = Placement::Possibility;
 
 void add_column_names(const TableHistory& table, const CatalogColumn* column,
-                      const Encoding& encoding, std::vector<std::string>& names) {
+                      std::vector<std::string>& names) {
   if (column == nullptr) return;
   const auto add = [&](const std::string& name) {
-    std::string converted = encoding.to_utf8(name);
-    if (!name.empty() && std::ranges::count(names, converted) == 0)
-      names.push_back(std::move(converted));
+    if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(name);
   };
   add(column->name);
   if (const auto former = table.former_column_names.find(column->number);
@@ -25,14 +23,13 @@ void add_column_names(const TableHistory& table, const CatalogColumn* column,
     std::ranges::for_each(former->second, add);
 }
 
-std::string what_is_unknown(const std::string& table, const TableHistory* named,
-                            const Encoding& encoding) {
+std::string what_is_unknown(const std::string& table, const TableHistory* named) {
   if (named == nullptr)
     return fmt::format("cannot tell which table {} belonged to when it was changed", table);
   const char* const otherwise = named->had_children ? "a child of" : "what is now";
   return fmt::format("cannot tell whether table {} was {} {} when it was changed", table,
                      named->partitioned ? "a partition of" : otherwise,
-                     quoted(named->latest().name, encoding));
+                     quoted(named->latest().name));
 }
 
 }  // namespace
@@ -43,7 +40,7 @@ TableFilter::TableFilter(const FilterSettings& filter, const Context& context)
 }
 
 bool TableFilter::may_exclude(const std::string& column) const {
-  return !excluded_names_.empty() && excluded_names_.matches({context_.encoding.to_utf8(column)});
+  return !excluded_names_.empty() && excluded_names_.matches({column});
 }
 
 bool TableFilter::wants(const Table& table, const Placement& placement) const {
@@ -54,7 +51,7 @@ bool TableFilter::wants(const Table& table, const Placement& placement) const {
   });
   const bool wanted = is_wanted(chosen);
   if (std::ranges::count(all, !wanted, is_wanted) > 0) {
-    context_.warnings.doubt(what_is_unknown(name_of(table), chosen.named, context_.encoding),
+    context_.warnings.doubt(what_is_unknown(name_of(table), chosen.named),
                             wanted ? "its changes are written" : "its changes are left out");
   } else if (chosen.lineage.has_other_names()) {
     warn_of_other_names(table, chosen.lineage, wanted);
@@ -89,8 +86,7 @@ void TableFilter::warn_of_other_names(const Table& table, const Lineage& lineage
 bool TableFilter::matches_any_table(const Pattern& pattern) const {
   return std::ranges::any_of(context_.schema.tables(), [&](const auto& entry) {
     const auto& [schema, name] = entry.second.latest().name;
-    return !entry.second.gone_at &&
-           pattern.matches({context_.encoding.to_utf8(schema), context_.encoding.to_utf8(name)});
+    return !entry.second.gone_at && pattern.matches({schema, name});
   });
 }
 
@@ -98,14 +94,13 @@ TableFilter::ColumnNames TableFilter::column_names(const Table& table, const Pla
                                                    const Possibility& possibility,
                                                    const Moment& moment) const {
   ColumnNames names;
-  for (const Column& column : table.columns)
-    names.emplace_back(1, context_.encoding.to_utf8(column.name));
+  for (const Column& column : table.columns) names.emplace_back(1, column.name);
   const auto add_from = [&](const TableHistory* history) {
     const std::vector<ColumnMatch> matches = match_columns(table, *history, moment);
     for (std::size_t index = 0; index < names.size(); ++index) {
-      add_column_names(*history, matches[index].likeliest, context_.encoding, names[index]);
+      add_column_names(*history, matches[index].likeliest, names[index]);
       for (const CatalogColumn* other : matches[index].others)
-        add_column_names(*history, other, context_.encoding, names[index]);
+        add_column_names(*history, other, names[index]);
     }
   };
   if (placement.table != nullptr) add_from(placement.table);
@@ -117,7 +112,7 @@ TableFilter::ColumnNames TableFilter::column_names(const Table& table, const Pla
 void TableFilter::report(const Table& table, const Column& column,
                          const MatchReason& reason) const {
   if (!reason.is_disputed && (!column.excluded || reason.by_own_name)) return;
-  const std::string subject = column_subject(table, column, context_.encoding);
+  const std::string subject = column_subject(table, column);
   if (reason.is_disputed) {
     context_.warnings.doubt(
         fmt::format("cannot tell which patterns applied to {} when it was changed", subject),

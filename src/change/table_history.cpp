@@ -67,6 +67,7 @@ const CatalogColumn* TableHistory::column(std::int16_t number) const {
 
 bool TableHistory::update(CatalogTable table, const CatalogUpdate& from, Xid last_xmin) {
   for (CatalogColumn& now : table.columns) {
+    now.name_bytes.clear();  // A history that was stored lacks it, and has to compare equal.
     const CatalogColumn* before = column(now.number);
     if (before == nullptr || before->name == now.name) continue;
     if (now.dropped) {

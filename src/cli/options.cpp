@@ -7,6 +7,7 @@
 #include "walcat/base/text.hpp"
 #include "walcat/cli/declarer.hpp"
 #include "walcat/cli/option_values.hpp"
+#include "walcat/pg/client/connection.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -107,6 +108,8 @@ void declare_output_options(Declarer& add, Arguments& to) {
                  [&](Text value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); });
   add.flag(output, "--strict", "fail if a pattern matches nothing, or output may be wrong",
            filter.is_strict);
+  add.value(output, "--encoding", "NAME", "the encoding that a SQL_ASCII database holds",
+            [&](Text value) { to.connection.encoding = pg::encoding_named(std::string{value}); });
   add.flag(output, "--schema-changes", "json: describe each table, and again when it changes",
            to.output.schema_changes);
   add.value(output, "--values", "json|text", "json: all values as to_jsonb() has them, or as text",

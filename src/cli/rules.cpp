@@ -254,6 +254,8 @@ Violation broken_output_rule(const Arguments& given) {
       {(output.schema_changes || output.values != change::Values::built_in) &&
            (output.format != "json" || given.cares_for_slots()),
        "--schema-changes and --values may only be specified for a stream with --format=json"},
+      {!given.connection.encoding.empty() && given.start && output.is_plain(),
+       "--encoding has no effect on raw output without a filter, which is not converted"},
       {output.filter.is_strict && !given.start && !given.create_publication,
        "--strict may only be specified with --start or --create-publication"},
       {!output.filter.columns.empty() && output.format == raw_format && !given.check,

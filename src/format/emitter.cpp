@@ -35,19 +35,19 @@ void Emitter::write_change(const change::Change& change, std::string_view line) 
     write({line});
     return;
   }
-  Envelope base{.schema = encoding_.to_utf8(change.table->name.schema, schema_),
-                .table = encoding_.to_utf8(change.table->name.name, table_),
+  Envelope base{.schema = change.table->name.schema,
+                .table = change.table->name.name,
                 .key = change.op == change::Op::truncate ? key_of_no_row : "",
                 .lsn = commit_lsn_};
   if (const change::Row* row = keyed_row(change)) {
-    base.key = key_of(row, change.old_row, key_);
+    base.key = key_of(*change.table, row, change.old_row, key_);
     base.ordered_by_key = true;
   }
-  const std::string large_row = describe_large_row(change, base.key, encoding_);
+  const std::string large_row = describe_large_row(change, base.key);
   base.large_row = large_row;
   write({.bytes = line,
          .envelope = envelope(base, has_existing_rows_ ? "read" : name_of(change.op), change.seq)});
-  if (settings_.tombstones && base.ordered_by_key) write_tombstone(change, base);
+  if (settings_.tombstones) write_tombstone(change, base);
 }
 
 void Emitter::write_schema(const change::Table& table, std::string_view line) {
@@ -60,14 +60,10 @@ void Emitter::write_notice(const change::Notice& notice, std::string_view op,
 }
 
 void Emitter::write(const Record& record) {
-  if (!long_values_.empty()) {
-    out_.write_pieces(
-        pieces_of(record, std::exchange(long_values_, {}), settings_.utf8 ? &encoding_ : nullptr));
-  } else if (!settings_.utf8 || is_ascii(record.bytes)) {
+  if (long_values_.empty()) {
     out_.write(record);
   } else {
-    out_.write(converted(record));
-    release_room(line_);
+    out_.write_pieces(pieces_of(record, std::exchange(long_values_, {})));
   }
 }
 
@@ -85,12 +81,7 @@ void Emitter::write_commit(const change::Transaction& transaction, std::string_v
 
 void Emitter::release(Record first) {
   first.envelope = begin_envelope();
-  out_.release(converted(first));
-}
-
-Record Emitter::converted(Record record) {
-  if (settings_.utf8) record.bytes = encoding_.to_utf8(record.bytes, line_);
-  return record;
+  out_.release(first);
 }
 
 const Envelope* Emitter::envelope(Envelope base, std::string_view op,
@@ -112,33 +103,31 @@ const Envelope* Emitter::begin_envelope() {
 
 const Envelope* Emitter::broadcast_envelope(const change::QualifiedName& table, std::string_view op,
                                             std::optional<std::uint64_t> seq) {
-  Envelope base{.schema = encoding_.to_utf8(table.schema, schema_),
-                .table = encoding_.to_utf8(table.name, table_),
-                .broadcast = true,
-                .lsn = commit_lsn_};
+  Envelope base{.schema = table.schema, .table = table.name, .broadcast = true, .lsn = commit_lsn_};
   // No row has this key, so compaction keeps the table's last line of each kind.
-  base.key = key_.text = fmt::format(R"({{"_walcat":"{}","schema":{},"table":{}}})", op,
-                                     json_string(base.schema), json_string(base.table));
+  base.key = key_ = fmt::format(R"({{"_walcat":"{}"{}}})", op, name_members(table));
   return envelope(base, op, seq);
 }
 
 void Emitter::write_tombstone(const change::Change& change, Envelope of_change) {
   // Another row may have taken a deferrable key already, and a tombstone would erase that row.
-  const auto& annotation = change.table->annotation;
-  if (change.old_row == nullptr || !annotation || annotation->key_is_deferrable) return;
-  const std::string_view old_key = key_of(change.old_row, nullptr, old_key_);
+  const change::Table& table = *change.table;
+  if (change.old_row == nullptr || table.key_is_deferrable || !has_key(table, *change.old_row))
+    return;
+  const std::string_view old_key = key_of(table, change.old_row, nullptr, old_key_);
   if (change.new_row != nullptr && old_key == of_change.key) return;
   of_change.key = old_key;
+  of_change.ordered_by_key = true;
   of_change.tombstone = true;
   out_.write({.envelope = envelope(of_change, "tombstone", change.seq)});
 }
 
-std::string_view Emitter::key_of(const change::Row* row, const change::Row* old_row,
-                                 Key& key) const {
-  key.text.clear();
+std::string_view Emitter::key_of(const change::Table& table, const change::Row* row,
+                                 const change::Row* old_row, std::string& key) {
+  key.clear();
   ValueWriter values{settings_.values, settings_.numbers_as_strings};
-  append_key(key.text, row, old_row, values);
-  return encoding_.to_utf8(key.text, key.converted);
+  plans_.of(table, [&] { return JsonRows{table}; }).append_key(key, row, old_row, values);
+  return key;
 }
 
 }  // namespace walcat::format

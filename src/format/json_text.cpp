@@ -101,14 +101,4 @@ bool is_json(std::string_view text) {
   return nlohmann::json::accept(copy);
 }
 
-std::string date_and_time(change::Time time, char separator) {
-  using namespace std::chrono;
-  const sys_days day = floor<days>(time);
-  const year_month_day date{day};
-  const hh_mm_ss clock{time - day};
-  return fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}:{:02}.{:06}", int{date.year()},
-                     unsigned{date.month()}, unsigned{date.day()}, separator, clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
-}
-
 }  // namespace walcat::format

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "walcat/base/text.hpp"
-#include "walcat/change/literal.hpp"
 #include "walcat/format/json_text.hpp"
+#include "walcat/value/literal.hpp"
+#include "walcat/value/number.hpp"
 
 namespace walcat::format {
 namespace {
 
-using Kind = change::Type::Kind;
+using Kind = value::Type::Kind;
 
 constexpr auto npos = std::string_view::npos;
 
@@ -90,7 +91,7 @@ void append_array(std::string& out, std::string_view text, char delimiter,
     out += mark == delimiter ? ',' : bracket;
   };
   // NOLINTNEXTLINE(misc-no-recursion)
-  change::walk_array(text, delimiter, append_mark, [&](std::optional<std::string_view> element) {
+  value::walk_array(text, delimiter, append_mark, [&](std::optional<std::string_view> element) {
     if (element) {
       append_element(*element);
     } else {
@@ -99,7 +100,7 @@ void append_array(std::string& out, std::string_view text, char delimiter,
   });
 }
 
-void append_hstore(std::string& out, const change::Hstore& pairs) {
+void append_hstore(std::string& out, const value::Hstore& pairs) {
   out += '{';
   for (const auto& [key, value] : pairs) {
     if (out.back() != '{') out += ',';
@@ -121,7 +122,7 @@ void ValueWriter::append(std::string& out, const change::Column& column, std::st
   } else if (!column.structure) {
     column.type.array ? append_built_in(out, column.type, text)
                       : append_scalar(out, column.type.kind, text, long_values_);
-  } else if (column.structure->kind == change::Structure::Kind::built_in &&
+  } else if (column.structure->kind == value::Structure::Kind::built_in &&
              !column.structure->type.array) {
     append_scalar(out, column.structure->type.kind, text, long_values_);
   } else {
@@ -131,9 +132,9 @@ void ValueWriter::append(std::string& out, const change::Column& column, std::st
 }
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the type
-void ValueWriter::append_part(std::string& out, const change::Structure& structure,
+void ValueWriter::append_part(std::string& out, const value::Structure& structure,
                               std::string_view text) {
-  using enum change::Structure::Kind;
+  using enum value::Structure::Kind;
   switch (structure.kind) {
     case built_in:
       append_built_in(out, structure.type, text);
@@ -147,7 +148,7 @@ void ValueWriter::append_part(std::string& out, const change::Structure& structu
       append_composite(out, structure, text);
       break;
     case hstore:
-      if (const auto pairs = change::split_hstore(text)) {
+      if (const auto pairs = value::split_hstore(text)) {
         append_hstore(out, *pairs);
       } else {
         append_mismatched(out, text);
@@ -156,9 +157,9 @@ void ValueWriter::append_part(std::string& out, const change::Structure& structu
   }
 }
 
-void ValueWriter::append_composite(std::string& out, const change::Structure& structure,
+void ValueWriter::append_composite(std::string& out, const value::Structure& structure,
                                    std::string_view text) {
-  const std::vector<change::Field> fields = change::split_row(text);
+  const std::vector<value::Field> fields = value::split_row(text);
   const std::size_t size_before = out.size();
   bool fits = fields.size() == structure.parts.size() || (structure.parts.empty() && text == "()");
   out += '{';
@@ -178,8 +179,8 @@ void ValueWriter::append_mismatched(std::string& out, std::string_view text) {
 }
 
 // The field may have had another type, and so any text.
-bool ValueWriter::append_field(std::string& out, const change::Structure& structure,
-                               const change::Field& field) {
+bool ValueWriter::append_field(std::string& out, const value::Structure& structure,
+                               const value::Field& field) {
   if (!field) {
     out += "null";
     return true;
@@ -187,15 +188,14 @@ bool ValueWriter::append_field(std::string& out, const change::Structure& struct
   const std::size_t start = out.size();
   append_part(out, structure, *field);
   const bool is_scalar =
-      structure.kind == change::Structure::Kind::built_in && !structure.type.array;
+      structure.kind == value::Structure::Kind::built_in && !structure.type.array;
   if (is_scalar && structure.type.kind == Kind::text) return true;
   if (is_scalar && structure.type.kind == Kind::boolean) return field == "t" || field == "f";
   return is_json(std::string_view{out}.substr(start));
 }
 // NOLINTEND(misc-no-recursion)
 
-void ValueWriter::append_built_in(std::string& out, change::Type type,
-                                  std::string_view text) const {
+void ValueWriter::append_built_in(std::string& out, value::Type type, std::string_view text) const {
   const auto append_one = [&](std::string_view one) {
     append_scalar(out, type.kind, one, nullptr);
   };
@@ -211,7 +211,7 @@ void ValueWriter::append_scalar(std::string& out, Kind kind, std::string_view te
       return;
     case Kind::number:
     case Kind::wide_number:
-      if (!is_finite(text) || (numbers_as_strings_ && kind == Kind::wide_number)) break;
+      if (!value::is_finite(text) || (numbers_as_strings_ && kind == Kind::wide_number)) break;
       out += text;
       return;
     case Kind::json:

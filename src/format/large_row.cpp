@@ -4,8 +4,7 @@
 
 namespace walcat::format {
 
-std::string describe_large_row(const change::Change& change, std::string_view key,
-                               const Encoding& encoding) {
+std::string describe_large_row(const change::Change& change, std::string_view key) {
   constexpr std::size_t smallest_described = 1000;
   constexpr std::size_t longest_key = 200;
   std::size_t size = 0;
@@ -13,18 +12,20 @@ std::string describe_large_row(const change::Change& change, std::string_view ke
   for (const change::Row* row : {change.new_row, change.old_row}) {
     if (row == nullptr) continue;
     for (const change::Cell& cell : *row) {
-      size += cell.text.size();
-      if (largest == nullptr || cell.text.size() > largest->text.size()) largest = &cell;
+      size += cell.bytes.size();
+      if (largest == nullptr || cell.bytes.size() > largest->bytes.size()) largest = &cell;
     }
   }
   if (largest == nullptr || size < smallest_described) return {};
-  // The cut may split a character.
-  const std::string shown = key.size() > longest_key
-                                ? Encoding{}.to_utf8(key.substr(0, longest_key)) + "..."
-                                : std::string{key};
+  std::string shown{key.substr(0, longest_key)};
+  if (key.size() > longest_key) {
+    // The cut must not split a character.
+    while ((static_cast<unsigned char>(key[shown.size()]) & 0xC0U) == 0x80U) shown.pop_back();
+    shown += "...";
+  }
   return fmt::format(R"(the row has {}{}, and its largest column is "{}", with {} bytes)",
-                     key.empty() ? "no key" : "the key ", shown,
-                     encoding.to_utf8(largest->column->name), largest->text.size());
+                     key.empty() ? "no key" : "the key ", shown, largest->column->name,
+                     largest->bytes.size());
 }
 
 }  // namespace walcat::format

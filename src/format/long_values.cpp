@@ -31,11 +31,8 @@ class Compactor {
 
 class LinePieces {
  public:
-  LinePieces(const Record& line, LongValues long_values, const Encoding* encoding)
-      : line_(line.bytes),
-        unfinished_(line.unfinished),
-        values_(std::move(long_values)),
-        encoding_(encoding) {}
+  LinePieces(const Record& line, LongValues long_values)
+      : line_(line.bytes), unfinished_(line.unfinished), values_(std::move(long_values)) {}
 
   std::optional<Record> operator()() {
     if (next_value_ > values_.size()) return std::nullopt;
@@ -44,16 +41,14 @@ class LinePieces {
     piece_.assign(line_, written_, end - written_);
     written_ = end;
     if (is_last || take_from(values_[next_value_])) ++next_value_;
-    return Record{.bytes = encoding_ != nullptr ? encoding_->to_utf8(piece_, converted_) : piece_,
-                  .unfinished = !is_last || unfinished_};
+    return Record{.bytes = piece_, .unfinished = !is_last || unfinished_};
   }
 
  private:
   /// Returns whether that was all of it.
   bool take_from(LongValue& value) {
     constexpr std::size_t piece_size = std::size_t{512} << 10U;
-    const std::string_view part = value.text.substr(
-        0, encoding_ != nullptr ? encoding_->boundary_from(value.text, piece_size) : piece_size);
+    const std::string_view part = value.text.substr(0, piece_size);
     value.is_json ? compactor_.append(piece_, part) : append_escaped(piece_, part);
     value.text.remove_prefix(part.size());
     return value.text.empty();
@@ -62,13 +57,11 @@ class LinePieces {
   std::string line_;
   bool unfinished_;
   LongValues values_;
-  const Encoding* encoding_;
 
   std::size_t written_ = 0;  ///< Of the line.
   std::size_t next_value_ = 0;
   Compactor compactor_;
   std::string piece_;
-  std::string converted_;
 };
 
 }  // namespace
@@ -90,8 +83,8 @@ void append_json(std::string& out, std::string_view json, LongValues* long_value
   }
 }
 
-Pieces pieces_of(const Record& line, LongValues long_values, const Encoding* encoding) {
-  return LinePieces{line, std::move(long_values), encoding};
+Pieces pieces_of(const Record& line, LongValues long_values) {
+  return LinePieces{line, std::move(long_values)};
 }
 
 }  // namespace walcat::format

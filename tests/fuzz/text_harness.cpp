@@ -45,7 +45,7 @@ void parse_from_server(std::string_view text) {
   // Or every text would log a warning.
   if (text.starts_with(R"({"slot":"s",)"))
     source::backfill::read_reload(
-        {.transactional = true, .prefix = "walcat.reload", .content = text}, "s");
+        {.transactional = true, .content = text, .prefix = "walcat.reload"}, "s");
 }
 
 void parse_from_user(const std::string& text) {
@@ -64,7 +64,7 @@ void parse_stored(const std::string& text) {
   MemoryStates store;
   store.set_state(text.substr(0, space), text.substr(space));
   report::Meter meter;
-  allowing(ErrorKind::refused, [&] { change::decode_histories(store.states(), Encoding{}); });
+  allowing(ErrorKind::refused, [&] { change::decode_histories(store.states()); });
   allowing(ErrorKind::refused, [&] { const source::backfill::TableStates loaded{store, meter}; });
 }
 
@@ -110,12 +110,12 @@ std::string convert_for_debezium(std::string_view text) {
 }
 
 std::string convert_for_json(std::string_view text) {
-  using change::Structure;
+  using value::Structure;
   using enum Structure::Kind;
   const auto make_row = [] {
     Structure row{.kind = composite};
-    row.parts.push_back({.type = {change::Type::Kind::number}, .field_name = "n"});
-    row.parts.push_back({.type = {change::Type::Kind::timestamptz, true}, .field_name = "t"});
+    row.parts.push_back({.type = {value::Type::Kind::number}, .field_name = "n"});
+    row.parts.push_back({.type = {value::Type::Kind::timestamptz, true}, .field_name = "t"});
     row.parts.push_back({.kind = hstore, .field_name = "h"});
     return row;
   };

@@ -23,6 +23,21 @@ TEST_F(KafkaRecords, HaveTheLinesOfAFileWithKeysAndHeaders) {
   EXPECT_EQ(peek_with_walcat("s", as_json), "");
 }
 
+TEST_F(KafkaRecords, HaveNoKeyThatConversionHasDamaged) {
+  db.sql("CREATE DATABASE bytes ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0");
+  Sql sql{db.conninfo() + " dbname=bytes"};
+  sql("CREATE TABLE k (id text PRIMARY KEY); CREATE PUBLICATION everything FOR ALL TABLES");
+  for (const char* slot : {"s", "d"})
+    sql(fmt::format("SELECT pg_create_logical_replication_slot('{}', 'pgoutput')", slot));
+  sql("INSERT INTO k VALUES ('\xe8'), ('\xe9'), ('ok')");
+  ASSERT_EQ(run(send({"-dbytes", "--drain"})), silent_success);
+  EXPECT_THAT(run(raw({"-dbytes", "-Sd", "--drain", "--publication=everything", "--format=debezium",
+                       "-otopic.prefix=p", "-oschemas.enable=false"})),
+              exits(0, "such records have no key"));
+  EXPECT_EQ(sorted(broker().read(topic, "[%k]\n")),
+            sorted("[]\n[]\n[]\n[]\n[{\"id\":\"ok\"}]\n[{\"id\":\"ok\"}]\n"));
+}
+
 TEST_F(KafkaRecords, HaveSchemaLinesInEveryPartitionInOrderAndOnce) {
   db.create_slot("s", "pgoutput");
   const Words command = once({"--drain", "--schema-changes", "--table=t"});

@@ -112,6 +112,18 @@ TEST_F(BackfillRows, ComeFromADatabaseInAnotherEncoding) {
   EXPECT_EQ(reasons("backfill_end"), "é:new é:reload");
 }
 
+TEST_F(BackfillRows, AreFoundByTheBytesOfTheirNamesAndKeys) {
+  db.sql("CREATE DATABASE bytes ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0");
+  Sql{db.conninfo() + " dbname=bytes"}(
+      "CREATE TABLE \"t\xe9\" (\"c\xe9\" text PRIMARY KEY); CREATE PUBLICATION everything FOR ALL "
+      "TABLES; "
+      "INSERT INTO \"t\xe9\" SELECT '\xe8' || n FROM generate_series(1, 2500) n");
+  ASSERT_EQ(drain({"-dbytes"}), silent_success);
+  EXPECT_EQ(count(output(), R"("key":null,"new":{"c�":"�)"), 2500U);
+  ASSERT_EQ(drain({"-dbytes", "--encoding=LATIN1"}).status, 0);
+  EXPECT_EQ(count(output(), R"("key":{"cé":"è)"), 2500U);
+}
+
 TEST_F(BackfillRows, CanGrowFarWiderInTheMiddleOfATable) {
   insert(5000, 1);
   insert(12, 1'500'000);

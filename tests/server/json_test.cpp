@@ -199,16 +199,61 @@ TEST_P(JsonSources, EveryEncodingComesOutAsUtf8) {
   }
 }
 
-TEST_P(JsonSources, InvalidBytesInSqlAsciiBecomeReplacementCharacters) {
+TEST_P(JsonSources, BytesThatCannotBeConvertedAreKeptAndMakeNoKey) {
   db.sql("CREATE DATABASE bytes ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0");
   db.sql("SELECT pg_drop_replication_slot('s')");
   Sql sql{db.conninfo() + " dbname=bytes"};
-  sql("CREATE TABLE \"t\xe9\" (v text); CREATE PUBLICATION everything FOR ALL TABLES");
+  sql("CREATE TABLE \"t\xe9\" (\"c\xe9\" text); CREATE TABLE k (id text PRIMARY KEY, v text); "
+      "CREATE PUBLICATION everything FOR ALL TABLES");
   sql(fmt::format("SELECT pg_create_logical_replication_slot('s', '{}')", GetParam()));
-  sql("INSERT INTO \"t\xe9\" VALUES ('a\xff\xc3\"'), ('\xed\xa0\x80 \xf4\x90\x80\x80 é')");
-  const std::string lines = json({"-d", "dbname=bytes client_encoding=UTF8", "--table=t*"});
-  EXPECT_THAT(lines, AllOf(HasSubstr(R"("table":"t�")"), HasSubstr(R"({"v":"a��\""})"),
-                           HasSubstr(R"({"v":"��� ���� é"})")));
+  sql("INSERT INTO \"t\xe9\" VALUES ('a\xff\xc3\"'), ('\xed\xa0\x80 \xf4\x90\x80\x80 é'); "
+      "INSERT INTO k VALUES ('\xe8', 'a'), ('ok', '\xe9'); DELETE FROM k WHERE v = 'a'; "
+      "SELECT pg_logical_emit_message(true, '\xe9', '\xe9')");
+  const auto look = [&](const Words& extra) {
+    return run(walcat({"--start", "--peek", "-d", "dbname=bytes client_encoding=UTF8"}) + source() +
+               extra);
+  };
+  const Outcome plain = look({"--format=json", "--table=t*,k"});
+  EXPECT_EQ(plain.err, "");
+  EXPECT_THAT(
+      plain.out,
+      AllOf(HasSubstr(R"("table":"t�")"), HasSubstr(R"({"c�":"a��\""})"),
+            HasSubstr(R"({"c�":"��� ���� é"})"),
+            HasSubstr(
+                R"("base64":{"table":"dOk=","columns":{"c�":"Y+k="},"new":{"c�":"Yf/DIg=="}}})"),
+            HasSubstr(R"("content_base64":"6Q==","base64":{"prefix":"6Q=="}})")));
+  EXPECT_EQ(
+      jq(R"(select(.table == "k") | [.key.id, .base64])", plain.out),
+      fmt::format(
+          R"([null,{{"new":{{"id":"6A=="}}}}] [{},{{"new":{{"v":"6Q=="}}}}] [null,{{"old":{{"id":"6A=="}}}}])",
+          pgoutput() ? R"("ok")" : "null"));
+
+  const Outcome named = look({"--format=json", "--encoding=Latin-1", "--table=té,k"});
+  EXPECT_EQ(named.err, "");
+  EXPECT_EQ(
+      jq("[.table, (.new // .old | .id // empty), .content // empty, .base64 // empty]", named.out),
+      R"(["té"] ["té"] ["k","è"] ["k","ok"] ["k","è"] [null,"é"])");
+  if (!pgoutput()) return;
+  EXPECT_THAT(look({"--format=wal2json"}), exits(1, "would not identify its row", "--encoding"));
+  EXPECT_THAT(look({"--format=wal2json", "--encoding=win_1252"}), exits(0));
+}
+
+TEST_F(Json, AnEncodingHasToBeOneThatTheDatabaseCanHold) {
+  const auto with = [&](const std::string& name) {
+    return read({"--format=json", "--encoding=" + name});
+  };
+  EXPECT_THAT(with("klingon"), exits(1, R"(invalid value "klingon")", "LATIN1"));
+  EXPECT_THAT(with("sjis"), exits(1, "SJIS, whose characters can contain ASCII bytes"));
+  EXPECT_THAT(with("latin1"), exits(1, "the database has the encoding UTF8"));
+  EXPECT_EQ(with("utf-8"), silent_success);
+}
+
+TEST_P(JsonSources, ATruncateKeepsItsFlags) {
+  db.sql(
+      "TRUNCATE t; TRUNCATE t CASCADE; TRUNCATE t RESTART IDENTITY; TRUNCATE t RESTART IDENTITY "
+      "CASCADE");
+  EXPECT_EQ(jq("[.cascade, .restart_identity]", json()),
+            "[false,false] [true,false] [false,true] [true,true]");
 }
 
 TEST_F(Json, WhatCannotWorkIsRefusedBeforeAnythingIsConsumed) {

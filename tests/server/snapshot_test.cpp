@@ -358,13 +358,14 @@ TEST_F(Snapshots, LeaveOutRowsWhoseChangesNeverComeAndSaySo) {
 TEST_F(Snapshots, OnASlotOfWal2jsonHaveTheEncodingOfItsStream) {
   db.sql("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0");
   Sql latin{db.conninfo() + " dbname=latin client_encoding=UTF8"};
-  latin("CREATE TABLE w (v text); INSERT INTO w VALUES ('é')");
+  latin("CREATE TABLE w (ü text); INSERT INTO w VALUES ('é')");
   const Words feed = stream({"-dlatin", "--create-slot", "--if-not-exists", "-Pwal2json",
                              "--snapshot", "--format=wal2json", "--exactly-once", "--drain"});
   ASSERT_EQ(run(feed), silent_success);
   latin("INSERT INTO w VALUES ('é')");
   ASSERT_EQ(run(feed), silent_success);
   EXPECT_EQ(count(output(), "[\"\xE9\"]"), 2U) << output();
+  EXPECT_EQ(count(output(), "[\"\xFC\"]"), 2U) << output();
 }
 
 TEST_F(Snapshots, LeaveOutAnUnloggedPartitionForARoleWithRightsOnColumns) {

@@ -3,13 +3,23 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "walcat/format/debezium/geometry.hpp"
-#include "walcat/format/debezium/numbers.hpp"
-#include "walcat/format/debezium/times.hpp"
-#include "walcat/format/debezium/vectors.hpp"
+#include "walcat/format/debezium/converter.hpp"
+#include "walcat/value/number.hpp"
+#include "walcat/value/time.hpp"
 
 namespace walcat::format::debezium {
 namespace {
+
+using value::Decimal;
+using value::Timestamp;
+using Kind = ColumnType::Kind;
+
+std::string converted_to(const ColumnType& type, std::string_view text,
+                         const Options& options = {}) {
+  std::string out;
+  Converter{options, Converter::Style::json}.append(out, type, text);
+  return out;
+}
 
 TEST(DebeziumDecimals, BytesAreTheShortestTwosComplement) {
   // NOLINTNEXTLINE(bugprone-random-generator-seed): seeded, so that a failure repeats
@@ -34,16 +44,15 @@ TEST(DebeziumDecimals, MoneyIsReadInAnyLocale) {
 }
 
 TEST(DebeziumFloats, ANumericBeyondADoubleBecomesAnInfinityOrZero) {
-  std::string out;
-  append_float<double>(out, "-1" + std::string(400, '0'), "'");
-  append_float<double>(out, "0." + std::string(400, '0') + "1", "'");
-  EXPECT_EQ(out, "'-Infinity'0.0");
+  const Options doubles{.decimals = Options::Decimals::as_double};
+  EXPECT_EQ(converted_to({Kind::numeric}, "-1" + std::string(400, '0'), doubles), R"("-Infinity")");
+  EXPECT_EQ(converted_to({Kind::numeric}, "0." + std::string(400, '0') + "1", doubles), "0.0");
 }
 
 TEST(DebeziumTimes, EveryDayOfTheServerComesBackFromItsText) {
   for (std::int64_t day = -2'440'588; day < 2'145'042'906; day += day < 900'000 ? 997 : 999'983) {
     std::string iso;
-    append_iso_date(iso, day);
+    value::append_iso_date(iso, day);
     const int year = std::stoi(iso);
     const std::string text = fmt::format("{:04}{}{}", year > 0 ? year : 1 - year,
                                          iso.substr(iso.size() - 6), year > 0 ? "" : " BC");
@@ -52,21 +61,21 @@ TEST(DebeziumTimes, EveryDayOfTheServerComesBackFromItsText) {
 }
 
 TEST(DebeziumVectors, ASparseOneMayBeEmptyAndIsLongOnlyIfItsColumnSaysSo) {
-  std::string out;
-  EXPECT_TRUE(append_sparse_vector(out, {}, "{}/3"));
-  EXPECT_TRUE(append_sparse_vector(out, {.modifier = 40000}, "{40000:1}/40000"));
+  EXPECT_EQ(converted_to({Kind::sparsevec}, "{}/3"), R"({"dimensions":3,"vector":[]})");
+  EXPECT_EQ(converted_to({Kind::sparsevec, 40000}, "{40000:1}/40000"),
+            R"({"dimensions":40000,"vector":[[40000,1.0]]})");
   for (const char* text : {"{1:1}/40000", "", "3", "{1:1}", "{1:x}/3", "{x:1}/3"})
-    EXPECT_FALSE(append_sparse_vector(out, {}, text)) << text;
-  for (const char* text : {"", "[", "(1,2)", "[1,]"}) EXPECT_FALSE(append_vector(out, {}, text));
-  EXPECT_EQ(out, R"({"dimensions":3,"vector":[]}{"dimensions":40000,"vector":[[40000,1.0]]})");
+    EXPECT_EQ(converted_to({Kind::sparsevec}, text), "null") << text;
+  for (const char* text : {"", "[", "(1,2)", "[1,]"})
+    EXPECT_EQ(converted_to({Kind::vector}, text), "null") << text;
 }
 
 TEST(DebeziumGeometry, HasTheSridOfEitherByteOrder) {
   std::string out;
-  EXPECT_TRUE(append_postgis(out, "0107000020E610000000000000"));
-  EXPECT_TRUE(append_postgis(out, "0020000007000010E600000000"));
-  EXPECT_TRUE(append_postgis(out, "010700000000000000"));
-  EXPECT_FALSE(append_postgis(out, "POINT(1 2)"));
+  for (const char* text :
+       {"0107000020E610000000000000", "0020000007000010E600000000", "010700000000000000"})
+    out += converted_to({Kind::geometry}, text);
+  EXPECT_EQ(converted_to({Kind::geometry}, "POINT(1 2)"), "null");
   EXPECT_EQ(out, R"({"wkb":"AQcAACDmEAAAAAAAAA==","srid":4326})"
                  R"({"wkb":"ACAAAAcAABDmAAAAAA==","srid":4326})"
                  R"({"wkb":"AQcAAAAAAAAA","srid":null})");

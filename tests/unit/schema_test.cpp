@@ -46,13 +46,13 @@ TEST(PatternSet, FindsJustThePatternsThatMatch) {
 }
 
 TEST(ValueWriter, WritesACompositeAsAStringIfAFieldDoesNotFitItsType) {
-  using change::Structure;
-  using enum change::Type::Kind;
+  using value::Structure;
+  using enum value::Type::Kind;
   for (const auto& [type, text] :
-       std::vector<std::pair<change::Type, std::string>>{{{number}, R"-(("7},""x"":{""y"":1"))-"},
-                                                         {{boolean}, "(yes)"},
-                                                         {{json}, "({)"},
-                                                         {{number, true}, R"-(("1,2"))-"}}) {
+       std::vector<std::pair<value::Type, std::string>>{{{number}, R"-(("7},""x"":{""y"":1"))-"},
+                                                        {{boolean}, "(yes)"},
+                                                        {{json}, "({)"},
+                                                        {{number, true}, R"-(("1,2"))-"}}) {
     const auto row = std::make_shared<Structure>(Structure{.kind = Structure::Kind::composite});
     row->parts.push_back({.type = type, .field_name = "f"});
     const change::Column column{.structure = row};
@@ -103,12 +103,12 @@ TEST(TableHistory, IsStoredInAFormatThatLaterVersionsHaveToRead) {
       R"("has_column_list":false,"identity":100,"names":[["s","pé"]],"partitioned":false,)"
       R"("present_until":0,"schema_changed_by":0,"versions":)"
       R"([[["s","pé"],0,5,0,[],false,0,100,0,0],[["s","pé"],0,0,1000,[],false,0,200,1000,990]]})";
-  EXPECT_EQ(encode(detached_by(1000), Encoding{}), stored);
-  const auto tables = change::decode_histories({{"table:7", stored}, {"other", "?"}}, Encoding{});
+  EXPECT_EQ(encode(detached_by(1000)), stored);
+  const auto tables = change::decode_histories({{"table:7", stored}, {"other", "?"}});
   ASSERT_EQ(tables.size(), 1U);
   EXPECT_EQ(tables[0].oid, 7U);
-  EXPECT_EQ(encode(tables[0], Encoding{}), stored);
-  EXPECT_THROW(change::decode_histories({{"table:7", "{}"}}, Encoding{}), Error);
+  EXPECT_EQ(encode(tables[0]), stored);
+  EXPECT_THROW(change::decode_histories({{"table:7", "{}"}}), Error);
 }
 
 /// A table's columns in the stream at transaction 20, and in the catalog after DDL at 10 and 30.

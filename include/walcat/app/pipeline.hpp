@@ -48,6 +48,8 @@ class Pipeline {
   change::Selector& selector() { return *selector_; }
   const change::Context& context() const { return context_; }
 
+  const Encoding& encoding() const { return encoding_; }
+
  private:
   Encoding encoding_;
   change::Context context_;

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/base/resume_point.hpp"
 #include "walcat/change/schema_cache.hpp"
 #include "walcat/change/warnings.hpp"
@@ -25,8 +24,7 @@ class SchemaSession {
   /// The output begins anew, so what an earlier run has stored is void.
   void begin_snapshot(const pg::Connector& connector, const std::string& cluster);
   /// For each connection that streams.
-  void connect(const pg::Connector& connector, const std::string& cluster,
-               const Encoding& encoding);
+  void connect(const pg::Connector& connector, const std::string& cluster);
 
  private:
   pg::BackgroundReader reader_;

@@ -40,8 +40,7 @@ class Topics {
   void claim_for_existing(pg::Connection& connection, source::snapshot::Scope scope);
   /// Nothing if the format leaves the table out. Throws `refused` if the topic belongs to one of
   /// the existing tables.
-  std::optional<Claim> claim_for(const change::QualifiedName& name, change::Oid oid,
-                                 const Encoding& encoding) const;
+  std::optional<Claim> claim_for(const change::QualifiedName& name, change::Oid oid) const;
 
   /// A formatter that passes on to `next` only what has a topic to itself, and throws `refused` for
   /// the rest. It keeps the claims among the states, where later runs find them too.

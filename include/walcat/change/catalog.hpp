@@ -15,7 +15,7 @@
 #include "walcat/change/moment.hpp"
 #include "walcat/change/table.hpp"
 
-// What the database says now, which may be long after a change was made. Names are in its encoding.
+// What the database says now, which may be long after a change was made. Text is in UTF-8.
 namespace walcat::change {
 
 /// The numbers of a key's columns.
@@ -24,6 +24,7 @@ using KeyColumns = std::vector<std::int16_t>;
 struct CatalogColumn {
   std::int16_t number = 0;
   std::string name;
+  std::string name_bytes;  ///< As the server has it, for SQL.
   Oid type_oid = 0;
   std::int32_t type_modifier = -1;
   bool dropped = false;

@@ -13,8 +13,8 @@
 #include "walcat/change/operation.hpp"
 #include "walcat/change/table.hpp"
 
-// What happened in the database, whichever plugin told of it. Text is in the database's encoding,
-// and views last as long as the call that they are passed to.
+// What happened in the database, whichever plugin told of it. Text is in UTF-8, and views last
+// as long as the call that they are passed to.
 namespace walcat::change {
 
 using Time = std::chrono::sys_time<std::chrono::microseconds>;
@@ -28,7 +28,11 @@ struct Cell {
 
   const Column* column = nullptr;
   State state = State::present;
+  /// `text` has U+FFFD for some of `bytes`, so other values can have the same text.
+  bool is_lossy = false;
   std::string_view text;  ///< As the type's output function writes it.
+  /// The text as the server sent it. It is the same view if there was nothing to convert.
+  std::string_view bytes;
 };
 
 /// The cells that the server sent, in the order of their columns.
@@ -48,7 +52,7 @@ inline const Cell* with_value(const Cell& cell, const Row* old_row) {
 /// An insert, update, delete or truncate.
 struct Change {
   Op op = Op::insert;
-  Table* table = nullptr;
+  const Table* table = nullptr;
   Lsn lsn;
   Row* new_row = nullptr;
   Row* old_row = nullptr;
@@ -56,6 +60,9 @@ struct Change {
   /// Of a change that comes under its root's name. pgoutput tells it for a partition's first change
   /// on a connection or after DDL; otherwise it is 0.
   Oid partition = 0;
+  // Of a truncate.
+  bool cascades = false;
+  bool restarts_identity = false;
 
   /// What identifies the row as it was: the old row if that was sent, else the new one.
   const Row& before() const {
@@ -65,11 +72,40 @@ struct Change {
   }
 };
 
+/// Whether the row has all of its table's key, with no value damaged by conversion.
+inline bool has_key(const Table& table, const Row& row, const Row* old_row = nullptr) {
+  std::ptrdiff_t size = 0;
+  for (const Cell& listed : row) {
+    if (!listed.column->in_key) continue;
+    // No key has a null. The server sends one for a column that it has not logged.
+    const Cell* const cell = with_value(listed, old_row);
+    if (cell == nullptr || cell->state != Cell::State::present || cell->is_lossy) return false;
+    ++size;
+  }
+  return table.has_key && (row.size() == table.columns.size() ||
+                           size == std::ranges::count(table.columns, true, &Column::in_key));
+}
+
+/// Whether the table's key identifies the changed row, both as it was and as it is. Otherwise the
+/// change has no key in any output.
+inline bool has_key(const Change& change) {
+  if (change.old_row != nullptr && !has_key(*change.table, *change.old_row)) return false;
+  return change.new_row != nullptr ? has_key(*change.table, *change.new_row, change.old_row)
+                                   : change.old_row != nullptr;
+}
+
 struct Message {
   bool transactional = false;
   Lsn lsn;
-  std::string_view prefix;
+  // As the server sent them.
+  std::string_view prefix_bytes;
   std::string_view content;
+
+  std::string_view prefix;
+  /// The content up to its first NUL.
+  std::string_view text;
+  /// The content could be a value of type text, so `text` has all of it.
+  bool is_text = false;
   std::uint64_t seq = 0;
 };
 
@@ -128,8 +164,9 @@ class Listener {
   virtual void begin(const Transaction& transaction) = 0;
   /// The transaction was replicated here from elsewhere.
   virtual void origin(std::string_view name) = 0;
-  virtual void change(Change change) = 0;
-  virtual void truncate(std::span<Table* const> tables, Lsn lsn) = 0;
+  // The listener annotates the tables, and points the change at them.
+  virtual void change(Table& table, Change change) = 0;
+  virtual void truncate(std::span<Table* const> tables, Change change) = 0;
   virtual void message(Message message) = 0;
   /// For a plugin that tells the time only just before the commit.
   virtual void commit_time(Time time) = 0;

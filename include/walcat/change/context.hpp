@@ -1,6 +1,5 @@
 #pragma once
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/base/resume_point.hpp"
 #include "walcat/change/schema_cache.hpp"
 #include "walcat/change/warnings.hpp"
@@ -12,7 +11,6 @@ struct Context {
   SchemaCache& schema;
   Warnings& warnings;
   StateStore& states;
-  const Encoding& encoding;
 };
 
 }  // namespace walcat::change

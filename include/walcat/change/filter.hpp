@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/base/pattern_set.hpp"
 #include "walcat/change/operation.hpp"
 #include "walcat/change/table.hpp"
@@ -40,12 +39,11 @@ class Lineage {
   enum class When : std::uint8_t { inherited, then, later, earlier };
 
   Lineage() = default;
-  Lineage(const QualifiedName& table, const std::vector<QualifiedName>& ancestors,
-          const Encoding& encoding);
+  Lineage(const QualifiedName& table, const std::vector<QualifiedName>& ancestors);
 
-  void add(const QualifiedName& name, When when, const Encoding& encoding);
+  void add(const QualifiedName& name, When when);
 
-  /// The patterns that match a name up to `last`. `column` is in UTF-8.
+  /// The patterns that match a name up to `last`.
   std::vector<const Pattern*> matching(const PatternSet& patterns, When last = When::then) const;
   std::vector<const Pattern*> matching(const PatternSet& patterns, const std::string& column,
                                        When last = When::then) const;
@@ -66,7 +64,6 @@ class Lineage {
   std::vector<const Pattern*> matching(const PatternSet& patterns, const std::string& column,
                                        When first, When last) const;
 
-  /// In UTF-8, as patterns are.
   std::vector<std::pair<QualifiedName, When>> names_;
 };
 

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/base/resume_point.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/change/table_history.hpp"
@@ -16,9 +15,9 @@ namespace walcat::change {
 void store_histories(const Context& context,
                      const std::function<bool(const TableHistory&)>& is_worth_keeping);
 
-std::string encode(const TableHistory& table, const Encoding& encoding);
+std::string encode(const TableHistory& table);
 /// The tables among the states. Throws `refused` if one is damaged.
-std::vector<TableHistory> decode_histories(const SourceStates& states, const Encoding& encoding);
+std::vector<TableHistory> decode_histories(const SourceStates& states);
 void remove_histories(StateStore& store);
 
 }  // namespace walcat::change

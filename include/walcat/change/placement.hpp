@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/change/filter.hpp"
 #include "walcat/change/schema_cache.hpp"
 
@@ -40,8 +39,8 @@ struct Placement {
 /// Works placements out from the schema cache.
 class PlacementFinder {
  public:
-  PlacementFinder(const FilterSettings& filter, const SchemaCache& cache, const Encoding& encoding)
-      : patterns_(table_patterns(filter)), cache_(cache), encoding_(encoding) {}
+  PlacementFinder(const FilterSettings& filter, const SchemaCache& cache)
+      : patterns_(table_patterns(filter)), cache_(cache) {}
 
   Placement place(const Table& table, const Moment& moment);
 
@@ -94,7 +93,6 @@ class PlacementFinder {
 
   PatternSet patterns_;
   const SchemaCache& cache_;
-  const Encoding& encoding_;
   Selection named_parents_;
   Selection named_bases_;
   Selection renamed_;

@@ -26,8 +26,8 @@ class Selector final : public Listener {
 
   void begin(const Transaction& transaction) override;
   void origin(std::string_view name) override { transaction_.origin = name; }
-  void change(Change change) override;
-  void truncate(std::span<Table* const> tables, Lsn lsn) override;
+  void change(Table& table, Change change) override;
+  void truncate(std::span<Table* const> tables, Change change) override;
   void message(Message message) override;
   void notice(Notice notice);
   void commit_time(Time time) override { transaction_.time = time; }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <any>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -8,13 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/change/moment.hpp"
-#include "walcat/change/type.hpp"
+#include "walcat/value/type.hpp"
 
-// All names here are in the database's encoding.
+// Names are in UTF-8.
 namespace walcat::change {
+
+using value::Oid;
 
 struct QualifiedName {
   std::string schema;
@@ -25,8 +25,9 @@ struct QualifiedName {
 
 struct Column {
   std::string name;
-  std::size_t index = 0;  ///< Its place in the table's columns.
-  Type type;
+  std::string name_bytes;  ///< As the server has it.
+  std::size_t index = 0;   ///< Its place in the table's columns.
+  value::Type type;
   /// Only test_decoding tells this: "character varying", "public.mood[]".
   std::string type_in_sql;
 
@@ -45,12 +46,10 @@ struct Column {
   /// It is hidden because --exclude-column matches it.
   bool excluded = false;
   /// Null unless the output shows what is inside values of the user's own types.
-  std::shared_ptr<const Structure> structure;
+  std::shared_ptr<const value::Structure> structure;
 
   /// An earlier description of the table had it excluded, under any name.
   bool was_excluded = false;
-  /// Where a format keeps the name as it writes it, so that it is escaped once.
-  mutable std::string written_name;
 
   /// What the stream says of a type that the catalog no longer has. For a domain that is its base.
   std::string name_of_dropped_type() const {
@@ -63,12 +62,6 @@ struct Column {
 /// What the annotator has found out about a table.
 struct Annotation {
   bool wanted = true;
-  bool has_key = false;
-  /// Two rows can have one key for part of a transaction.
-  bool key_is_deferrable = false;
-  bool hides_columns = false;
-  /// Where a formatter keeps what it has worked out from the table and this annotation.
-  std::any formatted;
 
   /// How recent the schema cache has to be for the next change.
   enum class Recency : std::uint8_t {
@@ -85,7 +78,6 @@ struct Annotation {
     std::uint64_t ddl_signs = 0;
     std::uint64_t cache_generation = 0;
     Oid table = 0;  ///< The table's OID in the cache; 0 if the cache lacks the table.
-    Xid no_ddl_since = 0;
     Recency recency = Recency::any;
     /// The cache knows of DDL that the stream has yet to pass.
     bool has_pending_ddl = false;
@@ -95,9 +87,13 @@ struct Annotation {
   Basis basis;
 };
 
+/// Any thread may call it.
+std::uint64_t new_serial();
+
 /// A table as the stream describes it. When that changes, the decoder makes a new one.
 struct Table {
   QualifiedName name;
+  QualifiedName name_bytes;  ///< As the server has it.
   std::vector<Column> columns;
   /// False if the columns come from a row that may lack some, as that of a DELETE does.
   bool has_all_columns = true;
@@ -106,21 +102,29 @@ struct Table {
   Oid oid = 0;
   bool full_identity = false;
   bool default_identity = false;
-  /// Tells this description from all others that the decoder has made.
-  std::uint64_t serial = 0;
 
+  /// Tells this description, as it is annotated, from all others in the process. It is never 0.
+  std::uint64_t serial = new_serial();
+
+  // The annotator sets these.
+  bool has_key = false;
+  /// Two rows can have one key for part of a transaction.
+  bool key_is_deferrable = false;
+  bool hides_columns = false;
+  /// The table's OID in the schema cache, whatever the plugin is; 0 if that is not known.
+  Oid catalog_oid = 0;
+  /// As in Moment.
+  Xid no_ddl_since = 0;
   std::optional<Annotation> annotation;
-  /// As for a column.
-  mutable std::string written_name;
 
   /// Takes over which columns were excluded. That is all there is to go by if the catalog no longer
   /// has the table.
   void follow(const Table& earlier);
 };
 
-/// "schema.name" in UTF-8 and in quotes, for messages.
-std::string quoted(const QualifiedName& name, const Encoding& encoding);
+/// "schema.name"  in quotes, for messages.
+std::string quoted(const QualifiedName& name);
 /// The same for a column: column "c" of table "schema.name".
-std::string column_subject(const Table& table, const Column& column, const Encoding& encoding);
+std::string column_subject(const Table& table, const Column& column);
 
 }  // namespace walcat::change

@@ -19,7 +19,8 @@ enum class IdentityDefect : std::uint8_t { none, missing, deferrable, generated 
 struct UserTable {
   Oid oid = 0;
   QualifiedName name;
-  std::string in_sql;  ///< Qualified and quoted.
+  QualifiedName name_bytes;  ///< As the server has it.
+  std::string in_sql;        ///< Qualified and quoted, in the server's encoding.
   bool partitioned = false;
   bool full_identity = false;
   IdentityDefect defect = IdentityDefect::none;

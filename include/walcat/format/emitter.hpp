@@ -7,21 +7,20 @@
 #include <string_view>
 #include <utility>
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/format/format.hpp"
-#include "walcat/format/json_value.hpp"
+#include "walcat/format/json_row.hpp"
 #include "walcat/format/long_values.hpp"
+#include "walcat/format/plans.hpp"
 
 namespace walcat::format {
 
-/// Makes records of a formatter's lines: converts them to UTF-8 and, if the settings ask for it,
-/// gives each its destination, key and headers.
+/// Makes records of a formatter's lines: if the settings ask for it, it gives each its destination,
+/// key and headers.
 class Emitter {
  public:
-  Emitter(Settings settings, const Encoding& encoding, RecordWriter& out)
-      : settings_(std::move(settings)), encoding_(encoding), out_(out) {}
+  Emitter(Settings settings, RecordWriter& out) : settings_(std::move(settings)), out_(out) {}
 
   /// Must come before any line of the transaction.
   void begin(const change::Transaction& transaction);
@@ -34,7 +33,7 @@ class Emitter {
 
   void write_begin(std::string_view line);
   void write_change(const change::Change& change, std::string_view line);
-  /// Describes the table. This line is in UTF-8 already.
+  /// Describes the table.
   void write_schema(const change::Table& table, std::string_view line);
   void write_notice(const change::Notice& notice, std::string_view op, std::string_view line);
   void write_message(const change::Message& message, std::string_view line);
@@ -47,13 +46,6 @@ class Emitter {
   void release(Record first);
 
  private:
-  /// A key, and the room to convert it in.
-  struct Key {
-    std::string text;
-    std::string converted;
-  };
-
-  Record converted(Record record);
   // These return null if no envelopes are wanted. The result is valid until the next call.
   const Envelope* envelope(Envelope base, std::string_view op, std::optional<std::uint64_t> seq);
   const Envelope* begin_envelope();
@@ -61,22 +53,20 @@ class Emitter {
   const Envelope* broadcast_envelope(const change::QualifiedName& table, std::string_view op,
                                      std::optional<std::uint64_t> seq);
   void write_tombstone(const change::Change& change, Envelope of_change);
-  std::string_view key_of(const change::Row* row, const change::Row* old_row, Key& key) const;
+  std::string_view key_of(const change::Table& table, const change::Row* row,
+                          const change::Row* old_row, std::string& key);
 
   Settings settings_;
-  const Encoding& encoding_;
   RecordWriter& out_;
   Lsn commit_lsn_;
   bool in_snapshot_ = false;
   bool has_existing_rows_ = false;
   LongValues long_values_;
+  Plans<JsonRows> plans_;
 
   // The room for what the records' views point to.
-  std::string line_;
-  std::string schema_;
-  std::string table_;
-  Key key_;
-  Key old_key_;
+  std::string key_;
+  std::string old_key_;
   std::string lsn_;
   std::string seq_;
   std::array<Header, 3> headers_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,8 +29,8 @@ struct Settings {
   bool tombstones = false;
   /// A backfill reads a row again if a change has moved it without its large values.
   bool backfills = false;
-  /// Otherwise lines stay in the database's encoding.
-  bool utf8 = true;
+  /// Set if lines have to be in the database's encoding, which is this one, and not in UTF-8.
+  std::optional<Encoding> encoding;
   Display display;
   /// The database's name, in UTF-8.
   std::string database;

@@ -2,11 +2,9 @@
 
 #include <array>
 #include <charconv>
-#include <chrono>
+#include <concepts>
 #include <string>
 #include <string_view>
-
-#include "walcat/change/change.hpp"
 
 // The pieces of JSON, appended to a buffer that is reused from row to row.
 namespace walcat::format {
@@ -23,7 +21,14 @@ void append_number(std::string& out, std::integral auto number) {
   out += std::string_view{digits.begin(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }
 
-/// Whether the text is one JSON value, in any of the server's encodings.
+/// Makes an array or an object of the items from `start` on, each of which begins with a comma.
+inline void enclose(std::string& out, std::size_t start, std::string_view brackets) {
+  if (out.size() == start) out += ',';
+  out[start] = brackets.front();
+  out += brackets.back();
+}
+
+/// Whether the text is one JSON value.
 bool is_json(std::string_view text);
 
 /// Empties a buffer, and gives its memory back if a rare long line has made it large.
@@ -32,13 +37,5 @@ inline void release_room(std::string& buffer) {
   buffer.clear();
   if (buffer.capacity() > worth_keeping) buffer.shrink_to_fit();
 }
-
-/// Whether the text of a number is neither NaN nor an infinity.
-constexpr bool is_finite(std::string_view number) {
-  return !number.empty() && number.back() >= '0' && number.back() <= '9';
-}
-
-/// "2026-01-02", the separator, "03:04:05.678900".
-std::string date_and_time(change::Time time, char separator);
 
 }  // namespace walcat::format

@@ -3,10 +3,10 @@
 #include <string>
 #include <string_view>
 
-#include "walcat/change/literal.hpp"
 #include "walcat/change/table.hpp"
 #include "walcat/change/values.hpp"
 #include "walcat/format/long_values.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::format {
 
@@ -22,17 +22,15 @@ class ValueWriter {
   const change::Column* mismatched_column() const { return mismatched_column_; }
 
  private:
-  void append_part(std::string& out, const change::Structure& structure, std::string_view text);
-  void append_built_in(std::string& out, change::Type type, std::string_view text) const;
-  void append_scalar(std::string& out, change::Type::Kind kind, std::string_view text,
+  void append_part(std::string& out, const value::Structure& structure, std::string_view text);
+  void append_built_in(std::string& out, value::Type type, std::string_view text) const;
+  void append_scalar(std::string& out, value::Type::Kind kind, std::string_view text,
                      LongValues* long_values) const;
 
-  void append_composite(std::string& out, const change::Structure& structure,
-                        std::string_view text);
+  void append_composite(std::string& out, const value::Structure& structure, std::string_view text);
   void append_mismatched(std::string& out, std::string_view text);
   /// False if the text does not fit the structure.
-  bool append_field(std::string& out, const change::Structure& structure,
-                    const change::Field& field);
+  bool append_field(std::string& out, const value::Structure& structure, const value::Field& field);
 
   change::Values values_;
   bool numbers_as_strings_;

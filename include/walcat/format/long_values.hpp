@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "walcat/base/encoding.hpp"
 #include "walcat/base/record.hpp"
 
 namespace walcat::format {
@@ -30,7 +29,7 @@ void append_string(std::string& out, std::string_view text, LongValues* long_val
 /// The same for a text that is JSON already, and loses its white space.
 void append_json(std::string& out, std::string_view json, LongValues* long_values);
 
-/// The line with its long values. It is converted to UTF-8, unless `encoding` is null.
-Pieces pieces_of(const Record& line, LongValues long_values, const Encoding* encoding);
+/// The line with its long values.
+Pieces pieces_of(const Record& line, LongValues long_values);
 
 }  // namespace walcat::format

@@ -50,6 +50,12 @@ struct Request {
   bool indivisible = false;
 };
 
+/// Where the messages come from.
+struct Server {
+  int version = 0;
+  Encoding encoding;
+};
+
 /// What becomes of one of the user's options when walcat decodes the stream.
 enum class OptionUse : std::uint8_t {
   passed,
@@ -92,7 +98,7 @@ class Plugin {
   /// Tells the listener what the messages mean.
   virtual std::unique_ptr<MessageHandler> decoder(const Options& /*given*/,
                                                   change::Listener& /*listener*/,
-                                                  int /*server_version*/) const {
+                                                  const Server& /*server*/) const {
     return nullptr;
   }
 
@@ -102,10 +108,9 @@ class Plugin {
   /// Keeps the plugin's own format, and leaves out the changes that are not wanted and the
   /// transactions that this empties.
   virtual std::unique_ptr<MessageHandler> raw_filter(const Options& /*given*/,
-
                                                      change::Annotator& /*annotator*/,
                                                      RecordWriter& /*out*/,
-                                                     int /*server_version*/) const {
+                                                     const Server& /*server*/) const {
     return nullptr;
   }
 };

@@ -170,8 +170,7 @@ class TypeResolver {
     named_ = {.kind = Kind::enumeration,
               .items = Items::required,
               .takes_default = type.without_modifier == "public." + type.own.in_catalog};
-    for (const std::string& label : type.labels)
-      type_.labels.push_back(context_.encoding.to_utf8(label));
+    for (const std::string& label : type.labels) type_.labels.push_back(label);
   }
 
   // The stream names the type, or that which a domain was based on.

@@ -8,27 +8,13 @@
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
-#include "walcat/change/literal.hpp"
-#include "walcat/format/debezium/geometry.hpp"
 #include "walcat/format/debezium/text.hpp"
-#include "walcat/format/debezium/vectors.hpp"
 #include "walcat/format/json_text.hpp"
+#include "walcat/value/bytes.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::format::debezium {
 namespace {
-
-/// Little-endian, and without the zero bytes at the high end.
-std::string bytes_of_bits(std::string_view bits) {
-  bits.remove_prefix(std::min(bits.find('1'), bits.size()));
-  std::string bytes;
-  while (!bits.empty()) {
-    const std::string_view lowest =
-        bits.substr(bits.size() - std::min<std::size_t>(bits.size(), 8));
-    bytes += static_cast<char>(parse_number<std::uint8_t>(lowest, 2).value_or(0));
-    bits.remove_suffix(lowest.size());
-  }
-  return bytes;
-}
 
 template <std::integral Integer>
 bool append_integer(std::string& out, std::string_view text) {
@@ -90,13 +76,13 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
     case int64:
       return append_integer<std::int64_t>(out, text);
     case float32:
-      return append_float<float>(out, text, quotes_for_nan());
+      return append_float<float>(out, text);
     case float64:
-      return append_float<double>(out, text, quotes_for_nan());
+      return append_float<double>(out, text);
     case numeric:
       return append_numeric(out, type, text);
     case money:
-      return append_decimal(out, type, Decimal::parse_money(text, type.money_digits));
+      return append_decimal(out, type, value::Decimal::parse_money(text, type.money_digits));
     case date:
       return append_date(out, type, text);
     case time:
@@ -108,7 +94,7 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
     case interval:
       return append_interval(out, text);
     case point:
-      return append_point(out, text, quotes_for_nan());
+      return append_point(out, text);
     case geometry:
     case geography:
       return append_postgis(out, text);
@@ -118,18 +104,18 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
     case sparsevec:
       return append_sparse_vector(out, type, text);
     case bytea: {
-      const auto bytes = text.starts_with("\\x") ? from_hex(text.substr(2)) : std::nullopt;
+      const auto bytes = value::parse_bytea(text);
       if (bytes) append_binary(out, *bytes);
       return bytes.has_value();
     }
     case bits:
       if (type.has_varying_bits && text.starts_with('0')) outcome_.loss = Loss::bit_count;
-      append_base64_string(out, bytes_of_bits(text));
+      append_base64_string(out, value::parse_bits(text));
       break;
     case hstore:
       return append_hstore(out, text);
     case shape:
-      append_binary(out, with_java_numbers(text));
+      append_shape(out, text);
       break;
     case unknown:
       append_binary(out, text);
@@ -141,11 +127,12 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
 }
 
 bool Converter::append_numeric(std::string& out, const ColumnType& type, std::string_view text) {
-  if (auto number = Decimal::parse(text)) return append_decimal(out, type, *std::move(number));
+  if (auto number = value::Decimal::parse(text))
+    return append_decimal(out, type, *std::move(number));
   if (text != "NaN" && text != "Infinity" && text != "-Infinity") return false;
   switch (options_.decimals) {
     case Options::Decimals::as_double:
-      return append_float<double>(out, text, quotes_for_nan());
+      return append_float<double>(out, text);
     case Options::Decimals::as_string: {
       const std::string_view infinity =
           text.front() == '-' ? "NEGATIVE_INFINITY" : "POSITIVE_INFINITY";
@@ -159,9 +146,10 @@ bool Converter::append_numeric(std::string& out, const ColumnType& type, std::st
   return false;
 }
 
-bool Converter::append_decimal(std::string& out, const ColumnType& type, Decimal number) const {
+bool Converter::append_decimal(std::string& out, const ColumnType& type,
+                               value::Decimal number) const {
   if (options_.decimals == Options::Decimals::as_double)
-    return append_float<double>(out, number.text(), quotes_for_nan());
+    return append_float<double>(out, number.text());
   const std::int32_t scale = type.scale.value_or(0);
   const bool fits = type.scale && number.rescale(static_cast<std::size_t>(std::max(scale, 0)));
   if (options_.decimals == Options::Decimals::as_string) {
@@ -185,7 +173,7 @@ bool Converter::append_decimal(std::string& out, const ColumnType& type, Decimal
 void Converter::append_array(std::string& out, const ColumnType& type, std::string_view text) {
   const std::size_t start = out.size();
   int opened = 0;
-  change::walk_array(
+  value::walk_array(
       text, type.delimiter, [&](char mark) { opened += mark == '{' ? 1 : 0; },
       [&](std::optional<std::string_view> element) {
         out += ',';
@@ -193,14 +181,12 @@ void Converter::append_array(std::string& out, const ColumnType& type, std::stri
         out += "null";
         outcome_.has_null_item = true;
       });
-  if (out.size() == start) out += ',';
-  out[start] = '[';  // In place of the first comma.
-  out += ']';
+  enclose(out, start, "[]");
   if (opened > 1) outcome_.loss = Loss::dimensions;
 }
 
 bool Converter::append_hstore(std::string& out, std::string_view text) const {
-  const auto pairs = change::split_hstore(text);
+  const auto pairs = value::split_hstore(text);
   if (!pairs) return false;
   const auto append_word = [&](std::string& to, std::string_view word) {
     if (options_.hstores_as_maps) {

@@ -4,10 +4,12 @@
 
 #include "walcat/format/debezium/converter.hpp"
 #include "walcat/format/json_text.hpp"
+#include "walcat/value/time.hpp"
 
 namespace walcat::format::debezium {
 namespace {
 
+using value::Timestamp;
 using Limits = std::numeric_limits<std::int64_t>;
 
 std::int64_t nanoseconds_in(ColumnType::Unit unit) {
@@ -15,16 +17,26 @@ std::int64_t nanoseconds_in(ColumnType::Unit unit) {
   return unit == ColumnType::Unit::milliseconds ? 1'000'000 : 1000;
 }
 
-void append_iso_timestamp(std::string& out, const Timestamp& at, std::size_t digits) {
-  append_iso_date(out, at.days);
-  append_iso_time(out += 'T', at.microseconds, digits);
-  out += 'Z';
+/// An infinity becomes the instant that Debezium has for it.
+std::optional<Timestamp> instant_of(std::string_view text) {
+  if (text == "infinity") return Timestamp::of(9'223'372'036'825'200'000);
+  if (text == "-infinity") return Timestamp::of(-9'223'372'036'832'400'000);
+  return Timestamp::parse(text);
+}
+
+/// In seconds, without those within the minute. A month has 365.25/12 days.
+template <std::floating_point Float>
+Float whole_minutes_of(const value::Interval& interval) {
+  const auto real = [](std::int64_t number) { return static_cast<Float>(number); };
+  const Float days =
+      (real((interval.years * 12) + interval.months) * Float{365.25 / 12}) + real(interval.days);
+  return ((((days * 24) + real(interval.hours)) * 60) + real(interval.minutes)) * 60;
 }
 
 }  // namespace
 
 bool Converter::append_date(std::string& out, const ColumnType& type, std::string_view text) {
-  auto date = Timestamp::parse(text);
+  auto date = instant_of(text);
   if (!date) return false;
   if (text.ends_with("infinity")) {
     // What Debezium's own numbers for them become in 32 bits.
@@ -32,10 +44,10 @@ bool Converter::append_date(std::string& out, const ColumnType& type, std::strin
     outcome_.loss = Loss::infinite_date;
   }
   if (type.unit == ColumnType::Unit::iso_text) {
-    append_iso_date(out += '"', date->days);
+    value::append_iso_date(out += '"', date->days);
     out += "Z\"";
   } else if (writes_connect_times_as_text()) {
-    append_iso_date(out, date->days);
+    value::append_iso_date(out, date->days);
   } else {
     append_number(out, date->days);
   }
@@ -44,7 +56,7 @@ bool Converter::append_date(std::string& out, const ColumnType& type, std::strin
 
 bool Converter::append_time(std::string& out, const ColumnType& type, std::string_view text) {
   const bool is_zoned = type.kind == ColumnType::Kind::timetz;
-  auto time = parse_time(text);
+  auto time = value::parse_time(text);
   if (!time) return false;
   // Debezium reads arrays through classes of JDBC that hold less.
   if (const std::int64_t lost = *time % (is_zoned ? 1'000'000 : 1000); type.is_array && lost != 0) {
@@ -53,10 +65,10 @@ bool Converter::append_time(std::string& out, const ColumnType& type, std::strin
   }
   if (is_zoned || type.unit == ColumnType::Unit::iso_text) {
     if (text.starts_with("24:")) outcome_.loss = Loss::end_of_day;
-    append_iso_time(out += '"', *time);
+    value::append_iso_time(out += '"', *time);
     out += "Z\"";
   } else if (writes_connect_times_as_text()) {
-    append_iso_time(out, *time / 1000 * 1000, 3);
+    value::append_iso_time(out, *time / 1000 * 1000, 3);
     out += 'Z';
   } else {
     append_number(out, *time * 1000 / nanoseconds_in(type.unit));
@@ -66,16 +78,17 @@ bool Converter::append_time(std::string& out, const ColumnType& type, std::strin
 
 bool Converter::append_timestamp(std::string& out, const ColumnType& type, std::string_view text) {
   const bool is_zoned = type.kind == ColumnType::Kind::timestamptz;
-  const auto at = Timestamp::parse(text);
+  const auto at = instant_of(text);
   if (!at) return false;
   if (is_zoned && text.ends_with("infinity")) {
     append_text(out, text);
   } else if (is_zoned || type.unit == ColumnType::Unit::iso_text) {
     const std::size_t precision = type.modifier >= 0 ? static_cast<std::size_t>(type.modifier) : 6;
-    append_iso_timestamp(out += '"', *at, is_zoned ? precision : 0);
-    out += '"';
+    value::append_iso_timestamp(out += '"', *at, 'T', is_zoned ? precision : 0);
+    out += "Z\"";
   } else if (writes_connect_times_as_text()) {
-    append_iso_timestamp(out, {at->days, at->microseconds / 1000 * 1000}, 3);
+    value::append_iso_timestamp(out, {at->days, at->microseconds / 1000 * 1000}, 'T', 3);
+    out += 'Z';
   } else {
     const auto count = at->count(nanoseconds_in(type.unit));
     if (!count) outcome_.loss = Loss::out_of_range;
@@ -85,19 +98,23 @@ bool Converter::append_timestamp(std::string& out, const ColumnType& type, std::
 }
 
 bool Converter::append_interval(std::string& out, std::string_view text) {
-  const auto interval = Interval::parse(text);
+  const auto interval = value::Interval::parse(text);
   if (!interval) return false;
   if (options_.intervals_as_strings) {
     append_text(out, interval->iso_text());
     return true;
   }
-  const double length = std::trunc(interval->approximate_microseconds());
+  // Debezium computes this in floating point.
+  const double seconds = static_cast<double>(interval->microseconds) / 1e6;
+  const double length = std::trunc((whole_minutes_of<double>(*interval) + seconds) * 1e6);
   if (std::abs(length) >= static_cast<double>(Limits::max())) {
     outcome_.loss = Loss::out_of_range;
     append_number(out, length < 0 ? Limits::min() : Limits::max());
     return true;
   }
-  if (length != interval->exact_microseconds()) outcome_.loss = Loss::interval_rounding;
+  const long double exact = (whole_minutes_of<long double>(*interval) * 1e6L) +
+                            static_cast<long double>(interval->microseconds);
+  if (length != exact) outcome_.loss = Loss::interval_rounding;
   append_number(out, static_cast<std::int64_t>(length));
   return true;
 }

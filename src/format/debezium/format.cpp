@@ -3,10 +3,10 @@
 #include <array>
 #include <functional>
 
-#include "walcat/change/literal.hpp"
 #include "walcat/format/debezium/formatter.hpp"
 #include "walcat/format/debezium/layout.hpp"
 #include "walcat/format/debezium/options.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::format::debezium {
 namespace {
@@ -33,7 +33,7 @@ class Debezium final : public Format {
             .topic_of = std::bind_front(table_topic, Options::parse(given).prefix)};
   }
 
-  std::string session_settings(bool local) const override { return change::standard_styles(local); }
+  std::string session_settings(bool local) const override { return value::standard_styles(local); }
 
   change::TableNeeds needs(const Settings& /*settings*/) const override {
     return {.keys = true,  // A backfill goes by these.

@@ -1,6 +1,5 @@
 #include "walcat/format/debezium/formatter.hpp"
 
-#include <any>
 #include <optional>
 #include <utility>
 
@@ -14,6 +13,7 @@
 #include "walcat/format/debezium/text.hpp"
 #include "walcat/format/debezium/transaction_metadata.hpp"
 #include "walcat/format/large_row.hpp"
+#include "walcat/format/plans.hpp"
 
 namespace walcat::format::debezium {
 namespace {
@@ -61,7 +61,8 @@ class DebeziumFormatter final : public change::Formatter {
 
  private:
   OwnTopic own_topic(const std::string& name, const Schema& key, const Schema& value) const;
-  const std::shared_ptr<Layout>& layout_of(change::Table& table, const change::Moment& moment);
+  const std::shared_ptr<Layout>& layout_of(const change::Table& table,
+                                           const change::Moment& moment);
   /// Returns whether it is an update that changes the key.
   bool make_images(const change::Change& change);
   void skip_truncate(const change::Change& change);
@@ -84,6 +85,7 @@ class DebeziumFormatter final : public change::Formatter {
 
   /// The key patterns are checked at the first table, because the schema cache is empty before.
   bool has_checked_patterns_ = false;
+  Plans<std::shared_ptr<Layout>> layouts_;
   change::Transaction transaction_;
   std::optional<TransactionMetadata> metadata_;
   Images images_;
@@ -114,7 +116,7 @@ void DebeziumFormatter::begin(const change::Transaction& transaction) {
 void DebeziumFormatter::change(const change::Change& change) {
   if (change.table->name.name == ignored_table) {
     context_.warnings.warn(fmt::format("the changes of table {} are left out, as in Debezium",
-                                       quoted(change.table->name, context_.encoding)));
+                                       quoted(change.table->name)));
     return;
   }
   if (change.op == Op::truncate && options_.skips('t')) {
@@ -135,21 +137,18 @@ void DebeziumFormatter::change(const change::Change& change) {
   }
 }
 
-const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(change::Table& table,
+const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(const change::Table& table,
                                                             const change::Moment& moment) {
-  std::any& kept = (table.annotation ? *table.annotation : table.annotation.emplace()).formatted;
-  if (!kept.has_value()) {
+  return layouts_.of(table, [&] {
     if (!has_checked_patterns_) check_key_patterns(options_, context_);
     has_checked_patterns_ = true;
-    kept = std::make_shared<Layout>(table, moment, options_, context_);
-  }
-  return std::any_cast<const std::shared_ptr<Layout>&>(kept);
+    return std::make_shared<Layout>(table, moment, options_, context_);
+  });
 }
 
 bool DebeziumFormatter::make_images(const change::Change& change) {
-  change::Table& table = *change.table;
-  const change::Moment moment{change.lsn, transaction_.xid.value_or(0),
-                              table.annotation ? table.annotation->basis.no_ddl_since : 0};
+  const change::Table& table = *change.table;
+  const change::Moment moment{change.lsn, transaction_.xid.value_or(0), table.no_ddl_since};
   if (const auto& layout = layout_of(table, moment); images_.layout != layout)
     images_.layout = layout;
   images_.lsn = change.lsn;
@@ -167,14 +166,14 @@ bool DebeziumFormatter::make_images(const change::Change& change) {
   writer.write_row(change.new_row, images_.after);
   if (out_.has_envelopes()) {
     const Image& key = change.new_row != nullptr ? images_.new_key : images_.old_key;
-    images_.large_row = describe_large_row(change, key.text, context_.encoding);
+    images_.large_row = describe_large_row(change, key.text);
   }
   if (!changes_key) return false;
 
-  if (table.annotation && table.annotation->key_is_deferrable) {
+  if (table.key_is_deferrable) {
     context_.warnings.doubt(
         fmt::format("a key has changed in table {}, where two rows can have one key for a time",
-                    quoted(table.name, context_.encoding)),
+                    quoted(table.name)),
         "the old key is deleted even if another row has taken it");
   }
   writer.write_key(change.old_row, images_.old_key_header, Converter::Style::header);
@@ -186,7 +185,7 @@ void DebeziumFormatter::skip_truncate(const change::Change& change) {
   if (!options_.skipped) {
     context_.warnings.doubt(
         fmt::format("table {} was truncated, which Debezium does not tell by default",
-                    quoted(change.table->name, context_.encoding)),
+                    quoted(change.table->name)),
         "no record says so, unless you give -o skipped.operations=none");
   }
   write_begin(change.lsn);
@@ -245,8 +244,7 @@ void DebeziumFormatter::release_snapshot_row(const Layout* next) {
 
 void DebeziumFormatter::message(const change::Message& message) {
   message.transactional ? write_begin(message.lsn) : source_.pass_message(message.lsn);
-  const std::string prefix =
-      R"({"prefix":)" + quoted_text(context_.encoding.to_utf8(message.prefix));
+  const std::string prefix = R"({"prefix":)" + quoted_text(message.prefix);
   std::string& out = out_.begin_value(messages_.value_head);
   out += fmt::format(R"({{"op":"m","ts_ms":{})", source_.milliseconds());
   source_.append(out, source_names_of("", ""), message.lsn, {});
@@ -269,7 +267,7 @@ void DebeziumFormatter::notice(const change::Notice& notice) {
   context_.warnings.warn(
       fmt::format("table {} is copied again, but no record can tell consumers to drop the rows "
                   "that it no longer has",
-                  quoted(notice.table, context_.encoding)));
+                  quoted(notice.table)));
 }
 
 void DebeziumFormatter::commit(const change::Transaction& transaction) {

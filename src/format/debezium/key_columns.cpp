@@ -18,17 +18,15 @@ Columns columns_with(const change::Table& table, bool Column::* flag) {
 }
 
 bool is_named_by(const Options::KeyColumn& pattern, const change::QualifiedName& table,
-                 const std::string& column, const Encoding& encoding) {
-  return std::regex_match(encoding.to_utf8(table.schema + '.' + table.name + '.' + column),
-                          pattern.regex);
+                 const std::string& column) {
+  return std::regex_match(table.schema + '.' + table.name + '.' + column, pattern.regex);
 }
 
-Columns chosen_by_user(const change::Table& table, const Options& options,
-                       const Encoding& encoding) {
+Columns chosen_by_user(const change::Table& table, const Options& options) {
   Columns columns;
   for (const Options::KeyColumn& pattern : options.key_columns) {
     for (const Column& column : table.columns) {
-      if (is_named_by(pattern, table.name, column.name, encoding) &&
+      if (is_named_by(pattern, table.name, column.name) &&
           std::ranges::count(columns, &column) == 0)
         columns.push_back(&column);
     }
@@ -68,7 +66,7 @@ Columns in_index_order(Columns key, const change::Table& table, const change::Mo
   }
   context.warnings.doubt(
       fmt::format("cannot tell in which order the key of table {} had its columns",
-                  quoted(table.name, context.encoding)),
+                  quoted(table.name)),
       "the table's order is used");
   return key;
 }
@@ -80,7 +78,7 @@ void check_key_patterns(const Options& options, const change::Context& context) 
     const bool matches = std::ranges::any_of(context.schema.tables(), [&](const auto& entry) {
       const change::TableHistory& table = entry.second;
       return std::ranges::any_of(table.columns, [&](const change::CatalogColumn& column) {
-        return is_named_by(pattern, table.latest().name, column.name, context.encoding);
+        return is_named_by(pattern, table.latest().name, column.name);
       });
     });
     if (matches) continue;
@@ -93,13 +91,12 @@ void check_key_patterns(const Options& options, const change::Context& context) 
 
 Columns key_columns(const change::Table& table, const change::Moment& moment,
                     const Options& options, const change::Context& context) {
-  if (Columns chosen = chosen_by_user(table, options, context.encoding); !chosen.empty())
-    return chosen;
+  if (Columns chosen = chosen_by_user(table, options); !chosen.empty()) return chosen;
   const change::TableHistory* history = context.schema.find(table.oid);
   if (history != nullptr && lacks_part_of_key(table, *history)) {
-    context.warnings.doubt(fmt::format("the server does not send all of the key of table {}",
-                                       quoted(table.name, context.encoding)),
-                           "its records have no key");
+    context.warnings.doubt(
+        fmt::format("the server does not send all of the key of table {}", quoted(table.name)),
+        "its records have no key");
     return {};
   }
   if (Columns primary = columns_with(table, &Column::in_primary_key); !primary.empty())
@@ -110,14 +107,14 @@ Columns key_columns(const change::Table& table, const change::Moment& moment,
   if (unique.empty())
     return table.full_identity ? unique : columns_with(table, &Column::in_identity);
   if (moment.by_itself().may_precede(index->made_by, index->seen_at)) {
-    context.warnings.doubt(fmt::format("the unique index of table {} may be newer than a change",
-                                       quoted(table.name, context.encoding)),
-                           "its columns are the key all the same");
+    context.warnings.doubt(
+        fmt::format("the unique index of table {} may be newer than a change", quoted(table.name)),
+        "its columns are the key all the same");
   }
   if (index->is_partial) {
-    context.warnings.doubt(fmt::format("the unique index of table {} does not cover all rows",
-                                       quoted(table.name, context.encoding)),
-                           "its columns are the key all the same");
+    context.warnings.doubt(
+        fmt::format("the unique index of table {} does not cover all rows", quoted(table.name)),
+        "its columns are the key all the same");
   }
   return unique;
 }

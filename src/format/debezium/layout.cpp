@@ -22,8 +22,7 @@ std::string source_names_of(std::string_view schema, std::string_view table) {
 
 Layout::Layout(const change::Table& table, const change::Moment& moment, const Options& options,
                const change::Context& context)
-    : destination{.schema = context.encoding.to_utf8(table.name.schema),
-                  .table = context.encoding.to_utf8(table.name.name)},
+    : destination{.schema = table.name.schema, .table = table.name.name},
       source_names(source_names_of(destination.schema, destination.table)),
       options_(options) {
   destination.topic = table_topic(options.prefix, destination.schema, destination.table);
@@ -36,9 +35,9 @@ Layout::Layout(const change::Table& table, const change::Moment& moment, const O
 void Layout::add_field(const change::Table& table, const change::Column& column,
                        const change::Context& context) {
   Field field{.index = column.index,
-              .name = context.encoding.to_utf8(column.name),
+              .name = column.name,
               .type = ColumnType::of(column, options_, context)};
-  const auto subject = [&] { return column_subject(table, column, context.encoding); };
+  const auto subject = [&] { return column_subject(table, column); };
   if (field.type.is_unknown && !options_.unknown_types) {
     context.warnings.doubt(subject() + " has a type that Debezium does not know",
                            "it is left out, unless you give -o include.unknown.datatypes");
@@ -58,8 +57,7 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
   field.is_optional =
       !field.type.not_null && !column.in_primary_key && (now == nullptr || !now->not_null);
   if (now != nullptr) {
-    field.default_value =
-        default_value(field.type, context.encoding.to_utf8(now->default_value), options_);
+    field.default_value = default_value(field.type, now->default_value, options_);
   }
   if (!field.is_optional || options_.defaults_replace_nulls) field.absent = field.default_value;
   if (field.absent.empty())
@@ -79,7 +77,7 @@ void Layout::choose_key(const change::Table& table, const change::Moment& moment
     const auto found = std::ranges::find(fields, column->index, &Field::index);
     if (found == fields.end()) {
       // Part of a key would make different rows look like one.
-      context.warnings.warn(column_subject(table, *column, context.encoding) +
+      context.warnings.warn(column_subject(table, *column) +
                             " is in the key but is left out, so the records have no key");
       key.clear();
       return;

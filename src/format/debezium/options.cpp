@@ -10,6 +10,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/format/debezium/text.hpp"
+#include "walcat/value/bytes.hpp"
 
 namespace walcat::format::debezium {
 namespace {
@@ -115,7 +116,7 @@ class OptionReader {
   std::string placeholder() const {
     constexpr std::string_view hex = "hex:";
     const std::string given = text();
-    const auto bytes = given.starts_with(hex) ? from_hex(given.substr(hex.size())) : given;
+    const auto bytes = given.starts_with(hex) ? value::from_hex(given.substr(hex.size())) : given;
     if (!bytes || bytes->empty()) throw invalid("Give a text, or hex: and pairs of hex digits.");
     return *bytes;
   }

@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
-#include "walcat/change/literal.hpp"
 #include "walcat/format/debezium/substitutes.hpp"
 #include "walcat/format/json_text.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::format::debezium {
 namespace {
@@ -36,6 +36,8 @@ constexpr auto loss_texts = std::to_array<std::pair<std::string_view, std::strin
      "no record of the new key has the value"},
     {"a place in the key but not in the replica identity",
      "the old key of a delete or an update has its default, zero or null there"},
+    {"a place in the key, and bytes that cannot be converted to UTF-8",
+     "such records have no key; --encoding says what a SQL_ASCII database holds"},
 });
 
 std::size_t index_of(const change::Cell& cell) { return cell.column->index; }
@@ -46,7 +48,7 @@ bool has_unknown_label(const ColumnType& type, std::string_view text) {
   };
   if (!type.is_array) return is_unknown(text);
   bool found = false;
-  change::walk_array(
+  value::walk_array(
       text, type.delimiter, [](char /*mark*/) {},
       [&](std::optional<std::string_view> label) { found = found || is_unknown(label); });
   return found;
@@ -55,12 +57,6 @@ bool has_unknown_label(const ColumnType& type, std::string_view text) {
 void start_image(Image& image) {
   release_room(image.text);
   image.is_relaxed = false;
-}
-
-void end_object(std::string& members) {
-  if (members.empty()) members += ',';
-  members.front() = '{';  // In place of the first comma.
-  members += '}';
 }
 
 }  // namespace
@@ -75,7 +71,7 @@ void RowWriter::write_row(const change::Row* row, Image& image) {
     const bool is_sent = cell != row->end() && index_of(*cell) == field.index;
     append_field(image, field, is_sent ? &*cell : nullptr, converter);
   }
-  end_object(image.text);
+  enclose(image.text, 0, "{}");
 }
 
 void RowWriter::write_key(const change::Row* row, Image& image, Converter::Style style) {
@@ -87,9 +83,15 @@ void RowWriter::write_key(const change::Row* row, Image& image, Converter::Style
     const auto cell = std::ranges::lower_bound(*row, field.index, {}, index_of);
     const bool is_sent = cell != row->end() && index_of(*cell) == field.index;
     if (!is_sent) report(field, Loss::key_not_sent);
+    if (const change::Cell* known = is_sent ? with_value(*cell, change_.old_row) : nullptr;
+        known != nullptr && known->is_lossy) {
+      report(field, Loss::lossy_key);
+      start_image(image);
+      return;
+    }
     append_field(image, field, is_sent ? &*cell : nullptr, converter);
   }
-  end_object(image.text);
+  enclose(image.text, 0, "{}");
 }
 
 void RowWriter::append_field(Image& image, Field& field, const change::Cell* cell,
@@ -109,7 +111,7 @@ void RowWriter::append_field(Image& image, Field& field, const change::Cell* cel
     return;
   }
   const ColumnType& type = field.type;
-  const std::string_view text = context_.encoding.to_utf8(cell->text, in_utf8_);
+  const std::string_view text = cell->text;
   // The server does not describe a table again when an enum gets another label.
   if (type.kind == ColumnType::Kind::enumeration && has_unknown_label(type, text))
     context_.schema.require(moment_);
@@ -146,10 +148,8 @@ void RowWriter::report(Field& field, Loss loss) {
   if (field.reported[number]) return;
   const auto& [cause, result] = loss_texts.at(number);
   context_.warnings.doubt(
-      fmt::format(
-          "{} has {}",
-          column_subject(*change_.table, change_.table->columns[field.index], context_.encoding),
-          cause),
+      fmt::format("{} has {}", column_subject(*change_.table, change_.table->columns[field.index]),
+                  cause),
       result);
   field.reported.set(number);
 }

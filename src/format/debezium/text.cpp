@@ -103,18 +103,6 @@ std::string legal_topic(std::string_view name) {
   return topic.substr(0, longest);
 }
 
-std::optional<std::string> from_hex(std::string_view digits) {
-  if (digits.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  bytes.reserve(digits.size() / 2);
-  for (; !digits.empty(); digits.remove_prefix(2)) {
-    const auto byte = parse_number<std::uint8_t>(digits.substr(0, 2), 16);
-    if (!byte) return std::nullopt;
-    bytes += static_cast<char>(*byte);
-  }
-  return bytes;
-}
-
 std::string uuid_named(std::string_view bytes) {
   std::array<unsigned char, 16> hash{};
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size follows

@@ -5,10 +5,13 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/format/emitter.hpp"
 #include "walcat/format/json/schema_lines.hpp"
 #include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
+#include "walcat/value/literal.hpp"
+#include "walcat/value/time.hpp"
 
 namespace walcat::format::json {
 namespace {
@@ -17,14 +20,18 @@ using namespace std::string_view_literals;
 
 std::string position(Lsn lsn) { return lsn ? '"' + lsn.padded() + '"' : "null"; }
 
-std::string members_for(const change::QualifiedName& table) {
-  return R"(,"schema":)" + json_string(table.schema) + R"(,"table":)" + json_string(table.name);
+std::string time_of(const change::Transaction& transaction) {
+  if (!transaction.time || transaction.is_snapshot) return "null";
+  std::string text = "\"";
+  append_iso_timestamp(text, value::Timestamp::of(transaction.time->time_since_epoch().count()),
+                       'T', 6);
+  return text + "+00:00\"";
 }
 
 class JsonFormatter final : public change::Formatter {
  public:
   JsonFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
-      : settings_(settings), context_(context), out_(settings, context.encoding, out) {
+      : settings_(settings), context_(context), out_(settings, out) {
     if (settings.schema_changes) schema_lines_.emplace(context);
   }
 
@@ -35,14 +42,19 @@ class JsonFormatter final : public change::Formatter {
   void commit(const change::Transaction& transaction) override;
 
  private:
+  struct Plan {
+    std::string names;
+    JsonRows rows;
+  };
+
   /// A change's line up to the value of "seq". Most begin as the one before them.
   struct Head {
     std::optional<change::Op> op;
-    std::string table;
+    std::uint64_t table = 0;  ///< Its serial.
     std::string text;
   };
 
-  const std::string& head_of(const change::Change& change);
+  const std::string& head_of(const change::Change& change, const std::string& names);
   void report_mismatch(const change::Change& change, const change::Column& column);
   /// Returns where to note long values.
   LongValues* start_line(std::string_view op);
@@ -53,6 +65,7 @@ class JsonFormatter final : public change::Formatter {
   change::Context context_;
   Emitter out_;
   std::optional<SchemaLines> schema_lines_;
+  Plans<Plan> plans_;
   std::string line_;
   bool in_snapshot_ = false;
   bool has_existing_rows_ = false;
@@ -76,10 +89,8 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
   real_xid_ = transaction.xid.value_or(0);
   xid_ = R"(,"xid":)" +
          (real_xid_ != 0 && !transaction.hides_xid ? std::to_string(real_xid_) : "null");
-  lsn_and_time_ = fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn),
-                              transaction.time && !in_snapshot_
-                                  ? '"' + date_and_time(*transaction.time, 'T') + "+00:00\""
-                                  : "null");
+  lsn_and_time_ =
+      fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn), time_of(transaction));
   head_.op.reset();
   before_key_.assign(lsn_and_time_) += R"(,"key":)";
   if (!is_bracketed_) return;
@@ -94,25 +105,29 @@ void JsonFormatter::change(const change::Change& change) {
     out_.write_schema(table, *line);
 
   ValueWriter values{settings_.values, settings_.numbers_as_strings, out_.begin_line()};
-  line_ = head_of(change);
+  const Plan& plan =
+      plans_.of(table, [&] { return Plan{name_members(table.name), JsonRows{table}}; });
+  line_ = head_of(change, plan.names);
   append_number(line_, change.seq);
-  append_key(line_ += before_key_, keyed_row(change), change.old_row, values);
-  append_row(line_ += R"(,"new":)"sv, change.new_row, change.old_row, values);
-  append_row(line_ += R"(,"old":)"sv, change.old_row, nullptr, values);
-  if (change.new_row != nullptr) append_unchanged(line_, *change.new_row, change.old_row);
+  plan.rows.append_key(line_ += before_key_, keyed_row(change), change.old_row, values);
+  plan.rows.append_row(line_ += R"(,"new":)"sv, change.new_row, change.old_row, values);
+  plan.rows.append_row(line_ += R"(,"old":)"sv, change.old_row, nullptr, values);
+  JsonRows::append_unchanged(line_, change);
+  if (change.op == change::Op::truncate)
+    line_ += fmt::format(R"(,"cascade":{},"restart_identity":{})", change.cascades,
+                         change.restarts_identity);
+  plan.rows.append_lost_bytes(line_, change);
   if (values.mismatched_column() != nullptr) report_mismatch(change, *values.mismatched_column());
   out_.write_change(change, end_line());
   release_room(line_);
 }
 
-const std::string& JsonFormatter::head_of(const change::Change& change) {
-  std::string& table = change.table->written_name;
-  if (table.empty()) table = members_for(change.table->name);
-  if (head_.op != change.op || head_.table != table) {
+const std::string& JsonFormatter::head_of(const change::Change& change, const std::string& names) {
+  if (head_.op != change.op || head_.table != change.table->serial) {
     head_.op = change.op;
-    head_.table = table;
+    head_.table = change.table->serial;
     head_.text.assign(R"({"op":")").append(has_existing_rows_ ? "read" : name_of(change.op)) += '"';
-    head_.text.append(table).append(xid_).append(R"(,"seq":)");
+    head_.text.append(names).append(xid_).append(R"(,"seq":)");
   }
   return head_.text;
 }
@@ -120,7 +135,7 @@ const std::string& JsonFormatter::head_of(const change::Change& change) {
 void JsonFormatter::report_mismatch(const change::Change& change, const change::Column& column) {
   context_.schema.require({change.lsn, real_xid_});  // The type may only be newer than the cache.
   context_.warnings.doubt(fmt::format("the type of {} had other fields at the time of a change",
-                                      column_subject(*change.table, column, context_.encoding)),
+                                      column_subject(*change.table, column)),
                           "such values are written as strings");
 }
 
@@ -135,12 +150,16 @@ void JsonFormatter::message(const change::Message& message) {
   line_ += R"(,"prefix":)";
   append_string(line_, message.prefix);
   line_ += message.transactional ? R"(,"transactional":true)" : R"(,"transactional":false)";
-  if (context_.encoding.is_text(message.content)) {
+  if (message.is_text) {
     line_ += R"(,"content":)";
-    append_string(line_, message.content, long_values);
+    append_string(line_, message.text, long_values);
   } else {
     line_ += R"(,"content_base64":)";
     append_base64_string(line_, message.content);
+  }
+  if (is_lossy(message.prefix, message.prefix_bytes)) {
+    append_base64_string(line_ += R"(,"base64":{"prefix":)", message.prefix_bytes);
+    line_ += '}';
   }
   out_.write_message(message, end_line());
   release_room(line_);
@@ -150,7 +169,7 @@ void JsonFormatter::notice(const change::Notice& notice) {
   constexpr std::array ops{"backfill_begin", "backfill_end", "stale"};
   const std::string_view op = ops.at(static_cast<std::size_t>(notice.kind));
   start_line(op);
-  line_ += members_for(notice.table);
+  line_ += name_members(notice.table);
   append_place(notice.seq);
   append_string(line_ += R"(,"reason":)", notice.reason);
   if (notice.kind == change::Notice::Kind::end) append_number(line_ += R"(,"rows":)", notice.rows);
@@ -193,7 +212,7 @@ class Json final : public Format {
             .backfill_lines = {backfill_prefixes}};
   }
 
-  std::string session_settings(bool local) const override { return change::standard_styles(local); }
+  std::string session_settings(bool local) const override { return value::standard_styles(local); }
 
   change::TableNeeds needs(const Settings& settings) const override {
     return {.keys = true,

@@ -1,13 +1,13 @@
 #include "walcat/format/json/schema_lines.hpp"
 
 #include <algorithm>
-#include <any>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
 
 namespace walcat::format::json {
@@ -15,13 +15,8 @@ namespace {
 
 constexpr std::string_view columns_state_prefix = "columns:";
 
-std::string name_members(const change::QualifiedName& name, const Encoding& encoding) {
-  return encoding.to_utf8(
-      fmt::format(R"("schema":{},"table":{})", json_string(name.schema), json_string(name.name)));
-}
-
 std::string columns_state_name(const std::string& members) {
-  return std::string{columns_state_prefix} + members;
+  return std::string{columns_state_prefix} + members.substr(1);
 }
 
 }  // namespace
@@ -36,11 +31,9 @@ void SchemaLines::begin(const change::Transaction& transaction, std::string lsn)
 }
 
 std::optional<std::string> SchemaLines::line_for(const change::Change& change) {
-  change::Table& table = *change.table;
-  if (!table.has_all_columns || !table.annotation) return std::nullopt;
-  std::any& kept = table.annotation->formatted;
-  if (!kept.has_value()) kept = describe(table, table.annotation->has_key);
-  auto& described = std::any_cast<Described&>(kept);
+  const change::Table& table = *change.table;
+  if (!table.has_all_columns) return std::nullopt;
+  Described& described = described_.of(table, [&] { return describe(table); });
   if (described.checked_in == transactions_) return std::nullopt;
 
   described.checked_in = transactions_;
@@ -51,7 +44,7 @@ std::optional<std::string> SchemaLines::line_for(const change::Change& change) {
   const auto previous = states.find(name);
   if (previous != states.end() && previous->second == described.columns) return std::nullopt;
   std::string line =
-      fmt::format(R"({{"op":"schema",{},"lsn":{},"columns":{},"previous":{}}})", described.name,
+      fmt::format(R"({{"op":"schema"{},"lsn":{},"columns":{},"previous":{}}})", described.name,
                   lsn_, described.columns, previous != states.end() ? previous->second : "null");
   uncommitted_[name] = described.columns;
   return line;
@@ -62,16 +55,15 @@ void SchemaLines::commit() {
     context_.states.set_state(name, columns);
 }
 
-SchemaLines::Described SchemaLines::describe(const change::Table& table, bool has_key) const {
+SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
   std::string columns;
   for (const change::Column& column : table.columns) {
     if (column.hidden) continue;
     columns += fmt::format(R"({}{{"name":{},"type":{},"key":{}}})", columns.empty() ? "" : ",",
                            json_string(column.name), json_string(type_of(column)),
-                           has_key && column.in_key);
+                           table.has_key && column.in_key);
   }
-  return {name_members(table.name, context_.encoding),
-          context_.encoding.to_utf8("[" + columns + "]")};
+  return {name_members(table.name), "[" + columns + "]"};
 }
 
 std::string SchemaLines::type_of(const change::Column& column) const {
@@ -85,7 +77,7 @@ void SchemaLines::forget_dropped_tables(change::Xid xid) {
   std::set<std::string> in_use;
   for (const auto& [oid, table] : context_.schema.tables()) {
     for (const change::QualifiedName& name : table.names)
-      in_use.insert(columns_state_name(name_members(name, context_.encoding)));
+      in_use.insert(columns_state_name(name_members(name)));
   }
   std::vector<std::string> unused;
   for (const auto& [name, state] : context_.states.states()) {

@@ -10,52 +10,55 @@ namespace {
 using change::Cell;
 using change::Row;
 
-// Enough for the most columns in any script, and little enough to convert for every value.
+// Enough for the most columns in any script, and little enough to look at for every value.
 constexpr std::size_t most_bytes = 4 * SafeText::most_columns;
 
-/// In UTF-8, from about `start` on. An ellipsis stands for what is left out at either end.
-std::string excerpt(std::string_view text, std::size_t start, const Encoding& encoding) {
-  const std::size_t begin = start == 0 ? 0 : encoding.boundary_from(text, start);
-  const std::size_t end = encoding.boundary_from(text, begin + most_bytes);
-  return fmt::format("{}{}{}", begin > 0 ? "…" : "",
-                     encoding.to_utf8(text.substr(begin, end - begin)),
+/// The first place from `at` on that is not inside a character.
+std::size_t boundary_from(std::string_view text, std::size_t at) {
+  while (at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U) ++at;
+  return std::min(at, text.size());
+}
+
+/// From about `start` on. An ellipsis stands for what is left out at either end.
+std::string excerpt(std::string_view text, std::size_t start = 0) {
+  const std::size_t begin = boundary_from(text, start);
+  const std::size_t end = boundary_from(text, begin + most_bytes);
+  return fmt::format("{}{}{}", begin > 0 ? "…" : "", text.substr(begin, end - begin),
                      end < text.size() ? "…" : "");
 }
 
-SafeText value_of(const Cell& cell, const Encoding& encoding, std::size_t start = 0) {
-  using Kind = change::Type::Kind;
+SafeText value_of(const Cell& cell, std::size_t start = 0) {
+  using Kind = value::Type::Kind;
   if (cell.state == Cell::State::null) return SafeText{"NULL"};
-  const change::Type type = cell.column->type;
+  const value::Type type = cell.column->type;
   if (type.kind == Kind::boolean && !type.array)
     return SafeText{cell.text == "t" ? "true" : "false"};
-  const std::string text = excerpt(cell.text, start, encoding);
+  const std::string text = excerpt(cell.text, start);
   const bool is_number =
       type.kind == Kind::number || type.kind == Kind::wide_number || type.kind == Kind::oid;
   return is_number && !type.array ? SafeText{text} : SafeText::literal(text);
 }
 
-Field field_of(const Cell& cell, const Encoding& encoding) {
-  return {SafeText::identifier(encoding.to_utf8(cell.column->name)), value_of(cell, encoding),
-          cell.state == Cell::State::null};
+Field field_of(const Cell& cell) {
+  return {SafeText::identifier(cell.column->name), value_of(cell), cell.state == Cell::State::null};
 }
 
-Field difference_of(const Cell& before, const Cell& after, const Encoding& encoding) {
-  Field field = field_of(after, encoding);
-  field.before = value_of(before, encoding);
+Field difference_of(const Cell& before, const Cell& after) {
+  Field field = field_of(after);
+  field.before = value_of(before);
   // Shortened, two long values would look the same. So they can be shown from near the difference.
   constexpr std::size_t context = 3;
   const auto common = static_cast<std::size_t>(std::ranges::mismatch(before.text, after.text).in1 -
                                                before.text.begin());
   if (common > 2 * context) {
-    field.from_difference = {value_of(before, encoding, common - context),
-                             value_of(after, encoding, common - context)};
+    field.from_difference = {value_of(before, common - context), value_of(after, common - context)};
   }
   return field;
 }
 
 bool identifies(const change::Column& column) { return column.in_key || column.in_primary_key; }
 bool is_same(const Cell& one, const Cell& other) {
-  return one.state == other.state && one.text == other.text;
+  return one.state == other.state && one.bytes == other.bytes;
 }
 
 const Cell* cell_in(const Row* row, const change::Column* column) {
@@ -68,8 +71,8 @@ const Cell* cell_in(const Row* row, const change::Column* column) {
 /// catalog may be newer than the change, so the row has to bear it out.
 bool has_whole_old_row(const change::Change& change, const change::SchemaCache& schema) {
   const change::Table& table = *change.table;
-  if (change.old_row == nullptr || table.oid != 0 || !table.annotation) return false;
-  const change::TableHistory* history = schema.find(table.annotation->basis.table);
+  if (change.old_row == nullptr || table.oid != 0) return false;
+  const change::TableHistory* history = schema.find(table.catalog_oid);
   if (history == nullptr || history->identity != 'f') return false;
   // An old key is sent only if it has changed, and none of its columns can be null.
   bool can_be_a_key = true;
@@ -90,10 +93,10 @@ bool has_whole_old_row(const change::Change& change, const change::SchemaCache& 
 
 /// An update's columns, by what the server tells of them.
 struct Comparison {
-  void add(const Cell* old, const Cell& cell, const Encoding& encoding) {
+  void add(const Cell* old, const Cell& cell) {
     const bool differs =
         old != nullptr && old->state != Cell::State::unchanged && !is_same(*old, cell);
-    Field field = differs ? difference_of(*old, cell, encoding) : field_of(cell, encoding);
+    Field field = differs ? difference_of(*old, cell) : field_of(cell);
     has_difference = has_difference || differs;
     if (identifies(*cell.column)) {
       key.push_back(std::move(field));
@@ -119,13 +122,12 @@ Details details_of_update(const change::Change& change, const change::Context& c
     if (cell == nullptr) continue;
     const Cell null{.column = cell->column, .state = Cell::State::null};
     const Cell* const old = cell_in(change.old_row, cell->column);
-    columns.add(old == nullptr && missing_is_null ? &null : old, *cell, context.encoding);
+    columns.add(old == nullptr && missing_is_null ? &null : old, *cell);
   }
 
   Details details;
   if (change.old_row != nullptr && !columns.has_difference && columns.unknown.empty()) {
-    const bool hides_columns = change.table->annotation && change.table->annotation->hides_columns;
-    details.remark = hides_columns ? "(no change in these columns)" : "(no change)";
+    details.remark = change.table->hides_columns ? "(no change in these columns)" : "(no change)";
   }
   // Without a key, only the other values tell which row it is.
   if (!columns.key.empty()) columns.same.clear();
@@ -146,20 +148,20 @@ Details details_of(const change::Change& change, const change::Context& context)
   for (const bool is_key : {true, false}) {
     for (const Cell& cell : change.before()) {
       if (identifies(*cell.column) == is_key && cell.state != Cell::State::unchanged)
-        details.fields.push_back(field_of(cell, context.encoding));
+        details.fields.push_back(field_of(cell));
     }
   }
   return details;
 }
 
-Details details_of(const change::Message& message, const Encoding& encoding) {
+Details details_of(const change::Message& message) {
   const std::string_view bytes = message.content.substr(0, SafeText::most_columns);
   const std::string content =
-      encoding.is_text(message.content)
-          ? excerpt(message.content, 0, encoding)
+      message.is_text
+          ? excerpt(message.text)
           : fmt::format("\\x{:02x}",
                         fmt::join(std::vector<std::uint8_t>(bytes.begin(), bytes.end()), ""));
-  return {.fields = {{SafeText{"prefix"}, SafeText::literal(excerpt(message.prefix, 0, encoding))},
+  return {.fields = {{SafeText{"prefix"}, SafeText::literal(excerpt(message.prefix))},
                      {SafeText{"content"}, SafeText::literal(content)}}};
 }
 

@@ -69,7 +69,7 @@ void PrettyFormatter::change(const change::Change& change) {
 
 void PrettyFormatter::message(const change::Message& message) {
   if (!message.transactional) measure();
-  const std::string line = body(Op::message, nullptr, details_of(message, context_.encoding));
+  const std::string line = body(Op::message, nullptr, details_of(message));
   if (message.transactional) {
     write_in_transaction(line);
   } else {
@@ -124,10 +124,10 @@ std::string PrettyFormatter::body(Op op, const change::Table* table, const Detai
   if (table != nullptr) {
     SafeText name;
     if (!is_narrow() || table->name.schema != "public") {
-      name = SafeText::identifier(context_.encoding.to_utf8(table->name.schema));
+      name = SafeText::identifier(table->name.schema);
       name += SafeText{"."};
     }
-    name += SafeText::identifier(context_.encoding.to_utf8(table->name.name));
+    name += SafeText::identifier(table->name.name);
     line.add("  ");
     // A long name has to leave room for the key.
     const std::size_t most = std::max<std::size_t>(line.room() * 2 / 3, 12);

@@ -1,17 +1,19 @@
 #include "walcat/format/wal2json/describer.hpp"
 
 #include <algorithm>
-#include <any>
 
 #include <fmt/core.h>
 
+#include "walcat/base/error.hpp"
 #include "walcat/format/json_text.hpp"
+#include "walcat/value/number.hpp"
+#include "walcat/value/time.hpp"
 
 namespace walcat::format::wal2json {
 namespace {
 
 using namespace change;
-using Kind = Type::Kind;
+using Kind = value::Type::Kind;
 
 /// The plugin lets the quotes of a name such as "char" serve as those of the JSON string.
 std::string type_string(std::string_view name) {
@@ -23,33 +25,49 @@ std::string type_string(std::string_view name) {
 
 bool Describer::wants(const Change& change, const TransactionText& transaction) {
   // A snapshot's rows only look like inserts.
-  return transaction.wanted && (transaction.is_snapshot || options_.actions.has(change.op)) &&
-         of(*change.table).wanted;
+  const Table& table = *change.table;
+  if (!transaction.wanted || !(transaction.is_snapshot || options_.actions.has(change.op)) ||
+      !of(table).wanted)
+    return false;
+  if (change.op == Op::insert || table.full_identity) return true;
+  for (const Cell& cell : change.before()) {
+    if (!cell.is_lossy || !cell.column->in_identity) continue;
+    throw Error{
+        ErrorKind::refused,
+        fmt::format(
+            "{} has bytes that cannot be converted to UTF-8, so this {} would not identify its row",
+            column_subject(table, *cell.column), name_of(change.op)),
+        "Say with --encoding what a SQL_ASCII database holds, or use --format=json, which keeps "
+        "the bytes."};
+  }
+  return true;
 }
 
 bool Describer::wants(const Message& message) const {
-  return options_.wants_prefix(context_.encoding.to_utf8(message.prefix));
+  return options_.wants_prefix(std::string{message.prefix});
 }
 
-const TableText& Describer::of(Table& table) {
-  Annotation& annotation = table.annotation ? *table.annotation : table.annotation.emplace();
-  if (const auto* known = std::any_cast<TableText>(&annotation.formatted)) return *known;
-  const Encoding& encoding = context_.encoding;
-  auto& text = annotation.formatted.emplace<TableText>();
-  text.wanted =
-      options_.wants_table(encoding.to_utf8(table.name.schema), encoding.to_utf8(table.name.name));
+const TableText& Describer::of(const Table& table) {
+  return tables_.of(table, [&] { return describe(table); });
+}
+
+TableText Describer::describe(const Table& table) const {
+  const QualifiedName& name = encoding_ ? table.name_bytes : table.name;
+  TableText text{.wanted = options_.wants_table(table.name.schema, table.name.name),
+                 .schema = json_string(name.schema),
+                 .name = json_string(name.name)};
   if (!text.wanted) return text;
 
   const TableHistory* history = context_.schema.find(table.oid);
   for (const Column& column : table.columns) {
     const CatalogColumn* in_catalog = history != nullptr ? history->column(column.number) : nullptr;
-    text.columns.push_back(describe(column, in_catalog, annotation.key_is_deferrable));
+    text.columns.push_back(describe(column, in_catalog, table.key_is_deferrable));
     text.has_primary_key = text.has_primary_key || text.columns.back().in_primary_key;
     if (column.hidden && column.in_identity && !table.full_identity) {
       context_.warnings.warn(fmt::format(
           "{} hides a part of the replica identity of \"{}\", so its updates and deletes do not "
           "identify one row",
-          column.excluded ? "--exclude-column" : "--column", encoding.to_utf8(table.name.name)));
+          column.excluded ? "--exclude-column" : "--column", table.name.name));
     }
   }
   return text;
@@ -63,9 +81,9 @@ ColumnText Describer::describe(const Column& column, const CatalogColumn* in_cat
   const TypeName type = options_.types ? type_name(column) : TypeName{.oid = column.type_oid};
   // Only format 1 lets a domain's base type decide more than the name, or heeds include-typmod.
   const Oid oid = options_.version == 1 ? type.oid : column.type_oid;
-  const Type value_type = type_by_oid(oid);
+  const value::Type value_type = value::type_by_oid(oid);
   ColumnText text{
-      .name = json_string(column.name),
+      .name = json_string(encoding_ ? column.name_bytes : column.name),
       .type = type_string(options_.typmod || options_.version == 2 ? type.in_sql : type.in_catalog),
       .type_oid = options_.version == 1 ? std::to_string(oid)
                                         : std::to_string(static_cast<std::int32_t>(oid)),
@@ -74,6 +92,10 @@ ColumnText Describer::describe(const Column& column, const CatalogColumn* in_cat
       .default_value = known.default_value.empty() ? "null" : json_string(known.default_value),
       .kind = value_type.array ? Kind::text : value_type.kind,
       .in_primary_key = column.in_primary_key && !column.hidden && !key_is_deferrable};
+  if (encoding_) {
+    text.type = encoding_->from_utf8(text.type);
+    text.default_value = encoding_->from_utf8(text.default_value);
+  }
   text.opening = R"({"name":)" + text.name;
   if (options_.types) text.opening += R"(,"type":)" + text.type;
   if (options_.type_oids) text.opening += R"(,"typeoid":)" + text.type_oid;
@@ -102,9 +124,8 @@ TransactionText Describer::of(const Transaction& transaction) {
 std::string Describer::timestamp(Time time) const {
   using namespace std::chrono;
   const seconds offset = context_.schema.utc_offset(time);
-  std::string text = date_and_time(time + offset, ' ');
-  text.erase(text.find_last_not_of('0') + 1);
-  if (text.ends_with('.')) text.pop_back();
+  std::string text;
+  append_iso_timestamp(text, value::Timestamp::of((time + offset).time_since_epoch().count()), ' ');
   const hh_mm_ss zone{offset};
   text += fmt::format("{}{:02}", zone.is_negative() ? '-' : '+', zone.hours().count());
   if (offset % 1h != 0s) text += fmt::format(":{:02}", zone.minutes().count());
@@ -112,25 +133,22 @@ std::string Describer::timestamp(Time time) const {
   return json_string(text);
 }
 
-void append_cell_value(std::string& out, const Cell& cell, const ColumnText& column,
-                       const Options& options, LongValues* long_values) {
+void Describer::append_value(std::string& out, const Cell& cell, const ColumnText& column,
+                             LongValues* long_values) const {
   const Kind kind = column.kind;
   const bool is_number = kind == Kind::number || kind == Kind::wide_number || kind == Kind::oid;
   if (cell.state == Cell::State::null) {
     out += "null";
-  } else if (is_number && !options.numbers_as_strings) {
-    out += is_finite(cell.text) ? cell.text : "null";
+  } else if (is_number && !options_.numbers_as_strings) {
+    out += value::is_finite(cell.text) ? cell.text : "null";
   } else if (kind == Kind::boolean) {
     out += cell.text == "t" ? "true" : "false";
   } else {
     // The plugin drops what it takes to be "\x", whatever bytea_output is.
     const std::size_t dropped = kind == Kind::bytea ? 2 : 0;
-    append_string(out, cell.text.substr(std::min(dropped, cell.text.size())), long_values);
+    const std::string_view text = encoding_ ? cell.bytes : cell.text;
+    append_string(out, text.substr(std::min(dropped, text.size())), long_values);
   }
-}
-
-std::string_view content_of(const Message& message) {
-  return message.content.substr(0, message.content.find('\0'));
 }
 
 }  // namespace walcat::format::wal2json

@@ -37,9 +37,8 @@ class Wal2json final : public Format {
   std::unique_ptr<change::Formatter> formatter(const Settings& settings,
                                                const change::Context& context,
                                                RecordWriter& out) const override {
-    const Options options = Options::parse(settings.options);
-    const auto make = options.version == 1 ? make_format_1 : make_format_2;
-    return make(options, context, {settings, context.encoding, out});
+    const auto make = Options::parse(settings.options).version == 1 ? make_format_1 : make_format_2;
+    return make(settings, context, out);
   }
 };
 

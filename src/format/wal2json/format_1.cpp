@@ -47,10 +47,10 @@ class ObjectWriter {
 /// One object for each transaction, written an element of "change" at a time.
 class Format1 final : public Formatter {
  public:
-  Format1(Options options, const Context& context, Emitter out)
-      : options_(std::move(options)),
-        describer_(options_, context),
-        out_(std::move(out)),
+  Format1(const Settings& settings, const Context& context, RecordWriter& out)
+      : options_(Options::parse(settings.options)),
+        describer_(options_, settings.encoding, context),
+        out_(settings, out),
         json_(options_.pretty) {}
 
   void begin(const Transaction& transaction) override {
@@ -64,8 +64,8 @@ class Format1 final : public Formatter {
     if (change.op == Op::truncate || !describer_.wants(change, transaction_)) return;
     table_ = &describer_.of(*change.table);
     open_element(name_of(change.op));
-    if (options_.schemas) append_string(json_.member(3, "schema"), change.table->name.schema);
-    append_string(json_.member(3, "table"), change.table->name.name);
+    if (options_.schemas) json_.member(3, "schema") += table_->schema;
+    json_.member(3, "table") += table_->name;
     if (change.new_row != nullptr) columns(*change.new_row);
     if (options_.primary_key && change.table->default_identity && table_->has_primary_key)
       primary_key();
@@ -139,7 +139,7 @@ class Format1 final : public Formatter {
   void message_members(const Message& message) {
     json_.member(3, "transactional") += message.transactional ? "true" : "false";
     append_string(json_.member(3, "prefix"), message.prefix);
-    append_string(json_.member(3, "content"), content_of(message));
+    append_string(json_.member(3, "content"), message.text);
     json_.close(2);
   }
 
@@ -204,8 +204,8 @@ class Format1 final : public Formatter {
     json_.member(depth, key) += '[';
     for (std::size_t index = 0; index < shown_.size(); ++index) {
       if (index > 0) json_.comma();
-      append_cell_value(json_.text(), *shown_[index].second, *shown_[index].first, options_,
-                        long_values_);
+      describer_.append_value(json_.text(), *shown_[index].second, *shown_[index].first,
+                              long_values_);
     }
     json_.text() += ']';
   }
@@ -223,8 +223,9 @@ class Format1 final : public Formatter {
 
 }  // namespace
 
-std::unique_ptr<Formatter> make_format_1(Options options, const Context& context, Emitter out) {
-  return std::make_unique<Format1>(std::move(options), context, std::move(out));
+std::unique_ptr<Formatter> make_format_1(const Settings& settings, const Context& context,
+                                         RecordWriter& out) {
+  return std::make_unique<Format1>(settings, context, out);
 }
 
 }  // namespace walcat::format::wal2json

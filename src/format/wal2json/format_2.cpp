@@ -8,12 +8,15 @@ namespace walcat::format::wal2json {
 namespace {
 
 using namespace change;
+using namespace std::string_view_literals;
 
 /// One object for each change, and for each end of a transaction.
 class Format2 final : public Formatter {
  public:
-  Format2(Options options, const Context& context, Emitter out)
-      : options_(std::move(options)), describer_(options_, context), out_(std::move(out)) {}
+  Format2(const Settings& settings, const Context& context, RecordWriter& out)
+      : options_(Options::parse(settings.options)),
+        describer_(options_, settings.encoding, context),
+        out_(settings, out) {}
 
   void begin(const Transaction& transaction) override {
     transaction_ = describer_.of(transaction);
@@ -25,15 +28,11 @@ class Format2 final : public Formatter {
 
   void change(const Change& change) override {
     if (!describer_.wants(change, transaction_)) return;
-    const TableText* table = change.op != Op::truncate ? &describer_.of(*change.table) : nullptr;
+    const TableText& table = describer_.of(*change.table);
     start(static_cast<char>(std::toupper(name_of(change.op).front())), transaction_, change.lsn);
-    std::string& name = change.table->written_name;
-    if (name.empty()) {
-      if (options_.schemas) append_string(name += R"(,"schema":)", change.table->name.schema);
-      append_string(name += R"(,"table":)", change.table->name.name);
-    }
-    line_ += name;
-    if (table != nullptr) rows(change, *table);
+    if (options_.schemas) line_.append(R"(,"schema":)"sv).append(table.schema);
+    line_.append(R"(,"table":)"sv).append(table.name);
+    if (change.op != Op::truncate) rows(change, table);
     out_.write_change(change, finish());
   }
 
@@ -42,7 +41,7 @@ class Format2 final : public Formatter {
     start('M', message.transactional ? transaction_ : TransactionText{}, message.lsn);
     line_ += message.transactional ? R"(,"transactional":true)" : R"(,"transactional":false)";
     append_string(line_ += R"(,"prefix":)", message.prefix);
-    append_string(line_ += R"(,"content":)", content_of(message));
+    append_string(line_ += R"(,"content":)", message.text);
     out_.write_message(message, finish());
   }
 
@@ -102,7 +101,7 @@ class Format2 final : public Formatter {
   void append_cell(const Cell& cell, const TableText& table, bool in_full) {
     if (cell.state == Cell::State::unchanged) return;
     const ColumnText& column = table.columns[cell.column->index];
-    append_cell_value(open_column(column) += R"(,"value":)", cell, column, options_, long_values_);
+    describer_.append_value(open_column(column) += R"(,"value":)", cell, column, long_values_);
     if (in_full) {
       if (options_.not_null) line_.append(R"(,"optional":)").append(column.optional);
       if (options_.column_positions) line_.append(R"(,"position":)").append(column.position);
@@ -123,8 +122,9 @@ class Format2 final : public Formatter {
 
 }  // namespace
 
-std::unique_ptr<Formatter> make_format_2(Options options, const Context& context, Emitter out) {
-  return std::make_unique<Format2>(std::move(options), context, std::move(out));
+std::unique_ptr<Formatter> make_format_2(const Settings& settings, const Context& context,
+                                         RecordWriter& out) {
+  return std::make_unique<Format2>(settings, context, out);
 }
 
 }  // namespace walcat::format::wal2json

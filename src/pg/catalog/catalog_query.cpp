@@ -8,8 +8,8 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/change/literal.hpp"
 #include "walcat/pg/catalog/catalog_sql.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -21,7 +21,7 @@ using change::Xid;
 /// Reads the rows of the statements in catalog_sql.hpp.
 class CatalogRows {
  public:
-  explicit CatalogRows(Xid xmax) : xmax_(xmax) {}
+  CatalogRows(Xid xmax, const Encoding& encoding) : xmax_(xmax), encoding_(encoding) {}
 
   change::CatalogTable table(const Result& rows, int row) const {
     change::CatalogTable table{.oid = rows.oid("oid", row),
@@ -31,14 +31,14 @@ class CatalogRows {
                                .identity = rows.value("relreplident", row)[0],
                                .has_column_list = rows.is_true("has_column_list", row),
                                .columns = columns(rows.value("columns", row))};
-    for (const std::string& base : change::split_array(rows.value("bases", row)))
+    for (const std::string& base : value::split_array(rows.value("bases", row)))
       table.bases.insert(parse_number<Oid>(base).value_or(0));
     const auto later_writer = [&](const char* column) {
       const Xid xid = writer(rows.value(column, row));
       return xid != table.created_by ? xid : 0;
     };
     change::Definition& definition = table.definition;
-    definition.name = {rows.value("nspname", row), rows.value("relname", row)};
+    definition.name = {text(rows, "nspname", row), text(rows, "relname", row)};
     definition.named_by = later_writer("named_by");
     definition.parent = rows.oid("inhparent", row);
     definition.placed_by =
@@ -55,15 +55,15 @@ class CatalogRows {
   change::CatalogType type(const Result& rows, int row) const {
     using enum change::CatalogType::JsonCast;
     change::CatalogType type;
-    type.own = {rows.oid("oid", row), rows.value("in_sql", row), rows.value("typname", row)};
-    type.schema = rows.value("nspname", row);
-    type.without_modifier = rows.value("without_modifier", row);
+    type.own = {rows.oid("oid", row), text(rows, "in_sql", row), text(rows, "typname", row)};
+    type.schema = text(rows, "nspname", row);
+    type.without_modifier = text(rows, "without_modifier", row);
     if (const auto base = rows.number<Oid>("base", row))
-      type.base = {*base, rows.value("base_in_sql", row), rows.value("base_name", row)};
+      type.base = {*base, text(rows, "base_in_sql", row), text(rows, "base_name", row)};
     type.base_modifier = rows.number<std::int32_t>("typtypmod", row).value_or(-1);
     type.not_null = rows.is_true("typnotnull", row);
     type.is_enum = rows.is_true("is_enum", row);
-    type.labels = change::split_array(rows.value("labels", row));
+    type.labels = value::split_array(text(rows, "labels", row));
     type.money_digits = rows.number<std::size_t>("money_digits", row).value_or(0);
     type.element = rows.oid("element", row);
     type.delimiter = rows.value("typdelim", row)[0];
@@ -80,9 +80,13 @@ class CatalogRows {
   }
 
  private:
+  std::string text(const Result& rows, const char* column, int row) const {
+    return encoding_.to_utf8(rows.value(column, row));
+  }
+
   static change::KeyColumns key_columns(std::string_view array) {
     change::KeyColumns columns;
-    for (const std::string& number : change::split_array(array))
+    for (const std::string& number : value::split_array(array))
       columns.push_back(parse_number<std::int16_t>(number).value_or(0));
     return columns;
   }
@@ -107,19 +111,20 @@ class CatalogRows {
   }
 
   std::vector<CatalogColumn> columns(std::string_view array) const {
-    const std::vector<std::string> elements = change::split_array(array);
+    const std::vector<std::string> elements = value::split_array(array);
     std::vector<CatalogColumn> found;
     found.reserve(elements.size());
     for (const std::string& element : elements)
-      found.push_back(column_from(change::split_row(element)));
+      found.push_back(column_from(value::split_row(element)));
     return found;
   }
 
-  CatalogColumn column_from(const std::vector<change::Field>& fields) const {
+  CatalogColumn column_from(const std::vector<value::Field>& fields) const {
     const auto field = [&](std::size_t index) { return fields.at(index).value_or(""); };
     const bool dropped = field(4) == "t";
     return {.number = parse_number<std::int16_t>(field(0)).value_or(0),
-            .name = dropped ? "" : field(1),
+            .name = dropped ? "" : encoding_.to_utf8(field(1)),
+            .name_bytes = field(1),
             .type_oid = parse_number<Oid>(field(2)).value_or(0),
             .type_modifier = parse_number<std::int32_t>(field(3)).value_or(-1),
             .dropped = dropped,
@@ -127,17 +132,18 @@ class CatalogRows {
             .in_identity = field(6) == "t",
             .generated = field(7)[0],
             .changed_by = writer(field(8)),
-            .default_value = field(9)};
+            .default_value = encoding_.to_utf8(field(9))};
   }
 
   Xid xmax_;
+  const Encoding& encoding_;
 };
 
 std::vector<Result> run_statements(Connection& connection, const change::CatalogRequest& request) {
   constexpr const char* nothing = "SELECT WHERE false";
   const int version = connection.server_version();
   const std::vector<std::string> statements{
-      request.needs.standard_styles ? change::standard_styles(/*local=*/true) : nothing,
+      request.needs.standard_styles ? value::standard_styles(/*local=*/true) : nothing,
       catalog_sql::overview(),
       catalog_sql::tables(request, version),
       catalog_sql::listing(connection.quote(request.digest)),
@@ -178,7 +184,8 @@ change::CatalogUpdate read_catalog(Connection& connection, const change::Catalog
   update.awaited_has_no_ddl = ending.is_true("awaited_has_no_ddl");
   update.cost = std::chrono::microseconds{ending.number<std::int64_t>("microseconds").value_or(0)};
 
-  const CatalogRows reader{update.visibility.xmax};
+  const Encoding encoding = connection.server_encoding();
+  const CatalogRows reader{update.visibility.xmax, encoding};
   for (int row = 0; row < tables.rows(); ++row) update.tables.push_back(reader.table(tables, row));
   if (update.digest != request.digest) {
     auto& all_tables = update.all_tables.emplace();
@@ -194,7 +201,7 @@ change::CatalogUpdate read_catalog(Connection& connection, const change::Catalog
   for (int row = 0; row < unique_keys.rows(); ++row)
     update.unique_keys[unique_keys.oid("oid", row)] = reader.unique_key(unique_keys, row);
   for (int row = 0; row < origins.rows(); ++row)
-    update.origins[origins.value("roname", row)] =
+    update.origins[encoding.to_utf8(origins.value("roname", row))] =
         origins.number<std::uint32_t>("roident", row).value_or(0);
   for (int row = 0; row < offsets.rows(); ++row) {
     const change::QuarterHours quarter{offsets.number<std::int64_t>("quarter", row).value_or(0)};

@@ -42,8 +42,7 @@ std::optional<Finding> find_unlogged_children(Connection& connection, const User
   std::set<std::string> children;
   for (int row = 0; row < rows.rows(); ++row) {
     const auto parent = by_oid.find(rows.oid("inhparent", row));
-    const change::Lineage child{
-        {rows.value("nspname", row), rows.value("relname", row)}, {}, encoding};
+    const change::Lineage child{table_name(rows, row, encoding), {}};
     if (parent != by_oid.end() && is_in_any(publications, *parent->second) &&
         parent->second->lineage.is_wanted(filter) && child.matching(filter.excluded_tables).empty())
       children.insert(encoding.to_utf8(rows.value("in_sql", row)));
@@ -88,8 +87,8 @@ std::optional<Finding> find_generated_columns(Connection& connection, const User
                  !one->declared_for(table).column_list.empty();
         };
         if (std::ranges::none_of(senders.at(table.oid), is_settled) &&
-            !table.lineage.hides(filter, encoding.to_utf8(name)))
-          lacking.push_back(encoding.to_utf8(fmt::format("{}.{}", table.in_sql, name)));
+            !table.lineage.hides(filter, name))
+          lacking.push_back(fmt::format("{}.{}", encoding.to_utf8(table.in_sql), name));
       }
     };
     add(catalog.columns_of(table).stored_generated, 's');

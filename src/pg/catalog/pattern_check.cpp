@@ -42,7 +42,7 @@ void check_table_patterns(std::string_view option, const PatternSet& patterns,
   std::set<const Pattern*> ambiguous;
   std::map<const Pattern*, const UserTable*> near_misses;
   for (const UserTable& table : tables) {
-    const std::vector names{encoding.to_utf8(table.name.schema), encoding.to_utf8(table.name.name)};
+    const std::vector names{table.name.schema, table.name.name};
     const std::vector folded{lower_case(names[0]), lower_case(names[1])};
     for (const Pattern* pattern : patterns.matching(names)) {
       auto& spellings = matched[pattern];

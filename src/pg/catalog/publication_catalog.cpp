@@ -49,10 +49,11 @@ std::map<change::Oid, NotableColumns> read_notable_columns(Connection& connectio
               ? "OR oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)"
               : ""),
       "list the columns");
+  const Encoding encoding = connection.server_encoding();
   std::map<change::Oid, NotableColumns> tables;
   for (int row = 0; row < rows.rows(); ++row) {
     NotableColumns& columns = tables[rows.oid("oid", row)];
-    const std::string name = rows.value("attname", row);
+    const std::string name = encoding.to_utf8(rows.value("attname", row));
     const std::string generated = rows.value("attgenerated", row);
     if (rows.is_true("in_identity", row)) columns.identity.insert(name);
     if (generated.empty()) columns.ordinary.insert(name);
@@ -102,7 +103,7 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
       if (found != by_oid.end()) visit(found->second, rows, row);
     }
   };
-  const auto member = [](Publication& of, const Result& rows, int row) -> Publication::Member& {
+  const auto member = [&](Publication& of, const Result& rows, int row) -> Publication::Member& {
     return of.members[rows.oid("prrelid", row)];
   };
 
@@ -132,15 +133,16 @@ std::vector<Publication> read_publications(Connection& connection, const Publica
                  }
                });
   if (connection.server_version() >= since::row_filters) {
-    for_each_row(schemas_query, [](Publication& of, const Result& rows, int row) {
-      of.schemas[rows.value("nspname", row)] = member_from(rows, row);
+    for_each_row(schemas_query, [&](Publication& of, const Result& rows, int row) {
+      of.schemas[encoding.to_utf8(rows.value("nspname", row))] = member_from(rows, row);
     });
     for_each_row(restrictions_query, [&](Publication& of, const Result& rows, int row) {
       Publication::Member& table = member(of, rows, row);
       table.has_row_filter = rows.is_true("has_row_filter", row);
-      if (rows.is_true("listed", row)) table.column_list.insert(rows.value("attname", row));
+      if (rows.is_true("listed", row))
+        table.column_list.insert(encoding.to_utf8(rows.value("attname", row)));
       if (rows.is_true("in_filter", row))
-        table.row_filter_columns.insert(rows.value("attname", row));
+        table.row_filter_columns.insert(encoding.to_utf8(rows.value("attname", row)));
     });
   }
 

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "walcat/base/server_version.hpp"
-#include "walcat/change/literal.hpp"
 #include "walcat/pg/catalog/publication_catalog.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -76,11 +76,11 @@ Finding finding_for(Obstacle obstacle, const std::string& tables, const Copying&
 bool reads_any(std::string_view columns, const UserTable& table,
                const std::vector<const Publication*>& senders, const change::FilterSettings& filter,
                const Encoding& encoding) {
-  return std::ranges::any_of(change::split_array(columns), [&](const std::string& element) {
-    const std::vector<change::Field> fields = change::split_row(element);
-    const std::string name = fields.at(0).value_or("");
+  return std::ranges::any_of(value::split_array(columns), [&](const std::string& element) {
+    const std::vector<value::Field> fields = value::split_row(element);
+    const std::string name = encoding.to_utf8(fields.at(0).value_or(""));
     const char generated = fields.at(1).value_or("")[0];
-    const bool is_shown = generated != 'v' && !table.lineage.hides(filter, encoding.to_utf8(name));
+    const bool is_shown = generated != 'v' && !table.lineage.hides(filter, name);
     return senders.empty() ? is_shown : std::ranges::any_of(senders, [&](const Publication* one) {
       const auto* const member = one->restriction_of(table);
       return (is_shown && one->sends_column(table, name, generated)) ||

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "walcat/base/server_version.hpp"
-#include "walcat/change/literal.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -43,6 +43,11 @@ std::string parent_sql(const Connection& connection) {
       connection.server_version() >= since::concurrent_detach ? " AND NOT inhdetachpending" : "");
 }
 
+change::QualifiedName table_name(const Result& rows, int row, const Encoding& encoding) {
+  return {encoding.to_utf8(rows.value("nspname", row)),
+          encoding.to_utf8(rows.value("relname", row))};
+}
+
 UserTables list_tables(Connection& connection, const Encoding& encoding) {
   const Result rows =
       connection.query(fmt::format(tables_query, parent_sql(connection), bases_sql,
@@ -50,9 +55,7 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
                                        ? generated_in_identity
                                        : "false"),
                        "list the tables");
-  const auto name_at = [&](int row) {
-    return change::QualifiedName{rows.value("nspname", row), rows.value("relname", row)};
-  };
+  const auto name_at = [&](int row) { return table_name(rows, row, encoding); };
   std::map<std::string, int> row_of;
   for (int row = 0; row < rows.rows(); ++row) row_of[rows.value("oid", row)] = row;
 
@@ -65,23 +68,24 @@ UserTables list_tables(Connection& connection, const Encoding& encoding) {
       ancestors.push_back(rows.oid("oid", up->second));
       ancestor_names.push_back(name_at(up->second));
     }
-    UserTable& table =
-        tables.emplace_back(UserTable{.oid = rows.oid("oid", row),
-                                      .name = name_at(row),
-                                      .in_sql = rows.value("in_sql", row),
-                                      .partitioned = rows.is_true("partitioned", row),
-                                      .full_identity = rows.is_true("full_identity", row),
-                                      .defect = defect_of(rows, row),
-                                      .ancestors = std::move(ancestors),
-                                      .lineage = {name_at(row), ancestor_names, encoding}});
+    UserTable& table = tables.emplace_back(
+        UserTable{.oid = rows.oid("oid", row),
+                  .name = name_at(row),
+                  .name_bytes = {rows.value("nspname", row), rows.value("relname", row)},
+                  .in_sql = rows.value("in_sql", row),
+                  .partitioned = rows.is_true("partitioned", row),
+                  .full_identity = rows.is_true("full_identity", row),
+                  .defect = defect_of(rows, row),
+                  .ancestors = std::move(ancestors),
+                  .lineage = {name_at(row), ancestor_names}});
     for (std::vector pending{row}; !pending.empty();) {
       const std::string bases = rows.value("bases", pending.back());
       pending.pop_back();
-      for (const std::string& oid : change::split_array(bases)) {
+      for (const std::string& oid : value::split_array(bases)) {
         const auto base = row_of.find(oid);
         if (base == row_of.end() || !table.bases.insert(rows.oid("oid", base->second)).second)
           continue;
-        table.lineage.add(name_at(base->second), change::Lineage::When::inherited, encoding);
+        table.lineage.add(name_at(base->second), change::Lineage::When::inherited);
         pending.push_back(base->second);
       }
     }

@@ -26,10 +26,29 @@ Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parame
   return Handle{connect(keywords.data(), values.data(), /*expand_dbname=*/1)};
 }
 
-Connection::Connection(Handle handle, Waiter& waiter, Kind kind)
+std::string encoding_named(const std::string& name) {
+  const int id = pg_char_to_encoding(name.c_str());
+  std::string spelling = pg_encoding_to_char(id);
+  if (id < 0 || spelling == "MULE_INTERNAL") {
+    throw Error{ErrorKind::refused,
+                fmt::format("invalid value \"{}\" for option --encoding", printable(name)),
+                "Give an encoding as PostgreSQL names it, such as LATIN1, WIN1252 or EUC_JP."};
+  }
+  if (pg_valid_server_encoding_id(id) == 0) {
+    throw Error{
+        ErrorKind::refused,
+        fmt::format("--encoding cannot be {}, whose characters can contain ASCII bytes", spelling),
+        "The server takes those bytes for quotes, backslashes and the like. Without --encoding, "
+        "--format=json keeps the bytes of such values."};
+  }
+  return spelling;
+}
+
+Connection::Connection(Handle handle, Waiter& waiter, Kind kind, std::string encoding)
     : handle_(std::move(handle)),
       waiter_(&waiter),
       kind_(kind),
+      named_encoding_(std::move(encoding)),
       server_version_(PQserverVersion(handle_.get())),
       time_limit_(timeouts::scaled(timeouts::query)) {
   PQsetnonblocking(handle_.get(), 1);
@@ -174,7 +193,16 @@ std::string Connection::quote(const std::string& text) const {
   throw Error{ErrorKind::refused, fmt::format("could not quote \"{}\": {}", text, error_message())};
 }
 
-Encoding Connection::server_encoding() const { return Encoding{parameter("server_encoding")}; }
+Encoding Connection::server_encoding() const {
+  const std::string own = parameter("server_encoding");
+  if (named_encoding_.empty()) return Encoding{own};
+  // libpq forgets the parameter when it closes a connection.
+  if (own.empty() || own == "SQL_ASCII" || own == named_encoding_) return Encoding{named_encoding_};
+  throw Error{
+      ErrorKind::refused,
+      fmt::format("--encoding is {}, but the database has the encoding {}", named_encoding_, own),
+      "Leave it out. It is only for a database whose encoding is SQL_ASCII."};
+}
 
 void Connection::use_server_encoding() {
   const std::string name = parameter("server_encoding");

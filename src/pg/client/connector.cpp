@@ -39,6 +39,7 @@ Error connection_error(const std::string& message) {
 Connector::Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter)
     : conninfo_(make_conninfo(settings, program)),
       password_command_(settings.password_command),
+      encoding_(settings.encoding),
       option_needing_postgresql_(settings.option_needing_postgresql),
       prompt_(settings.prompt),
       has_database_(settings.database || settings.administrative),
@@ -90,7 +91,7 @@ Parameters Connector::parameters_with(const Keywords& overrides) const {
   Keywords keywords = conninfo_.keywords;
   keywords.insert(keywords.end(), overrides.begin(), overrides.end());
   keywords.emplace_back("password", password_);
-  return {keywords, password_command_};
+  return {keywords, password_command_, encoding_};
 }
 
 bool Connector::choose_database(const std::string& name) {
@@ -109,7 +110,7 @@ Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) 
         });
 
     if (PQstatus(handle.get()) == CONNECTION_OK) {
-      Connection connection{std::move(handle), waiter_, kind};
+      Connection connection{std::move(handle), waiter_, kind, encoding_};
       if (connection.dialect() == Dialect::opengauss && !option_needing_postgresql_.empty())
         throw not_on_opengauss(option_needing_postgresql_);
       if (kind == Connection::Kind::ordinary) session::set_up_ordinary(connection);

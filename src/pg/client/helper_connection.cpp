@@ -32,7 +32,7 @@ Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
     answered = answered || (step == PGRES_POLLING_READING &&
                             ::recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0);
   }
-  Connection connection{std::move(handle), waiter, kind};
+  Connection connection{std::move(handle), waiter, kind, parameters.encoding};
   if (kind == Connection::Kind::ordinary) session::set_up_ordinary(connection);
   return connection;
 }

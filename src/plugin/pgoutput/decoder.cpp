@@ -9,6 +9,7 @@
 #include "walcat/base/big_endian.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/plugin/table_cache.hpp"
+#include "walcat/plugin/transcoder.hpp"
 
 namespace walcat::plugin::pgoutput {
 namespace {
@@ -70,10 +71,11 @@ class Fields {
 
 class Decoder final : public MessageHandler {
  public:
-  explicit Decoder(Listener& listener) : listener_(listener) {}
+  Decoder(Listener& listener, const Encoding& encoding) : listener_(listener), text_(encoding) {}
 
   void take(Lsn lsn, std::string_view message) override {
     tables_.trim();
+    text_.release();
     Fields fields{message};
     switch (const char kind = fields.letter()) {
       case 'I':
@@ -149,13 +151,13 @@ class Decoder final : public MessageHandler {
     fields.lsn();
     const std::string_view name = fields.string();
     fields.require_end();
-    listener_.origin(name);
+    listener_.origin(text_.encoding().to_utf8(name));
   }
 
   // For a domain the server names the type that it is finally based on.
   void type(Fields& fields) {
     const auto oid = fields.number<Oid>();
-    base_types_[oid] = fields.name();
+    base_types_[oid] = to_utf8(fields.name(), text_.encoding());
     fields.require_end();
   }
 
@@ -171,8 +173,9 @@ class Decoder final : public MessageHandler {
 
   Table described_by(std::string_view message) {
     Fields fields{message.substr(1)};
-    Table table{.oid = fields.number<Oid>(), .serial = ++serial_};
-    table.name = fields.name();
+    Table table{.oid = fields.number<Oid>()};
+    table.name_bytes = fields.name();
+    table.name = to_utf8(table.name_bytes, text_.encoding());
     const char identity = fields.letter();
     table.full_identity = identity == 'f';
     table.default_identity = identity == 'd';
@@ -187,15 +190,16 @@ class Decoder final : public MessageHandler {
 
   Column column(std::size_t index, Fields& fields) const {
     Column column{.index = index, .in_identity = (fields.number<std::uint8_t>() & 1U) != 0};
-    column.name = fields.string();
+    column.name_bytes = fields.string();
+    column.name = text_.encoding().to_utf8(column.name_bytes);
     column.type_oid = fields.number<Oid>();
     column.type_modifier = static_cast<std::int32_t>(fields.number<std::uint32_t>());
     if (const auto base = base_types_.find(column.type_oid); base == base_types_.end()) {
-      column.type = type_by_oid(column.type_oid);
+      column.type = value::type_by_oid(column.type_oid);
     } else {
       column.base_type = base->second;
       if (base->second.schema == "pg_catalog")
-        column.type = type_by_catalog_name(base->second.name);
+        column.type = value::type_by_catalog_name(base->second.name);
     }
     return column;
   }
@@ -211,10 +215,11 @@ class Decoder final : public MessageHandler {
   }
 
   void row(Op op, Lsn lsn, Fields& fields) {
-    Change change{.op = op, .table = &table(fields), .lsn = lsn};
+    Table& changed = table(fields);
+    Change change{.op = op, .lsn = lsn};
     char part = fields.letter();
     if (op != Op::insert && (part == 'K' || part == 'O')) {
-      change.old_row = read_row(fields, *change.table, old_row_);
+      change.old_row = read_row(fields, changed, old_row_);
       // A key comes as a whole row, with nulls for the other columns.
       if (part == 'K') {
         std::erase_if(old_row_, [](const Cell& cell) {
@@ -226,16 +231,16 @@ class Decoder final : public MessageHandler {
     if (part != 'N' || (op == Op::remove && change.old_row == nullptr)) {
       throw malformed(fmt::format("a row is missing from this {}", name_of(op)));
     }
-    if (op != Op::remove) change.new_row = read_row(fields, *change.table, new_row_);
+    if (op != Op::remove) change.new_row = read_row(fields, changed, new_row_);
     fields.require_end();
     // The server describes the root, and then the partition.
     const auto [before_last, last] = just_described_;
-    if (before_last == change.table->oid && last != before_last) change.partition = last;
-    listener_.change(change);
+    if (before_last == changed.oid && last != before_last) change.partition = last;
+    listener_.change(changed, change);
     just_described_ = {};
   }
 
-  static Row* read_row(Fields& fields, const Table& table, Row& row) {
+  Row* read_row(Fields& fields, const Table& table, Row& row) {
     if (const auto count = fields.number<std::uint16_t>(); count != table.columns.size()) {
       throw malformed(fmt::format("expected {} columns, got {}", table.columns.size(), count));
     }
@@ -243,7 +248,7 @@ class Decoder final : public MessageHandler {
     for (const Column& column : table.columns) {
       const char kind = fields.letter();
       if (kind == 't') {
-        row.push_back({.column = &column, .text = fields.counted()});
+        row.push_back({.column = &column, .bytes = fields.counted()});
       } else if (kind == 'n' || kind == 'u') {
         row.push_back({&column, kind == 'n' ? Cell::State::null : Cell::State::unchanged});
       } else {
@@ -251,25 +256,30 @@ class Decoder final : public MessageHandler {
             fmt::format("unknown kind of value {:#04x}", static_cast<unsigned char>(kind)));
       }
     }
+    text_.convert(row);
     return &row;
   }
 
   void truncate(Lsn lsn, Fields& fields) {
     const auto count = fields.number<std::uint32_t>();
-    fields.letter();  // CASCADE and RESTART IDENTITY.
+    const auto flags = fields.number<std::uint8_t>();
     std::vector<Table*> tables;
     while (tables.size() < count) tables.push_back(&table(fields));
     fields.require_end();
-    listener_.truncate(tables, lsn);
+    listener_.truncate(tables, {.op = Op::truncate,
+                                .lsn = lsn,
+                                .cascades = (flags & 1U) != 0,
+                                .restarts_identity = (flags & 2U) != 0});
     just_described_ = {};
   }
 
   void logical_message(Fields& fields) {
-    const Message message{.transactional = (fields.number<std::uint8_t>() & 1U) != 0,
-                          .lsn = fields.lsn(),
-                          .prefix = fields.string(),
-                          .content = fields.counted()};
+    Message message{.transactional = (fields.number<std::uint8_t>() & 1U) != 0,
+                    .lsn = fields.lsn(),
+                    .prefix_bytes = fields.string(),
+                    .content = fields.counted()};
     fields.require_end();
+    text_.convert(message);
     listener_.message(message);
   }
 
@@ -282,8 +292,8 @@ class Decoder final : public MessageHandler {
   static constexpr std::size_t first_search = 2000;
 
   Listener& listener_;
+  Transcoder text_;
   Xid xid_ = 0;
-  std::uint64_t serial_ = 0;
   /// The last two tables that were described since the last change.
   std::pair<Oid, Oid> just_described_;
   std::unordered_map<Oid, Description> descriptions_;
@@ -299,8 +309,8 @@ class Decoder final : public MessageHandler {
 
 }  // namespace
 
-std::unique_ptr<MessageHandler> make_decoder(Listener& listener) {
-  return std::make_unique<Decoder>(listener);
+std::unique_ptr<MessageHandler> make_decoder(Listener& listener, const Encoding& encoding) {
+  return std::make_unique<Decoder>(listener, encoding);
 }
 
 }  // namespace walcat::plugin::pgoutput

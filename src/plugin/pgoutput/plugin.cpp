@@ -106,8 +106,8 @@ class Pgoutput final : public Plugin {
   }
 
   std::unique_ptr<MessageHandler> decoder(const Options& /*given*/, change::Listener& listener,
-                                          int /*server_version*/) const override {
-    return make_decoder(listener);
+                                          const Server& server) const override {
+    return make_decoder(listener, server.encoding);
   }
 };
 

@@ -1,11 +1,12 @@
 #include "walcat/plugin/test_decoding/decoder.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <forward_list>
 
 #include "walcat/base/text.hpp"
 #include "walcat/plugin/test_decoding/row_reader.hpp"
 #include "walcat/plugin/test_decoding/syntax.hpp"
+#include "walcat/plugin/transcoder.hpp"
 
 namespace walcat::plugin::test_decoding {
 namespace {
@@ -14,10 +15,16 @@ using namespace change;
 
 class Decoder final : public MessageHandler {
  public:
-  Decoder(Listener& listener, bool shows_xids, int server_version)
-      : listener_(listener), shows_xids_(shows_xids), server_version_(server_version) {}
+  Decoder(Listener& listener, bool shows_xids, const Server& server)
+      : listener_(listener),
+        shows_xids_(shows_xids),
+        server_version_(server.version),
+        rows_(server.encoding),
+        text_(server.encoding) {}
 
   void take(Lsn lsn, std::string_view message) override {
+    unquoted_.clear();
+    text_.release();
     Scanner scanner{message};
     if (scanner.accept("table ")) {
       change(lsn, scanner);
@@ -27,8 +34,8 @@ class Decoder final : public MessageHandler {
     } else if (scanner.accept("COMMIT")) {
       if (const auto time = read_commit_time(scanner.rest())) listener_.commit_time(*time);
       listener_.commit(lsn);
-      unquoted_.clear();
-    } else if (const auto logical = read_message(lsn, message)) {
+    } else if (auto logical = read_message(lsn, message)) {
+      text_.convert(*logical);
       listener_.message(*logical);
     } else {
       throw scanner.malformed("BEGIN, COMMIT, table or message");
@@ -44,19 +51,20 @@ class Decoder final : public MessageHandler {
       tables.reserve(head_.tables.size());
       for (const std::string_view spelling : head_.tables)
         tables.push_back(&rows_.find(spelling).table);
-      listener_.truncate(tables, lsn);
+      listener_.truncate(tables, {.op = Op::truncate,
+                                  .lsn = lsn,
+                                  .cascades = contains(scanner.rest(), " cascade"),
+                                  .restarts_identity = contains(scanner.rest(), " restart_seqs")});
       return;
     }
 
     RowReader::KnownTable& known = rows_.find(head_.tables.front());
     if (is_rewrite(known.table.name, server_version_)) return;
     rows_.read(scanner, head_.op, known);
-    unquoted_.clear();
-    listener_.change({.op = head_.op,
-                      .table = &known.table,
-                      .lsn = lsn,
-                      .new_row = cells(rows_.new_row(), known.table, new_row_),
-                      .old_row = cells(rows_.old_row(), known.table, old_row_)});
+    listener_.change(known.table, {.op = head_.op,
+                                   .lsn = lsn,
+                                   .new_row = cells(rows_.new_row(), known.table, new_row_),
+                                   .old_row = cells(rows_.old_row(), known.table, old_row_)});
   }
 
   /// Null if the server has no row to show.
@@ -64,35 +72,38 @@ class Decoder final : public MessageHandler {
     row.clear();
     for (const RowReader::Field& field : spelled.fields)
       row.push_back(cell(table.columns[field.column], field.value));
+    text_.convert(row);
     return spelled.is_present ? &row : nullptr;
   }
 
   Cell cell(const Column& column, std::string_view value) {
     if (value == "null") return {&column, Cell::State::null};
     if (value == "unchanged-toast-datum") return {&column, Cell::State::unchanged};
-    if (value == "true" || value == "false") return {.column = &column, .text = value.substr(0, 1)};
+    if (value == "true" || value == "false")
+      return {.column = &column, .bytes = value.substr(0, 1)};
     if (value.starts_with("B'")) value.remove_prefix(1);
-    if (!value.starts_with('\'') || value.size() < 2) return {.column = &column, .text = value};
+    if (!value.starts_with('\'') || value.size() < 2) return {.column = &column, .bytes = value};
     const std::string_view inside = value.substr(1, value.size() - 2);
     return {.column = &column,
-            .text = contains(inside, "'") ? unquoted_.emplace_back(unquote(value)) : inside};
+            .bytes = contains(inside, "'") ? unquoted_.emplace_front(unquote(value)) : inside};
   }
 
   Listener& listener_;
   bool shows_xids_;
   int server_version_;
   RowReader rows_;
+  Transcoder text_;
   Head head_;
   Row new_row_;
   Row old_row_;
-  std::deque<std::string> unquoted_;  ///< The values that cannot be views of the message.
+  std::forward_list<std::string> unquoted_;  ///< The values that cannot be views of the message.
 };
 
 }  // namespace
 
 std::unique_ptr<MessageHandler> make_decoder(Listener& listener, bool shows_xids,
-                                             int server_version) {
-  return std::make_unique<Decoder>(listener, shows_xids, server_version);
+                                             const Server& server) {
+  return std::make_unique<Decoder>(listener, shows_xids, server);
 }
 
 }  // namespace walcat::plugin::test_decoding

@@ -61,8 +61,8 @@ class TestDecoding final : public Plugin {
   Options options_for_times() const override { return {{"include-timestamp", "1"}}; }
 
   std::unique_ptr<MessageHandler> decoder(const Options& given, change::Listener& listener,
-                                          int server_version) const override {
-    return make_decoder(listener, shows_xids(given), server_version);
+                                          const Server& server) const override {
+    return make_decoder(listener, shows_xids(given), server);
   }
 
   Request request_for_filtering(const Options& given) const override {
@@ -72,8 +72,9 @@ class TestDecoding final : public Plugin {
   }
 
   std::unique_ptr<MessageHandler> raw_filter(const Options& given, change::Annotator& annotator,
-                                             RecordWriter& out, int server_version) const override {
-    return make_raw_filter(annotator, out, shows_xids(given), server_version);
+                                             RecordWriter& out,
+                                             const Server& server) const override {
+    return make_raw_filter(annotator, out, shows_xids(given), server);
   }
 };
 

@@ -13,11 +13,12 @@ namespace {
 
 class RawFilter final : public MessageHandler {
  public:
-  RawFilter(change::Annotator& annotator, RecordWriter& out, bool shows_xids, int server_version)
+  RawFilter(change::Annotator& annotator, RecordWriter& out, bool shows_xids, const Server& server)
       : annotator_(annotator),
         out_(out),
         shows_xids_(shows_xids),
-        server_version_(server_version) {}
+        server_version_(server.version),
+        rows_(server.encoding) {}
 
   void take(Lsn lsn, std::string_view message) override {
     annotator_.poll();
@@ -78,8 +79,8 @@ class RawFilter final : public MessageHandler {
 }  // namespace
 
 std::unique_ptr<MessageHandler> make_raw_filter(change::Annotator& annotator, RecordWriter& out,
-                                                bool shows_xids, int server_version) {
-  return std::make_unique<RawFilter>(annotator, out, shows_xids, server_version);
+                                                bool shows_xids, const Server& server) {
+  return std::make_unique<RawFilter>(annotator, out, shows_xids, server);
 }
 
 }  // namespace walcat::plugin::test_decoding

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "walcat/plugin/transcoder.hpp"
+
 namespace walcat::plugin::test_decoding {
 namespace {
 
@@ -44,16 +46,20 @@ bool find_columns(const KnownTable& known, RowReader::Row& row) {
   return true;
 }
 
-void describe(const RowReader::Row& row, bool has_all_columns, KnownTable& known) {
-  KnownTable next{.table = {.name = known.table.name, .has_all_columns = has_all_columns}};
+void describe(const RowReader::Row& row, bool has_all_columns, const Encoding& encoding,
+              KnownTable& known) {
+  KnownTable next{.table = {.name = known.table.name,
+                            .name_bytes = known.table.name_bytes,
+                            .has_all_columns = has_all_columns}};
   next.table.columns.reserve(row.fields.size());
   for (const RowReader::Field& field : row.fields) {
     Scanner scanner{field.heading};
     const auto [name, type] = read_heading(scanner);
-    next.table.columns.push_back({.name = unquoted(name),
+    next.table.columns.push_back({.name = encoding.to_utf8(unquoted(name)),
+                                  .name_bytes = unquoted(name),
                                   .index = next.headings.size(),
-                                  .type = change::type_by_sql_name(type),
-                                  .type_in_sql = std::string{type}});
+                                  .type = value::type_by_sql_name(type),
+                                  .type_in_sql = encoding.to_utf8(type)});
     next.headings.emplace_back(field.heading);
   }
   next.table.follow(known.table);
@@ -64,7 +70,10 @@ void describe(const RowReader::Row& row, bool has_all_columns, KnownTable& known
 
 KnownTable& RowReader::find(std::string_view spelling) {
   return tables_.get(spelling, [&] {
-    return KnownTable{.table = {.name = table_name(spelling), .has_all_columns = false}};
+    const change::QualifiedName bytes = table_name(spelling);
+    return KnownTable{.table = {.name = to_utf8(bytes, encoding_),
+                                .name_bytes = bytes,
+                                .has_all_columns = false}};
   });
 }
 
@@ -83,10 +92,10 @@ void RowReader::read(Scanner& scanner, change::Op op, KnownTable& known) {
 
   if (new_row_.is_present && (!as_expected || !known.table.has_all_columns ||
                               new_row_.fields.size() != known.headings.size()))
-    describe(new_row_, /*has_all_columns=*/true, known);
+    describe(new_row_, /*has_all_columns=*/true, encoding_, known);
   if (find_columns(known, old_row_)) return;
   if (new_row_.is_present) throw scanner.malformed("the old row's columns in the new one");
-  describe(old_row_, /*has_all_columns=*/false, known);
+  describe(old_row_, /*has_all_columns=*/false, encoding_, known);
   find_columns(known, old_row_);
 }
 

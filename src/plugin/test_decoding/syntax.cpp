@@ -1,12 +1,12 @@
 #include "walcat/plugin/test_decoding/syntax.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include <fmt/core.h>
 
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/value/time.hpp"
 
 namespace walcat::plugin::test_decoding {
 namespace {
@@ -114,19 +114,14 @@ void read_head(Scanner& scanner, Head& head) {
 }
 
 std::optional<change::Time> read_commit_time(std::string_view text) {
-  const auto at = text.find("(at ");
-  if (at == std::string_view::npos) return std::nullopt;
-  const std::string stamp{text.substr(at)};
-  const auto zone = stamp.find_last_of("+-");
-  std::tm fields{};
-  if (zone == std::string::npos || ::strptime(stamp.c_str(), "(at %F %T", &fields) == nullptr ||
-      ::strptime(&stamp[zone], "%z", &fields) == nullptr)
-    return std::nullopt;
-  const std::chrono::seconds offset{fields.tm_gmtoff};
-  const auto dot = std::min(stamp.find('.'), zone - 1);
-  const std::string fraction = (stamp.substr(dot + 1, zone - dot - 1) + "000000").substr(0, 6);
-  return change::Time{std::chrono::seconds{::timegm(&fields)} - offset +
-                      std::chrono::microseconds{parse_number<int>(fraction).value_or(0)}};
+  constexpr std::string_view label = "(at ";
+  const auto at = text.find(label);
+  if (at == npos || !text.ends_with(')')) return std::nullopt;
+  text.remove_prefix(at + label.size());
+  const auto time = value::Timestamp::parse(text.substr(0, text.size() - 1));
+  const auto microseconds = time ? time->count(1000) : std::nullopt;
+  if (!microseconds) return std::nullopt;
+  return change::Time{std::chrono::microseconds{*microseconds}};
 }
 
 std::optional<change::Message> read_message(Lsn lsn, std::string_view text) {

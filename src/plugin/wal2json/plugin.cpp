@@ -38,8 +38,8 @@ class Wal2json final : public Plugin {
 
   std::unique_ptr<MessageHandler> raw_filter(const Options& given, change::Annotator& annotator,
                                              RecordWriter& out,
-                                             int /*server_version*/) const override {
-    return make_raw_filter(given, annotator, out);
+                                             const Server& server) const override {
+    return make_raw_filter(given, annotator, out, server.encoding);
   }
 };
 

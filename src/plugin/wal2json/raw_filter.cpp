@@ -17,9 +17,10 @@ using change::op_names;
 class RawFilter final : public MessageHandler {
  public:
   RawFilter(const Settings& given, const Boundaries& boundaries, change::Annotator& annotator,
-            RecordWriter& out)
+            RecordWriter& out, Encoding encoding)
       : annotator_(annotator),
         out_(out),
+        encoding_(std::move(encoding)),
         role_of_(boundaries.role_of),
         format_1_(given.version == 1),
         joins_chunks_(given.has_one_line_a_transaction()),
@@ -63,7 +64,7 @@ class RawFilter final : public MessageHandler {
     if (name.begin < schema.end) throw Error{ErrorKind::undecodable, "malformed wal2json message"};
     tables_.trim();
     change::Table& table = tables_.get(message.substr(schema.begin, name.end - schema.begin), [&] {
-      return change::Table{.name = {unescape(schema.value), unescape(name.value)},
+      return change::Table{.name = {name_from(schema.value), name_from(name.value)},
                            .has_all_columns = false};
     });
     if (op != Op::truncate && annotator_.needs_columns(table)) describe(message, op, table);
@@ -79,7 +80,7 @@ class RawFilter final : public MessageHandler {
     // An update leaves out large values that it has not changed.
     change::Table next{.name = table.name, .has_all_columns = op == Op::insert};
     for (const std::string_view name : column_names(message, format_1_))
-      next.columns.push_back({.name = unescape(name), .index = next.columns.size()});
+      next.columns.push_back({.name = name_from(name), .index = next.columns.size()});
     auto known = table.columns.begin();
     const bool all_known = std::ranges::all_of(next.columns, [&](const change::Column& column) {
       known = std::ranges::find(known, table.columns.end(), column.name, &change::Column::name);
@@ -87,6 +88,10 @@ class RawFilter final : public MessageHandler {
     });
     const bool is_as_whole = table.has_all_columns && next.columns.size() == table.columns.size();
     if (!all_known || (next.has_all_columns && !is_as_whole)) table = std::move(next);
+  }
+
+  std::string name_from(std::string_view escaped) const {
+    return encoding_.to_utf8(unescape(escaped));
   }
 
   /// In format 1 only a transaction's head has its ID.
@@ -123,6 +128,7 @@ class RawFilter final : public MessageHandler {
 
   change::Annotator& annotator_;
   RecordWriter& out_;
+  Encoding encoding_;
   Role (*role_of_)(std::string_view);
   bool format_1_;
   bool joins_chunks_;
@@ -149,10 +155,11 @@ Options options_for_filtering(Options given) {
 }
 
 std::unique_ptr<MessageHandler> make_raw_filter(const Options& given, change::Annotator& annotator,
-                                                RecordWriter& out) {
+                                                RecordWriter& out, const Encoding& encoding) {
   return std::make_unique<RawFilter>(
       Settings::parse_leniently(given),
-      boundaries_under(Settings::parse_leniently(options_for_filtering(given))), annotator, out);
+      boundaries_under(Settings::parse_leniently(options_for_filtering(given))), annotator, out,
+      encoding);
 }
 
 }  // namespace walcat::plugin::wal2json

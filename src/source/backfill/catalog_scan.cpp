@@ -69,7 +69,7 @@ class ScanReader {
     const ScannedCatalog catalog{connection_, scope_};
     scan_.visibility = catalog.update().visibility;
     for (const change::CatalogTable& table : catalog.update().tables)
-      scan_.names[table.oid] = catalog.name_of(table.definition.name);
+      scan_.names[table.oid] = table.definition.name;
     const std::vector<Selected> reported = choose(catalog);
     std::vector<CopyPlan> plans = catalog.plans(reported);
     connection_.query("COMMIT", "end a transaction");
@@ -216,7 +216,7 @@ class ScanReader {
     for (const change::CatalogColumn& column : table.columns) {
       if (column.number > before.last_column &&
           std::ranges::count(now.columns, column.number, &Fingerprint::Column::number) > 0)
-        names.push_back(enquote(column.name, '"'));
+        names.push_back(enquote(column.name_bytes, '"'));
     }
     return names;
   }

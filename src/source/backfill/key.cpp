@@ -12,7 +12,7 @@ std::optional<Key> key_of(const change::Row& row, const change::Row* old_row,
     if (!listed.column->in_key) continue;
     const change::Cell* const cell = with_value(listed, old_row);
     if (cell == nullptr) return std::nullopt;
-    key.append(cell->text) += '\0';
+    key.append(cell->bytes) += '\0';
     ++size;
   }
   if (size == 0 || size != std::ranges::count(table.columns, true, &change::Column::in_key))

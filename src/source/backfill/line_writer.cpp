@@ -7,15 +7,8 @@ namespace walcat::source::backfill {
 
 using change::Notice;
 
-Notice LineWriter::make_notice(Notice::Kind kind, const Name& name, std::string reason) const {
-  const Encoding& encoding = context_.changes.encoding;
-  return {.kind = kind,
-          .table = {encoding.from_utf8(name.schema), encoding.from_utf8(name.name)},
-          .reason = std::move(reason)};
-}
-
 void LineWriter::add_notice(Notice::Kind kind, const Name& name, std::string reason) {
-  queue_.emplace_back(make_notice(kind, name, std::move(reason)));
+  queue_.emplace_back(Notice{kind, name, std::move(reason)});
 }
 
 void LineWriter::add_begin(const Name& name) {
@@ -24,7 +17,7 @@ void LineWriter::add_begin(const Name& name) {
   state.copy = {.reason = reason};
   state.stale.clear();
   log::debug("copying table {} ({})", quoted(name), reason);
-  Notice begin = make_notice(Notice::Kind::begin, name, reason);
+  Notice begin{Notice::Kind::begin, name, reason};
   begin.replaces_rows = reason != reason::is_new;
   queue_.emplace_back(std::move(begin));
 }
@@ -62,7 +55,7 @@ void LineWriter::end_rows(const TableRows& rows) {
   context_.states.show(name);
   if (!are_last) return;
   if (copy->reason != reason::moved) {
-    Notice end = make_notice(Notice::Kind::end, name, copy->reason);
+    Notice end{Notice::Kind::end, name, copy->reason};
     end.rows = copy->rows;
     queue_.emplace_front(std::move(end));
   }
@@ -79,10 +72,10 @@ void LineWriter::write_next() {
     selector_.begin({.commit_lsn = lsn, .is_backfill = true, .changes = overall.last_seq});
   }
   if (auto* const rows = std::get_if<TableRows>(&queue_.front())) {
-    selector_.change({.op = change::Op::insert,
-                      .table = &rows->table,
-                      .lsn = rows->described_at,
-                      .new_row = &row_});
+    text_.release();
+    text_.convert(row_);
+    selector_.change(rows->table,
+                     {.op = change::Op::insert, .lsn = rows->described_at, .new_row = &row_});
     has_row_ = false;
     ++written_;
   } else {

@@ -59,7 +59,7 @@ bool Overlay::apply(change::Row& row, const change::Table& table) const {
   if (found == rows_.end()) return true;
   for (const auto& [index, value] : found->second.values) {
     row.at(index).state = value ? present : null;
-    row.at(index).text = value ? *value : std::string_view{};
+    row.at(index).bytes = value ? *value : std::string_view{};
   }
   return !found->second.is_left_out;
 }
@@ -78,7 +78,7 @@ void Overlay::patch(Entry& entry, const change::Change& update) {
   for (const change::Cell& cell : *update.new_row) {
     if (cell.state == change::Cell::State::unchanged) continue;
     entry.values[cell.column->index] =
-        cell.state == change::Cell::State::null ? change::Field{} : std::string{cell.text};
+        cell.state == change::Cell::State::null ? value::Field{} : std::string{cell.bytes};
   }
   bytes_ -= std::exchange(entry.bytes, 0);
   for (const auto& [index, value] : entry.values)

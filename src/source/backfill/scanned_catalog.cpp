@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "walcat/base/crc.hpp"
-#include "walcat/change/literal.hpp"
 #include "walcat/pg/catalog/catalog_query.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::source::backfill {
 namespace {
@@ -92,7 +92,8 @@ void ScannedCatalog::read_storage() {
   const pg::Result rows = connection_.query(fmt::format(storage_query, columns_digest_sql("c.oid")),
                                             "read the tables' files");
   for (int row = 0; row < rows.rows(); ++row) {
-    const std::vector<std::string> filled = change::split_array(rows.value("filled", row));
+    const std::vector<std::string> filled =
+        value::split_array(encoding_.to_utf8(rows.value("filled", row)));
     storage_[rows.oid("oid", row)] = {
         .file = rows.oid("relfilenode", row),
         .written_by = rows.xid("xmin", row),
@@ -109,13 +110,9 @@ void ScannedCatalog::read_indexes() {
   const pg::Result rows = connection_.query(indexes_query, "read the keys");
   for (int row = 0; row < rows.rows(); ++row) {
     indexes_[rows.oid("oid", row)].push_back(
-        {rows.value("attname", row), rows.oid("attcollation", row), rows.value("collation", row),
-         rows.value("operator_schema", row)});
+        {encoding_.to_utf8(rows.value("attname", row)), rows.oid("attcollation", row),
+         rows.value("collation", row), rows.value("operator_schema", row)});
   }
-}
-
-Name ScannedCatalog::name_of(const change::QualifiedName& name) const {
-  return {encoding_.to_utf8(name.schema), encoding_.to_utf8(name.name)};
 }
 
 Fingerprint ScannedCatalog::fingerprint(const Selected& selected) const {
@@ -128,7 +125,7 @@ Fingerprint ScannedCatalog::fingerprint(const Selected& selected) const {
     const Oid last_label = names.labels.empty() ? 0 : names.labels.rbegin()->first;
     // The catalog's 0 for a column that is as it was created does not survive a replay of WAL.
     const Xid writer = column.changed_by != 0 ? column.changed_by : table(made.oid).created_by;
-    made.columns.push_back({column.number, encoding_.to_utf8(column.name), column.type_oid, writer,
+    made.columns.push_back({column.number, column.name, column.type_oid, writer,
                             type_crc(column.type_oid, last_label), last_label,
                             labels_of(column.type_oid)});
     if (const auto index = indexes_.find(made.oid);
@@ -160,7 +157,7 @@ Fingerprint ScannedCatalog::fingerprint(const Selected& selected) const {
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the type
 void ScannedCatalog::add_names(Oid type, TypeNames& names) const {
   const auto found =
-      type >= change::first_own_oid ? update_.types.find({type, -1}) : update_.types.end();
+      type >= value::first_own_oid ? update_.types.find({type, -1}) : update_.types.end();
   if (found == update_.types.end()) return;
   if (const auto labels = labels_.find(type); labels != labels_.end())
     names.labels.insert(labels->second.begin(), labels->second.end());
@@ -198,7 +195,7 @@ std::uint32_t ScannedCatalog::type_crc(Oid type, Oid last_label) const {
 
 bool ScannedCatalog::is_shown(const CatalogColumn& column, const Selected& selected) const {
   return is_streamed(column, selected, scope_) &&
-         !selected.table->lineage.hides(scope_.filter, encoding_.to_utf8(column.name));
+         !selected.table->lineage.hides(scope_.filter, column.name);
 }
 
 std::vector<const CatalogColumn*> ScannedCatalog::usable_key(const Selected& selected) const {
@@ -279,7 +276,7 @@ bool ScannedCatalog::is_unchanged_since(const Selected& selected, Xid xid) const
 
 std::vector<CopyPlan> ScannedCatalog::plans(const std::vector<Selected>& tables) const {
   std::vector<CopyPlan> all;
-  for (snapshot::Part& part : snapshot::plan(tables, update_, scope_, encoding_)) {
+  for (snapshot::Part& part : snapshot::plan(tables, update_, scope_)) {
     const Selected& selected = tables[all.size()];
     const std::vector<const CatalogColumn*> key = usable_key(selected);
     for (change::Column& column : part.table.columns)
@@ -294,7 +291,7 @@ std::vector<CopyPlan> ScannedCatalog::plans(const std::vector<Selected>& tables)
       const auto place = std::ranges::count_if(
           key, [&](const CatalogColumn* other) { return other->number < column->number; });
       const IndexColumn& indexed = indexes_.at(plan.root.oid)[plan.key.size()];
-      plan.key.push_back({enquote(column->name, '"'), indexed.collation_in_sql,
+      plan.key.push_back({enquote(column->name_bytes, '"'), indexed.collation_in_sql,
                           indexed.operator_schema, static_cast<std::size_t>(place)});
     }
   }

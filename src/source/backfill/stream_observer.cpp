@@ -58,8 +58,7 @@ const StreamObserver::Checked& StreamObserver::check(const change::Table& table,
     checked_.clear();
   Checked& checked = checked_[table.oid];
   if (std::exchange(checked.serial, table.serial) != table.serial) {
-    const Encoding& encoding = context_.changes.encoding;
-    checked.name = {encoding.to_utf8(table.name.schema), encoding.to_utf8(table.name.name)};
+    checked.name = table.name;
     compare_with_fingerprint(checked, table, xid);
     compare_with_plan(checked.name, table);
   }
@@ -80,7 +79,7 @@ void StreamObserver::compare_with_fingerprint(Checked& checked, const change::Ta
   for (const Fingerprint::Column& column : state->fingerprint->columns)
     known[column.name] = &column;
   for (const Column& column : table.columns) {
-    std::string column_name = context_.changes.encoding.to_utf8(column.name);
+    std::string column_name = column.name;
     if (column.hidden) continue;
     const auto found = known.find(column_name);
     if (found == known.end()) {
@@ -97,7 +96,7 @@ void StreamObserver::check_labels(const Checked& checked, const change::Row& row
   for (const change::Cell& cell : row) {
     const auto known = checked.enums.find(cell.column->index);
     if (known == checked.enums.end() || cell.state != change::Cell::State::present) continue;
-    std::string label = context_.changes.encoding.to_utf8(std::string{cell.text});
+    std::string label{cell.text};
     if (!known->second.labels.contains(label))
       note_observation(checked.name,
                        {.kind = Observation::Kind::label,
@@ -116,7 +115,7 @@ void StreamObserver::compare_with_plan(const Name& name, const change::Table& ta
     return;
   }
   const bool has_planned_key =
-      table.annotation && table.annotation->has_key &&
+      table.has_key &&
       std::ranges::equal(planned.columns, table.columns, {}, &Column::in_key, &Column::in_key);
   if (has_planned_key || table_copy->plan->key.empty() ||
       table_copy->method != TableCopy::Method::chunks)

@@ -70,6 +70,4 @@ void TableCopies::note_read(const Name& name, Chunk::Status status, const std::s
   }
 }
 
-std::string quoted(const Name& name) { return change::quoted(name, Encoding{}); }
-
 }  // namespace walcat::source::backfill

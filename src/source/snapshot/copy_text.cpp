@@ -42,11 +42,11 @@ void read_copy_line(std::string_view line, const change::Table& table, change::R
     const std::string_view field = line.substr(begin, end - begin);
     begin = end + 1;
     if (!has_escapes || !contains(field, "\\")) {
-      row.push_back({.column = &column, .text = field});
+      row.push_back({.column = &column, .bytes = field});
     } else if (field == "\\N") {
       row.push_back({&column, change::Cell::State::null});
     } else {
-      row.push_back({.column = &column, .text = append_unescaped(unescaped, field)});
+      row.push_back({.column = &column, .bytes = append_unescaped(unescaped, field)});
     }
   }
   if (row.size() != table.columns.size() || (!line.empty() && begin <= line.size())) {

@@ -13,18 +13,18 @@ using change::Oid;
 change::Column describe(const change::CatalogColumn& found, const change::CatalogUpdate& catalog,
                         const Scope& scope) {
   const change::CatalogType* type = &catalog.types.at({found.type_oid, -1});
-  change::Column column{.name = found.name};
+  change::Column column{.name = found.name, .name_bytes = found.name_bytes};
   if (scope.plugin.decodes_without_descriptions()) {
     column.type_in_sql = type->without_modifier;
-    column.type = change::type_by_sql_name(column.type_in_sql);
+    column.type = value::type_by_sql_name(column.type_in_sql);
     return column;
   }
   // For a domain, the plugin goes by the type that it is finally based on.
   while (type->base) type = &catalog.types.at({type->base->oid, -1});
-  column.type = change::type_by_oid(type->own.oid);
+  column.type = value::type_by_oid(type->own.oid);
   column.type_oid = found.type_oid;
   column.type_modifier = found.type_modifier;
-  if (column.type_oid >= change::first_own_oid)
+  if (column.type_oid >= value::first_own_oid)
     column.base_type = {type->schema, type->own.in_catalog};
   column.in_identity = found.in_identity;
   return column;
@@ -57,7 +57,7 @@ bool is_streamed(const change::CatalogColumn& column, const Selected& selected,
 }
 
 std::vector<Part> plan(const std::vector<Selected>& all, const change::CatalogUpdate& catalog,
-                       const Scope& scope, const Encoding& encoding) {
+                       const Scope& scope) {
   std::map<Oid, const change::CatalogTable*> described;
   for (const change::CatalogTable& table : catalog.tables) described[table.oid] = &table;
 
@@ -67,6 +67,7 @@ std::vector<Part> plan(const std::vector<Selected>& all, const change::CatalogUp
     const change::CatalogTable& found = *described.at(source.oid);
     const char identity = scope.plugin.decodes_without_descriptions() ? '\0' : found.identity;
     change::Table table{.name = source.name,
+                        .name_bytes = source.name_bytes,
                         .oid = source.oid,
                         .full_identity = identity == 'f',
                         .default_identity = identity == 'd'};
@@ -74,12 +75,12 @@ std::vector<Part> plan(const std::vector<Selected>& all, const change::CatalogUp
     for (const change::CatalogColumn& column : found.columns) {
       if (!is_streamed(column, selected, scope)) continue;
       // A hidden column needs no right to read it, and a virtual one is null in the stream.
-      const bool unread = column.generated == 'v' ||
-                          source.lineage.hides(scope.filter, encoding.to_utf8(column.name));
+      const bool unread =
+          column.generated == 'v' || source.lineage.hides(scope.filter, column.name);
       change::Column& added = table.columns.emplace_back(describe(column, catalog, scope));
       added.index = values.size();
       added.in_identity = added.in_identity || table.full_identity;
-      values.push_back(unread ? "NULL" : enquote(column.name, '"'));
+      values.push_back(unread ? "NULL" : enquote(column.name_bytes, '"'));
     }
     parts.push_back({std::move(table), source.in_sql, std::move(values), selected.row_filter,
                      relations_of(selected)});

@@ -7,7 +7,7 @@
 
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/change/literal.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::source::snapshot {
 namespace {
@@ -59,7 +59,7 @@ std::map<Oid, Sent> read_sent(pg::Connection& connection, const std::vector<Sele
   for (int row = 0; row < rows.rows(); ++row) {
     Sent& sent = all[rows.oid("relid", row)];
     sent.filters.push_back(rows.value("filter", row));
-    change::walk_array(
+    value::walk_array(
         rows.value("columns", row), ',', [](char) {},
         [&](std::optional<std::string_view> number) {
           sent.columns.insert(parse_number<std::int16_t>(number.value_or("")).value_or(0));

@@ -23,7 +23,7 @@ constexpr const char* release_index_locks = "ROLLBACK TO walcat;";
 
 Reader::Reader(pg::Connection& connection, const pg::Parameters& parameters,
                const std::string& snapshot, const Scope& scope)
-    : connection_(connection) {
+    : connection_(connection), text_(connection.server_encoding()) {
   const pg::Result begun = connection.query(
       fmt::format(
           "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}"
@@ -45,7 +45,7 @@ Reader::Reader(pg::Connection& connection, const pg::Parameters& parameters,
   require_same_parents(connection, selection.tables, scope.filter);
   catalog_ = pg::read_catalog(connection,
                               {.needs = {.types = true, .defaults = true, .unique_keys = true}});
-  parts_ = plan(selected, catalog_, scope, connection.server_encoding());
+  parts_ = plan(selected, catalog_, scope);
   std::erase_if(parts_, [](const Part& part) { return part.relations.empty(); });
   connection.query("SAVEPOINT walcat", "set up the session");
   check_queries();
@@ -75,9 +75,10 @@ void Reader::check_queries() {
 std::optional<change::Change> Reader::next() {
   const auto line = next_line();
   if (!line) return std::nullopt;
-  change::Table& table = parts_[part_].table;
-  read_copy_line(*line, table, row_, unescaped_);
-  return change::Change{.op = change::Op::insert, .table = &table, .new_row = &row_};
+  read_copy_line(*line, table(), row_, unescaped_);
+  text_.release();
+  text_.convert(row_);
+  return change::Change{.op = change::Op::insert, .new_row = &row_};
 }
 
 std::optional<std::string_view> Reader::next_line() {

@@ -38,10 +38,8 @@ std::string Scope::set_up(std::chrono::milliseconds lock_timeout) const {
   return fmt::format("{}; {}", pg::session::for_reading(row_security, lock_timeout), settings);
 }
 
-bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lineage,
-                   const Encoding& encoding) const {
-  return lineage.is_wanted(filter) &&
-         (!wants || wants(encoding.to_utf8(name.schema), encoding.to_utf8(name.name)));
+bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lineage) const {
+  return lineage.is_wanted(filter) && (!wants || wants(name.schema, name.name));
 }
 
 Selection::Selection(pg::Connection& connection, const Scope& scope)
@@ -58,7 +56,7 @@ Selection::Selection(pg::Connection& connection, const Scope& scope)
   for (const pg::UserTable& table : tables) {
     const bool named =
         scope.publications.empty() ? !table.partitioned : senders.contains(table.oid);
-    if (!named || !scope.covers(table.name, table.lineage, encoding)) continue;
+    if (!named || !scope.covers(table.name, table.lineage)) continue;
     places[table.oid] = selected.size();
     selected.push_back({.table = &table,
                         .conditions = std::move(conditions[table.oid]),

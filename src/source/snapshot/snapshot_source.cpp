@@ -64,7 +64,7 @@ SnapshotSource::Step SnapshotSource::perform() {
     case Step::row:
       if (row_) {
         row_->lsn = rows_lsn_;
-        listener_.change(*row_);
+        listener_.change(bootstrap_.reader().table(), *row_);
         row_.reset();
       }
       return ++rows_ % rows_a_transaction == 0 && settings_.splits ? Step::split : Step::row;

@@ -59,8 +59,8 @@ std::map<Oid, std::vector<std::string>> leave_out_unstreamed(
       if (kind == "f") conditions[ancestor].push_back("tableoid <> " + rows.value("oid", row));
     }
 
-    const change::QualifiedName name{rows.value("nspname", row), rows.value("relname", row)};
-    if (!scope.covers(name, {name, ancestors, encoding}, encoding)) continue;
+    const change::QualifiedName name = pg::table_name(rows, row, encoding);
+    if (!scope.covers(name, {name, ancestors})) continue;
     const std::string in_sql = encoding.to_utf8(rows.value("in_sql", row));
     scope.note_omission(
         kind == "m"

@@ -6,8 +6,7 @@
 #include <string_view>
 
 #include "walcat/format/debezium/column_type.hpp"
-#include "walcat/format/debezium/numbers.hpp"
-#include "walcat/format/debezium/times.hpp"
+#include "walcat/value/number.hpp"
 
 namespace walcat::format::debezium {
 
@@ -28,9 +27,10 @@ enum class Loss : std::uint8_t {
   unavailable,
   left_behind,
   key_not_sent,
+  lossy_key,
 };
 
-/// Writes values, given their text in UTF-8 under the format's session settings.
+/// Writes values, given their text under the format's session settings.
 class Converter {
  public:
   /// A key in a header is nearly JSON, but has decimals and Connect's own times as text.
@@ -56,7 +56,14 @@ class Converter {
   bool append_readable(std::string& out, const ColumnType& type, std::string_view text);
   bool append_scalar(std::string& out, const ColumnType& type, std::string_view text);
   bool append_numeric(std::string& out, const ColumnType& type, std::string_view text);
-  bool append_decimal(std::string& out, const ColumnType& type, Decimal number) const;
+  bool append_decimal(std::string& out, const ColumnType& type, value::Decimal number) const;
+  template <std::floating_point Float>
+  bool append_float(std::string& out, std::string_view text) const;
+  bool append_point(std::string& out, std::string_view text) const;
+  static bool append_postgis(std::string& out, std::string_view text);
+  void append_shape(std::string& out, std::string_view text) const;
+  static bool append_vector(std::string& out, const ColumnType& type, std::string_view text);
+  static bool append_sparse_vector(std::string& out, const ColumnType& type, std::string_view text);
   bool append_date(std::string& out, const ColumnType& type, std::string_view text);
   bool append_time(std::string& out, const ColumnType& type, std::string_view text);
   bool append_timestamp(std::string& out, const ColumnType& type, std::string_view text);

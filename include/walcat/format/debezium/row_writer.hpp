@@ -37,6 +37,7 @@ class RowWriter {
 
   /// `row` is one of the change's, or null.
   void write_row(const change::Row* row, Image& image);
+  /// A key that conversion has damaged would stand for other rows too, so there is none.
   void write_key(const change::Row* row, Image& image,
                  Converter::Style style = Converter::Style::json);
 
@@ -53,7 +54,6 @@ class RowWriter {
   const Options& options_;
   const change::Context& context_;
   Unsent unsent_ = Unsent::earlier_record;
-  std::string in_utf8_;
 };
 
 }  // namespace walcat::format::debezium

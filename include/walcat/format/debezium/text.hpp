@@ -19,9 +19,6 @@ void append_quoted_in_header(std::string& out, std::string_view text);
 /// Each character that Kafka forbids becomes an underscore, and a long name is cut.
 std::string legal_topic(std::string_view name);
 
-/// Nothing unless the text is pairs of hexadecimal digits.
-std::optional<std::string> from_hex(std::string_view digits);
-
 /// The UUID of version 3 that has these bytes as its name, in no namespace.
 std::string uuid_named(std::string_view bytes);
 

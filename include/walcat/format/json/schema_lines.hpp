@@ -7,6 +7,7 @@
 
 #include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
+#include "walcat/format/plans.hpp"
 
 namespace walcat::format::json {
 
@@ -18,25 +19,25 @@ class SchemaLines {
 
   /// `lsn` is the transaction's, as JSON. A transaction that did not end is forgotten.
   void begin(const change::Transaction& transaction, std::string lsn);
-  /// The line that has to come before the change, in UTF-8, if any does.
+  /// The line that has to come before the change, if any does.
   std::optional<std::string> line_for(const change::Change& change);
   void commit();
 
  private:
-  /// What is kept with a table's annotation.
   struct Described {
-    std::string name;  ///< The members "schema" and "table".
+    std::string name;  ///< The members "schema" and "table", each after a comma.
     std::string columns;
     std::uint64_t checked_in = 0;
   };
 
-  Described describe(const change::Table& table, bool has_key) const;
+  Described describe(const change::Table& table) const;
   std::string type_of(const change::Column& column) const;
   void forget_dropped_tables(change::Xid xid);
 
   static constexpr std::size_t first_search = 2000;
 
   change::Context context_;
+  Plans<Described> described_;
   std::uint64_t transactions_ = 0;
 
   std::string lsn_;

@@ -18,6 +18,6 @@ struct Details {
 
 /// The key comes first. An update then has what has changed, as far as the server tells.
 Details details_of(const change::Change& change, const change::Context& context);
-Details details_of(const change::Message& message, const Encoding& encoding);
+Details details_of(const change::Message& message);
 
 }  // namespace walcat::format::pretty

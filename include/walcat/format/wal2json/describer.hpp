@@ -6,6 +6,7 @@
 #include "walcat/base/encoding.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/format/long_values.hpp"
+#include "walcat/format/plans.hpp"
 #include "walcat/plugin/wal2json/options.hpp"
 
 namespace walcat::format::wal2json {
@@ -23,12 +24,14 @@ struct ColumnText {
   std::string position;
   std::string optional;
   std::string default_value;
-  change::Type::Kind kind = change::Type::Kind::text;
+  value::Type::Kind kind = value::Type::Kind::text;
   bool in_primary_key = false;
 };
 
 struct TableText {
   bool wanted = true;
+  std::string schema;
+  std::string name;
   std::vector<ColumnText> columns;  ///< As in the table, if it is wanted.
   bool has_primary_key = false;
 };
@@ -44,30 +47,34 @@ struct TransactionText {
 /// Finds what the plugin reads from the catalog or the session, and pgoutput does not send.
 class Describer {
  public:
-  Describer(const Options& options, const change::Context& context)
-      : options_(options), context_(context) {}
+  /// With an `encoding`, all text is in that.
+  Describer(const Options& options, std::optional<Encoding> encoding,
+            const change::Context& context)
+      : options_(options), encoding_(std::move(encoding)), context_(context) {}
 
-  /// Whether the options let the change or message through.
+  /// Whether the options let the change or message through. Throws `refused` for a change whose row
+  /// the output could not identify.
   bool wants(const change::Change& change, const TransactionText& transaction);
   bool wants(const change::Message& message) const;
 
-  /// It lasts as long as the table's annotation.
-  const TableText& of(change::Table& table);
+  /// It is valid until the next call.
+  const TableText& of(const change::Table& table);
   TransactionText of(const change::Transaction& transaction);
 
+  void append_value(std::string& out, const change::Cell& cell, const ColumnText& column,
+                    LongValues* long_values) const;
+
  private:
+  TableText describe(const change::Table& table) const;
   ColumnText describe(const change::Column& column, const change::CatalogColumn* in_catalog,
                       bool key_is_deferrable) const;
   change::TypeName type_name(const change::Column& column) const;
   std::string timestamp(change::Time time) const;
 
   const Options& options_;
+  std::optional<Encoding> encoding_;
   change::Context context_;
+  Plans<TableText> tables_;
 };
-
-void append_cell_value(std::string& out, const change::Cell& cell, const ColumnText& column,
-                       const Options& options, LongValues* long_values);
-/// The plugin takes a message's content for a C string.
-std::string_view content_of(const change::Message& message);
 
 }  // namespace walcat::format::wal2json

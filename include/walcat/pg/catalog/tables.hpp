@@ -25,6 +25,9 @@ std::string parent_sql(const Connection& connection);
 inline constexpr const char* bases_sql =
     "ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND NOT c.relispartition)";
 
+/// From the columns "nspname" and "relname".
+change::QualifiedName table_name(const Result& rows, int row, const Encoding& encoding);
+
 /// In the order of their names.
 UserTables list_tables(Connection& connection, const Encoding& encoding);
 

@@ -26,6 +26,10 @@ using Handle = std::unique_ptr<PGconn, Finish>;
 /// `connect` is PQconnectdbParams or PQconnectStartParams.
 Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parameters);
 
+/// The server's own spelling of an encoding's name. Throws `refused` unless walcat can read a
+/// database that holds it.
+std::string encoding_named(const std::string& name);
+
 /// An open connection. It waits only through the `Waiter`, so any call that waits for the server
 /// can throw `interrupted`.
 class Connection {
@@ -34,7 +38,8 @@ class Connection {
   /// than a transaction. It sends its settings with each transaction. An exclusive one need not.
   enum class Kind : std::uint8_t { ordinary, exclusive, logical, physical };
 
-  Connection(Handle handle, Waiter& waiter, Kind kind);
+  /// `encoding` is as in ConnectionSettings.
+  Connection(Handle handle, Waiter& waiter, Kind kind, std::string encoding);
 
   /// As in server_version_num.
   int server_version() const { return server_version_; }
@@ -96,6 +101,8 @@ class Connection {
   /// The same, but it throws.
   std::string quote(const std::string& text) const;
 
+  /// For SQL_ASCII, the encoding that the user has named. Throws `refused` if the database has a
+  /// real encoding, and the user has named another.
   Encoding server_encoding() const;
   /// From now on the server converts no text, and so cannot fail at it.
   void use_server_encoding();
@@ -116,6 +123,7 @@ class Connection {
   Handle handle_;
   Waiter* waiter_;
   Kind kind_;
+  std::string named_encoding_;
   int server_version_;  ///< libpq forgets it when the connection is lost.
   Duration time_limit_;
   std::unique_ptr<Watchdog> watchdog_;

@@ -42,6 +42,7 @@ class Connector {
 
   Conninfo conninfo_;
   std::string password_command_;
+  std::string encoding_;
   std::string option_needing_postgresql_;
   ConnectionSettings::Prompt prompt_;
   bool has_database_;

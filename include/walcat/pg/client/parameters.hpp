@@ -16,6 +16,8 @@ struct Parameters {
   Keywords keywords;
   /// Empty if there is none. It may hold a secret, and so is never logged.
   std::string password_command;
+  /// As in ConnectionSettings.
+  std::string encoding;
 
   /// The keywords for one new connection. Runs the password command, and throws `password_command`
   /// if that gives no password.

@@ -15,6 +15,8 @@ struct ConnectionSettings {
   std::string port;
   std::string user;
   std::string password_command;
+  /// What a SQL_ASCII database holds, as the server spells it. Empty if the user has not said.
+  std::string encoding;
   Prompt prompt = Prompt::when_needed;
   /// Standard error takes only whole log lines.
   bool logs_json = false;

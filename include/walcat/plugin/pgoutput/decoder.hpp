@@ -2,12 +2,13 @@
 
 #include <memory>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/plugin/message_handler.hpp"
 
 namespace walcat::plugin::pgoutput {
 
 /// For protocol version 1, with values as text.
-std::unique_ptr<MessageHandler> make_decoder(change::Listener& listener);
+std::unique_ptr<MessageHandler> make_decoder(change::Listener& listener, const Encoding& encoding);
 
 }  // namespace walcat::plugin::pgoutput

@@ -2,12 +2,11 @@
 
 #include <memory>
 
-#include "walcat/change/change.hpp"
-#include "walcat/plugin/message_handler.hpp"
+#include "walcat/plugin/plugin.hpp"
 
 namespace walcat::plugin::test_decoding {
 
 std::unique_ptr<MessageHandler> make_decoder(change::Listener& listener, bool shows_xids,
-                                             int server_version);
+                                             const Server& server);
 
 }  // namespace walcat::plugin::test_decoding

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/change/table.hpp"
 #include "walcat/plugin/table_cache.hpp"
 #include "walcat/plugin/test_decoding/syntax.hpp"
@@ -30,6 +32,8 @@ class RowReader {
     std::vector<std::string> headings;
   };
 
+  explicit RowReader(Encoding encoding) : encoding_(std::move(encoding)) {}
+
   /// Ends the life of all references to tables.
   void trim() { tables_.trim(); }
   KnownTable& find(std::string_view spelling);
@@ -40,6 +44,7 @@ class RowReader {
   const Row& new_row() const { return new_row_; }
 
  private:
+  Encoding encoding_;
   TableCache<std::string, KnownTable, std::string_view> tables_;
   Row old_row_;
   Row new_row_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/report/meter.hpp"
 #include "walcat/source/backfill/settings.hpp"
@@ -16,6 +17,7 @@ struct Context {
   const Settings& settings;
   TableStates& states;
   change::Context changes;
+  Encoding encoding;
   report::Meter& meter;
   /// Where the stream is.
   std::function<Lsn()> position;

@@ -10,7 +10,7 @@
 
 namespace walcat::source::backfill {
 
-/// The texts of a key's values, in the order of the table's columns, each followed by a NUL. Keys
+/// The bytes of a key's values, in the order of the table's columns, each followed by a NUL. Keys
 /// are only ever compared for equality, because their order is the server's business.
 using Key = std::string;
 

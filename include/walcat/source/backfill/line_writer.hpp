@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "walcat/change/selector.hpp"
+#include "walcat/plugin/transcoder.hpp"
 #include "walcat/source/backfill/context.hpp"
 #include "walcat/source/backfill/overlay.hpp"
 
@@ -27,7 +28,7 @@ struct TableRows {
 class LineWriter {
  public:
   LineWriter(Context& context, change::Selector& selector)
-      : context_(context), selector_(selector) {}
+      : context_(context), selector_(selector), text_(context.encoding) {}
 
   void add_notice(change::Notice::Kind kind, const Name& name, std::string reason);
   /// Begins the copy that is due.
@@ -42,12 +43,12 @@ class LineWriter {
   void finish();
 
  private:
-  change::Notice make_notice(change::Notice::Kind kind, const Name& name, std::string reason) const;
   bool read_row(TableRows& rows);
   void end_rows(const TableRows& rows);
 
   Context& context_;
   change::Selector& selector_;
+  plugin::Transcoder text_;
   std::deque<std::variant<change::Notice, TableRows>> queue_;
   bool has_begun_ = false;
   // Of the first rows in the queue.

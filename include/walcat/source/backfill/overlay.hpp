@@ -4,8 +4,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "walcat/change/literal.hpp"
 #include "walcat/source/backfill/key.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::source::backfill {
 
@@ -29,7 +29,7 @@ class Overlay {
   struct Entry {
     bool is_left_out = false;
     /// By the column's index.
-    std::map<std::size_t, change::Field> values;
+    std::map<std::size_t, value::Field> values;
     std::size_t bytes = 0;
   };
 

@@ -36,7 +36,6 @@ class ScannedCatalog {
   const change::CatalogUpdate& update() const { return update_; }
   const change::CatalogTable& table(change::Oid oid) const { return *tables_.at(oid); }
   const Storage& storage(change::Oid oid) const { return storage_.at(oid); }
-  Name name_of(const change::QualifiedName& name) const;
 
   /// No member is marked as empty.
   Fingerprint fingerprint(const snapshot::Selected& selected) const;

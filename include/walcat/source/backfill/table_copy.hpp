@@ -78,7 +78,4 @@ class TableCopies {
   bool needs_plans_ = false;
 };
 
-/// "schema.name" in quotes, for messages.
-std::string quoted(const Name& name);
-
 }  // namespace walcat::source::backfill

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "walcat/change/moment.hpp"
-#include "walcat/change/type.hpp"
+#include "walcat/value/type.hpp"
 
 namespace walcat::source::backfill {
 

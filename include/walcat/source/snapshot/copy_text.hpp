@@ -7,8 +7,8 @@
 
 namespace walcat::source::snapshot {
 
-/// Reads a line of COPY's text format. The cells point into `line` and `unescaped`. Throws
-/// `protocol` unless there is one for each column.
+/// Reads a line of COPY's text format. The cells get only their bytes, which point into `line` and
+/// `unescaped`. Throws `protocol` unless there is one for each column.
 void read_copy_line(std::string_view line, const change::Table& table, change::Row& row,
                     std::string& unescaped);
 

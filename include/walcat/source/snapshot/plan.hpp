@@ -30,6 +30,6 @@ bool is_streamed(const change::CatalogColumn& column, const Selected& selected, 
 
 /// The tables come from `as_published`. `catalog` has to be whole, with its types.
 std::vector<Part> plan(const std::vector<Selected>& all, const change::CatalogUpdate& catalog,
-                       const Scope& scope, const Encoding& encoding);
+                       const Scope& scope);
 
 }  // namespace walcat::source::snapshot

@@ -9,6 +9,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/pg/client/connection.hpp"
+#include "walcat/plugin/transcoder.hpp"
 #include "walcat/source/snapshot/plan.hpp"
 
 namespace walcat::source::snapshot {
@@ -24,7 +25,9 @@ class Reader {
 
   /// The next row that has arrived, valid until the next call. It never waits.
   std::optional<change::Change> next();
-  /// The same, as a line of COPY.
+  /// The table of that row.
+  change::Table& table() { return parts_[part_].table; }
+  /// The next row as a line of COPY.
   std::optional<std::string_view> next_line();
   bool done() const { return part_ == parts_.size(); }
   /// Fires when `next` is worth calling again, after it has returned nothing.
@@ -61,6 +64,7 @@ class Reader {
   pg::Buffer line_;
   std::string unescaped_;
   change::Row row_;
+  plugin::Transcoder text_;
 };
 
 }  // namespace walcat::source::snapshot

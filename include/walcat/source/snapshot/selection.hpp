@@ -35,8 +35,7 @@ struct Scope {
   /// The statements that set up a transaction for reading the tables.
   std::string set_up(std::chrono::milliseconds lock_timeout) const;
   /// Whether the filter and `wants` let the table through.
-  bool covers(const change::QualifiedName& name, const change::Lineage& lineage,
-              const Encoding& encoding) const;
+  bool covers(const change::QualifiedName& name, const change::Lineage& lineage) const;
 };
 
 /// A table under whose name rows go out.

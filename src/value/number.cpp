@@ -1,17 +1,13 @@
-#include "walcat/format/debezium/numbers.hpp"
+#include "walcat/value/number.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <iterator>
 #include <memory>
 
-#include "walcat/base/text.hpp"
-
-namespace walcat::format::debezium {
+namespace walcat::value {
 namespace {
 
 constexpr bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
@@ -100,37 +96,16 @@ std::string Decimal::unscaled_bytes() const {
 }
 
 template <std::floating_point Float>
-bool append_float(std::string& out, std::string_view text, std::string_view quotes) {
-  Float value{};
+std::optional<Float> parse_float(std::string_view text) {
+  Float number{};
   const char* const last = std::to_address(text.end());
-  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
-  if (end != last || error == std::errc::invalid_argument) return false;
-  // A numeric can be out of range, and then becomes zero or an infinity.
-  if (error != std::errc{})
-    value = static_cast<Float>(std::strtod(std::string{text}.c_str(), nullptr));
-  if (!std::isfinite(value)) {
-    const std::string_view infinity = value < 0 ? "-Infinity" : "Infinity";
-    out.append(quotes).append(std::isnan(value) ? "NaN" : infinity).append(quotes);
-    return true;
-  }
-  const Float size = std::abs(value);
-  const bool is_plain = size == 0 || (size >= static_cast<Float>(1e-3) && size < 10'000'000);
-  std::array<char, 40> room{};
-  const std::string_view shortest{
-      room.begin(),
-      std::to_chars(room.begin(), room.end(), value,
-                    is_plain ? std::chars_format::fixed : std::chars_format::scientific)
-          .ptr};
-  const std::string_view mantissa = shortest.substr(0, shortest.find('e'));
-  out.append(mantissa).append(contains(mantissa, ".") ? "" : ".0");
-  if (is_plain) return true;
-  const std::string_view exponent = shortest.substr(mantissa.size() + 1);
-  out.append(exponent.front() == '-' ? "E-" : "E");
-  out.append(exponent.substr(exponent.find_first_not_of("+-0")));
-  return true;
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number);
+  if (end != last || error == std::errc::invalid_argument) return std::nullopt;
+  if (error == std::errc{}) return number;
+  return static_cast<Float>(std::strtod(std::string{text}.c_str(), nullptr));
 }
 
-template bool append_float<float>(std::string&, std::string_view, std::string_view);
-template bool append_float<double>(std::string&, std::string_view, std::string_view);
+template std::optional<float> parse_float(std::string_view);
+template std::optional<double> parse_float(std::string_view);
 
-}  // namespace walcat::format::debezium
+}  // namespace walcat::value

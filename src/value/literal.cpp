@@ -1,10 +1,10 @@
-#include "walcat/change/literal.hpp"
+#include "walcat/value/literal.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-namespace walcat::change {
+namespace walcat::value {
 
 // One statement, because older walsenders take no more. GMT needs no time zone files.
 std::string standard_styles(bool local) {
@@ -83,4 +83,4 @@ std::optional<Hstore> split_hstore(std::string_view text) {
   return pairs;
 }
 
-}  // namespace walcat::change
+}  // namespace walcat::value

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 
-namespace walcat::format::debezium {
+namespace walcat::value {
 
 /// An exact number: its digits, times ten to the power of minus `scale`.
 struct Decimal {
@@ -30,9 +31,13 @@ struct Decimal {
   std::size_t scale = 0;
 };
 
-/// Appends a float or a double as Java prints it, and NaN and the infinities between `quotes`.
-/// False if the text is no number.
+/// Nothing if the text is no number. A numeric out of range becomes zero or an infinity.
 template <std::floating_point Float>
-bool append_float(std::string& out, std::string_view text, std::string_view quotes);
+std::optional<Float> parse_float(std::string_view text);
 
-}  // namespace walcat::format::debezium
+/// Whether the text of a number is neither NaN nor an infinity.
+constexpr bool is_finite(std::string_view number) {
+  return !number.empty() && number.back() >= '0' && number.back() <= '9';
+}
+
+}  // namespace walcat::value

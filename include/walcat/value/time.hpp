@@ -6,14 +6,16 @@
 #include <string_view>
 
 // Dates and times, read from the server's text in the styles ISO and postgres.
-namespace walcat::format::debezium {
+namespace walcat::value {
 
 inline constexpr std::int64_t microseconds_a_day = 86'400'000'000;
 
 /// In UTC. It has two parts, because the server's last years lie beyond 64 bits of microseconds.
 struct Timestamp {
-  /// Also takes a date. An infinity becomes the instant that Debezium has for it.
+  /// Also takes a date. Nothing for an infinity.
   static std::optional<Timestamp> parse(std::string_view text);
+  /// From microseconds since 1970.
+  static Timestamp of(std::int64_t microseconds);
 
   /// How many of a unit have passed since 1970, rounded down. Nothing if that overflows.
   std::optional<std::int64_t> count(std::int64_t nanoseconds_a_unit) const;
@@ -29,14 +31,13 @@ std::optional<std::int64_t> parse_time(std::string_view text);
 void append_iso_date(std::string& out, std::int64_t days);
 /// "03:04:05.6", with at least that many digits after the point.
 void append_iso_time(std::string& out, std::int64_t microseconds, std::size_t digits = 0);
+/// Both, with the separator between them.
+void append_iso_timestamp(std::string& out, Timestamp at, char separator, std::size_t digits = 0);
 
 struct Interval {
   /// Nothing for an infinity.
   static std::optional<Interval> parse(std::string_view text);
 
-  /// At 365.25/12 days a month, in floating point as Debezium has it.
-  double approximate_microseconds() const;
-  long double exact_microseconds() const;
   /// "P1Y2M-3DT4H5M6.789S".
   std::string iso_text() const;
 
@@ -49,4 +50,4 @@ struct Interval {
   std::int64_t microseconds = 0;
 };
 
-}  // namespace walcat::format::debezium
+}  // namespace walcat::value

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace walcat::change {
+namespace walcat::value {
 
 using Oid = std::uint32_t;
 
@@ -53,4 +53,4 @@ Type type_by_catalog_name(std::string_view name);
 /// By what SQL calls it under an empty search_path: "integer", "integer[]", "public.mood".
 Type type_by_sql_name(std::string_view name);
 
-}  // namespace walcat::change
+}  // namespace walcat::value

@@ -1,4 +1,4 @@
-#include "walcat/format/debezium/times.hpp"
+#include "walcat/value/time.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace walcat::format::debezium {
+namespace walcat::value {
 namespace {
 
 constexpr std::int64_t microseconds_a_second = 1'000'000;
@@ -18,13 +18,11 @@ constexpr std::size_t fraction_digits = 6;
 constexpr std::int64_t years_an_era = 400;
 constexpr std::int64_t days_an_era = 146'097;
 
-constexpr std::int64_t floor_divide(std::int64_t number, std::int64_t divisor) {
-  return (number / divisor) - (number % divisor < 0 ? 1 : 0);
-}
-
 constexpr Timestamp normalized(std::int64_t days, std::int64_t microseconds) {
-  const std::int64_t more = floor_divide(microseconds, microseconds_a_day);
-  return {days + more, microseconds - (more * microseconds_a_day)};
+  const std::int64_t rest = microseconds % microseconds_a_day;
+  const std::int64_t borrowed = rest < 0 ? 1 : 0;
+  return {days + (microseconds / microseconds_a_day) - borrowed,
+          rest + (borrowed * microseconds_a_day)};
 }
 
 struct ClockTime {
@@ -109,20 +107,9 @@ void append_fraction(std::string& out, std::int64_t microseconds, std::size_t le
   if (out.back() == '.') out.pop_back();
 }
 
-/// In seconds, without those within the minute.
-template <std::floating_point Float>
-Float whole_minutes_of(const Interval& interval) {
-  const auto real = [](std::int64_t number) { return static_cast<Float>(number); };
-  const Float days =
-      (real((interval.years * 12) + interval.months) * Float{365.25 / 12}) + real(interval.days);
-  return ((((days * 24) + real(interval.hours)) * 60) + real(interval.minutes)) * 60;
-}
-
 }  // namespace
 
 std::optional<Timestamp> Timestamp::parse(std::string_view text) {
-  if (text == "infinity") return normalized(0, 9'223'372'036'825'200'000);
-  if (text == "-infinity") return normalized(-1, -9'223'372'036'832'400'000 + microseconds_a_day);
   const bool is_bc = text.ends_with(" BC");
   TimeScanner scanner{text.substr(0, text.size() - (is_bc ? 3 : 0))};
   const std::int64_t year = is_bc ? 1 - scanner.number(7) : scanner.number(7);
@@ -137,6 +124,8 @@ std::optional<Timestamp> Timestamp::parse(std::string_view text) {
   const std::int64_t in_era = std::chrono::sys_days{date}.time_since_epoch().count();
   return normalized(in_era + (year / years_an_era * days_an_era), local - zone);
 }
+
+Timestamp Timestamp::of(std::int64_t microseconds) { return normalized(0, microseconds); }
 
 std::optional<std::int64_t> Timestamp::count(std::int64_t nanoseconds_a_unit) const {
   const std::int64_t units_a_day = microseconds_a_day * 1000 / nanoseconds_a_unit;
@@ -178,6 +167,11 @@ void append_iso_time(std::string& out, std::int64_t microseconds, std::size_t di
   append_fraction(out, microseconds % microseconds_a_second, digits);
 }
 
+void append_iso_timestamp(std::string& out, Timestamp at, char separator, std::size_t digits) {
+  append_iso_date(out, at.days);
+  append_iso_time(out += separator, at.microseconds, digits);
+}
+
 // The text is like "1 year 2 mons -3 days +04:05:06.789".
 std::optional<Interval> Interval::parse(std::string_view text) {
   Interval interval;
@@ -204,14 +198,6 @@ std::optional<Interval> Interval::parse(std::string_view text) {
   return scanner.has_succeeded() ? std::optional{interval} : std::nullopt;
 }
 
-double Interval::approximate_microseconds() const {
-  return (whole_minutes_of<double>(*this) + (static_cast<double>(microseconds) / 1e6)) * 1e6;
-}
-
-long double Interval::exact_microseconds() const {
-  return (whole_minutes_of<long double>(*this) * 1e6L) + static_cast<long double>(microseconds);
-}
-
 std::string Interval::iso_text() const {
   std::string text =
       fmt::format("P{}Y{}M{}DT{}H{}M{}{}", years, months, days, hours, minutes,
@@ -220,4 +206,4 @@ std::string Interval::iso_text() const {
   return text + 'S';
 }
 
-}  // namespace walcat::format::debezium
+}  // namespace walcat::value

@@ -10,7 +10,7 @@
 #include <vector>
 
 // Values in the text that the server writes for them.
-namespace walcat::change {
+namespace walcat::value {
 
 /// A statement that makes a session print values in the styles that walcat reads. With `local`, it
 /// holds only for the transaction.
@@ -54,4 +54,4 @@ using Hstore = std::vector<std::pair<std::string, Field>>;
 /// The keys and values of an hstore: "a"=>"1", "b"=>NULL. Nothing if the text is no hstore.
 std::optional<Hstore> split_hstore(std::string_view text);
 
-}  // namespace walcat::change
+}  // namespace walcat::value

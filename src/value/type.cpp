@@ -1,11 +1,11 @@
-#include "walcat/change/type.hpp"
+#include "walcat/value/type.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "walcat/base/text.hpp"
 
-namespace walcat::change {
+namespace walcat::value {
 namespace {
 
 using enum Type::Kind;
@@ -73,4 +73,4 @@ Type type_by_sql_name(std::string_view name) {
   return {kind_by(&BuiltIn::sql_name, name), array};
 }
 
-}  // namespace walcat::change
+}  // namespace walcat::value
