@@ -37,31 +37,32 @@ endfunction()
 
 walcat_folder(base LINKS nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ZLIB::ZLIB)
 walcat_folder(value USES base)
-walcat_folder(change USES base value)
+walcat_folder(catalog USES base value)
+walcat_folder(change USES base value catalog)
 
-walcat_folder(plugin USES base change)
-walcat_folder(plugin/mppdb_decoding USES base change plugin)
-walcat_folder(plugin/pgoutput USES base value change plugin)
-walcat_folder(plugin/test_decoding USES base value change plugin)
-walcat_folder(plugin/wal2json USES base change plugin)
+walcat_folder(plugin USES base catalog change)
+walcat_folder(plugin/mppdb_decoding USES base catalog change plugin)
+walcat_folder(plugin/pgoutput USES base value catalog change plugin)
+walcat_folder(plugin/test_decoding USES base value catalog change plugin)
+walcat_folder(plugin/wal2json USES base catalog change plugin)
 
-walcat_folder(format USES base value change plugin LINKS OpenSSL::Crypto)
-walcat_folder(format/debezium USES base value change format plugin LINKS OpenSSL::Crypto)
-walcat_folder(format/json USES base value change format)
-walcat_folder(format/pretty USES base value change format)
-walcat_folder(format/wal2json USES base value change format plugin/wal2json)
+walcat_folder(format USES base value catalog change plugin LINKS OpenSSL::Crypto)
+walcat_folder(format/debezium USES base value catalog change format plugin LINKS OpenSSL::Crypto)
+walcat_folder(format/json USES base value catalog change format)
+walcat_folder(format/pretty USES base value catalog change format)
+walcat_folder(format/wal2json USES base value catalog change format plugin/wal2json)
 
 walcat_folder(pg/client USES base LINKS PostgreSQL::PostgreSQL)
-walcat_folder(pg/catalog USES base value change pg/client)
+walcat_folder(pg/catalog USES base value catalog change pg/client)
 walcat_folder(pg/replication USES base plugin pg/client pg/catalog)
 
-walcat_folder(source USES base change)
-walcat_folder(source/replication USES base change plugin pg/catalog pg/replication source)
+walcat_folder(source USES base catalog change)
+walcat_folder(source/replication USES base catalog change plugin pg/catalog pg/replication source)
 walcat_folder(source/parallel USES base plugin pg/client pg/catalog pg/replication report source
               source/replication)
-walcat_folder(source/snapshot USES base value change plugin pg/client pg/catalog pg/replication
+walcat_folder(source/snapshot USES base value catalog change plugin pg/client pg/catalog pg/replication
               source)
-walcat_folder(source/backfill USES base value change plugin pg/client pg/catalog pg/replication
+walcat_folder(source/backfill USES base value catalog change plugin pg/client pg/catalog pg/replication
               report source source/snapshot)
 
 walcat_folder(sink USES base)
@@ -77,14 +78,14 @@ walcat_folder(report/metrics USES base report OPTION WALCAT_METRICS
               LINKS PkgConfig::METRICS ${CIVETWEB_CPP} ${CIVETWEB})
 
 walcat_folder(engine USES base source sink report)
-walcat_folder(slots USES base change plugin pg/client pg/catalog pg/replication report)
+walcat_folder(slots USES base catalog change plugin pg/client pg/catalog pg/replication report)
 
-walcat_folder(cli USES base change plugin pg/client pg/replication report slots
+walcat_folder(cli USES base catalog change plugin pg/client pg/replication report slots
               sink/command sink/file sink/kafka LINKS CLI11::CLI11
               DEFINES WALCAT_VERSION="${PROJECT_VERSION}")
 walcat_folder(cli/manual USES base cli)
 
-walcat_folder(app USES base change cli engine report report/metrics slots
+walcat_folder(app USES base catalog change cli engine report report/metrics slots
               plugin plugin/mppdb_decoding plugin/pgoutput plugin/test_decoding plugin/wal2json
               format format/debezium format/json format/pretty format/wal2json
               pg/client pg/catalog pg/replication

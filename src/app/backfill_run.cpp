@@ -14,16 +14,15 @@ namespace walcat::app {
 namespace backfill = source::backfill;
 
 BackfillRun::BackfillRun(const Context& context, engine::Engine& engine,
-                         std::optional<change::Xid> snapshot, Lsn position)
+                         Lsn snapshot)
     : context_(context), engine_(engine), states_(engine.states(), context.monitor.meter()) {
   using enum change::Op;
   const change::Ops& ops = context.settings.output.filter.ops;
   if (!ops.has(insert) || !ops.has(update) || !ops.has(remove) || !ops.has(truncate))
     log::warn("--op leaves out some changes, so the output need not be a true copy of the tables");
   if (backfill::TableStates::are_in(engine.states())) return;
-  backfill::OverallState& overall = states_.edit_overall();
   // The snapshot's rows may have the LSN before this position.
-  if (snapshot) overall = {.last_lsn = position, .horizon = *snapshot, .follows_snapshot = true};
+  states_.edit_overall().last_lsn = snapshot;
   states_.store();
 }
 
@@ -48,12 +47,14 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
       .rate = stream_settings.backfill.rate,
       .reloads_stale = stream_settings.backfill.reloads_stale,
       .rereads_moved_rows = plan.format->traits().splits_key_changes,
+      .describes = stream_settings.output.schema_changes,
       .syncs_each_chunk = syncs,
       .ends = stream_settings.ends_with_backlog(),
       .restarts_for_schemas = plan.keeps_schema_names && !stream_settings.temporary};
   backfill::BackfillSource source{{.settings = settings,
                                    .states = states_,
                                    .changes = pipeline.context(),
+ .annotator = pipeline.annotator(),
                                    .encoding = pipeline.encoding(),
                                    .meter = context_.monitor.meter(),
                                    .position = [this] { return engine_.received(); }},
@@ -71,9 +72,19 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
   source.require_success();
   // Rows are read as they are now, so they cannot come before a position in the past.
   if (stream_settings.end && engine_.progress().end_reached_by &&
-      (is_copying() || !source.has_scanned()))
+      (is_copying() || !source.has_reviewed()))
     log::info("stopping at --endpos before the backfill is through; the next run goes on with it");
   return ending;
+}
+
+void record_snapshot(const Context& context, engine::Engine& engine,
+                     source::snapshot::Bootstrap& snapshot, const catalog::Catalog& catalog) {
+  backfill::TableStates states{engine.states(), context.monitor.meter()};
+  states.edit_overall() = {.last_lsn = snapshot.position(),
+                           .horizon = catalog.last_look().visibility.xmin};
+  for (const source::snapshot::Part& part : snapshot.reader().parts())
+    states.set_fingerprint(part.table->name, backfill::fingerprint_of(part, catalog));
+  states.store();
 }
 
 void warn_of_reloads(change::Selector& selector, const std::string& slot) {
@@ -94,6 +105,10 @@ void abandon_copies(engine::Engine& engine, bool has_gap) {
   backfill::TableStates states{engine.states(), unread};
   if (has_gap) states.note_gap();
   for (const auto& [name, table] : states.tables()) {
+    if (!table.is_unobserved) {
+      states.edit(name).is_unobserved = true;
+      states.edit(name).blank_members.clear();
+    }
     if (!table.copy) continue;
     log::warn(
         "the copy of table {} is unfinished, and begins again in the next run with --backfill",

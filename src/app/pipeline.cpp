@@ -23,7 +23,7 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
 change::TableNeeds table_needs(const DecodePlan& plan, const cli::OutputSettings& settings) {
   if (plan.mode != DecodePlan::Mode::decoded) return {};
   change::TableNeeds needs = plan.format->needs(format_settings(plan, settings));
-  needs.keys = needs.keys && !plan.plugin->traits().decodes_without_descriptions();
+  needs.keys = (needs.keys || settings.backfills) && !plan.plugin->traits().decodes_without_descriptions();
   return needs;
 }
 
@@ -34,14 +34,22 @@ Pipeline::Database Pipeline::Database::of(const pg::Connection& connection) {
           Encoding{}.to_utf8(connection.database())};
 }
 
+catalog::Needs Pipeline::catalog_needs(const DecodePlan& plan, const cli::OutputSettings& settings) {
+  const change::TableNeeds needs = table_needs(plan, settings);
+  return {.types = needs.type_names || needs.structures || settings.backfills,
+          .defaults = needs.defaults,
+          .standard_styles = needs.standard_styles,
+          .publications = settings.backfills ? plan.request.publications : std::vector<std::string>{}};
+}
+
 Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
-                   const Parts& parts)
+                   const change::Context& context, RecordWriter& out)
     : encoding_(std::move(database.encoding)),
-      context_{parts.schema, parts.warnings, parts.states},
+      context_(context),
       annotator_(settings.filter, table_needs(plan, settings), context_) {
   const plugin::Server server{database.server_version, encoding_};
   if (plan.mode == DecodePlan::Mode::filtered) {
-    handler_ = plan.plugin->raw_filter(settings.options, annotator_, parts.out, server);
+    handler_ = plan.plugin->raw_filter(settings.options, annotator_, out, server);
     return;
   }
   format::Settings for_format = format_settings(plan, settings);
@@ -49,7 +57,7 @@ Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, 
   // If the plugin writes the format, these are a snapshot's rows, and the plugin's own lines follow
   // them in the database's encoding.
   if (plan.plugin->traits().format == settings.format) for_format.encoding = encoding_;
-  formatter_ = plan.format->formatter(for_format, context_, parts.out);
+  formatter_ = plan.format->formatter(for_format, context_, out);
   if (plan.topics != nullptr) formatter_ = plan.topics->guard(std::move(formatter_), context_);
   selector_ = std::make_unique<change::Selector>(annotator_, *formatter_);
   handler_ = plan.plugin->decoder(settings.options, *selector_, server);

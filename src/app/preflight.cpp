@@ -71,34 +71,32 @@ DecodePlan Preflight::prepare(pg::Connection& connection, const pg::SlotLookup& 
   DecodePlan plan = plan_for(connection, slot);
   if (output_.is_plain()) return plan;
   check_tables(connection, plan);
-  plan.topics = topics_for(plan);
+  plan.topics = topics_ ? &*topics_ : nullptr;
   return plan;
 }
 
 void Preflight::check_tables(pg::Connection& connection, const DecodePlan& plan) {
-  const Encoding encoding = connection.server_encoding();
   connection.use_server_encoding();
-  if (plan.request.publications.empty() && (examined_tables_ || !output_.filter)) return;
+  const bool has_topics = plan.has_envelopes && action_.stream && action_.stream->kafka;
+  if (plan.request.publications.empty() && (examined_tables_ || (!output_.filter && !has_topics)))
+    return;
   // pg::ReplicationConnection tells why this takes another connection.
   pg::Connection other = connector_.second("check the tables and publications");
   other.use_server_encoding();
   if (examined_tables_) {
-    pg::require_publications(other, plan.request.publications, encoding);
+    pg::require_publications(other, plan.request.publications);
   } else {
-    examine_tables(other, plan, encoding);
+    examine_tables(other, plan);
   }
 }
 
-const Topics* Preflight::topics_for(const DecodePlan& plan) {
-  if (topics_) return &*topics_;
-  if (!plan.has_envelopes || !action_.stream || !action_.stream->kafka) return nullptr;
+void Preflight::claim_topics(const pg::Survey& survey, const DecodePlan& plan) {
+  if (!plan.has_envelopes || !action_.stream || !action_.stream->kafka) return;
   Topics topics{action_.slot, action_.stream->kafka->topic,
                 plan.format->effects_of(output_.options)};
-  if (!topics.depend_on_names()) return nullptr;
-  pg::Connection other = connector_.second("check the tables' topics");
-  other.use_server_encoding();
-  topics.claim_for_existing(other, plan.scope(output_));
-  return &topics_.emplace(std::move(topics));
+  if (!topics.depend_on_names()) return;
+  topics.claim_for_existing(survey, plan.scope(output_));
+  topics_.emplace(std::move(topics));
 }
 
 void Preflight::before_creating(pg::Connection& connection) {
@@ -155,21 +153,24 @@ void Preflight::protect_server(pg::Connection& connection, DecodePlan& plan) {
              "Transactions come whole, when they commit. PostgreSQL 18.7 can stream them safely.");
 }
 
-void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& plan,
-                               const Encoding& encoding) {
+void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& plan) {
   const pg::Publications& publications = plan.request.publications;
   const change::FilterSettings filter = output_.create_publication.value_or(output_.filter);
-  const bool needs_tables = !publications.empty() || filter.names_anything();
-  const auto tables = needs_tables ? pg::list_tables(connection, encoding) : pg::UserTables{};
-  pg::check_patterns(connection, tables, filter, encoding);
-
+  const SourceStates no_states;
+  const SourceStates& states = states_ != nullptr ? states_->states() : no_states;
+  std::optional<pg::Survey> survey{std::in_place, connection, publications, filter, states};
+  pg::check_patterns(*survey);
   if (output_.create_publication &&
-      std::ranges::count(pg::list_publications(connection, encoding), publications.front()) == 0) {
+      std::ranges::count(survey->publications(), publications.front(), &catalog::Publication::name) == 0) {
     pg::create_publication(connection, publications.front(),
-                           statement_for(connection, output_, encoding));
+                           statement_for(*survey, output_, connection.server_encoding()));
+    survey.emplace(connection, publications, filter, states);
   }
-  if (!publications.empty())
-    omissions_ = check_publications(connection, publications, tables, filter, encoding);
+  if (!publications.empty()) {
+    pg::require_publications(connection, publications);
+    omissions_ = check_publications(*survey);
+  }
+  claim_topics(*survey, plan);
   examined_tables_ = true;
 }
 

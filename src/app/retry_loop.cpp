@@ -210,7 +210,7 @@ void RetryLoop::copy_snapshot() {
     engine_->recover();
   } else if (context_.new_slot) {
     snapshot_ = SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_,
-                                   stream_->schema(), *replication_);
+                                   stream_->catalog(), *replication_);
   }
   if (snapshot_) stream_->begin_after_snapshot(snapshot_->run());
   snapshot_.reset();

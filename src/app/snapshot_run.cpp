@@ -5,6 +5,7 @@
 
 #include "walcat/base/log.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/app/backfill_run.hpp"
 
 namespace walcat::app {
 namespace {
@@ -30,7 +31,7 @@ snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
 std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
                                                 const pg::SlotSettings& new_slot,
                                                 const sink::Destination& destination,
-                                                engine::Engine& engine, SchemaSession& schema,
+                                                engine::Engine& engine, CatalogSession& catalog,
                                                 pg::ReplicationConnection& replication) {
   snapshot::Bootstrap bootstrap{{.slot = context.slot,
                                  .new_slot = new_slot,
@@ -52,29 +53,23 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
   bootstrap.require_possible(destination.has_content());
   const DecodePlan plan = context.preflight.prepare(replication.connection,
                                                     {.presence = pg::SlotLookup::Presence::absent});
-  snapshot::Scope scope = plan.scope(context.settings.output);
-  scope.must_be_whole = true;  // A snapshot cannot be repeated.
-  scope.note_omission = [](const std::string& omission) {
-    log::warn("the snapshot leaves out {}", omission);
-  };
-  bootstrap.begin(scope);
-  schema.begin_snapshot(context.connector, replication.system.cluster);
-  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), plan, engine, schema);
+  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), for_rows(plan), engine, catalog, replication);
 }
 
 SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
-                         const DecodePlan& plan, engine::Engine& engine, SchemaSession& schema)
+                         const DecodePlan& plan, engine::Engine& engine, CatalogSession& catalog,
+                         const pg::ReplicationConnection& replication)
     : engine_(engine),
       bootstrap_(std::move(bootstrap)),
-
-      pipeline_(for_rows(plan), context.settings.output,
-                Pipeline::Database::of(bootstrap_.connection()),
-                {schema.cache(), schema.warnings(), schema.states(), engine.output()}),
+      pipeline_(plan, context.settings.output, Pipeline::Database::of(replication.connection),
+                catalog.context(), engine.output()),
       source_(bootstrap_, pipeline_.selector(), source_settings(plan, context.settings.output)) {
-  change::CatalogUpdate catalog = bootstrap_.reader().take_catalog();
-  catalog.position = bootstrap_.rows_lsn();
-  schema.cache().apply(std::move(catalog));
-  pipeline_.prepare(context.waiter);
+  const cli::OutputSettings& output = context.settings.output;
+  bootstrap_.begin(plan.scope(output), pipeline_.annotator(), pipeline_.context().tracker);
+  catalog.begin_snapshot(context.connector, replication.system.cluster,
+                         Pipeline::catalog_needs(plan, output));
+  pipeline_.annotator().store_histories();
+  if (output.backfills) record_snapshot(context, engine, bootstrap_, pipeline_.context().catalog());
 }
 
 ResumePoint SnapshotRun::run() {

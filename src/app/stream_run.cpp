@@ -57,9 +57,11 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
       destination_(destination),
       engine_(engine),
       planner_(resume_settings(settings_, destination.description()), engine.stored_point()),
-      schema_(settings_.output.filter.is_strict, engine.states(), engine.stored_point()),
+      catalog_(settings_.output.filter.is_strict, engine.states(), engine.stored_point()),
       catch_up_(context, engine),
-      earliest_restart_(can_restart(settings_) ? at_once : never) {}
+      earliest_restart_(can_restart(settings_) ? at_once : never) {
+  context.preflight.set_states(&engine.states());
+}
 
 void StreamRun::create_slot(pg::ReplicationConnection& replication,
                             const pg::SlotSettings& new_slot) {
@@ -80,11 +82,6 @@ void StreamRun::create_slot(pg::ReplicationConnection& replication,
   }
   context_.preflight.before_creating(replication.connection);
   pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot);
-}
-
-void StreamRun::begin_after_snapshot(const ResumePoint& point) {
-  planner_.begin_after_snapshot(point);
-  snapshot_xmin_ = schema_.cache().first_xmin();
 }
 
 template <typename Read>
@@ -116,7 +113,7 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   source::ResumePlanner::Plan plan = planner_.plan(server);
   if (check_history(replication, server.slot.confirmed, decoding, plan))
     return Engine::Ending::restart;
-  plugin::MessageHandler* const handler = handler_for(decoding, replication);
+  plugin::MessageHandler* const handler = handler_for(decoding, replication, server.slot);
   if (const auto jobs = catch_up_.plan(replication, server.slot, decoding, plan.requested)) {
     const Engine::Ending ending = run_jobs(replication, *jobs, handler, server, decoding, plan);
     if (ending != Engine::Ending::restart) return ending;
@@ -256,27 +253,29 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const source::Serve
     abandon_copies(engine_, has_gap);
     if (pipeline_ && decoding.mode == DecodePlan::Mode::decoded)
       warn_of_reloads(pipeline_->selector(), context_.slot);
-    return engine_.run(std::array{&stream});
+    if (!pipeline_ || !pipeline_->annotator().uses_catalog() || settings_.ends_with_backlog())
+      return engine_.run(std::array{&stream});
+    LookingSource looks{pipeline_->context().tracker, pipeline_->annotator(),
+                        [this] { return engine_.received(); }};
+    return engine_.run(std::array<source::Source*, 2>{&stream, &looks});
   }
   if (!backfill_) {
     const bool had_snapshot = plan.point.snapshot != ResumePoint::Snapshot::none;
-    backfill_.emplace(context_, engine_,
-                      had_snapshot ? std::optional{snapshot_xmin_} : std::nullopt,
-                      plan.point.position());
+    backfill_.emplace(context_, engine_, had_snapshot ? plan.point.position() : Lsn{});
   }
   if (has_gap) backfill_->note_gap();
   return backfill_->run(stream, decoding, *pipeline_);
 }
 
 plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
-                                               const pg::ReplicationConnection& replication) {
+                                               const pg::ReplicationConnection& replication, const pg::Slot& slot) {
   if (plan.mode == DecodePlan::Mode::untouched) return nullptr;
   const pg::Connection& connection = replication.connection;
-  schema_.connect(context_.connector, replication.system.cluster);
+  catalog_.connect(context_.connector, replication.system.cluster, slot.catalog_xmin, Pipeline::catalog_needs(plan, settings_.output));
   if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
     pipeline_.emplace(
         plan, settings_.output, Pipeline::Database::of(connection),
-        Pipeline::Parts{schema_.cache(), schema_.warnings(), schema_.states(), engine_.output()});
+        catalog_.context(), engine_.output());
     pipeline_plugin_ = plan.plugin;
   }
   pipeline_->prepare(context_.waiter);

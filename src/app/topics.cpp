@@ -63,18 +63,19 @@ class TopicGuard final : public change::Formatter {
   void change(const change::Change& change) override {
     const change::Table& table = *change.table;
     // test_decoding tells no OIDs, but the annotator may have found the table.
-    claim(table.name, table.oid != 0 ? table.oid : table.catalog_oid);
+    claim(table.name, table.relation ? table.relation->oid : table.oid);
     next_->change(change);
   }
   void message(const change::Message& message) override { next_->message(message); }
   void notice(const change::Notice& notice) override {
     // A format with topics of its own has no records for notices, whose table may have an old name.
     if (!topics_.are_named_by_format()) {
-      const auto tables = context_.schema.find(notice.table);
-      claim(notice.table, tables.empty() ? 0 : tables.back()->oid);
+      const auto tables = context_.catalog().histories(notice.table);
+      claim(notice.table, tables.empty() ? 0 : tables.back()->latest().oid);
     }
     next_->notice(notice);
   }
+  void describe(const change::Table& table) override { next_->describe(table); }
   void commit(const change::Transaction& transaction) override { next_->commit(transaction); }
 
  private:
@@ -108,11 +109,11 @@ void TopicGuard::claim(const change::QualifiedName& table, change::Oid oid) {
 }
 
 void TopicGuard::forget_dropped_tables(change::Xid xid) {
-  context_.schema.require({.xid = xid});
+  context_.tracker.require(catalog::Moment{.xid = xid});
   std::vector<std::string> unused;
   for (const auto& [name, state] : context_.states.states()) {
     if (name.starts_with(claim_state_prefix) &&
-        context_.schema.find(decode_claim(name, state).oid) == nullptr)
+        context_.catalog().history(decode_claim(name, state).oid) == nullptr)
       unused.push_back(name);
   }
   for (const std::string& name : unused) context_.states.set_derived_state(name, "");
@@ -122,11 +123,10 @@ void TopicGuard::forget_dropped_tables(change::Xid xid) {
 
 }  // namespace
 
-void Topics::claim_for_existing(pg::Connection& connection, source::snapshot::Scope scope) {
-  scope.note_omission = [](const std::string& /*omission*/) {};
-  const source::snapshot::Selection selection{connection, scope};
-  for (const source::snapshot::Selected& selected : selection.selected) {
-    if (const auto claim = claim_for(selected.table->name, selected.table->oid))
+void Topics::claim_for_existing(const pg::Survey& survey, const source::snapshot::Scope& scope) {
+  for (const catalog::Relation* table : survey.tables()) {
+    if (!source::snapshot::source_for(table->oid, survey.catalog(), scope)) continue;
+    if (const auto claim = claim_for(table->name, table->oid))
       existing_.emplace(claim_state_name(claim->topic), *claim);
   }
 }

@@ -1,219 +1,201 @@
 #include "walcat/change/annotator.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <cassert>
+#include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/not_ready.hpp"
-#include "walcat/change/column_match.hpp"
-#include "walcat/change/history_state.hpp"
-#include "walcat/change/keys.hpp"
 #include "walcat/change/structures.hpp"
 
 namespace walcat::change {
+namespace {
 
-using Recency = Annotation::Recency;
+using Knowledge = KeyFinder::Knowledge;
+
+constexpr std::string_view history_prefix = "table:";
+
+/// The stream's description again, without what was worked out from it.
+Table as_described(Table table) {
+  table.serial = new_serial();
+  for (Column& column : table.columns) {
+    column.in_catalog = nullptr;
+    column.structure.reset();
+  }
+  return table;
+}
+
+}  // namespace
 
 Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context)
     : filter_(filter),
       needs_(needs),
       context_(context),
-      placements_(filter, context.schema),
       table_filter_(filter, context),
-      ddl_watch_(context, placements_) {
-  context.schema.set_needs({.types = needs.type_names || needs.structures,
-                            .defaults = needs.defaults,
-                            .origins = needs.origins,
-                            .unique_keys = needs.unique_keys,
-                            .standard_styles = needs.standard_styles});
-}
+      keys_(filter.keys, context) {}
 
 void Annotator::prepare() {
   poll();
   const bool keeps_keys = (needs_.keys || needs_.primary_keys) && context_.states.outlasts_run();
-  if (filter_.names_anything() || keeps_keys) context_.schema.require({});
+  if (filter_.names_anything() || keeps_keys) context_.tracker.require(catalog::Moment{});
   store_histories();
 }
 
-void Annotator::begin(Xid xid) {
-  xid_ = xid;
-  next_round();
-}
-
-void Annotator::next_round() {
+void Annotator::begin(Xid xid, Lsn commit) {
+  moment_ = {commit, xid};
   ++round_;
-  generation_ = context_.schema.generation();
 }
 
-void Annotator::commit(Lsn end, bool is_empty) {
-  SchemaCache& schema = context_.schema;
-  const Moment moment{.xid = xid_};
-  // Read soon after DDL, so that it is sure to come before the next changes.
-  if (is_empty && filter_.names_tables()) schema.require_frequent(moment);
-  ddl_watch_.commit(moment, is_empty);
-  schema.forget_before(end);
+void Annotator::commit() {
+  context_.catalog().note_commit(moment_.xid);
   store_histories();
 }
 
 bool Annotator::needs_catalog(const Table& table) const {
-  const bool has_key =
-      table.default_identity && std::ranges::any_of(table.columns, &Column::in_identity);
-  return filter_.names_anything() || needs_.column_numbers || (needs_.primary_keys && !has_key) ||
-         (needs_.keys && key_needs_catalog(table)) ||
+  return uses_catalog() ||
          ((needs_.structures || (needs_.type_names && table.oid != 0)) &&
           std::ranges::any_of(table.columns, &Column::has_own_type));
 }
 
-const Annotation& Annotator::check(Table& table, Lsn lsn) {
-  const SchemaCache& schema = context_.schema;
-  Moment moment{lsn, xid_, xid_};
-  // pgoutput describes a table again after any DDL on it.
-  Annotation::Basis basis{.recency = table.oid != 0 ? Recency::covering : Recency::recent};
-  if (table.annotation) {
-    basis = table.annotation->basis;
-    if (table.oid != 0 || basis.ddl_signs == ddl_watch_.signs())
-      moment.no_ddl_since = table.no_ddl_since;
-  } else if (!needs_catalog(table)) {
-    basis.recency = Recency::any;
-  }
-
-  ddl_watch_.require(basis.recency, moment);
-  if (table.oid == 0) moment.no_ddl_since = ddl_watch_.without_signs_since(moment.no_ddl_since);
-  if (!table.annotation || basis.has_pending_ddl || basis.cache_generation != schema.generation())
-    table.annotation = make(table, moment, needs_catalog(table));
-
-  Annotation& annotation = *table.annotation;
-  annotation.basis.round = round_;
-  annotation.basis.ddl_signs = ddl_watch_.signs();
-  annotation.basis.cache_generation = schema.generation();
-  table.no_ddl_since = moment.no_ddl_since;
-  if (annotation.basis.recency == Recency::frequent)
-    ddl_watch_.note_handled(annotation.basis, moment);
-  return annotation;
+const Table& Annotator::check(Described& described, Lsn lsn, const Table* partition) {
+  catalog::Catalog& catalog = context_.catalog();
+  moment_.lsn = std::max(moment_.lsn, lsn);
+  if (described.generation == 0 ? needs_catalog(*described.table) : described.needs_each_look)
+    context_.tracker.require(moment_);
+  catalog.move_to(moment_);
+  if (partition != nullptr) note_partition(*described.table, *partition);
+  if (described.generation != catalog.generation() || context_.tracker.misses_ddl_of(moment_.xid))
+    renew(described);
+  described.generation = catalog.generation();
+  described.round = round_;
+  return *described.table;
 }
 
-Annotation Annotator::make(Table& table, const Moment& moment, bool uses_catalog) {
-  const Placement placement = uses_catalog ? place(table, moment) : Placement{};
-  table.serial = new_serial();
-  table.has_key = table.key_is_deferrable = table.hides_columns = false;
-  table.catalog_oid = placement.table != nullptr ? placement.table->oid : 0;
-  Annotation annotation;
-  if (uses_catalog)
-    annotation.basis = {.table = table.catalog_oid,
-                        .recency = recency_for(table, placement),
-                        .has_pending_ddl = placement.has_pending_ddl};
-  ddl_watch_.require(annotation.basis.recency, moment);
-  annotation.wanted = !filter_.names_anything() || table_filter_.wants(table, placement);
-  if (!annotation.wanted) return annotation;
-
-  if (needs_.type_names || (needs_.structures && uses_catalog))
-    context_.schema.require_types(table);
-  if (filter_.names_columns()) table_filter_.hide_columns(table, placement, moment);
-  table.hides_columns = std::ranges::any_of(table.columns, &Column::hidden);
-  if (table.default_identity && std::ranges::any_of(table.columns, &Column::in_identity)) {
-    for (Column& column : table.columns) column.in_primary_key = column.in_identity;
-  } else if (needs_.primary_keys || (needs_.keys && table.full_identity)) {
-    mark_primary_key(table, placement.table, moment, context_, annotation);
-  }
-  if (needs_.keys)
-    mark_key(table, table.oid != 0 ? placement.table : nullptr, moment, context_, annotation);
-  if (needs_.structures) add_structures(table, moment, context_, annotation);
-  return annotation;
+void Annotator::note_partition(const Table& root, const Table& partition) {
+  catalog::Catalog& catalog = context_.catalog();
+  keys_.note_partition(root.oid, partition, moment_.lsn);
+  const catalog::History* const above = catalog.history(root.oid);
+  const catalog::History* const below = catalog.history(partition.oid);
+  if (!filter_.names_anything() || above == nullptr || below == nullptr) return;
+  const catalog::Ancestry today = catalog.ancestry(below->latest());
+  if (std::ranges::count(today, root.oid, &catalog::Relation::oid) == 0)
+    catalog.add_former_parent(partition.oid, *above, {});
+  Lineage lineage{partition.name, catalog};
+  lineage.add_table(*below, below->latest(), /*is_sure=*/true);
+  require_same_filter(below->latest(), std::move(lineage), above->latest(), filter_, catalog);
 }
 
-Placement Annotator::place(Table& table, const Moment& moment) {
-  SchemaCache& schema = context_.schema;
-  Placement placement = placements_.place(table, moment);
-  const TableHistory* history = placement.table;
-  const auto matches = history != nullptr ? match_columns(table, *history, moment)
-                                          : std::vector<ColumnMatch>(table.columns.size());
-  bool is_as_in_catalog = history != nullptr;
-  for (Column& column : table.columns) {
-    const CatalogColumn* match = matches[column.index].likeliest;
-    column.number = match != nullptr ? match->number : std::int16_t{0};
-    is_as_in_catalog = is_as_in_catalog && match != nullptr && match->name == column.name;
-  }
-  // Whatever looks unusual may only be newer than the cache. No read is taken in during this call,
-  // so the placement's pointers stay valid.
-  if (!is_as_in_catalog || !std::ranges::is_sorted(table.columns, {}, &Column::number) ||
-      placement.could_be_attached || context_.warnings.is_strict()) {
-    const std::uint64_t generation = schema.generation();
-    schema.require(moment);
-    if (schema.generation() != generation) throw NotReady{{.deadline = at_once}};
-  }
-  learn_names(table, placement, moment);
-  if (history != nullptr && (placement.could_be_attached || is_worth_keeping(*history)))
-    ddl_watch_.note_taken_for_earlier(*history, moment);
-  return placement;
-}
-
-void Annotator::learn_names(const Table& table, const Placement& placement, const Moment& moment) {
-  SchemaCache& schema = context_.schema;
-  const auto learn_columns = [&](const TableHistory& history) {
-    const std::vector<ColumnMatch> matches = match_columns(table, history, moment);
+void Annotator::renew(Described& described) {
+  Table table = as_described(*described.table);
+  if (needs_.type_names || (needs_.structures && needs_catalog(table))) {
+    std::set<catalog::TypeKey> types;
     for (const Column& column : table.columns) {
-      const auto& [likeliest, others] = matches[column.index];
-      if (likeliest == nullptr || likeliest->name == column.name) continue;
-      schema.learn_column_name(history.oid, likeliest->number, column.name);
-      for (const CatalogColumn* other : others)
-        schema.learn_column_name(history.oid, other->number, column.name);
+      if (column.type_oid != 0) types.emplace(column.type_oid, column.type_modifier);
     }
-  };
-  if (schema.misses_ddl_of(moment.xid)) return;
-  if (placement.table != nullptr) schema.learn_name(placement.table->oid, table.name);
-  for (const Placement::Possibility& possibility : placement.possibilities) {
-    if (possibility.renamed_to != nullptr)
-      schema.learn_name(possibility.renamed_to->oid, table.name);
+    context_.tracker.require(types);
   }
-  if (filter_.excluded_columns.empty()) return;
-  if (placement.table != nullptr) learn_columns(*placement.table);
-  // A column is renamed in all partitions at once, so its former name counts for them all.
-  for (const Placement::Possibility& possibility : placement.possibilities) {
-    for (const TableHistory* relative : possibility.relatives) {
-      if (resembles(table, *relative, moment)) learn_columns(*relative);
+
+  const bool is_complete = !context_.tracker.misses_ddl_of(moment_.xid);
+  const Placement placement{table, described.version, moment_.xid, is_complete, context_.catalog()};
+  const Placement::Candidate* const found = placement.only();
+  table.relation = nullptr;
+  if (found != nullptr) {
+    table.relation = found->version ? found->version : found->history->versions.back().table;
+    for (Column& column : table.columns) {
+      if (!found->version) {
+        column.in_catalog = table.relation->column(column.name);
+      } else if (const auto& matches = found->columns[column.index]; !matches.empty()) {
+        column.in_catalog = matches.front();
+      }
     }
   }
+
+  table.is_wanted = !filter_.names_anything() || table_filter_.wants(table, placement.lineage);
+  if (table.is_wanted && filter_.names_columns()) {
+    table_filter_.hide_columns(table, placement.lineage, table_filter_.column_names(table, placement),
+                               placement.is_open);
+  }
+  const bool is_known = found != nullptr && found->version && is_complete;
+  const bool has_composites =
+      complete(table, placement.lineage, is_known ? Knowledge::at_stream : Knowledge::none);
+
+  // The server does not describe a table again when its parent is renamed or a type is altered, and
+  // the other plugins never do.
+  const bool has_parent = table.relation && (table.relation->parent != 0 || !table.relation->bases.empty());
+  described.needs_each_look = has_composites || !is_complete ||
+                              (table.oid != 0 ? has_parent && filter_.names_tables()
+                                              : filter_.names_anything());
+  if (is_known && table.oid != 0) described.version = found->version;
+  if (is_complete && filter_.names_anything()) table_filter_.remember(table, placement);
+  described.table = std::make_shared<Table>(std::move(table));
 }
 
-Recency Annotator::recency_for(const Table& table, const Placement& placement) const {
-  if (context_.schema.misses_ddl_of(xid_) || placement.could_be_attached) return Recency::covering;
-  const bool is_partition = std::ranges::any_of(
-      placement.possibilities, [](const auto& one) { return !one.relatives.empty(); });
-  // pgoutput says nothing when a partition's ancestor is renamed.
-  const bool parent_matters = is_partition && filter_.names_tables();
-  if (table.oid != 0 && !parent_matters) return Recency::any;
-  if (context_.warnings.is_strict()) return Recency::covering;
-  return parent_matters ? Recency::frequent : Recency::recent;
+bool Annotator::complete(Table& table, const Lineage& lineage, Knowledge knowledge) {
+  if (!table.is_wanted) return false;
+  if (needs_.primary_keys || (needs_.keys && table.full_identity))
+    keys_.mark_primary_key(table, knowledge);
+  if (needs_.keys) keys_.mark_key(table, lineage, knowledge, moment_.lsn);
+  return needs_.structures && add_structures(table, knowledge == Knowledge::today, context_);
 }
 
-DroppedTables Annotator::find_dropped(std::span<const DescribedTable> tables, Lsn lsn) {
-  SchemaCache& schema = context_.schema;
+std::shared_ptr<const Table> Annotator::annotate_today(Table table) {
+  assert(table.relation);
+  const Lineage lineage{*table.relation, context_.catalog()};
+  table.is_wanted = !filter_.names_anything() || table_filter_.wants(table, lineage);
+  if (table.is_wanted && filter_.names_columns()) {
+    TableFilter::ColumnNames names;
+    for (const Column& column : table.columns) names.likely.push_back(lineage.names_of(*column.in_catalog));
+    table_filter_.hide_columns(table, lineage, names, /*is_open=*/false);
+  }
+  complete(table, lineage, Knowledge::today);
+  return std::make_shared<Table>(std::move(table));
+}
+
+DroppedTables Annotator::find_dropped(std::span<const Oid> tables) {
   poll();
-  schema.require_recent({lsn, xid_});
-  DroppedTables dropped{.position = schema.position()};
-  for (const auto& [oid, xid] : tables) {
-    const TableHistory* history = schema.find(oid);
-    if (schema.visibility().has_finished(xid) && (history == nullptr || history->gone_at))
-      dropped.tables.push_back(oid);
-  }
+  context_.tracker.require(moment_);
+  const catalog::Catalog& catalog = context_.catalog();
+  DroppedTables dropped{.position = catalog.last_look().position};
+  if (!catalog.last_look().follows(moment_)) return dropped;
+  std::ranges::copy_if(tables, std::back_inserter(dropped.tables),
+                       [&](Oid oid) { return !catalog.table(oid); });
   return dropped;
 }
 
-bool Annotator::is_worth_keeping(const TableHistory& table) const {
-  const auto may_exclude = [&](const std::string& name) { return table_filter_.may_exclude(name); };
-  return placements_.is_named(table) ||
-         ((needs_.keys || needs_.primary_keys) && table.identity == 'f') ||
-         std::ranges::any_of(table.columns, may_exclude, &CatalogColumn::name) ||
-         std::ranges::any_of(table.former_column_names, [&](const auto& former) {
-           return std::ranges::any_of(former.second, may_exclude);
-         });
+void Annotator::store_histories() {
+  catalog::Catalog& catalog = context_.catalog();
+  const std::set<Oid> changed = catalog.take_changed();
+  if (changed.empty() || !context_.states.outlasts_run()) return;
+  for (const Oid oid : changed) {
+    const std::string name = fmt::format("{}{}", history_prefix, oid);
+    const catalog::History* const history = catalog.history(oid);
+    // What an earlier run has stored stays, because the next may have its patterns again.
+    const bool is_stored = context_.states.states().contains(name);
+    const bool is_kept =
+        history != nullptr &&
+        (is_stored || table_filter_.needs_history(*history) ||
+         ((needs_.keys || needs_.primary_keys) && history->latest().identity == 'f'));
+    if (is_kept || is_stored) context_.states.set_state(name, is_kept ? encode(*history) : "");
+  }
 }
 
-void Annotator::store_histories() {
-  change::store_histories(context_,
-                          [this](const TableHistory& table) { return is_worth_keeping(table); });
+void restore_histories(const SourceStates& states, catalog::Catalog& catalog) {
+  for (const auto& [name, state] : states) {
+    if (!name.starts_with(history_prefix)) continue;
+    auto history = catalog::decode_history(
+        parse_number<Oid>(name.substr(history_prefix.size())).value_or(0), state);
+    if (!history)
+      throw Error{ErrorKind::refused,
+                  fmt::format("the stored state \"{}\" is damaged", printable(name))};
+    catalog.restore(*std::move(history));
+  }
+}
+
+void remove_histories(StateStore& store) {
+  for (const auto& [name, state] : SourceStates{store.states()}) {
+    if (name.starts_with(history_prefix)) store.set_state(name, "");
+  }
 }
 
 }  // namespace walcat::change

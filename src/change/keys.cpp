@@ -1,129 +1,174 @@
 #include "walcat/change/keys.hpp"
 
 #include <algorithm>
-#include <set>
-#include <string>
+#include <functional>
+#include <iterator>
+#include <ranges>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace walcat::change {
 namespace {
 
-/// A table's primary key at the moment.
-struct Key {
-  KeyColumns columns;
-  bool is_deferrable = false;
-  bool is_doubtful = false;
-  bool has_pending_ddl = false;
-};
-
-Key primary_key(const TableHistory& table, const Moment& moment, const SchemaCache& schema) {
-  const TableHistory::Past past = table.at(moment);
-  const Definition& oldest = past.versions.front().definition;
-  Key key{.columns = oldest.primary_key, .has_pending_ddl = past.has_pending_ddl};
-  for (const TableHistory::Version& version : past.versions) {
-    key.is_deferrable = key.is_deferrable || version.definition.key_is_deferrable;
-    key.is_doubtful = key.is_doubtful || version.definition.primary_key != key.columns;
-  }
-  if (past.key_is_unknown) key.columns.clear();
-  key.is_doubtful = key.is_doubtful || past.key_is_unknown ||
-                    (schema.misses_ddl_of(moment.xid) && !key.columns.empty());
-  return key;
+bool has_numbered(const Table& table, catalog::ColumnNumber number) {
+  return std::ranges::count(table.columns, number, &Column::number) > 0;
 }
 
-void report_doubt(const Table& table, bool has_key, const Context& context) {
-  context.warnings.doubt(
-      fmt::format("cannot tell which key table {} had when it was changed", quoted(table.name)),
-      has_key ? "the earlier key is used" : "such changes have no key");
-}
-
-bool is_below(const TableHistory& table, Oid root, const Moment& moment,
-              const SchemaCache& schema) {
-  std::set<Oid> seen;
-  for (const TableHistory* up = &table; up != nullptr && seen.insert(up->oid).second;) {
-    const Oid parent = up->at(moment).versions.front().definition.parent;
-    if (parent == root) return true;
-    up = schema.find(parent);
-  }
-  return false;
-}
-
-/// Marks the key that all partitions have, if they have the same one. Returns its size.
-std::size_t mark_partitions_key(Table& table, const Moment& moment, const Context& context,
-                                Annotation& annotation) {
-  std::set<std::set<std::string>> keys;
-  bool is_doubtful = false;
-  for (const auto& [oid, leaf] : context.schema.tables()) {
-    if (leaf.partitioned || !is_below(leaf, table.oid, moment, context.schema)) continue;
-    if (leaf.may_be_younger(moment) && leaf.latest().primary_key.empty()) {
-      annotation.basis.has_pending_ddl =
-          true;  // It may not have had its key yet, or may not have been there.
-      continue;
-    }
-    Key key = primary_key(leaf, moment, context.schema);
-    if (leaf.identity == 'i') key = {};
-    std::set<std::string> names;
-    for (const CatalogColumn& column : leaf.columns) {
-      if (leaf.identity == 'i' ? column.in_identity
-                               : std::ranges::count(key.columns, column.number) > 0)
-        names.insert(column.name);
-    }
-    keys.insert(std::move(names));
-    is_doubtful = is_doubtful || key.is_doubtful;
-    table.key_is_deferrable = table.key_is_deferrable || key.is_deferrable;
-    annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || key.has_pending_ddl;
-  }
-  const std::set<std::string> key = keys.size() == 1 ? *keys.begin() : std::set<std::string>{};
-  if (is_doubtful) report_doubt(table, !key.empty(), context);
-  const TableHistory& root = *context.schema.find(table.oid);
-  for (Column& column : table.columns) {
-    const CatalogColumn* now = root.column(column.number);
-    column.in_key = now != nullptr && key.contains(now->name);
-  }
-  // The server does not describe the root again when a partition comes or changes.
-  annotation.basis.recency = std::max(annotation.basis.recency, Annotation::Recency::recent);
-  return key.size();
+/// Whether a sorted list has the column, under the stream's name for it or the catalog's.
+bool is_among(const std::vector<std::string>& names, const Column& column) {
+  return std::ranges::binary_search(names, column.name) ||
+         (column.in_catalog != nullptr && std::ranges::binary_search(names, column.in_catalog->name));
 }
 
 }  // namespace
 
-void mark_primary_key(Table& table, const TableHistory* history, const Moment& moment,
-                      const Context& context, Annotation& annotation) {
-  const Key key = history != nullptr ? primary_key(*history, moment, context.schema)
-                                     : Key{.is_doubtful = context.schema.misses_ddl_of(moment.xid)};
-  if (key.is_doubtful) report_doubt(table, !key.columns.empty(), context);
-  for (Column& column : table.columns)
-    column.in_primary_key = std::ranges::count(key.columns, column.number) > 0;
-  // Part of a key is no key. The rest may be a generated column, which is not sent.
-  if (std::ranges::count(table.columns, true, &Column::in_primary_key) < std::ssize(key.columns)) {
-    for (Column& column : table.columns) column.in_primary_key = false;
+void KeyFinder::note_partition(Oid root, const Table& partition, Lsn position) {
+  for (auto& [oid, identities] : streamed_)
+    std::erase_if(identities, [&](const auto& identity) { return identity.second <= position; });
+  std::erase_if(streamed_, [](const auto& of_root) { return of_root.second.empty(); });
+
+  Names names;
+  for (const Column& column : partition.columns) {
+    if (column.in_identity) names.push_back(column.name);
   }
-  table.key_is_deferrable = key.is_deferrable;
-  annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || key.has_pending_ddl;
+  std::ranges::sort(names);
+  auto& identities = streamed_[root];
+  // Without any identity, the server refuses its updates and deletes.
+  if (!partition.full_identity && !names.empty())
+    identities[names] = context_.catalog().last_look().position;
 }
 
-bool key_needs_catalog(const Table& table) {
-  return table.oid != 0 &&
-         (table.full_identity || std::ranges::none_of(table.columns, &Column::in_identity));
+bool KeyFinder::is_past(Xid writer, Knowledge knowledge) const {
+  return knowledge == Knowledge::today ||
+         (knowledge == Knowledge::at_stream && context_.catalog().is_past(writer));
 }
 
-void mark_key(Table& table, const TableHistory* history, const Moment& moment,
-              const Context& context, Annotation& annotation) {
-  // Under REPLICA IDENTITY FULL the identity is every column, which makes no useful key.
-  for (Column& column : table.columns)
-    column.in_key = table.full_identity ? column.in_primary_key : column.in_identity;
-  const auto size = [&] {
-    return static_cast<std::size_t>(std::ranges::count(table.columns, true, &Column::in_key));
+void KeyFinder::report_doubt(const Table& table) const {
+  context_.warnings.doubt(
+      fmt::format("cannot tell which key table {} had when it was changed", quoted(table.name)),
+      "such changes have no key");
+}
+
+// The server does not send generated columns, nor those that a column list leaves out.
+bool KeyFinder::lacks_identity(const Table& table, Knowledge knowledge) const {
+  if (!table.relation) return false;
+  const catalog::Relation& relation = *table.relation;
+  const auto is_unsent = [&](const catalog::Column& column) {
+    return (column.generated != '\0' || relation.has_column_list) &&
+           !has_numbered(table, column.number);
   };
-  std::size_t whole_size = size();
-  if (whole_size == 0 && history != nullptr && history->partitioned &&
-      history->latest().primary_key.empty())
-    whole_size = mark_partitions_key(table, moment, context, annotation);
-  // A key with a hidden column does not identify a row.
-  table.has_key = whole_size > 0 && size() == whole_size &&
-                  std::ranges::none_of(table.columns, [](const Column& column) {
-                    return column.in_key && column.hidden;
-                  });
+  const catalog::Key& identity = relation.identity_key;
+  if (std::ranges::any_of(identity.columns,
+                          [&](auto number) { return is_unsent(*relation.column(number)); }))
+    return true;
+  const bool is_as_described =
+      std::ranges::all_of(table.columns, [&](const Column& column) {
+        return column.in_identity == (std::ranges::count(identity.columns, column.number()) > 0);
+      });
+  if (knowledge == Knowledge::none || (is_as_described && is_past(identity.made_by, knowledge)) ||
+      std::ranges::none_of(relation.live_columns(), is_unsent))
+    return false;
+  report_doubt(table);
+  return true;
+}
+
+void KeyFinder::mark_primary_key(Table& table, Knowledge knowledge) const {
+  if (table.default_identity && std::ranges::any_of(table.columns, &Column::in_identity)) {
+    const bool is_whole = !lacks_identity(table, knowledge);
+    for (Column& column : table.columns) column.in_primary_key = is_whole && column.in_identity;
+    return;
+  }
+  const catalog::Key key = table.relation ? table.relation->primary_key : catalog::Key{};
+  const bool is_sure = is_past(key.made_by, knowledge);
+  if (!key.columns.empty() && !is_sure) report_doubt(table);
+  // Part of a key is no key.
+  const bool holds = is_sure && !key.is_deferrable &&
+                     std::ranges::all_of(key.columns, std::bind_front(has_numbered, std::cref(table)));
+  for (Column& column : table.columns)
+    column.in_primary_key = holds && std::ranges::count(key.columns, column.number()) > 0;
+}
+
+bool KeyFinder::mark_vouched_key(Table& table, const Lineage& lineage) const {
+  const auto key = std::ranges::find_if(
+      vouched_, [&](const VouchedKey& one) { return lineage.selecting(one.table) != nullptr; });
+  if (key == vouched_.end()) return false;
+  for (Column& column : table.columns) {
+    column.in_key = std::ranges::any_of(
+        key->columns, [&](const Glob& name) { return name.matches(column.name); });
+  }
+  if (std::ranges::count(table.columns, true, &Column::in_key) == std::ssize(key->columns))
+    return true;
+  context_.warnings.doubt(fmt::format("the server does not send the columns of --key={} for table {}",
+                                      printable(key->text), quoted(table.name)),
+                          "the option is ignored for such changes");
+  return false;
+}
+
+void KeyFinder::mark_key(Table& table, const Lineage& lineage, Knowledge knowledge, Lsn position) {
+  const bool is_root = table.relation ? table.relation->is_partitioned() : streamed_.contains(table.oid);
+  const Partitions partitions = is_root ? partitions_of(table, knowledge, position) : Partitions{};
+
+  table.key_is_vouched = mark_vouched_key(table, lineage);
+  if (!table.key_is_vouched) {
+    // Under REPLICA IDENTITY FULL the identity is every column, which makes no useful key.
+    const bool is_whole = !table.full_identity && std::ranges::any_of(table.columns, &Column::in_identity) &&
+                          !lacks_identity(table, knowledge);
+    for (Column& column : table.columns)
+      column.in_key = table.full_identity ? column.in_primary_key : is_whole && column.in_identity;
+  }
+  const auto in_partitions_key = [&](const Column& column) { return is_among(partitions.key, column); };
+  if (std::ranges::none_of(table.columns, &Column::in_key) &&
+      std::ranges::count_if(table.columns, in_partitions_key) == std::ssize(partitions.key)) {
+    for (Column& column : table.columns) column.in_key = in_partitions_key(column);
+  }
+
+  auto key = table.columns | std::views::filter(&Column::in_key);
+  table.has_key = !key.empty() && std::ranges::none_of(key, &Column::hidden);
+  // The old row of a partition has the partition's identity, whatever that of the root is.
+  table.logs_whole_rows = is_root ? partitions.identities.empty() : table.full_identity;
+  table.logs_key = std::ranges::all_of(key, [&](const Column& column) {
+    return is_root ? std::ranges::all_of(partitions.identities,
+                                         [&](const Names& names) { return is_among(names, column); })
+                   : column.in_identity;
+  });
+}
+
+KeyFinder::Partitions KeyFinder::partitions_of(const Table& table, Knowledge knowledge,
+                                               Lsn position) {
+  if (knowledge == Knowledge::today) return in_catalog(*table.relation, knowledge);
+  if (std::exchange(generation_, context_.catalog().generation()) != context_.catalog().generation())
+    known_.clear();
+  if (knowledge == Knowledge::at_stream && !known_.contains(table.oid))
+    known_[table.oid] = in_catalog(*table.relation, knowledge);
+
+  Partitions partitions = knowledge == Knowledge::at_stream ? known_.at(table.oid) : Partitions{};
+  for (const auto& [identity, until] : streamed_[table.oid]) {
+    if (until <= position) continue;
+    partitions.identities.insert(identity);
+    if (identity != partitions.key) partitions.key.clear();
+  }
+  return partitions;
+}
+
+KeyFinder::Partitions KeyFinder::in_catalog(const catalog::Relation& root,
+                                            Knowledge knowledge) const {
+  Partitions found;
+  std::set<Names> keys;
+  Names dividing = root.names_of(root.partition_columns);
+  for (const auto& table : context_.catalog().partitions_of(root.oid)) {
+    std::ranges::copy(table->names_of(table->partition_columns), std::back_inserter(dividing));
+    if (table->is_partitioned() || !table->is_publishable()) continue;
+    const bool is_full = table->identity == 'f';
+    const catalog::Key& key = is_full ? table->primary_key : table->identity_key;
+    const bool holds = !key.is_deferrable && (!is_full || is_past(key.made_by, knowledge));
+    const Names& names = *keys.insert(holds ? table->names_of(key.columns) : Names{}).first;
+    if (!is_full && !names.empty()) found.identities.insert(names);
+  }
+  const auto is_in_key = [&](const std::string& name) {
+    return std::ranges::binary_search(*keys.begin(), name);
+  };
+  if (keys.size() == 1 && std::ranges::all_of(dividing, is_in_key)) found.key = *keys.begin();
+  return found;
 }
 
 }  // namespace walcat::change

@@ -5,52 +5,44 @@
 namespace walcat::change {
 
 void Selector::begin(const Transaction& transaction) {
-  if (observer_ != nullptr && !transaction.is_backfill) observer_->begin(transaction);
-  annotator_.begin(transaction.xid.value_or(0));
+  if (!transaction.has_existing_rows()) {
+    if (observer_ != nullptr) observer_->begin(transaction);
+    annotator_.begin(transaction.xid.value_or(0), transaction.commit_lsn);
+  }
   transaction_ = transaction;
   changes_ = transaction.changes;
   announced_ = false;
 }
 
-void Selector::change(Table& table, Change change) {
+const Table& Selector::table_for(Op op, Lsn lsn, Described& described, const Table* partition) {
   annotator_.poll();
-  change.table = &table;
+  // The stream does not describe the partition again for a later change.
+  const bool matters = annotator_.wants(op) || observer_ != nullptr || partition != nullptr;
+  return matters ? annotator_.annotate(described, lsn, partition) : *described.table;
+}
+
+void Selector::change(Change change) {
+  const Table& table = *change.table;
   change.seq = changes_ + 1;
-  const bool wants_op = annotator_.wants(change.op) || transaction_.has_existing_rows();
-  if (wants_op || is_observed()) {
-    const Annotation& annotation = annotator_.annotate(table, change.lsn);
-    for (Row* row : {change.new_row, change.old_row}) {
-      if (table.hides_columns && row != nullptr) {
-        std::erase_if(*row, [](const Cell& cell) { return cell.column->hidden; });
-      }
-    }
-    if (annotation.wanted && wants_op) {
-      announce();
-      formatter_.change(change);
-    }
-    if (annotation.wanted && is_observed()) observer_->change(change, transaction_);
+  for (Row* row : {change.new_row, change.old_row}) {
+    if (table.hides_columns && row != nullptr)
+      std::erase_if(*row, [](const Cell& cell) { return cell.column->hidden; });
   }
+  const bool is_shown =
+      table.is_wanted && (transaction_.has_existing_rows() || annotator_.wants(change.op));
+  if (is_shown && (observer_ == nullptr || observer_->admits(change))) {
+    announce();
+    formatter_.change(change);
+  }
+  if (observer_ != nullptr) observer_->change(change, transaction_);
   changes_ = change.seq;
 }
 
-void Selector::truncate(std::span<Table* const> tables, Change change) {
-  annotator_.poll();
-  const bool wants_op = annotator_.wants(Op::truncate);
-  // Ask about all tables first, so that a wait for the catalog leaves nothing half written.
-  std::vector<bool> wanted;
-  for (Table* table : tables)
-    wanted.push_back((wants_op || is_observed()) && annotator_.annotate(*table, change.lsn).wanted);
-  for (std::size_t index = 0; index < tables.size(); ++index) {
-    if (!wanted[index]) continue;
-    change.table = tables[index];
-    change.seq = changes_ + index + 1;
-    if (wants_op) {
-      announce();
-      formatter_.change(change);
-    }
-    if (is_observed()) observer_->change(change, transaction_);
+void Selector::truncate(std::span<const Table* const> tables, Change change) {
+  for (const Table* table : tables) {
+    change.table = table;
+    this->change(change);
   }
-  changes_ += tables.size();
 }
 
 void Selector::message(Message message) {
@@ -75,15 +67,21 @@ void Selector::notice(Notice notice) {
   changes_ = notice.seq;
 }
 
+void Selector::describe(const Table& table) {
+  announce();
+  formatter_.describe(table);
+}
+
 void Selector::commit(Lsn end) {
   annotator_.poll();
   transaction_.end_lsn = end;
   transaction_.changes = changes_;
   if (transaction_.is_snapshot) announce();  // Even an empty snapshot has a begin and an end.
-  if (!transaction_.is_backfill) annotator_.commit(end, /*is_empty=*/changes_ == 0);
   if (announced_) formatter_.commit(transaction_);
   announced_ = false;
-  if (is_observed()) observer_->commit();
+  if (transaction_.has_existing_rows()) return;
+  annotator_.commit();
+  if (observer_ != nullptr) observer_->commit();
 }
 
 void Selector::announce() {

@@ -1,48 +1,47 @@
 #include "walcat/change/structures.hpp"
 
-#include <algorithm>
 #include <memory>
 #include <string>
 
 namespace walcat::change {
 namespace {
 
+using catalog::DataType;
 using value::Structure;
 
 class StructureBuilder {
  public:
-  StructureBuilder(const SchemaCache& schema, const Moment& moment)
-      : schema_(schema), moment_(moment.by_itself()) {}
+  StructureBuilder(const catalog::Catalog& catalog, bool is_today)
+      : catalog_(catalog), is_today_(is_today) {}
 
   /// Null stands for a type that is gone.
   // NOLINTNEXTLINE(misc-no-recursion): a type cannot contain itself
-  Structure of(const CatalogType* type) {
+  Structure of(const DataType* type) {
     using enum Structure::Kind;
     if (type == nullptr) {
       is_gone = true;
       return {};
     }
-    if (type->own.oid < value::first_own_oid) return {.type = value::type_by_oid(type->own.oid)};
-    if (type->base) return of(schema_.type(type->base->oid));
+    if (type->oid < value::first_own_oid) return {.type = value::type_by_oid(type->oid)};
+    if (type->base) return of(catalog_.type(type->base->first));
     if (type->element != 0) {
-      const CatalogType* element = schema_.type(type->element);
+      const DataType* element = catalog_.type(type->element);
       Structure list{.kind = array, .delimiter = element != nullptr ? element->delimiter : ','};
       list.parts.push_back(of(element));
       return list;
     }
-    if (!type->is_composite) {
-      has_own_cast = has_own_cast || type->json_cast == CatalogType::JsonCast::other;
-      return {.kind = type->json_cast == CatalogType::JsonCast::hstore ? hstore : built_in};
+    if (!type->is_composite()) {
+      has_own_cast = has_own_cast || type->json_cast == DataType::JsonCast::other;
+      return {.kind = type->json_cast == DataType::JsonCast::hstore ? hstore : built_in};
     }
     has_fields = true;
     Structure row{.kind = composite};
-    for (const CatalogColumn& field : type->fields) {
-      const bool is_later =
-          moment_.xid != 0 && moment_.may_precede(field.changed_by, schema_.position());
+    for (const catalog::Column& field : type->fields) {
+      const bool is_later = !is_today_ && !catalog_.is_past(field.altered_by());
       is_newer = is_newer || is_later;
-      has_lost_field = has_lost_field || (is_later && field.dropped);
-      if (!field.dropped)
-        row.parts.emplace_back(of(schema_.type(field.type_oid))).field_name = field.name;
+      has_lost_field = has_lost_field || (is_later && field.is_dropped);
+      if (!field.is_dropped)
+        row.parts.emplace_back(of(catalog_.type(field.type))).field_name = field.name;
     }
     return row;
   }
@@ -54,43 +53,35 @@ class StructureBuilder {
   bool has_lost_field = false;
 
  private:
-  const SchemaCache& schema_;
-  Moment moment_;
+  const catalog::Catalog& catalog_;
+  bool is_today_;
 };
 
 }  // namespace
 
-void add_structures(Table& table, const Moment& moment, const Context& context,
-                    Annotation& annotation) {
+bool add_structures(Table& table, bool is_today, const Context& context) {
+  bool has_fields = false;
   for (Column& column : table.columns) {
     if (column.hidden || !column.has_own_type()) continue;
-    StructureBuilder builder{context.schema, moment};
-    column.structure = std::make_shared<Structure>(builder.of(context.schema.type_of(column)));
-    const std::string subject = "the type of " + column_subject(table, column);
+    StructureBuilder builder{context.catalog(), is_today};
+    column.structure = std::make_shared<Structure>(builder.of(context.type_of(column)));
+    const auto doubt = [&](const char* what, const char* assumption) {
+      context.warnings.doubt("the type of " + column_subject(table, column) + what, assumption);
+    };
+    const char* const as_strings = "its values are written as strings";
+    if (builder.is_gone || builder.has_lost_field) column.structure.reset();
     if (builder.is_gone) {
-      column.structure.reset();
-      if (column.base_type.schema != "pg_catalog")
-        context.warnings.doubt(subject + " has been dropped or renamed",
-                               "its values are written as strings");
+      if (column.base_type.schema != "pg_catalog") doubt(" has been dropped or renamed", as_strings);
     } else if (builder.has_lost_field) {
-      column.structure.reset();
-      context.warnings.doubt(subject + " may have lost a field since the change",
-                             "its values are written as strings");
+      doubt(" may have lost a field since the change", as_strings);
     } else if (builder.has_own_cast) {
-      context.warnings.doubt(subject + " has a cast to json, which only the server can run",
-                             "its values are written as strings");
+      doubt(" has a cast to json, which only the server can run", as_strings);
     } else if (builder.is_newer) {
-      context.warnings.doubt(subject + " may have been altered since the change",
-                             "its fields get their present names");
+      doubt(" may have been altered since the change", "its fields get their present names");
     }
-    annotation.basis.has_pending_ddl = annotation.basis.has_pending_ddl || builder.is_newer;
-    // The server does not describe a table again when a type is altered.
-    if (!builder.has_fields) continue;
-    using enum Annotation::Recency;
-    annotation.basis.has_composites = true;
-    annotation.basis.recency =
-        std::max(annotation.basis.recency, context.warnings.is_strict() ? covering : frequent);
+    has_fields = has_fields || builder.has_fields;
   }
+  return has_fields;
 }
 
 }  // namespace walcat::change

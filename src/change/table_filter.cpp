@@ -1,165 +1,222 @@
 #include "walcat/change/table_filter.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
 
-#include <fmt/core.h>
-
-#include "walcat/change/column_match.hpp"
+#include <fmt/format.h>
 
 namespace walcat::change {
 namespace {
 
-using Possibility = Placement::Possibility;
+using Entry = Lineage::Entry;
 
-void add_column_names(const TableHistory& table, const CatalogColumn* column,
-                      std::vector<std::string>& names) {
-  if (column == nullptr) return;
-  const auto add = [&](const std::string& name) {
-    if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(name);
-  };
-  add(column->name);
-  if (const auto former = table.former_column_names.find(column->number);
-      former != table.former_column_names.end())
-    std::ranges::for_each(former->second, add);
+std::string what_is_unknown(const Table& table, const Entry& entry) {
+  constexpr std::array roles{"what is now", "a partition of", "a child of"};
+  return fmt::format("cannot tell whether table {} was {} {} when it was changed",
+                     quoted(table.name), roles.at(static_cast<std::size_t>(entry.role)),
+                     quoted(entry.name));
 }
 
-std::string what_is_unknown(const std::string& table, const TableHistory* named) {
-  if (named == nullptr)
-    return fmt::format("cannot tell which table {} belonged to when it was changed", table);
-  const char* const otherwise = named->had_children ? "a child of" : "what is now";
-  return fmt::format("cannot tell whether table {} was {} {} when it was changed", table,
-                     named->partitioned ? "a partition of" : otherwise,
-                     quoted(named->latest().name));
+/// The stream's description as one of the catalog's, with what else was last seen of the table.
+catalog::Relation as_relation(const Table& table, const catalog::History* history) {
+  catalog::Relation made = history != nullptr ? history->latest() : catalog::Relation{table.oid};
+  made.name = table.name;
+  made.columns.clear();
+  made.primary_key = made.identity_key = made.unique_key = {};
+  for (const Column& column : table.columns) {
+    made.columns.push_back({.number = static_cast<catalog::ColumnNumber>(column.index + 1),
+                            .name = column.name,
+                            .type = column.type_oid});
+  }
+  return made;
 }
 
 }  // namespace
 
 TableFilter::TableFilter(const FilterSettings& filter, const Context& context)
     : filter_(filter), context_(context) {
-  for (const Pattern& pattern : filter.excluded_columns) excluded_names_.add(pattern.last_part());
-}
-
-bool TableFilter::may_exclude(const std::string& column) const {
-  return !excluded_names_.empty() && excluded_names_.matches({column});
-}
-
-bool TableFilter::wants(const Table& table, const Placement& placement) const {
-  const std::vector<Possibility>& all = placement.possibilities;
-  const auto is_wanted = [&](const Possibility& one) { return one.lineage.is_wanted(filter_); };
-  const Possibility& chosen = *std::ranges::max_element(all, {}, [&](const Possibility& one) {
-    return std::pair{one.named != nullptr, is_wanted(one)};
-  });
-  const bool wanted = is_wanted(chosen);
-  if (std::ranges::count(all, !wanted, is_wanted) > 0) {
-    context_.warnings.doubt(what_is_unknown(name_of(table), chosen.named),
-                            wanted ? "its changes are written" : "its changes are left out");
-  } else if (chosen.lineage.has_other_names()) {
-    warn_of_other_names(table, chosen.lineage, wanted);
+  for (const PatternSet* tables : {&filter.tables, &filter.excluded_tables}) {
+    for (const Pattern& table : *tables) table_names_.add(table);
   }
-  return wanted;
-}
-
-void TableFilter::warn_of_other_names(const Table& table, const Lineage& lineage,
-                                      bool wanted) const {
-  using enum Lineage::When;
-  if (lineage.is_wanted(filter_, then, then) == wanted &&
-      lineage.is_wanted(filter_, earlier, earlier) == wanted)
-    return;
-  const std::string renamed = fmt::format(
-      "table {} or its parent has been renamed or moved, and the filters treat the two names "
-      "differently",
-      name_of(table));
-  const char* const effect = wanted ? "its changes under this name are written"
-                                    : "its changes under this name are left out";
-  const auto lost_its_table = [&](const PatternSet& patterns) {
-    return !std::ranges::all_of(lineage.matching(patterns, earlier), [&](const Pattern* pattern) {
-      return matches_any_table(*pattern);
-    });
-  };
-  if (context_.warnings.is_strict() &&
-      ((wanted && !lineage.is_wanted(filter_, later, later)) || lost_its_table(filter_.tables) ||
-       lost_its_table(filter_.excluded_tables)))
-    context_.warnings.doubt(renamed, effect);
-  context_.warnings.warn(fmt::format("{}; {}", renamed, effect));
-}
-
-bool TableFilter::matches_any_table(const Pattern& pattern) const {
-  return std::ranges::any_of(context_.schema.tables(), [&](const auto& entry) {
-    const auto& [schema, name] = entry.second.latest().name;
-    return !entry.second.gone_at && pattern.matches({schema, name});
-  });
-}
-
-TableFilter::ColumnNames TableFilter::column_names(const Table& table, const Placement& placement,
-                                                   const Possibility& possibility,
-                                                   const Moment& moment) const {
-  ColumnNames names;
-  for (const Column& column : table.columns) names.emplace_back(1, column.name);
-  const auto add_from = [&](const TableHistory* history) {
-    const std::vector<ColumnMatch> matches = match_columns(table, *history, moment);
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      add_column_names(*history, matches[index].likeliest, names[index]);
-      for (const CatalogColumn* other : matches[index].others)
-        add_column_names(*history, other, names[index]);
+  for (const PatternSet* columns : {&filter.columns, &filter.excluded_columns}) {
+    for (const Pattern& column : *columns) {
+      if (column.parts().size() > 1) table_names_.add(column.without_last_part());
     }
-  };
-  if (placement.table != nullptr) add_from(placement.table);
-  // A partition that is younger than a rename has the former name only in its ancestors.
-  std::ranges::for_each(possibility.relatives, add_from);
+  }
+  for (const Pattern& column : filter.excluded_columns) excluded_names_.add(column.last_part());
+}
+
+bool TableFilter::wants(const Table& table, const Lineage& lineage) const {
+  const Entry* const selecting = lineage.selecting(filter_.tables);
+  if (!filter_.tables.empty() && selecting == nullptr) {
+    report_lost(table, lineage);
+    return false;
+  }
+  const Entry* const excluding = lineage.excluding_table(filter_);
+  if (excluding == nullptr) {
+    if (selecting != nullptr && !selecting->is_sure)
+      context_.warnings.doubt(what_is_unknown(table, *selecting), "its changes are written");
+    return true;
+  }
+  if (!excluding->is_sure) {
+    context_.warnings.doubt(what_is_unknown(table, *excluding), "its changes are left out");
+  } else if (excluding->when == Entry::When::earlier) {
+    context_.warnings.warn(fmt::format(
+        "table {} is left out, because it {} been {} or a partition of that; to have it, spell out "
+        "its name in --table",
+        quoted(table.name), excluding->is_guess ? "may have" : "has", quoted(excluding->name)));
+  }
+  return false;
+}
+
+void TableFilter::report_lost(const Table& table, const Lineage& lineage) const {
+  const catalog::Catalog& catalog = context_.catalog();
+  for (const Entry& entry : lineage.entries()) {
+    if (entry.is_guess || !filter_.tables.matches({entry.name.schema, entry.name.name})) continue;
+    const std::string renamed = fmt::format(
+        "table {} or its parent has been renamed or moved, and the filters treat the two names "
+        "differently",
+        quoted(table.name));
+    const char* const effect = "its changes under this name are left out";
+    const bool is_name_in_use =
+        std::ranges::any_of(catalog.histories(entry.name), [&](const catalog::History* history) {
+          return !history->gone_at && history->latest().name == entry.name;
+        });
+    if (is_name_in_use) {
+      context_.warnings.warn(fmt::format("{}; {}", renamed, effect));
+    } else {
+      context_.warnings.doubt(renamed, effect);
+    }
+  }
+}
+
+TableFilter::ColumnNames TableFilter::column_names(const Table& table,
+                                                   const Placement& placement) const {
+  ColumnNames names;
+  for (const Column& column : table.columns) names.likely.push_back({column.name});
+  if (filter_.excluded_columns.empty()) return names;
+
+  names.possible = names.likely;
+  for (const auto& [history, version, columns] : placement.candidates) {
+    const auto earlier = version ? decltype(names.likely){}
+                                 : catalog::earlier_names(placement.columns, *history);
+    for (std::size_t index = 0; index < table.columns.size(); ++index) {
+      if (!version) {
+        names.likely[index].insert(earlier[index].begin(), earlier[index].end());
+        continue;
+      }
+      for (const catalog::Column* column : columns[index]) {
+        const bool is_likely = placement.only() != nullptr && column == columns[index].front();
+        (is_likely ? names.likely : names.possible)[index].merge(history->names_of(column->number));
+      }
+    }
+  }
+  placement.lineage.add_inherited_names(names.likely);
   return names;
 }
 
-void TableFilter::report(const Table& table, const Column& column,
-                         const MatchReason& reason) const {
-  if (!reason.is_disputed && (!column.excluded || reason.by_own_name)) return;
-  const std::string subject = column_subject(table, column);
-  if (reason.is_disputed) {
-    context_.warnings.doubt(
-        fmt::format("cannot tell which patterns applied to {} when it was changed", subject),
-        column.hidden ? "the column is hidden" : "the column is shown");
-  } else {
-    context_.warnings.warn(
-        fmt::format("{} is hidden, because --exclude-column matches {}", subject,
-                    reason.by_name_alone ? "its name, and the table has since been dropped or moved"
-                                         : "another name that it has had"));
-  }
-}
-
-void TableFilter::hide_columns(Table& table, const Placement& placement,
-                               const Moment& moment) const {
-  std::vector<ColumnNames> names;
-  names.reserve(placement.possibilities.size());
-  for (const Possibility& possibility : placement.possibilities)
-    names.push_back(column_names(table, placement, possibility, moment));
-
-  for (Column& column : table.columns) {
-    std::size_t allowing = 0;
-    std::size_t excluding = 0;
-    bool by_own_name = false;
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      const Lineage& lineage = placement.possibilities[index].lineage;
-      const std::vector<std::string>& its_names = names[index][column.index];
-      const auto excluded = std::ranges::find_if(
-          its_names, [&](const std::string& name) { return lineage.excludes(filter_, name); });
-      allowing += lineage.allows(filter_, its_names.front()) ? 1U : 0U;
-      excluding += excluded != its_names.end() ? 1U : 0U;
-      by_own_name = by_own_name || excluded == its_names.begin();
-    }
-    const bool is_suspect =
-        (placement.is_open || placement.may_lack_names) && may_exclude(column.name);
-    column.excluded = excluding > 0 || is_suspect || (column.number == 0 && column.was_excluded);
-    column.hidden = column.excluded || allowing == 0;
-    const std::size_t deciding = column.excluded ? excluding : allowing;
-    if (allowing > 0)
-      report(table, column,
-             {.is_disputed = deciding > 0 && deciding < names.size(),
-              .by_own_name = by_own_name,
-              .by_name_alone = is_suspect && excluding == 0});
-  }
+void TableFilter::hide_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
+                               bool is_open) const {
+  for (Column& column : table.columns) hide_column(table, column, lineage, names, is_open);
+  table.hides_columns = std::ranges::any_of(table.columns, &Column::hidden);
   if (!filter_.columns.empty() && table.has_all_columns && !table.columns.empty() &&
       std::ranges::all_of(table.columns, &Column::hidden))
     context_.warnings.warn(
-        fmt::format("--column leaves table {} without any column", name_of(table)));
+        fmt::format("--column leaves table {} without any column", quoted(table.name)));
+}
+
+void TableFilter::hide_column(const Table& table, Column& column, const Lineage& lineage,
+                              const ColumnNames& names, bool is_open) const {
+  const auto doubt = [&](const char* assumption) {
+    context_.warnings.doubt(fmt::format("cannot tell which patterns applied to {} when it was changed",
+                                        column_subject(table, column)),
+                            assumption);
+  };
+  const auto warn = [&](const char* what_matches) {
+    context_.warnings.warn(fmt::format("{} is hidden, because --exclude-column matches {}",
+                                       column_subject(table, column), what_matches));
+  };
+  const auto is_excluded = [&](const std::string& name) {
+    return lineage.excluding_column(filter_, name) != nullptr;
+  };
+  const auto is_surely_excluded = [&](const std::string& name) {
+    return is_excluded(name) && lineage.excluding_column(filter_, name)->is_sure;
+  };
+
+  column.hidden = true;
+  const Entry* const allowing = lineage.selecting(filter_.columns, column.name);
+  column.excluded = is_surely_excluded(column.name);
+  if (column.excluded || (!filter_.columns.empty() && allowing == nullptr)) return;
+
+  column.excluded = true;
+  const std::set<std::string>& likely = names.likely[column.index];
+  if (std::ranges::any_of(likely, is_surely_excluded)) {
+    warn("another name that it has had");
+  } else if (std::ranges::any_of(likely, is_excluded) ||
+             (!names.possible.empty() &&
+              std::ranges::any_of(names.possible[column.index], is_excluded))) {
+    doubt("the column is hidden");
+  } else if (is_open && excluded_names_.matches({column.name})) {
+    warn("its name, and the table has since been dropped or moved");
+  } else {
+    column.hidden = column.excluded = false;
+    if (allowing != nullptr && !allowing->is_sure) doubt("the column is shown");
+  }
+}
+
+void TableFilter::remember(const Table& table, const Placement& placement) const {
+  catalog::Catalog& catalog = context_.catalog();
+  const Placement::Candidate* const only = placement.only();
+  const bool is_gone = placement.candidates.empty() || (only != nullptr && !only->version);
+  if (is_gone) {
+    const bool has_exclusions = placement.lineage.excluding_table(filter_) != nullptr ||
+                                std::ranges::any_of(table.columns, &Column::excluded);
+    if (!has_exclusions || !table.has_all_columns) return;
+    const catalog::Relation described = as_relation(table, only != nullptr ? only->history : nullptr);
+    if (only != nullptr && only->history->latest() == described) return;
+    const ColumnNames names = column_names(table, placement);
+    std::map<catalog::ColumnNumber, std::set<std::string>> aliases;
+    for (const Column& column : table.columns) {
+      if (column.excluded) aliases[described.columns[column.index].number] = names.likely[column.index];
+    }
+    catalog.describe_gone(described, std::move(aliases));
+    return;
+  }
+
+  for (const auto& [history, version, columns] : placement.candidates) {
+    const Oid oid = history->latest().oid;
+    if (version && version->name != table.name)
+      catalog.add_alias(oid, {.name = table.name, .is_guess = placement.is_open});
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      const std::string& name = table.columns[index].name;
+      const auto is_known_by_it = [&, of = history](const catalog::Column* column) {
+        return of->names_of(column->number).contains(name);
+      };
+      if (!excluded_names_.matches({name}) || std::ranges::any_of(columns[index], is_known_by_it))
+        continue;
+      for (const catalog::Column* column : columns[index])
+        catalog.add_column_alias(oid, column->number, name);
+    }
+  }
+}
+
+bool TableFilter::needs_history(const catalog::History& history) const {
+  const catalog::Relation& table = history.latest();
+  // Without its history, a partition that is detached could have been one of any table like it.
+  if (!table_names_.empty() && (table.parent != 0 || table.is_partitioned())) return true;
+  const auto is_named = [&](const Entry& entry) {
+    return table_names_.matches({entry.name.schema, entry.name.name});
+  };
+  const auto may_be_excluded = [&](const catalog::Column& column) {
+    return std::ranges::any_of(history.names_of(column.number), [&](const std::string& name) {
+      return excluded_names_.matches({name});
+    });
+  };
+  return (!table_names_.empty() &&
+          std::ranges::any_of(Lineage{table, context_.catalog()}.entries(), is_named)) ||
+         (!excluded_names_.empty() && std::ranges::any_of(table.columns, may_be_excluded));
 }
 
 }  // namespace walcat::change

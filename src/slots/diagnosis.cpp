@@ -272,12 +272,13 @@ class Examination {
 
   void check_tables() {
     const pg::Publications& named = settings_.publications;
-    const pg::UserTables tables = pg::list_tables(connection_, connection_.server_encoding());
     if (plugins_(plugin_name()).traits().reads_publications) {
-      check_publications(tables);
+      check_publications();
     } else if (named.empty()) {
-      find(pg::examine_tables(connection_, tables, settings_.filter));
-      if (settings_.copying.snapshot || settings_.copying.backfill) check_copying({}, tables);
+      const pg::Survey survey{connection_, {}, settings_.filter};
+      find(pg::examine_tables(survey));
+      if (settings_.copying.snapshot || settings_.copying.backfill)
+        find(pg::examine_rights(connection_, survey, settings_.copying));
     } else {
       find(critical, "publication",
            fmt::format("plugin \"{}\" takes no publication", plugin_name()),
@@ -285,35 +286,25 @@ class Examination {
     }
   }
 
-  void check_publications(const pg::UserTables& tables) {
-    const Encoding encoding = connection_.server_encoding();
+  void check_publications() {
     const pg::Publications& named = settings_.publications;
     if (named.empty()) {
       find(not_checked, "publication", "the publication, which a slot does not record",
            "Name it with --publication.");
-      find(pg::examine_publications(connection_,
-                                    {connection_, pg::list_publications(connection_, encoding)},
-                                    tables, settings_.filter, /*read_together=*/false));
+      find(pg::examine_publications({connection_, pg::list_publications(connection_), settings_.filter}, /*read_together=*/false));
       return;
     }
     try {
-      pg::require_publications(connection_, named, encoding);
+      pg::require_publications(connection_, named);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::refused) throw;
       find(critical, "publication", error.what(), report::advise(error).hint);
       return;
     }
-    const pg::PublicationCatalog catalog{connection_, named};
-    find(pg::examine_publications(connection_, catalog, tables, settings_.filter,
-                                  /*read_together=*/true));
-    find(pg::examine_omissions(connection_, catalog, tables, settings_.filter));
-    check_copying(catalog.publications, tables);
-  }
-
-  void check_copying(const std::vector<pg::Publication>& publications,
-                     const pg::UserTables& tables) {
-    find(
-        pg::examine_rights(connection_, publications, tables, settings_.filter, settings_.copying));
+    const pg::Survey survey{connection_, named, settings_.filter};
+    find(pg::examine_publications(survey, /*read_together=*/true));
+    find(pg::examine_omissions(survey));
+    find(pg::examine_rights(connection_, survey, settings_.copying));
   }
 
   pg::Connector& connector_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 
 #include "walcat/app/context.hpp"
 #include "walcat/app/decode_plan.hpp"
@@ -8,16 +7,15 @@
 #include "walcat/engine/engine.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 #include "walcat/source/source.hpp"
+#include "walcat/source/snapshot/bootstrap.hpp"
 
 namespace walcat::app {
 
 /// The backfill of one engine, beside one stream after another.
 class BackfillRun {
  public:
-  /// `snapshot` is set if the output began with one. It has that snapshot's xmin, or 0 if an
-  /// earlier run took it.
-  BackfillRun(const Context& context, engine::Engine& engine, std::optional<change::Xid> snapshot,
-              Lsn position);
+  /// `snapshot` is where the stream begins if the output began with a snapshot, and else 0/0.
+  BackfillRun(const Context& context, engine::Engine& engine, Lsn snapshot);
 
   /// The output lacks changes, so all tables are copied again.
   void note_gap();
@@ -30,10 +28,14 @@ class BackfillRun {
   source::backfill::TableStates states_;
 };
 
+/// Takes the tables of a snapshot as copied. The catalog must be as of that snapshot.
+void record_snapshot(const Context& context, engine::Engine& engine,
+                     source::snapshot::Bootstrap& snapshot, const catalog::Catalog& catalog);
+
 /// For a run without --backfill, which cannot obey --reload.
 void warn_of_reloads(change::Selector& selector, const std::string& slot);
 
-/// For a run without --backfill, which would not see what an unfinished copy has to know.
+/// For a run without --backfill, which would not see what an unfinished copy or a proof has to know.
 void abandon_copies(engine::Engine& engine, bool has_gap);
 
 }  // namespace walcat::app

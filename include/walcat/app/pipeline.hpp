@@ -19,14 +19,6 @@ namespace walcat::app {
 ///   decoded   decoder -> selector -> formatter -> out
 class Pipeline {
  public:
-  /// All of these outlive the pipeline.
-  struct Parts {
-    change::SchemaCache& schema;
-    change::Warnings& warnings;
-    StateStore& states;
-    RecordWriter& out;
-  };
-
   struct Database {
     static Database of(const pg::Connection& connection);
 
@@ -35,17 +27,20 @@ class Pipeline {
     std::string name;
   };
 
-  /// The settings must outlive it.
-  Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
-           const Parts& parts);
+  static catalog::Needs catalog_needs(const DecodePlan& plan, const cli::OutputSettings& settings);
 
-  /// Waits until the schema cache has what has to be known before the stream begins.
+  /// The settings and `out` must outlive it.
+  Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
+           const change::Context& context, RecordWriter& out);
+
+  /// Waits until the catalog has what has to be known before the stream begins.
   void prepare(Waiter& waiter);
 
   /// The way in for a stream's messages.
   plugin::MessageHandler& handler() { return *handler_; }
   /// The way in for existing rows, if the plan's mode is `decoded`.
   change::Selector& selector() { return *selector_; }
+  change::Annotator& annotator() { return annotator_; }
   const change::Context& context() const { return context_; }
 
   const Encoding& encoding() const { return encoding_; }

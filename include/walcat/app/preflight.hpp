@@ -19,6 +19,9 @@ class Preflight {
  public:
   Preflight(const cli::SlotAction& action, pg::Connector& connector);
 
+  /// They may explain a pattern that matches nothing today. Null for none.
+  void set_states(const StateStore* states) { states_ = states; }
+
   /// What can be found out about the action's slot, given a replication connection.
   pg::SlotLookup look_up_slot(pg::Connection& connection);
   /// The plan for this slot or, if it is absent, for the slot that the action creates. Throws if
@@ -35,15 +38,16 @@ class Preflight {
   pg::SlotLookup look_up_on_opengauss();
   void protect_server(pg::Connection& connection, DecodePlan& plan);
   void check_tables(pg::Connection& connection, const DecodePlan& plan);
-  /// Null if the plan has no need of them.
-  const Topics* topics_for(const DecodePlan& plan);
-  void examine_tables(pg::Connection& connection, const DecodePlan& plan, const Encoding& encoding);
+  void claim_topics(const pg::Survey& survey, const DecodePlan& plan);
+  void examine_tables(pg::Connection& connection, const DecodePlan& plan);
 
   const cli::SlotAction& action_;
   const cli::OutputSettings& output_;
   pg::Connector& connector_;
   /// The command line is not one of pg_recvlogical's.
   bool has_own_options_;
+  const StateStore* states_ = nullptr;
+  /// Nothing if the plan has no need of them.
   std::optional<Topics> topics_;
   bool examined_tables_ = false;
   bool examined_slot_ = false;

@@ -8,7 +8,7 @@
 #include "walcat/app/catch_up.hpp"
 #include "walcat/app/context.hpp"
 #include "walcat/app/pipeline.hpp"
-#include "walcat/app/schema_session.hpp"
+#include "walcat/app/catalog_session.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
@@ -23,12 +23,15 @@ namespace walcat::app {
 class StreamRun {
  public:
   StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine);
+  StreamRun(const StreamRun&) = delete;
+  StreamRun& operator=(const StreamRun&) = delete;
+  ~StreamRun() { context_.preflight.set_states(nullptr); }
 
-  SchemaSession& schema() { return schema_; }
+  CatalogSession& catalog() { return catalog_; }
 
   /// Creates the slot, unless the run could not go on from a new one.
   void create_slot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
-  void begin_after_snapshot(const ResumePoint& point);
+  void begin_after_snapshot(const ResumePoint& point) { planner_.begin_after_snapshot(point); }
 
   /// Streams for as long as this connection lasts, and the engine goes on.
   engine::Engine::Ending run(pg::ReplicationConnection& replication);
@@ -59,7 +62,7 @@ class StreamRun {
                                                  plugin::MessageHandler* handler);
   /// Null if the plan needs none.
   plugin::MessageHandler* handler_for(const DecodePlan& plan,
-                                      const pg::ReplicationConnection& replication);
+                                      const pg::ReplicationConnection& replication, const pg::Slot& slot);
 
   const Context& context_;
   const cli::StreamSettings& settings_;
@@ -68,14 +71,12 @@ class StreamRun {
   source::ResumePlanner planner_;
   source::CrashGuard crash_guard_;
   source::HistoryCheck history_;
-  SchemaSession schema_;
+  CatalogSession catalog_;
   CatchUp catch_up_;
   Instant earliest_restart_;
   /// It lasts through reconnects, because a transaction may be half decoded.
   std::optional<Pipeline> pipeline_;
   const plugin::Plugin* pipeline_plugin_ = nullptr;
-  /// Of a snapshot that this run has taken.
-  change::Xid snapshot_xmin_ = 0;
   std::optional<BackfillRun> backfill_;
 };
 

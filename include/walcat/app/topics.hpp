@@ -8,7 +8,7 @@
 #include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/format/format.hpp"
-#include "walcat/pg/client/connection.hpp"
+#include "walcat/pg/catalog/survey.hpp"
 #include "walcat/sink/kafka/topic.hpp"
 #include "walcat/source/snapshot/selection.hpp"
 
@@ -37,7 +37,7 @@ class Topics {
 
   /// Claims topics for the tables that the scope has today, because earlier runs may have sent any
   /// of them. Throws `refused` if two would share one.
-  void claim_for_existing(pg::Connection& connection, source::snapshot::Scope scope);
+  void claim_for_existing(const pg::Survey& survey, const source::snapshot::Scope& scope);
   /// Nothing if the format leaves the table out. Throws `refused` if the topic belongs to one of
   /// the existing tables.
   std::optional<Claim> claim_for(const change::QualifiedName& name, change::Oid oid) const;

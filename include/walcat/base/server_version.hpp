@@ -15,11 +15,13 @@ inline constexpr int temporary_slots = 100000;
 inline constexpr int group_access = 110000;
 inline constexpr int hidden_rewrites = 110000;
 inline constexpr int included_columns = 110000;
+inline constexpr int missing_values = 110000;
 inline constexpr int jit = 110000;
 inline constexpr int generated_columns = 120000;
 inline constexpr int slot_copies = 120000;
 inline constexpr int published_partitioned_tables = 130000;
 inline constexpr int pgoutput_messages = 140000;
+inline constexpr int multiranges = 140000;
 inline constexpr int concurrent_detach = 140000;
 inline constexpr int idle_session_timeout = 140000;
 inline constexpr int two_phase = 150000;
@@ -34,6 +36,7 @@ inline constexpr int published_generated_columns = 180000;
 /// The server can tell how one table is published, without a lock on all the others.
 inline constexpr int publication_of_table = 190000;
 /// The server and its programs write 0/01A2B3C8 for 0/1A2B3C8.
+inline constexpr int publication_exceptions = 190000;
 inline constexpr int padded_lsns = 190000;
 
 }  // namespace walcat::since

@@ -21,6 +21,8 @@ inline constexpr std::chrono::seconds silence{30};
 inline constexpr std::chrono::seconds between_probes{10};
 /// A stream that has not caught up for this long has its backlog measured, again and again.
 inline constexpr std::chrono::seconds behind{10};
+/// Between two looks at the catalog that neither a change nor a backfill asks for.
+inline constexpr std::chrono::seconds between_looks{10};
 /// For a range of --jobs, from its start to its last message. Its query holds back vacuum.
 inline constexpr std::chrono::minutes range{5};
 /// For an output that takes nothing, once the run has failed.

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
-#include "walcat/change/ddl_watch.hpp"
-#include "walcat/change/filter.hpp"
-#include "walcat/change/placement.hpp"
+#include "walcat/change/keys.hpp"
 #include "walcat/change/table_filter.hpp"
 
 namespace walcat::change {
@@ -16,15 +15,13 @@ namespace walcat::change {
 struct TableNeeds {
   bool keys = false;
   bool primary_keys = false;
-  bool unique_keys = false;
-  /// The columns' numbers, with which to look them up in the schema cache.
-  bool column_numbers = false;
+  /// Its `relation`, and each column's place in that.
+  bool relation = false;
   bool type_names = false;
   bool structures = false;
+  /// As in catalog::Needs.
   bool defaults = false;
-  /// As in CatalogNeeds.
   bool standard_styles = false;
-  bool origins = false;
 };
 
 /// Works out for each table what the filter makes of it and what its key is, as of each change. The
@@ -34,58 +31,66 @@ class Annotator {
   Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context);
 
   bool wants(Op op) const { return filter_.ops.has(op); }
-  /// Fills the schema cache if a filter will need it, so that it knows the tables before DDL does
-  /// away with them.
+
+  /// Whether any table of any plugin needs the catalog.
+  bool uses_catalog() const {
+    return filter_.names_anything() || needs_.keys || needs_.primary_keys || needs_.relation;
+  }
+
+  /// Has the catalog read if a filter or a key will need it, so that it knows the tables before DDL
+  /// does away with them.
   void prepare();
 
-  /// `xid` is 0 for a snapshot.
-  void begin(Xid xid);
   /// Takes in what has been read from the catalog. It comes first for each message.
-  void poll() {
-    context_.schema.poll();
-    if (generation_ != context_.schema.generation()) next_round();
-    ddl_watch_.look_back();
-  }
+  void poll() { context_.tracker.poll(); }
+
+  /// `commit` is 0/0 if the plugin does not tell it yet.
+  void begin(Xid xid, Lsn commit);
+  void commit();
+
   /// For a raw filter: whether the table's columns have to be up to date for `annotate`.
-  bool needs_columns(const Table& table) const {
-    return filter_.names_anything() && (is_due(table) || table.columns.empty());
-  }
-  /// The table's annotation, made or renewed if need be for a change at `lsn`.
-  const Annotation& annotate(Table& table, Lsn lsn) {
-    return table.annotation && !is_due(table) ? *table.annotation : check(table, lsn);
+  bool needs_columns(const Described& described) const {
+    return filter_.names_anything() && (is_due(described) || described.table->columns.empty());
   }
 
-  void commit(Lsn end, bool is_empty);
+  /// The table, annotated anew if need be for a change at `lsn`. `partition` is null unless the
+  /// stream has just described the partition that the change comes from.
+  const Table& annotate(Described& described, Lsn lsn, const Table* partition = nullptr) {
+    return is_due(described) ? check(described, lsn, partition) : *described.table;
+  }
+
+  /// For the existing rows of a table that was described from the catalog's last look.
+  std::shared_ptr<const Table> annotate_today(Table table);
 
   /// Those of the tables that the catalog no longer has.
-  DroppedTables find_dropped(std::span<const DescribedTable> tables, Lsn lsn);
+  DroppedTables find_dropped(std::span<const Oid> tables);
+
+  /// Brings the histories in the resume point up to date. Only a commit does that by itself.
+  void store_histories();
 
  private:
-  bool is_due(const Table& table) const {
-    return !table.annotation || table.annotation->basis.round != round_;
+  bool is_due(const Described& described) const {
+    return described.round != round_ || described.generation != context_.catalog().generation();
   }
-  void next_round();
   bool needs_catalog(const Table& table) const;
-  const Annotation& check(Table& table, Lsn lsn);
-  Annotation make(Table& table, const Moment& moment, bool uses_catalog);
-  Placement place(Table& table, const Moment& moment);
-  void learn_names(const Table& table, const Placement& placement, const Moment& moment);
-  Annotation::Recency recency_for(const Table& table, const Placement& placement) const;
-  /// Whether a later run would filter the table or find its key better for knowing its history.
-  bool is_worth_keeping(const TableHistory& table) const;
-  void store_histories();
+  const Table& check(Described& described, Lsn lsn, const Table* partition);
+  void note_partition(const Table& root, const Table& partition);
+  void renew(Described& described);
+  /// Returns whether the table has composite values with a structure.
+  bool complete(Table& table, const Lineage& lineage, KeyFinder::Knowledge knowledge);
 
   const FilterSettings& filter_;
   TableNeeds needs_;
   Context context_;
-  PlacementFinder placements_;
   TableFilter table_filter_;
-  DdlWatch ddl_watch_;
-
-  Xid xid_ = 0;
-  /// Counts transactions and changes of the cache. An annotation is checked once a round.
+  KeyFinder keys_;
+  catalog::Moment moment_;
+  /// Counts the transactions.
   std::uint64_t round_ = 1;
-  std::uint64_t generation_ = 0;
 };
+
+/// Gives the catalog the histories among the states. Throws `refused` if one is damaged.
+void restore_histories(const SourceStates& states, catalog::Catalog& catalog);
+void remove_histories(StateStore& store);
 
 }  // namespace walcat::change

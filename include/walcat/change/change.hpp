@@ -12,12 +12,13 @@
 #include "walcat/base/lsn.hpp"
 #include "walcat/change/operation.hpp"
 #include "walcat/change/table.hpp"
+#include "walcat/catalog/tracker.hpp"
 
 // What happened in the database, whichever plugin told of it. Text is in UTF-8, and views last
 // as long as the call that they are passed to.
 namespace walcat::change {
 
-using Time = std::chrono::sys_time<std::chrono::microseconds>;
+using catalog::Time;
 
 struct Cell {
   enum class State : std::uint8_t {
@@ -89,7 +90,9 @@ inline bool has_key(const Table& table, const Row& row, const Row* old_row = nul
 /// Whether the table's key identifies the changed row, both as it was and as it is. Otherwise the
 /// change has no key in any output.
 inline bool has_key(const Change& change) {
-  if (change.old_row != nullptr && !has_key(*change.table, *change.old_row)) return false;
+  if (change.old_row != nullptr ? !has_key(*change.table, *change.old_row)
+                                : change.op != Op::insert && !change.table->logs_key)
+    return false;
   return change.new_row != nullptr ? has_key(*change.table, *change.new_row, change.old_row)
                                    : change.old_row != nullptr;
 }
@@ -141,12 +144,6 @@ struct Notice {
   std::uint64_t seq = 0;
 };
 
-/// A table, and the transaction in which the stream last described it.
-struct DescribedTable {
-  Oid oid = 0;
-  Xid xid = 0;
-};
-
 struct DroppedTables {
   std::vector<Oid> tables;
   /// They have no changes after this position.
@@ -164,16 +161,18 @@ class Listener {
   virtual void begin(const Transaction& transaction) = 0;
   /// The transaction was replicated here from elsewhere.
   virtual void origin(std::string_view name) = 0;
-  // The listener annotates the tables, and points the change at them.
-  virtual void change(Table& table, Change change) = 0;
-  virtual void truncate(std::span<Table* const> tables, Change change) = 0;
+  /// The table that a change has to point at. It comes before each change, and may replace the
+  /// table that it has given before. `partition` is as for Annotator::annotate.
+  virtual const Table& table_for(Op op, Lsn lsn, Described& described, const Table* partition) = 0;
+  virtual void change(Change change) = 0;
+  virtual void truncate(std::span<const Table* const> tables, Change change) = 0;
   virtual void message(Message message) = 0;
   /// For a plugin that tells the time only just before the commit.
   virtual void commit_time(Time time) = 0;
   virtual void commit(Lsn end) = 0;
 
-  /// The stream does not say when a table is dropped, so a decoder has to ask.
-  virtual DroppedTables find_dropped(std::span<const DescribedTable> tables, Lsn lsn) = 0;
+  /// The stream does not say when a table is dropped, so a decoder has to ask, before a commit.
+  virtual DroppedTables find_dropped(std::span<const Oid> tables) = 0;
 };
 
 /// Turns changes into records. It hears of a transaction only if something in it is wanted. If a
@@ -191,6 +190,8 @@ class Formatter {
   virtual void message(const Message& message) = 0;
   /// Only a format that can have a backfill gets these.
   virtual void notice(const Notice& /*notice*/) {}
+  /// What a table is like now, whether or not it has rows. Only a backfill tells that.
+  virtual void describe(const Table& /*table*/) {}
   virtual void commit(const Transaction& transaction) = 0;
 };
 

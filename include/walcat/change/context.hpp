@@ -1,16 +1,25 @@
 #pragma once
 
 #include "walcat/base/resume_point.hpp"
-#include "walcat/change/schema_cache.hpp"
+#include "walcat/catalog/tracker.hpp"
+#include "walcat/change/table.hpp"
 #include "walcat/change/warnings.hpp"
 
 namespace walcat::change {
 
 /// What annotating and formatting draw on. All of it outlives them.
 struct Context {
-  SchemaCache& schema;
+  catalog::Tracker& tracker;
   Warnings& warnings;
   StateStore& states;
+
+  catalog::Catalog& catalog() const { return tracker.catalog(); }
+
+  /// Null if it is not known. The table's format must have asked for types.
+  const catalog::DataType* type_of(const Column& column) const {
+    return column.type_oid != 0 ? catalog().type(column.type_oid, column.type_modifier)
+                                : catalog().type(column.type_in_sql);
+  }
 };
 
 }  // namespace walcat::change

@@ -14,7 +14,9 @@ class Observer {
 
   /// May hold the transaction back by throwing NotReady.
   virtual void begin(const Transaction& transaction) = 0;
-  /// Any change of a wanted table, whatever --op says, without the hidden columns.
+  /// Whether a change that the filter wants may be written. It may throw, and may be asked again.
+  virtual bool admits(const Change& change) = 0;
+  /// Any change or row, whatever the filter says, without the hidden columns.
   virtual void change(const Change& change, const Transaction& transaction) = 0;
   virtual void commit() = 0;
 };

@@ -26,19 +26,20 @@ class Selector final : public Listener {
 
   void begin(const Transaction& transaction) override;
   void origin(std::string_view name) override { transaction_.origin = name; }
-  void change(Table& table, Change change) override;
-  void truncate(std::span<Table* const> tables, Change change) override;
+  const Table& table_for(Op op, Lsn lsn, Described& described, const Table* partition) override;
+  void change(Change change) override;
+  void truncate(std::span<const Table* const> tables, Change change) override;
   void message(Message message) override;
   void notice(Notice notice);
+  void describe(const Table& table);
   void commit_time(Time time) override { transaction_.time = time; }
   void commit(Lsn end) override;
-  DroppedTables find_dropped(std::span<const DescribedTable> tables, Lsn lsn) override {
-    return annotator_.find_dropped(tables, lsn);
+  DroppedTables find_dropped(std::span<const Oid> tables) override {
+    return annotator_.find_dropped(tables);
   }
 
  private:
   void announce();
-  bool is_observed() const { return observer_ != nullptr && !transaction_.is_backfill; }
 
   Annotator& annotator_;
   Formatter& formatter_;

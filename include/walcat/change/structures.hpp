@@ -1,13 +1,11 @@
 #pragma once
 
 #include "walcat/change/context.hpp"
-#include "walcat/change/table.hpp"
 
 namespace walcat::change {
 
-/// Gives the shown columns of the user's own types their `structure`. SchemaCache::require_types
-/// has to come first.
-void add_structures(Table& table, const Moment& moment, const Context& context,
-                    Annotation& annotation);
+/// Gives the shown columns of the user's own types their `structure`, and returns whether any has
+/// fields. The catalog must know their types. With `is_today`, the values are from after its look.
+bool add_structures(Table& table, bool is_today, const Context& context);
 
 }  // namespace walcat::change

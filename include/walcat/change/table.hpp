@@ -1,27 +1,20 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "walcat/base/text.hpp"
-#include "walcat/change/moment.hpp"
+#include "walcat/catalog/relation.hpp"
 #include "walcat/value/type.hpp"
 
 // Names are in UTF-8.
 namespace walcat::change {
 
+using catalog::QualifiedName;
+using catalog::Xid;
 using value::Oid;
-
-struct QualifiedName {
-  std::string schema;
-  std::string name;
-
-  auto operator<=>(const QualifiedName&) const = default;
-};
 
 struct Column {
   std::string name;
@@ -38,8 +31,8 @@ struct Column {
   bool in_identity = false;
 
   // The annotator sets these.
-  /// In the catalog; 0 if it is not known.
-  std::int16_t number = 0;
+  /// In the table's `relation`; null if it is not known.
+  const catalog::Column* in_catalog = nullptr;
   bool in_primary_key = false;
   bool in_key = false;
   bool hidden = false;
@@ -48,8 +41,10 @@ struct Column {
   /// Null unless the output shows what is inside values of the user's own types.
   std::shared_ptr<const value::Structure> structure;
 
-  /// An earlier description of the table had it excluded, under any name.
-  bool was_excluded = false;
+  /// 0 if it is not known.
+  catalog::ColumnNumber number() const {
+    return in_catalog != nullptr ? in_catalog->number : catalog::ColumnNumber{};
+  }
 
   /// What the stream says of a type that the catalog no longer has. For a domain that is its base.
   std::string name_of_dropped_type() const {
@@ -59,38 +54,11 @@ struct Column {
   bool has_own_type() const { return !base_type.name.empty() || contains(type_in_sql, "."); }
 };
 
-/// What the annotator has found out about a table.
-struct Annotation {
-  bool wanted = true;
-
-  /// How recent the schema cache has to be for the next change.
-  enum class Recency : std::uint8_t {
-    any,       ///< The stream would tell of anything that matters.
-    recent,    ///< Read after the last sign of DDL, and not long ago.
-    frequent,  ///< `covering` while changes come slowly, and otherwise `recent`.
-    covering,  ///< Read after the change's commit.
-  };
-
-  /// What the annotation rests on, and so how long it holds.
-  struct Basis {
-    /// The annotator's counters when it last looked at the table.
-    std::uint64_t round = 0;
-    std::uint64_t ddl_signs = 0;
-    std::uint64_t cache_generation = 0;
-    Oid table = 0;  ///< The table's OID in the cache; 0 if the cache lacks the table.
-    Recency recency = Recency::any;
-    /// The cache knows of DDL that the stream has yet to pass.
-    bool has_pending_ddl = false;
-    bool has_composites = false;
-  };
-
-  Basis basis;
-};
-
 /// Any thread may call it.
 std::uint64_t new_serial();
 
-/// A table as the stream describes it. When that changes, the decoder makes a new one.
+/// A table as the stream describes it, and what the catalog and the options add to that. It is never
+/// changed once a change has pointed at it.
 struct Table {
   QualifiedName name;
   QualifiedName name_bytes;  ///< As the server has it.
@@ -107,22 +75,42 @@ struct Table {
   std::uint64_t serial = new_serial();
 
   // The annotator sets these.
-  bool has_key = false;
-  /// Two rows can have one key for part of a transaction.
-  bool key_is_deferrable = false;
+  /// The nearest thing to it that the catalog has shown; null if there is none.
+  std::shared_ptr<const catalog::Relation> relation;
+  bool is_wanted = true;
   bool hides_columns = false;
-  /// The table's OID in the schema cache, whatever the plugin is; 0 if that is not known.
-  Oid catalog_oid = 0;
-  /// As in Moment.
-  Xid no_ddl_since = 0;
-  std::optional<Annotation> annotation;
+  /// The columns that are `in_key` identify a row.
+  bool has_key = false;
+  /// The key is that of --key.
+  bool key_is_vouched = false;
+  /// An update without an old row has not changed the key.
+  bool logs_key = false;
+  /// An update or a delete has all of the old row.
+  bool logs_whole_rows = false;
 
-  /// Takes over which columns were excluded. That is all there is to go by if the catalog no longer
-  /// has the table.
-  void follow(const Table& earlier);
+  /// Whether a consumer can tell which row an update or a delete is for.
+  bool identifies_rows() const { return (has_key && logs_key) || logs_whole_rows; }
 };
 
-/// "schema.name"  in quotes, for messages.
+/// A decoder's hold on a table. It makes a new one for each description.
+struct Described {
+  explicit Described(Table described) : table(std::make_shared<Table>(std::move(described))) {}
+
+  std::shared_ptr<const Table> table;
+
+  // Only the annotator uses these.
+  /// The catalog's when the table was annotated; 0 if it is not yet.
+  std::uint64_t generation = 0;
+  /// The annotator's when it last checked that.
+  std::uint64_t round = 0;
+  /// pgoutput describes a table again after any DDL on it. So the version that was found for the
+  /// description's first change holds for the later ones.
+  std::shared_ptr<const catalog::Relation> version;
+  /// It rests on facts that can change without a new description.
+  bool needs_each_look = false;
+};
+
+/// "schema.name" in quotes, for messages.
 std::string quoted(const QualifiedName& name);
 /// The same for a column: column "c" of table "schema.name".
 std::string column_subject(const Table& table, const Column& column);

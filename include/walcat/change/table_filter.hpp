@@ -1,50 +1,49 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "walcat/change/context.hpp"
-#include "walcat/change/filter.hpp"
 #include "walcat/change/placement.hpp"
 
 namespace walcat::change {
 
-/// Applies the patterns to a table. Where the possibilities disagree, it is taken for a partition
-/// of the table that a pattern names, a column is hidden if any of them excludes it, and the user
-/// is told.
+/// Applies the patterns to a table. Where the catalog cannot tell, a table that may have been
+/// selected is selected, whatever may have been excluded is excluded, and the user is told.
 class TableFilter {
  public:
   TableFilter(const FilterSettings& filter, const Context& context);
 
-  bool wants(const Table& table, const Placement& placement) const;
-  /// Sets `hidden` and `excluded`. The columns must have their numbers.
-  void hide_columns(Table& table, const Placement& placement, const Moment& moment) const;
-  /// Whether a pattern for columns can match this one in some table.
-  bool may_exclude(const std::string& column) const;
+  bool wants(const Table& table, const Lineage& lineage) const;
+
+  /// The names that each column may have had, and those that it is likeliest to have had.
+  struct ColumnNames {
+    std::vector<std::set<std::string>> possible;
+    std::vector<std::set<std::string>> likely;
+  };
+  ColumnNames column_names(const Table& table, const Placement& placement) const;
+
+  /// Sets `hidden` and `excluded`. `is_open` is as in Placement.
+  void hide_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
+                    bool is_open) const;
+
+  /// Has the catalog keep the names that the stream has shown of an annotated table, so that its
+  /// exclusions outlast them. This ends the life of the placement.
+  void remember(const Table& table, const Placement& placement) const;
+
+  /// Whether a later run needs the table's history in order to filter it as this one does.
+  bool needs_history(const catalog::History& history) const;
 
  private:
-  /// By a column's index, all the names that it has had, in UTF-8. The first is the stream's.
-  using ColumnNames = std::vector<std::vector<std::string>>;
-
-  /// Why a column is hidden or shown.
-  struct MatchReason {
-    /// The possibilities disagree.
-    bool is_disputed = false;
-    bool by_own_name = false;
-    /// Only the last part of a pattern matches.
-    bool by_name_alone = false;
-  };
-
-  void report(const Table& table, const Column& column, const MatchReason& reason) const;
-  ColumnNames column_names(const Table& table, const Placement& placement,
-                           const Placement::Possibility& possibility, const Moment& moment) const;
-  void warn_of_other_names(const Table& table, const Lineage& lineage, bool wanted) const;
-  bool matches_any_table(const Pattern& pattern) const;
-
-  std::string name_of(const Table& table) const { return quoted(table.name); }
+  void hide_column(const Table& table, Column& column, const Lineage& lineage,
+                   const ColumnNames& names, bool is_open) const;
+  void report_lost(const Table& table, const Lineage& lineage) const;
 
   const FilterSettings& filter_;
   Context context_;
+  /// The parts of all patterns that name tables.
+  PatternSet table_names_;
   /// Those of --exclude-column, without their tables.
   PatternSet excluded_names_;
 };

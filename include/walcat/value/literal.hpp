@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "walcat/base/text.hpp"
+
 // Values in the text that the server writes for them.
 namespace walcat::value {
 
@@ -23,6 +25,15 @@ using Field = std::optional<std::string>;
 void take_quoted(std::string_view& text, std::string& element);
 /// The elements of an array with one dimension and no nulls: {a,"b c"}.
 std::vector<std::string> split_array(std::string_view text);
+/// The elements of an array of numbers: {1,2}.
+template <std::integral Number>
+std::vector<Number> split_numbers(std::string_view text) {
+  std::vector<Number> numbers;
+  for (const std::string& element : split_array(text))
+    numbers.push_back(parse_number<Number>(element).value_or(0));
+  return numbers;
+}
+
 /// The fields of a row: (a,"b c",). One null looks the same as no field, and counts as one.
 std::vector<Field> split_row(std::string_view text);
 

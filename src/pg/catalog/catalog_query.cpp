@@ -1,214 +1,168 @@
 #include "walcat/pg/catalog/catalog_query.hpp"
 
 #include <algorithm>
-#include <string>
-#include <vector>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/text.hpp"
 #include "walcat/pg/catalog/catalog_sql.hpp"
 #include "walcat/value/literal.hpp"
 
 namespace walcat::pg {
-namespace {
 
-using change::CatalogColumn;
-using change::Oid;
-using change::Xid;
+using catalog::Oid;
 
-/// Reads the rows of the statements in catalog_sql.hpp.
-class CatalogRows {
+/// One look. It changes nothing in the query.
+class CatalogQuery::Looker {
  public:
-  CatalogRows(Xid xmax, const Encoding& encoding) : xmax_(xmax), encoding_(encoding) {}
-
-  change::CatalogTable table(const Result& rows, int row) const {
-    change::CatalogTable table{.oid = rows.oid("oid", row),
-                               .created_by = writer(rows.value("created_by", row)),
-                               .partitioned = rows.is_true("partitioned", row),
-                               .has_children = rows.is_true("has_children", row),
-                               .identity = rows.value("relreplident", row)[0],
-                               .has_column_list = rows.is_true("has_column_list", row),
-                               .columns = columns(rows.value("columns", row))};
-    for (const std::string& base : value::split_array(rows.value("bases", row)))
-      table.bases.insert(parse_number<Oid>(base).value_or(0));
-    const auto later_writer = [&](const char* column) {
-      const Xid xid = writer(rows.value(column, row));
-      return xid != table.created_by ? xid : 0;
-    };
-    change::Definition& definition = table.definition;
-    definition.name = {text(rows, "nspname", row), text(rows, "relname", row)};
-    definition.named_by = later_writer("named_by");
-    definition.parent = rows.oid("inhparent", row);
-    definition.placed_by =
-        definition.parent != 0 ? later_writer("attached_by") : detacher_of(table);
-    definition.primary_key = key_columns(rows.value("conkey", row));
-    definition.key_is_deferrable = rows.is_true("condeferrable", row);
-    definition.keyed_by = later_writer("keyed_by");
-    const Xid schema_writer = writer(rows.value("schema_changed_by", row));
-    if (earlier(table.created_by, schema_writer) == table.created_by)
-      table.schema_changed_by = later_writer("schema_changed_by");
-    return table;
+  Looker(const CatalogQuery& query, Connection& connection, const catalog::Request& request)
+      : query_(query), connection_(connection), request_(request), types_(request.types) {
+    std::set<Oid> rows;
+    for (const auto& [type, relation] : query.types_) rows.insert({type.first, relation});
+    known_types_ = array_of(rows);
   }
 
-  change::CatalogType type(const Result& rows, int row) const {
-    using enum change::CatalogType::JsonCast;
-    change::CatalogType type;
-    type.own = {rows.oid("oid", row), text(rows, "in_sql", row), text(rows, "typname", row)};
-    type.schema = text(rows, "nspname", row);
-    type.without_modifier = text(rows, "without_modifier", row);
-    if (const auto base = rows.number<Oid>("base", row))
-      type.base = {*base, text(rows, "base_in_sql", row), text(rows, "base_name", row)};
-    type.base_modifier = rows.number<std::int32_t>("typtypmod", row).value_or(-1);
-    type.not_null = rows.is_true("typnotnull", row);
-    type.is_enum = rows.is_true("is_enum", row);
-    type.labels = value::split_array(text(rows, "labels", row));
-    type.money_digits = rows.number<std::size_t>("money_digits", row).value_or(0);
-    type.element = rows.oid("element", row);
-    type.delimiter = rows.value("typdelim", row)[0];
-    type.is_composite = rows.is_true("is_composite", row);
-    type.fields = columns(rows.value("fields", row));
-    if (const std::string cast = rows.value("json_cast", row); !cast.empty())
-      type.json_cast = cast == "hstore_to_json" ? hstore : other;
-    return type;
+  /// Most looks find nothing, in one round trip and without a transaction.
+  void look() {
+    const bool needs_transaction = connection_.is_idle();
+    const bool has_questions = !types_.empty() || request_.origins || request_.utc_offsets_from;
+    if (needs_transaction && !is_first() && !has_questions && !find_changes("")) return;
+    find_changes(needs_transaction ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" : "");
+    if (!is_first() && seen.tables_digest != query_.seen_.tables_digest) find_dropped();
+    describe(needs_transaction ? "; COMMIT" : "");
   }
 
-  change::UniqueKey unique_key(const Result& rows, int row) const {
-    return {key_columns(rows.value("columns", row)), writer(rows.value("made_by", row)),
-            rows.is_true("is_partial", row)};
-  }
+  catalog::Answer answer;
+  Seen seen;
 
  private:
-  std::string text(const Result& rows, const char* column, int row) const {
-    return encoding_.to_utf8(rows.value(column, row));
+  static std::string array_of(const std::set<Oid>& oids) {
+    return fmt::format("'{{{}}}'::oid[]", fmt::join(oids, ","));
   }
 
-  static change::KeyColumns key_columns(std::string_view array) {
-    change::KeyColumns columns;
-    for (const std::string& number : value::split_array(array))
-      columns.push_back(parse_number<std::int16_t>(number).value_or(0));
-    return columns;
+  bool is_first() const { return query_.seen_.snapshot.empty(); }
+
+  /// The last result is that of catalog_sql::ending.
+  std::vector<Result> run(const std::string& statements, const char* after = "") {
+    std::vector<Result> results = connection_.execute_all(
+        fmt::format("{}; {}{}", statements, catalog_sql::ending(request_.awaited), after),
+        "read the catalog");
+    if (!results.back().succeeded())
+      throw Error{ErrorKind::server,
+                  "could not read the catalog: " + results.back().error_message()};
+    answer.cost +=
+        std::chrono::microseconds{results.back().number<std::int64_t>("microseconds").value_or(0)};
+    return results;
   }
 
-  /// 0 is earlier than any.
-  static Xid earlier(Xid a, Xid b) { return a == 0 || (b != 0 && change::precedes(a, b)) ? a : b; }
+  bool find_changes(const char* before) {
+    const std::vector<Result> results =
+        run(before + catalog_sql::changes(query_.seen_.snapshot, known_types_,
+                                          !query_.needs_.publications.empty(), version_));
+    const Result& row = results.front();
+    seen = {row.value("snapshot"), row.value("tables_digest"), row.value("publications_digest")};
+    answer.update.look = {results.back().lsn("wal_end"), catalog::Visibility::parse(seen.snapshot)};
+    answer.update.is_whole = is_first();
+    answer.time = catalog::Time{std::chrono::microseconds{row.number<std::int64_t>("now").value_or(0)}};
+    answer.awaited_has_no_ddl = results.back().is_true("awaited_has_no_ddl");
 
-  /// DETACH PARTITION leaves no row of its own, but writes that of every column.
-  static Xid detacher_of(const change::CatalogTable& table) {
-    std::optional<Xid> first;
-    for (const CatalogColumn& column : table.columns) {
-      if (!column.dropped) first = earlier(first.value_or(column.changed_by), column.changed_by);
+    const std::vector<Oid> written = value::split_numbers<Oid>(row.value("written"));
+    written_ = {written.begin(), written.end()};
+    return !written.empty() || seen.tables_digest != query_.seen_.tables_digest ||
+           seen.publications_digest != query_.seen_.publications_digest;
+  }
+
+  void find_dropped() {
+    const std::vector<Result> results = run(catalog_sql::listing(known_types_));
+    const Result& rows = results.front();
+    std::map<Oid, std::size_t> tables;
+    std::set<Oid> types;
+    for (int row = 0; row < rows.rows(); ++row) {
+      if (const auto indexes = rows.number<std::size_t>("unique_indexes", row)) {
+        tables.emplace(rows.oid("oid", row), *indexes);
+      } else {
+        types.insert(rows.oid("oid", row));
+      }
     }
-    return first.value_or(0);
+    for (const auto& [oid, indexes] : query_.tables_) {
+      const auto listed = tables.find(oid);
+      if (listed == tables.end()) {
+        answer.update.dropped_tables.push_back(oid);
+      } else if (listed->second != indexes) {
+        written_.insert(oid);
+      }
+    }
+    for (const auto& [type, relation] : query_.types_) {
+      if (!types.contains(type.first)) answer.update.dropped_types.push_back(type);
+    }
   }
 
-  /// A frozen row keeps its xmin, which may by now seem to lie in the future.
-  Xid writer(std::string_view xmin) const {
-    constexpr Xid first_normal_xid = 3;
-    const Xid xid = parse_number<Xid>(xmin).value_or(0);
-    return xid >= first_normal_xid && change::precedes(xid, xmax_) ? xid : 0;
+  void describe(const char* after) {
+    const catalog::Needs& needs = query_.needs_;
+    for (const auto& [type, relation] : query_.types_) {
+      if (written_.contains(type.first) || written_.contains(relation)) types_.insert(type);
+    }
+    const std::string tables = is_first() ? "" : array_of(written_);
+    const bool reads_publications = seen.publications_digest != query_.seen_.publications_digest;
+    constexpr const char* nothing = "SELECT WHERE false";
+    const std::vector<std::string> statements{
+        needs.standard_styles ? value::standard_styles(/*local=*/true) : nothing,
+        catalog_sql::tables(tables, needs.defaults, version_),
+        needs.types ? catalog_sql::types(tables, types_, version_) : nothing,
+        request_.origins ? "SELECT roname, roident FROM pg_replication_origin" : nothing,
+        request_.utc_offsets_from ? catalog_sql::utc_offsets(*request_.utc_offsets_from) : nothing,
+        reads_publications ? catalog_sql::publications(version_) : nothing};
+    const std::vector<Result> results = run(fmt::to_string(fmt::join(statements, ";")), after);
+
+    const Encoding encoding = connection_.server_encoding();
+    catalog::Update& update = answer.update;
+    update.tables.reserve(static_cast<std::size_t>(results[1].rows()));
+    for (int row = 0; row < results[1].rows(); ++row)
+      update.tables.push_back(catalog_sql::table_at(results[1], row, encoding));
+    for (int row = 0; row < results[2].rows(); ++row) {
+      update.types.emplace(catalog::TypeKey{results[2].oid("oid", row),
+                                            results[2].number<std::int32_t>("modifier", row).value_or(-1)},
+                           catalog_sql::type_at(results[2], row, encoding));
+    }
+    for (const catalog::TypeKey& asked : types_) {
+      if (!update.types.contains(asked)) update.dropped_types.push_back(asked);
+    }
+    for (int row = 0; row < results[3].rows(); ++row)
+      answer.origins[encoding.to_utf8(results[3].value("roname", row))] = results[3].oid("roident", row);
+    for (int row = 0; row < results[4].rows(); ++row) {
+      const catalog::QuarterHours quarter{results[4].number<std::int64_t>("quarter", row).value_or(0)};
+      answer.utc_offsets[quarter] = std::chrono::seconds{results[4].number<int>("east", row).value_or(0)};
+    }
+    if (reads_publications)
+      update.publications = catalog_sql::publications_in(std::span{results}.subspan<5, 3>(),
+                                                         needs.publications, encoding);
   }
 
-  std::vector<CatalogColumn> columns(std::string_view array) const {
-    const std::vector<std::string> elements = value::split_array(array);
-    std::vector<CatalogColumn> found;
-    found.reserve(elements.size());
-    for (const std::string& element : elements)
-      found.push_back(column_from(value::split_row(element)));
-    return found;
-  }
-
-  CatalogColumn column_from(const std::vector<value::Field>& fields) const {
-    const auto field = [&](std::size_t index) { return fields.at(index).value_or(""); };
-    const bool dropped = field(4) == "t";
-    return {.number = parse_number<std::int16_t>(field(0)).value_or(0),
-            .name = dropped ? "" : encoding_.to_utf8(field(1)),
-            .name_bytes = field(1),
-            .type_oid = parse_number<Oid>(field(2)).value_or(0),
-            .type_modifier = parse_number<std::int32_t>(field(3)).value_or(-1),
-            .dropped = dropped,
-            .not_null = field(5) == "t",
-            .in_identity = field(6) == "t",
-            .generated = field(7)[0],
-            .changed_by = writer(field(8)),
-            .default_value = encoding_.to_utf8(field(9))};
-  }
-
-  Xid xmax_;
-  const Encoding& encoding_;
+  const CatalogQuery& query_;
+  Connection& connection_;
+  int version_ = connection_.server_version();
+  const catalog::Request& request_;
+  /// As an SQL array, with the relations that have their fields.
+  std::string known_types_;
+  /// Tables and types.
+  std::set<Oid> written_;
+  /// Those to read besides the ones of the tables.
+  std::set<catalog::TypeKey> types_;
 };
 
-std::vector<Result> run_statements(Connection& connection, const change::CatalogRequest& request) {
-  constexpr const char* nothing = "SELECT WHERE false";
-  const int version = connection.server_version();
-  const std::vector<std::string> statements{
-      request.needs.standard_styles ? value::standard_styles(/*local=*/true) : nothing,
-      catalog_sql::overview(),
-      catalog_sql::tables(request, version),
-      catalog_sql::listing(connection.quote(request.digest)),
-      request.needs.types ? catalog_sql::types(request) : nothing,
-      request.needs.origins ? "SELECT roname, roident FROM pg_replication_origin" : nothing,
-      request.utc_offsets_from ? catalog_sql::utc_offsets(*request.utc_offsets_from) : nothing,
-      request.needs.unique_keys ? catalog_sql::unique_keys() : nothing,
-      catalog_sql::ending(request.awaited)};
-  const bool needs_transaction = connection.is_idle();
-  std::vector<Result> results = connection.execute_all(
-      fmt::format("{}{}{}",
-                  needs_transaction ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" : "",
-                  fmt::join(statements, ";"), needs_transaction ? "; COMMIT" : ""),
-      "read the catalog");
-  if (results.size() == statements.size() && results.back().succeeded()) return results;
-  throw Error{ErrorKind::server, "could not read the catalog: " +
-                                     (results.empty() ? "" : results.back().error_message())};
-}
-
-}  // namespace
-
-change::CatalogUpdate read_catalog(Connection& connection, const change::CatalogRequest& request) {
-  const std::vector<Result> results = run_statements(connection, request);
-  const Result& overview = results[1];
-  const Result& tables = results[2];
-  const Result& listing = results[3];
-  const Result& types = results[4];
-  const Result& origins = results[5];
-  const Result& offsets = results[6];
-  const Result& unique_keys = results[7];
-  const Result& ending = results[8];
-
-  change::CatalogUpdate update;
-  update.position = ending.lsn("wal_end");
-  update.time += std::chrono::microseconds{overview.number<std::int64_t>("now").value_or(0)};
-  update.visibility = change::Visibility::parse(overview.value("snapshot"));
-  update.digest = overview.value("digest");
-  update.awaited_has_no_ddl = ending.is_true("awaited_has_no_ddl");
-  update.cost = std::chrono::microseconds{ending.number<std::int64_t>("microseconds").value_or(0)};
-
-  const Encoding encoding = connection.server_encoding();
-  const CatalogRows reader{update.visibility.xmax, encoding};
-  for (int row = 0; row < tables.rows(); ++row) update.tables.push_back(reader.table(tables, row));
-  if (update.digest != request.digest) {
-    auto& all_tables = update.all_tables.emplace();
-    for (int row = 0; row < listing.rows(); ++row)
-      all_tables[listing.oid("oid", row)] = listing.is_true("has_key", row);
+catalog::Answer CatalogQuery::look(Connection& connection, const catalog::Request& request) {
+  Looker looker{*this, connection, request};
+  looker.look();
+  seen_ = std::move(looker.seen);
+  const catalog::Update& update = looker.answer.update;
+  for (const catalog::Relation& table : update.tables) tables_[table.oid] = table.unique_indexes;
+  for (const Oid table : update.dropped_tables) tables_.erase(table);
+  for (const auto& [key, type] : update.types) {
+    if (key.first >= value::first_own_oid) types_[key] = type.relation;
   }
-  for (int row = 0; row < types.rows(); ++row) {
-    change::CatalogType type = reader.type(types, row);
-    const change::TypeKey key{type.own.oid,
-                              types.number<std::int32_t>("modifier", row).value_or(-1)};
-    update.types.emplace(key, std::move(type));
-  }
-  for (int row = 0; row < unique_keys.rows(); ++row)
-    update.unique_keys[unique_keys.oid("oid", row)] = reader.unique_key(unique_keys, row);
-  for (int row = 0; row < origins.rows(); ++row)
-    update.origins[encoding.to_utf8(origins.value("roname", row))] =
-        origins.number<std::uint32_t>("roident", row).value_or(0);
-  for (int row = 0; row < offsets.rows(); ++row) {
-    const change::QuarterHours quarter{offsets.number<std::int64_t>("quarter", row).value_or(0)};
-    update.utc_offsets[quarter] =
-        std::chrono::seconds{offsets.number<int>("east", row).value_or(0)};
-  }
-  return update;
+  for (const catalog::TypeKey& type : update.dropped_types) types_.erase(type);
+  return std::move(looker.answer);
 }
 
 }  // namespace walcat::pg

@@ -1,109 +1,149 @@
 #include "walcat/pg/catalog/catalog_sql.hpp"
 
-#include <chrono>
-
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "walcat/base/server_version.hpp"
-#include "walcat/pg/catalog/tables.hpp"
 #include "walcat/pg/client/wal_end.hpp"
 
 namespace walcat::pg::catalog_sql {
 namespace {
 
+using fmt::arg;
+
 constexpr const char* is_user_table = R"(
-  c.relkind IN ('r', 'p', 'm') AND c.relpersistence <> 't'
+  c.relkind IN ('r', 'p', 'm', 'f') AND c.relpersistence <> 't'
   AND c.relnamespace NOT IN (
     SELECT oid FROM pg_namespace WHERE nspname IN ('pg_catalog', 'information_schema')))";
 
-// A dropped table or key leaves no row to find, but changes this.
-constexpr const char* digest_query = R"(
-  SELECT count(*) || '/' || coalesce(sum(oid::int8), 0) FROM (
-    SELECT c.oid FROM pg_class c WHERE {}
-    UNION ALL SELECT oid FROM pg_constraint WHERE contype = 'p') objects)";
+// A row that is deleted leaves no trace of its transaction, but changes a digest.
+constexpr const char* changes_query = R"(
+  SELECT txid_current_snapshot() AS snapshot, (extract(epoch FROM now()) * 1000000)::int8 AS now,
+         (SELECT count(*) || '/' || sum(oid::int8) FROM (
+            SELECT c.oid FROM pg_class c WHERE {is_user_table} UNION ALL
+            SELECT indexrelid FROM pg_index WHERE indisunique
+              AND indrelid NOT IN (SELECT oid FROM pg_class WHERE relpersistence = 't')) objects)
+           AS tables_digest,
+         {publications_digest} AS publications_digest, {written} AS written)";
 
-// A default names no column, and given the table, pg_get_expr() would wait for a lock on it.
-constexpr const char* default_query = R"(
-  (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE (adrelid, adnum) = (c.oid, a.attnum) AND {} = ''))";
+constexpr const char* publications_digest_query = R"(
+  (SELECT count(*) || '/' || coalesce(sum(xmin::text::int8), 0) FROM (
+     SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel {}) written))";
 
-// Each element is read by column_from() in catalog_query.cpp.
+// The earlier snapshot has missed the transactions from its xmax on, and those of its running ones
+// that have ended since. A frozen row's age can be negative.
+constexpr const char* written_query = R"(
+  ARRAY(
+    SELECT DISTINCT oid FROM (
+      SELECT oid, xmin FROM pg_class
+      UNION ALL SELECT attrelid, xmin FROM pg_attribute WHERE attnum > 0
+      UNION ALL SELECT indrelid, xmin FROM pg_index WHERE indisunique
+      UNION ALL SELECT inhrelid, xmin FROM pg_inherits
+      UNION ALL SELECT prrelid, xmin FROM pg_publication_rel
+      UNION ALL SELECT enumtypid, xmin FROM pg_enum
+      UNION ALL SELECT oid, xmin FROM pg_type WHERE oid = ANY ({types})
+      UNION ALL SELECT c.oid, n.xmin FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      UNION ALL SELECT t.oid, n.xmin FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace
+                WHERE t.oid = ANY ({types})) written (oid, writer)
+    WHERE age(writer) BETWEEN 0 AND (
+        SELECT age((least(min(id), txid_snapshot_xmax('{earlier}')) % 4294967296)::text::xid)
+        FROM (SELECT txid_snapshot_xmin('{earlier}') UNION ALL SELECT txid_snapshot_xip('{earlier}')) running (id)
+        WHERE txid_visible_in_snapshot(id, txid_current_snapshot()))
+      AND (oid = ANY ({types})
+           OR (SELECT {is_user_table} FROM pg_class c WHERE c.oid = written.oid))))";
+
+constexpr const char* listing_query = R"(
+  SELECT c.oid, count(i.indrelid) AS unique_indexes
+  FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisunique
+  WHERE {} GROUP BY c.oid
+  UNION ALL SELECT oid, NULL FROM pg_type WHERE oid = ANY ({}))";
+
+// Given the table, pg_get_expr() would wait for a lock on it. A default names no column, and so
+// does not need the table.
+constexpr const char* expression_query = R"(
+  (SELECT pg_get_expr(adbin, CASE {0} WHEN '' THEN 0 ELSE adrelid END) FROM pg_attrdef
+   WHERE (adrelid, adnum) = (c.oid, a.attnum) AND ({0} = '' OR adrelid NOT IN (
+     SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'))))";
+
 constexpr const char* columns_array = R"(
   ARRAY(SELECT ROW(a.attnum, a.attname, a.atttypid, a.atttypmod, a.attisdropped, a.attnotnull,
-                   a.attnum = ANY ({identity}), {generated},
-                   CASE WHEN NOT (a.xmin = {created}.xmin AND a.cmin = {created}.cmin) THEN a.xmin END,
-                   {default})
+                   {has_missing}, a.attidentity, {generated},
+                   a.xmin = {created}.xmin AND a.cmin = {created}.cmin, a.xmin, {expression})
         FROM pg_attribute a WHERE a.attrelid = {table} AND a.attnum > 0 ORDER BY a.attnum))";
 
-// A row's xmin is the transaction that last wrote it. TRUNCATE, GRANT and VACUUM FULL write the row
-// in pg_class, so the transactions are taken from rows that little else writes: that of a system
-// column for the creation, that of the row type for the name, and the key's dependency on a column.
+// REINDEX CONCURRENTLY makes a new index, but leaves a constraint's dependencies alone.
+constexpr const char* unique_indexes_array = R"(
+  ARRAY(SELECT ROW(string_to_array(i.indkey::text, ' '), {}, i.indisprimary, i.indisreplident,
+                   NOT i.indimmediate, i.indpred IS NOT NULL OR NOT i.indisvalid, i.indexprs IS NULL,
+                   coalesce((SELECT d.xmin FROM pg_constraint k
+                             JOIN pg_depend d ON (d.classid, d.objid) = (k.tableoid, k.oid)
+                             WHERE i.indisprimary AND k.conrelid = c.oid AND k.contype = 'p'
+                               AND d.refobjsubid > 0 LIMIT 1),
+                            (SELECT xmin FROM pg_attribute WHERE (attrelid, attnum) = (x.oid, 1))))
+        FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
+        WHERE i.indrelid = c.oid AND i.indisunique ORDER BY NOT i.indisclustered, x.relname))";
+
+// TRUNCATE, GRANT and VACUUM FULL write the row in pg_class, so the writers are taken from rows that
+// little else writes: that of a system column for the creation, that of the row type for the name.
+//
+// ATTACH PARTITION writes the rows of all columns anew, but not that of a system column. Replaying
+// WAL resets cmin to 0, so a cmin of 0 counts only if the column's row is also where CREATE TABLE
+// puts it, just before the system column's.
 constexpr const char* tables_query = R"(
-  SELECT c.oid, n.nspname, c.relname, c.relkind = 'p' AS partitioned, c.relreplident,
-         c.relkind = 'r' AND c.relhassubclass AS has_children,
-         born.xmin AS created_by, (SELECT xmin FROM pg_type WHERE oid = c.reltype) AS named_by,
-         up.inhparent, up.xmin AS attached_by, {bases} AS bases,
-         k.conkey, k.condeferrable, n.xmin AS schema_changed_by,
-         (SELECT xmin FROM pg_depend WHERE (classid, objid) = (k.tableoid, k.oid) AND refobjsubid > 0
-          LIMIT 1) AS keyed_by,
-         {has_column_list} AS has_column_list, {columns} AS columns
+  SELECT c.oid, c.relnamespace, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname) AS in_sql,
+         c.relkind, c.relreplident, c.relpersistence = 'u' AS is_unlogged,
+         c.relkind = 'r' AND c.relhassubclass AS has_children, {has_column_list} AS has_column_list,
+         born.xmin AS created_by, n.xmin AS schema_named_by,
+         (SELECT xmin FROM pg_type WHERE oid = c.reltype) AS named_by,
+         (SELECT d.xmin FROM pg_depend d WHERE (d.classid, d.objid, d.objsubid) = (c.tableoid, c.oid, 0)
+            AND d.refclassid = 'pg_namespace'::regclass LIMIT 1) AS moved_by,
+         c.relfilenode, c.reltoastrelid, up.inhparent, up.xmin AS attached_by, {is_detaching} AS is_detaching,
+         c.relispartition AND EXISTS (
+           SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0
+             AND a.xmin = up.xmin AND a.xmin = born.xmin AND a.cmin = born.cmin
+             AND (NOT a.cmin = '0' OR a.ctid < born.ctid
+                  AND ((a.ctid::text::point)[0] = (born.ctid::text::point)[0] OR (born.ctid::text::point)[1] = 1
+                       OR NOT (up.cmin = '0' OR pg_is_in_recovery())))) AS is_born_partition,
+         ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND NOT c.relispartition
+               ORDER BY inhseqno) AS bases,
+         (SELECT string_to_array(partattrs::text, ' ') FROM pg_partitioned_table WHERE partrelid = c.oid)
+           AS partition_columns,
+         {columns} AS columns, {unique_indexes} AS unique_indexes
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   JOIN pg_attribute born ON born.attrelid = c.oid AND born.attnum = -1
   LEFT JOIN pg_inherits up ON up.inhrelid = c.oid AND c.relispartition
-  LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
-  LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
-    AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END
-  WHERE {is_user_table} {is_changed})";
-
-constexpr const char* changed_since = R"(
-  AND c.oid IN (
-    SELECT oid FROM (
-      SELECT oid, xmin FROM pg_class
-      UNION ALL SELECT attrelid, xmin FROM pg_attribute
-      UNION ALL SELECT adrelid, xmin FROM pg_attrdef
-      UNION ALL SELECT conrelid, xmin FROM pg_constraint
-      UNION ALL SELECT indrelid, xmin FROM pg_index
-      UNION ALL SELECT inhrelid, xmin FROM pg_inherits
-      UNION ALL SELECT prrelid, xmin FROM pg_publication_rel
-      UNION ALL SELECT c.oid, n.xmin FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    ) written (oid, writer)
-    WHERE age(writer) <= (SELECT age('{}'::xid))))";
-
-constexpr const char* listing_query = R"(
-  SELECT c.oid, k.conrelid IS NOT NULL AS has_key
-  FROM pg_class c LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
-  WHERE {is_user_table} AND ({digest_query}) <> {digest})";
+  WHERE {tables})";
 
 constexpr const char* types_query = R"(
   WITH RECURSIVE used (oid, modifier) AS (
     (SELECT a.atttypid, a.atttypmod FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
-     WHERE a.attnum > 0 AND {is_user_table} {asked})
+     WHERE a.attnum > 0 AND {tables} {asked})
     UNION
-    SELECT part, -1 FROM used JOIN pg_type t ON t.oid = used.oid,
-      unnest(ARRAY[t.oid, t.typbasetype, t.typelem] ||
-             ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)) part)
-  SELECT t.oid, used.modifier, format_type(t.oid, used.modifier) AS in_sql, t.typname, n.nspname,
-         format_type(t.oid, NULL) AS without_modifier, t.typdelim, t.typtype = 'c' AS is_composite,
-         b.oid AS base, format_type(b.oid, t.typtypmod) AS base_in_sql, b.typname AS base_name,
-         CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem END AS element,
+    SELECT part.* FROM used JOIN pg_type t ON t.oid = used.oid, LATERAL (
+      SELECT t.typbasetype, t.typtypmod UNION ALL
+      SELECT unnest(ARRAY[t.oid, t.typbasetype, t.typelem, {subtype}] ||
+                    ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)), -1) part)
+  SELECT t.oid, used.modifier, n.nspname, t.typname, format_type(t.oid, used.modifier) AS with_modifier,
+         format_type(t.oid, NULL) AS without_modifier, t.typtype, t.typdelim, t.typrelid,
          (SELECT p.proname FROM pg_cast k JOIN pg_proc p ON p.oid = k.castfunc
           WHERE k.castsource = t.oid AND k.casttarget = 'json'::regtype) AS json_cast,
-         t.typtypmod, t.typnotnull, t.typtype = 'e' AS is_enum,
-         ARRAY(SELECT enumlabel FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid) AS labels,
+         t.typbasetype, t.typtypmod, t.typnotnull, {subtype} AS subtype,
+         CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem END AS element,
+         ARRAY(SELECT ROW(e.oid, enumlabel, e.xmin) FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid)
+           AS labels,
          CASE WHEN t.oid = 'money'::regtype THEN scale(0::money::numeric) END AS money_digits,
          {fields} AS fields
-  FROM used JOIN pg_type t ON t.oid = used.oid JOIN pg_namespace n ON n.oid = t.typnamespace
-  LEFT JOIN pg_type b ON b.oid = t.typbasetype)";
+  FROM used JOIN pg_type t ON t.oid = used.oid JOIN pg_namespace n ON n.oid = t.typnamespace)";
 
-constexpr const char* unique_keys_query = R"(
-  SELECT DISTINCT ON (c.oid) c.oid, string_to_array(i.indkey::text, ' ') AS columns,
-         CASE WHEN NOT made.xmin = born.xmin THEN made.xmin END AS made_by,
-         i.indpred IS NOT NULL OR NOT i.indisvalid AS is_partial
-  FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid JOIN pg_class x ON x.oid = i.indexrelid
-  JOIN pg_attribute born ON born.attrelid = c.oid AND born.attnum = -1
-  JOIN pg_attribute made ON made.attrelid = x.oid AND made.attnum = 1
-  WHERE i.indisunique AND NOT i.indisprimary AND i.indexprs IS NULL AND {}
-    AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
-  ORDER BY c.oid, NOT i.indisclustered, x.relname)";
+// *, because the columns differ from version to version. A row filter is a stored tree, whose
+// constants are spelled as numbers and cannot imitate a column.
+constexpr const char* publications_query = R"(
+  SELECT oid, xmin, * FROM pg_publication ORDER BY pubname;
+  SELECT oid, xmin, prpubid AS publication, prrelid AS named {} FROM pg_publication_rel;
+  {})";
+constexpr const char* restrictions_columns = R"(,
+  string_to_array(prattrs::text, ' ') AS column_list, prqual IS NOT NULL AS has_row_filter,
+  ARRAY(SELECT found[1] FROM regexp_matches(prqual::text, ':varattno (\d+) ', 'g') found)
+    AS row_filter_columns)";
 
 constexpr const char* utc_offsets_query = R"(
   SELECT quarter, extract(timezone FROM to_timestamp(quarter * 900))::int AS east
@@ -116,60 +156,81 @@ constexpr const char* has_no_ddl_query = R"(
                     OVER (PARTITION BY virtualtransaction) AS is_awaited FROM pg_locks) held
   WHERE is_awaited)";
 
-std::string digest_sql() { return fmt::format(digest_query, is_user_table); }
+std::string tables_condition(const std::string& oids) {
+  return fmt::format("{}{}", is_user_table,
+                     oids.empty() ? "" : fmt::format(" AND c.oid = ANY ({})", oids));
+}
 
 }  // namespace
 
-std::string overview() {
-  return fmt::format(
-      "SELECT txid_current_snapshot() AS snapshot, ({}) AS digest, "
-      "(extract(epoch FROM now()) * 1000000)::int8 AS now",
-      digest_sql());
+std::string changes(const std::string& earlier, const std::string& types, bool with_publications,
+                    int server_version) {
+  const std::string publications_digest = fmt::format(
+      publications_digest_query, server_version >= since::row_filters
+                                     ? "UNION ALL SELECT xmin FROM pg_publication_namespace"
+                                     : "");
+  const std::string written = fmt::format(written_query, arg("types", types), arg("earlier", earlier),
+                                          arg("is_user_table", is_user_table));
+  return fmt::format(changes_query, arg("is_user_table", is_user_table),
+                     arg("publications_digest", with_publications ? publications_digest : "NULL"),
+                     arg("written", earlier.empty() ? "NULL" : written));
 }
 
-std::string tables(const change::CatalogRequest& request, int server_version) {
-  using fmt::arg;
-  const char* const generated =
-      server_version >= since::generated_columns ? "a.attgenerated" : "''";
+std::string listing(const std::string& types) {
+  return fmt::format(listing_query, is_user_table, types);
+}
+
+std::string tables(const std::string& oids, bool with_defaults, int server_version) {
+  const auto since_version = [&](int version, const char* column, const char* otherwise) {
+    return server_version >= version ? column : otherwise;
+  };
+  const char* const generated = since_version(since::generated_columns, "a.attgenerated", "''::text");
   const std::string columns = fmt::format(
       columns_array, arg("table", "c.oid"), arg("created", "born"), arg("generated", generated),
-      arg("identity",
-          server_version >= since::included_columns ? "i.indkey[:i.indnkeyatts - 1]" : "i.indkey"),
-      arg("default", request.needs.defaults ? fmt::format(default_query, generated) : "NULL"));
+      arg("has_missing", since_version(since::missing_values, "a.atthasmissing", "false")),
+      arg("expression", with_defaults ? fmt::format(expression_query, generated) : "NULL"));
   return fmt::format(
-      tables_query, arg("columns", columns), arg("bases", bases_sql),
-      arg("is_user_table", is_user_table),
+      tables_query, arg("columns", columns), arg("tables", tables_condition(oids)),
+      arg("unique_indexes",
+          fmt::format(unique_indexes_array,
+                      since_version(since::included_columns, "i.indnkeyatts", "i.indnatts"))),
+      arg("is_detaching", since_version(since::concurrent_detach, "up.inhdetachpending", "false")),
       arg("has_column_list",
-          server_version >= since::row_filters
-              ? "c.oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)"
-              : "false"),
-      arg("is_changed", request.since != 0 ? fmt::format(changed_since, request.since) : ""));
+          since_version(since::row_filters,
+                        "c.oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)",
+                        "false")));
 }
 
-std::string listing(const std::string& digest) {
-  return fmt::format(listing_query, fmt::arg("digest_query", digest_sql()),
-                     fmt::arg("digest", digest), fmt::arg("is_user_table", is_user_table));
+std::string types(const std::string& oids, const std::set<catalog::TypeKey>& asked,
+                  int server_version) {
+  std::string more;
+  for (const auto& [oid, modifier] : asked)
+    more += fmt::format("{}({}::oid, {})", more.empty() ? " UNION VALUES " : ", ", oid, modifier);
+  const std::string fields =
+      fmt::format(columns_array, arg("table", "t.typrelid"), arg("created", "t"),
+                  arg("has_missing", "false"), arg("generated", "NULL"), arg("expression", "NULL"));
+  const std::string subtype =
+      fmt::format("(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid{}))",
+                  server_version >= since::multiranges ? ", rngmultitypid" : "");
+  return fmt::format(types_query, arg("tables", tables_condition(oids)), arg("asked", more),
+                     arg("subtype", subtype), arg("fields", fields));
 }
 
-std::string types(const change::CatalogRequest& request) {
-  using fmt::arg;
-  std::string asked;
-  for (const auto& [oid, modifier] : request.types)
-    asked += fmt::format(" UNION SELECT {}::oid, {}", oid, modifier);
-  const std::string fields = fmt::format(columns_array, arg("table", "t.typrelid"),
-                                         arg("created", "t"), arg("identity", "NULL::int2[]"),
-                                         arg("generated", "NULL"), arg("default", "NULL"));
-  return fmt::format(types_query, arg("is_user_table", is_user_table), arg("asked", asked),
-                     arg("fields", fields));
+std::string publications(int server_version) {
+  if (server_version < since::row_filters)
+    return fmt::format(publications_query, "", "SELECT WHERE false");
+  return fmt::format(
+      publications_query,
+      fmt::format("{}{}", restrictions_columns,
+                  server_version >= since::publication_exceptions ? ", prexcept" : ""),
+      "SELECT oid, xmin, pnpubid AS publication, pnnspid AS named FROM pg_publication_namespace");
 }
 
-std::string unique_keys() { return fmt::format(unique_keys_query, is_user_table); }
-
-std::string utc_offsets(change::QuarterHours from) {
+std::string utc_offsets(catalog::QuarterHours from) {
   return fmt::format(utc_offsets_query, from.count());
 }
 
-std::string ending(change::Xid awaited) {
+std::string ending(catalog::Xid awaited) {
   return fmt::format(
       "SELECT {} AS wal_end, ({}) AS awaited_has_no_ddl, "
       "(extract(epoch FROM clock_timestamp() - statement_timestamp()) * 1000000)::int8 AS "

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -14,14 +15,17 @@ namespace walcat::pg {
 namespace {
 
 using Level = Finding::Level;
-using TableList = std::vector<const UserTable*>;
+using catalog::Publication;
+using catalog::Relation;
+/// Sorted.
+using ColumnNames = std::vector<std::string>;
 
 void add_defects(const std::map<IdentityDefect, TableList>& defects, std::string_view effect,
-                 const Encoding& encoding, Findings& findings) {
+                 const Survey& survey, Findings& findings) {
   for (const auto& [defect, tables] : defects) {
     findings.push_back({Level::warning, "replica_identity",
                         fmt::format("UPDATE and DELETE {} on {} ({})", effect,
-                                    name_some(tables, encoding), describe(defect)),
+                                    survey.names(tables), describe(defect)),
                         std::string{hint_for(defect)}, /*may_be_intended=*/true});
   }
 }
@@ -59,7 +63,7 @@ Finding finding_for(Flaw flaw, const std::string& tables) {
               "do; hide columns with --exclude-column instead."};
     case Flaw::partial_key:
       return {Level::warning, "key",
-              fmt::format("a key column of {} is not published, so a key does not identify one row",
+              fmt::format("a key column of {} is not published, so its changes have no key",
                           tables),
               "Add it to the column list. For a generated one, set REPLICA IDENTITY USING INDEX to "
               "an index without it."};
@@ -68,159 +72,141 @@ Finding finding_for(Flaw flaw, const std::string& tables) {
   }
   return {Level::warning, "partition_identity",
           fmt::format("partitions are published under a root with another replica identity, so "
-                      "their keys and old rows can be wrong: {}",
+                      "their updates and deletes may not identify a row: {}",
                       tables),
           "Give the root and all its partitions the same replica identity; ALTER TABLE on the root "
           "does not reach them."};
 }
 
+ColumnNames identity_of(const Relation& table) {
+  return table.identity_key.is_deferrable ? ColumnNames{} : table.names_of(table.identity_key.columns);
+}
+
+ColumnNames sent_columns(const Relation& table, const Publication& publication) {
+  std::vector<catalog::ColumnNumber> sent = publication.declared_for(table).column_list;
+  if (!sent.empty()) return table.names_of(sent);
+  for (const catalog::Column& column : table.live_columns()) {
+    if (publication.sends(table, column)) sent.push_back(column.number);
+  }
+  return table.names_of(sent);
+}
+
 /// Goes through the tables that hold rows, by the server's own rules for each.
 class PublicationExamination {
  public:
-  PublicationExamination(Connection& connection, const PublicationCatalog& catalog,
-                         const UserTables& tables, const change::FilterSettings& filter)
-      : filter_(filter),
-        encoding_(connection.server_encoding()),
-        catalog_(catalog),
-        tables_(tables),
-        by_oid_(index_by_oid(tables)) {}
+  explicit PublicationExamination(const Survey& survey) : survey_(survey) {}
 
   Findings run(bool read_together) {
-    for (const UserTable& table : tables_) {
-      if (table.partitioned) continue;
-      for (const Publication& publication : catalog_.publications) {
-        if (const UserTable* named = publication.published_as(table, by_oid_))
-          examine(table, *named, publication);
+    for (const Relation* table : survey_.tables()) {
+      if (table->is_partitioned()) continue;
+      const catalog::Ancestry ancestry = survey_.catalog().ancestry(*table);
+      for (const Publication& publication : survey_.publications()) {
+        if (const Relation* named = publication.published_as(ancestry))
+          examine(*table, *named, publication);
       }
-      if (read_together) compare_columns(table);
+      if (read_together && survey_.publications().size() > 1) compare_columns(ancestry);
     }
 
     Findings findings;
     if (read_together) add_empty_publications(findings);
-    for (const auto& [flaw, tables] : flaws_) {
-      findings.push_back(
-          finding_for(flaw, name_some(TableList{tables.begin(), tables.end()}, encoding_)));
-    }
-    add_defects(defects_, "fail", encoding_, findings);
+    for (const auto& [flaw, tables] : flaws_)
+      findings.push_back(finding_for(flaw, survey_.names(tables)));
+    add_defects(defects_, "fail", survey_, findings);
     return findings;
   }
 
  private:
-  ColumnNames sent_columns(const UserTable& table, const Publication& publication) {
-    ColumnNames sent = publication.declared_for(table).column_list;
-    if (!sent.empty()) return sent;
-    const NotableColumns& columns = catalog_.columns_of(table);
-    sent = columns.ordinary;
-    if (publication.stored_generated)
-      sent.insert(columns.stored_generated.begin(), columns.stored_generated.end());
-    return sent;
-  }
-
-  void examine(const UserTable& table, const UserTable& named, const Publication& publication) {
+  void examine(const Relation& table, const Relation& named, const Publication& publication) {
     if (publication.updates_or_deletes && makes_updates_fail(table, named, publication)) return;
-    if (!named.lineage.is_wanted(filter_)) return;
-    const ColumnNames& identity = catalog_.columns_of(named).identity;
+    if (!survey_.is_wanted(named)) return;
+    const ColumnNames identity = identity_of(named);
     if (!std::ranges::includes(sent_columns(named, publication), identity))
-      flaws_[Flaw::partial_key].insert(&named);
-    const ColumnNames& own_identity = catalog_.columns_of(table).identity;
+      flaws_[Flaw::partial_key].push_back(&named);
+
     // Under a root without a key, the first partition sets the key that all should have.
-    const bool root_lacks_key = !named.full_identity && identity.empty();
+    const bool root_lacks_key = named.identity != 'f' && identity.empty();
     const ColumnNames& expected =
-        root_lacks_key ? partition_keys_.try_emplace(named.oid, own_identity).first->second
+        root_lacks_key ? partition_keys_.try_emplace(named.oid, identity_of(table)).first->second
                        : identity;
     if (publication.updates_or_deletes &&
-        (table.full_identity != named.full_identity || own_identity != expected)) {
-      flaws_[Flaw::mixed_identities].insert(&table);
-    }
+        ((table.identity == 'f') != (named.identity == 'f') || identity_of(table) != expected))
+      flaws_[Flaw::mixed_identities].push_back(&table);
   }
 
-  bool makes_updates_fail(const UserTable& table, const UserTable& named,
+  bool makes_updates_fail(const Relation& table, const Relation& named,
                           const Publication& publication) {
-    const ColumnNames& column_list = publication.declared_for(named).column_list;
-    const ColumnNames& filtered = publication.declared_for(named).row_filter_columns;
-    const ColumnNames& identity = catalog_.columns_of(table).identity;
-    const bool lacks_identity =
-        table.defect == IdentityDefect::missing || table.defect == IdentityDefect::deferrable;
-    if (!table.full_identity && !std::ranges::includes(identity, filtered)) {
-      flaws_[Flaw::row_filter].insert(&named);
-    } else if (!column_list.empty() &&
-               (table.full_identity || !std::ranges::includes(column_list, identity))) {
-      flaws_[Flaw::column_list].insert(&named);
-    } else if (lacks_identity ||
-               (column_list.empty() && lacks_generated_identity(table, publication))) {
-      TableList& unfit = defects_[table.defect];
-      if (unfit.empty() || unfit.back() != &table) unfit.push_back(&table);
+    const Publication::Entry& entry = publication.declared_for(named);
+    const ColumnNames column_list = named.names_of(entry.column_list);
+    const ColumnNames identity = identity_of(table);
+    const auto in_identity = [&](const std::string& name) {
+      return std::ranges::binary_search(identity, name);
+    };
+    const bool is_full = table.identity == 'f';
+    const IdentityDefect defect = survey_.defect(table);
+    // A virtual column cannot be in an index, and is never published.
+    const bool lacks_generated =
+        !publication.stored_generated ||
+        (is_full && std::ranges::count(table.columns, 'v', &catalog::Column::generated) > 0);
+    if (!is_full && !std::ranges::all_of(named.names_of(entry.row_filter_columns), in_identity)) {
+      flaws_[Flaw::row_filter].push_back(&named);
+    } else if (!column_list.empty() && (is_full || !std::ranges::includes(column_list, identity))) {
+      flaws_[Flaw::column_list].push_back(&named);
+    } else if (defect == IdentityDefect::generated ? column_list.empty() && lacks_generated
+                                                   : defect != IdentityDefect::none) {
+      defects_[defect].push_back(&table);
     } else {
       return false;
     }
     return true;
   }
 
-  bool lacks_generated_identity(const UserTable& table, const Publication& publication) {
-    if (table.defect != IdentityDefect::generated) return false;
-    // A virtual column cannot be in an index, and is never published.
-    return !publication.stored_generated ||
-           (table.full_identity && !catalog_.columns_of(table).virtual_generated.empty());
-  }
-
   /// The server heeds only the publications that name the highest table.
-  void compare_columns(const UserTable& table) {
-    const UserTable* highest = nullptr;
-    std::set<ColumnNames> variants;
-    for (const Publication& publication : catalog_.publications) {
-      const UserTable* named = publication.published_as(table, by_oid_);
-      if (named == nullptr ||
-          (highest != nullptr && named->ancestors.size() > highest->ancestors.size()))
-        continue;
-      if (std::exchange(highest, named) != named) variants.clear();
-      variants.insert(sent_columns(*named, publication));
+  void compare_columns(const catalog::Ancestry& ancestry) {
+    for (const Relation* named : std::views::reverse(ancestry)) {
+      std::set<ColumnNames> variants;
+      for (const Publication& publication : survey_.publications()) {
+        if (publication.published_as(ancestry) == named)
+          variants.insert(sent_columns(*named, publication));
+      }
+      if (variants.size() > 1) flaws_[Flaw::column_conflict].push_back(named);
+      if (!variants.empty()) return;
     }
-    if (variants.size() > 1) flaws_[Flaw::column_conflict].insert(highest);
   }
 
   void add_empty_publications(Findings& findings) const {
-    if (filter_.ops.names() == std::vector{name_of(change::Op::message)}) return;
-    for (const Publication& publication : catalog_.publications) {
+    if (survey_.filter().ops.names() == std::vector{name_of(change::Op::message)}) return;
+    for (const Publication& publication : survey_.publications()) {
       if (!publication.is_empty()) continue;
       findings.push_back(
           {Level::warning, "publication",
-           fmt::format("publication \"{}\" has no tables", encoding_.to_utf8(publication.name)),
+           fmt::format("publication \"{}\" has no tables", publication.name),
            "A table that is dropped leaves its publications, also if it is created again. Add it "
            "with ALTER PUBLICATION ... ADD TABLE."});
     }
   }
 
-  const change::FilterSettings& filter_;
-  Encoding encoding_;
-  const PublicationCatalog& catalog_;
-  const UserTables& tables_;
-  TablesByOid by_oid_;
-  std::map<change::Oid, ColumnNames> partition_keys_;
-  /// Pointers into `tables_`, and so in the order of the names.
-  std::map<Flaw, std::set<const UserTable*>> flaws_;
+  const Survey& survey_;
+  std::map<catalog::Oid, ColumnNames> partition_keys_;
+  std::map<Flaw, TableList> flaws_;
   std::map<IdentityDefect, TableList> defects_;
 };
 
 }  // namespace
 
-Findings examine_publications(Connection& connection, const PublicationCatalog& catalog,
-                              const UserTables& tables, const change::FilterSettings& filter,
-                              bool read_together) {
-  return PublicationExamination{connection, catalog, tables, filter}.run(read_together);
+Findings examine_publications(const Survey& survey, bool read_together) {
+  return PublicationExamination{survey}.run(read_together);
 }
 
-Findings examine_tables(Connection& connection, const UserTables& tables,
-                        const change::FilterSettings& filter) {
-  const Encoding encoding = connection.server_encoding();
+Findings examine_tables(const Survey& survey) {
   std::map<IdentityDefect, TableList> defects;
-  for (const UserTable& table : tables) {
-    const bool unfit =
-        table.defect != IdentityDefect::none && table.defect != IdentityDefect::generated;
-    if (unfit && !table.partitioned && table.lineage.is_wanted(filter))
-      defects[table.defect].push_back(&table);
+  for (const Relation* table : survey.tables()) {
+    const IdentityDefect defect = survey.defect(*table);
+    const bool is_unfit = defect != IdentityDefect::none && defect != IdentityDefect::generated;
+    if (is_unfit && !table->is_partitioned() && survey.is_wanted(*table))
+      defects[defect].push_back(table);
   }
   Findings findings;
-  add_defects(defects, "do not identify the row", encoding, findings);
+  add_defects(defects, "do not identify the row", survey, findings);
   return findings;
 }
 

@@ -4,13 +4,14 @@
 #include <set>
 #include <string>
 #include <vector>
+#include <iterator>
+#include <algorithm>
 
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/pg/catalog/tables.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -34,15 +35,15 @@ std::vector<const Pattern*> unmatched(const PatternSet& patterns, const auto& ma
 }
 
 void check_table_patterns(std::string_view option, const PatternSet& patterns,
-                          const UserTables& tables, const Encoding& encoding,
+                          const Survey& survey,
                           std::vector<std::string>& failures) {
   if (patterns.empty()) return;
   // For each pattern, the spellings of each name in lower case.
   std::map<const Pattern*, std::map<std::string, std::string>> matched;
   std::set<const Pattern*> ambiguous;
-  std::map<const Pattern*, const UserTable*> near_misses;
-  for (const UserTable& table : tables) {
-    const std::vector names{table.name.schema, table.name.name};
+  std::map<const Pattern*, const catalog::Relation*> near_misses;
+  for (const catalog::Relation* table : survey.tables()) {
+    const std::vector names{table->name.schema, table->name.name};
     const std::vector folded{lower_case(names[0]), lower_case(names[1])};
     for (const Pattern* pattern : patterns.matching(names)) {
       auto& spellings = matched[pattern];
@@ -52,51 +53,82 @@ void check_table_patterns(std::string_view option, const PatternSet& patterns,
     }
     if (folded == names) continue;
     for (const Pattern* pattern : patterns.matching(folded))
-      near_misses.try_emplace(pattern, &table);
+      near_misses.try_emplace(pattern, table);
   }
   for (const Pattern* pattern : ambiguous)
     log::warn("{}={} matches tables whose names differ only in case; double quotes choose one",
               option, pattern->text());
   for (const Pattern* pattern : unmatched(patterns, matched)) {
-    const UserTable* near_miss = near_misses[pattern];
+    const catalog::Relation* near_miss = near_misses[pattern];
     failures.push_back(fmt::format(
         "{}={} matches no table{}", option, pattern->text(),
-        near_miss != nullptr ? fmt::format("; {} has capitals", encoding.to_utf8(near_miss->in_sql))
+        near_miss != nullptr ? fmt::format("; {} has capitals", survey.name(*near_miss))
                              : ""));
   }
 }
 
-void check_column_patterns(Connection& connection, const UserTables& tables,
-                           const change::FilterSettings& filter, const Encoding& encoding,
-                           std::vector<std::string>& failures) {
-  const TablesByOid by_oid = index_by_oid(tables);
-  const Result rows = connection.query(
-      "SELECT attrelid, attname FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped",
-      "list the columns");
+/// Those of the patterns that match a column, under any names that it and its table have had.
+std::set<const Pattern*> matching_columns(const PatternSet& patterns, const Survey& survey) {
   std::set<const Pattern*> matched;
-  for (int row = 0; row < rows.rows(); ++row) {
-    const auto table = by_oid.find(rows.oid("attrelid", row));
-    if (table == by_oid.end()) continue;
-    const std::string name = encoding.to_utf8(rows.value("attname", row));
-    for (const PatternSet* patterns : {&filter.columns, &filter.excluded_columns}) {
-      for (const Pattern* pattern : table->second->lineage.matching(*patterns, name))
-        matched.insert(pattern);
+  for (const catalog::Relation* table : patterns.empty() ? TableList{} : survey.tables()) {
+    const change::Lineage lineage = survey.lineage(*table);
+    for (const catalog::Column& column : table->columns) {
+      for (const std::string& name : lineage.names_of(column)) {
+        for (const auto& entry : lineage.entries()) {
+          std::ranges::copy(patterns.matching({entry.name.schema, entry.name.name, name}),
+                            std::inserter(matched, matched.end()));
+        }
+      }
     }
   }
-  for (const Pattern* pattern : unmatched(filter.columns, matched))
-    failures.push_back(fmt::format("--column={} matches no column", pattern->text()));
-  for (const Pattern* pattern : unmatched(filter.excluded_columns, matched))
-    failures.push_back(fmt::format("--exclude-column={} matches no column", pattern->text()));
+  return matched;
+}
+
+// The column may have been renamed, and would then be shown.
+void require_no_such_table(const Pattern& column, const Survey& survey) {
+  if (column.parts().size() < 2) return;
+  const Pattern pattern = column.without_last_part();
+  const auto table = std::ranges::find_if(survey.tables(), [&](const catalog::Relation* one) {
+    return pattern.matches({one->name.schema, one->name.name});
+  });
+  if (pattern.parts().back().literals().empty() || table == survey.tables().end()) return;
+  throw Error{ErrorKind::refused,
+              fmt::format("--exclude-column={} matches no column of table {}",
+                          printable(column.text()), survey.name(**table)),
+              "If the column has been renamed, give its present name. For a column that is yet to "
+              "come, leave out the table's name."};
+}
+
+void require_columns(const change::VouchedKey& key, const Survey& survey) {
+  const auto has_key = [&](const catalog::Relation* table) {
+    const auto has_column = [&](const Glob& name) {
+      return std::ranges::any_of(table->live_columns(),
+                                 [&](const auto& column) { return name.matches(column.name); });
+    };
+    return key.table.matches({table->name.schema, table->name.name}) &&
+           std::ranges::all_of(key.columns, has_column);
+  };
+  if (std::ranges::any_of(survey.tables(), has_key)) return;
+  throw Error{ErrorKind::refused,
+              fmt::format("--key={} matches no table with those columns", printable(key.text))};
 }
 
 }  // namespace
 
-void check_patterns(Connection& connection, const UserTables& tables,
-                    const change::FilterSettings& filter, const Encoding& encoding) {
+void check_patterns(const Survey& survey) {
+  const change::FilterSettings& filter = survey.filter();
+  for (const change::VouchedKey& key : filter.keys) require_columns(key, survey);
+
   std::vector<std::string> failures;
-  check_table_patterns("--table", filter.tables, tables, encoding, failures);
-  check_table_patterns("--exclude-table", filter.excluded_tables, tables, encoding, failures);
-  if (filter.names_columns()) check_column_patterns(connection, tables, filter, encoding, failures);
+  check_table_patterns("--table", filter.tables, survey, failures);
+  check_table_patterns("--exclude-table", filter.excluded_tables, survey, failures);
+  for (const Pattern* pattern : unmatched(filter.columns, matching_columns(filter.columns, survey)))
+    failures.push_back(fmt::format("--column={} matches no column", pattern->text()));
+  for (const Pattern* pattern :
+       unmatched(filter.excluded_columns, matching_columns(filter.excluded_columns, survey))) {
+    require_no_such_table(*pattern, survey);
+    failures.push_back(fmt::format("--exclude-column={} matches no column", pattern->text()));
+  }
   if (filter.is_strict && !failures.empty()) {
     throw Error{ErrorKind::refused, fmt::to_string(fmt::join(failures, ", and ")),
                 "Correct the pattern, or leave out --strict."};

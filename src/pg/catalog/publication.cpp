@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -13,43 +14,39 @@
 namespace walcat::pg {
 namespace {
 
-using change::Oid;
-using Choice = std::vector<const UserTable*>;
+using catalog::Relation;
 
 /// The fewest tables that cover the wanted ones and no other.
-Choice choose(const UserTables& tables, const change::FilterSettings& filter,
-              bool takes_partitioned) {
-  std::set<Oid> whole;
-  for (const UserTable& table : tables) {
-    if (table.lineage.is_wanted(filter) && (takes_partitioned || !table.partitioned)) {
-      whole.insert(table.oid);
-    }
+TableList choose(const Survey& survey, bool takes_partitioned) {
+  std::set<const Relation*> whole;
+  for (const Relation* table : survey.tables()) {
+    if (takes_partitioned || !table->is_partitioned()) whole.insert(table);
   }
-  for (const UserTable& table : tables) {
-    if (table.lineage.is_wanted(filter)) continue;
-    for (const Oid ancestor : table.ancestors) whole.erase(ancestor);
+  for (const Relation* table : survey.tables()) {
+    if (survey.is_wanted(*table)) continue;
+    for (const Relation* spoilt : survey.catalog().ancestry(*table)) whole.erase(spoilt);
   }
-  Choice chosen;
-  for (const UserTable& table : tables) {
-    if (whole.contains(table.oid) && !table.has_ancestor_in(whole)) chosen.push_back(&table);
+  TableList chosen;
+  for (const Relation* table : survey.tables()) {
+    const auto is_whole = [&](const Relation* one) { return whole.contains(one); };
+    if (is_whole(table) && std::ranges::count_if(survey.catalog().ancestry(*table), is_whole) == 1)
+      chosen.push_back(table);
   }
   return chosen;
 }
 
-void require_identities(const std::string& publication, const UserTables& tables,
-                        const change::FilterSettings& filter, const Encoding& encoding) {
-  std::map<IdentityDefect, Choice> unfit;
-  for (const UserTable& table : tables) {
-    if (table.defect != IdentityDefect::none && !table.partitioned &&
-        table.lineage.is_wanted(filter)) {
-      unfit[table.defect].push_back(&table);
-    }
+void require_identities(const std::string& publication, const Survey& survey) {
+  std::map<IdentityDefect, TableList> unfit;
+  for (const Relation* table : survey.tables()) {
+    const IdentityDefect defect = survey.defect(*table);
+    if (defect != IdentityDefect::none && !table->is_partitioned() && survey.is_wanted(*table))
+      unfit[defect].push_back(table);
   }
   if (unfit.empty()) return;
   std::vector<std::string> reasons;
   std::string hints;
   for (const auto& [defect, those] : unfit) {
-    reasons.push_back(fmt::format("{} ({})", name_some(those, encoding), describe(defect)));
+    reasons.push_back(fmt::format("{} ({})", survey.names(those), describe(defect)));
     hints.append(hint_for(defect)) += ' ';
   }
   throw Error{ErrorKind::refused,
@@ -70,7 +67,8 @@ std::string hint_for_missing(const std::string& name, const Publications& existi
 
 }  // namespace
 
-Publications list_publications(Connection& connection, const Encoding& encoding) {
+Publications list_publications(Connection& connection) {
+  const Encoding encoding = connection.server_encoding();
   const Result rows =
       connection.query("SELECT pubname FROM pg_publication ORDER BY 1", "list the publications");
   Publications names;
@@ -80,9 +78,8 @@ Publications list_publications(Connection& connection, const Encoding& encoding)
   return names;
 }
 
-void require_publications(Connection& connection, const Publications& wanted,
-                          const Encoding& encoding) {
-  const Publications existing = list_publications(connection, encoding);
+void require_publications(Connection& connection, const Publications& wanted) {
+  const Publications existing = list_publications(connection);
   for (const std::string& name : wanted) {
     if (std::ranges::find(existing, name) != existing.end()) continue;
     throw Error{ErrorKind::refused, fmt::format("publication \"{}\" does not exist", name),
@@ -90,97 +87,44 @@ void require_publications(Connection& connection, const Publications& wanted,
   }
 }
 
-std::set<Oid> published_tables(Connection& connection, const Publications& publications,
-                               const Encoding& encoding) {
-  std::set<Oid> oids;
-  for (const std::string& name : publications) {
-    const Result rows = connection.query(
-        fmt::format("SELECT relid FROM pg_publication, pg_get_publication_tables(pubname::text) "
-                    "WHERE pubname = {}",
-                    connection.quote(encoding.from_utf8(name))),
-        "list the published tables");
-    for (int row = 0; row < rows.rows(); ++row) {
-      oids.insert(rows.oid("relid", row));
+void compare_with_filter(const Survey& survey) {
+  const auto is_sent = [&](const Relation* table) {
+    return !survey.senders(*table).empty() && survey.is_wanted(*table);
+  };
+  TableList missing;
+  for (const Relation* table : survey.tables()) {
+    if (table->is_partitioned()) {
+      if (is_sent(table)) change::require_same_filters(*table, survey.filter(), survey.catalog());
+    } else if (!survey.filter().tables.empty() && survey.is_wanted(*table) &&
+               std::ranges::none_of(survey.catalog().ancestry(*table), is_sent)) {
+      missing.push_back(table);
     }
   }
-  return oids;
+  if (!missing.empty())
+    log::warn("tables that match --table are not published: {}", survey.names(missing));
 }
 
-void warn_of_unpublished(const UserTables& tables, const std::set<Oid>& published,
-                         const change::FilterSettings& filter, const Encoding& encoding) {
-  std::set<Oid> coming;
-  for (const UserTable& table : tables) {
-    if (published.contains(table.oid) && table.lineage.is_wanted(filter)) coming.insert(table.oid);
-  }
-  Choice missing;
-  Choice merged;
-  for (const UserTable& table : tables) {
-    if (table.partitioned) continue;
-    const bool comes = table.is_covered_by(coming);
-    const bool wanted = table.lineage.is_wanted(filter);
-    if (wanted && !comes && !filter.tables.empty()) missing.push_back(&table);
-    if (!wanted && comes) merged.push_back(&table);
-  }
-  if (!missing.empty()) {
-    log::warn("tables that match --table are not published: {}", name_some(missing, encoding));
-  }
-  if (!merged.empty()) {
-    log::warn("partitions that are published under their root's name cannot be excluded: {}",
-              name_some(merged, encoding));
-  }
-}
-
-void require_columns_can_be_hidden(const UserTables& tables, const std::set<Oid>& published,
-                                   const change::FilterSettings& filter, const Encoding& encoding) {
-  PatternSet of_tables;
-  for (const Pattern& pattern : filter.excluded_columns) {
-    if (pattern.parts().size() > 1) of_tables.add(pattern.without_last_part());
-  }
-  const TablesByOid by_oid = index_by_oid(tables);
-  for (const UserTable& table : tables) {
-    for (const Pattern* pattern : table.lineage.matching(of_tables)) {
-      const bool misses_root = std::ranges::any_of(table.ancestors, [&](Oid ancestor) {
-        return published.contains(ancestor) &&
-               std::ranges::count(by_oid.at(ancestor)->lineage.matching(of_tables), pattern) == 0;
-      });
-      if (!misses_root) continue;
-      throw Error{
-          ErrorKind::refused,
-          fmt::format(
-              "--exclude-column={} names partition {}, which is published under its root's name",
-              pattern->text(), encoding.to_utf8(table.in_sql)),
-          "Name the root, or only the column."};
-    }
-  }
-}
-
-std::string publication_statement(Connection& connection, const std::string& name,
-                                  const change::FilterSettings& filter, bool under_roots,
+std::string publication_statement(const Survey& survey, const std::string& name, bool under_roots,
                                   const Encoding& encoding) {
-  const bool takes_partitioned = connection.server_version() >= since::published_partitioned_tables;
-  const UserTables tables = list_tables(connection, encoding);
-  const Choice chosen = choose(tables, filter, takes_partitioned);
+  const bool takes_partitioned = survey.server_version() >= since::published_partitioned_tables;
+  const TableList chosen = choose(survey, takes_partitioned);
   if (chosen.empty()) {
     throw Error{ErrorKind::refused, fmt::format("there is no table for publication \"{}\"", name),
                 "It would be a fixed list of the tables that match now, so create them first."};
   }
-  require_identities(name, tables, filter, encoding);
-  if (under_roots) {
-    std::set<Oid> roots;
-    for (const UserTable* table : chosen) roots.insert(table->oid);
-    require_columns_can_be_hidden(tables, roots, filter, encoding);
-  }
+  require_identities(name, survey);
 
   std::vector<std::string> items;
-  for (const UserTable* table : chosen) {
+  for (const Relation* table : chosen) {
+    if (under_roots) change::require_same_filters(*table, survey.filter(), survey.catalog());
     // The tables that inherit from this one are chosen by themselves, unless they are excluded.
     items.push_back("ONLY " + table->in_sql);
-    if (table->partitioned && table->defect != IdentityDefect::none) {
+    if (table->is_partitioned() && survey.defect(*table) != IdentityDefect::none) {
       log::warn("{} has no usable primary key: each new partition needs a replica identity",
-                encoding.to_utf8(table->in_sql));
+                survey.name(*table));
     }
   }
-  log::debug("creating publication \"{}\" for {}", name, name_some(chosen, encoding));
+  log::debug("creating publication \"{}\" for {}", name, survey.names(chosen));
   return fmt::format(
       "CREATE PUBLICATION {} FOR TABLE {}{}", enquote(encoding.from_utf8(name), '"'),
       fmt::join(items, ", "),

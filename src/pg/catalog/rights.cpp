@@ -17,7 +17,7 @@ constexpr const char* obstacles_query = R"(
     SELECT c.oid, NOT has_schema_privilege(relnamespace, 'USAGE') AS lacks_usage,
            NOT has_any_column_privilege(c.oid, 'SELECT') AS lacks_all_columns,
            CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
-             SELECT ROW(attname, attgenerated) FROM pg_attribute
+             SELECT attnum FROM pg_attribute
              WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
                AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) END AS barred_columns,
            row_security_active(c.oid) AS has_policies,
@@ -73,42 +73,36 @@ Finding finding_for(Obstacle obstacle, const std::string& tables, const Copying&
 }
 
 /// Whether a copy reads any of the columns, which are as in `barred_columns`.
-bool reads_any(std::string_view columns, const UserTable& table,
-               const std::vector<const Publication*>& senders, const change::FilterSettings& filter,
-               const Encoding& encoding) {
-  return std::ranges::any_of(value::split_array(columns), [&](const std::string& element) {
-    const std::vector<value::Field> fields = value::split_row(element);
-    const std::string name = encoding.to_utf8(fields.at(0).value_or(""));
-    const char generated = fields.at(1).value_or("")[0];
-    const bool is_shown = generated != 'v' && !table.lineage.hides(filter, name);
-    return senders.empty() ? is_shown : std::ranges::any_of(senders, [&](const Publication* one) {
-      const auto* const member = one->restriction_of(table);
-      return (is_shown && one->sends_column(table, name, generated)) ||
-             (member != nullptr && member->row_filter_columns.contains(name));
-    });
+bool reads_any(std::string_view columns, const catalog::Relation& table, const Survey& survey) {
+  const auto senders = survey.senders(table);
+  return std::ranges::any_of(value::split_numbers<catalog::ColumnNumber>(columns), [&](auto number) {
+    const catalog::Column* const column = table.column(number);
+    if (column == nullptr) return false;
+    const bool is_shown =
+        column->generated != 'v' && !survey.lineage(table).hides(survey.filter(), *column);
+    const auto is_read_for = [&](const catalog::Publication* one) {
+      return (is_shown && one->sends(table, *column)) ||
+             std::ranges::count(one->restriction_of(table).row_filter_columns, number) > 0;
+    };
+    return senders.empty() ? is_shown : std::ranges::any_of(senders, is_read_for);
   });
 }
 
 }  // namespace
 
-Findings examine_rights(Connection& connection, const std::vector<Publication>& publications,
-                        const UserTables& tables, const change::FilterSettings& filter,
-                        const Copying& copying) {
+Findings examine_rights(Connection& connection, const Survey& survey, const Copying& copying) {
   if (connection.server_version() < since::slot_copies) return {};  // It has no copies.
-  const Encoding encoding = connection.server_encoding();
-  Senders senders = find_senders(tables, publications);
+  const catalog::Publications& publications = survey.publications();
   const Result rows = connection.query(obstacles_query, "check the rights");
-  std::map<change::Oid, int> row_of;
-  for (int row = 0; row < rows.rows(); ++row) row_of[rows.oid("oid", row)] = row;
-
-  std::map<Obstacle, std::vector<const UserTable*>> obstacles;
-  for (const UserTable& table : tables) {
-    const bool is_named = publications.empty() ? !table.partitioned : senders.contains(table.oid);
-    if (!is_named || !row_of.contains(table.oid) || !table.lineage.is_wanted(filter)) continue;
-    const int row = row_of.at(table.oid);
+  std::map<Obstacle, TableList> obstacles;
+  for (int row = 0; row < rows.rows(); ++row) {
+    const auto found = survey.catalog().table(rows.oid("oid", row));
+    if (!found || !found->is_publishable() || !survey.is_wanted(*found)) continue;
+    const catalog::Relation& table = *found;
+    if (publications.empty() ? table.is_partitioned() : survey.senders(table).empty()) continue;
     if (rows.is_true("lacks_usage", row)) obstacles[Obstacle::schema].push_back(&table);
     if (rows.is_true("lacks_all_columns", row) ||
-        reads_any(rows.value("barred_columns", row), table, senders[table.oid], filter, encoding))
+        reads_any(rows.value("barred_columns", row), table, survey))
       obstacles[Obstacle::columns].push_back(&table);
     if (rows.is_true("has_policies", row) && !copying.row_security)
       obstacles[Obstacle::policies].push_back(&table);
@@ -120,7 +114,7 @@ Findings examine_rights(Connection& connection, const std::vector<Publication>& 
 
   Findings findings;
   for (const auto& [obstacle, those] : obstacles)
-    findings.push_back(finding_for(obstacle, name_some(those, encoding), copying));
+    findings.push_back(finding_for(obstacle, survey.names(those), copying));
   if (!publications.empty() &&
       connection.query(sessions_query, "check the rights").is_true("lacks_stats")) {
     findings.push_back({Finding::Level::advice, "copying",

@@ -59,6 +59,7 @@ Slot slot_at(const Result& rows, int row) {
           .holder_pid = rows.number<int>("active_pid", row),
           .restart = rows.lsn("restart_lsn", row),
           .confirmed = rows.lsn("confirmed_flush_lsn", row),
+          .catalog_xmin = rows.xid("catalog_xmin", row),
           .wal_status = rows.value("wal_status", row),
           .invalidation = invalidation_of(rows, row)};
 }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/log.hpp"
+#include "walcat/pg/catalog/omissions.hpp"
 
 namespace walcat::source::backfill {
 namespace {
@@ -21,7 +22,7 @@ BackfillSource::BackfillSource(Context context, change::Selector& selector,
                                const pg::Parameters& parameters)
     : context_(std::move(context)),
       selector_(selector),
-      worker_(parameters, finished_),
+      reading_(parameters, finished_),
       whole_(context_, parameters, finished_) {
   selector_.set_observer(&observer_);
   selector_.set_interceptor(std::bind_front(&StreamObserver::intercept, &observer_));
@@ -75,29 +76,27 @@ void BackfillSource::accept() {
 }
 
 void BackfillSource::begin_writing() {
-  // After NotReady the stream has gone on.
-  if (!context_.position_to_pass()) {
-    if (whole_.is_ready()) {
+  if (whole_.is_ready()) {
       whole_.write(writer_);
-    } else if (scanner_.is_ready()) {
-      scanner_.apply(writer_);
+    } else if (reviewer_.is_ready()) {
+      reviewer_.apply();
     } else if (chunks_.is_ready()) {
       chunks_.write(writer_);
     }
-  }
   lines_ = 0;
   step_ = Step::write;
 }
 
 Watch BackfillSource::watch() const {
   if (step_ != Step::wait) return {.fd = finished_.fd(), .deadline = whole_.deadline()};
-  const Instant deadline = std::min({scanner_.deadline(), chunks_.deadline(), whole_.deadline()});
-  return {.fd = finished_.fd(), .deadline = has_output() ? at_once : deadline};
+  const Watch looks = reviewer_.watch();
+  const Instant deadline = std::min({looks.deadline, chunks_.deadline(), whole_.deadline()});
+  return {.fd = finished_.fd(), .deadline = has_output() ? at_once : deadline, .second_fd = looks.fd};
 }
 
 // With its schema's old name in the stream, a table would be stale after each change.
 bool BackfillSource::wants_restart() const {
-  return scanner_.has_seen_new_schema() && context_.settings.restarts_for_schemas &&
+  return reviewer_.has_seen_new_schema() && context_.settings.restarts_for_schemas &&
          step_ == Step::wait;
 }
 
@@ -105,10 +104,8 @@ void BackfillSource::poll() {
   finished_.clear();
   poll_quietly([&] { chunks_.poll(); });
   whole_.poll();
-  const bool may_end = context_.settings.ends && !scanner_.is_settled() &&
-                       !context_.copies.has_any_without_failure();
-  if (context_.copies.take_need_for_plans() || may_end) scanner_.hurry();
-  poll_quietly([&] { scanner_.poll(); });
+  context_.changes.catalog().move_to({context_.position()});
+  poll_quietly([&] { reviewer_.poll(); });
 }
 
 // The stream is worth having even while the server admits no further connection.
@@ -116,6 +113,7 @@ void BackfillSource::poll_quietly(const std::function<void()>& poll) {
   try {
     poll();
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::refused) throw;
     const std::string message =
         fmt::format("the backfill cannot go on: {}", printable(error.what()));
     if (std::exchange(failed_at_, Clock::now()) + time_between_outages < Clock::now())
@@ -129,18 +127,18 @@ void BackfillSource::poll_quietly(const std::function<void()>& poll) {
 }
 
 bool BackfillSource::has_output() const {
-  return (whole_.is_ready() || scanner_.is_ready() || chunks_.is_ready()) &&
+  return (whole_.is_ready() || reviewer_.is_ready() || chunks_.is_ready()) &&
          !context_.position_to_pass();
 }
 
 bool BackfillSource::is_over() {
   if (failure_) return true;
-  if (!context_.settings.ends || !scanner_.is_settled() ||
+  if (!context_.settings.ends || !reviewer_.is_settled() ||
       context_.copies.has_any_without_failure())
     return false;
   if (!context_.copies.all().empty()) {
     failure_.emplace(ErrorKind::refused, context_.copies.all().begin()->second.failure);
-  } else if (const auto& children = scanner_.unpublished_children()) {
+  } else if (const auto children = pg::find_unpublished_children({context_.changes.catalog(), context_.settings.scope.filter, context_.encoding})) {
     failure_.emplace(ErrorKind::refused, children->message, children->hint);
   }
   return true;

@@ -32,7 +32,7 @@ Bound BoundReader::read(pg::Connection& connection, Lsn passed) {
   };
   pg::Result row = ask();
   if (!std::exchange(on_standby_, row.is_true("on_standby")) && on_standby_) row = ask();
-  Bound bound{change::Visibility::parse(row.value("snapshot")), row.lsn("wal_end")};
+  Bound bound{catalog::Visibility::parse(row.value("snapshot")), row.lsn("wal_end")};
   if (on_standby_) {
     if (row.is_true("replays") && row.lsn("received") > bound.position)
       bound.position = Lsn{bound.position.value() + 1};
@@ -42,7 +42,7 @@ Bound BoundReader::read(pg::Connection& connection, Lsn passed) {
   if (!last_bound_.position) passed = std::max(passed, bound.position);
   // Our own reading writes WAL, for hint bits, which need not be waited for if nothing has
   // committed.
-  const change::Visibility& last = last_bound_.visibility;
+  const catalog::Visibility& last = last_bound_.visibility;
   if (last_bound_.position > passed && last.xmax == bound.visibility.xmax &&
       last.running == bound.visibility.running)
     return {bound.visibility, last_bound_.position};
@@ -52,7 +52,7 @@ Bound BoundReader::read(pg::Connection& connection, Lsn passed) {
   // has written nothing does not wait for a synchronous standby.
   const auto own = connection.query("SELECT txid_current() AS xid", "flush the WAL")
                        .number<std::uint64_t>("xid");
-  if (static_cast<change::Xid>(own.value_or(0)) == last.xmax) ++last_bound_.visibility.xmax;
+  if (static_cast<catalog::Xid>(own.value_or(0)) == last.xmax) ++last_bound_.visibility.xmax;
   bound.position = last_bound_.position = std::max(bound.position, Lsn{passed.value() + 1});
   return bound;
 }

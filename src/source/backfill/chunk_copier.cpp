@@ -19,9 +19,9 @@ constexpr std::size_t most_moved_keys = 1000;
 }  // namespace
 
 void ChunkCopier::poll() {
-  if (walcat::is_ready(reading_)) {
+  if (walcat::is_ready(batch_)) {
     try {
-      receive(reading_.get());
+      receive(batch_.get());
     } catch (const Error&) {
       held_.pop_back();
       next_read_ = Clock::now() + timeouts::retry_pause();
@@ -29,7 +29,7 @@ void ChunkCopier::poll() {
     }
   }
   next_retry_ = never;
-  if (reading_.valid() || holds_enough() || !context_.unseen.is_complete() ||
+  if (batch_.valid() || holds_enough() || !context_.unseen.is_complete() ||
       context_.copies.all().empty())
     return;
   if (Clock::now() < next_read_) {
@@ -84,13 +84,13 @@ void ChunkCopier::receive(Batch batch) {
 void ChunkCopier::ask() {
   auto delivered = context_.unseen.by_table();
   std::vector<ChunkRequest> requests;
-  Held held{.described_at = context_.changes.schema.position()};
+  Held held;
   for (const Name& name : choose_tables()) {
     const TableCopy& table_copy = *context_.copies.find(name);
     std::optional<ChunkRequest> request = next_request(name, table_copy);
     if (!request) continue;
     request->awaited = context_.states.find(name)->open_writers;
-    request->awaited.add({std::move(delivered[table_copy.plan->root.oid])});
+    request->awaited.add({std::move(delivered[table_copy.plan->part.table->oid])});
     held.parts[name] = {
         .attempt = table_copy.attempt, .plan = table_copy.plan, .keys = request->keys};
     requests.push_back(*std::move(request));
@@ -99,10 +99,10 @@ void ChunkCopier::ask() {
   if (requests.empty()) return;
   held_.push_back(std::move(held));
   asked_at_ = Clock::now();
-  reading_ = worker_.submit([requests = std::move(requests), rows = context_.rows_a_read(),
+  batch_ = reading_.worker.submit([&reading = reading_, requests = std::move(requests), rows = context_.rows_a_read(),
                              settings = context_.settings.scope.set_up(lock_timeout),
-                             passed = context_.position_to_pass()](QueryWorker& worker) {
-    return read_batch(worker, requests, rows, settings, passed);
+                             passed = context_.position_to_pass()](pg::QueryWorker&) {
+    return read_batch(reading, requests, rows, settings, passed);
   });
 }
 
@@ -161,11 +161,11 @@ void ChunkCopier::write(LineWriter& writer) {
   Held held = std::move(held_.front());
   held_.pop_front();
   for (auto& [name, part] : held.parts) {
-    if (context_.copies.is_valid(name, part.attempt)) write(name, part, held.described_at, writer);
+    if (context_.copies.is_valid(name, part.attempt)) write(name, part, writer);
   }
 }
 
-void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWriter& writer) {
+void ChunkCopier::write(const Name& name, Part& part, LineWriter& writer) {
   TableState& state = context_.states.edit(name);
   if (!state.due.empty()) {
     writer.add_begin(name);
@@ -177,6 +177,7 @@ void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWrit
   }
   if (!state.copy || !part.chunk) return;
   state.copy->cursor = part.chunk->cursor;
+  state.copy->order = part.plan->order;
   for (const Key& key : part.keys) state.copy->moved.erase(key);
   const bool is_last = state.copy->cursor.is_at_end && state.copy->moved.empty();
   if (is_last) context_.copies.remove(name);
@@ -184,7 +185,6 @@ void ChunkCopier::write(const Name& name, Part& part, Lsn described_at, LineWrit
                    .table = part.plan->part.table,
                    .lines = std::move(part.chunk->lines),
                    .overlay = std::move(part.overlay),
-                   .described_at = described_at,
                    .are_last = is_last});
 }
 
@@ -196,7 +196,7 @@ void ChunkCopier::note_change(const Name& name, TableCopy& table_copy,
     if (part == held.parts.end() || part->second.attempt != table_copy.attempt) continue;
     auto& [attempt, plan, keys, overlay, chunk] = part->second;
     const bool has_key = !plan->key.empty();
-    if (chunk && overlay.has_too_many_keys()) overlay.keep_only(chunk->lines, plan->part.table);
+    if (chunk && overlay.has_too_many_keys()) overlay.keep_only(chunk->lines, *plan->part.table);
     if (has_key && overlay.add(change)) continue;
     if (!has_key) table_copy.method = TableCopy::Method::slot;
     context_.copies.invalidate(table_copy);
@@ -211,8 +211,8 @@ void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
     // only for the rows in `moved`.
     if (!copy || (from && copy->cursor.is_at_end && !copy->moved.contains(*from))) return;
   } else if (!copy) {
-    copy = {.reason = reason::moved, .cursor = {.is_at_end = true}};
-    context_.copies.ask_for_plans();
+    copy = {.reason = copy_reason::moved, .cursor = {.is_at_end = true}};
+    context_.copies.ask_for_plan(name);
   }
   if (!to || copy->moved.size() >= most_moved_keys) {
     log::info("reading table {} from its start, because many keys have changed", quoted(name));

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "walcat/base/timeouts.hpp"
 #include "walcat/source/snapshot/copy_text.hpp"
+#include "walcat/pg/client/copy_reader.hpp"
 
 namespace walcat::source::backfill {
 namespace {
@@ -30,7 +30,7 @@ constexpr const char* chunk_statements = R"(
 
 class ChunkReader {
  public:
-  ChunkReader(QueryWorker& worker, const std::string& settings, std::uint64_t most_rows)
+  ChunkReader(pg::QueryWorker& worker, const std::string& settings, std::uint64_t most_rows)
       : worker_(worker), settings_(settings), rows_left_(most_rows) {}
 
   bool has_room() const {
@@ -40,13 +40,14 @@ class ChunkReader {
 
   Chunk read(const ChunkRequest& request) {
     plan_ = request.plan.get();
+    is_first_ = request.cursor.relation == 0 && !request.cursor.is_at_end;
     new_since_ = request.new_since;
     free_rows_ = request.free_rows;
     chunk_ = {.name = request.name,
               .cursor = request.cursor,
               .row_limit = request.row_limit != 0 ? request.row_limit : first_row_limit};
-    if (const change::Xid unseen = worker_.await_visibility(request.awaited)) {
-      give_up(Chunk::Status::delayed, not_visible_yet(unseen));
+    if (std::string cause = request.awaited.wait(worker_.connection()); !cause.empty()) {
+      give_up(Chunk::Status::delayed, std::move(cause));
     } else if (plan_->key.empty()) {
       read_whole();
       chunk_.keys_read = request.keys.size();
@@ -62,9 +63,10 @@ class ChunkReader {
   struct Fetched {
     std::uint64_t rows = 0;
     std::size_t bytes = 0;
-    /// Even if the row filter does not want it.
-    pg::Buffer last_line;
-    std::string_view last_row;
+    /// Where the last row begins in the chunk, if the row filter wants it.
+    std::size_t last_offset = 0;
+    /// The last row if the row filter does not want it; else empty.
+    std::string last_unwanted;
     bool overflowed = false;
   };
 
@@ -77,7 +79,7 @@ class ChunkReader {
   }
 
   void read_whole() {
-    for (const snapshot::Relation& relation : plan_->part.relations) {
+    for (const snapshot::From& relation : plan_->part.relations) {
       const Fetched fetched = fetch(relation, "", largest_row_limit);
       if (is_ok() && (fetched.overflowed || fetched.rows == largest_row_limit ||
                       chunk_.lines.size() > largest_query))
@@ -90,7 +92,7 @@ class ChunkReader {
   void read_keys(std::span<const Key> keys) {
     const std::size_t asked = std::min({keys.size(), most_keys_a_query, chunk_.row_limit});
     const Fetched fetched =
-        fetch(plan_->root, condition_for(*plan_, keys.first(asked), worker_.connection()), asked);
+        fetch(plan_->part.root, condition_for(*plan_, keys.first(asked), worker_.connection()), asked);
     if (!fetched.overflowed) chunk_.keys_read = asked;
   }
 
@@ -98,9 +100,9 @@ class ChunkReader {
     Cursor& cursor = chunk_.cursor;
     const auto& relations = plan_->part.relations;
     auto relation =
-        std::ranges::lower_bound(relations, cursor.relation, {}, &snapshot::Relation::oid);
+        std::ranges::lower_bound(relations, cursor.relation, {}, [](const snapshot::From& from) { return from.table->oid; });
     for (bool is_first = true; relation != relations.end(); is_first = false) {
-      if (relation->oid != cursor.relation) cursor = {.relation = relation->oid};
+      if (relation->table->oid != cursor.relation) cursor = {.relation = relation->table->oid};
       if (!is_ok() || (!is_first && !has_room())) return;
       if (read_after_cursor(*relation)) ++relation;
     }
@@ -108,7 +110,7 @@ class ChunkReader {
   }
 
   /// True if that was the rest of the relation.
-  bool read_after_cursor(const snapshot::Relation& relation) {
+  bool read_after_cursor(const snapshot::From& relation) {
     const Cursor& cursor = chunk_.cursor;
     // Most tables fit in their first chunk, and so need no query for the last key.
     if (!cursor.key.empty() && cursor.last_key.empty() && !find_last_key(relation)) return is_ok();
@@ -121,23 +123,23 @@ class ChunkReader {
   }
 
   /// False if the relation is empty, or cannot be read.
-  bool find_last_key(const snapshot::Relation& relation) {
+  bool find_last_key(const snapshot::From& relation) {
     const std::size_t size = chunk_.lines.size();
     const Fetched fetched = fetch(relation, last_key_query(*plan_, relation));
     if (!is_ok() || fetched.rows == 0) return false;
+    chunk_.cursor.last_key = last_key_of(fetched);
     chunk_.lines.resize(size);
-    chunk_.cursor.last_key = key_in(fetched.last_row);
     return true;
   }
 
   /// True if those were all rows that meet the condition.
-  bool read_where(const snapshot::Relation& relation, const std::string& condition) {
+  bool read_where(const snapshot::From& relation, const std::string& condition) {
     const std::uint64_t limit =
         std::clamp<std::uint64_t>(std::max(rows_left_, free_rows_), 1, chunk_.row_limit);
     const Fetched fetched = fetch(relation, condition, limit);
     if (!is_ok() || fetched.overflowed) return false;
     if (fetched.rows == 0) return true;
-    const Key reached = key_in(fetched.last_row);
+    const Key reached = last_key_of(fetched);
     if (std::exchange(chunk_.cursor.key, reached) == reached) {
       give_up(Chunk::Status::failed, "the copy does not advance; the key's index may be damaged");
       return false;
@@ -151,38 +153,37 @@ class ChunkReader {
     return false;
   }
 
-  Key key_in(std::string_view line) const {
+  Key last_key_of(const Fetched& fetched) const {
+    const std::string_view line = fetched.last_unwanted.empty() ? std::string_view{chunk_.lines}.substr(fetched.last_offset) : fetched.last_unwanted;
     change::Row row;
     std::string unescaped;
-    snapshot::read_copy_line(line, plan_->part.table, row, unescaped);
-    return key_of(row, nullptr, plan_->part.table).value_or("");
+    snapshot::read_copy_line(line, *plan_->part.table, row, unescaped);
+    return key_of(row, nullptr, *plan_->part.table).value_or("");
   }
 
-  Fetched fetch(const snapshot::Relation& relation, const std::string& condition,
+  Fetched fetch(const snapshot::From& relation, const std::string& condition,
                 std::uint64_t limit) {
     return fetch(relation, chunk_query(*plan_, relation, condition, limit));
   }
 
-  Fetched fetch(const snapshot::Relation& relation, const std::string& query) {
+  Fetched fetch(const snapshot::From& relation, const std::string& query) {
     pg::Connection& connection = worker_.connection();
     const Cursor& cursor = chunk_.cursor;
     const std::string is_new =
         is_written_since(*plan_, relation, cursor.key, new_since_, connection) + " AS is_new";
-    pg::Result result = connection.execute(fmt::format(
-        chunk_statements, settings_, chunk_query(*plan_, relation, "", 0),
-        plan_check(*plan_, relation, {cursor.key, cursor.last_key}, is_new, connection), query));
-    Fetched fetched;
-    if (result.status() == PGRES_COPY_OUT) {
-      fetched = receive(connection);
-      bytes_ += fetched.bytes;
-      count(fetched.rows);
-      if (fetched.overflowed) return fetched;
-      result = connection.finish(Clock::now() + timeouts::scaled(timeouts::query))
-                   .value_or(pg::Result{});
-    }
+    pg::CopyReader copy{connection};
+    copy.begin(fmt::format(chunk_statements, settings_, chunk_query(*plan_, relation, "", 0),
+                           plan_check(*plan_, relation, {cursor.key, cursor.last_key},
+                                      std::exchange(is_first_, false), is_new, connection),
+                           query));
+    Fetched fetched = receive(copy);
+    bytes_ += fetched.bytes;
+    count(fetched.rows);
+    if (fetched.overflowed) return fetched;
     // Of several statements, the result is the last that has rows: the check of the plan.
-    if (!result.succeeded()) {
-      note_failure(result, connection);
+    const pg::Result& result = copy.result();
+    if (!copy.error().empty()) {
+      note_failure(copy, connection);
     } else if (!result.is_true("holds")) {
       give_up(Chunk::Status::outdated);
     } else if (!result.is_true("keys_hold")) {
@@ -200,12 +201,11 @@ class ChunkReader {
     rows_left_ -= std::min(rows_left_, rows - free);
   }
 
-  Fetched receive(pg::Connection& connection) {
+  Fetched receive(pg::CopyReader& copy) {
     const std::size_t size_before = chunk_.lines.size();
     Fetched fetched;
-    for (pg::Buffer line;;) {
-      std::string_view row = next_line(connection, line);
-      if (row.empty()) return fetched;
+    while (const auto line = copy.await_next()) {
+      std::string_view row = *line;
       if (fetched.bytes > largest_query) {
         worker_.disconnect();
         chunk_.lines.resize(size_before);
@@ -219,35 +219,17 @@ class ChunkReader {
       // A table without columns has no tab after the filter's verdict.
       if (!plan_->part.row_filter.empty())
         row.remove_prefix(std::min<std::size_t>(2, row.size() - 1));
-      if (is_wanted) chunk_.lines += row;
-      fetched.last_row = row;
-      std::swap(fetched.last_line, line);
+      fetched.last_offset = chunk_.lines.size();
+      fetched.last_unwanted.clear();
+      (is_wanted ? chunk_.lines : fetched.last_unwanted) += row;
     }
+    return fetched;
   }
 
-  /// Empty at the end.
-  static std::string_view next_line(pg::Connection& connection, pg::Buffer& line) {
-    // Two reads before a wait, because TLS can leave the end of a record where poll() does not see
-    // it.
-    for (int reads = 0;; ++reads) {
-      const int size = connection.take_copy_data(line);
-      if (size > 0) return {line.get(), static_cast<std::size_t>(size)};
-      if (size == -1) return {};
-      if (size == 0 && reads % 3 == 2) {
-        const Instant deadline = Clock::now() + timeouts::scaled(timeouts::query);
-        connection.waiter().await({.fd = connection.socket(), .deadline = deadline});
-        if (Clock::now() >= deadline)
-          throw Error{ErrorKind::disconnected, "the server has stopped sending rows"};
-      }
-      if (size < 0 || !connection.read_socket())
-        throw Error{ErrorKind::disconnected, connection.error_message()};
-    }
-  }
-
-  void note_failure(const pg::Result& result, const pg::Connection& connection) {
+  void note_failure(const pg::CopyReader& copy, const pg::Connection& connection) {
+    const pg::Result& result = copy.result();
     const std::string_view state = result.sqlstate();
-    if (state.empty() || !connection.is_open())
-      throw Error{ErrorKind::disconnected, result.error_message()};
+    if (state.empty() || !connection.is_open()) throw Error{ErrorKind::disconnected, copy.error()};
     // A lock, a deadlock, or a conflict with recovery.
     const bool passes = state == pg::sqlstate::lock_not_available || state.starts_with("40");
     const bool has_gone =
@@ -257,7 +239,7 @@ class ChunkReader {
             std::string{result.error_field(PG_DIAG_MESSAGE_PRIMARY)});
   }
 
-  QueryWorker& worker_;
+  pg::QueryWorker& worker_;
   const std::string& settings_;
   Instant deadline_ = Clock::now() + longest_batch;
   std::size_t bytes_ = 0;
@@ -265,17 +247,18 @@ class ChunkReader {
   std::uint64_t rows_read_ = 0;
   // Of the request in hand.
   const CopyPlan* plan_ = nullptr;
-  change::Xid new_since_ = 0;
+  bool is_first_ = false;
+  catalog::Xid new_since_ = 0;
   std::uint64_t free_rows_ = 0;
   Chunk chunk_;
 };
 
 }  // namespace
 
-Batch read_batch(QueryWorker& worker, const std::vector<ChunkRequest>& requests,
+Batch read_batch(Reading& reading, const std::vector<ChunkRequest>& requests,
                  std::uint64_t most_rows, const std::string& settings, Lsn passed) {
-  worker.renew();
-  ChunkReader reader{worker, settings, most_rows};
+  reading.worker.renew();
+  ChunkReader reader{reading.worker, settings, most_rows};
   Batch batch;
   for (const ChunkRequest& request : requests) {
     batch.chunks.push_back(reader.read(request));
@@ -285,7 +268,7 @@ Batch read_batch(QueryWorker& worker, const std::vector<ChunkRequest>& requests,
       break;
   }
   batch.rows_read = reader.rows_read();
-  batch.bound = worker.read_bound(passed);
+  batch.bound = reading.bounds.read(reading.worker.connection(), passed);
   return batch;
 }
 

@@ -1,22 +1,75 @@
 #include "walcat/source/backfill/copy_plan.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
 namespace walcat::source::backfill {
 namespace {
 
-constexpr const char* columns_digest_query = R"(
-  (SELECT encode(sha256(textsend(coalesce(
-     string_agg(format('%s %s %s %I', attnum, atttypid, atttypmod, attname), ',' ORDER BY attnum), ''))), 'hex')
-   FROM pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped))";
+// The index of the replica identity, or the primary key under FULL. A query can name an operator or
+// a collation only if the role may use its schema.
+constexpr const char* indexes_query = R"(
+  SELECT c.oid, a.attnum, a.attcollation, nullif(a.attcollation, 0)::regcollation AS collation,
+         p.oprnamespace::regnamespace AS operator_schema
+  FROM pg_class c
+  JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
+    AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END
+  CROSS JOIN generate_series(0, i.indnkeyatts - 1) place
+  JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, i.indkey[place])
+  LEFT JOIN pg_opclass k ON k.oid = i.indclass[place] AND k.opcdefault
+    AND i.indcollation[place] = a.attcollation AND i.indoption[place] = 0
+  LEFT JOIN pg_amop o ON (o.amopfamily, o.amoplefttype, o.amoprighttype, o.amopstrategy)
+                       = (k.opcfamily, k.opcintype, k.opcintype, 5)
+  LEFT JOIN pg_operator p ON p.oid = o.amopopr AND p.oprname = '>'
+    AND has_schema_privilege(p.oprnamespace, 'USAGE')
+    AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation
+                    AND NOT has_schema_privilege(collnamespace, 'USAGE'))
+  WHERE c.oid = ANY ('{{{}}}'::oid[]) ORDER BY c.oid, place)";
+
+constexpr const char* same_columns_query = R"(
+  (SELECT coalesce(sum(xmin::text::int8), 0) FROM pg_attribute WHERE attrelid = {} AND attnum > 0) = {})";
+
+// pg_partition_tree() would lock them all.
+constexpr const char* same_partitions_query = R"(
+  AND (WITH RECURSIVE below (oid, writer) AS (
+         SELECT {}::oid, 0::int8 UNION ALL
+         SELECT inhrelid, i.xmin::text::int8 FROM below
+         JOIN pg_inherits i ON inhparent = below.oid AND NOT inhdetachpending)
+       SELECT sum(writer) FROM below) = {})";
 
 constexpr const char* plan_check_query = R"(
-  SELECT to_regclass({root_name}) = {root} AND to_regclass({name}) = {oid}
-         AND ({oid} = {root} OR {root} IN (SELECT pg_partition_ancestors({oid})))
-         AND {digest} = '{expected}' AS holds, {keys_hold} AS keys_hold, {more}
+  SELECT {is_unchanged} AND to_regclass({name}) = {oid}
+         AND ({oid} = {root} OR {root} IN (SELECT pg_partition_ancestors({oid}))) AS holds,
+         {keys_hold} AS keys_hold, {more}
   FROM (SELECT) one LEFT JOIN (SELECT {key_columns} {from} LIMIT 0) no_row ON false)";
+
+/// Sets the plan's key if the index in these rows is on just the columns of the table's key.
+void choose_key(const pg::Result& rows, const std::vector<int>& index, CopyPlan& plan) {
+  const change::Table& table = *plan.part.table;
+  std::vector<const change::Column*> key;
+  for (const change::Column& column : table.columns) {
+    if (column.in_key) key.push_back(&column);
+  }
+  if (!table.has_key || key.size() != index.size()) return;
+  std::vector<KeyColumn> columns;
+  std::string order;
+  for (const int row : index) {
+    const auto found =
+        std::ranges::find(key, rows.number<catalog::ColumnNumber>("attnum", row), &change::Column::number);
+    // The index does not sort it as ORDER BY does, or the role cannot compare it so.
+    if (found == key.end() || rows.value("operator_schema", row).empty()) return;
+    columns.push_back({enquote((*found)->name_bytes, '"'), rows.value("collation", row),
+                       rows.value("operator_schema", row),
+                       static_cast<std::size_t>(found - key.begin())});
+    order += fmt::format("{} {} {},", (*found)->number(), (*found)->type_oid, rows.oid("attcollation", row));
+  }
+  plan.key = std::move(columns);
+  // Partitions that are read one by one come in another order than through their root.
+  const bool by_partition = plan.part.source.table->is_partitioned() && plan.part.is_direct;
+  plan.order = order + (by_partition ? "by partition" : "");
+}
 
 /// Both sides of a comparison of some key columns with their values.
 struct Operands {
@@ -66,19 +119,51 @@ std::string row_comparison(const CopyPlan& plan, const Operands& operands, std::
                      fmt::join(operands.values, ", "));
 }
 
-std::string order_by(const CopyPlan& plan, const snapshot::Relation& relation,
+std::string order_by(const CopyPlan& plan, const snapshot::From& relation,
                      std::string_view direction) {
   std::string order;
   for (const KeyColumn& column : plan.key)
-    order += fmt::format("{} {}.{} {}", order.empty() ? " ORDER BY" : ",", relation.in_sql,
+    order += fmt::format("{} {}.{} {}", order.empty() ? " ORDER BY" : ",", relation.table->in_sql,
                          column.in_sql, direction);
   return order;
 }
 
 }  // namespace
 
-std::string columns_digest_sql(const std::string& table) {
-  return fmt::format(columns_digest_query, table);
+std::vector<CopyPlan> plan_copies(pg::Connection& connection, std::vector<snapshot::Part> parts) {
+  std::vector<catalog::Oid> oids;
+  oids.reserve(parts.size());
+  for (const snapshot::Part& part : parts) oids.push_back(part.table->oid);
+  const pg::Result rows =
+      connection.query(fmt::format(indexes_query, fmt::join(oids, ",")), "read the keys");
+  std::map<catalog::Oid, std::vector<int>> indexes;
+  for (int row = 0; row < rows.rows(); ++row) indexes[rows.oid("oid", row)].push_back(row);
+
+  std::vector<CopyPlan> plans;
+  plans.reserve(parts.size());
+  for (snapshot::Part& part : parts) {
+    const std::vector<int>& index = indexes[part.table->oid];
+    choose_key(rows, index, plans.emplace_back(CopyPlan{std::move(part)}));
+  }
+  return plans;
+}
+
+std::string is_unchanged(const catalog::Source& source, bool has_partitions,
+                         const pg::Connection& connection) {
+  const catalog::Relation& table = *source.table;
+  std::uint64_t writers = 0;
+  for (const catalog::Column& column : table.columns) writers += column.written_by;
+  std::string condition = fmt::format(same_columns_query, table.oid, writers);
+  const auto add_name = [&](const catalog::Relation& named) {
+    condition += fmt::format(" AND to_regclass({}) = {}::oid", connection.quote(named.in_sql), named.oid);
+  };
+  add_name(table);
+  // A filter may exclude a parent's new name.
+  for (const auto& ancestor : source.ancestors) add_name(*ancestor);
+  if (!has_partitions || !table.is_partitioned()) return condition;
+  writers = 0;
+  for (const auto& partition : source.partitions) writers += partition->attached_by;
+  return condition + fmt::format(same_partitions_query, table.oid, writers);
 }
 
 std::vector<std::string> conditions_after(const CopyPlan& plan, const Key& key,
@@ -113,12 +198,12 @@ std::string condition_for(const CopyPlan& plan, std::span<const Key> keys,
   return fmt::to_string(fmt::join(alternatives, " OR "));
 }
 
-std::string chunk_query(const CopyPlan& plan, const snapshot::Relation& relation,
+std::string chunk_query(const CopyPlan& plan, const snapshot::From& relation,
                         const std::string& condition, std::uint64_t limit) {
   const snapshot::Part& part = plan.part;
   std::vector<std::string> values = part.values;
   if (!part.row_filter.empty()) {
-    for (const change::Column& column : part.table.columns) {
+    for (const change::Column& column : part.table->columns) {
       if (!column.in_key)
         values[column.index] =
             fmt::format("CASE WHEN {} THEN {} END", part.row_filter, values[column.index]);
@@ -126,28 +211,28 @@ std::string chunk_query(const CopyPlan& plan, const snapshot::Relation& relation
     values.insert(values.begin(), fmt::format("({}) IS TRUE", part.row_filter));
   }
   return fmt::format("SELECT {} {}{} LIMIT {}", fmt::join(values, ", "),
-                     relation.from_clause(condition), order_by(plan, relation, "ASC"), limit);
+                     relation.clause(condition), order_by(plan, relation, "ASC"), limit);
 }
 
-std::string last_key_query(const CopyPlan& plan, const snapshot::Relation& relation) {
+std::string last_key_query(const CopyPlan& plan, const snapshot::From& relation) {
   std::vector<std::string> values = plan.part.values;
-  for (const change::Column& column : plan.part.table.columns) {
+  for (const change::Column& column : plan.part.table->columns) {
     if (!column.in_key) values[column.index] = "NULL";
   }
   if (!plan.part.row_filter.empty()) values.insert(values.begin(), "false");
-  return fmt::format("SELECT {} {}{} LIMIT 1", fmt::join(values, ", "), relation.from_clause(),
+  return fmt::format("SELECT {} {}{} LIMIT 1", fmt::join(values, ", "), relation.clause(),
                      order_by(plan, relation, "DESC"));
 }
 
-std::string is_written_since(const CopyPlan& plan, const snapshot::Relation& relation,
-                             const Key& key, change::Xid since, const pg::Connection& connection) {
-  if (!plan.may_read_xmin || key.empty() || since == 0) return "false";
+std::string is_written_since(const CopyPlan& plan, const snapshot::From& relation,
+                             const Key& key, catalog::Xid since, const pg::Connection& connection) {
+  if (!plan.part.is_direct || key.empty() || since == 0) return "false";
   return fmt::format("(SELECT bool_or(age(xmin) <= age('{}'::xid)) {})", since,
-                     relation.from_clause(condition_for(plan, {&key, 1}, connection)));
+                     relation.clause(condition_for(plan, {&key, 1}, connection)));
 }
 
-std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
-                       std::initializer_list<Key> keys, const std::string& more,
+std::string plan_check(const CopyPlan& plan, const snapshot::From& relation,
+                       std::initializer_list<Key> keys, bool is_first, const std::string& more,
                        const pg::Connection& connection) {
   using fmt::arg;
   std::vector<std::string> key_columns;
@@ -161,14 +246,17 @@ std::string plan_check(const CopyPlan& plan, const snapshot::Relation& relation,
       keys_hold +=
           fmt::format(" AND format('%s', {}) = {}", operands.values[index], operands.texts[index]);
   }
-  const std::string root = fmt::format("{}::oid", plan.root.oid);
-  return fmt::format(plan_check_query, arg("root_name", connection.quote(plan.root.in_sql)),
-                     arg("root", root), arg("name", connection.quote(relation.in_sql)),
-                     arg("oid", fmt::format("{}::oid", relation.oid)),
-                     arg("digest", columns_digest_sql(root)), arg("expected", plan.columns_digest),
+  // The stream brings the rows of a later partition, but a copy begins by clearing the table. A
+  // query on the root would also read a partition that is attached only for a while.
+  const catalog::Relation& table = *relation.table;
+  return fmt::format(plan_check_query,
+                     arg("is_unchanged", is_unchanged(plan.part.source, is_first || table.is_partitioned(), connection)),
+                     arg("root", fmt::format("{}::oid", plan.part.table->oid)),
+                     arg("name", connection.quote(table.in_sql)),
+                     arg("oid", fmt::format("{}::oid", table.oid)),
                      arg("keys_hold", keys_hold), arg("more", more),
                      arg("key_columns", fmt::to_string(fmt::join(key_columns, ", "))),
-                     arg("from", relation.from_clause()));
+                     arg("from", relation.clause()));
 }
 
 }  // namespace walcat::source::backfill

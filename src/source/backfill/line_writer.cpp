@@ -16,9 +16,10 @@ void LineWriter::add_begin(const Name& name) {
   const std::string reason = std::exchange(state.due, {});
   state.copy = {.reason = reason};
   state.stale.clear();
+  context_.tallies.forget(name);
   log::debug("copying table {} ({})", quoted(name), reason);
   Notice begin{Notice::Kind::begin, name, reason};
-  begin.replaces_rows = reason != reason::is_new;
+  begin.replaces_rows = reason != copy_reason::is_new;
   queue_.emplace_back(std::move(begin));
 }
 
@@ -36,9 +37,9 @@ bool LineWriter::read_row(TableRows& rows) {
   while (!has_row_ && offset_ < rows.lines.size()) {
     const std::size_t end = rows.lines.find('\n', offset_) + 1;
     snapshot::read_copy_line(std::string_view{rows.lines}.substr(offset_, end - offset_),
-                             rows.table, row_, unescaped_);
+                             *rows.table, row_, unescaped_);
     offset_ = end;
-    has_row_ = rows.overlay.empty() || rows.overlay.apply(row_, rows.table);
+    has_row_ = rows.overlay.empty() || rows.overlay.apply(row_, *rows.table);
   }
   return has_row_;
 }
@@ -54,7 +55,7 @@ void LineWriter::end_rows(const TableRows& rows) {
   copy->rows += std::exchange(written_, 0);
   context_.states.show(name);
   if (!are_last) return;
-  if (copy->reason != reason::moved) {
+  if (copy->reason != copy_reason::moved) {
     Notice end{Notice::Kind::end, name, copy->reason};
     end.rows = copy->rows;
     queue_.emplace_front(std::move(end));
@@ -74,15 +75,19 @@ void LineWriter::write_next() {
   if (auto* const rows = std::get_if<TableRows>(&queue_.front())) {
     text_.release();
     text_.convert(row_);
-    selector_.change(rows->table,
-                     {.op = change::Op::insert, .lsn = rows->described_at, .new_row = &row_});
+    selector_.change({.op = change::Op::insert, .table = rows->table.get(), .lsn = overall.last_lsn, .new_row = &row_});
     has_row_ = false;
     ++written_;
-  } else {
-    selector_.notice(std::get<Notice>(queue_.front()));
-    queue_.pop_front();
+    ++overall.last_seq;
+    return;
   }
-  ++overall.last_seq;
+  if (const auto* notice = std::get_if<Notice>(&queue_.front())) {
+    selector_.notice(*notice);
+    ++overall.last_seq;
+  } else {
+    selector_.describe(*std::get<std::shared_ptr<const change::Table>>(queue_.front()));
+  }
+  queue_.pop_front();
 }
 
 void LineWriter::finish() {

@@ -11,7 +11,7 @@
 #include "walcat/base/stored_json.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/pg/catalog/slot.hpp"
-#include "walcat/pg/catalog/tables.hpp"
+#include "walcat/pg/catalog/survey.hpp"
 
 namespace walcat::source::backfill {
 namespace {
@@ -50,11 +50,12 @@ void require_reader(pg::Connection& connection, const std::string& slot,
 }
 
 void require_tables(pg::Connection& connection, const std::vector<std::string>& texts) {
-  const pg::UserTables tables = pg::list_tables(connection, connection.server_encoding());
+  const change::FilterSettings no_filter;
+  const pg::Survey survey{connection, {}, no_filter};
   for (const std::string& text : texts) {
     const PatternSet patterns = reload_patterns(text);
-    if (std::ranges::all_of(tables, [&](const pg::UserTable& table) {
-          return table.lineage.matching(patterns).empty();
+    if (std::ranges::all_of(survey.tables(), [&](const catalog::Relation* table) {
+          return survey.lineage(*table).selecting(patterns) == nullptr;
         }))
       throw Error{ErrorKind::refused, fmt::format("--reload={} matches no table", printable(text))};
   }

@@ -1,6 +1,9 @@
 #include "walcat/source/backfill/stream_observer.hpp"
 
 #include <algorithm>
+#include <tuple>
+
+#include <fmt/format.h>
 
 #include "walcat/base/not_ready.hpp"
 #include "walcat/source/backfill/reload.hpp"
@@ -8,13 +11,18 @@
 namespace walcat::source::backfill {
 namespace {
 
+using catalog::Sighting;
 using change::Column;
 
-bool has_same_columns(const change::Table& a, const change::Table& b) {
-  return std::ranges::equal(a.columns, b.columns, [](const Column& one, const Column& other) {
-    return one.name == other.name && one.type_oid == other.type_oid &&
-           one.type_modifier == other.type_modifier;
-  });
+bool is_described_alike(const change::Table& a, const change::Table& b) {
+  const auto facts = [](const Column& column) {
+    return std::tie(column.name, column.type_oid, column.type_modifier, column.in_key);
+  };
+  return a.oid == b.oid && std::ranges::equal(a.columns, b.columns, {}, facts, facts);
+}
+
+bool is_damaged(const change::Row* row) {
+  return row != nullptr && std::ranges::any_of(*row, &change::Cell::is_lossy);
 }
 
 }  // namespace
@@ -22,21 +30,63 @@ bool has_same_columns(const change::Table& a, const change::Table& b) {
 void StreamObserver::begin(const change::Transaction& transaction) {
   if (whole_.holds_back(transaction.commit_lsn))
     throw NotReady{{.deadline = Clock::now() + std::chrono::milliseconds{5}}};
+  moment_ = {transaction.commit_lsn, transaction.xid.value_or(0)};
+}
+
+bool StreamObserver::admits(const change::Change& change) {
+  const change::Table& table = *change.table;
+  if (change.op == change::Op::insert || change.op == change::Op::truncate || has_key(change) ||
+      (table.logs_whole_rows && change.old_row != nullptr && !is_damaged(change.old_row)) ||
+      !context_.settings.scope.format_wants(table.name))
+    return true;
+
+  const std::string problem =
+      fmt::format("{} {} of table {} does not identify its row",
+                  change.op == change::Op::update ? "an" : "a", name_of(change.op), quoted(table.name));
+  if (table.identifies_rows() && (is_damaged(change.old_row) || is_damaged(change.new_row)))
+    throw Error{ErrorKind::refused, problem + ", because it has bytes that cannot be converted",
+                "Say with --encoding what the database holds, or give other columns with --key."};
+  context_.changes.tracker.require(moment_);
+  const catalog::Catalog& catalog = context_.changes.catalog();
+  if (const auto source = snapshot::source_for(table.oid, catalog, context_.settings.scope)) {
+    const auto today = context_.annotator.annotate_today(
+        snapshot::describe(*source, catalog, context_.settings.scope));
+    if (!today->identifies_rows() || (today->key_is_vouched && table.identifies_rows()))
+      throw Error{ErrorKind::refused, problem,
+                  "Do not hide the key's columns, or vouch for columns of the replica identity with "
+                  "--key=TABLE:COLUMNS, or run ALTER TABLE ... REPLICA IDENTITY FULL on the table and "
+                  "its partitions, or leave it out with --exclude-table."};
+  }
+  note_stale(table.name, catalog::reason::key_changed);
+  return false;
 }
 
 void StreamObserver::change(const change::Change& change, const change::Transaction& transaction) {
-  const change::Xid xid = transaction.xid.value_or(0);
-  const Checked& checked = check(*change.table, xid);
-  const Name& name = checked.name;
-  if (!checked.enums.empty() && change.new_row != nullptr)
-    check_labels(checked, *change.new_row, xid);
-  if (change.partition != 0) note_partition(name, change.partition, xid);
-  if (change.op == change::Op::truncate) context_.states.edit(name).truncated_by = xid;
+  const change::Table& table = *change.table;
+  const Name& name = table.name;
+  // A row can have been read while a label had another text.
+  if (transaction.is_backfill) moment_ = {transaction.commit_lsn};
+  Checked& checked = check(table);
+  if (change.new_row != nullptr && !checked.watched.empty()) check_values(change, checked);
+  if (transaction.is_backfill) return;
+
+  if (std::exchange(checked.last_writer, moment_.xid) != moment_.xid || change.partition != 0) {
+    for (const catalog::Oid member : {table.oid, change.partition})
+      note_written(member, checked.is_followed ? &name : nullptr);
+    context_.unseen.add(table.oid, moment_.xid);
+  }
+  if (!checked.is_followed) return;
+  context_.tallies.add(name, change, moment_);
   if (TableCopy* const table_copy = context_.copies.find(name)) {
     chunks_.note_change(name, *table_copy, change);
     whole_.note_change(name, transaction.commit_lsn);
   }
-  if (lacks_values(change)) note_missing_values(name, change, xid);
+  if (lacks_values(change)) note_missing_values(change);
+}
+
+void StreamObserver::commit() {
+  context_.tallies.commit();
+  context_.states.store();
 }
 
 bool StreamObserver::intercept(const change::Message& message) {
@@ -49,103 +99,89 @@ bool StreamObserver::intercept(const change::Message& message) {
   const auto patterns = read_reload(message, context_.settings.slot);
   if (!patterns) return false;
   context_.states.edit_overall().reloads.insert(patterns->begin(), patterns->end());
-  scanner_.hurry();
+  reviewer_.ask_for_look();
   return true;
 }
 
-const StreamObserver::Checked& StreamObserver::check(const change::Table& table, change::Xid xid) {
-  if (std::exchange(checked_at_, scanner_.scans_applied()) != scanner_.scans_applied())
+StreamObserver::Checked& StreamObserver::check(const change::Table& table) {
+  if (std::exchange(checked_at_, reviewer_.reviews_applied()) != reviewer_.reviews_applied())
     checked_.clear();
   Checked& checked = checked_[table.oid];
-  if (std::exchange(checked.serial, table.serial) != table.serial) {
-    checked.name = table.name;
-    compare_with_fingerprint(checked, table, xid);
-    compare_with_plan(checked.name, table);
-  }
-  if (std::exchange(checked.last_writer, xid) != xid) context_.unseen.add(table.oid, xid);
+  if (checked.serial == table.serial) return checked;
+  checked = {.serial = table.serial,
+             .is_followed = table.is_wanted && context_.settings.scope.format_wants(table.name)};
+  if (checked.is_followed) compare_with_fingerprint(table, checked);
   return checked;
 }
 
-void StreamObserver::compare_with_fingerprint(Checked& checked, const change::Table& table,
-                                              change::Xid xid) {
-  const Name& name = checked.name;
-  checked.enums.clear();
-  const TableState* const state = context_.states.find(name);
-  if (state == nullptr || !state->fingerprint || state->fingerprint->oid != table.oid) {
-    note_observation(name, {Observation::Kind::table, table.oid}, xid);
+void StreamObserver::compare_with_fingerprint(const change::Table& table, Checked& checked) {
+  const TableState* const state = context_.states.find(table.name);
+  const auto known = state != nullptr ? state->fingerprint : nullptr;
+  const bool is_stream = moment_.xid != 0;
+  if (is_stream) compare_with_plan(table);
+  if (!known || known->oid != table.oid) {
+    if (is_stream) note(table.name, {Sighting::Kind::table, table.oid});
     return;
   }
-  std::map<std::string_view, const Fingerprint::Column*> known;
-  for (const Fingerprint::Column& column : state->fingerprint->columns)
-    known[column.name] = &column;
+  std::vector<catalog::ShownColumn> shown;
   for (const Column& column : table.columns) {
-    std::string column_name = column.name;
     if (column.hidden) continue;
-    const auto found = known.find(column_name);
-    if (found == known.end()) {
-      note_observation(name, {.kind = Observation::Kind::column, .column = std::move(column_name)},
-                       xid);
-    } else if (!found->second->labels.empty() && found->second->type == column.type_oid) {
-      checked.enums[column.index] = *found->second;
+    const std::size_t place = shown.size();
+    shown.push_back({column.name, column.type_oid, column.in_key && table.has_key});
+    const bool is_known = place < known->columns.size();
+    if (is_known ? known->columns[place].last_label != 0 : column.has_own_type())
+      checked.watched.push_back({column.index, place, is_known ? known->columns[place].last_label : 0});
+  }
+  if (!is_stream) return;
+  for (Sighting& sighting : sightings_of(shown, *known)) note(table.name, std::move(sighting));
+}
+
+void StreamObserver::compare_with_plan(const change::Table& table) {
+  const TableCopy* const table_copy = context_.copies.find(table.name);
+  if (table_copy != nullptr && table_copy->plan &&
+      !is_described_alike(*table_copy->plan->part.table, table))
+    context_.copies.drop_plan(table.name);
+}
+
+void StreamObserver::check_values(const change::Change& change, const Checked& checked) {
+  const change::Table& table = *change.table;
+  std::vector<std::string> labels;
+  for (const auto& [index, place, last_label] : checked.watched) {
+    const Column& column = table.columns[index];
+    const auto cell = std::ranges::lower_bound(*change.new_row, &column, {}, &change::Cell::column);
+    if (cell->state != change::Cell::State::present) continue;
+    if (last_label == 0) {
+      note(table.name, {.kind = Sighting::Kind::value, .place = place});
+      continue;
     }
+    find_unknown_labels(cell->text, column.type_oid, last_label, context_.changes.catalog(), labels);
+    for (std::string& label : std::exchange(labels, {}))
+      note(table.name, {.kind = Sighting::Kind::label, .place = place, .text = std::move(label)});
   }
 }
 
-// A label can be added, used and renamed between two scans.
-void StreamObserver::check_labels(const Checked& checked, const change::Row& row, change::Xid xid) {
-  for (const change::Cell& cell : row) {
-    const auto known = checked.enums.find(cell.column->index);
-    if (known == checked.enums.end() || cell.state != change::Cell::State::present) continue;
-    std::string label{cell.text};
-    if (!known->second.labels.contains(label))
-      note_observation(checked.name,
-                       {.kind = Observation::Kind::label,
-                        .column = known->second.name,
-                        .label = std::move(label)},
-                       xid);
-  }
-}
-
-void StreamObserver::compare_with_plan(const Name& name, const change::Table& table) {
-  TableCopy* const table_copy = context_.copies.find(name);
-  if (table_copy == nullptr || !table_copy->plan) return;
-  const change::Table& planned = table_copy->plan->part.table;
-  if (planned.oid != table.oid || !has_same_columns(planned, table)) {
-    context_.copies.drop_plan(*table_copy);
-    return;
-  }
-  const bool has_planned_key =
-      table.has_key &&
-      std::ranges::equal(planned.columns, table.columns, {}, &Column::in_key, &Column::in_key);
-  if (has_planned_key || table_copy->plan->key.empty() ||
-      table_copy->method != TableCopy::Method::chunks)
-    return;
-  // If that is due to DDL, the next plan goes back to chunks.
-  table_copy->method = TableCopy::Method::slot;
-  context_.copies.invalidate(*table_copy);
-  scanner_.hurry();
-}
-
-void StreamObserver::note_partition(const Name& name, change::Oid partition, change::Xid xid) {
-  scanner_.note_written(partition);
-  const Fingerprint* const known = partitioned(name);
-  if (known == nullptr) return;
-  const auto member = known->members.find(partition);
-  if (member == known->members.end() || member->second.is_empty ||
-      context_.states.find(name)->truncated_by == xid)
-    note_observation(name, {Observation::Kind::partition, partition}, xid);
+void StreamObserver::note_written(catalog::Oid member, const Name* name) {
+  if (member == 0) return;
+  context_.written.insert(member);
+  const Name* const owner = context_.states.owner_of(member);
+  if (owner != nullptr && (name == nullptr || *owner != *name))
+    note_stale(*owner, catalog::reason::renamed);
+  const TableState* const state = name != nullptr ? context_.states.find(*name) : nullptr;
+  if (state == nullptr || !state->fingerprint) return;
+  if (state->blank_members.contains(member)) context_.states.edit(*name).blank_members.erase(member);
+  if (!state->fingerprint->members.contains(member) && state->fingerprint->is_partitioned())
+    note(*name, {Sighting::Kind::partition, member});
 }
 
 // An update that leaves the key alone finds those values in the row that the consumer has, or will
 // be given. An insert lacks values if it is an update that has brought a row into a row filter.
-void StreamObserver::note_missing_values(const Name& name, const change::Change& change,
-                                         change::Xid xid) {
+void StreamObserver::note_missing_values(const change::Change& change) {
+  const Name& name = change.table->name;
   const bool is_insert = change.op == change::Op::insert;
   const TableState* const state = context_.states.find(name);
   if (state == nullptr || !state->due.empty() || (!is_insert && change.old_row == nullptr)) return;
   if (!state->copy && !(context_.settings.rereads_moved_rows && state->fingerprint)) {
-    if (is_insert && state->stale.empty())
-      note_observation(name, {Observation::Kind::missing_values}, xid);
+    if (is_insert && state->stale.empty()) note_stale(name, catalog::reason::values_missing);
     return;
   }
   const auto from = is_insert ? std::nullopt : key_of(*change.old_row, nullptr, *change.table);
@@ -153,14 +189,15 @@ void StreamObserver::note_missing_values(const Name& name, const change::Change&
   if (!to || from != to) chunks_.note_move(name, from, to);
 }
 
-const Fingerprint* StreamObserver::partitioned(const Name& name) const {
+void StreamObserver::note(const Name& name, Sighting sighting) {
   const TableState* const state = context_.states.find(name);
-  const Fingerprint* const known = state != nullptr ? state->fingerprint.get() : nullptr;
-  return known != nullptr && known->members.at(known->oid).file == 0 ? known : nullptr;
+  if (state != nullptr && state->sightings.contains(sighting)) return;
+  context_.states.edit(name).sightings.emplace(std::move(sighting), moment_);
+  reviewer_.review_later(name);
 }
 
-void StreamObserver::note_observation(const Name& name, Observation observation, change::Xid xid) {
-  context_.states.edit(name).observations[std::move(observation)] = xid;
+void StreamObserver::note_stale(const Name& name, const char* reason) {
+  note(name, {.kind = Sighting::Kind::stale, .text = reason});
 }
 
 }  // namespace walcat::source::backfill

@@ -34,10 +34,11 @@ void TableCopies::plan(const Name& name, std::shared_ptr<const CopyPlan> plan) {
   invalidate(copy);
 }
 
-void TableCopies::drop_plan(TableCopy& copy) {
+void TableCopies::drop_plan(const Name& name) {
+  TableCopy& copy = copies_.at(name);
   copy.plan.reset();
   invalidate(copy);
-  needs_plans_ = true;
+  ask_for_plan(name);
 }
 
 void TableCopies::note_read(const Name& name, Chunk::Status status, const std::string& problem) {
@@ -51,7 +52,7 @@ void TableCopies::note_read(const Name& name, Chunk::Status status, const std::s
   }
   ++copy.unsuccessful_reads;
   if (status == too_large) copy.method = TableCopy::Method::snapshot;
-  if (status == outdated) drop_plan(copy);
+  if (status == outdated) drop_plan(name);
   if (status == delayed) copy.retry_at = Clock::now() + pause_after_delay;
   if (status == delayed && copy.unsuccessful_reads == reads_before_report)
     log::info("copying table {} has to wait: {}", quoted(name), printable(problem));

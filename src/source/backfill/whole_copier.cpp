@@ -39,10 +39,9 @@ void WholeCopier::poll() {
 }
 
 void WholeCopier::begin(const Name& name, const TableCopy& table_copy) {
-  const change::Oid oid = table_copy.plan->root.oid;
+  const change::Oid oid = table_copy.plan->part.table->oid;
   const bool uses_slot = table_copy.method == TableCopy::Method::slot;
-  WholeReader::Request request{.name = name,
-                               .oid = oid,
+  WholeReader::Request request{.plan = table_copy.plan,
                                .awaited = context_.states.find(name)->open_writers,
                                .uses_slot = uses_slot,
                                .passed = context_.position_to_pass()};
@@ -50,11 +49,11 @@ void WholeCopier::begin(const Name& name, const TableCopy& table_copy) {
   Attempt& attempt = attempt_.emplace(Attempt{.name = name,
                                               .number = table_copy.attempt,
                                               .uses_slot = uses_slot,
-                                              .described_at = context_.changes.schema.position(),
+                                              .table = table_copy.plan->part.table,
                                               .holds_until = Clock::now() + table_copy.slot_wait});
   attempt.starting =
       worker_.submit([this, &scope = context_.settings.scope, request = std::move(request)](
-                         QueryWorker& worker) { return reader_.begin(worker, scope, request); });
+                         pg::QueryWorker& worker) { return reader_.begin(worker, scope, request); });
 }
 
 void WholeCopier::report_slow_slot(Attempt& attempt) {
@@ -101,9 +100,8 @@ void WholeCopier::write(LineWriter& writer) {
     WholeReader::Block block = attempt.block.get();
     attempt.next_block += context_.time_for(block.rows);
     writer.add_rows({.name = attempt.name,
-                     .table = attempt_->start->table,
+                     .table = attempt.table,
                      .lines = std::move(block.lines),
-                     .described_at = attempt.described_at,
                      .are_last = block.is_last});
     if (block.is_last) {
       context_.copies.remove(attempt.name);
@@ -115,14 +113,14 @@ void WholeCopier::write(LineWriter& writer) {
   deadline_ = attempt.block.valid() || now >= attempt.next_block ? never : attempt.next_block;
   if (attempt.block.valid() || now < attempt.next_block) return;
   attempt.next_block = now;
-  attempt.block = worker_.submit([this, rows = context_.rows_a_read()](QueryWorker& worker) {
+  attempt.block = worker_.submit([this, rows = context_.rows_a_read()](pg::QueryWorker& worker) {
     return reader_.read(worker, rows);
   });
 }
 
 void WholeCopier::end() {
   attempt_.reset();
-  worker_.submit([this](QueryWorker& worker) { reader_.end(worker); });
+  worker_.submit([this](pg::QueryWorker& worker) { reader_.end(worker); });
 }
 
 bool WholeCopier::holds_back(Lsn commit) {

@@ -1,6 +1,7 @@
 #include "walcat/source/backfill/whole_reader.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "walcat/pg/client/helper_connection.hpp"
 #include "walcat/pg/replication/commands.hpp"
@@ -32,26 +33,26 @@ pg::Result create_exporting_slot(pg::Connection& replication) {
 
 }  // namespace
 
-WholeReader::Start WholeReader::begin(QueryWorker& worker, snapshot::Scope scope,
+WholeReader::Start WholeReader::begin(pg::QueryWorker& worker, const snapshot::Scope& scope,
                                       const Request& request) {
   using enum Chunk::Status;
-  scope.wants = [&](const std::string& schema, const std::string& name) {
-    return Name{schema, name} == request.name;
-  };
-  scope.note_omission = [](const std::string&) {};  // The scan has told of those.
+  const snapshot::Part& part = request.plan->part;
   try {
-    if (const change::Xid unseen = worker.await_visibility(request.awaited))
-      return {delayed, not_visible_yet(unseen)};
+    pg::Connection& connection = worker.connection();
+    if (std::string cause = request.awaited.wait(connection); !cause.empty())
+      return {delayed, std::move(cause)};
     const Lsn position = take_snapshot(worker, scope, request);
-    const std::vector<snapshot::Part>& parts = reader_->parts();
-    if (parts.size() != 1 || parts.front().table.oid != request.oid) return {outdated};
-    return {.table = parts.front().table, .position = position};
+    reader_ = std::make_unique<snapshot::Reader>(connection, std::vector{part});
+    const pg::Result check = connection.query(
+        fmt::format("SELECT {} AS holds", is_unchanged(part.source, /*has_partitions=*/true, connection)),
+        "check the table");
+    return {.status = check.is_true("holds") ? Chunk::Status::read : outdated, .position = position};
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::snapshot_disturbed ? outdated : failed, error.what()};
   }
 }
 
-Lsn WholeReader::take_snapshot(QueryWorker& worker, const snapshot::Scope& scope,
+Lsn WholeReader::take_snapshot(pg::QueryWorker& worker, const snapshot::Scope& scope,
                                const Request& request) {
   pg::Parameters parameters = worker.parameters();
   if (request.uses_slot) parameters.keywords.emplace_back("replication", "database");
@@ -60,13 +61,12 @@ Lsn WholeReader::take_snapshot(QueryWorker& worker, const snapshot::Scope& scope
       parameters, worker.waiter(),
       request.uses_slot ? pg::Connection::Kind::logical : pg::Connection::Kind::ordinary);
   const pg::Result slot = request.uses_slot ? create_exporting_slot(second) : pg::Result{};
-  reader_ = std::make_unique<snapshot::Reader>(worker.connection(), worker.parameters(),
-                                               slot.value("snapshot_name"), scope);
+  snapshot::take_up_snapshot(worker.connection(), worker.parameters(), slot.value("snapshot_name"), scope);
   return request.uses_slot ? slot.lsn("consistent_point")
                            : BoundReader{}.read(second, request.passed).position;
 }
 
-WholeReader::Block WholeReader::read(QueryWorker& worker, std::uint64_t most_rows) {
+WholeReader::Block WholeReader::read(pg::QueryWorker& worker, std::uint64_t most_rows) {
   Block block;
   while (!reader_->done() && block.lines.size() < batch_size && block.rows < most_rows) {
     if (const auto line = reader_->next_line()) {
@@ -80,7 +80,7 @@ WholeReader::Block WholeReader::read(QueryWorker& worker, std::uint64_t most_row
   return block;
 }
 
-void WholeReader::end(QueryWorker& worker) {
+void WholeReader::end(pg::QueryWorker& worker) {
   reader_.reset();
   worker.disconnect();
 }

@@ -33,48 +33,25 @@ void Job::start(const Range& range) {
   std::string options;
   for (const auto& [name, value] : settings_.options)
     options += ", " + connection_.quote(name) + ", " + connection_.quote(value.value_or(""));
-  connection_.begin(
+  copy_.begin(
       fmt::format("COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('{0}', '{1}', "
                   "NULL{2})) TO STDOUT (FORMAT binary); SELECT pg_drop_replication_slot('{0}')",
                   slot_, range.end.text(), options));
   connection_.flush();
   range_ = range;
   start_time_ = Clock::now();
-  stage_ = Stage::decoding;
+  expects_header_ = true;
   output_bytes_ = 0;
 }
 
 std::optional<Job::Row> Job::receive() {
-  // With TLS a read can leave the end of a record in the library, where poll() cannot see it.
-  for (int reads = 0;; ++reads) {
-    const std::optional<Row> row = take_buffered();
-    if (row || is_done() || reads == 2) return row;
-    if (!connection_.read_socket()) fail(connection_.error_message());
-  }
-}
-
-std::optional<Job::Row> Job::take_buffered() {
-  if (stage_ == Stage::decoding) take_result();
-  while (stage_ == Stage::header || stage_ == Stage::rows) {
-    const int size = connection_.take_copy_data(message_);
+  for (;;) {
+    const std::optional<std::string_view> data = copy_.next();
     if (guard_ && guard_->has_heard()) fail("a publication is younger than one of its changes");
-    if (size == 0) return std::nullopt;
-    if (size < 0) {
-      stage_ = Stage::ending;
-    } else if (const auto row = parse({message_.get(), static_cast<std::size_t>(size)})) {
-      return row;
-    }
+    if (!copy_.error().empty()) fail(copy_.error());
+    if (!data) return std::nullopt;
+    if (const auto row = parse(*data)) return row;
   }
-  if (stage_ == Stage::ending) take_result();
-  return std::nullopt;
-}
-
-void Job::take_result() {
-  const std::optional<pg::Result> result = connection_.finish(at_once);
-  if (!result) return;
-  if (result->status() != (stage_ == Stage::decoding ? PGRES_COPY_OUT : PGRES_TUPLES_OK))
-    fail(result->error_message());
-  stage_ = stage_ == Stage::decoding ? Stage::header : Stage::done;
 }
 
 // A message holds one row or the trailer. The first also has the header.
@@ -88,7 +65,7 @@ std::optional<Job::Row> Job::parse(std::string_view data) {
   constexpr std::size_t bytes_offset = size_offset + sizeof(std::uint32_t);
   constexpr std::size_t large = std::size_t{256} << 10U;
 
-  if (std::exchange(stage_, Stage::rows) == Stage::header) {
+  if (std::exchange(expects_header_, false)) {
     if (!data.starts_with(header)) fail("the COPY data has an unknown header");
     data.remove_prefix(header.size());
   }

@@ -5,6 +5,9 @@
 #include "walcat/base/log.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
+#include "walcat/pg/catalog/catalog_query.hpp"
+#include "walcat/pg/catalog/omissions.hpp"
+#include "walcat/source/snapshot/locks.hpp"
 
 namespace walcat::source::snapshot {
 namespace {
@@ -79,16 +82,18 @@ void Bootstrap::require_free_slots() const {
   }
 }
 
-void Bootstrap::begin(const Scope& scope) {
+void Bootstrap::begin(const Scope& scope, change::Annotator& annotator, catalog::Tracker& tracker) {
   if (is_left_over()) pg::drop_slot(replication_.connection, settings_.slot);
   replication_.connection.lift_time_limit();
   for (int attempt = 1;; ++attempt) {
     try {
       take_snapshot(scope);
+      choose_tables(scope, annotator, tracker);
       return;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::snapshot_disturbed || attempt == most_attempts) throw;
       log::info("{}; taking another", error.what());
+      reader_.reset();
       connection_.reset();
       pg::drop_slot(replication_.connection, temporary_slot_);
     }
@@ -103,11 +108,40 @@ void Bootstrap::take_snapshot(const Scope& scope) {
   is_protected_ = is_protected_ || made.is_still_protected;
   connection_ = std::make_unique<pg::Connection>(connector_.second("copy the tables"));
   connection_->use_server_encoding();
-  reader_ = std::make_unique<Reader>(*connection_, connector_.ordinary_parameters(), made.snapshot,
-                                     scope);
+  take_up_snapshot(*connection_, connector_.ordinary_parameters(), made.snapshot, scope);
   // Any command ends the transaction that exports the snapshot.
   replication_.system = pg::identify_system(replication_.connection);
   if (is_protected_) pg::allow_stray_aborts(replication_.connection);
+}
+
+void Bootstrap::choose_tables(const Scope& scope, change::Annotator& annotator,
+                              catalog::Tracker& tracker) {
+  catalog::Answer answer =
+      pg::CatalogQuery{{.types = true, .defaults = true, .publications = scope.publications}}.look(*connection_);
+  answer.update.look.position = position_;
+  time_ = answer.time;
+  catalog::Catalog& catalog = tracker.catalog();
+  catalog.clear();
+  tracker.apply(std::move(answer));
+
+  const pg::Survey survey{catalog, scope.filter, connection_->server_encoding()};
+  // A snapshot cannot be repeated.
+  if (const auto children = pg::find_unpublished_children(survey))
+    throw Error{ErrorKind::refused, "cannot take a snapshot: " + children->message, children->hint};
+  std::vector<Part> parts;
+  for (const catalog::Relation* table : survey.tables()) {
+    auto source = source_for(table->oid, catalog, scope);
+    if (!source) continue;
+    change::require_same_filters(*source->table, scope.filter, catalog);
+    auto annotated = annotator.annotate_today(describe(*source, catalog, scope));
+    parts.push_back({*std::move(source), std::move(annotated)});
+  }
+  reader_ = std::make_unique<Reader>(*connection_, plan(*connection_, std::move(parts)));
+  require_same_parents(*connection_, survey);
+  for (const auto& [oid, history] : catalog.histories()) {
+    if (const std::string omission = omission_of(history.latest(), catalog, scope); !omission.empty())
+      log::warn("the snapshot leaves out {}", omission);
+  }
 }
 
 ResumePoint Bootstrap::provisional_point() const {

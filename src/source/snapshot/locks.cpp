@@ -1,6 +1,7 @@
 #include "walcat/source/snapshot/locks.hpp"
 
 #include <map>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -12,16 +13,14 @@ namespace {
 // The catalog is read as of the snapshot, and the functions look at what is there now. After a
 // TRUNCATE or a rewrite, an older snapshot sees an empty table.
 constexpr const char* disturbed_tables_query = R"(
-  SELECT c.oid, CASE WHEN c.relkind = 'r' THEN greatest(c.reltuples, 0)::int8 END AS rows,
-         c.relkind = 'r' AND c.relfilenode IS DISTINCT FROM pg_relation_filenode(c.oid)
+  SELECT c.oid, c.relkind = 'r' AND c.relfilenode IS DISTINCT FROM pg_relation_filenode(c.oid)
            OR c.oid::regclass::text <> format('%I.%I', n.nspname, c.relname) AS disturbed
   FROM unnest('{{{}}}'::oid[]) locked (oid) JOIN pg_class c ON c.oid = locked.oid
   JOIN pg_namespace n ON n.oid = c.relnamespace)";
 
-constexpr const char* moved_tables_query = R"(
-  SELECT c.oid FROM pg_class c
-  WHERE c.relkind IN ('r', 'p')
-    AND {} IS DISTINCT FROM (SELECT relid::oid FROM pg_partition_ancestors(c.oid) OFFSET 1 LIMIT 1))";
+constexpr const char* parents_query = R"(
+  SELECT oid, (SELECT relid::oid FROM pg_partition_ancestors(oid) OFFSET 1 LIMIT 1) AS parent
+  FROM pg_class WHERE relkind IN ('r', 'p'))";
 
 // Otherwise another column may have taken over a name.
 constexpr const char* disturbed_columns_query = R"(
@@ -40,13 +39,12 @@ Error disturbed(const std::string& table) {
 /// The query was made from the catalog as it was, so what it names has gone since.
 bool has_gone(const pg::Result& result) { return result.is_invalid_query(); }
 
-void take_locks(pg::Connection& connection, const std::vector<Selected>& all) {
+void take_locks(pg::Connection& connection, const std::vector<Part>& parts) {
   std::vector<std::string_view> names;
-  for (const Selected& selected : all) {
-    if (!selected.is_direct) continue;
-    names.emplace_back(selected.table->in_sql);
-    for (const pg::UserTable* partition : selected.partitions)
-      names.emplace_back(partition->in_sql);
+  for (const Part& part : parts) {
+    for (const catalog::Relation* member : part.source.members()) {
+      if (part.is_direct) names.emplace_back(member->in_sql);
+    }
   }
   if (!names.empty()) {
     const pg::Result result = connection.execute(
@@ -57,49 +55,39 @@ void take_locks(pg::Connection& connection, const std::vector<Selected>& all) {
     }
   }
   // LOCK TABLE takes a right on the whole table, and a query only one on a column.
-  for (const Selected& selected : all) {
-    if (selected.is_direct) continue;
-    const pg::Result result = connection.execute(fmt::format(
-        "SELECT {} LIMIT 0", Relation{*selected.table, selected.conditions}.from_clause()));
-    if (!result.succeeded()) throw_unreadable(selected.table->in_sql, result);
+  for (const Part& part : parts) {
+    if (part.is_direct) continue;
+    const pg::Result result = connection.execute(fmt::format("SELECT {} LIMIT 0", part.root.clause()));
+    if (!result.succeeded()) throw_unreadable(part.source.table->in_sql, result);
   }
 }
 
 }  // namespace
 
-std::uint64_t lock_tables(pg::Connection& connection, const std::vector<Selected>& all) {
-  take_locks(connection, all);
-
-  std::map<change::Oid, const Selected*> owners;
-  for (const Selected& selected : all) {
-    owners[selected.table->oid] = &selected;
-    for (const pg::UserTable* partition : selected.partitions) owners[partition->oid] = &selected;
+void lock_tables(pg::Connection& connection, const std::vector<Part>& parts) {
+  take_locks(connection, parts);
+  std::map<change::Oid, const Part*> owners;
+  for (const Part& part : parts) {
+    for (const catalog::Relation* member : part.source.members()) owners[member->oid] = &part;
   }
-  std::string oids;
-  for (const auto& [oid, owner] : owners) oids += fmt::format("{}{}", oids.empty() ? "" : ",", oid);
-
-  std::uint64_t estimated_rows = 0;
+  const std::string oids = fmt::to_string(fmt::join(owners | std::views::keys, ","));
   for (const std::string& query :
        {fmt::format(disturbed_tables_query, oids), fmt::format(disturbed_columns_query, oids)}) {
     const pg::Result rows = connection.query(query, "read the catalog");
     for (int row = 0; row < rows.rows(); ++row) {
       if (rows.is_true("disturbed", row))
-        throw disturbed(owners.at(rows.oid("oid", row))->table->in_sql);
-      estimated_rows += rows.number<std::uint64_t>("rows", row).value_or(0);
+        throw disturbed(owners.at(rows.oid("oid", row))->source.table->in_sql);
     }
   }
-  return estimated_rows;
 }
 
-void require_same_parents(pg::Connection& connection, const pg::UserTables& tables,
-                          const change::FilterSettings& filter) {
-  const pg::Result rows = connection.query(
-      fmt::format(moved_tables_query, pg::parent_sql(connection)), "read the catalog");
-  const pg::TablesByOid by_oid = pg::index_by_oid(tables);
+void require_same_parents(pg::Connection& connection, const pg::Survey& survey) {
+  const pg::Result rows = connection.query(parents_query, "read the catalog");
   for (int row = 0; row < rows.rows(); ++row) {
-    const auto moved = by_oid.find(rows.oid("oid", row));
-    if (moved != by_oid.end() && moved->second->lineage.is_wanted(filter))
-      throw disturbed(moved->second->in_sql);
+    const auto table = survey.catalog().table(rows.oid("oid", row));
+    if (table && rows.oid("parent", row) != (table->is_detaching ? 0 : table->parent) &&
+        table->is_publishable() && survey.is_wanted(*table))
+      throw disturbed(table->in_sql);
   }
 }
 

@@ -1,35 +1,32 @@
 #include "walcat/source/snapshot/selection.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
-#include <utility>
+#include <ranges>
 
 #include <fmt/format.h>
 
-#include "walcat/pg/catalog/omissions.hpp"
+#include "walcat/change/lineage.hpp"
 #include "walcat/pg/client/session.hpp"
-#include "walcat/source/snapshot/unstreamed.hpp"
 
 namespace walcat::source::snapshot {
 namespace {
 
-using change::Oid;
-
-// Partitions do not have their parent's policies, nor the other way round.
-constexpr const char* direct_query = R"(
-  SELECT oid FROM pg_class
-  WHERE relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')
-    AND NOT (relrowsecurity AND (relkind = 'p' OR relispartition)))";
-
-void mark_direct(pg::Connection& connection, std::vector<Selected>& all) {
-  const pg::Result rows = connection.query(direct_query, "check the rights");
-  std::set<Oid> direct;
-  for (int row = 0; row < rows.rows(); ++row) direct.insert(rows.oid("oid", row));
-  const auto is_direct = [&](const pg::UserTable* table) { return direct.contains(table->oid); };
-  for (Selected& selected : all)
-    selected.is_direct =
-        is_direct(selected.table) && std::ranges::all_of(selected.partitions, is_direct);
+change::Column describe_column(const catalog::Column& found, const catalog::Catalog& catalog,
+                               const Scope& scope) {
+  const catalog::DataType* type = catalog.type(found.type);
+  change::Column column{.name = found.name, .name_bytes = found.name_bytes, .in_catalog = &found};
+  if (scope.plugin.decodes_without_descriptions()) {
+    column.type_in_sql = type->without_modifier;
+    column.type = value::type_by_sql_name(column.type_in_sql);
+    return column;
+  }
+  // For a domain, the plugin goes by the type that it is finally based on.
+  while (type->base) type = catalog.type(type->base->first);
+  column.type = value::type_by_oid(type->oid);
+  column.type_oid = found.type;
+  column.type_modifier = found.type_modifier;
+  if (column.type_oid >= value::first_own_oid) column.base_type = type->name;
+  return column;
 }
 
 }  // namespace
@@ -38,44 +35,69 @@ std::string Scope::set_up(std::chrono::milliseconds lock_timeout) const {
   return fmt::format("{}; {}", pg::session::for_reading(row_security, lock_timeout), settings);
 }
 
-bool Scope::covers(const change::QualifiedName& name, const change::Lineage& lineage) const {
-  return lineage.is_wanted(filter) && (!wants || wants(name.schema, name.name));
+std::optional<catalog::Source> published_source(catalog::Oid table, const catalog::Catalog& catalog,
+                                                const Scope& scope) {
+  catalog::Source source{.table = catalog.table(table), .all_publications = catalog.publications()};
+  if (!source.table || !source.table->is_publishable() || !scope.format_wants(source.table->name))
+    return std::nullopt;
+  const catalog::Ancestry ancestry = catalog.ancestry(*source.table);
+  source.publications = senders_of(ancestry, *source.all_publications);
+  if (scope.publications.empty() ? source.table->is_partitioned() : source.publications.empty())
+    return std::nullopt;
+  source.partitions = catalog.partitions_of(table);
+  for (const catalog::Relation* above : ancestry | std::views::drop(1))
+    source.ancestors.push_back(catalog.table(above->oid));
+  return source;
 }
 
-Selection::Selection(pg::Connection& connection, const Scope& scope)
-    : tables(pg::list_tables(connection, connection.server_encoding())),
-      by_oid(pg::index_by_oid(tables)) {
-  const Encoding encoding = connection.server_encoding();
-  if (!scope.publications.empty())
-    publications = pg::read_publications(connection, scope.publications, encoding);
-  pg::Senders senders = pg::find_senders(tables, publications);
-  unpublished_children =
-      pg::find_unpublished_children(tables, publications, scope.filter, encoding);
-  auto conditions = leave_out_unstreamed(connection, by_oid, publications, scope, encoding);
-  std::map<Oid, std::size_t> places;
-  for (const pg::UserTable& table : tables) {
-    const bool named =
-        scope.publications.empty() ? !table.partitioned : senders.contains(table.oid);
-    if (!named || !scope.covers(table.name, table.lineage)) continue;
-    places[table.oid] = selected.size();
-    selected.push_back({.table = &table,
-                        .conditions = std::move(conditions[table.oid]),
-                        .publications = std::move(senders[table.oid])});
-  }
-  for (const pg::UserTable& table : tables) {
-    for (const Oid ancestor : table.ancestors) {
-      if (const auto root = places.find(ancestor); root != places.end())
-        selected[root->second].partitions.push_back(&table);
-    }
-  }
-  mark_direct(connection, selected);
+std::optional<catalog::Source> source_for(catalog::Oid table, const catalog::Catalog& catalog,
+                                          const Scope& scope) {
+  auto source = published_source(table, catalog, scope);
+  const bool is_wanted = source && (!scope.filter.names_anything() ||
+                                    change::Lineage{*source->table, catalog}.is_wanted(scope.filter));
+  return is_wanted ? source : std::nullopt;
 }
 
-std::string Relation::from_clause(const std::string& condition) const {
-  std::vector<std::string> all = conditions;
-  if (!condition.empty()) all.push_back(condition);
-  return fmt::format("FROM {}{}{}", partitioned ? "" : "ONLY ", in_sql,
-                     all.empty() ? "" : fmt::format(" WHERE ({})", fmt::join(all, ") AND (")));
+change::Table describe(const catalog::Source& source, const catalog::Catalog& catalog,
+                       const Scope& scope) {
+  const catalog::Relation& found = *source.table;
+  const char identity = scope.plugin.decodes_without_descriptions() ? '\0' : found.identity;
+  change::Table table{.name = found.name,
+                      .name_bytes = found.name_bytes,
+                      .oid = found.oid,
+                      .full_identity = identity == 'f',
+                      .default_identity = identity == 'd',
+                      .relation = source.table};
+  const bool has_index = identity != '\0' && !found.identity_key.is_deferrable;
+  table.columns.reserve(found.columns.size());
+  for (const catalog::Column& column : found.live_columns()) {
+    const auto sends = [&](const catalog::Publication* one) { return one->sends(found, column); };
+    if (scope.plugin.reads_publications && std::ranges::none_of(source.publications, sends)) continue;
+    change::Column& added = table.columns.emplace_back(describe_column(column, catalog, scope));
+    added.index = table.columns.size() - 1;
+    added.in_identity = table.full_identity ||
+                        (has_index && std::ranges::count(found.identity_key.columns, column.number) > 0);
+  }
+  return table;
+}
+
+std::string omission_of(const catalog::Relation& table, const catalog::Catalog& catalog,
+                        const Scope& scope) {
+  // A materialized view is streamed only when it is refreshed concurrently, which takes a unique
+  // index.
+  const bool is_view = table.kind == 'm' && table.unique_indexes > 0;
+  if (!is_view && (table.parent == 0 || table.is_publishable() || table.is_partitioned())) return {};
+  const catalog::Ancestry ancestry = catalog.ancestry(table);
+  const auto has_parent = [&](const catalog::Publication& one) {
+    return ancestry.size() > 1 && one.published_as(std::span{ancestry}.subspan(1)) != nullptr;
+  };
+  if ((!scope.publications.empty() && std::ranges::none_of(*catalog.publications(), has_parent)) ||
+      !scope.format_wants(table.name) || !change::Lineage{table, catalog}.is_wanted(scope.filter))
+    return {};
+  const std::string name = printable(table.name.schema + "." + table.name.name);
+  return is_view ? fmt::format("materialized view {}, of which only concurrent refreshes are streamed", name)
+                 : fmt::format("{} partition {}, whose changes are not streamed",
+                               table.kind == 'f' ? "foreign" : "unlogged", name);
 }
 
 }  // namespace walcat::source::snapshot

@@ -13,14 +13,15 @@ SnapshotSource::SnapshotSource(Bootstrap& bootstrap, change::Listener& listener,
                                const Settings& settings)
     : bootstrap_(bootstrap),
       listener_(listener),
-      settings_(settings),
-      rows_lsn_(bootstrap.rows_lsn()) {}
+      settings_(settings) {}
 
 Start SnapshotSource::open() {
   // After a failure of the sink, the snapshot goes on where it was.
   if (std::exchange(opened_, true)) return {};
+  std::uint64_t rows = 0;
+  for (const Part& part : bootstrap_.reader().parts()) rows += part.estimated_rows;
   return SnapshotStart{bootstrap_.provisional_point(), settings_.line_prefixes,
-                       bootstrap_.reader().estimated_rows()};
+                       rows};
 }
 
 std::optional<Event> SnapshotSource::next() {
@@ -56,15 +57,15 @@ SnapshotSource::Step SnapshotSource::perform() {
   const Lsn position = bootstrap_.position();
   switch (step_) {
     case Step::begin:
-      listener_.begin({.commit_lsn = settings_.has_commit_lsn ? rows_lsn_ : Lsn{},
-                       .time = bootstrap_.reader().time(),
+      listener_.begin({.commit_lsn = settings_.has_commit_lsn ? bootstrap_.rows_lsn() : Lsn{},
+                       .time = bootstrap_.time(),
                        .is_snapshot = true,
                        .end_lsn = position});
       return Step::row;
     case Step::row:
       if (row_) {
-        row_->lsn = rows_lsn_;
-        listener_.change(bootstrap_.reader().table(), *row_);
+        row_->lsn = bootstrap_.rows_lsn();
+        listener_.change(*row_);
         row_.reset();
       }
       return ++rows_ % rows_a_transaction == 0 && settings_.splits ? Step::split : Step::row;

@@ -1,21 +1,41 @@
 #pragma once
 
+#include <set>
+#include <span>
 #include <string>
+#include <vector>
 
-#include "walcat/change/catalog.hpp"
+#include "walcat/catalog/tracker.hpp"
+#include "walcat/pg/client/connection.hpp"
 
-// The statements of read_catalog().
+// The statements of a look at the catalog, each with the function that reads its result. `oids` is
+// an SQL array; for tables, an empty text stands for all.
 namespace walcat::pg::catalog_sql {
 
-/// Gives `snapshot`, `digest` and `now`.
-std::string overview();
-std::string tables(const change::CatalogRequest& request, int server_version);
-/// Has no rows if the digest, a literal, still holds.
-std::string listing(const std::string& digest);
-std::string types(const change::CatalogRequest& request);
-std::string unique_keys();
-std::string utc_offsets(change::QuarterHours from);
+/// Gives `snapshot`, `now`, `tables_digest` and `publications_digest`. If there was an `earlier`
+/// snapshot, also gives the tables and those of the `types` that have been `written` since.
+std::string changes(const std::string& earlier, const std::string& types, bool with_publications,
+                    int server_version);
+/// Gives the `oid` of each table with its number of `unique_indexes`, and that of those `types`
+/// that exist with none.
+std::string listing(const std::string& types);
+
+std::string tables(const std::string& oids, bool with_defaults, int server_version);
+catalog::Relation table_at(const Result& rows, int row, const Encoding& encoding);
+
+/// Those of the tables' columns and the `asked` ones, all the way down.
+std::string types(const std::string& oids, const std::set<catalog::TypeKey>& asked,
+                  int server_version);
+catalog::DataType type_at(const Result& rows, int row, const Encoding& encoding);
+
+/// Three statements. The names are in UTF-8.
+std::string publications(int server_version);
+catalog::Publications publications_in(std::span<const Result, 3> results,
+                                      const std::vector<std::string>& names,
+                                      const Encoding& encoding);
+
+std::string utc_offsets(catalog::QuarterHours from);
 /// Gives `wal_end`, `microseconds` and `awaited_has_no_ddl`.
-std::string ending(change::Xid awaited);
+std::string ending(catalog::Xid awaited);
 
 }  // namespace walcat::pg::catalog_sql

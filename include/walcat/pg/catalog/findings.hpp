@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "walcat/pg/catalog/publication_catalog.hpp"
+
+#include "walcat/pg/catalog/survey.hpp"
 
 // What is wrong with a set-up, for --check and for the start of a run alike. Nothing here takes a
 // lock on a user's table.
@@ -26,15 +27,11 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 /// Finds the statements that would fail because of the publications, and the keys that they leave
-/// out. With `read_together`, also finds publications that are empty or conflict. The connection
-/// must be in the server's encoding.
-Findings examine_publications(Connection& connection, const PublicationCatalog& catalog,
-                              const UserTables& tables, const change::FilterSettings& filter,
-                              bool read_together);
+/// out. With `read_together`, also finds publications that are empty or conflict.
+Findings examine_publications(const Survey& survey, bool read_together);
 
 /// Examines the tables that a plugin other than pgoutput would stream.
-Findings examine_tables(Connection& connection, const UserTables& tables,
-                        const change::FilterSettings& filter);
+Findings examine_tables(const Survey& survey);
 
 /// Examines a failover slot on a primary.
 Findings examine_failover(Connection& connection, const std::string& slot);

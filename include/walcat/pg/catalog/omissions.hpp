@@ -4,23 +4,19 @@
 #include <thread>
 
 #include "walcat/pg/catalog/findings.hpp"
-#include "walcat/pg/catalog/publication_catalog.hpp"
 #include "walcat/pg/client/parameters.hpp"
+#include "walcat/pg/catalog/publication.hpp"
 
 // What a query shows of a published table, and the publication leaves out without having been told
-// to. Connections must be in the server's encoding.
+// to.
 namespace walcat::pg {
 
 /// Finds the wanted tables that inherit from a published one, and are not published themselves.
-std::optional<Finding> find_unpublished_children(const UserTables& tables,
-                                                 const std::vector<Publication>& publications,
-                                                 const change::FilterSettings& filter,
-                                                 const Encoding& encoding);
+std::optional<Finding> find_unpublished_children(const Survey& survey);
 
 /// Finds those tables, the children that cannot be published, and the generated columns that are
 /// not sent.
-Findings examine_omissions(Connection& connection, const PublicationCatalog& catalog,
-                           const UserTables& tables, const change::FilterSettings& filter);
+Findings examine_omissions(const Survey& survey);
 
 /// The stream has no sign of a new omission. So this thread looks every few seconds, and warns of
 /// each finding that is not among the `known`, which it keeps up to date.

@@ -11,11 +11,8 @@ struct Copying {
   bool row_security = false;
 };
 
-/// Finds the rights that the role lacks for copying the wanted tables of these publications, or of
-/// the database if there are none. They are only advice unless a copy is meant. The connection must
-/// be in the server's encoding.
-Findings examine_rights(Connection& connection, const std::vector<Publication>& publications,
-                        const UserTables& tables, const change::FilterSettings& filter,
-                        const Copying& copying);
+/// Finds the rights that the role lacks for copying the wanted tables of the survey's publications,
+/// or of the database if there are none. They are only advice unless a copy is meant.
+Findings examine_rights(Connection& connection, const Survey& survey, const Copying& copying);
 
 }  // namespace walcat::pg

@@ -35,6 +35,8 @@ struct Slot {
 
   Lsn restart;
   Lsn confirmed;
+  /// All transactions before this one have ended before `confirmed`.
+  std::uint32_t catalog_xmin = 0;
   std::string wal_status;
   std::string invalidation;
 

@@ -16,6 +16,8 @@ namespace sqlstate {
 inline constexpr std::string_view unique_violation = "23505";
 inline constexpr std::string_view insufficient_privilege = "42501";
 inline constexpr std::string_view syntax_error = "42601";
+inline constexpr std::string_view undefined_column = "42703";
+inline constexpr std::string_view undefined_table = "42P01";
 inline constexpr std::string_view undefined_object = "42704";
 inline constexpr std::string_view duplicate_object = "42710";
 inline constexpr std::string_view configuration_limit_exceeded = "53400";

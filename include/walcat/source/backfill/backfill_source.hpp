@@ -26,7 +26,7 @@ class BackfillSource final : public Source {
 
   /// Whether the states have changes whose lines the next start takes back.
   bool was_cut_short() const { return step_ == Step::write || step_ == Step::mark; }
-  bool has_scanned() const { return scanner_.scans_applied() > 0; }
+  bool has_reviewed() const { return reviewer_.reviews_applied() > 0; }
   /// Throws if it has ended without having copied all.
   void require_success() const;
 
@@ -44,12 +44,12 @@ class BackfillSource final : public Source {
   Context context_;
   change::Selector& selector_;
   Notifier finished_;
-  QueryWorker worker_;
+  Reading reading_;
   LineWriter writer_{context_, selector_};
-  CatalogScanner scanner_{context_, worker_};
-  ChunkCopier chunks_{context_, worker_};
+  Reviewer reviewer_{context_, reading_, writer_};
+  ChunkCopier chunks_{context_, reading_};
   WholeCopier whole_;
-  StreamObserver observer_{context_, scanner_, chunks_, whole_};
+  StreamObserver observer_{context_, reviewer_, chunks_, whole_};
   Step step_ = Step::wait;
   std::uint64_t lines_ = 0;
   bool syncs_ = false;

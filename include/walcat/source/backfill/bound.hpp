@@ -1,13 +1,13 @@
 #pragma once
 
-#include "walcat/change/moment.hpp"
+#include "walcat/catalog/visibility.hpp"
 #include "walcat/pg/client/connection.hpp"
 
 namespace walcat::source::backfill {
 
 /// What has been committed at some instant.
 struct Bound {
-  change::Visibility visibility;
+  catalog::Visibility visibility;
   /// Once the stream is here, it has brought every transaction that any earlier query has seen.
   Lsn position;
 };

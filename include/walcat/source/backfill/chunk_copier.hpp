@@ -13,7 +13,7 @@ namespace walcat::source::backfill {
 /// Has chunks read ahead, and holds each until the stream has brought all that it may have seen.
 class ChunkCopier {
  public:
-  ChunkCopier(Context& context, QueryWorker& worker) : context_(context), worker_(worker) {}
+  ChunkCopier(Context& context, Reading& reading) : context_(context), reading_(reading) {}
 
   /// Takes in what has been read, and asks for more. Throws if a read has failed as a whole.
   void poll();
@@ -40,7 +40,6 @@ class ChunkCopier {
 
   struct Held {
     std::map<Name, Part> parts;
-    Lsn described_at;
     /// 0/0 until it has been read.
     Lsn position;
   };
@@ -51,12 +50,12 @@ class ChunkCopier {
   std::vector<Name> choose_tables();
   /// Nothing if all has been asked for.
   std::optional<ChunkRequest> next_request(const Name& name, const TableCopy& table_copy) const;
-  void write(const Name& name, Part& part, Lsn described_at, LineWriter& writer);
+  void write(const Name& name, Part& part, LineWriter& writer);
 
   Context& context_;
-  QueryWorker& worker_;
+  Reading& reading_;
   std::deque<Held> held_;
-  std::future<Batch> reading_;
+  std::future<Batch> batch_;
   Instant asked_at_;
   Instant next_read_;
   /// When the first of the tables that were passed over may be tried again.

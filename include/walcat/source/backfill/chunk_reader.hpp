@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "walcat/source/backfill/copy_plan.hpp"
-#include "walcat/source/backfill/query_worker.hpp"
+#include "walcat/source/backfill/reading.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 
 namespace walcat::source::backfill {
@@ -25,7 +25,7 @@ struct ChunkRequest {
   /// From the table's last chunk; 0 if there is none.
   std::uint64_t row_limit = 0;
   /// As in NewRows.
-  change::Xid new_since = 0;
+  catalog::Xid new_since = 0;
   /// So many rows do not count toward the batch's limit.
   std::uint64_t free_rows = 0;
 };
@@ -64,7 +64,7 @@ struct Batch {
 
 /// Reads chunks until it has `batch_size` bytes or `most_rows`, each part in a short transaction.
 /// `passed` is as for a BoundReader. Throws if the connection fails.
-Batch read_batch(QueryWorker& worker, const std::vector<ChunkRequest>& requests,
+Batch read_batch(Reading& reading, const std::vector<ChunkRequest>& requests,
                  std::uint64_t most_rows, const std::string& settings, Lsn passed);
 
 }  // namespace walcat::source::backfill

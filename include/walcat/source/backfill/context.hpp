@@ -1,14 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <unordered_set>
 
 #include "walcat/base/encoding.hpp"
-#include "walcat/change/context.hpp"
+#include "walcat/change/annotator.hpp"
 #include "walcat/report/meter.hpp"
 #include "walcat/source/backfill/settings.hpp"
 #include "walcat/source/backfill/table_copy.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 #include "walcat/source/backfill/unseen_commits.hpp"
+#include "walcat/source/backfill/tally.hpp"
 
 namespace walcat::source::backfill {
 
@@ -17,12 +19,16 @@ struct Context {
   const Settings& settings;
   TableStates& states;
   change::Context changes;
+  change::Annotator& annotator;
   Encoding encoding;
   report::Meter& meter;
   /// Where the stream is.
   std::function<Lsn()> position;
   TableCopies copies;
   UnseenCommits unseen;
+  Tallies tallies;
+  /// The tables and partitions that have had a change on this connection.
+  std::unordered_set<catalog::Oid> written;
 
   /// The position that the stream has to pass before more backfill lines can be written; usually
   /// 0/0. Those lines get the LSN just before the stream's position. If a logical message has had a

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <memory>
 
 #include "walcat/change/selector.hpp"
 #include "walcat/plugin/transcoder.hpp"
@@ -14,12 +15,10 @@ namespace walcat::source::backfill {
 
 struct TableRows {
   Name name;
-  change::Table table;
+  std::shared_ptr<const change::Table> table;
   /// In the text format of COPY.
   std::string lines;
   Overlay overlay;
-  /// The schema cache's position before they were read. DDL that it has seen by then came first.
-  Lsn described_at;
   /// They are the last of their copy.
   bool are_last = false;
 };
@@ -33,6 +32,7 @@ class LineWriter {
   void add_notice(change::Notice::Kind kind, const Name& name, std::string reason);
   /// Begins the copy that is due.
   void add_begin(const Name& name);
+  void add_description(std::shared_ptr<const change::Table> table) { queue_.emplace_back(std::move(table)); }
   void add_rows(TableRows rows) { queue_.emplace_back(std::move(rows)); }
 
   /// How many rows the next line is, or nothing if all has been written.
@@ -49,7 +49,7 @@ class LineWriter {
   Context& context_;
   change::Selector& selector_;
   plugin::Transcoder text_;
-  std::deque<std::variant<change::Notice, TableRows>> queue_;
+  std::deque<std::variant<change::Notice, std::shared_ptr<const change::Table>, TableRows>> queue_;
   bool has_begun_ = false;
   // Of the first rows in the queue.
   std::size_t offset_ = 0;

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <map>
+#include <cstdint>
 #include <unordered_map>
+#include <vector>
 
 #include "walcat/change/observer.hpp"
-#include "walcat/source/backfill/catalog_scanner.hpp"
 #include "walcat/source/backfill/chunk_copier.hpp"
+#include "walcat/source/backfill/reviewer.hpp"
 #include "walcat/source/backfill/whole_copier.hpp"
 
 namespace walcat::source::backfill {
@@ -13,40 +14,53 @@ namespace walcat::source::backfill {
 /// Tells the parts of a backfill what the stream means for them.
 class StreamObserver final : public change::Observer {
  public:
-  StreamObserver(Context& context, CatalogScanner& scanner, ChunkCopier& chunks, WholeCopier& whole)
-      : context_(context), scanner_(scanner), chunks_(chunks), whole_(whole) {}
+  StreamObserver(Context& context, Reviewer& reviewer, ChunkCopier& chunks, WholeCopier& whole)
+      : context_(context), reviewer_(reviewer), chunks_(chunks), whole_(whole) {}
 
   void begin(const change::Transaction& transaction) override;
+  /// Throws `refused` for a change that does not identify its row, unless the table has been cured
+  /// since. It is then left out, and the table is stale.
+  bool admits(const change::Change& change) override;
   void change(const change::Change& change, const change::Transaction& transaction) override;
+  void commit() override;
+
   /// True if the message is a request for the backfill.
   bool intercept(const change::Message& message);
-  void commit() override { context_.states.store(); }
 
  private:
+  /// A column whose values can have enum labels, or are of a type that the fingerprint lacks.
+  struct Watched {
+    std::size_t index = 0;
+    /// As in catalog::Sighting.
+    std::size_t place = 0;
+    /// As in the fingerprint; 0 if that does not have the column.
+    catalog::Oid last_label = 0;
+  };
+
   /// A description that has been compared with its fingerprint and its plan.
   struct Checked {
     std::uint64_t serial = 0;
-    Name name;
-    change::Xid last_writer = 0;
-    /// By the column's index.
-    std::map<std::size_t, Fingerprint::Column> enums;
+    bool is_followed = false;
+    catalog::Xid last_writer = 0;
+    std::vector<Watched> watched;
   };
 
-  const Checked& check(const change::Table& table, change::Xid xid);
-  void check_labels(const Checked& checked, const change::Row& row, change::Xid xid);
-  void compare_with_fingerprint(Checked& checked, const change::Table& table, change::Xid xid);
-  void compare_with_plan(const Name& name, const change::Table& table);
-  void note_partition(const Name& name, change::Oid partition, change::Xid xid);
-  void note_missing_values(const Name& name, const change::Change& change, change::Xid xid);
-  /// Null unless it is known, and partitioned.
-  const Fingerprint* partitioned(const Name& name) const;
-  void note_observation(const Name& name, Observation observation, change::Xid xid);
+  Checked& check(const change::Table& table);
+  void compare_with_fingerprint(const change::Table& table, Checked& checked);
+  void compare_with_plan(const change::Table& table);
+  void check_values(const change::Change& change, const Checked& checked);
+  /// The rows of this table or partition have gone out under the name, or with null not at all.
+  void note_written(catalog::Oid member, const Name* name);
+  void note_missing_values(const change::Change& change);
+  void note(const Name& name, catalog::Sighting sighting);
+  void note_stale(const Name& name, const char* reason);
 
   Context& context_;
-  CatalogScanner& scanner_;
+  Reviewer& reviewer_;
   ChunkCopier& chunks_;
   WholeCopier& whole_;
-  std::unordered_map<change::Oid, Checked> checked_;
+  catalog::Moment moment_;
+  std::unordered_map<catalog::Oid, Checked> checked_;
   std::uint64_t checked_at_ = 0;
 };
 

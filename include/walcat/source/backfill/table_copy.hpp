@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <set>
 
 #include "walcat/source/backfill/chunk_reader.hpp"
 
@@ -14,7 +15,7 @@ namespace walcat::source::backfill {
 /// of its rate.
 struct NewRows {
   /// A row is new if this transaction or a later one has written it; 0 until the first read.
-  change::Xid since = 0;
+  catalog::Xid since = 0;
   /// The stream's inserts, less the rows that have been read on top of the rate.
   std::uint64_t credit = 0;
   bool are_at_cursor = false;
@@ -29,7 +30,7 @@ struct TableCopy {
     slot,      ///< Whole, in the snapshot of a temporary slot.
   };
 
-  /// Null while the table waits for a scan.
+  /// Null while the table waits for a review.
   std::shared_ptr<const CopyPlan> plan;
   Method method = Method::chunks;
   /// What has been read under another number is void.
@@ -63,10 +64,10 @@ class TableCopies {
   void plan(const Name& name, std::shared_ptr<const CopyPlan> plan);
   void remove(const Name& name) { copies_.erase(name); }
   void invalidate(TableCopy& copy) { copy.attempt = ++attempts_; }
-  void drop_plan(TableCopy& copy);
-  void ask_for_plans() { needs_plans_ = true; }
-  /// Whether a table has come to need a plan since the last call.
-  bool take_need_for_plans() { return std::exchange(needs_plans_, false); }
+  void drop_plan(const Name& name);
+  /// The next plan has to be from a new look at the catalog.
+  void ask_for_plan(const Name& name) { unplanned_.insert(name); }
+  std::set<Name> take_unplanned() { return std::exchange(unplanned_, {}); }
 
   /// Decides how the copy goes on after a read, and tells the user what they have to know.
   void note_read(const Name& name, Chunk::Status status, const std::string& problem);
@@ -75,7 +76,7 @@ class TableCopies {
   std::map<Name, TableCopy> copies_;
   std::uint64_t attempts_ = 0;
   std::uint64_t tickets_ = 0;
-  bool needs_plans_ = false;
+  std::set<Name> unplanned_;
 };
 
 }  // namespace walcat::source::backfill

@@ -5,12 +5,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 
 #include "walcat/base/resume_point.hpp"
 #include "walcat/report/meter.hpp"
 #include "walcat/source/backfill/awaited.hpp"
-#include "walcat/source/backfill/fingerprint.hpp"
+#include "walcat/source/backfill/settings.hpp"
 #include "walcat/source/backfill/key.hpp"
+#include "walcat/catalog/proofs.hpp"
 
 namespace walcat::source::backfill {
 
@@ -26,10 +28,12 @@ struct Cursor {
 };
 
 /// A copy whose `backfill_begin` has been written, and whose `backfill_end` has not. For
-/// `reason::moved`, there are no such lines.
+/// `copy_reason::moved`, there are no such lines.
 struct CopyProgress {
   std::string reason;
   Cursor cursor;
+  /// As in the CopyPlan that the cursor is from.
+  std::string order;
   /// Rows that the stream has brought to a key without their large values. The cursor may have
   /// passed those keys.
   std::set<Key> moved;
@@ -37,25 +41,28 @@ struct CopyProgress {
 };
 
 struct TableState {
-  /// Null if only the stream has shown the name.
-  std::shared_ptr<const Fingerprint> fingerprint;
+  /// Null if only the stream has shown the name. Only `set_fingerprint` sets it.
+  std::shared_ptr<const catalog::Fingerprint> fingerprint;
   /// The reason for a copy that has yet to begin; else empty.
   std::string due;
   std::optional<CopyProgress> copy;
   /// Why the output is no true copy of the table; else empty.
   std::string stale;
-  Observations observations;
+  /// Each with the first transaction that has shown it.
+  std::map<catalog::Sighting, catalog::Moment> sightings;
+  /// A run without a backfill has streamed since the fingerprint was taken.
+  bool is_unobserved = false;
+  /// As in catalog::Evidence.
+  std::set<catalog::Oid> blank_members;
   /// The transactions that were open when a publication took the table or changed. The server
   /// judges a change by the publications of its time, so it may never send their changes.
   Awaited open_writers;
-  /// The last transaction whose TRUNCATE of the table was streamed.
-  change::Xid truncated_by = 0;
   std::uint64_t estimated_rows = 0;
 
   bool needs_copying() const { return !due.empty() || copy; }
   /// A copy that has begun is given up.
   void start_over(std::string why) {
-    if (due.empty()) due = why == reason::moved ? reason::stale : std::move(why);
+    if (due.empty()) due = why == copy_reason::moved ? copy_reason::stale : std::move(why);
     copy.reset();
   }
 };
@@ -66,11 +73,9 @@ struct OverallState {
   Lsn last_lsn;
   std::uint64_t last_seq = 0;
   /// All DDL of transactions before this one is in the fingerprints.
-  change::Xid horizon = 0;
+  catalog::Xid horizon = 0;
   /// The patterns of --reload that have yet to be applied.
   std::set<std::string> reloads;
-  /// The output began with a snapshot, whose tables the first scan has to pick out.
-  bool follows_snapshot = false;
 };
 
 /// The backfill's progress, and its encoding in the resume point.
@@ -87,11 +92,15 @@ class TableStates {
   /// Null if there is none.
   const TableState* find(const Name& name) const;
 
+  /// The table whose fingerprint has this member; null if there is none.
+  const Name* owner_of(catalog::Oid member) const;
+
   // What these return may be changed until the next `store`.
   OverallState& edit_overall();
   TableState& edit(const Name& name);
+  void set_fingerprint(const Name& name, std::shared_ptr<const catalog::Fingerprint> fingerprint);
   /// The horizon is stored only along with other changes, because an older one is never wrong.
-  void advance_horizon(change::Xid horizon) { overall_.horizon = horizon; }
+  void advance_horizon(catalog::Xid horizon) { overall_.horizon = horizon; }
   void have_horizon_stored() { has_changes_ = true; }
 
   /// Puts the changes in the resume point. Call it only where a mark follows.
@@ -103,16 +112,20 @@ class TableStates {
   void show(const Name& name) const;
 
  private:
+  using Tables = std::map<Name, TableState>;
+
   void load();
+  void replace(Tables::iterator table, std::shared_ptr<const catalog::Fingerprint> fingerprint);
 
   StateStore& store_;
   report::Meter& meter_;
 
   OverallState overall_;
-  std::map<Name, TableState> tables_;
+  Tables tables_;
+  std::unordered_map<catalog::Oid, const Name*> owners_;
   bool has_changes_ = false;
   /// With the fingerprint that is stored for each.
-  std::map<Name, std::shared_ptr<const Fingerprint>> edited_;
+  std::map<Name, std::shared_ptr<const catalog::Fingerprint>> edited_;
 };
 
 }  // namespace walcat::source::backfill

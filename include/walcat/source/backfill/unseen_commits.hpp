@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "walcat/change/moment.hpp"
+#include "walcat/catalog/visibility.hpp"
 #include "walcat/value/type.hpp"
 
 namespace walcat::source::backfill {
@@ -13,33 +13,33 @@ namespace walcat::source::backfill {
 /// streamed once it is flushed, and becomes visible only after any synchronous standby has it.
 class UnseenCommits {
  public:
-  void add(change::Oid table, change::Xid xid) {
+  void add(change::Oid table, catalog::Xid xid) {
     if (!visibility_ || !visibility_->has_finished(xid)) commits_.emplace_back(table, xid);
   }
 
   /// Whether it has those too that were streamed before it began to count.
   bool is_complete() const { return is_complete_; }
-  void complete(const std::vector<std::pair<change::Oid, change::Xid>>& writers) {
+  void complete(const std::vector<std::pair<change::Oid, catalog::Xid>>& writers) {
     commits_.insert(commits_.end(), writers.begin(), writers.end());
     is_complete_ = true;
   }
 
-  void forget_visible(const change::Visibility& visibility) {
+  void forget_visible(const catalog::Visibility& visibility) {
     visibility_ = visibility;
     std::erase_if(commits_,
                   [&](const auto& commit) { return visibility.has_finished(commit.second); });
   }
 
-  std::map<change::Oid, std::vector<change::Xid>> by_table() const {
-    std::map<change::Oid, std::vector<change::Xid>> tables;
+  std::map<change::Oid, std::vector<catalog::Xid>> by_table() const {
+    std::map<change::Oid, std::vector<catalog::Xid>> tables;
     for (const auto& [table, xid] : commits_) tables[table].push_back(xid);
     return tables;
   }
 
  private:
   bool is_complete_ = false;
-  std::optional<change::Visibility> visibility_;
-  std::vector<std::pair<change::Oid, change::Xid>> commits_;
+  std::optional<catalog::Visibility> visibility_;
+  std::vector<std::pair<change::Oid, catalog::Xid>> commits_;
 };
 
 }  // namespace walcat::source::backfill

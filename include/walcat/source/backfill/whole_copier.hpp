@@ -36,7 +36,7 @@ class WholeCopier {
     Name name;
     std::uint64_t number = 0;
     bool uses_slot = false;
-    Lsn described_at;
+    std::shared_ptr<const change::Table> table;
     Instant holds_until;
     bool is_reported = false;
     std::future<WholeReader::Start> starting;
@@ -60,7 +60,7 @@ class WholeCopier {
   std::optional<Attempt> attempt_;
   Instant deadline_ = never;
   WholeReader reader_;
-  QueryWorker worker_;
+  pg::QueryWorker worker_;
 };
 
 }  // namespace walcat::source::backfill

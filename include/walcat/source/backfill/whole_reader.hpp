@@ -12,8 +12,7 @@ namespace walcat::source::backfill {
 class WholeReader {
  public:
   struct Request {
-    Name name;
-    change::Oid oid = 0;
+    std::shared_ptr<const CopyPlan> plan;
     /// As in ChunkRequest.
     Awaited awaited;
     bool uses_slot = false;
@@ -24,7 +23,6 @@ class WholeReader {
   struct Start {
     Chunk::Status status = Chunk::Status::read;
     std::string problem;
-    change::Table table;
     /// With a slot, the rows show exactly the transactions that commit before this position.
     /// Otherwise this is the position of a Bound.
     Lsn position;
@@ -37,12 +35,12 @@ class WholeReader {
     bool is_last = false;
   };
 
-  Start begin(QueryWorker& worker, snapshot::Scope scope, const Request& request);
-  Block read(QueryWorker& worker, std::uint64_t most_rows);
-  void end(QueryWorker& worker);
+  Start begin(pg::QueryWorker& worker, const snapshot::Scope& scope, const Request& request);
+  Block read(pg::QueryWorker& worker, std::uint64_t most_rows);
+  void end(pg::QueryWorker& worker);
 
  private:
-  Lsn take_snapshot(QueryWorker& worker, const snapshot::Scope& scope, const Request& request);
+  Lsn take_snapshot(pg::QueryWorker& worker, const snapshot::Scope& scope, const Request& request);
 
   std::unique_ptr<snapshot::Reader> reader_;
 };

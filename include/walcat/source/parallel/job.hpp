@@ -9,6 +9,7 @@
 #include "walcat/pg/replication/publication_guard.hpp"
 #include "walcat/source/parallel/range_planner.hpp"
 #include "walcat/source/parallel/settings.hpp"
+#include "walcat/pg/client/copy_reader.hpp"
 
 namespace walcat::source::parallel {
 
@@ -28,7 +29,7 @@ class Job {
 
   /// The next message that has arrived, valid until the next call. Throws `jobs_failed`.
   std::optional<Row> receive();
-  bool is_done() const { return stage_ == Stage::done; }
+  bool is_done() const { return copy_.is_done(); }
   int socket() const { return connection_.socket(); }
 
   const Range& range() const { return range_; }
@@ -39,11 +40,6 @@ class Job {
   bool had_large_message() const { return had_large_message_; }
 
  private:
-  enum class Stage : std::uint8_t { decoding, header, rows, ending, done };
-
-  /// These use only what libpq has read already.
-  std::optional<Row> take_buffered();
-  void take_result();
   std::optional<Row> parse(std::string_view data);
   [[noreturn]] void fail(std::string_view cause) const;
 
@@ -53,8 +49,8 @@ class Job {
   std::optional<pg::PublicationGuard> guard_;
   Range range_;
   Instant start_time_;
-  Stage stage_ = Stage::done;
-  pg::Buffer message_;
+  pg::CopyReader copy_{connection_};
+  bool expects_header_ = false;
   std::uint64_t output_bytes_ = 0;
   bool had_large_message_ = false;
 };

@@ -10,6 +10,7 @@
 #include "walcat/pg/replication/slot_settings.hpp"
 #include "walcat/plugin/plugin.hpp"
 #include "walcat/source/snapshot/reader.hpp"
+#include "walcat/change/annotator.hpp"
 
 namespace walcat::source::snapshot {
 
@@ -42,8 +43,9 @@ class Bootstrap {
 
   /// Throws if no snapshot can be taken. It changes nothing.
   void require_possible(bool destination_has_content) const;
-  /// Creates the temporary slot, and takes up its snapshot.
-  void begin(const Scope& scope);
+  /// Creates the temporary slot, and takes up its snapshot. That becomes all that the annotator's
+  /// catalog knows.
+  void begin(const Scope& scope, change::Annotator& annotator, catalog::Tracker& tracker);
   /// Throws if the temporary slot has gone with its connection.
   void require_temporary_slot();
   /// Ends the snapshot, and makes the slot last.
@@ -52,7 +54,8 @@ class Bootstrap {
   // After `begin`.
 
   Reader& reader() { return *reader_; }
-  const pg::Connection& connection() const { return *connection_; }
+  /// By the server's clock.
+  change::Time time() const { return time_; }
   /// Where the stream begins.
   Lsn position() const { return position_; }
   /// A commit record can start at the slot's very position, and the rows must sort before it.
@@ -66,6 +69,7 @@ class Bootstrap {
   bool is_left_over() const;
   void require_free_slots() const;
   void take_snapshot(const Scope& scope);
+  void choose_tables(const Scope& scope, change::Annotator& annotator, catalog::Tracker& tracker);
   void enable_failover();
 
   BootstrapSettings settings_;
@@ -74,6 +78,7 @@ class Bootstrap {
   pg::SlotLookup found_;
   std::string temporary_slot_;
   Lsn position_;
+  change::Time time_;
   /// Some attempt has left the replication connection spilling each change to disk.
   bool is_protected_ = false;
   std::unique_ptr<pg::Connection> connection_;

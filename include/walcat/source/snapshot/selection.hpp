@@ -3,17 +3,15 @@
 #include <chrono>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "walcat/catalog/fingerprint.hpp"
 #include "walcat/change/filter.hpp"
-#include "walcat/pg/catalog/findings.hpp"
-#include "walcat/pg/catalog/publication_catalog.hpp"
-#include "walcat/pg/catalog/tables.hpp"
-#include "walcat/pg/client/connection.hpp"
+#include "walcat/change/table.hpp"
 #include "walcat/plugin/plugin.hpp"
 
+// Which tables and columns a copy has, by the catalog's last look.
 namespace walcat::source::snapshot {
 
 /// What the stream that follows will have. The snapshot must have the same.
@@ -21,75 +19,34 @@ struct Scope {
   plugin::Traits plugin;
   std::vector<std::string> publications;
   change::FilterSettings filter;
-  /// A further condition on the schema and the name, in UTF-8.
+  /// The format's own condition on the schema and the name; may be null.
   std::function<bool(const std::string&, const std::string&)> wants;
   /// A statement for the settings that shape the values; may be empty.
   std::string settings;
   /// Take the rows that policies let the role see, and do not refuse the table.
   bool row_security = false;
-  /// Refuse to read if a table has rows in children that are not published.
-  bool must_be_whole = false;
-  /// Is told which rows are left out, in words that can follow "leaves out".
-  std::function<void(const std::string&)> note_omission;
 
   /// The statements that set up a transaction for reading the tables.
   std::string set_up(std::chrono::milliseconds lock_timeout) const;
-  /// Whether the filter and `wants` let the table through.
-  bool covers(const change::QualifiedName& name, const change::Lineage& lineage) const;
+  bool format_wants(const change::QualifiedName& table) const {
+    return !wants || wants(table.schema, table.name);
+  }
 };
 
-/// A table under whose name rows go out.
-struct Selected {
-  const pg::UserTable* table = nullptr;
-  /// At all levels.
-  std::vector<const pg::UserTable*> partitions;
-  /// The role may lock and read the table and each of its partitions by name. Reading them one by
-  /// one keeps the server from locking the indexes of all at once.
-  bool is_direct = false;
-  /// For a query on the table itself.
-  std::vector<std::string> conditions;
-  /// Those that send changes under its name.
-  std::vector<const pg::Publication*> publications;
+/// Nothing unless rows go out under the table's name, as far as the filter is not asked.
+std::optional<catalog::Source> published_source(catalog::Oid table, const catalog::Catalog& catalog,
+                                                const Scope& scope);
+/// The same, if the filter wants the table too.
+std::optional<catalog::Source> source_for(catalog::Oid table, const catalog::Catalog& catalog,
+                                          const Scope& scope);
 
-  // `as_published` sets these.
+/// The table as the plugin would describe it. The catalog must have its types.
+change::Table describe(const catalog::Source& source, const catalog::Catalog& catalog,
+                       const Scope& scope);
 
-  /// The condition of the publications; empty if they send all rows.
-  std::string row_filter;
-  /// No other columns are sent; empty if the server has not said.
-  std::set<std::int16_t> columns;
-};
-
-/// The tables of a scope, as the connection's snapshot shows them.
-struct Selection {
-  /// The connection must be in the server's encoding.
-  Selection(pg::Connection& connection, const Scope& scope);
-  Selection(const Selection&) = delete;
-  Selection& operator=(const Selection&) = delete;
-  ~Selection() = default;
-
-  pg::UserTables tables;
-  pg::TablesByOid by_oid;
-  std::vector<pg::Publication> publications;
-  std::vector<Selected> selected;
-  /// Set if a selected table has rows in children that are not published.
-  std::optional<pg::Finding> unpublished_children;
-};
-
-/// A table that a query reads.
-struct Relation {
-  Relation(const pg::UserTable& table, std::vector<std::string> conditions_of_query)
-      : oid(table.oid),
-        in_sql(table.in_sql),
-        partitioned(table.partitioned),
-        conditions(std::move(conditions_of_query)) {}
-
-  /// What follows the select list, with one more condition unless that is empty.
-  std::string from_clause(const std::string& condition = {}) const;
-
-  change::Oid oid;
-  std::string in_sql;
-  bool partitioned;
-  std::vector<std::string> conditions;
-};
+/// If the stream could not keep the table's rows up to date although the user may expect them:
+/// words that can follow "leaves out". Otherwise it is empty.
+std::string omission_of(const catalog::Relation& table, const catalog::Catalog& catalog,
+                        const Scope& scope);
 
 }  // namespace walcat::source::snapshot

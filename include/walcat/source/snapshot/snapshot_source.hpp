@@ -21,7 +21,7 @@ class SnapshotSource final : public Source {
     LinePrefixes line_prefixes;
   };
 
-  /// The bootstrap must have begun.
+  /// The bootstrap must have begun before `open`.
   SnapshotSource(Bootstrap& bootstrap, change::Listener& listener, const Settings& settings);
 
   Start open() override;
@@ -46,7 +46,6 @@ class SnapshotSource final : public Source {
   Bootstrap& bootstrap_;
   change::Listener& listener_;
   Settings settings_;
-  Lsn rows_lsn_;
   bool opened_ = false;
   Step step_ = Step::begin;
   std::optional<change::Change> row_;

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "walcat/catalog/relation.hpp"
+
+namespace walcat::catalog {
+
+/// A type and its modifier.
+using TypeKey = std::pair<Oid, std::int32_t>;
+
+struct Label {
+  Oid oid = 0;
+  std::string text;
+  Xid written_by = 0;
+
+  bool operator==(const Label&) const = default;
+};
+
+struct DataType {
+  /// What to_jsonb() does with a type that has a cast to json.
+  enum class JsonCast : std::uint8_t { none, hstore, other };
+
+  Oid oid = 0;
+  QualifiedName name;            ///< "pg_catalog" and "varchar"
+  std::string with_modifier;     ///< "character varying(20)"
+  std::string without_modifier;  ///< "character varying", as test_decoding names it.
+  /// As pg_type.typtype.
+  char kind = 'b';
+  char delimiter = ',';  ///< Between values of this type in an array.
+  JsonCast json_cast = JsonCast::none;
+
+  /// Of a domain.
+  std::optional<TypeKey> base;
+  bool not_null = false;
+  /// Of an array.
+  Oid element = 0;
+  /// Of a range or a multirange: the type of its bounds.
+  Oid subtype = 0;
+  /// Of a composite: its row in pg_class, and its fields with the dropped ones.
+  Oid relation = 0;
+  std::vector<Column> fields;
+  /// Of an enum, in the order of their OIDs, which is that in which they were made.
+  std::vector<Label> labels;
+  /// Of money: how many digits the server's locale puts after the point.
+  std::size_t money_digits = 0;
+
+  bool is_enum() const { return kind == 'e'; }
+  bool is_composite() const { return kind == 'c'; }
+
+  bool operator==(const DataType&) const = default;
+};
+
+}  // namespace walcat::catalog

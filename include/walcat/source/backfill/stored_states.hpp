@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "walcat/source/backfill/table_states.hpp"
+
+// The backfill's states in the resume point. Each decoder takes what any release has stored, and
+// throws nlohmann::json::exception if that is damaged.
+namespace walcat::source::backfill {
+
+std::string encode(const OverallState& overall);
+/// Throws `refused` if the states are from a later version.
+OverallState decode_overall(const std::string& text);
+
+std::string encode(const Name& name);
+Name decode_name(const std::string& text);
+
+/// Empty for a table that has been copied, and of which there is nothing else to say.
+std::string encode_progress(const TableState& table);
+void decode_progress(const std::string& text, TableState& table);
+
+std::string encode(const catalog::Fingerprint& fingerprint);
+/// It comes after `decode_progress`, whose part it may add to.
+catalog::Fingerprint decode_fingerprint(const std::string& text, TableState& table);
+
+}  // namespace walcat::source::backfill

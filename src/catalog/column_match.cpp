@@ -1,0 +1,120 @@
+#include "walcat/catalog/column_match.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace walcat::catalog {
+namespace {
+
+using Matches = std::vector<std::vector<const Column*>>;
+
+/// Columns keep their order, and new ones come last. So the stream's columns are those that the
+/// table had at some time, less some that were dropped by then or are not sent.
+class ColumnAlignment {
+ public:
+  ColumnAlignment(const StreamColumns& stream, const Relation& table, const Catalog& catalog,
+                  bool may_lack_any)
+      : names_(stream.names), columns_(table.columns), may_lack_any_(may_lack_any) {
+    for (const Column& column : columns_) is_past_.push_back(catalog.is_past(column.altered_by()));
+  }
+
+  /// Empty if there is no way to align them.
+  Matches matches() const {
+    const Grid ends = find_ends();
+    Matches found(names_.size());
+    // Which of the table's columns can come next after the stream's first so many.
+    std::vector<bool> reached(columns_.size() + 1);
+    reached[0] = true;
+    for (std::size_t name = 0; name < names_.size(); ++name) {
+      std::vector<bool> next(reached.size());
+      for (std::size_t column = 0; column < columns_.size(); ++column) {
+        if (!reached[column]) continue;
+        if (may_be_passed_over(column)) reached[column + 1] = true;
+        next[column + 1] = fits(name, column) && ends[name + 1][column + 1];
+        if (next[column + 1]) found[name].push_back(&columns_[column]);
+      }
+      reached = std::move(next);
+    }
+    return ends[0][0] ? found : Matches{};
+  }
+
+ private:
+  using Grid = std::vector<std::vector<bool>>;
+
+  bool fits(std::size_t name, std::size_t column) const {
+    return !is_past_[column] || columns_[column].name == names_[name];
+  }
+
+  bool may_be_passed_over(std::size_t column) const {
+    return may_lack_any_ || columns_[column].is_dropped || columns_[column].generated != '\0';
+  }
+
+  /// Whether the stream's columns from one on can be the table's from another on.
+  Grid find_ends() const {
+    Grid ends(names_.size() + 1, std::vector<bool>(columns_.size() + 1));
+    ends.back().back() = true;
+    for (std::size_t column = columns_.size(); column-- > 0;) {
+      const bool may_be_absent = may_be_passed_over(column) || !is_past_[column];
+      ends.back()[column] = may_be_absent && ends.back()[column + 1];
+      for (std::size_t name = 0; name < names_.size(); ++name) {
+        ends[name][column] = (fits(name, column) && ends[name + 1][column + 1]) ||
+                             (may_be_passed_over(column) && ends[name][column + 1]);
+      }
+    }
+    return ends;
+  }
+
+  const std::vector<std::string_view>& names_;
+  const std::vector<Column>& columns_;
+  bool may_lack_any_;
+  std::vector<bool> is_past_;
+};
+
+}  // namespace
+
+Matches match_columns(const StreamColumns& stream, const Relation& table, const Catalog& catalog) {
+  Matches found =
+      ColumnAlignment{stream, table, catalog, !stream.has_all || table.has_column_list}.matches();
+  // A column list may have been taken away since.
+  if (found.empty()) found = ColumnAlignment{stream, table, catalog, true}.matches();
+  found.resize(stream.names.size());
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    std::vector<const Column*>& columns = found[index];
+    const auto has_name = [&](const Column* column) { return column->name == stream.names[index]; };
+    std::ranges::stable_partition(columns, has_name);
+    if (!columns.empty()) continue;
+    if (const Column* named = table.column(std::string{stream.names[index]}))
+      columns.push_back(named);
+  }
+  return found;
+}
+
+std::vector<std::set<std::string>> earlier_names(const StreamColumns& stream, const History& gone) {
+  std::vector<const Column*> known;
+  for (const Column& column : gone.latest().live_columns()) {
+    const bool is_sent = std::ranges::count(stream.names, column.name) > 0;
+    if (column.generated == '\0' || is_sent) known.push_back(&column);
+  }
+  const auto has_stayed = [&](std::size_t place) {
+    return place < known.size() && place < stream.names.size() &&
+           known[place]->name == stream.names[place];
+  };
+  std::vector<std::set<std::string>> names(stream.names.size());
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const bool is_known = std::ranges::count(known, stream.names[index], &Column::name) > 0;
+    for (std::size_t place = 0; place < known.size(); ++place) {
+      // A column that has left its place may be in that place under another name, or in an earlier
+      // one after a drop. There, only its type is a sign that it has taken over a name.
+      const bool may_be_it =
+          stream.has_all ? place >= index && !has_stayed(place) &&
+                               (!has_stayed(index) ||
+                                (stream.types[index] != 0 && stream.types[index] == known[place]->type))
+                         : !is_known;
+      if (may_be_it || known[place]->name == stream.names[index])
+        names[index].merge(gone.names_of(known[place]->number));
+    }
+  }
+  return names;
+}
+
+}  // namespace walcat::catalog

@@ -1,0 +1,88 @@
+#include "walcat/catalog/lookalikes.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace walcat::catalog {
+
+bool may_have_been_below(const std::set<std::string>& columns, bool has_all, const History& parent,
+                         const Catalog& catalog) {
+  const Relation& above = parent.latest();
+  auto inherited = above.live_columns();
+  if (inherited.empty()) return false;  // It would resemble every table.
+  if (above.is_partitioned() && columns.size() > above.columns.size()) return false;
+
+  const bool has_only_its_columns = std::ranges::all_of(
+      columns, [&](const std::string& name) { return above.column(name) != nullptr; });
+  // A parent that is younger than the change may have replaced one with fewer columns.
+  if (has_only_its_columns && (!has_all || !catalog.is_past(above.created_by))) return true;
+  return std::ranges::all_of(inherited, [&](const Column& column) {
+    return columns.contains(column.name) || !catalog.is_past(column.altered_by()) ||
+           column.generated != '\0' || (!has_all && !above.is_partitioned());
+  });
+}
+
+// Joining a parent and leaving it both write the row of each column that comes from it.
+std::vector<std::pair<const History*, Xid>> unseen_parents(const History& table,
+                                                           const Relation* before,
+                                                           const Catalog& catalog) {
+  const Relation& now = table.latest();
+  // One move that is known explains that.
+  const bool is_explained = before != nullptr
+                                ? before->parent != 0 || now.parent != 0
+                                : now.parent != 0 && now.attached_by == now.created_by;
+  std::set<std::string> names;
+  Xid left_by = 0;
+  bool are_all_written = true;
+  for (const Column& column : now.live_columns()) {
+    const Column* const earlier = before != nullptr ? before->column(column.number) : nullptr;
+    const bool is_written = !catalog.is_past(column.altered_by()) &&
+                            (earlier == nullptr || earlier->altered_by() != column.altered_by());
+    are_all_written = are_all_written && is_written;
+    if (!is_written) continue;
+    names.merge(table.names_of(column.number));
+    left_by = column.altered_by();
+  }
+  if (left_by == 0 || is_explained) return {};
+
+  const auto types_of = [](const Relation& of) {
+    return of.live_columns() | std::views::transform(&Column::type);
+  };
+  std::vector<std::pair<const History*, Xid>> found;
+  for (const History* parent : catalog.parents()) {
+    const Relation& above = parent->latest();
+    if (parent == &table || above.oid == now.parent || (above.is_partitioned() && !are_all_written))
+      continue;
+    // It may have changed its columns since, so more columns than the parent's prove nothing.
+    std::set<std::string> shared = names;
+    std::erase_if(shared, [&](const std::string& name) { return above.column(name) == nullptr; });
+    const bool may_be_renamed = before == nullptr && above.is_partitioned() &&
+                                std::ranges::equal(types_of(now), types_of(above));
+    const auto is_shared = [&](const Column& column) {
+      return shared.contains(column.name) || !catalog.is_past(column.altered_by());
+    };
+    if (may_be_renamed || (!shared.empty() && std::ranges::all_of(above.live_columns(), is_shared)))
+      found.emplace_back(parent, left_by);
+  }
+  return found;
+}
+
+std::map<std::string, std::set<std::string>> names_in_parent(const std::set<std::string>& columns,
+                                                             const History& parent, const Catalog& catalog) {
+  std::map<std::string, std::set<std::string>> found;
+  std::set<std::string> unmatched;
+  for (const Column& column : parent.latest().columns) {
+    if (column.is_dropped && catalog.is_past(column.altered_by())) continue;
+    const std::set<std::string> names = parent.names_of(column.number);
+    for (const std::string& name : names) {
+      if (columns.contains(name)) found[name].insert(names.begin(), names.end());
+    }
+    if (std::ranges::none_of(names, [&](const std::string& name) { return columns.contains(name); }))
+      unmatched.insert(names.begin(), names.end());
+  }
+  // Any of the rest may be any of those, after a rename in one of the two tables.
+  for (const std::string& name : columns) found.try_emplace(name, unmatched);
+  return found;
+}
+
+}  // namespace walcat::catalog

@@ -1,0 +1,202 @@
+#include "walcat/change/lineage.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "walcat/base/error.hpp"
+#include "walcat/catalog/lookalikes.hpp"
+
+namespace walcat::change {
+
+using When = Lineage::Entry::When;
+using Kinship = Lineage::Entry::Role;
+
+Lineage::Lineage(const catalog::Relation& table, const catalog::Catalog& catalog)
+    : catalog_(&catalog), is_today_(true), entries_{{table.name}} {
+  add_table(catalog.histories().at(table.oid), table, /*is_sure=*/true);
+}
+
+Lineage::Lineage(const QualifiedName& name, const catalog::Catalog& catalog)
+    : catalog_(&catalog), entries_{{name}} {}
+
+void Lineage::add_table(const catalog::History& history, const catalog::Relation& version,
+                        bool is_sure) {
+  history_ = &history;
+  add_names(history, version, {.is_sure = is_sure});
+}
+
+void Lineage::add_possible_parent(const catalog::History& parent) {
+  add_ancestor(parent, {.is_sure = false, .is_guess = true});
+}
+
+void Lineage::remove_guesses() {
+  std::erase_if(entries_, [](const Entry& entry) { return entry.is_guess; });
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the partitions go
+void Lineage::add_names(const catalog::History& history, const catalog::Relation& version,
+                        const Entry& how) {
+  const auto add = [&](const QualifiedName& name, When when, bool is_sure) -> Entry& {
+    return entries_.emplace_back(Entry{name, how.when == When::later ? When::later : when, how.role,
+                                       how.is_sure && is_sure, how.is_guess});
+  };
+  // The stream tells a table's own name, but not that of a table above.
+  const bool is_told = how.role == Kinship::own;
+  const bool is_name_past = has_past_name(version);
+  add(version.name, is_name_past || !is_told ? When::then : When::later, true);
+  add_parents(version, how);
+
+  bool is_later = false;
+  for (const auto& [other, seen_at] : history.versions) {
+    is_later = is_later || other.get() == &version;
+    if (is_later && other.get() != &version) add_parents(*other, {.when = When::later});
+    if (other->name == version.name) continue;
+    if (is_later || (is_told && !has_past_name(*other))) {
+      add(other->name, When::later, true);
+    } else {
+      add(other->name, is_name_past || is_told ? When::earlier : When::then, is_name_past || is_told);
+    }
+  }
+  for (const catalog::Alias& alias : history.aliases) {
+    const bool has_ended = is_past(alias.ended_by);
+    Entry& entry = add(alias.name, has_ended ? When::earlier : When::then, has_ended);
+    entry.is_guess = entry.is_guess || alias.is_guess;
+    if (alias.is_base || !has_ended) entry.role = std::max(entry.role, alias.is_base ? Kinship::base : Kinship::parent);
+  }
+}
+
+void Lineage::add_parents(const catalog::Relation& table, const Entry& how) {
+  for (const Oid oid : table.parent != 0 ? std::vector{table.parent} : table.bases) {
+    if (const catalog::History* parent = catalog_->history(oid)) add_ancestor(*parent, how);
+  }
+}
+
+void Lineage::add_ancestor(const catalog::History& history, Entry how) {
+  // Two tables may each have been the other's partition at some time.
+  if (std::ranges::count(ancestors_, &history) > 0) return;
+  ancestors_.push_back(&history);
+  const auto version = is_today_ ? nullptr : catalog_->version_at_stream(history);
+  const catalog::Relation& table = version ? *version : history.latest();
+  how.role = std::max(how.role, table.is_partitioned() ? Kinship::parent : Kinship::base);
+  add_names(history, table, how);
+  if (!has_past_name(table) && how.when == When::then) add_successors(table, how);
+}
+// NOLINTEND(misc-no-recursion)
+
+// A parent that has been renamed while nobody looked has often made way for a table like it.
+void Lineage::add_successors(const catalog::Relation& ancestor, const Entry& how) {
+  std::set<std::string> columns;
+  for (const catalog::Column& column : ancestor.live_columns()) columns.insert(column.name);
+  for (const catalog::History* other : catalog_->parents()) {
+    const catalog::Relation& table = other->latest();
+    const bool has_new_name = !is_past(table.created_by) || !has_past_name(table);
+    const bool may_have_had_it =
+        !is_past(ancestor.named_by) || table.name.name == ancestor.name.name;
+    if (table.oid != ancestor.oid && has_new_name && may_have_had_it &&
+        catalog::may_have_been_below(columns, /*has_all=*/true, *other, *catalog_))
+      entries_.push_back({table.name, When::then, how.role, false, true});
+  }
+}
+
+const Lineage::Entry* Lineage::find(const PatternSet& patterns, const std::string& column,
+                                    bool (*counts)(const Entry&)) const {
+  const auto rank = [](const Entry& entry) { return std::tuple{!entry.is_sure, entry.when}; };
+  const Entry* best = nullptr;
+  for (const Entry& entry : entries_) {
+    if (patterns.empty() || !counts(entry) || (best != nullptr && rank(*best) <= rank(entry)))
+      continue;
+    std::vector names{entry.name.schema, entry.name.name};
+    if (!column.empty()) names.push_back(column);
+    if (patterns.matches(names)) best = &entry;
+  }
+  return best;
+}
+
+const Lineage::Entry* Lineage::selecting(const PatternSet& patterns,
+                                         const std::string& column) const {
+  return find(patterns, column, [](const Entry& entry) { return entry.when != When::earlier; });
+}
+
+const Lineage::Entry* Lineage::excluding_table(const FilterSettings& filter) const {
+  const Entry* const found = find(filter.excluded_tables, {}, [](const Entry& entry) {
+    return entry.when != When::later && entry.role != Kinship::base;
+  });
+  if (found == nullptr || (found->is_sure && found->when == When::then)) return found;
+  // The way to get such a table back is to spell out its present name.
+  const QualifiedName& own = entries_.front().name;
+  const bool is_asked_for =
+      std::ranges::any_of(filter.tables.matching({own.schema, own.name}), [](const Pattern* one) {
+        return !one->parts().back().literals().empty();
+      });
+  return is_asked_for ? nullptr : found;
+}
+
+const Lineage::Entry* Lineage::excluding_column(const FilterSettings& filter,
+                                                const std::string& column) const {
+  return find(filter.excluded_columns, column, [](const Entry&) { return true; });
+}
+
+void Lineage::add_inherited_names(std::vector<std::set<std::string>>& columns) const {
+  std::set<std::string> all;
+  for (const std::set<std::string>& names : columns) all.insert(names.begin(), names.end());
+  for (const catalog::History* ancestor : ancestors_) {
+    const auto above = catalog::names_in_parent(all, *ancestor, *catalog_);
+    for (std::set<std::string>& names : columns) {
+      for (const std::string& name : std::set{names}) {
+        if (const auto more = above.find(name); more != above.end())
+          names.insert(more->second.begin(), more->second.end());
+      }
+    }
+  }
+}
+
+std::set<std::string> Lineage::names_of(const catalog::Column& column) const {
+  std::set<std::string> names = history_->names_of(column.number);
+  for (const catalog::History* ancestor : ancestors_) {
+    const catalog::Column* const above = ancestor->latest().column(column.name);
+    if (above != nullptr && !column.is_dropped) names.merge(ancestor->names_of(above->number));
+  }
+  return names;
+}
+
+bool Lineage::hides(const FilterSettings& filter, const catalog::Column& column) const {
+  const auto is_excluded = [&](const std::string& name) {
+    return excluding_column(filter, name) != nullptr;
+  };
+  return !allows(filter, column.name) ||
+         (!filter.excluded_columns.empty() && std::ranges::any_of(names_of(column), is_excluded));
+}
+
+void require_same_filter(const catalog::Relation& partition, Lineage of_partition, const catalog::Relation& root,
+                         const FilterSettings& filter, const catalog::Catalog& catalog) {
+  if (filter.excluded_tables.empty() && filter.excluded_columns.empty()) return;
+  const Lineage above{root, catalog};
+  of_partition.remove_guesses();
+  const auto refuse = [&](const std::string& what, const char* hint) {
+    throw Error{ErrorKind::refused,
+                fmt::format("{}partition {} is excluded, but is published under the name of {}",
+                            what, quoted(partition.name), quoted(root.name)),
+                fmt::format("{}, or publish the partitions under their own names.", hint)};
+  };
+  if (!above.is_wanted(filter)) return;
+  if (of_partition.excluding_table(filter) != nullptr) refuse("", "Exclude the root");
+  for (const catalog::Column& column : partition.live_columns()) {
+    const catalog::Column* const of_root = root.column(column.name);
+    if (of_root != nullptr && of_partition.hides(filter, column) && !above.hides(filter, *of_root))
+      refuse(fmt::format("column \"{}\" of ", printable(column.name)),
+             "Name the root in --exclude-column, or only the column");
+  }
+}
+
+void require_same_filters(const catalog::Relation& root, const FilterSettings& filter,
+                          const catalog::Catalog& catalog) {
+  for (const auto& partition : catalog.partitions_of(root.oid)) {
+    if (partition->is_publishable())
+      require_same_filter(*partition, {*partition, catalog}, root, filter, catalog);
+  }
+}
+
+}  // namespace walcat::change

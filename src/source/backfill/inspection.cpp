@@ -1,0 +1,216 @@
+#include "walcat/source/backfill/inspection.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "walcat/pg/client/copy_reader.hpp"
+#include "walcat/source/backfill/tally.hpp"
+#include "walcat/source/snapshot/copy_text.hpp"
+#include "walcat/value/literal.hpp"
+
+namespace walcat::source::backfill {
+namespace {
+
+using catalog::Oid;
+
+/// A commit that has been flushed, and waits for no standby, is visible long before that.
+constexpr std::chrono::milliseconds time_to_become_visible{500};
+
+constexpr const char* in_this_database = R"(
+  l.database = (SELECT oid FROM pg_database WHERE datname = current_database()))";
+
+// A transaction keeps its locks until it is visible. Only a synchronous standby holds that up for
+// more than a moment. The state of another user's session takes pg_read_all_stats.
+constexpr const char* writers_query = R"(
+  WITH locks AS (SELECT * FROM pg_locks WHERE granted)
+  SELECT l.relation, own.transactionid, a.state IS NULL AS is_hidden,
+         coalesce(a.state = 'idle in transaction', current_setting('synchronous_standby_names') = '')
+           AS is_idle
+  FROM locks l JOIN locks own USING (virtualtransaction) LEFT JOIN pg_stat_activity a ON a.pid = l.pid
+  WHERE {} AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
+    AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock')";
+
+// No row on a primary. Where a transaction has no id, age() counts from the next one.
+constexpr const char* standby_horizon_query = R"(
+  SELECT (xmax + age((xmax % 4294967296)::text::xid)) % 4294967296 AS horizon
+  FROM txid_snapshot_xmax(txid_current_snapshot()) xmax WHERE pg_is_in_recovery())";
+
+// A row is old unless its xmin is among the IDs since the horizon, as in catalog::is_within. After a
+// rewrite there is none, and the time limit ends the search.
+constexpr const char* old_rows_query = R"(
+  {set_up}; SET LOCAL statement_timeout = '5s';
+  SELECT {is_unchanged} AS holds, ARRAY(
+    SELECT {distinct} tableoid {from} {limit}) AS members)";
+constexpr const char* is_old_row = R"(
+  (xmin::text::int8 - {0}) & 4294967295
+    >= (SELECT (txid_snapshot_xmax(txid_current_snapshot()) - {0}) & 4294967295))";
+
+class Inspector {
+ public:
+  Inspector(pg::Connection& connection, const snapshot::Scope& scope, Inspection& inspection)
+      : connection_(connection), set_up_(scope.set_up(lock_timeout)), inspection_(inspection) {}
+
+  void run() {
+    std::vector<Case*> cases;
+    for (Case& one : inspection_.cases) {
+      if (one.part) cases.push_back(&one);
+    }
+    if (!cases.empty()) {
+      find_empty(cases);
+      plan(cases);
+    }
+    for (Case* one : cases) {
+      if (one->plan && is_doubted(*one)) find_old_rows(*one);
+      if (one->plan && is_doubted(*one) && one->has_tally && !one->must_wait) add_up(*one);
+    }
+    if (inspection_.wants_writers || !cases.empty()) find_writers();
+  }
+
+ private:
+  static bool is_doubted(const Case& one) {
+    return one.before && !stale_members(*one.before, *one.now, one.evidence).empty();
+  }
+
+  std::set<Oid> oids_from(const std::string& query) {
+    const pg::Result rows = connection_.query(query, "look at the tables");
+    std::set<Oid> oids;
+    for (int row = 0; row < rows.rows(); ++row) oids.insert(rows.oid("oid", row));
+    return oids;
+  }
+
+  /// The members whose emptiness can prove something, now or at a later look.
+  static std::vector<Oid> worth_measuring(const Case& one) {
+    std::vector<Oid> oids;
+    for (const auto& [oid, member] : one.now->members) {
+      const bool is_known = one.before && one.before->members.contains(oid) &&
+                            one.before->members.at(oid) == member;
+      if (member.file != 0 && !is_known && (member.toast == 0 || one.now->is_partitioned() || one.part->source.table->parent != 0))
+        oids.push_back(oid);
+    }
+    return oids;
+  }
+
+  void find_empty(const std::vector<Case*>& cases) {
+    const std::set<Oid> locked = oids_from(fmt::format(
+        "SELECT relation AS oid FROM pg_locks l WHERE mode = 'AccessExclusiveLock' AND {}",
+        in_this_database));
+    std::map<Oid, Case*> asked;
+    for (Case* one : cases) {
+      one->must_wait = std::ranges::any_of(one->now->members | std::views::keys,
+                                           [&](Oid oid) { return locked.contains(oid); });
+      for (const Oid oid : one->must_wait ? std::vector<Oid>{} : worth_measuring(*one)) asked[oid] = one;
+    }
+    if (asked.empty()) return;
+    for (const Oid oid : oids_from(fmt::format(
+             "{}; SELECT oid FROM unnest('{{{}}}'::oid[]) oid WHERE pg_relation_size(oid) = 0",
+             set_up_, fmt::join(asked | std::views::keys, ","))))
+      asked.at(oid)->evidence.empty_members.insert(oid);
+  }
+
+  void plan(const std::vector<Case*>& cases) {
+    std::map<Oid, Case*> asked;
+    std::vector<snapshot::Part> parts;
+    for (Case* one : cases) {
+      if (one->must_wait || (!one->needs_plan && !is_doubted(*one))) continue;
+      asked[one->now->oid] = one;
+      parts.push_back(*one->part);
+    }
+    if (parts.empty()) return;
+    connection_.query("BEGIN READ ONLY; " + set_up_, "begin a transaction");
+    std::vector<CopyPlan> plans = plan_copies(connection_, snapshot::plan(connection_, std::move(parts)));
+    connection_.query("COMMIT", "end a transaction");
+    for (CopyPlan& made : plans) {
+      Case& one = *asked.at(made.part.table->oid);
+      one.plan = std::make_shared<CopyPlan>(std::move(made));
+    }
+    for (const auto& [oid, one] : asked) {
+      if (!one->plan) one->part.reset();
+    }
+  }
+
+  /// False if the query proves nothing.
+  bool has_succeeded(const pg::Result& result, Case& one) {
+    if (!connection_.is_open()) throw Error{ErrorKind::disconnected, connection_.error_message()};
+    const std::string_view state = result.sqlstate();
+    one.must_wait = result.succeeded() ? !result.is_true("holds")
+                                       : state == pg::sqlstate::lock_not_available ||
+                                             state == pg::sqlstate::undefined_table ||
+                                             state == pg::sqlstate::undefined_column;
+    return result.succeeded() && !one.must_wait;
+  }
+
+  void find_old_rows(Case& one) {
+    const snapshot::Part& part = one.plan->part;
+    std::string condition = fmt::format(is_old_row, inspection_.horizon);
+    for (const change::Column& column : part.table->columns) {
+      if (column.number() > one.before->last_column)
+        condition += fmt::format(" AND num_nulls({}) = 1", part.values[column.index]);
+    }
+    const auto doubted = stale_members(*one.before, *one.now, one.evidence);
+    for (const snapshot::From& from : part.relations) {
+      const bool has_many = from.table->is_partitioned();
+      if (inspection_.horizon == 0 || (!has_many && !doubted.contains(from.table->oid))) continue;
+      const pg::Result result = connection_.execute(fmt::format(
+          old_rows_query, fmt::arg("set_up", set_up_), fmt::arg("from", from.clause(condition)),
+          fmt::arg("is_unchanged", is_unchanged(part.source, /*has_partitions=*/false, connection_)),
+          fmt::arg("distinct", has_many ? "DISTINCT" : ""), fmt::arg("limit", has_many ? "" : "LIMIT 1")));
+      const std::vector<Oid> members = value::split_numbers<Oid>(result.value("members"));
+      // One member that stays in doubt settles it.
+      if (!has_succeeded(result, one) || members.empty()) return;
+      one.evidence.members_with_old_row.insert(members.begin(), members.end());
+    }
+  }
+
+  // COPY gets its snapshot before its lock, so an earlier statement takes the lock.
+  void add_up(Case& one) {
+    const snapshot::Part& part = one.plan->part;
+    pg::CopyReader copy{connection_};
+    copy.begin(fmt::format("{0}; {1} LIMIT 0; SELECT {2} AS holds; COPY ({1}) TO STDOUT", set_up_,
+                           part.query(part.root),
+                           is_unchanged(part.source, /*has_partitions=*/true, connection_)));
+    std::uint64_t sum = 0;
+    change::Row row;
+    std::string unescaped;
+    while (const auto line = copy.await_next()) {
+      snapshot::read_copy_line(*line, *part.table, row, unescaped);
+      sum += hash_of(row);
+    }
+    if (has_succeeded(copy.result(), one)) one.sum = sum;
+  }
+
+  void find_writers() {
+    inspection_.standby_horizon =
+        connection_.query(standby_horizon_query, "look for open transactions").xid("horizon");
+    if (inspection_.standby_horizon != 0) return;  // It has replayed all that it streams.
+    const pg::Result rows = connection_.query(fmt::format(writers_query, in_this_database),
+                                              "look for open transactions");
+    bool has_hidden_writers = false;
+    for (int row = 0; row < rows.rows(); ++row) {
+      inspection_.writers.push_back(
+          {rows.oid("relation", row), rows.xid("transactionid", row), rows.is_true("is_idle", row)});
+      has_hidden_writers = has_hidden_writers || rows.is_true("is_hidden", row);
+    }
+    if (inspection_.wants_writers && has_hidden_writers)
+      connection_.waiter().await({.deadline = Clock::now() + time_to_become_visible});
+  }
+
+  pg::Connection& connection_;
+  std::string set_up_;
+  Inspection& inspection_;
+};
+
+}  // namespace
+
+Inspection inspect(Reading& reading, const snapshot::Scope& scope, Inspection inspection) {
+  reading.worker.renew();
+  pg::Connection& connection = reading.worker.connection();
+  Inspector{connection, scope, inspection}.run();
+  inspection.position = reading.bounds.read(connection, inspection.passed).position;
+  return inspection;
+}
+
+}  // namespace walcat::source::backfill
