@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
@@ -13,11 +11,9 @@
 #include "walcat/cli/config_file.hpp"
 #include "walcat/cli/gnu_syntax.hpp"
 #include "walcat/cli/help.hpp"
-#include "walcat/cli/nearest_option.hpp"
 #include "walcat/cli/option_values.hpp"
 #include "walcat/cli/options.hpp"
 #include "walcat/cli/rules.hpp"
-#include "walcat/cli/server_needs.hpp"
 #include "walcat/plugin/plugin.hpp"
 
 namespace walcat::cli {
@@ -122,7 +118,7 @@ slots::PruneSettings prune_settings(const Arguments& given) {
   settings.list.state_file = given.state_file;
   settings.list.json = given.output.format == "json";
   if (!given.slot) return settings;
-  settings.list.slots.included = pattern(*given.slot, "--slot", "a slot's name").parts().front();
+  settings.list.slots.included = pattern({"--slot", *given.slot}, "a slot's name").parts().front();
   if (!contains(*given.slot, "[") && given.slot->find_first_of("%,'-") != std::string::npos) {
     log::warn(
         "--slot={} can match no slot: names have only letters, digits and underscores, and "

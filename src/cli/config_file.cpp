@@ -5,15 +5,12 @@
 #include <ranges>
 #include <set>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 #include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/cli/config_syntax.hpp"
-#include "walcat/cli/nearest_option.hpp"
 
 namespace walcat::cli {
 namespace {

@@ -7,9 +7,7 @@
 #include <map>
 #include <utility>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include "walcat/base/text.hpp"
 
@@ -91,8 +89,10 @@ class Tables {
   std::map<int, const CLI::Option*> by_code_;
 };
 
-Tokens scan(const CLI::App& app, const OwnOptions& own, std::span<char* const> argv,
-            bool print_errors) {
+}  // namespace
+
+Tokens tokenize(const CLI::App& app, const OwnOptions& own, std::span<char* const> argv,
+                bool print_errors) {
   const Tables tables{app, own};
   opterr = print_errors ? 1 : 0;
   optind = 0;  // Starts afresh.
@@ -125,12 +125,6 @@ Tokens scan(const CLI::App& app, const OwnOptions& own, std::span<char* const> a
   return tokens;
 }
 
-}  // namespace
-
-Tokens tokenize(const CLI::App& app, const OwnOptions& own, std::span<char* const> argv) {
-  return scan(app, own, argv, false);
-}
-
 void apply_options(CLI::App& app, std::span<const GivenOption> options) {
   std::vector<std::string> words;
   for (const auto& [option, value] : options) {
@@ -147,7 +141,7 @@ std::string explain_rejection(const CLI::App& app, const OwnOptions& own,
       ::fmemopen(words.data(), words.size() - 1, "w"), std::fclose};
   if (!memory) return {};
   std::FILE* const usual = std::exchange(stderr, memory.get());
-  scan(app, own, argv, true);
+  tokenize(app, own, argv, /*print_errors=*/true);
   stderr = usual;
   static_cast<void>(std::fflush(memory.get()));
   return std::string{trim(words.data())};

@@ -1,8 +1,6 @@
 #include "walcat/cli/help.hpp"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "walcat/cli/options.hpp"

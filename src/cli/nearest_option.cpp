@@ -1,16 +1,13 @@
-#include "walcat/cli/nearest_option.hpp"
-
 #include <algorithm>
 #include <map>
 #include <numeric>
 #include <vector>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
+#include "walcat/cli/gnu_syntax.hpp"
 
 namespace walcat::cli {
 namespace {

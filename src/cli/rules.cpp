@@ -220,16 +220,7 @@ Violation broken_exec_rule(const Arguments& given) {
   });
 }
 
-Violation broken_connection_rule(const Arguments& given) {
-  const pg::ConnectionSettings& connection = given.connection;
-  return first_broken({
-      {!connection.password_command.empty() &&
-           connection.prompt == pg::ConnectionSettings::Prompt::forced,
-       "--password-command takes the place of --password, so give one of them"},
-  });
-}
-
-Violation broken_output_rule(const Arguments& given) {
+Violation broken_other_rule(const Arguments& given) {
   const OutputSettings& output = given.output;
   return first_broken({
       {given.drop && !output.is_plain(),
@@ -262,18 +253,44 @@ Violation broken_output_rule(const Arguments& given) {
        "--column needs --format=json or --format=wal2json", other_formats},
       {!output.filter.excluded_columns.empty() && output.format == raw_format && !given.check,
        "--exclude-column needs --format=json or --format=wal2json", other_formats},
+      {!given.connection.password_command.empty() &&
+           given.connection.prompt == pg::ConnectionSettings::Prompt::forced,
+       "--password-command takes the place of --password, so give one of them"},
   });
 }
 
 }  // namespace
 
 Violation broken_rule(const Arguments& given) {
-  for (const auto rules : {broken_watch_rule, broken_original_rule, broken_slot_care_rule,
-                           broken_kafka_rule, broken_exec_rule, broken_delivery_rule,
-                           broken_backfill_rule, broken_output_rule, broken_connection_rule}) {
+  for (const auto rules :
+       {broken_watch_rule, broken_original_rule, broken_slot_care_rule, broken_kafka_rule,
+        broken_exec_rule, broken_delivery_rule, broken_backfill_rule, broken_other_rule}) {
     if (Violation violation = rules(given); !violation.message.empty()) return violation;
   }
   return {};
+}
+
+std::string option_needing_postgresql(const Arguments& given) {
+  const StreamSettings& stream = given.stream;
+  const OutputSettings& output = given.output;
+  // An option comes before those that it implies or needs.
+  return first_broken({
+                          {given.list, "--list-slots"},
+                          {given.prune, "--prune-slots"},
+                          {given.check, "--check"},
+                          {given.dropping.force, "--force"},
+                          {!given.reloads.empty(), "--reload"},
+                          {given.watch, "--watch"},
+                          {stream.snapshot, "--snapshot"},
+                          {stream.backfill.is_on, "--backfill"},
+                          {given.new_slot.temporary, "--temporary"},
+                          {stream.jobs > 0, "--jobs"},
+                          {stream.exactly_once, "--exactly-once"},
+                          {!output.publications.empty(), "--publication"},
+                          {!output.is_raw(), "--format=" + output.format},
+                          {!output.is_plain(), "--table, --exclude-table or --op"},
+                      })
+      .message;
 }
 
 }  // namespace walcat::cli

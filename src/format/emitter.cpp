@@ -1,12 +1,10 @@
 #include "walcat/format/emitter.hpp"
 
-#include <utility>
+#include <cassert>
 
 #include <fmt/core.h>
 
-#include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
-#include "walcat/format/large_row.hpp"
 
 namespace walcat::format {
 namespace {
@@ -20,113 +18,130 @@ Envelope outside_tables(std::string_view name, Lsn lsn) {
 
 }  // namespace
 
-void Emitter::begin(const change::Transaction& transaction) {
-  commit_lsn_ = transaction.commit_lsn;
-  in_snapshot_ = transaction.is_snapshot;
-  has_existing_rows_ = transaction.has_existing_rows();
-}
-
-void Emitter::write_begin(std::string_view line) {
-  write({.bytes = line, .envelope = begin_envelope()});
-}
-
-void Emitter::write_change(const change::Change& change, std::string_view line) {
-  if (!settings_.envelopes) {
-    write({line});
-    return;
+std::string describe_large_row(const change::Change& change, std::string_view key) {
+  constexpr std::size_t smallest_described = 1000;
+  constexpr std::size_t longest_key = 200;
+  std::size_t size = 0;
+  const change::Cell* largest = nullptr;
+  for (const change::Row* row : {change.new_row, change.old_row}) {
+    if (row == nullptr) continue;
+    for (const change::Cell& cell : *row) {
+      size += cell.bytes.size();
+      if (largest == nullptr || cell.bytes.size() > largest->bytes.size()) largest = &cell;
+    }
   }
-  Envelope base{.schema = change.table->name.schema,
-                .table = change.table->name.name,
-                .key = change.op == change::Op::truncate ? key_of_no_row : "",
-                .lsn = commit_lsn_};
-  if (const change::Row* row = keyed_row(change)) {
-    base.key = key_of(*change.table, row, change.old_row, key_);
-    base.ordered_by_key = true;
+  if (largest == nullptr || size < smallest_described) return {};
+  std::string shown{key.substr(0, longest_key)};
+  if (key.size() > longest_key) {
+    // The cut must not split a character.
+    while ((static_cast<unsigned char>(key[shown.size()]) & 0xC0U) == 0x80U) shown.pop_back();
+    shown += "...";
   }
-  const std::string large_row = describe_large_row(change, base.key);
-  base.large_row = large_row;
-  write({.bytes = line,
-         .envelope = envelope(base, has_existing_rows_ ? "read" : name_of(change.op), change.seq)});
-  if (settings_.tombstones) write_tombstone(change, base);
-}
-
-void Emitter::write_schema(const change::Table& table, std::string_view line) {
-  out_.write({.bytes = line, .envelope = broadcast_envelope(table.name, "schema", std::nullopt)});
-}
-
-void Emitter::write_notice(const change::Notice& notice, std::string_view op,
-                           std::string_view line) {
-  write({.bytes = line, .envelope = broadcast_envelope(notice.table, op, notice.seq)});
+  return fmt::format(R"(the row has {}{}, and its largest column is "{}", with {} bytes)",
+                     key.empty() ? "no key" : "the key ", shown, largest->column->name,
+                     largest->bytes.size());
 }
 
 void Emitter::write(const Record& record) {
   if (long_values_.empty()) {
     out_.write(record);
   } else {
+    assert(record.envelope == nullptr && record.more.empty());
     out_.write_pieces(pieces_of(record, std::exchange(long_values_, {})));
   }
 }
 
+void Emitter::write(std::string_view line, const Envelope& envelope) {
+  assert(!envelope.ordered_by_key || (!envelope.key.empty() && !envelope.broadcast));
+  write({.bytes = line, .envelope = has_envelopes() ? &envelope : nullptr});
+}
+
+void Emitter::write_tombstone(Envelope envelope) {
+  envelope.tombstone = true;
+  if (has_envelopes()) write({}, envelope);
+}
+
+void Emitter::write_change(const change::Change& change, std::string_view line) {
+  if (!has_envelopes()) {
+    write({line});
+    return;
+  }
+  const change::Table& table = *change.table;
+  Envelope envelope{.schema = table.name.schema,
+                    .table = table.name.name,
+                    .key = change.op == change::Op::truncate ? key_of_no_row : "",
+                    .lsn = transaction_.commit_lsn};
+  if (const change::Row* row = keyed_row(change)) {
+    envelope.key = key_of(change, row, key_);
+    envelope.ordered_by_key = true;
+  }
+  const std::string large_row = describe_large_row(change, envelope.key);
+  envelope.large_row = large_row;
+  write(line, with_headers(envelope, transaction_.has_existing_rows() ? "read" : name_of(change.op),
+                           change.seq));
+
+  // Another row may have taken a deferrable key already, and a tombstone would erase that row.
+  if (!settings_.tombstones || table.key_is_deferrable || change.old_row == nullptr ||
+      !has_key(table, *change.old_row))
+    return;
+  const std::string_view new_key =
+      std::exchange(envelope.key, key_of(change, change.old_row, old_key_));
+  envelope.ordered_by_key = true;
+  if (change.new_row == nullptr || new_key != envelope.key)
+    write_tombstone(with_headers(envelope, "tombstone", change.seq));
+}
+
+void Emitter::broadcast(const change::QualifiedName& table, std::string_view op,
+                        std::optional<std::uint64_t> seq, std::string_view line) {
+  // No row has this key, so compaction keeps the table's last line of each kind.
+  key_ = fmt::format(R"({{"_walcat":"{}"{}}})", op, name_members(table));
+  const Envelope envelope{.schema = table.schema,
+                          .table = table.name,
+                          .key = key_,
+                          .broadcast = true,
+                          .lsn = transaction_.commit_lsn};
+  write(line, with_headers(envelope, op, seq));
+}
+
 void Emitter::write_message(const change::Message& message, std::string_view line) {
-  const Envelope base =
-      outside_tables("messages", message.transactional ? commit_lsn_ : message.lsn);
-  write({.bytes = line, .envelope = envelope(base, name_of(change::Op::message), message.seq)});
+  const Lsn lsn = message.transactional ? transaction_.commit_lsn : message.lsn;
+  write(line, with_headers(outside_tables("messages", lsn), "message", message.seq));
 }
 
 void Emitter::write_commit(const change::Transaction& transaction, std::string_view line) {
-  write({.bytes = line,
-         .envelope = envelope(outside_tables("transactions", commit_lsn_),
-                              in_snapshot_ ? "snapshot_end" : "commit", transaction.changes + 1)});
+  write(line,
+        with_headers(outside_tables("transactions", transaction.commit_lsn),
+                     transaction.is_snapshot ? "snapshot_end" : "commit", transaction.changes + 1));
 }
 
 void Emitter::release(Record first) {
-  first.envelope = begin_envelope();
+  const Envelope envelope = begin_envelope();
+  if (has_envelopes()) first.envelope = &envelope;
   out_.release(first);
 }
 
-const Envelope* Emitter::envelope(Envelope base, std::string_view op,
-                                  std::optional<std::uint64_t> seq) {
-  if (!settings_.envelopes) return nullptr;
-  if (base.lsn != envelope_.lsn) lsn_ = base.lsn ? base.lsn.padded() : "";
+Envelope Emitter::with_headers(Envelope envelope, std::string_view op,
+                               std::optional<std::uint64_t> seq) {
+  if (!has_envelopes()) return {};
+  if (envelope.lsn != lsn_.first) lsn_ = {envelope.lsn, envelope.lsn ? envelope.lsn.padded() : ""};
   seq_.clear();
   if (seq) append_number(seq_, *seq);
-  headers_ = {{{"lsn", lsn_}, {"seq", seq_}, {"op", op}}};
-  base.headers = headers_;
-  envelope_ = base;
-  return &envelope_;
+  headers_ = {{{"lsn", lsn_.second}, {"seq", seq_}, {"op", op}}};
+  envelope.headers = headers_;
+  return envelope;
 }
 
-const Envelope* Emitter::begin_envelope() {
-  return envelope(outside_tables("transactions", commit_lsn_),
-                  in_snapshot_ ? "snapshot_begin" : "begin", 0);
+Envelope Emitter::begin_envelope() {
+  return with_headers(outside_tables("transactions", transaction_.commit_lsn),
+                      transaction_.is_snapshot ? "snapshot_begin" : "begin", 0);
 }
 
-const Envelope* Emitter::broadcast_envelope(const change::QualifiedName& table, std::string_view op,
-                                            std::optional<std::uint64_t> seq) {
-  Envelope base{.schema = table.schema, .table = table.name, .broadcast = true, .lsn = commit_lsn_};
-  // No row has this key, so compaction keeps the table's last line of each kind.
-  base.key = key_ = fmt::format(R"({{"_walcat":"{}"{}}})", op, name_members(table));
-  return envelope(base, op, seq);
-}
-
-void Emitter::write_tombstone(const change::Change& change, Envelope of_change) {
-  // Another row may have taken a deferrable key already, and a tombstone would erase that row.
-  const change::Table& table = *change.table;
-  if (change.old_row == nullptr || table.key_is_deferrable || !has_key(table, *change.old_row))
-    return;
-  const std::string_view old_key = key_of(table, change.old_row, nullptr, old_key_);
-  if (change.new_row != nullptr && old_key == of_change.key) return;
-  of_change.key = old_key;
-  of_change.ordered_by_key = true;
-  of_change.tombstone = true;
-  out_.write({.envelope = envelope(of_change, "tombstone", change.seq)});
-}
-
-std::string_view Emitter::key_of(const change::Table& table, const change::Row* row,
-                                 const change::Row* old_row, std::string& key) {
+std::string_view Emitter::key_of(const change::Change& change, const change::Row* row,
+                                 std::string& key) {
   key.clear();
   ValueWriter values{settings_.values, settings_.numbers_as_strings};
-  plans_.of(table, [&] { return JsonRows{table}; }).append_key(key, row, old_row, values);
+  const JsonRows& rows = plans_.of(*change.table, [&] { return JsonRows{*change.table}; });
+  rows.append(key, JsonRows::Part::key, row, change.old_row, values);
   return key;
 }
 

@@ -1,5 +1,7 @@
 #include "walcat/format/json_row.hpp"
 
+#include <cassert>
+
 #include "walcat/base/encoding.hpp"
 #include "walcat/format/json_text.hpp"
 
@@ -38,26 +40,18 @@ JsonRows::JsonRows(const change::Table& table) {
   name_object(lost_names_, start, R"(,"columns":)");
 }
 
-void JsonRows::append_row(std::string& out, const Row* row, const Row* old_row,
-                          ValueWriter& values) const {
-  append_cells(out, row, old_row, /*key_only=*/false, values);
-}
-
-void JsonRows::append_key(std::string& out, const Row* row, const Row* old_row,
-                          ValueWriter& values) const {
-  append_cells(out, row, old_row, /*key_only=*/true, values);
-}
-
-void JsonRows::append_cells(std::string& out, const Row* row, const Row* old_row, bool key_only,
-                            ValueWriter& values) const {
+void JsonRows::append(std::string& out, Part part, const Row* row, const Row* old_row,
+                      ValueWriter& values) const {
   if (row == nullptr) {
     out += "null"sv;
     return;
   }
   const std::size_t start = out.size();
   for (const Cell& listed : *row) {
-    const Cell* cell = key_only && !listed.column->in_key ? nullptr : with_value(listed, old_row);
+    const Cell* cell =
+        part == Part::key && !listed.column->in_key ? nullptr : with_value(listed, old_row);
     if (cell == nullptr) continue;
+    assert(!cell->column->hidden && cell->column->index < members_.size());
     out += members_[cell->column->index];
     if (cell->state == Cell::State::null) {
       out += "null"sv;

@@ -2,10 +2,8 @@
 
 #include <openssl/evp.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <iterator>
 #include <memory>
 
 #include <fmt/core.h>
@@ -14,64 +12,97 @@
 namespace walcat::format {
 namespace {
 
-bool needs_escape(char c) { return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\'; }
-
 using Word = std::uint64_t;
+
+/// A character from U+10000 on begins with such a byte.
+constexpr unsigned char first_of_four_bytes = 0xF0;
 
 /// Tests the eight bytes from `start` on at once. Subtracting n from a byte below n sets its top
 /// bit, which was clear.
+template <bool with_surrogates>
 bool is_plain_word(std::string_view text, std::size_t start) {
   constexpr Word ones = 0x0101'0101'0101'0101;
   Word word = 0;
   std::memcpy(&word, &text[start], sizeof word);
   const auto below = [](Word bytes, Word n) { return (bytes - (n * ones)) & ~bytes; };
-  const Word found = below(word, 0x20) | below(word ^ (Word{'"'} * ones), 1) |
-                     below(word ^ (Word{'\\'} * ones), 1);
+  Word found = below(word, 0x20) | below(word ^ (Word{'"'} * ones), 1) |
+               below(word ^ (Word{'\\'} * ones), 1);
+  if (with_surrogates) found |= below(~word, 0x100 - first_of_four_bytes);
   return (found & (0x80 * ones)) == 0;
 }
 
 /// How many bytes at the start need no escape.
+template <bool with_surrogates>
 std::size_t plain_size(std::string_view text) {
   std::size_t size = 0;
-  while (size + sizeof(Word) <= text.size() && is_plain_word(text, size)) size += sizeof(Word);
+  while (size + sizeof(Word) <= text.size() && is_plain_word<with_surrogates>(text, size))
+    size += sizeof(Word);
   // The last word overlaps the one before it.
   const bool has_rest = size > 0 && size < text.size() && text.size() - size < sizeof(Word);
-  if (has_rest && is_plain_word(text, text.size() - sizeof(Word))) return text.size();
-  while (size < text.size() && !needs_escape(text[size])) ++size;
+  if (has_rest && is_plain_word<with_surrogates>(text, text.size() - sizeof(Word)))
+    return text.size();
+  const auto is_plain = [](unsigned char c) {
+    return c >= 0x20 && c != '"' && c != '\\' && (!with_surrogates || c < first_of_four_bytes);
+  };
+  while (size < text.size() && is_plain(static_cast<unsigned char>(text[size]))) ++size;
   return size;
 }
 
-void append_escape(std::string& out, char c) {
+/// Escapes the character that the text begins with, and returns its size.
+std::size_t append_escape(std::string& out, std::string_view text, Escapes escapes) {
   constexpr std::string_view characters = "\"\\\b\f\n\r\t";
   constexpr std::string_view letters = "\"\\bfnrt";
-  if (const auto index = characters.find(c); index != std::string_view::npos) {
+  std::uint32_t code = static_cast<unsigned char>(text.front());
+  if (code >= first_of_four_bytes) {
+    const std::string_view rest = text.substr(1, 3);
+    assert(rest.size() == 3);  // All text is valid UTF-8.
+    code &= 0x07U;
+    for (const char byte : rest) code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+    code -= 0x10000;
+    out += fmt::format("\\u{:04X}\\u{:04X}", 0xD800U | (code >> 10U), 0xDC00U | (code & 0x3FFU));
+    return 1 + rest.size();
+  }
+  if (code < 0x20 && escapes == Escapes::connect_header) {
+    out += text.front();
+  } else if (const auto index = characters.find(text.front()); index != std::string_view::npos) {
     out.append({'\\', letters[index]});
   } else {
-    fmt::format_to(std::back_inserter(out), "\\u{:04x}", static_cast<unsigned char>(c));
+    out += escapes == Escapes::postgresql ? fmt::format("\\u{:04x}", code)
+                                          : fmt::format("\\u{:04X}", code);
   }
+  return 1;
 }
 
 }  // namespace
 
-void append_string(std::string& out, std::string_view text) {
-  append_escaped(out += '"', text);
+void append_string(std::string& out, std::string_view text, Escapes escapes) {
+  append_escaped(out += '"', text, escapes);
   out += '"';
 }
 
-void append_escaped(std::string& out, std::string_view text) {
+void append_escaped(std::string& out, std::string_view text, Escapes escapes) {
   for (;;) {
-    const std::size_t size = plain_size(text);
+    const std::size_t size =
+        escapes == Escapes::connect ? plain_size<true>(text) : plain_size<false>(text);
     out.append(text.substr(0, size));
     if (size == text.size()) break;
-    append_escape(out, text[size]);
-    text.remove_prefix(size + 1);
+    text.remove_prefix(size + append_escape(out, text.substr(size), escapes));
   }
 }
 
-std::string json_string(std::string_view text) {
+std::string json_string(std::string_view text, Escapes escapes) {
   std::string quoted;
-  append_string(quoted, text);
+  append_string(quoted, text, escapes);
   return quoted;
+}
+
+void append_hstore(std::string& out, const value::Hstore& pairs, Escapes escapes) {
+  const std::size_t start = out.size();
+  for (const auto& [key, value] : pairs) {
+    append_string(out += ',', key, escapes);
+    out.append(":").append(value ? json_string(*value, escapes) : "null");
+  }
+  enclose(out, start, "{}");
 }
 
 void append_base64_string(std::string& out, std::string_view bytes) {
@@ -87,7 +118,7 @@ void append_base64_string(std::string& out, std::string_view bytes) {
 }
 
 bool is_json(std::string_view text) {
-  // The library takes only UTF-8 and numbers that fit a double, so it gets a simplified copy.
+  // The library takes only numbers that fit a double, so it gets a simplified copy.
   std::string copy;
   bool in_string = false;
   bool escaped = false;
@@ -96,7 +127,7 @@ bool is_json(std::string_view text) {
     if (c == '"' && !escaped) in_string = !in_string;
     escaped = c == '\\' && !escaped;
     digits = !in_string && c >= '0' && c <= '9' ? digits + 1 : 0;
-    if (digits <= 2) copy += static_cast<unsigned char>(c) < 0x80 ? c : 'x';
+    if (digits <= 2) copy += c;
   }
   return nlohmann::json::accept(copy);
 }

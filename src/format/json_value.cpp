@@ -1,6 +1,7 @@
 #include "walcat/format/json_value.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "walcat/base/text.hpp"
 #include "walcat/format/json_text.hpp"
@@ -70,16 +71,10 @@ void append_timestamp(std::string& out, std::string_view text) {
 
 /// Numbers with spaces between them.
 void append_vector(std::string& out, std::string_view text, bool as_strings) {
-  out += '[';
-  for (const std::string_view element : split(text, ' ')) {
-    if (out.back() != '[') out += ',';
-    if (as_strings) {
-      append_string(out, element);
-    } else {
-      out += element;
-    }
-  }
-  out += ']';
+  const std::size_t start = out.size();
+  for (const std::string_view element : split(text, ' '))
+    out.append(",").append(as_strings ? json_string(element) : element);
+  enclose(out, start, "[]");
 }
 
 /// Calls `append_element` for each element that is not null.
@@ -98,20 +93,6 @@ void append_array(std::string& out, std::string_view text, char delimiter,
       out += "null";
     }
   });
-}
-
-void append_hstore(std::string& out, const value::Hstore& pairs) {
-  out += '{';
-  for (const auto& [key, value] : pairs) {
-    if (out.back() != '{') out += ',';
-    append_string(out, key);
-    if (value) {
-      append_string(out += ':', *value);
-    } else {
-      out += ":null";
-    }
-  }
-  out += '}';
 }
 
 }  // namespace
@@ -140,6 +121,7 @@ void ValueWriter::append_part(std::string& out, const value::Structure& structur
       append_built_in(out, structure.type, text);
       break;
     case array:
+      assert(structure.parts.size() == 1);
       append_array(out, text, structure.delimiter, [&](std::string_view element) {
         append_part(out, structure.parts.front(), element);
       });

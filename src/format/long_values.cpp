@@ -1,5 +1,6 @@
 #include "walcat/format/long_values.hpp"
 
+#include <cassert>
 #include <optional>
 #include <utility>
 
@@ -38,6 +39,7 @@ class LinePieces {
     if (next_value_ > values_.size()) return std::nullopt;
     const bool is_last = next_value_ == values_.size();
     const std::size_t end = is_last ? line_.size() : values_[next_value_].at;
+    assert(written_ <= end && end <= line_.size());
     piece_.assign(line_, written_, end - written_);
     written_ = end;
     if (is_last || take_from(values_[next_value_])) ++next_value_;

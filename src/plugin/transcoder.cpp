@@ -1,10 +1,13 @@
 #include "walcat/plugin/transcoder.hpp"
 
+#include <cassert>
+
 namespace walcat::plugin {
 
 // Even a UTF8 database can send invalid bytes, as the type "char" does before server 15.
 void Transcoder::convert(change::Row& row) {
   for (change::Cell& cell : row) {
+    assert(cell.state == change::Cell::State::present || cell.bytes.empty());
     cell.text = cell.bytes;
     if (is_ascii(cell.bytes)) continue;
     const auto [text, is_lossy] = convert(cell.bytes);

@@ -1,6 +1,7 @@
 #include "walcat/value/literal.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <fmt/core.h>
 
@@ -16,6 +17,7 @@ std::string standard_styles(bool local) {
 }
 
 void take_quoted(std::string_view& text, std::string& element) {
+  assert(text.starts_with('"'));
   element.clear();
   std::size_t at = 1;
   for (; at < text.size() && text[at] != '"'; ++at) {
@@ -27,15 +29,11 @@ void take_quoted(std::string_view& text, std::string& element) {
 
 std::vector<std::string> split_array(std::string_view text) {
   std::vector<std::string> elements;
-  // Each round begins at the brace or the comma before an element.
-  while (text.size() > 2) {
-    text.remove_prefix(1);
-    if (text.starts_with('"')) {
-      take_quoted(text, elements.emplace_back());
-    } else {
-      text.remove_prefix(elements.emplace_back(text.substr(0, text.find_first_of(",}"))).size());
-    }
-  }
+  walk_array(
+      text, ',', [](char /*mark*/) {},
+      [&](std::optional<std::string_view> element) {
+        elements.emplace_back(element.value_or(""));
+      });
   return elements;
 }
 

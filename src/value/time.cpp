@@ -1,6 +1,7 @@
 #include "walcat/value/time.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <chrono>
 #include <cstdlib>
 #include <iterator>
@@ -95,6 +96,7 @@ class TimeScanner {
 };
 
 void append_padded(std::string& out, std::int64_t number, std::size_t width) {
+  assert(number >= 0);
   out.append(width, '0');
   for (auto digit = out.rbegin(); number != 0; ++digit, number /= 10)
     *digit = static_cast<char>('0' + (number % 10));
@@ -128,6 +130,7 @@ std::optional<Timestamp> Timestamp::parse(std::string_view text) {
 Timestamp Timestamp::of(std::int64_t microseconds) { return normalized(0, microseconds); }
 
 std::optional<std::int64_t> Timestamp::count(std::int64_t nanoseconds_a_unit) const {
+  assert(microseconds >= 0 && microseconds < microseconds_a_day);
   const std::int64_t units_a_day = microseconds_a_day * 1000 / nanoseconds_a_unit;
   // Both parts get one sign, so that only their sum can be out of range.
   const std::int64_t borrowed = days < 0 ? 1 : 0;

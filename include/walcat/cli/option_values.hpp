@@ -3,17 +3,13 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/pattern_set.hpp"
 #include "walcat/change/operation.hpp"
-#include "walcat/change/values.hpp"
-#include "walcat/cli/declarer.hpp"
 #include "walcat/plugin/options.hpp"
-#include "walcat/report/log.hpp"
 #include "walcat/sink/command/settings.hpp"
 
 // These read an option's value, or throw `refused`.
@@ -21,29 +17,36 @@ namespace walcat::cli {
 
 inline constexpr const char* format_choices = "raw|json|wal2json|debezium|pretty";
 
-Error invalid_value(Text value, std::string_view option, std::string hint = {});
-Duration interval(Text value, std::string_view option);
-Lsn position(Text value, std::string_view which);
-Duration duration(Text value, std::string_view option);
-std::uint64_t size(Text value, std::string_view option);
+/// What was typed for an option.
+struct OptionValue {
+  Error invalid(std::string hint = {}) const;
+
+  /// As messages name it: "--jobs", "-s/--status-interval".
+  std::string option;
+  std::string text;
+};
+using Given = const OptionValue&;
+
+Duration interval(Given value);
+Lsn position(Given value, std::string_view which);
+Duration duration(Given value);
+std::uint64_t size(Given value);
+/// One of the words, which have | between them. Letter case does not matter.
+std::string choice(Given value, std::string_view words);
 /// `shape` shows the parts that it may have: "[SCHEMA.]TABLE".
-Pattern pattern(Text value, std::string_view option, std::string_view shape);
+Pattern pattern(Given value, std::string_view shape);
 /// Adds the value to `patterns`, as typed and as a list.
-void add_patterns(Text value, std::string_view option, std::string_view shape,
-                  PatternSet& patterns);
-std::string shell_command(Text value, std::string_view option);
+void add_patterns(Given value, std::string_view shape, PatternSet& patterns);
+std::string shell_command(Given value);
 
 // Each of these is for one option.
-plugin::Option plugin_option(Text value);
-std::string format(Text value);
-change::Values values(Text value);
-std::string publication(Text value);
-report::LogFormat log_format(Text value);
-std::string listen_address(Text value);
-Duration inactivity(Text value);
-std::size_t jobs(Text value);
-void add_ops(Text value, change::Ops& ops);
-sink::command::BatchSize batch_size(Text value);
-void add_excluded_slots(Text value, Patterns& patterns);
+plugin::Option plugin_option(Given value);
+std::string publication(Given value);
+std::string listen_address(Given value);
+Duration inactivity(Given value);
+std::size_t jobs(Given value);
+void add_ops(Given value, change::Ops& ops);
+sink::command::BatchSize batch_size(Given value);
+void add_excluded_slots(Given value, Patterns& patterns);
 
 }  // namespace walcat::cli

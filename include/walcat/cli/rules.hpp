@@ -15,4 +15,8 @@ struct Violation {
 /// none.
 Violation broken_rule(const Arguments& given);
 
+/// The first of the given options that needs more of the server than the replication commands
+/// which openGauss has too; empty if none does.
+std::string option_needing_postgresql(const Arguments& given);
+
 }  // namespace walcat::cli

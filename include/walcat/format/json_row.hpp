@@ -14,23 +14,19 @@ std::string name_members(const change::QualifiedName& table);
 /// Writes a table's rows as JSON objects. Unchanged values come from the old row, or are left out.
 class JsonRows {
  public:
+  enum class Part : std::uint8_t { all, key };
+
   explicit JsonRows(const change::Table& table);
 
   /// Appends null if there is no row.
-  void append_row(std::string& out, const change::Row* row, const change::Row* old_row,
-                  ValueWriter& values) const;
-  /// The same, of the key's columns.
-  void append_key(std::string& out, const change::Row* row, const change::Row* old_row,
-                  ValueWriter& values) const;
+  void append(std::string& out, Part part, const change::Row* row, const change::Row* old_row,
+              ValueWriter& values) const;
   /// Appends the member "unchanged", if any value is left out.
   static void append_unchanged(std::string& out, const change::Change& change);
   /// Appends the member "base64", if conversion has damaged any name or value.
   void append_lost_bytes(std::string& out, const change::Change& change) const;
 
  private:
-  void append_cells(std::string& out, const change::Row* row, const change::Row* old_row,
-                    bool key_only, ValueWriter& values) const;
-
   /// For each column a comma, its name and a colon.
   std::vector<std::string> members_;
   /// What the member "base64" has for names.

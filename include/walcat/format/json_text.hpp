@@ -1,19 +1,32 @@
 #pragma once
 
 #include <array>
+#include <cassert>
 #include <charconv>
 #include <concepts>
+#include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "walcat/value/literal.hpp"
 
 // The pieces of JSON, appended to a buffer that is reused from row to row.
 namespace walcat::format {
 
-/// With the escapes that PostgreSQL's own JSON functions use. Other bytes pass as they are.
-void append_string(std::string& out, std::string_view text);
+/// Who would write a string this way. JSON leaves a choice, and output has to match byte for byte.
+enum class Escapes : std::uint8_t {
+  postgresql,      ///< Quotes, backslashes and control characters.
+  java,            ///< The same, with capitals for hexadecimal digits.
+  connect,         ///< As `java`, and a surrogate pair for each character from U+10000 on.
+  connect_header,  ///< Only quotes and backslashes, which need not make JSON.
+};
+
+void append_string(std::string& out, std::string_view text, Escapes escapes = Escapes::postgresql);
 /// The same, without the quotes.
-void append_escaped(std::string& out, std::string_view text);
-std::string json_string(std::string_view text);
+void append_escaped(std::string& out, std::string_view text, Escapes escapes = Escapes::postgresql);
+std::string json_string(std::string_view text, Escapes escapes = Escapes::postgresql);
+void append_hstore(std::string& out, const value::Hstore& pairs,
+                   Escapes escapes = Escapes::postgresql);
 void append_base64_string(std::string& out, std::string_view bytes);
 
 void append_number(std::string& out, std::integral auto number) {
@@ -24,6 +37,7 @@ void append_number(std::string& out, std::integral auto number) {
 /// Makes an array or an object of the items from `start` on, each of which begins with a comma.
 inline void enclose(std::string& out, std::size_t start, std::string_view brackets) {
   if (out.size() == start) out += ',';
+  assert(out[start] == ',');
   out[start] = brackets.front();
   out += brackets.back();
 }

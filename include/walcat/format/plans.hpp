@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <concepts>
 #include <cstdint>
 
@@ -14,6 +15,7 @@ class Plans {
  public:
   /// `make` is called if there is no plan yet. The result is valid until the next call.
   Plan& of(const change::Table& table, const std::invocable auto& make) {
+    assert(table.serial != 0);
     if (table.serial != last_serial_) {
       last_serial_ = 0;
       plans_.trim();

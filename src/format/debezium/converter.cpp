@@ -8,8 +8,6 @@
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
-#include "walcat/format/debezium/text.hpp"
-#include "walcat/format/json_text.hpp"
 #include "walcat/value/bytes.hpp"
 #include "walcat/value/literal.hpp"
 
@@ -35,10 +33,6 @@ Converter::Outcome Converter::append(std::string& out, const ColumnType& type,
     outcome_.is_null = true;
   }
   return outcome_;
-}
-
-void Converter::append_text(std::string& out, std::string_view text) const {
-  style_ == Style::json ? append_quoted(out, text) : append_quoted_in_header(out, text);
 }
 
 void Converter::append_binary(std::string& out, std::string_view bytes) const {
@@ -113,7 +107,7 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
       append_base64_string(out, value::parse_bits(text));
       break;
     case hstore:
-      return append_hstore(out, text);
+      return append_map(out, text);
     case shape:
       append_shape(out, text);
       break;
@@ -121,7 +115,7 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
       append_binary(out, text);
       break;
     default:
-      append_text(out, text);
+      append_string(out, text, escapes());
   }
   return true;
 }
@@ -136,7 +130,7 @@ bool Converter::append_numeric(std::string& out, const ColumnType& type, std::st
     case Options::Decimals::as_string: {
       const std::string_view infinity =
           text.front() == '-' ? "NEGATIVE_INFINITY" : "POSITIVE_INFINITY";
-      append_text(out, text == "NaN" ? "NAN" : infinity);
+      append_string(out, text == "NaN" ? "NAN" : infinity, escapes());
       return true;
     }
     case Options::Decimals::precise:
@@ -153,7 +147,7 @@ bool Converter::append_decimal(std::string& out, const ColumnType& type,
   const std::int32_t scale = type.scale.value_or(0);
   const bool fits = type.scale && number.rescale(static_cast<std::size_t>(std::max(scale, 0)));
   if (options_.decimals == Options::Decimals::as_string) {
-    append_text(out, number.text());
+    append_string(out, number.text(), escapes());
   } else if (!type.scale) {
     number.strip_zeros();
     append_number(out += R"({"scale":)", number.scale);
@@ -185,32 +179,12 @@ void Converter::append_array(std::string& out, const ColumnType& type, std::stri
   if (opened > 1) outcome_.loss = Loss::dimensions;
 }
 
-bool Converter::append_hstore(std::string& out, std::string_view text) const {
+bool Converter::append_map(std::string& out, std::string_view text) const {
   const auto pairs = value::split_hstore(text);
   if (!pairs) return false;
-  const auto append_word = [&](std::string& to, std::string_view word) {
-    if (options_.hstores_as_maps) {
-      append_text(to, word);
-    } else {
-      append_quoted_in_hstore(to, word);
-    }
-  };
-  std::string object = "{";
-  for (const auto& [key, value] : *pairs) {
-    if (object.size() > 1) object += ',';
-    append_word(object, key);
-    if (value) {
-      append_word(object += ':', *value);
-    } else {
-      object += ":null";
-    }
-  }
-  object += '}';
-  if (options_.hstores_as_maps) {
-    out += object;
-  } else {
-    append_text(out, object);
-  }
+  std::string object;
+  append_hstore(object, *pairs, options_.hstores_as_maps ? escapes() : Escapes::java);
+  out += options_.hstores_as_maps ? object : json_string(object, escapes());
   return true;
 }
 

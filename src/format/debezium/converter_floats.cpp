@@ -6,7 +6,6 @@
 
 #include "walcat/base/text.hpp"
 #include "walcat/format/debezium/converter.hpp"
-#include "walcat/format/json_text.hpp"
 #include "walcat/value/geometry.hpp"
 
 namespace walcat::format::debezium {

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "walcat/format/debezium/converter.hpp"
-#include "walcat/format/json_text.hpp"
 #include "walcat/value/time.hpp"
 
 namespace walcat::format::debezium {
@@ -81,7 +80,7 @@ bool Converter::append_timestamp(std::string& out, const ColumnType& type, std::
   const auto at = instant_of(text);
   if (!at) return false;
   if (is_zoned && text.ends_with("infinity")) {
-    append_text(out, text);
+    append_string(out, text, escapes());
   } else if (is_zoned || type.unit == ColumnType::Unit::iso_text) {
     const std::size_t precision = type.modifier >= 0 ? static_cast<std::size_t>(type.modifier) : 6;
     value::append_iso_timestamp(out += '"', *at, 'T', is_zoned ? precision : 0);
@@ -101,7 +100,7 @@ bool Converter::append_interval(std::string& out, std::string_view text) {
   const auto interval = value::Interval::parse(text);
   if (!interval) return false;
   if (options_.intervals_as_strings) {
-    append_text(out, interval->iso_text());
+    append_string(out, interval->iso_text(), escapes());
     return true;
   }
   // Debezium computes this in floating point.

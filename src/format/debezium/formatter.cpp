@@ -1,18 +1,19 @@
 #include "walcat/format/debezium/formatter.hpp"
 
+#include <array>
+#include <cassert>
 #include <optional>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "walcat/format/debezium/key_columns.hpp"
-#include "walcat/format/debezium/record_output.hpp"
 #include "walcat/format/debezium/row_writer.hpp"
 #include "walcat/format/debezium/schema.hpp"
 #include "walcat/format/debezium/source_block.hpp"
 #include "walcat/format/debezium/text.hpp"
 #include "walcat/format/debezium/transaction_metadata.hpp"
-#include "walcat/format/large_row.hpp"
+#include "walcat/format/emitter.hpp"
 #include "walcat/format/plans.hpp"
 
 namespace walcat::format::debezium {
@@ -49,7 +50,7 @@ class DebeziumFormatter final : public change::Formatter {
         backfills_(settings.backfills),
         context_(context),
         source_(options_, settings.database, context),
-        out_(options_, settings.envelopes, out),
+        out_(settings, out),
         messages_(own_topic("message", message_key_schema(), message_schema(options_))),
         transactions_(own_topic("transaction", transaction_key_schema(), transaction_schema())) {}
 
@@ -73,13 +74,16 @@ class DebeziumFormatter final : public change::Formatter {
   /// `next` is null after the last row.
   void release_snapshot_row(const Layout* next);
   void write_begin(Lsn lsn);
-  void write_boundary(const std::optional<TransactionMetadata::Boundary>& boundary);
+  void write_boundary(const std::string& key, const std::string& value);
+  /// Ends `value_` and writes it. The key is empty if there is none, and its head without schemas.
+  Envelope write(const Destination& to, std::string_view key_head, std::string_view key,
+                 Envelope envelope);
 
   Options options_;
   bool backfills_;
   change::Context context_;
   SourceBlock source_;
-  RecordOutput out_;
+  Emitter out_;
   OwnTopic messages_;
   OwnTopic transactions_;
 
@@ -92,14 +96,24 @@ class DebeziumFormatter final : public change::Formatter {
   /// A snapshot's row waits for the next, which decides its mark.
   Images held_;
   std::string_view held_mark_;
+
+  std::string key_;
+  std::string value_;
+  /// The first is for a change of key. Debezium has a random runId for each start. Ours is fixed,
+  /// so that a record repeats exactly.
+  std::array<Header, 5> headers_{
+      {{},
+       {"__debezium.context.connectorLogicalName", options_.prefix},
+       {"__debezium.context.taskId", "0"},
+       {"__debezium.context.connectorName", "postgresql"},
+       {"__debezium.context.runId", "00000000-0000-0000-0000-000000000000"}}};
 };
 
 OwnTopic DebeziumFormatter::own_topic(const std::string& name, const Schema& key,
                                       const Schema& value) const {
   return {.destination = {.topic = legal_topic(options_.prefix + '.' + name),
                           .schema = "_walcat",
-                          .table = name + 's',
-                          .is_table = false},
+                          .table = name + 's'},
           .key_head = options_.key_schemas ? key.head() : "",
           .value_head = options_.value_schemas ? value.head() : ""};
 }
@@ -110,7 +124,7 @@ void DebeziumFormatter::begin(const change::Transaction& transaction) {
   held_.layout.reset();
   metadata_.reset();
   if (options_.transaction_metadata && transaction.xid)
-    metadata_.emplace(*transaction.xid, source_.milliseconds());
+    metadata_ = {*transaction.xid, source_.milliseconds()};
 }
 
 void DebeziumFormatter::change(const change::Change& change) {
@@ -124,6 +138,7 @@ void DebeziumFormatter::change(const change::Change& change) {
     return;
   }
   const bool changes_key = make_images(change);
+  assert(!transaction_.has_existing_rows() || change.op == Op::insert);
   if (transaction_.is_snapshot) {
     release_snapshot_row(images_.layout.get());
     std::swap(held_, images_);
@@ -205,29 +220,25 @@ void DebeziumFormatter::write_record(const Images& images, char op, std::string_
   const auto or_null = [](const Image& row) { return row.text.empty() ? "null"sv : row.text; };
   Layout& layout = *images.layout;
 
-  std::string& out = out_.begin_value(
+  std::string& out = value_.assign(
       options_.value_schemas ? layout.value_head(before.is_relaxed || after.is_relaxed) : ""sv);
   out.append(R"({"before":)"sv).append(or_null(before));
   out.append(R"(,"after":)"sv).append(or_null(after));
   source_.append(out, layout.source_names, images.lsn, mark);
   out += R"(,"transaction":)"sv;
-  if (metadata_) {
-    metadata_->append_place(out, layout.destination.schema + '.' + layout.destination.table,
-                            images.lsn);
-  } else {
-    out += "null"sv;
-  }
+  out += metadata_ ? metadata_->place(layout.destination.schema + '.' + layout.destination.table,
+                                      images.lsn)
+                   : "null";
   out.append(R"(,"op":")"sv).append({op, '"'}).append(source_.times()) += '}';
 
   const bool has_key_schema = options_.key_schemas && out_.has_envelopes();
-  const RecordOutput::Address address{layout.destination,
-                                      has_key_schema ? layout.key_head(key.is_relaxed) : ""sv,
-                                      key.text,
-                                      transaction_.commit_lsn,
-                                      header,
-                                      images.large_row};
-  out_.write(address);
-  if (op == 'd' && options_.tombstones) out_.write_tombstone(address);
+  headers_.front() = header;
+  const Envelope envelope =
+      write(layout.destination, has_key_schema ? layout.key_head(key.is_relaxed) : ""sv, key.text,
+            {.headers = std::span{headers_}.subspan(header.name.empty() ? 1 : 0),
+             .lsn = transaction_.commit_lsn,
+             .large_row = images.large_row});
+  if (op == 'd' && options_.tombstones) out_.write_tombstone(envelope);
 }
 
 void DebeziumFormatter::release_snapshot_row(const Layout* next) {
@@ -245,20 +256,18 @@ void DebeziumFormatter::release_snapshot_row(const Layout* next) {
 void DebeziumFormatter::message(const change::Message& message) {
   message.transactional ? write_begin(message.lsn) : source_.pass_message(message.lsn);
   const std::string prefix = R"({"prefix":)" + quoted_text(message.prefix);
-  std::string& out = out_.begin_value(messages_.value_head);
+  std::string& out = value_.assign(messages_.value_head);
   out += fmt::format(R"({{"op":"m","ts_ms":{})", source_.milliseconds());
   source_.append(out, source_names_of("", ""), message.lsn, {});
   out += R"(,"transaction":)";
-  if (metadata_ && message.transactional) {
-    metadata_->append_place(out, messages_.destination.topic, message.lsn);
-  } else {
-    out += "null";
-  }
+  out += metadata_ && message.transactional
+             ? metadata_->place(messages_.destination.topic, message.lsn)
+             : "null";
   out.append(R"(,"message":)").append(prefix).append(R"(,"content":)");
   Converter{options_, Converter::Style::json}.append_binary(out, message.content);
   out += "}}";
-  out_.write({messages_.destination, messages_.key_head, prefix + '}',
-              message.transactional ? transaction_.commit_lsn : message.lsn});
+  write(messages_.destination, messages_.key_head, prefix + '}',
+        {.lsn = message.transactional ? transaction_.commit_lsn : message.lsn});
 }
 
 // Debezium has no records for these. That a table is stale has been logged already.
@@ -272,20 +281,33 @@ void DebeziumFormatter::notice(const change::Notice& notice) {
 
 void DebeziumFormatter::commit(const change::Transaction& transaction) {
   if (held_.layout) release_snapshot_row(nullptr);
-  if (metadata_) write_boundary(metadata_->end(transaction.end_lsn));
+  if (metadata_ && metadata_->has_begun)
+    write_boundary(metadata_->key(transaction.end_lsn), metadata_->end(transaction.end_lsn));
   source_.commit(transaction);
 }
 
 void DebeziumFormatter::write_begin(Lsn lsn) {
-  if (metadata_) write_boundary(metadata_->begin(lsn));
+  if (metadata_ && !std::exchange(metadata_->has_begun, true))
+    write_boundary(metadata_->key(lsn), metadata_->begin(lsn));
 }
 
-void DebeziumFormatter::write_boundary(
-    const std::optional<TransactionMetadata::Boundary>& boundary) {
-  if (!boundary) return;
-  out_.begin_value(transactions_.value_head) += boundary->value;
-  out_.write(
-      {transactions_.destination, transactions_.key_head, boundary->key, transaction_.commit_lsn});
+void DebeziumFormatter::write_boundary(const std::string& key, const std::string& value) {
+  value_.assign(transactions_.value_head) += value;
+  write(transactions_.destination, transactions_.key_head, key, {.lsn = transaction_.commit_lsn});
+}
+
+Envelope DebeziumFormatter::write(const Destination& to, std::string_view key_head,
+                                  std::string_view key, Envelope envelope) {
+  if (options_.value_schemas) value_ += '}';
+  if (!key.empty() && !key_head.empty()) key = key_.assign(key_head).append(key) += '}';
+  envelope.schema = to.schema;
+  envelope.table = to.table;
+  envelope.topic = to.topic;
+  envelope.key = key;
+  envelope.ordered_by_key = !key.empty();
+  out_.write(value_, envelope);
+  release_room(value_);
+  return envelope;
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 
 #include "walcat/format/debezium/substitutes.hpp"
-#include "walcat/format/json_text.hpp"
 #include "walcat/value/literal.hpp"
 
 namespace walcat::format::debezium {
@@ -40,7 +39,18 @@ constexpr auto loss_texts = std::to_array<std::pair<std::string_view, std::strin
      "such records have no key; --encoding says what a SQL_ASCII database holds"},
 });
 
+static_assert(loss_texts.size() == static_cast<std::size_t>(Loss::lossy_key) + 1);
+
 std::size_t index_of(const change::Cell& cell) { return cell.column->index; }
+
+/// Null if the server has not sent the field.
+const change::Cell* cell_of(const change::Row& row, const Field& field) {
+  // A whole row needs no search.
+  if (field.index < row.size() && index_of(row[field.index]) == field.index)
+    return &row[field.index];
+  const auto cell = std::ranges::lower_bound(row, field.index, {}, index_of);
+  return cell != row.end() && index_of(*cell) == field.index ? &*cell : nullptr;
+}
 
 bool has_unknown_label(const ColumnType& type, std::string_view text) {
   const auto is_unknown = [&](std::optional<std::string_view> label) {
@@ -65,12 +75,7 @@ void RowWriter::write_row(const change::Row* row, Image& image) {
   start_image(image);
   if (row == nullptr) return;
   Converter converter{options_, Converter::Style::json};
-  auto cell = row->begin();
-  for (Field& field : layout_.fields) {
-    while (cell != row->end() && index_of(*cell) < field.index) ++cell;
-    const bool is_sent = cell != row->end() && index_of(*cell) == field.index;
-    append_field(image, field, is_sent ? &*cell : nullptr, converter);
-  }
+  for (Field& field : layout_.fields) append_field(image, field, cell_of(*row, field), converter);
   enclose(image.text, 0, "{}");
 }
 
@@ -80,16 +85,16 @@ void RowWriter::write_key(const change::Row* row, Image& image, Converter::Style
   Converter converter{options_, style};
   for (const std::size_t place : layout_.key) {
     Field& field = layout_.fields[place];
-    const auto cell = std::ranges::lower_bound(*row, field.index, {}, index_of);
-    const bool is_sent = cell != row->end() && index_of(*cell) == field.index;
-    if (!is_sent) report(field, Loss::key_not_sent);
-    if (const change::Cell* known = is_sent ? with_value(*cell, change_.old_row) : nullptr;
-        known != nullptr && known->is_lossy) {
+    const change::Cell* const cell = cell_of(*row, field);
+    const change::Cell* const known =
+        cell != nullptr ? with_value(*cell, change_.old_row) : nullptr;
+    if (cell == nullptr) report(field, Loss::key_not_sent);
+    if (known != nullptr && known->is_lossy) {
       report(field, Loss::lossy_key);
       start_image(image);
       return;
     }
-    append_field(image, field, is_sent ? &*cell : nullptr, converter);
+    append_field(image, field, cell, converter);
   }
   enclose(image.text, 0, "{}");
 }

@@ -13,14 +13,12 @@ namespace {
 
 using Unit = ColumnType::Unit;
 
-const Schema& string_schema() {
-  static const Schema schema{"string"};
-  return schema;
+// A field of one of Connect's plain types.
+std::string required_field(std::string_view type, std::string_view field) {
+  return Schema{type}.required(field);
 }
-
-const Schema& int64_schema() {
-  static const Schema schema{"int64"};
-  return schema;
+std::string optional_field(std::string_view type, std::string_view field) {
+  return Schema{type}.optional(field);
 }
 
 Schema struct_of(std::initializer_list<std::string> fields, std::string name, int version) {
@@ -58,10 +56,10 @@ Schema binary_schema(const Options& options) {
 
 Schema decimal_schema(const ColumnType& type, const Options& options) {
   if (options.decimals == Options::Decimals::as_double) return {"double"};
-  if (options.decimals == Options::Decimals::as_string) return string_schema();
+  if (options.decimals == Options::Decimals::as_string) return {"string"};
   if (!type.scale) {
     return documented(
-        struct_of({Schema{"int32"}.required("scale"), Schema{"bytes"}.required("value")},
+        struct_of({required_field("int32", "scale"), required_field("bytes", "value")},
                   "io.debezium.data.VariableScaleDecimal", 1),
         "Variable scaled decimal");
   }
@@ -96,7 +94,7 @@ Schema map_of(const Schema& keys, const Schema& values, bool are_optional) {
 }
 
 Schema hstore_schema(const Options& options) {
-  return options.hstores_as_maps ? map_of(string_schema(), string_schema(), /*are_optional=*/true)
+  return options.hstores_as_maps ? map_of({"string"}, {"string"}, /*are_optional=*/true)
                                  : logical("string", "data.Json");
 }
 
@@ -115,7 +113,7 @@ Schema sparse_vector_schema(const ColumnType& type) {
 }
 
 Schema postgis_schema(std::string_view name) {
-  return documented(struct_of({Schema{"bytes"}.required("wkb"), Schema{"int32"}.optional("srid")},
+  return documented(struct_of({required_field("bytes", "wkb"), optional_field("int32", "srid")},
                               fmt::format("io.debezium.data.geometry.{}", name), 1),
                     name);
 }
@@ -130,7 +128,7 @@ Schema scalar_schema(const ColumnType& type, const Options& options) {
     case int32:
       return {"int32"};
     case int64:
-      return int64_schema();
+      return {"int64"};
     case float32:
       return {"float"};
     case float64:
@@ -139,7 +137,7 @@ Schema scalar_schema(const ColumnType& type, const Options& options) {
     case money:
       return decimal_schema(type, options);
     case string:
-      return string_schema();
+      return {"string"};
     case json:
       return logical("string", "data.Json");
     case xml:
@@ -173,11 +171,10 @@ Schema scalar_schema(const ColumnType& type, const Options& options) {
       return options.intervals_as_strings ? logical("string", "time.Interval")
                                           : logical("int64", "time.MicroDuration");
     case point:
-      return documented(
-          struct_of({Schema{"double"}.required("x"), Schema{"double"}.required("y"),
-                     Schema{"bytes"}.optional("wkb"), Schema{"int32"}.optional("srid")},
-                    "io.debezium.data.geometry.Point", 1),
-          "Geometry (POINT)");
+      return documented(struct_of({required_field("double", "x"), required_field("double", "y"),
+                                   optional_field("bytes", "wkb"), optional_field("int32", "srid")},
+                                  "io.debezium.data.geometry.Point", 1),
+                        "Geometry (POINT)");
     case geometry:
       return postgis_schema("Geometry");
     case geography:
@@ -197,23 +194,23 @@ Schema scalar_schema(const ColumnType& type, const Options& options) {
 }
 
 std::string source_field() {
-  const Schema& string = string_schema();
-  const Schema& int64 = int64_schema();
   Schema snapshot = enum_schema(
       "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental");
   snapshot.default_value = R"("false")";
-  return struct_of({string.required("version"), string.required("connector"),
-                    string.required("name"), int64.required("ts_ms"), snapshot.optional("snapshot"),
-                    string.required("db"), string.optional("sequence"), int64.optional("ts_us"),
-                    int64.optional("ts_ns"), string.required("schema"), string.required("table"),
-                    int64.optional("txId"), int64.optional("lsn"), int64.optional("xmin")},
+  return struct_of({required_field("string", "version"), required_field("string", "connector"),
+                    required_field("string", "name"), required_field("int64", "ts_ms"),
+                    snapshot.optional("snapshot"), required_field("string", "db"),
+                    optional_field("string", "sequence"), optional_field("int64", "ts_us"),
+                    optional_field("int64", "ts_ns"), required_field("string", "schema"),
+                    required_field("string", "table"), optional_field("int64", "txId"),
+                    optional_field("int64", "lsn"), optional_field("int64", "xmin")},
                    "io.debezium.connector.postgresql.Source", 1)
       .required("source");
 }
 
 std::string transaction_field() {
-  return struct_of({string_schema().required("id"), int64_schema().required("total_order"),
-                    int64_schema().required("data_collection_order")},
+  return struct_of({required_field("string", "id"), required_field("int64", "total_order"),
+                    required_field("int64", "data_collection_order")},
                    "event.block", 1)
       .optional("transaction");
 }
@@ -234,12 +231,12 @@ Schema Schema::of_struct(std::string_view fields, std::string name, int version)
 
 std::string Schema::text(bool is_optional, std::string_view field) const {
   std::string out = fmt::format(R"({{"type":"{}"{},"optional":{})", type, content, is_optional);
-  if (!name.empty()) append_quoted(out += R"(,"name":)", name);
+  if (!name.empty()) out.append(R"(,"name":)").append(quoted_text(name));
   if (version != 0) out += fmt::format(R"(,"version":{})", version);
-  if (!doc.empty()) append_quoted(out += R"(,"doc":)", doc);
+  if (!doc.empty()) out.append(R"(,"doc":)").append(quoted_text(doc));
   if (!parameters.empty()) out.append(R"(,"parameters":)").append(parameters);
   if (!default_value.empty()) out.append(R"(,"default":)").append(default_value);
-  if (!field.empty()) append_quoted(out += R"(,"field":)", field);
+  if (!field.empty()) out.append(R"(,"field":)").append(quoted_text(field));
   return out + '}';
 }
 
@@ -248,39 +245,39 @@ std::string Schema::head() const { return fmt::format(R"({{"schema":{},"payload"
 Schema envelope_schema(const Schema& row, const std::string& topic) {
   static const std::string same_for_all =
       fmt::format("{},{},{},{},{},{}", source_field(), transaction_field(),
-                  string_schema().required("op"), int64_schema().optional("ts_ms"),
-                  int64_schema().optional("ts_us"), int64_schema().optional("ts_ns"));
+                  required_field("string", "op"), optional_field("int64", "ts_ms"),
+                  optional_field("int64", "ts_us"), optional_field("int64", "ts_ns"));
   return struct_of({row.optional("before"), row.optional("after"), same_for_all},
                    topic + ".Envelope", 2);
 }
 
 Schema message_key_schema() {
-  return struct_of({string_schema().optional("prefix")},
+  return struct_of({optional_field("string", "prefix")},
                    "io.debezium.connector.postgresql.MessageKey", 1);
 }
 
 Schema message_schema(const Options& options) {
   const Schema message =
-      struct_of({string_schema().optional("prefix"), binary_schema(options).optional("content")},
+      struct_of({optional_field("string", "prefix"), binary_schema(options).optional("content")},
                 "io.debezium.connector.postgresql.Message", 1);
-  return struct_of({string_schema().required("op"), int64_schema().optional("ts_ms"),
+  return struct_of({required_field("string", "op"), optional_field("int64", "ts_ms"),
                     source_field(), transaction_field(), message.required("message")},
                    "io.debezium.connector.postgresql.MessageValue", 1);
 }
 
 Schema transaction_key_schema() {
-  return struct_of({string_schema().required("id")},
+  return struct_of({required_field("string", "id")},
                    "io.debezium.connector.common.TransactionMetadataKey", 1);
 }
 
 Schema transaction_schema() {
-  const Schema& string = string_schema();
-  const Schema& int64 = int64_schema();
   const Schema collection = struct_of(
-      {string.required("data_collection"), int64.required("event_count")}, "event.collection", 1);
-  return struct_of({string.required("status"), string.required("id"), int64.optional("event_count"),
+      {required_field("string", "data_collection"), required_field("int64", "event_count")},
+      "event.collection", 1);
+  return struct_of({required_field("string", "status"), required_field("string", "id"),
+                    optional_field("int64", "event_count"),
                     array_of(collection, /*are_optional=*/true).optional("data_collections"),
-                    int64.required("ts_ms")},
+                    required_field("int64", "ts_ms")},
                    "io.debezium.connector.common.TransactionMetadataValue", 1);
 }
 

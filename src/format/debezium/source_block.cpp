@@ -7,7 +7,6 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/format/debezium/text.hpp"
-#include "walcat/format/json_text.hpp"
 
 namespace walcat::format::debezium {
 namespace {
@@ -107,7 +106,7 @@ void SourceBlock::append(std::string& out, std::string_view names, Lsn lsn,
   if (mark.empty()) {
     out += no_mark_;
   } else {
-    append_quoted(out, mark);
+    append_string(out, mark);
   }
   out += before_sequence_lsn_;
   // The next transaction may have written before the last commit, and has to sort higher.

@@ -9,7 +9,6 @@
 #include "walcat/format/debezium/converter.hpp"
 #include "walcat/format/debezium/schema.hpp"
 #include "walcat/format/debezium/text.hpp"
-#include "walcat/format/json_text.hpp"
 
 namespace walcat::format::debezium {
 namespace {

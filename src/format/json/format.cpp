@@ -102,16 +102,17 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
 void JsonFormatter::change(const change::Change& change) {
   const change::Table& table = *change.table;
   if (const auto line = schema_lines_ ? schema_lines_->line_for(change) : std::nullopt)
-    out_.write_schema(table, *line);
+    out_.broadcast(table.name, "schema", std::nullopt, *line);
 
+  using enum JsonRows::Part;
   ValueWriter values{settings_.values, settings_.numbers_as_strings, out_.begin_line()};
   const Plan& plan =
       plans_.of(table, [&] { return Plan{name_members(table.name), JsonRows{table}}; });
   line_ = head_of(change, plan.names);
   append_number(line_, change.seq);
-  plan.rows.append_key(line_ += before_key_, keyed_row(change), change.old_row, values);
-  plan.rows.append_row(line_ += R"(,"new":)"sv, change.new_row, change.old_row, values);
-  plan.rows.append_row(line_ += R"(,"old":)"sv, change.old_row, nullptr, values);
+  plan.rows.append(line_ += before_key_, key, keyed_row(change), change.old_row, values);
+  plan.rows.append(line_ += R"(,"new":)"sv, all, change.new_row, change.old_row, values);
+  plan.rows.append(line_ += R"(,"old":)"sv, all, change.old_row, nullptr, values);
   JsonRows::append_unchanged(line_, change);
   if (change.op == change::Op::truncate)
     line_ += fmt::format(R"(,"cascade":{},"restart_identity":{})", change.cascades,
@@ -173,7 +174,7 @@ void JsonFormatter::notice(const change::Notice& notice) {
   append_place(notice.seq);
   append_string(line_ += R"(,"reason":)", notice.reason);
   if (notice.kind == change::Notice::Kind::end) append_number(line_ += R"(,"rows":)", notice.rows);
-  out_.write_notice(notice, op, end_line());
+  out_.broadcast(notice.table, op, notice.seq, end_line());
 }
 
 void JsonFormatter::commit(const change::Transaction& transaction) {

@@ -1,6 +1,7 @@
 #include "walcat/format/pretty/fields.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <fmt/format.h>
 
@@ -116,6 +117,7 @@ struct Comparison {
 
 Details details_of_update(const change::Change& change, const change::Context& context) {
   const bool missing_is_null = has_whole_old_row(change, context.schema);
+  assert(std::ranges::is_sorted(*change.new_row, {}, &Cell::column));
   Comparison columns;
   for (const Cell& listed : *change.new_row) {
     const Cell* const cell = with_value(listed, change.old_row);

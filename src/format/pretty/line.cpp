@@ -1,6 +1,7 @@
 #include "walcat/format/pretty/line.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <fmt/core.h>
 
@@ -77,6 +78,7 @@ std::vector<Form> choose_forms(std::span<const Field> fields, std::size_t room) 
 
 void Line::add(const SafeText& text, Style style) {
   const SafeText shown = text.shortened(room_);
+  assert(shown.columns() <= room_);
   room_ = shown.columns() < text.columns() ? 0 : room_ - shown.columns();
   if (has_colour_ && style != Style::plain && !shown.bytes().empty()) {
     text_ += fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), shown.bytes());

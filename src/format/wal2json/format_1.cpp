@@ -1,3 +1,4 @@
+#include <cassert>
 #include <utility>
 
 #include "walcat/format/json_text.hpp"
@@ -201,6 +202,7 @@ class Format1 final : public Formatter {
   }
 
   void values(std::size_t depth, std::string_view key) {
+    assert(std::ranges::none_of(shown_, [](const auto& one) { return one.second == nullptr; }));
     json_.member(depth, key) += '[';
     for (std::size_t index = 0; index < shown_.size(); ++index) {
       if (index > 0) json_.comma();

@@ -91,7 +91,7 @@ class RawFilter final : public MessageHandler {
   }
 
   std::string name_from(std::string_view escaped) const {
-    return encoding_.to_utf8(unescape(escaped));
+    return unescape(encoding_.to_utf8(escaped));
   }
 
   /// In format 1 only a transaction's head has its ID.

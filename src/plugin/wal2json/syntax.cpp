@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/json.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::plugin::wal2json {
@@ -54,23 +55,12 @@ Member find_member(std::string_view object, std::string_view key) {
   throw Error{ErrorKind::undecodable, "malformed wal2json message: no " + std::string{key}};
 }
 
-// The plugin escapes only ASCII, and leaves the rest in the database's encoding.
 std::string unescape(std::string_view value) {
-  constexpr std::string_view letters = "bfnrt";
-  constexpr std::string_view meanings = "\b\f\n\r\t";
-  std::string text;
-  for (std::size_t at = 0; at < value.size(); ++at) {
-    if (value[at] != '\\') {
-      text += value[at];
-    } else if (value[++at] == 'u') {
-      text += static_cast<char>(parse_number<int>(value.substr(at + 1, 4), 16).value_or('?'));
-      at += 4;
-    } else {
-      const auto letter = letters.find(value[at]);
-      text += letter != npos ? meanings[letter] : value[at];
-    }
-  }
-  return text;
+  const Json text =
+      Json::parse('"' + std::string{value} + '"', nullptr, /*allow_exceptions=*/false);
+  if (!text.is_string())
+    throw Error{ErrorKind::undecodable, "malformed wal2json message: a bad escape"};
+  return text.get<std::string>();
 }
 
 std::vector<std::string_view> column_names(std::string_view change, bool format_1) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "walcat/format/debezium/column_type.hpp"
+#include "walcat/format/json_text.hpp"
 #include "walcat/value/number.hpp"
 
 namespace walcat::format::debezium {
@@ -46,7 +47,6 @@ class Converter {
   Converter(const Options& options, Style style) : options_(options), style_(style) {}
 
   Outcome append(std::string& out, const ColumnType& type, std::string_view text);
-  void append_text(std::string& out, std::string_view text) const;
   /// As binary.handling.mode has it.
   void append_binary(std::string& out, std::string_view bytes) const;
 
@@ -69,10 +69,13 @@ class Converter {
   bool append_timestamp(std::string& out, const ColumnType& type, std::string_view text);
   bool append_interval(std::string& out, std::string_view text);
   void append_array(std::string& out, const ColumnType& type, std::string_view text);
-  bool append_hstore(std::string& out, std::string_view text) const;
+  bool append_map(std::string& out, std::string_view text) const;
 
   bool writes_connect_times_as_text() const {
     return style_ == Style::header && options_.times == Options::Times::connect;
+  }
+  Escapes escapes() const {
+    return style_ == Style::json ? Escapes::connect : Escapes::connect_header;
   }
   std::string_view quotes_for_nan() const { return style_ == Style::json ? "\"" : ""; }
 

@@ -21,6 +21,7 @@ struct Member {
 
 /// `key` has its quotes and its colon. Throws `undecodable` if it is missing.
 Member find_member(std::string_view object, std::string_view key);
+/// `value` must be in UTF-8.
 std::string unescape(std::string_view value);
 
 /// Of a change's new row if it has one, and otherwise of its old one. They still have their
