@@ -164,7 +164,7 @@ void ScannedCatalog::add_names(Oid type, TypeNames& names) const {
   if (const auto& base = found->second.base) add_names(base->oid, names);
   add_names(found->second.element, names);
   for (const CatalogColumn& field : found->second.fields) {
-    names.fields += fmt::format("{} {},", field.name, field.type_oid);
+    names.fields += fmt::format("{} {},", field.name_bytes, field.type_oid);
     add_names(field.type_oid, names);
   }
 }
