@@ -35,7 +35,7 @@ TEST_F(KafkaRecords, HaveNoKeyThatConversionHasDamaged) {
                        "-otopic.prefix=p", "-oschemas.enable=false"})),
               exits(0, "such records have no key"));
   EXPECT_EQ(sorted(broker().read(topic, "[%k]\n")),
-            sorted("[]\n[]\n[]\n[]\n[{\"id\":\"ok\"}]\n[{\"id\":\"ok\"}]\n"));
+            sorted("[NULL]\n[NULL]\n[NULL]\n[NULL]\n[{\"id\":\"ok\"}]\n[{\"id\":\"ok\"}]\n"));
 }
 
 TEST_F(KafkaRecords, HaveSchemaLinesInEveryPartitionInOrderAndOnce) {

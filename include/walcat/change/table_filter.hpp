@@ -41,7 +41,7 @@ class TableFilter {
   void warn_of_other_names(const Table& table, const Lineage& lineage, bool wanted) const;
   bool matches_any_table(const Pattern& pattern) const;
 
-  std::string name_of(const Table& table) const { return quoted(table.name); }
+  static std::string name_of(const Table& table) { return quoted(table.name); }
 
   const FilterSettings& filter_;
   Context context_;
