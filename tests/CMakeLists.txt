@@ -50,7 +50,7 @@ walcat_tests(install)
 
 # A process for each suite and not for each test, because a broker takes seconds to start.
 if(WALCAT_KAFKA)
-  walcat_test_program(kafka walcat_sink_kafka)
+  walcat_test_program(kafka walcat_sink_kafka walcat_sink_state_file)
   foreach(suite Backfill Chaos Combinations Debezium Failures Mock Parts Records Released Transactions
                 /SinkContract)
     add_test(NAME Kafka${suite} COMMAND kafka_tests --gtest_filter=Kafka${suite}*.*)

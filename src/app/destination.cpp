@@ -1,21 +1,22 @@
 #include "walcat/app/destination.hpp"
 
 #include "walcat/app/fencing_check.hpp"
-#include "walcat/app/stall_reports.hpp"
 #include "walcat/base/descriptor.hpp"
-#include "walcat/sink/command/destination.hpp"
+#include "walcat/sink/command/command_sink.hpp"
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/kafka/destination.hpp"
 #include "walcat/sink/pipe/destination.hpp"
-#include "walcat/sink/state_file/destination.hpp"
 
 namespace walcat::app {
 
-namespace {
-
-std::unique_ptr<sink::Destination> choose_for_records(const Context& context) {
+sink::Destination choose_destination(const Context& context) {
   const cli::StreamSettings& settings = context.settings;
-  if (settings.exec) return sink::command::destination(context.slot, *settings.exec);
+  if (settings.exec) {
+    return {.description = {.name = "the command of --exec"},
+            .open = [&exec = *settings.exec, &slot = context.slot] {
+              return std::make_unique<sink::command::CommandSink>(exec, slot);
+            }};
+  }
   if (settings.kafka) {
 #ifdef WALCAT_KAFKA
     return sink::kafka::destination(context.slot, *settings.kafka, settings.exactly_once,
@@ -39,16 +40,6 @@ std::unique_ptr<sink::Destination> choose_for_records(const Context& context) {
        .slot = context.slot,
        .options = cli::describe_options(settings.output),
        .take_reopen_request = [&waiter = context.waiter] { return waiter.take_hangup(); }});
-}
-
-}  // namespace
-
-std::unique_ptr<sink::Destination> choose_destination(const Context& context) {
-  auto destination = choose_for_records(context);
-  const std::string& state_file = context.settings.backfill.state_file;
-  if (!state_file.empty())
-    destination = sink::with_state_file(std::move(destination), state_file, context.slot);
-  return with_stall_reports(std::move(destination), context);
 }
 
 }  // namespace walcat::app

@@ -11,6 +11,7 @@
 #include "walcat/app/destination.hpp"
 #include "walcat/app/ending.hpp"
 #include "walcat/app/snapshot_run.hpp"
+#include "walcat/app/stall_reports.hpp"
 #include "walcat/app/stream_run.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
@@ -19,13 +20,16 @@
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/report/advice.hpp"
 #include "walcat/report/log.hpp"
+#include "walcat/sink/record_assembler.hpp"
+#include "walcat/sink/state_file/state_file_sink.hpp"
 
 namespace walcat::app {
 namespace {
 
 using engine::Engine;
 
-engine::Settings engine_settings(const cli::StreamSettings& settings, bool is_metered) {
+engine::Settings engine_settings(const Context& context, StallReports& stalls) {
+  const cli::StreamSettings& settings = context.settings;
   // An idle server says nothing unless it is asked, and the metrics tell when it last did.
   const bool shows_last_contact = !settings.monitoring.metrics_address.empty();
   return {.end = settings.end,
@@ -35,16 +39,18 @@ engine::Settings engine_settings(const cli::StreamSettings& settings, bool is_me
           .contact_interval = std::chrono::seconds{shows_last_contact ? 10 : 0},
           .confirms = !settings.peek,
           .has_next_run = settings.has_next_run(),
-          .is_metered = is_metered};
+          .is_metered = context.monitor.watched(),
+          .observe = [&stalls](const engine::Activity& activity) { stalls.observe(activity); }};
 }
 
 class RetryLoop {
  public:
-  RetryLoop(const Context& context, sink::Destination& destination)
+  explicit RetryLoop(const Context& context)
       : context_(context),
         settings_(context.settings),
         waiter_(context.waiter),
-        destination_(destination) {}
+        destination_(choose_destination(context)),
+        stalls_(context) {}
 
   void run() {
     while (stage_ != Stage::done) {
@@ -94,12 +100,14 @@ class RetryLoop {
   const Context& context_;
   const cli::StreamSettings& settings_;
   Waiter& waiter_;
-  sink::Destination& destination_;
+  sink::Destination destination_;
+  StallReports stalls_;
   Stage stage_ = Stage::open_sink;
   bool must_wait_ = false;
   bool has_streamed_ = false;
 
   // These last as long as a sink.
+  std::unique_ptr<sink::RecordAssembler> records_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<StreamRun> stream_;
   bool is_first_try_ = true;
@@ -155,6 +163,7 @@ void RetryLoop::react_in_set_up(const Error& error) {
     return;
   }
   if (!may_retry(error)) throw Error{error};
+  stalls_.observe({.is_waiting = true, .failures = 1});
   report::log_error(error);
   log::info("waiting {} seconds to try again", timeouts::retry.count());
   must_wait_ = true;
@@ -185,10 +194,19 @@ void RetryLoop::wait_to_retry() {
 }
 
 void RetryLoop::open_sink() {
-  engine_ = std::make_unique<Engine>(destination_.open(),
-                                     engine_settings(settings_, context_.monitor.watched()),
-                                     context_.monitor.meter(), waiter_);
-  stream_ = std::make_unique<StreamRun>(context_, destination_, *engine_);
+  const auto open_for_records = [this]() -> std::unique_ptr<sink::Sink> {
+    auto opened = destination_.open();
+    records_ = std::make_unique<sink::RecordAssembler>(*opened);
+    return opened;
+  };
+  const std::string& state_file = settings_.backfill.state_file;
+  auto opened = state_file.empty()
+                    ? open_for_records()
+                    : sink::with_state_file(open_for_records, state_file, context_.slot);
+  engine_ =
+      std::make_unique<Engine>(std::move(opened), *records_, engine_settings(context_, stalls_),
+                               context_.monitor.meter(), waiter_);
+  stream_ = std::make_unique<StreamRun>(context_, destination_, *engine_, *records_);
   is_first_try_ = true;
   stage_ = has_streamed_ ? Stage::stream : Stage::create_slot;
 }
@@ -209,7 +227,7 @@ void RetryLoop::copy_snapshot() {
     if (waiter_.stop_requested()) throw Error{ErrorKind::interrupted, "interrupted"};
     engine_->recover();
   } else if (context_.new_slot) {
-    snapshot_ = SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_,
+    snapshot_ = SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_, *records_,
                                    stream_->schema(), *replication_);
   }
   if (snapshot_) stream_->begin_after_snapshot(snapshot_->run());
@@ -361,8 +379,7 @@ void run_stream(const Context& context) {
   if (settings.is_watched && settings.file == "-" && ::isatty(STDOUT_FILENO) != 0)
     context.waiter.stop_on_hangup();
   try {
-    const auto destination = choose_destination(context);
-    RetryLoop{context, *destination}.run();
+    RetryLoop{context}.run();
   } catch (const Error& error) {
     // A run with work to finish has one status for being stopped, however early that was.
     const bool has_end = settings.ends_with_backlog() || settings.snapshot;

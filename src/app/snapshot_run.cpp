@@ -21,8 +21,7 @@ snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
                                                    const cli::OutputSettings& output) {
   // Each transaction numbers its rows from 1, and the numbers in envelopes must not repeat.
   return {.splits = plan.format->effects_of(output.options).indivisible && !plan.has_envelopes,
-          .has_commit_lsn = !plan.plugin->traits().decodes_without_descriptions(),
-          .line_prefixes = plan.line_prefixes()};
+          .has_commit_lsn = !plan.plugin->traits().decodes_without_descriptions()};
 }
 
 }  // namespace
@@ -30,14 +29,15 @@ snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
 std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
                                                 const pg::SlotSettings& new_slot,
                                                 const sink::Destination& destination,
-                                                engine::Engine& engine, SchemaSession& schema,
+                                                engine::Engine& engine, RecordWriter& output,
+                                                SchemaSession& schema,
                                                 pg::ReplicationConnection& replication) {
   snapshot::Bootstrap bootstrap{{.slot = context.slot,
                                  .new_slot = new_slot,
                                  .stored = engine.stored_point(),
                                  .exactly_once = context.settings.exactly_once,
                                  .atomic_commits = engine.sink_traits().atomic_commits,
-                                 .destination = destination.description().name},
+                                 .destination = destination.description.name},
                                 context.connector,
                                 replication};
   if (!bootstrap.is_due()) {
@@ -58,18 +58,20 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
     log::warn("the snapshot leaves out {}", omission);
   };
   bootstrap.begin(scope);
+  destination.expect_lines(plan.line_shapes());
   schema.begin_snapshot(context.connector, replication.system.cluster);
-  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), plan, engine, schema);
+  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), plan, engine, output, schema);
 }
 
 SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
-                         const DecodePlan& plan, engine::Engine& engine, SchemaSession& schema)
+                         const DecodePlan& plan, engine::Engine& engine, RecordWriter& output,
+                         SchemaSession& schema)
     : engine_(engine),
       bootstrap_(std::move(bootstrap)),
 
       pipeline_(for_rows(plan), context.settings.output,
                 Pipeline::Database::of(bootstrap_.connection()),
-                {schema.cache(), schema.warnings(), schema.states(), engine.output()}),
+                {schema.cache(), schema.warnings(), schema.states(), output}),
       source_(bootstrap_, pipeline_.selector(), source_settings(plan, context.settings.output)) {
   change::CatalogUpdate catalog = bootstrap_.reader().take_catalog();
   catalog.position = bootstrap_.rows_lsn();

@@ -42,21 +42,20 @@ source::StreamStart start_for(const source::ServerView& server, const DecodePlan
           .wal_end = server.system.wal_end,
           .has_boundaries = decoding.boundaries.known(),
           .indivisible = decoding.request.indivisible,
-          .line_prefixes = decoding.line_prefixes(),
-          .row_lines =
-              decoding.format != nullptr ? decoding.format->traits().backfill_lines : RowLines{},
           .options = checksum_of(decoding.request.options),
           .server_version = server.system.version};
 }
 
 }  // namespace
 
-StreamRun::StreamRun(const Context& context, const sink::Destination& destination, Engine& engine)
+StreamRun::StreamRun(const Context& context, const sink::Destination& destination, Engine& engine,
+                     RecordWriter& output)
     : context_(context),
       settings_(context.settings),
       destination_(destination),
       engine_(engine),
-      planner_(resume_settings(settings_, destination.description()), engine.stored_point()),
+      output_(output),
+      planner_(resume_settings(settings_, destination.description), engine.stored_point()),
       schema_(settings_.output.filter.is_strict, engine.states(), engine.stored_point()),
       catch_up_(context, engine),
       earliest_restart_(can_restart(settings_) ? at_once : never) {}
@@ -135,7 +134,7 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
 
 bool StreamRun::check_history(pg::ReplicationConnection& replication, Lsn slot,
                               const DecodePlan& decoding, const source::ResumePlanner::Plan& plan) {
-  const source::StreamTail& tail = engine_.tail();
+  const StreamTail& tail = engine_.tail();
   const bool is_possible = decoding.boundaries.known() && replication.connection.takes_sql();
   if (!is_possible || !plan.warning.empty() || tail.end != plan.point.position() ||
       tail.options != checksum_of(decoding.request.options) || !history_.is_due(tail, slot))
@@ -239,7 +238,7 @@ source::MessageReceiver::Settings StreamRun::receiver_for(const DecodePlan& deco
                                                           plugin::MessageHandler* handler) {
   return {.boundaries = decoding.boundaries,
           .handler = handler,
-          .out = engine_.output(),
+          .out = output_,
           .counts_changes = context_.monitor.watched()};
 }
 
@@ -249,6 +248,7 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const source::Serve
   if (!plan.warning.empty()) log::warn("{}", plan.warning);
   planner_.commit(plan, server);
   history_.note_streaming();
+  destination_.expect_lines(decoding.line_shapes());
   context_.monitor.follow(context_.connector);
 
   const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();
@@ -276,7 +276,7 @@ plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
   if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
     pipeline_.emplace(
         plan, settings_.output, Pipeline::Database::of(connection),
-        Pipeline::Parts{schema_.cache(), schema_.warnings(), schema_.states(), engine_.output()});
+        Pipeline::Parts{schema_.cache(), schema_.warnings(), schema_.states(), output_});
     pipeline_plugin_ = plan.plugin;
   }
   pipeline_->prepare(context_.waiter);

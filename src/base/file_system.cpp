@@ -105,7 +105,7 @@ int open_flags(OpenMode mode) {
     case OpenMode::read:
       return O_RDONLY;
     case OpenMode::replace:
-      return O_WRONLY | O_CREAT | O_TRUNC;
+      return O_RDWR | O_CREAT | O_TRUNC;
   }
   return 0;
 }
@@ -172,13 +172,23 @@ std::unique_ptr<FileSystem> system_files(mode_t permissions) {
   return std::make_unique<SystemFiles>(permissions);
 }
 
-void replace_file(FileSystem& files, const std::string& path, std::string_view content) {
-  const std::string draft_path = path + ".tmp";
-  const auto draft = files.open(draft_path, OpenMode::replace);
-  while (!content.empty()) content.remove_prefix(draft->write(content));
+void write_all(File& file, std::string_view bytes) {
+  while (!bytes.empty()) bytes.remove_prefix(file.write(bytes));
+}
+
+std::unique_ptr<File> replace_file(FileSystem& files, const std::string& path,
+                                   const std::string& draft_path,
+                                   const std::function<void(File&)>& fill) {
+  auto draft = files.open(draft_path, OpenMode::replace);
+  fill(*draft);
   draft->sync();
   files.rename(draft_path, path);
   files.sync_directory_of(path);
+  return draft;
+}
+
+void replace_file(FileSystem& files, const std::string& path, std::string_view content) {
+  replace_file(files, path, path + ".tmp", [&](File& draft) { write_all(draft, content); });
 }
 
 mode_t file_type(const std::string& path) {

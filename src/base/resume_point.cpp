@@ -1,27 +1,17 @@
 #include "walcat/base/resume_point.hpp"
 
-#include <algorithm>
-#include <iterator>
-
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
+
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 
 namespace walcat {
 namespace {
 
-nlohmann::json encode_all_but_states(const ResumePoint& point) {
-  nlohmann::json object{{"cluster", point.at.cluster},
-                        {"timeline", point.at.timeline},
-                        {"on_standby", point.at.on_standby},
-                        {"position", point.at.position.text()},
-                        {"plugin", point.plugin}};
-  // With atomic commits a snapshot is complete as soon as there is a position.
-  if (point.snapshot_start) {
-    object["snapshot_start"] = point.snapshot_start.text();
-  } else if (point.snapshot != ResumePoint::Snapshot::none) {
-    object["snapshot"]["complete"] = point.snapshot == ResumePoint::Snapshot::complete;
-  }
-  return object;
-}
+/// Its value is the version 1, `begin`, the commit's end and stamp, `end` and `options`, with
+/// spaces between.
+constexpr const char* tail_state = "stream_tail";
 
 }  // namespace
 
@@ -35,19 +25,44 @@ void update(SourceStates& states, const SourceStates& changes) {
   }
 }
 
-SourceStates ResumePoint::state_changes_since(const ResumePoint& earlier) const {
-  SourceStates changes;
-  if (states == earlier.states) return changes;
-  std::ranges::set_difference(states, earlier.states, std::inserter(changes, changes.end()));
-  for (const auto& [name, state] : earlier.states) {
-    if (!states.contains(name)) changes.emplace(name, "");
-  }
-  return changes;
+void add_changes(SourceStates& changes, SourceStates later) {
+  changes.merge(later);  // That leaves the names that both have.
+  for (auto& [name, state] : later) changes[name] = std::move(state);
+}
+
+SourceStates changes_for(const StreamTail& tail) {
+  if (!tail.end) return {};
+  return {{tail_state, fmt::format("1 {} {} {} {} {}", tail.begin.value(), tail.commit.end.value(),
+                                   tail.commit.stamp, tail.end.value(), tail.options)}};
+}
+
+StreamTail load_tail(const SourceStates& states) {
+  const auto stored = states.find(tail_state);
+  if (stored == states.end()) return {};
+  const auto parts = split(stored->second, ' ');
+  const auto number = [&](std::size_t index) {
+    const bool is_known = parts.size() == 6 && parts[0] == "1";
+    if (const auto value = parse_number<std::uint64_t>(is_known ? parts[index] : "")) return *value;
+    throw Error{ErrorKind::refused, fmt::format("the stored state \"{}\" is damaged", tail_state)};
+  };
+  return {Lsn{number(1)},
+          {Lsn{number(2)}, number(3)},
+          Lsn{number(4)},
+          static_cast<std::uint32_t>(number(5))};
 }
 
 nlohmann::json encode(const ResumePoint& point) {
-  nlohmann::json object = encode_all_but_states(point);
-  if (!point.states.empty()) object["states"] = point.states;
+  nlohmann::json object{{"cluster", point.at.cluster},
+                        {"timeline", point.at.timeline},
+                        {"on_standby", point.at.on_standby},
+                        {"position", point.at.position.text()},
+                        {"plugin", point.plugin}};
+  // With atomic commits a snapshot is complete as soon as there is a position.
+  if (point.snapshot_start) {
+    object["snapshot_start"] = point.snapshot_start.text();
+  } else if (point.snapshot != ResumePoint::Snapshot::none) {
+    object["snapshot"]["complete"] = point.snapshot == ResumePoint::Snapshot::complete;
+  }
   return object;
 }
 
@@ -64,41 +79,12 @@ std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object) {
   object.at("plugin").get_to(point.plugin);
   point.at.position = *position;
   point.snapshot_start = *snapshot_start;
-  point.states = object.value("states", SourceStates{});
   if (*snapshot_start || object.contains("snapshot")) {
     const bool complete =
         *snapshot_start ? *position != Lsn{} : object.at("snapshot").at("complete").get<bool>();
     point.snapshot =
         complete ? ResumePoint::Snapshot::complete : ResumePoint::Snapshot::provisional;
   }
-  return point;
-}
-
-nlohmann::json encode(const ResumePoint& point, const nlohmann::json& snapshot_notes) {
-  nlohmann::json object = encode(point);
-  if (object.contains("snapshot")) object["snapshot"].update(snapshot_notes);
-  return object;
-}
-
-const nlohmann::json* find_snapshot_notes(const nlohmann::json& object) {
-  return object.contains("snapshot") ? &object.at("snapshot") : nullptr;
-}
-
-nlohmann::json encode_without_states(const ResumePoint& point) {
-  nlohmann::json object = encode_all_but_states(point);
-  // Readers of version 1 require snapshot_start, even without a snapshot.
-  object["snapshot_start"] = point.snapshot_start.text();
-  if (!point.states.empty()) object["state_count"] = point.states.size();
-  return object;
-}
-
-std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object,
-                                               const std::function<SourceStates()>& read_states) {
-  std::optional<ResumePoint> point = decode_resume_point(object);
-  if (!point) return std::nullopt;
-  const std::size_t state_count = object.value("state_count", std::size_t{0});
-  if (state_count > 0) point->states = read_states();
-  if (point->states.size() != state_count) return std::nullopt;
   return point;
 }
 

@@ -1,6 +1,7 @@
 #include "walcat/engine/engine.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include "walcat/base/log.hpp"
@@ -10,14 +11,15 @@
 
 namespace walcat::engine {
 
-Engine::Engine(std::unique_ptr<sink::Sink> sink, const Settings& settings, report::Meter& meter,
-               Waiter& waiter)
-    : settings_(settings),
+Engine::Engine(std::unique_ptr<sink::Sink> sink, sink::Intake& intake, Settings settings,
+               report::Meter& meter, Waiter& waiter)
+    : settings_(std::move(settings)),
       meter_(meter),
       waiter_(waiter),
-      sink_(std::move(sink), settings.is_metered ? &meter : nullptr, waiter),
-      positions_(settings.sync_interval, settings.status_interval),
-      tracker_(sink_, positions_, settings) {}
+      intake_(intake),
+      sink_(std::move(sink), settings_, meter, waiter),
+      positions_(settings_.sync_interval, settings_.status_interval),
+      tracker_(sink_, intake, positions_, settings_) {}
 
 Progress Engine::progress() const {
   const sink::State& state = sink_.state();
@@ -25,8 +27,8 @@ Progress Engine::progress() const {
   return {.received = positions_.received(),
           .in_transaction = tracker_.in_transaction(),
           .repeats_transactions = tracker_.repeats_before(end),
-          .repeats_durable = tracker_.repeats_before(state.durable),
-          .delivered = (settings_.confirms ? state.durable : state.accepted) >= end,
+          .repeats_durable = tracker_.repeats_before(state.durable.position),
+          .delivered = (settings_.confirms ? state.durable : state.accepted).position >= end,
           .end_reached_by = tracker_.end_reached_by(),
           .failure = state.failure ? state.failure : failure_at_close_,
           .server_version = tracker_.server_version()};
@@ -50,10 +52,10 @@ void Engine::loop_over_sources(SourceSet& sources, const Step& step) {
   try {
     loop(sources, step);
   } catch (...) {
-    tracker_.finish_pieces();
+    intake_.leave_sources();
     throw;
   }
-  tracker_.finish_pieces();
+  intake_.leave_sources();
 }
 
 void Engine::poll_sink() {
@@ -61,10 +63,11 @@ void Engine::poll_sink() {
   sink_.poll();
   if (!settings_.is_metered) return;
   const sink::State& state = sink_.state();
-  Lsn delivered = state.undelivered ? state.accepted : positions_.received();
-  if (state.unconsumed) delivered = state.durable;
+  Lsn delivered = state.undelivered ? state.accepted.position : positions_.received();
+  if (state.unconsumed) delivered = state.durable.position;
+  const std::uint64_t bytes = intake_.totals().bytes;
   meter_.note_flow({.changes = tracker_.take_changes(),
-                    .bytes = sink_.take_bytes(),
+                    .bytes = bytes - std::exchange(metered_bytes_, bytes),
                     .received = positions_.received(),
                     .reached = tracker_.reached(),
                     .delivered = delivered});
@@ -76,6 +79,7 @@ Engine::Ending Engine::run(std::span<source::Source* const> sources) {
   for (source::Source* const source : sources) {
     const source::Start start = source->open();
     if (const auto* stream_start = std::get_if<source::StreamStart>(&start)) {
+      assert(stream == nullptr);
       begin_stream(*stream_start);
       stream = source;
     } else if (const auto* snapshot_start = std::get_if<source::SnapshotStart>(&start)) {
@@ -208,7 +212,6 @@ void Engine::close_sink() {
   // Even a destination whose idle timeout has run out gets time to halt.
   idle_since_ = std::max(idle_since_, waiter_.now() + closing_grace - idle_timeout_);
   tracker_.give_up();
-  positions_.note_halt();
   sink_.halt();
   flush();
   sink_.close();

@@ -62,7 +62,7 @@ void Feedback::finish_if_due() {
   using enum sink::Finish;
   const sink::Finish unstopped = tracker_.drains() ? drained : end_position;
   const sink::Finish why = waiter_.stop_requested() ? stopped : unstopped;
-  if (std::exchange(finish_, why) != why) sink_.finish(why);
+  if (std::exchange(finish_, why) != why) sink_.sync(why);
 }
 
 bool Feedback::has_finished(Instant now) const {

@@ -1,19 +1,23 @@
 #include "walcat/engine/positions.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace walcat::engine {
 
 void Positions::begin(Lsn position, Lsn slot, Instant now) {
-  if (position < received_) {
-    stale_ = unsynced_ = sync_wanted_ = true;
-    accepted_ = durable_ = Lsn{};
-  }
+  assert(position >= durable_);
   received_ = position;
   slot_ = slot;
   owed_ = false;
   last_sync_ = status_timer_ = quiet_since_ = now;
   if (status_interval_ != Duration::zero() || durable_ > slot) owe_status(now);
+}
+
+void Positions::rewind(std::uint64_t mark) {
+  first_valid_mark_ = mark;
+  unsynced_ = sync_wanted_ = true;
+  accepted_ = durable_ = Lsn{};
 }
 
 void Positions::receive(Lsn boundary) {
@@ -31,11 +35,9 @@ void Positions::request_reply(Instant now) {
 void Positions::observe(const sink::State& sink, bool listening, Instant now) {
   syncing_ = sink.syncing;
   listening_ = listening;
-  stale_ = stale_ && (sync_wanted_ || syncing_ || halted_ || sink.failure.has_value());
-  if (!stale_) {
-    accepted_ = sink.accepted;
-    durable_ = sink.durable;
-  }
+  if (sink.accepted.number >= first_valid_mark_) accepted_ = sink.accepted.position;
+  if (sink.durable.number >= first_valid_mark_) durable_ = sink.durable.position;
+  assert(durable_ <= received_);
   // The sync timer also runs while idle, so that a sync stays just ahead of a status.
   if (!unsynced_ && now >= expiry(last_sync_, fsync_interval_)) last_sync_ = now;
   if (now >= expiry(status_timer_, status_interval_)) {

@@ -1,88 +1,116 @@
 #include "walcat/engine/sink_driver.hpp"
 
+#include <algorithm>
+#include <cassert>
+#include <utility>
+
+#include "walcat/base/timeouts.hpp"
+
 namespace walcat::engine {
 
-SinkDriver::SinkDriver(std::unique_ptr<sink::Sink> sink, report::Meter* meter, const Waiter& waiter)
-    : sink_(std::move(sink)), traits_(sink_->traits()), meter_(meter), waiter_(waiter) {
-  if (const auto stored = sink_->stored_point()) source_states_ = stored->states;
-  // Without these wake-ups the meter would keep showing an old lag.
-  if (meter_ != nullptr) sink_->watch_progress();
+SinkDriver::SinkDriver(std::unique_ptr<sink::Sink> sink, const Settings& settings,
+                       report::Meter& meter, const Waiter& waiter)
+    : sink_(std::move(sink)),
+      traits_(sink_->traits()),
+      settings_(settings),
+      meter_(meter),
+      waiter_(waiter) {
+  if (auto stored = sink_->take_stored()) {
+    assert(outlasts_run());
+    stored_point_ = stored->point;
+    source_states_ = std::move(stored->states);
+  }
 }
 
-void SinkDriver::open(sink::Opening opening) {
-  opening.point.states = source_states_;
-  state_changes_.clear();
-  has_states_to_sync_ = false;
-  sink_->open(opening);
-}
-
-void SinkDriver::set_state(const std::string& name, const std::string& state) {
+bool SinkDriver::change_state(const std::string& name, const std::string& state) {
   const auto found = source_states_.find(name);
-  if (found != source_states_.end() ? found->second == state : state.empty()) return;
-  has_states_to_sync_ = outlasts_run();
-  set_derived_state(name, state);
-}
-
-void SinkDriver::set_derived_state(const std::string& name, const std::string& state) {
+  if (found != source_states_.end() ? found->second == state : state.empty()) return false;
+  // First, because the caller's strings may be among the states.
   if (outlasts_run()) state_changes_[name] = state;
-  update(source_states_, {{name, state}});
+  if (state.empty()) {
+    source_states_.erase(found);
+  } else {
+    source_states_.insert_or_assign(found, name, state);
+  }
+  return true;
 }
 
-void SinkDriver::mark(Lsn position) {
-  if (!state_changes_.empty()) sink_->update_states(std::exchange(state_changes_, {}));
+SourceStates SinkDriver::take_changes() {
   has_states_to_sync_ = false;
-  sink_->mark(position);
+  return std::exchange(state_changes_, {});
 }
 
-void SinkDriver::sync() {
-  sink_->sync();
-  note_sync();
+void SinkDriver::open(const ResumePoint& point) {
+  assert(!is_halted_);
+  sink_->open(point, take_changes());
 }
 
-void SinkDriver::finish(sink::Finish why) {
-  sink_->finish(why);
-  note_sync();
+std::uint64_t SinkDriver::mark(Lsn position) {
+  ++mark_.number;
+  mark_.position = position;
+  sink_->mark(mark_, take_changes());
+  return mark_.number;
+}
+
+void SinkDriver::sync(std::optional<sink::Finish> finish) {
+  sink_->sync(finish);
+  state_.syncing = true;
+  next_poll_ = at_once;
+  update_meter();
 }
 
 void SinkDriver::idle() {
   sink_->idle();
-  poll_due_ = true;
+  next_poll_ = at_once;
 }
 
 void SinkDriver::retry() {
   sink_->retry();
-  poll_due_ = true;
+  has_failed_ = false;
+  next_poll_ = at_once;
 }
 
 void SinkDriver::halt() {
   sink_->halt();
-  poll_due_ = true;
+  is_halted_ = true;
+  next_poll_ = at_once;
 }
 
 void SinkDriver::poll() {
-  poll_due_ = false;
-  if (waiter_.stop_requested()) sink_->note_stop();
-  const std::uint64_t progress = state_.progress;
-  state_ = sink_->poll();
-  const bool moved = state_.progress != progress;
-  if (moved) last_progress_ = waiter_.now();
-  if (!state_.undelivered && !state_.unconsumed) {
+  // Without wake-ups for progress, the meter would keep showing an old lag.
+  const sink::State before =
+      std::exchange(state_, sink_->poll({.is_stopping = waiter_.stop_requested(),
+                                         .watches_progress = settings_.is_metered}));
+  assert(before.durable.number <= state_.durable.number);
+  assert(state_.durable.number <= state_.accepted.number && state_.accepted.number <= mark_.number);
+  const bool has_moved = state_.progress != before.progress;
+  const bool has_work = state_.undelivered || state_.unconsumed;
+  if (has_moved) last_progress_ = waiter_.now();
+  if (!has_work) {
     stuck_since_ = never;
-  } else if (stuck_since_ == never || moved) {
+  } else if (stuck_since_ == never || has_moved) {
     stuck_since_ = waiter_.now();
   }
   update_meter();
+
+  next_poll_ = never;
+  // What a halted sink has given up is not delivered.
+  if (is_halted_ || !settings_.observe) return;
+  const bool had_failed = std::exchange(has_failed_, state_.failure.has_value());
+  const std::uint64_t retried = state_.failed_attempts - before.failed_attempts;
+  const bool is_waiting = has_work || has_failed_;
+  settings_.observe({has_moved, is_waiting, retried + (has_failed_ && !had_failed ? 1 : 0)});
+  if (is_waiting) next_poll_ = waiter_.now() + timeouts::scaled(std::chrono::seconds{1});
 }
 
-Watch SinkDriver::watch() const { return poll_due_ ? Watch{.deadline = at_once} : sink_->watch(); }
-
-void SinkDriver::note_sync() {
-  poll_due_ = state_.syncing = true;
-  update_meter();
+Watch SinkDriver::watch() const {
+  Watch watch = sink_->watch();
+  watch.deadline = std::min(watch.deadline, next_poll_);
+  return watch;
 }
 
 void SinkDriver::update_meter() {
-  if (meter_ != nullptr) meter_->note_sink(sink_->full(), state_.syncing, waiter_.now());
+  if (settings_.is_metered) meter_.note_sink(sink_->full(), state_.syncing, waiter_.now());
 }
 
 }  // namespace walcat::engine

@@ -60,8 +60,9 @@ bool SourceSet::may_read(const Member& member) const {
 bool SourceSet::has_arrived(const Wait& wait) const {
   const sink::State& state = sink_.state();
   if (state.failure) return false;
-  return wait.level == source::Await::delivered ? !state.undelivered
-                                                : !state.syncing && state.durable >= wait.position;
+  return wait.level == source::Await::delivered
+             ? !state.undelivered
+             : !state.syncing && state.durable.position >= wait.position;
 }
 
 void SourceSet::take_turn(Member& member) {

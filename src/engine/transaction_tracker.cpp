@@ -1,5 +1,7 @@
 #include "walcat/engine/transaction_tracker.hpp"
 
+#include <cassert>
+
 #include "walcat/base/log.hpp"
 
 namespace walcat::engine {
@@ -28,17 +30,18 @@ void TransactionTracker::begin(const source::StreamStart& start, Instant now) {
   confirmed_ = start.confirmed;
   if (tail_.end != position || requested_ > position || tail_.options != start.options)
     tail_ = {.begin = std::max(position, requested_), .end = position, .options = start.options};
-  sink_.open({start.point, start.line_prefixes, start.row_lines});
-  if (rewound) sink_.mark(position);
+  sink_.open(start.point);
+  if (rewound) positions_.rewind(sink_.mark(position));
   positions_.begin(position, start.confirmed, now);
 }
 
 void TransactionTracker::begin(const source::SnapshotStart& start) {
   if (unmarked_rows_) retract_unmarked();
-  sink_.open({start.point, start.line_prefixes});
+  sink_.open(start.point);
 }
 
 void TransactionTracker::take(const Message& message, Source& from) {
+  assert(!is_releasing() && !unmarked_rows_);
   if (!has_boundaries_) {
     pass_without_boundaries(message, from);
     return;
@@ -59,7 +62,7 @@ void TransactionTracker::take(const source::Keepalive& keepalive) {
     constexpr int many = 10;
     if (!keepalive.reply_requested || ++open_->reply_requests == many) open_.reset();
   }
-  if (!open_ && (assembler_.has_unmarked() || keepalive.wal_end >= positions_.received())) {
+  if (!open_ && (has_unmarked_items() || keepalive.wal_end >= positions_.received())) {
     reach_boundary(keepalive.wal_end);
   }
   if (!open_ && draining() && keepalive.wal_end >= drain_end_) end_reached_by_ = "keepalive";
@@ -69,18 +72,21 @@ void TransactionTracker::take(const source::Keepalive& keepalive) {
 }
 
 void TransactionTracker::take(const source::Rows& rows, Source& from) {
+  assert(!is_releasing() && !in_transaction());
   from.accept();
+  positions_.note_record();
   unmarked_rows_ = true;
   changes_ += rows.count;
 }
 
 // The slot's position has no bearing on rows, so they do not count for `end_of_output_`.
 void TransactionTracker::take(const source::Mark& mark, Source& from) {
+  assert(!is_releasing() && !in_transaction());
   from.accept();
   positions_.receive(mark.position);
   positions_.note_record();  // New states need a sync too.
   sink_.mark(positions_.received());
-  assembler_.take_unmarked();
+  marked_items_ = intake_.totals().passed;
   unmarked_rows_ = false;
 }
 
@@ -96,8 +102,8 @@ Lsn TransactionTracker::goal() const {
 }
 
 void TransactionTracker::catch_up() {
-  assembler_.catch_up();
-  if (!pending_commit_ || assembler_.is_releasing()) return;
+  intake_.catch_up();
+  if (!pending_commit_ || intake_.is_releasing()) return;
   tail_.add(*pending_commit_);
   reach_boundary(pending_commit_->end);
   pending_commit_.reset();
@@ -105,7 +111,7 @@ void TransactionTracker::catch_up() {
 
 void TransactionTracker::give_up() {
   if (std::exchange(pending_commit_, std::nullopt)) open_ = Transaction{};
-  if (assembler_.discard() && !sink_.traits().stores_resume_point) sink_.retract();
+  if (intake_.discard() && !sink_.traits().stores_resume_point) sink_.retract();
 }
 
 // The server resends every transaction that commits at or after a position. So a message's LSN is
@@ -179,9 +185,11 @@ bool TransactionTracker::skip_replay(const Message& message, bool ends) {
 }
 
 void TransactionTracker::accept(Source& from, std::uint64_t changes) {
-  const std::uint64_t records = assembler_.records();
+  const std::uint64_t offered = intake_.totals().offered;
   from.accept();
-  if (assembler_.records() != records) changes_ += changes;
+  if (intake_.totals().offered == offered) return;
+  changes_ += changes;
+  positions_.note_record();
 }
 
 void TransactionTracker::reach_end(std::string cause) {
@@ -196,10 +204,11 @@ void TransactionTracker::reach_end(std::string cause) {
 void TransactionTracker::reach_boundary(Lsn position) {
   positions_.receive(position);
   const Lsn received = positions_.received();
-  if (std::exchange(tail_.end, received) != received) store_tail(sink_, tail_);
+  if (std::exchange(tail_.end, received) != received) sink_.set_tail(tail_);
   if (sink_.has_states_to_sync()) positions_.note_states();
   sink_.mark(received);
-  if (assembler_.take_unmarked()) end_of_output_ = received;
+  if (has_unmarked_items()) end_of_output_ = received;
+  marked_items_ = intake_.totals().passed;
   if (backlog_end_ && position >= *backlog_end_) {
     // All that an earlier run can have written has come again, so whatever else it left is wrong.
     backlog_end_.reset();
@@ -217,8 +226,8 @@ void TransactionTracker::retract_unmarked() {
   open_.reset();
   stamper_ = {};
   unmarked_rows_ = false;
-  assembler_.discard();
-  assembler_.take_unmarked();
+  intake_.discard();
+  marked_items_ = intake_.totals().passed;
   sink_.retract();
 }
 

@@ -23,13 +23,11 @@ void Lines::append(const Record& record) {
   line_ends_.push_back(bytes_.size());
 }
 
-void Lines::mark(Lsn position, SourceStates changes) {
+void Lines::mark(const Mark& mark, const SourceStates& changes) {
   const std::uint64_t end = discarded_ + bytes_.size();
-  if (has_marks() && marks_.back().offset == end) {
-    changes.merge(marks_.back().changes);  // That keeps the newer of two.
-    marks_.pop_back();
-  }
-  marks_.push_back({.offset = end, .position = position, .changes = std::move(changes)});
+  if (!has_marks() || marks_.back().offset != end) marks_.push_back({.offset = end});
+  marks_.back().mark = mark;
+  add_changes(marks_.back().changes, changes);
 }
 
 std::size_t Lines::torn() const { return consumed_ - last_end(line_ends_, consumed_); }
@@ -40,24 +38,23 @@ std::size_t Lines::whole_lines(std::size_t limit) const {
 
 std::optional<std::size_t> Lines::distance_to_mark(std::uint64_t least) const {
   if (!has_marks()) return std::nullopt;
-  const auto distance = [&](const Mark& mark) { return mark.offset - offset(); };
+  const auto distance = [&](const PlacedMark& mark) { return mark.offset - offset(); };
   const auto far_enough = std::ranges::lower_bound(marks_, least, {}, distance);
   return distance(far_enough != marks_.end() ? *far_enough : marks_.back());
 }
 
-std::optional<Lsn> Lines::take_marks(std::uint64_t offset, SourceStates* changes) {
+std::optional<Mark> Lines::take_marks(std::uint64_t offset, SourceStates* changes) {
   const auto last = last_mark(offset);
   for (; has_marks() && marks_.front().offset <= offset; marks_.pop_front()) {
-    if (changes == nullptr) continue;
-    for (auto& [name, state] : marks_.front().changes) (*changes)[name] = std::move(state);
+    if (changes != nullptr) add_changes(*changes, std::move(marks_.front().changes));
   }
   return last;
 }
 
-std::optional<Lsn> Lines::last_mark(std::uint64_t offset) const {
-  const auto beyond = std::ranges::upper_bound(marks_, offset, {}, &Mark::offset);
+std::optional<Mark> Lines::last_mark(std::uint64_t offset) const {
+  const auto beyond = std::ranges::upper_bound(marks_, offset, {}, &PlacedMark::offset);
   if (beyond == marks_.begin()) return std::nullopt;
-  return std::prev(beyond)->position;
+  return std::prev(beyond)->mark;
 }
 
 void Lines::drop_unbegun() { cut(end_of_line()); }
@@ -87,7 +84,7 @@ std::size_t Lines::end_of_line() const {
 void Lines::cut(std::size_t size) {
   bytes_.resize(size);
   std::erase_if(line_ends_, [&](std::size_t end) { return end > size; });
-  std::erase_if(marks_, [&](const Mark& mark) { return mark.offset > discarded_ + size; });
+  std::erase_if(marks_, [&](const PlacedMark& mark) { return mark.offset > discarded_ + size; });
   if ((bytes_.empty() ? last_discarded_ : bytes_.back()) != '\n') append({});
 }
 

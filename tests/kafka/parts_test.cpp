@@ -75,7 +75,7 @@ TEST(KafkaParts, AMarkIsSafeOnlyBehindAnUnbrokenRunOfAnswers) {
   std::map<std::uint64_t, sink::kafka::PendingRecords::Entry*> open;
   for (std::uint64_t record = 1; record <= 300; ++record) {
     open[record] = &pending.add(subject, {}, 1);
-    if (record % 3 == 0) pending.mark(Lsn{record});
+    if (record % 3 == 0) pending.mark({.number = record});
   }
   while (!open.empty()) {
     const auto answered =
@@ -83,7 +83,7 @@ TEST(KafkaParts, AMarkIsSafeOnlyBehindAnUnbrokenRunOfAnswers) {
     pending.acknowledge(*answered->second);
     open.erase(answered);
     const std::uint64_t unbroken = open.empty() ? 300 : open.begin()->first - 1;
-    ASSERT_EQ(pending.safe(), Lsn{unbroken / 3 * 3});
+    ASSERT_EQ(pending.safe().number, unbroken / 3 * 3);
     ASSERT_EQ(pending.bytes(), 300 - unbroken);
   }
 }
@@ -109,7 +109,7 @@ TEST(KafkaParts, TheRouterForgetsTablesButNoneWithAPendingRecord) {
 
 TEST(KafkaParts, APositionOfVersion1OpensWholeAndIsWrittenTheSame) {
   const std::string released = read_file(source_dir() + "/tests/data/position-v1.json");
-  const sink::kafka::Position position = sink::kafka::decode_position(released, "topic", {});
+  const sink::kafka::Position position = sink::kafka::decode_position(released, "topic");
   EXPECT_EQ(position.point.position(), Lsn{0x16B374D848});
   EXPECT_EQ(position.point.snapshot, ResumePoint::Snapshot::complete);
   EXPECT_EQ(sink::kafka::encode(position) + "\n", released);
@@ -117,9 +117,8 @@ TEST(KafkaParts, APositionOfVersion1OpensWholeAndIsWrittenTheSame) {
 
 TEST(KafkaParts, APositionOfVersion2OpensWholeAndIsWrittenTheSame) {
   const std::string released = read_file(source_dir() + "/tests/data/position-v2.json");
-  const auto read_states = [] { return SourceStates{{"last_commit", "1 2 3"}}; };
-  const auto position = sink::kafka::decode_position(released, "topic", read_states);
-  EXPECT_EQ(position.point.states, read_states());
+  const auto position = sink::kafka::decode_position(released, "topic");
+  EXPECT_EQ(position.state_count, 1U);
   EXPECT_EQ(sink::kafka::encode(position) + "\n", released);
 }
 

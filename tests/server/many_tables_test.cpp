@@ -52,12 +52,18 @@ TEST_F(ManyTables, ThatComeAndGoLeaveNothingInTheCheckpoint) {
   repeat(2100, "CREATE TABLE x%1$s (id int); INSERT INTO x%1$s VALUES (1)");
   await([&] { return count(output(), "\n") == 2100; });
   const auto await_stored = [&](std::size_t tables) {
-    await([&] { return insert(1), count(read_file(file + ".walcat"), "table:") == tables; });
+    const std::string tables_in_states =
+        R"([., inputs | .states] | add | with_entries(select(.value != "")) | keys[])";
+    await([&] {
+      insert(1);
+      return count(run({"jq", tables_in_states, file + ".walcat"}).out, "table:") == tables;
+    });
   };
   await_stored(2101);
   repeat(2100, "DROP TABLE x%1$s");
   db.sql("ANALYZE t");  // The server then describes it again, which makes walcat read the catalog.
   await_stored(1);
+  EXPECT_EQ(count(read_file(file + ".walcat"), "table:"), 1U);
   EXPECT_EQ(client->stop(), silent_success);
 }
 

@@ -31,7 +31,7 @@ class QueueModel {
     const bool fits = lines <= limit_.lines && text.size() <= limit_.bytes;
     transactions_.push_back({written_.size(), written_.size() + text.size(), fits});
     written_ += text;
-    queue_.mark(Lsn{transactions_.size()});
+    queue_.mark({.number = transactions_.size()});
   }
 
   void finish() {
@@ -60,7 +60,7 @@ class QueueModel {
     cuts_.push_back((taken_ += bytes).size());
     queue_.remove(lines);
     if (const auto mark = queue_.take_reached_mark()) {
-      reached_ = mark->value();
+      reached_ = mark->number;
       EXPECT_LE(transactions_.at(reached_ - 1).end, taken_.size());
     }
     return lines > 0;

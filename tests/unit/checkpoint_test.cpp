@@ -34,7 +34,9 @@ std::string version_1() {
 std::optional<Checkpoint> load(const std::string& text) {
   test::MemoryFiles files;
   files.plant("out.walcat", text);
-  return load_checkpoint(files, "out");
+  ResumeFile file = checkpoint_file(files, "out");
+  SourceStates states;
+  return load_checkpoint(file, states);
 }
 
 // The fixture stands for files that users have. It must never change.
@@ -42,7 +44,8 @@ TEST(Checkpoint, Version1OpensWhole) { EXPECT_EQ(load(version_1()), sample()); }
 
 TEST(Checkpoint, IsWrittenAsVersion1) {
   test::MemoryFiles files;
-  store_checkpoint(files, "out", sample());
+  ResumeFile file = checkpoint_file(files, "out");
+  store_checkpoint(file, sample());
   EXPECT_EQ(files.content("out.walcat"), version_1());
 }
 

@@ -55,8 +55,8 @@ struct FaultyWorld : EngineWorld {
 
   /// What the application's retry loop does.
   void run_process(int rows) {
-    ScriptedRows apples{"apple", rows, engine->states(), timeline, engine->output()};
-    ScriptedRows pears{"pear", rows, engine->states(), timeline, engine->output()};
+    ScriptedRows apples{"apple", rows, engine->states(), timeline, *output};
+    ScriptedRows pears{"pear", rows, engine->states(), timeline, *output};
     while (!waiter->stop_requested()) {
       try {
         engine->recover();

@@ -114,9 +114,9 @@ TEST_F(EngineTest, AnIdleHourWakesItOnlyForItsTimers) {
 
 TEST_F(EngineTest, RowsWithoutAStreamRunToTheirEndOrToAStop) {
   launch();
-  ScriptedRows few{"few", 5, engine->states(), timeline, engine->output()};
+  ScriptedRows few{"few", 5, engine->states(), timeline, *output};
   engine->run(std::array<source::Source*, 1>{&few});
-  ScriptedRows many{"many", 5000, engine->states(), timeline, engine->output()};
+  ScriptedRows many{"many", 5000, engine->states(), timeline, *output};
   signal_after(20ms);
   EXPECT_THAT([&] { engine->run(std::array<source::Source*, 1>{&many}); },
               ::testing::ThrowsMessage<Error>("interrupted"));
@@ -132,7 +132,7 @@ class OneRowSnapshot final : public source::Source {
   std::optional<source::Event> next() override { return events_.at(accepted_); }
   void accept() override {
     const source::Event& event = events_.at(accepted_++);
-    if (std::holds_alternative<source::Rows>(event)) world_.engine->output().write({"row"});
+    if (std::holds_alternative<source::Rows>(event)) world_.output->write({"row"});
     if (std::holds_alternative<source::Await>(event))
       after_waits.emplace_back(world_.timeline.now, world_.store.content);
   }

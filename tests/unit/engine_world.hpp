@@ -7,6 +7,7 @@
 
 #include "unit/simulation.hpp"
 #include "walcat/engine/engine.hpp"
+#include "walcat/sink/record_assembler.hpp"
 
 namespace walcat::test {
 
@@ -19,15 +20,16 @@ struct EngineWorld {
   void launch() {
     engine.reset();
     waiter = std::make_unique<Waiter>(std::make_unique<FakePoller>(timeline));
-    engine = std::make_unique<Engine>(std::make_unique<ScriptedSink>(sink_script, store, timeline),
-                                      settings, meter, *waiter);
+    auto sink = std::make_unique<ScriptedSink>(sink_script, store, timeline);
+    output = std::make_unique<sink::RecordAssembler>(*sink);
+    engine = std::make_unique<Engine>(std::move(sink), *output, settings, meter, *waiter);
   }
 
   /// One connection, from where a resume planner would start it.
   Engine::Ending connect(std::vector<source::Source*> sources = {}) {
     stream_script.start = std::max({engine->progress().received, server.slot,
                                     engine->stored_point().value_or(ResumePoint{}).position()});
-    ScriptedStream stream{stream_script, server, store, timeline, engine->output()};
+    ScriptedStream stream{stream_script, server, store, timeline, *output};
     sources.push_back(&stream);
     return engine->run(sources);
   }
@@ -43,6 +45,7 @@ struct EngineWorld {
   ScriptedStream::Script stream_script;
   report::Meter meter;
   std::unique_ptr<Waiter> waiter;
+  std::unique_ptr<sink::RecordAssembler> output;
   std::unique_ptr<Engine> engine;
 };
 

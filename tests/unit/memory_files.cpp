@@ -25,6 +25,7 @@ class MemoryFiles::OpenFile final : public File {
     const std::size_t size = bytes.size() > 20 ? (bytes.size() / 2) + 10 : bytes.size();
     inode_->cached.replace(offset_, size, bytes.substr(0, size));
     offset_ += size;
+    files_.bytes_written_ += size;
     return size;
   }
 
@@ -96,6 +97,10 @@ void MemoryFiles::cut_power(Survivors survivors) {
   names_ = synced_names_;
   for (const auto& [path, inode] : names_) {
     if (survivors == sizes) inode->synced.resize(inode->cached.size());
+    if (survivors == ends && inode->cached.size() > inode->synced.size()) {
+      inode->cached[inode->synced.size()] = '\0';
+      inode->synced = inode->cached;
+    }
     inode->cached = inode->synced;
   }
 }
@@ -110,6 +115,7 @@ std::string MemoryFiles::content(const std::string& path) const {
 
 void MemoryFiles::step() {
   if (steps_left_ && (*steps_left_)-- <= 0) throw Crash{};
+  if (steps_to_failure_ && (*steps_to_failure_)-- == 0) throw Error{ErrorKind::write, "no space"};
 }
 
 }  // namespace walcat::test

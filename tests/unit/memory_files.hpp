@@ -23,6 +23,7 @@ class MemoryFiles final : public FileSystem {
     checkpoint_names,
     other_names,
     sizes,  ///< All names, and zeros in place of the data.
+    ends,   ///< All names and data, but for a hole where the data that was not synced begins.
   };
 
   std::unique_ptr<File> open(const std::string& path, OpenMode mode) override;
@@ -33,6 +34,8 @@ class MemoryFiles final : public FileSystem {
 
   /// Lets this many more changes happen, and crashes at the next.
   void crash_after(std::optional<int> steps) { steps_left_ = steps; }
+  /// The same, but that one change fails as on a full disk.
+  void fail_after(int steps) { steps_to_failure_ = steps; }
   void cut_power(Survivors survivors);
   /// Turns one of the syncs into a lie: "file PATH" or "directory PATH".
   void skip_sync(std::string which) { skipped_sync_ = std::move(which); }
@@ -40,6 +43,7 @@ class MemoryFiles final : public FileSystem {
   /// A file that is safely on the disk.
   void plant(const std::string& path, const std::string& content);
   std::string content(const std::string& path) const;
+  std::uint64_t bytes_written() const { return bytes_written_; }
   int truncations() const { return truncations_; }
 
  private:
@@ -57,6 +61,8 @@ class MemoryFiles final : public FileSystem {
   Directory synced_names_;
   std::uint64_t inodes_ = 0;
   std::optional<int> steps_left_;
+  std::optional<int> steps_to_failure_;
+  std::uint64_t bytes_written_ = 0;
   std::string skipped_sync_;
   int truncations_ = 0;
 };

@@ -37,7 +37,7 @@ class PositionsTest : public ::testing::Test {
 TEST_F(PositionsTest, OnlyDurableIsReportedAsFlushed) {
   begin(10s, 10s);
   positions.receive(Lsn{400});
-  sink = {.accepted = Lsn{300}, .durable = Lsn{200}};
+  sink = {.accepted = {1, Lsn{300}}, .durable = {1, Lsn{200}}};
   pass(1s);
   EXPECT_EQ(report(), Reported(300, 200));
 }
@@ -46,7 +46,7 @@ TEST_F(PositionsTest, NothingFallsAndNothingBehindTheSlotIsReported) {
   begin(10s, 10s);
   positions.receive(Lsn{50});
   EXPECT_EQ(positions.received(), Lsn{100});
-  sink = {.accepted = Lsn{100}, .durable = Lsn{99}};
+  sink = {.accepted = {1, Lsn{100}}, .durable = {1, Lsn{99}}};
   pass(1s);
   EXPECT_EQ(report(), Reported(100, 0));
 }
@@ -62,7 +62,7 @@ TEST_F(PositionsTest, APeriodicStatusWaitsForTheSyncThatFallsDueWithIt) {
   pass(7s);
   EXPECT_TRUE(positions.take_sync(now));
   EXPECT_FALSE(positions.status_due(now));
-  sink.durable = Lsn{200};
+  sink.durable = {1, Lsn{200}};
   pass(5ms);
   EXPECT_TRUE(positions.status_due(now));
 }
@@ -87,7 +87,7 @@ TEST_F(PositionsTest, AReplyComesAfterASyncWithHeartbeatsWhileThatIsSlow) {
   EXPECT_TRUE(positions.status_due(now));
   EXPECT_TRUE(positions.report(now).is_heartbeat);
 
-  sink = {.durable = Lsn{200}};
+  sink = {.durable = {1, Lsn{200}}};
   pass(1ms);
   EXPECT_TRUE(positions.status_due(now));
   const source::Status reply = positions.report(now);
@@ -107,7 +107,8 @@ TEST_F(PositionsTest, WhileNotListeningItSpeaksUpUnasked) {
 TEST_F(PositionsTest, PositionsOfARewrittenHistoryAreNeverReported) {
   begin(10s, 10s);
   positions.receive(Lsn{900});
-  sink = {.accepted = Lsn{900}, .durable = Lsn{800}};
+  sink = {.accepted = {1, Lsn{900}}, .durable = {1, Lsn{800}}};
+  positions.rewind(/*mark=*/2);
   positions.begin(Lsn{500}, Lsn{100}, now);
   pass(0s);
   EXPECT_EQ(report(), Reported(0, 0));
@@ -115,7 +116,7 @@ TEST_F(PositionsTest, PositionsOfARewrittenHistoryAreNeverReported) {
   sink.syncing = true;
   pass(1s);
   EXPECT_EQ(report(), Reported(0, 0));
-  sink = {.accepted = Lsn{500}, .durable = Lsn{500}};
+  sink = {.accepted = {2, Lsn{500}}, .durable = {2, Lsn{500}}};
   pass(1s);
   EXPECT_EQ(positions.report(now).durable, Lsn{500});
 }

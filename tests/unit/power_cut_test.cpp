@@ -77,6 +77,7 @@ class World {
  private:
   static std::string row(std::uint64_t number) { return fmt::format("a row of number {}", number); }
   static std::string commit(std::uint64_t number) { return fmt::format("COMMIT {}", number); }
+  static SourceStates state_at(std::uint64_t number) { return {{"last", commit(number)}}; }
 
   std::unique_ptr<sink::Output> make_output() {
     if (!scenario_.exactly_once) return std::make_unique<sink::PlainOutput>(files_, "out", true);
@@ -86,16 +87,20 @@ class World {
 
   // Transaction n ends at position n.
   void run() {
-    sink::FileWriter writer{make_output(), {files_, "out", {.size = scenario_.rotate_size}}};
-    const Lsn start = writer.stored_point().value_or(ResumePoint{{.position = slot_}}).position();
+    auto output = make_output();
+    const auto stored = output->take_stored();
+    sink::FileWriter writer{std::move(output), {files_, "out", {.size = scenario_.rotate_size}}};
+    const Lsn start = stored ? stored->point.position() : slot_;
     if (start < slot_) throw std::runtime_error{"the slot is beyond the checkpoint"};
-    writer.open({.point = {.at = {.position = start}}});
+    if (stored && stored->states != state_at(start.value()))
+      throw std::runtime_error{"the states are not those of the position"};
+    writer.open({.at = {.position = start}}, state_at(start.value()), {});
     sink::Lines lines;
-    lines.mark(start);
+    lines.mark({.position = start});
     const auto confirm = [&] {
       writer.write(lines);
       writer.sync();
-      slot_ = writer.durable();
+      slot_ = writer.durable().position;
     };
 
     confirm();
@@ -104,7 +109,7 @@ class World {
       if (number % 3 == 0) confirm();
       if (number == 4) play_logrotate(writer, lines);
       lines.append({commit(number)});
-      lines.mark(Lsn{number});
+      lines.mark({.position = Lsn{number}}, state_at(number));
     }
     writer.write(lines);
     writer.retract();  // As when the stream has caught up.

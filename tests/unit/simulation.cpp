@@ -27,27 +27,28 @@ Poller::Events FakePoller::poll(std::span<const Watch> /*watches*/, Instant dead
   return events;
 }
 
-std::optional<ResumePoint> ScriptedSink::stored_point() const {
-  return script_.traits.stores_resume_point ? store_.point : std::nullopt;
+std::optional<sink::Stored> ScriptedSink::take_stored() {
+  if (!script_.traits.stores_resume_point || !store_.point) return std::nullopt;
+  return sink::Stored{*store_.point, store_.states};
 }
 
-void ScriptedSink::open(const sink::Opening& opening) {
-  enqueue([this, point = opening.point] { marked_ = point; });
+void ScriptedSink::open(const ResumePoint& point, const SourceStates& changes) {
+  enqueue([this, point, changes] {
+    marked_ = point;
+    add_changes(state_changes_, changes);
+  });
 }
 
 void ScriptedSink::write(const Record& record) {
   enqueue([this, line = fmt::format("{}{}\n", record.bytes, record.more)] { unmarked_ += line; });
 }
 
-void ScriptedSink::update_states(const SourceStates& changes) {
-  enqueue([this, changes] { state_changes_ = changes; });
-}
-
-void ScriptedSink::mark(Lsn position) {
-  enqueue([this, position] {
+void ScriptedSink::mark(const sink::Mark& mark, const SourceStates& changes) {
+  enqueue([this, mark, changes] {
     unsynced_ += std::exchange(unmarked_, {});
-    marked_.move_to(position, std::exchange(state_changes_, {}));
-    state_.accepted = position;
+    marked_.move_to(mark.position);
+    add_changes(state_changes_, changes);
+    state_.accepted = mark;
   });
 }
 
@@ -55,11 +56,12 @@ void ScriptedSink::retract() {
   enqueue([this] { unmarked_.clear(); });
 }
 
-void ScriptedSink::sync() {
+void ScriptedSink::sync(std::optional<sink::Finish> /*finish*/) {
   ++syncs_;
   enqueue([this] {
     store_.content += std::exchange(unsynced_, {});
     if (marked_.position()) store_.point = marked_;
+    update(store_.states, std::exchange(state_changes_, {}));
     state_.durable = state_.accepted;
     --syncs_;
   });
@@ -70,7 +72,7 @@ void ScriptedSink::halt() {
   syncs_ = 0;
 }
 
-sink::State ScriptedSink::poll() {
+sink::State ScriptedSink::poll(const sink::Polling& /*polling*/) {
   while (!queue_.empty() && !state_.failure && timeline_.now >= next_step_) {
     try {
       const Duration stall = script_.fault ? script_.fault() : Duration{};

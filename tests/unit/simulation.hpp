@@ -44,12 +44,13 @@ struct Store {
   /// The records before the last durable mark, each with a newline.
   std::string content;
   std::optional<ResumePoint> point;
+  SourceStates states;
   /// The most records that a sink has held at once.
   std::size_t longest_queue = 0;
 };
 
 /// Works off its calls in order, one in each `pace`.
-class ScriptedSink final : public sink::Sink {
+class ScriptedSink final : public sink::RecordSink {
  public:
   struct Script {
     sink::Traits traits;
@@ -64,18 +65,17 @@ class ScriptedSink final : public sink::Sink {
       : script_(std::move(script)), store_(store), timeline_(timeline) {}
 
   sink::Traits traits() const override { return script_.traits; }
-  std::optional<ResumePoint> stored_point() const override;
-  void open(const sink::Opening& opening) override;
+  std::optional<sink::Stored> take_stored() override;
+  void open(const ResumePoint& point, const SourceStates& changes) override;
   void write(const Record& record) override;
-  void update_states(const SourceStates& changes) override;
-  void mark(Lsn position) override;
+  void mark(const sink::Mark& mark, const SourceStates& changes) override;
   void retract() override;
-  void sync() override;
+  void sync(std::optional<sink::Finish> finish) override;
   void retry() override { state_.failure.reset(); }
   void halt() override;
 
   bool full() const override { return queue_.size() >= script_.capacity; }
-  sink::State poll() override;
+  sink::State poll(const sink::Polling& polling) override;
   Watch watch() const override;
 
  private:

@@ -1,11 +1,11 @@
-#include "walcat/engine/spool.hpp"
+#include "walcat/sink/spool.hpp"
 
 #include <array>
 #include <tuple>
 
 #include <gtest/gtest.h>
 
-namespace walcat::engine {
+namespace walcat::sink {
 namespace {
 
 TEST(Spool, GivesBackWhatItWasGivenWhetherOrNotItSpilled) {
@@ -54,4 +54,4 @@ TEST(Spool, KeepsARecordsEnvelope) {
 }
 
 }  // namespace
-}  // namespace walcat::engine
+}  // namespace walcat::sink

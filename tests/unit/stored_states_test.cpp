@@ -1,8 +1,4 @@
 // The samples were written by walcat, and stand for files that users have. They must never change.
-#include <sys/stat.h>
-
-#include <fstream>
-
 #include <gtest/gtest.h>
 
 #include "fuzz/memory_states.hpp"
@@ -11,7 +7,7 @@
 #include "unit/memory_files.hpp"
 #include "walcat/sink/file/checkpoint.hpp"
 #include "walcat/sink/pipe/destination.hpp"
-#include "walcat/sink/state_file/destination.hpp"
+#include "walcat/sink/state_file/state_file_sink.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 #include "walcat/source/stream_tail.hpp"
 
@@ -26,8 +22,17 @@ class StoredStates : public ::testing::Test {
     return read_file(source_dir() + "/tests/data/" + name);
   }
 
-  TableStates& load_backfill(const ResumePoint& point) {
-    for (const auto& [name, state] : point.states) store.set_state(name, state);
+  static sink::Stored load_state_file(const std::string& name) {
+    const TempDir folder;
+    write_file(folder / "state", sample(name));
+    const auto destination = sink::pipe_destination("-");
+    return sink::with_state_file(destination.open, folder / "state", "deb")
+        ->take_stored()
+        .value_or(sink::Stored{});
+  }
+
+  TableStates& load_backfill(const SourceStates& states) {
+    for (const auto& [name, state] : states) store.set_state(name, state);
     return backfill_.emplace(store, meter_);
   }
 
@@ -41,30 +46,28 @@ class StoredStates : public ::testing::Test {
 TEST_F(StoredStates, ACheckpointOfVersion2OpensWholeAndIsWrittenTheSame) {
   MemoryFiles files;
   files.plant("out.walcat", sample("checkpoint-v2.json"));
-  const auto checkpoint = sink::load_checkpoint(files, "out").value_or(sink::Checkpoint{});
-  sink::store_checkpoint(files, "copy", checkpoint);
+  SourceStates states;
+  sink::ResumeFile file = sink::checkpoint_file(files, "out");
+  const auto checkpoint = sink::load_checkpoint(file, states).value_or(sink::Checkpoint{});
+  sink::ResumeFile copy = sink::checkpoint_file(files, "copy");
+  copy.change(states);
+  sink::store_checkpoint(copy, checkpoint);
   EXPECT_EQ(files.content("copy.walcat"), sample("checkpoint-v2.json"));
 
-  TableStates& backfill = load_backfill(checkpoint.point);
+  TableStates& backfill = load_backfill(states);
   EXPECT_EQ(backfill.overall().last_seq, 100001U);
   EXPECT_EQ(backfill.edit({"public", "notes"}).stale, "column_renamed");
   EXPECT_TRUE(backfill.edit({"public", "orders"}).needs_copying());
   backfill.store();
-  EXPECT_EQ(store.states(), checkpoint.point.states);
+  EXPECT_EQ(store.states(), states);
 }
 
 TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
-  const TempDir folder;
-  write_file(folder / "state", sample("state-file-v1.json"));
-  ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), 0600), 0);
-  const std::fstream reader{folder / "pipe"};
-  const auto destination =
-      sink::with_state_file(sink::pipe_destination(folder / "pipe"), folder / "state", "deb");
-  const ResumePoint point = destination->open()->stored_point().value_or(ResumePoint{});
+  const auto [point, states] = load_state_file("state-file-v1.json");
   EXPECT_EQ(point.position(), Lsn{0x2E0F4B0});
-  EXPECT_EQ(point.states.size(), 5U);
+  EXPECT_EQ(states.size(), 5U);
 
-  const source::backfill::TableState& orders = load_backfill(point).edit({"public", "orders"});
+  const source::backfill::TableState& orders = load_backfill(states).edit({"public", "orders"});
   const auto copy = orders.copy.value_or(source::backfill::CopyProgress{});
   EXPECT_EQ(copy.rows, 67998U);
   EXPECT_EQ(copy.cursor.key, std::string("67998") + '\0');
@@ -74,8 +77,10 @@ TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
 
 TEST_F(StoredStates, AStreamTailOfVersion1KeepsItsMeaning) {
   const SourceStates stored{{"stream_tail", "1 96 200 11077205845686115801 304 7"}};
-  const source::StreamTail tail = source::load_tail(stored);
+  const StreamTail tail = load_tail(stored);
   EXPECT_EQ(std::pair(tail.begin, tail.end), std::pair(Lsn{96}, Lsn{304}));
+
+  EXPECT_EQ(changes_for(tail), stored);
 
   source::CommitStamper stamper;
   for (const source::Message& message :
@@ -83,7 +88,7 @@ TEST_F(StoredStates, AStreamTailOfVersion1KeepsItsMeaning) {
         source::Message{Lsn{104}, R"({"action":"T","table":"t"})"}})
     stamper.note(message, hash_of(message));
   EXPECT_EQ(stamper.finish({Lsn{200}, R"({"action":"C"})", change::Role::end}), tail.commit);
-  EXPECT_THROW(source::load_tail({{"stream_tail", "1 96 200"}}), Error);
+  EXPECT_THROW(load_tail({{"stream_tail", "1 96 200"}}), Error);
 }
 
 }  // namespace

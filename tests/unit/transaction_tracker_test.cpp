@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "walcat/plugin/test_decoding/plugin.hpp"
+#include "walcat/sink/record_assembler.hpp"
 
 namespace walcat::engine {
 namespace {
@@ -11,21 +12,22 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Writes down its calls: records as they are, marks as @position.
-class RecordingSink final : public sink::Sink {
+class RecordingSink final : public sink::RecordSink {
  public:
   explicit RecordingSink(std::string& notes) : notes_(notes) {}
 
-  void open(const sink::Opening& /*opening*/) override {}
   void write(const Record& record) override {
     notes_ += fmt::format("{}{}|", record.bytes, record.more);
   }
-  void mark(Lsn position) override { notes_ += fmt::format("@{}|", position.value()); }
+  void mark(const sink::Mark& mark, const SourceStates& /*changes*/) override {
+    notes_ += fmt::format("@{}|", mark.position.value());
+  }
   void retract() override { notes_ += "retract|"; }
-  void sync() override {}
+  void sync(std::optional<sink::Finish> /*finish*/) override {}
 
   void halt() override {}
   bool full() const override { return false; }
-  sink::State poll() override { return {}; }
+  sink::State poll(const sink::Polling& /*polling*/) override { return {}; }
   Watch watch() const override { return {}; }
 
  private:
@@ -58,7 +60,7 @@ class TransactionTrackerTest : public ::testing::Test {
   /// The message is one of test_decoding's.
   void send(std::uint64_t lsn, std::string_view bytes) {
     const change::Role role = plugin::test_decoding::plugin().boundaries({}).role_of(bytes);
-    OneMessage from{bytes, tracker.output()};
+    OneMessage from{bytes, output};
     tracker.take(source::Message{.lsn = Lsn{lsn}, .bytes = bytes, .role = role}, from);
   }
   void keepalive(std::uint64_t lsn, bool reply = false) {
@@ -67,9 +69,13 @@ class TransactionTrackerTest : public ::testing::Test {
 
   std::string notes;
   Waiter waiter{std::stop_token{}};
-  SinkDriver driver{std::make_unique<RecordingSink>(notes), nullptr, waiter};
+  Settings settings;
+  report::Meter meter;
+  std::unique_ptr<RecordingSink> sink = std::make_unique<RecordingSink>(notes);
+  sink::RecordAssembler output{*sink};
+  SinkDriver driver{std::move(sink), settings, meter, waiter};
   Positions positions{10s, 10s};
-  TransactionTracker tracker{driver, positions, {}};
+  TransactionTracker tracker{driver, output, positions, settings};
 };
 
 TEST_F(TransactionTrackerTest, AKeepaliveIsAPositionOnlyBetweenTransactionsAndOnlyForwards) {

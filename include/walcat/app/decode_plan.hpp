@@ -40,8 +40,9 @@ struct DecodePlan {
             .row_security = output.row_security};
   }
 
-  LinePrefixes line_prefixes() const {
-    return format != nullptr ? format->traits().line_prefixes : plugin->traits().line_prefixes;
+  LineShapes line_shapes() const {
+    if (format == nullptr) return {plugin->traits().line_prefixes};
+    return {format->traits().line_prefixes, format->traits().backfill_lines};
   }
 };
 

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <memory>
-
 #include "walcat/app/context.hpp"
 #include "walcat/sink/destination.hpp"
 
 namespace walcat::app {
 
 /// The destination that the settings name. Throws `refused` if it cannot be used.
-std::unique_ptr<sink::Destination> choose_destination(const Context& context);
+sink::Destination choose_destination(const Context& context);
 
 }  // namespace walcat::app

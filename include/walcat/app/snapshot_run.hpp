@@ -18,11 +18,12 @@ class SnapshotRun {
   static std::unique_ptr<SnapshotRun> begin(const Context& context,
                                             const pg::SlotSettings& new_slot,
                                             const sink::Destination& destination,
-                                            engine::Engine& engine, SchemaSession& schema,
+                                            engine::Engine& engine, RecordWriter& output,
+                                            SchemaSession& schema,
                                             pg::ReplicationConnection& replication);
 
   SnapshotRun(const Context& context, source::snapshot::Bootstrap bootstrap, const DecodePlan& plan,
-              engine::Engine& engine, SchemaSession& schema);
+              engine::Engine& engine, RecordWriter& output, SchemaSession& schema);
 
   /// Delivers the rows and names the slot. Returns where the stream begins. After a failure of the
   /// sink, another call goes on where this one was.

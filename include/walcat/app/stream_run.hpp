@@ -22,7 +22,8 @@ namespace walcat::app {
 /// Streams a slot into one engine, over one connection after another.
 class StreamRun {
  public:
-  StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine);
+  StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine,
+            RecordWriter& output);
 
   SchemaSession& schema() { return schema_; }
 
@@ -65,6 +66,7 @@ class StreamRun {
   const cli::StreamSettings& settings_;
   const sink::Destination& destination_;
   engine::Engine& engine_;
+  RecordWriter& output_;
   source::ResumePlanner planner_;
   source::CrashGuard crash_guard_;
   source::HistoryCheck history_;

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,7 +65,7 @@ enum class OpenMode : std::uint8_t {
   update,    ///< For reading and writing; creates the file if need be.
   existing,  ///< Like `update`, but gives null if there is no file.
   read,      ///< Gives null if the file cannot be read. "-" is the file behind standard output.
-  replace,   ///< Empties or creates the file.
+  replace,   ///< Like `update`, but empties the file.
 };
 
 class FileSystem {
@@ -86,7 +87,12 @@ class FileSystem {
 /// `permissions` are those of new files, before the umask.
 std::unique_ptr<FileSystem> system_files(mode_t permissions);
 
-/// Replaces the file's content in one step, durably.
+void write_all(File& file, std::string_view bytes);
+
+/// Has `fill` write a draft, and gives that the name `path` in one step, durably. Returns the file.
+std::unique_ptr<File> replace_file(FileSystem& files, const std::string& path,
+                                   const std::string& draft_path,
+                                   const std::function<void(File&)>& fill);
 void replace_file(FileSystem& files, const std::string& path, std::string_view content);
 
 /// The S_IFMT bits of what `path` names, where "-" is standard output. What is missing counts as a

@@ -67,6 +67,13 @@ struct RowLines {
   std::string_view near_end;
 };
 
+/// How a file recognises the lines that an earlier run has left in it.
+struct LineShapes {
+  LinePrefixes prefixes;
+  /// These are read again if they are taken back, so no copy of them has to be kept.
+  RowLines rows;
+};
+
 /// Where a format puts its records. It keeps no reference to their bytes.
 class RecordWriter {
  public:

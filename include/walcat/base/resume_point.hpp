@@ -1,11 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -25,11 +24,14 @@ struct ClusterPosition {
   bool operator==(const ClusterPosition&) const = default;
 };
 
-/// What sources need in order to resume, each under a name of its own. Text is in UTF-8.
+/// What sources need in order to resume, each under a name of its own. Text is in UTF-8. In a set
+/// of changes, an empty state removes its name.
 using SourceStates = std::map<std::string, std::string>;
 
-/// Each of the changes replaces the state of its name. An empty one removes it.
+/// Applies the changes.
 void update(SourceStates& states, const SourceStates& changes);
+/// Makes one set of changes of two.
+void add_changes(SourceStates& changes, SourceStates later);
 
 /// The states that go with the output.
 class StateStore {
@@ -50,6 +52,39 @@ class StateStore {
   }
 };
 
+/// A restored server uses the same positions and transaction IDs again, so those cannot tell two
+/// commits apart.
+struct StampedCommit {
+  Lsn end;
+  /// The commit's time or, if the plugin does not send that, a hash of its transaction.
+  std::uint64_t stamp = 0;
+
+  bool operator==(const StampedCommit&) const = default;
+};
+
+/// The last stretch that was read: between `begin` and `end`, the plugin sent this commit and no
+/// other. A server that has the same history will do so again.
+struct StreamTail {
+  Lsn begin;
+  /// Empty if the plugin sent none.
+  StampedCommit commit;
+  Lsn end;
+  /// A checksum of the plugin's options. Under other options it may send other commits.
+  std::uint32_t options = 0;
+
+  void add(const StampedCommit& next) {
+    begin = std::max(begin, end);
+    commit = next;
+  }
+
+  bool operator==(const StreamTail&) const = default;
+};
+
+/// The change that stores the tail as a state. An empty tail changes nothing.
+SourceStates changes_for(const StreamTail& tail);
+/// Gives an empty tail if the states have none. Throws `refused` if it is damaged.
+StreamTail load_tail(const SourceStates& states);
+
 /// Where a later run goes on. A sink stores the encoding, and otherwise uses only the member
 /// functions.
 struct ResumePoint {
@@ -57,26 +92,14 @@ struct ResumePoint {
   /// is 0/0.
   enum class Snapshot : std::uint8_t { none, provisional, complete };
 
-  static constexpr int latest_format_version = 2;
-
   ClusterPosition at;
   std::string plugin;
   Snapshot snapshot = Snapshot::none;
   /// The position of the snapshot's slot. Set only for a sink with atomic commits.
   Lsn snapshot_start;
-  SourceStates states;
 
   Lsn position() const { return at.position; }
-  /// Goes on to a mark, with the changes of the states since the last one.
-  void move_to(Lsn position, const SourceStates& changes = {}) {
-    at.position = position;
-    update_states(changes);
-  }
-  void update_states(const SourceStates& changes) { update(states, changes); }
-  /// The changes that turn the states of `earlier` into this point's.
-  SourceStates state_changes_since(const ResumePoint& earlier) const;
-  /// For the sinks' formats. Version 1 has no states, and is still written where there are none.
-  int format_version() const { return states.empty() ? 1 : latest_format_version; }
+  void move_to(Lsn position) { at.position = position; }
   /// Whether the next run may take back what was written since the point became provisional.
   bool is_provisional() const { return snapshot == Snapshot::provisional; }
   /// Whether a stream from this point sends the same records again as one from `earlier` did.
@@ -87,27 +110,11 @@ struct ResumePoint {
   bool operator==(const ResumePoint&) const = default;
 };
 
-/// The largest file with a resume point that a sink reads back, and so the largest that it writes.
-inline constexpr std::uint64_t largest_resume_file = std::uint64_t{256} << 20U;
-
-/// The one encoding: members of a JSON object, beside which a sink puts its own. `states` is left
-/// out while it is empty.
+/// The one encoding: members of a JSON object, beside which a sink puts its own. If there is a
+/// snapshot that can be taken back, a sink may also add to the object `snapshot`.
 nlohmann::json encode(const ResumePoint& point);
 /// Nothing if a position is malformed. Throws nlohmann::json::exception if a member is missing or
 /// has the wrong type.
 std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object);
-
-/// The encoding with a sink's own notes on the snapshot, which are the members of an object. The
-/// notes are left out if the point has no snapshot to take back.
-nlohmann::json encode(const ResumePoint& point, const nlohmann::json& snapshot_notes);
-/// The object that holds those notes, or null if they were left out.
-const nlohmann::json* find_snapshot_notes(const nlohmann::json& object);
-
-/// For a sink that stores each state by itself: the encoding holds only the number of states.
-nlohmann::json encode_without_states(const ResumePoint& point);
-/// Decodes that form, and calls `read_states` if the point has any. Also gives nothing if their
-/// number is wrong.
-std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object,
-                                               const std::function<SourceStates()>& read_states);
 
 }  // namespace walcat

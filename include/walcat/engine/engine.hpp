@@ -42,7 +42,7 @@ struct Progress {
   bool has_unconfirmed_output() const { return in_transaction || repeats_transactions; }
 };
 
-/// Moves records from sources to one sink, and confirms what the sink has made durable. It outlives
+/// Runs sources into one sink, and confirms what the sink has made durable. It outlives
 /// connections. Every call that waits runs the same loop, which keeps the sink working, and returns
 /// when the waiter is out of time.
 class Engine {
@@ -52,15 +52,14 @@ class Engine {
   /// What to do now and then during a long wait. It may throw, and so end the wait.
   using Check = std::function<void()>;
 
-  Engine(std::unique_ptr<sink::Sink> sink, const Settings& settings, report::Meter& meter,
-         Waiter& waiter);
+  /// The sources write to `intake`, which leads into `sink`.
+  Engine(std::unique_ptr<sink::Sink> sink, sink::Intake& intake, Settings settings,
+         report::Meter& meter, Waiter& waiter);
 
   const sink::Traits& sink_traits() const { return sink_.traits(); }
   /// Where an earlier run left off, if the sink stores that.
-  std::optional<ResumePoint> stored_point() const { return sink_.stored_point(); }
-  /// Where sources write their records.
-  RecordWriter& output() { return tracker_.output(); }
-  /// Where they keep what the next run has to know.
+  const std::optional<ResumePoint>& stored_point() const { return sink_.stored_point(); }
+  /// Where sources keep what the next run has to know.
   StateStore& states() { return sink_; }
   /// Ends the stream at the first boundary that is not before this position.
   void drain_to(Lsn position) { tracker_.drain_to(position); }
@@ -68,7 +67,7 @@ class Engine {
   Lsn drain_end() const { return tracker_.drain_end(); }
   Progress progress() const;
   Lsn received() const { return positions_.received(); }
-  const source::StreamTail& tail() const { return tracker_.tail(); }
+  const StreamTail& tail() const { return tracker_.tail(); }
 
   /// With a stream, runs until its end, a stop signal or a stall, and confirms what is durable by
   /// then. Without one, runs until all sources have ended, and throws `interrupted` on a stop
@@ -109,10 +108,12 @@ class Engine {
   Settings settings_;
   report::Meter& meter_;
   Waiter& waiter_;
+  sink::Intake& intake_;
   SinkDriver sink_;
   Positions positions_;
   TransactionTracker tracker_;
   std::vector<Watch> watches_;
+  std::uint64_t metered_bytes_ = 0;
 
   /// How long to wait for a destination that does no work; zero for ever.
   Duration idle_timeout_{};

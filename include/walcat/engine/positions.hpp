@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "walcat/base/clock.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/sink/sink.hpp"
@@ -22,9 +24,10 @@ class Positions {
   Positions(Duration fsync_interval, Duration status_interval)
       : fsync_interval_(fsync_interval), status_interval_(status_interval) {}
 
-  /// A connection begins to stream from `position`, with its slot at `slot`. A position behind
-  /// `received` means that history was rewritten; the sink must be marked with it.
+  /// A connection begins to stream from `position`, with its slot at `slot`.
   void begin(Lsn position, Lsn slot, Instant now);
+  /// History was rewritten, so the marks before the one with this number mean nothing any more.
+  void rewind(std::uint64_t mark);
 
   Lsn received() const { return received_; }
   /// The sink has been given a record.
@@ -39,9 +42,6 @@ class Positions {
 
   /// `listening` says whether we are reading from the server.
   void observe(const sink::State& sink, bool listening, Instant now);
-
-  /// The sink is about to give up what it holds, which may include the mark of a rewind.
-  void note_halt() { halted_ = true; }
 
   /// If this returns true, the caller must start a sync.
   bool take_sync(Instant now);
@@ -65,9 +65,7 @@ class Positions {
   Lsn accepted_;
   Lsn durable_;
   Lsn slot_;
-  /// The sink's positions may belong to the history that was rewritten.
-  bool stale_ = false;
-  bool halted_ = false;
+  std::uint64_t first_valid_mark_ = 0;
 
   bool unsynced_ = false;
   bool has_new_states_ = false;

@@ -1,9 +1,20 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+
 #include "walcat/base/clock.hpp"
 #include "walcat/base/lsn.hpp"
 
 namespace walcat::engine {
+
+/// What the destination has done since the sink was last polled.
+struct Activity {
+  bool has_moved = false;
+  /// It has work, or has failed.
+  bool is_waiting = false;
+  std::uint64_t failures = 0;
+};
 
 /// Zero switches a position, an interval or a timeout off.
 struct Settings {
@@ -21,6 +32,8 @@ struct Settings {
   bool has_next_run = true;
   /// Whether anything reads the meter, which costs some work to keep up to date.
   bool is_metered = false;
+  /// Called after each poll of the sink, and every second while the destination waits. May be null.
+  std::function<void(const Activity&)> observe;
 };
 
 /// How long a stop signal leaves for the transaction in hand.

@@ -3,43 +3,46 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <utility>
 
 #include "walcat/base/waiter.hpp"
+#include "walcat/engine/settings.hpp"
 #include "walcat/report/meter.hpp"
 #include "walcat/sink/sink.hpp"
 
 namespace walcat::engine {
 
-/// Makes every call to the sink, and keeps what is known of it.
+/// Makes the engine's calls to the sink, and keeps what is known of it. It has the only copy of all
+/// the states, of which the sink gets the changes.
 class SinkDriver final : public StateStore {
  public:
-  /// `meter` is null if nothing reads it.
-  SinkDriver(std::unique_ptr<sink::Sink> sink, report::Meter* meter, const Waiter& waiter);
+  SinkDriver(std::unique_ptr<sink::Sink> sink, const Settings& settings, report::Meter& meter,
+             const Waiter& waiter);
 
   const sink::Traits& traits() const { return traits_; }
-  std::optional<ResumePoint> stored_point() const { return sink_->stored_point(); }
+  const std::optional<ResumePoint>& stored_point() const { return stored_point_; }
 
-  /// The point gets the sources' latest states.
-  void open(sink::Opening opening);
-  void write(const Record& record) {
-    bytes_ += record.bytes.size() + record.more.size() + (ends_with_newline(record) ? 1 : 0);
-    sink_->write(record);
-  }
   bool outlasts_run() const override {
     return traits_.stores_resume_point || traits_.stores_states;
   }
   const SourceStates& states() const override { return source_states_; }
-  void set_state(const std::string& name, const std::string& state) override;
-  void set_derived_state(const std::string& name, const std::string& state) override;
+  void set_state(const std::string& name, const std::string& state) override {
+    if (change_state(name, state)) has_states_to_sync_ = outlasts_run();
+  }
+  void set_derived_state(const std::string& name, const std::string& state) override {
+    change_state(name, state);
+  }
+  /// For the marks from now on.
+  void set_tail(const StreamTail& tail) { mark_.tail = tail; }
   /// Whether the next mark brings states that are not derived.
   bool has_states_to_sync() const { return has_states_to_sync_; }
-  void mark(Lsn position);
+
+  void open(const ResumePoint& point);
+  /// Returns the mark's number.
+  std::uint64_t mark(Lsn position);
   void retract() { sink_->retract(); }
   bool full() const { return sink_->full(); }
 
-  void sync();
-  void finish(sink::Finish why);
+  void sync(std::optional<sink::Finish> finish = std::nullopt);
   void idle();
   void retry();
   void halt();
@@ -56,29 +59,33 @@ class SinkDriver final : public StateStore {
   Instant stuck_since() const { return stuck_since_; }
   /// When the destination last did some work.
   Instant last_progress() const { return last_progress_; }
-  /// How many bytes were written since the last call, with their newlines.
-  std::uint64_t take_bytes() { return std::exchange(bytes_, 0); }
 
  private:
-  static bool ends_with_newline(const Record& record) {
-    return !record.unfinished && (record.envelope == nullptr || !record.envelope->tombstone);
-  }
-  void note_sync();
+  /// False if the state is so already.
+  bool change_state(const std::string& name, const std::string& state);
+  SourceStates take_changes();
   void update_meter();
 
   std::unique_ptr<sink::Sink> sink_;
   sink::Traits traits_;
-  report::Meter* meter_;
+  const Settings& settings_;
+  report::Meter& meter_;
   const Waiter& waiter_;
+
+  std::optional<ResumePoint> stored_point_;
   SourceStates source_states_;
   SourceStates state_changes_;  ///< Since the last mark.
   bool has_states_to_sync_ = false;
+  sink::Mark mark_;
+
   sink::State state_;
-  /// The sink has had a command, which it may carry out only when it is polled.
-  bool poll_due_ = false;
+  /// For a command that the sink may carry out only when it is polled, and for a destination that
+  /// still takes nothing, of which no event tells.
+  Instant next_poll_ = never;
   Instant stuck_since_ = never;
   Instant last_progress_;
-  std::uint64_t bytes_ = 0;
+  bool has_failed_ = false;  ///< Since the last retry.
+  bool is_halted_ = false;
 };
 
 }  // namespace walcat::engine

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "walcat/engine/positions.hpp"
-#include "walcat/engine/record_assembler.hpp"
 #include "walcat/engine/settings.hpp"
 #include "walcat/engine/sink_driver.hpp"
 #include "walcat/source/source.hpp"
@@ -20,15 +19,14 @@ namespace walcat::engine {
 /// again, and the tracker skips the part that the sink has.
 class TransactionTracker {
  public:
-  TransactionTracker(SinkDriver& sink, Positions& positions, const Settings& settings)
+  TransactionTracker(SinkDriver& sink, sink::Intake& intake, Positions& positions,
+                     const Settings& settings)
       : sink_(sink),
+        intake_(intake),
         positions_(positions),
-        assembler_(sink, positions),
         end_position_(settings.end),
         has_next_run_(settings.has_next_run),
-        tail_(source::load_tail(sink.states())) {}
-
-  RecordWriter& output() { return assembler_; }
+        tail_(load_tail(sink.states())) {}
 
   void begin(const source::StreamStart& start, Instant now);
   void begin(const source::SnapshotStart& start);
@@ -54,10 +52,8 @@ class TransactionTracker {
 
   /// Whether records that were held back are still on their way to the sink. No event may be taken
   /// meanwhile.
-  bool is_releasing() const { return assembler_.is_releasing(); }
+  bool is_releasing() const { return intake_.is_releasing(); }
   void catch_up();
-  /// The sources are about to go, and with them what a record in pieces points to.
-  void finish_pieces() { assembler_.finish_pieces(); }
   /// The run is over. Takes back a line that will not be finished, unless the next run finishes it.
   void give_up();
 
@@ -74,7 +70,7 @@ class TransactionTracker {
   Lsn end_of_output() const { return end_of_output_; }
 
   /// It ends at the last mark of this run, or else of the run that stored it.
-  const source::StreamTail& tail() const { return tail_; }
+  const StreamTail& tail() const { return tail_; }
 
   /// The server is known to have this position.
   void note_confirmed(Lsn position) { confirmed_ = position; }
@@ -115,6 +111,7 @@ class TransactionTracker {
   bool replaying() const { return open_ && open_->replayed < open_->messages; }
   bool draining() const { return drains() && !end_reached_by_ && !waits_for_rows_; }
   bool may_stop_here() const { return !indivisible_ || !open_; }
+  bool has_unmarked_items() const { return intake_.totals().passed != marked_items_; }
   void accept(source::Source& from, std::uint64_t changes);
   void reach_end(std::string cause);
   void reach_boundary(Lsn position);
@@ -122,8 +119,8 @@ class TransactionTracker {
   void retract_unmarked();
 
   SinkDriver& sink_;
+  sink::Intake& intake_;
   Positions& positions_;
-  RecordAssembler assembler_;
   Lsn end_position_;
   Lsn drain_end_;
   bool waits_for_rows_ = false;
@@ -141,9 +138,11 @@ class TransactionTracker {
 
   std::optional<Transaction> open_;
   /// A commit whose held records are still on their way to the sink.
-  std::optional<source::Commit> pending_commit_;
+  std::optional<StampedCommit> pending_commit_;
   source::CommitStamper stamper_;
-  source::StreamTail tail_;
+  StreamTail tail_;
+  /// How many items the sink had been given at the last mark.
+  std::uint64_t marked_items_ = 0;
   bool unmarked_rows_ = false;
   Lsn end_of_output_;
   Lsn confirmed_;

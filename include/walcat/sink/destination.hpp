@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -15,22 +16,17 @@ struct Description {
   std::string how_to_begin_anew;
 };
 
-/// Where the output goes. It must outlive the sinks that it opens.
-class Destination {
- public:
-  Destination() = default;
-  Destination(const Destination&) = delete;
-  Destination& operator=(const Destination&) = delete;
-  virtual ~Destination() = default;
-
-  virtual Description description() const = 0;
+/// Where records go. It must outlive the sinks that it opens.
+struct Destination {
+  Description description;
   /// Throws `disconnected` if a later call may succeed. It is called again after `rolled_back`.
-  virtual std::unique_ptr<Sink> open() = 0;
-
+  std::function<std::unique_ptr<RecordSink>()> open;
   /// Throws if a sink could not begin to write. It changes nothing.
-  virtual void require_writable() const {}
+  std::function<void()> require_writable = [] {};
   /// Whether it is known to hold output that a new stream would follow.
-  virtual bool has_content() const { return false; }
+  std::function<bool()> has_content = [] { return false; };
+  /// Says what the lines of the next source will be like, before that source begins.
+  std::function<void(const LineShapes&)> expect_lines = [](const LineShapes& /*shapes*/) {};
 };
 
 }  // namespace walcat::sink

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -7,9 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "walcat/base/lsn.hpp"
-#include "walcat/base/record.hpp"
-#include "walcat/base/resume_point.hpp"
+#include "walcat/sink/sink.hpp"
 
 namespace walcat::sink {
 
@@ -19,7 +18,7 @@ class Lines {
  public:
   void append(const Record& record);
   /// `changes` are those of the states since the last mark.
-  void mark(Lsn position, SourceStates changes = {});
+  void mark(const Mark& mark, const SourceStates& changes = {});
 
   /// The bytes that have not been consumed.
   std::string_view rest() const { return std::string_view{bytes_}.substr(consumed_); }
@@ -27,7 +26,10 @@ class Lines {
   /// How many bytes have ever been consumed.
   std::uint64_t offset() const { return discarded_ + consumed_; }
 
-  void consume(std::size_t size) { consumed_ += size; }
+  void consume(std::size_t size) {
+    assert(size <= rest().size());
+    consumed_ += size;
+  }
   /// How much of the current line has been consumed; `rewind_line` takes that back.
   std::size_t torn() const;
   void rewind_line() { consumed_ -= torn(); }
@@ -38,8 +40,8 @@ class Lines {
   std::optional<std::size_t> distance_to_mark(std::uint64_t least) const;
   /// Removes the marks up to `offset`, and returns the last of them. Their changes are added to
   /// `changes`.
-  std::optional<Lsn> take_marks(std::uint64_t offset, SourceStates* changes = nullptr);
-  std::optional<Lsn> last_mark(std::uint64_t offset) const;
+  std::optional<Mark> take_marks(std::uint64_t offset, SourceStates* changes = nullptr);
+  std::optional<Mark> last_mark(std::uint64_t offset) const;
 
   /// Drops what follows the current line, or all the rest if no line is begun. An unfinished record
   /// that is then the last gets its newline.
@@ -50,9 +52,9 @@ class Lines {
   void compact();
 
  private:
-  struct Mark {
+  struct PlacedMark {
     std::uint64_t offset = 0;
-    Lsn position;
+    Mark mark;
     SourceStates changes;
   };
 
@@ -61,7 +63,7 @@ class Lines {
 
   std::string bytes_;
   std::vector<std::size_t> line_ends_;
-  std::deque<Mark> marks_;
+  std::deque<PlacedMark> marks_;
   std::size_t consumed_ = 0;
   std::uint64_t discarded_ = 0;  ///< Bytes that came before `bytes_`.
   char last_discarded_ = '\n';

@@ -27,9 +27,6 @@ struct StreamStart {
   bool has_boundaries = true;
   /// No part of a transaction's output is usable without the rest.
   bool indivisible = false;
-  LinePrefixes line_prefixes;
-  /// The lines that another source puts between the transactions.
-  RowLines row_lines;
   /// As in StreamTail.
   std::uint32_t options = 0;
   /// For the positions in messages.
@@ -39,7 +36,6 @@ struct StreamStart {
 /// A snapshot begins, which a stream will follow. The point is provisional.
 struct SnapshotStart {
   ResumePoint point;
-  LinePrefixes line_prefixes;
   std::uint64_t estimated_rows = 0;
 };
 
@@ -111,7 +107,7 @@ struct Status {
 };
 
 /// Where messages or rows come from. A source announces an event, and acts on it only if the engine
-/// accepts it. It writes its records to the engine's `output`.
+/// accepts it. Its output goes to the sink's Intake.
 class Source {
  public:
   Source() = default;

@@ -1,6 +1,7 @@
 #include "walcat/sink/command/batch_queue.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace walcat::sink::command {
 
@@ -11,10 +12,10 @@ void BatchQueue::append(const Record& record) {
   line_ends_.push_back(bytes_.size());
 }
 
-void BatchQueue::mark(Lsn position) {
+void BatchQueue::mark(const Mark& mark) {
   const std::uint64_t lines = removed_ + line_ends_.size();
   if (!marks_.empty() && marks_.back().lines == lines) marks_.pop_back();
-  marks_.push_back({.lines = lines, .position = position});
+  marks_.push_back({.lines = lines, .mark = mark});
 }
 
 void BatchQueue::drop_unmarked() {
@@ -32,7 +33,7 @@ BatchQueue::Batch BatchQueue::next() const {
   const auto within_size = static_cast<std::size_t>(
       std::ranges::upper_bound(line_ends_, limit_.bytes) - line_ends_.begin());
   const std::size_t most = std::clamp<std::size_t>(within_size, 1, limit_.lines);
-  const auto beyond = std::ranges::upper_bound(marks_, removed_ + most, {}, &Mark::lines);
+  const auto beyond = std::ranges::upper_bound(marks_, removed_ + most, {}, &PlacedMark::lines);
   const std::uint64_t last_mark = beyond != marks_.begin() ? std::prev(beyond)->lines : 0;
   std::size_t lines = std::max(last_mark, removed_) - removed_;
   if (lines == 0 && full()) lines = most;
@@ -40,6 +41,7 @@ BatchQueue::Batch BatchQueue::next() const {
 }
 
 void BatchQueue::remove(std::size_t lines) {
+  assert(lines <= line_ends_.size());
   const std::size_t size = size_of(lines);
   bytes_.erase(0, size);
   line_ends_.erase(line_ends_.begin(), line_ends_.begin() + static_cast<std::ptrdiff_t>(lines));
@@ -48,10 +50,10 @@ void BatchQueue::remove(std::size_t lines) {
   if (size > 2 * limit_.bytes) bytes_.shrink_to_fit();  // That was one huge line.
 }
 
-std::optional<Lsn> BatchQueue::take_reached_mark() {
-  std::optional<Lsn> last;
+std::optional<Mark> BatchQueue::take_reached_mark() {
+  std::optional<Mark> last;
   for (; !marks_.empty() && marks_.front().lines <= removed_; marks_.pop_front())
-    last = marks_.front().position;
+    last = marks_.front().mark;
   return last;
 }
 

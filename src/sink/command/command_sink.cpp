@@ -49,7 +49,8 @@ void CommandSink::close() {
   }
 }
 
-State CommandSink::poll() {
+State CommandSink::poll(const Polling& polling) {
+  is_stopping_ = polling.is_stopping;
   finished_.clear();
   try {
     if (delivery_ && is_ready(attempt_)) end_attempt(*delivery_);
@@ -107,7 +108,7 @@ void CommandSink::end_attempt(Delivery& delivery) {
               delivery.attempts);
   }
   // The end of a split transaction may have come while its last lines were with the command.
-  const Lsn mark = queue_.take_reached_mark().value_or(delivery.mark.value_or(state_.durable));
+  const Mark mark = queue_.take_reached_mark().value_or(delivery.mark.value_or(state_.durable));
   state_.accepted = state_.durable = mark;
   state_.progress = delivered_ = queue_.removed();
   delivery_.reset();

@@ -1,8 +1,10 @@
 #include "walcat/sink/file/checkpointed_output.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
+#include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/sink/file/recovery.hpp"
 #include "walcat/sink/file/row_lines.hpp"
@@ -12,28 +14,31 @@ namespace walcat::sink {
 
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
                                        const std::vector<std::string>& options)
-    : files_(files), path_(std::move(path)) {
-  Recovered found = recover(files_, path_, slot, options);
-  file_ = std::move(found.file);
-  stored_ = std::move(found.checkpoint);
-  if (stored_) marked_ = *stored_;
+    : files_(files),
+      path_(std::move(path)),
+      checkpoint_(checkpoint_file(files, path_)),
+      file_(open_locked(files, path_, OpenMode::existing)) {
+  SourceStates states;
+  stored_ = load_checkpoint(checkpoint_, states);
+  if (stored_) {
+    require_same_stream(*stored_, path_, slot, options);
+    file_ = find_output(files_, path_, *stored_, std::move(file_));
+    marked_ = *stored_;
+    found_ = {marked_.point, std::move(states)};
+  }
   marked_.slot = slot;
   marked_.options = options;
 }
 
-std::optional<ResumePoint> CheckpointedOutput::stored_point() const {
-  return stored_ ? std::optional{stored_->point} : std::nullopt;
-}
-
-void CheckpointedOutput::open(const Opening& opening) {
-  const ResumePoint& point = opening.point;
-  row_lines_ = opening.row_lines;
+void CheckpointedOutput::open(const ResumePoint& point, const SourceStates& changes,
+                              const LineShapes& shapes) {
+  row_lines_ = shapes.rows;
   if (!opened_) {
-    if (!file_) file_ = open_locked();
-    // While there was no file to lock, another walcat may have come and gone.
-    if (load_checkpoint(files_, path_) != stored_) throw in_use(path_);
     if (!stored_) {
-      end_last_line(*file_, *file_, path_, opening.line_prefixes);
+      if (!file_) file_ = open_locked(files_, path_, OpenMode::update);
+      // While there was no file to lock, another walcat may have come and gone.
+      if (files_.identify(checkpoint_path(path_))) throw in_use(path_);
+      end_last_line(*file_, *file_, path_, shapes.prefixes);
       keep_content(*file_);
     }
     go_to_mark();
@@ -47,7 +52,7 @@ void CheckpointedOutput::open(const Opening& opening) {
     stored_.reset();
     opened_ = true;
   }
-  state_changes_.clear();
+  checkpoint_.change(changes);
   const ResumePoint earlier = std::exchange(marked_.point, point);
   if (point.is_provisional()) begin_provisional(/*again=*/earlier.is_provisional());
   sync();
@@ -64,13 +69,10 @@ void CheckpointedOutput::begin_provisional(bool again) {
   retract();
 }
 
-void CheckpointedOutput::update_states(const SourceStates& changes) {
-  // Earlier changes are still here if a failed write has lost their mark.
-  for (const auto& [name, state] : changes) state_changes_[name] = state;
-}
-
-void CheckpointedOutput::mark(Lsn position) {
-  marked_.point.move_to(position, std::exchange(state_changes_, {}));
+void CheckpointedOutput::mark(const Mark& mark, const SourceStates& changes) {
+  checkpoint_.change(changes);
+  tail_ = mark.tail;
+  marked_.point.move_to(mark.position);
   marked_.offset = offset_;
   marked_.content_crc = crc_;
 }
@@ -83,14 +85,16 @@ void CheckpointedOutput::retract() {
 }
 
 void CheckpointedOutput::sync() {
-  if (!opened_ || stored_ == marked_) return;
+  if (!opened_ || (stored_ == marked_ && !checkpoint_.has_changes())) return;
+  assert(marked_.offset <= size_);
   require_undisturbed();
   marked_.tail_crc = tail_crc(*file_, marked_.offset);
   if (data_unsynced_) file_->sync();
   data_unsynced_ = false;
   if (name_unsynced_) files_.sync_directory_of(path_);
   name_unsynced_ = false;
-  store_checkpoint(files_, path_, marked_);
+  checkpoint_.change(changes_for(tail_));
+  store_checkpoint(checkpoint_, marked_);
   stored_ = marked_;
 }
 
@@ -115,16 +119,11 @@ std::size_t CheckpointedOutput::write(std::string_view bytes) {
 }
 
 void CheckpointedOutput::open_successor() {
-  auto successor = open_locked();
+  assert(can_be_left() && stored_ == marked_);
+  auto successor = open_locked(files_, path_, OpenMode::update);
   keep_content(*successor);
   file_ = std::move(successor);
   go_to_mark();
-}
-
-std::unique_ptr<File> CheckpointedOutput::open_locked() {
-  auto file = files_.open(path_, OpenMode::update);
-  lock_output(*file, path_);
-  return file;
 }
 
 void CheckpointedOutput::keep_content(const File& file) {
@@ -145,6 +144,7 @@ void CheckpointedOutput::go_to_mark() {
 }
 
 void CheckpointedOutput::cut(std::uint64_t size) {
+  assert(size >= marked_.offset);
   file_->truncate(size);
   size_ = size;
 }
@@ -172,12 +172,9 @@ std::string CheckpointedOutput::copy_aside(std::uint64_t from, std::string_view 
   for (int number = 2; files_.identify(path); ++number)
     path = fmt::format("{}-{}.{}", stem, number, extension);
   // Under another name until it is whole, so that attempts on a full disk do not pile up.
-  const std::string partial = stem + ".partial";
-  const auto aside = files_.open(partial, OpenMode::replace);
-  for (std::uint64_t at = from; at < size_;) at += aside->write(file_->read(at, read_step));
-  aside->sync();
-  files_.rename(partial, path);
-  files_.sync_directory_of(path);
+  replace_file(files_, path, stem + ".partial", [&](File& aside) {
+    for (std::uint64_t at = from; at < size_;) at += aside.write(file_->read(at, read_step));
+  });
   return path;
 }
 

@@ -1,5 +1,6 @@
 #include "walcat/sink/file/file_worker.hpp"
 
+#include <cassert>
 #include <utility>
 
 namespace walcat::sink {
@@ -44,8 +45,8 @@ void FileWorker::enqueue(Lines& lines) {
     auto* const last = last_is_waiting ? std::get_if<Batch>(&steps_.back()) : nullptr;
     if (size == 0 && last != nullptr) {
       SourceStates changes;
-      if (const auto position = lines.take_marks(lines.offset(), &changes))
-        last->lines.mark(*position, std::move(changes));
+      if (const auto mark = lines.take_marks(lines.offset(), &changes))
+        last->lines.mark(*mark, changes);
     } else {
       steps_.emplace_back(Batch{std::exchange(lines, std::exchange(spare_, {})), size});
     }
@@ -71,6 +72,7 @@ bool FileWorker::give_up_if_failed() {
   const std::scoped_lock lock{mutex_};
   auto& failure = report_.state.failure;
   if (!failure || failure->kind() != ErrorKind::write) return false;
+  assert(!busy_);
   failure.reset();
   steps_.clear();
   steps_.emplace_back(Command{&FileWriter::give_up});
@@ -80,18 +82,14 @@ bool FileWorker::give_up_if_failed() {
   return true;
 }
 
-FileWorker::Report FileWorker::report(std::size_t too_many_bytes) {
+FileWorker::Report FileWorker::report(std::size_t too_many_bytes, bool watches_progress) {
   const std::scoped_lock lock{mutex_};
   if (std::exchange(notified_, false)) notifier_.clear();
+  notifies_when_empty_ = watches_progress;
   awaited_ = report_.queued_bytes >= too_many_bytes;
   report_.state.undelivered = !steps_.empty();
   report_.state.syncing = commands_ > 0 && !report_.state.failure;
   return report_;
-}
-
-void FileWorker::notify_when_empty() {
-  const std::scoped_lock lock{mutex_};
-  notifies_when_empty_ = true;
 }
 
 bool FileWorker::await_work(std::unique_lock<std::mutex>& lock) {

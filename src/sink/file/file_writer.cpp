@@ -1,5 +1,6 @@
 #include "walcat/sink/file/file_writer.hpp"
 
+#include <cassert>
 #include <utility>
 
 namespace walcat::sink {
@@ -10,8 +11,10 @@ constexpr std::uint64_t writeback_step = std::uint64_t{8} << 20U;
 
 }  // namespace
 
-void FileWriter::open(const Opening& opening) {
-  output_->open(opening);
+void FileWriter::open(const ResumePoint& point, const SourceStates& changes,
+                      const LineShapes& shapes) {
+  add_changes(changes_, changes);
+  output_->open(point, std::exchange(changes_, {}), shapes);
   if (std::exchange(opened_, true)) return;
   rotation_.begin(file_id(), output_->size());
   // A crash may have left the output in a file that was already renamed.
@@ -43,8 +46,8 @@ void FileWriter::write(Lines& lines) {
     const auto distance = lines.distance_to_mark(urgent ? 0 : rotation_.room());
     write_bytes(lines, distance.value_or(lines.rest().size()));
     if (!distance) return;
-    accepted_ = take_passed_marks(lines).value_or(accepted_);
-    output_->mark(accepted_);
+    accepted_ = lines.take_marks(lines.offset(), &changes_).value_or(accepted_);
+    output_->mark(accepted_, std::exchange(changes_, {}));
     unmarked_ = 0;
     if (!output_->needs_syncs()) durable_ = accepted_;
   }
@@ -74,6 +77,7 @@ void FileWriter::switch_file_if_due() {
 
 void FileWriter::write_bytes(Lines& lines, std::size_t size) {
   if (size == 0) return;
+  assert(opened_);
   in_cache_only_ += size;
   try {
     while (size > 0) {
@@ -84,7 +88,7 @@ void FileWriter::write_bytes(Lines& lines, std::size_t size) {
     }
   } catch (const Error&) {
     // The output can only be marked at its end, so the marks that were passed are lost.
-    take_passed_marks(lines);
+    lines.take_marks(lines.offset(), &changes_);
     if (const std::size_t torn = lines.torn(); torn > 0 && output_->unwrite(torn)) {
       lines.rewind_line();
       unmarked_ -= torn;
@@ -96,13 +100,6 @@ void FileWriter::write_bytes(Lines& lines, std::size_t size) {
     in_cache_only_ = 0;
   }
   rotation_.note_size(output_->size());
-}
-
-std::optional<Lsn> FileWriter::take_passed_marks(Lines& lines) {
-  SourceStates changes;
-  const auto last = lines.take_marks(lines.offset(), &changes);
-  if (!changes.empty()) output_->update_states(changes);
-  return last;
 }
 
 bool FileWriter::between_transactions() const {

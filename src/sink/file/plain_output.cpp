@@ -7,11 +7,12 @@
 
 namespace walcat::sink {
 
-void PlainOutput::open(const Opening& opening) {
+void PlainOutput::open(const ResumePoint& /*point*/, const SourceStates& /*changes*/,
+                       const LineShapes& shapes) {
   if (opened_) return;
   open_successor();
   if (const auto reader = regular_ ? files_.open(path_, OpenMode::read) : nullptr) {
-    end_last_line(*reader, *file_, path_, opening.line_prefixes);
+    end_last_line(*reader, *file_, path_, shapes.prefixes);
   }
   opened_ = true;
 }

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/crc.hpp"
+
 namespace walcat::sink {
 namespace {
 
@@ -13,22 +15,6 @@ std::string as_typed(const std::vector<std::string>& options) {
     text.append(option.starts_with("--") ? " " : " -o ").append(option);
   }
   return options.empty() ? "no options" : text.substr(1);
-}
-
-void require_same_stream(const Checkpoint& checkpoint, const std::string& path,
-                         const std::string& slot, const std::vector<std::string>& options) {
-  if (checkpoint.slot != slot) {
-    throw Error{ErrorKind::refused,
-                fmt::format(R"(file "{}" holds slot "{}", not "{}")", path, checkpoint.slot, slot),
-                "Give each slot a file of its own."};
-  }
-  if (checkpoint.options != options) {
-    throw Error{ErrorKind::refused,
-                fmt::format("the output options have changed: file \"{}\" was written with {}, not "
-                            "with {}",
-                            path, as_typed(checkpoint.options), as_typed(options)),
-                "Use the same options again, or stop cleanly with them and begin a new file."};
-  }
 }
 
 Error not_the_same_file(const std::string& path, std::string_view how) {
@@ -64,31 +50,45 @@ void require_content(const File& file, const Checkpoint& checkpoint, const std::
 
 }  // namespace
 
-Recovered recover(FileSystem& files, const std::string& path, const std::string& slot,
-                  const std::vector<std::string>& options) {
-  auto file = files.open(path, OpenMode::existing);
-  if (file) lock_output(*file, path);
-  auto checkpoint = load_checkpoint(files, path);
-  if (!checkpoint) return {.file = std::move(file)};
-  require_same_stream(*checkpoint, path, slot, options);
+void require_same_stream(const Checkpoint& checkpoint, const std::string& path,
+                         const std::string& slot, const std::vector<std::string>& options) {
+  if (checkpoint.slot != slot) {
+    throw Error{ErrorKind::refused,
+                fmt::format(R"(file "{}" holds slot "{}", not "{}")", path, checkpoint.slot, slot),
+                "Give each slot a file of its own."};
+  }
+  if (checkpoint.options != options) {
+    throw Error{ErrorKind::refused,
+                fmt::format("the output options have changed: file \"{}\" was written with {}, not "
+                            "with {}",
+                            path, as_typed(checkpoint.options), as_typed(options)),
+                "Use the same options again, or stop cleanly with them and begin a new file."};
+  }
+}
 
+std::unique_ptr<File> find_output(FileSystem& files, const std::string& path,
+                                  const Checkpoint& checkpoint, std::unique_ptr<File> named) {
+  std::unique_ptr<File> file = std::move(named);
   // Nothing is written to a successor before the checkpoint names it. So if a rotation was cut
   // short, the name is free or its file is empty.
-  if (!file || (file->status().id != checkpoint->file && file->status().size == 0)) {
-    if (auto renamed = open_renamed(files, path, checkpoint->file)) {
+  if (!file || (file->status().id != checkpoint.file && file->status().size == 0)) {
+    if (auto renamed = open_renamed(files, path, checkpoint.file)) {
       file = std::move(renamed);
-      lock_output(*file, path);
       // The rotation may have been under way rather than cut short.
-      if (load_checkpoint(files, path) != checkpoint) throw in_use(path);
+      ResumeFile again = checkpoint_file(files, path);
+      SourceStates states;
+      if (!file->try_lock() || load_checkpoint(again, states) != checkpoint) throw in_use(path);
     }
   }
   if (!file) throw not_the_same_file(path, "is missing, but its checkpoint is there");
-  require_content(*file, *checkpoint, path);
-  return {.checkpoint = std::move(checkpoint), .file = std::move(file)};
+  require_content(*file, checkpoint, path);
+  return file;
 }
 
-void lock_output(File& file, const std::string& path) {
-  if (!file.try_lock()) throw in_use(path);
+std::unique_ptr<File> open_locked(FileSystem& files, const std::string& path, OpenMode mode) {
+  auto file = files.open(path, mode);
+  if (file && !file->try_lock()) throw in_use(path);
+  return file;
 }
 
 Error in_use(const std::string& path) {

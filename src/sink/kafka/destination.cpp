@@ -7,13 +7,54 @@
 #include <fmt/core.h>
 
 #include "walcat/base/text.hpp"
-#include "walcat/sink/kafka/at_least_once_sink.hpp"
 #include "walcat/sink/kafka/failure.hpp"
 #include "walcat/sink/kafka/position_topic.hpp"
 #include "walcat/sink/kafka/transactional_sink.hpp"
 
 namespace walcat::sink::kafka {
 namespace {
+
+/// At least once, and in order. What the brokers have acknowledged is durable.
+class AtLeastOnceSink final : public RecordSink {
+ public:
+  explicit AtLeastOnceSink(std::unique_ptr<Producer> producer) : producer_(std::move(producer)) {}
+
+  void write(const Record& record) override { producer_->write(record); }
+  void retract() override { producer_->forget_unfinished_line(); }
+  void sync(std::optional<Finish> /*finish*/) override { sync_goal_ = last_mark_; }
+  void halt() override { halted_ = true; }
+  bool full() const override { return producer_->full(); }
+  Watch watch() const override { return producer_->watch(); }
+
+  void mark(const Mark& mark, const SourceStates& /*changes*/) override {
+    last_mark_ = mark.number;
+    producer_->mark(mark);
+  }
+
+  State poll(const Polling& /*polling*/) override {
+    producer_->serve();
+    const bool waiting = producer_->awaits_answers() && !halted_;
+    producer_->watch_for_outage(waiting, producer_->acknowledged_records());
+    std::optional<Error> failure = producer_->failure();
+    // Without a transaction nothing is rolled back, and the failure may mean that records were
+    // lost.
+    if (failure && failure->kind() == ErrorKind::rolled_back)
+      failure = Error{ErrorKind::rejected, failure->what()};
+    const Mark& safe = producer_->pending().safe();
+    return {.accepted = safe,
+            .durable = safe,
+            .progress = producer_->acknowledged_records(),
+            .undelivered = waiting,
+            .syncing = waiting && safe.number < sync_goal_,
+            .failure = std::move(failure)};
+  }
+
+ private:
+  std::unique_ptr<Producer> producer_;
+  std::uint64_t last_mark_ = 0;
+  std::uint64_t sync_goal_ = 0;
+  bool halted_ = false;
+};
 
 std::string new_owner() {
   std::random_device random;
@@ -49,18 +90,18 @@ class SinkFactory {
     if (exactly_once) position_topic_ = position_topic_name(config_);
   }
 
-  std::unique_ptr<Sink> connect() {
+  std::unique_ptr<RecordSink> connect() {
     auto client = std::make_unique<Client>(RD_KAFKA_PRODUCER, config_.for_producer());
     client->await_broker();
-    const auto stored_point = exactly_once_ ? take_over(*client) : std::nullopt;
+    auto stored = exactly_once_ ? take_over(*client) : std::nullopt;
     auto producer = std::make_unique<Producer>(std::move(client), config_, ours_.slot, settings_);
     if (!exactly_once_) return std::make_unique<AtLeastOnceSink>(std::move(producer));
-    return std::make_unique<TransactionalSink>(std::move(producer), config_, ours_, stored_point,
-                                               history_);
+    return std::make_unique<TransactionalSink>(std::move(producer), config_, ours_,
+                                               std::move(stored), history_);
   }
 
  private:
-  std::optional<ResumePoint> take_over(const Client& client) {
+  std::optional<Stored> take_over(const Client& client) {
     PositionTopic topic{config_};
     // Read the position before fencing, so as not to fence another stream. Read it again
     // afterwards, when it can no longer move.
@@ -79,7 +120,8 @@ class SinkFactory {
     }
     history_.has_position = position.has_value();
     predecessor_ = position ? position->owner : "";
-    return position ? std::optional{position->point} : std::nullopt;
+    if (!position) return std::nullopt;
+    return Stored{position->point, topic.read_states(*position)};
   }
 
   void require_ours(const Position& found) const {
@@ -105,30 +147,19 @@ class SinkFactory {
   TransactionalSink::History history_;
 };
 
-class KafkaDestination final : public Destination {
- public:
-  KafkaDestination(std::shared_ptr<SinkFactory> factory, Waiter& waiter)
-      : factory_(std::move(factory)), waiter_(waiter) {}
-
-  Description description() const override { return describe(); }
-  std::unique_ptr<Sink> open() override {
-    return waiter_.await_call([factory = factory_] { return factory->connect(); });
-  }
-
- private:
-  std::shared_ptr<SinkFactory> factory_;  ///< A stop may leave a thread behind in it.
-  Waiter& waiter_;
-};
-
 }  // namespace
 
-std::unique_ptr<Destination> destination(const std::string& slot, const Settings& settings,
-                                         bool exactly_once, FencingCheck check, Waiter& waiter) {
+Destination destination(const std::string& slot, const Settings& settings, bool exactly_once,
+                        FencingCheck check, Waiter& waiter) {
   // librdkafka frees small blocks by the ten thousand, which glibc's fast bins leave scattered.
   // Without them a backlog takes about a quarter less CPU.
   ::mallopt(M_MXFAST, 0);
-  return std::make_unique<KafkaDestination>(
-      std::make_shared<SinkFactory>(slot, settings, exactly_once, std::move(check)), waiter);
+  // Shared, because a stop may leave a thread behind in it.
+  const auto factory =
+      std::make_shared<SinkFactory>(slot, settings, exactly_once, std::move(check));
+  const auto connect = [factory] { return factory->connect(); };
+  return {.description = describe(),
+          .open = [connect, &waiter] { return waiter.await_call(connect); }};
 }
 
 }  // namespace walcat::sink::kafka

@@ -3,54 +3,52 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "walcat/base/error.hpp"
 #include "walcat/base/stored_json.hpp"
 
 namespace walcat::sink::kafka {
 namespace {
 
-using nlohmann::json;
+// Version 1 has no states, and is still written where there are none.
+constexpr int version_with_states = 2;
 
-std::optional<Position> read_fields(const json& fields,
-                                    const std::function<SourceStates()>& read_states) {
-  // A topic that is not compacted loses old states, although the position stays fresh.
-  auto point = decode_resume_point(fields, read_states);
-  if (!point || fields.at("version") != point->format_version()) return std::nullopt;
-  Position position{.point = *std::move(point)};
-  fields.at("slot").get_to(position.slot);
-  fields.at("topic").get_to(position.topic);
-  fields.at("owner").get_to(position.owner);
-  return position;
+int version_of(const Position& position) {
+  return position.state_count > 0 ? version_with_states : 1;
 }
 
 }  // namespace
 
 std::string encode(const Position& position) {
-  json fields = encode_without_states(position.point);
-  fields.update({{"version", position.point.format_version()},
+  nlohmann::json fields = encode(position.point);
+  // Readers of version 1 require snapshot_start, even without a snapshot.
+  fields.update({{"version", version_of(position)},
+                 {"snapshot_start", position.point.snapshot_start.text()},
                  {"slot", position.slot},
                  {"topic", position.topic},
                  {"owner", position.owner}});
+  if (position.state_count > 0) fields["state_count"] = position.state_count;
   return fields.dump();
 }
 
-Position decode_position(std::string_view text, const std::string& topic,
-                         const std::function<SourceStates()>& read_states) {
-  const auto damaged = [&] {
-    return Error{ErrorKind::refused, fmt::format("the position in topic \"{}\" is damaged", topic),
-                 "The topic needs cleanup.policy=compact. If you delete it, the stream goes on "
-                 "from the slot's position, and may "
-                 "repeat changes."};
-  };
-  try {
-    const json fields = parse_stored_json(text);
-    require_known_format(fmt::format("the position in topic \"{}\"", topic), fields.at("version"),
-                         ResumePoint::latest_format_version);
-    if (const auto position = read_fields(fields, read_states)) return *position;
-  } catch (const json::exception&) {
-    throw damaged();
-  }
-  throw damaged();
+Position decode_position(std::string_view text, const std::string& topic) try {
+  const nlohmann::json fields = parse_stored_json(text);
+  require_known_format(fmt::format("the position in topic \"{}\"", topic), fields.at("version"),
+                       version_with_states);
+  const auto point = decode_resume_point(fields);
+  Position position{.point = point.value_or(ResumePoint{})};
+  fields.at("slot").get_to(position.slot);
+  fields.at("topic").get_to(position.topic);
+  fields.at("owner").get_to(position.owner);
+  position.state_count = fields.value("state_count", std::size_t{0});
+  if (!point || fields.at("version") != version_of(position)) throw damaged_position(topic);
+  return position;
+} catch (const nlohmann::json::exception&) {
+  throw damaged_position(topic);
+}
+
+Error damaged_position(const std::string& topic) {
+  return {ErrorKind::refused, fmt::format("the position in topic \"{}\" is damaged", topic),
+          "The topic needs cleanup.policy=compact. If you delete it, the stream goes on from the "
+          "slot's position, and may repeat changes."};
 }
 
 }  // namespace walcat::sink::kafka

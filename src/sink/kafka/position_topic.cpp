@@ -116,7 +116,7 @@ std::optional<Position> PositionTopic::read() {
   for (const std::int64_t offset : {RD_KAFKA_OFFSET_TAIL(100), RD_KAFKA_OFFSET_BEGINNING}) {
     const auto values = last_values_from(offset);
     if (const auto found = values.find(std::string{position_key}); found != values.end())
-      return decode_position(found->second, name_, [this] { return read_states(); });
+      return decode_position(found->second, name_);
   }
   std::int64_t first = 0;
   std::int64_t end = 0;
@@ -130,12 +130,15 @@ std::optional<Position> PositionTopic::read() {
               "the slot's position, and may repeat or lack changes."};
 }
 
-SourceStates PositionTopic::read_states() {
+SourceStates PositionTopic::read_states(const Position& position) {
   SourceStates states;
+  if (position.state_count == 0) return states;
   for (auto& [key, value] : last_values_from(RD_KAFKA_OFFSET_BEGINNING)) {
     if (key.starts_with(state_key_prefix) && !value.empty())
       states[key.substr(state_key_prefix.size())] = std::move(value);
   }
+  // A topic that is not compacted loses old states, although the position stays fresh.
+  if (states.size() != position.state_count) throw damaged_position(name_);
   return states;
 }
 

@@ -1,7 +1,9 @@
 #include "walcat/sink/kafka/producer.hpp"
 
+#include <algorithm>
 #include <array>
 
+#include "walcat/base/log.hpp"
 #include "walcat/sink/kafka/failure.hpp"
 
 namespace walcat::sink::kafka {
@@ -54,9 +56,9 @@ void Producer::write_to(const Router::Target& target, std::string_view key,
   send({.target = target, .key = key, .value = null_if_empty(value), .lsn = last_mark_});
 }
 
-void Producer::mark(Lsn position) {
-  last_mark_ = position;
-  if (!failure_) pending_.mark(position);
+void Producer::mark(const Mark& mark) {
+  last_mark_ = mark.position;
+  if (!failure_) pending_.mark(mark);
 }
 
 void Producer::forget_unfinished_line() {
@@ -211,8 +213,24 @@ std::optional<Error> Producer::failure() const {
   return !awaits_answers() || Clock::now() >= report_failure_at_ ? failure_ : std::nullopt;
 }
 
+void Producer::watch_for_outage(bool waiting, std::uint64_t progress) {
+  constexpr std::chrono::seconds tolerance{3};
+  if (std::exchange(progress_, progress) != progress) {
+    if (std::exchange(has_outage_, false)) log::info("Kafka takes records again");
+    client_->clear_last_error();
+    outage_at_ = never;
+  }
+  outage_at_ = waiting && !has_outage_ ? std::min(outage_at_, Clock::now() + tolerance) : never;
+  if (Clock::now() < outage_at_) return;
+  has_outage_ = true;
+  outage_at_ = never;
+  log::warn("waiting for Kafka, which has taken nothing for {} seconds{}{}", tolerance.count(),
+            client_->last_error().empty() ? "" : ": ", client_->last_error());
+}
+
 Watch Producer::watch() const {
-  return {.fd = client_->notifier().fd(), .deadline = failure() ? never : report_failure_at_};
+  return {.fd = client_->notifier().fd(),
+          .deadline = std::min(outage_at_, failure() ? never : report_failure_at_)};
 }
 
 bool Producer::full() const {

@@ -1,6 +1,7 @@
 #include "walcat/sink/kafka/transactional_sink.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "walcat/sink/kafka/failure.hpp"
 #include "walcat/sink/kafka/position_topic.hpp"
@@ -14,25 +15,41 @@ using namespace std::chrono_literals;
 constexpr Duration time_between_commits = 100ms;
 constexpr Duration time_to_abort = 1500ms;
 
+/// Blocks. When the waiter is asked to stop, it gives up within a moment.
+std::optional<Error> commit_or_abort(const Client& client, bool commits, Waiter& waiter) {
+  // A call that has timed out goes on where it was when it is made again.
+  constexpr int slice_ms = 250;
+  for (;;) {
+    const CallError error{(commits ? rd_kafka_commit_transaction : rd_kafka_abort_transaction)(
+        client.handle(), slice_ms)};
+    if (!error) return std::nullopt;
+    waiter.wait({.deadline = at_once});  // Only a wait hears the request to stop.
+    if (rd_kafka_error_is_retriable(error.get()) == 0 || waiter.stop_requested()) {
+      return producer_failure(rd_kafka_error_code(error.get()), "end a Kafka transaction",
+                              rd_kafka_error_string(error.get()));
+    }
+  }
+}
+
 }  // namespace
 
 TransactionalSink::TransactionalSink(std::unique_ptr<Producer> producer, const Config& config,
-                                     Position blank, std::optional<ResumePoint> stored_point,
-                                     History& history)
+                                     Position blank, std::optional<Stored> stored, History& history)
     : producer_(std::move(producer)),
       position_topic_{producer_->client().topic(position_topic_name(config)), position_subject},
       timeout_ms_(config.number("transaction.timeout.ms")),
-      stored_point_(std::move(stored_point)),
+      stored_(std::move(stored)),
       history_(history),
-      marked_(std::move(blank)) {
-  if (!stored_point_) return;
-  marked_.point = *stored_point_;
-  sent_.update_states(stored_point_->state_changes_since(sent_));
+      position_(std::move(blank)) {
+  if (!stored_) return;
+  for (const auto& [name, state] : stored_->states) state_names_.insert(name);
 }
 
-void TransactionalSink::open(const Opening& opening) {
-  marked_.point = opening.point;
-  producer_->mark(opening.point.position());
+void TransactionalSink::open(const ResumePoint& point, const SourceStates& changes) {
+  position_.point = point;
+  marked_.position = point.position();
+  add_changes(unsent_, changes);
+  producer_->mark(marked_);
   opened_ = commit_wanted_ = true;
 }
 
@@ -42,9 +59,11 @@ void TransactionalSink::write(const Record& record) {
   producer_->write(record);
 }
 
-void TransactionalSink::mark(Lsn position) {
-  marked_.point.move_to(position, std::exchange(state_changes_, {}));
-  producer_->mark(position);
+void TransactionalSink::mark(const Mark& mark, const SourceStates& changes) {
+  marked_ = mark;
+  position_.point.move_to(mark.position);
+  add_changes(unsent_, changes);
+  producer_->mark(mark);
   unmarked_ = false;
   if (phase_ == Phase::filling && Clock::now() >= next_commit_) commit_wanted_ = true;
 }
@@ -53,8 +72,8 @@ void TransactionalSink::retract() {
   if (unmarked_) producer_->fail({ErrorKind::rolled_back, "taking its records back from Kafka"});
 }
 
-void TransactionalSink::sync() {
-  if (opened_ && (phase_ == Phase::filling || marked_.point != sent_)) commit_wanted_ = true;
+void TransactionalSink::sync(std::optional<Finish> /*finish*/) {
+  if (opened_ && (phase_ == Phase::filling || has_unsent())) commit_wanted_ = true;
 }
 
 void TransactionalSink::halt() { give_up_at_ = Clock::now() + time_to_abort; }
@@ -72,9 +91,10 @@ void TransactionalSink::begin() {
   }
 }
 
-State TransactionalSink::poll() {
+State TransactionalSink::poll(const Polling& /*polling*/) {
   producer_->serve();
   if (phase_ == Phase::committing) finish_commit();
+  if (phase_ == Phase::idle && !has_unsent()) durable_ = marked_;
   if (Clock::now() >= timeout()) note_timeout();
   if (give_up_at_ != never) {
     abort_transaction();
@@ -84,7 +104,7 @@ State TransactionalSink::poll() {
 
   const bool waiting = phase_ != Phase::over && (producer_->awaits_answers() || closing());
   const std::uint64_t progress = producer_->acknowledged_records() + commits_;
-  outage_.observe(waiting, progress, producer_->client());
+  producer_->watch_for_outage(waiting, progress);
   check_position_topic();
   State state{.accepted = durable_,
               .durable = durable_,
@@ -101,31 +121,37 @@ void TransactionalSink::advance() {
   if (phase_ <= Phase::filling && closing()) {
     if (phase_ == Phase::idle) begin();
     if (!send_states()) return;
-    producer_->write_to(position_topic_, position_key, encode(marked_));
-    sent_ = marked_.point;
+    position_.state_count = state_names_.size();
+    producer_->write_to(position_topic_, position_key, encode(position_));
+    sent_ = marked_;
+    sent_point_ = position_.point;
     commit_wanted_ = false;
     phase_ = Phase::flushing;
   }
-  if (phase_ == Phase::flushing && !producer_->awaits_answers() && !producer_->has_failed()) {
-    submit(TransactionEnd::commit);
-    phase_ = Phase::committing;
-  }
+  if (phase_ == Phase::flushing && !producer_->awaits_answers() && !producer_->has_failed())
+    end_transaction(Phase::committing);
 }
 
 bool TransactionalSink::send_states() {
-  const SourceStates changes = marked_.point.state_changes_since(sent_);
-  return std::ranges::all_of(changes, [&](const auto& change) {
-    if (producer_->full()) return false;
-    producer_->write_to(position_topic_, std::string{state_key_prefix} + change.first,
-                        change.second);
-    sent_.update_states({change});
-    return true;
-  });
+  if (std::exchange(sent_.tail, marked_.tail) != marked_.tail)
+    add_changes(unsent_, changes_for(marked_.tail));
+  for (; !unsent_.empty() && !producer_->full(); unsent_.erase(unsent_.begin())) {
+    const auto& [name, state] = *unsent_.begin();
+    if (!state.empty()) {
+      state_names_.insert(name);
+    } else if (state_names_.erase(name) == 0) {
+      continue;
+    }
+    producer_->write_to(position_topic_, std::string{state_key_prefix} + name, state);
+  }
+  return unsent_.empty();
 }
 
-void TransactionalSink::submit(TransactionEnd end) {
-  ending_ = worker_.submit([&client = producer_->client(), end](Waiter& waiter) {
-    return end_transaction(client, end, waiter);
+void TransactionalSink::end_transaction(Phase ending) {
+  assert(!ending_.valid());
+  phase_ = ending;
+  ending_ = worker_.submit([&client = producer_->client(), ending](Waiter& waiter) {
+    return commit_or_abort(client, ending == Phase::committing, waiter);
   });
 }
 
@@ -135,7 +161,7 @@ void TransactionalSink::finish_commit() {
     producer_->fail(std::move(*failure));
     phase_ = Phase::flushing;
   } else {
-    durable_ = sent_.position();
+    durable_ = sent_;
     next_commit_ = Clock::now() + time_between_commits;
     phase_ = Phase::idle;
     ++commits_;
@@ -145,27 +171,25 @@ void TransactionalSink::finish_commit() {
 
 // A transaction that is left open holds up the consumers of its partitions until it times out.
 void TransactionalSink::abort_transaction() {
-  if (phase_ == Phase::filling || phase_ == Phase::flushing) {
-    submit(TransactionEnd::abort);
-    phase_ = Phase::aborting;
-  }
+  if (phase_ == Phase::filling || phase_ == Phase::flushing) end_transaction(Phase::aborting);
   if (!ending_.valid() || is_ready(ending_) || Clock::now() >= give_up_at_) phase_ = Phase::over;
 }
 
 // Our own timer ends before the broker's, which would only say that we are fenced.
 void TransactionalSink::note_timeout() {
-  if (outage_.ongoing()) {
+  if (producer_->has_outage()) {
     timed_out_.emplace(ErrorKind::rolled_back, "Kafka was away until its transaction timed out");
     return;
   }
-  const bool again = std::exchange(history_.last_timeout, durable_) == durable_;
+  const Lsn after = durable_.position;
+  const bool again = std::exchange(history_.last_timeout, after) == after;
   timed_out_ =
-      outlasted_timeout(again ? ErrorKind::refused : ErrorKind::rolled_back, timeout_ms_, durable_);
+      outlasted_timeout(again ? ErrorKind::refused : ErrorKind::rolled_back, timeout_ms_, after);
 }
 
 // librdkafka would wait for a deleted topic until the transaction times out.
 void TransactionalSink::check_position_topic() {
-  if (!outage_.ongoing()) {
+  if (!producer_->has_outage()) {
     position_check_.reset();
   } else if (!position_check_) {
     position_check_.emplace(producer_->client(), *position_topic_.topic);
@@ -185,8 +209,7 @@ Watch TransactionalSink::watch() const {
   const bool may_commit = phase_ <= Phase::filling && !unmarked_ && !producer_->full() &&
                           !timed_out_ && (commit_wanted_ || phase_ == Phase::filling);
   const Instant commit = commit_wanted_ ? Instant{} : next_commit_;
-  watch.deadline = std::min(
-      {watch.deadline, outage_.deadline(), timeout(), give_up_at_, may_commit ? commit : never});
+  watch.deadline = std::min({watch.deadline, timeout(), give_up_at_, may_commit ? commit : never});
   return watch;
 }
 

@@ -11,25 +11,6 @@
 
 namespace walcat::sink {
 
-namespace {
-
-class PipeDestination final : public Destination {
- public:
-  explicit PipeDestination(std::string path) : path_(std::move(path)) {}
-
-  Description description() const override { return {.name = "file \"" + path_ + '"'}; }
-  std::unique_ptr<Sink> open() override { return std::make_unique<PipeSink>(path_); }
-
-  void require_writable() const override {
-    if (path_ != "-" && ::access(path_.c_str(), W_OK) != 0) throw open_error(errno, path_);
-  }
-
- private:
-  std::string path_;
-};
-
-}  // namespace
-
 bool is_pipe_like(const std::string& path) {
   if (file_type(path) == S_IFIFO) return true;
   // Node.js and ksh make their pipes of sockets.
@@ -39,8 +20,13 @@ bool is_pipe_like(const std::string& path) {
          type == SOCK_STREAM;
 }
 
-std::unique_ptr<Destination> pipe_destination(std::string path) {
-  return std::make_unique<PipeDestination>(std::move(path));
+Destination pipe_destination(const std::string& path) {
+  const auto require_writable = [path] {
+    if (path != "-" && ::access(path.c_str(), W_OK) != 0) throw open_error(errno, path);
+  };
+  return {.description = {.name = "file \"" + path + '"'},
+          .open = [path] { return std::make_unique<PipeSink>(path); },
+          .require_writable = require_writable};
 }
 
 }  // namespace walcat::sink

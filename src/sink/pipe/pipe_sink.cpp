@@ -27,19 +27,15 @@ constexpr Duration time_to_exit = 50ms;
 // wait to see whether the reader survives before we confirm that.
 Traits PipeSink::traits() const { return {.settle_time = 250ms}; }
 
-void PipeSink::open(const Opening& /*opening*/) {
+void PipeSink::open(const ResumePoint& /*point*/, const SourceStates& /*changes*/) {
   wanted_ = true;
   finish_.reset();
 }
 
-void PipeSink::sync() {
+void PipeSink::sync(std::optional<Finish> finish) {
+  if (finish) finish_ = finish;
   sync_offset_ = lines_.offset() + lines_.rest().size();
   last_activity_ = Clock::now();
-}
-
-void PipeSink::finish(Finish why) {
-  finish_ = why;
-  sync();
 }
 
 void PipeSink::halt() {
@@ -63,15 +59,16 @@ void PipeSink::close() {
 
 bool PipeSink::full() const { return lines_.rest().size() >= pipe_queue_size; }
 
-State PipeSink::poll() {
+State PipeSink::poll(const Polling& polling) {
+  watches_progress_ = polling.watches_progress;
   try {
     if (wanted_ && !channel_.is_open() && !state_.failure) channel_.open();
     if (channel_.is_open() && !state_.failure) {
       write_what_fits();
       note_reading();
       give_up_on_idle_reader();
-    } else if (const auto position = channel_.is_open() ? std::nullopt : lines_.take_marks(0)) {
-      state_.accepted = state_.durable = *position;  // There is nothing to read before it.
+    } else if (const auto mark = channel_.is_open() ? std::nullopt : lines_.take_marks(0)) {
+      state_.accepted = state_.durable = *mark;  // There is nothing to read before it.
     }
   } catch (const Error& error) {
     state_.failure = error;

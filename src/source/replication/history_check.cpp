@@ -33,7 +33,7 @@ pg::Frame await_frame(pg::CopyStream& copy, Waiter& waiter) {
 
 struct Stretch {
   /// Empty if there is none.
-  Commit last_commit;
+  StampedCommit last_commit;
   /// A plugin may leave out the begin and the commit around logical messages.
   bool has_loose_messages = false;
 };
@@ -63,7 +63,7 @@ Stretch read_stretch(pg::CopyStream& copy, MessageReceiver& receiver, Lsn begin,
   return stretch;
 }
 
-std::string difference_between(const Commit& ours, const Commit& theirs) {
+std::string difference_between(const StampedCommit& ours, const StampedCommit& theirs) {
   if (ours == theirs) return {};
   if (theirs.end > ours.end) {
     return fmt::format("the server has a commit at {} that was not there before",
@@ -85,7 +85,7 @@ void HistoryCheck::note_server(pg::Connection& connection) {
 void HistoryCheck::replay(pg::CopyStream& copy, MessageReceiver receiver, const StreamTail& tail,
                           Lsn slot, Waiter& waiter) {
   const Lsn begin = start_of(tail, slot);
-  const Commit ours = tail.commit.end > begin ? tail.commit : Commit{};
+  const StampedCommit ours = tail.commit.end > begin ? tail.commit : StampedCommit{};
   const Stretch theirs = read_stretch(copy, receiver, begin, tail.end, waiter);
   copy.end(never);
   result_ = {.position = tail.end,

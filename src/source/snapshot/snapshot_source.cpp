@@ -19,8 +19,7 @@ SnapshotSource::SnapshotSource(Bootstrap& bootstrap, change::Listener& listener,
 Start SnapshotSource::open() {
   // After a failure of the sink, the snapshot goes on where it was.
   if (std::exchange(opened_, true)) return {};
-  return SnapshotStart{bootstrap_.provisional_point(), settings_.line_prefixes,
-                       bootstrap_.reader().estimated_rows()};
+  return SnapshotStart{bootstrap_.provisional_point(), bootstrap_.reader().estimated_rows()};
 }
 
 std::optional<Event> SnapshotSource::next() {

@@ -6,9 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "walcat/base/lsn.hpp"
-#include "walcat/base/record.hpp"
 #include "walcat/sink/command/settings.hpp"
+#include "walcat/sink/sink.hpp"
 
 namespace walcat::sink::command {
 
@@ -25,7 +24,7 @@ class BatchQueue {
   explicit BatchQueue(BatchSize limit) : limit_(limit) {}
 
   void append(const Record& record);
-  void mark(Lsn position);
+  void mark(const Mark& mark);
   void drop_unmarked();
 
   /// Whether it holds as much as a batch can take.
@@ -36,15 +35,15 @@ class BatchQueue {
   void remove(std::size_t lines);
 
   /// Removes the marks that no line precedes any more, and returns the last of them.
-  std::optional<Lsn> take_reached_mark();
+  std::optional<Mark> take_reached_mark();
   /// How many lines have ever been removed, and how many will have been at the last mark.
   std::uint64_t removed() const { return removed_; }
   std::uint64_t marked() const { return marks_.empty() ? removed_ : marks_.back().lines; }
 
  private:
-  struct Mark {
+  struct PlacedMark {
     std::uint64_t lines = 0;  ///< All that have ever come before it.
-    Lsn position;
+    Mark mark;
   };
 
   std::size_t size_of(std::size_t lines) const { return lines == 0 ? 0 : line_ends_[lines - 1]; }
@@ -52,7 +51,7 @@ class BatchQueue {
   BatchSize limit_;
   std::string bytes_;
   std::vector<std::size_t> line_ends_;
-  std::deque<Mark> marks_;
+  std::deque<PlacedMark> marks_;
   std::uint64_t removed_ = 0;
 };
 

@@ -13,25 +13,23 @@ namespace walcat::sink::command {
 
 /// Gives the records to a command, a batch at a time. Durable means that the command has exited
 /// with status 0. A thread waits for the command, so its timeout holds while the engine is busy.
-class CommandSink final : public Sink {
+class CommandSink final : public RecordSink {
  public:
   /// The settings must outlive it.
   CommandSink(const Settings& settings, const std::string& slot);
 
   Traits traits() const override { return {.close_interrupts = true}; }
-  void open(const Opening& /*opening*/) override {}
   void write(const Record& record) override { queue_.append(record); }
-  void mark(Lsn position) override { queue_.mark(position); }
+  void mark(const Mark& mark, const SourceStates& /*changes*/) override { queue_.mark(mark); }
   void retract() override { queue_.drop_unmarked(); }
-  void sync() override { sync_goal_ = queue_.marked(); }
-  void note_stop() override { is_stopping_ = true; }
+  void sync(std::optional<Finish> /*finish*/) override { sync_goal_ = queue_.marked(); }
   void retry() override { state_.failure.reset(); }
   void halt() override { is_halted_ = true; }
   /// Takes up to a second if it has to end a command that ignores SIGTERM.
   void close() override;
 
   bool full() const override { return queue_.full(); }
-  State poll() override;
+  State poll(const Polling& polling) override;
   Watch watch() const override;
 
  private:
@@ -39,7 +37,7 @@ class CommandSink final : public Sink {
   struct Delivery {
     BatchFile file;
     /// The last mark that its success makes durable.
-    std::optional<Lsn> mark;
+    std::optional<Mark> mark;
     unsigned attempts = 0;
     Instant next_attempt = at_once;
   };

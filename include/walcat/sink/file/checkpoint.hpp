@@ -3,12 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "walcat/base/crc.hpp"
-#include "walcat/base/file_system.hpp"
-#include "walcat/base/resume_point.hpp"
+#include "walcat/sink/resume_file.hpp"
 
 namespace walcat::sink {
 
@@ -33,12 +30,10 @@ struct Checkpoint {
 };
 
 std::string checkpoint_path(const std::string& output_path);
+ResumeFile checkpoint_file(FileSystem& files, const std::string& output_path);
 
-/// Nothing if there is none. Throws `refused` if it is damaged, or from a later version.
-std::optional<Checkpoint> load_checkpoint(FileSystem& files, const std::string& output_path);
-
-/// Replaces the checkpoint in one step, durably.
-void store_checkpoint(FileSystem& files, const std::string& output_path,
-                      const Checkpoint& checkpoint);
+// As ResumeFile's `load` and `store`.
+std::optional<Checkpoint> load_checkpoint(ResumeFile& file, SourceStates& states);
+void store_checkpoint(ResumeFile& file, const Checkpoint& checkpoint);
 
 }  // namespace walcat::sink

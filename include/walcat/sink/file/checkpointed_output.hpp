@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "walcat/sink/file/checkpoint.hpp"
@@ -20,10 +21,10 @@ class CheckpointedOutput final : public Output {
                      const std::vector<std::string>& options);
 
   Traits traits() const override { return {.stores_resume_point = true}; }
-  std::optional<ResumePoint> stored_point() const override;
-  void open(const Opening& opening) override;
-  void update_states(const SourceStates& changes) override;
-  void mark(Lsn position) override;
+  std::optional<Stored> take_stored() override { return std::exchange(found_, std::nullopt); }
+  void open(const ResumePoint& point, const SourceStates& changes,
+            const LineShapes& shapes) override;
+  void mark(const Mark& mark, const SourceStates& changes) override;
   void retract() override;
   void sync() override;
 
@@ -39,7 +40,6 @@ class CheckpointedOutput final : public Output {
   void open_successor() override;
 
  private:
-  std::unique_ptr<File> open_locked();
   /// Puts the mark after all that `file` holds.
   void keep_content(const File& file);
   void go_to_mark();
@@ -53,6 +53,8 @@ class CheckpointedOutput final : public Output {
 
   FileSystem& files_;
   std::string path_;
+  ResumeFile checkpoint_;
+  std::optional<Stored> found_;
 
   std::unique_ptr<File> file_;
   bool opened_ = false;
@@ -60,7 +62,7 @@ class CheckpointedOutput final : public Output {
 
   std::optional<Checkpoint> stored_;  ///< The last checkpoint that this run stored, or else found.
   Checkpoint marked_;                 ///< What the next sync will store.
-  SourceStates state_changes_;
+  StreamTail tail_;
   std::uint64_t offset_ = 0;  ///< Where the next byte goes.
   std::uint64_t size_ = 0;
   std::uint32_t crc_ = 0;  ///< Of the bytes before `offset_`.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,6 +23,6 @@ struct FileSettings {
 };
 
 /// A file, a terminal or a device.
-std::unique_ptr<Destination> file_destination(FileSettings settings);
+Destination file_destination(const FileSettings& settings);
 
 }  // namespace walcat::sink

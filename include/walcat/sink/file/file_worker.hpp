@@ -39,10 +39,9 @@ class FileWorker {
   bool give_up_if_failed();
 
   /// The notifier fires after a command or a failure, and, if `too_many_bytes` are queued now,
-  /// when there are fewer. Firing after every write would double the wake-ups.
-  Report report(std::size_t too_many_bytes);
-  /// From now on the notifier also fires when the queue empties.
-  void notify_when_empty();
+  /// when there are fewer. With `watches_progress` it also fires when the queue empties. Firing
+  /// after every write would double the wake-ups.
+  Report report(std::size_t too_many_bytes, bool watches_progress);
   int notifier() const { return notifier_.fd(); }
 
  private:

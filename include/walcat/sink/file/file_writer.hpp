@@ -17,9 +17,7 @@ class FileWriter {
       : output_(std::move(output)), rotation_(std::move(rotation)) {}
 
   // As in Sink.
-  Traits traits() const { return output_->traits(); }
-  std::optional<ResumePoint> stored_point() const { return output_->stored_point(); }
-  void open(const Opening& opening);
+  void open(const ResumePoint& point, const SourceStates& changes, const LineShapes& shapes);
   void retract();
   void sync();
 
@@ -35,13 +33,11 @@ class FileWriter {
   std::optional<WallClock::time_point> deadline() const;
   void switch_file_if_due();
 
-  Lsn accepted() const { return accepted_; }
-  Lsn durable() const { return durable_; }
+  const Mark& accepted() const { return accepted_; }
+  const Mark& durable() const { return durable_; }
 
  private:
   void write_bytes(Lines& lines, std::size_t size);
-  /// Hands their states to the output, and returns the last.
-  std::optional<Lsn> take_passed_marks(Lines& lines);
   bool between_transactions() const;
   FileId file_id() const { return output_->file().status().id; }
 
@@ -51,8 +47,10 @@ class FileWriter {
   bool reopen_wanted_ = false;
   std::uint64_t unmarked_ = 0;
   std::uint64_t in_cache_only_ = 0;
-  Lsn accepted_;
-  Lsn durable_;
+  /// Of the marks that the output has not been given. A failed write loses those that it passed.
+  SourceStates changes_;
+  Mark accepted_;
+  Mark durable_;
 };
 
 }  // namespace walcat::sink

@@ -20,10 +20,10 @@ class Output {
 
   // As in Sink.
   virtual Traits traits() const { return {}; }
-  virtual std::optional<ResumePoint> stored_point() const { return std::nullopt; }
-  virtual void open(const Opening& opening) = 0;
-  virtual void update_states(const SourceStates& /*changes*/) {}
-  virtual void mark(Lsn position) = 0;
+  virtual std::optional<Stored> take_stored() { return std::nullopt; }
+  virtual void open(const ResumePoint& point, const SourceStates& changes,
+                    const LineShapes& shapes) = 0;
+  virtual void mark(const Mark& mark, const SourceStates& changes) = 0;
   virtual void retract() = 0;
   virtual void sync() = 0;
 

@@ -13,8 +13,9 @@ class PlainOutput final : public Output {
   PlainOutput(FileSystem& files, std::string path, bool syncs)
       : files_(files), path_(std::move(path)), syncs_(syncs) {}
 
-  void open(const Opening& opening) override;
-  void mark(Lsn /*position*/) override { unmarked_ = 0; }
+  void open(const ResumePoint& point, const SourceStates& changes,
+            const LineShapes& shapes) override;
+  void mark(const Mark& /*mark*/, const SourceStates& /*changes*/) override { unmarked_ = 0; }
   void retract() override;
   void sync() override;
 

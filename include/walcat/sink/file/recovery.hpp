@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,20 +10,18 @@
 
 namespace walcat::sink {
 
-/// What an earlier run with --exactly-once left behind.
-struct Recovered {
-  std::optional<Checkpoint> checkpoint;
-  /// Locked, and in agreement with the checkpoint; null if there is neither. After a crash during
-  /// a rotation it is the file that was renamed.
-  std::unique_ptr<File> file;
-};
+/// Throws `refused` if the checkpoint is that of another slot, or of other options.
+void require_same_stream(const Checkpoint& checkpoint, const std::string& path,
+                         const std::string& slot, const std::vector<std::string>& options);
 
-/// Changes nothing. Throws `refused` if the file cannot be continued with this slot and options.
-Recovered recover(FileSystem& files, const std::string& path, const std::string& slot,
-                  const std::vector<std::string>& options);
+/// The file that agrees with the checkpoint, locked. That is `named`, the locked file at `path` if
+/// there is one, or after a crash during a rotation the file that was renamed. Changes nothing, and
+/// throws `refused` if there is no such file.
+std::unique_ptr<File> find_output(FileSystem& files, const std::string& path,
+                                  const Checkpoint& checkpoint, std::unique_ptr<File> named);
 
-/// Throws `refused` if another walcat has the file.
-void lock_output(File& file, const std::string& path);
+/// Null as for `open`. Throws `refused` if another walcat has the file.
+std::unique_ptr<File> open_locked(FileSystem& files, const std::string& path, OpenMode mode);
 Error in_use(const std::string& path);
 
 // As in Checkpoint, for the bytes before `offset`.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "walcat/base/waiter.hpp"
@@ -16,7 +15,7 @@ using FencingCheck = std::function<void(const ResumePoint&, const Description&)>
 
 /// Throws `refused` if the settings cannot be used. Opening a sink connects to Kafka and, for
 /// `exactly_once`, fences earlier producers.
-std::unique_ptr<Destination> destination(const std::string& slot, const Settings& settings,
-                                         bool exactly_once, FencingCheck check, Waiter& waiter);
+Destination destination(const std::string& slot, const Settings& settings, bool exactly_once,
+                        FencingCheck check, Waiter& waiter);
 
 }  // namespace walcat::sink::kafka

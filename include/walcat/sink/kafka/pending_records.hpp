@@ -1,12 +1,14 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include "walcat/base/lsn.hpp"
+#include "walcat/sink/sink.hpp"
 
 namespace walcat::sink::kafka {
 
@@ -19,7 +21,6 @@ class PendingRecords {
     Lsn lsn;
     std::size_t size = 0;
     std::string large_row;
-    Lsn mark_after;
     /// One for each copy of the record.
     std::size_t answers_due = 1;
   };
@@ -32,18 +33,23 @@ class PendingRecords {
         Entry{.subject = &subject, .lsn = lsn, .size = size, .large_row = std::string{large_row}});
   }
 
-  void mark(Lsn position) { (entries_.empty() ? safe_ : entries_.back().mark_after) = position; }
+  void mark(const Mark& mark) {
+    if (marks_.empty() || marks_.back().first != added()) marks_.emplace_back(added(), mark);
+    marks_.back().second = mark;
+    take_safe_marks();
+  }
 
   void acknowledge(Entry& entry) {
+    assert(entry.answers_due > 0);
     --entry.answers_due;
     for (; !entries_.empty() && entries_.front().answers_due == 0; entries_.pop_front()) {
       ++retired_;
       bytes_ -= entries_.front().size;
-      if (entries_.front().mark_after) safe_ = entries_.front().mark_after;
     }
+    take_safe_marks();
   }
 
-  Lsn safe() const { return safe_; }
+  const Mark& safe() const { return safe_; }
   /// How many records have ever been added, and how many of the first of those are acknowledged.
   std::uint64_t added() const { return retired_ + entries_.size(); }
   std::uint64_t retired() const { return retired_; }
@@ -52,10 +58,17 @@ class PendingRecords {
   std::size_t bytes() const { return bytes_; }
 
  private:
+  void take_safe_marks() {
+    for (; !marks_.empty() && marks_.front().first <= retired_; marks_.pop_front())
+      safe_ = marks_.front().second;
+  }
+
+  /// Each with the number of records before it.
+  std::deque<std::pair<std::uint64_t, Mark>> marks_;
   std::deque<Entry> entries_;
   std::size_t bytes_ = 0;
   std::uint64_t retired_ = 0;
-  Lsn safe_;
+  Mark safe_;
 };
 
 }  // namespace walcat::sink::kafka

@@ -23,6 +23,8 @@ class PositionTopic {
 
   /// The last one that was committed.
   std::optional<Position> read();
+  /// Those that go with the position, which must not move meanwhile.
+  SourceStates read_states(const Position& position);
 
  private:
   /// Returns why it cannot be created, if trying again would not help.
@@ -30,7 +32,6 @@ class PositionTopic {
   /// Returns the brokers' answer, and their words for it.
   std::pair<rd_kafka_resp_err_t, std::string> ask_to_create(int replicas);
   void require_access(const std::optional<Error>& refusal);
-  SourceStates read_states();
   /// The last value of each key, from the offset on. That of a deleted key is empty.
   std::map<std::string, std::string> last_values_from(std::int64_t offset);
   Error failure(std::string_view action, rd_kafka_resp_err_t code) const;

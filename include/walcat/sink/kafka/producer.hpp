@@ -28,11 +28,14 @@ class Producer {
   void write(const Record& record);
   /// A record of our own, for partition 0. An empty value deletes the key.
   void write_to(const Router::Target& target, std::string_view key, std::string_view value);
-  void mark(Lsn position);
+  void mark(const Mark& mark);
   void forget_unfinished_line();
 
   /// Takes in Kafka's answers.
   void serve();
+  /// Logs when Kafka stops making `progress` although the sink is `waiting`, and when it resumes.
+  void watch_for_outage(bool waiting, std::uint64_t progress);
+  bool has_outage() const { return has_outage_; }
   Watch watch() const;
 
   bool full() const;
@@ -106,6 +109,9 @@ class Producer {
 
   std::optional<Error> failure_;
   Instant report_failure_at_ = never;
+  std::uint64_t progress_ = 0;
+  Instant outage_at_ = never;
+  bool has_outage_ = false;
 };
 
 }  // namespace walcat::sink::kafka

@@ -3,20 +3,20 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "walcat/base/worker.hpp"
-#include "walcat/sink/kafka/outage.hpp"
 #include "walcat/sink/kafka/position.hpp"
 #include "walcat/sink/kafka/producer.hpp"
 #include "walcat/sink/kafka/topic_check.hpp"
-#include "walcat/sink/kafka/transaction_end.hpp"
 #include "walcat/sink/sink.hpp"
 
 namespace walcat::sink::kafka {
 
 /// Exactly once. Records go into a Kafka transaction, which ends at a mark and holds that mark's
 /// position too. The sink is full during a commit. After `rolled_back` only a new sink can go on.
-class TransactionalSink final : public Sink {
+class TransactionalSink final : public RecordSink {
  public:
   /// What outlives a sink.
   struct History {
@@ -27,34 +27,34 @@ class TransactionalSink final : public Sink {
 
   /// `blank` has all members of the position to write but the resume point.
   TransactionalSink(std::unique_ptr<Producer> producer, const Config& config, Position blank,
-                    std::optional<ResumePoint> stored_point, History& history);
+                    std::optional<Stored> stored, History& history);
 
   Traits traits() const override { return {.stores_resume_point = true, .atomic_commits = true}; }
-  std::optional<ResumePoint> stored_point() const override { return stored_point_; }
-  void open(const Opening& opening) override;
+  std::optional<Stored> take_stored() override { return std::exchange(stored_, std::nullopt); }
+  void open(const ResumePoint& point, const SourceStates& changes) override;
   void write(const Record& record) override;
-  void update_states(const SourceStates& changes) override { state_changes_ = changes; }
-  void mark(Lsn position) override;
+  void mark(const Mark& mark, const SourceStates& changes) override;
   void retract() override;
-  void sync() override;
+  void sync(std::optional<Finish> finish) override;
   /// A commit shows whether a newer walcat has fenced this one.
   void idle() override { commit_wanted_ = opened_; }
   void halt() override;
 
   bool full() const override { return producer_->full() || closing(); }
-  State poll() override;
+  State poll(const Polling& polling) override;
   Watch watch() const override;
 
  private:
   enum class Phase : std::uint8_t { idle, filling, flushing, committing, aborting, over };
 
   bool closing() const;
+  bool has_unsent() const { return position_.point != sent_point_ || !unsent_.empty(); }
   void begin();
   void advance();
-  /// Sends the states that differ from those in `sent_`, until the producer is full. True if that
-  /// was all.
+  /// Sends changed states until the producer is full. True if that was all.
   bool send_states();
-  void submit(TransactionEnd end);
+  /// Begins the phase `committing` or `aborting`.
+  void end_transaction(Phase ending);
   void finish_commit();
   void abort_transaction();
   void note_timeout();
@@ -64,14 +64,19 @@ class TransactionalSink final : public Sink {
   std::unique_ptr<Producer> producer_;
   Router::Target position_topic_;
   std::size_t timeout_ms_;
-  std::optional<ResumePoint> stored_point_;
+  std::optional<Stored> stored_;
   History& history_;
-  OutageWatch outage_;
 
-  Position marked_;
-  SourceStates state_changes_;
-  ResumePoint sent_;  ///< As sent in the last transaction, which may be under way.
-  Lsn durable_;
+  // As of the last mark.
+  Mark marked_;
+  Position position_;
+  SourceStates unsent_;
+  // As sent in the last transaction, which may be under way.
+  Mark sent_;
+  ResumePoint sent_point_;
+  std::set<std::string> state_names_;
+
+  Mark durable_;
   std::uint64_t commits_ = 0;
 
   Phase phase_ = Phase::idle;

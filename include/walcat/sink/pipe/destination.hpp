@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "walcat/sink/destination.hpp"
@@ -11,6 +10,6 @@ namespace walcat::sink {
 bool is_pipe_like(const std::string& path);
 
 /// For a path of which that holds.
-std::unique_ptr<Destination> pipe_destination(std::string path);
+Destination pipe_destination(const std::string& path);
 
 }  // namespace walcat::sink

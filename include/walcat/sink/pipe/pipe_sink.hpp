@@ -14,18 +14,17 @@ namespace walcat::sink {
 ///
 /// It writes only what is sure to fit, so the pipe ends at a line's end unless a line is longer
 /// than PIPE_BUF.
-class PipeSink final : public Sink {
+class PipeSink final : public RecordSink {
  public:
   /// `path` names a pipe, or is "-" for standard output.
   explicit PipeSink(std::string path) : channel_(std::move(path)) {}
 
   Traits traits() const override;
-  void open(const Opening& opening) override;
+  void open(const ResumePoint& point, const SourceStates& changes) override;
   void write(const Record& record) override { lines_.append(record); }
-  void mark(Lsn position) override { lines_.mark(position); }
+  void mark(const Mark& mark, const SourceStates& /*changes*/) override { lines_.mark(mark); }
   void retract() override { lines_.drop_unmarked(); }
-  void sync() override;
-  void finish(Finish why) override;
+  void sync(std::optional<Finish> finish) override;
   /// A stream that did not get to its end must not have unread lines counted as read.
   void idle() override { finish_.reset(); }
   void retry() override { state_.failure.reset(); }
@@ -33,9 +32,8 @@ class PipeSink final : public Sink {
   void close() override;
 
   bool full() const override;
-  State poll() override;
+  State poll(const Polling& polling) override;
   Watch watch() const override;
-  void watch_progress() override { watches_progress_ = true; }
 
  private:
   void write_what_fits();

@@ -18,7 +18,6 @@ class SnapshotSource final : public Source {
     bool splits = false;
     /// Whether the stream's transactions have one, which the snapshot's must then have too.
     bool has_commit_lsn = true;
-    LinePrefixes line_prefixes;
   };
 
   /// The bootstrap must have begun.

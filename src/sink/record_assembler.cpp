@@ -1,6 +1,9 @@
-#include "walcat/engine/record_assembler.hpp"
+#include "walcat/sink/record_assembler.hpp"
 
-namespace walcat::engine {
+#include <cassert>
+#include <utility>
+
+namespace walcat::sink {
 namespace {
 
 constexpr std::size_t longest_joined = std::size_t{512} << 10U;
@@ -9,7 +12,7 @@ constexpr std::size_t longest_joined = std::size_t{512} << 10U;
 
 void RecordAssembler::write(const Record& record) {
   finish_pieces();
-  ++records_;
+  ++totals_.offered;
   spool_ ? spool_->push(record) : join(record);
 }
 
@@ -19,7 +22,7 @@ void RecordAssembler::write_pieces(const Pieces& pieces) {
     return;
   }
   finish_pieces();
-  ++records_;
+  ++totals_.offered;
   pieces_ = pieces;
   catch_up();
 }
@@ -37,6 +40,7 @@ void RecordAssembler::pass_on_piece() {
 }
 
 void RecordAssembler::release(const Record& first) {
+  assert(spool_ && !releasing_);
   join(first);
   releasing_ = true;
   catch_up();
@@ -64,16 +68,22 @@ bool RecordAssembler::discard() {
 
 void RecordAssembler::join(const Record& record) {
   if (line_.empty() && !record.unfinished) {
-    sink_.write(record);
+    pass_on(record);
   } else {
     line_.append(record.bytes).append(record.more);
     if (record.unfinished && line_.size() < longest_joined) return;
-    sink_.write({.bytes = line_, .unfinished = record.unfinished});
+    pass_on({.bytes = line_, .unfinished = record.unfinished});
     line_.clear();
   }
-  mid_line_ = record.unfinished;
-  unmarked_ = true;
-  positions_.note_record();
 }
 
-}  // namespace walcat::engine
+void RecordAssembler::pass_on(const Record& record) {
+  const bool is_tombstone = record.envelope != nullptr && record.envelope->tombstone;
+  const bool has_newline = !record.unfinished && !is_tombstone;
+  totals_.bytes += record.bytes.size() + record.more.size() + (has_newline ? 1 : 0);
+  ++totals_.passed;
+  mid_line_ = record.unfinished;
+  sink_.write(record);
+}
+
+}  // namespace walcat::sink

@@ -8,7 +8,7 @@
 
 #include "walcat/base/record.hpp"
 
-namespace walcat::engine {
+namespace walcat::sink {
 
 /// A queue of records that is filled and then emptied. Beyond a megabyte it moves to a nameless
 /// file in TMPDIR. Calls throw `refused` if that fails.
@@ -41,4 +41,4 @@ class Spool {
   bool emptying_ = false;
 };
 
-}  // namespace walcat::engine
+}  // namespace walcat::sink

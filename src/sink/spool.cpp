@@ -1,7 +1,8 @@
-#include "walcat/engine/spool.hpp"
+#include "walcat/sink/spool.hpp"
 
 #include <unistd.h>
 
+#include <cassert>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -12,7 +13,7 @@
 #include "walcat/base/environment.hpp"
 #include "walcat/base/error.hpp"
 
-namespace walcat::engine {
+namespace walcat::sink {
 namespace {
 
 constexpr std::size_t block_size = std::size_t{1} << 20U;
@@ -77,6 +78,7 @@ Envelope take_envelope(std::string_view& rest, std::vector<Header>& header_stora
 }  // namespace
 
 void Spool::push(const Record& record) {
+  assert(!emptying_);
   put(block_, Flags{record.unfinished, record.envelope != nullptr});
   put_text(block_, record.bytes, record.more);
   if (record.envelope != nullptr) put_envelope(block_, *record.envelope);
@@ -135,4 +137,4 @@ bool Spool::refill() {
   return true;
 }
 
-}  // namespace walcat::engine
+}  // namespace walcat::sink
