@@ -53,10 +53,10 @@ class RetryLoop {
         stalls_(context) {}
 
   void run() {
-    while (stage_ != Stage::done) {
+    while (stage_ != nullptr) {
       try {
         if (std::exchange(must_wait_, false)) wait_to_retry();
-        advance();
+        (this->*stage_)();
       } catch (const Error& error) {
         react_to(error);
       }
@@ -64,36 +64,26 @@ class RetryLoop {
   }
 
  private:
-  /// The sink comes first, so that an unusable output leaves no new slot behind.
-  enum class Stage : std::uint8_t {
-    open_sink,
-    create_slot,
-    snapshot,
-    begin_streaming,
-    stream,
-    end,
-    done
-  };
-
-  void advance();
-  /// Chooses the next stage and whether to wait before it, or throws.
-  void react_to(const Error& error);
-  /// What the error's kind allows at this stage, and under these options.
-  bool may_retry(const Error& error) const;
-  void wait_to_retry();
-
+  // The stages, each of which chooses the next. The sink comes first, so that an unusable output
+  // leaves no new slot behind.
   void open_sink();
   void create_slot();
-  void react_in_set_up(const Error& error);
-  void react_at_end(const Error& error);
   void copy_snapshot();
-  void react_in_snapshot(const Error& error);
   void begin_streaming();
   void stream();
+  void end();
+
+  // These choose the next stage and whether to wait before it, or throw.
+  void react_to(const Error& error);
+  void react_in_set_up(const Error& error);
+  void react_in_snapshot(const Error& error);
   void react_in_stream(const Error& error);
+  void react_at_end(const Error& error);
 
+  /// Whether the error's kind allows another try with the same sink, under these options.
+  bool keeps_sink(const Error& error) const;
+  void wait_to_retry();
   void connect();
-
   void drop_temporary_slot(Engine::Ending ending);
   void require_valid_slot();
 
@@ -102,7 +92,8 @@ class RetryLoop {
   Waiter& waiter_;
   sink::Destination destination_;
   StallReports stalls_;
-  Stage stage_ = Stage::open_sink;
+  /// Null when the run is over.
+  void (RetryLoop::*stage_)() = &RetryLoop::open_sink;
   bool must_wait_ = false;
   bool has_streamed_ = false;
 
@@ -118,39 +109,12 @@ class RetryLoop {
   std::unique_ptr<SnapshotRun> snapshot_;
 };
 
-void RetryLoop::advance() {
-  switch (stage_) {
-    case Stage::open_sink:
-      open_sink();
-      break;
-    case Stage::create_slot:
-      create_slot();
-      break;
-    case Stage::snapshot:
-      copy_snapshot();
-      break;
-    case Stage::begin_streaming:
-      begin_streaming();
-      break;
-    case Stage::stream:
-      stream();
-      break;
-    case Stage::end:
-      replication_.reset();
-      end_run(context_, *engine_, std::exchange(failure_, std::nullopt));
-      stage_ = Stage::done;
-      break;
-    case Stage::done:
-      break;
-  }
-}
-
 void RetryLoop::react_to(const Error& error) {
-  if (stage_ == Stage::stream) {
+  if (stage_ == &RetryLoop::stream) {
     react_in_stream(error);
-  } else if (stage_ == Stage::snapshot) {
+  } else if (stage_ == &RetryLoop::copy_snapshot) {
     react_in_snapshot(error);
-  } else if (stage_ == Stage::end) {
+  } else if (stage_ == &RetryLoop::end) {
     react_at_end(error);
   } else {
     react_in_set_up(error);
@@ -159,10 +123,12 @@ void RetryLoop::react_to(const Error& error) {
 
 void RetryLoop::react_in_set_up(const Error& error) {
   if (has_streamed_ && error.kind() == ErrorKind::interrupted) {
-    stage_ = Stage::done;
+    stage_ = nullptr;
     return;
   }
-  if (!may_retry(error)) throw Error{error};
+  // As under pg_recvlogical, a failure of the server before the first stream is final.
+  if (stage_ != &RetryLoop::open_sink || error.kind() != ErrorKind::disconnected || !settings_.loop)
+    throw Error{error};
   stalls_.observe({.is_waiting = true, .failures = 1});
   report::log_error(error);
   log::info("waiting {} seconds to try again", timeouts::retry.count());
@@ -171,17 +137,18 @@ void RetryLoop::react_in_set_up(const Error& error) {
 
 // After a rollback all that is known of positions is void, so the loop starts as a new run does.
 void RetryLoop::react_at_end(const Error& error) {
-  if (!may_retry(error)) throw Error{error};
+  if (report::advise(error).retry != report::Retry::with_new_sink || !settings_.loop)
+    throw Error{error};
   report::log_error(error);
   stream_.reset();
   engine_.reset();
   if (waiter_.stop_requested()) {
-    stage_ = Stage::done;
+    stage_ = nullptr;
     return;
   }
   log::info("starting again from the last commit in {} seconds", timeouts::retry.count());
   waiter_.set_grace({});
-  stage_ = Stage::open_sink;
+  stage_ = &RetryLoop::open_sink;
   must_wait_ = true;
 }
 
@@ -208,7 +175,7 @@ void RetryLoop::open_sink() {
                                context_.monitor.meter(), waiter_);
   stream_ = std::make_unique<StreamRun>(context_, destination_, *engine_, *records_);
   is_first_try_ = true;
-  stage_ = has_streamed_ ? Stage::stream : Stage::create_slot;
+  stage_ = has_streamed_ ? &RetryLoop::stream : &RetryLoop::create_slot;
 }
 
 void RetryLoop::create_slot() {
@@ -219,7 +186,7 @@ void RetryLoop::create_slot() {
   }
   if (context_.new_slot && !settings_.snapshot)
     stream_->create_slot(*replication_, *context_.new_slot);
-  stage_ = settings_.snapshot ? Stage::snapshot : Stage::begin_streaming;
+  stage_ = settings_.snapshot ? &RetryLoop::copy_snapshot : &RetryLoop::begin_streaming;
 }
 
 void RetryLoop::copy_snapshot() {
@@ -232,11 +199,12 @@ void RetryLoop::copy_snapshot() {
   }
   if (snapshot_) stream_->begin_after_snapshot(snapshot_->run());
   snapshot_.reset();
-  stage_ = Stage::begin_streaming;
+  stage_ = &RetryLoop::begin_streaming;
 }
 
 void RetryLoop::react_in_snapshot(const Error& error) {
-  if (may_retry(error)) {
+  // A snapshot lives in its connections, so only a failure of the sink can be waited out.
+  if (keeps_sink(error) && engine_->progress().failure && settings_.loop) {
     report::log_error(error);
     must_wait_ = true;
     return;
@@ -261,7 +229,7 @@ void RetryLoop::begin_streaming() {
     set_status_of_forced_exit(EXIT_SUCCESS);
   }
   has_streamed_ = true;
-  stage_ = Stage::stream;
+  stage_ = &RetryLoop::stream;
 }
 
 void RetryLoop::stream() {
@@ -269,7 +237,7 @@ void RetryLoop::stream() {
   const bool unconfirmed = engine_->progress().has_unconfirmed_output();
   const bool is_worth_a_try = !waiter_.stop_requested() || (unconfirmed && !waiter_.out_of_time());
   if (!std::exchange(is_first_try_, false) && !is_worth_a_try) {
-    stage_ = Stage::end;
+    stage_ = &RetryLoop::end;
     return;
   }
   is_last_try_ = waiter_.stop_requested() || !settings_.loop;
@@ -281,7 +249,7 @@ void RetryLoop::stream() {
   const Engine::Ending ending = stream_->run(*replication_);
   if (settings_.temporary) drop_temporary_slot(ending);
   if (ending == Engine::Ending::finished) {
-    stage_ = Stage::end;
+    stage_ = &RetryLoop::end;
     return;
   }
   replication_.reset();
@@ -292,16 +260,23 @@ void RetryLoop::stream() {
   if (!waiter_.stop_requested()) log::info("the output moves again; reconnecting");
 }
 
+void RetryLoop::end() {
+  replication_.reset();
+  end_run(context_, *engine_, std::exchange(failure_, std::nullopt));
+  stage_ = nullptr;
+}
+
 void RetryLoop::react_in_stream(const Error& error) {
   replication_.reset();
   context_.monitor.meter().end_stream();
-  if (!may_retry(error)) {
+  const bool waits_for_space = settings_.loop && !waiter_.stop_requested();
+  if (!keeps_sink(error) || (error.kind() == ErrorKind::write && !waits_for_space)) {
     failure_ = error;
-    stage_ = Stage::end;
+    stage_ = &RetryLoop::end;
     return;
   }
   report::log_error(error);
-  if (is_last_try_) stage_ = Stage::end;
+  if (is_last_try_) stage_ = &RetryLoop::end;
   if (waiter_.stop_requested()) return;
   if (is_last_try_) {
     if (settings_.is_watched)
@@ -313,27 +288,10 @@ void RetryLoop::react_in_stream(const Error& error) {
   must_wait_ = true;
 }
 
-bool RetryLoop::may_retry(const Error& error) const {
+bool RetryLoop::keeps_sink(const Error& error) const {
   using enum report::Retry;
   const report::Retry retry = report::advise(error).retry;
-  const bool keeps_sink =
-      retry == with_same_sink || (retry == futile && !settings_.has_own_options);
-  switch (stage_) {
-    case Stage::open_sink:
-      return error.kind() == ErrorKind::disconnected && settings_.loop;
-    case Stage::snapshot:
-      // A snapshot lives in its connections, so only a failure of the sink can be waited out.
-      return keeps_sink && engine_->progress().failure && settings_.loop;
-    case Stage::stream:
-      // Neither a stop nor --no-loop waits for space.
-      return keeps_sink &&
-             (error.kind() != ErrorKind::write || (settings_.loop && !waiter_.stop_requested()));
-    case Stage::end:
-      return retry == with_new_sink && settings_.loop;
-    default:
-      // As under pg_recvlogical, a failure of the server before the first stream is final.
-      return false;
-  }
+  return retry == with_same_sink || (retry == futile && !settings_.has_own_options);
 }
 
 void RetryLoop::connect() {

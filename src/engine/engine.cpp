@@ -52,10 +52,10 @@ void Engine::loop_over_sources(SourceSet& sources, const Step& step) {
   try {
     loop(sources, step);
   } catch (...) {
-    intake_.leave_sources();
+    intake_.finish_pieces();
     throw;
   }
-  intake_.leave_sources();
+  intake_.finish_pieces();
 }
 
 void Engine::poll_sink() {
@@ -74,7 +74,7 @@ void Engine::poll_sink() {
 }
 
 Engine::Ending Engine::run(std::span<source::Source* const> sources) {
-  SourceSet set{tracker_, sink_, positions_, waiter_};
+  SourceSet set{parts()};
   source::Source* stream = nullptr;
   for (source::Source* const source : sources) {
     const source::Start start = source->open();
@@ -103,7 +103,7 @@ void Engine::begin_stream(const source::StreamStart& start) {
 }
 
 Engine::Ending Engine::run_stream(source::Source& stream, SourceSet& sources) {
-  Feedback feedback{stream, sources, {settings_, tracker_, sink_, positions_, meter_, waiter_}};
+  Feedback feedback{stream, sources, parts()};
   loop_over_sources(sources, [&] { return feedback.step(); });
   if (waiter_.out_of_time()) close_sink();
 
@@ -178,7 +178,7 @@ void Engine::shut_down(bool after_failure) {
 void Engine::wait_until(const std::function<bool()>& done, const Check& check, Instant deadline) {
   const Duration between_checks = check ? timeouts::scaled(timeouts::silence) : Duration{};
   Instant next_check = expiry(waiter_.now(), between_checks);
-  SourceSet none{tracker_, sink_, positions_, waiter_};
+  SourceSet none{parts()};
   loop(none, [&]() -> std::optional<Instant> {
     const Instant end = std::min(deadline, give_up_time());
     if (done() || waiter_.now() >= end) return std::nullopt;

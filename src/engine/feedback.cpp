@@ -15,17 +15,6 @@ constexpr Duration reply_request_interval = std::chrono::seconds{1};
 
 }  // namespace
 
-Feedback::Feedback(source::Source& stream, const SourceSet& sources, const Parts& parts)
-    : stream_(stream),
-      sources_(sources),
-      settings_(parts.settings),
-      tracker_(parts.tracker),
-      sink_(parts.sink),
-      positions_(parts.positions),
-      meter_(parts.meter),
-      waiter_(parts.waiter),
-      last_exchange_(waiter_.now()) {}
-
 std::optional<Instant> Feedback::step() {
   if (std::exchange(last_contact_, sources_.last_contact()) != sources_.last_contact()) {
     last_exchange_ = std::max(last_exchange_, last_contact_);

@@ -14,13 +14,13 @@ std::size_t last_end(const std::vector<std::size_t>& ends, std::size_t limit) {
 
 }  // namespace
 
-void Lines::append(const Record& record) {
+void Lines::append(const Record& record, bool splits) {
   // Reserve once. Otherwise appending the newline could double the memory of a huge record.
   const std::size_t size = bytes_.size() + record.bytes.size() + record.more.size() + 1;
   if (size > bytes_.capacity()) bytes_.reserve(size);
   bytes_.append(record.bytes).append(record.more);
   if (!record.unfinished) bytes_.push_back('\n');
-  line_ends_.push_back(bytes_.size());
+  if (splits || !record.unfinished) line_ends_.push_back(bytes_.size());
 }
 
 void Lines::mark(const Mark& mark, const SourceStates& changes) {
@@ -34,6 +34,11 @@ std::size_t Lines::torn() const { return consumed_ - last_end(line_ends_, consum
 
 std::size_t Lines::whole_lines(std::size_t limit) const {
   return std::max(last_end(line_ends_, consumed_ + limit), consumed_) - consumed_;
+}
+
+std::size_t Lines::whole_transactions(std::size_t limit) const {
+  const auto beyond = std::ranges::upper_bound(marks_, offset() + limit, {}, &PlacedMark::offset);
+  return beyond == marks_.begin() ? 0 : std::max(std::prev(beyond)->offset, offset()) - offset();
 }
 
 std::optional<std::size_t> Lines::distance_to_mark(std::uint64_t least) const {

@@ -232,8 +232,8 @@ TEST_F(ExactlyOnce, RefusesADamagedOrNewerCheckpoint) {
     write_file(checkpoint, bad);
     expect_refusal(once(), "is damaged");
   }
-  write_file(checkpoint, with("\"version\": 2", "\"version\": 3"));
-  expect_refusal(once(), "has format version 3, which is newer");
+  write_file(checkpoint, with("\"version\": 2", "\"version\": 4"));
+  expect_refusal(once(), "has format version 4, which is newer");
 }
 
 TEST_F(ExactlyOnce, RefusesAShortenedReplacedOrMissingFileButTakesACopy) {

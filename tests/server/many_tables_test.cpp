@@ -67,6 +67,31 @@ TEST_F(ManyTables, ThatComeAndGoLeaveNothingInTheCheckpoint) {
   EXPECT_EQ(client->stop(), silent_success);
 }
 
+TEST_F(ManyTables, AddLittleToTheCheckpointOrTheStateFileForOneChange) {
+  repeat(400, "CREATE TABLE a_table_with_a_long_name_%1$s (id int PRIMARY KEY, a text, b text)");
+  for (const bool exactly_once : {true, false}) {
+    const std::string slot = exactly_once ? "once" : "state";
+    const std::string out = folder / slot;
+    const std::string stored = out + (exactly_once ? ".walcat" : ".state");
+    const Words drain =
+        walcat({"--create-slot", "--if-not-exists", "--start", "--format=json",
+                "--publication=everything", "--backfill", "--drain", "-S", slot, "-f", out,
+                exactly_once ? "--exactly-once" : "--state-file=" + stored});
+    must_run(drain, launch());
+    const std::string before = read_file(stored);
+    const std::size_t lines = count(read_file(out), "\n");
+    insert(1);
+    must_run(drain, launch());
+    EXPECT_EQ(count(read_file(out), "\n"), lines + 1);
+    EXPECT_TRUE(read_file(stored).starts_with(before));
+    EXPECT_LT(read_file(stored).size(), before.size() + 20'000);
+    EXPECT_EQ(must_run({"jq", "-rs", "add | .position", stored}), db.confirmed(slot).text() + "\n");
+    using std::filesystem::perms;
+    EXPECT_EQ(std::filesystem::status(stored).permissions(),
+              perms::owner_read | perms::owner_write);
+  }
+}
+
 TEST_F(ManyTables, DoNotMakeSchemaLinesRepeatAChange) {
   repeat(2001, "CREATE TABLE x%1$s (id int)");
   db.create_slot("s");

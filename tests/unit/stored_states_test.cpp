@@ -75,6 +75,32 @@ TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
   EXPECT_EQ(orders.fingerprint->columns.at(1).labels, (std::set<std::string>{"naïve", "sad"}));
 }
 
+TEST_F(StoredStates, TheLogsOpenWhole) {
+  MemoryFiles files;
+  files.plant("object.walcat", sample("checkpoint-v2.json"));
+  files.plant("log.walcat", sample("checkpoint-v3.jsonl"));
+  const auto load = [&](const std::string& path) {
+    sink::ResumeFile file = sink::checkpoint_file(files, path);
+    SourceStates states;
+    const auto checkpoint = sink::load_checkpoint(file, states).value_or(sink::Checkpoint{});
+    return std::pair{checkpoint, states};
+  };
+  // Each log has the earlier sample, and then a line with this position and these changes.
+  const Lsn position{0x3000000};
+  const SourceStates changes{{"backfill", ""}, {"last_commit", "1 50331648 1798601090000000"}};
+
+  auto [checkpoint, states] = load("object");
+  checkpoint.point.move_to(position);
+  update(states, changes);
+  EXPECT_EQ(load("log"), std::pair(checkpoint, states));
+
+  sink::Stored stored = load_state_file("state-file-v1.json");
+  stored.point.move_to(position);
+  update(stored.states, changes);
+  EXPECT_EQ(load_state_file("state-file-v2.jsonl").point, stored.point);
+  EXPECT_EQ(load_state_file("state-file-v2.jsonl").states, stored.states);
+}
+
 TEST_F(StoredStates, AStreamTailOfVersion1KeepsItsMeaning) {
   const SourceStates stored{{"stream_tail", "1 96 200 11077205845686115801 304 7"}};
   const StreamTail tail = load_tail(stored);

@@ -92,6 +92,7 @@ class Engine {
   /// nothing to end the loop.
   using Step = std::function<std::optional<Instant>()>;
 
+  Parts parts() { return {settings_, tracker_, sink_, positions_, meter_, waiter_}; }
   void loop(SourceSet& sources, const Step& step);
   /// The same, but afterwards nothing points into the sources.
   void loop_over_sources(SourceSet& sources, const Step& step);

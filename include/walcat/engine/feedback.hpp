@@ -2,32 +2,16 @@
 
 #include <optional>
 
-#include "walcat/base/waiter.hpp"
-#include "walcat/engine/positions.hpp"
-#include "walcat/engine/settings.hpp"
-#include "walcat/engine/sink_driver.hpp"
 #include "walcat/engine/source_set.hpp"
-#include "walcat/engine/transaction_tracker.hpp"
-#include "walcat/report/meter.hpp"
-#include "walcat/source/source.hpp"
 
 namespace walcat::engine {
 
 /// The way back from the sink to one connection's stream. It starts syncs, sends the status, and
 /// decides when the stream is over.
-class Feedback {
+class Feedback : private Parts {
  public:
-  /// The parts of the engine that outlive a connection.
-  struct Parts {
-    const Settings& settings;
-    TransactionTracker& tracker;
-    SinkDriver& sink;
-    Positions& positions;
-    report::Meter& meter;
-    Waiter& waiter;
-  };
-
-  Feedback(source::Source& stream, const SourceSet& sources, const Parts& parts);
+  Feedback(source::Source& stream, const SourceSet& sources, const Parts& parts)
+      : Parts(parts), stream_(stream), sources_(sources), last_exchange_(waiter_.now()) {}
 
   /// Does what is due after a poll of the sink. Returns when more may be due, or nothing once the
   /// stream has finished, the output has stalled or the sink has failed.
@@ -50,12 +34,6 @@ class Feedback {
 
   source::Source& stream_;
   const SourceSet& sources_;
-  const Settings& settings_;
-  TransactionTracker& tracker_;
-  SinkDriver& sink_;
-  Positions& positions_;
-  report::Meter& meter_;
-  Waiter& waiter_;
 
   /// When the stream began, last had an event, or was last asked for one.
   Instant last_exchange_;

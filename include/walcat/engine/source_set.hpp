@@ -14,12 +14,21 @@
 
 namespace walcat::engine {
 
+/// The parts of the engine that outlive a run, for those that do not.
+struct Parts {
+  const Settings& settings_;
+  TransactionTracker& tracker_;
+  SinkDriver& sink_;
+  Positions& positions_;
+  report::Meter& meter_;
+  Waiter& waiter_;
+};
+
 /// The sources of one run: at most one stream, and any number of sources of rows. They take turns,
 /// and none interrupts another's transaction or rows.
-class SourceSet {
+class SourceSet : private Parts {
  public:
-  SourceSet(TransactionTracker& tracker, SinkDriver& sink, Positions& positions, Waiter& waiter)
-      : tracker_(tracker), sink_(sink), positions_(positions), waiter_(waiter) {}
+  explicit SourceSet(const Parts& parts) : Parts(parts) {}
 
   void add(source::Source& source, bool is_stream);
 
@@ -83,10 +92,6 @@ class SourceSet {
   std::size_t take(Member& member, const source::Event& event);
   std::size_t take_from_rows(Member& member, const source::Event& event);
 
-  TransactionTracker& tracker_;
-  SinkDriver& sink_;
-  Positions& positions_;
-  Waiter& waiter_;
   std::vector<Member> members_;
   std::size_t first_ = 0;
   Instant last_contact_;

@@ -16,7 +16,8 @@ namespace walcat::sink {
 /// between them. A "line" here is a whole record, whatever newlines it holds itself.
 class Lines {
  public:
-  void append(const Record& record);
+  /// With `splits`, each piece of a long line counts as a line, so that it can go by itself.
+  void append(const Record& record, bool splits = true);
   /// `changes` are those of the states since the last mark.
   void mark(const Mark& mark, const SourceStates& changes = {});
 
@@ -34,8 +35,13 @@ class Lines {
   std::size_t torn() const;
   void rewind_line() { consumed_ -= torn(); }
 
+  /// How many lines have ended, and the size of the first of them. Both need `compact` first.
+  std::size_t count() const { return line_ends_.size(); }
+  std::size_t size_of(std::size_t lines) const { return lines == 0 ? 0 : line_ends_[lines - 1]; }
   /// The size of as many lines as end within `limit` bytes; 0 if none does.
   std::size_t whole_lines(std::size_t limit) const;
+  /// The distance to the last mark within `limit` bytes; 0 if there is none.
+  std::size_t whole_transactions(std::size_t limit) const;
   /// The distance to the first mark that is at least `least` bytes away, or else to the last one.
   std::optional<std::size_t> distance_to_mark(std::uint64_t least) const;
   /// Removes the marks up to `offset`, and returns the last of them. Their changes are added to

@@ -22,11 +22,10 @@ class RecordAssembler final : public RecordWriter, public Intake {
   const Totals& totals() const override { return totals_; }
   bool is_releasing() const override { return releasing_ || pieces_; }
   void catch_up() override;
-  void leave_sources() override { finish_pieces(); }
+  void finish_pieces() override;
   bool discard() override;
 
  private:
-  void finish_pieces();
   void pass_on_piece();
   void join(const Record& record);
   void pass_on(const Record& record);

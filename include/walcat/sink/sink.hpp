@@ -152,8 +152,9 @@ class Intake {
   virtual bool is_releasing() const = 0;
   /// Passes on as many of those items as fit.
   virtual void catch_up() = 0;
-  /// The sources are about to go. Passes on what points into them, whether it fits or not.
-  virtual void leave_sources() = 0;
+  /// Passes on the rest of an item that is made in pieces, whether that fits or not. The pieces
+  /// point into a source, which is about to go.
+  virtual void finish_pieces() = 0;
   /// Forgets all that has not gone to the sink. True if that leaves an item unfinished there.
   virtual bool discard() = 0;
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
@@ -30,12 +31,29 @@ std::string microseconds_now() {
 
 }  // namespace
 
+// An unfinished line has to be able to go on, so it alone never fills a batch.
+bool fill_a_batch(const Lines& lines, BatchSize limit) {
+  return lines.count() >= limit.lines || (lines.count() > 0 && lines.rest().size() >= limit.bytes);
+}
+
+std::size_t next_batch(const Lines& lines, BatchSize limit) {
+  if (lines.count() == 0) return 0;
+  const std::size_t most = std::clamp(lines.whole_lines(limit.bytes), lines.size_of(1),
+                                      lines.size_of(std::min(lines.count(), limit.lines)));
+  const std::size_t marked = lines.whole_transactions(most);
+  return marked == 0 && fill_a_batch(lines, limit) ? most : marked;
+}
+
 CommandSink::CommandSink(const Settings& settings, const std::string& slot)
     : settings_(settings),
       run_id_(microseconds_now()),
-      queue_(settings.batch_size),
       runner_(settings, slot),
       worker_(std::in_place, finished_) {}
+
+void CommandSink::mark(const Mark& mark, const SourceStates& /*changes*/) {
+  last_mark_ = mark.number;
+  queue_.mark(mark);
+}
 
 void CommandSink::close() {
   worker_.reset();
@@ -64,9 +82,9 @@ State CommandSink::poll(const Polling& polling) {
     state_.failure = error;
   }
   // Lines that only wait for the rest of their batch do not count, or the output would seem stuck.
-  const bool has_work = delivery_ || queue_.next().lines > 0;
+  const bool has_work = delivery_ || next_batch(queue_, settings_.batch_size) > 0;
   state_.undelivered = attempt_.valid() || (has_work && !is_halted_);
-  state_.syncing = delivered_ < sync_goal_ && (attempt_.valid() || !has_given_up());
+  state_.syncing = state_.durable.number < sync_goal_ && (attempt_.valid() || !has_given_up());
   return state_;
 }
 
@@ -76,13 +94,19 @@ Watch CommandSink::watch() const {
 }
 
 void CommandSink::take_batch() {
-  state_.accepted = state_.durable = queue_.take_reached_mark().value_or(state_.durable);
-  const BatchQueue::Batch batch = queue_.next();
-  if (batch.lines == 0) return;
-  BatchFile file{fmt::format("{}-{:012}", run_id_, batches_ + 1), batch.bytes};
+  assert(!delivery_);
+  take_marks();
+  const std::size_t size = next_batch(queue_, settings_.batch_size);
+  if (size == 0) return;
+  delivery_ =
+      Delivery{{fmt::format("{}-{:012}", run_id_, batches_ + 1), queue_.rest().substr(0, size)}};
   ++batches_;
-  queue_.remove(batch.lines);
-  delivery_ = Delivery{.file = std::move(file), .mark = queue_.take_reached_mark()};
+  queue_.consume(size);
+  queue_.compact();
+}
+
+void CommandSink::take_marks() {
+  state_.accepted = state_.durable = queue_.take_marks(queue_.offset()).value_or(state_.durable);
 }
 
 void CommandSink::begin_attempt(Delivery& delivery) {
@@ -107,10 +131,8 @@ void CommandSink::end_attempt(Delivery& delivery) {
     log::info("the command of --exec succeeded on batch {}, at attempt {}", delivery.file.id(),
               delivery.attempts);
   }
-  // The end of a split transaction may have come while its last lines were with the command.
-  const Mark mark = queue_.take_reached_mark().value_or(delivery.mark.value_or(state_.durable));
-  state_.accepted = state_.durable = mark;
-  state_.progress = delivered_ = queue_.removed();
+  take_marks();
+  state_.progress = queue_.offset();
   delivery_.reset();
 }
 

@@ -6,18 +6,15 @@
 
 #include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/sink/file/leftovers.hpp"
 #include "walcat/sink/file/recovery.hpp"
-#include "walcat/sink/file/row_lines.hpp"
-#include "walcat/sink/file/torn_line.hpp"
 
 namespace walcat::sink {
 
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
                                        const std::vector<std::string>& options)
-    : files_(files),
-      path_(std::move(path)),
-      checkpoint_(checkpoint_file(files, path_)),
-      file_(open_locked(files, path_, OpenMode::existing)) {
+    : Output(files, std::move(path)), checkpoint_(checkpoint_file(files, path_)) {
+  file_ = open_locked(files, path_, OpenMode::existing);
   SourceStates states;
   stored_ = load_checkpoint(checkpoint_, states);
   if (stored_) {
@@ -89,10 +86,7 @@ void CheckpointedOutput::sync() {
   assert(marked_.offset <= size_);
   require_undisturbed();
   marked_.tail_crc = tail_crc(*file_, marked_.offset);
-  if (data_unsynced_) file_->sync();
-  data_unsynced_ = false;
-  if (name_unsynced_) files_.sync_directory_of(path_);
-  name_unsynced_ = false;
+  sync_file();
   checkpoint_.change(changes_for(tail_));
   store_checkpoint(checkpoint_, marked_);
   stored_ = marked_;
@@ -180,7 +174,7 @@ std::string CheckpointedOutput::copy_aside(std::uint64_t from, std::string_view 
 
 void CheckpointedOutput::require_undisturbed() const {
   const FileStatus now = file_->status();
-  if (now.deleted) throw deleted_error(path_);
+  if (now.deleted) throw deleted_error();
   if (now.size == size_) return;
   throw Error{ErrorKind::refused,
               fmt::format("file \"{}\" was changed from {} to {} bytes by another program", path_,

@@ -65,22 +65,16 @@ class FileSink final : public RecordSink {
 
   State poll(const Polling& polling) override {
     if (take_reopen_request_ && take_reopen_request_()) enqueue(&FileWriter::reopen);
-    hand_over();
+    if (!filling_.rest().empty() || filling_.has_marks()) enqueue(nullptr);
     const FileWorker::Report report = worker_->report(file_queue_size, polling.watches_progress);
     queued_bytes_ = report.queued_bytes;
     return report.state;
   }
 
  private:
-  void hand_over() {
-    if (filling_.rest().empty() && !filling_.has_marks()) return;
-    queued_bytes_ += filling_.rest().size();
-    worker_->enqueue(filling_);
-  }
-
   void enqueue(FileWorker::Command command) {
-    hand_over();
-    worker_->enqueue(std::move(command));
+    queued_bytes_ += filling_.rest().size();
+    worker_->enqueue(filling_, std::move(command));
   }
 
   Traits traits_;

@@ -9,7 +9,7 @@ void FileWorker::run() {
   std::unique_lock lock{mutex_};
   while (await_work(lock)) {
     Step& step = steps_.front();  // A deque keeps it in place while others are added.
-    const bool is_command = std::holds_alternative<Command>(step);
+    const bool is_command = step.command != nullptr;
     busy_ = true;
     lock.unlock();
     std::optional<Error> failure = perform(step);
@@ -35,29 +35,21 @@ bool FileWorker::stop() {
   return !busy_;
 }
 
-void FileWorker::enqueue(Lines& lines) {
+void FileWorker::enqueue(Lines& lines, Command command) {
   {
     const std::scoped_lock lock{mutex_};
     const std::size_t size = lines.rest().size();
     report_.queued_bytes += size;
+    if (command) ++commands_;
     // Marks alone would pile up behind a stuck disk without ever filling the sink.
-    const bool last_is_waiting = steps_.size() > 1;
-    auto* const last = last_is_waiting ? std::get_if<Batch>(&steps_.back()) : nullptr;
-    if (size == 0 && last != nullptr) {
+    if (size == 0 && !command && steps_.size() > 1 && !steps_.back().command) {
       SourceStates changes;
       if (const auto mark = lines.take_marks(lines.offset(), &changes))
-        last->lines.mark(*mark, changes);
+        steps_.back().lines.mark(*mark, changes);
     } else {
-      steps_.emplace_back(Batch{std::exchange(lines, std::exchange(spare_, {})), size});
+      steps_.push_back({std::exchange(lines, std::exchange(spare_, {})), size, std::move(command)});
     }
   }
-  work_.notify_one();
-}
-
-void FileWorker::enqueue(Command command) {
-  const std::scoped_lock lock{mutex_};
-  steps_.emplace_back(std::move(command));
-  ++commands_;
   work_.notify_one();
 }
 
@@ -75,7 +67,7 @@ bool FileWorker::give_up_if_failed() {
   assert(!busy_);
   failure.reset();
   steps_.clear();
-  steps_.emplace_back(Command{&FileWriter::give_up});
+  steps_.push_back({.command = &FileWriter::give_up});
   commands_ = 1;
   report_.queued_bytes = 0;
   work_.notify_one();
@@ -98,7 +90,7 @@ bool FileWorker::await_work(std::unique_lock<std::mutex>& lock) {
   if (!deadline) {
     work_.wait(lock, ready);
   } else if (!work_.wait_until(lock, *deadline, ready)) {
-    steps_.emplace_back(Batch{});  // Every step looks whether the file is due.
+    steps_.emplace_back();  // Every step looks whether the file is due.
   }
   return !stopped_;
 }
@@ -106,12 +98,9 @@ bool FileWorker::await_work(std::unique_lock<std::mutex>& lock) {
 std::optional<Error> FileWorker::perform(Step& step) {
   std::optional<Error> failure;
   try {
-    if (auto* batch = std::get_if<Batch>(&step)) {
-      writer_.write(batch->lines);
-    } else {
-      std::get<Command>(step)(writer_);
-      writer_.switch_file_if_due();
-    }
+    writer_.write(step.lines);
+    if (step.command) step.command(writer_);
+    writer_.switch_file_if_due();
     return std::nullopt;
   } catch (const Error& error) {
     failure = error;
@@ -128,13 +117,11 @@ std::optional<Error> FileWorker::perform(Step& step) {
 }
 
 void FileWorker::finish_head() {
-  if (auto* batch = std::get_if<Batch>(&steps_.front())) {
-    report_.queued_bytes -= batch->size;
-    batch->lines.compact();
-    spare_ = std::move(batch->lines);
-  } else {
-    --commands_;
-  }
+  Step& head = steps_.front();
+  report_.queued_bytes -= head.size;
+  if (head.command) --commands_;
+  head.lines.compact();
+  spare_ = std::move(head.lines);
   steps_.pop_front();
   ++report_.state.progress;
 }

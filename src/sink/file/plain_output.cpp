@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "walcat/base/log.hpp"
-#include "walcat/sink/file/torn_line.hpp"
+#include "walcat/sink/file/leftovers.hpp"
 
 namespace walcat::sink {
 
@@ -23,12 +23,8 @@ void PlainOutput::retract() {
 }
 
 void PlainOutput::sync() {
-  if (written_under_other_name_ && file_->status().deleted) throw deleted_error(path_);
-  if (!needs_syncs()) return;
-  if (data_unsynced_) file_->sync();
-  data_unsynced_ = false;
-  if (name_unsynced_) files_.sync_directory_of(path_);
-  name_unsynced_ = false;
+  if (written_under_other_name_ && file_->status().deleted) throw deleted_error();
+  if (needs_syncs()) sync_file();
 }
 
 std::size_t PlainOutput::write(std::string_view bytes) {
@@ -72,7 +68,7 @@ void PlainOutput::check_name() {
     return;
   }
   // Whoever renamed and then compressed it may have missed what we added meanwhile.
-  if (written_under_other_name_) throw deleted_error(path_);
+  if (written_under_other_name_) throw deleted_error();
   open_successor();
   log::warn("file \"{}\" was deleted; going on in a new one", path_);
 }

@@ -68,6 +68,16 @@ void Client::await_broker() {
               "could not connect to Kafka: " + (last_error_.empty() ? "no answer" : last_error_)};
 }
 
+rd_kafka_resp_err_t Client::look_for(rd_kafka_topic_t& topic, int timeout_ms) const {
+  const rd_kafka_metadata_t* answer = nullptr;
+  if (const auto code = rd_kafka_metadata(handle(), 0, &topic, &answer, timeout_ms)) return code;
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  const auto code = metadata->topic_cnt == 1 ? metadata->topics->err : RD_KAFKA_RESP_ERR_NO_ERROR;
+  const bool is_final = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ||
+                        code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+  return is_final ? code : RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
 void Client::serve(const std::function<void(rd_kafka_event_t&)>& take_reports) {
   notifier_.clear();
   while (const Event event{rd_kafka_queue_poll(events_.get(), 0)}) {

@@ -6,10 +6,18 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/sink/kafka/properties.hpp"
+#include "walcat/base/text_file.hpp"
 
 namespace walcat::sink::kafka {
 namespace {
+
+struct Property {
+  std::string name;
+  std::string value;   ///< May be a secret.
+  std::string origin;  ///< Where it was given, for messages.
+};
+
+constexpr const char* option_origin = "--kafka-option";
 
 struct Setting {
   const char* name;
@@ -67,6 +75,32 @@ void set(rd_kafka_conf_t& conf, const Property& property) {
                                      : " has an invalid value for " + property.name)};
 }
 
+/// A line that is not well formed may be a secret, so it is never quoted.
+Property parse_property(std::string_view text, std::string origin) {
+  const auto equals = text.find('=');
+  std::string name = lower_case(trim(text.substr(0, equals)));
+  if (equals == std::string_view::npos || name.empty() ||
+      text.find('\0') != std::string_view::npos ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._") != std::string::npos) {
+    throw Error{ErrorKind::refused, origin + " is not of the form NAME=VALUE"};
+  }
+  return {std::move(name), std::string{trim(text.substr(equals + 1))}, std::move(origin)};
+}
+
+/// The file is in kcat's format.
+void set_from_file(rd_kafka_conf_t& conf, const std::string& path) {
+  const std::string text = read_text_file(path, "file");
+  int number = 0;
+  for (const std::string_view untrimmed : split(text, '\n')) {
+    const std::string origin = fmt::format("line {} of \"{}\"", ++number, path);
+    const std::string_view line = trim(untrimmed);
+    if (contains(line, "\r"))
+      throw Error{ErrorKind::refused, origin + " has a carriage return inside",
+                  "End lines with LF or CRLF."};
+    if (!line.empty() && !line.starts_with('#')) set(conf, parse_property(line, origin));
+  }
+}
+
 Error unsafe(std::string_view name, std::string reason) {
   return {ErrorKind::refused, fmt::format("Kafka property \"{}\" cannot be set that way", name),
           std::move(reason)};
@@ -89,7 +123,9 @@ Config::Config(const std::string& slot, const Settings& settings, bool exactly_o
     if (setting.reason != nullptr) fixed.emplace_back(setting, get(setting.name));
   }
   if (exactly_once) set(*conf_, {"transactional.id", "walcat." + slot, "--slot"});
-  for (const Property& property : users_properties(settings)) set(*conf_, property);
+  if (settings.config_file) set_from_file(*conf_, *settings.config_file);
+  for (const std::string& option : settings.options)
+    set(*conf_, parse_property(option, option_origin));
   set(*conf_, {"bootstrap.servers", settings.brokers, "--kafka"});
 
   for (const auto& [setting, value] : fixed) {

@@ -50,21 +50,12 @@ std::string position_topic_name(const Config& config) {
 
 PositionTopic::PositionTopic(const Config& config)
     : name_(position_topic_name(config)), consumer_(RD_KAFKA_CONSUMER, config.for_consumer()) {
-  require_access(create());
-}
-
-// A consumer that may not see the topic, or finds none, would only time out.
-void PositionTopic::require_access(const std::optional<Error>& refusal) {
-  const Topic topic = consumer_.topic(name_);
-  const rd_kafka_metadata_t* answer = nullptr;
-  if (const auto code =
-          rd_kafka_metadata(consumer_.handle(), 0, topic.get(), &answer, call_timeout_ms))
-    throw failure("read", code);
-  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
-  if (metadata->topics->err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
-    throw failure("read", metadata->topics->err);
-  if (metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && refusal)
-    throw Error{*refusal};
+  const std::optional<Error> refusal = create();
+  // A consumer that may not see the topic, or finds none, would only time out.
+  const auto code = consumer_.look_for(*consumer_.topic(name_), call_timeout_ms);
+  const bool is_unknown = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+  if (is_unknown && refusal) throw Error{*refusal};
+  if (!is_unknown && code != RD_KAFKA_RESP_ERR_NO_ERROR) throw failure("read", code);
 }
 
 // The brokers' default is often one replica, and the position would then be lost with one disk.

@@ -189,13 +189,16 @@ void TransactionalSink::note_timeout() {
 
 // librdkafka would wait for a deleted topic until the transaction times out.
 void TransactionalSink::check_position_topic() {
-  if (!producer_->has_outage()) {
-    position_check_.reset();
-  } else if (!position_check_) {
-    position_check_.emplace(producer_->client(), *position_topic_.topic);
-  } else if (position_check_->found_missing()) {
+  if (is_ready(topic_is_missing_) && topic_is_missing_.get())
     producer_->fail(position_topic_missing());
-  }
+  if (!producer_->has_outage() || producer_->has_failed() || topic_is_missing_.valid()) return;
+  topic_is_missing_ = topic_checker_.submit([this](Waiter& waiter) {
+    constexpr int answer_ms = 500;  // The sink's destructor waits for this call.
+    const bool is_missing = producer_->client().look_for(*position_topic_.topic, answer_ms) ==
+                            RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    if (!is_missing) waiter.wait({.deadline = Clock::now() + 1s});
+    return is_missing;
+  });
 }
 
 Instant TransactionalSink::timeout() const {

@@ -4,12 +4,207 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "walcat/base/file_system.hpp"
-#include "walcat/sink/pipe/pipe_sink.hpp"
+#include "walcat/base/log.hpp"
+#include "walcat/base/timeouts.hpp"
+#include "walcat/sink/lines.hpp"
+#include "walcat/sink/pipe/channel.hpp"
+#include "walcat/sink/pipe/reader.hpp"
 
 namespace walcat::sink {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Small, because a stop has to wait for the reader to get through it.
+constexpr std::size_t pipe_queue_size = std::size_t{64} << 10U;
+
+// How long a reader may read nothing before we ask whether to go on waiting. By then a shell has
+// also closed its own copy of a pipeline's read end.
+constexpr Duration reader_timeout = 2s;
+
+// A reader that wants everything waits for the end of the pipe. One that exits before that, as head
+// does, drops the rest of the block that it has read. It gets this long to show that.
+constexpr Duration time_to_exit = 50ms;
+
+/// Writes to a pipe or a stream socket, where durable means read.
+///
+/// It writes only what is sure to fit, so the pipe ends at a line's end unless a line is longer
+/// than PIPE_BUF.
+class PipeSink final : public RecordSink {
+ public:
+  /// `path` names a pipe, or is "-" for standard output.
+  explicit PipeSink(std::string path) : channel_(std::move(path)) {}
+
+  Traits traits() const override;
+  void open(const ResumePoint& point, const SourceStates& changes) override;
+  void write(const Record& record) override { lines_.append(record); }
+  void mark(const Mark& mark, const SourceStates& /*changes*/) override { lines_.mark(mark); }
+  void retract() override { lines_.drop_unmarked(); }
+  void sync(std::optional<Finish> finish) override;
+  /// A stream that did not get to its end must not have unread lines counted as read.
+  void idle() override { finish_.reset(); }
+  void retry() override { state_.failure.reset(); }
+  void halt() override;
+  void close() override;
+
+  bool full() const override;
+  State poll(const Polling& polling) override;
+  Watch watch() const override;
+
+ private:
+  void write_what_fits();
+  void note_reading();
+  /// Ends the last sync if the reader has stopped reading, and waiting for it may never end.
+  void give_up_on_idle_reader();
+
+  Channel channel_;
+  bool wanted_ = false;
+  Lines lines_;
+  std::uint64_t read_ = 0;
+  std::uint64_t sync_offset_ = 0;
+  /// When a sync last began, or the reader last read.
+  Instant last_activity_;
+  /// Since when there has been something to read, and none of it has been read.
+  Instant unread_since_ = never;
+  Instant last_read_;
+  /// The stream has come to its end, and the reader has only just read.
+  bool is_settling_ = false;
+  /// Known once the reader has been idle at the end position, and until it reads again.
+  std::optional<Reader> reader_;
+  std::optional<Finish> finish_;
+  bool watches_progress_ = false;
+  State state_;
+};
+
+// A terminal's Ctrl-C kills the reader too, with whatever it has read and not yet passed on. So we
+// wait to see whether the reader survives before we confirm that.
+Traits PipeSink::traits() const { return {.settle_time = 250ms}; }
+
+void PipeSink::open(const ResumePoint& /*point*/, const SourceStates& /*changes*/) {
+  wanted_ = true;
+  finish_.reset();
+}
+
+void PipeSink::sync(std::optional<Finish> finish) {
+  if (finish) finish_ = finish;
+  sync_offset_ = lines_.offset() + lines_.rest().size();
+  last_activity_ = Clock::now();
+}
+
+void PipeSink::halt() {
+  wanted_ = false;
+  lines_.drop_unbegun();
+  // A larger pipe takes the rest of the line even if the reader has stalled.
+  if (!lines_.rest().empty()) channel_.grow(lines_.rest().size());
+}
+
+void PipeSink::close() {
+  if (!lines_.rest().empty() && !state_.failure) {
+    log::warn("the pipe has no room for the rest of its last line, which stays incomplete");
+  }
+  if (reader_ == Reader::hidden && finish_ == Finish::end_position && !state_.failure) {
+    log::write(log::Level::warning,
+               "the rest of the output is unread and unconfirmed; the next run repeats it",
+               "walcat cannot see who holds the pipe. Read it while walcat runs, write to a file, "
+               "or run both as one user.");
+  }
+}
+
+bool PipeSink::full() const { return lines_.rest().size() >= pipe_queue_size; }
+
+State PipeSink::poll(const Polling& polling) {
+  watches_progress_ = polling.watches_progress;
+  try {
+    if (wanted_ && !channel_.is_open() && !state_.failure) channel_.open();
+    if (channel_.is_open() && !state_.failure) {
+      write_what_fits();
+      note_reading();
+      give_up_on_idle_reader();
+    } else if (const auto mark = channel_.is_open() ? std::nullopt : lines_.take_marks(0)) {
+      state_.accepted = state_.durable = *mark;  // There is nothing to read before it.
+    }
+  } catch (const Error& error) {
+    state_.failure = error;
+  }
+  state_.progress = read_;
+  state_.opening = wanted_ && !channel_.is_open();
+  state_.undelivered = !lines_.rest().empty();
+  state_.unconsumed = read_ < lines_.offset();
+  // Lines that the sync was to wait for may have been dropped since.
+  const bool awaits_reading = read_ < sync_offset_ && (state_.undelivered || state_.unconsumed);
+  state_.syncing = (awaits_reading || is_settling_) && !state_.failure;
+  state_.has_own_limit =
+      finish_ == Finish::end_position && !state_.undelivered && reader_ != Reader::other;
+  return state_;
+}
+
+Watch PipeSink::watch() const {
+  if (state_.failure) return {};
+  // Even without events, poll() reports that the reader is gone.
+  Watch watch{.fd = channel_.fd(), .events = state_.undelivered ? short{POLLOUT} : short{0}};
+  // No event tells that a reader has come, or has read from a pipe that was not full.
+  if (state_.syncing || state_.opening || (watches_progress_ && state_.unconsumed)) {
+    const Instant now = Clock::now();
+    watch.deadline = now + std::clamp<Duration>((now - last_activity_) / 2, 500us, 100ms);
+  }
+  return watch;
+}
+
+void PipeSink::write_what_fits() {
+  while (!lines_.rest().empty()) {
+    const std::size_t limit = channel_.room(lines_.rest().size());
+    if (limit == 0) break;
+    const std::size_t whole = lines_.whole_lines(limit);
+    const std::size_t written = channel_.write(lines_.rest().substr(0, whole != 0 ? whole : limit));
+    if (written == 0) break;
+    lines_.consume(written);
+  }
+  if (!full()) lines_.compact();
+  state_.accepted = lines_.last_mark(lines_.offset()).value_or(state_.accepted);
+}
+
+void PipeSink::note_reading() {
+  // Other writers' bytes count as ours here, which errs on the safe side.
+  const std::uint64_t read =
+      lines_.offset() - std::min<std::uint64_t>(channel_.unread(), lines_.offset());
+  // In this order, so that what a reader took just before it died does not count.
+  const Instant now = Clock::now();
+  channel_.require_reader(lines_.rest().size());
+  if (read > read_) {
+    read_ = read;
+    last_activity_ = last_read_ = unread_since_ = now;
+    reader_.reset();
+  }
+  unread_since_ = read_ < lines_.offset() ? std::min(unread_since_, now) : never;
+  is_settling_ = finish_ && finish_ != Finish::stopped && now < last_read_ + time_to_exit;
+  if (!is_settling_) state_.durable = lines_.take_marks(read_).value_or(state_.durable);
+}
+
+void PipeSink::give_up_on_idle_reader() {
+  if (!finish_ || finish_ == Finish::drained || !lines_.rest().empty()) return;
+  if (unread_since_ == never || Clock::now() < unread_since_ + reader_timeout) return;
+  if (finish_ == Finish::stopped) {
+    sync_offset_ = 0;
+    return;
+  }
+  if (!reader_) reader_ = find_reader(channel_.fd());
+  if (reader_ == Reader::ancestor) {
+    // A script may wait for us to exit before it reads, which pg_recvlogical allows.
+    log::debug("the process that started walcat holds the pipe; confirming what is in it");
+    read_ = lines_.offset();
+    note_reading();
+  } else if (reader_ == Reader::hidden &&
+             Clock::now() >= unread_since_ + timeouts::scaled(timeouts::hidden_reader)) {
+    // It may be such a script, or a reader that will fail. Leaving is safe with both.
+    sync_offset_ = 0;
+  }
+}
+
+}  // namespace
 
 bool is_pipe_like(const std::string& path) {
   if (file_type(path) == S_IFIFO) return true;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -33,7 +32,6 @@ class CheckpointedOutput final : public Output {
   bool unwrite(std::uint64_t /*size*/) override { return false; }
   bool needs_syncs() const override { return true; }
 
-  File& file() const override { return *file_; }
   std::uint64_t size() const override { return offset_; }
   /// What follows a provisional point may yet have to be cut out.
   bool can_be_left() const override { return offset_ == size_ && !marked_.point.is_provisional(); }
@@ -51,13 +49,9 @@ class CheckpointedOutput final : public Output {
   std::string copy_aside(std::uint64_t from, std::string_view extension);
   void require_undisturbed() const;
 
-  FileSystem& files_;
-  std::string path_;
   ResumeFile checkpoint_;
   std::optional<Stored> found_;
 
-  std::unique_ptr<File> file_;
-  bool opened_ = false;
   RowLines row_lines_;
 
   std::optional<Checkpoint> stored_;  ///< The last checkpoint that this run stored, or else found.
@@ -66,8 +60,6 @@ class CheckpointedOutput final : public Output {
   std::uint64_t offset_ = 0;  ///< Where the next byte goes.
   std::uint64_t size_ = 0;
   std::uint32_t crc_ = 0;  ///< Of the bytes before `offset_`.
-  bool data_unsynced_ = false;
-  bool name_unsynced_ = false;
 };
 
 }  // namespace walcat::sink

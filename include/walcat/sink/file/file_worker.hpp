@@ -4,7 +4,6 @@
 #include <deque>
 #include <functional>
 #include <mutex>
-#include <variant>
 
 #include "walcat/base/descriptor.hpp"
 #include "walcat/sink/file/file_writer.hpp"
@@ -30,10 +29,9 @@ class FileWorker {
   /// Makes `run` return. False if it is in a call that may never return.
   bool stop();
 
-  /// Takes the lines, and leaves `lines` empty.
-  void enqueue(Lines& lines);
-  /// The sink counts as syncing until the command is carried out.
-  void enqueue(Command command);
+  /// Takes the lines, and leaves `lines` empty. The command, if there is one, comes after them, and
+  /// the sink counts as syncing until it is carried out.
+  void enqueue(Lines& lines, Command command);
   void retry();
   /// After a failed write, replaces all that is queued with FileWriter::give_up.
   bool give_up_if_failed();
@@ -45,11 +43,11 @@ class FileWorker {
   int notifier() const { return notifier_.fd(); }
 
  private:
-  struct Batch {
+  struct Step {
     Lines lines;
     std::size_t size = 0;
+    Command command;
   };
-  using Step = std::variant<Batch, Command>;
 
   /// False once `stop` has been called.
   bool await_work(std::unique_lock<std::mutex>& lock);

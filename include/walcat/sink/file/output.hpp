@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "walcat/base/file_system.hpp"
 #include "walcat/sink/sink.hpp"
@@ -13,7 +16,7 @@ namespace walcat::sink {
 /// `write` may be repeated.
 class Output {
  public:
-  Output() = default;
+  Output(FileSystem& files, std::string path) : files_(files), path_(std::move(path)) {}
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   virtual ~Output() = default;
@@ -36,15 +39,25 @@ class Output {
   virtual bool needs_syncs() const = 0;
 
   /// Valid once open.
-  virtual File& file() const = 0;
+  File& file() const { return *file_; }
   /// Up to the last byte written.
   virtual std::uint64_t size() const = 0;
   /// Whether the file may be left for a successor, given that its last byte is at a mark.
   virtual bool can_be_left() const { return true; }
   /// Leaves the file, which has been synced, for the one that now has its name.
   virtual void open_successor() = 0;
-};
 
-Error deleted_error(const std::string& path);
+ protected:
+  /// Makes the file's data and name durable, as far as they are not.
+  void sync_file();
+  Error deleted_error() const;
+
+  FileSystem& files_;
+  std::string path_;
+  std::unique_ptr<File> file_;
+  bool opened_ = false;
+  bool data_unsynced_ = false;
+  bool name_unsynced_ = false;
+};
 
 }  // namespace walcat::sink

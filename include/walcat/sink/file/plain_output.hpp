@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "walcat/sink/file/output.hpp"
@@ -11,7 +10,7 @@ namespace walcat::sink {
 class PlainOutput final : public Output {
  public:
   PlainOutput(FileSystem& files, std::string path, bool syncs)
-      : files_(files), path_(std::move(path)), syncs_(syncs) {}
+      : Output(files, std::move(path)), syncs_(syncs) {}
 
   void open(const ResumePoint& point, const SourceStates& changes,
             const LineShapes& shapes) override;
@@ -23,7 +22,6 @@ class PlainOutput final : public Output {
   bool unwrite(std::uint64_t size) override;
   bool needs_syncs() const override { return syncs_ && regular_; }
 
-  File& file() const override { return *file_; }
   std::uint64_t size() const override { return file_->status().size; }
   void open_successor() override;
 
@@ -31,17 +29,11 @@ class PlainOutput final : public Output {
   /// Makes sure that nothing is written to a file that has been deleted.
   void check_name();
 
-  FileSystem& files_;
-  std::string path_;
   bool syncs_;
 
-  std::unique_ptr<File> file_;
-  bool opened_ = false;
   bool regular_ = false;
   bool named_ = false;
   bool written_under_other_name_ = false;
-  bool data_unsynced_ = false;
-  bool name_unsynced_ = false;
   std::uint64_t size_at_mark_ = 0;
   std::uint64_t unmarked_ = 0;
 };

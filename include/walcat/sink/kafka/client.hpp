@@ -31,6 +31,8 @@ class Client {
 
   /// Blocks. Throws `refused` if the brokers turn us away, and `disconnected` if none answers.
   void await_broker();
+  /// Blocks. Returns the call's error, or that the topic is unknown or forbidden, or else none.
+  rd_kafka_resp_err_t look_for(rd_kafka_topic_t& topic, int timeout_ms) const;
 
   /// Takes the events that have come, and hands on those that report deliveries.
   void serve(const std::function<void(rd_kafka_event_t&)>& take_reports = {});

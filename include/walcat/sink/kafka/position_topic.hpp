@@ -31,7 +31,6 @@ class PositionTopic {
   std::optional<Error> create();
   /// Returns the brokers' answer, and their words for it.
   std::pair<rd_kafka_resp_err_t, std::string> ask_to_create(int replicas);
-  void require_access(const std::optional<Error>& refusal);
   /// The last value of each key, from the offset on. That of a deleted key is empty.
   std::map<std::string, std::string> last_values_from(std::int64_t offset);
   Error failure(std::string_view action, rd_kafka_resp_err_t code) const;

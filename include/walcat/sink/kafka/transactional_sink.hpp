@@ -9,7 +9,6 @@
 #include "walcat/base/worker.hpp"
 #include "walcat/sink/kafka/position.hpp"
 #include "walcat/sink/kafka/producer.hpp"
-#include "walcat/sink/kafka/topic_check.hpp"
 #include "walcat/sink/sink.hpp"
 
 namespace walcat::sink::kafka {
@@ -89,7 +88,8 @@ class TransactionalSink final : public RecordSink {
   std::optional<Error> timed_out_;
   std::future<std::optional<Error>> ending_;
   Worker worker_{producer_->client().notifier()};
-  std::optional<TopicCheck> position_check_;
+  std::future<bool> topic_is_missing_;
+  Worker topic_checker_{producer_->client().notifier()};
 };
 
 }  // namespace walcat::sink::kafka

@@ -1,11 +1,10 @@
-#include "walcat/sink/command/batch_queue.hpp"
-
 #include <algorithm>
 #include <random>
 
 #include <gtest/gtest.h>
 
 #include "support/files.hpp"
+#include "walcat/sink/command/command_sink.hpp"
 
 namespace walcat::sink::command {
 namespace {
@@ -13,17 +12,17 @@ namespace {
 /// Plays an engine that writes while there is room, and a command that takes batches now and then.
 class QueueModel {
  public:
-  QueueModel(BatchSize limit, unsigned seed) : limit_(limit), queue_(limit), random_(seed) {}
+  QueueModel(BatchSize limit, unsigned seed) : limit_(limit), random_(seed) {}
 
   void add_transaction() {
     const std::size_t lines = random_() % 4 == 0 ? random_() % 20 : random_() % 3;
     std::string text;
     for (std::size_t line = 0; line < lines; ++line) {
       for (bool unfinished = true; unfinished;) {
-        while (queue_.full()) ASSERT_TRUE(take());
+        while (fill_a_batch(queue_, limit_)) ASSERT_TRUE(take());
         const std::string piece(random_() % 30, 'x');
         unfinished = random_() % 4 == 0;
-        queue_.append({.bytes = piece, .unfinished = unfinished});
+        queue_.append({.bytes = piece, .unfinished = unfinished}, /*splits=*/false);
         text += piece + (unfinished ? "" : "\n");
         if (random_() % 10 == 0) take();
       }
@@ -53,13 +52,14 @@ class QueueModel {
   };
 
   bool take() {
-    const auto [lines, bytes] = queue_.next();
-    EXPECT_EQ(test::count(bytes, "\n"), lines);
+    const std::string_view bytes = queue_.rest().substr(0, next_batch(queue_, limit_));
+    const std::size_t lines = test::count(bytes, "\n");
     EXPECT_TRUE(lines <= limit_.lines && (bytes.size() <= limit_.bytes || lines == 1));
     EXPECT_TRUE(lines == 0 || bytes.ends_with('\n'));
     cuts_.push_back((taken_ += bytes).size());
-    queue_.remove(lines);
-    if (const auto mark = queue_.take_reached_mark()) {
+    queue_.consume(bytes.size());
+    queue_.compact();
+    if (const auto mark = queue_.take_marks(queue_.offset())) {
       reached_ = mark->number;
       EXPECT_LE(transactions_.at(reached_ - 1).end, taken_.size());
     }
@@ -67,7 +67,7 @@ class QueueModel {
   }
 
   BatchSize limit_;
-  BatchQueue queue_;
+  Lines queue_;
   std::mt19937 random_;
   std::vector<Span> transactions_;
   std::vector<std::size_t> cuts_;
@@ -76,7 +76,7 @@ class QueueModel {
   std::uint64_t reached_ = 0;
 };
 
-TEST(BatchQueue, KeepsToItsLimitsAndSplitsOnlyATransactionThatExceedsThem) {
+TEST(BatchCutting, KeepsToTheLimitsAndSplitsOnlyATransactionThatExceedsThem) {
   unsigned seed = 0;
   for (const BatchSize limit : {BatchSize{.lines = 1}, BatchSize{.lines = 5}, BatchSize{.bytes = 1},
                                 BatchSize{.bytes = 100}, BatchSize{6, 120}}) {
