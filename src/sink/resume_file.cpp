@@ -128,8 +128,11 @@ void ResumeFile::store(json members) {
     members.update({{"version", format_.log_version}, {"state_count", count}});
     // Either limit keeps the cost of rewriting in proportion to the changes. The first also bounds
     // the memory for a line.
-    const bool appends = added <= live / 8 && log_.weight + added <= 3 * live;
-    appends&& is_log_undisturbed() ? append(members) : write_log(members);
+    if (added <= live / 8 && log_.weight + added <= 3 * live && is_log_undisturbed()) {
+      append(members);
+    } else {
+      write_log(members);
+    }
     assert(log_.index.size() == count && log_.live_weight == live);
     log_.members = std::move(members);
     recent_.clear();
