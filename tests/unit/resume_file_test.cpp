@@ -38,7 +38,8 @@ class Feed {
 
   /// Throws if the file lacks a position that was stored, or has the states of another.
   std::uint64_t begin_run() {
-    file_.emplace(files, "out.walcat", ResumeFile::Format{"checkpoint", 3, true, "", 100});
+    file_ = std::make_unique<ResumeFile>(files, "out.walcat",
+                                         ResumeFile::Format{"checkpoint", 3, true, "", 100});
     const auto stored = file_->load([](const nlohmann::json& /*members*/) {});
     const std::uint64_t position = stored ? stored->point.position().value() : 0;
     SourceStates states;
@@ -82,7 +83,7 @@ class Feed {
   MemoryFiles files;
 
  private:
-  std::optional<ResumeFile> file_;
+  std::unique_ptr<ResumeFile> file_;
   std::uint64_t durable_ = 0;
 };
 
