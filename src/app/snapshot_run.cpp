@@ -22,8 +22,7 @@ snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
                                                    const cli::OutputSettings& output) {
   // Each transaction numbers its rows from 1, and the numbers in envelopes must not repeat.
   return {.splits = plan.format->effects_of(output.options).indivisible && !plan.has_envelopes,
-          .has_commit_lsn = !plan.plugin->traits().decodes_without_descriptions(),
-          .line_prefixes = plan.line_prefixes()};
+          .has_commit_lsn = !plan.plugin->traits().decodes_without_descriptions()};
 }
 
 }  // namespace
@@ -31,14 +30,14 @@ snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
 std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
                                                 const pg::SlotSettings& new_slot,
                                                 const sink::Destination& destination,
-                                                engine::Engine& engine, CatalogSession& catalog,
+                                                engine::Engine& engine, RecordWriter& out, CatalogSession& catalog,
                                                 pg::ReplicationConnection& replication) {
   snapshot::Bootstrap bootstrap{{.slot = context.slot,
                                  .new_slot = new_slot,
                                  .stored = engine.stored_point(),
                                  .exactly_once = context.settings.exactly_once,
                                  .atomic_commits = engine.sink_traits().atomic_commits,
-                                 .destination = destination.description().name},
+                                 .destination = destination.description.name},
                                 context.connector,
                                 replication};
   if (!bootstrap.is_due()) {
@@ -53,16 +52,17 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
   bootstrap.require_possible(destination.has_content());
   const DecodePlan plan = context.preflight.prepare(replication.connection,
                                                     {.presence = pg::SlotLookup::Presence::absent});
-  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), for_rows(plan), engine, catalog, replication);
+  destination.expect_lines(plan.line_shapes());
+  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), for_rows(plan), engine, out, catalog, replication);
 }
 
 SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
-                         const DecodePlan& plan, engine::Engine& engine, CatalogSession& catalog,
+                         const DecodePlan& plan, engine::Engine& engine, RecordWriter& out, CatalogSession& catalog,
                          const pg::ReplicationConnection& replication)
     : engine_(engine),
       bootstrap_(std::move(bootstrap)),
       pipeline_(plan, context.settings.output, Pipeline::Database::of(replication.connection),
-                catalog.context(), engine.output()),
+                catalog.context(), out),
       source_(bootstrap_, pipeline_.selector(), source_settings(plan, context.settings.output)) {
   const cli::OutputSettings& output = context.settings.output;
   bootstrap_.begin(plan.scope(output), pipeline_.annotator(), pipeline_.context().tracker);

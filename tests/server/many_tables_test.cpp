@@ -52,13 +52,44 @@ TEST_F(ManyTables, ThatComeAndGoLeaveNothingInTheCheckpoint) {
   repeat(2100, "CREATE TABLE x%1$s (id int); INSERT INTO x%1$s VALUES (1)");
   await([&] { return count(output(), "\n") == 2100; });
   const auto await_stored = [&](std::size_t tables) {
-    await([&] { return insert(1), count(read_file(file + ".walcat"), "table:") == tables; });
+    const std::string tables_in_states =
+        R"([., inputs | .states] | add | with_entries(select(.value != "")) | keys[])";
+    await([&] {
+      insert(1);
+      return count(run({"jq", tables_in_states, file + ".walcat"}).out, "table:") == tables;
+    });
   };
   await_stored(2101);
   repeat(2100, "DROP TABLE x%1$s");
   db.sql("ANALYZE t");  // The server then describes it again, which makes walcat read the catalog.
   await_stored(1);
+  EXPECT_EQ(count(read_file(file + ".walcat"), "table:"), 1U);
   EXPECT_EQ(client->stop(), silent_success);
+}
+
+TEST_F(ManyTables, AddLittleToTheCheckpointOrTheStateFileForOneChange) {
+  repeat(400, "CREATE TABLE a_table_with_a_long_name_%1$s (id int PRIMARY KEY, a text, b text)");
+  for (const bool exactly_once : {true, false}) {
+    const std::string slot = exactly_once ? "once" : "state";
+    const std::string out = folder / slot;
+    const std::string stored = out + (exactly_once ? ".walcat" : ".state");
+    const Words drain =
+        walcat({"--create-slot", "--if-not-exists", "--start", "--format=json",
+                "--publication=everything", "--backfill", "--drain", "-S", slot, "-f", out,
+                exactly_once ? "--exactly-once" : "--state-file=" + stored});
+    must_run(drain, launch());
+    const std::string before = read_file(stored);
+    const std::size_t lines = count(read_file(out), "\n");
+    insert(1);
+    must_run(drain, launch());
+    EXPECT_EQ(count(read_file(out), "\n"), lines + 1);
+    EXPECT_TRUE(read_file(stored).starts_with(before));
+    EXPECT_LT(read_file(stored).size(), before.size() + 20'000);
+    EXPECT_EQ(must_run({"jq", "-rs", "add | .position", stored}), db.confirmed(slot).text() + "\n");
+    using std::filesystem::perms;
+    EXPECT_EQ(std::filesystem::status(stored).permissions(),
+              perms::owner_read | perms::owner_write);
+  }
 }
 
 TEST_F(ManyTables, DoNotMakeSchemaLinesRepeatAChange) {

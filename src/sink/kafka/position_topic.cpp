@@ -50,21 +50,12 @@ std::string position_topic_name(const Config& config) {
 
 PositionTopic::PositionTopic(const Config& config)
     : name_(position_topic_name(config)), consumer_(RD_KAFKA_CONSUMER, config.for_consumer()) {
-  require_access(create());
-}
-
-// A consumer that may not see the topic, or finds none, would only time out.
-void PositionTopic::require_access(const std::optional<Error>& refusal) {
-  const Topic topic = consumer_.topic(name_);
-  const rd_kafka_metadata_t* answer = nullptr;
-  if (const auto code =
-          rd_kafka_metadata(consumer_.handle(), 0, topic.get(), &answer, call_timeout_ms))
-    throw failure("read", code);
-  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
-  if (metadata->topics->err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
-    throw failure("read", metadata->topics->err);
-  if (metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && refusal)
-    throw Error{*refusal};
+  const std::optional<Error> refusal = create();
+  // A consumer that may not see the topic, or finds none, would only time out.
+  const auto code = consumer_.look_for(*consumer_.topic(name_), call_timeout_ms);
+  const bool is_unknown = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+  if (is_unknown && refusal) throw Error{*refusal};
+  if (!is_unknown && code != RD_KAFKA_RESP_ERR_NO_ERROR) throw failure("read", code);
 }
 
 // The brokers' default is often one replica, and the position would then be lost with one disk.
@@ -116,7 +107,7 @@ std::optional<Position> PositionTopic::read() {
   for (const std::int64_t offset : {RD_KAFKA_OFFSET_TAIL(100), RD_KAFKA_OFFSET_BEGINNING}) {
     const auto values = last_values_from(offset);
     if (const auto found = values.find(std::string{position_key}); found != values.end())
-      return decode_position(found->second, name_, [this] { return read_states(); });
+      return decode_position(found->second, name_);
   }
   std::int64_t first = 0;
   std::int64_t end = 0;
@@ -130,12 +121,15 @@ std::optional<Position> PositionTopic::read() {
               "the slot's position, and may repeat or lack changes."};
 }
 
-SourceStates PositionTopic::read_states() {
+SourceStates PositionTopic::read_states(const Position& position) {
   SourceStates states;
+  if (position.state_count == 0) return states;
   for (auto& [key, value] : last_values_from(RD_KAFKA_OFFSET_BEGINNING)) {
     if (key.starts_with(state_key_prefix) && !value.empty())
       states[key.substr(state_key_prefix.size())] = std::move(value);
   }
+  // A topic that is not compacted loses old states, although the position stays fresh.
+  if (states.size() != position.state_count) throw damaged_position(name_);
   return states;
 }
 

@@ -20,8 +20,7 @@ Start SnapshotSource::open() {
   if (std::exchange(opened_, true)) return {};
   std::uint64_t rows = 0;
   for (const Part& part : bootstrap_.reader().parts()) rows += part.estimated_rows;
-  return SnapshotStart{bootstrap_.provisional_point(), settings_.line_prefixes,
-                       rows};
+  return SnapshotStart{bootstrap_.provisional_point(),                        rows};
 }
 
 std::optional<Event> SnapshotSource::next() {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "walcat/sink/file/checkpoint.hpp"
@@ -20,10 +20,10 @@ class CheckpointedOutput final : public Output {
                      const std::vector<std::string>& options);
 
   Traits traits() const override { return {.stores_resume_point = true}; }
-  std::optional<ResumePoint> stored_point() const override;
-  void open(const Opening& opening) override;
-  void update_states(const SourceStates& changes) override;
-  void mark(Lsn position) override;
+  std::optional<Stored> take_stored() override { return std::exchange(found_, std::nullopt); }
+  void open(const ResumePoint& point, const SourceStates& changes,
+            const LineShapes& shapes) override;
+  void mark(const Mark& mark, const SourceStates& changes) override;
   void retract() override;
   void sync() override;
 
@@ -32,14 +32,12 @@ class CheckpointedOutput final : public Output {
   bool unwrite(std::uint64_t /*size*/) override { return false; }
   bool needs_syncs() const override { return true; }
 
-  File& file() const override { return *file_; }
   std::uint64_t size() const override { return offset_; }
   /// What follows a provisional point may yet have to be cut out.
   bool can_be_left() const override { return offset_ == size_ && !marked_.point.is_provisional(); }
   void open_successor() override;
 
  private:
-  std::unique_ptr<File> open_locked();
   /// Puts the mark after all that `file` holds.
   void keep_content(const File& file);
   void go_to_mark();
@@ -51,21 +49,17 @@ class CheckpointedOutput final : public Output {
   std::string copy_aside(std::uint64_t from, std::string_view extension);
   void require_undisturbed() const;
 
-  FileSystem& files_;
-  std::string path_;
+  ResumeFile checkpoint_;
+  std::optional<Stored> found_;
 
-  std::unique_ptr<File> file_;
-  bool opened_ = false;
   RowLines row_lines_;
 
   std::optional<Checkpoint> stored_;  ///< The last checkpoint that this run stored, or else found.
   Checkpoint marked_;                 ///< What the next sync will store.
-  SourceStates state_changes_;
+  StreamTail tail_;
   std::uint64_t offset_ = 0;  ///< Where the next byte goes.
   std::uint64_t size_ = 0;
   std::uint32_t crc_ = 0;  ///< Of the bytes before `offset_`.
-  bool data_unsynced_ = false;
-  bool name_unsynced_ = false;
 };
 
 }  // namespace walcat::sink

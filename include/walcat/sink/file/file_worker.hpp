@@ -4,7 +4,6 @@
 #include <deque>
 #include <functional>
 #include <mutex>
-#include <variant>
 
 #include "walcat/base/descriptor.hpp"
 #include "walcat/sink/file/file_writer.hpp"
@@ -30,27 +29,25 @@ class FileWorker {
   /// Makes `run` return. False if it is in a call that may never return.
   bool stop();
 
-  /// Takes the lines, and leaves `lines` empty.
-  void enqueue(Lines& lines);
-  /// The sink counts as syncing until the command is carried out.
-  void enqueue(Command command);
+  /// Takes the lines, and leaves `lines` empty. The command, if there is one, comes after them, and
+  /// the sink counts as syncing until it is carried out.
+  void enqueue(Lines& lines, Command command);
   void retry();
   /// After a failed write, replaces all that is queued with FileWriter::give_up.
   bool give_up_if_failed();
 
   /// The notifier fires after a command or a failure, and, if `too_many_bytes` are queued now,
-  /// when there are fewer. Firing after every write would double the wake-ups.
-  Report report(std::size_t too_many_bytes);
-  /// From now on the notifier also fires when the queue empties.
-  void notify_when_empty();
+  /// when there are fewer. With `watches_progress` it also fires when the queue empties. Firing
+  /// after every write would double the wake-ups.
+  Report report(std::size_t too_many_bytes, bool watches_progress);
   int notifier() const { return notifier_.fd(); }
 
  private:
-  struct Batch {
+  struct Step {
     Lines lines;
     std::size_t size = 0;
+    Command command;
   };
-  using Step = std::variant<Batch, Command>;
 
   /// False once `stop` has been called.
   bool await_work(std::unique_lock<std::mutex>& lock);
