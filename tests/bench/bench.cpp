@@ -18,7 +18,8 @@ std::optional<std::string> baseline_program() {
 
 Bench::Bench(const std::string& bin)
     : server_({.bin = bin,
-               .settings = "max_wal_size = 16GB\ncheckpoint_timeout = 1d\nshared_buffers = 128MB"}),
+               .settings = "autovacuum = off\nmax_wal_size = 16GB\ncheckpoint_timeout = "
+                           "1d\nshared_buffers = 128MB"}),
       rounds_(test::setting("WALCAT_BENCH_ROUNDS", 5)),
       has_wal2json_(bin.empty()) {
   server_.sql(

@@ -13,7 +13,7 @@ namespace walcat::bench {
 class TableServer : public test::Cluster {
  public:
   explicit TableServer(int rounds)
-      : Cluster({.settings = "fsync = off\nmax_wal_size = 16GB"}), rounds_(rounds) {
+      : Cluster({.settings = "autovacuum = off\nmax_wal_size = 16GB"}), rounds_(rounds) {
     sql("CREATE PUBLICATION everything FOR ALL TABLES");
   }
 

@@ -23,6 +23,7 @@ class ManyTables : public DecodingTest {
 };
 
 TEST_F(ManyTables, TakeOneReadOfTheCatalogOverASlowLink) {
+  db.set_autovacuum(false);  // An ANALYZE is a reason to read the catalog again.
   db.sql("CREATE TABLE ev (id int PRIMARY KEY) PARTITION BY LIST (id)");
   repeat(1200,
          "CREATE TABLE p%1$s PARTITION OF ev FOR VALUES IN (%1$s); ALTER TABLE p%1$s REPLICA "

@@ -106,6 +106,7 @@ class ChaosTest : public ServerTest {
   /// Every file has to equal an undisturbed copy of its slot.
   void run_and_compare(int usual_faults) {
     create_readers_slots();
+    db.set_autovacuum(true);
     for (ChaosReader& reader : readers) restart(reader, 0);
     const int faults = setting("WALCAT_FAULTS", usual_faults);
     {
@@ -119,6 +120,7 @@ class ChaosTest : public ServerTest {
     }
     std::cout << faults << " faults\njobs began " << ranges << " ranges\n";
     EXPECT_GT(ranges, 0U);
+    db.set_autovacuum(false);  // Or a copy could get an empty transaction after its reader's end.
     insert(1);
     // Or this session could crash server 18, as it decodes the copies.
     db.sql(

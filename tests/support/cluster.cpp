@@ -63,11 +63,14 @@ std::string fresh_address() {
 Cluster::Cluster(const Options& options)
     : bin_(options.bin.empty() ? system_server() : options.bin), host_(fresh_address()) {
   give_to_server_user(folder_.path());
+  // A standby's feedback comes too late to keep a vacuum from invalidating its new slots.
+  if (options.primary != nullptr) options.primary->set_autovacuum(false);
   create_data_dir(options);
   std::string settings = fmt::format(
       "listen_addresses = '{}'\nport = {}\nunix_socket_directories = '{}'\n"
       "wal_level = logical\nmax_wal_senders = 20\nmax_replication_slots = 20\n"
-      "max_prepared_transactions = 10\nfsync = off\nautovacuum = off\nshared_buffers = 32MB\n",
+      "max_prepared_transactions = 10\nfsync = off\nshared_buffers = 32MB\n"
+      "autovacuum_naptime = 1s\nautovacuum_vacuum_cost_delay = 0\n",
       host_, test_port, socket_dir());
   // Servers that do not know this setting would not start with it.
   const std::string config = data_dir() + "/postgresql.conf";
@@ -127,6 +130,14 @@ void Cluster::configure(const std::string& settings) {
   start();
 }
 
+void Cluster::set_autovacuum(bool on) {
+  append_file(data_dir() + "/postgresql.conf", fmt::format("autovacuum = {}\n", on));
+  sql("SELECT pg_reload_conf()");
+  await([&] {
+    return on || sql("SELECT 1 FROM pg_stat_activity WHERE backend_type ~ '^autovacuum'").empty();
+  });
+}
+
 void Cluster::authenticate_by(const std::string& rules) {
   write_file(data_dir() + "/pg_hba.conf", "local all postgres trust\n" + rules + "\n");
   configure("");
@@ -150,6 +161,7 @@ Lsn Cluster::lsn(const std::string& query) { return Lsn::parse(sql(query)).value
 Lsn Cluster::wal_end() { return lsn("SELECT pg_current_wal_flush_lsn()"); }
 
 void Cluster::create_slot(const std::string& slot, const std::string& plugin) {
+  if (plugin != "pgoutput") set_autovacuum(false);
   sql(fmt::format("SELECT pg_create_logical_replication_slot('{}', '{}')", slot, plugin));
 }
 

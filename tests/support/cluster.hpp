@@ -16,7 +16,8 @@ namespace walcat::test {
 std::string fresh_address();
 inline constexpr int test_port = 25432;
 
-/// A running throw-away server with wal_level = logical that trusts everyone.
+/// A running throw-away server with wal_level = logical that trusts everyone. Autovacuum comes
+/// round every second.
 class Cluster {
  public:
   struct Options {
@@ -50,6 +51,8 @@ class Cluster {
   void stop(int signal = SIGINT) { begin_stop(signal).wait(); }
   /// Adds to postgresql.conf and restarts.
   void configure(const std::string& settings);
+  /// Needs no restart. Turning it off waits for its workers to end.
+  void set_autovacuum(bool on);
   /// Replaces pg_hba.conf, but for local superusers, and restarts.
   void authenticate_by(const std::string& rules);
   /// Restarts with TLS on or off. The certificate is server.crt in the data folder.
@@ -62,6 +65,8 @@ class Cluster {
   /// The end of all that has been done so far, which is flushed.
   Lsn wal_end();
 
+  /// A plugin other than pgoutput turns autovacuum off. Such a plugin prints each ANALYZE as an
+  /// empty transaction, so two readings of one slot would differ by chance.
   void create_slot(const std::string& slot, const std::string& plugin = "test_decoding");
   void copy_slot(const std::string& from, const std::string& to);
   /// An expression over the slot's row in pg_replication_slots; empty if there is none.

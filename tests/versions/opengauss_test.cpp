@@ -96,6 +96,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST_P(OpenGaussPlugin, RepeatsNothingAfterACutInsideATransactionOrAStop) {
   const auto& [name, plugin, options, ending] = GetParam();
+  db.set_autovacuum(false);  // An ANALYZE would be one more transaction to count.
   for (const char* slot : {"-Ss", "-Sreference"})
     ASSERT_EQ(run_on(gauss, {"--create-slot", slot, "-P", plugin}), silent_success);
   Proxy link{gauss.host()};

@@ -51,6 +51,7 @@ class Sessions : public BackfillTest {
 };
 
 TEST_F(Sessions, StreamAndCareForSlotsUnderAnyDefaults) {
+  db.set_autovacuum(false);  // An ANALYZE could begin at the end position of only the second run.
   ASSERT_THAT(run_behind_a_transaction(as_feed(
                   {"--create-slot", "-d", "dbname=postgres options=--deadlock_timeout=1s"})),
               exits(0));
