@@ -1,0 +1,211 @@
+#include "support/sequence_batch.hpp"
+
+#include <fmt/format.h>
+
+#include "support/cluster.hpp"
+#include "support/sequence_judge.hpp"
+#include "support/sequence_player.hpp"
+#include "walcat/base/text.hpp"
+
+namespace walcat::test {
+namespace {
+
+/// The words of a text that look like the name of a sequence's table, such as s12_other.t1.
+std::vector<std::string> tables_named_in(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.'; }, ' ');
+  std::vector<std::string> names;
+  for (const std::string_view word : split(text, ' ')) {
+    const auto parts = split(word, '.');
+    if (parts.size() > 1 && word[0] == 's' && word[1] >= '0' && word[1] <= '9')
+      names.push_back(fmt::format("{}.{}", parts[0], parts[1]));
+  }
+  return names;
+}
+
+int seed_in(const std::string& schema) { return std::stoi(schema.substr(1)); }
+
+class SequenceBatch {
+ public:
+  SequenceBatch(const std::string& bin, int version, const std::vector<int>& seeds)
+      : db_({.bin = bin,
+             .settings = "timezone = UTC\nallow_in_place_tablespaces = on\njit = off\n"
+                         "deadlock_timeout = 50ms\nwal_init_zero = off"}),
+        setting_(setting_of(seeds.front(), version)) {
+    db_.sql("CREATE TABLESPACE elsewhere LOCATION ''");
+    db_.sql("CREATE TABLESPACE passage LOCATION ''");
+    db_.sql(read_file(source_dir() + "/tests/support/sequence_helpers.sql"));
+    // Or the helpers would spend most of their time in the planner.
+    db_.sql("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off");
+    if (setting_.publishing != Publishing::own) {
+      db_.sql(fmt::format(
+          "CREATE PUBLICATION everything FOR ALL TABLES WITH (publish_via_partition_root = {})",
+          setting_.is_by_root));
+    }
+    for (const int seed : seeds) members_.try_emplace(seed, db_.session(), seed, version);
+  }
+
+  /// Returns walcat's last words if it stops where it should not.
+  std::optional<std::string> run() {
+    for (std::size_t phase = 0; phase < 3; ++phase) {
+      for (auto& [seed, member] : members_) member.player.play(phase);
+      if (auto stop = drain()) return stop;
+      compare();
+    }
+    return std::nullopt;
+  }
+
+  std::string story_of(int seed) const {
+    const Member& member = members_.at(seed);
+    return fmt::format("{}\n{}\n{}", fmt::join(options(), " "), member.player.script(),
+                       member.output);
+  }
+
+  void add_to(Tally& tally) const {
+    tally.counts["rightful stops"] += rightful_stops_;
+    for (const auto& [seed, member] : members_) {
+      const SequenceJudge::Counts& counts = member.judge.counts();
+      ++tally.counts["sequences"];
+      tally.counts["statements"] += member.player.statements();
+      tally.counts["refused statements"] += member.player.refusals();
+      tally.counts["copies"] += counts.copies;
+      tally.counts["needless copies"] += counts.needless_copies;
+      tally.counts["sequences with needless copies"] += counts.needless_copies > 0 ? 1 : 0;
+      tally.counts["tables hidden in doubt"] += static_cast<int>(counts.hidden_in_doubt.size());
+      if (member.sequence.shape.is_ordinary) {
+        ++tally.counts["ordinary sequences"];
+        if (counts.needless_copies > 0) tally.ordinary_seeds_with_needless_copies.push_back(seed);
+      }
+      if (const auto& fault = member.judge.fault()) {
+        ++tally.counts[fault->kind];
+        tally.reports.push_back({seed, fault->kind + ": " + fault->text, story_of(seed)});
+      } else if (members_.size() == 1) {
+        tally.reports.push_back({seed, "", story_of(seed)});
+      }
+    }
+  }
+
+ private:
+  struct Member {
+    Member(Sql& session, int seed, int version)
+        : sequence(seed, version), player(session, sequence) {}
+
+    Sequence sequence;
+    SequencePlayer player;
+    SequenceJudge judge;
+    std::string output;
+  };
+
+  Words options() const {
+    Words words{"--format=json", "--values=text", "--backfill", "--reload-stale", "--drain"};
+    if (!setting_.has_exclusions) return words;
+    return words + Words{"--exclude-table=hidden", "--exclude-column=t.secret"};
+  }
+
+  Words command() const {
+    Words words{walcat_program(), "-dpostgres",     "-Ss", "--create-slot", "--if-not-exists",
+                "--start",        "--exactly-once", "-f",  folder_ / "out"};
+    if (setting_.publishing != Publishing::own) {
+      words.emplace_back("--publication=everything");
+    } else {
+      for (const auto& [seed, member] : members_)
+        words.push_back("--publication=" + member.sequence.schema());
+    }
+    return words + options();
+  }
+
+  /// Where walcat rightly stops at a change that nothing identifies, this cures the table.
+  std::optional<std::string> drain() {
+    for (;; ++rightful_stops_) {
+      await([&] { return !db_.active("s"); });
+      const Outcome outcome = Process{command(), {.environment = db_.environment()}}.wait(4min);
+      read_messages(outcome.err);
+      if (outcome.status == 0) return std::nullopt;
+      const std::string error =
+          outcome.err.substr(std::min(outcome.err.rfind("walcat: error"), outcome.err.size()));
+      const std::vector<std::string> tables = tables_named_in(error);
+      if (outcome.status != 1 || !contains(error, "--key") || tables.empty() ||
+          !members_.at(seed_in(tables.front())).player.cure_identities()) {
+        return fmt::format("status {}: {}", outcome.status, error.empty() ? outcome.err : error);
+      }
+    }
+  }
+
+  void read_messages(const std::string& messages) {
+    for (const std::string_view message : split(messages, '\n')) {
+      const bool may_tell_of_hiding =
+          setting_.has_exclusions && contains(message, "warning") && !contains(message, "stale");
+      for (const std::string& table : tables_named_in(std::string{message})) {
+        Member& member = members_.at(seed_in(table));
+        member.output.append(message.substr(0, 400)) += '\n';
+        if (may_tell_of_hiding) member.judge.allow_hiding(table);
+      }
+    }
+  }
+
+  void compare() {
+    const std::string output = read_file(folder_ / "out");
+    const std::size_t begin = std::exchange(judged_bytes_, output.size());
+    for (const std::string_view text : split(std::string_view{output}.substr(begin), '\n')) {
+      if (text.empty()) continue;
+      const auto line = nlohmann::json::parse(text);
+      if (line.at("schema") == "anchors") continue;
+      Member& member = members_.at(seed_in(line.at("schema")));
+      member.output.append(text.substr(0, 400)) += '\n';
+      member.judge.read(line);
+    }
+    std::map<int, std::map<std::string, nlohmann::json>> tables;
+    for (const std::string& text : db_.session().column("SELECT published_tables()")) {
+      auto table = nlohmann::json::parse(text);
+      const std::string name = table.at("name");
+      tables[seed_in(name)][name] = std::move(table);
+    }
+    for (auto& [seed, member] : members_) {
+      member.judge.compare(tables[seed]);
+      member.output += "-- the run ends\n";
+    }
+  }
+
+  Cluster db_;
+  TempDir folder_;
+  Setting setting_;
+  std::map<int, Member> members_;
+  std::size_t judged_bytes_ = 0;
+  int rightful_stops_ = 0;
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-no-recursion): it halves the seeds
+void run_sequences(const std::string& bin, int version, const std::vector<int>& seeds,
+                   Tally& tally) {
+  std::optional<SequenceBatch> batch{std::in_place, bin, version, seeds};
+  const std::optional<std::string> stop = batch->run();
+  if (!stop) {
+    batch->add_to(tally);
+    return;
+  }
+  const std::string story = seeds.size() == 1
+                                ? batch->story_of(seeds.front())
+                                : fmt::format("in the batch of seeds {}", fmt::join(seeds, " "));
+  batch.reset();
+
+  // A stop must not hide the other sequences, so they run again without the one that it names,
+  // or else in two halves. A walcat that always stops is not worth that time.
+  const int stops_before = tally.counts["wrong stops"];
+  if (seeds.size() > 1 && stops_before < 20) {
+    std::vector<int> order = seeds;
+    auto middle = order.begin() + (std::ssize(order) / 2);
+    if (const auto tables = tables_named_in(*stop); !tables.empty()) {
+      std::iter_swap(order.begin(), std::ranges::find(order, seed_in(tables.front())));
+      middle = order.begin() + 1;
+    }
+    run_sequences(bin, version, {order.begin(), middle}, tally);
+    run_sequences(bin, version, {middle, order.end()}, tally);
+  }
+  if (tally.counts["wrong stops"] > stops_before) return;
+  ++tally.counts["wrong stops"];
+  tally.reports.push_back({seeds.front(), "wrong stops: " + *stop, story});
+}
+
+}  // namespace walcat::test

@@ -1,0 +1,70 @@
+// Random sequences of DDL and DML. WALCAT_SEED is the first seed, and WALCAT_SEQUENCES the number.
+#include <iostream>
+
+#include "support/fixture.hpp"
+#include "support/sequence.hpp"
+#include "support/sequence_batch.hpp"
+
+namespace walcat::test {
+namespace {
+
+/// The server's work for one piece of DDL grows with the tables and publications of the batch.
+constexpr std::size_t sequences_in_a_batch = 150;
+constexpr int faults_told_in_full = 5;
+
+/// tests/release.sh adds these lines up.
+void print_counts(Tally tally) {
+  tally.counts["ordinary sequences with needless copies"] =
+      static_cast<int>(tally.ordinary_seeds_with_needless_copies.size());
+  for (const char* fault : {"wrong copies", "leaks", "bad keys", "wrong stops"})
+    tally.counts.try_emplace(fault);
+  for (const auto& [name, number] : tally.counts)
+    std::cout << fmt::format("count: {} {}\n", number, name);
+  std::cout << fmt::format("seeds of ordinary sequences with needless copies: {}\n",
+                           fmt::join(tally.ordinary_seeds_with_needless_copies, " "));
+}
+
+/// The parameter is the server's version, or 0 for the system's.
+class Sequences : public ::testing::TestWithParam<int> {
+ protected:
+  void run_batch(const std::vector<int>& seeds) {
+    run_sequences(GetParam() != 0 ? server_of_version(GetParam()) : "", GetParam(), seeds, tally);
+    for (const auto& [seed, fault, story] : std::exchange(tally.reports, {})) {
+      if (fault.empty()) {
+        std::cout << story;
+      } else {
+        ADD_FAILURE() << fmt::format("WALCAT_SEED={} WALCAT_SEQUENCES=1: {}\n{}", seed, fault,
+                                     ++faults_ <= faults_told_in_full ? story : "");
+      }
+    }
+  }
+
+  Tally tally;
+
+ private:
+  int faults_ = 0;
+};
+
+TEST_P(Sequences, LeaveATrueCopyWithTrueKeysAndShowNothingExcluded) {
+  const int first = setting("WALCAT_SEED", 1);
+  const int sequences = setting("WALCAT_SEQUENCES", 300);
+  std::map<Setting, std::vector<int>> batches;
+  for (int seed = first; seed < first + sequences; ++seed) {
+    std::vector<int>& seeds = batches[setting_of(seed, GetParam())];
+    seeds.push_back(seed);
+    if (seeds.size() == sequences_in_a_batch) run_batch(std::exchange(seeds, {}));
+  }
+  for (const auto& [shared, seeds] : batches) {
+    if (!seeds.empty()) run_batch(seeds);
+  }
+  print_counts(tally);
+  if (sequences < 100) return;
+  EXPECT_LT(tally.counts["refused statements"], tally.counts["statements"] / 5);
+  EXPECT_GT(tally.counts["copies"], sequences / 10);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Sequences, ::testing::Values(0, 18, 19),
+                         ::testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace walcat::test
