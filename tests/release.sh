@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # The tests that take too long for CI, and are run before a release. An argument picks one part:
-# analyze, upgrade, combinations or chaos.
+# analyze, upgrade, combinations, chaos or sequences.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-parts=${1:-analyze upgrade combinations chaos}
-if [[ $# -gt 1 || ! ${1:-chaos} =~ ^(analyze|upgrade|combinations|chaos)$ ]]; then
-  echo "usage: tests/release.sh [analyze | upgrade | combinations | chaos]" >&2
+parts=${1:-analyze upgrade combinations chaos sequences}
+if [[ $# -gt 1 || ! ${1:-chaos} =~ ^(analyze|upgrade|combinations|chaos|sequences)$ ]]; then
+  echo "usage: tests/release.sh [analyze | upgrade | combinations | chaos | sequences]" >&2
   exit 2
 fi
 # shellcheck source=tests/prepare.sh
@@ -61,8 +61,40 @@ chaos() {
   [[ ! -s $TMPDIR/failures ]]
 }
 
+# sequence_run NUMBER SEQUENCES runs that share of the seeds. The servers take turns.
+sequence_run() {
+  local servers=(0 18 19)
+  local server=${servers[$1 % 3]}
+  WALCAT_SEED=$((${WALCAT_SEED:-1} + $1 * $2)) WALCAT_SEQUENCES=$2 build/test/tests/versions_tests \
+    --gtest_filter="On/Sequences.*/$server" >"build/sequences/$1.on$server" 2>&1 ||
+    echo "failed: see build/sequences/$1.on$server"
+}
+
+sequences() {
+  rm -rf build/sequences
+  mkdir build/sequences
+  local runs=12
+  local share=$(((${WALCAT_SEQUENCES:-100000} + runs - 1) / runs))
+  export -f sequence_run
+  seq 0 $((runs - 1)) | xargs -P "$(nproc)" -I{} bash -c "sequence_run {} $share" |
+    tee "$TMPDIR/failures"
+  awk '$1 == "count:" { number = $2; sub(/^count: [0-9]+ /, ""); sum[$0] += number }
+    function share(part, whole) {
+      printf "%d %s: %.1f%% of %d %s\n", sum[part], part,
+        100 * sum[part] / (sum[whole] ? sum[whole] : 1), sum[whole], whole
+    }
+    END {
+      names = "sequences,wrong copies,leaks,bad keys,wrong stops,rightful stops,tables hidden in doubt"
+      for (n = 1; n <= split(names, name, ","); ++n) print sum[name[n]] + 0, name[n]
+      share("needless copies", "copies")
+      share("sequences with needless copies", "sequences")
+      share("ordinary sequences with needless copies", "ordinary sequences")
+    }' build/sequences/*
+  [[ ! -s $TMPDIR/failures ]]
+}
+
 need_other_servers 18 19
-need_kafka
+if [[ $parts != sequences ]]; then need_kafka; fi
 build test all
 for part in $parts; do
   step "$part"

@@ -72,7 +72,8 @@ double race_snapshot(Bench& bench, const std::string& rows);
 void measure_backfill(Bench& bench);
 void measure_huge_transaction(Bench& bench);
 void measure_idling(Bench& bench);
-/// These two have servers of their own.
+/// These three have servers of their own.
+void measure_linear_cost(Bench& bench);
 void measure_many_tables(Bench& bench);
 void measure_growth(Bench& bench);
 void measure_kafka(Bench& bench);

@@ -26,6 +26,7 @@ int measure(const std::string& picture_path, const std::string& only) {
   if (wants("memory")) bench::measure_huge_transaction(bench);
   if (wants("idle")) bench::measure_idling(bench);
   if (wants("tables")) bench::measure_many_tables(bench);
+  if (wants("linear")) bench::measure_linear_cost(bench);
   if (wants("growth")) bench::measure_growth(bench);
   if (wants("kafka")) bench::measure_kafka(bench);
   if (wants("debezium")) bench::race_debezium_format(bench);

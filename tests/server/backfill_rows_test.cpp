@@ -253,18 +253,7 @@ TEST_F(BackfillRows, OfATableWithoutAKeyBeginAgainAfterAKill) {
 
 TEST_F(BackfillRows, AreRightAcrossAWraparoundOfTransactionIds) {
   insert_large_values(200);
-  // The server lets ids advance only so far beyond the oldest that is not frozen.
-  db.sql("ALTER DATABASE template0 ALLOW_CONNECTIONS true");
-  for (const std::uint32_t xid : {0x6000'0000U, 0xC000'0000U, 0xFFFF'FF00U}) {
-    must_run({system_server() + "/vacuumdb", "-aF"}, launch());
-    db.stop();
-    const std::string statuses = fmt::format("{}/pg_xact/{:04X}", db.data_dir(), xid >> 20U);
-    write_file(statuses, std::string(std::size_t{256} << 10U, '\0'));
-    give_to_server_user(statuses);
-    must_run({system_server() + "/pg_resetwal", "-x", std::to_string(xid), db.data_dir()},
-             {.as_server_user = true});
-    db.start();
-  }
+  skip_to_xids({0x6000'0000U, 0xC000'0000U, 0xFFFF'FF00U});
   const auto reader = follow({"--backfill-rate=100"});
   await_lines("read");
   for (int round = 0; round < 300; ++round)

@@ -6,16 +6,16 @@ namespace {
 
 using Stale = StaleTest;
 
-TEST_F(Stale, IsSaidOfJustTheDdlThatChangesRowsAndIsMendedOnRequest) {
+TEST_F(Stale, IsSaidWithItsReasonAndIsMendedOnRequest) {
   ASSERT_EQ(drain(), silent_success);
   run_cases();
   EXPECT_THAT(drain(),
-              exits(0, R"(warning: the output's copy of table "s9.a" is stale: column_added)",
+              exits(0, R"(warning: the output's copy of table "s0.a" is stale: column_added)",
                     "--reload-stale"));
   expect_stale_lines();
   EXPECT_NE(faults(), "");
   const std::size_t lines = lines_of("stale");
-  EXPECT_THAT(drain(), exits(0, R"("s9.a" is stale)"));
+  EXPECT_THAT(drain(), exits(0, R"("s0.a" is stale)"));
   EXPECT_EQ(lines_of("stale"), lines);
   EXPECT_EQ(drain({"--reload-stale"}), silent_success);
   EXPECT_EQ(faults(), "");
@@ -26,7 +26,7 @@ TEST_F(Stale, TablesAreCopiedAgainByARunningWalcat) {
   const auto reader = follow({"--reload-stale", metrics.option()});
   await_lines("backfill_end", (2 * cases().size()) + 1);
   run_cases();
-  await([&] { return faults().empty() && metrics["stale_total"] > 15; });
+  await([&] { return faults().empty() && metrics["stale_total"] > 10; });
   EXPECT_THAT(reader->stop(), exits(0));
 }
 

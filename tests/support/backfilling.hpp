@@ -30,6 +30,22 @@ class BackfillTest : public DecodingTest {
     await([&] { return !db.active("s"); });
   }
 
+  /// Makes each the next transaction id in turn. It takes steps, because the server lets ids
+  /// advance only so far beyond the oldest that is not frozen.
+  void skip_to_xids(const std::vector<std::uint32_t>& xids) {
+    db.sql("ALTER DATABASE template0 ALLOW_CONNECTIONS true");
+    for (const std::uint32_t xid : xids) {
+      must_run({system_server() + "/vacuumdb", "-aF"}, launch());
+      db.stop();
+      const std::string statuses = fmt::format("{}/pg_xact/{:04X}", db.data_dir(), xid >> 20U);
+      write_file(statuses, std::string(std::size_t{256} << 10U, '\0'));
+      give_to_server_user(statuses);
+      must_run({system_server() + "/pg_resetwal", "-x", std::to_string(xid), db.data_dir()},
+               {.as_server_user = true});
+      db.start();
+    }
+  }
+
   std::size_t lines_of(const std::string& op) const {
     return count(output(), R"({"op":")" + op + '"');
   }

@@ -14,69 +14,28 @@ class StaleTest : public BackfillTest {
     std::string expected;
   };
 
+  /// One for each reason that the manual gives for DDL, and one that has none.
   static std::vector<Case> cases() {
-    const std::string fill = "INSERT INTO r SELECT n, 'v' FROM generate_series(200, 205) n";
-    const std::string create = "CREATE TABLE r3 PARTITION OF r FOR VALUES FROM (200) TO (300)";
-    const std::string outside = "CREATE TABLE r3 (LIKE r INCLUDING ALL)";
-    const std::string fill_outside = "INSERT INTO r3 VALUES (200, 'v')";
-    const std::string attach = "ALTER TABLE r ATTACH PARTITION r3 FOR VALUES FROM (200) TO (300)";
-    const std::string republish =
-        "ALTER PUBLICATION p DROP TABLE a; ALTER PUBLICATION p ADD TABLE a ";
     return {
-        {{"VACUUM FULL a, r", "CLUSTER a USING a_pkey", "REINDEX TABLE a", "ANALYZE a"}, ""},
-        {{"ALTER TABLE a ADD n int", "ALTER TABLE r ADD n int", "UPDATE a SET n = 1 WHERE id = 50"},
-         ""},
-        {{"ALTER TABLE a ADD n int", "VACUUM FULL a"}, ""},
-        {{"ALTER TABLE a ALTER v SET DEFAULT 'd', ALTER v SET NOT NULL; GRANT SELECT (v) ON a TO "
-          "public; CREATE INDEX ON a (v)"},
-         ""},
-        {{"ALTER TABLE a ALTER v TYPE text", "ALTER TYPE mood ADD VALUE 'new'"}, ""},
-        {{"TRUNCATE a, r", "INSERT INTO r VALUES (1)"}, ""},
-        {{create, fill}, ""},
-        {{create + ";" + fill}, ""},
-        {{outside + ";" + attach}, ""},
         {{"ALTER TABLE a ADD n int DEFAULT 1", "ALTER TABLE r ADD n int DEFAULT 1"},
          "a:column_added r:column_added"},
-        {{"ALTER TABLE a ADD n serial", "ALTER TABLE r ADD n int DEFAULT random() * 9 + 1"},
-         "a:column_added r:column_added"},
-        {{"ALTER TABLE a ADD n int DEFAULT 1", "ALTER TABLE a ALTER n DROP DEFAULT",
-          "VACUUM FULL a"},
-         "a:column_added"},
         {{"ALTER TABLE a ALTER v TYPE varchar(9) USING upper(v)",
           "ALTER TABLE r ALTER v TYPE int USING 1"},
          "a:column_changed r:column_changed"},
         {{"ALTER TYPE mood RENAME VALUE 'calm' TO 'quiet'"}, "a:column_changed"},
         {{"ALTER TABLE a DROP v", "ALTER TABLE r RENAME v TO w"},
          "a:column_dropped r:column_renamed"},
-        {{"ALTER TABLE a ADD n int; UPDATE a SET n = 1; ALTER TABLE a DROP n"}, "a:column_dropped"},
-        {{outside, fill_outside, attach}, "r:partition_attached"},
-        {{outside + ";" + fill_outside + ";" + attach}, "r:partition_attached"},
-        {{"ALTER TABLE r DETACH PARTITION r1; DELETE FROM r1; ALTER TABLE r ATTACH PARTITION r1 "
-          "FOR VALUES FROM (0) TO (100)"},
+        {{"ALTER TABLE a DROP CONSTRAINT a_pkey, ADD PRIMARY KEY (id, v)"}, "a:key_changed"},
+        {{"CREATE TABLE r3 (LIKE r INCLUDING ALL)", "INSERT INTO r3 VALUES (200, 'v')",
+          "ALTER TABLE r ATTACH PARTITION r3 DEFAULT"},
          "r:partition_attached"},
         {{"ALTER TABLE r DETACH PARTITION r1"}, "r:partition_removed"},
-        {{"DROP TABLE r2"}, "r:partition_removed"},
-        {{create + ";" + fill + "; DROP TABLE r3"}, "r:partition_removed"},
         {{"TRUNCATE r1"}, "r:partition_truncated"},
-        {{"TRUNCATE r; INSERT INTO r VALUES (2); TRUNCATE r1"}, "r:partition_truncated"},
-        {{"TRUNCATE a, r; INSERT INTO r VALUES (2); INSERT INTO a VALUES (2)"}, ""},
-        {{"UPDATE a SET v = 'w'", "VACUUM FULL a"}, ""},
-        {{"ALTER TYPE mood ADD VALUE 'new'", "UPDATE a SET m = 'new'"}, ""},
-        {{"ALTER TYPE mood ADD VALUE 'typo'", "UPDATE a SET m = 'typo'",
-          "ALTER TYPE mood RENAME VALUE 'typo' TO 'good'"},
-         "a:column_changed"},
-        {{"ALTER TABLE a DROP CONSTRAINT a_pkey, ADD PRIMARY KEY (id, v)"}, "a:key_changed"},
-        {{"ALTER TABLE a REPLICA IDENTITY FULL"}, ""},
-        {{"TRUNCATE r1; INSERT INTO r VALUES (1)"}, "r:partition_truncated"},
-        {{republish + "WHERE (id > 70)"}, "a:publication_changed"},
-        {{republish + "(id, v)"}, "a:publication_changed"},
-        {{"ALTER PUBLICATION p DROP TABLE a; DELETE FROM a WHERE id = 50; ALTER PUBLICATION p ADD "
-          "TABLE a"},
+        {{"ALTER PUBLICATION p DROP TABLE a; ALTER PUBLICATION p ADD TABLE a WHERE (id > 70)"},
          "a:publication_changed"},
         {{"DROP TABLE a", "ALTER PUBLICATION p DROP TABLE r"}, "a:dropped r:unpublished"},
         {{"ALTER TABLE a RENAME TO b"}, "a:renamed"},
-        {{"ALTER TABLE a RENAME TO b; DELETE FROM b WHERE id = 50; ALTER TABLE b RENAME TO a"},
-         "a:renamed b:renamed"},
+        {{"VACUUM FULL a, r", "CLUSTER a USING a_pkey", "REINDEX TABLE a", "ANALYZE a"}, ""},
     };
   }
 

@@ -51,6 +51,16 @@ TEST_F(Except, IsFollowedAsItChanges) {
   EXPECT_EQ(faults(), "");
 }
 
+TEST_F(Except, ThatHasHeldATableOnlyBetweenTwoRunsHasItCopiedAgain) {
+  db.sql("DROP PUBLICATION p");
+  ASSERT_EQ(drain(), silent_success);
+  db.sql("ALTER PUBLICATION most SET ALL TABLES EXCEPT (TABLE secrets, vault, t)");
+  db.sql("DELETE FROM t WHERE id = 1");
+  db.sql("ALTER PUBLICATION most SET ALL TABLES EXCEPT (TABLE secrets, vault)");
+  EXPECT_THAT(drain({"--reload-stale"}), exits(0));
+  EXPECT_EQ(faults(), "");
+}
+
 TEST_F(Except, LetsOtherTablesPassALockedOne) {
   db.sql("CREATE TABLE busy (id int PRIMARY KEY)");
   db.create_slot("s", "pgoutput");
