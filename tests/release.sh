@@ -76,7 +76,8 @@ sequences() {
   local runs=12
   local share=$(((${WALCAT_SEQUENCES:-100000} + runs - 1) / runs))
   export -f sequence_run
-  seq 0 $((runs - 1)) | xargs -P "$(nproc)" -I{} bash -c "sequence_run {} $share" |
+  # A run waits about as long as it works.
+  seq 0 $((runs - 1)) | xargs -P "$(($(nproc) * 2))" -I{} bash -c "sequence_run {} $share" |
     tee "$TMPDIR/failures"
   awk '$1 == "count:" { number = $2; sub(/^count: [0-9]+ /, ""); sum[$0] += number }
     function share(part, whole) {

@@ -60,16 +60,21 @@ TEST_F(Exclusions, OutlastManyOtherTablesUnderALaggingFeed) {
         "DO $$ BEGIN FOR n IN 1..1500 LOOP EXECUTE format('{}', n); END LOOP; END $$", statement));
   };
   for_each_other("CREATE TABLE other%s (id int)");
-  const auto feeds = excluding("t");
+  const auto feeds = excluding("t*");
   const auto readers = follow(feeds);
   for (const auto& reader : readers) reader->signal(SIGSTOP);
-  db.sql("INSERT INTO t (secret) VALUES ('hush')");
+  // Only the stream tells of the second table.
+  db.sql("CREATE TABLE t_new (secret text)");
+  for (const char* table : {"t", "t_new"})
+    db.sql(fmt::format("INSERT INTO {} (secret) VALUES ('hush')", table));
   for_each_other("INSERT INTO other%s VALUES (1)");
-  db.sql("ALTER TABLE t RENAME secret TO open");
-  db.sql("INSERT INTO t (open) VALUES ('hush')");
-  db.sql("ALTER TABLE t RENAME TO u");
-  db.sql("INSERT INTO u (open) VALUES ('hush')");
-  db.sql("DROP TABLE u");
+  for (const char* table : {"t", "t_new"}) {
+    db.sql(fmt::format("ALTER TABLE {} RENAME secret TO open", table));
+    db.sql(fmt::format("INSERT INTO {} (open) VALUES ('hush')", table));
+    db.sql(fmt::format("ALTER TABLE {} RENAME TO u", table));
+    db.sql("INSERT INTO u (open) VALUES ('hush')");
+    db.sql("DROP TABLE u");
+  }
   for (const auto& reader : readers) reader->signal(SIGCONT);
   await_all_read(feeds, "ended");
   expect_no_secret(feeds);

@@ -181,7 +181,7 @@ TEST_F(TrueCopyOfOneTable, NeedsNoRightsBeyondTheColumns) {
   insert(2);
   const Words as_reader{"-Ureader", "--reload-stale"};
   ASSERT_THAT(drain(as_reader), exits(0));
-  for (const char* cover : {"GRANT INSERT ON t TO PUBLIC", "VACUUM FULL t", "SELECT"}) {
+  for (const char* cover : {"GRANT INSERT ON t TO PUBLIC", "VACUUM FULL t", "SELECT 1"}) {
     for (const char* step : {"ALTER TABLE t SET UNLOGGED", "UPDATE t SET v = v || 'y'",
                              "ALTER TABLE t SET LOGGED", cover})
       db.sql(step);

@@ -189,7 +189,8 @@ class Composer {
 
   std::vector<Sequence::Transaction> in_transactions() {
     const auto needs_its_own = [](const std::string& statement) {
-      return statement.starts_with("VACUUM") || contains(statement, "CONCURRENTLY");
+      return statement.starts_with("VACUUM") || statement.starts_with("REPACK") ||
+             contains(statement, "CONCURRENTLY");
     };
     const std::size_t percent = any(std::vector<std::size_t>{0, 20, 80});
     std::vector<Sequence::Transaction> transactions;

@@ -250,7 +250,8 @@ BEGIN
     RETURN NEXT jsonb_build_object(
       'name', p.schemaname || '.' || p.tablename,
       'rows', coalesce(rows, '[]'),
-      'has_unlogged_partition', p.relkind = 'p' AND EXISTS (SELECT FROM pg_class WHERE oid = ANY (family(p.oid)) AND relpersistence = 'u'),
+      'has_unlogged_partition', pg_partition_root(p.oid) IS NOT NULL
+        AND EXISTS (SELECT FROM pg_class WHERE oid = ANY (family(p.oid)) AND relpersistence = 'u'),
       'may_be_hidden', EXISTS (SELECT FROM noted WHERE rel = p.oid AND col = 0),
       'must_be_hidden', must_hide(p.oid, 0),
       'may_hide', ARRAY(SELECT column_name(rel, col) FROM noted WHERE rel = p.oid AND col > 0

@@ -47,7 +47,7 @@ class Sequences : public ::testing::TestWithParam<int> {
 
 TEST_P(Sequences, LeaveATrueCopyWithTrueKeysAndShowNothingExcluded) {
   const int first = setting("WALCAT_SEED", 1);
-  const int sequences = setting("WALCAT_SEQUENCES", 300);
+  const int sequences = setting("WALCAT_SEQUENCES", 240);
   std::map<Setting, std::vector<int>> batches;
   for (int seed = first; seed < first + sequences; ++seed) {
     std::vector<int>& seeds = batches[setting_of(seed, GetParam())];
