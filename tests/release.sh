@@ -85,7 +85,8 @@ sequences() {
         100 * sum[part] / (sum[whole] ? sum[whole] : 1), sum[whole], whole
     }
     END {
-      names = "sequences,wrong copies,leaks,bad keys,wrong stops,rightful stops,tables hidden in doubt"
+      names = "sequences,wrong copies,leaks,bad keys,wrong stops,rightful stops," \
+        "tables hidden in doubt"
       for (n = 1; n <= split(names, name, ","); ++n) print sum[name[n]] + 0, name[n]
       share("needless copies", "copies")
       share("sequences with needless copies", "sequences")

@@ -33,12 +33,14 @@ double server_cpu_seconds(TableServer& server) {
   return seconds;
 }
 
-/// A walcat that has copied every table, and goes on running.
+/// A walcat that copies every table, and goes on running.
 struct FirstBackfill {
-  FirstBackfill(TableServer& server, int tables)
+  explicit FirstBackfill(const TableServer& server)
       : client(server.command({"--create-slot", "--publication=everything", "--format=json",
                                "--backfill", "--exactly-once", "-F1", "-s1", "-f", file}),
-               {.environment = server.environment()}) {
+               {.environment = server.environment()}) {}
+
+  void measure(TableServer& server, int tables) {
     const auto has_ended = [&] {
       std::this_thread::sleep_for(500ms);  // Reading the file would take a core from the copy.
       if (!client.running()) throw std::runtime_error{client.err()};
@@ -99,11 +101,13 @@ void measure_linear_cost(Bench& bench) {
   TableServer server{bench.rounds()};
 
   server.repeat(1, few, table);
-  FirstBackfill small{server, few};
+  FirstBackfill small{server};
+  small.measure(server, few);
   small.client.stop();
   server.rewind(/*copies_base=*/false);
   server.repeat(few + 1, many, table);
-  const FirstBackfill large{server, many};
+  FirstBackfill large{server};
+  large.measure(server, many);
 
   const double bytes = large.megabytes_written / small.megabytes_written;
   const double cpu = large.cpu_seconds / small.cpu_seconds;
