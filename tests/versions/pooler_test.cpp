@@ -8,6 +8,7 @@ namespace {
 class Pooler : public DecodingTest, public ::testing::WithParamInterface<bool> {
  protected:
   Pooler() {
+    db.set_autovacuum(false);  // Or creating a slot would, and so change a setting.
     give_to_server_user(home.path());
     write_file(home / "users", R"("postgres" "")");
     write_file(
