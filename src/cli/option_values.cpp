@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -73,6 +74,29 @@ Pattern pattern(Given value, std::string_view shape) {
 
 void add_patterns(Given value, std::string_view shape, PatternSet& patterns) {
   if (!patterns.add_list(value.text, most_parts(shape))) throw invalid_pattern(value, shape);
+}
+
+change::VouchedKey vouched_key(Given value) {
+  const Error invalid = value.invalid("Give [SCHEMA.]TABLE:COLUMN[,COLUMN]..., with no wildcard in a column.");
+  // A colon or a comma between double quotes is part of a name.
+  std::vector<std::string> parts(1);
+  bool is_quoted = false;
+  for (const char c : value.text) {
+    is_quoted = is_quoted != (c == '"');
+    if (!is_quoted && c == (parts.size() == 1 ? ':' : ',')) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  change::VouchedKey key{value.text};
+  if (parts.size() < 2 || !key.table.add_list(parts.front(), 2)) throw Error{invalid};
+  for (const std::string& name : parts | std::views::drop(1)) {
+    const auto column = Pattern::parse(name, 1);
+    if (!column || column->parts().front().literals().empty()) throw Error{invalid};
+    key.columns.push_back(column->parts().front());
+  }
+  return key;
 }
 
 plugin::Option plugin_option(Given value) {

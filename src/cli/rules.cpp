@@ -253,6 +253,8 @@ Violation broken_other_rule(const Arguments& given) {
        "--column needs --format=json or --format=wal2json", other_formats},
       {!output.filter.excluded_columns.empty() && output.format == raw_format && !given.check,
        "--exclude-column needs --format=json or --format=wal2json", other_formats},
+      {!output.filter.keys.empty() && (output.format == raw_format || !given.start) && !given.check,
+       "--key may only be specified for a stream with a --format"},
       {!given.connection.password_command.empty() &&
            given.connection.prompt == pg::ConnectionSettings::Prompt::forced,
        "--password-command takes the place of --password, so give one of them"},

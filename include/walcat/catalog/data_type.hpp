@@ -17,6 +17,8 @@ struct Label {
   Oid oid = 0;
   std::string text;
   Xid written_by = 0;
+  /// Its place in the order of the values, from 1.
+  std::size_t rank = 0;
 
   bool operator==(const Label&) const = default;
 };

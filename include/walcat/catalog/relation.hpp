@@ -49,6 +49,7 @@ struct Column {
   /// Its default, or what generates it; empty if there is neither.
   std::string expression;
 
+  std::string default_value() const { return generated == '\0' ? expression : ""; }
   /// 0 if it is as created.
   Xid altered_by() const { return is_as_created ? 0 : written_by; }
 

@@ -11,6 +11,7 @@
 #include "walcat/change/operation.hpp"
 #include "walcat/plugin/options.hpp"
 #include "walcat/sink/command/settings.hpp"
+#include "walcat/change/filter.hpp"
 
 // These read an option's value, or throw `refused`.
 namespace walcat::cli {
@@ -40,6 +41,9 @@ void add_patterns(Given value, std::string_view shape, PatternSet& patterns);
 std::string shell_command(Given value);
 
 // Each of these is for one option.
+/// TABLE:COLUMNS
+change::VouchedKey vouched_key(Given value);
+
 plugin::Option plugin_option(Given value);
 std::string publication(Given value);
 std::string listen_address(Given value);

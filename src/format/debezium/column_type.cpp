@@ -125,13 +125,13 @@ class TypeResolver {
  public:
   TypeResolver(const change::Column& column, const change::Context& context)
       : context_(context), type_{.modifier = column.type_modifier} {
-    const change::CatalogType* found = context.schema.type_of(column);
+    const catalog::DataType* found = context.type_of(column);
     const bool is_domain = found != nullptr && found->base;
     type_.not_null = is_domain && found->not_null;
     found = below_domains(found);
     if (found != nullptr && found->element != 0) {
       type_.is_array = true;
-      found = context.schema.type(found->element);
+      found = context.catalog().type(found->element);
     }
     found != nullptr ? describe(*found) : describe_dropped(column.base_type);
     type_.takes_default = named_.takes_default && !is_domain && !type_.is_array;
@@ -153,24 +153,24 @@ class TypeResolver {
   }
 
  private:
-  const change::CatalogType* below_domains(const change::CatalogType* type) {
+  const catalog::DataType* below_domains(const catalog::DataType* type) {
     while (type != nullptr && type->base) {
-      if (type_.modifier == -1) type_.modifier = type->base_modifier;
-      type = context_.schema.type(type->base->oid);
+      if (type_.modifier == -1) type_.modifier = type->base->second;
+      type = context_.catalog().type(type->base->first);
     }
     return type;
   }
 
-  void describe(const change::CatalogType& type) {
+  void describe(const catalog::DataType& type) {
     // A user's composite type may well have the name "vector".
-    named_ = find_named(type.schema, type.is_composite ? "" : type.own.in_catalog);
+    named_ = find_named(type.name.schema, type.is_composite() ? "" : type.name.name);
     type_.delimiter = type.delimiter;
     type_.money_digits = type.money_digits;
-    if (!type.is_enum) return;
+    if (!type.is_enum()) return;
     named_ = {.kind = Kind::enumeration,
               .items = Items::required,
-              .takes_default = type.without_modifier == "public." + type.own.in_catalog};
-    for (const std::string& label : type.labels) type_.labels.push_back(label);
+              .takes_default = type.without_modifier == "public." + type.name.name};
+    for (const catalog::Label& label : type.labels) type_.labels.push_back(label.text);
   }
 
   // The stream names the type, or that which a domain was based on.

@@ -36,10 +36,9 @@ class Debezium final : public Format {
   std::string session_settings(bool local) const override { return value::standard_styles(local); }
 
   change::TableNeeds needs(const Settings& /*settings*/) const override {
-    return {.keys = true,  // A backfill goes by these.
+    return {.keys = true,
             .primary_keys = true,
-            .unique_keys = true,
-            .column_numbers = true,
+            .relation = true,
             .type_names = true,
             .defaults = true,
             .standard_styles = true};

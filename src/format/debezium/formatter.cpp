@@ -62,8 +62,7 @@ class DebeziumFormatter final : public change::Formatter {
 
  private:
   OwnTopic own_topic(const std::string& name, const Schema& key, const Schema& value) const;
-  const std::shared_ptr<Layout>& layout_of(const change::Table& table,
-                                           const change::Moment& moment);
+  const std::shared_ptr<Layout>& layout_of(const change::Table& table);
   /// Returns whether it is an update that changes the key.
   bool make_images(const change::Change& change);
   void skip_truncate(const change::Change& change);
@@ -87,7 +86,7 @@ class DebeziumFormatter final : public change::Formatter {
   OwnTopic messages_;
   OwnTopic transactions_;
 
-  /// The key patterns are checked at the first table, because the schema cache is empty before.
+  /// The key patterns are checked at the first table, because the catalog is empty before.
   bool has_checked_patterns_ = false;
   Plans<std::shared_ptr<Layout>> layouts_;
   change::Transaction transaction_;
@@ -152,20 +151,26 @@ void DebeziumFormatter::change(const change::Change& change) {
   }
 }
 
-const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(const change::Table& table,
-                                                            const change::Moment& moment) {
+const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(const change::Table& table) {
   return layouts_.of(table, [&] {
     if (!has_checked_patterns_) check_key_patterns(options_, context_);
     has_checked_patterns_ = true;
-    return std::make_shared<Layout>(table, moment, options_, context_);
+    return std::make_shared<Layout>(table, options_, context_);
   });
 }
 
 bool DebeziumFormatter::make_images(const change::Change& change) {
   const change::Table& table = *change.table;
-  const change::Moment moment{change.lsn, transaction_.xid.value_or(0), table.no_ddl_since};
-  if (const auto& layout = layout_of(table, moment); images_.layout != layout)
+  const catalog::Moment moment{transaction_.commit_lsn, transaction_.xid.value_or(0)};
+  if (const auto& layout = layout_of(table); images_.layout != layout)
     images_.layout = layout;
+  if (backfills_ && change.op != Op::insert && !images_.layout->is_key_logged) {
+    throw Error{ErrorKind::refused,
+                fmt::format("the key of table {} is not in its replica identity, so its updates and "
+                            "deletes do not identify their rows",
+                            quoted(table.name)),
+                "Name the identity's columns with --key, or run ALTER TABLE ... REPLICA IDENTITY FULL."};
+  }
   images_.lsn = change.lsn;
   RowWriter writer{change, moment, *images_.layout, options_, context_};
   const bool may_change_key = change.old_row != nullptr && change.new_row != nullptr;
@@ -185,12 +190,6 @@ bool DebeziumFormatter::make_images(const change::Change& change) {
   }
   if (!changes_key) return false;
 
-  if (table.key_is_deferrable) {
-    context_.warnings.doubt(
-        fmt::format("a key has changed in table {}, where two rows can have one key for a time",
-                    quoted(table.name)),
-        "the old key is deleted even if another row has taken it");
-  }
   writer.write_key(change.old_row, images_.old_key_header, Converter::Style::header);
   writer.write_key(change.new_row, images_.new_key_header, Converter::Style::header);
   return true;

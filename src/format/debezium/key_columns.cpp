@@ -35,7 +35,7 @@ Columns chosen_by_user(const change::Table& table, const Options& options) {
 }
 
 /// None unless the stream has them all.
-Columns numbered(const change::Table& table, const change::KeyColumns& numbers) {
+Columns numbered(const change::Table& table, const std::vector<catalog::ColumnNumber>& numbers) {
   Columns columns;
   for (const std::int16_t number : numbers) {
     const auto found = std::ranges::find(table.columns, number, &Column::number);
@@ -45,22 +45,12 @@ Columns numbered(const change::Table& table, const change::KeyColumns& numbers) 
   return columns;
 }
 
-/// The server leaves out generated columns, and those that a publication does not list.
-bool lacks_part_of_key(const change::Table& table, const change::TableHistory& history) {
-  return std::ranges::any_of(history.latest().primary_key, [&](std::int16_t number) {
-    const change::CatalogColumn* column = history.column(number);
-    return column != nullptr && (column->generated != '\0' || history.has_column_list) &&
-           std::ranges::count(table.columns, number, &Column::number) == 0;
-  });
-}
-
 /// Only the catalog has the order, which decides the key's bytes and so its partition.
-Columns in_index_order(Columns key, const change::Table& table, const change::Moment& moment,
-                       const change::Context& context) {
+Columns in_index_order(Columns key, const change::Table& table, const change::Context& context) {
   if (key.size() == 1) return key;
-  if (const change::TableHistory* history = context.schema.find(table.oid)) {
-    for (const auto& version : history->at(moment).versions) {
-      Columns ordered = numbered(table, version.definition.primary_key);
+  if (const catalog::History* history = context.catalog().history(table.oid)) {
+    for (const auto& [version, seen_at] : history->versions) {
+      Columns ordered = numbered(table, version->primary_key.columns);
       if (std::ranges::is_permutation(ordered, key)) return ordered;
     }
   }
@@ -75,10 +65,10 @@ Columns in_index_order(Columns key, const change::Table& table, const change::Mo
 
 void check_key_patterns(const Options& options, const change::Context& context) {
   for (const Options::KeyColumn& pattern : options.key_columns) {
-    const bool matches = std::ranges::any_of(context.schema.tables(), [&](const auto& entry) {
-      const change::TableHistory& table = entry.second;
-      return std::ranges::any_of(table.columns, [&](const change::CatalogColumn& column) {
-        return is_named_by(pattern, table.latest().name, column.name);
+    const bool matches = std::ranges::any_of(context.catalog().histories(), [&](const auto& entry) {
+      const catalog::Relation& table = entry.second.latest();
+      return std::ranges::any_of(table.columns, [&](const catalog::Column& column) {
+        return is_named_by(pattern, table.name, column.name);
       });
     });
     if (matches) continue;
@@ -89,34 +79,25 @@ void check_key_patterns(const Options& options, const change::Context& context) 
   }
 }
 
-Columns key_columns(const change::Table& table, const change::Moment& moment,
-                    const Options& options, const change::Context& context) {
+Columns key_columns(const change::Table& table, const Options& options,
+                    const change::Context& context) {
   if (Columns chosen = chosen_by_user(table, options); !chosen.empty()) return chosen;
-  const change::TableHistory* history = context.schema.find(table.oid);
-  if (history != nullptr && lacks_part_of_key(table, *history)) {
-    context.warnings.doubt(
-        fmt::format("the server does not send all of the key of table {}", quoted(table.name)),
-        "its records have no key");
-    return {};
-  }
-  if (Columns primary = columns_with(table, &Column::in_primary_key); !primary.empty())
-    return in_index_order(std::move(primary), table, moment, context);
+  Columns primary = columns_with(table, &Column::in_primary_key);
+  if (!table.key_is_vouched && !primary.empty()) return in_index_order(std::move(primary), table, context);
 
-  const change::UniqueKey* index = context.schema.unique_key(table.oid);
-  Columns unique = index != nullptr ? numbered(table, index->columns) : Columns{};
-  if (unique.empty())
-    return table.full_identity ? unique : columns_with(table, &Column::in_identity);
-  if (moment.by_itself().may_precede(index->made_by, index->seen_at)) {
+  const catalog::Key index = table.relation ? table.relation->unique_key : catalog::Key{};
+  Columns unique = table.key_is_vouched ? Columns{} : numbered(table, index.columns);
+  Columns otherwise = columns_with(table, &Column::in_key);
+  // The stream shows that a replica identity was there at the time.
+  const bool is_sure = context.catalog().is_past(index.made_by) || std::ranges::is_permutation(unique, otherwise);
+  if (!unique.empty() && is_sure && !index.is_partial && !index.is_deferrable) return unique;
+  const bool has_index = !unique.empty() || (table.relation && !table.relation->primary_key.columns.empty());
+  if (otherwise.empty() && has_index) {
     context.warnings.doubt(
-        fmt::format("the unique index of table {} may be newer than a change", quoted(table.name)),
-        "its columns are the key all the same");
+        fmt::format("the key of table {} is not sent whole, or may not tell all rows apart", quoted(table.name)),
+        "its records have no key");
   }
-  if (index->is_partial) {
-    context.warnings.doubt(
-        fmt::format("the unique index of table {} does not cover all rows", quoted(table.name)),
-        "its columns are the key all the same");
-  }
-  return unique;
+  return otherwise;
 }
 
 }  // namespace walcat::format::debezium

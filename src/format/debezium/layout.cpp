@@ -20,7 +20,7 @@ std::string source_names_of(std::string_view schema, std::string_view table) {
   return fmt::format(R"(,"schema":{},"table":{})", quoted_text(schema), quoted_text(table));
 }
 
-Layout::Layout(const change::Table& table, const change::Moment& moment, const Options& options,
+Layout::Layout(const change::Table& table, const Options& options,
                const change::Context& context)
     : destination{.schema = table.name.schema, .table = table.name.name},
       source_names(source_names_of(destination.schema, destination.table)),
@@ -29,7 +29,7 @@ Layout::Layout(const change::Table& table, const change::Moment& moment, const O
   for (const change::Column& column : table.columns) {
     if (!column.hidden) add_field(table, column, context);
   }
-  choose_key(table, moment, context);
+  choose_key(table, context);
 }
 
 void Layout::add_field(const change::Table& table, const change::Column& column,
@@ -50,14 +50,13 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
                                : "its values have the form of its base type without a precision");
   }
 
-  const change::TableHistory* history = context.schema.find(table.oid);
-  const change::CatalogColumn* now = history != nullptr ? history->column(column.number) : nullptr;
+  const catalog::Column* now = column.in_catalog;
   // What the catalog says of a column with another type does not hold for this change.
-  if (now != nullptr && (now->dropped || now->type_oid != column.type_oid)) now = nullptr;
+  if (now != nullptr && (now->is_dropped || now->type != column.type_oid)) now = nullptr;
   field.is_optional =
       !field.type.not_null && !column.in_primary_key && (now == nullptr || !now->not_null);
   if (now != nullptr) {
-    field.default_value = default_value(field.type, now->default_value, options_);
+    field.default_value = default_value(field.type, now->default_value(), options_);
   }
   if (!field.is_optional || options_.defaults_replace_nulls) field.absent = field.default_value;
   if (field.absent.empty())
@@ -71,9 +70,9 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
   fields.push_back(std::move(field));
 }
 
-void Layout::choose_key(const change::Table& table, const change::Moment& moment,
+void Layout::choose_key(const change::Table& table,
                         const change::Context& context) {
-  for (const change::Column* column : key_columns(table, moment, options_, context)) {
+  for (const change::Column* column : key_columns(table, options_, context)) {
     const auto found = std::ranges::find(fields, column->index, &Field::index);
     if (found == fields.end()) {
       // Part of a key would make different rows look like one.
@@ -82,6 +81,7 @@ void Layout::choose_key(const change::Table& table, const change::Moment& moment
       key.clear();
       return;
     }
+    is_key_logged = is_key_logged && (table.logs_whole_rows || (column->in_key ? table.logs_key : column->in_identity));
     key.push_back(static_cast<std::size_t>(found - fields.begin()));
   }
 }

@@ -119,7 +119,7 @@ void RowWriter::append_field(Image& image, Field& field, const change::Cell* cel
   const std::string_view text = cell->text;
   // The server does not describe a table again when an enum gets another label.
   if (type.kind == ColumnType::Kind::enumeration && has_unknown_label(type, text))
-    context_.schema.require(moment_);
+    context_.tracker.require(moment_);
   const auto [loss, is_null, has_null_item] = converter.append(image.text, type, text);
   if (loss != Loss::none) report(field, loss);
   if ((is_null && !field.keeps_null) || (has_null_item && !type.has_optional_items))

@@ -42,7 +42,7 @@ void SourceBlock::begin(const change::Transaction& transaction) {
   in_backfill_ = transaction.is_backfill;
   if (in_backfill_) {
     // The rows are as of the last commit, so they take its place and time.
-    prepare(last_commit_.time != change::Time{} ? last_commit_.time : context_.schema.time(),
+    prepare(last_commit_.time != change::Time{} ? last_commit_.time : context_.tracker.time(),
             last_commit_.end ? last_commit_.end : transaction.commit_lsn, {});
   } else if (transaction.is_snapshot) {
     prepare(transaction.time.value_or(change::Time{}), {}, {});

@@ -36,6 +36,7 @@ class JsonFormatter final : public change::Formatter {
   }
 
   void begin(const change::Transaction& transaction) override;
+  void describe(const change::Table& table) override;
   void change(const change::Change& change) override;
   void message(const change::Message& message) override;
   void notice(const change::Notice& notice) override;
@@ -71,7 +72,6 @@ class JsonFormatter final : public change::Formatter {
   bool has_existing_rows_ = false;
   /// Whether the transaction gets a first and a last line.
   bool is_bracketed_ = false;
-  change::Xid real_xid_ = 0;
   // The transaction's members, which go before and after "seq".
   std::string xid_;
   std::string lsn_and_time_;
@@ -86,9 +86,9 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
   in_snapshot_ = transaction.is_snapshot;
   has_existing_rows_ = transaction.has_existing_rows();
   is_bracketed_ = in_snapshot_ || (settings_.transactions && !transaction.is_backfill);
-  real_xid_ = transaction.xid.value_or(0);
+  const change::Xid xid = transaction.xid.value_or(0);
   xid_ = R"(,"xid":)" +
-         (real_xid_ != 0 && !transaction.hides_xid ? std::to_string(real_xid_) : "null");
+         (xid != 0 && !transaction.hides_xid ? std::to_string(xid) : "null");
   lsn_and_time_ =
       fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn), time_of(transaction));
   head_.op.reset();
@@ -99,10 +99,14 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
   out_.write_begin(end_line());
 }
 
+void JsonFormatter::describe(const change::Table& table) {
+  if (const auto line = schema_lines_ ? schema_lines_->line_for(table) : std::nullopt)
+    out_.broadcast(table.name, "schema", std::nullopt, *line);
+}
+
 void JsonFormatter::change(const change::Change& change) {
   const change::Table& table = *change.table;
-  if (const auto line = schema_lines_ ? schema_lines_->line_for(change) : std::nullopt)
-    out_.broadcast(table.name, "schema", std::nullopt, *line);
+  describe(table);
 
   using enum JsonRows::Part;
   ValueWriter values{settings_.values, settings_.numbers_as_strings, out_.begin_line()};
@@ -134,7 +138,6 @@ const std::string& JsonFormatter::head_of(const change::Change& change, const st
 }
 
 void JsonFormatter::report_mismatch(const change::Change& change, const change::Column& column) {
-  context_.schema.require({change.lsn, real_xid_});  // The type may only be newer than the cache.
   context_.warnings.doubt(fmt::format("the type of {} had other fields at the time of a change",
                                       column_subject(*change.table, column)),
                           "such values are written as strings");
@@ -217,8 +220,10 @@ class Json final : public Format {
 
   change::TableNeeds needs(const Settings& settings) const override {
     return {.keys = true,
-            .type_names = settings.schema_changes,
-            .structures = settings.values == change::Values::json};
+            .relation = settings.schema_changes,
+.type_names = settings.schema_changes,
+            .structures = settings.values == change::Values::json,
+.defaults = settings.schema_changes};
   }
 
   std::unique_ptr<change::Formatter> formatter(const Settings& settings,

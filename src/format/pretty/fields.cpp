@@ -70,17 +70,15 @@ const Cell* cell_in(const Row* row, const change::Column* column) {
 
 /// test_decoding leaves the nulls out of an old row, so that a whole row can look like a key. The
 /// catalog may be newer than the change, so the row has to bear it out.
-bool has_whole_old_row(const change::Change& change, const change::SchemaCache& schema) {
+bool has_whole_old_row(const change::Change& change) {
   const change::Table& table = *change.table;
-  if (change.old_row == nullptr || table.oid != 0) return false;
-  const change::TableHistory* history = schema.find(table.catalog_oid);
-  if (history == nullptr || history->identity != 'f') return false;
+  if (change.old_row == nullptr || table.oid != 0 || !table.relation || table.relation->identity != 'f') return false;
   // An old key is sent only if it has changed, and none of its columns can be null.
   bool can_be_a_key = true;
   bool has_changed = false;
   std::ptrdiff_t of_primary_key = 0;
   for (const Cell& old : *change.old_row) {
-    const change::CatalogColumn* const column = history->column(old.column->number);
+    const catalog::Column* const column = old.column->in_catalog;
     const Cell* const cell = cell_in(change.new_row, old.column);
     can_be_a_key = can_be_a_key && (column == nullptr || column->not_null);
     has_changed = has_changed || (cell != nullptr && !is_same(old, *cell));
@@ -116,7 +114,7 @@ struct Comparison {
 };
 
 Details details_of_update(const change::Change& change, const change::Context& context) {
-  const bool missing_is_null = has_whole_old_row(change, context.schema);
+  const bool missing_is_null = has_whole_old_row(change);
   assert(std::ranges::is_sorted(*change.new_row, {}, &Cell::column));
   Comparison columns;
   for (const Cell& listed : *change.new_row) {

@@ -58,10 +58,8 @@ TableText Describer::describe(const Table& table) const {
                  .name = json_string(name.name)};
   if (!text.wanted) return text;
 
-  const TableHistory* history = context_.schema.find(table.oid);
   for (const Column& column : table.columns) {
-    const CatalogColumn* in_catalog = history != nullptr ? history->column(column.number) : nullptr;
-    text.columns.push_back(describe(column, in_catalog, table.key_is_deferrable));
+    text.columns.push_back(describe(column));
     text.has_primary_key = text.has_primary_key || text.columns.back().in_primary_key;
     if (column.hidden && column.in_identity && !table.full_identity) {
       context_.warnings.warn(fmt::format(
@@ -73,25 +71,28 @@ TableText Describer::describe(const Table& table) const {
   return text;
 }
 
-ColumnText Describer::describe(const Column& column, const CatalogColumn* in_catalog,
-                               bool key_is_deferrable) const {
-  const CatalogColumn known =
-      in_catalog != nullptr ? *in_catalog
-                            : CatalogColumn{.number = static_cast<std::int16_t>(column.index + 1)};
-  const TypeName type = options_.types ? type_name(column) : TypeName{.oid = column.type_oid};
+ColumnText Describer::describe(const Column& column) const {
+  const catalog::Column known = column.in_catalog != nullptr
+                                    ? *column.in_catalog
+                                    : catalog::Column{static_cast<std::int16_t>(column.index + 1)};
+  const catalog::DataType* found = options_.types ? context_.type_of(column) : nullptr;
+  if (found != nullptr && found->base && options_.domain_data_type)
+    found = context_.catalog().type(found->base->first, found->base->second);
+  const catalog::DataType dropped{column.type_oid, column.base_type, column.name_of_dropped_type()};
+  const catalog::DataType& type = found != nullptr ? *found : dropped;
   // Only format 1 lets a domain's base type decide more than the name, or heeds include-typmod.
   const Oid oid = options_.version == 1 ? type.oid : column.type_oid;
   const value::Type value_type = value::type_by_oid(oid);
   ColumnText text{
       .name = json_string(encoding_ ? column.name_bytes : column.name),
-      .type = type_string(options_.typmod || options_.version == 2 ? type.in_sql : type.in_catalog),
+      .type = type_string(options_.typmod || options_.version == 2 ? type.with_modifier : type.name.name),
       .type_oid = options_.version == 1 ? std::to_string(oid)
                                         : std::to_string(static_cast<std::int32_t>(oid)),
       .position = std::to_string(known.number),
       .optional = known.not_null ? "false" : "true",
-      .default_value = known.default_value.empty() ? "null" : json_string(known.default_value),
+      .default_value = known.default_value().empty() ? "null" : json_string(known.default_value()),
       .kind = value_type.array ? Kind::text : value_type.kind,
-      .in_primary_key = column.in_primary_key && !column.hidden && !key_is_deferrable};
+      .in_primary_key = column.in_primary_key && !column.hidden};
   if (encoding_) {
     text.type = encoding_->from_utf8(text.type);
     text.default_value = encoding_->from_utf8(text.default_value);
@@ -102,17 +103,10 @@ ColumnText Describer::describe(const Column& column, const CatalogColumn* in_cat
   return text;
 }
 
-TypeName Describer::type_name(const Column& column) const {
-  const CatalogType* in_catalog = context_.schema.type_of(column);
-  if (in_catalog == nullptr)
-    return {column.type_oid, column.name_of_dropped_type(), column.base_type.name};
-  return options_.domain_data_type ? in_catalog->base.value_or(in_catalog->own) : in_catalog->own;
-}
-
 TransactionText Describer::of(const Transaction& transaction) {
   std::uint32_t origin = 0;
   if (transaction.origin && (options_.origin || !options_.filtered_origins.empty())) {
-    origin = context_.schema.origin_id(*transaction.origin);
+    origin = context_.tracker.origin_id(*transaction.origin);
   }
   return {.wanted = origin == 0 || std::ranges::count(options_.filtered_origins, origin) == 0,
           .is_snapshot = transaction.is_snapshot,
@@ -123,7 +117,7 @@ TransactionText Describer::of(const Transaction& transaction) {
 
 std::string Describer::timestamp(Time time) const {
   using namespace std::chrono;
-  const seconds offset = context_.schema.utc_offset(time);
+  const seconds offset = context_.tracker.utc_offset(time);
   std::string text;
   append_iso_timestamp(text, value::Timestamp::of((time + offset).time_since_epoch().count()), ' ');
   const hh_mm_ss zone{offset};

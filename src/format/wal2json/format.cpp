@@ -28,10 +28,9 @@ class Wal2json final : public Format {
     const Options options = Options::parse(settings.options);
     return {.keys = settings.envelopes,
             .primary_keys = options.primary_key,
-            .column_numbers = options.column_positions || options.not_null || options.defaults,
+            .relation = options.column_positions || options.not_null || options.defaults,
             .type_names = options.types,
-            .defaults = options.defaults,
-            .origins = options.origin || !options.filtered_origins.empty()};
+            .defaults = options.defaults};
   }
 
   std::unique_ptr<change::Formatter> formatter(const Settings& settings,

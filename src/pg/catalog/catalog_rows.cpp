@@ -133,7 +133,7 @@ catalog::DataType type_at(const Result& rows, int row, const Encoding& encoding)
     type.json_cast = cast == "hstore_to_json" ? hstore : other;
   for (const std::string& element : value::split_array(rows.value("labels", row))) {
     const RowFields label{element};
-    type.labels.push_back({label.number<Oid>(0), encoding.to_utf8(label.text(1)), label.number<Xid>(2)});
+    type.labels.push_back({label.number<Oid>(0), encoding.to_utf8(label.text(1)), label.number<Xid>(2), label.number<std::size_t>(3)});
   }
   return type;
 }

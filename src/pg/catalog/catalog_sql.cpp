@@ -120,15 +120,16 @@ constexpr const char* types_query = R"(
     UNION
     SELECT part.* FROM used JOIN pg_type t ON t.oid = used.oid, LATERAL (
       SELECT t.typbasetype, t.typtypmod UNION ALL
-      SELECT unnest(ARRAY[t.oid, t.typbasetype, t.typelem, {subtype}] ||
-                    ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)), -1) part)
+      SELECT atttypid, atttypmod FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 UNION ALL
+      SELECT unnest(ARRAY[t.oid, t.typelem, {subtype}]), -1) part)
   SELECT t.oid, used.modifier, n.nspname, t.typname, format_type(t.oid, used.modifier) AS with_modifier,
          format_type(t.oid, NULL) AS without_modifier, t.typtype, t.typdelim, t.typrelid,
          (SELECT p.proname FROM pg_cast k JOIN pg_proc p ON p.oid = k.castfunc
           WHERE k.castsource = t.oid AND k.casttarget = 'json'::regtype) AS json_cast,
          t.typbasetype, t.typtypmod, t.typnotnull, {subtype} AS subtype,
          CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem END AS element,
-         ARRAY(SELECT ROW(e.oid, enumlabel, e.xmin) FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid)
+         ARRAY(SELECT ROW(e.oid, enumlabel, e.xmin, rank() OVER (ORDER BY enumsortorder))
+               FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid)
            AS labels,
          CASE WHEN t.oid = 'money'::regtype THEN scale(0::money::numeric) END AS money_digits,
          {fields} AS fields

@@ -120,7 +120,6 @@ class Decoder final : public MessageHandler {
     Transaction transaction{.commit_lsn = fields.lsn(), .time = fields.time()};
     transaction.xid = fields.number<std::uint32_t>();
     fields.require_end();
-    xid_ = *transaction.xid;
     listener_.begin(transaction);
   }
 
@@ -136,10 +135,10 @@ class Decoder final : public MessageHandler {
 
   void forget_dropped_tables(Lsn position) {
     if (!dropped_ && descriptions_.size() >= next_search_) {
-      std::vector<DescribedTable> tables;
+      std::vector<Oid> tables;
       tables.reserve(descriptions_.size());
-      for (const auto& [oid, description] : descriptions_) tables.push_back({oid, description.xid});
-      dropped_ = listener_.find_dropped(tables, position);
+      for (const auto& [oid, description] : descriptions_) tables.push_back(oid);
+      dropped_ = listener_.find_dropped(tables);
     }
     if (!dropped_ || position < dropped_->position) return;
     for (const Oid oid : dropped_->tables) descriptions_.erase(oid);
@@ -162,13 +161,11 @@ class Decoder final : public MessageHandler {
   }
 
   void relation(std::string_view message) {
-    Table table = described_by(message);
-    const Oid oid = table.oid;
-    descriptions_[oid] = {std::string{message}, xid_};
+    const Described table{described_by(message)};
+    const Oid oid = table.table->oid;
+    descriptions_[oid] = message;
     just_described_ = {just_described_.second, oid};
-    Table& known = tables_.get(oid, [] { return Table{}; });
-    table.follow(known);
-    known = std::move(table);
+    tables_.get(oid, [&] { return table; }) = table;
   }
 
   Table described_by(std::string_view message) {
@@ -179,6 +176,7 @@ class Decoder final : public MessageHandler {
     const char identity = fields.letter();
     table.full_identity = identity == 'f';
     table.default_identity = identity == 'd';
+    table.logs_whole_rows = table.full_identity;
     const auto count = fields.number<std::uint16_t>();
     table.columns.reserve(std::min<std::size_t>(count, message.size()));
     for (std::size_t index = 0; index < count; ++index) {
@@ -204,28 +202,29 @@ class Decoder final : public MessageHandler {
     return column;
   }
 
-  Table& table(Fields& fields) {
-    const auto oid = fields.number<Oid>();
+  Described& described(Oid oid) {
     return tables_.get(oid, [&] {
       const auto found = descriptions_.find(oid);
       if (found == descriptions_.end())
         throw malformed(fmt::format("relation {} was not described", oid));
-      return described_by(found->second.message);
+      return Described{described_by(found->second)};
     });
   }
 
   void row(Op op, Lsn lsn, Fields& fields) {
-    Table& changed = table(fields);
-    Change change{.op = op, .lsn = lsn};
+    const auto oid = fields.number<Oid>();
+    // The server describes the root, and then the partition.
+    const auto [before_last, last] = just_described_;
+    const Table* const partition =
+        before_last == oid && last != oid ? described(last).table.get() : nullptr;
+    const Table& changed = listener_.table_for(op, lsn, described(oid), partition);
+    Change change{.op = op, .table = &changed, .lsn = lsn, .partition = partition != nullptr ? last : 0};
     char part = fields.letter();
     if (op != Op::insert && (part == 'K' || part == 'O')) {
       change.old_row = read_row(fields, changed, old_row_);
       // A key comes as a whole row, with nulls for the other columns.
-      if (part == 'K') {
-        std::erase_if(old_row_, [](const Cell& cell) {
-          return cell.state == Cell::State::null && !cell.column->in_identity;
-        });
-      }
+      if (!changed.logs_whole_rows)
+        std::erase_if(old_row_, [](const Cell& cell) { return cell.state == Cell::State::null; });
       part = op == Op::update ? fields.letter() : 'N';
     }
     if (part != 'N' || (op == Op::remove && change.old_row == nullptr)) {
@@ -233,10 +232,7 @@ class Decoder final : public MessageHandler {
     }
     if (op != Op::remove) change.new_row = read_row(fields, changed, new_row_);
     fields.require_end();
-    // The server describes the root, and then the partition.
-    const auto [before_last, last] = just_described_;
-    if (before_last == changed.oid && last != before_last) change.partition = last;
-    listener_.change(changed, change);
+    listener_.change(change);
     just_described_ = {};
   }
 
@@ -263,8 +259,11 @@ class Decoder final : public MessageHandler {
   void truncate(Lsn lsn, Fields& fields) {
     const auto count = fields.number<std::uint32_t>();
     const auto flags = fields.number<std::uint8_t>();
-    std::vector<Table*> tables;
-    while (tables.size() < count) tables.push_back(&table(fields));
+    std::vector<const Table*> tables;
+    while (tables.size() < count) {
+      Described& table = described(fields.number<Oid>());
+      tables.push_back(&listener_.table_for(Op::truncate, lsn, table, nullptr));
+    }
     fields.require_end();
     listener_.truncate(tables, {.op = Op::truncate,
                                 .lsn = lsn,
@@ -283,24 +282,18 @@ class Decoder final : public MessageHandler {
     listener_.message(message);
   }
 
-  /// The server does not repeat a Relation message, so it is kept for as long as its table exists.
-  struct Description {
-    std::string message;
-    Xid xid = 0;
-  };
-
   static constexpr std::size_t first_search = 2000;
 
   Listener& listener_;
   Transcoder text_;
-  Xid xid_ = 0;
   /// The last two tables that were described since the last change.
   std::pair<Oid, Oid> just_described_;
-  std::unordered_map<Oid, Description> descriptions_;
+  /// The server does not repeat a Relation message, so it is kept for as long as its table exists.
+  std::unordered_map<Oid, std::string> descriptions_;
   /// How many descriptions it takes to look for dropped tables.
   std::size_t next_search_ = first_search;
   std::optional<DroppedTables> dropped_;
-  TableCache<Oid, Table> tables_;
+  TableCache<Oid, Described> tables_;
   std::unordered_map<Oid, QualifiedName> base_types_;
 
   Row new_row_;

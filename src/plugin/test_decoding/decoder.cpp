@@ -47,10 +47,10 @@ class Decoder final : public MessageHandler {
     rows_.trim();
     read_head(scanner, head_);
     if (head_.op == Op::truncate) {
-      std::vector<Table*> tables;
+      std::vector<const Table*> tables;
       tables.reserve(head_.tables.size());
       for (const std::string_view spelling : head_.tables)
-        tables.push_back(&rows_.find(spelling).table);
+        tables.push_back(&listener_.table_for(Op::truncate, lsn, rows_.find(spelling).described, nullptr));
       listener_.truncate(tables, {.op = Op::truncate,
                                   .lsn = lsn,
                                   .cascades = contains(scanner.rest(), " cascade"),
@@ -59,12 +59,13 @@ class Decoder final : public MessageHandler {
     }
 
     RowReader::KnownTable& known = rows_.find(head_.tables.front());
-    if (is_rewrite(known.table.name, server_version_)) return;
+    if (is_rewrite(known.table().name, server_version_)) return;
     rows_.read(scanner, head_.op, known);
-    listener_.change(known.table, {.op = head_.op,
+    const Table& table = listener_.table_for(head_.op, lsn, known.described, nullptr);
+    listener_.change({.op = head_.op, .table = &table,
                                    .lsn = lsn,
-                                   .new_row = cells(rows_.new_row(), known.table, new_row_),
-                                   .old_row = cells(rows_.old_row(), known.table, old_row_)});
+                                   .new_row = cells(rows_.new_row(), table, new_row_),
+                                   .old_row = cells(rows_.old_row(), table, old_row_)});
   }
 
   /// Null if the server has no row to show.

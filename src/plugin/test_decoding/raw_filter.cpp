@@ -26,11 +26,10 @@ class RawFilter final : public MessageHandler {
     if (scanner.accept("table ")) {
       change(lsn, message, scanner);
     } else if (scanner.accept("BEGIN")) {
-      annotator_.begin(parse_number<change::Xid>(trim(scanner.rest())).value_or(0));
+      annotator_.begin(parse_number<change::Xid>(trim(scanner.rest())).value_or(0), {});
       unwritten_begin_ = shows_xids_ ? message : "BEGIN";
-      empty_ = true;
     } else if (scanner.accept("COMMIT")) {
-      annotator_.commit(lsn, empty_);
+      annotator_.commit();
       const std::string_view rest = scanner.rest();
       const std::string_view time = rest.substr(std::min(rest.find(" (at "), rest.size()));
       if (unwritten_begin_.empty()) out_.write({"COMMIT", shows_xids_ ? rest : time});
@@ -43,15 +42,14 @@ class RawFilter final : public MessageHandler {
  private:
   void change(Lsn lsn, std::string_view message, Scanner& scanner) {
     read_head(scanner, head_);
-    empty_ = false;
     if (!annotator_.wants(head_.op)) return;
     rows_.trim();
     const auto removed = std::erase_if(head_.tables, [&](std::string_view spelling) {
       RowReader::KnownTable& known = rows_.find(spelling);
-      if (is_rewrite(known.table.name, server_version_)) return true;
-      if (head_.op != change::Op::truncate && annotator_.needs_columns(known.table))
+      if (is_rewrite(known.table().name, server_version_)) return true;
+      if (head_.op != change::Op::truncate && annotator_.needs_columns(known.described))
         rows_.read(scanner, head_.op, known);
-      return !annotator_.annotate(known.table, lsn).wanted;
+      return !annotator_.annotate(known.described, lsn).is_wanted;
     });
     if (removed == 0) {
       write(message);
@@ -73,7 +71,6 @@ class RawFilter final : public MessageHandler {
   RowReader rows_;
   Head head_;
   std::string unwritten_begin_;
-  bool empty_ = true;
 };
 
 }  // namespace

@@ -48,22 +48,22 @@ bool find_columns(const KnownTable& known, RowReader::Row& row) {
 
 void describe(const RowReader::Row& row, bool has_all_columns, const Encoding& encoding,
               KnownTable& known) {
-  KnownTable next{.table = {.name = known.table.name,
-                            .name_bytes = known.table.name_bytes,
-                            .has_all_columns = has_all_columns}};
-  next.table.columns.reserve(row.fields.size());
+  change::Table table{.name = known.table().name,
+                      .name_bytes = known.table().name_bytes,
+                      .has_all_columns = has_all_columns};
+  table.columns.reserve(row.fields.size());
+  known.headings.clear();
   for (const RowReader::Field& field : row.fields) {
     Scanner scanner{field.heading};
     const auto [name, type] = read_heading(scanner);
-    next.table.columns.push_back({.name = encoding.to_utf8(unquoted(name)),
+    table.columns.push_back({.name = encoding.to_utf8(unquoted(name)),
                                   .name_bytes = unquoted(name),
-                                  .index = next.headings.size(),
+                                  .index = known.headings.size(),
                                   .type = value::type_by_sql_name(type),
                                   .type_in_sql = encoding.to_utf8(type)});
-    next.headings.emplace_back(field.heading);
+    known.headings.emplace_back(field.heading);
   }
-  next.table.follow(known.table);
-  known = std::move(next);
+  known.described = change::Described{std::move(table)};
 }
 
 }  // namespace
@@ -71,9 +71,9 @@ void describe(const RowReader::Row& row, bool has_all_columns, const Encoding& e
 KnownTable& RowReader::find(std::string_view spelling) {
   return tables_.get(spelling, [&] {
     const change::QualifiedName bytes = table_name(spelling);
-    return KnownTable{.table = {.name = to_utf8(bytes, encoding_),
+    return KnownTable{change::Described{{.name = to_utf8(bytes, encoding_),
                                 .name_bytes = bytes,
-                                .has_all_columns = false}};
+                                .has_all_columns = false}}};
   });
 }
 
@@ -90,7 +90,7 @@ void RowReader::read(Scanner& scanner, change::Op op, KnownTable& known) {
   const bool as_expected = is_delete || read_fields(scanner, known, new_row_);
   if (!scanner.rest().empty()) throw scanner.malformed("nothing more");
 
-  if (new_row_.is_present && (!as_expected || !known.table.has_all_columns ||
+  if (new_row_.is_present && (!as_expected || !known.table().has_all_columns ||
                               new_row_.fields.size() != known.headings.size()))
     describe(new_row_, /*has_all_columns=*/true, encoding_, known);
   if (find_columns(known, old_row_)) return;

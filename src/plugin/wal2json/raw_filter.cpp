@@ -33,18 +33,17 @@ class RawFilter final : public MessageHandler {
     annotator_.poll();
     const Role role = role_of_(message);
     if (role == Role::begin) {
-      annotator_.begin(xid_in(message));
+      annotator_.begin(xid_in(message), {});
       const Record head = shows_xids_ ? Record{message} : without_xid(message);
       head_.assign(head.bytes).append(head.more);
       begun_ = false;
-      empty_ = true;
     } else if (role == Role::change) {
       change(lsn, message);
     } else if (format_1_ ? message.starts_with('{') : message.starts_with(R"({"action":"M")")) {
       if (annotator_.wants(Op::message))
         out_.write(shown(message));  // A message outside a transaction.
     } else {
-      annotator_.commit(lsn, empty_);
+      annotator_.commit();
       if (begun_ && shows_brackets_)
         out_.write(format_1_ ? Record{separator_, message} : shown(message));
     }
@@ -53,7 +52,6 @@ class RawFilter final : public MessageHandler {
  private:
   void change(Lsn lsn, std::string_view message) {
     const Op op = op_of(message);
-    empty_ = false;
     if (!annotator_.wants(op)) return;
     if (op == Op::message) {
       write(message);
@@ -63,12 +61,12 @@ class RawFilter final : public MessageHandler {
     const Member name = find_member(message, R"("table":)");
     if (name.begin < schema.end) throw Error{ErrorKind::undecodable, "malformed wal2json message"};
     tables_.trim();
-    change::Table& table = tables_.get(message.substr(schema.begin, name.end - schema.begin), [&] {
-      return change::Table{.name = {name_from(schema.value), name_from(name.value)},
-                           .has_all_columns = false};
+    change::Described& table = tables_.get(message.substr(schema.begin, name.end - schema.begin), [&] {
+      return change::Described{{.name = {name_from(schema.value), name_from(name.value)},
+                           .has_all_columns = false}};
     });
     if (op != Op::truncate && annotator_.needs_columns(table)) describe(message, op, table);
-    if (!annotator_.annotate(table, lsn).wanted) return;
+    if (!annotator_.annotate(table, lsn).is_wanted) return;
     if (shows_schemas_) {
       write(message);
     } else {
@@ -76,7 +74,8 @@ class RawFilter final : public MessageHandler {
     }
   }
 
-  void describe(std::string_view message, Op op, change::Table& table) const {
+  void describe(std::string_view message, Op op, change::Described& described) const {
+    const change::Table& table = *described.table;
     // An update leaves out large values that it has not changed.
     change::Table next{.name = table.name, .has_all_columns = op == Op::insert};
     for (const std::string_view name : column_names(message, format_1_))
@@ -87,7 +86,7 @@ class RawFilter final : public MessageHandler {
       return known != table.columns.end();
     });
     const bool is_as_whole = table.has_all_columns && next.columns.size() == table.columns.size();
-    if (!all_known || (next.has_all_columns && !is_as_whole)) table = std::move(next);
+    if (!all_known || (next.has_all_columns && !is_as_whole)) described = change::Described{std::move(next)};
   }
 
   std::string name_from(std::string_view escaped) const {
@@ -137,10 +136,9 @@ class RawFilter final : public MessageHandler {
   bool shows_xids_;
   std::string_view separator_;
 
-  TableCache<std::string, change::Table, std::string_view> tables_;
+  TableCache<std::string, change::Described, std::string_view> tables_;
   std::string head_;
   bool begun_ = false;
-  bool empty_ = true;
 };
 
 }  // namespace

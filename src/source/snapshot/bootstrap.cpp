@@ -123,6 +123,7 @@ void Bootstrap::choose_tables(const Scope& scope, change::Annotator& annotator,
   catalog::Catalog& catalog = tracker.catalog();
   catalog.clear();
   tracker.apply(std::move(answer));
+  catalog.move_to({position_});
 
   const pg::Survey survey{catalog, scope.filter, connection_->server_encoding()};
   // A snapshot cannot be repeated.

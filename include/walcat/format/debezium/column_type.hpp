@@ -51,7 +51,7 @@ struct ColumnType {
   /// Of a date, a time or a timestamp.
   enum class Unit : std::uint8_t { milliseconds, microseconds, nanoseconds, iso_text };
 
-  /// The schema cache must have been asked for the column's type.
+  /// The catalog must have been asked for the column's type.
   static ColumnType of(const change::Column& column, const Options& options,
                        const change::Context& context);
 

@@ -48,7 +48,7 @@ struct Destination {
 class Layout {
  public:
   /// Reports what the records will lack.
-  Layout(const change::Table& table, const change::Moment& moment, const Options& options,
+  Layout(const change::Table& table, const Options& options,
          const change::Context& context);
 
   // How a key and a value begin with their schemas. The relaxed ones allow nulls everywhere, for a
@@ -62,11 +62,13 @@ class Layout {
   std::vector<Field> fields;
   /// Places in `fields`, in the key's order. Empty if there is no key.
   std::vector<std::size_t> key;
+  /// An update or a delete tells what the key was.
+  bool is_key_logged = true;
 
  private:
   void add_field(const change::Table& table, const change::Column& column,
                  const change::Context& context);
-  void choose_key(const change::Table& table, const change::Moment& moment,
+  void choose_key(const change::Table& table,
                   const change::Context& context);
   std::string field_schema(const Field& field, bool is_relaxed) const;
 

@@ -29,7 +29,7 @@ class RowWriter {
     nowhere,
   };
 
-  RowWriter(const change::Change& change, const change::Moment& moment, Layout& layout,
+  RowWriter(const change::Change& change, const catalog::Moment& moment, Layout& layout,
             const Options& options, const change::Context& context)
       : change_(change), moment_(moment), layout_(layout), options_(options), context_(context) {}
 
@@ -49,7 +49,7 @@ class RowWriter {
   void report(Field& field, Loss loss);
 
   const change::Change& change_;
-  change::Moment moment_;
+  catalog::Moment moment_;
   Layout& layout_;
   const Options& options_;
   const change::Context& context_;

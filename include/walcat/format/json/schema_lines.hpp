@@ -19,19 +19,20 @@ class SchemaLines {
 
   /// `lsn` is the transaction's, as JSON. A transaction that did not end is forgotten.
   void begin(const change::Transaction& transaction, std::string lsn);
-  /// The line that has to come before the change, if any does.
-  std::optional<std::string> line_for(const change::Change& change);
+  /// The line that has to come before the table's next change, if any does.
+  std::optional<std::string> line_for(const change::Table& table);
   void commit();
 
  private:
   struct Described {
     std::string name;  ///< The members "schema" and "table", each after a comma.
     std::string columns;
+    /// The columns without their expressions, which may hold secrets, and a CRC of those.
+    std::string state;
     std::uint64_t checked_in = 0;
   };
 
   Described describe(const change::Table& table) const;
-  std::string type_of(const change::Column& column) const;
   void forget_dropped_tables(change::Xid xid);
 
   static constexpr std::size_t first_search = 2000;

@@ -66,9 +66,7 @@ class Describer {
 
  private:
   TableText describe(const change::Table& table) const;
-  ColumnText describe(const change::Column& column, const change::CatalogColumn* in_catalog,
-                      bool key_is_deferrable) const;
-  change::TypeName type_name(const change::Column& column) const;
+  ColumnText describe(const change::Column& column) const;
   std::string timestamp(change::Time time) const;
 
   const Options& options_;

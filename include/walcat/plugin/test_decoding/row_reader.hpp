@@ -28,8 +28,10 @@ class RowReader {
   };
 
   struct KnownTable {
-    change::Table table;
+    change::Described described;
     std::vector<std::string> headings;
+
+    const change::Table& table() const { return *described.table; }
   };
 
   explicit RowReader(Encoding encoding) : encoding_(std::move(encoding)) {}
