@@ -13,8 +13,7 @@ namespace walcat::app {
 
 namespace backfill = source::backfill;
 
-BackfillRun::BackfillRun(const Context& context, engine::Engine& engine,
-                         Lsn snapshot)
+BackfillRun::BackfillRun(const Context& context, engine::Engine& engine, Lsn snapshot)
     : context_(context), engine_(engine), states_(engine.states(), context.monitor.meter()) {
   using enum change::Op;
   const change::Ops& ops = context.settings.output.filter.ops;
@@ -54,7 +53,7 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
   backfill::BackfillSource source{{.settings = settings,
                                    .states = states_,
                                    .changes = pipeline.context(),
- .annotator = pipeline.annotator(),
+                                   .annotator = pipeline.annotator(),
                                    .encoding = pipeline.encoding(),
                                    .meter = context_.monitor.meter(),
                                    .position = [this] { return engine_.received(); }},

@@ -23,7 +23,8 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
 change::TableNeeds table_needs(const DecodePlan& plan, const cli::OutputSettings& settings) {
   if (plan.mode != DecodePlan::Mode::decoded) return {};
   change::TableNeeds needs = plan.format->needs(format_settings(plan, settings));
-  needs.keys = (needs.keys || settings.backfills) && !plan.plugin->traits().decodes_without_descriptions();
+  needs.keys =
+      (needs.keys || settings.backfills) && !plan.plugin->traits().decodes_without_descriptions();
   return needs;
 }
 
@@ -34,12 +35,14 @@ Pipeline::Database Pipeline::Database::of(const pg::Connection& connection) {
           Encoding{}.to_utf8(connection.database())};
 }
 
-catalog::Needs Pipeline::catalog_needs(const DecodePlan& plan, const cli::OutputSettings& settings) {
+catalog::Needs Pipeline::catalog_needs(const DecodePlan& plan,
+                                       const cli::OutputSettings& settings) {
   const change::TableNeeds needs = table_needs(plan, settings);
-  return {.types = needs.type_names || needs.structures || settings.backfills,
-          .defaults = needs.defaults,
-          .standard_styles = needs.standard_styles,
-          .publications = settings.backfills ? plan.request.publications : std::vector<std::string>{}};
+  return {
+      .types = needs.type_names || needs.structures || settings.backfills,
+      .defaults = needs.defaults,
+      .standard_styles = needs.standard_styles,
+      .publications = settings.backfills ? plan.request.publications : std::vector<std::string>{}};
 }
 
 Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,

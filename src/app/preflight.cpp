@@ -160,8 +160,8 @@ void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& pla
   const SourceStates& states = states_ != nullptr ? states_->states() : no_states;
   std::optional<pg::Survey> survey{std::in_place, connection, publications, filter, states};
   pg::check_patterns(*survey);
-  if (output_.create_publication &&
-      std::ranges::count(survey->publications(), publications.front(), &catalog::Publication::name) == 0) {
+  if (output_.create_publication && std::ranges::count(survey->publications(), publications.front(),
+                                                       &catalog::Publication::name) == 0) {
     pg::create_publication(connection, publications.front(),
                            statement_for(*survey, output_, connection.server_encoding()));
     survey.emplace(connection, publications, filter, states);

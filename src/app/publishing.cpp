@@ -6,8 +6,8 @@
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/omissions.hpp"
 #include "walcat/pg/catalog/pattern_check.hpp"
-#include "walcat/report/print.hpp"
 #include "walcat/pg/catalog/publication.hpp"
+#include "walcat/report/print.hpp"
 
 namespace walcat::app {
 

@@ -194,7 +194,8 @@ void RetryLoop::copy_snapshot() {
     if (waiter_.stop_requested()) throw Error{ErrorKind::interrupted, "interrupted"};
     engine_->recover();
   } else if (context_.new_slot) {
-    snapshot_ = SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_, *records_, stream_->catalog(), *replication_);
+    snapshot_ = SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_, *records_,
+                                   stream_->catalog(), *replication_);
   }
   if (snapshot_) stream_->begin_after_snapshot(snapshot_->run());
   snapshot_.reset();

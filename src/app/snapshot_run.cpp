@@ -3,9 +3,9 @@
 #include <array>
 #include <utility>
 
+#include "walcat/app/backfill_run.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
-#include "walcat/app/backfill_run.hpp"
 
 namespace walcat::app {
 namespace {
@@ -30,7 +30,8 @@ snapshot::SnapshotSource::Settings source_settings(const DecodePlan& plan,
 std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
                                                 const pg::SlotSettings& new_slot,
                                                 const sink::Destination& destination,
-                                                engine::Engine& engine, RecordWriter& out, CatalogSession& catalog,
+                                                engine::Engine& engine, RecordWriter& out,
+                                                CatalogSession& catalog,
                                                 pg::ReplicationConnection& replication) {
   snapshot::Bootstrap bootstrap{{.slot = context.slot,
                                  .new_slot = new_slot,
@@ -53,12 +54,13 @@ std::unique_ptr<SnapshotRun> SnapshotRun::begin(const Context& context,
   const DecodePlan plan = context.preflight.prepare(replication.connection,
                                                     {.presence = pg::SlotLookup::Presence::absent});
   destination.expect_lines(plan.line_shapes());
-  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), for_rows(plan), engine, out, catalog, replication);
+  return std::make_unique<SnapshotRun>(context, std::move(bootstrap), for_rows(plan), engine, out,
+                                       catalog, replication);
 }
 
 SnapshotRun::SnapshotRun(const Context& context, snapshot::Bootstrap bootstrap,
-                         const DecodePlan& plan, engine::Engine& engine, RecordWriter& out, CatalogSession& catalog,
-                         const pg::ReplicationConnection& replication)
+                         const DecodePlan& plan, engine::Engine& engine, RecordWriter& out,
+                         CatalogSession& catalog, const pg::ReplicationConnection& replication)
     : engine_(engine),
       bootstrap_(std::move(bootstrap)),
       pipeline_(plan, context.settings.output, Pipeline::Database::of(replication.connection),

@@ -268,14 +268,15 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const source::Serve
 }
 
 plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
-                                               const pg::ReplicationConnection& replication, const pg::Slot& slot) {
+                                               const pg::ReplicationConnection& replication,
+                                               const pg::Slot& slot) {
   if (plan.mode == DecodePlan::Mode::untouched) return nullptr;
   const pg::Connection& connection = replication.connection;
-  catalog_.connect(context_.connector, replication.system.cluster, slot.catalog_xmin, Pipeline::catalog_needs(plan, settings_.output));
+  catalog_.connect(context_.connector, replication.system.cluster, slot.catalog_xmin,
+                   Pipeline::catalog_needs(plan, settings_.output));
   if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
-    pipeline_.emplace(
-        plan, settings_.output, Pipeline::Database::of(connection),
-        catalog_.context(), output_);
+    pipeline_.emplace(plan, settings_.output, Pipeline::Database::of(connection),
+                      catalog_.context(), output_);
     pipeline_plugin_ = plan.plugin;
   }
   pipeline_->prepare(context_.waiter);

@@ -155,7 +155,7 @@ void Catalog::add_former_parent(Oid table, const History& parent, const Alias& h
     const bool is_base = !history.latest().is_partitioned();
     for (const History::Version& version : history.versions)
       add_alias(table, {version.table->name, is_base, how.is_guess, how.ended_by});
-    for (const Alias& alias : std::set{history.aliases}) 
+    for (const Alias& alias : std::set{history.aliases})
       add_alias(table, {alias.name, is_base, how.is_guess || alias.is_guess});
     for (const auto& [column, names] : names_in_parent(columns, history, *this)) {
       for (const std::string& name : names)
@@ -270,7 +270,8 @@ void Catalog::pass(Lsn position) {
     const auto found = histories_.find(oid);
     if (found == histories_.end()) continue;
     auto& [versions, gone_at, aliases, column_aliases] = found->second;
-    for (; versions.size() > 1 && versions[1].seen_at <= position; versions.erase(versions.begin())) {
+    for (; versions.size() > 1 && versions[1].seen_at <= position;
+         versions.erase(versions.begin())) {
       if (versions[0].table->name != versions[1].table->name)
         aliases.insert({versions[0].table->name});
     }
@@ -357,8 +358,8 @@ bool Catalog::is_past(Xid writer) const {
 
 std::shared_ptr<const Relation> Catalog::version_at_stream(const History& history) const {
   if (history.gone_at && history.gone_at <= next_look_) return nullptr;
-  const auto later = std::ranges::upper_bound(history.versions, next_look_, {},
-                                              &History::Version::seen_at);
+  const auto later =
+      std::ranges::upper_bound(history.versions, next_look_, {}, &History::Version::seen_at);
   return (later != history.versions.begin() ? std::prev(later) : later)->table;
 }
 

@@ -107,8 +107,8 @@ std::vector<std::set<std::string>> earlier_names(const StreamColumns& stream, co
       // one after a drop. There, only its type is a sign that it has taken over a name.
       const bool may_be_it =
           stream.has_all ? place >= index && !has_stayed(place) &&
-                               (!has_stayed(index) ||
-                                (stream.types[index] != 0 && stream.types[index] == known[place]->type))
+                               (!has_stayed(index) || (stream.types[index] != 0 &&
+                                                       stream.types[index] == known[place]->type))
                          : !is_known;
       if (may_be_it || known[place]->name == stream.names[index])
         names[index].merge(gone.names_of(known[place]->number));

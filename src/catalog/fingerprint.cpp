@@ -87,9 +87,9 @@ Fingerprint completed(Fingerprint thin, const Fingerprint& now, Xid horizon,
 void TypeRows::add(Oid type, bool is_in_range, const Catalog& catalog) {
   const DataType* const found = catalog.type(type);
   if (found == nullptr) return;
-  names_objects_ = names_objects_ || (type < value::first_own_oid &&
-                                      (found->name.name.starts_with("reg") ||
-                                       found->name.name == "aclitem"));
+  names_objects_ =
+      names_objects_ || (type < value::first_own_oid &&
+                         (found->name.name.starts_with("reg") || found->name.name == "aclitem"));
   for (const Label& label : found->labels) {
     if (is_in_range) {
       writers_.push_back(label.written_by);

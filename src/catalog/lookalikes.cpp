@@ -68,7 +68,8 @@ std::vector<std::pair<const History*, Xid>> unseen_parents(const History& table,
 }
 
 std::map<std::string, std::set<std::string>> names_in_parent(const std::set<std::string>& columns,
-                                                             const History& parent, const Catalog& catalog) {
+                                                             const History& parent,
+                                                             const Catalog& catalog) {
   std::map<std::string, std::set<std::string>> found;
   std::set<std::string> unmatched;
   for (const Column& column : parent.latest().columns) {
@@ -77,7 +78,8 @@ std::map<std::string, std::set<std::string>> names_in_parent(const std::set<std:
     for (const std::string& name : names) {
       if (columns.contains(name)) found[name].insert(names.begin(), names.end());
     }
-    if (std::ranges::none_of(names, [&](const std::string& name) { return columns.contains(name); }))
+    if (std::ranges::none_of(names,
+                             [&](const std::string& name) { return columns.contains(name); }))
       unmatched.insert(names.begin(), names.end());
   }
   // Any of the rest may be any of those, after a rename in one of the two tables.

@@ -67,7 +67,8 @@ std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before
   }
   // Of two new labels, one may have taken over the text of the other.
   if (sighting.kind == Kind::label)
-    return has_new_labels && added->second == std::vector{sighting.text} ? "" : reason::column_changed;
+    return has_new_labels && added->second == std::vector{sighting.text} ? ""
+                                                                         : reason::column_changed;
   // If another new column is dropped or hidden, the stream may have meant that one.
   const auto shown = std::ssize(now.columns) - std::ssize(before.columns);
   if (shown != now.last_column - before.last_column) return reason::column_dropped;
@@ -161,8 +162,8 @@ Evidence catalog_evidence(const Fingerprint& before, const Source& source, Xid h
       if (of_table != nullptr) evidence.with_missing_value.insert(of_table->number);
     }
     // A parent that is attached brings the rows of the partitions that were born in it.
-    if (member->is_born_partition && (before.members.contains(member->parent) ||
-                                      evidence.born_members.contains(member->parent)))
+    if (member->is_born_partition &&
+        (before.members.contains(member->parent) || evidence.born_members.contains(member->parent)))
       evidence.born_members.insert(member->oid);
   }
   return evidence;

@@ -53,9 +53,8 @@ void Annotator::commit() {
 }
 
 bool Annotator::needs_catalog(const Table& table) const {
-  return uses_catalog() ||
-         ((needs_.structures || (needs_.type_names && table.oid != 0)) &&
-          std::ranges::any_of(table.columns, &Column::has_own_type));
+  return uses_catalog() || ((needs_.structures || (needs_.type_names && table.oid != 0)) &&
+                            std::ranges::any_of(table.columns, &Column::has_own_type));
 }
 
 const Table& Annotator::check(Described& described, Lsn lsn, const Table* partition) {
@@ -113,8 +112,8 @@ void Annotator::renew(Described& described) {
 
   table.is_wanted = !filter_.names_anything() || table_filter_.wants(table, placement.lineage);
   if (table.is_wanted && filter_.names_columns()) {
-    table_filter_.hide_columns(table, placement.lineage, table_filter_.column_names(table, placement),
-                               placement.is_open);
+    table_filter_.hide_columns(table, placement.lineage,
+                               table_filter_.column_names(table, placement), placement.is_open);
   }
   const bool is_known = found != nullptr && found->version && is_complete;
   const bool has_composites =
@@ -122,10 +121,11 @@ void Annotator::renew(Described& described) {
 
   // The server does not describe a table again when its parent is renamed or a type is altered, and
   // the other plugins never do.
-  const bool has_parent = table.relation && (table.relation->parent != 0 || !table.relation->bases.empty());
-  described.needs_each_look = has_composites || !is_complete ||
-                              (table.oid != 0 ? has_parent && filter_.names_tables()
-                                              : filter_.names_anything());
+  const bool has_parent =
+      table.relation && (table.relation->parent != 0 || !table.relation->bases.empty());
+  described.needs_each_look =
+      has_composites || !is_complete ||
+      (table.oid != 0 ? has_parent && filter_.names_tables() : filter_.names_anything());
   if (is_known && table.oid != 0) described.version = found->version;
   if (is_complete && filter_.names_anything()) table_filter_.remember(table, placement);
   described.table = std::make_shared<Table>(std::move(table));
@@ -145,7 +145,8 @@ std::shared_ptr<const Table> Annotator::annotate_today(Table table) {
   table.is_wanted = !filter_.names_anything() || table_filter_.wants(table, lineage);
   if (table.is_wanted && filter_.names_columns()) {
     TableFilter::ColumnNames names;
-    for (const Column& column : table.columns) names.likely.push_back(lineage.names_of(*column.in_catalog));
+    for (const Column& column : table.columns)
+      names.likely.push_back(lineage.names_of(*column.in_catalog));
     table_filter_.hide_columns(table, lineage, names, /*is_open=*/false);
   }
   complete(table, lineage, Knowledge::today);

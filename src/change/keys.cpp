@@ -17,7 +17,8 @@ bool has_numbered(const Table& table, catalog::ColumnNumber number) {
 /// Whether a sorted list has the column, under the stream's name for it or the catalog's.
 bool is_among(const std::vector<std::string>& names, const Column& column) {
   return std::ranges::binary_search(names, column.name) ||
-         (column.in_catalog != nullptr && std::ranges::binary_search(names, column.in_catalog->name));
+         (column.in_catalog != nullptr &&
+          std::ranges::binary_search(names, column.in_catalog->name));
 }
 
 }  // namespace
@@ -61,10 +62,9 @@ bool KeyFinder::lacks_identity(const Table& table, Knowledge knowledge) const {
   if (std::ranges::any_of(identity.columns,
                           [&](auto number) { return is_unsent(*relation.column(number)); }))
     return true;
-  const bool is_as_described =
-      std::ranges::all_of(table.columns, [&](const Column& column) {
-        return column.in_identity == (std::ranges::count(identity.columns, column.number()) > 0);
-      });
+  const bool is_as_described = std::ranges::all_of(table.columns, [&](const Column& column) {
+    return column.in_identity == (std::ranges::count(identity.columns, column.number()) > 0);
+  });
   if (knowledge == Knowledge::none || (is_as_described && is_past(identity.made_by, knowledge)) ||
       std::ranges::none_of(relation.live_columns(), is_unsent))
     return false;
@@ -82,8 +82,9 @@ void KeyFinder::mark_primary_key(Table& table, Knowledge knowledge) const {
   const bool is_sure = is_past(key.made_by, knowledge);
   if (!key.columns.empty() && !is_sure) report_doubt(table);
   // Part of a key is no key.
-  const bool holds = is_sure && !key.is_deferrable &&
-                     std::ranges::all_of(key.columns, std::bind_front(has_numbered, std::cref(table)));
+  const bool holds =
+      is_sure && !key.is_deferrable &&
+      std::ranges::all_of(key.columns, std::bind_front(has_numbered, std::cref(table)));
   for (Column& column : table.columns)
     column.in_primary_key = holds && std::ranges::count(key.columns, column.number()) > 0;
 }
@@ -98,25 +99,30 @@ bool KeyFinder::mark_vouched_key(Table& table, const Lineage& lineage) const {
   }
   if (std::ranges::count(table.columns, true, &Column::in_key) == std::ssize(key->columns))
     return true;
-  context_.warnings.doubt(fmt::format("the server does not send the columns of --key={} for table {}",
-                                      printable(key->text), quoted(table.name)),
-                          "the option is ignored for such changes");
+  context_.warnings.doubt(
+      fmt::format("the server does not send the columns of --key={} for table {}",
+                  printable(key->text), quoted(table.name)),
+      "the option is ignored for such changes");
   return false;
 }
 
 void KeyFinder::mark_key(Table& table, const Lineage& lineage, Knowledge knowledge, Lsn position) {
-  const bool is_root = table.relation ? table.relation->is_partitioned() : streamed_.contains(table.oid);
+  const bool is_root =
+      table.relation ? table.relation->is_partitioned() : streamed_.contains(table.oid);
   const Partitions partitions = is_root ? partitions_of(table, knowledge, position) : Partitions{};
 
   table.key_is_vouched = mark_vouched_key(table, lineage);
   if (!table.key_is_vouched) {
     // Under REPLICA IDENTITY FULL the identity is every column, which makes no useful key.
-    const bool is_whole = !table.full_identity && std::ranges::any_of(table.columns, &Column::in_identity) &&
+    const bool is_whole = !table.full_identity &&
+                          std::ranges::any_of(table.columns, &Column::in_identity) &&
                           !lacks_identity(table, knowledge);
     for (Column& column : table.columns)
       column.in_key = table.full_identity ? column.in_primary_key : is_whole && column.in_identity;
   }
-  const auto in_partitions_key = [&](const Column& column) { return is_among(partitions.key, column); };
+  const auto in_partitions_key = [&](const Column& column) {
+    return is_among(partitions.key, column);
+  };
   if (std::ranges::none_of(table.columns, &Column::in_key) &&
       std::ranges::count_if(table.columns, in_partitions_key) == std::ssize(partitions.key)) {
     for (Column& column : table.columns) column.in_key = in_partitions_key(column);
@@ -127,16 +133,18 @@ void KeyFinder::mark_key(Table& table, const Lineage& lineage, Knowledge knowled
   // The old row of a partition has the partition's identity, whatever that of the root is.
   table.logs_whole_rows = is_root ? partitions.identities.empty() : table.full_identity;
   table.logs_key = std::ranges::all_of(key, [&](const Column& column) {
-    return is_root ? std::ranges::all_of(partitions.identities,
-                                         [&](const Names& names) { return is_among(names, column); })
-                   : column.in_identity;
+    return is_root
+               ? std::ranges::all_of(partitions.identities,
+                                     [&](const Names& names) { return is_among(names, column); })
+               : column.in_identity;
   });
 }
 
 KeyFinder::Partitions KeyFinder::partitions_of(const Table& table, Knowledge knowledge,
                                                Lsn position) {
   if (knowledge == Knowledge::today) return in_catalog(*table.relation, knowledge);
-  if (std::exchange(generation_, context_.catalog().generation()) != context_.catalog().generation())
+  if (std::exchange(generation_, context_.catalog().generation()) !=
+      context_.catalog().generation())
     known_.clear();
   if (knowledge == Knowledge::at_stream && !known_.contains(table.oid))
     known_[table.oid] = in_catalog(*table.relation, knowledge);

@@ -57,14 +57,16 @@ void Lineage::add_names(const catalog::History& history, const catalog::Relation
     if (is_later || (is_told && !has_past_name(*other))) {
       add(other->name, When::later, true);
     } else {
-      add(other->name, is_name_past || is_told ? When::earlier : When::then, is_name_past || is_told);
+      add(other->name, is_name_past || is_told ? When::earlier : When::then,
+          is_name_past || is_told);
     }
   }
   for (const catalog::Alias& alias : history.aliases) {
     const bool has_ended = is_past(alias.ended_by);
     Entry& entry = add(alias.name, has_ended ? When::earlier : When::then, has_ended);
     entry.is_guess = entry.is_guess || alias.is_guess;
-    if (alias.is_base || !has_ended) entry.role = std::max(entry.role, alias.is_base ? Kinship::base : Kinship::parent);
+    if (alias.is_base || !has_ended)
+      entry.role = std::max(entry.role, alias.is_base ? Kinship::base : Kinship::parent);
   }
 }
 
@@ -127,10 +129,9 @@ const Lineage::Entry* Lineage::excluding_table(const FilterSettings& filter) con
   if (found == nullptr || (found->is_sure && found->when == When::then)) return found;
   // The way to get such a table back is to spell out its present name.
   const QualifiedName& own = entries_.front().name;
-  const bool is_asked_for =
-      std::ranges::any_of(filter.tables.matching({own.schema, own.name}), [](const Pattern* one) {
-        return !one->parts().back().literals().empty();
-      });
+  const bool is_asked_for = std::ranges::any_of(
+      filter.tables.matching({own.schema, own.name}),
+      [](const Pattern* one) { return !one->parts().back().literals().empty(); });
   return is_asked_for ? nullptr : found;
 }
 
@@ -170,8 +171,9 @@ bool Lineage::hides(const FilterSettings& filter, const catalog::Column& column)
          (!filter.excluded_columns.empty() && std::ranges::any_of(names_of(column), is_excluded));
 }
 
-void require_same_filter(const catalog::Relation& partition, Lineage of_partition, const catalog::Relation& root,
-                         const FilterSettings& filter, const catalog::Catalog& catalog) {
+void require_same_filter(const catalog::Relation& partition, Lineage of_partition,
+                         const catalog::Relation& root, const FilterSettings& filter,
+                         const catalog::Catalog& catalog) {
   if (filter.excluded_tables.empty() && filter.excluded_columns.empty()) return;
   const Lineage above{root, catalog};
   of_partition.remove_guesses();

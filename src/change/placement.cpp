@@ -29,7 +29,8 @@ const History* owner_of(const QualifiedName& name, Xid xid, const catalog::Catal
 }
 
 /// Those that have the name by the next look, and those that may have been renamed since.
-std::vector<const History*> possible_owners(const Table& table, const std::set<std::string>& columns,
+std::vector<const History*> possible_owners(const Table& table,
+                                            const std::set<std::string>& columns,
                                             const catalog::Catalog& catalog) {
   std::vector<const History*> found;
   for (const auto& [oid, history] : catalog.histories()) {
@@ -47,7 +48,8 @@ std::vector<const History*> possible_owners(const Table& table, const std::set<s
 
 }  // namespace
 
-Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Relation>& held, Xid xid, bool is_complete, const catalog::Catalog& catalog)
+Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Relation>& held,
+                     Xid xid, bool is_complete, const catalog::Catalog& catalog)
     : columns{.has_all = table.has_all_columns}, lineage(table.name, catalog) {
   for (const Column& column : table.columns) {
     columns.names.emplace_back(column.name);
@@ -65,7 +67,8 @@ Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Re
   }
 
   for (const History* history : histories) {
-    Candidate& candidate = candidates.emplace_back(Candidate{history, catalog.version_at_stream(*history)});
+    Candidate& candidate =
+        candidates.emplace_back(Candidate{history, catalog.version_at_stream(*history)});
     if (std::ranges::count(history->versions, held, &History::Version::table) > 0)
       candidate.version = held;
     if (candidate.version)

@@ -71,7 +71,8 @@ bool add_structures(Table& table, bool is_today, const Context& context) {
     const char* const as_strings = "its values are written as strings";
     if (builder.is_gone || builder.has_lost_field) column.structure.reset();
     if (builder.is_gone) {
-      if (column.base_type.schema != "pg_catalog") doubt(" has been dropped or renamed", as_strings);
+      if (column.base_type.schema != "pg_catalog")
+        doubt(" has been dropped or renamed", as_strings);
     } else if (builder.has_lost_field) {
       doubt(" may have lost a field since the change", as_strings);
     } else if (builder.has_own_cast) {

@@ -11,10 +11,6 @@ std::uint64_t new_serial() {
   return ++last;
 }
 
-std::string quoted(const QualifiedName& name) {
-  return fmt::format("\"{}\"", printable(name.schema + "." + name.name));
-}
-
 std::string column_subject(const Table& table, const Column& column) {
   return fmt::format("column \"{}\" of table {}", printable(column.name), quoted(table.name));
 }

@@ -100,8 +100,8 @@ TableFilter::ColumnNames TableFilter::column_names(const Table& table,
 
   names.possible = names.likely;
   for (const auto& [history, version, columns] : placement.candidates) {
-    const auto earlier = version ? decltype(names.likely){}
-                                 : catalog::earlier_names(placement.columns, *history);
+    const auto earlier =
+        version ? decltype(names.likely){} : catalog::earlier_names(placement.columns, *history);
     for (std::size_t index = 0; index < table.columns.size(); ++index) {
       if (!version) {
         names.likely[index].insert(earlier[index].begin(), earlier[index].end());
@@ -130,9 +130,10 @@ void TableFilter::hide_columns(Table& table, const Lineage& lineage, const Colum
 void TableFilter::hide_column(const Table& table, Column& column, const Lineage& lineage,
                               const ColumnNames& names, bool is_open) const {
   const auto doubt = [&](const char* assumption) {
-    context_.warnings.doubt(fmt::format("cannot tell which patterns applied to {} when it was changed",
-                                        column_subject(table, column)),
-                            assumption);
+    context_.warnings.doubt(
+        fmt::format("cannot tell which patterns applied to {} when it was changed",
+                    column_subject(table, column)),
+        assumption);
   };
   const auto warn = [&](const char* what_matches) {
     context_.warnings.warn(fmt::format("{} is hidden, because --exclude-column matches {}",
@@ -174,12 +175,14 @@ void TableFilter::remember(const Table& table, const Placement& placement) const
     const bool has_exclusions = placement.lineage.excluding_table(filter_) != nullptr ||
                                 std::ranges::any_of(table.columns, &Column::excluded);
     if (!has_exclusions || !table.has_all_columns) return;
-    const catalog::Relation described = as_relation(table, only != nullptr ? only->history : nullptr);
+    const catalog::Relation described =
+        as_relation(table, only != nullptr ? only->history : nullptr);
     if (only != nullptr && only->history->latest() == described) return;
     const ColumnNames names = column_names(table, placement);
     std::map<catalog::ColumnNumber, std::set<std::string>> aliases;
     for (const Column& column : table.columns) {
-      if (column.excluded) aliases[described.columns[column.index].number] = names.likely[column.index];
+      if (column.excluded)
+        aliases[described.columns[column.index].number] = names.likely[column.index];
     }
     catalog.describe_gone(described, std::move(aliases));
     return;

@@ -77,7 +77,8 @@ void add_patterns(Given value, std::string_view shape, PatternSet& patterns) {
 }
 
 change::VouchedKey vouched_key(Given value) {
-  const Error invalid = value.invalid("Give [SCHEMA.]TABLE:COLUMN[,COLUMN]..., with no wildcard in a column.");
+  const Error invalid =
+      value.invalid("Give [SCHEMA.]TABLE:COLUMN[,COLUMN]..., with no wildcard in a column.");
   // A colon or a comma between double quotes is part of a name.
   std::vector<std::string> parts(1);
   bool is_quoted = false;

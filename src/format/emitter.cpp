@@ -80,8 +80,7 @@ void Emitter::write_change(const change::Change& change, std::string_view line) 
   write(line, with_headers(envelope, transaction_.has_existing_rows() ? "read" : name_of(change.op),
                            change.seq));
 
-  if (!settings_.tombstones || change.old_row == nullptr ||
-      !has_key(table, *change.old_row))
+  if (!settings_.tombstones || change.old_row == nullptr || !has_key(table, *change.old_row))
     return;
   const std::string_view new_key =
       std::exchange(envelope.key, key_of(change, change.old_row, old_key_));

@@ -291,7 +291,9 @@ class Examination {
     if (named.empty()) {
       find(not_checked, "publication", "the publication, which a slot does not record",
            "Name it with --publication.");
-      find(pg::examine_publications({connection_, pg::list_publications(connection_), settings_.filter}, /*read_together=*/false));
+      find(pg::examine_publications(
+          {connection_, pg::list_publications(connection_), settings_.filter},
+          /*read_together=*/false));
       return;
     }
     try {

@@ -12,22 +12,25 @@ using namespace change;
 using cli::OutputSettings;
 
 /// That of a database from which everything has been dropped.
-class EmptyCatalog final : public CatalogReader {
+class EmptyCatalog final : public catalog::Reader {
  public:
-  void ask(const CatalogRequest& request) override { request_ = request; }
+  void ask(const catalog::Request& request) override { request_ = request; }
 
-  std::optional<CatalogUpdate> take() override {
-    CatalogUpdate update{.position = Lsn{UINT64_MAX}, .awaited_has_no_ddl = true};
+  std::optional<catalog::Answer> take() override {
+    using catalog::QuarterHours;
+    catalog::Answer answer{.update = {.look = {Lsn{UINT64_MAX}},
+                                      .dropped_types = {request_.types.begin(), request_.types.end()}},
+                           .awaited_has_no_ddl = true};
     const QuarterHours from = request_.utc_offsets_from.value_or(QuarterHours{});
     for (const QuarterHours quarter : {from, from + QuarterHours{1}})
-      update.utc_offsets[quarter] = std::chrono::seconds{-12345};
-    return update;
+      answer.utc_offsets[quarter] = std::chrono::seconds{-12345};
+    return answer;
   }
 
   Watch watch() const override { return {}; }
 
  private:
-  CatalogRequest request_;
+  catalog::Request request_;
 };
 
 void take(app::Pipeline& pipeline, Lsn lsn, std::string_view message) {
@@ -81,13 +84,13 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
   std::string all;
   for (const OutputSettings& settings : outputs_of(plugin)) {
     const auto plan = app::plan_decoding(settings, {plugin, false, server_version}, Encoding{});
-    EmptyCatalog catalog;
-    SchemaCache schema{catalog};
+    EmptyCatalog reader;
+    catalog::Tracker tracker{reader, [now = Instant{}]() mutable { return now += std::chrono::seconds{1}; }};
     Warnings warnings{/*strict=*/false};
     MemoryStates states;
     Collector out;
     app::Pipeline pipeline{
-        plan, settings, {server_version, Encoding{}}, {schema, warnings, states, out}};
+        plan, settings, {server_version, Encoding{}}, {tracker, warnings, states}, out};
     for_each_message(input, [&](std::size_t offset, std::string_view message) {
       try {
         take(pipeline, Lsn{offset + 1}, message);

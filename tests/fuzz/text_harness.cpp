@@ -4,7 +4,7 @@
 #include "fuzz/memory_states.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/units.hpp"
-#include "walcat/change/history_state.hpp"
+#include "walcat/change/annotator.hpp"
 #include "walcat/cli/config_syntax.hpp"
 #include "walcat/format/debezium/converter.hpp"
 #include "walcat/format/json_value.hpp"
@@ -41,7 +41,7 @@ void parse_from_server(std::string_view text) {
     std::string unescaped;
     source::snapshot::read_copy_line(text, table, row, unescaped);
   });
-  allowing(ErrorKind::protocol, [&] { change::Visibility::parse(std::string{text}); });
+  allowing(ErrorKind::protocol, [&] { catalog::Visibility::parse(std::string{text}); });
   // Or every text would log a warning.
   if (text.starts_with(R"({"slot":"s",)"))
     source::backfill::read_reload(
@@ -64,7 +64,8 @@ void parse_stored(const std::string& text) {
   MemoryStates store;
   store.set_state(text.substr(0, space), text.substr(space));
   report::Meter meter;
-  allowing(ErrorKind::refused, [&] { change::decode_histories(store.states()); });
+  catalog::Catalog catalog;
+  allowing(ErrorKind::refused, [&] { change::restore_histories(store.states(), catalog); });
   allowing(ErrorKind::refused, [&] { const source::backfill::TableStates loaded{store, meter}; });
 }
 

@@ -8,7 +8,7 @@
 #include "walcat/sink/file/checkpoint.hpp"
 #include "walcat/sink/pipe/destination.hpp"
 #include "walcat/sink/state_file/state_file_sink.hpp"
-#include "walcat/source/backfill/table_states.hpp"
+#include "walcat/source/backfill/stored_states.hpp"
 #include "walcat/source/stream_tail.hpp"
 
 namespace walcat::test {
@@ -58,8 +58,14 @@ TEST_F(StoredStates, ACheckpointOfVersion2OpensWholeAndIsWrittenTheSame) {
   EXPECT_EQ(backfill.overall().last_seq, 100001U);
   EXPECT_EQ(backfill.edit({"public", "notes"}).stale, "column_renamed");
   EXPECT_TRUE(backfill.edit({"public", "orders"}).needs_copying());
+
+  // What is stored again in the present version says the same.
+  const auto tables = backfill.tables();
   backfill.store();
-  EXPECT_EQ(store.states(), states);
+  for (const auto& [name, table] : load_backfill(SourceStates{store.states()}).tables()) {
+    EXPECT_EQ(encode_progress(table), encode_progress(tables.at(name)));
+    EXPECT_EQ(*table.fingerprint, *tables.at(name).fingerprint);
+  }
 }
 
 TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
@@ -72,7 +78,9 @@ TEST_F(StoredStates, AStateFileOfVersion1OpensWhole) {
   EXPECT_EQ(copy.rows, 67998U);
   EXPECT_EQ(copy.cursor.key, std::string("67998") + '\0');
   ASSERT_NE(orders.fingerprint, nullptr);
-  EXPECT_EQ(orders.fingerprint->columns.at(1).labels, (std::set<std::string>{"naïve", "sad"}));
+  EXPECT_TRUE(orders.fingerprint->is_thin);
+  EXPECT_NE(orders.fingerprint->columns.at(1).last_label, 0U);
+  EXPECT_EQ(copy.order, "1 23 0,");
 }
 
 TEST_F(StoredStates, TheLogsOpenWhole) {

@@ -1,13 +1,12 @@
 #pragma once
 
-
 #include "walcat/app/context.hpp"
 #include "walcat/app/decode_plan.hpp"
 #include "walcat/app/pipeline.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/source/backfill/table_states.hpp"
-#include "walcat/source/source.hpp"
 #include "walcat/source/snapshot/bootstrap.hpp"
+#include "walcat/source/source.hpp"
 
 namespace walcat::app {
 
@@ -35,7 +34,8 @@ void record_snapshot(const Context& context, engine::Engine& engine,
 /// For a run without --backfill, which cannot obey --reload.
 void warn_of_reloads(change::Selector& selector, const std::string& slot);
 
-/// For a run without --backfill, which would not see what an unfinished copy or a proof has to know.
+/// For a run without --backfill, which would not see what an unfinished copy or a proof has to
+/// know.
 void abandon_copies(engine::Engine& engine, bool has_gap);
 
 }  // namespace walcat::app

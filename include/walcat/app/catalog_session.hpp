@@ -24,8 +24,8 @@ class CatalogSession {
                       catalog::Needs needs);
 
   /// For each connection that streams. `catalog_xmin` is the slot's.
-  void connect(const pg::Connector& connector, const std::string& cluster, catalog::Xid catalog_xmin,
-               catalog::Needs needs);
+  void connect(const pg::Connector& connector, const std::string& cluster,
+               catalog::Xid catalog_xmin, catalog::Needs needs);
 
  private:
   pg::BackgroundReader reader_;

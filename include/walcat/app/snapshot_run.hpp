@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "walcat/app/catalog_session.hpp"
 #include "walcat/app/context.hpp"
 #include "walcat/app/pipeline.hpp"
-#include "walcat/app/catalog_session.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/source/snapshot/snapshot_source.hpp"
 
@@ -18,11 +18,13 @@ class SnapshotRun {
   static std::unique_ptr<SnapshotRun> begin(const Context& context,
                                             const pg::SlotSettings& new_slot,
                                             const sink::Destination& destination,
-                                            engine::Engine& engine, RecordWriter& out, CatalogSession& catalog,
+                                            engine::Engine& engine, RecordWriter& out,
+                                            CatalogSession& catalog,
                                             pg::ReplicationConnection& replication);
 
   SnapshotRun(const Context& context, source::snapshot::Bootstrap bootstrap, const DecodePlan& plan,
-              engine::Engine& engine, RecordWriter& out, CatalogSession& catalog, const pg::ReplicationConnection& replication);
+              engine::Engine& engine, RecordWriter& out, CatalogSession& catalog,
+              const pg::ReplicationConnection& replication);
 
   /// Delivers the rows and names the slot. Returns where the stream begins. After a failure of the
   /// sink, another call goes on where this one was.

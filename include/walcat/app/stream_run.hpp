@@ -5,10 +5,10 @@
 #include <string>
 
 #include "walcat/app/backfill_run.hpp"
+#include "walcat/app/catalog_session.hpp"
 #include "walcat/app/catch_up.hpp"
 #include "walcat/app/context.hpp"
 #include "walcat/app/pipeline.hpp"
-#include "walcat/app/catalog_session.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/pg/replication/replication_connection.hpp"
@@ -22,7 +22,8 @@ namespace walcat::app {
 /// Streams a slot into one engine, over one connection after another.
 class StreamRun {
  public:
-  StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine, RecordWriter& output);
+  StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine,
+            RecordWriter& output);
   StreamRun(const StreamRun&) = delete;
   StreamRun& operator=(const StreamRun&) = delete;
   ~StreamRun() { context_.preflight.set_states(nullptr); }
@@ -62,7 +63,8 @@ class StreamRun {
                                                  plugin::MessageHandler* handler);
   /// Null if the plan needs none.
   plugin::MessageHandler* handler_for(const DecodePlan& plan,
-                                      const pg::ReplicationConnection& replication, const pg::Slot& slot);
+                                      const pg::ReplicationConnection& replication,
+                                      const pg::Slot& slot);
 
   const Context& context_;
   const cli::StreamSettings& settings_;

@@ -24,6 +24,7 @@ std::vector<std::pair<const History*, Xid>> unseen_parents(const History& table,
 
 /// For each of a child's columns, the names that it may have had in the parent.
 std::map<std::string, std::set<std::string>> names_in_parent(const std::set<std::string>& columns,
-                                                             const History& parent, const Catalog& catalog);
+                                                             const History& parent,
+                                                             const Catalog& catalog);
 
 }  // namespace walcat::catalog

@@ -8,8 +8,8 @@
 
 #include "walcat/catalog/relation.hpp"
 
-// What publications send, by the server's rules. Its own views of that would wait for a lock on each
-// table, so they are asked only about tables that are to be read.
+// What publications send, by the server's rules. Its own views of that would wait for a lock on
+// each table, so they are asked only about tables that are to be read.
 namespace walcat::catalog {
 
 struct Publication {

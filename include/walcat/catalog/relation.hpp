@@ -9,6 +9,7 @@
 
 #include "walcat/catalog/visibility.hpp"
 #include "walcat/value/type.hpp"
+#include "walcat/base/text.hpp"
 
 // Tables as one look at the catalog has shown them. Text is in UTF-8, except where it is called
 // "bytes" or "in SQL".
@@ -25,6 +26,11 @@ struct QualifiedName {
 
   auto operator<=>(const QualifiedName&) const = default;
 };
+
+/// "schema.name" in quotes, for messages.
+inline std::string quoted(const QualifiedName& table) {
+  return '"' + printable(table.schema + "." + table.name) + '"';
+}
 
 using ColumnNumber = std::int16_t;
 

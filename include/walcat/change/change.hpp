@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "walcat/base/lsn.hpp"
+#include "walcat/catalog/tracker.hpp"
 #include "walcat/change/operation.hpp"
 #include "walcat/change/table.hpp"
-#include "walcat/catalog/tracker.hpp"
 
 // What happened in the database, whichever plugin told of it. Text is in UTF-8, and views last
 // as long as the call that they are passed to.

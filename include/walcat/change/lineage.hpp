@@ -17,8 +17,8 @@ class Lineage {
  public:
   struct Entry {
     /// When the name held, compared with the change or with today. What selects goes by the names
-    /// of then and later. What excludes a table goes by those of then and earlier, and what excludes
-    /// a column by all.
+    /// of then and later. What excludes a table goes by those of then and earlier, and what
+    /// excludes a column by all.
     enum class When : std::uint8_t { then, later, earlier };
     /// A base is a table that it inherits from without being a partition. The name of a base
     /// excludes no table.
@@ -90,8 +90,9 @@ class Lineage {
 
 /// Throws `refused` if the filter has to hide something of a partition that it shows of its root.
 /// The server does not say which partition a change under the root's name is from.
-void require_same_filter(const catalog::Relation& partition, Lineage of_partition, const catalog::Relation& root,
-                         const FilterSettings& filter, const catalog::Catalog& catalog);
+void require_same_filter(const catalog::Relation& partition, Lineage of_partition,
+                         const catalog::Relation& root, const FilterSettings& filter,
+                         const catalog::Catalog& catalog);
 /// The same, for all partitions that the root has today.
 void require_same_filters(const catalog::Relation& root, const FilterSettings& filter,
                           const catalog::Catalog& catalog);

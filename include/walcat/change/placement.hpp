@@ -22,7 +22,8 @@ struct Placement {
 
   /// `held` is the version that an earlier placement of this description has found, or null. `xid`
   /// is the change's transaction. Without `is_complete`, the catalog lacks DDL of that one.
-  Placement(const Table& table, const std::shared_ptr<const catalog::Relation>& held, Xid xid, bool is_complete, const catalog::Catalog& catalog);
+  Placement(const Table& table, const std::shared_ptr<const catalog::Relation>& held, Xid xid,
+            bool is_complete, const catalog::Catalog& catalog);
 
   /// Null if there is none, or more than one.
   const Candidate* only() const { return candidates.size() == 1 ? candidates.data() : nullptr; }

@@ -57,8 +57,8 @@ struct Column {
 /// Any thread may call it.
 std::uint64_t new_serial();
 
-/// A table as the stream describes it, and what the catalog and the options add to that. It is never
-/// changed once a change has pointed at it.
+/// A table as the stream describes it, and what the catalog and the options add to that. It is
+/// never changed once a change has pointed at it.
 struct Table {
   QualifiedName name;
   QualifiedName name_bytes;  ///< As the server has it.
@@ -110,9 +110,7 @@ struct Described {
   bool needs_each_look = false;
 };
 
-/// "schema.name" in quotes, for messages.
-std::string quoted(const QualifiedName& name);
-/// The same for a column: column "c" of table "schema.name".
+/// For messages: column "c" of table "schema.name".
 std::string column_subject(const Table& table, const Column& column);
 
 }  // namespace walcat::change

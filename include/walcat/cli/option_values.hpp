@@ -8,10 +8,10 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/pattern_set.hpp"
+#include "walcat/change/filter.hpp"
 #include "walcat/change/operation.hpp"
 #include "walcat/plugin/options.hpp"
 #include "walcat/sink/command/settings.hpp"
-#include "walcat/change/filter.hpp"
 
 // These read an option's value, or throw `refused`.
 namespace walcat::cli {

@@ -162,14 +162,14 @@ const std::shared_ptr<Layout>& DebeziumFormatter::layout_of(const change::Table&
 bool DebeziumFormatter::make_images(const change::Change& change) {
   const change::Table& table = *change.table;
   const catalog::Moment moment{transaction_.commit_lsn, transaction_.xid.value_or(0)};
-  if (const auto& layout = layout_of(table); images_.layout != layout)
-    images_.layout = layout;
+  if (const auto& layout = layout_of(table); images_.layout != layout) images_.layout = layout;
   if (backfills_ && change.op != Op::insert && !images_.layout->is_key_logged) {
-    throw Error{ErrorKind::refused,
-                fmt::format("the key of table {} is not in its replica identity, so its updates and "
-                            "deletes do not identify their rows",
-                            quoted(table.name)),
-                "Name the identity's columns with --key, or run ALTER TABLE ... REPLICA IDENTITY FULL."};
+    throw Error{
+        ErrorKind::refused,
+        fmt::format("the key of table {} is not in its replica identity, so its updates and "
+                    "deletes do not identify their rows",
+                    quoted(table.name)),
+        "Name the identity's columns with --key, or run ALTER TABLE ... REPLICA IDENTITY FULL."};
   }
   images_.lsn = change.lsn;
   RowWriter writer{change, moment, *images_.layout, options_, context_};

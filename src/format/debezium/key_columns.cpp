@@ -83,18 +83,22 @@ Columns key_columns(const change::Table& table, const Options& options,
                     const change::Context& context) {
   if (Columns chosen = chosen_by_user(table, options); !chosen.empty()) return chosen;
   Columns primary = columns_with(table, &Column::in_primary_key);
-  if (!table.key_is_vouched && !primary.empty()) return in_index_order(std::move(primary), table, context);
+  if (!table.key_is_vouched && !primary.empty())
+    return in_index_order(std::move(primary), table, context);
 
   const catalog::Key index = table.relation ? table.relation->unique_key : catalog::Key{};
   Columns unique = table.key_is_vouched ? Columns{} : numbered(table, index.columns);
   Columns otherwise = columns_with(table, &Column::in_key);
   // The stream shows that a replica identity was there at the time.
-  const bool is_sure = context.catalog().is_past(index.made_by) || std::ranges::is_permutation(unique, otherwise);
+  const bool is_sure =
+      context.catalog().is_past(index.made_by) || std::ranges::is_permutation(unique, otherwise);
   if (!unique.empty() && is_sure && !index.is_partial && !index.is_deferrable) return unique;
-  const bool has_index = !unique.empty() || (table.relation && !table.relation->primary_key.columns.empty());
+  const bool has_index =
+      !unique.empty() || (table.relation && !table.relation->primary_key.columns.empty());
   if (otherwise.empty() && has_index) {
     context.warnings.doubt(
-        fmt::format("the key of table {} is not sent whole, or may not tell all rows apart", quoted(table.name)),
+        fmt::format("the key of table {} is not sent whole, or may not tell all rows apart",
+                    quoted(table.name)),
         "its records have no key");
   }
   return otherwise;

@@ -20,8 +20,7 @@ std::string source_names_of(std::string_view schema, std::string_view table) {
   return fmt::format(R"(,"schema":{},"table":{})", quoted_text(schema), quoted_text(table));
 }
 
-Layout::Layout(const change::Table& table, const Options& options,
-               const change::Context& context)
+Layout::Layout(const change::Table& table, const Options& options, const change::Context& context)
     : destination{.schema = table.name.schema, .table = table.name.name},
       source_names(source_names_of(destination.schema, destination.table)),
       options_(options) {
@@ -70,8 +69,7 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
   fields.push_back(std::move(field));
 }
 
-void Layout::choose_key(const change::Table& table,
-                        const change::Context& context) {
+void Layout::choose_key(const change::Table& table, const change::Context& context) {
   for (const change::Column* column : key_columns(table, options_, context)) {
     const auto found = std::ranges::find(fields, column->index, &Field::index);
     if (found == fields.end()) {
@@ -81,7 +79,8 @@ void Layout::choose_key(const change::Table& table,
       key.clear();
       return;
     }
-    is_key_logged = is_key_logged && (table.logs_whole_rows || (column->in_key ? table.logs_key : column->in_identity));
+    is_key_logged = is_key_logged && (table.logs_whole_rows ||
+                                      (column->in_key ? table.logs_key : column->in_identity));
     key.push_back(static_cast<std::size_t>(found - fields.begin()));
   }
 }

@@ -87,8 +87,7 @@ void JsonFormatter::begin(const change::Transaction& transaction) {
   has_existing_rows_ = transaction.has_existing_rows();
   is_bracketed_ = in_snapshot_ || (settings_.transactions && !transaction.is_backfill);
   const change::Xid xid = transaction.xid.value_or(0);
-  xid_ = R"(,"xid":)" +
-         (xid != 0 && !transaction.hides_xid ? std::to_string(xid) : "null");
+  xid_ = R"(,"xid":)" + (xid != 0 && !transaction.hides_xid ? std::to_string(xid) : "null");
   lsn_and_time_ =
       fmt::format(R"(,"lsn":{},"time":{})", position(transaction.commit_lsn), time_of(transaction));
   head_.op.reset();
@@ -221,9 +220,9 @@ class Json final : public Format {
   change::TableNeeds needs(const Settings& settings) const override {
     return {.keys = true,
             .relation = settings.schema_changes,
-.type_names = settings.schema_changes,
+            .type_names = settings.schema_changes,
             .structures = settings.values == change::Values::json,
-.defaults = settings.schema_changes};
+            .defaults = settings.schema_changes};
   }
 
   std::unique_ptr<change::Formatter> formatter(const Settings& settings,

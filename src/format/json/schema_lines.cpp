@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "walcat/base/crc.hpp"
 #include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
-#include "walcat/base/crc.hpp"
 
 namespace walcat::format::json {
 namespace {
@@ -33,24 +33,29 @@ std::string type_members(const catalog::DataType* type, const std::string& other
   if (type == nullptr || type->oid < value::first_own_oid) {
     // It needs none.
   } else if (type->base) {
-    definition = fmt::format(R"({{"domain":{{{},"not_null":{}}}}})", of(*type->base), type->not_null);
+    definition =
+        fmt::format(R"({{"domain":{{{},"not_null":{}}}}})", of(*type->base), type->not_null);
   } else if (type->element != 0 || type->subtype != 0) {
     const char* const range = type->kind == 'm' ? "multirange" : "range";
     definition = fmt::format(R"({{"{}":{{{}}}}})", type->element != 0 ? "array" : range,
                              of({std::max(type->element, type->subtype), -1}));
   } else if (type->is_enum()) {
     items.resize(type->labels.size());
-    for (const catalog::Label& label : type->labels) items.at(label.rank - 1) = json_string(label.text);
+    for (const catalog::Label& label : type->labels)
+      items.at(label.rank - 1) = json_string(label.text);
     definition = fmt::format(R"({{"enum":[{}]}})", fmt::join(items, ","));
   } else if (type->is_composite()) {
     for (const catalog::Column& field : type->fields) {
       if (!field.is_dropped)
-        items.push_back(fmt::format(R"({{"name":{},{}}})", json_string(field.name), of({field.type, field.type_modifier})));
+        items.push_back(fmt::format(R"({{"name":{},{}}})", json_string(field.name),
+                                    of({field.type, field.type_modifier})));
     }
     definition = fmt::format(R"({{"composite":[{}]}})", fmt::join(items, ","));
   }
-  return fmt::format(R"("type":{},"definition":{})",
-                     json_string(otherwise.empty() && type != nullptr ? type->with_modifier : otherwise), definition);
+  return fmt::format(
+      R"("type":{},"definition":{})",
+      json_string(otherwise.empty() && type != nullptr ? type->with_modifier : otherwise),
+      definition);
 }
 
 /// The members that only the catalog has, apart from the expressions.
@@ -65,7 +70,8 @@ std::string expression_members(const catalog::Column* column) {
   const bool has_one = column != nullptr && !column->expression.empty();
   const std::string text = has_one ? json_string(column->expression) : "null";
   const bool generates = has_one && column->generated != '\0';
-  return fmt::format(R"("default":{},"generated":{})", generates ? "null" : text, generates ? text : "null");
+  return fmt::format(R"("default":{},"generated":{})", generates ? "null" : text,
+                     generates ? text : "null");
 }
 
 }  // namespace
@@ -91,9 +97,11 @@ std::optional<std::string> SchemaLines::line_for(const change::Table& table) {
       uncommitted_.contains(name) ? uncommitted_ : context_.states.states();
   const auto previous = states.find(name);
   if (previous != states.end() && previous->second == described.state) return std::nullopt;
-  std::string line =
-      fmt::format(R"({{"op":"schema"{},"lsn":{},"columns":{},"previous":{}}})", described.name,
-                  lsn_, described.columns, previous != states.end() ? previous->second.substr(0, previous->second.rfind(']') + 1) : "null");
+  std::string line = fmt::format(R"({{"op":"schema"{},"lsn":{},"columns":{},"previous":{}}})",
+                                 described.name, lsn_, described.columns,
+                                 previous != states.end()
+                                     ? previous->second.substr(0, previous->second.rfind(']') + 1)
+                                     : "null");
   uncommitted_[name] = described.state;
   return line;
 }
@@ -113,7 +121,8 @@ SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
     const bool is_dropped = type == nullptr && column.type_oid != 0;
     const std::string members = fmt::format(
         R"("name":{},{},"key":{},{})", json_string(column.name),
-        type_members(type, is_dropped ? column.name_of_dropped_type() : column.type_in_sql, context_.catalog()),
+        type_members(type, is_dropped ? column.name_of_dropped_type() : column.type_in_sql,
+                     context_.catalog()),
         table.has_key && column.in_key, catalog_members(column.in_catalog));
     const std::string expressions = expression_members(column.in_catalog);
     columns.push_back(fmt::format("{{{},{}}}", members, expressions));

@@ -72,7 +72,9 @@ const Cell* cell_in(const Row* row, const change::Column* column) {
 /// catalog may be newer than the change, so the row has to bear it out.
 bool has_whole_old_row(const change::Change& change) {
   const change::Table& table = *change.table;
-  if (change.old_row == nullptr || table.oid != 0 || !table.relation || table.relation->identity != 'f') return false;
+  if (change.old_row == nullptr || table.oid != 0 || !table.relation ||
+      table.relation->identity != 'f')
+    return false;
   // An old key is sent only if it has changed, and none of its columns can be null.
   bool can_be_a_key = true;
   bool has_changed = false;
@@ -113,7 +115,7 @@ struct Comparison {
   bool has_difference = false;
 };
 
-Details details_of_update(const change::Change& change, const change::Context& context) {
+Details details_of_update(const change::Change& change) {
   const bool missing_is_null = has_whole_old_row(change);
   assert(std::ranges::is_sorted(*change.new_row, {}, &Cell::column));
   Comparison columns;
@@ -138,10 +140,10 @@ Details details_of_update(const change::Change& change, const change::Context& c
 
 }  // namespace
 
-Details details_of(const change::Change& change, const change::Context& context) {
+Details details_of(const change::Change& change) {
   if (change.op == change::Op::truncate) return {};
   if (change.op == change::Op::update && change.new_row != nullptr)
-    return details_of_update(change, context);
+    return details_of_update(change);
   if (change.old_row == nullptr && change.new_row == nullptr)
     return {.remark = "(no replica identity)"};
   Details details;

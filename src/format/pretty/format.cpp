@@ -27,8 +27,8 @@ std::string date_of(std::chrono::system_clock::time_point time) {
 /// The first line of a transaction has the time of its commit, and the others a bar in its place.
 class PrettyFormatter final : public change::Formatter {
  public:
-  PrettyFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
-      : display_(settings.display), context_(context), out_(out) {}
+  PrettyFormatter(const Settings& settings, RecordWriter& out)
+      : display_(settings.display), out_(out) {}
 
   void begin(const change::Transaction& transaction) override;
   void change(const change::Change& change) override;
@@ -47,7 +47,6 @@ class PrettyFormatter final : public change::Formatter {
   void write_in_transaction(std::string_view line);
 
   Display display_;
-  change::Context context_;
   RecordWriter& out_;
   std::size_t columns_ = unlimited;
   std::string date_ = date_of(std::chrono::system_clock::now());
@@ -64,7 +63,7 @@ void PrettyFormatter::begin(const change::Transaction& transaction) {
 }
 
 void PrettyFormatter::change(const change::Change& change) {
-  write_in_transaction(body(change.op, change.table, details_of(change, context_)));
+  write_in_transaction(body(change.op, change.table, details_of(change)));
 }
 
 void PrettyFormatter::message(const change::Message& message) {
@@ -155,9 +154,9 @@ class Pretty final : public Format {
   }
 
   std::unique_ptr<change::Formatter> formatter(const Settings& settings,
-                                               const change::Context& context,
+                                               const change::Context& /*context*/,
                                                RecordWriter& out) const override {
-    return std::make_unique<PrettyFormatter>(settings, context, out);
+    return std::make_unique<PrettyFormatter>(settings, out);
   }
 };
 

@@ -85,7 +85,8 @@ ColumnText Describer::describe(const Column& column) const {
   const value::Type value_type = value::type_by_oid(oid);
   ColumnText text{
       .name = json_string(encoding_ ? column.name_bytes : column.name),
-      .type = type_string(options_.typmod || options_.version == 2 ? type.with_modifier : type.name.name),
+      .type = type_string(options_.typmod || options_.version == 2 ? type.with_modifier
+                                                                   : type.name.name),
       .type_oid = options_.version == 1 ? std::to_string(oid)
                                         : std::to_string(static_cast<std::int32_t>(oid)),
       .position = std::to_string(known.number),

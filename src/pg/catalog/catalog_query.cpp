@@ -64,7 +64,8 @@ class CatalogQuery::Looker {
     seen = {row.value("snapshot"), row.value("tables_digest"), row.value("publications_digest")};
     answer.update.look = {results.back().lsn("wal_end"), catalog::Visibility::parse(seen.snapshot)};
     answer.update.is_whole = is_first();
-    answer.time = catalog::Time{std::chrono::microseconds{row.number<std::int64_t>("now").value_or(0)}};
+    answer.time =
+        catalog::Time{std::chrono::microseconds{row.number<std::int64_t>("now").value_or(0)}};
     answer.awaited_has_no_ddl = results.back().is_true("awaited_has_no_ddl");
 
     const std::vector<Oid> written = value::split_numbers<Oid>(row.value("written"));
@@ -121,18 +122,22 @@ class CatalogQuery::Looker {
     for (int row = 0; row < results[1].rows(); ++row)
       update.tables.push_back(catalog_sql::table_at(results[1], row, encoding));
     for (int row = 0; row < results[2].rows(); ++row) {
-      update.types.emplace(catalog::TypeKey{results[2].oid("oid", row),
-                                            results[2].number<std::int32_t>("modifier", row).value_or(-1)},
-                           catalog_sql::type_at(results[2], row, encoding));
+      update.types.emplace(
+          catalog::TypeKey{results[2].oid("oid", row),
+                           results[2].number<std::int32_t>("modifier", row).value_or(-1)},
+          catalog_sql::type_at(results[2], row, encoding));
     }
     for (const catalog::TypeKey& asked : types_) {
       if (!update.types.contains(asked)) update.dropped_types.push_back(asked);
     }
     for (int row = 0; row < results[3].rows(); ++row)
-      answer.origins[encoding.to_utf8(results[3].value("roname", row))] = results[3].oid("roident", row);
+      answer.origins[encoding.to_utf8(results[3].value("roname", row))] =
+          results[3].oid("roident", row);
     for (int row = 0; row < results[4].rows(); ++row) {
-      const catalog::QuarterHours quarter{results[4].number<std::int64_t>("quarter", row).value_or(0)};
-      answer.utc_offsets[quarter] = std::chrono::seconds{results[4].number<int>("east", row).value_or(0)};
+      const catalog::QuarterHours quarter{
+          results[4].number<std::int64_t>("quarter", row).value_or(0)};
+      answer.utc_offsets[quarter] =
+          std::chrono::seconds{results[4].number<int>("east", row).value_or(0)};
     }
     if (reads_publications)
       update.publications = catalog_sql::publications_in(std::span{results}.subspan<5, 3>(),

@@ -63,7 +63,8 @@ void add_key(const RowFields& index, catalog::Relation& table) {
   if (index.flag(6) && table.unique_key.columns.empty()) table.unique_key = key;
   key.columns.resize(index.number<std::size_t>(1));
   if (is_primary) table.primary_key = key;
-  if (!key.is_partial && (table.identity == 'i' ? index.flag(3) : table.identity == 'd' && is_primary))
+  if (!key.is_partial &&
+      (table.identity == 'i' ? index.flag(3) : table.identity == 'd' && is_primary))
     table.identity_key = key;
 }
 
@@ -133,7 +134,8 @@ catalog::DataType type_at(const Result& rows, int row, const Encoding& encoding)
     type.json_cast = cast == "hstore_to_json" ? hstore : other;
   for (const std::string& element : value::split_array(rows.value("labels", row))) {
     const RowFields label{element};
-    type.labels.push_back({label.number<Oid>(0), encoding.to_utf8(label.text(1)), label.number<Xid>(2), label.number<std::size_t>(3)});
+    type.labels.push_back({label.number<Oid>(0), encoding.to_utf8(label.text(1)),
+                           label.number<Xid>(2), label.number<std::size_t>(3)});
   }
   return type;
 }

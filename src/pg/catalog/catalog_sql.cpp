@@ -82,8 +82,9 @@ constexpr const char* unique_indexes_array = R"(
         FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
         WHERE i.indrelid = c.oid AND i.indisunique ORDER BY NOT i.indisclustered, x.relname))";
 
-// TRUNCATE, GRANT and VACUUM FULL write the row in pg_class, so the writers are taken from rows that
-// little else writes: that of a system column for the creation, that of the row type for the name.
+// TRUNCATE, GRANT and VACUUM FULL write the row in pg_class, so the writers are taken from rows
+// that little else writes: that of a system column for the creation, that of the row type for the
+// name.
 //
 // ATTACH PARTITION writes the rows of all columns anew, but not that of a system column. Replaying
 // WAL resets cmin to 0, so a cmin of 0 counts only if the column's row is also where CREATE TABLE
@@ -170,8 +171,9 @@ std::string changes(const std::string& earlier, const std::string& types, bool w
       publications_digest_query, server_version >= since::row_filters
                                      ? "UNION ALL SELECT xmin FROM pg_publication_namespace"
                                      : "");
-  const std::string written = fmt::format(written_query, arg("types", types), arg("earlier", earlier),
-                                          arg("is_user_table", is_user_table));
+  const std::string written =
+      fmt::format(written_query, arg("types", types), arg("earlier", earlier),
+                  arg("is_user_table", is_user_table));
   return fmt::format(changes_query, arg("is_user_table", is_user_table),
                      arg("publications_digest", with_publications ? publications_digest : "NULL"),
                      arg("written", earlier.empty() ? "NULL" : written));
@@ -185,7 +187,8 @@ std::string tables(const std::string& oids, bool with_defaults, int server_versi
   const auto since_version = [&](int version, const char* column, const char* otherwise) {
     return server_version >= version ? column : otherwise;
   };
-  const char* const generated = since_version(since::generated_columns, "a.attgenerated", "''::text");
+  const char* const generated =
+      since_version(since::generated_columns, "a.attgenerated", "''::text");
   const std::string columns = fmt::format(
       columns_array, arg("table", "c.oid"), arg("created", "born"), arg("generated", generated),
       arg("has_missing", since_version(since::missing_values, "a.atthasmissing", "false")),
@@ -197,9 +200,10 @@ std::string tables(const std::string& oids, bool with_defaults, int server_versi
                       since_version(since::included_columns, "i.indnkeyatts", "i.indnatts"))),
       arg("is_detaching", since_version(since::concurrent_detach, "up.inhdetachpending", "false")),
       arg("has_column_list",
-          since_version(since::row_filters,
-                        "c.oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)",
-                        "false")));
+          since_version(
+              since::row_filters,
+              "c.oid IN (SELECT prrelid FROM pg_publication_rel WHERE prattrs IS NOT NULL)",
+              "false")));
 }
 
 std::string types(const std::string& oids, const std::set<catalog::TypeKey>& asked,

@@ -10,6 +10,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/slot.hpp"
+#include "walcat/pg/catalog/publication.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -24,8 +25,8 @@ void add_defects(const std::map<IdentityDefect, TableList>& defects, std::string
                  const Survey& survey, Findings& findings) {
   for (const auto& [defect, tables] : defects) {
     findings.push_back({Level::warning, "replica_identity",
-                        fmt::format("UPDATE and DELETE {} on {} ({})", effect,
-                                    survey.names(tables), describe(defect)),
+                        fmt::format("UPDATE and DELETE {} on {} ({})", effect, survey.names(tables),
+                                    describe(defect)),
                         std::string{hint_for(defect)}, /*may_be_intended=*/true});
   }
 }
@@ -62,11 +63,11 @@ Finding finding_for(Flaw flaw, const std::string& tables) {
               "Add the identity's columns to the list. Under REPLICA IDENTITY FULL no list will "
               "do; hide columns with --exclude-column instead."};
     case Flaw::partial_key:
-      return {Level::warning, "key",
-              fmt::format("a key column of {} is not published, so its changes have no key",
-                          tables),
-              "Add it to the column list. For a generated one, set REPLICA IDENTITY USING INDEX to "
-              "an index without it."};
+      return {
+          Level::warning, "key",
+          fmt::format("a key column of {} is not published, so its changes have no key", tables),
+          "Add it to the column list. For a generated one, set REPLICA IDENTITY USING INDEX to "
+          "an index without it."};
     case Flaw::mixed_identities:
       break;
   }
@@ -79,7 +80,8 @@ Finding finding_for(Flaw flaw, const std::string& tables) {
 }
 
 ColumnNames identity_of(const Relation& table) {
-  return table.identity_key.is_deferrable ? ColumnNames{} : table.names_of(table.identity_key.columns);
+  return table.identity_key.is_deferrable ? ColumnNames{}
+                                          : table.names_of(table.identity_key.columns);
 }
 
 ColumnNames sent_columns(const Relation& table, const Publication& publication) {

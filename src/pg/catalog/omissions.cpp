@@ -50,7 +50,8 @@ std::optional<Finding> find_unlogged_children(const Survey& survey) {
   return Finding{
       Finding::Level::warning, "inheritance",
       "the output lacks the rows of these unlogged or foreign tables, which inherit from "
-      "a published table: " + survey.names(children),
+      "a published table: " +
+          survey.names(children),
       "No publication can send those. If you do not need their rows, say so with --exclude-table."};
 }
 

@@ -1,11 +1,11 @@
 #include "walcat/pg/catalog/pattern_check.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
-#include <iterator>
-#include <algorithm>
 
 #include <fmt/format.h>
 
@@ -34,8 +34,7 @@ std::vector<const Pattern*> unmatched(const PatternSet& patterns, const auto& ma
   return found;
 }
 
-void check_table_patterns(std::string_view option, const PatternSet& patterns,
-                          const Survey& survey,
+void check_table_patterns(std::string_view option, const PatternSet& patterns, const Survey& survey,
                           std::vector<std::string>& failures) {
   if (patterns.empty()) return;
   // For each pattern, the spellings of each name in lower case.
@@ -62,8 +61,7 @@ void check_table_patterns(std::string_view option, const PatternSet& patterns,
     const catalog::Relation* near_miss = near_misses[pattern];
     failures.push_back(fmt::format(
         "{}={} matches no table{}", option, pattern->text(),
-        near_miss != nullptr ? fmt::format("; {} has capitals", survey.name(*near_miss))
-                             : ""));
+        near_miss != nullptr ? fmt::format("; {} has capitals", survey.name(*near_miss)) : ""));
   }
 }
 

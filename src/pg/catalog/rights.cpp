@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "walcat/base/server_version.hpp"
-#include "walcat/pg/catalog/publication_catalog.hpp"
 #include "walcat/value/literal.hpp"
 
 namespace walcat::pg {
@@ -75,17 +74,18 @@ Finding finding_for(Obstacle obstacle, const std::string& tables, const Copying&
 /// Whether a copy reads any of the columns, which are as in `barred_columns`.
 bool reads_any(std::string_view columns, const catalog::Relation& table, const Survey& survey) {
   const auto senders = survey.senders(table);
-  return std::ranges::any_of(value::split_numbers<catalog::ColumnNumber>(columns), [&](auto number) {
-    const catalog::Column* const column = table.column(number);
-    if (column == nullptr) return false;
-    const bool is_shown =
-        column->generated != 'v' && !survey.lineage(table).hides(survey.filter(), *column);
-    const auto is_read_for = [&](const catalog::Publication* one) {
-      return (is_shown && one->sends(table, *column)) ||
-             std::ranges::count(one->restriction_of(table).row_filter_columns, number) > 0;
-    };
-    return senders.empty() ? is_shown : std::ranges::any_of(senders, is_read_for);
-  });
+  return std::ranges::any_of(
+      value::split_numbers<catalog::ColumnNumber>(columns), [&](auto number) {
+        const catalog::Column* const column = table.column(number);
+        if (column == nullptr) return false;
+        const bool is_shown =
+            column->generated != 'v' && !survey.lineage(table).hides(survey.filter(), *column);
+        const auto is_read_for = [&](const catalog::Publication* one) {
+          return (is_shown && one->sends(table, *column)) ||
+                 std::ranges::count(one->restriction_of(table).row_filter_columns, number) > 0;
+        };
+        return senders.empty() ? is_shown : std::ranges::any_of(senders, is_read_for);
+      });
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ IdentityDefect Survey::defect(const catalog::Relation& table) const {
   if (!is_full && key.columns.empty()) return missing;
   if (key.is_deferrable) return deferrable;
   const bool has_generated = std::ranges::any_of(table.columns, [&](const catalog::Column& column) {
-    return column.generated != '\0' && (is_full || std::ranges::count(key.columns, column.number) > 0);
+    return column.generated != '\0' &&
+           (is_full || std::ranges::count(key.columns, column.number) > 0);
   });
   return has_generated && server_version_ >= since::published_generated_columns ? generated : none;
 }

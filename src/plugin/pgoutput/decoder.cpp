@@ -218,7 +218,8 @@ class Decoder final : public MessageHandler {
     const Table* const partition =
         before_last == oid && last != oid ? described(last).table.get() : nullptr;
     const Table& changed = listener_.table_for(op, lsn, described(oid), partition);
-    Change change{.op = op, .table = &changed, .lsn = lsn, .partition = partition != nullptr ? last : 0};
+    Change change{
+        .op = op, .table = &changed, .lsn = lsn, .partition = partition != nullptr ? last : 0};
     char part = fields.letter();
     if (op != Op::insert && (part == 'K' || part == 'O')) {
       change.old_row = read_row(fields, changed, old_row_);

@@ -50,7 +50,8 @@ class Decoder final : public MessageHandler {
       std::vector<const Table*> tables;
       tables.reserve(head_.tables.size());
       for (const std::string_view spelling : head_.tables)
-        tables.push_back(&listener_.table_for(Op::truncate, lsn, rows_.find(spelling).described, nullptr));
+        tables.push_back(
+            &listener_.table_for(Op::truncate, lsn, rows_.find(spelling).described, nullptr));
       listener_.truncate(tables, {.op = Op::truncate,
                                   .lsn = lsn,
                                   .cascades = contains(scanner.rest(), " cascade"),
@@ -62,10 +63,11 @@ class Decoder final : public MessageHandler {
     if (is_rewrite(known.table().name, server_version_)) return;
     rows_.read(scanner, head_.op, known);
     const Table& table = listener_.table_for(head_.op, lsn, known.described, nullptr);
-    listener_.change({.op = head_.op, .table = &table,
-                                   .lsn = lsn,
-                                   .new_row = cells(rows_.new_row(), table, new_row_),
-                                   .old_row = cells(rows_.old_row(), table, old_row_)});
+    listener_.change({.op = head_.op,
+                      .table = &table,
+                      .lsn = lsn,
+                      .new_row = cells(rows_.new_row(), table, new_row_),
+                      .old_row = cells(rows_.old_row(), table, old_row_)});
   }
 
   /// Null if the server has no row to show.

@@ -57,10 +57,10 @@ void describe(const RowReader::Row& row, bool has_all_columns, const Encoding& e
     Scanner scanner{field.heading};
     const auto [name, type] = read_heading(scanner);
     table.columns.push_back({.name = encoding.to_utf8(unquoted(name)),
-                                  .name_bytes = unquoted(name),
-                                  .index = known.headings.size(),
-                                  .type = value::type_by_sql_name(type),
-                                  .type_in_sql = encoding.to_utf8(type)});
+                             .name_bytes = unquoted(name),
+                             .index = known.headings.size(),
+                             .type = value::type_by_sql_name(type),
+                             .type_in_sql = encoding.to_utf8(type)});
     known.headings.emplace_back(field.heading);
   }
   known.described = change::Described{std::move(table)};
@@ -71,9 +71,8 @@ void describe(const RowReader::Row& row, bool has_all_columns, const Encoding& e
 KnownTable& RowReader::find(std::string_view spelling) {
   return tables_.get(spelling, [&] {
     const change::QualifiedName bytes = table_name(spelling);
-    return KnownTable{change::Described{{.name = to_utf8(bytes, encoding_),
-                                .name_bytes = bytes,
-                                .has_all_columns = false}}};
+    return KnownTable{change::Described{
+        {.name = to_utf8(bytes, encoding_), .name_bytes = bytes, .has_all_columns = false}}};
   });
 }
 

@@ -61,10 +61,11 @@ class RawFilter final : public MessageHandler {
     const Member name = find_member(message, R"("table":)");
     if (name.begin < schema.end) throw Error{ErrorKind::undecodable, "malformed wal2json message"};
     tables_.trim();
-    change::Described& table = tables_.get(message.substr(schema.begin, name.end - schema.begin), [&] {
-      return change::Described{{.name = {name_from(schema.value), name_from(name.value)},
-                           .has_all_columns = false}};
-    });
+    change::Described& table =
+        tables_.get(message.substr(schema.begin, name.end - schema.begin), [&] {
+          return change::Described{
+              {.name = {name_from(schema.value), name_from(name.value)}, .has_all_columns = false}};
+        });
     if (op != Op::truncate && annotator_.needs_columns(table)) describe(message, op, table);
     if (!annotator_.annotate(table, lsn).is_wanted) return;
     if (shows_schemas_) {
@@ -86,7 +87,8 @@ class RawFilter final : public MessageHandler {
       return known != table.columns.end();
     });
     const bool is_as_whole = table.has_all_columns && next.columns.size() == table.columns.size();
-    if (!all_known || (next.has_all_columns && !is_as_whole)) described = change::Described{std::move(next)};
+    if (!all_known || (next.has_all_columns && !is_as_whole))
+      described = change::Described{std::move(next)};
   }
 
   std::string name_from(std::string_view escaped) const {

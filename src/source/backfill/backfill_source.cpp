@@ -77,12 +77,12 @@ void BackfillSource::accept() {
 
 void BackfillSource::begin_writing() {
   if (whole_.is_ready()) {
-      whole_.write(writer_);
-    } else if (reviewer_.is_ready()) {
-      reviewer_.apply();
-    } else if (chunks_.is_ready()) {
-      chunks_.write(writer_);
-    }
+    whole_.write(writer_);
+  } else if (reviewer_.is_ready()) {
+    reviewer_.apply();
+  } else if (chunks_.is_ready()) {
+    chunks_.write(writer_);
+  }
   lines_ = 0;
   step_ = Step::write;
 }
@@ -91,7 +91,8 @@ Watch BackfillSource::watch() const {
   if (step_ != Step::wait) return {.fd = finished_.fd(), .deadline = whole_.deadline()};
   const Watch looks = reviewer_.watch();
   const Instant deadline = std::min({looks.deadline, chunks_.deadline(), whole_.deadline()});
-  return {.fd = finished_.fd(), .deadline = has_output() ? at_once : deadline, .second_fd = looks.fd};
+  return {
+      .fd = finished_.fd(), .deadline = has_output() ? at_once : deadline, .second_fd = looks.fd};
 }
 
 // With its schema's old name in the stream, a table would be stale after each change.
@@ -138,7 +139,8 @@ bool BackfillSource::is_over() {
     return false;
   if (!context_.copies.all().empty()) {
     failure_.emplace(ErrorKind::refused, context_.copies.all().begin()->second.failure);
-  } else if (const auto children = pg::find_unpublished_children({context_.changes.catalog(), context_.settings.scope.filter, context_.encoding})) {
+  } else if (const auto children = pg::find_unpublished_children(
+                 {context_.changes.catalog(), context_.settings.scope.filter, context_.encoding})) {
     failure_.emplace(ErrorKind::refused, children->message, children->hint);
   }
   return true;

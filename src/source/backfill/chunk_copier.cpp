@@ -99,9 +99,10 @@ void ChunkCopier::ask() {
   if (requests.empty()) return;
   held_.push_back(std::move(held));
   asked_at_ = Clock::now();
-  batch_ = reading_.worker.submit([&reading = reading_, requests = std::move(requests), rows = context_.rows_a_read(),
-                             settings = context_.settings.scope.set_up(lock_timeout),
-                             passed = context_.position_to_pass()](pg::QueryWorker&) {
+  batch_ = reading_.worker.submit([&reading = reading_, requests = std::move(requests),
+                                   rows = context_.rows_a_read(),
+                                   settings = context_.settings.scope.set_up(lock_timeout),
+                                   passed = context_.position_to_pass()](pg::QueryWorker&) {
     return read_batch(reading, requests, rows, settings, passed);
   });
 }

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "walcat/source/snapshot/copy_text.hpp"
 #include "walcat/pg/client/copy_reader.hpp"
+#include "walcat/source/snapshot/copy_text.hpp"
 
 namespace walcat::source::backfill {
 namespace {
@@ -91,16 +91,16 @@ class ChunkReader {
 
   void read_keys(std::span<const Key> keys) {
     const std::size_t asked = std::min({keys.size(), most_keys_a_query, chunk_.row_limit});
-    const Fetched fetched =
-        fetch(plan_->part.root, condition_for(*plan_, keys.first(asked), worker_.connection()), asked);
+    const Fetched fetched = fetch(
+        plan_->part.root, condition_for(*plan_, keys.first(asked), worker_.connection()), asked);
     if (!fetched.overflowed) chunk_.keys_read = asked;
   }
 
   void read_range() {
     Cursor& cursor = chunk_.cursor;
     const auto& relations = plan_->part.relations;
-    auto relation =
-        std::ranges::lower_bound(relations, cursor.relation, {}, [](const snapshot::From& from) { return from.table->oid; });
+    auto relation = std::ranges::lower_bound(
+        relations, cursor.relation, {}, [](const snapshot::From& from) { return from.table->oid; });
     for (bool is_first = true; relation != relations.end(); is_first = false) {
       if (relation->table->oid != cursor.relation) cursor = {.relation = relation->table->oid};
       if (!is_ok() || (!is_first && !has_room())) return;
@@ -154,15 +154,16 @@ class ChunkReader {
   }
 
   Key last_key_of(const Fetched& fetched) const {
-    const std::string_view line = fetched.last_unwanted.empty() ? std::string_view{chunk_.lines}.substr(fetched.last_offset) : fetched.last_unwanted;
+    const std::string_view line = fetched.last_unwanted.empty()
+                                      ? std::string_view{chunk_.lines}.substr(fetched.last_offset)
+                                      : fetched.last_unwanted;
     change::Row row;
     std::string unescaped;
     snapshot::read_copy_line(line, *plan_->part.table, row, unescaped);
     return key_of(row, nullptr, *plan_->part.table).value_or("");
   }
 
-  Fetched fetch(const snapshot::From& relation, const std::string& condition,
-                std::uint64_t limit) {
+  Fetched fetch(const snapshot::From& relation, const std::string& condition, std::uint64_t limit) {
     return fetch(relation, chunk_query(*plan_, relation, condition, limit));
   }
 

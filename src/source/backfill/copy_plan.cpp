@@ -56,14 +56,15 @@ void choose_key(const pg::Result& rows, const std::vector<int>& index, CopyPlan&
   std::vector<KeyColumn> columns;
   std::string order;
   for (const int row : index) {
-    const auto found =
-        std::ranges::find(key, rows.number<catalog::ColumnNumber>("attnum", row), &change::Column::number);
+    const auto found = std::ranges::find(key, rows.number<catalog::ColumnNumber>("attnum", row),
+                                         &change::Column::number);
     // The index does not sort it as ORDER BY does, or the role cannot compare it so.
     if (found == key.end() || rows.value("operator_schema", row).empty()) return;
     columns.push_back({enquote((*found)->name_bytes, '"'), rows.value("collation", row),
                        rows.value("operator_schema", row),
                        static_cast<std::size_t>(found - key.begin())});
-    order += fmt::format("{} {} {},", (*found)->number(), (*found)->type_oid, rows.oid("attcollation", row));
+    order += fmt::format("{} {} {},", (*found)->number(), (*found)->type_oid,
+                         rows.oid("attcollation", row));
   }
   plan.key = std::move(columns);
   // Partitions that are read one by one come in another order than through their root.
@@ -155,7 +156,8 @@ std::string is_unchanged(const catalog::Source& source, bool has_partitions,
   for (const catalog::Column& column : table.columns) writers += column.written_by;
   std::string condition = fmt::format(same_columns_query, table.oid, writers);
   const auto add_name = [&](const catalog::Relation& named) {
-    condition += fmt::format(" AND to_regclass({}) = {}::oid", connection.quote(named.in_sql), named.oid);
+    condition +=
+        fmt::format(" AND to_regclass({}) = {}::oid", connection.quote(named.in_sql), named.oid);
   };
   add_name(table);
   // A filter may exclude a parent's new name.
@@ -210,8 +212,8 @@ std::string chunk_query(const CopyPlan& plan, const snapshot::From& relation,
     }
     values.insert(values.begin(), fmt::format("({}) IS TRUE", part.row_filter));
   }
-  return fmt::format("SELECT {} {}{} LIMIT {}", fmt::join(values, ", "),
-                     relation.clause(condition), order_by(plan, relation, "ASC"), limit);
+  return fmt::format("SELECT {} {}{} LIMIT {}", fmt::join(values, ", "), relation.clause(condition),
+                     order_by(plan, relation, "ASC"), limit);
 }
 
 std::string last_key_query(const CopyPlan& plan, const snapshot::From& relation) {
@@ -224,8 +226,8 @@ std::string last_key_query(const CopyPlan& plan, const snapshot::From& relation)
                      order_by(plan, relation, "DESC"));
 }
 
-std::string is_written_since(const CopyPlan& plan, const snapshot::From& relation,
-                             const Key& key, catalog::Xid since, const pg::Connection& connection) {
+std::string is_written_since(const CopyPlan& plan, const snapshot::From& relation, const Key& key,
+                             catalog::Xid since, const pg::Connection& connection) {
   if (!plan.part.is_direct || key.empty() || since == 0) return "false";
   return fmt::format("(SELECT bool_or(age(xmin) <= age('{}'::xid)) {})", since,
                      relation.clause(condition_for(plan, {&key, 1}, connection)));
@@ -249,14 +251,15 @@ std::string plan_check(const CopyPlan& plan, const snapshot::From& relation,
   // The stream brings the rows of a later partition, but a copy begins by clearing the table. A
   // query on the root would also read a partition that is attached only for a while.
   const catalog::Relation& table = *relation.table;
-  return fmt::format(plan_check_query,
-                     arg("is_unchanged", is_unchanged(plan.part.source, is_first || table.is_partitioned(), connection)),
-                     arg("root", fmt::format("{}::oid", plan.part.table->oid)),
-                     arg("name", connection.quote(table.in_sql)),
-                     arg("oid", fmt::format("{}::oid", table.oid)),
-                     arg("keys_hold", keys_hold), arg("more", more),
-                     arg("key_columns", fmt::to_string(fmt::join(key_columns, ", "))),
-                     arg("from", relation.clause()));
+  return fmt::format(
+      plan_check_query,
+      arg("is_unchanged",
+          is_unchanged(plan.part.source, is_first || table.is_partitioned(), connection)),
+      arg("root", fmt::format("{}::oid", plan.part.table->oid)),
+      arg("name", connection.quote(table.in_sql)), arg("oid", fmt::format("{}::oid", table.oid)),
+      arg("keys_hold", keys_hold), arg("more", more),
+      arg("key_columns", fmt::to_string(fmt::join(key_columns, ", "))),
+      arg("from", relation.clause()));
 }
 
 }  // namespace walcat::source::backfill

@@ -39,8 +39,8 @@ constexpr const char* standby_horizon_query = R"(
   SELECT (xmax + age((xmax % 4294967296)::text::xid)) % 4294967296 AS horizon
   FROM txid_snapshot_xmax(txid_current_snapshot()) xmax WHERE pg_is_in_recovery())";
 
-// A row is old unless its xmin is among the IDs since the horizon, as in catalog::is_within. After a
-// rewrite there is none, and the time limit ends the search.
+// A row is old unless its xmin is among the IDs since the horizon, as in catalog::is_within. After
+// a rewrite there is none, and the time limit ends the search.
 constexpr const char* old_rows_query = R"(
   {set_up}; SET LOCAL statement_timeout = '5s';
   SELECT {is_unchanged} AS holds, ARRAY(
@@ -86,9 +86,10 @@ class Inspector {
   static std::vector<Oid> worth_measuring(const Case& one) {
     std::vector<Oid> oids;
     for (const auto& [oid, member] : one.now->members) {
-      const bool is_known = one.before && one.before->members.contains(oid) &&
-                            one.before->members.at(oid) == member;
-      if (member.file != 0 && !is_known && (member.toast == 0 || one.now->is_partitioned() || one.part->source.table->parent != 0))
+      const bool is_known =
+          one.before && one.before->members.contains(oid) && one.before->members.at(oid) == member;
+      if (member.file != 0 && !is_known &&
+          (member.toast == 0 || one.now->is_partitioned() || one.part->source.table->parent != 0))
         oids.push_back(oid);
     }
     return oids;
@@ -102,7 +103,8 @@ class Inspector {
     for (Case* one : cases) {
       one->must_wait = std::ranges::any_of(one->now->members | std::views::keys,
                                            [&](Oid oid) { return locked.contains(oid); });
-      for (const Oid oid : one->must_wait ? std::vector<Oid>{} : worth_measuring(*one)) asked[oid] = one;
+      for (const Oid oid : one->must_wait ? std::vector<Oid>{} : worth_measuring(*one))
+        asked[oid] = one;
     }
     if (asked.empty()) return;
     for (const Oid oid : oids_from(fmt::format(
@@ -121,7 +123,8 @@ class Inspector {
     }
     if (parts.empty()) return;
     connection_.query("BEGIN READ ONLY; " + set_up_, "begin a transaction");
-    std::vector<CopyPlan> plans = plan_copies(connection_, snapshot::plan(connection_, std::move(parts)));
+    std::vector<CopyPlan> plans =
+        plan_copies(connection_, snapshot::plan(connection_, std::move(parts)));
     connection_.query("COMMIT", "end a transaction");
     for (CopyPlan& made : plans) {
       Case& one = *asked.at(made.part.table->oid);
@@ -156,8 +159,10 @@ class Inspector {
       if (inspection_.horizon == 0 || (!has_many && !doubted.contains(from.table->oid))) continue;
       const pg::Result result = connection_.execute(fmt::format(
           old_rows_query, fmt::arg("set_up", set_up_), fmt::arg("from", from.clause(condition)),
-          fmt::arg("is_unchanged", is_unchanged(part.source, /*has_partitions=*/false, connection_)),
-          fmt::arg("distinct", has_many ? "DISTINCT" : ""), fmt::arg("limit", has_many ? "" : "LIMIT 1")));
+          fmt::arg("is_unchanged",
+                   is_unchanged(part.source, /*has_partitions=*/false, connection_)),
+          fmt::arg("distinct", has_many ? "DISTINCT" : ""),
+          fmt::arg("limit", has_many ? "" : "LIMIT 1")));
       const std::vector<Oid> members = value::split_numbers<Oid>(result.value("members"));
       // One member that stays in doubt settles it.
       if (!has_succeeded(result, one) || members.empty()) return;
@@ -190,8 +195,8 @@ class Inspector {
                                               "look for open transactions");
     bool has_hidden_writers = false;
     for (int row = 0; row < rows.rows(); ++row) {
-      inspection_.writers.push_back(
-          {rows.oid("relation", row), rows.xid("transactionid", row), rows.is_true("is_idle", row)});
+      inspection_.writers.push_back({rows.oid("relation", row), rows.xid("transactionid", row),
+                                     rows.is_true("is_idle", row)});
       has_hidden_writers = has_hidden_writers || rows.is_true("is_hidden", row);
     }
     if (inspection_.wants_writers && has_hidden_writers)

@@ -75,7 +75,10 @@ void LineWriter::write_next() {
   if (auto* const rows = std::get_if<TableRows>(&queue_.front())) {
     text_.release();
     text_.convert(row_);
-    selector_.change({.op = change::Op::insert, .table = rows->table.get(), .lsn = overall.last_lsn, .new_row = &row_});
+    selector_.change({.op = change::Op::insert,
+                      .table = rows->table.get(),
+                      .lsn = overall.last_lsn,
+                      .new_row = &row_});
     has_row_ = false;
     ++written_;
     ++overall.last_seq;

@@ -45,7 +45,8 @@ Reviewer::~Reviewer() { context_.changes.catalog().set_listener(nullptr); }
 void Reviewer::poll() {
   catalog::Tracker& tracker = context_.changes.tracker;
   try {
-    if (const auto failure = tracker.keep_up(timeouts::scaled(time_between_looks))) throw Error{*failure};
+    if (const auto failure = tracker.keep_up(timeouts::scaled(time_between_looks)))
+      throw Error{*failure};
     if (walcat::is_ready(inspecting_)) receive(inspecting_.get());
   } catch (const Error&) {
     if (!inspecting_.valid() && !review_) to_check_.merge(asked_);
@@ -153,10 +154,9 @@ void Reviewer::ask() {
     conclude(look);
     return;
   }
-  inspecting_ = reading_.worker.submit([&reading = reading_, &scope = context_.settings.scope,
-                                        inspection = std::move(inspection)](pg::QueryWorker&) mutable {
-    return inspect(reading, scope, std::move(inspection));
-  });
+  inspecting_ = reading_.worker.submit(
+      [&reading = reading_, &scope = context_.settings.scope, inspection = std::move(inspection)](
+          pg::QueryWorker&) mutable { return inspect(reading, scope, std::move(inspection)); });
 }
 
 std::optional<catalog::Source> Reviewer::source_named(const Name& name) const {
@@ -164,7 +164,8 @@ std::optional<catalog::Source> Reviewer::source_named(const Name& name) const {
   std::optional<catalog::Source> found;
   for (const catalog::History* history : catalog.histories(name)) {
     if (history->latest().name != name) continue;
-    auto source = snapshot::published_source(history->latest().oid, catalog, context_.settings.scope);
+    auto source =
+        snapshot::published_source(history->latest().oid, catalog, context_.settings.scope);
     if (source && found)
       throw Error{ErrorKind::refused,
                   fmt::format("two tables have the name {} in UTF-8", quoted(name)),
@@ -200,7 +201,8 @@ std::optional<Case> Reviewer::case_for(const Name& name) {
 
   const catalog::Xid horizon = context_.states.overall().horizon;
   if (one.before->is_thin)
-    one.before = std::make_shared<catalog::Fingerprint>(completed(*one.before, *one.now, horizon, catalog));
+    one.before =
+        std::make_shared<catalog::Fingerprint>(completed(*one.before, *one.now, horizon, catalog));
   one.evidence = catalog_evidence(*one.before, one.part->source, horizon, catalog);
   add_stream_evidence(*state, one.evidence);
   one.has_tally = context_.tallies.has(name);

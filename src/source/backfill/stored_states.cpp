@@ -47,7 +47,8 @@ Fingerprint decode_thin(const json& fields, TableState& table) {
   Fingerprint thin{.is_thin = true};
   for (const json& column : fields.at("columns")) {
     thin.columns.push_back({column.at("number"), column.at("name"), column.at("type"),
-                            column.at("changed_by"), column.at("type_crc"), column.at("last_label")});
+                            column.at("changed_by"), column.at("type_crc"),
+                            column.at("last_label")});
   }
   for (const json& member : fields.at("members"))
     thin.members[member.at(0)] = {member.at(1).at("file"), member.at(1).at("attached_by")};
@@ -90,8 +91,8 @@ std::string encode_progress(const TableState& table) {
     fields["open_writers"] = {{"xids", xids}, {"horizon", horizon}};
   if (table.copy) fields["copy"] = encode_copy(*table.copy);
   for (const auto& [sighting, moment] : table.sightings) {
-    fields["seen"].push_back(json::array({sighting.kind, sighting.oid, sighting.place, sighting.text,
-                                          moment.lsn.value(), moment.xid}));
+    fields["seen"].push_back(json::array({sighting.kind, sighting.oid, sighting.place,
+                                          sighting.text, moment.lsn.value(), moment.xid}));
   }
   return fields.empty() ? "" : fields.dump();
 }
@@ -114,7 +115,8 @@ void decode_progress(const std::string& text, TableState& table) {
     const json& thin = seen.at(0);
     table.sightings[thin.at("kind") == Sighting::Kind::table
                         ? Sighting{.oid = thin.at("oid")}
-                        : Sighting{.kind = Sighting::Kind::stale, .text = catalog::reason::unobserved}];
+                        : Sighting{.kind = Sighting::Kind::stale,
+                                   .text = catalog::reason::unobserved}];
   }
 }
 
@@ -127,7 +129,8 @@ std::string encode(const Fingerprint& fingerprint) {
               {"memberships", fingerprint.memberships},
               {"has_row_filter", fingerprint.has_row_filter}};
   for (const auto& [number, name, type, changed_by, type_crc, last_label] : fingerprint.columns)
-    fields["columns"].push_back(json::array({number, name, type, changed_by, type_crc, last_label}));
+    fields["columns"].push_back(
+        json::array({number, name, type, changed_by, type_crc, last_label}));
   for (const auto& [oid, member] : fingerprint.members)
     fields["members"].push_back(json::array({oid, member.file, member.attached_by, member.toast}));
   return fields.dump();

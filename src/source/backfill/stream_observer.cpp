@@ -40,9 +40,9 @@ bool StreamObserver::admits(const change::Change& change) {
       !context_.settings.scope.format_wants(table.name))
     return true;
 
-  const std::string problem =
-      fmt::format("{} {} of table {} does not identify its row",
-                  change.op == change::Op::update ? "an" : "a", name_of(change.op), quoted(table.name));
+  const std::string problem = fmt::format("{} {} of table {} does not identify its row",
+                                          change.op == change::Op::update ? "an" : "a",
+                                          name_of(change.op), quoted(table.name));
   if (table.identifies_rows() && (is_damaged(change.old_row) || is_damaged(change.new_row)))
     throw Error{ErrorKind::refused, problem + ", because it has bytes that cannot be converted",
                 "Say with --encoding what the database holds, or give other columns with --key."};
@@ -52,10 +52,11 @@ bool StreamObserver::admits(const change::Change& change) {
     const auto today = context_.annotator.annotate_today(
         snapshot::describe(*source, catalog, context_.settings.scope));
     if (!today->identifies_rows() || (today->key_is_vouched && table.identifies_rows()))
-      throw Error{ErrorKind::refused, problem,
-                  "Do not hide the key's columns, or vouch for columns of the replica identity with "
-                  "--key=TABLE:COLUMNS, or run ALTER TABLE ... REPLICA IDENTITY FULL on the table and "
-                  "its partitions, or leave it out with --exclude-table."};
+      throw Error{
+          ErrorKind::refused, problem,
+          "Do not hide the key's columns, or vouch for columns of the replica identity with "
+          "--key=TABLE:COLUMNS, or run ALTER TABLE ... REPLICA IDENTITY FULL on the table and "
+          "its partitions, or leave it out with --exclude-table."};
   }
   note_stale(table.name, catalog::reason::key_changed);
   return false;
@@ -130,7 +131,8 @@ void StreamObserver::compare_with_fingerprint(const change::Table& table, Checke
     shown.push_back({column.name, column.type_oid, column.in_key && table.has_key});
     const bool is_known = place < known->columns.size();
     if (is_known ? known->columns[place].last_label != 0 : column.has_own_type())
-      checked.watched.push_back({column.index, place, is_known ? known->columns[place].last_label : 0});
+      checked.watched.push_back(
+          {column.index, place, is_known ? known->columns[place].last_label : 0});
   }
   if (!is_stream) return;
   for (Sighting& sighting : sightings_of(shown, *known)) note(table.name, std::move(sighting));
@@ -154,7 +156,8 @@ void StreamObserver::check_values(const change::Change& change, const Checked& c
       note(table.name, {.kind = Sighting::Kind::value, .place = place});
       continue;
     }
-    find_unknown_labels(cell->text, column.type_oid, last_label, context_.changes.catalog(), labels);
+    find_unknown_labels(cell->text, column.type_oid, last_label, context_.changes.catalog(),
+                        labels);
     for (std::string& label : std::exchange(labels, {}))
       note(table.name, {.kind = Sighting::Kind::label, .place = place, .text = std::move(label)});
   }
@@ -168,7 +171,8 @@ void StreamObserver::note_written(catalog::Oid member, const Name* name) {
     note_stale(*owner, catalog::reason::renamed);
   const TableState* const state = name != nullptr ? context_.states.find(*name) : nullptr;
   if (state == nullptr || !state->fingerprint) return;
-  if (state->blank_members.contains(member)) context_.states.edit(*name).blank_members.erase(member);
+  if (state->blank_members.contains(member))
+    context_.states.edit(*name).blank_members.erase(member);
   if (!state->fingerprint->members.contains(member) && state->fingerprint->is_partitioned())
     note(*name, {Sighting::Kind::partition, member});
 }

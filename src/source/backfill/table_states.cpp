@@ -39,7 +39,8 @@ void TableStates::load() {
     if (!is_fingerprint && !name.starts_with(progress_prefix)) continue;
     const auto table = tables_.try_emplace(decode_name(name.substr(name.find(':') + 1))).first;
     if (is_fingerprint) {
-      replace(table, std::make_shared<catalog::Fingerprint>(decode_fingerprint(state, table->second)));
+      replace(table,
+              std::make_shared<catalog::Fingerprint>(decode_fingerprint(state, table->second)));
     } else {
       decode_progress(state, table->second);
     }
@@ -93,7 +94,8 @@ void TableStates::store() {
   for (const auto& [name, stored] : std::exchange(edited_, {})) {
     const TableState& table = tables_.at(name);
     const bool is_gone = !table.fingerprint && table.sightings.empty();
-    store_.set_state(std::string{progress_prefix} + encode(name), is_gone ? "" : encode_progress(table));
+    store_.set_state(std::string{progress_prefix} + encode(name),
+                     is_gone ? "" : encode_progress(table));
     if (table.fingerprint != stored) {
       store_.set_state(std::string{fingerprint_prefix} + encode(name),
                        table.fingerprint ? encode(*table.fingerprint) : "");

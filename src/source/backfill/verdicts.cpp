@@ -79,7 +79,8 @@ bool Verdicts::apply(Case& one, const Inspection& review) {
   if (!verdict->empty()) note_stale(name, *verdict);
   if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, copy_reason::stale);
   // After a later sighting, the stream has told of something newer.
-  if (context_.settings.describes && state.sightings.empty()) writer_.add_description(one.part->table);
+  if (context_.settings.describes && state.sightings.empty())
+    writer_.add_description(one.part->table);
   if (state.needs_copying() && one.plan) plan(one);
   return true;
 }
@@ -94,7 +95,8 @@ void Verdicts::adopt(const Case& one, const Inspection& review, bool is_proved) 
   state.is_unobserved = false;
   if (one.plan) state.estimated_rows = one.plan->part.estimated_rows;
   std::erase_if(state.blank_members, [&](catalog::Oid oid) {
-    return !is_proved || !one.now->members.contains(oid) || one.before->members.at(oid) != one.now->members.at(oid);
+    return !is_proved || !one.now->members.contains(oid) ||
+           one.before->members.at(oid) != one.now->members.at(oid);
   });
   for (const catalog::Oid oid : one.evidence.empty_members) {
     if (!context_.written.contains(oid)) state.blank_members.insert(oid);
@@ -121,7 +123,8 @@ void Verdicts::plan(const Case& one) {
           "meanwhile",
           quoted(name));
     for (const change::Column& column : one.part->table->columns) {
-      if (!column.hidden && catalog::TypeRows{column.type_oid, context_.changes.catalog()}.names_objects())
+      if (!column.hidden &&
+          catalog::TypeRows{column.type_oid, context_.changes.catalog()}.names_objects())
         context_.changes.warnings.warn(
             column_subject(*one.part->table, column) +
             " holds the names of other objects, and the output does not follow their renames");
@@ -182,7 +185,8 @@ std::set<Name> Verdicts::apply_reloads() {
         continue;
       matches = true;
       // A table without a fingerprint is copied anyway.
-      if (const TableState* state = context_.states.find(table.name); state != nullptr && state->fingerprint)
+      if (const TableState* state = context_.states.find(table.name);
+          state != nullptr && state->fingerprint)
         start_over(*due.insert(table.name).first, copy_reason::reload);
     }
     if (!matches) log::warn("--reload={} matches no table that this run copies", printable(text));

@@ -51,9 +51,10 @@ void WholeCopier::begin(const Name& name, const TableCopy& table_copy) {
                                               .uses_slot = uses_slot,
                                               .table = table_copy.plan->part.table,
                                               .holds_until = Clock::now() + table_copy.slot_wait});
-  attempt.starting =
-      worker_.submit([this, &scope = context_.settings.scope, request = std::move(request)](
-                         pg::QueryWorker& worker) { return reader_.begin(worker, scope, request); });
+  attempt.starting = worker_.submit([this, &scope = context_.settings.scope,
+                                     request = std::move(request)](pg::QueryWorker& worker) {
+    return reader_.begin(worker, scope, request);
+  });
 }
 
 void WholeCopier::report_slow_slot(Attempt& attempt) {

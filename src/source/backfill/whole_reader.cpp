@@ -44,9 +44,11 @@ WholeReader::Start WholeReader::begin(pg::QueryWorker& worker, const snapshot::S
     const Lsn position = take_snapshot(worker, scope, request);
     reader_ = std::make_unique<snapshot::Reader>(connection, std::vector{part});
     const pg::Result check = connection.query(
-        fmt::format("SELECT {} AS holds", is_unchanged(part.source, /*has_partitions=*/true, connection)),
+        fmt::format("SELECT {} AS holds",
+                    is_unchanged(part.source, /*has_partitions=*/true, connection)),
         "check the table");
-    return {.status = check.is_true("holds") ? Chunk::Status::read : outdated, .position = position};
+    return {.status = check.is_true("holds") ? Chunk::Status::read : outdated,
+            .position = position};
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::snapshot_disturbed ? outdated : failed, error.what()};
   }
@@ -61,7 +63,8 @@ Lsn WholeReader::take_snapshot(pg::QueryWorker& worker, const snapshot::Scope& s
       parameters, worker.waiter(),
       request.uses_slot ? pg::Connection::Kind::logical : pg::Connection::Kind::ordinary);
   const pg::Result slot = request.uses_slot ? create_exporting_slot(second) : pg::Result{};
-  snapshot::take_up_snapshot(worker.connection(), worker.parameters(), slot.value("snapshot_name"), scope);
+  snapshot::take_up_snapshot(worker.connection(), worker.parameters(), slot.value("snapshot_name"),
+                             scope);
   return request.uses_slot ? slot.lsn("consistent_point")
                            : BoundReader{}.read(second, request.passed).position;
 }

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "walcat/base/log.hpp"
-#include "walcat/pg/replication/slot_actions.hpp"
-#include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/pg/catalog/catalog_query.hpp"
 #include "walcat/pg/catalog/omissions.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/source/snapshot/locks.hpp"
 
 namespace walcat::source::snapshot {
@@ -117,7 +117,8 @@ void Bootstrap::take_snapshot(const Scope& scope) {
 void Bootstrap::choose_tables(const Scope& scope, change::Annotator& annotator,
                               catalog::Tracker& tracker) {
   catalog::Answer answer =
-      pg::CatalogQuery{{.types = true, .defaults = true, .publications = scope.publications}}.look(*connection_);
+      pg::CatalogQuery{{.types = true, .defaults = true, .publications = scope.publications}}.look(
+          *connection_);
   answer.update.look.position = position_;
   time_ = answer.time;
   catalog::Catalog& catalog = tracker.catalog();
@@ -140,7 +141,8 @@ void Bootstrap::choose_tables(const Scope& scope, change::Annotator& annotator,
   reader_ = std::make_unique<Reader>(*connection_, plan(*connection_, std::move(parts)));
   require_same_parents(*connection_, survey);
   for (const auto& [oid, history] : catalog.histories()) {
-    if (const std::string omission = omission_of(history.latest(), catalog, scope); !omission.empty())
+    if (const std::string omission = omission_of(history.latest(), catalog, scope);
+        !omission.empty())
       log::warn("the snapshot leaves out {}", omission);
   }
 }

@@ -57,7 +57,8 @@ void take_locks(pg::Connection& connection, const std::vector<Part>& parts) {
   // LOCK TABLE takes a right on the whole table, and a query only one on a column.
   for (const Part& part : parts) {
     if (part.is_direct) continue;
-    const pg::Result result = connection.execute(fmt::format("SELECT {} LIMIT 0", part.root.clause()));
+    const pg::Result result =
+        connection.execute(fmt::format("SELECT {} LIMIT 0", part.root.clause()));
     if (!result.succeeded()) throw_unreadable(part.source.table->in_sql, result);
   }
 }

@@ -76,7 +76,9 @@ std::map<Oid, Sent> read_sent(pg::Connection& connection, const std::vector<Part
 }
 
 void keep_only(const std::set<catalog::ColumnNumber>& columns, Part& part) {
-  const auto is_sent = [&](const change::Column& column) { return columns.contains(column.number()); };
+  const auto is_sent = [&](const change::Column& column) {
+    return columns.contains(column.number());
+  };
   if (columns.empty() || std::ranges::all_of(part.table->columns, is_sent)) return;
   auto table = std::make_shared<change::Table>(*part.table);
   for (change::Column& column : table->columns) {
@@ -107,8 +109,9 @@ std::vector<std::string> without_unstreamed(pg::Connection& connection,
     if (partition->is_publishable() || partition->is_partitioned()) continue;
     const std::string bounds =
         connection
-            .query(fmt::format("SELECT pg_get_partition_constraintdef({}) AS bounds", partition->oid),
-                   "list the partitions")
+            .query(
+                fmt::format("SELECT pg_get_partition_constraintdef({}) AS bounds", partition->oid),
+                "list the partitions")
             .value("bounds");
     // Where it can, the planner then passes the partition over, which a standby or another server
     // may be unable to read. One without bounds is the only one.
@@ -159,7 +162,8 @@ std::string Part::query(const From& from) const {
 
 std::vector<Part> plan(pg::Connection& connection, std::vector<Part> parts) {
   if (parts.empty()) return parts;
-  if (!parts.front().source.publications.empty() && connection.server_version() >= since::row_filters)
+  if (!parts.front().source.publications.empty() &&
+      connection.server_version() >= since::row_filters)
     ask_what_is_published(connection, parts);
   choose_relations(connection, parts);
   for (Part& part : parts) {

@@ -22,10 +22,11 @@ constexpr const char* release_index_locks = "ROLLBACK TO walcat;";
 void take_up_snapshot(pg::Connection& connection, const pg::Parameters& parameters,
                       const std::string& snapshot, const Scope& scope) {
   const pg::Result begun = connection.query(
-      fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}SELECT pg_backend_pid() AS pid",
-                  snapshot.empty()
-                      ? ""
-                      : fmt::format("SET TRANSACTION SNAPSHOT {}; ", connection.quote(snapshot))),
+      fmt::format(
+          "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}SELECT pg_backend_pid() AS pid",
+          snapshot.empty()
+              ? ""
+              : fmt::format("SET TRANSACTION SNAPSHOT {}; ", connection.quote(snapshot))),
       "take up the snapshot");
   connection.set_watchdog(parameters, begun.number<int>("pid").value_or(0));
   connection.lift_time_limit();
@@ -47,7 +48,8 @@ void Reader::check_queries() {
   const auto send = [&] {
     const auto results = connection_.execute_all(std::exchange(batch, {}), "check the tables");
     if (!results.back().succeeded())
-      throw_unreadable(owners[std::min(results.size(), owners.size()) - 1]->source.table->in_sql, results.back());
+      throw_unreadable(owners[std::min(results.size(), owners.size()) - 1]->source.table->in_sql,
+                       results.back());
     owners.clear();
   };
   for (const Part& part : parts_) {
@@ -82,7 +84,8 @@ std::optional<std::string_view> Reader::next_line() {
     const std::optional<std::string_view> line = copy_.next();
     if (!copy_.is_done()) return line;
     if (!copy_.error().empty())
-      throw Error{ErrorKind::server, fmt::format("could not copy table {}: {}", name, copy_.error())};
+      throw Error{ErrorKind::server,
+                  fmt::format("could not copy table {}: {}", name, copy_.error())};
     query_ = (query_ + 1) % part.relations.size();
     if (query_ == 0) ++part_;
   }

@@ -53,8 +53,9 @@ std::optional<catalog::Source> published_source(catalog::Oid table, const catalo
 std::optional<catalog::Source> source_for(catalog::Oid table, const catalog::Catalog& catalog,
                                           const Scope& scope) {
   auto source = published_source(table, catalog, scope);
-  const bool is_wanted = source && (!scope.filter.names_anything() ||
-                                    change::Lineage{*source->table, catalog}.is_wanted(scope.filter));
+  const bool is_wanted =
+      source && (!scope.filter.names_anything() ||
+                 change::Lineage{*source->table, catalog}.is_wanted(scope.filter));
   return is_wanted ? source : std::nullopt;
 }
 
@@ -72,11 +73,13 @@ change::Table describe(const catalog::Source& source, const catalog::Catalog& ca
   table.columns.reserve(found.columns.size());
   for (const catalog::Column& column : found.live_columns()) {
     const auto sends = [&](const catalog::Publication* one) { return one->sends(found, column); };
-    if (scope.plugin.reads_publications && std::ranges::none_of(source.publications, sends)) continue;
+    if (scope.plugin.reads_publications && std::ranges::none_of(source.publications, sends))
+      continue;
     change::Column& added = table.columns.emplace_back(describe_column(column, catalog, scope));
     added.index = table.columns.size() - 1;
-    added.in_identity = table.full_identity ||
-                        (has_index && std::ranges::count(found.identity_key.columns, column.number) > 0);
+    added.in_identity =
+        table.full_identity ||
+        (has_index && std::ranges::count(found.identity_key.columns, column.number) > 0);
   }
   return table;
 }
@@ -86,7 +89,8 @@ std::string omission_of(const catalog::Relation& table, const catalog::Catalog& 
   // A materialized view is streamed only when it is refreshed concurrently, which takes a unique
   // index.
   const bool is_view = table.kind == 'm' && table.unique_indexes > 0;
-  if (!is_view && (table.parent == 0 || table.is_publishable() || table.is_partitioned())) return {};
+  if (!is_view && (table.parent == 0 || table.is_publishable() || table.is_partitioned()))
+    return {};
   const catalog::Ancestry ancestry = catalog.ancestry(table);
   const auto has_parent = [&](const catalog::Publication& one) {
     return ancestry.size() > 1 && one.published_as(std::span{ancestry}.subspan(1)) != nullptr;
@@ -95,9 +99,11 @@ std::string omission_of(const catalog::Relation& table, const catalog::Catalog& 
       !scope.format_wants(table.name) || !change::Lineage{table, catalog}.is_wanted(scope.filter))
     return {};
   const std::string name = printable(table.name.schema + "." + table.name.name);
-  return is_view ? fmt::format("materialized view {}, of which only concurrent refreshes are streamed", name)
-                 : fmt::format("{} partition {}, whose changes are not streamed",
-                               table.kind == 'f' ? "foreign" : "unlogged", name);
+  return is_view
+             ? fmt::format("materialized view {}, of which only concurrent refreshes are streamed",
+                           name)
+             : fmt::format("{} partition {}, whose changes are not streamed",
+                           table.kind == 'f' ? "foreign" : "unlogged", name);
 }
 
 }  // namespace walcat::source::snapshot

@@ -11,16 +11,14 @@ constexpr std::uint64_t rows_a_transaction = 1000;
 
 SnapshotSource::SnapshotSource(Bootstrap& bootstrap, change::Listener& listener,
                                const Settings& settings)
-    : bootstrap_(bootstrap),
-      listener_(listener),
-      settings_(settings) {}
+    : bootstrap_(bootstrap), listener_(listener), settings_(settings) {}
 
 Start SnapshotSource::open() {
   // After a failure of the sink, the snapshot goes on where it was.
   if (std::exchange(opened_, true)) return {};
   std::uint64_t rows = 0;
   for (const Part& part : bootstrap_.reader().parts()) rows += part.estimated_rows;
-  return SnapshotStart{bootstrap_.provisional_point(),                        rows};
+  return SnapshotStart{bootstrap_.provisional_point(), rows};
 }
 
 std::optional<Event> SnapshotSource::next() {

@@ -15,7 +15,7 @@ void check_key_patterns(const Options& options, const change::Context& context);
 
 /// The columns of the key that Debezium chooses, in its order: those of message.key.columns, or
 /// else of the primary key, or else of a unique index.
-Columns key_columns(const change::Table& table,
-                    const Options& options, const change::Context& context);
+Columns key_columns(const change::Table& table, const Options& options,
+                    const change::Context& context);
 
 }  // namespace walcat::format::debezium

@@ -41,15 +41,13 @@ struct Destination {
   std::string topic;
   std::string schema;
   std::string table;
-  bool is_table = true;
 };
 
 /// All that a table's records have in common, worked out once.
 class Layout {
  public:
   /// Reports what the records will lack.
-  Layout(const change::Table& table, const Options& options,
-         const change::Context& context);
+  Layout(const change::Table& table, const Options& options, const change::Context& context);
 
   // How a key and a value begin with their schemas. The relaxed ones allow nulls everywhere, for a
   // row that has one where the catalog no longer does, or where Debezium would fail.
@@ -68,8 +66,7 @@ class Layout {
  private:
   void add_field(const change::Table& table, const change::Column& column,
                  const change::Context& context);
-  void choose_key(const change::Table& table,
-                  const change::Context& context);
+  void choose_key(const change::Table& table, const change::Context& context);
   std::string field_schema(const Field& field, bool is_relaxed) const;
 
   const Options& options_;

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "walcat/change/change.hpp"
-#include "walcat/change/context.hpp"
 #include "walcat/format/pretty/line.hpp"
 
 namespace walcat::format::pretty {
@@ -17,7 +16,7 @@ struct Details {
 };
 
 /// The key comes first. An update then has what has changed, as far as the server tells.
-Details details_of(const change::Change& change, const change::Context& context);
+Details details_of(const change::Change& change);
 Details details_of(const change::Message& message);
 
 }  // namespace walcat::format::pretty

@@ -8,6 +8,7 @@
 #include "walcat/format/long_values.hpp"
 #include "walcat/format/plans.hpp"
 #include "walcat/plugin/wal2json/options.hpp"
+#include "walcat/change/change.hpp"
 
 namespace walcat::format::wal2json {
 

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-
 #include "walcat/pg/catalog/survey.hpp"
 
 // What is wrong with a set-up, for --check and for the start of a run alike. Nothing here takes a

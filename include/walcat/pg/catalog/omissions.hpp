@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "walcat/pg/catalog/findings.hpp"
-#include "walcat/pg/client/parameters.hpp"
 #include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/client/parameters.hpp"
 
 // What a query shows of a published table, and the publication leaves out without having been told
 // to.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
-#include <memory>
 
 #include "walcat/base/resume_point.hpp"
 #include "walcat/catalog/catalog.hpp"

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "walcat/base/record.hpp"
-#include "walcat/change/moment.hpp"
 
 // Finds things in the plugin's messages without parsing them. The quotes around a key cannot occur
 // inside a string, and the keys of a change come before those of the objects in it.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 #include <string>
+#include <vector>
 
 #include "walcat/catalog/visibility.hpp"
 #include "walcat/pg/client/connection.hpp"

@@ -9,8 +9,8 @@
 #include "walcat/source/backfill/settings.hpp"
 #include "walcat/source/backfill/table_copy.hpp"
 #include "walcat/source/backfill/table_states.hpp"
-#include "walcat/source/backfill/unseen_commits.hpp"
 #include "walcat/source/backfill/tally.hpp"
+#include "walcat/source/backfill/unseen_commits.hpp"
 
 namespace walcat::source::backfill {
 

@@ -53,8 +53,8 @@ std::string chunk_query(const CopyPlan& plan, const snapshot::From& relation,
 std::string last_key_query(const CopyPlan& plan, const snapshot::From& relation);
 
 /// An expression for whether the row with the key was written by that transaction or a later one.
-std::string is_written_since(const CopyPlan& plan, const snapshot::From& relation,
-                             const Key& key, catalog::Xid since, const pg::Connection& connection);
+std::string is_written_since(const CopyPlan& plan, const snapshot::From& relation, const Key& key,
+                             catalog::Xid since, const pg::Connection& connection);
 
 /// Gives `holds`: whether the names in the plan still mean what they did. Also gives `keys_hold`:
 /// whether the server reads the text of each key that is not empty as the value that printed so.

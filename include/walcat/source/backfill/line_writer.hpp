@@ -1,10 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
-#include <memory>
 
 #include "walcat/change/selector.hpp"
 #include "walcat/plugin/transcoder.hpp"
@@ -32,7 +32,9 @@ class LineWriter {
   void add_notice(change::Notice::Kind kind, const Name& name, std::string reason);
   /// Begins the copy that is due.
   void add_begin(const Name& name);
-  void add_description(std::shared_ptr<const change::Table> table) { queue_.emplace_back(std::move(table)); }
+  void add_description(std::shared_ptr<const change::Table> table) {
+    queue_.emplace_back(std::move(table));
+  }
   void add_rows(TableRows rows) { queue_.emplace_back(std::move(rows)); }
 
   /// How many rows the next line is, or nothing if all has been written.

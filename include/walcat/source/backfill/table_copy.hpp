@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <string>
 #include <set>
+#include <string>
 
 #include "walcat/source/backfill/chunk_reader.hpp"
 

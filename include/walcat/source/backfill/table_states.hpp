@@ -8,11 +8,11 @@
 #include <unordered_map>
 
 #include "walcat/base/resume_point.hpp"
+#include "walcat/catalog/proofs.hpp"
 #include "walcat/report/meter.hpp"
 #include "walcat/source/backfill/awaited.hpp"
-#include "walcat/source/backfill/settings.hpp"
 #include "walcat/source/backfill/key.hpp"
-#include "walcat/catalog/proofs.hpp"
+#include "walcat/source/backfill/settings.hpp"
 
 namespace walcat::source::backfill {
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <optional>
 
 #include "walcat/source/backfill/context.hpp"
 #include "walcat/source/backfill/inspection.hpp"

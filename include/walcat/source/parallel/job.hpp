@@ -6,10 +6,10 @@
 #include <string_view>
 
 #include "walcat/pg/client/connection.hpp"
+#include "walcat/pg/client/copy_reader.hpp"
 #include "walcat/pg/replication/publication_guard.hpp"
 #include "walcat/source/parallel/range_planner.hpp"
 #include "walcat/source/parallel/settings.hpp"
-#include "walcat/pg/client/copy_reader.hpp"
 
 namespace walcat::source::parallel {
 
