@@ -18,9 +18,10 @@ class EmptyCatalog final : public catalog::Reader {
 
   std::optional<catalog::Answer> take() override {
     using catalog::QuarterHours;
-    catalog::Answer answer{.update = {.look = {Lsn{UINT64_MAX}},
-                                      .dropped_types = {request_.types.begin(), request_.types.end()}},
-                           .awaited_has_no_ddl = true};
+    catalog::Answer answer{
+        .update = {.look = {Lsn{UINT64_MAX}},
+                   .dropped_types = {request_.types.begin(), request_.types.end()}},
+        .awaited_has_no_ddl = true};
     const QuarterHours from = request_.utc_offsets_from.value_or(QuarterHours{});
     for (const QuarterHours quarter : {from, from + QuarterHours{1}})
       answer.utc_offsets[quarter] = std::chrono::seconds{-12345};
@@ -85,7 +86,8 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
   for (const OutputSettings& settings : outputs_of(plugin)) {
     const auto plan = app::plan_decoding(settings, {plugin, false, server_version}, Encoding{});
     EmptyCatalog reader;
-    catalog::Tracker tracker{reader, [now = Instant{}]() mutable { return now += std::chrono::seconds{1}; }};
+    catalog::Tracker tracker{
+        reader, [now = Instant{}]() mutable { return now += std::chrono::seconds{1}; }};
     Warnings warnings{/*strict=*/false};
     MemoryStates states;
     Collector out;

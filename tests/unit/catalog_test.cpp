@@ -23,7 +23,8 @@ struct Detached {
     Relation part = relation(2, "part", {"id", "secret"});
     part.parent = 1;
     catalog.settle(detacher - 100);
-    catalog.apply(update_at(100, detacher - 50, is_seen_before ? std::vector{root, part} : std::vector{root}));
+    catalog.apply(update_at(100, detacher - 50,
+                            is_seen_before ? std::vector{root, part} : std::vector{root}));
     part.parent = 0;
     for (Column& column : part.columns) alter(column, detacher);
     catalog.apply(update_at(200, detacher + 50, {part}));
@@ -91,7 +92,8 @@ TEST(History, OpensAsReleasesHaveStoredItAndAsItIsStoredNow) {
       R"("has_column_list":false,"identity":100,"names":[["s","old"],["s","pé"]],"partitioned":false,)"
       R"("present_until":0,"schema_changed_by":0,"versions":)"
       R"([[["s","pé"],0,5,0,[],false,0,100,0,0],[["s","pé"],0,0,1000,[1],false,0,200,1000,990]]})";
-  for (const std::string& stored : {released, encode(decode_history(7, released).value_or(History{}))}) {
+  for (const std::string& stored :
+       {released, encode(decode_history(7, released).value_or(History{}))}) {
     const History history = decode_history(7, stored).value_or(History{});
     ASSERT_EQ(history.versions.size(), 2U);
     EXPECT_EQ(history.versions[0].table->parent, 5U);

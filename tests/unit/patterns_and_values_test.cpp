@@ -9,7 +9,6 @@
 namespace walcat::test {
 namespace {
 
-
 TEST(PatternSet, FindsJustThePatternsThatMatch) {
   std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed)
   const auto word = [&](const std::vector<std::string>& pieces) {

@@ -26,9 +26,7 @@ class Proofs : public ::testing::Test {
     evidence.sightings = sightings_of(columns, before);
   }
 
-  void add_column() {
-    now.columns.push_back({++now.last_column, "x", int_type, 30});
-  }
+  void add_column() { now.columns.push_back({++now.last_column, "x", int_type, 30}); }
 
   void partition() {
     before.members = now.members = {{1, {}}, {2, {.file = 2, .attached_by = 10, .toast = 9}}};
@@ -154,15 +152,18 @@ TEST_F(Proofs, AnotherPublicationMattersOnlyBesideARowFilter) {
 TEST(TypeRows, ReachLabelsThroughDomainsArraysAndComposites) {
   Catalog catalog;
   Update update = update_at(100, 50);
-  update.types = {{{20'001, -1}, {.oid = 20'001, .kind = 'e', .labels = {{1, "old", 10}, {2, "a new", 30}}}},
-                  {{20'002, -1}, {.oid = 20'002, .kind = 'c', .fields = {{.type = text_type}, {.type = 20'001}}}},
-                  {{20'003, -1}, {.oid = 20'003, .element = 20'002}},
-                  {{20'004, -1}, {.oid = 20'004, .kind = 'd', .base = {{20'003, -1}}}}};
+  update.types = {
+      {{20'001, -1}, {.oid = 20'001, .kind = 'e', .labels = {{1, "old", 10}, {2, "a new", 30}}}},
+      {{20'002, -1},
+       {.oid = 20'002, .kind = 'c', .fields = {{.type = text_type}, {.type = 20'001}}}},
+      {{20'003, -1}, {.oid = 20'003, .element = 20'002}},
+      {{20'004, -1}, {.oid = 20'004, .kind = 'd', .base = {{20'003, -1}}}}};
   catalog.apply(update);
   const std::uint32_t crc = TypeRows{20'004, catalog}.crc(1);
   EXPECT_EQ(TypeRows(20'004, catalog).labels_after(1), std::vector<std::string>{"a new"});
   std::vector<std::string> found;
-  find_unknown_labels(R"-({"(x,old)",NULL,"(y,\"a new\")","(z,gone)"})-", 20'004, 1, catalog, found);
+  find_unknown_labels(R"-({"(x,old)",NULL,"(y,\"a new\")","(z,gone)"})-", 20'004, 1, catalog,
+                      found);
   EXPECT_EQ(found, (std::vector<std::string>{"a new", "gone"}));
 
   update.types.at({20'001, -1}).labels[0].written_by = 40;

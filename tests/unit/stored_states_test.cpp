@@ -1,4 +1,6 @@
 // The samples were written by walcat, and stand for files that users have. They must never change.
+#include "walcat/source/backfill/stored_states.hpp"
+
 #include <gtest/gtest.h>
 
 #include "fuzz/memory_states.hpp"
@@ -8,7 +10,6 @@
 #include "walcat/sink/file/checkpoint.hpp"
 #include "walcat/sink/pipe/destination.hpp"
 #include "walcat/sink/state_file/state_file_sink.hpp"
-#include "walcat/source/backfill/stored_states.hpp"
 #include "walcat/source/stream_tail.hpp"
 
 namespace walcat::test {

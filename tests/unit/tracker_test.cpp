@@ -45,7 +45,8 @@ class Looks : public ::testing::Test, public Reader {
 
   int idle_for(Duration time) {
     int failures = 0;
-    for (const Instant end = now + time; now < end; now += 1ms) failures += tracker.keep_up(2s) ? 1 : 0;
+    for (const Instant end = now + time; now < end; now += 1ms)
+      failures += tracker.keep_up(2s) ? 1 : 0;
     return failures;
   }
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "walcat/base/text.hpp"
 #include "walcat/catalog/visibility.hpp"
 #include "walcat/value/type.hpp"
-#include "walcat/base/text.hpp"
 
 // Tables as one look at the catalog has shown them. Text is in UTF-8, except where it is called
 // "bytes" or "in SQL".

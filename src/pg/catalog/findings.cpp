@@ -9,8 +9,8 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
-#include "walcat/pg/catalog/slot.hpp"
 #include "walcat/pg/catalog/publication.hpp"
+#include "walcat/pg/catalog/slot.hpp"
 
 namespace walcat::pg {
 namespace {

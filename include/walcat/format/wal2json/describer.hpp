@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "walcat/base/encoding.hpp"
+#include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/format/long_values.hpp"
 #include "walcat/format/plans.hpp"
 #include "walcat/plugin/wal2json/options.hpp"
-#include "walcat/change/change.hpp"
 
 namespace walcat::format::wal2json {
 
