@@ -57,6 +57,8 @@ void Catalog::apply(Update update) {
   for (const Oid oid : changed) note_departures(oid);
   for (const Oid oid : changed) note_change(oid);
   for (const Oid oid : update.dropped_tables) drop(oid);
+  deleted_entries_ = update.deleted_entries;
+  if (update.publications) entries_ = std::move(update.entries);
   if (update.publications && *update.publications != *publications_)
     publications_ = std::make_shared<Publications>(*std::move(update.publications));
   if (generation_ != unchanged) last_change_ = position;

@@ -93,8 +93,9 @@ bool has_kept_its_toast_table(const Fingerprint& before, const Fingerprint& now,
   // Becoming a partition for a while would have written all columns.
   const bool was_no_partition =
       !evidence.is_partition && count_written_columns(before, now) < before.columns.size();
+  if (evidence.has_roots && !was_no_partition) return false;
   // VACUUM FULL stores a new column's default in the rows, and so removes the sign of it.
-  return toast != 0 && toast == before.members.at(before.oid).toast && was_no_partition &&
+  return toast != 0 && toast == before.members.at(before.oid).toast &&
          now.columns.size() == before.columns.size();
 }
 
@@ -145,7 +146,8 @@ std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
 Evidence catalog_evidence(const Fingerprint& before, const Source& source, Xid horizon,
                           const Catalog& catalog) {
   const Relation& table = *source.table;
-  Evidence evidence{.is_partition = table.parent != 0};
+  Evidence evidence{.is_partition = table.parent != 0,
+.has_roots = std::ranges::any_of(*source.all_publications, &Publication::via_root)};
   for (const Column& column : table.live_columns()) {
     const TypeRows type{column.type, catalog};
     const Fingerprint::Column* const known = before.column(column.number);

@@ -51,14 +51,15 @@ void Lineage::add_names(const catalog::History& history, const catalog::Relation
 
   bool is_later = false;
   for (const auto& [other, seen_at] : history.versions) {
-    is_later = is_later || other.get() == &version;
-    if (is_later && other.get() != &version) add_parents(*other, {.when = When::later});
-    if (other->name == version.name) continue;
-    if (is_later || (is_told && !has_past_name(*other))) {
+    if (other.get() == &version) {
+      is_later = true;
+    } else if (is_later) {
       add(other->name, When::later, true);
+      add_parents(*other, {.when = When::later});
+    } else if (is_told) {
+      add(other->name, has_past_name(*other) ? When::earlier : When::later, true);
     } else {
-      add(other->name, is_name_past || is_told ? When::earlier : When::then,
-          is_name_past || is_told);
+      add(other->name, is_name_past ? When::earlier : When::then, is_name_past);
     }
   }
   for (const catalog::Alias& alias : history.aliases) {

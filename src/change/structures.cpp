@@ -36,13 +36,18 @@ class StructureBuilder {
     }
     has_fields = true;
     Structure row{.kind = composite};
+    // The number of a value's fields shows whether it is from before a drop or an addition, but not
+    // if there may have been both.
+    bool has_later_drop = false;
+    bool has_later_field = false;
     for (const catalog::Column& field : type->fields) {
-      const bool is_later = !is_today_ && !catalog_.is_past(field.altered_by());
-      is_newer = is_newer || is_later;
-      has_lost_field = has_lost_field || (is_later && field.is_dropped);
+      if (!is_today_ && !catalog_.is_past(field.altered_by()))
+        (field.is_dropped ? has_later_drop : has_later_field) = true;
       if (!field.is_dropped)
         row.parts.emplace_back(of(catalog_.type(field.type))).field_name = field.name;
     }
+    is_newer = is_newer || has_later_field;
+    has_lost_field = has_lost_field || (has_later_drop && has_later_field);
     return row;
   }
 

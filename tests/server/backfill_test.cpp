@@ -150,7 +150,7 @@ TEST_F(Backfill, RemembersAGapThatARunWithoutItHasAccepted) {
   EXPECT_EQ(faults(), "");
 }
 
-TEST_F(Backfill, TakesOverFromASnapshotAndCopiesOnlyWhatThatLacked) {
+TEST_F(Backfill, CopiesTheTablesOfAnEarlierRunsSnapshotAgain) {
   publication = "p";
   db.sql(
       "CREATE TABLE late (LIKE t INCLUDING ALL); INSERT INTO late DEFAULT VALUES;"
@@ -161,9 +161,8 @@ TEST_F(Backfill, TakesOverFromASnapshotAndCopiesOnlyWhatThatLacked) {
   std::ranges::replace(snapshot, std::string{"--backfill"}, std::string{"--snapshot"});
   ASSERT_EQ(run(snapshot), silent_success);
   db.sql("ALTER PUBLICATION p ADD TABLE late; ALTER TABLE altered ADD n int DEFAULT 1");
-  EXPECT_THAT(drain({"--snapshot"}),
-              exits(0, R"(taking 1 table as copied by the snapshot: "public.t")"));
-  EXPECT_EQ(reasons("backfill_end"), "altered:new late:new");
+  EXPECT_EQ(drain({"--snapshot"}), silent_success);
+  EXPECT_EQ(reasons("backfill_end"), "altered:new late:new t:new");
   EXPECT_EQ(faults(), "");
 }
 

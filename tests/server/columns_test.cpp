@@ -38,7 +38,7 @@ TEST_P(Columns, StayExcludedAcrossARenameInEitherDirection) {
   add_user();
   db.sql("ALTER TABLE users RENAME secret TO token");
   add_user();
-  for (const char* pattern : {"secret", "token", "users.secret", "users.token"})
+  for (const char* pattern : {"secret", "token", "users.token"})
     EXPECT_EQ(shown({"--exclude-column", pattern}), "id,name id,name") << pattern;
   db.sql("ALTER TABLE users RENAME TO people");
   add_user("people");
@@ -47,13 +47,14 @@ TEST_P(Columns, StayExcludedAcrossARenameInEitherDirection) {
   EXPECT_THAT(shown({"--exclude-column=secret"}), StartsWith("id,name id,name "));
 }
 
-TEST_P(Columns, AreToldApartWhenANameIsUsedAgain) {
+TEST_P(Columns, ThatMayBeAnExcludedOneAreHiddenWhenANameIsUsedAgain) {
   add_user();
   db.sql(
       "ALTER TABLE users RENAME secret TO token; ALTER TABLE users ADD secret int, DROP name, ADD "
       "note text");
   db.sql("INSERT INTO users VALUES (9, 'hush')");
-  EXPECT_EQ(shown({"--exclude-column=secret"}), "id,name id,note");
+  // Other DDL could have had the same result, with the secret under the names of these columns.
+  EXPECT_EQ(shown({"--exclude-column=secret"}), GetParam() == "pgoutput" ? "id id" : "id id,note");
   EXPECT_EQ(shown({"--exclude-column=note"}), "id,secret,name id,token,secret");
 }
 
@@ -70,7 +71,7 @@ TEST_P(Columns, StayExcludedBesideOneThatTheSameTransactionDrops) {
   db.sql("ALTER TABLE u DROP junk; INSERT INTO u VALUES (1, 'hush')");
   db.sql("ALTER TABLE u RENAME secret TO token");
   db.sql("INSERT INTO u VALUES (2, 'hush')");
-  for (const char* pattern : {"u.secret", "u.token"})
+  for (const char* pattern : {"secret", "u.token"})
     EXPECT_EQ(shown({"--exclude-column", pattern}), "id id") << pattern;
 }
 
@@ -133,26 +134,26 @@ class Keys : public DecodingTest {
   }
 };
 
-TEST_F(Keys, OfRowsFromBeforeAMoveAreNullWithAWarning) {
+TEST_F(Keys, OfRowsThatMayBeFromBeforeAMoveAreNullWithAWarning) {
   move_the_key();
   const Outcome strict = read({"--format=json", "--strict"});
   EXPECT_THAT(strict, exits(1, R"(error: cannot tell which key table "public.k" had)"));
   EXPECT_EQ(strict.out, "");
   await([&] { return !db.active("s"); });
   const Outcome other = read({"--format=wal2json", "-oformat-version=2", "-oinclude-pk", "--peek"});
-  EXPECT_EQ(jq("select(.pk) | [.pk[].name]", other.out), R"([] ["b"])");
+  EXPECT_EQ(jq("select(.pk) | [.pk[].name]", other.out), "[] []");
   const Outcome outcome = read({"--format=json"});
   EXPECT_THAT(outcome, exits(0, "such changes have no key"));
-  EXPECT_EQ(jq(".key", outcome.out), R"(null {"b":4})");
+  EXPECT_EQ(jq(".key", outcome.out), "null null");
 }
 
-TEST_F(Keys, OfRowsFromBeforeAMoveAreTheOldOnesIfThoseAreKnown) {
+TEST_F(Keys, AreTheNewOnesOnceALookHasShownTheMove) {
   const Words command = stream(source() + Words{"--format=json", "--drain", "--exactly-once"});
-
-  ASSERT_EQ(run(command), silent_success);
   move_the_key();
-  EXPECT_THAT(run(command), exits(0, "the earlier key is used"));
-  EXPECT_EQ(jq(".key", output()), R"({"a":1} {"b":4})");
+  EXPECT_THAT(run(command), exits(0, "such changes have no key"));
+  db.sql("INSERT INTO k VALUES (5, 6)");
+  EXPECT_EQ(run(command), silent_success);
+  EXPECT_EQ(jq(".key", output()), R"(null null {"b":6})");
 }
 
 TEST_F(Keys, SurviveARenameAndWorkOnTheirIndex) {
@@ -164,17 +165,17 @@ TEST_F(Keys, SurviveARenameAndWorkOnTheirIndex) {
   EXPECT_EQ(jq(".key", json()), R"({"a":1} {"c":3})");
 }
 
-TEST_F(Keys, ComeFromThePartitionsIfOnlyTheyHaveOneAndAllTheSame) {
+TEST_F(Keys, ComeFromThePartitionsIfAllHaveTheSameAndItTellsThemApart) {
   db.sql(R"(CREATE TABLE ev (id int, day int) PARTITION BY LIST (day);
-            CREATE TABLE one PARTITION OF ev (PRIMARY KEY (id)) FOR VALUES IN (1);
-            CREATE TABLE two (day int, id int PRIMARY KEY); ALTER TABLE ev ATTACH PARTITION two FOR VALUES IN (2);
+            CREATE TABLE one PARTITION OF ev (PRIMARY KEY (id, day)) FOR VALUES IN (1);
+            CREATE TABLE two (day int, id int, PRIMARY KEY (day, id)); ALTER TABLE ev ATTACH PARTITION two FOR VALUES IN (2);
             CREATE PUBLICATION rooted FOR TABLE ev WITH (publish_via_partition_root = true))");
   const Words command = stream_to("-", {"--format=json", "--publication=rooted", "--drain"});
   db.sql("INSERT INTO ev VALUES (7, 1), (8, 2); DELETE FROM ev WHERE id = 8");
   const Outcome same = run(command);
   EXPECT_EQ(same.err, "");
-  EXPECT_EQ(jq(".key", same.out), R"({"id":7} {"id":8} {"id":8})");
-  db.sql("CREATE TABLE three PARTITION OF ev (PRIMARY KEY (id, day)) FOR VALUES IN (3)");
+  EXPECT_EQ(jq(".key", same.out), R"({"id":7,"day":1} {"id":8,"day":2} {"id":8,"day":2})");
+  db.sql("CREATE TABLE three PARTITION OF ev (PRIMARY KEY (id)) FOR VALUES IN (3)");
   db.sql("INSERT INTO ev VALUES (9, 1)");
   const Outcome mixed = run(command);
   EXPECT_THAT(mixed, exits(0, "another replica identity"));

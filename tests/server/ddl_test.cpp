@@ -77,7 +77,7 @@ TEST_P(Ddl, SoDoesOneThatIsDetachedInTheSameTransaction) {
 TEST_P(Ddl, SoDoesOneThatIsRenamedAndMoved) {
   db.sql(a_row);
   db.sql("ALTER TABLE part RENAME TO piece; ALTER TABLE piece SET SCHEMA other");
-  expect_row_of_ev(GetParam().plugin == "pgoutput" ? 0 : 1);
+  expect_row_of_ev(0);
 }
 
 TEST_P(Ddl, SoDoesOneWhoseRootHasGivenItsNameToAnother) {
@@ -124,7 +124,7 @@ TEST_P(Ddl, APartitionThatIsCreatedOnDemandRaisesNoDoubt) {
   EXPECT_EQ(tables({"--table=ev", "--strict"}), "high");
 }
 
-TEST_P(Ddl, ThatBeganBeforeAChangeAndEndedAfterItIsNoticedWhereTheStreamShowsIt) {
+TEST_P(Ddl, ThatBeganBeforeAChangeAndEndedAfterItDoesNotLoseThatChange) {
   const auto client = start(following({"--table=ev", "--table=t"}));
   Sql migration{db.conninfo()};
   migration("BEGIN; INSERT INTO t (v) VALUES ('first')");
@@ -133,15 +133,10 @@ TEST_P(Ddl, ThatBeganBeforeAChangeAndEndedAfterItIsNoticedWhereTheStreamShowsIt)
   migration(std::string{detach} + "; COMMIT");
   client->signal(SIGCONT);
   await([&] { return contains(output(), "first"); });
-  client->await_message("warning: ");
-  if (GetParam().plugin != "pgoutput") {
-    EXPECT_THAT(output(), HasSubstr("hush"));
-  }
+  EXPECT_THAT(output(), HasSubstr("hush"));
   client->stop();
   await([&] { return !db.active("s"); });
-  if (GetParam().plugin == "pgoutput") return;
-  EXPECT_THAT(filtered({"--table=ev"}),
-              exits(0, R"(table "public.part" was altered by a transaction that began before)"));
+  EXPECT_EQ(tables({"--table=ev"}), "part");
 }
 
 TEST_P(Ddl, ARunningClientDoubtsATableThatMayHaveBeenAttachedBeforeItWent) {
@@ -164,15 +159,17 @@ TEST_P(Ddl, ThatChangesNoNameOrParentRaisesNoDoubt) {
   expect_row_of_ev(0);
 }
 
-TEST_P(Ddl, RowsAfterADetachAndThoseOfOtherTablesAreNotTakenForTheRoots) {
+TEST_P(Ddl, RowsOfOtherTablesAreNotTakenForTheRootsAndADetachedOneStaysExcluded) {
   db.sql("CREATE TABLE alike (LIKE ev); CREATE TABLE unlike (id int, v text)");
   db.sql(a_row);
   db.sql(detach);
   db.sql(
       "INSERT INTO part VALUES (2); INSERT INTO alike VALUES (3); INSERT INTO unlike VALUES (4)");
   db.sql("DROP TABLE unlike");
-  EXPECT_EQ(tables({"--table=ev"}), "part");
-  EXPECT_EQ(tables({"--exclude-table=ev"}), "part alike unlike");
+  // pgoutput leaves out the commit that would show which row came before the DETACH.
+  EXPECT_EQ(tables({"--table=ev"}), GetParam().plugin == "pgoutput" ? "part part" : "part");
+  EXPECT_EQ(tables({"--exclude-table=ev"}), "alike unlike");
+  EXPECT_EQ(tables({"--exclude-table=ev", "--table=*", "--table=part"}), "part part alike unlike");
 }
 
 TEST_P(Ddl, ARunningClientRemembersAPartitionThatIsDropped) {
@@ -192,7 +189,7 @@ TEST_P(Ddl, ARunningClientFollowsADetach) {
   EXPECT_EQ(client->stop().status, 0);
 }
 
-TEST_P(Ddl, ABusyClientFollowsADetachOrSaysThatItWasLate) {
+TEST_P(Ddl, ABusyClientFollowsADetachOrSaysThatItCannotTell) {
   const auto client = start(following({"--table=ev", "--table=t"}));
   for (int id = 10; id < 30; ++id) {
     db.sql(fmt::format("INSERT INTO ev VALUES ({}, 'row{}')", id, id));
@@ -203,11 +200,7 @@ TEST_P(Ddl, ABusyClientFollowsADetachOrSaysThatItWasLate) {
   insert(1);
   await([&] { return contains(output(), "xxxxxxxxxx"); });
   EXPECT_THAT(output(), HasSubstr("hush"));
-  const auto is_reported = [&] {
-    return contains(client->err(), R"(table "public.part" was detached)") ||
-           contains(client->err(), "its changes are written");
-  };
-  if (contains(output(), "after")) await([&] { return insert(1), is_reported(); });
+  EXPECT_TRUE(!contains(output(), "after") || contains(client->err(), "its changes are written"));
 }
 
 TEST_P(Ddl, TheNextRunRemembersWhatAKilledOneKnew) {

@@ -83,7 +83,7 @@ TEST_F(DebeziumFormat, SaysWhateverARecordLosesAndStopsThereIfStrict) {
       {"int[]", "'{{1,2},{3,4}}'", "several dimensions", R"({"v":[1,2,3,4]})"},
       {"time[]", "'{00:00:00.0015}'", "rounded down", R"({"v":[1000]})"},
       {"timetz", "'24:00+00'", "the time 24:00", R"({"v":"00:00:00Z"})"},
-      {"int); CREATE UNIQUE INDEX ON x (v) WHERE (v > 0", "0", "does not cover all rows",
+      {"int); CREATE UNIQUE INDEX ON x (v) WHERE (v > 0", "0", "may not tell all rows apart",
        R"({"v":0})"},
       {"interval", "'1.001 s'", "does not keep exactly", R"({"v":1000999})"},
       {"varbit", "'0010'", "its leading zeros are lost", R"({"v":"Ag=="})"},
@@ -114,7 +114,7 @@ TEST_F(DebeziumFormat, SaysWhenAKeyCannotBeTrusted) {
       "INTO g VALUES (1)");
   EXPECT_THAT(
       look({"-omessage.key.columns=public.t:v;t:id"}),
-      exits(0, "two rows can have one key", R"(all of the key of table "public.g")",
+      exits(0, R"(the key of table "public.d" is not)", R"(the key of table "public.g" is not)",
             R"("t:id" in message.key.columns matches no)",
             R"(column "v" of table "public.t" has a place in the key but not in the replica)"));
 }

@@ -92,12 +92,12 @@ TEST_P(Filters, HideColumnsOrRefuse) {
   db.sql("ALTER TABLE archive.lowest REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 'shown')");
   db.sql("INSERT INTO orders VALUES (1, 'hush'); UPDATE orders SET id = 2; DELETE FROM orders");
   for (const char* column : {"secret", "ORDERS.Sec*", "public.orders.secret"}) {
-    const Outcome outcome = filtered({"--exclude-column", column, "--exclude-column=orders.v"});
+    const Outcome outcome = filtered({"--exclude-column", column, "--exclude-column=order*.v"});
     if (GetParam().name.starts_with("Raw")) {
       EXPECT_THAT(outcome, exits(1, "--exclude-column needs --format=json"));
       continue;
     }
-    EXPECT_THAT(outcome, exits(0, "--exclude-column=orders.v matches no column"));
+    EXPECT_THAT(outcome, exits(0, "--exclude-column=order*.v matches no column"));
     EXPECT_EQ(tables_in(outcome.out), "t lowest lowest lowest");
     EXPECT_THAT(outcome.out,
                 AllOf(HasSubstr("shown"), Not(HasSubstr("hush")), Not(HasSubstr("secret"))));

@@ -22,7 +22,7 @@ class ManyTables : public DecodingTest {
   std::size_t catalog_reads() const { return count(db.log(), "txid_current_snapshot"); }
 };
 
-TEST_F(ManyTables, TakeOneReadOfTheCatalogOverASlowLink) {
+TEST_F(ManyTables, TakeOneReadOfTheCatalogBesidesThatOfTheChecksOverASlowLink) {
   db.set_autovacuum(false);  // An ANALYZE is a reason to read the catalog again.
   db.sql("CREATE TABLE ev (id int PRIMARY KEY) PARTITION BY LIST (id)");
   repeat(1200,
@@ -39,11 +39,11 @@ TEST_F(ManyTables, TakeOneReadOfTheCatalogOverASlowLink) {
       stream_to("-", slowly + source() + Words{"--format=json", "--schema-changes"}), launch());
   EXPECT_EQ(count(keyed, R"("key":{"id":)"), 2400U);
   EXPECT_EQ(count(keyed, R"("op":"schema")"), 1200U);
-  EXPECT_EQ(catalog_reads(), 1U);
+  EXPECT_EQ(catalog_reads(), 2U);
   EXPECT_EQ(
       count(must_run(stream_to("-", slowly + Words{"-Stext", "--table=ev"}), launch()), "table "),
       2400U);
-  EXPECT_EQ(catalog_reads(), 2U);
+  EXPECT_EQ(catalog_reads(), 4U);
 }
 
 TEST_F(ManyTables, ThatComeAndGoLeaveNothingInTheCheckpoint) {

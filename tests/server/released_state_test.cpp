@@ -80,16 +80,15 @@ TEST_F(ReleasedCheckpoint, AStreamFollowsItsFinishedSnapshot) {
   EXPECT_EQ(stored(".snapshot.complete"), "true");
 }
 
-TEST_F(ReleasedCheckpoint, ABackfillDoesNotCopyWhatItsSnapshotHeld) {
+TEST_F(ReleasedCheckpoint, ABackfillCopiesWhatItsSnapshotHeld) {
   insert(2);
   create_slots("pgoutput");
   plant("{\"op\":\"read\"}\n", "", db.confirmed("s"),
         {{"snapshot", {{"complete", true}, {"offset", 0}, {"content_crc", 0}}}});
   db.sql("CREATE TABLE altered (id int PRIMARY KEY)");
   db.sql("ALTER TABLE altered ADD n int DEFAULT 1");
-  EXPECT_THAT(run(stream(as_json + Words{"--exactly-once", "--backfill", "--drain"})),
-              exits(0, "taking 1 table as copied"));
-  EXPECT_EQ(jq(".table", output()), "null altered altered");
+  EXPECT_EQ(run(stream(as_json + Words{"--exactly-once", "--backfill", "--drain"})), silent_success);
+  EXPECT_EQ(jq(".table", output()), "null altered altered t t t t");
 }
 
 TEST_F(ReleasedCheckpoint, ItsInterruptedSnapshotIsReplaced) {

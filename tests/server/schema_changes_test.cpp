@@ -24,15 +24,34 @@ TEST_F(SchemaChanges, DescribeATableBeforeItsFirstChangeAndAfterEachAlteration) 
   ASSERT_EQ(run(command({"--drain", "-Unobody"})), silent_success);
   EXPECT_EQ(jq(".op", output()), "schema insert insert insert schema truncate");
   EXPECT_EQ(jq(R"(select(.op != "schema"))", output()), jq(".", plain));
+  // The table is gone, so the catalog adds nothing.
   const std::string before =
       R"-([{"name":"id","type":"bigint","key":true},{"name":"v","type":"character varying(9)","key":false}])-";
-  EXPECT_THAT(
-      output(),
-      StartsWith(fmt::format(
-          R"({{"op":"schema","schema":"public","table":"u","lsn":"{}","columns":{},"previous":null}})"
-          "\n",
-          jq("select(.new.id == 1).lsn", plain), before)));
-  EXPECT_EQ(jq("select(.previous) | .previous, .columns[1].type", output()), before + " text");
+  const std::string known = "map({name, type, key})";
+  EXPECT_THAT(output(),
+              StartsWith(fmt::format(R"({{"op":"schema","schema":"public","table":"u","lsn":"{}","columns":[)",
+                                     jq("select(.new.id == 1).lsn", plain))));
+  EXPECT_EQ(jq("select(.columns and .previous == null).columns | " + known, output()), before);
+  EXPECT_EQ(jq("select(.previous) | (.previous | " + known + "), .columns[1].type", output()),
+            before + " text");
+}
+
+TEST_F(SchemaChanges, HaveWhatItTakesToCreateTheTableAndStoreNoExpression) {
+  db.sql(R"(CREATE TYPE mood AS ENUM ('b'); ALTER TYPE mood ADD VALUE 'a' BEFORE 'b';
+            CREATE DOMAIN moods AS mood[] NOT NULL; CREATE TYPE pair AS (n numeric(4, 1), m moods);
+            CREATE TABLE u (gone int, id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, v text DEFAULT 'hush', p pair);
+            ALTER TABLE u DROP gone)");
+  db.create_slot("s", "pgoutput");
+  db.sql("INSERT INTO u (v) VALUES ('v')");
+  ASSERT_EQ(run(command({"--drain", "--exactly-once"})), silent_success);
+  EXPECT_EQ(jq(".columns[]? | [.number, .not_null, .identity, .default]", output()),
+            R"([2,true,"always",null] [3,false,null,"'hush'::text"] [4,false,null,null])");
+  EXPECT_EQ(
+      jq(".columns[2].definition // empty", output()),
+      R"-({"composite":[{"name":"n","type":"numeric(4,1)","definition":null},{"name":"m","type":"public.moods",)-"
+      R"-("definition":{"domain":{"type":"public.mood[]","definition":{"array":{"type":"public.mood",)-"
+      R"-("definition":{"enum":["a","b"]}}},"not_null":true}}}]})-");
+  EXPECT_THAT(read_file(file + ".walcat"), AllOf(HasSubstr("numeric"), Not(HasSubstr("hush"))));
 }
 
 TEST_F(SchemaChanges, AreNotRepeatedAfterAReconnectOrInTheNextRun) {

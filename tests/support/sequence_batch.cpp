@@ -116,6 +116,7 @@ class SequenceBatch {
 
   /// Where walcat rightly stops at a change that nothing identifies, this cures the table.
   std::optional<std::string> drain() {
+    db_.sql("SELECT pg_stat_force_next_flush()");  // As if some seconds had passed.
     for (;; ++rightful_stops_) {
       await([&] { return !db_.active("s"); });
       const Outcome outcome = Process{command(), {.environment = db_.environment()}}.wait(4min);

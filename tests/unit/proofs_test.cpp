@@ -99,6 +99,7 @@ TEST_F(Proofs, TheSameToastTableClearsANewFileOfATableThatWasNoPartition) {
   EXPECT_EQ(verdict(), "rewritten");
   now.members[1].toast = 9;
   EXPECT_EQ(verdict(), "");
+  evidence.has_roots = true;
   now.columns[0].changed_by = 30;
   EXPECT_EQ(verdict(), "");
   now.columns[1].changed_by = 30;
@@ -147,6 +148,15 @@ TEST_F(Proofs, AnotherPublicationMattersOnlyBesideARowFilter) {
   before.has_row_filter = false;
   now.memberships = {"b"};
   EXPECT_EQ(verdict(), "publication_changed");
+}
+
+TEST(EntryLedger, NoticesOnlyAnEntryThatNoLookHasSeen) {
+  EntryLedger ledger{.deleted = 7, .entries = 2, .last_entry = 20};
+  EXPECT_FALSE(ledger.advance(7, {20, 30}));
+  EXPECT_FALSE(ledger.advance(8, {20, 30})) << "the statistics are late";
+  EXPECT_TRUE(ledger.advance(10, {30}));
+  EXPECT_FALSE(ledger.advance(0, {30})) << "they have been reset";
+  EXPECT_TRUE(ledger.advance(1, {30}));
 }
 
 TEST(TypeRows, ReachLabelsThroughDomainsArraysAndComposites) {

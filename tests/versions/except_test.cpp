@@ -57,6 +57,7 @@ TEST_F(Except, ThatHasHeldATableOnlyBetweenTwoRunsHasItCopiedAgain) {
   db.sql("ALTER PUBLICATION most SET ALL TABLES EXCEPT (TABLE secrets, vault, t)");
   db.sql("DELETE FROM t WHERE id = 1");
   db.sql("ALTER PUBLICATION most SET ALL TABLES EXCEPT (TABLE secrets, vault)");
+  db.sql("SELECT pg_stat_force_next_flush()");  // As if some seconds had passed.
   EXPECT_THAT(drain({"--reload-stale"}), exits(0));
   EXPECT_EQ(faults(), "");
 }

@@ -27,6 +27,9 @@ struct Update {
   std::map<TypeKey, DataType> types;
   std::vector<TypeKey> dropped_types;
   std::optional<Publications> publications;
+  /// As for an EntryLedger. The entries come only with the publications.
+  std::vector<Oid> entries;
+  std::uint64_t deleted_entries = 0;
 };
 
 /// The tables, types and publications as the last look has shown them, and what the earlier looks
@@ -93,6 +96,8 @@ class Catalog {
 
   const std::shared_ptr<const Publications>& publications() const { return publications_; }
 
+  bool advance(EntryLedger& ledger) const { return ledger.advance(deleted_entries_, entries_); }
+
   // At the stream's place.
 
   /// Whether the transaction that wrote a row of the catalog is known to have committed by then.
@@ -124,6 +129,9 @@ class Catalog {
   std::map<TypeKey, std::optional<DataType>> types_;
   std::map<std::string, Oid> types_by_name_;
   std::shared_ptr<const Publications> publications_ = std::make_shared<Publications>();
+
+  std::vector<Oid> entries_;
+  std::uint64_t deleted_entries_ = 0;
 
   Look last_look_;
   /// Those that the stream has yet to pass.

@@ -77,6 +77,8 @@ struct Evidence {
   /// The partitions that have been below the table since their creation.
   std::set<Oid> born_members;
   bool is_partition = false;
+  /// Some publication sends partitions under their root's name.
+  bool has_roots = false;
 
   // From the stream.
   Observed observed = Observed::all;

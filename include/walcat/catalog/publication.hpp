@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <cstdint>
 
 #include "walcat/catalog/relation.hpp"
 
@@ -31,6 +32,8 @@ struct Publication {
   /// Its options, its name and its owner.
   Xid written_by = 0;
   bool all_tables = false;
+  /// It is for all tables, on a server that has the EXCEPT clause.
+  bool may_except = false;
   bool via_root = false;
   bool updates_or_deletes = false;
   bool sends_all_operations = false;
@@ -61,6 +64,25 @@ struct Publication {
 };
 
 using Publications = std::vector<Publication>;
+
+/// An entry that is added to a publication and removed between two looks leaves no row in the
+/// catalog. Yet it can have kept a table's changes back, in an EXCEPT clause, or have lifted a row
+/// filter. The only sign is that the server's statistics count more deleted entries than the looks
+/// have missed. They are some seconds late, a standby has none, and a crash resets them.
+struct EntryLedger {
+  /// By the statistics.
+  std::uint64_t deleted = 0;
+  /// How many entries all publications have had, and the last of those.
+  std::uint64_t entries = 0;
+  Oid last_entry = 0;
+  /// Entries that have gone, and that the statistics have yet to count.
+  std::uint64_t owed = 0;
+
+  /// Goes on to a later look, whose entries are sorted. Returns whether one has come and gone.
+  bool advance(std::uint64_t now_deleted, const std::vector<Oid>& now_entries);
+
+  bool operator==(const EntryLedger&) const = default;
+};
 
 /// Those that send changes under the name of the first table.
 std::vector<const Publication*> senders_of(std::span<const Relation* const> ancestry,

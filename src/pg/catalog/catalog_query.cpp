@@ -63,6 +63,7 @@ class CatalogQuery::Looker {
     const Result& row = results.front();
     seen = {row.value("snapshot"), row.value("tables_digest"), row.value("publications_digest")};
     answer.update.look = {results.back().lsn("wal_end"), catalog::Visibility::parse(seen.snapshot)};
+    answer.update.deleted_entries = row.number<std::uint64_t>("deleted_entries").value_or(0);
     answer.update.is_whole = is_first();
     answer.time =
         catalog::Time{std::chrono::microseconds{row.number<std::int64_t>("now").value_or(0)}};
@@ -140,8 +141,7 @@ class CatalogQuery::Looker {
           std::chrono::seconds{results[4].number<int>("east", row).value_or(0)};
     }
     if (reads_publications)
-      update.publications = catalog_sql::publications_in(std::span{results}.subspan<5, 3>(),
-                                                         needs.publications, encoding);
+      catalog_sql::read_publications(std::span{results}.subspan<5, 3>(), needs.publications, connection_, update);
   }
 
   const CatalogQuery& query_;

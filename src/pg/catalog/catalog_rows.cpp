@@ -4,6 +4,7 @@
 #include "walcat/base/text.hpp"
 #include "walcat/pg/catalog/catalog_sql.hpp"
 #include "walcat/value/literal.hpp"
+#include "walcat/base/server_version.hpp"
 
 namespace walcat::pg::catalog_sql {
 namespace {
@@ -140,10 +141,10 @@ catalog::DataType type_at(const Result& rows, int row, const Encoding& encoding)
   return type;
 }
 
-catalog::Publications publications_in(std::span<const Result, 3> results,
-                                      const std::vector<std::string>& names,
-                                      const Encoding& encoding) {
-  catalog::Publications publications;
+void read_publications(std::span<const Result, 3> results, const std::vector<std::string>& names,
+                       const Connection& connection, catalog::Update& update) {
+  const Encoding encoding = connection.server_encoding();
+  catalog::Publications& publications = update.publications.emplace();
   const Result& all = results[0];
   for (int row = 0; row < all.rows(); ++row) {
     const std::string name = encoding.to_utf8(all.value("pubname", row));
@@ -154,6 +155,7 @@ catalog::Publications publications_in(std::span<const Result, 3> results,
          .name = name,
          .written_by = all.xid("xmin", row),
          .all_tables = is_on("puballtables"),
+         .may_except = is_on("puballtables") && connection.server_version() >= since::publication_exceptions,
          .via_root = is_on("pubviaroot"),
          .updates_or_deletes = is_on("pubupdate") || is_on("pubdelete"),
          .sends_all_operations = std::ranges::all_of(
@@ -162,6 +164,7 @@ catalog::Publications publications_in(std::span<const Result, 3> results,
   }
   for (const Result& rows : results.subspan(1)) {
     for (int row = 0; row < rows.rows(); ++row) {
+      update.entries.push_back(rows.oid("oid", row));
       const auto of =
           std::ranges::find(publications, rows.oid("publication", row), &catalog::Publication::oid);
       if (of == publications.end()) continue;
@@ -176,7 +179,7 @@ catalog::Publications publications_in(std::span<const Result, 3> results,
           rows.is_true("has_row_filter", row)};
     }
   }
-  return publications;
+  std::ranges::sort(update.entries);
 }
 
 }  // namespace walcat::pg::catalog_sql

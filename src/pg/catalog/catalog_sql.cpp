@@ -18,6 +18,8 @@ constexpr const char* is_user_table = R"(
 // A row that is deleted leaves no trace of its transaction, but changes a digest.
 constexpr const char* changes_query = R"(
   SELECT txid_current_snapshot() AS snapshot, (extract(epoch FROM now()) * 1000000)::int8 AS now,
+         pg_stat_get_tuples_deleted('pg_publication_rel'::regclass) + coalesce(
+           pg_stat_get_tuples_deleted(to_regclass('pg_publication_namespace')), 0) AS deleted_entries,
          (SELECT count(*) || '/' || sum(oid::int8) FROM (
             SELECT c.oid FROM pg_class c WHERE {is_user_table} UNION ALL
             SELECT indexrelid FROM pg_index WHERE indisunique

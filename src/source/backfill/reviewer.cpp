@@ -91,8 +91,10 @@ bool Reviewer::has_work() const {
 
 void Reviewer::queue_changes() {
   const catalog::Catalog& catalog = context_.changes.catalog();
-  if (std::exchange(reviewed_look_, context_.changes.tracker.looks()) != reviewed_look_)
+  if (std::exchange(reviewed_look_, context_.changes.tracker.looks()) != reviewed_look_) {
     to_check_.merge(std::exchange(waiting_, {}));
+    check_ledger();
+  }
   if (std::exchange(publications_, catalog.publications()) != catalog.publications()) {
     for (const auto& [name, state] : context_.states.tables()) to_check_.insert(name);
     for (const auto& [oid, history] : catalog.histories()) changed_.insert(oid);
@@ -105,6 +107,23 @@ void Reviewer::queue_changes() {
     }
   }
   for (const catalog::Oid oid : std::exchange(changed_, {})) queue_table(oid);
+}
+
+void Reviewer::check_ledger() {
+  const auto stored = context_.states.overall().ledger;
+  catalog::EntryLedger ledger = stored.value_or(catalog::EntryLedger{});
+  const bool has_missed_entry = context_.changes.catalog().advance(ledger) && stored;
+  if (ledger != stored) context_.states.edit_overall().ledger = ledger;
+  if (!has_missed_entry) return;
+  for (const auto& [name, state] : context_.states.tables()) {
+    const auto source = state.fingerprint ? source_named(name) : std::nullopt;
+    if (!source || (!state.fingerprint->has_row_filter &&
+                    !std::ranges::all_of(source->publications, &catalog::Publication::may_except)))
+      continue;
+    context_.states.edit(name).sightings.try_emplace(
+        {.kind = catalog::Sighting::Kind::stale, .text = catalog::reason::publication_changed});
+    to_check_.insert(name);
+  }
 }
 
 void Reviewer::queue_table(catalog::Oid oid) {

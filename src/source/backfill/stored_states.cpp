@@ -59,19 +59,24 @@ Fingerprint decode_thin(const json& fields, TableState& table) {
 }  // namespace
 
 std::string encode(const OverallState& overall) {
-  return json{{"version", states_version},
+  json fields{{"version", states_version},
               {"last_lsn", overall.last_lsn.value()},
               {"last_seq", overall.last_seq},
               {"horizon", overall.horizon},
-              {"reloads", overall.reloads}}
-      .dump();
+              {"reloads", overall.reloads}};
+  if (const auto& ledger = overall.ledger)
+    fields["ledger"] = {ledger->deleted, ledger->entries, ledger->last_entry, ledger->owed};
+  return fields.dump();
 }
 
 OverallState decode_overall(const std::string& text) {
   const json fields = parse_stored_json(text);
   require_known_format("the backfill's progress", fields.at("version"), states_version);
-  return {Lsn{fields.at("last_lsn").get<std::uint64_t>()}, fields.at("last_seq"),
-          fields.at("horizon"), fields.at("reloads")};
+  OverallState overall{Lsn{fields.at("last_lsn").get<std::uint64_t>()}, fields.at("last_seq"),
+                       fields.at("horizon"), fields.at("reloads")};
+  if (const auto ledger = fields.find("ledger"); ledger != fields.end())
+    overall.ledger = {ledger->at(0), ledger->at(1), ledger->at(2), ledger->at(3)};
+  return overall;
 }
 
 std::string encode(const Name& name) { return json::array({name.schema, name.name}).dump(); }

@@ -12,7 +12,7 @@
 // an SQL array; for tables, an empty text stands for all.
 namespace walcat::pg::catalog_sql {
 
-/// Gives `snapshot`, `now`, `tables_digest` and `publications_digest`. If there was an `earlier`
+/// Gives `snapshot`, `now`, `deleted_entries`, `tables_digest` and `publications_digest`. If there was an `earlier`
 /// snapshot, also gives the tables and those of the `types` that have been `written` since.
 std::string changes(const std::string& earlier, const std::string& types, bool with_publications,
                     int server_version);
@@ -28,11 +28,11 @@ std::string types(const std::string& oids, const std::set<catalog::TypeKey>& ask
                   int server_version);
 catalog::DataType type_at(const Result& rows, int row, const Encoding& encoding);
 
-/// Three statements. The names are in UTF-8.
+/// Three statements.
 std::string publications(int server_version);
-catalog::Publications publications_in(std::span<const Result, 3> results,
-                                      const std::vector<std::string>& names,
-                                      const Encoding& encoding);
+/// Sets the update's publications to those of these names, and its entries.
+void read_publications(std::span<const Result, 3> results, const std::vector<std::string>& names,
+                       const Connection& connection, catalog::Update& update);
 
 std::string utc_offsets(catalog::QuarterHours from);
 /// Gives `wal_end`, `microseconds` and `awaited_has_no_ddl`.

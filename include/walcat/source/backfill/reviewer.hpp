@@ -43,6 +43,7 @@ class Reviewer {
  private:
   bool has_work() const;
   void queue_changes();
+  void check_ledger();
   void queue_table(catalog::Oid oid);
   void ask();
   /// Nothing if there is nothing to do about the name.

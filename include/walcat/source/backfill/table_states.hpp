@@ -76,6 +76,8 @@ struct OverallState {
   catalog::Xid horizon = 0;
   /// The patterns of --reload that have yet to be applied.
   std::set<std::string> reloads;
+  /// Nothing before the first review.
+  std::optional<catalog::EntryLedger> ledger;
 };
 
 /// The backfill's progress, and its encoding in the resume point.
