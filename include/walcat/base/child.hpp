@@ -27,8 +27,6 @@ class Child {
 
   /// Throws `refused` if the shell cannot be started.
   explicit Child(const Settings& settings);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
   /// Unless it was reaped, ends the command and all that it has started: with SIGTERM, and after at
   /// most a second with SIGKILL.
   ~Child();

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/interface.hpp"
 
 // Files behind an interface. kill -9 spares the page cache, so only a test file system that forgets
 // unsynced data can show that no sync is missing.
@@ -39,13 +40,8 @@ struct FileStatus {
 };
 
 /// An open file. A failed `sync` throws the kind `sync`; other calls throw `write`.
-class File {
+class File : public Interface {
  public:
-  File() = default;
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  virtual ~File() = default;
-
   virtual FileStatus status() const = 0;
   /// Returns fewer bytes only at the end of the file.
   virtual std::string read(std::uint64_t offset, std::size_t size) const = 0;
@@ -68,13 +64,8 @@ enum class OpenMode : std::uint8_t {
   replace,   ///< Like `update`, but empties the file.
 };
 
-class FileSystem {
+class FileSystem : public Interface {
  public:
-  FileSystem() = default;
-  FileSystem(const FileSystem&) = delete;
-  FileSystem& operator=(const FileSystem&) = delete;
-  virtual ~FileSystem() = default;
-
   virtual std::unique_ptr<File> open(const std::string& path, OpenMode mode) = 0;
   virtual std::optional<FileId> identify(const std::string& path) = 0;
   virtual void rename(const std::string& from, const std::string& to) = 0;

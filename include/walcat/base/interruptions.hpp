@@ -4,17 +4,13 @@
 #include <vector>
 
 #include "walcat/base/descriptor.hpp"
+#include "walcat/base/interface.hpp"
 
 namespace walcat {
 
 /// What can end a thread's waits early.
-class Interruptions {
+class Interruptions : public Interface {
  public:
-  Interruptions() = default;
-  Interruptions(const Interruptions&) = delete;
-  Interruptions& operator=(const Interruptions&) = delete;
-  virtual ~Interruptions() = default;
-
   /// Readable while there is something to take.
   virtual int fd() const = 0;
   /// Returns the signals that have come since the last call.

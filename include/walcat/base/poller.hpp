@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "walcat/base/clock.hpp"
+#include "walcat/base/interface.hpp"
 #include "walcat/base/interruptions.hpp"
 
 namespace walcat {
@@ -21,17 +22,12 @@ struct Watch {
 };
 
 /// The clock, the descriptors and the signals under a Waiter. Tests put a simulation in its place.
-class Poller {
+class Poller : public Interface {
  public:
   struct Events {
     bool descriptor_ready = false;
     std::vector<int> signals;
   };
-
-  Poller() = default;
-  Poller(const Poller&) = delete;
-  Poller& operator=(const Poller&) = delete;
-  virtual ~Poller() = default;
 
   virtual Instant now() const = 0;
   /// Returns when a watch's descriptor is ready, a signal comes, or it is `deadline`. The watches'

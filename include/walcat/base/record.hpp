@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "walcat/base/interface.hpp"
 #include "walcat/base/lsn.hpp"
 
 namespace walcat {
@@ -75,13 +76,8 @@ struct LineShapes {
 };
 
 /// Where a format puts its records. It keeps no reference to their bytes.
-class RecordWriter {
+class RecordWriter : public Interface {
  public:
-  RecordWriter() = default;
-  RecordWriter(const RecordWriter&) = delete;
-  RecordWriter& operator=(const RecordWriter&) = delete;
-  virtual ~RecordWriter() = default;
-
   virtual void write(const Record& record) = 0;
   /// For a record too large to copy. The function gives one piece after another, each valid until
   /// its next call, and then nothing. It may be called as late as the source's next event.

@@ -8,6 +8,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "walcat/base/interface.hpp"
 #include "walcat/base/lsn.hpp"
 
 namespace walcat {
@@ -34,13 +35,8 @@ void update(SourceStates& states, const SourceStates& changes);
 void add_changes(SourceStates& changes, SourceStates later);
 
 /// The states that go with the output.
-class StateStore {
+class StateStore : public Interface {
  public:
-  StateStore() = default;
-  StateStore(const StateStore&) = delete;
-  StateStore& operator=(const StateStore&) = delete;
-  virtual ~StateStore() = default;
-
   /// Whether the next run gets the states too.
   virtual bool outlasts_run() const = 0;
   virtual const SourceStates& states() const = 0;

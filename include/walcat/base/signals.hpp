@@ -15,8 +15,6 @@ namespace walcat {
 class Signals final : public Interruptions {
  public:
   Signals();
-  Signals(const Signals&) = delete;
-  Signals& operator=(const Signals&) = delete;
   ~Signals() override;
 
   int fd() const override { return queue_.get(); }

@@ -11,6 +11,7 @@
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/interface.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/catalog/catalog.hpp"
 
@@ -53,13 +54,8 @@ struct Answer {
 };
 
 /// Looks at the catalog in the background, one request at a time. No call blocks.
-class Reader {
+class Reader : public Interface {
  public:
-  Reader() = default;
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  virtual ~Reader() = default;
-
   virtual void ask(const Request& request) = 0;
   /// The answer, once it has come. Throws if the request has failed.
   virtual std::optional<Answer> take() = 0;

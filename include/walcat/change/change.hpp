@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "walcat/base/interface.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/catalog/tracker.hpp"
 #include "walcat/change/operation.hpp"
@@ -151,13 +152,8 @@ struct DroppedTables {
 };
 
 /// What a decoder tells. If a call throws, it has had no effect and may be repeated.
-class Listener {
+class Listener : public Interface {
  public:
-  Listener() = default;
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
-  virtual ~Listener() = default;
-
   virtual void begin(const Transaction& transaction) = 0;
   /// The transaction was replicated here from elsewhere.
   virtual void origin(std::string_view name) = 0;
@@ -177,13 +173,8 @@ class Listener {
 
 /// Turns changes into records. It hears of a transaction only if something in it is wanted. If a
 /// call throws, it has written nothing and may be repeated.
-class Formatter {
+class Formatter : public Interface {
  public:
-  Formatter() = default;
-  Formatter(const Formatter&) = delete;
-  Formatter& operator=(const Formatter&) = delete;
-  virtual ~Formatter() = default;
-
   virtual void begin(const Transaction& transaction) = 0;
   virtual void change(const Change& change) = 0;
   /// A message that is not transactional comes between transactions.

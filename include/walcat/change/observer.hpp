@@ -1,17 +1,13 @@
 #pragma once
 
+#include "walcat/base/interface.hpp"
 #include "walcat/change/change.hpp"
 
 namespace walcat::change {
 
 /// Follows the stream beside the formatter.
-class Observer {
+class Observer : public Interface {
  public:
-  Observer() = default;
-  Observer(const Observer&) = delete;
-  Observer& operator=(const Observer&) = delete;
-  virtual ~Observer() = default;
-
   /// May hold the transaction back by throwing NotReady.
   virtual void begin(const Transaction& transaction) = 0;
   /// Whether a change that the filter wants may be written. It may throw, and may be asked again.

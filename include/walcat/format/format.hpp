@@ -8,6 +8,7 @@
 
 #include "walcat/base/display.hpp"
 #include "walcat/base/encoding.hpp"
+#include "walcat/base/interface.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
@@ -69,13 +70,8 @@ struct OptionEffects {
 };
 
 /// A value of --format, other than raw.
-class Format {
+class Format : public Interface {
  public:
-  Format() = default;
-  Format(const Format&) = delete;
-  Format& operator=(const Format&) = delete;
-  virtual ~Format() = default;
-
   virtual Traits traits() const = 0;
   /// Throws `refused` for an option that the format cannot take.
   virtual OptionEffects effects_of(const plugin::Options& /*options*/) const { return {}; }

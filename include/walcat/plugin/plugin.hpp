@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "walcat/base/encoding.hpp"
+#include "walcat/base/interface.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
@@ -65,13 +66,8 @@ enum class OptionUse : std::uint8_t {
 
 /// What walcat knows of an output plugin. This class stands for an unknown one, whose messages can
 /// only be passed on. A known plugin overrides the functions that its traits promise.
-class Plugin {
+class Plugin : public Interface {
  public:
-  Plugin() = default;
-  Plugin(const Plugin&) = delete;
-  Plugin& operator=(const Plugin&) = delete;
-  virtual ~Plugin() = default;
-
   virtual Traits traits() const { return {}; }
   virtual Boundaries boundaries(const Options& /*options*/) const { return {}; }
   /// Whether the option means the same without a value as with "true".

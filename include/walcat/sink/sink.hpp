@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/interface.hpp"
 #include "walcat/base/poller.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/base/resume_point.hpp"
@@ -83,13 +84,8 @@ struct Polling {
 /// Tells how far a destination has made the output safe. This is all that the engine sees of a
 /// destination, whatever the output consists of. No call blocks, and none fails: work goes on in or
 /// behind `poll`, which reports how it went.
-class Sink {
+class Sink : public Interface {
  public:
-  Sink() = default;
-  Sink(const Sink&) = delete;
-  Sink& operator=(const Sink&) = delete;
-  virtual ~Sink() = default;
-
   virtual Traits traits() const { return {}; }
   /// Where an earlier run left off, if this sink stores that. It is asked once, before `open`.
   virtual std::optional<Stored> take_stored() { return std::nullopt; }
@@ -134,18 +130,13 @@ class RecordSink : public Sink {
 
 /// What the engine knows of the way from the sources into a sink. The items that go that way,
 /// records or changes, never pass through the engine.
-class Intake {
+class Intake : public Interface {
  public:
   struct Totals {
     std::uint64_t offered = 0;  ///< Items from the sources.
     std::uint64_t passed = 0;   ///< Items, or parts of them, that the sink has been given.
     std::uint64_t bytes = 0;    ///< Of those, for the meter.
   };
-
-  Intake() = default;
-  Intake(const Intake&) = delete;
-  Intake& operator=(const Intake&) = delete;
-  virtual ~Intake() = default;
 
   virtual const Totals& totals() const = 0;
   /// Whether items wait for room in the sink. No event may be accepted meanwhile.

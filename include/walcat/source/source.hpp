@@ -6,6 +6,7 @@
 #include <string_view>
 #include <variant>
 
+#include "walcat/base/interface.hpp"
 #include "walcat/base/poller.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/base/resume_point.hpp"
@@ -108,13 +109,8 @@ struct Status {
 
 /// Where messages or rows come from. A source announces an event, and acts on it only if the engine
 /// accepts it. Its output goes to the sink's Intake.
-class Source {
+class Source : public Interface {
  public:
-  Source() = default;
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
-  virtual ~Source() = default;
-
   /// Called whenever the engine begins to run the source. A start, by any source, takes back the
   /// rows that no Mark follows.
   virtual Start open() = 0;

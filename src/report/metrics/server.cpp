@@ -148,8 +148,6 @@ class Server {
         health_(std::in_place, meter) {
     exposer_->RegisterCollectable(collector_);
   }
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
 
   ~Server() {
     exposer_->RemoveCollectable(collector_);  // Waits for a scrape that is reading the meter.

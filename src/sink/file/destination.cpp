@@ -36,8 +36,6 @@ class FileSink final : public RecordSink {
         worker_(std::make_shared<FileWorker>(
             FileWriter{std::move(output), {output_files(), settings.path, settings.rotation}})),
         thread_([worker = worker_] { worker->run(); }) {}
-  FileSink(const FileSink&) = delete;
-  FileSink& operator=(const FileSink&) = delete;
   /// Does not wait for a thread that is stuck.
   ~FileSink() override { worker_->stop() ? thread_.join() : thread_.detach(); }
 

@@ -8,18 +8,16 @@
 #include <utility>
 
 #include "walcat/base/file_system.hpp"
+#include "walcat/base/interface.hpp"
 #include "walcat/sink/sink.hpp"
 
 namespace walcat::sink {
 
 /// The file that a stream goes to, with or without a checkpoint. Calls block. A call that throws
 /// `write` may be repeated.
-class Output {
+class Output : public Interface {
  public:
   Output(FileSystem& files, std::string path) : files_(files), path_(std::move(path)) {}
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
-  virtual ~Output() = default;
 
   // As in Sink.
   virtual Traits traits() const { return {}; }

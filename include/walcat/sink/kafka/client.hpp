@@ -21,8 +21,6 @@ inline constexpr std::chrono::milliseconds call_timeout{10'000};
 class Client {
  public:
   Client(rd_kafka_type_t type, Conf conf);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
   ~Client();
 
   rd_kafka_t* handle() const { return handle_.get(); }

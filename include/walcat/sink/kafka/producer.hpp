@@ -19,8 +19,6 @@ class Producer {
  public:
   Producer(std::unique_ptr<Client> client, const Config& config, const std::string& slot,
            const Settings& settings);
-  Producer(const Producer&) = delete;
-  Producer& operator=(const Producer&) = delete;
   ~Producer();
 
   Client& client() const { return *client_; }
