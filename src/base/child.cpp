@@ -7,11 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <memory>
 #include <thread>
 #include <vector>
 
@@ -19,6 +17,7 @@
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/owned.hpp"
 #include "walcat/base/process_tree.hpp"
 
 namespace walcat {
@@ -63,8 +62,7 @@ void check_spawning(int code) {
 pid_t spawn_shell(const Child::Settings& settings) {
   posix_spawn_file_actions_t actions{};
   check_spawning(::posix_spawn_file_actions_init(&actions));
-  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner{
-      &actions, ::posix_spawn_file_actions_destroy};
+  const OnExit destroy{[&] { ::posix_spawn_file_actions_destroy(&actions); }};
   for (int to = 0; const int from : {settings.input, settings.output, settings.errors}) {
     check_spawning(from == Child::null_device
                        ? ::posix_spawn_file_actions_addopen(&actions, to, "/dev/null", O_RDWR, 0)

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/owned.hpp"
 
 namespace walcat {
 namespace {
@@ -35,27 +36,14 @@ void read_output(Descriptor& pipe, const ShellJob& job) {
   if (size == 0) pipe = {};
 }
 
-/// Tells the guard of a child for as long as it lives.
-class Guarded {
- public:
-  explicit Guarded(const OrphanGuard* guard) : guard_(guard) {}
-  Guarded(const Guarded&) = delete;
-  Guarded& operator=(const Guarded&) = delete;
-  ~Guarded() { set(0); }
-
-  void set(pid_t session) const {
-    if (guard_ != nullptr) guard_->watch(session);
-  }
-
- private:
-  const OrphanGuard* guard_;
-};
-
 }  // namespace
 
 std::string run_shell(ShellJob job, Waiter& waiter) {
   Descriptor output;
-  const Guarded guarded{job.guard};
+  const auto guard = [&](pid_t session) {
+    if (job.guard != nullptr) job.guard->watch(session);
+  };
+  const OnExit release{[&] { guard(0); }};
   std::optional<Child> child;
   if (job.reader) {
     PipeEnds pipe;
@@ -65,7 +53,7 @@ std::string run_shell(ShellJob job, Waiter& waiter) {
   } else {
     child.emplace(job.child);
   }
-  guarded.set(child->pid());
+  guard(child->pid());
 
   // It is over when the shell is, although a process in the background may keep the pipe open.
   for (const Instant deadline = expiry(waiter.now(), job.timeout);;) {

@@ -98,12 +98,12 @@ void block_signals_in_new_threads() {
   if (code != 0) throw os_error(ErrorKind::refused, code, "could not block signals in threads");
 }
 
-BlockedSignals::BlockedSignals() {
+OnExit block_signals() {
   const sigset_t signals = signals_for_main_thread();
-  ::pthread_sigmask(SIG_BLOCK, &signals, &previous_);
+  sigset_t previous{};
+  ::pthread_sigmask(SIG_BLOCK, &signals, &previous);
+  return OnExit{[previous] { ::pthread_sigmask(SIG_SETMASK, &previous, nullptr); }};
 }
-
-BlockedSignals::~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
 void set_status_of_forced_exit(int status) { forced_exit_status = status; }
 

@@ -6,6 +6,7 @@
 
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/interruptions.hpp"
+#include "walcat/base/owned.hpp"
 
 namespace walcat {
 
@@ -27,20 +28,11 @@ class Signals final : public Interruptions {
 };
 
 /// Has every later thread begin with signals blocked, so that the main thread gets them all. Only
-/// a thread that is created with attributes of its own escapes this, and needs `BlockedSignals`.
+/// a thread that is created with attributes of its own escapes this, and needs `block_signals`.
 void block_signals_in_new_threads();
 
-/// While it lives, this thread blocks signals, and so do the threads that it starts.
-class BlockedSignals {
- public:
-  BlockedSignals();
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals();
-
- private:
-  sigset_t previous_{};
-};
+/// Until the result goes, this thread blocks signals, and so do the threads that it starts.
+[[nodiscard]] OnExit block_signals();
 
 /// A process that is still there 12 seconds after a stop signal exits with this status. It is 1
 /// unless set.

@@ -17,7 +17,7 @@ using Values = std::map<std::string, std::string>;
 
 /// Takes over an array from libpq and returns the options in it that are set.
 Values values_of(PQconninfoOption* options) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> owner{options, PQconninfoFree};
+  const Owned<PQconninfoOption, PQconninfoFree> owner{options};
   Values values;
   // NOLINTNEXTLINE(cppcoreguidelines-pro-bounds-pointer-arithmetic): it ends at a null keyword
   for (; options != nullptr && options->keyword != nullptr; ++options) {

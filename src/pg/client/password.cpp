@@ -8,39 +8,10 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/owned.hpp"
 
 namespace walcat::pg {
 namespace {
-
-/// Shows the prompt, unless `output` is -1, and hides typing for as long as it lives.
-class QuietPrompt {
- public:
-  QuietPrompt(int input, int output)
-      : input_(input), output_(output), is_terminal_(::tcgetattr(input, &saved_) == 0) {
-    if (is_terminal_) {
-      termios silent = saved_;
-      silent.c_lflag &= ~tcflag_t{ECHO};
-      ::tcsetattr(input_, TCSAFLUSH, &silent);
-    }
-    say("Password: ");
-  }
-  QuietPrompt(const QuietPrompt&) = delete;
-  QuietPrompt& operator=(const QuietPrompt&) = delete;
-  ~QuietPrompt() {
-    if (is_terminal_) ::tcsetattr(input_, TCSAFLUSH, &saved_);
-    say("\n");
-  }
-
- private:
-  void say(std::string_view text) const {
-    [[maybe_unused]] const auto written = ::write(output_, text.data(), text.size());
-  }
-
-  int input_;
-  int output_;
-  termios saved_{};
-  bool is_terminal_;
-};
 
 // A byte at a time, to leave the rest of a shared stdin to its next reader.
 std::optional<std::string> read_line(int input, Waiter& waiter) {
@@ -66,7 +37,20 @@ std::optional<std::string> ask_password(Waiter& waiter, bool logs_json) {
     log::info("reading the password from standard input");
     output = -1;
   }
-  const QuietPrompt prompt{input, output};
+  const auto say = [&](std::string_view text) {
+    [[maybe_unused]] const auto written = ::write(output, text.data(), text.size());
+  };
+
+  termios saved{};
+  const bool is_terminal = ::tcgetattr(input, &saved) == 0;
+  termios silent = saved;
+  silent.c_lflag &= ~tcflag_t{ECHO};
+  if (is_terminal) ::tcsetattr(input, TCSAFLUSH, &silent);
+  const OnExit restore{[&] {
+    if (is_terminal) ::tcsetattr(input, TCSAFLUSH, &saved);
+    say("\n");
+  }};
+  say("Password: ");
   return read_line(input, waiter);
 }
 

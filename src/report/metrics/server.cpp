@@ -167,7 +167,7 @@ class Server {
 std::shared_ptr<void> serve_metrics(const std::string& address, const std::string& slot,
                                     const Meter& meter) {
   try {
-    const BlockedSignals blocked;  // CivetWeb gives its threads attributes of their own.
+    const OnExit unblock = block_signals();  // CivetWeb gives its threads attributes of their own.
     return std::make_shared<Server>(address, slot, meter);
   } catch (const std::runtime_error&) {
     // The library's own message only guesses at the cause.

@@ -18,10 +18,7 @@
 
 namespace walcat::pg {
 
-struct Finish {
-  void operator()(PGconn* handle) const { PQfinish(handle); }
-};
-using Handle = std::unique_ptr<PGconn, Finish>;
+using Handle = Owned<PGconn, PQfinish>;
 
 /// `connect` is PQconnectdbParams or PQconnectStartParams.
 Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parameters);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 
 #include <libpq-fe.h>
 
 #include "walcat/base/lsn.hpp"
+#include "walcat/base/owned.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::pg {
@@ -66,16 +66,10 @@ class Result {
   }
 
  private:
-  struct Clear {
-    void operator()(PGresult* result) const { PQclear(result); }
-  };
-  std::unique_ptr<PGresult, Clear> result_;
+  Owned<PGresult, PQclear> result_;
 };
 
-/// Frees what libpq allocated for its caller.
-struct Free {
-  void operator()(char* memory) const { PQfreemem(memory); }
-};
-using Buffer = std::unique_ptr<char, Free>;
+/// What libpq has allocated for its caller.
+using Buffer = Owned<char, PQfreemem>;
 
 }  // namespace walcat::pg

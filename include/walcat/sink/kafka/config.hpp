@@ -2,17 +2,12 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include <memory>
 #include <string>
-#include <type_traits>
 
+#include "walcat/base/owned.hpp"
 #include "walcat/sink/kafka/settings.hpp"
 
 namespace walcat::sink::kafka {
-
-/// Owns what librdkafka frees with `destroy`.
-template <typename Object, auto destroy>
-using Owned = std::unique_ptr<Object, std::integral_constant<decltype(destroy), destroy>>;
 
 using Conf = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 
