@@ -15,9 +15,9 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) ::close(fd_);
 }
 
-PipeEnds::PipeEnds() {
+PipeEnds::PipeEnds(int flags) {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+  if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0)
     throw os_error(ErrorKind::refused, errno, "could not create a pipe");
   read_end = Descriptor{ends[0]};
   write_end = Descriptor{ends[1]};

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/signals.hpp"
 
 namespace walcat {
 namespace {
@@ -16,10 +17,26 @@ timespec time_until(Instant deadline) {
   return {.tv_sec = whole.count(), .tv_nsec = nanoseconds{left - whole}.count()};
 }
 
+class StopRequests {
+ public:
+  explicit StopRequests(const std::stop_token& stop)
+      : stop_(stop), on_stop_(stop, [this] { notifier_.notify(); }) {}
+
+  int fd() const { return notifier_.fd(); }
+  std::vector<int> take() const {
+    return stop_.stop_requested() ? std::vector{SIGTERM} : std::vector<int>{};
+  }
+
+ private:
+  Notifier notifier_;
+  std::stop_token stop_;
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
+template <typename Interruptions>
 class SystemPoller final : public Poller {
  public:
-  explicit SystemPoller(std::unique_ptr<Interruptions> interruptions)
-      : interruptions_(std::move(interruptions)) {}
+  explicit SystemPoller(const auto&... arguments) : interruptions_(arguments...) {}
 
   Instant now() const override { return Clock::now(); }
 
@@ -29,7 +46,7 @@ class SystemPoller final : public Poller {
       fds_.push_back({.fd = watch.fd, .events = watch.events});
       if (watch.second_fd >= 0) fds_.push_back({.fd = watch.second_fd, .events = POLLIN});
     }
-    fds_.push_back({.fd = interruptions_->fd(), .events = POLLIN});
+    fds_.push_back({.fd = interruptions_.fd(), .events = POLLIN});
     const timespec timeout = time_until(deadline);
     const int ready =
         ::ppoll(fds_.data(), fds_.size(), deadline == never ? nullptr : &timeout, nullptr);
@@ -37,19 +54,21 @@ class SystemPoller final : public Poller {
 
     const bool signalled = fds_.back().revents != 0;
     Events events{.descriptor_ready = ready > (signalled ? 1 : 0)};
-    if (ready < 0 || signalled) events.signals = interruptions_->take();
+    if (ready < 0 || signalled) events.signals = interruptions_.take();
     return events;
   }
 
  private:
-  std::unique_ptr<Interruptions> interruptions_;
+  Interruptions interruptions_;
   std::vector<pollfd> fds_;
 };
 
 }  // namespace
 
-std::unique_ptr<Poller> system_poller(std::unique_ptr<Interruptions> interruptions) {
-  return std::make_unique<SystemPoller>(std::move(interruptions));
+std::unique_ptr<Poller> signal_poller() { return std::make_unique<SystemPoller<Signals>>(); }
+
+std::unique_ptr<Poller> stop_poller(const std::stop_token& stop) {
+  return std::make_unique<SystemPoller<StopRequests>>(stop);
 }
 
 }  // namespace walcat

@@ -36,12 +36,7 @@ void enqueue(int signal) {
   errno = saved_errno;
 }
 
-struct Handling {
-  int signal;
-  void (*handler)(int);
-};
-
-std::array<Handling, 6> handlings() {
+std::array<std::pair<int, sighandler_t>, 6> handlings() {
   return {{{SIGINT, enqueue},
            {SIGTERM, enqueue},
            {SIGHUP, enqueue},
@@ -62,15 +57,8 @@ sigset_t signals_for_main_thread() {
 
 }  // namespace
 
-Signals::Signals() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-    throw os_error(ErrorKind::refused, errno, "could not create a pipe for signals");
-  }
-  queue_ = Descriptor{ends[0]};
-  queue_write_end_ = Descriptor{ends[1]};
-  write_end = queue_write_end_.get();
-
+Signals::Signals() : queue_(O_NONBLOCK) {
+  write_end = queue_.write_end.get();
   for (std::size_t i = 0; const auto& [signal, handler] : handlings()) {
     struct sigaction action{};
     action.sa_handler = handler;
@@ -81,8 +69,8 @@ Signals::Signals() {
 
 Signals::~Signals() {
   ::alarm(0);
-  for (std::size_t i = 0; const auto& handling : handlings()) {
-    ::sigaction(handling.signal, &previous_.at(i++), nullptr);
+  for (std::size_t i = 0; const auto& [signal, handler] : handlings()) {
+    ::sigaction(signal, &previous_.at(i++), nullptr);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "walcat/base/waiter.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "walcat/base/error.hpp"
 

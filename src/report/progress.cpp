@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <functional>
+
 #include "walcat/base/environment.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/waiter.hpp"

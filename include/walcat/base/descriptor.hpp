@@ -23,9 +23,10 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// Both ends block, and neither passes to another program.
+/// Neither end passes to another program.
 struct PipeEnds {
-  PipeEnds();
+  /// `flags` are further ones for pipe2().
+  explicit PipeEnds(int flags = 0);
 
   Descriptor read_end;
   Descriptor write_end;

@@ -4,11 +4,11 @@
 
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/interface.hpp"
-#include "walcat/base/interruptions.hpp"
 
 namespace walcat {
 
@@ -35,6 +35,9 @@ class Poller : public Interface {
   virtual Events poll(std::span<const Watch> watches, Instant deadline) = 0;
 };
 
-std::unique_ptr<Poller> system_poller(std::unique_ptr<Interruptions> interruptions);
+/// For the main thread. It has the `Signals` for as long as it lives.
+std::unique_ptr<Poller> signal_poller();
+/// For a helper thread. A request to stop it counts as SIGTERM.
+std::unique_ptr<Poller> stop_poller(const std::stop_token& stop);
 
 }  // namespace walcat

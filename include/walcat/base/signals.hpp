@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "walcat/base/descriptor.hpp"
-#include "walcat/base/interruptions.hpp"
 #include "walcat/base/owned.hpp"
 
 namespace walcat {
@@ -13,17 +12,18 @@ namespace walcat {
 /// While it lives, SIGINT, SIGTERM and SIGHUP are queued instead of ending the process, and a
 /// closed pipe or a file size limit is an error from write(). Children can be waited for, even if
 /// our parent ignores SIGCHLD. There can be one at a time.
-class Signals final : public Interruptions {
+class Signals {
  public:
   Signals();
-  ~Signals() override;
+  ~Signals();
 
-  int fd() const override { return queue_.get(); }
-  std::vector<int> take() const override;
+  /// Readable while there is something to take.
+  int fd() const { return queue_.read_end.get(); }
+  /// Returns the signals that have come since the last call.
+  std::vector<int> take() const;
 
  private:
-  Descriptor queue_;
-  Descriptor queue_write_end_;
+  PipeEnds queue_;
   std::array<struct sigaction, 6> previous_{};
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <future>
 #include <memory>
 #include <span>
@@ -10,7 +11,6 @@
 #include "walcat/base/clock.hpp"
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/poller.hpp"
-#include "walcat/base/signals.hpp"
 
 namespace walcat {
 
@@ -21,10 +21,9 @@ namespace walcat {
 class Waiter {
  public:
   /// For the main thread.
-  Waiter() : Waiter(system_poller(std::make_unique<Signals>())) {}
+  Waiter() : Waiter(signal_poller()) {}
   /// For a helper thread, which hears no signals and is out of time once it is asked to stop.
-  explicit Waiter(const std::stop_token& stop)
-      : Waiter(system_poller(std::make_unique<StopRequests>(stop))) {}
+  explicit Waiter(const std::stop_token& stop) : Waiter(stop_poller(stop)) {}
   explicit Waiter(std::unique_ptr<Poller> poller) : poller_(std::move(poller)) {}
 
   Instant now() const { return poller_->now(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 
 #include "walcat/plugin/boundaries.hpp"
 #include "walcat/plugin/message_handler.hpp"
