@@ -10,22 +10,16 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <thread>
 #include <vector>
 
 #include <fmt/core.h>
 
-#include "walcat/base/clock.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/owned.hpp"
 #include "walcat/base/process_tree.hpp"
 
 namespace walcat {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr Duration time_to_terminate = 1s;
 
 // After its program's name, a process has its state, its parent, its group and its session.
 constexpr const char* guard_script = R"sh(: walcat guards its commands
@@ -100,12 +94,12 @@ Child::Child(const Settings& settings)
     : pid_(spawn_shell(settings)), handle_(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0))) {
   if (handle_) return;
   const int code = errno;
-  terminate();
+  end_session(pid_);
   throw spawn_error(code);
 }
 
 Child::~Child() {
-  if (pid_ != 0) terminate();
+  if (pid_ != 0) end_session(pid_);
 }
 
 int Child::reap() {
@@ -114,21 +108,6 @@ int Child::reap() {
   }
   pid_ = 0;
   return status;
-}
-
-// The shell is reaped last, so that no other process can get its number meanwhile.
-void Child::terminate() const {
-  ProcessTree tree{pid_};
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    const Instant deadline = Clock::now() + time_to_terminate;
-    for (int next = signal; tree.signal(next) && Clock::now() < deadline;) {
-      // SIGKILL is repeated for a process that was being started.
-      next = signal == SIGKILL ? SIGKILL : 0;
-      std::this_thread::sleep_for(5ms);
-    }
-  }
-  // A process in an uninterruptible wait must not hold us up.
-  ::waitpid(pid_, nullptr, WNOHANG);
 }
 
 OrphanGuard::OrphanGuard() : shell_({.command = guard_script, .input = pipe_.read_end.get()}) {

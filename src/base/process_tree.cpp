@@ -1,5 +1,6 @@
 #include "walcat/base/process_tree.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -8,7 +9,9 @@
 #include <map>
 #include <optional>
 #include <sstream>
+#include <thread>
 
+#include "walcat/base/clock.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat {
@@ -47,6 +50,29 @@ std::map<pid_t, ProcessEntry> living_in_other_sessions() {
   return processes;
 }
 
+/// Sends the signal, which may be 0, and returns whether any process was alive. It adds the
+/// sessions that descendants have begun, which could not be found once their parents are gone.
+bool signal_sessions(pid_t leader, std::set<pid_t>& sessions, int number) {
+  const auto processes = living_in_other_sessions();
+  for (std::size_t known = 0; known != sessions.size();) {
+    known = sessions.size();
+    for (const auto& [pid, process] : processes) {
+      const auto parent = processes.find(process.parent);
+      if (parent != processes.end() && sessions.contains(parent->second.session))
+        sessions.insert(process.session);
+    }
+  }
+  // Whole groups, because a signal to a group cannot miss a process that is being forked.
+  std::set<pid_t> groups;
+  for (const auto& [pid, process] : processes) {
+    if (sessions.contains(process.session)) groups.insert(process.group);
+  }
+  const bool any = !groups.empty();
+  groups.insert(leader);
+  for (const pid_t group : groups) ::killpg(group, number);
+  return any;
+}
+
 }  // namespace
 
 std::vector<pid_t> list_processes() {
@@ -65,25 +91,20 @@ std::set<pid_t> list_ancestors() {
   return ancestors;
 }
 
-bool ProcessTree::signal(int number) {
-  const auto processes = living_in_other_sessions();
-  for (std::size_t known = 0; known != sessions_.size();) {
-    known = sessions_.size();
-    for (const auto& [pid, process] : processes) {
-      const auto parent = processes.find(process.parent);
-      if (parent != processes.end() && sessions_.contains(parent->second.session))
-        sessions_.insert(process.session);
+// The leader is reaped last, so that no other process can get its number meanwhile.
+void end_session(pid_t leader) {
+  using namespace std::chrono_literals;
+  std::set sessions{leader};
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    const Instant deadline = Clock::now() + 1s;
+    for (int next = signal; signal_sessions(leader, sessions, next) && Clock::now() < deadline;) {
+      // SIGKILL is repeated for a process that was being started.
+      next = signal == SIGKILL ? SIGKILL : 0;
+      std::this_thread::sleep_for(5ms);
     }
   }
-  // Whole groups, because a signal to a group cannot miss a process that is being forked.
-  std::set<pid_t> groups;
-  for (const auto& [pid, process] : processes) {
-    if (sessions_.contains(process.session)) groups.insert(process.group);
-  }
-  const bool any = !groups.empty();
-  groups.insert(leader_);
-  for (const pid_t group : groups) ::killpg(group, number);
-  return any;
+  // A process in an uninterruptible wait must not hold us up.
+  ::waitpid(leader, nullptr, WNOHANG);
 }
 
 }  // namespace walcat

@@ -27,8 +27,7 @@ class Child {
 
   /// Throws `refused` if the shell cannot be started.
   explicit Child(const Settings& settings);
-  /// Unless it was reaped, ends the command and all that it has started: with SIGTERM, and after at
-  /// most a second with SIGKILL.
+  /// Unless it was reaped, ends the command and all that it has started, within two seconds.
   ~Child();
 
   /// It is also the number of its session.
@@ -39,8 +38,6 @@ class Child {
   int reap();
 
  private:
-  void terminate() const;
-
   pid_t pid_ = 0;
   Descriptor handle_;
 };
