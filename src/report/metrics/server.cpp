@@ -1,16 +1,17 @@
 #include "walcat/report/metrics/server.hpp"
 
+#include <CivetServer.h>
 #include <prometheus/collectable.h>
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
 
+#include <array>
 #include <thread>
 
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/signals.hpp"
-#include "walcat/report/metrics/health.hpp"
 
 namespace walcat::report {
 namespace {
@@ -136,30 +137,75 @@ class Collector final : public prometheus::Collectable {
   const Meter& meter_;
 };
 
+// "$" keeps longer paths from matching.
+constexpr const char* health_path = "/healthz$";
+
+// prometheus-cpp hides its web server, and lets no data of ours through to the callbacks.
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+thread_local mg_context* last_started = nullptr;
+
+/// To start a web server with, which is then `last_started`.
+const CivetCallbacks& web_callbacks() {
+  static const CivetCallbacks callbacks = [] {
+    CivetCallbacks made;
+    made.init_context = [](const mg_context* server) {
+      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the object itself is not const
+      last_started = const_cast<mg_context*>(server);
+    };
+    return made;
+  }();
+  return callbacks;
+}
+
+/// 200 while a connection streams or copies a snapshot and the output is not stalled, or else 503.
+int answer_health(mg_connection* connection, const StreamStats& stats) {
+  constexpr std::array phases{"starting\n", "snapshot\n", "streaming\n", "disconnected\n"};
+  const bool is_stalled = stats.output.is_stalled;
+  const std::string_view body =
+      is_stalled ? "stalled\n" : phases.at(static_cast<std::size_t>(stats.phase));
+  const int status = stats.is_connected() && !is_stalled ? 200 : 503;
+  const bool wants_body =
+      std::string_view{::mg_get_request_info(connection)->request_method} != "HEAD";
+  const std::string response = fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: text/plain\r\nContent-Length: {}\r\n"
+      "Connection: close\r\n\r\n{}",
+      status, ::mg_get_response_code_text(connection, status), body.size(), wants_body ? body : "");
+  ::mg_write(connection, response.data(), response.size());
+  return status;
+}
+
 class Server {
  public:
   Server(const std::string& address, const std::string& slot, const Meter& meter)
-      : collector_(std::make_shared<Collector>(slot, meter)),
+      : meter_(meter),
+        collector_(std::make_shared<Collector>(slot, meter)),
         // A scraper that says nothing holds a thread, so it is not given long.
         exposer_(std::make_unique<prometheus::Exposer>(
             std::vector<std::string>{"listening_ports", address, "num_threads", "4",
                                      "request_timeout_ms", "2000"},
-            &HealthPage::callbacks())),
-        health_(std::in_place, meter) {
+            &web_callbacks())),
+        web_server_(last_started) {
+    ::mg_set_request_handler(web_server_, health_path, answer, this);
     exposer_->RegisterCollectable(collector_);
   }
 
   ~Server() {
-    exposer_->RemoveCollectable(collector_);  // Waits for a scrape that is reading the meter.
-    health_.reset();
+    // Both wait for a request that is reading the meter.
+    exposer_->RemoveCollectable(collector_);
+    ::mg_set_request_handler(web_server_, health_path, nullptr, nullptr);
     // Its threads take up to two seconds to hear of their end, which our exit need not wait for.
     std::thread{[exposer = std::move(exposer_)] {}}.detach();
   }
 
  private:
+  static int answer(mg_connection* connection, void* server) {
+    return answer_health(connection, static_cast<const Server*>(server)->meter_.read(Clock::now()));
+  }
+
+  const Meter& meter_;
   std::shared_ptr<Collector> collector_;
   std::unique_ptr<prometheus::Exposer> exposer_;
-  std::optional<HealthPage> health_;
+  mg_context* web_server_;
 };
 
 }  // namespace
