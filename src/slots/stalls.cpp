@@ -28,8 +28,10 @@ constexpr const char* signs_query = R"(
          split_part(application_name, ' ', 2) AS seconds
   FROM pg_stat_activity WHERE application_name ~ '^walcat_stalled_')";
 
-void keep_showing_stall(const std::stop_token& stop, const pg::Parameters& parameters,
-                        const std::string& slot, Instant since) {
+}  // namespace
+
+void show_stall(const std::stop_token& stop, const pg::Parameters& parameters,
+                const std::string& slot, Instant since) {
   using namespace std::chrono_literals;
   Waiter waiter{stop};
   std::optional<pg::Connection> connection;
@@ -49,12 +51,6 @@ void keep_showing_stall(const std::stop_token& stop, const pg::Parameters& param
     }
     waiter.wait({.deadline = Clock::now() + timeouts::scaled(10s)});
   }
-}
-
-}  // namespace
-
-std::jthread show_stall(pg::Parameters parameters, std::string slot, Instant since) {
-  return std::jthread{keep_showing_stall, std::move(parameters), std::move(slot), since};
 }
 
 void check_stalls(pg::Connection& connection, const pg::SlotList& list,

@@ -4,7 +4,6 @@
 
 #include "walcat/app/context.hpp"
 #include "walcat/engine/settings.hpp"
-#include "walcat/report/output_health.hpp"
 
 namespace walcat::app {
 
@@ -12,13 +11,17 @@ namespace walcat::app {
 /// --check. A stall lasts from one sink to the next, and while none can be opened.
 class StallReports {
  public:
-  explicit StallReports(const Context& context);
+  explicit StallReports(const Context& context) : context_(context) {}
 
   void observe(const engine::Activity& activity);
 
  private:
+  bool has_stalled() const;
+
   const Context& context_;
-  report::OutputHealth health_;
+  report::OutputStats stats_;
+  Instant waiting_since_ = never;
+  std::uint64_t failures_in_a_row_ = 0;
   std::jthread sign_;
 };
 

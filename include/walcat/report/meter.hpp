@@ -9,7 +9,6 @@
 
 #include "walcat/base/clock.hpp"
 #include "walcat/base/lsn.hpp"
-#include "walcat/report/output_health.hpp"
 
 namespace walcat::report {
 
@@ -30,6 +29,16 @@ struct TableStats {
   /// Of the copy that is under way.
   std::uint64_t rows = 0;
   std::uint64_t estimated_rows = 0;
+};
+
+struct OutputStats {
+  /// Failed attempts, and stalls in which no attempt has failed.
+  std::uint64_t failures = 0;
+  /// For how long the output has had work, and has done none of it.
+  Duration waiting{};
+  bool is_stalled = false;
+
+  bool operator==(const OutputStats&) const = default;
 };
 
 /// How a stream is doing.

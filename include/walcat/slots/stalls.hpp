@@ -1,7 +1,7 @@
 #pragma once
 
+#include <stop_token>
 #include <string>
-#include <thread>
 
 #include "walcat/pg/catalog/slot_list.hpp"
 #include "walcat/pg/client/parameters.hpp"
@@ -12,8 +12,9 @@
 // application name of a connection. Every role can read that name, and it ends with the feed.
 namespace walcat::slots {
 
-/// Keeps that connection for as long as the thread runs.
-std::jthread show_stall(pg::Parameters parameters, std::string slot, Instant since);
+/// For a thread, which keeps that connection until it is stopped.
+void show_stall(const std::stop_token& stop, const pg::Parameters& parameters,
+                const std::string& slot, Instant since);
 
 /// Adds a finding for each feed that shows a stall, on the slot of the settings or else on any.
 void check_stalls(pg::Connection& connection, const pg::SlotList& list,
