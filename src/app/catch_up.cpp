@@ -144,7 +144,7 @@ void CatchUp::note_start(const pg::ReplicationConnection& replication, int lead)
 
 void CatchUp::note_failure(const Error& error) {
   log::warn("going on without --jobs: {}", error.what());
-  context_.monitor.meter().note_fallback();
+  context_.monitor.meter().count(&report::StreamStats::fallbacks);
   failed_at_ = engine_.received();
   wait_longer();
 }

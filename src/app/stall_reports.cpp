@@ -33,7 +33,7 @@ void StallReports::observe(const engine::Activity& activity) {
     stats_.is_stalled = has_stalled();
     if (stats_.is_stalled && failures_in_a_row_ == 0) count_failures(1);
   }
-  if (stats_ != before) context_.monitor.meter().note_output(stats_);
+  if (stats_ != before) context_.monitor.meter().set(&report::StreamStats::output, stats_);
   // A peek that waits in a pager says nothing about the slot's usual consumer.
   if (stats_.is_stalled == before.is_stalled || !context_.settings.has_next_run()) return;
   sign_ = stats_.is_stalled

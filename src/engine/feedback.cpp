@@ -18,7 +18,7 @@ constexpr Duration reply_request_interval = std::chrono::seconds{1};
 std::optional<Instant> Feedback::step() {
   if (std::exchange(last_contact_, sources_.last_contact()) != sources_.last_contact()) {
     last_exchange_ = std::max(last_exchange_, last_contact_);
-    meter_.note_contact(last_contact_);
+    meter_.set(&report::StreamStats::last_contact, last_contact_);
   }
   if (sink_.state().failure) return std::nullopt;
 

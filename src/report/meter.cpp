@@ -65,16 +65,6 @@ void Meter::note_sink(bool blocked, bool syncing, Instant now) {
   }
 }
 
-void Meter::note_output(const OutputStats& output) {
-  const std::scoped_lock lock{mutex_};
-  stats_.output = output;
-}
-
-void Meter::note_contact(Instant now) {
-  const std::scoped_lock lock{mutex_};
-  stats_.last_contact = now;
-}
-
 void Meter::note_confirmed(Lsn position) {
   const std::scoped_lock lock{mutex_};
   if (position) stats_.confirmed = position;
@@ -98,19 +88,9 @@ void Meter::note_wal_end(Lsn position, Instant now) {
   forget_delivered();
 }
 
-void Meter::note_jobs(std::size_t jobs) {
+void Meter::count(std::uint64_t StreamStats::* counter) {
   const std::scoped_lock lock{mutex_};
-  stats_.jobs = jobs;
-}
-
-void Meter::note_range() {
-  const std::scoped_lock lock{mutex_};
-  ++stats_.ranges;
-}
-
-void Meter::note_fallback() {
-  const std::scoped_lock lock{mutex_};
-  ++stats_.fallbacks;
+  ++(stats_.*counter);
 }
 
 void Meter::note_table(const TableName& name, const TableStats& table) {
@@ -126,11 +106,6 @@ void Meter::forget_table(const TableName& name) {
   const std::scoped_lock lock{mutex_};
   const auto known = tables_.extract(name);
   if (known && known.mapped().phase != TableStats::Phase::copied) --stats_.tables_to_copy;
-}
-
-void Meter::note_stale() {
-  const std::scoped_lock lock{mutex_};
-  ++stats_.stale_tables;
 }
 
 std::map<TableName, TableStats> Meter::read_tables() const {

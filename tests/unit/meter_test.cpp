@@ -71,7 +71,7 @@ TEST(ProgressLine, DropsItsLessTellingPartsToFit) {
 TEST(ProgressLine, ShowsTheJobs) {
   Meter meter;
   ProgressLine line{5s};
-  meter.note_jobs(2);
+  meter.set(&StreamStats::jobs, 2);
   line.add(meter.read(start), start);
   EXPECT_EQ(line.plain(), "2 jobs  0 rows  0 rows/s  0 B/s");
 }

@@ -96,19 +96,20 @@ class Meter {
   void note_flow(const Flow& flow);
   /// `blocked` means that the sink takes no more records for now.
   void note_sink(bool blocked, bool syncing, Instant now);
-  void note_output(const OutputStats& output);
-  void note_contact(Instant now);
   void note_confirmed(Lsn position);
   /// 0/0 if the server did not answer.
   void note_wal_end(Lsn position, Instant now);
 
-  void note_jobs(std::size_t jobs);
-  void note_range();
-  void note_fallback();
-
   void note_table(const TableName& name, const TableStats& table);
   void forget_table(const TableName& name);
-  void note_stale();
+
+  // For the figures from which nothing else follows.
+  void count(std::uint64_t StreamStats::* counter);
+  template <typename Figure>
+  void set(Figure StreamStats::* figure, const std::type_identity_t<Figure>& value) {
+    const std::scoped_lock lock{mutex_};
+    stats_.*figure = value;
+  }
 
   StreamStats read(Instant now) const;
   std::map<TableName, TableStats> read_tables() const;

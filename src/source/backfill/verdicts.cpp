@@ -161,7 +161,7 @@ void Verdicts::note_stale(const Name& name, const std::string& why) {
 
 void Verdicts::announce_stale(const Name& name, const std::string& why, std::string_view hint) {
   warn_of_stale(name, why, hint);
-  context_.meter.note_stale();
+  context_.meter.count(&report::StreamStats::stale_tables);
   writer_.add_notice(Notice::Kind::stale, name, why);
 }
 

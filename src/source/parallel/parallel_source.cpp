@@ -29,7 +29,7 @@ ParallelSource::ParallelSource(Settings settings, pg::Connection& replication, S
       meter_(meter),
       advancer_(replication, settings_.slot, settings_.confirmed) {}
 
-ParallelSource::~ParallelSource() { meter_.note_jobs(0); }
+ParallelSource::~ParallelSource() { meter_.set(&report::StreamStats::jobs, 0); }
 
 int ParallelSource::claim_slot(Waiter& waiter) {
   auto claimed =
@@ -39,7 +39,7 @@ int ParallelSource::claim_slot(Waiter& waiter) {
 }
 
 Start ParallelSource::open() {
-  meter_.note_jobs(settings_.jobs);
+  meter_.set(&report::StreamStats::jobs, settings_.jobs);
   for (std::size_t count = 0; count < settings_.jobs; ++count) start_range(nullptr);
   return start_;
 }
@@ -80,7 +80,7 @@ bool ParallelSource::take_next_job() {
 
 Keepalive ParallelSource::end_range() {
   const Range range = job_->range();
-  meter_.note_range();
+  meter_.count(&report::StreamStats::ranges);
   if (const auto since = huge_watch_.check(range, job_->output_bytes())) {
     throw Error{ErrorKind::jobs_failed,
                 fmt::format("the WAL from {} to {} has no output, as inside a huge transaction",
