@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -20,6 +21,27 @@
 
 namespace walcat::slots {
 namespace {
+
+/// A slot with nothing to read does not move, even if a consumer connects now and then.
+bool stands_still(const pg::Slot& slot, const pg::SlotList& list) {
+  return slot.logical && !slot.active() && list.lag(slot) > 0U;
+}
+
+Observation observe(const pg::Slot& slot, const pg::SlotList& list) {
+  return {slot.confirmed.text(), slot.plugin + " " + slot.database, list.now};
+}
+
+/// Null unless an earlier look found the slot as it is now.
+const Observation* find_unchanged(const History& history, const pg::Slot& slot,
+                                  const pg::SlotList& list) {
+  const auto found = history.find(slot.name);
+  if (found == history.end() || !stands_still(slot, list)) return nullptr;
+  const Observation& then = found->second;
+  const Observation now = observe(slot, list);
+  const bool same = then.position == now.position && then.origin == now.origin;
+  // A restart can move a slot back to where we saw it, and no consumer can come during one.
+  return same && list.started <= then.time && then.time <= now.time ? &then : nullptr;
+}
 
 namespace fs = std::filesystem;
 using nlohmann::json;
@@ -46,7 +68,7 @@ json to_json(const Histories& histories) {
   json servers = json::object();
   for (const auto& [server, history] : histories) {
     json& slots = servers[server] = json::object();
-    for (const auto& [name, observation] : history.observations()) {
+    for (const auto& [name, observation] : history) {
       slots[name] = {{"position", observation.position},
                      {"origin", observation.origin},
                      {"seen", observation.time.time_since_epoch().count()}};
@@ -58,13 +80,12 @@ json to_json(const Histories& histories) {
 Histories from_json(const json& servers) {
   Histories histories;
   for (const auto& [server, slots] : servers.items()) {
-    History::Observations observations;
+    History& history = histories[server];
     for (const auto& [name, slot] : slots.items()) {
-      observations[name] = {
+      history[name] = {
           slot.at("position"), slot.at("origin"),
           pg::Timestamp{std::chrono::microseconds{slot.at("seen").get<std::int64_t>()}}};
     }
-    histories[server] = History{std::move(observations)};
   }
   return histories;
 }
@@ -98,6 +119,26 @@ std::optional<Histories> read(const std::string& path) {
 
 }  // namespace
 
+History history_after(const History& history, const pg::SlotList& list) {
+  History kept;
+  for (const pg::Slot& slot : list.slots) {
+    const Observation* const earlier = find_unchanged(history, slot, list);
+    if (stands_still(slot, list))
+      kept[slot.name] = earlier != nullptr ? *earlier : observe(slot, list);
+  }
+  return kept;
+}
+
+std::optional<Duration> inactivity(const pg::Slot& slot, const pg::SlotList& list,
+                                   const History& history) {
+  if (!list.knows_inactivity) {
+    const Observation* const earlier = find_unchanged(history, slot, list);
+    return earlier != nullptr ? std::optional<Duration>{list.now - earlier->time} : std::nullopt;
+  }
+  if (slot.active() || !slot.inactive_since) return std::nullopt;
+  return list.now - std::min(*slot.inactive_since, list.now);
+}
+
 StateFile::StateFile(std::string path) : path_(path.empty() ? default_path() : std::move(path)) {}
 
 Histories StateFile::load() const {
@@ -112,8 +153,8 @@ std::optional<History> StateFile::record(const pg::SlotList& list, bool matters,
   Histories histories = load();
   const auto found = histories.find(list.server);
   auto before = found != histories.end() ? std::optional{found->second} : std::nullopt;
-  const History after = before.value_or(History{}).after(list);
-  if (before || matters || !after.observations().empty()) histories[list.server] = after;
+  const History after = history_after(before.value_or(History{}), list);
+  if (before || matters || !after.empty()) histories[list.server] = after;
   store(histories);
   return before;
 }

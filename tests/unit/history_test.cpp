@@ -22,23 +22,24 @@ pg::SlotList look(pg::Timestamp now, std::uint64_t wal_end) {
 constexpr pg::Timestamp start{1'800'000'000s};
 
 std::optional<Duration> inactivity_at(const History& history, const pg::SlotList& list) {
-  return history.inactivity(list.slots.front(), list);
+  return inactivity(list.slots.front(), list, history);
 }
 
 TEST(History, CountsOnlyFromWhenThereWasSomethingToRead) {
-  const History idle = History{}.after(look(start, 0x100));
+  const History idle = history_after({}, look(start, 0x100));
   EXPECT_EQ(inactivity_at(idle, look(start + 5h, 0x200)), std::nullopt);
-  const History waiting = idle.after(look(start + 5h, 0x200)).after(look(start + 6h, 0x300));
+  const History waiting =
+      history_after(history_after(idle, look(start + 5h, 0x200)), look(start + 6h, 0x300));
   EXPECT_EQ(inactivity_at(waiting, look(start + 7h, 0x300)), 2h);
 }
 
 TEST(History, CountsAnewIfTheClockWentBack) {
-  const History history = History{}.after(look(start, 0x200));
+  const History history = history_after({}, look(start, 0x200));
   EXPECT_EQ(inactivity_at(history, look(start - 1h, 0x200)), std::nullopt);
 }
 
 TEST(History, CountsAnewAfterARestartOfTheServer) {
-  const History history = History{}.after(look(start, 0x200));
+  const History history = history_after({}, look(start, 0x200));
   pg::SlotList later = look(start + 2h, 0x200);
   later.started = start + 1h;
   EXPECT_EQ(inactivity_at(history, later), std::nullopt);

@@ -1,13 +1,31 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/waiter.hpp"
-#include "walcat/slots/history.hpp"
+#include "walcat/pg/catalog/slot_list.hpp"
 
 namespace walcat::slots {
+
+/// When a logical slot was first seen inactive at its present position, with something to read.
+struct Observation {
+  std::string position;
+  std::string origin;  ///< The plugin and the database. A change shows a new slot.
+  pg::Timestamp time;
+};
+
+/// Of one server, by slot. It stands in for the inactive_since that servers before 17 lack.
+using History = std::map<std::string, Observation>;
+
+/// What to remember after this look.
+History history_after(const History& history, const pg::SlotList& list);
+
+/// How long the slot has been inactive, by the server's word or else by the history's.
+std::optional<Duration> inactivity(const pg::Slot& slot, const pg::SlotList& list,
+                                   const History& history);
 
 /// By SlotList::server.
 using Histories = std::map<std::string, History>;
