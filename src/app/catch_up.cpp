@@ -8,7 +8,7 @@
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 #include "walcat/source/parallel/server.hpp"
 
 namespace walcat::app {

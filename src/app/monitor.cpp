@@ -27,8 +27,8 @@ Monitor::Monitor([[maybe_unused]] const std::string& slot, const cli::StreamSett
 
 void Monitor::follow(const pg::Connector& connector) {
   if (!watched()) return;
-  wal_end_poller_ = pg::poll_wal_end(connector.ordinary_parameters(),
-                                     [this](Lsn end) { meter_.note_wal_end(end, Clock::now()); });
+  wal_end_poller_ = std::jthread{pg::poll_wal_end, connector.ordinary_parameters(),
+                                 [this](Lsn end) { meter_.note_wal_end(end, Clock::now()); }};
 }
 
 }  // namespace walcat::app

@@ -13,7 +13,7 @@
 #include "walcat/base/text.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 
 namespace walcat::slots {
 namespace {

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "support/files.hpp"
-#include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/parameters.hpp"
 #include "walcat/pg/replication/commands.hpp"
 #include "walcat/pg/replication/system.hpp"
 

@@ -8,7 +8,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/timeouts.hpp"
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 
 namespace walcat::pg {
 namespace {

@@ -1,14 +1,16 @@
 #include "walcat/pg/client/connector.hpp"
 
+#include <sys/socket.h>
+
 #include <fmt/core.h>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/timeouts.hpp"
 #include "walcat/pg/client/password.hpp"
 #include "walcat/pg/client/session.hpp"
 
 namespace walcat::pg {
-
 namespace {
 
 using Prompt = ConnectionSettings::Prompt;
@@ -37,23 +39,16 @@ Error connection_error(const std::string& message) {
 }  // namespace
 
 Connector::Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter)
-    : conninfo_(make_conninfo(settings, program)),
-      password_command_(settings.password_command),
-      encoding_(settings.encoding),
-      option_needing_postgresql_(settings.option_needing_postgresql),
-      prompt_(settings.prompt),
-      has_database_(settings.database || settings.administrative),
-      unattended_(settings.unattended),
-      logs_json_(settings.logs_json),
-      waiter_(waiter) {
-  if (prompt_ == Prompt::forced) password_ = ask_password(waiter_, logs_json_).value_or("");
+    : settings_(settings), conninfo_(make_conninfo(settings, program)), waiter_(waiter) {
+  if (settings_.prompt == Prompt::forced)
+    password_ = ask_password(waiter_, settings_.logs_json).value_or("");
 }
 
 Connection Connector::replication() {
   Connection connection =
-      connect({{"replication", has_database_ ? "database" : "true"},
+      connect({{"replication", has_database() ? "database" : "true"},
                {"target_session_attrs", std::exchange(seek_primary_, false) ? "primary" : ""}},
-              has_database_ ? Connection::Kind::logical : Connection::Kind::physical);
+              has_database() ? Connection::Kind::logical : Connection::Kind::physical);
   address_ = {{"host", PQhost(connection.handle())},
               {"hostaddr", PQhostaddr(connection.handle())},
               {"port", PQport(connection.handle())}};
@@ -80,7 +75,7 @@ void Connector::watch_over(Connection& connection, int pid) const {
 
 Keywords Connector::ordinary_overrides() const {
   Keywords overrides = address_;
-  if (!has_database_)
+  if (!has_database())
     overrides.emplace_back("dbname", conninfo_.database.empty() ? "postgres" : conninfo_.database);
   // Only if need be, because poolers refuse this parameter whatever its value is.
   if (conninfo_.asks_for_replication) overrides.emplace_back("replication", "false");
@@ -91,7 +86,7 @@ Parameters Connector::parameters_with(const Keywords& overrides) const {
   Keywords keywords = conninfo_.keywords;
   keywords.insert(keywords.end(), overrides.begin(), overrides.end());
   keywords.emplace_back("password", password_);
-  return {keywords, password_command_, encoding_};
+  return {keywords, settings_.password_command, settings_.encoding};
 }
 
 bool Connector::choose_database(const std::string& name) {
@@ -101,7 +96,7 @@ bool Connector::choose_database(const std::string& name) {
 }
 
 Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) {
-  const bool may_ask = kind != Connection::Kind::ordinary && prompt_ != Prompt::forbidden;
+  const bool may_ask = kind != Connection::Kind::ordinary && settings_.prompt != Prompt::forbidden;
   for (;;) {
     // Only libpq's blocking call honours connect_timeout and then tries the next host.
     Handle handle =
@@ -110,9 +105,10 @@ Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) 
         });
 
     if (PQstatus(handle.get()) == CONNECTION_OK) {
-      Connection connection{std::move(handle), waiter_, kind, encoding_};
-      if (connection.dialect() == Dialect::opengauss && !option_needing_postgresql_.empty())
-        throw not_on_opengauss(option_needing_postgresql_);
+      Connection connection{std::move(handle), waiter_, kind, settings_.encoding};
+      if (connection.dialect() == Dialect::opengauss &&
+          !settings_.option_needing_postgresql.empty())
+        throw not_on_opengauss(settings_.option_needing_postgresql);
       if (kind == Connection::Kind::ordinary) session::set_up_ordinary(connection);
       return connection;
     }
@@ -124,13 +120,42 @@ Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) 
          contains(message, R"(database "replication" does not exist)"))) {
       throw Error{ErrorKind::pooler, message};
     }
-    if (PQconnectionNeedsPassword(handle.get()) == 0 || (!may_ask && !unattended_)) {
+    if (PQconnectionNeedsPassword(handle.get()) == 0 || (!may_ask && !settings_.unattended)) {
       throw connection_error(message);
     }
-    const auto password = may_ask ? ask_password(waiter_, logs_json_) : std::nullopt;
+    const auto password = may_ask ? ask_password(waiter_, settings_.logs_json) : std::nullopt;
     if (!password) throw Error{ErrorKind::no_password, message};
     password_ = *password;
   }
+}
+
+Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
+                                  Connection::Kind kind) {
+  Handle handle = connect_with(PQconnectStartParams, parameters.for_connecting(waiter));
+  // The stream's own connection gets the same notices, and logs them.
+  PQsetNoticeProcessor(handle.get(), [](void*, const char*) {}, nullptr);
+
+  // libpq gives no code for a failure to connect, so we look for ourselves whether bytes came.
+  bool answered = false;
+  const auto failure = [&](std::string_view message) {
+    return Error{answered ? ErrorKind::server : ErrorKind::disconnected,
+                 std::string{trim(message)}};
+  };
+  const Instant deadline = Clock::now() + timeouts::scaled(timeouts::helper_connect);
+  for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK;
+       step = PQconnectPoll(handle.get())) {
+    if (PQstatus(handle.get()) == CONNECTION_BAD) throw failure(PQerrorMessage(handle.get()));
+    const int socket = PQsocket(handle.get());
+    waiter.await(
+        {socket, step == PGRES_POLLING_READING ? short{POLLIN} : short{POLLOUT}, deadline});
+    if (Clock::now() >= deadline) throw failure("the server does not answer");
+    char byte = 0;
+    answered = answered || (step == PGRES_POLLING_READING &&
+                            ::recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0);
+  }
+  Connection connection{std::move(handle), waiter, kind, parameters.encoding};
+  if (kind == Connection::Kind::ordinary) session::set_up_ordinary(connection);
+  return connection;
 }
 
 }  // namespace walcat::pg

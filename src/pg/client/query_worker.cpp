@@ -1,6 +1,6 @@
 #include "walcat/pg/client/query_worker.hpp"
 
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 
 namespace walcat::pg {
 namespace {

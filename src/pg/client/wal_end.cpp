@@ -7,12 +7,17 @@
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/base/timeouts.hpp"
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 
 namespace walcat::pg {
-namespace {
+std::string wal_end_sql(WalEnd kind) {
+  constexpr std::array on_primary{"pg_current_wal_insert_lsn", "pg_current_wal_lsn",
+                                  "pg_current_wal_flush_lsn"};
+  return fmt::format("CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE {}() END",
+                     on_primary.at(static_cast<std::size_t>(kind)));
+}
 
-void keep_polling(const std::stop_token& stop, const Parameters& parameters,
+void poll_wal_end(const std::stop_token& stop, const Parameters& parameters,
                   const std::function<void(Lsn)>& report) {
   const std::string query = fmt::format("SELECT {} AS wal_end", wal_end_sql(WalEnd::flushed));
   Waiter waiter{stop};
@@ -34,19 +39,6 @@ void keep_polling(const std::stop_token& stop, const Parameters& parameters,
     waiter.wait({.deadline = Clock::now() + timeouts::scaled(failing ? timeouts::retry
                                                                      : std::chrono::seconds{1})});
   }
-}
-
-}  // namespace
-
-std::string wal_end_sql(WalEnd kind) {
-  constexpr std::array on_primary{"pg_current_wal_insert_lsn", "pg_current_wal_lsn",
-                                  "pg_current_wal_flush_lsn"};
-  return fmt::format("CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE {}() END",
-                     on_primary.at(static_cast<std::size_t>(kind)));
-}
-
-std::jthread poll_wal_end(Parameters parameters, std::function<void(Lsn)> report) {
-  return std::jthread{keep_polling, std::move(parameters), std::move(report)};
 }
 
 }  // namespace walcat::pg

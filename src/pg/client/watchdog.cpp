@@ -4,7 +4,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 #include "walcat/pg/client/session.hpp"
 
 namespace walcat::pg {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 #include "walcat/pg/replication/commands.hpp"
 #include "walcat/pg/replication/slot_settings.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"

@@ -8,7 +8,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/pg/catalog/slot.hpp"
-#include "walcat/pg/client/helper_connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 #include "walcat/pg/client/wal_end.hpp"
 
 namespace walcat::source::parallel {

@@ -11,8 +11,8 @@
 #include "walcat/base/encoding.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/waiter.hpp"
-#include "walcat/pg/client/conninfo.hpp"
 #include "walcat/pg/client/dialect.hpp"
+#include "walcat/pg/client/parameters.hpp"
 #include "walcat/pg/client/result.hpp"
 #include "walcat/pg/client/watchdog.hpp"
 

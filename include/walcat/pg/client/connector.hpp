@@ -5,7 +5,7 @@
 
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/client/connection.hpp"
-#include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/parameters.hpp"
 #include "walcat/pg/client/settings.hpp"
 
 namespace walcat::pg {
@@ -26,7 +26,7 @@ class Connector {
   /// Gives a connection a watchdog for its process `pid`.
   void watch_over(Connection& connection, int pid) const;
   /// Whether every statement has to have a time limit.
-  bool unattended() const { return unattended_; }
+  bool unattended() const { return settings_.unattended; }
   /// What `ordinary` would connect with.
   Parameters ordinary_parameters() const { return parameters_with(ordinary_overrides()); }
 
@@ -36,22 +36,23 @@ class Connector {
   bool choose_database(const std::string& name);
 
  private:
+  bool has_database() const { return settings_.database || settings_.administrative; }
   Keywords ordinary_overrides() const;
   Parameters parameters_with(const Keywords& overrides) const;
   Connection connect(const Keywords& overrides, Connection::Kind kind);
 
+  ConnectionSettings settings_;
   Conninfo conninfo_;
-  std::string password_command_;
-  std::string encoding_;
-  std::string option_needing_postgresql_;
-  ConnectionSettings::Prompt prompt_;
-  bool has_database_;
-  bool unattended_;
-  bool logs_json_;
   Waiter& waiter_;
   std::string password_;
   Keywords address_;
   bool seek_primary_ = false;
 };
+
+/// Opens a connection for a helper thread, whose stop must leave no call behind in libpq.
+/// The parameters name one address. Throws `server` if a server is there but does not let us in,
+/// `disconnected` if nothing answers, and `password_command` if there is no password to try.
+Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
+                                  Connection::Kind kind = Connection::Kind::ordinary);
 
 }  // namespace walcat::pg

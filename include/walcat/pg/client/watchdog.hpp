@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "walcat/base/clock.hpp"
-#include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/parameters.hpp"
 
 namespace walcat::pg {
 

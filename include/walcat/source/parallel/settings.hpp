@@ -4,7 +4,7 @@
 #include <string>
 
 #include "walcat/base/lsn.hpp"
-#include "walcat/pg/client/conninfo.hpp"
+#include "walcat/pg/client/parameters.hpp"
 #include "walcat/pg/client/session.hpp"
 #include "walcat/plugin/options.hpp"
 
