@@ -60,22 +60,17 @@ std::vector<Field> split_row(std::string_view text) {
 }
 
 std::optional<Hstore> split_hstore(std::string_view text) {
-  const auto skip = [&](std::string_view word) {
-    const bool is_there = text.starts_with(word);
-    if (is_there) text.remove_prefix(word.size());
-    return is_there;
-  };
   Hstore pairs;
   while (text.starts_with('"')) {
     auto& [key, value] = pairs.emplace_back();
     take_quoted(text, key);
-    if (!skip("=>")) return std::nullopt;
+    if (!consume(text, "=>")) return std::nullopt;
     if (text.starts_with('"')) {
       take_quoted(text, value.emplace());
-    } else if (!skip("NULL")) {
+    } else if (!consume(text, "NULL")) {
       return std::nullopt;
     }
-    if (!skip(", ")) break;
+    if (!consume(text, ", ")) break;
   }
   if (!text.empty()) return std::nullopt;
   return pairs;

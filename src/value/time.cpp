@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/text.hpp"
+
 namespace walcat::value {
 namespace {
 
@@ -40,11 +42,7 @@ class TimeScanner {
   bool has_more() const { return !has_failed_ && !rest_.empty(); }
   bool has_succeeded() const { return !has_failed_ && rest_.empty(); }
 
-  bool take(std::string_view word) {
-    if (!rest_.starts_with(word)) return false;
-    rest_.remove_prefix(word.size());
-    return true;
-  }
+  bool take(std::string_view word) { return consume(rest_, word); }
 
   void expect(std::string_view word) { has_failed_ = has_failed_ || !take(word); }
 

@@ -220,6 +220,10 @@ std::string Connection::error_message() const {
   return std::string{trim(PQerrorMessage(handle()))};
 }
 
+Error Connection::loss(std::string_view action) const {
+  return {ErrorKind::disconnected, fmt::format("could not {}: {}", action, error_message())};
+}
+
 Result Connection::own_failure() const {
   return Result{PQmakeEmptyPGresult(handle(), PGRES_FATAL_ERROR)};
 }

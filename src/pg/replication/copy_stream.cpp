@@ -59,10 +59,8 @@ std::optional<std::string_view> CopyStream::receive() {
 }
 
 void CopyStream::send(std::span<const char> message) {
-  if (PQputCopyData(connection_.handle(), message.data(), static_cast<int>(message.size())) <= 0) {
-    throw Error{ErrorKind::disconnected,
-                "could not send feedback packet: " + connection_.error_message()};
-  }
+  if (PQputCopyData(connection_.handle(), message.data(), static_cast<int>(message.size())) <= 0)
+    throw connection_.loss("send feedback packet");
   flush();
 }
 
@@ -89,10 +87,8 @@ bool CopyStream::awaits_answer_to_any_keepalive() const {
 }
 
 void CopyStream::end(Instant deadline) {
-  if (PQputCopyEnd(connection_.handle(), nullptr) <= 0) {
-    throw Error{ErrorKind::disconnected,
-                "could not send copy-end packet: " + connection_.error_message()};
-  }
+  if (PQputCopyEnd(connection_.handle(), nullptr) <= 0)
+    throw connection_.loss("send copy-end packet");
   flush();
   try {
     await_end(deadline);
@@ -145,27 +141,18 @@ void CopyStream::widen_reads() {
 
 int CopyStream::take_buffered() {
   const int length = connection_.take_copy_data(message_);
-  if (length < -1) {
-    throw Error{ErrorKind::disconnected,
-                "could not read COPY data: " + connection_.error_message()};
-  }
+  if (length < -1) throw connection_.loss("read COPY data");
   return length;
 }
 
 void CopyStream::read_socket() {
   if (unsent_) flush();
-  if (!connection_.read_socket()) {
-    throw Error{ErrorKind::disconnected,
-                "could not receive data from WAL stream: " + connection_.error_message()};
-  }
+  if (!connection_.read_socket()) throw connection_.loss("receive data from WAL stream");
 }
 
 void CopyStream::flush() {
   const int status = PQflush(connection_.handle());
-  if (status < 0) {
-    throw Error{ErrorKind::disconnected,
-                "could not send feedback packet: " + connection_.error_message()};
-  }
+  if (status < 0) throw connection_.loss("send feedback packet");
   unsent_ = status > 0;
 }
 

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "walcat/base/server_version.hpp"
-#include "walcat/base/text.hpp"
 #include "walcat/value/time.hpp"
 
 namespace walcat::plugin::test_decoding {
@@ -24,12 +23,6 @@ std::size_t quoted_size(std::string_view text) {
 bool is_plain(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_'; }
 
 }  // namespace
-
-bool Scanner::accept(std::string_view text) {
-  if (!rest_.starts_with(text)) return false;
-  rest_.remove_prefix(text.size());
-  return true;
-}
 
 void Scanner::expect(std::string_view text) {
   if (!accept(text)) throw malformed(fmt::format("\"{}\"", text));

@@ -24,10 +24,7 @@ bool SlotAdvancer::poll() {
   if (now < next_poll_ && (is_asking_ || target_ <= confirmed_)) return false;
   if (!is_asking_) ask();
   next_poll_ = now + 10ms;
-  if (!connection_.read_socket()) {
-    throw Error{ErrorKind::disconnected,
-                "could not advance the slot: " + connection_.error_message()};
-  }
+  if (!connection_.read_socket()) throw connection_.loss("advance the slot");
   const std::optional<pg::Result> row = connection_.finish(at_once);
   if (!row) {
     connection_.check_liveness();

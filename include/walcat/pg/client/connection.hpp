@@ -105,6 +105,8 @@ class Connection {
   void use_server_encoding();
 
   std::string error_message() const;
+  /// The error `disconnected`: "could not `action`", and libpq's reason.
+  Error loss(std::string_view action) const;
   PGconn* handle() const { return handle_.get(); }
   Waiter& waiter() const { return *waiter_; }
 

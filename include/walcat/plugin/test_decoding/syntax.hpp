@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 #include "walcat/change/change.hpp"
 
 namespace walcat::plugin::test_decoding {
@@ -17,7 +18,7 @@ class Scanner {
 
   std::string_view rest() const { return rest_; }
   /// Consumes `text` if it comes next.
-  bool accept(std::string_view text);
+  bool accept(std::string_view text) { return consume(rest_, text); }
   void expect(std::string_view text);
 
   // These return the text as it is spelled, with its quotes.
