@@ -7,8 +7,8 @@
 #include "walcat/app/registry.hpp"
 #include "walcat/app/retry_loop.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
-#include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
+#include "walcat/pg/replication/system.hpp"
 #include "walcat/slots/actions.hpp"
 #include "walcat/source/backfill/reload.hpp"
 

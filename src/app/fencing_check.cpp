@@ -1,7 +1,7 @@
 #include "walcat/app/fencing_check.hpp"
 
 #include "walcat/pg/replication/diagnosis.hpp"
-#include "walcat/pg/replication/replication_connection.hpp"
+#include "walcat/pg/replication/system.hpp"
 
 namespace walcat::app {
 

@@ -14,6 +14,7 @@
 #include "walcat/cli/option_values.hpp"
 #include "walcat/cli/options.hpp"
 #include "walcat/cli/rules.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/plugin/plugin.hpp"
 
 namespace walcat::cli {

@@ -9,9 +9,9 @@
 #include "walcat/app/decode_plan.hpp"
 #include "walcat/base/worker.hpp"
 #include "walcat/engine/engine.hpp"
-#include "walcat/pg/replication/replication_connection.hpp"
+#include "walcat/pg/replication/system.hpp"
 #include "walcat/source/parallel/range_planner.hpp"
-#include "walcat/source/parallel/settings.hpp"
+#include "walcat/source/parallel/server.hpp"
 
 namespace walcat::app {
 

@@ -11,7 +11,7 @@
 #include "walcat/app/pipeline.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
-#include "walcat/pg/replication/replication_connection.hpp"
+#include "walcat/pg/replication/system.hpp"
 #include "walcat/source/replication/crash_guard.hpp"
 #include "walcat/source/replication/history_check.hpp"
 #include "walcat/source/replication/message_receiver.hpp"

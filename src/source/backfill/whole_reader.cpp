@@ -5,7 +5,7 @@
 
 #include "walcat/pg/client/connector.hpp"
 #include "walcat/pg/replication/commands.hpp"
-#include "walcat/pg/replication/slot_settings.hpp"
+#include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/pg/replication/system.hpp"
 

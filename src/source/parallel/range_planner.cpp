@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/environment.hpp"
 #include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 
 namespace walcat::source::parallel {
@@ -24,6 +26,17 @@ bool rereads_too_much(const Range& range, const RangeLimits& limits) {
 }
 
 }  // namespace
+
+RangeLimits range_limits() {
+  const auto parts = split(environment_variable("WALCAT_TEST_RANGES"), ',');
+  if (parts.size() != 2) return {};
+  const std::uint64_t size = parse_number<std::uint64_t>(parts[0]).value_or(0);
+  if (size == 0) return {};
+  return {.least_backlog = size / 8,
+          .free_reread = UINT64_MAX,
+          .largest_random_size = size,
+          .seed = parse_number<std::uint32_t>(parts[1]).value_or(1)};
+}
 
 // If a cut lay in a page's header, the range before it would read on to the page's first record,
 // and the range after it would take that record too. A page is a multiple of 1 kB.

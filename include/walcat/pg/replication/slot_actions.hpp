@@ -10,6 +10,9 @@ namespace walcat::pg {
 /// Throws `refused` unless the server would take the name as it is.
 void require_slot_name(const std::string& slot);
 
+/// A name that no other walcat will choose.
+std::string temporary_slot_name();
+
 /// Empty if the slot was there already.
 struct NewSlot {
   Lsn position;

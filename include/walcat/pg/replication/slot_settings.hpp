@@ -25,7 +25,4 @@ struct DropSettings {
   bool force = false;
 };
 
-/// A name that no other walcat will choose.
-std::string temporary_slot_name();
-
 }  // namespace walcat::pg

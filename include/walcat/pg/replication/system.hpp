@@ -7,6 +7,7 @@
 
 #include "walcat/base/lsn.hpp"
 #include "walcat/pg/client/connection.hpp"
+#include "walcat/pg/client/connector.hpp"
 
 namespace walcat::pg {
 
@@ -46,5 +47,18 @@ using SwitchPoints = std::map<std::uint32_t, Lsn>;
 
 SwitchPoints read_switch_points(Connection& connection, std::uint32_t timeline);
 SwitchPoints parse_timeline_history(std::string_view history);
+
+/// A replication connection, and the server that it reached.
+///
+/// It must run no query that touches the user's tables or publications. The server would keep
+/// today's definitions in its caches, and decode the backlog with them.
+struct ReplicationConnection {
+  Connection connection;
+  System system;
+  Backend backend;
+};
+
+/// Connects, identifies the server, and sets the session up.
+ReplicationConnection open_replication(Connector& connector);
 
 }  // namespace walcat::pg

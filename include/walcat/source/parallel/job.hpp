@@ -9,7 +9,7 @@
 #include "walcat/pg/client/copy_reader.hpp"
 #include "walcat/pg/replication/publication_guard.hpp"
 #include "walcat/source/parallel/range_planner.hpp"
-#include "walcat/source/parallel/settings.hpp"
+#include "walcat/source/parallel/server.hpp"
 
 namespace walcat::source::parallel {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "walcat/pg/replication/replication_connection.hpp"
+#include "walcat/pg/replication/system.hpp"
 #include "walcat/plugin/plugin.hpp"
 
 namespace walcat::source {

@@ -7,8 +7,8 @@
 #include "walcat/base/resume_point.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/pg/catalog/slot.hpp"
-#include "walcat/pg/replication/replication_connection.hpp"
 #include "walcat/pg/replication/slot_settings.hpp"
+#include "walcat/pg/replication/system.hpp"
 #include "walcat/plugin/plugin.hpp"
 #include "walcat/source/snapshot/reader.hpp"
 
