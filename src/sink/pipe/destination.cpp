@@ -1,17 +1,24 @@
 #include "walcat/sink/pipe/destination.hpp"
 
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
+#include <cstddef>
+#include <string_view>
 
+#include "walcat/base/descriptor.hpp"
 #include "walcat/base/file_system.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/sink/lines.hpp"
-#include "walcat/sink/pipe/channel.hpp"
 #include "walcat/sink/pipe/reader.hpp"
 
 namespace walcat::sink {
@@ -30,6 +37,81 @@ constexpr Duration reader_timeout = 2s;
 // does, drops the rest of the block that it has read. It gets this long to show that.
 constexpr Duration time_to_exit = 50ms;
 
+/// Our end of a pipe or of a stream socket. Others may share the descriptor, so it stays blocking,
+/// and yet no call here waits. Failures throw `write` or `reader_gone`.
+class Channel {
+ public:
+  /// `path` names a pipe, or is "-" for standard output.
+  explicit Channel(std::string path) : path_(std::move(path)) {}
+
+  /// Does nothing while a named pipe has no reader.
+  void open() {
+    const int fd = path_ == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                : ::open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 && errno != ENXIO) throw open_error(errno, path_);
+    end_ = Descriptor{fd};
+    is_socket_ = file_type(path_) == S_IFSOCK;
+  }
+
+  bool is_open() const { return static_cast<bool>(end_); }
+  int fd() const { return end_.get(); }
+
+  /// How much one write may offer, if `wanted` bytes are waiting.
+  std::size_t room(std::size_t wanted) const {
+    // A Unix socket takes this much whole or not at all, as a pipe does with PIPE_BUF.
+    if (is_socket_) return std::size_t{32} << 10U;
+    if (wanted > PIPE_BUF && unread() == 0)
+      return static_cast<std::size_t>(std::max(::fcntl(fd(), F_GETPIPE_SZ), PIPE_BUF));
+    return (readiness() & POLLOUT) != 0 ? PIPE_BUF : 0;
+  }
+
+  /// Returns how many bytes were taken.
+  std::size_t write(std::string_view bytes) const {
+    const ssize_t written = is_socket_ ? ::send(fd(), bytes.data(), bytes.size(), MSG_DONTWAIT)
+                                       : ::write(fd(), bytes.data(), bytes.size());
+    if (written >= 0) return static_cast<std::size_t>(written);
+    if (errno == EAGAIN || errno == EINTR) return 0;
+    throw write_error(errno == ECONNRESET ? EPIPE : errno, bytes.size(), path_);
+  }
+
+  /// Asks for room for this many more bytes. The system may refuse.
+  void grow(std::size_t size) const {
+    const auto more = static_cast<int>(std::min<std::size_t>(size, INT_MAX / 4)) + PIPE_BUF;
+    if (is_socket_) {
+      const int most = INT_MAX / 2;  // The system cuts it down to its own limit.
+      ::setsockopt(fd(), SOL_SOCKET, SO_SNDBUF, &most, sizeof most);
+    } else {
+      ::fcntl(fd(), F_SETPIPE_SZ, ::fcntl(fd(), F_GETPIPE_SZ) + more);
+    }
+  }
+
+  /// Exact for a pipe. For a Unix socket it includes the kernel's overhead, and for TCP it is what
+  /// the other host has not acknowledged.
+  std::size_t unread() const {
+    int size = 0;
+    if (::ioctl(fd(), is_socket_ ? SIOCOUTQ : FIONREAD, &size) != 0)
+      throw write_error(errno, 0, path_);
+    return static_cast<std::size_t>(size);
+  }
+
+  /// Throws if the reader is gone. `unwritten` is for the message.
+  void require_reader(std::size_t unwritten) const {
+    if ((readiness() & (POLLERR | POLLHUP)) != 0) throw write_error(EPIPE, unwritten, path_);
+  }
+
+ private:
+  short readiness() const {
+    pollfd status{.fd = fd(), .events = POLLOUT};
+    while (::poll(&status, 1, 0) < 0 && errno == EINTR) {
+    }
+    return status.revents;
+  }
+
+  std::string path_;
+  Descriptor end_;
+  bool is_socket_ = false;
+};
+
 /// Writes to a pipe or a stream socket, where durable means read.
 ///
 /// It writes only what is sure to fit, so the pipe ends at a line's end unless a line is longer
@@ -39,27 +121,141 @@ class PipeSink final : public RecordSink {
   /// `path` names a pipe, or is "-" for standard output.
   explicit PipeSink(std::string path) : channel_(std::move(path)) {}
 
-  Traits traits() const override;
-  void open(const ResumePoint& point, const SourceStates& changes) override;
+  // A terminal's Ctrl-C kills the reader too, with whatever it has read and not yet passed on. So
+  // we wait to see whether the reader survives before we confirm that.
+  Traits traits() const override { return {.settle_time = 250ms}; }
+
+  void open(const ResumePoint& /*point*/, const SourceStates& /*changes*/) override {
+    wanted_ = true;
+    finish_.reset();
+  }
+
   void write(const Record& record) override { lines_.append(record); }
   void mark(const Mark& mark, const SourceStates& /*changes*/) override { lines_.mark(mark); }
   void retract() override { lines_.drop_unmarked(); }
-  void sync(std::optional<Finish> finish) override;
+
+  void sync(std::optional<Finish> finish) override {
+    if (finish) finish_ = finish;
+    sync_offset_ = lines_.offset() + lines_.rest().size();
+    last_activity_ = Clock::now();
+  }
+
   /// A stream that did not get to its end must not have unread lines counted as read.
   void idle() override { finish_.reset(); }
   void retry() override { state_.failure.reset(); }
-  void halt() override;
-  void close() override;
 
-  bool full() const override;
-  State poll(const Polling& polling) override;
-  Watch watch() const override;
+  void halt() override {
+    wanted_ = false;
+    lines_.drop_unbegun();
+    // A larger pipe takes the rest of the line even if the reader has stalled.
+    if (!lines_.rest().empty()) channel_.grow(lines_.rest().size());
+  }
+
+  void close() override {
+    if (!lines_.rest().empty() && !state_.failure) {
+      log::warn("the pipe has no room for the rest of its last line, which stays incomplete");
+    }
+    if (reader_ == Reader::hidden && finish_ == Finish::end_position && !state_.failure) {
+      log::write(
+          log::Level::warning,
+          "the rest of the output is unread and unconfirmed; the next run repeats it",
+          "walcat cannot see who holds the pipe. Read it while walcat runs, write to a file, "
+          "or run both as one user.");
+    }
+  }
+
+  bool full() const override { return lines_.rest().size() >= pipe_queue_size; }
+
+  State poll(const Polling& polling) override {
+    watches_progress_ = polling.watches_progress;
+    try {
+      if (wanted_ && !channel_.is_open() && !state_.failure) channel_.open();
+      if (channel_.is_open() && !state_.failure) {
+        write_what_fits();
+        note_reading();
+        give_up_on_idle_reader();
+      } else if (const auto mark = channel_.is_open() ? std::nullopt : lines_.take_marks(0)) {
+        state_.accepted = state_.durable = *mark;  // There is nothing to read before it.
+      }
+    } catch (const Error& error) {
+      state_.failure = error;
+    }
+    state_.progress = read_;
+    state_.opening = wanted_ && !channel_.is_open();
+    state_.undelivered = !lines_.rest().empty();
+    state_.unconsumed = read_ < lines_.offset();
+    // Lines that the sync was to wait for may have been dropped since.
+    const bool awaits_reading = read_ < sync_offset_ && (state_.undelivered || state_.unconsumed);
+    state_.syncing = (awaits_reading || is_settling_) && !state_.failure;
+    state_.has_own_limit =
+        finish_ == Finish::end_position && !state_.undelivered && reader_ != Reader::other;
+    return state_;
+  }
+
+  Watch watch() const override {
+    if (state_.failure) return {};
+    // Even without events, poll() reports that the reader is gone.
+    Watch watch{.fd = channel_.fd(), .events = state_.undelivered ? short{POLLOUT} : short{0}};
+    // No event tells that a reader has come, or has read from a pipe that was not full.
+    if (state_.syncing || state_.opening || (watches_progress_ && state_.unconsumed)) {
+      const Instant now = Clock::now();
+      watch.deadline = now + std::clamp<Duration>((now - last_activity_) / 2, 500us, 100ms);
+    }
+    return watch;
+  }
 
  private:
-  void write_what_fits();
-  void note_reading();
+  void write_what_fits() {
+    while (!lines_.rest().empty()) {
+      const std::size_t limit = channel_.room(lines_.rest().size());
+      if (limit == 0) break;
+      const std::size_t whole = lines_.whole_lines(limit);
+      const std::size_t written =
+          channel_.write(lines_.rest().substr(0, whole != 0 ? whole : limit));
+      if (written == 0) break;
+      lines_.consume(written);
+    }
+    if (!full()) lines_.compact();
+    state_.accepted = lines_.last_mark(lines_.offset()).value_or(state_.accepted);
+  }
+
+  void note_reading() {
+    // Other writers' bytes count as ours here, which errs on the safe side.
+    const std::uint64_t read =
+        lines_.offset() - std::min<std::uint64_t>(channel_.unread(), lines_.offset());
+    // In this order, so that what a reader took just before it died does not count.
+    const Instant now = Clock::now();
+    channel_.require_reader(lines_.rest().size());
+    if (read > read_) {
+      read_ = read;
+      last_activity_ = last_read_ = unread_since_ = now;
+      reader_.reset();
+    }
+    unread_since_ = read_ < lines_.offset() ? std::min(unread_since_, now) : never;
+    is_settling_ = finish_ && finish_ != Finish::stopped && now < last_read_ + time_to_exit;
+    if (!is_settling_) state_.durable = lines_.take_marks(read_).value_or(state_.durable);
+  }
+
   /// Ends the last sync if the reader has stopped reading, and waiting for it may never end.
-  void give_up_on_idle_reader();
+  void give_up_on_idle_reader() {
+    if (!finish_ || finish_ == Finish::drained || !lines_.rest().empty()) return;
+    if (unread_since_ == never || Clock::now() < unread_since_ + reader_timeout) return;
+    if (finish_ == Finish::stopped) {
+      sync_offset_ = 0;
+      return;
+    }
+    if (!reader_) reader_ = find_reader(channel_.fd());
+    if (reader_ == Reader::ancestor) {
+      // A script may wait for us to exit before it reads, which pg_recvlogical allows.
+      log::debug("the process that started walcat holds the pipe; confirming what is in it");
+      read_ = lines_.offset();
+      note_reading();
+    } else if (reader_ == Reader::hidden &&
+               Clock::now() >= unread_since_ + timeouts::scaled(timeouts::hidden_reader)) {
+      // It may be such a script, or a reader that will fail. Leaving is safe with both.
+      sync_offset_ = 0;
+    }
+  }
 
   Channel channel_;
   bool wanted_ = false;
@@ -79,130 +275,6 @@ class PipeSink final : public RecordSink {
   bool watches_progress_ = false;
   State state_;
 };
-
-// A terminal's Ctrl-C kills the reader too, with whatever it has read and not yet passed on. So we
-// wait to see whether the reader survives before we confirm that.
-Traits PipeSink::traits() const { return {.settle_time = 250ms}; }
-
-void PipeSink::open(const ResumePoint& /*point*/, const SourceStates& /*changes*/) {
-  wanted_ = true;
-  finish_.reset();
-}
-
-void PipeSink::sync(std::optional<Finish> finish) {
-  if (finish) finish_ = finish;
-  sync_offset_ = lines_.offset() + lines_.rest().size();
-  last_activity_ = Clock::now();
-}
-
-void PipeSink::halt() {
-  wanted_ = false;
-  lines_.drop_unbegun();
-  // A larger pipe takes the rest of the line even if the reader has stalled.
-  if (!lines_.rest().empty()) channel_.grow(lines_.rest().size());
-}
-
-void PipeSink::close() {
-  if (!lines_.rest().empty() && !state_.failure) {
-    log::warn("the pipe has no room for the rest of its last line, which stays incomplete");
-  }
-  if (reader_ == Reader::hidden && finish_ == Finish::end_position && !state_.failure) {
-    log::write(log::Level::warning,
-               "the rest of the output is unread and unconfirmed; the next run repeats it",
-               "walcat cannot see who holds the pipe. Read it while walcat runs, write to a file, "
-               "or run both as one user.");
-  }
-}
-
-bool PipeSink::full() const { return lines_.rest().size() >= pipe_queue_size; }
-
-State PipeSink::poll(const Polling& polling) {
-  watches_progress_ = polling.watches_progress;
-  try {
-    if (wanted_ && !channel_.is_open() && !state_.failure) channel_.open();
-    if (channel_.is_open() && !state_.failure) {
-      write_what_fits();
-      note_reading();
-      give_up_on_idle_reader();
-    } else if (const auto mark = channel_.is_open() ? std::nullopt : lines_.take_marks(0)) {
-      state_.accepted = state_.durable = *mark;  // There is nothing to read before it.
-    }
-  } catch (const Error& error) {
-    state_.failure = error;
-  }
-  state_.progress = read_;
-  state_.opening = wanted_ && !channel_.is_open();
-  state_.undelivered = !lines_.rest().empty();
-  state_.unconsumed = read_ < lines_.offset();
-  // Lines that the sync was to wait for may have been dropped since.
-  const bool awaits_reading = read_ < sync_offset_ && (state_.undelivered || state_.unconsumed);
-  state_.syncing = (awaits_reading || is_settling_) && !state_.failure;
-  state_.has_own_limit =
-      finish_ == Finish::end_position && !state_.undelivered && reader_ != Reader::other;
-  return state_;
-}
-
-Watch PipeSink::watch() const {
-  if (state_.failure) return {};
-  // Even without events, poll() reports that the reader is gone.
-  Watch watch{.fd = channel_.fd(), .events = state_.undelivered ? short{POLLOUT} : short{0}};
-  // No event tells that a reader has come, or has read from a pipe that was not full.
-  if (state_.syncing || state_.opening || (watches_progress_ && state_.unconsumed)) {
-    const Instant now = Clock::now();
-    watch.deadline = now + std::clamp<Duration>((now - last_activity_) / 2, 500us, 100ms);
-  }
-  return watch;
-}
-
-void PipeSink::write_what_fits() {
-  while (!lines_.rest().empty()) {
-    const std::size_t limit = channel_.room(lines_.rest().size());
-    if (limit == 0) break;
-    const std::size_t whole = lines_.whole_lines(limit);
-    const std::size_t written = channel_.write(lines_.rest().substr(0, whole != 0 ? whole : limit));
-    if (written == 0) break;
-    lines_.consume(written);
-  }
-  if (!full()) lines_.compact();
-  state_.accepted = lines_.last_mark(lines_.offset()).value_or(state_.accepted);
-}
-
-void PipeSink::note_reading() {
-  // Other writers' bytes count as ours here, which errs on the safe side.
-  const std::uint64_t read =
-      lines_.offset() - std::min<std::uint64_t>(channel_.unread(), lines_.offset());
-  // In this order, so that what a reader took just before it died does not count.
-  const Instant now = Clock::now();
-  channel_.require_reader(lines_.rest().size());
-  if (read > read_) {
-    read_ = read;
-    last_activity_ = last_read_ = unread_since_ = now;
-    reader_.reset();
-  }
-  unread_since_ = read_ < lines_.offset() ? std::min(unread_since_, now) : never;
-  is_settling_ = finish_ && finish_ != Finish::stopped && now < last_read_ + time_to_exit;
-  if (!is_settling_) state_.durable = lines_.take_marks(read_).value_or(state_.durable);
-}
-
-void PipeSink::give_up_on_idle_reader() {
-  if (!finish_ || finish_ == Finish::drained || !lines_.rest().empty()) return;
-  if (unread_since_ == never || Clock::now() < unread_since_ + reader_timeout) return;
-  if (finish_ == Finish::stopped) {
-    sync_offset_ = 0;
-    return;
-  }
-  if (!reader_) reader_ = find_reader(channel_.fd());
-  if (reader_ == Reader::ancestor) {
-    // A script may wait for us to exit before it reads, which pg_recvlogical allows.
-    log::debug("the process that started walcat holds the pipe; confirming what is in it");
-    read_ = lines_.offset();
-    note_reading();
-  } else if (reader_ == Reader::hidden &&
-             Clock::now() >= unread_since_ + timeouts::scaled(timeouts::hidden_reader)) {
-    // It may be such a script, or a reader that will fail. Leaving is safe with both.
-    sync_offset_ = 0;
-  }
-}
 
 }  // namespace
 
