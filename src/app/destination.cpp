@@ -1,22 +1,48 @@
 #include "walcat/app/destination.hpp"
 
-#include "walcat/app/fencing_check.hpp"
 #include "walcat/base/descriptor.hpp"
-#include "walcat/sink/command/command_sink.hpp"
+#include "walcat/pg/replication/diagnosis.hpp"
+#include "walcat/pg/replication/system.hpp"
+#include "walcat/sink/command/destination.hpp"
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/kafka/destination.hpp"
 #include "walcat/sink/pipe/destination.hpp"
 
 namespace walcat::app {
+#ifdef WALCAT_KAFKA
+namespace {
+
+/// Taking a stream over fences the run that has it, so a run that could not go on must not get that
+/// far. Throws what can be told from the server alone, and returns the check for the stored point.
+sink::kafka::FencingCheck check_before_fencing(const Context& context) {
+  pg::ReplicationConnection replication = pg::open_replication(context.connector);
+  const source::ServerView server{.system = replication.system,
+                                  .slot = pg::look_up_slot(replication.connection, context.slot)};
+  if (context.new_slot || server.slot.is_present())
+    context.preflight.plan_for(replication.connection, server.slot);
+  if (!context.settings.loop && server.slot.active())
+    throw pg::slot_busy_error(context.slot, server.slot);
+
+  // By value, because a stop may leave the thread that calls this behind.
+  return [settings = context.settings, new_slot = context.new_slot, server](
+             const ResumePoint& stored, const sink::Description& destination) {
+    if (stored.at.cluster == server.system.cluster) return;
+    source::ResumePlanner planner{resume_settings(settings, destination), stored};
+    if (new_slot && server.slot.is_absent() && !settings.snapshot) {
+      planner.check_new_slot(server, new_slot->plugin);
+      return;
+    }
+    planner.check_cluster(server);
+    planner.plan(server);
+  };
+}
+
+}  // namespace
+#endif
 
 sink::Destination choose_destination(const Context& context) {
   const cli::StreamSettings& settings = context.settings;
-  if (settings.exec) {
-    return {.description = {.name = "the command of --exec"},
-            .open = [&exec = *settings.exec, &slot = context.slot] {
-              return std::make_unique<sink::command::CommandSink>(exec, slot);
-            }};
-  }
+  if (settings.exec) return sink::command::destination(*settings.exec, context.slot);
   if (settings.kafka) {
 #ifdef WALCAT_KAFKA
     return sink::kafka::destination(context.slot, *settings.kafka, settings.exactly_once,

@@ -1,10 +1,11 @@
 #include <algorithm>
+#include <csignal>
 #include <random>
 
 #include <gtest/gtest.h>
 
 #include "support/files.hpp"
-#include "walcat/sink/command/command_sink.hpp"
+#include "walcat/sink/command/destination.hpp"
 
 namespace walcat::sink::command {
 namespace {

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "support/batches.hpp"
-#include "walcat/sink/command/command_sink.hpp"
+#include "walcat/sink/command/destination.hpp"
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/pipe/destination.hpp"
 
@@ -40,10 +40,8 @@ SinkUnderTest command_under_test() {
   const auto batches = std::make_shared<Batches>();
   const auto settings = std::make_shared<sink::command::Settings>(
       sink::command::Settings{.command = batches->command()});
-  const auto open = [settings] {
-    return std::make_unique<sink::command::CommandSink>(*settings, "s");
-  };
-  return {.destination = [open](Waiter& /*waiter*/) { return sink::Destination{.open = open}; },
+  return {.destination =
+              [settings](Waiter& /*waiter*/) { return sink::command::destination(*settings, "s"); },
           .delivered = [batches] { return batches->joined(); }};
 }
 

@@ -8,7 +8,7 @@
 
 #include "walcat/base/text.hpp"
 #include "walcat/sink/kafka/failure.hpp"
-#include "walcat/sink/kafka/position_topic.hpp"
+#include "walcat/sink/kafka/position.hpp"
 #include "walcat/sink/kafka/transactional_sink.hpp"
 
 namespace walcat::sink::kafka {

@@ -4,7 +4,7 @@
 #include <cassert>
 
 #include "walcat/sink/kafka/failure.hpp"
-#include "walcat/sink/kafka/position_topic.hpp"
+#include "walcat/sink/kafka/position.hpp"
 
 namespace walcat::sink::kafka {
 namespace {
