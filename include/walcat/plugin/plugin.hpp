@@ -9,14 +9,22 @@
 
 #include "walcat/base/encoding.hpp"
 #include "walcat/base/interface.hpp"
+#include "walcat/base/lsn.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/plugin/boundaries.hpp"
-#include "walcat/plugin/message_handler.hpp"
 #include "walcat/plugin/options.hpp"
 
 namespace walcat::plugin {
+
+/// A decoder or a raw filter. It lasts through reconnects, and sees each message once, apart from
+/// those that describe tables.
+class MessageHandler : public Interface {
+ public:
+  /// If it throws, the message has had no effect. The kind is `undecodable` if it is malformed.
+  virtual void take(Lsn lsn, std::string_view message) = 0;
+};
 
 // The plugins that a new slot gets if the user names none.
 inline constexpr const char* default_name = "test_decoding";

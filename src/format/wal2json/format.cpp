@@ -1,6 +1,6 @@
 #include "walcat/format/wal2json/format.hpp"
 
-#include "walcat/format/wal2json/formatters.hpp"
+#include "walcat/format/wal2json/describer.hpp"
 #include "walcat/plugin/wal2json/plugin.hpp"
 
 namespace walcat::format::wal2json {

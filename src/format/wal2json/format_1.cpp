@@ -1,9 +1,10 @@
 #include <cassert>
 #include <utility>
 
+#include "walcat/format/emitter.hpp"
 #include "walcat/format/json_text.hpp"
 #include "walcat/format/wal2json/describer.hpp"
-#include "walcat/format/wal2json/formatters.hpp"
+#include "walcat/format/wal2json/format.hpp"
 
 namespace walcat::format::wal2json {
 namespace {

@@ -1,8 +1,9 @@
 #include <cctype>
 
+#include "walcat/format/emitter.hpp"
 #include "walcat/format/json_text.hpp"
 #include "walcat/format/wal2json/describer.hpp"
-#include "walcat/format/wal2json/formatters.hpp"
+#include "walcat/format/wal2json/format.hpp"
 
 namespace walcat::format::wal2json {
 namespace {

@@ -8,4 +8,11 @@ namespace walcat::format::wal2json {
 /// changes.
 const Format& format();
 
+// One for each value of the plugin's option format-version.
+
+std::unique_ptr<change::Formatter> make_format_1(const Settings& settings,
+                                                 const change::Context& context, RecordWriter& out);
+std::unique_ptr<change::Formatter> make_format_2(const Settings& settings,
+                                                 const change::Context& context, RecordWriter& out);
+
 }  // namespace walcat::format::wal2json

@@ -4,7 +4,7 @@
 
 #include "walcat/base/encoding.hpp"
 #include "walcat/change/change.hpp"
-#include "walcat/plugin/message_handler.hpp"
+#include "walcat/plugin/plugin.hpp"
 
 namespace walcat::plugin::pgoutput {
 

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "walcat/base/record.hpp"
+#include "walcat/plugin/boundaries.hpp"
+#include "walcat/plugin/wal2json/options.hpp"
 
 // Finds things in the plugin's messages without parsing them. The quotes around a key cannot occur
 // inside a string, and the keys of a change come before those of the objects in it.
@@ -31,5 +33,7 @@ std::vector<std::string_view> column_names(std::string_view change, bool format_
 change::Xid xid_in(std::string_view message);
 /// The message as it would be without include-xids.
 Record without_xid(std::string_view message);
+
+Boundaries boundaries_under(const Settings& settings);
 
 }  // namespace walcat::plugin::wal2json

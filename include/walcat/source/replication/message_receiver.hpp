@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "walcat/plugin/boundaries.hpp"
-#include "walcat/plugin/message_handler.hpp"
+#include "walcat/plugin/plugin.hpp"
 #include "walcat/source/source.hpp"
 
 namespace walcat::source {
