@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "walcat/report/progress_line.hpp"
+#include "walcat/report/progress.hpp"
 
 namespace walcat::report {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "walcat/base/worker.hpp"
 #include "walcat/report/meter.hpp"
-#include "walcat/source/parallel/lead.hpp"
+#include "walcat/source/parallel/jobs.hpp"
 #include "walcat/source/parallel/slot_advancer.hpp"
 #include "walcat/source/replication/message_receiver.hpp"
 #include "walcat/source/source.hpp"
