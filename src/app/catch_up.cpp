@@ -9,7 +9,6 @@
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/client/connector.hpp"
-#include "walcat/source/parallel/server.hpp"
 
 namespace walcat::app {
 namespace {

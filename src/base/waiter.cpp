@@ -1,7 +1,6 @@
 #include "walcat/base/waiter.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "walcat/base/error.hpp"
 

@@ -1,7 +1,5 @@
 #include "walcat/engine/source_set.hpp"
 
-#include <algorithm>
-
 #include "walcat/base/not_ready.hpp"
 
 namespace walcat::engine {

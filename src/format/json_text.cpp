@@ -2,7 +2,6 @@
 
 #include <openssl/evp.h>
 
-#include <cstdint>
 #include <cstring>
 #include <memory>
 

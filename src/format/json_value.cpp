@@ -1,11 +1,9 @@
 #include "walcat/format/json_value.hpp"
 
-#include <algorithm>
 #include <cassert>
 
 #include "walcat/base/text.hpp"
 #include "walcat/format/json_text.hpp"
-#include "walcat/value/literal.hpp"
 #include "walcat/value/number.hpp"
 
 namespace walcat::format {

@@ -15,7 +15,6 @@
 #include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/base/waiter.hpp"
-#include "walcat/report/log.hpp"
 
 namespace walcat::report {
 namespace {

@@ -1,7 +1,6 @@
 #include "walcat/slots/diagnosis.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include <fmt/core.h>
 

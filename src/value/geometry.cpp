@@ -4,7 +4,7 @@
 
 #include "walcat/base/big_endian.hpp"
 #include "walcat/base/text.hpp"
-#include "walcat/value/bytes.hpp"
+#include "walcat/value/literal.hpp"
 #include "walcat/value/number.hpp"
 
 namespace walcat::value {

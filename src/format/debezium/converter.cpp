@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
-#include "walcat/value/bytes.hpp"
 #include "walcat/value/literal.hpp"
 
 namespace walcat::format::debezium {

@@ -10,7 +10,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/format/debezium/text.hpp"
-#include "walcat/value/bytes.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::format::debezium {
 namespace {

@@ -30,21 +30,95 @@ class PrettyFormatter final : public change::Formatter {
   PrettyFormatter(const Settings& settings, RecordWriter& out)
       : display_(settings.display), out_(out) {}
 
-  void begin(const change::Transaction& transaction) override;
-  void change(const change::Change& change) override;
-  void message(const change::Message& message) override;
-  void commit(const change::Transaction& transaction) override;
+  void begin(const change::Transaction& transaction) override {
+    measure();
+    time_ = transaction.time;
+    has_existing_rows_ = transaction.has_existing_rows();
+    is_first_line_ = true;
+  }
+
+  void change(const change::Change& change) override {
+    write_in_transaction(body(change.op, change.table, details_of(change)));
+  }
+
+  void message(const change::Message& message) override {
+    if (!message.transactional) measure();
+    const std::string line = body(Op::message, nullptr, details_of(message));
+    if (message.transactional) {
+      write_in_transaction(line);
+    } else {
+      out_.write({time_column(std::nullopt), line});
+    }
+  }
+
+  void commit(const change::Transaction& transaction) override {
+    if (!time_ && !is_first_line_)
+      out_.release({.bytes = time_column(transaction.time), .unfinished = true});
+  }
 
  private:
-  void measure();
+  void measure() {
+    const std::size_t columns = display_.columns ? display_.columns() : 0;
+    // Some terminals wrap as soon as the last column is written.
+    columns_ = columns == 0 ? unlimited : columns - 1;
+  }
+
   bool is_narrow() const { return columns_ < narrow_below; }
   std::size_t time_columns() const { return std::min<std::size_t>(is_narrow() ? 8 : 12, columns_); }
-  std::string in_time_column(std::string_view text) const;
+
+  std::string in_time_column(std::string_view text) const {
+    Line line{time_columns(), display_.has_colour};
+    line.add(fmt::format("{:>{}}", text, time_columns()), Style::faint);
+    return line.text();
+  }
+
   /// With a line before it if the day is another than the last.
-  std::string time_column(std::optional<change::Time> time);
+  std::string time_column(std::optional<change::Time> time) {
+    if (!time) return in_time_column("-");
+    std::string clock = fmt::format("{:%T}", local_time(*time));
+    if (!is_narrow())
+      clock +=
+          fmt::format(".{:03}", time->time_since_epoch() / std::chrono::milliseconds{1} % 1000);
+    const bool is_new_day = std::exchange(date_, date_of(*time)) != date_of(*time);
+    return (is_new_day ? date_ + '\n' : "") + in_time_column(clock);
+  }
+
   /// All but the time column.
-  std::string body(Op op, const change::Table* table, const Details& details) const;
-  void write_in_transaction(std::string_view line);
+  std::string body(Op op, const change::Table* table, const Details& details) const {
+    constexpr std::array styles{Style::green, Style::yellow, Style::red, Style::magenta,
+                                Style::cyan};
+    const bool is_read = has_existing_rows_ && op == Op::insert;
+    Line line{columns_ - time_columns(), display_.has_colour};
+    line.add("  ");
+    line.add(is_read ? "read  " : name_of(op),
+             is_read ? Style::blue : styles.at(static_cast<std::size_t>(op)));
+    if (table != nullptr) {
+      SafeText name;
+      if (!is_narrow() || table->name.schema != "public") {
+        name = SafeText::identifier(table->name.schema);
+        name += SafeText{"."};
+      }
+      name += SafeText::identifier(table->name.name);
+      line.add("  ");
+      // A long name has to leave room for the key.
+      const std::size_t most = std::max<std::size_t>(line.room() * 2 / 3, 12);
+      line.add(details.fields.empty() ? name : name.shortened(most), Style::bold);
+    }
+    line.add(details.fields);
+    line.add_remark(details.remark);
+    return line.text();
+  }
+
+  void write_in_transaction(std::string_view line) {
+    if (!std::exchange(is_first_line_, false)) {
+      out_.write({in_time_column("│"), line});
+    } else if (time_) {
+      out_.write({time_column(time_), line});
+    } else {
+      out_.hold("--watch or --format=pretty");  // The plugin tells the time only with the commit.
+      out_.write({line});
+    }
+  }
 
   Display display_;
   RecordWriter& out_;
@@ -54,88 +128,6 @@ class PrettyFormatter final : public change::Formatter {
   bool has_existing_rows_ = false;
   bool is_first_line_ = false;
 };
-
-void PrettyFormatter::begin(const change::Transaction& transaction) {
-  measure();
-  time_ = transaction.time;
-  has_existing_rows_ = transaction.has_existing_rows();
-  is_first_line_ = true;
-}
-
-void PrettyFormatter::change(const change::Change& change) {
-  write_in_transaction(body(change.op, change.table, details_of(change)));
-}
-
-void PrettyFormatter::message(const change::Message& message) {
-  if (!message.transactional) measure();
-  const std::string line = body(Op::message, nullptr, details_of(message));
-  if (message.transactional) {
-    write_in_transaction(line);
-  } else {
-    out_.write({time_column(std::nullopt), line});
-  }
-}
-
-void PrettyFormatter::commit(const change::Transaction& transaction) {
-  if (!time_ && !is_first_line_)
-    out_.release({.bytes = time_column(transaction.time), .unfinished = true});
-}
-
-void PrettyFormatter::write_in_transaction(std::string_view line) {
-  if (!std::exchange(is_first_line_, false)) {
-    out_.write({in_time_column("│"), line});
-  } else if (time_) {
-    out_.write({time_column(time_), line});
-  } else {
-    out_.hold("--watch or --format=pretty");  // The plugin tells the time only with the commit.
-    out_.write({line});
-  }
-}
-
-void PrettyFormatter::measure() {
-  const std::size_t columns = display_.columns ? display_.columns() : 0;
-  // Some terminals wrap as soon as the last column is written.
-  columns_ = columns == 0 ? unlimited : columns - 1;
-}
-
-std::string PrettyFormatter::in_time_column(std::string_view text) const {
-  Line line{time_columns(), display_.has_colour};
-  line.add(fmt::format("{:>{}}", text, time_columns()), Style::faint);
-  return line.text();
-}
-
-std::string PrettyFormatter::time_column(std::optional<change::Time> time) {
-  if (!time) return in_time_column("-");
-  std::string clock = fmt::format("{:%T}", local_time(*time));
-  if (!is_narrow())
-    clock += fmt::format(".{:03}", time->time_since_epoch() / std::chrono::milliseconds{1} % 1000);
-  const bool is_new_day = std::exchange(date_, date_of(*time)) != date_of(*time);
-  return (is_new_day ? date_ + '\n' : "") + in_time_column(clock);
-}
-
-std::string PrettyFormatter::body(Op op, const change::Table* table, const Details& details) const {
-  constexpr std::array styles{Style::green, Style::yellow, Style::red, Style::magenta, Style::cyan};
-  const bool is_read = has_existing_rows_ && op == Op::insert;
-  Line line{columns_ - time_columns(), display_.has_colour};
-  line.add("  ");
-  line.add(is_read ? "read  " : name_of(op),
-           is_read ? Style::blue : styles.at(static_cast<std::size_t>(op)));
-  if (table != nullptr) {
-    SafeText name;
-    if (!is_narrow() || table->name.schema != "public") {
-      name = SafeText::identifier(table->name.schema);
-      name += SafeText{"."};
-    }
-    name += SafeText::identifier(table->name.name);
-    line.add("  ");
-    // A long name has to leave room for the key.
-    const std::size_t most = std::max<std::size_t>(line.room() * 2 / 3, 12);
-    line.add(details.fields.empty() ? name : name.shortened(most), Style::bold);
-  }
-  line.add(details.fields);
-  line.add_remark(details.remark);
-  return line.text();
-}
 
 class Pretty final : public Format {
  public:

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "walcat/base/text.hpp"
-#include "walcat/pg/catalog/slot.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 
 namespace walcat::pg {

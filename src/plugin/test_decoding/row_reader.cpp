@@ -1,7 +1,6 @@
 #include "walcat/plugin/test_decoding/row_reader.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "walcat/plugin/transcoder.hpp"
 

@@ -7,7 +7,6 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/change/annotator.hpp"
-#include "walcat/plugin/plugin.hpp"
 #include "walcat/plugin/table_cache.hpp"
 #include "walcat/plugin/wal2json/syntax.hpp"
 

@@ -4,7 +4,6 @@
 #include <cassert>
 #include <cstdint>
 #include <memory>
-#include <utility>
 
 #include <fmt/format.h>
 

@@ -1,7 +1,5 @@
 #include "walcat/sink/kafka/topic.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "walcat/base/crc.hpp"

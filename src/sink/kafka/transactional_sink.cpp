@@ -4,7 +4,6 @@
 #include <cassert>
 
 #include "walcat/sink/kafka/failure.hpp"
-#include "walcat/sink/kafka/position.hpp"
 
 namespace walcat::sink::kafka {
 namespace {

@@ -11,7 +11,6 @@
 #include "walcat/base/timeouts.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/catalog/slot.hpp"
-#include "walcat/source/parallel/server.hpp"
 
 namespace walcat::source::parallel {
 

@@ -1,6 +1,5 @@
 #include "walcat/source/replication/history_check.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>

@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "walcat/base/error.hpp"
-
 namespace walcat::source {
 
 using Verdict = Continuity::Verdict;

@@ -7,7 +7,6 @@
 #include <string>
 
 #include "walcat/base/error.hpp"
-#include "walcat/base/waiter.hpp"
 #include "walcat/sink/kafka/pending_records.hpp"
 #include "walcat/sink/kafka/router.hpp"
 

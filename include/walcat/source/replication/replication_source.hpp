@@ -3,7 +3,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/source/replication/message_receiver.hpp"
