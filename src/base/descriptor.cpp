@@ -1,6 +1,7 @@
 #include "walcat/base/descriptor.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -32,6 +33,13 @@ void Notifier::notify() const { ::eventfd_write(fd(), 1); }
 void Notifier::clear() const {
   eventfd_t count = 0;
   ::eventfd_read(fd(), &count);
+}
+
+short readiness(int fd, short events) {
+  pollfd status{.fd = fd, .events = events};
+  while (::poll(&status, 1, 0) < 0 && errno == EINTR) {
+  }
+  return status.revents;
 }
 
 void reserve_standard_descriptors() {

@@ -22,10 +22,7 @@ std::string describe_status(int status) {
   return status == 0 ? "" : fmt::format("exited with status {}", WEXITSTATUS(status));
 }
 
-bool is_readable(int fd) {
-  pollfd status{.fd = fd, .events = POLLIN};
-  return ::poll(&status, 1, 0) > 0;
-}
+bool is_readable(int fd) { return readiness(fd, POLLIN) != 0; }
 
 /// Passes on a pipeful at most, and closes the pipe at its end.
 void read_output(Descriptor& pipe, const ShellJob& job) {

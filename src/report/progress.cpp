@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "walcat/base/environment.hpp"
+#include "walcat/base/file_system.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/base/units.hpp"
@@ -163,9 +164,7 @@ std::string ProgressLine::time_left() const {
 
 bool shows_progress(const ProgressSettings& settings) {
   // A reader such as jq most likely prints to the same terminal.
-  struct stat output{};
-  const bool piped =
-      settings.data_file == "-" && ::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
+  const bool piped = settings.data_file == "-" && file_type("-") == S_IFIFO;
   return settings.wanted.value_or(settings.has_end && !piped && may_draw(settings));
 }
 

@@ -45,6 +45,9 @@ class Notifier {
   Descriptor event_;
 };
 
+/// Which of these events of poll() the descriptor has now, and any error or hang-up.
+short readiness(int fd, short events);
+
 /// Fills closed standard descriptors with unwritable ones, so that no socket or file takes their
 /// numbers and receives what was meant for the user.
 void reserve_standard_descriptors();

@@ -31,11 +31,6 @@ Duration pause_after(unsigned attempts) {
   return std::min(first * (1U << std::min(attempts - 1, 16U)), longest);
 }
 
-bool has_lost_its_reader(int pipe) {
-  pollfd status{.fd = pipe};
-  return ::poll(&status, 1, 0) > 0 && (status.revents & POLLERR) != 0;
-}
-
 /// With the batch's number after it, ids never repeat and sort in the order of the stream.
 std::string microseconds_now() {
   return std::to_string(std::chrono::system_clock::now().time_since_epoch() / 1us);
@@ -257,7 +252,7 @@ class CommandSink final : public RecordSink {
   void note_failure(Delivery& delivery, const std::string& what) {
     const std::string message =
         fmt::format("the command of --exec {} on batch {}", what, delivery.file.id());
-    if (has_lost_its_reader(STDOUT_FILENO)) {
+    if ((readiness(STDOUT_FILENO, 0) & POLLERR) != 0) {
       // As under "| head". The command shares our output, so it would fail for ever.
       state_.failure.emplace(ErrorKind::reader_gone, message + ", and nobody reads its output");
     } else if (!settings_.retries) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/sockios.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -62,7 +61,7 @@ class Channel {
     if (is_socket_) return std::size_t{32} << 10U;
     if (wanted > PIPE_BUF && unread() == 0)
       return static_cast<std::size_t>(std::max(::fcntl(fd(), F_GETPIPE_SZ), PIPE_BUF));
-    return (readiness() & POLLOUT) != 0 ? PIPE_BUF : 0;
+    return (readiness(fd(), POLLOUT) & POLLOUT) != 0 ? PIPE_BUF : 0;
   }
 
   /// Returns how many bytes were taken.
@@ -96,17 +95,11 @@ class Channel {
 
   /// Throws if the reader is gone. `unwritten` is for the message.
   void require_reader(std::size_t unwritten) const {
-    if ((readiness() & (POLLERR | POLLHUP)) != 0) throw write_error(EPIPE, unwritten, path_);
+    if ((readiness(fd(), POLLOUT) & (POLLERR | POLLHUP)) != 0)
+      throw write_error(EPIPE, unwritten, path_);
   }
 
  private:
-  short readiness() const {
-    pollfd status{.fd = fd(), .events = POLLOUT};
-    while (::poll(&status, 1, 0) < 0 && errno == EINTR) {
-    }
-    return status.revents;
-  }
-
   std::string path_;
   Descriptor end_;
   bool is_socket_ = false;
