@@ -8,13 +8,11 @@
 #include "walcat/base/server_version.hpp"
 #include "walcat/pg/catalog/omissions.hpp"
 #include "walcat/pg/catalog/rights.hpp"
-#include "walcat/pg/catalog/slot_list.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/pg/replication/system.hpp"
 #include "walcat/report/advice.hpp"
 #include "walcat/slots/stalls.hpp"
-#include "walcat/slots/thresholds.hpp"
 
 namespace walcat::slots {
 namespace {

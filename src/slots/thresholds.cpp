@@ -1,4 +1,3 @@
-#include "walcat/slots/thresholds.hpp"
 
 #include <algorithm>
 
@@ -6,6 +5,7 @@
 
 #include "walcat/base/units.hpp"
 #include "walcat/report/advice.hpp"
+#include "walcat/slots/diagnosis.hpp"
 #include "walcat/slots/state_file.hpp"
 
 namespace walcat::slots {

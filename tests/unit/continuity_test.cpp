@@ -1,4 +1,3 @@
-#include "walcat/source/replication/continuity.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,6 @@
 #include <stop_token>
 #include <string>
 
-#include "walcat/pg/catalog/slot_list.hpp"
 #include "walcat/pg/client/parameters.hpp"
 #include "walcat/slots/diagnosis.hpp"
 

@@ -5,8 +5,8 @@
 
 #include "walcat/base/waiter.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
-#include "walcat/source/replication/continuity.hpp"
 #include "walcat/source/replication/message_receiver.hpp"
+#include "walcat/source/replication/resume_planner.hpp"
 #include "walcat/source/stream_tail.hpp"
 
 namespace walcat::source {
