@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "walcat/base/record.hpp"
+#include "walcat/change/table.hpp"
 #include "walcat/plugin/boundaries.hpp"
 #include "walcat/plugin/wal2json/options.hpp"
 
