@@ -25,9 +25,8 @@ class KafkaMock : public ServerTest {
   }
   std::string values() const { return must_run({"kcat", "-qb", address, "-Cets", "-p0"}); }
 
-  sink::kafka::Owned<rd_kafka_t, rd_kafka_destroy> host{
-      rd_kafka_new(RD_KAFKA_PRODUCER, nullptr, nullptr, 0)};
-  sink::kafka::Owned<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
+  Owned<rd_kafka_t, rd_kafka_destroy> host{rd_kafka_new(RD_KAFKA_PRODUCER, nullptr, nullptr, 0)};
+  Owned<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
       rd_kafka_mock_cluster_new(host.get(), 1)};
   std::string address = rd_kafka_mock_cluster_bootstraps(cluster.get());
 };

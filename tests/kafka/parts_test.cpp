@@ -40,7 +40,7 @@ TEST(KafkaParts, PropertiesThatBreakTheGuaranteeAreRefusedUnderAnyName) {
 
 TEST(KafkaParts, ADeadBrokerIsNotAwaitedForAsLongAsATransaction) {
   const sink::kafka::Config config{"s", {}, true};
-  const sink::kafka::Owned<rd_kafka_t, rd_kafka_destroy> client{
+  const Owned<rd_kafka_t, rd_kafka_destroy> client{
       rd_kafka_new(RD_KAFKA_PRODUCER, config.for_producer().release(), nullptr, 0)};
   std::array<char, 16> value{};
   std::size_t size = value.size();
