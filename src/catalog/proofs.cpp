@@ -146,8 +146,9 @@ std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
 Evidence catalog_evidence(const Fingerprint& before, const Source& source, Xid horizon,
                           const Catalog& catalog) {
   const Relation& table = *source.table;
-  Evidence evidence{.is_partition = table.parent != 0,
-.has_roots = std::ranges::any_of(*source.all_publications, &Publication::via_root)};
+  Evidence evidence{
+      .is_partition = table.parent != 0,
+      .has_roots = std::ranges::any_of(*source.all_publications, &Publication::via_root)};
   for (const Column& column : table.live_columns()) {
     const TypeRows type{column.type, catalog};
     const Fingerprint::Column* const known = before.column(column.number);

@@ -39,8 +39,8 @@ const Publication::Entry& Publication::restriction_of(const Relation& table) con
 }
 
 bool EntryLedger::advance(std::uint64_t now_deleted, const std::vector<Oid>& now_entries) {
-  const auto kept =
-      static_cast<std::uint64_t>(std::ranges::upper_bound(now_entries, last_entry) - now_entries.begin());
+  const auto kept = static_cast<std::uint64_t>(std::ranges::upper_bound(now_entries, last_entry) -
+                                               now_entries.begin());
   const std::uint64_t explained = owed + entries - std::min(entries, kept);
   const std::uint64_t counted = now_deleted - std::min(now_deleted, deleted);
   *this = {now_deleted, now_entries.size(), now_entries.empty() ? 0 : now_entries.back(),

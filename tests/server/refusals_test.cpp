@@ -39,7 +39,8 @@ TEST_F(Refusals, LeaveNoPublication) {
   db.sql(
       "CREATE TABLE root (id int PRIMARY KEY, v text) PARTITION BY RANGE (id); CREATE TABLE leaf "
       "PARTITION OF root DEFAULT");
-  EXPECT_THAT(run(feed(creating + Words{"--exclude-column=leaf.v"})), exits(1, "is published under the name of"));
+  EXPECT_THAT(run(feed(creating + Words{"--exclude-column=leaf.v"})),
+              exits(1, "is published under the name of"));
   EXPECT_THAT(run(feed(creating + Words{"--snapshot", "-SBad"})), exits(1, "is no name"));
   EXPECT_THAT(run(feed(creating + Words{"-SBad"})), exits(1, "is no name"));
   EXPECT_EQ(db.sql("SELECT count(*) FROM pg_publication WHERE pubname = 'new'") + slots(), "0");

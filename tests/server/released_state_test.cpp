@@ -87,7 +87,8 @@ TEST_F(ReleasedCheckpoint, ABackfillCopiesWhatItsSnapshotHeld) {
         {{"snapshot", {{"complete", true}, {"offset", 0}, {"content_crc", 0}}}});
   db.sql("CREATE TABLE altered (id int PRIMARY KEY)");
   db.sql("ALTER TABLE altered ADD n int DEFAULT 1");
-  EXPECT_EQ(run(stream(as_json + Words{"--exactly-once", "--backfill", "--drain"})), silent_success);
+  EXPECT_EQ(run(stream(as_json + Words{"--exactly-once", "--backfill", "--drain"})),
+            silent_success);
   EXPECT_EQ(jq(".table", output()), "null altered altered t t t t");
 }
 

@@ -29,8 +29,9 @@ TEST_F(SchemaChanges, DescribeATableBeforeItsFirstChangeAndAfterEachAlteration) 
       R"-([{"name":"id","type":"bigint","key":true},{"name":"v","type":"character varying(9)","key":false}])-";
   const std::string known = "map({name, type, key})";
   EXPECT_THAT(output(),
-              StartsWith(fmt::format(R"({{"op":"schema","schema":"public","table":"u","lsn":"{}","columns":[)",
-                                     jq("select(.new.id == 1).lsn", plain))));
+              StartsWith(fmt::format(
+                  R"({{"op":"schema","schema":"public","table":"u","lsn":"{}","columns":[)",
+                  jq("select(.new.id == 1).lsn", plain))));
   EXPECT_EQ(jq("select(.columns and .previous == null).columns | " + known, output()), before);
   EXPECT_EQ(jq("select(.previous) | (.previous | " + known + "), .columns[1].type", output()),
             before + " text");

@@ -115,7 +115,8 @@ void Replay::check(const json& line) {
   const std::string table = name_in(line);
   if (!steady_.contains(table)) return;
   // The proof for a partitioned table's TRUNCATE does not outlast a connection.
-  require(line.at("op") != "stale" || line.at("reason") == "partition_truncated", "a table without DDL is stale");
+  require(line.at("op") != "stale" || line.at("reason") == "partition_truncated",
+          "a table without DDL is stale");
   require(line.at("op") != "read" || streamed_.has(line),
           "the row is not as the stream has left it");
   if (line.at("op") != "backfill_end") return;

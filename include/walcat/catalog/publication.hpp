@@ -1,11 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
-#include <cstdint>
 
 #include "walcat/catalog/relation.hpp"
 

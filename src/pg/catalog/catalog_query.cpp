@@ -141,7 +141,8 @@ class CatalogQuery::Looker {
           std::chrono::seconds{results[4].number<int>("east", row).value_or(0)};
     }
     if (reads_publications)
-      catalog_sql::read_publications(std::span{results}.subspan<5, 3>(), needs.publications, connection_, update);
+      catalog_sql::read_publications(std::span{results}.subspan<5, 3>(), needs.publications,
+                                     connection_, update);
   }
 
   const CatalogQuery& query_;

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
+#include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/pg/catalog/catalog_sql.hpp"
 #include "walcat/value/literal.hpp"
-#include "walcat/base/server_version.hpp"
 
 namespace walcat::pg::catalog_sql {
 namespace {
@@ -155,7 +155,8 @@ void read_publications(std::span<const Result, 3> results, const std::vector<std
          .name = name,
          .written_by = all.xid("xmin", row),
          .all_tables = is_on("puballtables"),
-         .may_except = is_on("puballtables") && connection.server_version() >= since::publication_exceptions,
+         .may_except =
+             is_on("puballtables") && connection.server_version() >= since::publication_exceptions,
          .via_root = is_on("pubviaroot"),
          .updates_or_deletes = is_on("pubupdate") || is_on("pubdelete"),
          .sends_all_operations = std::ranges::all_of(

@@ -12,8 +12,9 @@
 // an SQL array; for tables, an empty text stands for all.
 namespace walcat::pg::catalog_sql {
 
-/// Gives `snapshot`, `now`, `deleted_entries`, `tables_digest` and `publications_digest`. If there was an `earlier`
-/// snapshot, also gives the tables and those of the `types` that have been `written` since.
+/// Gives `snapshot`, `now`, `deleted_entries`, `tables_digest` and `publications_digest`. If there
+/// was an `earlier` snapshot, also gives the tables and those of the `types` that have been
+/// `written` since.
 std::string changes(const std::string& earlier, const std::string& types, bool with_publications,
                     int server_version);
 /// Gives the `oid` of each table with its number of `unique_indexes`, and that of those `types`
