@@ -130,8 +130,8 @@ void Catalog::note_departures(Oid oid) {
   const Relation& now = history.latest();
   const Relation* const before =
       history.versions.size() > 1 ? history.versions.rbegin()[1].table.get() : nullptr;
-  for (const auto& [parent, left_by] : unseen_parents(history, before, *this))
-    add_former_parent(oid, *parent, {.is_guess = true, .ended_by = left_by});
+  for (const auto& [parent, how] : unseen_parents(history, before, *this))
+    add_former_parent(oid, *parent, how);
   if (before == nullptr) return;
 
   // Leaving has written the rows of the columns, so the last of their writers is no earlier.
@@ -154,11 +154,11 @@ void Catalog::add_former_parent(Oid table, const History& parent, const Alias& h
   std::vector above{&parent};
   for (std::size_t next = 0; next < above.size(); ++next) {
     const History& history = *above[next];
-    const bool is_base = !history.latest().is_partitioned();
+    const Kin kin = std::max(how.kin, history.latest().is_partitioned() ? Kin::parent : Kin::base);
     for (const History::Version& version : history.versions)
-      add_alias(table, {version.table->name, is_base, how.is_guess, how.ended_by});
+      add_alias(table, {version.table->name, kin, how.is_guess, how.ended_by});
     for (const Alias& alias : std::set{history.aliases})
-      add_alias(table, {alias.name, is_base, how.is_guess || alias.is_guess});
+      add_alias(table, {alias.name, std::max(kin, alias.kin), how.is_guess || alias.is_guess});
     for (const auto& [column, names] : names_in_parent(columns, history, *this)) {
       for (const std::string& name : names)
         add_column_alias(table, child.column(column)->number, name);
@@ -191,7 +191,8 @@ void Catalog::describe_gone(Relation table, decltype(History::column_aliases) co
   }
   const Oid oid = table.oid;
   History& history = histories_[oid];
-  if (!history.versions.empty()) history.aliases.insert({history.latest().name});
+  for (const History::Version& version : history.versions)
+    history.aliases.insert({version.table->name});
   by_name_.emplace(table.name, oid);
   history.versions.assign({{std::make_shared<const Relation>(std::move(table)), stream_}});
   history.column_aliases = std::move(column_aliases);
@@ -211,6 +212,7 @@ void Catalog::apply_types(Update& update) {
   bool is_any_altered = false;
   for (auto& [key, type] : update.types) {
     std::optional<DataType>& known = types_[key];
+    std::erase_if(old_types_, [&, seen = key](const auto& old) { return old.second == seen; });
     if (known == type) continue;
     is_any_altered = is_any_altered || known.has_value();
     for (const Column& field : type.fields) note_writer(field.altered_by(), last_look_.position);

@@ -12,10 +12,15 @@ using Matches = std::vector<std::vector<const Column*>>;
 /// table had at some time, less some that were dropped by then or are not sent.
 class ColumnAlignment {
  public:
+  enum class Doubt : std::uint8_t { none, may_lack_any, of_all_names };
+
   ColumnAlignment(const StreamColumns& stream, const Relation& table, const Catalog& catalog,
-                  bool may_lack_any)
-      : names_(stream.names), columns_(table.columns), may_lack_any_(may_lack_any) {
-    for (const Column& column : columns_) is_past_.push_back(catalog.is_past(column.altered_by()));
+                  Doubt doubt)
+      : names_(stream.names),
+        columns_(table.columns),
+        may_lack_any_(doubt != Doubt::none || !stream.has_all || table.has_column_list) {
+    for (const Column& column : columns_)
+      is_past_.push_back(doubt != Doubt::of_all_names && catalog.is_past(column.altered_by()));
   }
 
   /// Empty if there is no way to align them.
@@ -73,10 +78,13 @@ class ColumnAlignment {
 }  // namespace
 
 Matches match_columns(const StreamColumns& stream, const Relation& table, const Catalog& catalog) {
-  Matches found =
-      ColumnAlignment{stream, table, catalog, !stream.has_all || table.has_column_list}.matches();
-  // A column list may have been taken away since.
-  if (found.empty()) found = ColumnAlignment{stream, table, catalog, true}.matches();
+  using enum ColumnAlignment::Doubt;
+  Matches found;
+  // A column list may have been taken away since. And after WAL has been replayed, a column that
+  // was renamed in the transaction that created it seems to be as it was created.
+  for (const auto doubt : {none, may_lack_any, of_all_names}) {
+    if (found.empty()) found = ColumnAlignment{stream, table, catalog, doubt}.matches();
+  }
   found.resize(stream.names.size());
   for (std::size_t index = 0; index < found.size(); ++index) {
     std::vector<const Column*>& columns = found[index];

@@ -36,7 +36,9 @@ void add_memberships(const Publication& publication, const Ancestry& ancestry,
 std::vector<const Relation*> Source::members() const {
   std::vector found{table.get()};
   for (const auto& partition : partitions) {
-    if (partition->is_publishable()) found.push_back(partition.get());
+    // The partitions of an unlogged table can be logged.
+    if (partition->is_publishable() || partition->is_partitioned())
+      found.push_back(partition.get());
   }
   return found;
 }
@@ -90,11 +92,14 @@ void TypeRows::add(Oid type, bool is_in_range, const Catalog& catalog) {
   names_objects_ =
       names_objects_ || (type < value::first_own_oid &&
                          (found->name.name.starts_with("reg") || found->name.name == "aclitem"));
+  // An enum without labels can get some.
+  if (found->is_enum()) last_label_ = std::max<Oid>(last_label_, 1);
   for (const Label& label : found->labels) {
     if (is_in_range) {
       writers_.push_back(label.written_by);
     } else {
       labels_[label.oid] = &label;
+      last_label_ = std::max(last_label_, label.oid);
     }
   }
   if (found->base) add(found->base->first, is_in_range, catalog);

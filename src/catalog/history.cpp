@@ -85,8 +85,8 @@ std::string encode(const History& history) {
               {"columns", Json::array()}};
   if (latest.has_children) object["had_children"] = true;
   for (const Oid base : latest.bases) object["bases"].push_back(Json::array({base}));
-  for (const auto& [name, is_base, is_guess, ended_by] : history.aliases)
-    object["aliases"].push_back(Json::array({stored_name(name), is_base, is_guess, ended_by}));
+  for (const auto& [name, kin, is_guess, ended_by] : history.aliases)
+    object["aliases"].push_back(Json::array({stored_name(name), kin, is_guess, ended_by}));
   for (const auto& [table, seen_at] : history.versions) {
     const Key& key = table->primary_key;
     object["versions"].push_back(

@@ -22,15 +22,22 @@ bool may_have_been_below(const std::set<std::string>& columns, bool has_all, con
   });
 }
 
-// Joining a parent and leaving it both write the row of each column that comes from it.
-std::vector<std::pair<const History*, Xid>> unseen_parents(const History& table,
-                                                           const Relation* before,
-                                                           const Catalog& catalog) {
+bool may_have_left(const std::set<std::string>& columns, const std::set<std::string>& written,
+                   const Relation& parent) {
+  return !written.empty() && std::ranges::all_of(columns, [&](const std::string& name) {
+    return written.contains(name) || (!parent.is_partitioned() && parent.column(name) == nullptr);
+  });
+}
+
+std::vector<std::pair<const History*, Alias>> unseen_parents(const History& table,
+                                                             const Relation* before,
+                                                             const Catalog& catalog) {
   const Relation& now = table.latest();
-  // One move that is known explains that.
-  const bool is_explained = before != nullptr
-                                ? before->parent != 0 || now.parent != 0
-                                : now.parent != 0 && now.attached_by == now.created_by;
+  const bool has_parent = now.parent != 0 || (before != nullptr && before->parent != 0);
+  // The stream has then had each row, with the columns of its time.
+  const bool was_logged =
+      !now.is_unlogged &&
+      (now.file == 0 || now.file == (before != nullptr ? before->file : now.oid));
   std::set<std::string> names;
   Xid left_by = 0;
   bool are_all_written = true;
@@ -43,12 +50,12 @@ std::vector<std::pair<const History*, Xid>> unseen_parents(const History& table,
     names.merge(table.names_of(column.number));
     left_by = column.altered_by();
   }
-  if (left_by == 0 || is_explained) return {};
+  if (left_by == 0 || (has_parent && was_logged)) return {};
 
   const auto types_of = [](const Relation& of) {
     return of.live_columns() | std::views::transform(&Column::type);
   };
-  std::vector<std::pair<const History*, Xid>> found;
+  std::vector<std::pair<const History*, Alias>> found;
   for (const History* parent : catalog.parents()) {
     const Relation& above = parent->latest();
     if (parent == &table || above.oid == now.parent || (above.is_partitioned() && !are_all_written))
@@ -56,13 +63,14 @@ std::vector<std::pair<const History*, Xid>> unseen_parents(const History& table,
     // It may have changed its columns since, so more columns than the parent's prove nothing.
     std::set<std::string> shared = names;
     std::erase_if(shared, [&](const std::string& name) { return above.column(name) == nullptr; });
-    const bool may_be_renamed = before == nullptr && above.is_partitioned() &&
+    const bool may_be_renamed = before == nullptr && !was_logged && !has_parent &&
+                                above.is_partitioned() &&
                                 std::ranges::equal(types_of(now), types_of(above));
     const auto is_shared = [&](const Column& column) {
       return shared.contains(column.name) || !catalog.is_past(column.altered_by());
     };
     if (may_be_renamed || (!shared.empty() && std::ranges::all_of(above.live_columns(), is_shared)))
-      found.emplace_back(parent, left_by);
+      found.emplace_back(parent, Alias{{}, has_parent ? Kin::rival : Kin::parent, true, left_by});
   }
   return found;
 }

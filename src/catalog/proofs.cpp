@@ -54,7 +54,7 @@ std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before
                              const Fingerprint& now, const Evidence& evidence) {
   if (sighting.kind == Kind::stale) return sighting.text;
   if (sighting.kind == Kind::table) return sighting.oid == now.oid ? "" : reason::renamed;
-  if (sighting.kind == Kind::partition)
+  if (sighting.kind == Kind::partition || sighting.kind == Kind::birth)
     return now.members.contains(sighting.oid) ? "" : reason::partition_removed;
 
   if (sighting.place >= now.columns.size()) return reason::column_dropped;
@@ -102,8 +102,10 @@ bool has_kept_its_toast_table(const Fingerprint& before, const Fingerprint& now,
 std::string_view by_new_member(Oid oid, const Fingerprint::Member& member,
                                const Evidence& evidence) {
   const bool is_born = evidence.born_members.contains(oid);
-  // A table's first file has the number of its OID.
-  if (member.file == 0 || (is_born && member.file == oid)) return "";
+  // A table's first file has the number of its OID. Only the transaction that creates it can empty
+  // it and keep that file.
+  const bool is_whole = !evidence.births.contains(oid) || evidence.has_all_birth_rows;
+  if (member.file == 0 || (is_born && member.file == oid && is_whole)) return "";
   if (evidence.empty_members.contains(oid) && !evidence.written_members.contains(oid)) return "";
   return is_born ? reason::partition_truncated : reason::partition_attached;
 }

@@ -95,6 +95,12 @@ void Annotator::renew(Described& described) {
     context_.tracker.require(types);
   }
 
+  // No other transaction can change a table before the one that has created it commits.
+  if (const catalog::History* history = context_.catalog().history(table.oid)) {
+    const catalog::Relation& latest = history->latest();
+    if (!latest.may_be_created_in(moment_.xid) && !context_.catalog().is_past(latest.created_by))
+      context_.catalog().note_commit(latest.created_by);
+  }
   const bool is_complete = !context_.tracker.misses_ddl_of(moment_.xid);
   const Placement placement{table, described.version, moment_.xid, is_complete, context_.catalog()};
   const Placement::Candidate* const found = placement.only();

@@ -83,7 +83,7 @@ void KeyFinder::mark_primary_key(Table& table, Knowledge knowledge) const {
   if (!key.columns.empty() && !is_sure) report_doubt(table);
   // Part of a key is no key.
   const bool holds =
-      is_sure && !key.is_deferrable &&
+      is_sure && !key.is_deferrable && !key.is_partial &&
       std::ranges::all_of(key.columns, std::bind_front(has_numbered, std::cref(table)));
   for (Column& column : table.columns)
     column.in_primary_key = holds && std::ranges::count(key.columns, column.number()) > 0;
@@ -168,7 +168,7 @@ KeyFinder::Partitions KeyFinder::in_catalog(const catalog::Relation& root,
     if (table->is_partitioned() || !table->is_publishable()) continue;
     const bool is_full = table->identity == 'f';
     const catalog::Key& key = is_full ? table->primary_key : table->identity_key;
-    const bool holds = !key.is_deferrable && (!is_full || is_past(key.made_by, knowledge));
+    const bool holds = !key.is_deferrable && !key.is_partial && is_past(key.made_by, knowledge);
     const Names& names = *keys.insert(holds ? table->names_of(key.columns) : Names{}).first;
     if (!is_full && !names.empty()) found.identities.insert(names);
   }

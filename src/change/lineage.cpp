@@ -12,7 +12,15 @@
 namespace walcat::change {
 
 using When = Lineage::Entry::When;
-using Kinship = Lineage::Entry::Role;
+using catalog::Kin;
+
+namespace {
+
+bool is_known_parent(const Lineage::Entry& entry) {
+  return entry.kin == Kin::parent && !entry.is_guess && entry.when != When::earlier;
+}
+
+}  // namespace
 
 Lineage::Lineage(const catalog::Relation& table, const catalog::Catalog& catalog)
     : catalog_(&catalog), is_today_(true), entries_{{table.name}} {
@@ -29,7 +37,8 @@ void Lineage::add_table(const catalog::History& history, const catalog::Relation
 }
 
 void Lineage::add_possible_parent(const catalog::History& parent) {
-  add_ancestor(parent, {.is_sure = false, .is_guess = true});
+  const Kin kin = std::ranges::any_of(entries_, is_known_parent) ? Kin::rival : Kin::parent;
+  add_ancestor(parent, {.kin = kin, .is_sure = false, .is_guess = true});
 }
 
 void Lineage::remove_guesses() {
@@ -40,11 +49,11 @@ void Lineage::remove_guesses() {
 void Lineage::add_names(const catalog::History& history, const catalog::Relation& version,
                         const Entry& how) {
   const auto add = [&](const QualifiedName& name, When when, bool is_sure) -> Entry& {
-    return entries_.emplace_back(Entry{name, how.when == When::later ? When::later : when, how.role,
+    return entries_.emplace_back(Entry{name, how.when == When::later ? When::later : when, how.kin,
                                        how.is_sure && is_sure, how.is_guess});
   };
   // The stream tells a table's own name, but not that of a table above.
-  const bool is_told = how.role == Kinship::own;
+  const bool is_told = how.kin == Kin::own;
   const bool is_name_past = has_past_name(version);
   add(version.name, is_name_past || !is_told ? When::then : When::later, true);
   add_parents(version, how);
@@ -66,8 +75,7 @@ void Lineage::add_names(const catalog::History& history, const catalog::Relation
     const bool has_ended = is_past(alias.ended_by);
     Entry& entry = add(alias.name, has_ended ? When::earlier : When::then, has_ended);
     entry.is_guess = entry.is_guess || alias.is_guess;
-    if (alias.is_base || !has_ended)
-      entry.role = std::max(entry.role, alias.is_base ? Kinship::base : Kinship::parent);
+    entry.kin = std::max(entry.kin, alias.kin);
   }
 }
 
@@ -83,7 +91,7 @@ void Lineage::add_ancestor(const catalog::History& history, Entry how) {
   ancestors_.push_back(&history);
   const auto version = is_today_ ? nullptr : catalog_->version_at_stream(history);
   const catalog::Relation& table = version ? *version : history.latest();
-  how.role = std::max(how.role, table.is_partitioned() ? Kinship::parent : Kinship::base);
+  how.kin = std::max(how.kin, table.is_partitioned() ? Kin::parent : Kin::base);
   add_names(history, table, how);
   if (!has_past_name(table) && how.when == When::then) add_successors(table, how);
 }
@@ -100,7 +108,7 @@ void Lineage::add_successors(const catalog::Relation& ancestor, const Entry& how
         !is_past(ancestor.named_by) || table.name.name == ancestor.name.name;
     if (table.oid != ancestor.oid && has_new_name && may_have_had_it &&
         catalog::may_have_been_below(columns, /*has_all=*/true, *other, *catalog_))
-      entries_.push_back({table.name, When::then, how.role, false, true});
+      entries_.push_back({table.name, When::then, how.kin, false, true});
   }
 }
 
@@ -120,20 +128,34 @@ const Lineage::Entry* Lineage::find(const PatternSet& patterns, const std::strin
 
 const Lineage::Entry* Lineage::selecting(const PatternSet& patterns,
                                          const std::string& column) const {
-  return find(patterns, column, [](const Entry& entry) { return entry.when != When::earlier; });
+  return find(patterns, column, [](const Entry& entry) {
+    return entry.when != When::earlier && entry.kin != Kin::rival;
+  });
 }
 
 const Lineage::Entry* Lineage::excluding_table(const FilterSettings& filter) const {
   const Entry* const found = find(filter.excluded_tables, {}, [](const Entry& entry) {
-    return entry.when != When::later && entry.role != Kinship::base;
+    return entry.when != When::later && entry.kin < Kin::base;
   });
   if (found == nullptr || (found->is_sure && found->when == When::then)) return found;
-  // The way to get such a table back is to spell out its present name.
+  return is_kept(filter) ? nullptr : found;
+}
+
+const Lineage::Entry* Lineage::excluded_rival(const FilterSettings& filter) const {
+  const Entry* const found = find(filter.excluded_tables, {}, [](const Entry& entry) {
+    return entry.when != When::later && entry.kin == Kin::rival;
+  });
+  return found != nullptr && !is_kept(filter) ? found : nullptr;
+}
+
+bool Lineage::is_kept(const FilterSettings& filter) const {
   const QualifiedName& own = entries_.front().name;
-  const bool is_asked_for = std::ranges::any_of(
-      filter.tables.matching({own.schema, own.name}),
-      [](const Pattern* one) { return !one->parts().back().literals().empty(); });
-  return is_asked_for ? nullptr : found;
+  const auto spells_it_out = [](const Pattern* one) {
+    return !one->parts().back().literals().empty();
+  };
+  return filter.kept_tables.matches({own.schema, own.name}) ||
+         find(filter.kept_tables, {}, is_known_parent) != nullptr ||
+         std::ranges::any_of(filter.tables.matching({own.schema, own.name}), spells_it_out);
 }
 
 const Lineage::Entry* Lineage::excluding_column(const FilterSettings& filter,

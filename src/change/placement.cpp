@@ -78,9 +78,21 @@ Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Re
   }
 
   is_open = known == nullptr || !candidates.front().version || !is_complete;
-  if (!is_open || (known != nullptr && is_complete && known->latest().parent != 0)) return;
+  std::set<std::string> written;
+  for (std::size_t index = 0; index < columns.names.size(); ++index) {
+    const auto is_written = [&](const catalog::Column* column) {
+      return !catalog.is_past(column->altered_by());
+    };
+    if (is_open || std::ranges::any_of(candidates.front().columns[index], is_written))
+      written.emplace(columns.names[index]);
+  }
+  if (written.empty()) return;
   for (const History* parent : catalog.parents()) {
-    if (parent != known && catalog::may_have_been_below(names, columns.has_all, *parent, catalog))
+    // A parent that is gone may have been given any columns first, but so would a known table.
+    const bool fits_any = parent->latest().is_partitioned() &&
+                          !catalog.version_at_stream(*parent) && (candidates.empty() || !is_open);
+    if (parent != known && catalog::may_have_left(names, written, parent->latest()) &&
+        (fits_any || catalog::may_have_been_below(names, columns.has_all, *parent, catalog)))
       lineage.add_possible_parent(*parent);
   }
 }

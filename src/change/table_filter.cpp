@@ -7,15 +7,17 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/error.hpp"
+
 namespace walcat::change {
 namespace {
 
 using Entry = Lineage::Entry;
 
 std::string what_is_unknown(const Table& table, const Entry& entry) {
-  constexpr std::array roles{"what is now", "a partition of", "a child of"};
+  constexpr std::array roles{"what is now", "a partition of", "a child of", "a partition of"};
   return fmt::format("cannot tell whether table {} was {} {} when it was changed",
-                     quoted(table.name), roles.at(static_cast<std::size_t>(entry.role)),
+                     quoted(table.name), roles.at(static_cast<std::size_t>(entry.kin)),
                      quoted(entry.name));
 }
 
@@ -56,6 +58,11 @@ bool TableFilter::wants(const Table& table, const Lineage& lineage) const {
   }
   const Entry* const excluding = lineage.excluding_table(filter_);
   if (excluding == nullptr) {
+    // To leave it out would lose the rows of each new partition of a table with the same columns.
+    if (const Entry* const rival = lineage.excluded_rival(filter_))
+      throw Error{ErrorKind::refused, what_is_unknown(table, *rival),
+                  "If it was not, name it or its parent in --keep-table. If it was, name it in "
+                  "--exclude-table."};
     if (selecting != nullptr && !selecting->is_sure)
       context_.warnings.doubt(what_is_unknown(table, *selecting), "its changes are written");
     return true;
@@ -64,8 +71,9 @@ bool TableFilter::wants(const Table& table, const Lineage& lineage) const {
     context_.warnings.doubt(what_is_unknown(table, *excluding), "its changes are left out");
   } else if (excluding->when == Entry::When::earlier) {
     context_.warnings.warn(fmt::format(
-        "table {} is left out, because it {} been {} or a partition of that; to have it, spell out "
-        "its name in --table",
+        "table {} is left out, because it {} been {} or a partition of that; to have it, name it "
+        "in "
+        "--keep-table",
         quoted(table.name), excluding->is_guess ? "may have" : "has", quoted(excluding->name)));
   }
   return false;
@@ -188,19 +196,29 @@ void TableFilter::remember(const Table& table, const Placement& placement) const
     return;
   }
 
+  const ColumnNames names = table.hides_columns ? column_names(table, placement) : ColumnNames{};
   for (const auto& [history, version, columns] : placement.candidates) {
     const Oid oid = history->latest().oid;
+    const auto keep_guess = [&](const Entry* entry) {
+      if (entry != nullptr && entry->is_guess)
+        catalog.add_alias(oid, {entry->name, entry->kin, true});
+    };
+    keep_guess(placement.lineage.excluding_table(filter_));
     if (version && version->name != table.name)
       catalog.add_alias(oid, {.name = table.name, .is_guess = placement.is_open});
     for (std::size_t index = 0; index < columns.size(); ++index) {
-      const std::string& name = table.columns[index].name;
-      const auto is_known_by_it = [&, of = history](const catalog::Column* column) {
-        return of->names_of(column->number).contains(name);
-      };
-      if (!excluded_names_.matches({name}) || std::ranges::any_of(columns[index], is_known_by_it))
-        continue;
-      for (const catalog::Column* column : columns[index])
-        catalog.add_column_alias(oid, column->number, name);
+      const Column& column = table.columns[index];
+      for (const std::string& name :
+           column.excluded ? names.likely[index] : std::set{column.name}) {
+        if (!excluded_names_.matches({name})) continue;
+        keep_guess(placement.lineage.excluding_column(filter_, name));
+        const auto is_known_by_it = [&, of = history](const catalog::Column* match) {
+          return of->names_of(match->number).contains(name);
+        };
+        if (std::ranges::any_of(columns[index], is_known_by_it)) continue;
+        for (const catalog::Column* match : columns[index])
+          catalog.add_column_alias(oid, match->number, name);
+      }
     }
   }
 }

@@ -130,6 +130,8 @@ void declare_output_options(Declarer& add, Arguments& to) {
                  add_to(filter.tables, "[SCHEMA.]TABLE"));
   add.repeatable(output, "--exclude-table", "GLOB", "not these tables; repeatable",
                  add_to(filter.excluded_tables, "[SCHEMA.]TABLE"));
+  add.repeatable(output, "--keep-table", "GLOB", "these tables inherit no exclusion; repeatable",
+                 add_to(filter.kept_tables, "[SCHEMA.]TABLE"));
   add.repeatable(output, "--column", "GLOB", "only these [TABLE.]COLUMNs; repeatable",
                  add_to(filter.columns, "[[SCHEMA.]TABLE.]COLUMN"));
   add.repeatable(output, "--exclude-column", "GLOB", "not these [TABLE.]COLUMNs; repeatable",

@@ -255,6 +255,8 @@ Violation broken_other_rule(const Arguments& given) {
        "--exclude-column needs --format=json or --format=wal2json", other_formats},
       {!output.filter.keys.empty() && (output.format == raw_format || !given.start) && !given.check,
        "--key may only be specified for a stream with a --format"},
+      {!output.filter.kept_tables.empty() && output.filter.excluded_tables.empty(),
+       "--keep-table may only be specified with --exclude-table"},
       {!given.connection.password_command.empty() &&
            given.connection.prompt == pg::ConnectionSettings::Prompt::forced,
        "--password-command takes the place of --password, so give one of them"},

@@ -115,6 +115,69 @@ TEST_F(Exclusions, AndChoicesHoldIfTheDetachingTransactionBeganBeforeTheChange) 
   EXPECT_EQ(jq(".new.secret", output_of(choosing)), "hush");
 }
 
+TEST_F(Exclusions, PassToTablesThatWerePartitionsWhileNobodyLooked) {
+  const std::string create = "CREATE TABLE p PARTITION OF r DEFAULT";
+  const std::string fill = "INSERT INTO r VALUES (1000, 'hush')";
+  const std::string leave = "ALTER TABLE r DETACH PARTITION p";
+  const std::vector<Words> sequences{
+      {create, fill, leave, "ALTER TABLE p DROP id"},
+      {create, fill, leave, "ALTER TABLE p RENAME secret TO open", "ALTER TABLE p ADD more int"},
+      {"CREATE UNLOGGED TABLE p PARTITION OF r DEFAULT", fill, leave,
+       "ALTER TABLE p RENAME secret TO open", "ALTER TABLE p SET LOGGED"},
+      {create, "ALTER TABLE r RENAME secret TO open", "ALTER TABLE r ADD more int", fill,
+       "DROP TABLE r"}};
+  const auto feeds = excluding("r");
+  for (const Words& steps : sequences) {
+    for (const Words& between : {Words{"DROP TABLE IF EXISTS p"}, steps}) {
+      for (const std::string& step : between) db.sql(step);
+      for (const Feed& feed : feeds)
+        ASSERT_THAT(drain(feed, {"--backfill", "--reload-stale"}), exits(0)) << steps.back();
+    }
+    expect_no_secret(feeds);
+  }
+}
+
+TEST_F(Exclusions, StopAtAPartitionThatMayHaveHadTwoParents) {
+  db.sql("CREATE TABLE twin (LIKE r) PARTITION BY RANGE (id)");
+  const auto feeds = excluding("twin");
+  for (const Feed& feed : feeds) ASSERT_THAT(drain(feed), exits(0));
+  for (const char* step :
+       {"ALTER TABLE r DETACH PARTITION r1", "ALTER TABLE twin ATTACH PARTITION r1 DEFAULT",
+        "INSERT INTO twin VALUES (1, 'hush')", "ALTER TABLE twin DETACH PARTITION r1",
+        "ALTER TABLE r ATTACH PARTITION r1 DEFAULT"})
+    db.sql(step);
+
+  EXPECT_THAT(drain(feeds[0]), exits(0));
+  EXPECT_THAT(drain(feeds[1]), exits(1, "was a partition of \"public.twin\""));
+  expect_no_secret(feeds);
+  EXPECT_THAT(drain(feeds[1], {"--keep-table=r"}), exits(0));
+  EXPECT_EQ(jq(".new.id", output_of(feeds[1])), "1");
+}
+
+TEST_F(Exclusions, LeaveNewTablesAloneThatOnlyHaveTheSameTypes) {
+  db.sql(R"(CREATE TABLE audit (n int, who text) PARTITION BY RANGE (n);
+            CREATE TABLE audit_ids (n int) PARTITION BY RANGE (n))");
+  const Feed feed{"tables", "--exclude-table=audit*"};
+  ASSERT_EQ(drain(feed), silent_success);
+  for (const char* step : {"CREATE TABLE r2 (LIKE r)", "ALTER TABLE r ATTACH PARTITION r2 DEFAULT",
+                           "INSERT INTO r VALUES (1000)", "CREATE TABLE ids (id int)",
+                           "ALTER TABLE ids ADD PRIMARY KEY (id)", "INSERT INTO ids VALUES (1)"})
+    db.sql(step);
+  EXPECT_EQ(drain(feed), silent_success);
+  EXPECT_EQ(jq(".table", output_of(feed)), "r2 ids");
+}
+
+TEST_F(Exclusions, OutlastARenameInTheCreatingTransactionAndACrash) {
+  const Feed feed{"columns", "--exclude-column=secret"};
+  ASSERT_EQ(drain(feed), silent_success);
+  db.sql(R"(CREATE TABLE n (id int, secret text); INSERT INTO n VALUES (1, 'hush');
+            ALTER TABLE n RENAME secret TO open; INSERT INTO n VALUES (2, 'hush'))");
+  db.stop(SIGQUIT);
+  db.start();
+  EXPECT_THAT(drain(feed), exits(0));
+  EXPECT_EQ(jq(".new", output_of(feed)), R"({"id":1} {"id":2})");
+}
+
 TEST_F(Exclusions, BeginWithTheFirstRowAfterAParentGetsTheirName) {
   const auto feeds = excluding("hidden");
   const auto readers = follow(feeds);

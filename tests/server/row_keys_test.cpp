@@ -41,6 +41,30 @@ TEST_F(RowKeys, AreNullIfTheyHaveAGeneratedColumnInATableThatARunningFeedFinds) 
   EXPECT_THAT(keys_of("g"), ::testing::MatchesRegex("null( null)+"));
 }
 
+TEST_F(RowKeys, AreNullWhileAnIndexWasMissingOrInvalid) {
+  db.sql(R"(CREATE TABLE invalid (id int NOT NULL, v text) PARTITION BY RANGE (id);
+    CREATE TABLE late (LIKE invalid) PARTITION BY RANGE (id);
+    CREATE TABLE invalid1 PARTITION OF invalid DEFAULT; CREATE TABLE late1 PARTITION OF late DEFAULT;
+    ALTER TABLE ONLY invalid ADD PRIMARY KEY (id); ALTER TABLE invalid REPLICA IDENTITY FULL;
+    ALTER TABLE invalid1 REPLICA IDENTITY FULL; ALTER TABLE late1 REPLICA IDENTITY FULL)");
+  db.create_slot("s", "pgoutput");
+  const auto twins = [](const char* table) {
+    return fmt::format("INSERT INTO {0} VALUES (1, 'a'), (1, 'b'); DELETE FROM {0} WHERE v = 'a';",
+                       table);
+  };
+  db.sql(twins("invalid") + twins("late"));
+  db.sql("ALTER TABLE late1 ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT");
+  db.sql("CREATE TABLE born (id int, v text); ALTER TABLE born REPLICA IDENTITY FULL;" +
+         twins("born") + "ALTER TABLE born ADD PRIMARY KEY (id)");
+  db.sql("INSERT INTO born VALUES (2)");
+  db.sql(R"(CREATE TABLE keyed (id int PRIMARY KEY); ALTER TABLE keyed REPLICA IDENTITY FULL;
+            INSERT INTO keyed VALUES (3))");
+
+  EXPECT_EQ(jq("select(.key) | [.table, .key.id]",
+               peek_with_walcat("s", {"--format=json", "--publication=everything"})),
+            R"(["born",2] ["keyed",3])");
+}
+
 TEST_F(RowKeys, AreNullIfTheyAreDeferrable) {
   db.sql(
       R"(CREATE TABLE d (id int PRIMARY KEY DEFERRABLE, v int); ALTER TABLE d REPLICA IDENTITY FULL;

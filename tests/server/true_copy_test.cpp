@@ -45,6 +45,9 @@ std::vector<CopyCase> sequences_that_change_rows() {
       {"names_swapped_back", {swap, "INSERT INTO t (id, v, w) VALUES (3, 'v', 'w')", swap}},
       {"partition_truncated_after_root",
        {"TRUNCATE r; INSERT INTO r VALUES (2), (102); TRUNCATE r1; INSERT INTO r VALUES (3)"}},
+      {"partition_truncated_at_birth",
+       {"CREATE TABLE r3 PARTITION OF r DEFAULT; INSERT INTO r VALUES (200), (201); TRUNCATE r3;"
+        "INSERT INTO r VALUES (200)"}},
       {"label_in_array", {add_label, "UPDATE t SET moods = '{typo}'", rename_label}},
       {"label_in_composite", {add_label, "UPDATE t SET pair = '(typo)'", rename_label}},
   };
@@ -188,6 +191,34 @@ TEST_F(TrueCopyOfOneTable, NeedsNoRightsBeyondTheColumns) {
     ASSERT_THAT(drain(as_reader), exits(0));
     EXPECT_EQ(faults(), "") << cover;
   }
+}
+
+TEST_F(TrueCopyOfOneTable, IsNotProvedByWhatItHeldEarlierInTheBacklog) {
+  insert(1);
+  ASSERT_THAT(drain({"--reload-stale"}), exits(0));
+  db.sql("DROP PUBLICATION p; TRUNCATE t");
+  db.sql("DO $$ BEGIN FOR n IN 1..20000 LOOP INSERT INTO t VALUES (n); COMMIT; END LOOP; END $$");
+  for (const char* step : {"INSERT INTO t VALUES (0)", "ALTER TABLE t SET UNLOGGED",
+                           "DELETE FROM t WHERE id = 0", "ALTER TABLE t SET LOGGED"})
+    db.sql(step);
+  ASSERT_THAT(drain({"--reload-stale"}), exits(0));
+  EXPECT_EQ(faults(), "");
+}
+
+TEST_F(TrueCopyOfOneTable, FollowsAnEmptyEnumAndThePartitionsOfAnUnloggedTable) {
+  db.sql(R"(ALTER PUBLICATION everything SET (publish_via_partition_root);
+    CREATE TYPE bare AS ENUM (); ALTER TABLE t ADD e bare;
+    CREATE TABLE r (id int PRIMARY KEY) PARTITION BY RANGE (id);
+    CREATE UNLOGGED TABLE middle PARTITION OF r DEFAULT PARTITION BY RANGE (id);
+    CREATE TABLE leaf PARTITION OF middle DEFAULT; INSERT INTO r VALUES (1))");
+  ASSERT_THAT(drain({"--reload-stale"}), exits(0));
+  for (const char* step :
+       {"ALTER TYPE bare ADD VALUE 'a'", "INSERT INTO t (e) VALUES ('a')",
+        "ALTER TYPE bare RENAME VALUE 'a' TO 'b'", "ALTER TABLE r DETACH PARTITION middle",
+        "DELETE FROM middle", "ALTER TABLE r ATTACH PARTITION middle DEFAULT"})
+    db.sql(step);
+  ASSERT_THAT(drain({"--reload-stale"}), exits(0));
+  EXPECT_EQ(faults(), "");
 }
 
 TEST_F(TrueCopyOfOneTable, IsNotMadeAgainAfterAutovacuum) {

@@ -76,7 +76,10 @@ class SequenceBatch {
         ++tally.counts["ordinary sequences"];
         if (counts.needless_copies > 0) tally.ordinary_seeds_with_needless_copies.push_back(seed);
       }
-      if (const auto& fault = member.judge.fault()) {
+      const auto& fault = member.judge.fault();
+      if (fault && fault->kind == "leaks" && member.may_have_lied) {
+        ++tally.counts["stops that have kept an exclusion"];
+      } else if (fault) {
         ++tally.counts[fault->kind];
         tally.reports.push_back({seed, fault->kind + ": " + fault->text, story_of(seed)});
       } else if (members_.size() == 1) {
@@ -94,12 +97,15 @@ class SequenceBatch {
     SequencePlayer player;
     SequenceJudge judge;
     std::string output;
+    /// It has answered a stop with --keep-table, whether or not that was true.
+    bool may_have_lied = false;
   };
 
   Words options() const {
     Words words{"--format=json", "--values=text", "--backfill", "--reload-stale", "--drain"};
     if (!setting_.has_exclusions) return words;
-    return words + Words{"--exclude-table=hidden", "--exclude-column=t.secret"};
+    return words + Words{"--exclude-table=hidden", "--exclude-column=t.secret"} +
+           Words{answers_.begin(), answers_.end()};
   }
 
   Words command() const {
@@ -114,7 +120,6 @@ class SequenceBatch {
     return words + options();
   }
 
-  /// Where walcat rightly stops at a change that nothing identifies, this cures the table.
   std::optional<std::string> drain() {
     db_.sql("SELECT pg_stat_force_next_flush()");  // As if some seconds had passed.
     for (;; ++rightful_stops_) {
@@ -125,11 +130,20 @@ class SequenceBatch {
       const std::string error =
           outcome.err.substr(std::min(outcome.err.rfind("walcat: error"), outcome.err.size()));
       const std::vector<std::string> tables = tables_named_in(error);
-      if (outcome.status != 1 || !contains(error, "--key") || tables.empty() ||
-          !members_.at(seed_in(tables.front())).player.cure_identities()) {
+      if (outcome.status != 1 || tables.empty() || !cure(error, tables))
         return fmt::format("status {}: {}", outcome.status, error.empty() ? outcome.err : error);
-      }
     }
+  }
+
+  /// walcat rightly stops at a change that nothing identifies, and at one of a partition that may
+  /// have had an excluded parent too. False if this is no such stop.
+  bool cure(const std::string& error, const std::vector<std::string>& tables) {
+    Member& member = members_.at(seed_in(tables.front()));
+    if (contains(error, "--key")) return member.player.cure_identities();
+    if (!contains(error, "was a partition of")) return false;
+    // Each sequence has tables like those of the others, but moves none between them.
+    if (seed_in(tables.back()) == seed_in(tables.front())) member.may_have_lied = true;
+    return answers_.insert("--keep-table=" + tables.front()).second;
   }
 
   void read_messages(const std::string& messages) {
@@ -173,6 +187,8 @@ class SequenceBatch {
   std::map<int, Member> members_;
   std::size_t judged_bytes_ = 0;
   int rightful_stops_ = 0;
+  /// The options with which it has answered stops.
+  std::set<std::string> answers_;
 };
 
 }  // namespace

@@ -87,7 +87,8 @@ class TypeRows {
 
   /// As in Fingerprint::Column.
   std::uint32_t crc(Oid last_label) const;
-  Oid last_label() const { return labels_.empty() ? 0 : labels_.rbegin()->first; }
+  /// 0 if the type has no enum in it.
+  Oid last_label() const { return last_label_; }
   std::vector<std::string> labels_after(Oid last_label) const;
   bool is_written_within(Xid first, Xid end) const;
   /// Whether the text has the names of other objects, as that of a regclass does.
@@ -97,7 +98,8 @@ class TypeRows {
   void add(Oid type, bool is_in_range, const Catalog& catalog);
 
   std::map<Oid, const Label*> labels_;
-  /// Of the fields, and of the labels in ranges, which `unknown_labels` does not look into.
+  Oid last_label_ = 0;
+  /// Of the fields, and of the labels in ranges, which `find_unknown_labels` does not look into.
   std::vector<Xid> writers_;
   bool names_objects_ = false;
 };

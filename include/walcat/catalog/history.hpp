@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,11 +14,21 @@
 
 namespace walcat::catalog {
 
+/// Whose name it is. Each kind says less about the table than the one before.
+enum class Kin : std::uint8_t {
+  own,
+  parent,
+  /// A table that it inherits from without being a partition. Its name excludes no table.
+  base,
+  /// A table that it may have been a partition of, although it has a known parent. Its name only
+  /// hides columns.
+  rival,
+};
+
 /// A name that a table has had, or that of a table above it which it has left, or may have left.
 struct Alias {
   QualifiedName name;
-  /// The name is that of a table that it inherited from without being a partition.
-  bool is_base = false;
+  Kin kin = Kin::own;
   /// Only the columns of the two tables suggest it.
   bool is_guess = false;
   /// The alias may hold until this transaction commits. It is 0 if the stream has passed that.

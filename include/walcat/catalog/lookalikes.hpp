@@ -16,11 +16,17 @@ namespace walcat::catalog {
 bool may_have_been_below(const std::set<std::string>& columns, bool has_all, const History& parent,
                          const Catalog& catalog);
 
-/// The parents that the table's latest version may have joined and left while nobody looked, each
-/// with the transaction in which it may have left. `before` is null if no look has shown it yet.
-std::vector<std::pair<const History*, Xid>> unseen_parents(const History& table,
-                                                           const Relation* before,
-                                                           const Catalog& catalog);
+/// Joining a parent and leaving it both write the row of each column that comes from it. `written`
+/// are the columns whose rows may have been written since the stream's place.
+bool may_have_left(const std::set<std::string>& columns, const std::set<std::string>& written,
+                   const Relation& parent);
+
+/// The parents in which the table's latest version may have got rows that the stream does not
+/// bring, each as for `Catalog::add_former_parent`. `before` is null if no look has shown the table
+/// yet.
+std::vector<std::pair<const History*, Alias>> unseen_parents(const History& table,
+                                                             const Relation* before,
+                                                             const Catalog& catalog);
 
 /// For each of a child's columns, the names that it may have had in the parent.
 std::map<std::string, std::set<std::string>> names_in_parent(const std::set<std::string>& columns,

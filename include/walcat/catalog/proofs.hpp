@@ -43,11 +43,12 @@ struct Sighting {
     value,      ///< Such a column has had a value, and its type is one of the user's.
     label,      ///< A column has had this label of an enum.
     stale,      ///< No later look can make up for it. The text is the reason.
+    birth,      ///< The partition of this OID has had a change in what may have created it.
   };
 
   Kind kind = Kind::table;
   Oid oid = 0;
-  /// Among the columns that the output has.
+  /// Among the columns that the output has. For a birth, a share of that transaction's changes.
   std::size_t place = 0;
   std::string text;
 
@@ -88,11 +89,15 @@ struct Evidence {
   std::set<Oid> blank_members;
   /// The partitions that have had a change, whenever that was.
   std::set<Oid> written_members;
+  /// The partitions that have had a birth, each with its share of the changes.
+  std::map<Oid, std::size_t> births;
 
   // From queries after the later look. One that has failed leaves its part out.
   std::set<Oid> empty_members;
   /// The members that have a row which is older than the earlier look, and null in all new columns.
   std::set<Oid> members_with_old_row;
+  /// Those partitions have a row from their creation for each of those changes.
+  bool has_all_birth_rows = false;
 };
 
 /// The part of the evidence that the catalog has. All DDL before `horizon` is in `before`.

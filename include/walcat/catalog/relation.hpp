@@ -130,6 +130,9 @@ struct Relation {
   /// Whether it is a table whose changes are logged, or a partitioned one.
   bool is_publishable() const { return (kind == 'r' || kind == 'p') && !is_unlogged; }
 
+  /// For a transaction that has changed its rows. A subtransaction's ID follows its parent's.
+  bool may_be_created_in(Xid xid) const { return xid == 0 || !precedes(created_by, xid); }
+
   auto live_columns() const {
     return columns | std::views::filter([](const Column& column) { return !column.is_dropped; });
   }

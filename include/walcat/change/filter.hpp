@@ -21,6 +21,8 @@ struct VouchedKey {
 struct FilterSettings {
   PatternSet tables;
   PatternSet excluded_tables;
+  /// No other name that they have had, or may have had, excludes these.
+  PatternSet kept_tables;
   /// If there are any, all other columns are hidden.
   PatternSet columns;
   PatternSet excluded_columns;

@@ -20,13 +20,10 @@ class Lineage {
     /// of then and later. What excludes a table goes by those of then and earlier, and what
     /// excludes a column by all.
     enum class When : std::uint8_t { then, later, earlier };
-    /// A base is a table that it inherits from without being a partition. The name of a base
-    /// excludes no table.
-    enum class Role : std::uint8_t { own, parent, base };
 
     QualifiedName name;
     When when = When::then;
-    Role role = Role::own;
+    catalog::Kin kin = catalog::Kin::own;
     /// False if the name may not have held then.
     bool is_sure = true;
     /// As in Alias.
@@ -50,6 +47,8 @@ class Lineage {
   // patterns are for columns.
   const Entry* selecting(const PatternSet& patterns, const std::string& column = {}) const;
   const Entry* excluding_table(const FilterSettings& filter) const;
+  /// Of a table that is not excluded: a rival that is, unless the table is kept.
+  const Entry* excluded_rival(const FilterSettings& filter) const;
   const Entry* excluding_column(const FilterSettings& filter, const std::string& column) const;
 
   bool is_wanted(const FilterSettings& filter) const {
@@ -74,6 +73,8 @@ class Lineage {
   void add_successors(const catalog::Relation& ancestor, const Entry& how);
   const Entry* find(const PatternSet& patterns, const std::string& column,
                     bool (*counts)(const Entry&)) const;
+  /// Whether --keep-table names it or its parent, or --table spells out its name.
+  bool is_kept(const FilterSettings& filter) const;
   bool is_past(Xid writer) const { return is_today_ || catalog_->is_past(writer); }
   bool has_past_name(const catalog::Relation& table) const {
     return is_today_ || catalog_->has_past_name(table);

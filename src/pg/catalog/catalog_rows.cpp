@@ -55,8 +55,10 @@ std::vector<catalog::Column> columns_in(std::string_view array, const Encoding& 
 
 void add_key(const RowFields& index, catalog::Relation& table) {
   const Xid writer = index.number<Xid>(7);
+  // Under REPLICA IDENTITY FULL, even the creating transaction can have changed rows without a key.
+  const bool is_first = writer == table.created_by && (table.identity != 'f' || index.flag(8));
   catalog::Key key{.columns = value::split_numbers<ColumnNumber>(index.text(0)),
-                   .made_by = writer != table.created_by ? writer : 0,
+                   .made_by = is_first ? 0 : writer,
                    .is_deferrable = index.flag(4),
                    .is_partial = index.flag(5)};
   const bool is_primary = index.flag(2);
@@ -73,10 +75,7 @@ void add_key(const RowFields& index, catalog::Relation& table) {
 
 catalog::Relation table_at(const Result& rows, int row, const Encoding& encoding) {
   const Xid created_by = rows.xid("created_by", row);
-  const auto later_writer = [&](const char* column) {
-    const Xid writer = rows.xid(column, row);
-    return writer != created_by ? writer : 0;
-  };
+  const Xid named_by = rows.xid("named_by", row);
   const catalog::QualifiedName name{rows.value("nspname", row), rows.value("relname", row)};
   catalog::Relation table{
       .oid = rows.oid("oid", row),
@@ -90,8 +89,8 @@ catalog::Relation table_at(const Result& rows, int row, const Encoding& encoding
       .has_column_list = rows.is_true("has_column_list", row),
       .has_children = rows.is_true("has_children", row),
       .created_by = created_by,
-      .named_by = later_writer("named_by"),
-      .schema_named_by = later_writer("schema_named_by"),
+      .named_by = named_by != created_by ? named_by : 0,
+      .schema_named_by = rows.xid("schema_named_by", row),
       .moved_by = rows.xid("moved_by", row),
       .file = rows.oid("relfilenode", row),
       .toast = rows.oid("reltoastrelid", row),
@@ -102,8 +101,6 @@ catalog::Relation table_at(const Result& rows, int row, const Encoding& encoding
       .bases = value::split_numbers<Oid>(rows.value("bases", row)),
       .partition_columns = value::split_numbers<ColumnNumber>(rows.value("partition_columns", row)),
       .columns = columns_in(rows.value("columns", row), encoding)};
-  // Nothing else tells a schema's creation from its rename.
-  if (catalog::precedes(table.schema_named_by, created_by)) table.schema_named_by = 0;
   // Server 10 gives a partitioned table a file number.
   if (table.is_partitioned()) table.file = 0;
   for (const std::string& index : value::split_array(rows.value("unique_indexes", row))) {

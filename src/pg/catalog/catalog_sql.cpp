@@ -80,13 +80,15 @@ constexpr const char* unique_indexes_array = R"(
                              JOIN pg_depend d ON (d.classid, d.objid) = (k.tableoid, k.oid)
                              WHERE i.indisprimary AND k.conrelid = c.oid AND k.contype = 'p'
                                AND d.refobjsubid > 0 LIMIT 1),
-                            (SELECT xmin FROM pg_attribute WHERE (attrelid, attnum) = (x.oid, 1))))
+                            made.xmin),
+                   c.xmin = made.xmin AND made.cmin::text::int8 < c.cmin::text::int8)
         FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
+        JOIN pg_attribute made ON (made.attrelid, made.attnum) = (x.oid, 1)
         WHERE i.indrelid = c.oid AND i.indisunique ORDER BY NOT i.indisclustered, x.relname))";
 
 // TRUNCATE, GRANT and VACUUM FULL write the row in pg_class, so the writers are taken from rows
 // that little else writes: that of a system column for the creation, that of the row type for the
-// name.
+// name. Only its age tells a schema's creation from its rename.
 //
 // ATTACH PARTITION writes the rows of all columns anew, but not that of a system column. Replaying
 // WAL resets cmin to 0, so a cmin of 0 counts only if the column's row is also where CREATE TABLE
@@ -95,7 +97,8 @@ constexpr const char* tables_query = R"(
   SELECT c.oid, c.relnamespace, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname) AS in_sql,
          c.relkind, c.relreplident, c.relpersistence = 'u' AS is_unlogged,
          c.relkind = 'r' AND c.relhassubclass AS has_children, {has_column_list} AS has_column_list,
-         born.xmin AS created_by, n.xmin AS schema_named_by,
+         born.xmin AS created_by,
+         CASE WHEN age(born.xmin) NOT BETWEEN 0 AND age(n.xmin) THEN n.xmin END AS schema_named_by,
          (SELECT xmin FROM pg_type WHERE oid = c.reltype) AS named_by,
          (SELECT d.xmin FROM pg_depend d WHERE (d.classid, d.objid, d.objsubid) = (c.tableoid, c.oid, 0)
             AND d.refclassid = 'pg_namespace'::regclass LIMIT 1) AS moved_by,

@@ -39,12 +39,7 @@ constexpr const char* standby_horizon_query = R"(
   SELECT (xmax + age((xmax % 4294967296)::text::xid)) % 4294967296 AS horizon
   FROM txid_snapshot_xmax(txid_current_snapshot()) xmax WHERE pg_is_in_recovery())";
 
-// A row is old unless its xmin is among the IDs since the horizon, as in catalog::is_within. After
-// a rewrite there is none, and the time limit ends the search.
-constexpr const char* old_rows_query = R"(
-  {set_up}; SET LOCAL statement_timeout = '5s';
-  SELECT {is_unchanged} AS holds, ARRAY(
-    SELECT {distinct} tableoid {from} {limit}) AS members)";
+// A row is old unless its xmin is among the IDs since the horizon, as in catalog::is_within.
 constexpr const char* is_old_row = R"(
   (xmin::text::int8 - {0}) & 4294967295
     >= (SELECT (txid_snapshot_xmax(txid_current_snapshot()) - {0}) & 4294967295))";
@@ -64,8 +59,10 @@ class Inspector {
       plan(cases);
     }
     for (Case* one : cases) {
-      if (one->plan && is_doubted(*one)) find_old_rows(*one);
-      if (one->plan && is_doubted(*one) && one->has_tally && !one->must_wait) add_up(*one);
+      const auto is_open = [&] { return one->plan && !one->must_wait && is_doubted(*one); };
+      if (is_open() && !one->evidence.births.empty()) count_birth_rows(*one);
+      if (is_open()) find_old_rows(*one);
+      if (is_open() && one->has_tally) add_up(*one);
     }
     if (inspection_.wants_writers || !cases.empty()) find_writers();
   }
@@ -146,6 +143,34 @@ class Inspector {
     return result.succeeded() && !one.must_wait;
   }
 
+  /// The numbers that a query returns; none if it proves nothing. After a rewrite there is no old
+  /// row, and the time limit ends the search for one.
+  std::vector<Oid> search(Case& one, const std::string& query) {
+    const pg::Result result = connection_.execute(fmt::format(
+        "{}; SET LOCAL statement_timeout = '5s'; SELECT {} AS holds, ARRAY({}) AS found", set_up_,
+        is_unchanged(one.plan->part.source, /*has_partitions=*/false, connection_), query));
+    return value::split_numbers<Oid>(has_succeeded(result, one) ? result.value("found") : "{}");
+  }
+
+  void count_birth_rows(Case& one) {
+    const snapshot::Part& part = one.plan->part;
+    const auto& births = one.evidence.births;
+    std::size_t missing = 0;
+    std::string condition = "false";
+    for (const auto& table : part.source.partitions) {
+      if (!births.contains(table->oid)) continue;
+      missing += births.at(table->oid);
+      condition += fmt::format(" OR tableoid = {} AND xmin = '{}'", table->oid, table->created_by);
+    }
+    for (const snapshot::From& from : part.relations) {
+      if (!from.table->is_partitioned() && !births.contains(from.table->oid)) continue;
+      const auto count = search(one, "SELECT count(*) " + from.clause("(" + condition + ")"));
+      if (count.empty()) return;
+      missing -= count.front();
+    }
+    one.evidence.has_all_birth_rows = missing == 0;
+  }
+
   void find_old_rows(Case& one) {
     const snapshot::Part& part = one.plan->part;
     std::string condition = fmt::format(is_old_row, inspection_.horizon);
@@ -157,15 +182,10 @@ class Inspector {
     for (const snapshot::From& from : part.relations) {
       const bool has_many = from.table->is_partitioned();
       if (inspection_.horizon == 0 || (!has_many && !doubted.contains(from.table->oid))) continue;
-      const pg::Result result = connection_.execute(fmt::format(
-          old_rows_query, fmt::arg("set_up", set_up_), fmt::arg("from", from.clause(condition)),
-          fmt::arg("is_unchanged",
-                   is_unchanged(part.source, /*has_partitions=*/false, connection_)),
-          fmt::arg("distinct", has_many ? "DISTINCT" : ""),
-          fmt::arg("limit", has_many ? "" : "LIMIT 1")));
-      const std::vector<Oid> members = value::split_numbers<Oid>(result.value("members"));
-      // One member that stays in doubt settles it.
-      if (!has_succeeded(result, one) || members.empty()) return;
+      const std::vector<Oid> members =
+          search(one, has_many ? "SELECT DISTINCT tableoid " + from.clause(condition)
+                               : "SELECT tableoid " + from.clause(condition) + " LIMIT 1");
+      if (members.empty()) return;  // One member that stays in doubt settles it.
       one.evidence.members_with_old_row.insert(members.begin(), members.end());
     }
   }

@@ -59,19 +59,11 @@ void Reviewer::poll() {
     to_check_.merge(unplanned);
     ask_for_look();
   }
-  const bool is_idle = to_check_.empty() && to_plan_.empty() && asked_.empty() && applied_ > 0 &&
-                       !context_.copies.has_any_without_failure();
-  if (!is_idle) final_look_ = 0;
-  // A table that is locked gets the usual pause.
-  if (context_.settings.ends && is_idle && passed_over_.empty() &&
-      (final_look_ == 0 || (reviewed_look_ >= final_look_ && !waiting_.empty())))
+  const bool has_copies = !to_plan_.empty() || context_.copies.has_any_without_failure();
+  if (has_copies) final_look_ = 0;
+  if (context_.settings.ends && !has_copies && applied_ > 0 && final_look_ == 0)
     final_look_ = tracker.hurry();
   if (has_work() && Clock::now() >= retry_at_) ask();
-}
-
-bool Reviewer::is_settled() const {
-  return final_look_ != 0 && reviewed_look_ >= final_look_ && !inspecting_.valid() && !review_ &&
-         to_check_.empty() && to_plan_.empty() && waiting_.empty();
 }
 
 Watch Reviewer::watch() const {
@@ -159,7 +151,10 @@ void Reviewer::ask() {
       passed_over_.erase(name);
       continue;
     }
-    if (one->needs_plan && !has_room && context_.copies.find(name) == nullptr) {
+    // A copy that has begun has to be judged before the horizon moves on.
+    const TableState* const state = context_.states.find(name);
+    if (one->needs_plan && !has_room && context_.copies.find(name) == nullptr &&
+        (state == nullptr || !state->copy)) {
       to_plan_.insert(name);
       continue;
     }
@@ -223,9 +218,9 @@ std::optional<Case> Reviewer::case_for(const Name& name) {
     one.before =
         std::make_shared<catalog::Fingerprint>(completed(*one.before, *one.now, horizon, catalog));
   one.evidence = catalog_evidence(*one.before, one.part->source, horizon, catalog);
-  add_stream_evidence(*state, one.evidence);
+  add_stream_evidence(*state, one);
   one.has_tally = context_.tallies.has(name);
-  if (one.has_tally) context_.tallies.watch(name);
+  if (one.has_tally) context_.tallies.watch(name, catalog.last_look());
   return one;
 }
 
@@ -286,6 +281,8 @@ void Reviewer::apply() {
 
 void Reviewer::conclude(const catalog::Look& look) {
   if (!to_check_.empty() || !passed_over_.empty()) return;
+  if (to_plan_.empty() && !context_.copies.has_any_without_failure())
+    concluded_look_ = reviewed_look_;
   // A table that waits for its plan may have a fingerprint, but is copied whatever that says.
   context_.states.advance_horizon(look.visibility.xmin);
   verdicts_.forget_finished_writers(look.visibility);

@@ -77,6 +77,7 @@ void StreamObserver::change(const change::Change& change, const change::Transact
     context_.unseen.add(table.oid, moment_.xid);
   }
   if (!checked.is_followed) return;
+  if (const auto birth = births_.find(name); birth != births_.end()) ++birth->second.changes;
   context_.tallies.add(name, change, moment_);
   if (TableCopy* const table_copy = context_.copies.find(name)) {
     chunks_.note_change(name, *table_copy, change);
@@ -86,7 +87,11 @@ void StreamObserver::change(const change::Change& change, const change::Transact
 }
 
 void StreamObserver::commit() {
-  context_.tallies.commit();
+  for (auto& [name, birth] : std::exchange(births_, {})) {
+    for (const catalog::Oid partition : birth.partitions)
+      note(name, {Sighting::Kind::birth, partition, std::exchange(birth.changes, 0)});
+  }
+  context_.tallies.commit(moment_);
   context_.states.store();
 }
 
@@ -173,8 +178,11 @@ void StreamObserver::note_written(catalog::Oid member, const Name* name) {
   if (state == nullptr || !state->fingerprint) return;
   if (state->blank_members.contains(member))
     context_.states.edit(*name).blank_members.erase(member);
-  if (!state->fingerprint->members.contains(member) && state->fingerprint->is_partitioned())
-    note(*name, {Sighting::Kind::partition, member});
+  if (state->fingerprint->members.contains(member) || !state->fingerprint->is_partitioned()) return;
+  note(*name, {Sighting::Kind::partition, member});
+  const auto partition = context_.changes.catalog().table(member);
+  if (!partition || partition->may_be_created_in(moment_.xid))
+    births_[*name].partitions.insert(member);
 }
 
 // An update that leaves the key alone finds those values in the row that the consumer has, or will

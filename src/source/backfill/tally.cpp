@@ -63,18 +63,22 @@ bool Tallies::apply(const change::Change& change, Tally& tally) {
   return true;
 }
 
-void Tallies::commit() {
-  for (auto& [name, sums] : watched_) {
+void Tallies::commit(const catalog::Moment& moment) {
+  for (auto& [name, watched] : watched_) {
+    auto& [look, sums] = watched;
+    if (look.follows(moment)) sums.clear();
     if (const auto tally = tallies_.find(name); tally != tallies_.end())
       sums.insert(tally->second.sum);
   }
 }
 
-void Tallies::watch(const Name& name) { watched_[name] = {tallies_.at(name).sum}; }
+void Tallies::watch(const Name& name, const catalog::Look& look) {
+  watched_[name] = {look, {tallies_.at(name).sum}};
+}
 
 bool Tallies::has_had(const Name& name, std::uint64_t sum) {
-  const auto sums = watched_.extract(name);
-  return sums && sums.mapped().contains(sum);
+  const auto watched = watched_.extract(name);
+  return watched && watched.mapped().second.contains(sum);
 }
 
 void Tallies::forget(const Name& name) {

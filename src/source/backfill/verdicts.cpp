@@ -24,13 +24,17 @@ void warn_of_stale(const Name& name, std::string_view why, std::string_view hint
 
 }  // namespace
 
-void add_stream_evidence(const TableState& state, catalog::Evidence& evidence) {
+void add_stream_evidence(const TableState& state, Case& one) {
+  catalog::Evidence& evidence = one.evidence;
   using enum catalog::Observed;
   const catalog::Observed by_release = state.fingerprint->is_thin ? only_partitions : all;
   evidence.observed = state.is_unobserved ? nothing : by_release;
   evidence.blank_members = state.blank_members;
+  evidence.births.clear();
   for (const auto& [sighting, moment] : state.sightings) {
     if (sighting.kind == Sighting::Kind::partition) evidence.written_members.insert(sighting.oid);
+    if (sighting.kind == Sighting::Kind::birth && one.now->members.contains(sighting.oid))
+      evidence.births[sighting.oid] += sighting.place;
   }
 }
 
@@ -44,11 +48,13 @@ Verdicts::Verdicts(Context& context, LineWriter& writer) : context_(context), wr
 
 std::optional<std::string> Verdicts::judge(Case& one, const Inspection& review) {
   const TableState& state = *context_.states.find(one.name);
-  add_stream_evidence(state, one.evidence);
+  const auto inspected_births = one.evidence.births;
+  add_stream_evidence(state, one);
+  if (one.evidence.births != inspected_births) return std::nullopt;
   for (const auto& [sighting, moment] : state.sightings) {
     if (review.look.follows(moment)) one.evidence.sightings.push_back(sighting);
   }
-  const std::string verdict{stale_by_description(*one.before, *one.now, one.evidence)};
+  std::string verdict{stale_by_description(*one.before, *one.now, one.evidence)};
   const auto members = stale_members(*one.before, *one.now, one.evidence);
   if (!verdict.empty() || members.empty()) return verdict;
   if (one.sum && context_.tallies.has_had(one.name, *one.sum)) return "";

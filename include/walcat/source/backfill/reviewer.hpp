@@ -32,7 +32,7 @@ class Reviewer {
   /// Changes when fingerprints or plans do.
   std::uint64_t reviews_applied() const { return applied_; }
   /// Whether a look since the last copy has found nothing more to do.
-  bool is_settled() const;
+  bool is_settled() const { return final_look_ != 0 && concluded_look_ >= final_look_; }
   bool has_seen_new_schema() const { return verdicts_.has_seen_new_schema(); }
 
   /// The table has had a sighting, which a later look has to explain.
@@ -70,6 +70,8 @@ class Reviewer {
   // These count the tracker's looks.
   std::uint64_t needed_look_;
   std::uint64_t reviewed_look_ = 0;
+  /// The last whose review has left nothing to check or to plan.
+  std::uint64_t concluded_look_ = 0;
   /// The first since nothing was left to copy; 0 while something is.
   std::uint64_t final_look_ = 0;
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -45,6 +47,12 @@ class StreamObserver final : public change::Observer {
     std::vector<Watched> watched;
   };
 
+  /// The partitions that the transaction may have created, and their root's changes since.
+  struct Birth {
+    std::set<catalog::Oid> partitions;
+    std::size_t changes = 0;
+  };
+
   Checked& check(const change::Table& table);
   void compare_with_fingerprint(const change::Table& table, Checked& checked);
   void compare_with_plan(const change::Table& table);
@@ -60,6 +68,7 @@ class StreamObserver final : public change::Observer {
   ChunkCopier& chunks_;
   WholeCopier& whole_;
   catalog::Moment moment_;
+  std::map<Name, Birth> births_;
   std::unordered_map<catalog::Oid, Checked> checked_;
   std::uint64_t checked_at_ = 0;
 };

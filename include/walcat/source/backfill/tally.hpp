@@ -5,6 +5,7 @@
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "walcat/change/change.hpp"
 #include "walcat/source/backfill/settings.hpp"
@@ -16,16 +17,16 @@ std::uint64_t hash_of(const change::Row& row, const change::Row* old_row = nullp
 
 /// After a TRUNCATE, the output's copy of a table has just the rows that the stream has brought. A
 /// tally is the sum of their hashes. If a query finds the same sum in the table, the copy is true,
-/// whatever DDL has come in between. The two need not be of one instant: the stream makes up for
-/// the changes from either to the other.
+/// whatever DDL has come in between. The two need not be of one instant, as long as both are after
+/// the look: the stream makes up for the changes from either to the other.
 class Tallies {
  public:
   void add(const Name& name, const change::Change& change, const catalog::Moment& moment);
-  void commit();
+  void commit(const catalog::Moment& moment);
 
   bool has(const Name& name) const { return tallies_.contains(name); }
-  /// A query begins. Until `has_had` is asked, the sum after each commit is kept.
-  void watch(const Name& name);
+  /// A query begins. Until `has_had` is asked, the sums from the look on are kept.
+  void watch(const Name& name, const catalog::Look& look);
   bool has_had(const Name& name, std::uint64_t sum);
 
   void forget(const Name& name);
@@ -44,7 +45,7 @@ class Tallies {
   bool apply(const change::Change& change, Tally& tally);
 
   std::map<Name, Tally> tallies_;
-  std::map<Name, std::unordered_set<std::uint64_t>> watched_;
+  std::map<Name, std::pair<catalog::Look, std::unordered_set<std::uint64_t>>> watched_;
   std::size_t rows_ = 0;
 };
 

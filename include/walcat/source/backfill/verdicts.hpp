@@ -12,7 +12,7 @@
 namespace walcat::source::backfill {
 
 /// Adds all that the stream has shown, apart from the sightings that a look has to explain.
-void add_stream_evidence(const TableState& state, catalog::Evidence& evidence);
+void add_stream_evidence(const TableState& state, Case& one);
 
 /// Decides from a review which tables are due or stale, and says so.
 class Verdicts {
@@ -30,14 +30,14 @@ class Verdicts {
   bool has_seen_new_schema() const { return has_seen_new_schema_; }
 
  private:
-  /// Nothing if a sum of the rows could still clear the table.
+  /// Nothing if another inspection could still clear the table.
   std::optional<std::string> judge(Case& one, const Inspection& review);
   void adopt(const Case& one, const Inspection& review, bool is_proved);
   void plan(const Case& one);
   void note_gone(const Name& name, catalog::Oid oid, bool is_replaced);
-  void note_stale(const Name& name, const std::string& reason);
-  void announce_stale(const Name& name, const std::string& reason, std::string_view hint);
-  void start_over(const Name& name, const std::string& reason);
+  void note_stale(const Name& name, const std::string& why);
+  void announce_stale(const Name& name, const std::string& why, std::string_view hint);
+  void start_over(const Name& name, const std::string& why);
 
   Context& context_;
   LineWriter& writer_;
