@@ -91,9 +91,9 @@ auto StreamRun::with_stream(pg::ReplicationConnection& replication, Lsn start,
   try {
     return read(copy);
   } catch (const Error& error) {
-    // An error without a message is the server's orderly end.
-    if (error.kind() == ErrorKind::disconnected && *error.what() != '\0')
-      crash_guard_.note_sudden_end(replication, copy.bytes_received());
+    // The catalog's connection can be the first to fail in a crash, with any kind of error. One
+    // without a message is the server's orderly end.
+    if (*error.what() != '\0') crash_guard_.note_sudden_end(replication, copy.bytes_received());
     throw;
   }
 }

@@ -149,7 +149,10 @@ void Catalog::note_departures(Oid oid) {
 void Catalog::add_former_parent(Oid table, const History& parent, const Alias& how) {
   std::set<std::string> columns;
   const Relation& child = histories_.at(table).latest();
-  for (const Column& column : child.live_columns()) columns.insert(column.name);
+  // A rival's names for the columns would count for the patterns of the known parent too.
+  for (const Column& column : child.live_columns()) {
+    if (how.kin != Kin::rival) columns.insert(column.name);
+  }
 
   std::vector above{&parent};
   for (std::size_t next = 0; next < above.size(); ++next) {

@@ -35,22 +35,26 @@ std::vector<std::pair<const History*, Alias>> unseen_parents(const History& tabl
   const Relation& now = table.latest();
   const bool has_parent = now.parent != 0 || (before != nullptr && before->parent != 0);
   // The stream has then had each row, with the columns of its time.
-  const bool was_logged =
-      !now.is_unlogged &&
-      (now.file == 0 || now.file == (before != nullptr ? before->file : now.oid));
-  std::set<std::string> names;
+  const bool was_logged = !now.is_unlogged &&
+                          now.file == (before != nullptr ? before->file : now.oid) &&
+                          !now.is_partitioned();
+  std::set<std::string> columns;
+  std::set<std::string> written;
   Xid left_by = 0;
-  bool are_all_written = true;
   for (const Column& column : now.live_columns()) {
     const Column* const earlier = before != nullptr ? before->column(column.number) : nullptr;
-    const bool is_written = !catalog.is_past(column.altered_by()) &&
-                            (earlier == nullptr || earlier->altered_by() != column.altered_by());
-    are_all_written = are_all_written && is_written;
-    if (!is_written) continue;
-    names.merge(table.names_of(column.number));
+    const std::set<std::string> names = table.names_of(column.number);
+    columns.insert(names.begin(), names.end());
+    if (catalog.is_past(column.altered_by()) ||
+        (earlier != nullptr && earlier->altered_by() == column.altered_by()))
+      continue;
+    written.insert(names.begin(), names.end());
     left_by = column.altered_by();
   }
-  if (left_by == 0 || (has_parent && was_logged)) return {};
+  const bool has_stayed =
+      now.parent != 0 && (catalog.is_past(now.attached_by) ||
+                          (before != nullptr && before->attached_by == now.attached_by));
+  if (written.empty() || has_stayed || (has_parent && was_logged)) return {};
 
   const auto types_of = [](const Relation& of) {
     return of.live_columns() | std::views::transform(&Column::type);
@@ -58,10 +62,10 @@ std::vector<std::pair<const History*, Alias>> unseen_parents(const History& tabl
   std::vector<std::pair<const History*, Alias>> found;
   for (const History* parent : catalog.parents()) {
     const Relation& above = parent->latest();
-    if (parent == &table || above.oid == now.parent || (above.is_partitioned() && !are_all_written))
+    if (parent == &table || above.oid == now.parent || !may_have_left(columns, written, above))
       continue;
     // It may have changed its columns since, so more columns than the parent's prove nothing.
-    std::set<std::string> shared = names;
+    std::set<std::string> shared = written;
     std::erase_if(shared, [&](const std::string& name) { return above.column(name) == nullptr; });
     const bool may_be_renamed = before == nullptr && !was_logged && !has_parent &&
                                 above.is_partitioned() &&

@@ -114,7 +114,9 @@ void Lineage::add_successors(const catalog::Relation& ancestor, const Entry& how
 
 const Lineage::Entry* Lineage::find(const PatternSet& patterns, const std::string& column,
                                     bool (*counts)(const Entry&)) const {
-  const auto rank = [](const Entry& entry) { return std::tuple{!entry.is_sure, entry.when}; };
+  const auto rank = [](const Entry& entry) {
+    return std::tuple{!entry.is_sure, entry.is_guess, entry.when};
+  };
   const Entry* best = nullptr;
   for (const Entry& entry : entries_) {
     if (patterns.empty() || !counts(entry) || (best != nullptr && rank(*best) <= rank(entry)))

@@ -78,6 +78,9 @@ Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Re
   }
 
   is_open = known == nullptr || !candidates.front().version || !is_complete;
+  if (!is_open && candidates.front().version->parent != 0 &&
+      catalog.is_past(candidates.front().version->attached_by))
+    return;
   std::set<std::string> written;
   for (std::size_t index = 0; index < columns.names.size(); ++index) {
     const auto is_written = [&](const catalog::Column* column) {

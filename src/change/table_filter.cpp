@@ -157,6 +157,8 @@ void TableFilter::hide_column(const Table& table, Column& column, const Lineage&
   column.hidden = true;
   const Entry* const allowing = lineage.selecting(filter_.columns, column.name);
   column.excluded = is_surely_excluded(column.name);
+  if (column.excluded && lineage.excluding_column(filter_, column.name)->is_guess)
+    warn("a table that it may have been below");
   if (column.excluded || (!filter_.columns.empty() && allowing == nullptr)) return;
 
   column.excluded = true;

@@ -91,7 +91,8 @@ BEGIN
       SELECT FROM pg_publication p LEFT JOIN pg_publication_rel ON prpubid = p.oid
       WHERE pubname = publication() AND (NOT pubinsert OR prqual IS NOT NULL OR prattrs IS NOT NULL))
   THEN RETURN; END IF;
-  IF top::text IN ('t', 'hidden') AND is_published(top) THEN
+  -- The server does not describe a root again after its rename.
+  IF top = leaf AND top::text IN ('t', 'hidden') AND is_published(top) THEN
     UPDATE noted SET is_known = true
     WHERE rel = top AND CASE top::text WHEN 'hidden' THEN col = 0 ELSE col IN (
       SELECT attnum FROM pg_attribute WHERE attrelid = top AND attname = 'secret' AND attgenerated = '') END;

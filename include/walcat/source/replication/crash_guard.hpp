@@ -11,7 +11,7 @@ namespace walcat::source {
 /// Keeps a change that crashes the server from doing so every five seconds, for ever.
 class CrashGuard {
  public:
-  /// The connection was lost without a word from the server, after it had streamed this much.
+  /// The connection has ended in an error, after it had streamed this much.
   void note_sudden_end(const pg::ReplicationConnection& lost, std::uint64_t bytes) {
     suspect_ = {lost.backend, bytes};
   }
