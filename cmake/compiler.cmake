@@ -17,6 +17,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual
                     -Wno-missing-field-initializers)
 # libstdc++ 12's stable_sort calls a function that it deprecates. g++ reports our own uses.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+# With assertions on, g++ 12 sees an overflow in fmt 9 that fmt has just ruled out.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 
 set(WALCAT_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
