@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <fmt/core.h>
+
 #include "support/process.hpp"
 #include "support/sequence_steps.hpp"
 
@@ -17,7 +19,7 @@ struct Sequence {
   Sequence(int number, int version);
 
   /// Also the name of its own publication, and the beginning of its other schemas' names.
-  std::string schema() const { return "s" + std::to_string(seed); }
+  std::string schema() const { return fmt::format("s{}", seed); }
 
   int seed;
   Shape shape;
