@@ -45,7 +45,7 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
       .scope = plan.scope(stream_settings.output),
       .rate = stream_settings.backfill.rate,
       .reloads_stale = stream_settings.backfill.reloads_stale,
-      .rereads_moved_rows = plan.format->traits().splits_key_changes,
+      .rereads_moved_rows = plan.format->splits_key_changes,
       .describes = stream_settings.output.schema_changes,
       .syncs_each_chunk = syncs,
       .ends = stream_settings.ends_with_backlog(),

@@ -56,13 +56,13 @@ void ask_for_publications(DecodePlan& plan, const OutputSettings& settings,
 void plan_decoded(DecodePlan& plan, const OutputSettings& settings, const SlotKind& slot,
                   const Encoding& encoding) {
   const plugin::Traits plugin = plan.plugin->traits();
-  const format::Traits format = plan.format->traits();
+  const format::Format& format = *plan.format;
   if (!plugin.has_decoder || (format.needs_descriptions && !plugin.describes_tables)) {
     throw cannot(settings, slot_of(plan), format.plugin_hint);
   }
   if (!format.takes_options) plan.request.options = passed_options(plan, settings);
 
-  const format::OptionEffects effects = plan.format->effects_of(settings.options);
+  const format::OptionEffects effects = format.effects_of(settings.options);
   const auto for_messages = plan.plugin->options_for_messages(slot.server_version);
   if (!for_messages && !effects.option_needing_messages.empty()) {
     throw cannot(settings,

@@ -14,7 +14,7 @@ namespace walcat::app {
 std::string statement_for(const pg::Survey& survey, const cli::OutputSettings& output,
                           const Encoding& encoding) {
   const format::Format* const format = find_format(output.format);
-  const bool under_roots = format == nullptr || format->traits().names_partition_roots;
+  const bool under_roots = format == nullptr || format->names_partition_roots;
   return pg::publication_statement(survey, output.publications.front(), under_roots, encoding);
 }
 

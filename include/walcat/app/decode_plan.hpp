@@ -42,7 +42,7 @@ struct DecodePlan {
 
   LineShapes line_shapes() const {
     if (format == nullptr) return {plugin->traits().line_prefixes};
-    return {format->traits().line_prefixes, format->traits().backfill_lines};
+    return {format->line_prefixes, format->backfill_lines};
   }
 };
 

@@ -8,13 +8,13 @@
 
 #include "walcat/base/display.hpp"
 #include "walcat/base/encoding.hpp"
-#include "walcat/base/interface.hpp"
 #include "walcat/base/record.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/change/values.hpp"
 #include "walcat/plugin/options.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::format {
 
@@ -37,24 +37,6 @@ struct Settings {
   std::string database;
 };
 
-struct Traits {
-  /// The user's options are for the format, and not for the plugin.
-  bool takes_options = false;
-  /// It needs a plugin that describes tables.
-  bool needs_descriptions = false;
-  /// It can use a transaction's time even if that comes only with the commit.
-  bool needs_times = false;
-  /// A partition's changes should come under the name of its root.
-  bool names_partition_roots = false;
-  /// A change of key comes as a delete and an insert, so a consumer cannot keep the large values.
-  bool splits_key_changes = false;
-  /// What to tell a user whose slot has a plugin that will not do.
-  std::string_view plugin_hint;
-  LinePrefixes line_prefixes;
-  /// Empty if the format cannot have a backfill.
-  RowLines backfill_lines;
-};
-
 /// What follows from the user's options.
 struct OptionEffects {
   /// No part of a transaction's output is usable without the rest.
@@ -70,19 +52,46 @@ struct OptionEffects {
 };
 
 /// A value of --format, other than raw.
-class Format : public Interface {
- public:
-  virtual Traits traits() const = 0;
+struct Format {
+  /// The user's options are for the format, and not for the plugin.
+  bool takes_options = false;
+  /// It needs a plugin that describes tables.
+  bool needs_descriptions = false;
+  /// It can use a transaction's time even if that comes only with the commit.
+  bool needs_times = false;
+  /// A partition's changes should come under the name of its root.
+  bool names_partition_roots = false;
+  /// A change of key comes as a delete and an insert, so a consumer cannot keep the large values.
+  bool splits_key_changes = false;
+  /// What to tell a user whose slot has a plugin that will not do.
+  std::string_view plugin_hint;
+  LinePrefixes line_prefixes;
+  /// Empty if the format cannot have a backfill.
+  RowLines backfill_lines;
+  /// It needs values in the styles of value::standard_styles().
+  bool standard_styles = false;
+
   /// Throws `refused` for an option that the format cannot take.
-  virtual OptionEffects effects_of(const plugin::Options& /*options*/) const { return {}; }
+  OptionEffects (*effects_of)(const plugin::Options&) = [](const plugin::Options& /*options*/) {
+    return OptionEffects{};
+  };
+  change::TableNeeds (*needs)(const Settings&) = nullptr;
+  /// The writer must outlive the formatter.
+  std::unique_ptr<change::Formatter> (*formatter)(const Settings&, const change::Context&,
+                                                  RecordWriter&) = nullptr;
+
   /// A statement that makes a session print values as the format needs them, or else nothing.
   /// With `local`, the settings last only for the transaction.
-  virtual std::string session_settings(bool /*local*/) const { return {}; }
-  virtual change::TableNeeds needs(const Settings& settings) const = 0;
-  /// The writer must outlive the formatter.
-  virtual std::unique_ptr<change::Formatter> formatter(const Settings& settings,
-                                                       const change::Context& context,
-                                                       RecordWriter& out) const = 0;
+  std::string session_settings(bool local) const {
+    return standard_styles ? value::standard_styles(local) : "";
+  }
 };
+
+template <typename Formatter>
+std::unique_ptr<change::Formatter> make_formatter(const Settings& settings,
+                                                  const change::Context& context,
+                                                  RecordWriter& out) {
+  return std::make_unique<Formatter>(settings, context, out);
+}
 
 }  // namespace walcat::format

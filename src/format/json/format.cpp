@@ -10,7 +10,6 @@
 #include "walcat/format/json/schema_lines.hpp"
 #include "walcat/format/json_row.hpp"
 #include "walcat/format/json_text.hpp"
-#include "walcat/value/literal.hpp"
 #include "walcat/value/time.hpp"
 
 namespace walcat::format::json {
@@ -206,36 +205,25 @@ constexpr auto line_prefixes = std::to_array<std::string_view>({R"({"op":")"});
 constexpr auto backfill_prefixes = std::to_array<std::string_view>(
     {R"({"op":"read")", R"({"op":"backfill_)", R"({"op":"stale")", R"({"op":"schema")"});
 
-class Json final : public Format {
- public:
-  Traits traits() const override {
-    return {.names_partition_roots = true,
-            .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
-            .line_prefixes = line_prefixes,
-            .backfill_lines = {backfill_prefixes}};
-  }
-
-  std::string session_settings(bool local) const override { return value::standard_styles(local); }
-
-  change::TableNeeds needs(const Settings& settings) const override {
-    return {.keys = true,
-            .relation = settings.schema_changes,
-            .type_names = settings.schema_changes,
-            .structures = settings.values == change::Values::json,
-            .defaults = settings.schema_changes};
-  }
-
-  std::unique_ptr<change::Formatter> formatter(const Settings& settings,
-                                               const change::Context& context,
-                                               RecordWriter& out) const override {
-    return std::make_unique<JsonFormatter>(settings, context, out);
-  }
-};
+change::TableNeeds json_needs(const Settings& settings) {
+  return {.keys = true,
+          .relation = settings.schema_changes,
+          .type_names = settings.schema_changes,
+          .structures = settings.values == change::Values::json,
+          .defaults = settings.schema_changes};
+}
 
 }  // namespace
 
 const Format& format() {
-  static const Json instance;
+  static const Format instance{
+      .names_partition_roots = true,
+      .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
+      .line_prefixes = line_prefixes,
+      .backfill_lines = {backfill_prefixes},
+      .standard_styles = true,
+      .needs = json_needs,
+      .formatter = make_formatter<JsonFormatter>};
   return instance;
 }
 

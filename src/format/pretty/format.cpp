@@ -27,7 +27,7 @@ std::string date_of(std::chrono::system_clock::time_point time) {
 /// The first line of a transaction has the time of its commit, and the others a bar in its place.
 class PrettyFormatter final : public change::Formatter {
  public:
-  PrettyFormatter(const Settings& settings, RecordWriter& out)
+  PrettyFormatter(const Settings& settings, const change::Context& /*context*/, RecordWriter& out)
       : display_(settings.display), out_(out) {}
 
   void begin(const change::Transaction& transaction) override {
@@ -129,33 +129,24 @@ class PrettyFormatter final : public change::Formatter {
   bool is_first_line_ = false;
 };
 
-class Pretty final : public Format {
- public:
-  Traits traits() const override {
-    return {.needs_times = true,
-            .names_partition_roots = true,
-            .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either."};
-  }
+OptionEffects pretty_effects(const plugin::Options& /*options*/) {
+  return {.indivisible = true, .record_per_change = false};
+}
 
-  OptionEffects effects_of(const plugin::Options& /*options*/) const override {
-    return {.indivisible = true, .record_per_change = false};
-  }
-
-  change::TableNeeds needs(const Settings& /*settings*/) const override {
-    return {.keys = true, .primary_keys = true};
-  }
-
-  std::unique_ptr<change::Formatter> formatter(const Settings& settings,
-                                               const change::Context& /*context*/,
-                                               RecordWriter& out) const override {
-    return std::make_unique<PrettyFormatter>(settings, out);
-  }
-};
+change::TableNeeds pretty_needs(const Settings& /*settings*/) {
+  return {.keys = true, .primary_keys = true};
+}
 
 }  // namespace
 
 const Format& format() {
-  static const Pretty instance;
+  static const Format instance{
+      .needs_times = true,
+      .names_partition_roots = true,
+      .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
+      .effects_of = pretty_effects,
+      .needs = pretty_needs,
+      .formatter = make_formatter<PrettyFormatter>};
   return instance;
 }
 

@@ -7,44 +7,41 @@ namespace walcat::format::wal2json {
 
 namespace {
 
-class Wal2json final : public Format {
- public:
-  Traits traits() const override {
-    return {.takes_options = true,
-            .needs_descriptions = true,
-            .plugin_hint = "Create the slot with --publication=NAME, or with --plugin=wal2json.",
-            .line_prefixes = plugin::wal2json::plugin().traits().line_prefixes};
-  }
+OptionEffects wal2json_effects(const plugin::Options& given) {
+  const Options options = Options::parse(given);
+  return {.indivisible = options.has_indivisible_transactions(),
+          .record_per_change = options.version == 2,
+          .option_needing_messages = options.added_prefixes.empty() ? "" : "add-msg-prefixes",
+          .wants_table = std::bind_front(&Options::wants_table, options)};
+}
 
-  OptionEffects effects_of(const plugin::Options& given) const override {
-    const Options options = Options::parse(given);
-    return {.indivisible = options.has_indivisible_transactions(),
-            .record_per_change = options.version == 2,
-            .option_needing_messages = options.added_prefixes.empty() ? "" : "add-msg-prefixes",
-            .wants_table = std::bind_front(&Options::wants_table, options)};
-  }
+change::TableNeeds wal2json_needs(const Settings& settings) {
+  const Options options = Options::parse(settings.options);
+  return {.keys = settings.envelopes,
+          .primary_keys = options.primary_key,
+          .relation = options.column_positions || options.not_null || options.defaults,
+          .type_names = options.types,
+          .defaults = options.defaults};
+}
 
-  change::TableNeeds needs(const Settings& settings) const override {
-    const Options options = Options::parse(settings.options);
-    return {.keys = settings.envelopes,
-            .primary_keys = options.primary_key,
-            .relation = options.column_positions || options.not_null || options.defaults,
-            .type_names = options.types,
-            .defaults = options.defaults};
-  }
-
-  std::unique_ptr<change::Formatter> formatter(const Settings& settings,
-                                               const change::Context& context,
-                                               RecordWriter& out) const override {
-    const auto make = Options::parse(settings.options).version == 1 ? make_format_1 : make_format_2;
-    return make(settings, context, out);
-  }
-};
+std::unique_ptr<change::Formatter> make_either_format(const Settings& settings,
+                                                      const change::Context& context,
+                                                      RecordWriter& out) {
+  const auto make = Options::parse(settings.options).version == 1 ? make_format_1 : make_format_2;
+  return make(settings, context, out);
+}
 
 }  // namespace
 
 const Format& format() {
-  static const Wal2json instance;
+  static const Format instance{
+      .takes_options = true,
+      .needs_descriptions = true,
+      .plugin_hint = "Create the slot with --publication=NAME, or with --plugin=wal2json.",
+      .line_prefixes = plugin::wal2json::plugin().traits().line_prefixes,
+      .effects_of = wal2json_effects,
+      .needs = wal2json_needs,
+      .formatter = make_either_format};
   return instance;
 }
 
