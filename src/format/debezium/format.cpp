@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "walcat/format/debezium/key_columns.hpp"
+#include "walcat/format/debezium/layout.hpp"
 #include "walcat/format/debezium/row_writer.hpp"
 #include "walcat/format/debezium/schema.hpp"
 #include "walcat/format/debezium/source_block.hpp"

@@ -21,10 +21,6 @@ std::string optional_field(std::string_view type, std::string_view field) {
   return Schema{type}.optional(field);
 }
 
-Schema struct_of(std::initializer_list<std::string> fields, std::string name, int version) {
-  return Schema::of_struct(fmt::to_string(fmt::join(fields, ",")), std::move(name), version);
-}
-
 Schema array_of(const Schema& items, bool are_optional) {
   return {.type = "array", .content = R"(,"items":)" + items.text(are_optional)};
 }
@@ -222,9 +218,9 @@ Schema Schema::of(const ColumnType& type, const Options& options) {
   return type.is_array ? array_of(schema, type.has_optional_items) : schema;
 }
 
-Schema Schema::of_struct(std::string_view fields, std::string name, int version) {
+Schema struct_of(const std::vector<std::string>& fields, std::string name, int version) {
   return {.type = "struct",
-          .content = fmt::format(R"(,"fields":[{}])", fields),
+          .content = fmt::format(R"(,"fields":[{}])", fmt::join(fields, ",")),
           .name = std::move(name),
           .version = version};
 }

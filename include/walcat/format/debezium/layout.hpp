@@ -10,6 +10,7 @@
 #include "walcat/change/context.hpp"
 #include "walcat/change/table.hpp"
 #include "walcat/format/debezium/column_type.hpp"
+#include "walcat/format/debezium/options.hpp"
 
 namespace walcat::format::debezium {
 
@@ -77,5 +78,8 @@ class Layout {
 std::string table_topic(const std::string& prefix, const std::string& schema,
                         const std::string& table);
 std::string source_names_of(std::string_view schema, std::string_view table);
+
+/// Reports those of message.key.columns that name no column in the catalog.
+void check_key_patterns(const Options& options, const change::Context& context);
 
 }  // namespace walcat::format::debezium

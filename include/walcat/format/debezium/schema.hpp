@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "walcat/format/debezium/column_type.hpp"
 
@@ -11,8 +12,6 @@ namespace walcat::format::debezium {
 /// One of Kafka Connect's schemas. The members are in the order in which the converter writes them.
 struct Schema {
   static Schema of(const ColumnType& type, const Options& options);
-  /// `fields` are the results of `field`, with commas between them.
-  static Schema of_struct(std::string_view fields, std::string name, int version = 0);
 
   /// As JSON. These two give it a place in a struct.
   std::string required(std::string_view field) const { return text(false, field); }
@@ -32,6 +31,8 @@ struct Schema {
   std::string default_value;
 };
 
+/// `fields` are results of Schema::text. A version of 0 is left out.
+Schema struct_of(const std::vector<std::string>& fields, std::string name, int version);
 /// Of a change's value. `row` is that of `before` and `after`.
 Schema envelope_schema(const Schema& row, const std::string& topic);
 Schema message_key_schema();
