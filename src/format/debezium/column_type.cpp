@@ -86,6 +86,35 @@ constexpr auto extension_types = std::to_array<NamedType>({
     {"sparsevec", Kind::sparsevec, Items::required},
 });
 
+constexpr auto kind_facts = std::to_array<ColumnType::Facts>({
+    {Kind::boolean, "", "boolean"},
+    {Kind::int16, "0", "int16"},
+    {Kind::int32, "0", "int32"},
+    {Kind::int64, "0", "int64"},
+    {Kind::float32, "0", "float"},
+    {Kind::float64, "0", "double"},
+    {Kind::numeric, "0"},
+    {Kind::string, "", "string"},
+    {Kind::json, "", "string", "data.Json"},
+    {Kind::xml, "", "string", "data.Xml"},
+    {Kind::uuid, "", "string", "data.Uuid"},
+    {Kind::ltree, "", "string", "data.Ltree"},
+    {Kind::tsvector, "", "string", "data.Tsvector"},
+    {Kind::bytea, "\\x"},
+    {Kind::date, "1970-01-01"},
+    {Kind::time, "00:00:00"},
+    {Kind::timetz, "00:00:00", "string", "time.ZonedTime"},
+    {Kind::timestamp, "1970-01-01"},
+    {Kind::timestamptz, "1970-01-01", "string", "time.ZonedTimestamp"},
+    {Kind::interval, "00:00:00"},
+    {Kind::point, "(0,0)"},
+    {Kind::geometry, "010700000000000000"},  // An empty collection.
+    {Kind::geography, "010700000000000000"},
+    {Kind::vector, "[]"},
+    {Kind::halfvec, "[]"},
+    {Kind::sparsevec, "{}/0"},
+});
+
 NamedType find_named(std::string_view schema, std::string_view name) {
   const auto types = schema == "pg_catalog" ? std::span<const NamedType>{built_in_types}
                                             : std::span<const NamedType>{extension_types};
@@ -196,6 +225,11 @@ class TypeResolver {
 ColumnType ColumnType::of(const change::Column& column, const Options& options,
                           const change::Context& context) {
   return TypeResolver{column, context}.finish(options);
+}
+
+ColumnType::Facts ColumnType::facts() const {
+  const auto* const found = std::ranges::find(kind_facts, kind, &Facts::kind);
+  return found != kind_facts.end() ? *found : Facts{kind};
 }
 
 }  // namespace walcat::format::debezium

@@ -116,34 +116,12 @@ Schema postgis_schema(std::string_view name) {
 
 Schema scalar_schema(const ColumnType& type, const Options& options) {
   using enum ColumnType::Kind;
+  if (const auto [kind, zero, plain, name] = type.facts(); !plain.empty())
+    return name.empty() ? Schema{plain} : logical(plain, name);
   switch (type.kind) {
-    case boolean:
-      return {"boolean"};
-    case int16:
-      return {"int16"};
-    case int32:
-      return {"int32"};
-    case int64:
-      return {"int64"};
-    case float32:
-      return {"float"};
-    case float64:
-      return {"double"};
     case numeric:
     case money:
       return decimal_schema(type, options);
-    case string:
-      return {"string"};
-    case json:
-      return logical("string", "data.Json");
-    case xml:
-      return logical("string", "data.Xml");
-    case uuid:
-      return logical("string", "data.Uuid");
-    case ltree:
-      return logical("string", "data.Ltree");
-    case tsvector:
-      return logical("string", "data.Tsvector");
     case enumeration:
       return enum_schema(fmt::to_string(fmt::join(type.labels, ",")));
     case hstore:
@@ -159,10 +137,6 @@ Schema scalar_schema(const ColumnType& type, const Options& options) {
       return temporal_schema(type, "Time", options);
     case timestamp:
       return temporal_schema(type, "Timestamp", options);
-    case timetz:
-      return logical("string", "time.ZonedTime");
-    case timestamptz:
-      return logical("string", "time.ZonedTimestamp");
     case interval:
       return options.intervals_as_strings ? logical("string", "time.Interval")
                                           : logical("int64", "time.MicroDuration");
@@ -181,12 +155,9 @@ Schema scalar_schema(const ColumnType& type, const Options& options) {
       return vector_schema("float", "data.FloatVector");
     case sparsevec:
       return sparse_vector_schema(type);
-    case bytea:
-    case shape:
-    case unknown:
-      break;
+    default:
+      return binary_schema(options);
   }
-  return binary_schema(options);
 }
 
 std::string source_field() {

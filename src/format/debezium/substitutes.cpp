@@ -18,43 +18,6 @@ std::string converted(const ColumnType& type, std::string_view text, const Optio
   return Converter{options, Converter::Style::json}.append(json, type, text).is_null ? "" : json;
 }
 
-/// As the server would write it.
-std::string_view zero_text(const ColumnType& type) {
-  using enum ColumnType::Kind;
-  if (type.is_array) return "{}";
-  switch (type.kind) {
-    case int16:
-    case int32:
-    case int64:
-    case float32:
-    case float64:
-    case numeric:
-      return "0";
-    case date:
-    case timestamp:
-    case timestamptz:
-      return "1970-01-01";
-    case time:
-    case timetz:
-    case interval:
-      return "00:00:00";
-    case bytea:
-      return "\\x";
-    case point:
-      return "(0,0)";
-    case geometry:
-    case geography:
-      return "010700000000000000";  // An empty collection.
-    case vector:
-    case halfvec:
-      return "[]";
-    case sparsevec:
-      return "{}/0";
-    default:
-      return "";
-  }
-}
-
 bool is_computed(std::string_view expression) {
   const std::string_view start = expression.substr(expression.starts_with('(') ? 1 : 0);
   const auto name_size =
@@ -76,7 +39,7 @@ std::optional<std::string_view> computed_default(const ColumnType& type) {
     case enumeration:
       return std::nullopt;
     default:
-      return zero_text(type);
+      return type.facts().zero;
   }
 }
 
@@ -137,7 +100,7 @@ std::string zero_value(const ColumnType& type, const Options& options) {
   ColumnType plain = type;
   if (type.kind == ColumnType::Kind::timestamptz) plain.modifier = 0;
   if (type.kind == ColumnType::Kind::money) plain.kind = ColumnType::Kind::numeric;
-  return converted(plain, zero_text(plain), options);
+  return converted(plain, plain.is_array ? "{}" : plain.facts().zero, options);
 }
 
 std::string unavailable_value(const ColumnType& type, const Options& options) {

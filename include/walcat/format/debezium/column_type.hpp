@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "walcat/change/context.hpp"
@@ -51,9 +52,21 @@ struct ColumnType {
   /// Of a date, a time or a timestamp.
   enum class Unit : std::uint8_t { milliseconds, microseconds, nanoseconds, iso_text };
 
+  /// What holds for all columns of a kind.
+  struct Facts {
+    Kind kind = Kind::unknown;
+    /// As the server would write the value that stands in for a missing one.
+    std::string_view zero;
+    // The schema's type and logical name, unless they depend on the column or the options.
+    std::string_view schema_type;
+    std::string_view logical_name;
+  };
+
   /// The catalog must have been asked for the column's type.
   static ColumnType of(const change::Column& column, const Options& options,
                        const change::Context& context);
+
+  Facts facts() const;
 
   /// Debezium numbers the elements of a sparsevec with 16 bits.
   static constexpr std::int32_t most_short_dimensions = 32767;
