@@ -60,10 +60,7 @@ class Converter {
   template <std::floating_point Float>
   bool append_float(std::string& out, std::string_view text) const;
   bool append_point(std::string& out, std::string_view text) const;
-  static bool append_postgis(std::string& out, std::string_view text);
   void append_shape(std::string& out, std::string_view text) const;
-  static bool append_vector(std::string& out, const ColumnType& type, std::string_view text);
-  static bool append_sparse_vector(std::string& out, const ColumnType& type, std::string_view text);
   bool append_date(std::string& out, const ColumnType& type, std::string_view text);
   bool append_time(std::string& out, const ColumnType& type, std::string_view text);
   bool append_timestamp(std::string& out, const ColumnType& type, std::string_view text);
