@@ -7,7 +7,7 @@
 #include "walcat/pg/catalog/omissions.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
-#include "walcat/source/snapshot/locks.hpp"
+#include "walcat/source/snapshot/reader.hpp"
 
 namespace walcat::source::snapshot {
 namespace {

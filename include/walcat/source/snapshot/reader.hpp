@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "walcat/change/change.hpp"
+#include "walcat/pg/catalog/survey.hpp"
 #include "walcat/pg/client/copy_reader.hpp"
 #include "walcat/pg/client/parameters.hpp"
 #include "walcat/plugin/transcoder.hpp"
@@ -18,6 +19,10 @@ namespace walcat::source::snapshot {
 /// connection must be in the server's encoding, and `parameters` are for its watchdog.
 void take_up_snapshot(pg::Connection& connection, const pg::Parameters& parameters,
                       const std::string& snapshot, const Scope& scope);
+
+/// The server tells what publications have now, not what they had at the snapshot. So this throws
+/// `snapshot_disturbed` if any table that the filter wants has been attached or detached since.
+void require_same_parents(pg::Connection& connection, const pg::Survey& survey);
 
 /// Reads the rows of that snapshot, table after table.
 class Reader {
