@@ -40,7 +40,7 @@ void drop(const cli::DropAction& action, pg::Connector& connector) {
 void create_or_stream(const cli::SlotAction& action, pg::Connector& connector, Waiter& waiter) {
   Preflight preflight{action, connector};
   if (action.stream) {
-    Monitor monitor{action.slot, *action.stream};
+    Monitor monitor{action.slot, *action.stream, connector};
     run_stream({action.slot, action.create, *action.stream, preflight, monitor, connector, waiter});
   } else if (action.create) {
     pg::ReplicationConnection replication = pg::open_replication(connector);

@@ -77,11 +77,12 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
 }
 
 void record_snapshot(const Context& context, engine::Engine& engine,
-                     source::snapshot::Bootstrap& snapshot, const catalog::Catalog& catalog) {
+                     const source::snapshot::SnapshotSource& snapshot,
+                     const catalog::Catalog& catalog) {
   backfill::TableStates states{engine.states(), context.monitor.meter()};
   states.edit_overall() = {.last_lsn = snapshot.position(),
                            .horizon = catalog.last_look().visibility.xmin};
-  for (const source::snapshot::Part& part : snapshot.reader().parts())
+  for (const source::snapshot::Part& part : snapshot.parts())
     states.set_fingerprint(part.table->name, backfill::fingerprint_of(part, catalog));
   states.store();
 }

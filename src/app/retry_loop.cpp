@@ -4,14 +4,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
 
 #include "walcat/app/destination.hpp"
-#include "walcat/app/ending.hpp"
-#include "walcat/app/snapshot_run.hpp"
-#include "walcat/app/stall_reports.hpp"
 #include "walcat/app/stream_run.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
@@ -28,7 +26,7 @@ namespace {
 
 using engine::Engine;
 
-engine::Settings engine_settings(const Context& context, StallReports& stalls) {
+engine::Settings engine_settings(const Context& context) {
   const cli::StreamSettings& settings = context.settings;
   // An idle server says nothing unless it is asked, and the metrics tell when it last did.
   const bool shows_last_contact = !settings.monitoring.metrics_address.empty();
@@ -40,7 +38,25 @@ engine::Settings engine_settings(const Context& context, StallReports& stalls) {
           .confirms = !settings.peek,
           .has_next_run = settings.has_next_run(),
           .is_metered = context.monitor.watched(),
-          .observe = [&stalls](const engine::Activity& activity) { stalls.observe(activity); }};
+          .observe = std::bind_front(&Monitor::observe, &context.monitor)};
+}
+
+void warn_of_repeats() {
+  log::warn("stopped before all output was confirmed; the next run may repeat some");
+}
+
+void report_stop(const cli::StreamSettings& settings, const engine::Progress& progress) {
+  log::debug("received interrupt signal, exiting");
+  if (progress.in_transaction && settings.has_next_run()) {
+    log::warn("stopped inside a transaction; the next run {}",
+              settings.exactly_once ? "completes it" : "sends it again, whole");
+  }
+  if (progress.repeats_transactions && !settings.exactly_once) warn_of_repeats();
+  const bool complete =
+      progress.end_reached_by && !progress.has_unconfirmed_output() && progress.delivered;
+  if (settings.ends_with_backlog() && !complete) {
+    throw Error{ErrorKind::refused, "stopped before the end of the backlog"};
+  }
 }
 
 class RetryLoop {
@@ -49,8 +65,7 @@ class RetryLoop {
       : context_(context),
         settings_(context.settings),
         waiter_(context.waiter),
-        destination_(choose_destination(context)),
-        stalls_(context) {}
+        destination_(choose_destination(context)) {}
 
   void run() {
     while (stage_ != nullptr) {
@@ -91,7 +106,6 @@ class RetryLoop {
   const cli::StreamSettings& settings_;
   Waiter& waiter_;
   sink::Destination destination_;
-  StallReports stalls_;
   /// Null when the run is over.
   void (RetryLoop::*stage_)() = &RetryLoop::open_sink;
   bool must_wait_ = false;
@@ -106,7 +120,6 @@ class RetryLoop {
   std::optional<Error> failure_;
 
   std::unique_ptr<pg::ReplicationConnection> replication_;
-  std::unique_ptr<SnapshotRun> snapshot_;
 };
 
 void RetryLoop::react_to(const Error& error) {
@@ -129,7 +142,7 @@ void RetryLoop::react_in_set_up(const Error& error) {
   // As under pg_recvlogical, a failure of the server before the first stream is final.
   if (stage_ != &RetryLoop::open_sink || error.kind() != ErrorKind::disconnected || !settings_.loop)
     throw Error{error};
-  stalls_.observe({.is_waiting = true, .failures = 1});
+  context_.monitor.observe({.is_waiting = true, .failures = 1});
   report::log_error(error);
   log::info("waiting {} seconds to try again", timeouts::retry.count());
   must_wait_ = true;
@@ -170,9 +183,8 @@ void RetryLoop::open_sink() {
   auto opened = state_file.empty()
                     ? open_for_records()
                     : sink::with_state_file(open_for_records, state_file, context_.slot);
-  engine_ =
-      std::make_unique<Engine>(std::move(opened), *records_, engine_settings(context_, stalls_),
-                               context_.monitor.meter(), waiter_);
+  engine_ = std::make_unique<Engine>(std::move(opened), *records_, engine_settings(context_),
+                                     context_.monitor.meter(), waiter_);
   stream_ = std::make_unique<StreamRun>(context_, destination_, *engine_, *records_);
   is_first_try_ = true;
   stage_ = has_streamed_ ? &RetryLoop::stream : &RetryLoop::create_slot;
@@ -190,15 +202,11 @@ void RetryLoop::create_slot() {
 }
 
 void RetryLoop::copy_snapshot() {
-  if (snapshot_) {
+  if (stream_->has_snapshot()) {
     if (waiter_.stop_requested()) throw Error{ErrorKind::interrupted, "interrupted"};
     engine_->recover();
-  } else if (context_.new_slot) {
-    snapshot_ = SnapshotRun::begin(context_, *context_.new_slot, destination_, *engine_, *records_,
-                                   stream_->catalog(), *replication_);
   }
-  if (snapshot_) stream_->begin_after_snapshot(snapshot_->run());
-  snapshot_.reset();
+  if (context_.new_slot) stream_->copy_snapshot(*replication_, *context_.new_slot);
   stage_ = &RetryLoop::begin_streaming;
 }
 
@@ -209,7 +217,7 @@ void RetryLoop::react_in_snapshot(const Error& error) {
     must_wait_ = true;
     return;
   }
-  snapshot_.reset();
+  stream_->drop_snapshot();
   engine_->shut_down(/*after_failure=*/true);
   if (error.kind() != ErrorKind::interrupted) throw Error{error};
   throw Error{ErrorKind::refused,
@@ -262,7 +270,30 @@ void RetryLoop::stream() {
 
 void RetryLoop::end() {
   replication_.reset();
-  end_run(context_, *engine_, std::exchange(failure_, std::nullopt));
+  std::optional<Error> failure = std::exchange(failure_, std::nullopt);
+  engine_->shut_down(failure.has_value());
+  const engine::Progress progress = engine_->progress();
+
+  // The sink may have failed since the stream ended. By then a reader is free to go.
+  if (const auto& late = progress.failure; late && late->kind() != ErrorKind::reader_gone) {
+    if (!failure || failure->kind() == ErrorKind::disconnected) failure = late;
+    if (late->kind() == ErrorKind::write && !settings_.exactly_once && progress.repeats_durable)
+      warn_of_repeats();
+  }
+
+  // A terminal's Ctrl-C also ends the reader, and that is no failure.
+  const bool stopped = waiter_.stop_requested();
+  const bool follows_from_stop =
+      failure && stopped &&
+      (failure->kind() == ErrorKind::reader_gone || failure->kind() == ErrorKind::interrupted);
+  if (failure && !follows_from_stop) throw Error{*failure};
+  if (stopped) {
+    report_stop(settings_, progress);
+  } else {
+    log::debug("end position {} reached by {}",
+               settings_.end ? settings_.end.text_for(progress.server_version) : "of the backlog",
+               progress.end_reached_by.value_or(""));
+  }
   stage_ = nullptr;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "walcat/app/registry.hpp"
 #include "walcat/base/crc.hpp"
@@ -34,8 +35,9 @@ std::uint32_t checksum_of(const plugin::Options& options) {
   return crc;
 }
 
-source::StreamStart start_for(const source::ServerView& server, const DecodePlan& decoding,
-                              const source::ResumePlanner::Plan& plan) {
+}  // namespace
+
+source::StreamStart StreamRun::Attempt::start() const {
   return {.point = plan.point,
           .requested = plan.requested,
           .confirmed = server.slot.confirmed,
@@ -45,8 +47,6 @@ source::StreamStart start_for(const source::ServerView& server, const DecodePlan
           .options = checksum_of(decoding.request.options),
           .server_version = server.system.version};
 }
-
-}  // namespace
 
 StreamRun::StreamRun(const Context& context, const sink::Destination& destination, Engine& engine,
                      RecordWriter& output)
@@ -83,6 +83,66 @@ void StreamRun::create_slot(pg::ReplicationConnection& replication,
   pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot);
 }
 
+void StreamRun::copy_snapshot(pg::ReplicationConnection& replication,
+                              const pg::SlotSettings& new_slot) {
+  if (!snapshot_) begin_snapshot(replication, new_slot);
+  if (snapshot_) {
+    engine_.run(std::array<source::Source*, 1>{snapshot_.get()});
+    ResumePoint point = snapshot_->provisional_point();
+    point.move_to(snapshot_->position());
+    planner_.begin_after_snapshot(point);
+  }
+  drop_snapshot();
+}
+
+void StreamRun::begin_snapshot(pg::ReplicationConnection& replication,
+                               const pg::SlotSettings& new_slot) {
+  using source::snapshot::SnapshotSource;
+  auto snapshot = std::make_unique<SnapshotSource>(
+      SnapshotSource::Settings{.slot = context_.slot,
+                               .new_slot = new_slot,
+                               .stored = engine_.stored_point(),
+                               .exactly_once = settings_.exactly_once,
+                               .atomic_commits = engine_.sink_traits().atomic_commits,
+                               .destination = destination_.description.name},
+      context_.connector, replication);
+  if (!snapshot->is_due()) {
+    context_.preflight.before_creating(replication.connection);
+    snapshot->accept_existing_slot();
+    return;
+  }
+
+  // All that can refuse the run comes before all that changes the server.
+  pg::require_slot_name(context_.slot);
+  destination_.require_writable();
+  snapshot->require_possible(destination_.has_content());
+  DecodePlan plan = context_.preflight.prepare(replication.connection,
+                                               {.presence = pg::SlotLookup::Presence::absent});
+  destination_.expect_lines(plan.line_shapes());
+
+  // walcat formats the rows even where the plugin formats the stream.
+  plan.mode = DecodePlan::Mode::decoded;
+  const cli::OutputSettings& output = settings_.output;
+  Pipeline& pipeline = pipeline_.emplace(
+      plan, output, Pipeline::Database::of(replication.connection), catalog_.context(), output_);
+  // Each transaction numbers its rows from 1, and the numbers in envelopes must not repeat.
+  const bool splits = plan.format->effects_of(output.options).indivisible && !plan.has_envelopes;
+  snapshot->begin(plan.scope(output), pipeline.annotator(), pipeline.context().tracker,
+                  {.listener = &pipeline.selector(),
+                   .splits = splits,
+                   .has_commit_lsn = !plan.plugin->traits().decodes_without_descriptions()});
+  catalog_.begin_snapshot(context_.connector, replication.system.cluster,
+                          Pipeline::catalog_needs(plan, output));
+  pipeline.annotator().store_histories();
+  if (output.backfills) record_snapshot(context_, engine_, *snapshot, pipeline.context().catalog());
+  snapshot_ = std::move(snapshot);
+}
+
+void StreamRun::drop_snapshot() {
+  snapshot_.reset();
+  pipeline_.reset();
+}
+
 template <typename Read>
 auto StreamRun::with_stream(pg::ReplicationConnection& replication, Lsn start,
                             const DecodePlan& decoding, const Read& read) {
@@ -102,19 +162,19 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   pg::Connection& connection = replication.connection;
   catch_up_.note_connection(replication);
   if (!settings_.temporary) history_.note_server(connection);
-  source::ServerView server = look_at(replication);
+  Attempt attempt{look_at(replication)};
+  auto& [server, decoding, plan, handler] = attempt;
   planner_.check_cluster(server);
   crash_guard_.check(replication, std::max(engine_.progress().received, server.slot.confirmed),
                      server.slot.plugin, find_plugin(server.slot.plugin));
   require_usable(connection, server.slot);
 
-  const DecodePlan decoding = context_.preflight.before_streaming(connection, server.slot);
-  source::ResumePlanner::Plan plan = planner_.plan(server);
-  if (check_history(replication, server.slot.confirmed, decoding, plan))
-    return Engine::Ending::restart;
-  plugin::MessageHandler* const handler = handler_for(decoding, replication, server.slot);
+  decoding = context_.preflight.before_streaming(connection, server.slot);
+  plan = planner_.plan(server);
+  if (check_history(replication, attempt)) return Engine::Ending::restart;
+  if (decoding.mode != DecodePlan::Mode::untouched) prepare_handler(replication, attempt);
   if (const auto jobs = catch_up_.plan(replication, server.slot, decoding, plan.requested)) {
-    const Engine::Ending ending = run_jobs(replication, *jobs, handler, server, decoding, plan);
+    const Engine::Ending ending = run_jobs(replication, *jobs, attempt);
     if (ending != Engine::Ending::restart) return ending;
     engine_.recover();
     replication.system = pg::identify_system(connection);
@@ -124,13 +184,13 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   }
   log::debug("starting log streaming at {} (slot {})",
              plan.requested.text_for(connection.server_version()), context_.slot);
-  return with_stream(replication, plan.requested, decoding, [&](pg::CopyStream& copy) {
-    return stream(copy, handler, server, decoding, plan);
-  });
+  return with_stream(replication, plan.requested, decoding,
+                     [&](pg::CopyStream& copy) { return stream(copy, attempt); });
 }
 
-bool StreamRun::check_history(pg::ReplicationConnection& replication, Lsn slot,
-                              const DecodePlan& decoding, const source::ResumePlanner::Plan& plan) {
+bool StreamRun::check_history(pg::ReplicationConnection& replication, const Attempt& attempt) {
+  const auto& [server, decoding, plan, handler] = attempt;
+  const Lsn slot = server.slot.confirmed;
   const StreamTail& tail = engine_.tail();
   const bool is_possible = decoding.boundaries.known() && replication.connection.takes_sql();
   if (!is_possible || !plan.warning.empty() || tail.end != plan.point.position() ||
@@ -139,8 +199,8 @@ bool StreamRun::check_history(pg::ReplicationConnection& replication, Lsn slot,
   log::debug("checking that the server still has what was read before {}", tail.end.text());
   with_stream(replication, source::HistoryCheck::start_of(tail, slot), decoding,
               [&](pg::CopyStream& copy) {
-                history_.replay(copy, source::MessageReceiver{receiver_for(decoding, nullptr)},
-                                tail, slot, context_.waiter);
+                history_.replay(copy, source::MessageReceiver{receiver_for(attempt)}, tail, slot,
+                                context_.waiter);
               });
   return true;
 }
@@ -172,14 +232,12 @@ void StreamRun::require_usable(pg::Connection& connection, const pg::SlotLookup&
   throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
 }
 
-Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* handler,
-                                 source::ServerView server, const DecodePlan& decoding,
-                                 source::ResumePlanner::Plan plan) {
+Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt) {
   if (settings_.exactly_once) {
     // Until now someone else could move the slot, and the server would skip ahead in silence.
     pg::Connection second = context_.connector.second("check the slot's position");
-    server.slot = pg::look_up_slot(second, context_.slot);
-    plan = planner_.plan(server);
+    attempt.server.slot = pg::look_up_slot(second, context_.slot);
+    attempt.plan = planner_.plan(attempt.server);
   }
   log::debug("streaming initiated");
   if (settings_.is_watched) log::info("watching for changes; press Ctrl-C to stop");
@@ -190,9 +248,9 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* h
       return catch_up_.is_worth_a_reconnect([&] { return backfill_ && backfill_->is_copying(); });
     };
   }
-  source::ReplicationSource source{copy, context_.slot, start_for(server, decoding, plan),
-                                   receiver_for(decoding, handler), std::move(restarts)};
-  const Engine::Ending ending = run_engine(source, server, decoding, plan);
+  source::ReplicationSource source{copy, context_.slot, attempt.start(), receiver_for(attempt),
+                                   std::move(restarts)};
+  const Engine::Ending ending = run_engine(source, attempt);
   if (ending == Engine::Ending::restart) {
     const char* const otherwise = source.wants_restart()
                                       ? "give back the memory of a large message"
@@ -206,17 +264,13 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, plugin::MessageHandler* h
 }
 
 Engine::Ending StreamRun::run_jobs(pg::ReplicationConnection& replication,
-                                   const source::parallel::Settings& jobs,
-                                   plugin::MessageHandler* handler,
-                                   const source::ServerView& server, const DecodePlan& decoding,
-                                   const source::ResumePlanner::Plan& plan) {
+                                   const source::parallel::Settings& jobs, const Attempt& attempt) {
   Engine::Ending ending = Engine::Ending::restart;
   try {
-    source::parallel::ParallelSource source{
-        jobs, replication.connection, start_for(server, decoding, plan),
-        receiver_for(decoding, handler), context_.monitor.meter()};
+    source::parallel::ParallelSource source{jobs, replication.connection, attempt.start(),
+                                            receiver_for(attempt), context_.monitor.meter()};
     catch_up_.note_start(replication, source.claim_slot(context_.waiter));
-    ending = run_engine(source, server, decoding, plan);
+    ending = run_engine(source, attempt);
     if (ending == Engine::Ending::restart) catch_up_.note_success();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::jobs_failed) throw;
@@ -231,22 +285,20 @@ Engine::Ending StreamRun::run_jobs(pg::ReplicationConnection& replication,
   return ending;
 }
 
-source::MessageReceiver::Settings StreamRun::receiver_for(const DecodePlan& decoding,
-                                                          plugin::MessageHandler* handler) {
-  return {.boundaries = decoding.boundaries,
-          .handler = handler,
+source::MessageReceiver::Settings StreamRun::receiver_for(const Attempt& attempt) {
+  return {.boundaries = attempt.decoding.boundaries,
+          .handler = attempt.handler,
           .out = output_,
           .counts_changes = context_.monitor.watched()};
 }
 
-Engine::Ending StreamRun::run_engine(source::Source& stream, const source::ServerView& server,
-                                     const DecodePlan& decoding,
-                                     const source::ResumePlanner::Plan& plan) {
+Engine::Ending StreamRun::run_engine(source::Source& stream, const Attempt& attempt) {
+  const auto& [server, decoding, plan, handler] = attempt;
   if (!plan.warning.empty()) log::warn("{}", plan.warning);
   planner_.commit(plan, server);
   history_.note_streaming();
   destination_.expect_lines(decoding.line_shapes());
-  context_.monitor.follow(context_.connector);
+  context_.monitor.follow();
 
   const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();
   if (!settings_.backfill.is_on || !pipeline_) {
@@ -267,12 +319,10 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const source::Serve
   return backfill_->run(stream, decoding, *pipeline_);
 }
 
-plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
-                                               const pg::ReplicationConnection& replication,
-                                               const pg::Slot& slot) {
-  if (plan.mode == DecodePlan::Mode::untouched) return nullptr;
+void StreamRun::prepare_handler(const pg::ReplicationConnection& replication, Attempt& attempt) {
+  const DecodePlan& plan = attempt.decoding;
   const pg::Connection& connection = replication.connection;
-  catalog_.connect(context_.connector, replication.system.cluster, slot.catalog_xmin,
+  catalog_.connect(context_.connector, replication.system.cluster, attempt.server.slot.catalog_xmin,
                    Pipeline::catalog_needs(plan, settings_.output));
   if (!pipeline_ || pipeline_plugin_ != plan.plugin) {
     pipeline_.emplace(plan, settings_.output, Pipeline::Database::of(connection),
@@ -280,7 +330,7 @@ plugin::MessageHandler* StreamRun::handler_for(const DecodePlan& plan,
     pipeline_plugin_ = plan.plugin;
   }
   pipeline_->prepare(context_.waiter);
-  return &pipeline_->handler();
+  attempt.handler = &pipeline_->handler();
 }
 
 }  // namespace walcat::app

@@ -5,7 +5,7 @@
 #include "walcat/app/pipeline.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/source/backfill/table_states.hpp"
-#include "walcat/source/snapshot/bootstrap.hpp"
+#include "walcat/source/snapshot/snapshot_source.hpp"
 #include "walcat/source/source.hpp"
 
 namespace walcat::app {
@@ -29,7 +29,8 @@ class BackfillRun {
 
 /// Takes the tables of a snapshot as copied. The catalog must be as of that snapshot.
 void record_snapshot(const Context& context, engine::Engine& engine,
-                     source::snapshot::Bootstrap& snapshot, const catalog::Catalog& catalog);
+                     const source::snapshot::SnapshotSource& snapshot,
+                     const catalog::Catalog& catalog);
 
 /// For a run without --backfill, which cannot obey --reload.
 void warn_of_reloads(change::Selector& selector, const std::string& slot);

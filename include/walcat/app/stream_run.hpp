@@ -16,10 +16,11 @@
 #include "walcat/source/replication/history_check.hpp"
 #include "walcat/source/replication/message_receiver.hpp"
 #include "walcat/source/replication/resume_planner.hpp"
+#include "walcat/source/snapshot/snapshot_source.hpp"
 
 namespace walcat::app {
 
-/// Streams a slot into one engine, over one connection after another.
+/// Brings a slot into one engine: its snapshot, and its stream over one connection after another.
 class StreamRun {
  public:
   StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine,
@@ -28,43 +29,45 @@ class StreamRun {
   StreamRun& operator=(const StreamRun&) = delete;
   ~StreamRun() { context_.preflight.set_states(nullptr); }
 
-  CatalogSession& catalog() { return catalog_; }
-
   /// Creates the slot, unless the run could not go on from a new one.
   void create_slot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
-  void begin_after_snapshot(const ResumePoint& point) { planner_.begin_after_snapshot(point); }
+  /// Creates the slot with a snapshot and delivers the rows, unless the run can go on from a slot
+  /// that exists. After a failure of the sink, another call goes on where this one was.
+  void copy_snapshot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
+  bool has_snapshot() const { return snapshot_ != nullptr; }
+  void drop_snapshot();
 
   /// Streams for as long as this connection lasts, and the engine goes on.
   engine::Engine::Ending run(pg::ReplicationConnection& replication);
 
  private:
+  /// How one connection goes on with the stream.
+  struct Attempt {
+    source::ServerView server;
+    DecodePlan decoding;
+    source::ResumePlanner::Plan plan;
+    /// Null if the decoding needs none.
+    plugin::MessageHandler* handler = nullptr;
+
+    source::StreamStart start() const;
+  };
+
+  void begin_snapshot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
   source::ServerView look_at(pg::ReplicationConnection& replication);
   void require_usable(pg::Connection& connection, const pg::SlotLookup& slot);
   /// Returns whether it has used the connection up, which can stream only once.
-  bool check_history(pg::ReplicationConnection& replication, Lsn slot, const DecodePlan& decoding,
-                     const source::ResumePlanner::Plan& plan);
+  bool check_history(pg::ReplicationConnection& replication, const Attempt& attempt);
   /// Opens the slot's stream at `start`, and has `read` work on it.
   template <typename Read>
   auto with_stream(pg::ReplicationConnection& replication, Lsn start, const DecodePlan& decoding,
                    const Read& read);
-  engine::Engine::Ending stream(pg::CopyStream& copy, plugin::MessageHandler* handler,
-                                source::ServerView server, const DecodePlan& decoding,
-                                source::ResumePlanner::Plan plan);
+  engine::Engine::Ending stream(pg::CopyStream& copy, Attempt& attempt);
   /// Returns `restart` if the walsender is to go on.
   engine::Engine::Ending run_jobs(pg::ReplicationConnection& replication,
-                                  const source::parallel::Settings& jobs,
-                                  plugin::MessageHandler* handler, const source::ServerView& server,
-                                  const DecodePlan& decoding,
-                                  const source::ResumePlanner::Plan& plan);
-  engine::Engine::Ending run_engine(source::Source& stream, const source::ServerView& server,
-                                    const DecodePlan& decoding,
-                                    const source::ResumePlanner::Plan& plan);
-  source::MessageReceiver::Settings receiver_for(const DecodePlan& decoding,
-                                                 plugin::MessageHandler* handler);
-  /// Null if the plan needs none.
-  plugin::MessageHandler* handler_for(const DecodePlan& plan,
-                                      const pg::ReplicationConnection& replication,
-                                      const pg::Slot& slot);
+                                  const source::parallel::Settings& jobs, const Attempt& attempt);
+  engine::Engine::Ending run_engine(source::Source& stream, const Attempt& attempt);
+  source::MessageReceiver::Settings receiver_for(const Attempt& attempt);
+  void prepare_handler(const pg::ReplicationConnection& replication, Attempt& attempt);
 
   const Context& context_;
   const cli::StreamSettings& settings_;
@@ -77,9 +80,11 @@ class StreamRun {
   CatalogSession catalog_;
   CatchUp catch_up_;
   Instant earliest_restart_;
-  /// It lasts through reconnects, because a transaction may be half decoded.
+  /// The snapshot's, and then the stream's. That lasts through reconnects, because a transaction
+  /// may be half decoded.
   std::optional<Pipeline> pipeline_;
   const plugin::Plugin* pipeline_plugin_ = nullptr;
+  std::unique_ptr<source::snapshot::SnapshotSource> snapshot_;
   std::optional<BackfillRun> backfill_;
 };
 
