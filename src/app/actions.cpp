@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <variant>
 
-#include "walcat/app/publishing.hpp"
+#include "walcat/app/preflight.hpp"
 #include "walcat/app/registry.hpp"
 #include "walcat/app/retry_loop.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "walcat/app/publishing.hpp"
+#include "walcat/app/registry.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/catalog/omissions.hpp"
@@ -12,8 +12,31 @@
 #include "walcat/pg/replication/opengauss.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
+#include "walcat/report/print.hpp"
 
 namespace walcat::app {
+
+namespace {
+
+/// The statement for the publication that the settings ask to have created.
+std::string statement_for(const pg::Survey& survey, const cli::OutputSettings& output,
+                          const Encoding& encoding) {
+  const format::Format* const format = find_format(output.format);
+  const bool under_roots = format == nullptr || format->names_partition_roots;
+  return pg::publication_statement(survey, output.publications.front(), under_roots, encoding);
+}
+
+/// Throws or warns unless the survey's publications give what its filter wants. Returns the
+/// omissions that it has warned of.
+pg::Findings check_publications(const pg::Survey& survey) {
+  pg::act_on(pg::examine_publications(survey, /*read_together=*/true));
+  pg::Findings omissions = pg::examine_omissions(survey);
+  pg::act_on(omissions);
+  if (survey.filter().names_tables()) pg::compare_with_filter(survey);
+  return omissions;
+}
+
+}  // namespace
 
 Preflight::Preflight(const cli::SlotAction& action, pg::Connector& connector)
     : action_(action),
@@ -172,6 +195,28 @@ void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& pla
   }
   claim_topics(*survey, plan);
   examined_tables_ = true;
+}
+
+void publish(const cli::PublicationAction& action, pg::Connector& connector) {
+  const cli::OutputSettings& output = action.output;
+  const change::FilterSettings filter = output.create_publication.value_or(output.filter);
+  const std::string& name = output.publications.front();
+  pg::Connection connection = connector.ordinary();
+  const Encoding encoding = connection.server_encoding();
+  connection.use_server_encoding();
+  const pg::Survey survey{connection, {name}, filter};
+  pg::check_patterns(survey);
+
+  if (!survey.publications().empty()) {
+    log::info("publication \"{}\" exists already, and is left as it is", name);
+  } else if (action.dry_run) {
+    report::print(encoding.to_utf8(statement_for(survey, output, encoding)) + ";\n");
+    return;
+  } else {
+    pg::create_publication(connection, name, statement_for(survey, output, encoding));
+  }
+  pg::require_publications(connection, output.publications);
+  check_publications({connection, output.publications, filter});
 }
 
 }  // namespace walcat::app

@@ -59,4 +59,8 @@ class Preflight {
   std::jthread watcher_;
 };
 
+/// Creates and checks the publication without a slot. It takes only an ordinary connection, so the
+/// role needs no REPLICATION.
+void publish(const cli::PublicationAction& action, pg::Connector& connector);
+
 }  // namespace walcat::app
