@@ -1,13 +1,12 @@
 #include "walcat/app/preflight.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "walcat/app/registry.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/findings.hpp"
-#include "walcat/pg/catalog/omissions.hpp"
-#include "walcat/pg/catalog/pattern_check.hpp"
 #include "walcat/pg/catalog/publication.hpp"
 #include "walcat/pg/replication/opengauss.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
@@ -150,9 +149,9 @@ DecodePlan Preflight::before_streaming(pg::Connection& connection, const pg::Slo
     connection.query("SET client_min_messages = warning", "set up the session");
     // Anew for each stream, because the server may be another by now.
     watcher_ = {};
-    watcher_ =
-        pg::watch_for_omissions(connector_.ordinary_parameters(), plan.request.publications,
-                                output_.create_publication.value_or(output_.filter), omissions_);
+    watcher_ = std::jthread{
+        pg::watch_for_omissions, connector_.ordinary_parameters(), plan.request.publications,
+        output_.create_publication.value_or(output_.filter), std::ref(omissions_)};
   }
   return plan;
 }

@@ -6,8 +6,7 @@
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
-#include "walcat/pg/catalog/omissions.hpp"
-#include "walcat/pg/catalog/rights.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/pg/replication/system.hpp"

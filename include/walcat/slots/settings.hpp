@@ -9,7 +9,7 @@
 #include "walcat/base/clock.hpp"
 #include "walcat/base/pattern.hpp"
 #include "walcat/change/filter.hpp"
-#include "walcat/pg/catalog/rights.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 
 // What the user asked of --list-slots, --prune-slots and --check.
 namespace walcat::slots {

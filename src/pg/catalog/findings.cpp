@@ -21,8 +21,8 @@ using catalog::Relation;
 /// Sorted.
 using ColumnNames = std::vector<std::string>;
 
-void add_defects(const std::map<IdentityDefect, TableList>& defects, std::string_view effect,
-                 const Survey& survey, Findings& findings) {
+void add_defects(const Defects& defects, std::string_view effect, const Survey& survey,
+                 Findings& findings) {
   for (const auto& [defect, tables] : defects) {
     findings.push_back({Level::warning, "replica_identity",
                         fmt::format("UPDATE and DELETE {} on {} ({})", effect, survey.names(tables),
@@ -190,7 +190,7 @@ class PublicationExamination {
   const Survey& survey_;
   std::map<catalog::Oid, ColumnNames> partition_keys_;
   std::map<Flaw, TableList> flaws_;
-  std::map<IdentityDefect, TableList> defects_;
+  Defects defects_;
 };
 
 }  // namespace
@@ -200,13 +200,8 @@ Findings examine_publications(const Survey& survey, bool read_together) {
 }
 
 Findings examine_tables(const Survey& survey) {
-  std::map<IdentityDefect, TableList> defects;
-  for (const Relation* table : survey.tables()) {
-    const IdentityDefect defect = survey.defect(*table);
-    const bool is_unfit = defect != IdentityDefect::none && defect != IdentityDefect::generated;
-    if (is_unfit && !table->is_partitioned() && survey.is_wanted(*table))
-      defects[defect].push_back(table);
-  }
+  Defects defects = survey.defects();
+  defects.erase(IdentityDefect::generated);
   Findings findings;
   add_defects(defects, "do not identify the row", survey, findings);
   return findings;

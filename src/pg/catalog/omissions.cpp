@@ -1,5 +1,3 @@
-#include "walcat/pg/catalog/omissions.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -8,6 +6,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/timeouts.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/client/connector.hpp"
 
 namespace walcat::pg {
@@ -95,32 +94,6 @@ std::optional<Finding> find_generated_columns(const Survey& survey) {
                       : "Publications can send them only from PostgreSQL 18.")};
 }
 
-void keep_looking(const std::stop_token& stop, const Parameters& parameters,
-                  const Publications& names, const change::FilterSettings& filter,
-                  Findings& known) {
-  Waiter waiter{stop};
-  for (std::string examined; !waiter.stop_requested();) {
-    try {
-      waiter.await({.deadline = Clock::now() + timeouts::scaled(timeouts::between_looks)});
-      // It is not kept, because a smart shutdown waits for every ordinary connection.
-      Connection connection = open_helper_connection(parameters, waiter);
-      const std::string digest = read_digest(connection);
-      if (digest == examined) continue;
-      connection.use_server_encoding();
-      Findings found = examine_omissions({connection, names, filter});
-      for (const Finding& finding : found) {
-        if (std::ranges::count(known, finding.message, &Finding::message) == 0)
-          log::write(log::Level::warning, finding.message, finding.hint);
-      }
-      known = std::move(found);
-      examined = digest;
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::interrupted) return;
-      log::debug("could not examine the publications: {}", printable(error.what()));
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<Finding> find_unpublished_children(const Survey& survey) {
@@ -152,10 +125,30 @@ Findings examine_omissions(const Survey& survey) {
   return findings;
 }
 
-std::jthread watch_for_omissions(Parameters parameters, Publications names,
-                                 change::FilterSettings filter, Findings& known) {
-  return std::jthread{keep_looking, std::move(parameters), std::move(names), std::move(filter),
-                      std::ref(known)};
+void watch_for_omissions(const std::stop_token& stop, const Parameters& parameters,
+                         const Publications& names, const change::FilterSettings& filter,
+                         Findings& known) {
+  Waiter waiter{stop};
+  for (std::string examined; !waiter.stop_requested();) {
+    try {
+      waiter.await({.deadline = Clock::now() + timeouts::scaled(timeouts::between_looks)});
+      // It is not kept, because a smart shutdown waits for every ordinary connection.
+      Connection connection = open_helper_connection(parameters, waiter);
+      const std::string digest = read_digest(connection);
+      if (digest == examined) continue;
+      connection.use_server_encoding();
+      Findings found = examine_omissions({connection, names, filter});
+      for (const Finding& finding : found) {
+        if (std::ranges::count(known, finding.message, &Finding::message) == 0)
+          log::write(log::Level::warning, finding.message, finding.hint);
+      }
+      known = std::move(found);
+      examined = digest;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) return;
+      log::debug("could not examine the publications: {}", printable(error.what()));
+    }
+  }
 }
 
 }  // namespace walcat::pg

@@ -1,5 +1,3 @@
-#include "walcat/pg/catalog/pattern_check.hpp"
-
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -12,6 +10,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 
 namespace walcat::pg {
 namespace {

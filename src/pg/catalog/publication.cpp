@@ -36,12 +36,7 @@ TableList choose(const Survey& survey, bool takes_partitioned) {
 }
 
 void require_identities(const std::string& publication, const Survey& survey) {
-  std::map<IdentityDefect, TableList> unfit;
-  for (const Relation* table : survey.tables()) {
-    const IdentityDefect defect = survey.defect(*table);
-    if (defect != IdentityDefect::none && !table->is_partitioned() && survey.is_wanted(*table))
-      unfit[defect].push_back(table);
-  }
+  const Defects unfit = survey.defects();
   if (unfit.empty()) return;
   std::vector<std::string> reasons;
   std::string hints;

@@ -1,11 +1,10 @@
-#include "walcat/pg/catalog/rights.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include <fmt/core.h>
 
 #include "walcat/base/server_version.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 #include "walcat/value/literal.hpp"
 
 namespace walcat::pg {

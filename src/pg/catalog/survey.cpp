@@ -48,6 +48,16 @@ IdentityDefect Survey::defect(const catalog::Relation& table) const {
   return has_generated && server_version_ >= since::published_generated_columns ? generated : none;
 }
 
+Defects Survey::defects() const {
+  Defects defects;
+  for (const catalog::Relation* table : tables_) {
+    const IdentityDefect found = defect(*table);
+    if (found != IdentityDefect::none && !table->is_partitioned() && is_wanted(*table))
+      defects[found].push_back(table);
+  }
+  return defects;
+}
+
 std::string Survey::names(TableList tables) const {
   std::ranges::sort(tables, {}, &catalog::Relation::name_bytes);
   tables.erase(std::ranges::unique(tables).begin(), tables.end());

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "walcat/base/log.hpp"
-#include "walcat/pg/catalog/omissions.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 
 namespace walcat::source::backfill {
 namespace {

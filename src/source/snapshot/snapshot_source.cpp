@@ -4,7 +4,7 @@
 
 #include "walcat/base/log.hpp"
 #include "walcat/pg/catalog/catalog_query.hpp"
-#include "walcat/pg/catalog/omissions.hpp"
+#include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/source/snapshot/reader.hpp"

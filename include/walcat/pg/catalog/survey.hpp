@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@ using TableList = std::vector<const catalog::Relation*>;
 
 /// Why a publication of a table would make its UPDATE and DELETE fail.
 enum class IdentityDefect : std::uint8_t { none, missing, deferrable, generated };
+using Defects = std::map<IdentityDefect, TableList>;
 
 /// One look at the catalog, with a filter, for the examinations of a set-up.
 class Survey {
@@ -45,6 +47,8 @@ class Survey {
     return senders_of(catalog_.ancestry(table), publications());
   }
   IdentityDefect defect(const catalog::Relation& table) const;
+  /// Those of the wanted tables that hold rows.
+  Defects defects() const;
 
   /// As SQL would have it, but in UTF-8.
   std::string name(const catalog::Relation& table) const { return encoding_.to_utf8(table.in_sql); }
