@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "walcat/pg/catalog/findings.hpp"
-#include "walcat/pg/catalog/slot_list.hpp"
+#include "walcat/pg/catalog/slot.hpp"
 #include "walcat/pg/client/connector.hpp"
 #include "walcat/plugin/plugin.hpp"
 #include "walcat/slots/settings.hpp"

@@ -6,7 +6,7 @@
 
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/waiter.hpp"
-#include "walcat/pg/catalog/slot_list.hpp"
+#include "walcat/pg/catalog/slot.hpp"
 
 namespace walcat::slots {
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "walcat/base/lsn.hpp"
 #include "walcat/pg/client/connection.hpp"
@@ -53,9 +54,6 @@ inline constexpr std::string_view awaited_standbys_sql = R"((
   FROM regexp_split_to_table(lower(current_setting('synchronized_standby_slots')), '[\s",]+') name
   WHERE name <> '') awaited)";
 
-/// Reads a row of "SELECT * FROM pg_replication_slots", from a server of any version.
-Slot slot_at(const Result& rows, int row);
-
 /// What a search for one slot has found. The slot's members are empty if it is absent, and all or
 /// most of them if that is unknown.
 struct SlotLookup : Slot {
@@ -80,5 +78,32 @@ SlotLookup look_up_slot(Connection& connection, const std::string& slot);
 
 /// "process 7", with its application, user and address as far as this role may see them.
 std::string describe_process(Connection& connection, const std::string& pid);
+
+/// All slots of a server, in the order of their names. Text is in UTF-8.
+struct SlotList {
+  std::vector<Slot> slots;
+  /// Tells this server from others, its own standbys included.
+  std::string server;
+  bool knows_inactivity = false;
+  bool on_standby = false;
+  Timestamp now;
+  /// The server's last restart, or a later time.
+  Timestamp started;
+  Lsn wal_end;
+
+  /// The bytes of WAL that the slot's consumer has yet to confirm, and those that the slot keeps.
+  std::optional<std::uint64_t> lag(const Slot& slot) const {
+    return distance(slot.logical ? slot.confirmed : slot.restart);
+  }
+  std::optional<std::uint64_t> retained(const Slot& slot) const {
+    return slot.invalidation.empty() ? distance(slot.restart) : 0;
+  }
+  std::optional<std::uint64_t> distance(Lsn from) const;
+};
+
+SlotList list_slots(Connection& connection);
+
+/// Drops the slot only if it is still inactive and as it was listed. Returns whether it did.
+bool drop_if_unchanged(Connection& connection, const Slot& slot);
 
 }  // namespace walcat::pg
