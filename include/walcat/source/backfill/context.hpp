@@ -6,11 +6,11 @@
 #include "walcat/base/encoding.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/report/meter.hpp"
+#include "walcat/source/backfill/awaited.hpp"
 #include "walcat/source/backfill/settings.hpp"
 #include "walcat/source/backfill/table_copy.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 #include "walcat/source/backfill/tally.hpp"
-#include "walcat/source/backfill/unseen_commits.hpp"
 
 namespace walcat::source::backfill {
 

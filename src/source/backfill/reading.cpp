@@ -1,4 +1,4 @@
-#include "walcat/source/backfill/bound.hpp"
+#include "walcat/source/backfill/reading.hpp"
 
 #include <algorithm>
 #include <utility>
