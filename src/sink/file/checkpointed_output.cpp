@@ -10,7 +10,7 @@
 #include "walcat/base/crc.hpp"
 #include "walcat/base/file_system.hpp"
 #include "walcat/base/log.hpp"
-#include "walcat/sink/file/leftovers.hpp"
+#include "walcat/base/text.hpp"
 
 namespace walcat::sink {
 namespace {
@@ -118,6 +118,37 @@ std::unique_ptr<File> find_output(FileSystem& files, const std::string& path,
   return file;
 }
 
+/// Whether all lines from offset `from` to the end of a file of `size` bytes are such `rows`. The
+/// last line may be cut short.
+bool holds_only_rows(const File& file, std::uint64_t from, std::uint64_t size,
+                     const RowLines& rows) {
+  constexpr std::size_t kept = RowLines::examined_size;
+  // The first and the last bytes of the line in hand.
+  std::string start;
+  std::string end;
+  const auto begins_as_row = [&] {
+    return std::ranges::any_of(rows.prefixes, [&](std::string_view prefix) {
+      return start.starts_with(prefix) || prefix.starts_with(start);
+    });
+  };
+  for (std::uint64_t at = from; at < size; at += read_step) {
+    const std::string block = file.read(at, read_step);
+    const auto parts = split(block, '\n');
+    for (const std::string_view& part : parts) {
+      if (&part != parts.data()) {
+        if (!contains(end, rows.near_end)) return false;
+        start.clear();
+        end.clear();
+      }
+      start += part.substr(0, kept - start.size());
+      end += part;
+      end.erase(0, end.size() - std::min(kept, end.size()));
+      if (!begins_as_row()) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
@@ -144,7 +175,7 @@ void CheckpointedOutput::open(const ResumePoint& point, const SourceStates& chan
       if (!file_) file_ = open_locked(files_, path_, OpenMode::update);
       // While there was no file to lock, another walcat may have come and gone.
       if (files_.identify(checkpoint_path(path_))) throw in_use(path_);
-      end_last_line(*file_, *file_, path_, shapes.prefixes);
+      end_last_line(*file_, shapes.prefixes);
       keep_content(*file_);
     }
     go_to_mark();

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "walcat/base/log.hpp"
-#include "walcat/sink/file/leftovers.hpp"
 
 namespace walcat::sink {
 
@@ -11,9 +10,8 @@ void PlainOutput::open(const ResumePoint& /*point*/, const SourceStates& /*chang
                        const LineShapes& shapes) {
   if (opened_) return;
   open_successor();
-  if (const auto reader = regular_ ? files_.open(path_, OpenMode::read) : nullptr) {
-    end_last_line(*reader, *file_, path_, shapes.prefixes);
-  }
+  if (const auto reader = regular_ ? files_.open(path_, OpenMode::read) : nullptr)
+    end_last_line(*reader, shapes.prefixes);
   opened_ = true;
 }
 

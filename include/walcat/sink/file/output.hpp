@@ -49,6 +49,10 @@ class Output : public Interface {
   /// Makes the file's data and name durable, as far as they are not.
   void sync_file();
   Error deleted_error() const;
+  /// If an earlier run left the file in the middle of a line, mends that and warns. A last line
+  /// that is plainly unfinished is removed, and any other gets its newline. `reader` is the same
+  /// file, open for reading.
+  void end_last_line(const File& reader, LinePrefixes prefixes);
 
   FileSystem& files_;
   std::string path_;
