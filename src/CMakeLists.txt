@@ -83,7 +83,6 @@ walcat_folder(slots USES base catalog change plugin pg/client pg/catalog pg/repl
 walcat_folder(cli USES base catalog change plugin pg/client pg/replication report slots
               sink/command sink/file sink/kafka LINKS CLI11::CLI11
               DEFINES WALCAT_VERSION="${PROJECT_VERSION}")
-walcat_folder(cli/manual USES base cli)
 
 walcat_folder(app USES base catalog change cli engine report report/metrics slots
               plugin plugin/mppdb_decoding plugin/pgoutput plugin/test_decoding plugin/wal2json
@@ -97,4 +96,4 @@ target_link_libraries(walcat PRIVATE walcat_app)
 set_target_properties(walcat PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 add_executable(write_manual write_manual.cpp)
-target_link_libraries(write_manual PRIVATE walcat_cli_manual)
+target_link_libraries(write_manual PRIVATE walcat_cli)

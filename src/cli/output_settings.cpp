@@ -8,9 +8,11 @@
 namespace walcat::cli {
 namespace {
 
-plugin::Options own_options(const OutputSettings& settings) {
+using NamedValues = std::set<std::pair<std::string, std::optional<std::string>>>;
+
+NamedValues own_options(const OutputSettings& settings) {
   const change::FilterSettings& filter = settings.filter;
-  std::set<std::pair<std::string, std::optional<std::string>>> given;
+  NamedValues given;
   if (!settings.is_raw()) given.emplace("--format", settings.format);
   if (settings.transactions) given.emplace("--transactions", std::nullopt);
   if (settings.numbers_as_strings) given.emplace("--numbers-as-strings", std::nullopt);
@@ -26,19 +28,16 @@ plugin::Options own_options(const OutputSettings& settings) {
     given.emplace("--exclude-column", list);
   if (filter.ops != change::Ops::all())
     given.emplace("--op", fmt::to_string(fmt::join(filter.ops.names(), ",")));
-  plugin::Options options;
-  for (const auto& [name, value] : given) options.push_back({name, value});
-  return options;
+  return given;
 }
 
 }  // namespace
 
 std::vector<std::string> describe_options(const OutputSettings& settings) {
-  plugin::Options options = own_options(settings);
-  options.insert(options.end(), settings.options.begin(), settings.options.end());
+  const NamedValues own = own_options(settings);
   // Options of one name keep their order, because the last of them counts.
-  std::multimap<std::string, std::optional<std::string>> sorted;
-  for (const auto& [name, value] : options) sorted.emplace(name, value);
+  std::multimap<std::string, std::optional<std::string>> sorted{own.begin(), own.end()};
+  for (const auto& [name, value] : settings.options) sorted.emplace(name, value);
   std::vector<std::string> described;
   for (const auto& [name, value] : sorted) {
     std::string& text = described.emplace_back();
