@@ -5,7 +5,7 @@
 
 #include "walcat/change/table.hpp"
 #include "walcat/change/values.hpp"
-#include "walcat/format/long_values.hpp"
+#include "walcat/format/json_text.hpp"
 #include "walcat/value/literal.hpp"
 
 namespace walcat::format {

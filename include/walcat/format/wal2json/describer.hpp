@@ -6,7 +6,7 @@
 #include "walcat/base/encoding.hpp"
 #include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
-#include "walcat/format/long_values.hpp"
+#include "walcat/format/json_text.hpp"
 #include "walcat/format/plans.hpp"
 #include "walcat/plugin/wal2json/options.hpp"
 
