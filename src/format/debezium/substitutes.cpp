@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/format/debezium/converter.hpp"
 #include "walcat/format/debezium/schema.hpp"
