@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <variant>
 
-#include "walcat/app/publishing.hpp"
+#include "walcat/app/preflight.hpp"
 #include "walcat/app/registry.hpp"
 #include "walcat/app/retry_loop.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
@@ -40,7 +40,7 @@ void drop(const cli::DropAction& action, pg::Connector& connector) {
 void create_or_stream(const cli::SlotAction& action, pg::Connector& connector, Waiter& waiter) {
   Preflight preflight{action, connector};
   if (action.stream) {
-    Monitor monitor{action.slot, *action.stream};
+    Monitor monitor{action.slot, *action.stream, connector};
     run_stream({action.slot, action.create, *action.stream, preflight, monitor, connector, waiter});
   } else if (action.create) {
     pg::ReplicationConnection replication = pg::open_replication(connector);
