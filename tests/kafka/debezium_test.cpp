@@ -233,7 +233,8 @@ TEST_F(KafkaDebezium, ConnectAcceptsTheRecordsThatDebeziumCannotWriteAndNoKeyHas
     CREATE PUBLICATION everything FOR ALL TABLES; CREATE TYPE mood AS ENUM ('ok');
     CREATE TABLE odd (id numeric(4) PRIMARY KEY, a int, b mood[], c bit(9)[], d int[], e point[],
                       f numeric NOT NULL, g money[], h interval[] NOT NULL);
-    CREATE TABLE hidden (secret text, id int, PRIMARY KEY (secret, id)))");
+    CREATE TABLE hidden (secret text, id int, PRIMARY KEY (secret, id));
+    ALTER TABLE hidden REPLICA IDENTITY FULL)");
   db.sql(R"(
     INSERT INTO odd VALUES ('NaN', NULL, '{NULL}', '{100000001}', '{{1},{2}}', ARRAY[point(1, 2)],
                             'Infinity', '{1}', '{1 s}');

@@ -48,6 +48,7 @@ TEST_F(KafkaTransactions, KnowTheirPositionWhenTheSlotHasGoneBack) {
 }
 
 TEST_F(KafkaTransactions, StopAtAServerThatWasRestoredFromACopy) {
+  db.set_autovacuum(false);  // The restored server has to write more WAL than the first.
   const std::string copy = db.data_dir() + ".copy";
   db.stop();
   must_run({"cp", "-a", db.data_dir(), copy});
