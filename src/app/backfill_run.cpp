@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/source/backfill/backfill_source.hpp"
 #include "walcat/source/backfill/reload.hpp"
@@ -13,15 +14,26 @@ namespace walcat::app {
 
 namespace backfill = source::backfill;
 
+namespace {
+
+std::uint32_t crc_of_options(const Context& context) {
+  std::uint32_t crc = 0;
+  for (const std::string& option : cli::describe_options(context.settings.output))
+    crc = extend_crc(crc, option + '\n');
+  return crc;
+}
+
+}  // namespace
+
 BackfillRun::BackfillRun(const Context& context, engine::Engine& engine, Lsn snapshot)
     : context_(context), engine_(engine), states_(engine.states(), context.monitor.meter()) {
   using enum change::Op;
   const change::Ops& ops = context.settings.output.filter.ops;
   if (!ops.has(insert) || !ops.has(update) || !ops.has(remove) || !ops.has(truncate))
     log::warn("--op leaves out some changes, so the output need not be a true copy of the tables");
-  if (backfill::TableStates::are_in(engine.states())) return;
   // The snapshot's rows may have the LSN before this position.
-  states_.edit_overall().last_lsn = snapshot;
+  if (!backfill::TableStates::are_in(engine.states())) states_.edit_overall().last_lsn = snapshot;
+  states_.edit_overall().options = crc_of_options(context);
   states_.store();
 }
 
@@ -99,12 +111,16 @@ void warn_of_reloads(change::Selector& selector, const std::string& slot) {
   });
 }
 
-void abandon_copies(engine::Engine& engine, bool has_gap) {
+void abandon_copies(const Context& context, engine::Engine& engine, bool has_gap) {
   if (!backfill::TableStates::are_in(engine.states())) return;
   report::Meter unread;
   backfill::TableStates states{engine.states(), unread};
   if (has_gap) states.note_gap();
+  const bool shows_the_same = states.overall().options == crc_of_options(context);
   for (const auto& [name, table] : states.tables()) {
+    if (!shows_the_same)
+      states.edit(name).sightings.try_emplace(
+          {.kind = catalog::Sighting::Kind::stale, .text = catalog::reason::unobserved});
     if (!table.is_unobserved) {
       states.edit(name).is_unobserved = true;
       states.edit(name).blank_members.clear();

@@ -302,7 +302,7 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const Attempt& atte
 
   const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();
   if (!settings_.backfill.is_on || !pipeline_) {
-    abandon_copies(engine_, has_gap);
+    abandon_copies(context_, engine_, has_gap);
     if (pipeline_ && decoding.mode == DecodePlan::Mode::decoded)
       warn_of_reloads(pipeline_->selector(), context_.slot);
     if (!pipeline_ || !pipeline_->annotator().uses_catalog() || settings_.ends_with_backlog())

@@ -102,9 +102,9 @@ void Catalog::add_version(Relation table, Lsn seen_at) {
 }
 
 void Catalog::note_writers(const Relation& table, Lsn seen_at) {
-  for (const Xid writer :
-       {table.created_by, table.named_by, table.schema_named_by, table.attached_by,
-        table.primary_key.made_by, table.identity_key.made_by, table.unique_key.made_by})
+  for (const Xid writer : {table.created_by, table.written_by, table.named_by,
+                           table.schema_named_by, table.attached_by, table.primary_key.made_by,
+                           table.identity_key.made_by, table.unique_key.made_by})
     note_writer(writer, seen_at);
   for (const Column& column : table.columns) note_writer(column.altered_by(), seen_at);
 }
@@ -149,10 +149,7 @@ void Catalog::note_departures(Oid oid) {
 void Catalog::add_former_parent(Oid table, const History& parent, const Alias& how) {
   std::set<std::string> columns;
   const Relation& child = histories_.at(table).latest();
-  // A rival's names for the columns would count for the patterns of the known parent too.
-  for (const Column& column : child.live_columns()) {
-    if (how.kin != Kin::rival) columns.insert(column.name);
-  }
+  for (const Column& column : child.live_columns()) columns.insert(column.name);
 
   std::vector above{&parent};
   for (std::size_t next = 0; next < above.size(); ++next) {

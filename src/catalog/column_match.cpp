@@ -19,6 +19,8 @@ class ColumnAlignment {
       : names_(stream.names),
         columns_(table.columns),
         may_lack_any_(doubt != Doubt::none || !stream.has_all || table.has_column_list) {
+    if (const History* history = catalog.history(table.oid))
+      existing_ = catalog.columns_by_now(*history);
     for (const Column& column : columns_)
       is_past_.push_back(doubt != Doubt::of_all_names && catalog.is_past(column.altered_by()));
   }
@@ -59,7 +61,8 @@ class ColumnAlignment {
     Grid ends(names_.size() + 1, std::vector<bool>(columns_.size() + 1));
     ends.back().back() = true;
     for (std::size_t column = columns_.size(); column-- > 0;) {
-      const bool may_be_absent = may_be_passed_over(column) || !is_past_[column];
+      const bool may_be_absent =
+          may_be_passed_over(column) || (!is_past_[column] && column >= existing_);
       ends.back()[column] = may_be_absent && ends.back()[column + 1];
       for (std::size_t name = 0; name < names_.size(); ++name) {
         ends[name][column] = (fits(name, column) && ends[name + 1][column + 1]) ||
@@ -72,6 +75,7 @@ class ColumnAlignment {
   const std::vector<std::string_view>& names_;
   const std::vector<Column>& columns_;
   bool may_lack_any_;
+  std::size_t existing_ = 0;
   std::vector<bool> is_past_;
 };
 

@@ -23,10 +23,12 @@ bool may_have_been_below(const std::set<std::string>& columns, bool has_all, con
 }
 
 bool may_have_left(const std::set<std::string>& columns, const std::set<std::string>& written,
-                   const Relation& parent) {
-  return !written.empty() && std::ranges::all_of(columns, [&](const std::string& name) {
-    return written.contains(name) || (!parent.is_partitioned() && parent.column(name) == nullptr);
-  });
+                   bool is_table_written, const Relation& parent) {
+  return (is_table_written || !parent.is_partitioned()) && !written.empty() &&
+         std::ranges::all_of(columns, [&](const std::string& name) {
+           return written.contains(name) ||
+                  (!parent.is_partitioned() && parent.column(name) == nullptr);
+         });
 }
 
 std::vector<std::pair<const History*, Alias>> unseen_parents(const History& table,
@@ -56,13 +58,16 @@ std::vector<std::pair<const History*, Alias>> unseen_parents(const History& tabl
                           (before != nullptr && before->attached_by == now.attached_by));
   if (written.empty() || has_stayed || (has_parent && was_logged)) return {};
 
+  const bool is_written = !catalog.is_past(now.written_by) &&
+                          (before == nullptr || before->written_by != now.written_by);
   const auto types_of = [](const Relation& of) {
     return of.live_columns() | std::views::transform(&Column::type);
   };
   std::vector<std::pair<const History*, Alias>> found;
   for (const History* parent : catalog.parents()) {
     const Relation& above = parent->latest();
-    if (parent == &table || above.oid == now.parent || !may_have_left(columns, written, above))
+    if (parent == &table || above.oid == now.parent ||
+        !may_have_left(columns, written, is_written, above))
       continue;
     // It may have changed its columns since, so more columns than the parent's prove nothing.
     std::set<std::string> shared = written;

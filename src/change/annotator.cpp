@@ -131,6 +131,7 @@ void Annotator::renew(Described& described) {
       table.relation && (table.relation->parent != 0 || !table.relation->bases.empty());
   described.needs_each_look =
       has_composites || !is_complete ||
+      (needs_.definitions && std::ranges::any_of(table.columns, &Column::has_own_type)) ||
       (table.oid != 0 ? has_parent && filter_.names_tables() : filter_.names_anything());
   if (is_known && table.oid != 0) described.version = found->version;
   if (is_complete && filter_.names_anything()) table_filter_.remember(table, placement);

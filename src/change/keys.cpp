@@ -34,8 +34,10 @@ void KeyFinder::note_partition(Oid root, const Table& partition, Lsn position) {
   }
   std::ranges::sort(names);
   auto& identities = streamed_[root];
-  // Without any identity, the server refuses its updates and deletes.
-  if (!partition.full_identity && !names.empty())
+  // Only the catalog has the key of a partition without an identity of its own.
+  if (partition.full_identity) names.clear();
+  const auto today = context_.catalog().table(partition.oid);
+  if (!names.empty() || !today || today->parent == 0)
     identities[names] = context_.catalog().last_look().position;
 }
 
@@ -55,8 +57,9 @@ bool KeyFinder::lacks_identity(const Table& table, Knowledge knowledge) const {
   if (!table.relation) return false;
   const catalog::Relation& relation = *table.relation;
   const auto is_unsent = [&](const catalog::Column& column) {
-    return (column.generated != '\0' || relation.has_column_list) &&
-           !has_numbered(table, column.number);
+    return !has_numbered(table, column.number) &&
+           (column.generated != '\0' || relation.has_column_list ||
+            is_past(column.altered_by(), knowledge) != column.is_dropped);
   };
   const catalog::Key& identity = relation.identity_key;
   if (std::ranges::any_of(identity.columns,
@@ -65,8 +68,12 @@ bool KeyFinder::lacks_identity(const Table& table, Knowledge knowledge) const {
   const bool is_as_described = std::ranges::all_of(table.columns, [&](const Column& column) {
     return column.in_identity == (std::ranges::count(identity.columns, column.number()) > 0);
   });
+  // A column that is dropped takes its key with it, and no longer shows that it was generated.
+  const auto may_have_been_in_it = [&](const catalog::Column& column) {
+    return is_unsent(column) && (!column.is_dropped || !is_as_described);
+  };
   if (knowledge == Knowledge::none || (is_as_described && is_past(identity.made_by, knowledge)) ||
-      std::ranges::none_of(relation.live_columns(), is_unsent))
+      std::ranges::none_of(relation.columns, may_have_been_in_it))
     return false;
   report_doubt(table);
   return true;
@@ -152,7 +159,7 @@ KeyFinder::Partitions KeyFinder::partitions_of(const Table& table, Knowledge kno
   Partitions partitions = knowledge == Knowledge::at_stream ? known_.at(table.oid) : Partitions{};
   for (const auto& [identity, until] : streamed_[table.oid]) {
     if (until <= position) continue;
-    partitions.identities.insert(identity);
+    if (!identity.empty()) partitions.identities.insert(identity);
     if (identity != partitions.key) partitions.key.clear();
   }
   return partitions;

@@ -41,8 +41,8 @@ void Lineage::add_possible_parent(const catalog::History& parent) {
   add_ancestor(parent, {.kin = kin, .is_sure = false, .is_guess = true});
 }
 
-void Lineage::remove_guesses() {
-  std::erase_if(entries_, [](const Entry& entry) { return entry.is_guess; });
+bool Lineage::remove_guesses() {
+  return std::erase_if(entries_, [](const Entry& entry) { return entry.is_guess; }) > 0;
 }
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the partitions go
@@ -165,6 +165,12 @@ const Lineage::Entry* Lineage::excluding_column(const FilterSettings& filter,
   return find(filter.excluded_columns, column, [](const Entry&) { return true; });
 }
 
+bool Lineage::keeps(const FilterSettings& filter, const std::string& column) const {
+  const auto is_sure = [](const Entry& entry) { return entry.is_sure && entry.when == When::then; };
+  return selecting(filter.kept_columns, column) != nullptr &&
+         find(filter.excluded_columns, column, is_sure) == nullptr;
+}
+
 void Lineage::add_inherited_names(std::vector<std::set<std::string>>& columns) const {
   std::set<std::string> all;
   for (const std::set<std::string>& names : columns) all.insert(names.begin(), names.end());
@@ -193,7 +199,8 @@ bool Lineage::hides(const FilterSettings& filter, const catalog::Column& column)
     return excluding_column(filter, name) != nullptr;
   };
   return !allows(filter, column.name) ||
-         (!filter.excluded_columns.empty() && std::ranges::any_of(names_of(column), is_excluded));
+         (!filter.excluded_columns.empty() && !keeps(filter, column.name) &&
+          std::ranges::any_of(names_of(column), is_excluded));
 }
 
 void require_same_filter(const catalog::Relation& partition, Lineage of_partition,
@@ -201,7 +208,8 @@ void require_same_filter(const catalog::Relation& partition, Lineage of_partitio
                          const catalog::Catalog& catalog) {
   if (filter.excluded_tables.empty() && filter.excluded_columns.empty()) return;
   const Lineage above{root, catalog};
-  of_partition.remove_guesses();
+  // With a guessed parent come guessed names for the columns.
+  const bool has_guesses = of_partition.remove_guesses();
   const auto refuse = [&](const std::string& what, const char* hint) {
     throw Error{ErrorKind::refused,
                 fmt::format("{}partition {} is excluded, but is published under the name of {}",
@@ -212,6 +220,7 @@ void require_same_filter(const catalog::Relation& partition, Lineage of_partitio
   if (of_partition.excluding_table(filter) != nullptr) refuse("", "Exclude the root");
   for (const catalog::Column& column : partition.live_columns()) {
     const catalog::Column* const of_root = root.column(column.name);
+    if (has_guesses && of_partition.excluding_column(filter, column.name) == nullptr) continue;
     if (of_root != nullptr && of_partition.hides(filter, column) && !above.hides(filter, *of_root))
       refuse(fmt::format("column \"{}\" of ", printable(column.name)),
              "Name the root in --exclude-column, or only the column");

@@ -32,11 +32,13 @@ const History* owner_of(const QualifiedName& name, Xid xid, const catalog::Catal
 std::vector<const History*> possible_owners(const Table& table,
                                             const std::set<std::string>& columns,
                                             const catalog::Catalog& catalog) {
+  const bool is_name_known = !catalog.histories(table.name).empty();
   std::vector<const History*> found;
   for (const auto& [oid, history] : catalog.histories()) {
     const catalog::Relation& version = nearest_version(history, catalog);
     const bool may_be_renamed =
         !catalog.is_past(version.named_by) ||
+        (!is_name_known && !catalog.version_at_stream(history)) ||
         (!catalog.is_past(version.schema_named_by) && version.name.name == table.name.name);
     if (version.name == table.name ||
         (may_be_renamed && !version.is_partitioned() && columns.size() <= version.columns.size() &&
@@ -90,11 +92,12 @@ Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Re
       written.emplace(columns.names[index]);
   }
   if (written.empty()) return;
+  const bool is_written = is_open || !catalog.is_past(candidates.front().version->written_by);
   for (const History* parent : catalog.parents()) {
     // A parent that is gone may have been given any columns first, but so would a known table.
     const bool fits_any = parent->latest().is_partitioned() &&
                           !catalog.version_at_stream(*parent) && (candidates.empty() || !is_open);
-    if (parent != known && catalog::may_have_left(names, written, parent->latest()) &&
+    if (parent != known && catalog::may_have_left(names, written, is_written, parent->latest()) &&
         (fits_any || catalog::may_have_been_below(names, columns.has_all, *parent, catalog)))
       lineage.add_possible_parent(*parent);
   }

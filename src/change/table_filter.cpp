@@ -144,8 +144,9 @@ void TableFilter::hide_column(const Table& table, Column& column, const Lineage&
         assumption);
   };
   const auto warn = [&](const char* what_matches) {
-    context_.warnings.warn(fmt::format("{} is hidden, because --exclude-column matches {}",
-                                       column_subject(table, column), what_matches));
+    context_.warnings.warn(fmt::format(
+        "{} is hidden, because --exclude-column matches {}; to have it, name it in --keep-column",
+        column_subject(table, column), what_matches));
   };
   const auto is_excluded = [&](const std::string& name) {
     return lineage.excluding_column(filter_, name) != nullptr;
@@ -156,14 +157,18 @@ void TableFilter::hide_column(const Table& table, Column& column, const Lineage&
 
   column.hidden = true;
   const Entry* const allowing = lineage.selecting(filter_.columns, column.name);
-  column.excluded = is_surely_excluded(column.name);
-  if (column.excluded && lineage.excluding_column(filter_, column.name)->is_guess)
-    warn("a table that it may have been below");
+  const bool is_kept = lineage.keeps(filter_, column.name);
+  column.excluded = !is_kept && is_surely_excluded(column.name);
+  if (column.excluded &&
+      lineage.excluding_column(filter_, column.name)->when == Entry::When::earlier)
+    warn("a name or a parent that its table may have had");
   if (column.excluded || (!filter_.columns.empty() && allowing == nullptr)) return;
 
   column.excluded = true;
   const std::set<std::string>& likely = names.likely[column.index];
-  if (std::ranges::any_of(likely, is_surely_excluded)) {
+  if (is_kept) {
+    column.hidden = column.excluded = false;
+  } else if (std::ranges::any_of(likely, is_surely_excluded)) {
     warn("another name that it has had");
   } else if (std::ranges::any_of(likely, is_excluded) ||
              (!names.possible.empty() &&

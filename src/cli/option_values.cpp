@@ -77,8 +77,8 @@ void add_patterns(Given value, std::string_view shape, PatternSet& patterns) {
 }
 
 change::VouchedKey vouched_key(Given value) {
-  const Error invalid =
-      value.invalid("Give [SCHEMA.]TABLE:COLUMN[,COLUMN]..., with no wildcard in a column.");
+  const Error invalid = value.invalid(
+      "Give [SCHEMA.]TABLE:COLUMN[,COLUMN]..., with each column once and no wildcard in it.");
   // A colon or a comma between double quotes is part of a name.
   std::vector<std::string> parts(1);
   bool is_quoted = false;
@@ -95,6 +95,7 @@ change::VouchedKey vouched_key(Given value) {
   for (const std::string& name : parts | std::views::drop(1)) {
     const auto column = Pattern::parse(name, 1);
     if (!column || column->parts().front().literals().empty()) throw Error{invalid};
+    if (std::ranges::count(parts | std::views::drop(1), name) > 1) throw Error{invalid};
     key.columns.push_back(column->parts().front());
   }
   return key;

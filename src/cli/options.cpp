@@ -136,6 +136,8 @@ void declare_output_options(Declarer& add, Arguments& to) {
                  add_to(filter.columns, "[[SCHEMA.]TABLE.]COLUMN"));
   add.repeatable(output, "--exclude-column", "GLOB", "not these [TABLE.]COLUMNs; repeatable",
                  add_to(filter.excluded_columns, "[[SCHEMA.]TABLE.]COLUMN"));
+  add.repeatable(output, "--keep-column", "GLOB", "these columns inherit no exclusion; repeatable",
+                 add_to(filter.kept_columns, "[[SCHEMA.]TABLE.]COLUMN"));
   add.repeatable(output, "--key", "TABLE:COLUMNS", "these columns identify a row; repeatable",
                  [&](Given value) { filter.keys.push_back(vouched_key(value)); });
   add.repeatable(output, "--op", "LIST", "only insert, update, delete, truncate, message",

@@ -257,6 +257,8 @@ Violation broken_other_rule(const Arguments& given) {
        "--key may only be specified for a stream with a --format"},
       {!output.filter.kept_tables.empty() && output.filter.excluded_tables.empty(),
        "--keep-table may only be specified with --exclude-table"},
+      {!output.filter.kept_columns.empty() && output.filter.excluded_columns.empty(),
+       "--keep-column may only be specified with --exclude-column"},
       {!given.connection.password_command.empty() &&
            given.connection.prompt == pg::ConnectionSettings::Prompt::forced,
        "--password-command takes the place of --password, so give one of them"},

@@ -12,7 +12,8 @@ void Transcoder::convert(change::Row& row) {
     if (is_ascii(cell.bytes)) continue;
     const auto [text, is_lossy] = convert(cell.bytes);
     cell.text = text;
-    cell.is_lossy = is_lossy;
+    cell.is_lossy =
+        is_lossy || (cell.column->in_key && encoding_.is_second_spelling(cell.bytes, text));
   }
 }
 

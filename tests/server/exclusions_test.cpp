@@ -167,6 +167,43 @@ TEST_F(Exclusions, LeaveNewTablesAloneThatOnlyHaveTheSameTypes) {
   EXPECT_EQ(jq(".table", output_of(feed)), "r2 ids");
 }
 
+TEST_F(Exclusions, LeaveATableWithTheSameColumnsAloneAfterAGrantOnThem) {
+  db.sql("CREATE TABLE clean (LIKE r)");
+  const auto feeds = excluding("r");
+  for (const Feed& feed : feeds) ASSERT_EQ(drain(feed), silent_success);
+  db.sql("GRANT SELECT (id, secret) ON clean TO PUBLIC");
+  db.sql("INSERT INTO clean VALUES (1, 'open')");
+  for (const Feed& feed : feeds) {
+    EXPECT_EQ(drain(feed), silent_success);
+    EXPECT_EQ(jq(".new.secret", output_of(feed)), "open");
+  }
+}
+
+TEST_F(Exclusions, DoNotPassFromADroppedColumnToTheNextAndCanBeLifted) {
+  db.sql("ALTER TABLE t ADD next text, ADD more_secret text");
+  const Feed feed{"columns", "--exclude-column=*secret"};
+  ASSERT_EQ(drain(feed), silent_success);
+  for (const char* step :
+       {"ALTER TABLE t DROP secret", "INSERT INTO t (next) VALUES ('a')",
+        "ALTER TABLE t RENAME next TO later", "ALTER TABLE t RENAME more_secret TO open",
+        "INSERT INTO t (later, open) VALUES ('b', 'hush')"})
+    db.sql(step);
+  EXPECT_THAT(drain(feed), exits(0, "--keep-column"));
+  db.sql("INSERT INTO t (open) VALUES ('c')");
+  EXPECT_EQ(drain(feed, {"--keep-column=t.open"}), silent_success);
+  EXPECT_EQ(jq(".new | .open // .next // .later", output_of(feed)), "a b c");
+}
+
+TEST_F(Exclusions, OutlastARenameAndADropUnderAPluginThatTellsOnlyNames) {
+  db.create_slot("s");
+  const Words command = stream({"--exactly-once", "--drain", "--exclude-table=t"});
+  ASSERT_EQ(run(command), silent_success);
+  db.sql("ALTER TABLE t RENAME TO u; INSERT INTO u (secret) VALUES ('hush'); DROP TABLE u");
+  db.sql("INSERT INTO last VALUES ('ended')");
+  EXPECT_THAT(run(command), exits(0));
+  EXPECT_THAT(output(), AllOf(HasSubstr("ended"), Not(HasSubstr("hush"))));
+}
+
 TEST_F(Exclusions, OutlastARenameInTheCreatingTransactionAndACrash) {
   const Feed feed{"columns", "--exclude-column=secret"};
   ASSERT_EQ(drain(feed), silent_success);

@@ -65,6 +65,31 @@ TEST_F(RowKeys, AreNullWhileAnIndexWasMissingOrInvalid) {
             R"(["born",2] ["keyed",3])");
 }
 
+TEST_F(RowKeys, AreNullEvenIfWhatHasHiddenAPartOfThemIsGone) {
+  db.sql(
+      R"(CREATE TABLE g (id int, n int, m int GENERATED ALWAYS AS (n) STORED, PRIMARY KEY (id, m));
+    CREATE TABLE l (id int, n int, PRIMARY KEY (id, n));
+    CREATE TABLE r (id int, n int) PARTITION BY RANGE (id);
+    CREATE TABLE r1 PARTITION OF r (PRIMARY KEY (id)) FOR VALUES FROM (0) TO (1);
+    CREATE PUBLICATION part FOR TABLE g, l (id), r WITH (publish_via_partition_root))");
+  db.create_slot("s", "pgoutput");
+  db.sql("CREATE TABLE r2 PARTITION OF r DEFAULT");
+  for (const char* table : {"g", "l", "r"})
+    db.sql(fmt::format("INSERT INTO {} VALUES (1, 1), (1, 2)", table));
+  db.sql("ALTER TABLE g DROP m; ALTER PUBLICATION part SET TABLE g, l, r; DROP TABLE r2");
+  EXPECT_EQ(jq(".key", peek_with_walcat("s", {"--format=json", "--publication=part"})),
+            "null null null null null null");
+}
+
+TEST_F(RowKeys, AreNotMadeEqualByACharacterThatAnEncodingHasTwice) {
+  db.sql("CREATE DATABASE euc ENCODING EUC_JP LOCALE 'C' TEMPLATE template0");
+  Sql{db.conninfo() + " dbname=euc"}(R"(CREATE TABLE e (k text PRIMARY KEY);
+    INSERT INTO e VALUES (E'\xa2\xe2'), (E'\xad\xf0'); CREATE PUBLICATION everything FOR ALL TABLES)");
+  ASSERT_THAT(drain({"-deuc"}), exits(0));
+  EXPECT_EQ(keys_of("e"), R"({"k":"≒"} null)");
+  EXPECT_THAT(output(), HasSubstr(R"("base64":{"new":{"k":"rfA="}})"));
+}
+
 TEST_F(RowKeys, AreNullIfTheyAreDeferrable) {
   db.sql(
       R"(CREATE TABLE d (id int PRIMARY KEY DEFERRABLE, v int); ALTER TABLE d REPLICA IDENTITY FULL;

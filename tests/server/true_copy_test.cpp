@@ -221,6 +221,31 @@ TEST_F(TrueCopyOfOneTable, FollowsAnEmptyEnumAndThePartitionsOfAnUnloggedTable) 
   EXPECT_EQ(faults(), "");
 }
 
+TEST_F(TrueCopyOfOneTable, IsStaleAfterARunWithOtherFilters) {
+  const Words command = stream({"--create-slot", "--if-not-exists", "--drain", "--format=json",
+                                "--publication=p", "--state-file", folder / "state"});
+  insert(2);
+  ASSERT_THAT(run(command + Words{"--backfill"}), exits(0));
+  ASSERT_THAT(run(command), exits(0));
+  ASSERT_EQ(run(command + Words{"--backfill"}), silent_success);
+  db.sql("DELETE FROM t WHERE id = 1");
+  ASSERT_THAT(run(command + Words{"--op=insert"}), exits(0));
+  EXPECT_THAT(run(command + Words{"--backfill"}), exits(0, "is stale: unobserved"));
+}
+
+TEST_F(TrueCopyOfOneTable, HasANewLabelInItsDescriptionBeforeARowHasIt) {
+  db.sql("CREATE TYPE e AS ENUM ('old'); ALTER TABLE t ADD e e DEFAULT 'old'");
+  const auto reader = follow({"--schema-changes"});
+  await_lines("backfill_end");
+  insert(1);
+  await_lines("insert");
+  db.sql("ALTER TYPE e ADD VALUE 'new'; ALTER TYPE e RENAME TO f");
+  db.sql("INSERT INTO t (e) VALUES ('new')");
+  await_lines("insert", 2);
+  EXPECT_EQ(jq(R"(.new.e // .columns[2].default // empty)", output()),
+            "'old'::public.e old 'old'::public.f new");
+}
+
 TEST_F(TrueCopyOfOneTable, IsNotMadeAgainAfterAutovacuum) {
   insert(2000);
   ASSERT_EQ(drain({"--reload-stale"}), silent_success);

@@ -37,6 +37,6 @@ void warn_of_reloads(change::Selector& selector, const std::string& slot);
 
 /// For a run without --backfill, which would not see what an unfinished copy or a proof has to
 /// know.
-void abandon_copies(engine::Engine& engine, bool has_gap);
+void abandon_copies(const Context& context, engine::Engine& engine, bool has_gap);
 
 }  // namespace walcat::app

@@ -30,6 +30,10 @@ class Encoding {
   std::string to_utf8(std::string_view bytes) const;
   /// A character that the encoding lacks becomes question marks.
   std::string from_utf8(std::string_view text) const;
+  /// Whether other bytes have the same text. The EUC encodings have some characters twice.
+  bool is_second_spelling(std::string_view bytes, std::string_view text) const {
+    return euc_shift_2_size_ != 0 && from_utf8(text) != bytes;
+  }
 
  private:
   /// How many bytes to pass over where `text` cannot be converted.

@@ -105,6 +105,11 @@ class Catalog {
   bool has_past_name(const Relation& table) const {
     return is_past(table.named_by) && is_past(table.schema_named_by);
   }
+  /// How many columns the table is known to have got by then, with those that it has dropped.
+  std::size_t columns_by_now(const History& history) const {
+    const auto& [table, seen_at] = history.versions.front();
+    return seen_at <= stream_ ? table->columns.size() : 0;
+  }
   /// The table as the first look after that place has shown it. Each of its facts whose writer is
   /// past held then. Null if the table was gone by that look.
   std::shared_ptr<const Relation> version_at_stream(const History& history) const;

@@ -16,10 +16,11 @@ namespace walcat::catalog {
 bool may_have_been_below(const std::set<std::string>& columns, bool has_all, const History& parent,
                          const Catalog& catalog);
 
-/// Joining a parent and leaving it both write the row of each column that comes from it. `written`
-/// are the columns whose rows may have been written since the stream's place.
+/// Joining a parent and leaving it both write the row of each column that comes from it, and for a
+/// partition that of the table too. `written` are the columns whose rows may have been written
+/// since the stream's place.
 bool may_have_left(const std::set<std::string>& columns, const std::set<std::string>& written,
-                   const Relation& parent);
+                   bool is_table_written, const Relation& parent);
 
 /// The parents in which the table's latest version may have got rows that the stream does not
 /// bring, each as for `Catalog::add_former_parent`. `before` is null if no look has shown the table

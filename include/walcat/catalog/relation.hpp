@@ -93,6 +93,8 @@ struct Relation {
   bool has_children = false;
 
   Xid created_by = 0;
+  /// Of its row in pg_class, which much DDL writes.
+  Xid written_by = 0;
   /// These are 0 while the table is as it was created. A new owner counts as a new name, and a
   /// GRANT on its schema as a new name for that.
   Xid named_by = 0;

@@ -19,6 +19,8 @@ struct TableNeeds {
   bool relation = false;
   bool type_names = false;
   bool structures = false;
+  /// The definitions of the user's types, as of each change.
+  bool definitions = false;
   /// As in catalog::Needs.
   bool defaults = false;
   bool standard_styles = false;

@@ -21,11 +21,12 @@ struct VouchedKey {
 struct FilterSettings {
   PatternSet tables;
   PatternSet excluded_tables;
-  /// No other name that they have had, or may have had, excludes these.
-  PatternSet kept_tables;
   /// If there are any, all other columns are hidden.
   PatternSet columns;
   PatternSet excluded_columns;
+  /// No other name that they have had, or may have had, excludes these.
+  PatternSet kept_tables;
+  PatternSet kept_columns;
   std::vector<VouchedKey> keys;
   Ops ops = Ops::all();
   /// A pattern that matches nothing ends the run, and so does any doubt.

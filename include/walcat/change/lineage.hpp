@@ -39,7 +39,8 @@ class Lineage {
   void add_table(const catalog::History& history, const catalog::Relation& version, bool is_sure);
   /// It may have been below this table.
   void add_possible_parent(const catalog::History& parent);
-  void remove_guesses();
+  /// Returns whether there were any.
+  bool remove_guesses();
 
   const std::vector<Entry>& entries() const { return entries_; }
 
@@ -58,6 +59,9 @@ class Lineage {
   bool allows(const FilterSettings& filter, const std::string& column) const {
     return filter.columns.empty() || selecting(filter.columns, column) != nullptr;
   }
+
+  /// Whether --keep-column has it, and no pattern excludes it by the names of its time.
+  bool keeps(const FilterSettings& filter, const std::string& column) const;
 
   /// Adds to the names of each of the table's columns those that it has had in the tables above.
   void add_inherited_names(std::vector<std::set<std::string>>& columns) const;

@@ -210,6 +210,7 @@ change::TableNeeds json_needs(const Settings& settings) {
           .relation = settings.schema_changes,
           .type_names = settings.schema_changes,
           .structures = settings.values == change::Values::json,
+          .definitions = settings.schema_changes,
           .defaults = settings.schema_changes};
 }
 

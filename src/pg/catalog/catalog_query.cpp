@@ -105,6 +105,12 @@ class CatalogQuery::Looker {
     for (const auto& [type, relation] : query_.types_) {
       if (written_.contains(type.first) || written_.contains(relation)) types_.insert(type);
     }
+    // A default can spell out a type's name or its labels.
+    if (needs.defaults && types_.size() > request_.types.size()) {
+      const std::vector<Result> results = run(catalog_sql::with_defaults_of_own_types);
+      for (int row = 0; row < results[0].rows(); ++row)
+        written_.insert(results[0].oid("attrelid", row));
+    }
     const std::string tables = is_first() ? "" : array_of(written_);
     const bool reads_publications = seen.publications_digest != query_.seen_.publications_digest;
     constexpr const char* nothing = "SELECT WHERE false";

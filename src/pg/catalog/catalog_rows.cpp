@@ -89,6 +89,7 @@ catalog::Relation table_at(const Result& rows, int row, const Encoding& encoding
       .has_column_list = rows.is_true("has_column_list", row),
       .has_children = rows.is_true("has_children", row),
       .created_by = created_by,
+      .written_by = rows.xid("written_by", row),
       .named_by = named_by != created_by ? named_by : 0,
       .schema_named_by = rows.xid("schema_named_by", row),
       .moved_by = rows.xid("moved_by", row),

@@ -67,7 +67,9 @@ constexpr const char* expression_query = R"(
      SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'))))";
 
 constexpr const char* columns_array = R"(
-  ARRAY(SELECT ROW(a.attnum, a.attname, a.atttypid, a.atttypmod, a.attisdropped, a.attnotnull,
+  ARRAY(SELECT ROW(a.attnum, a.attname, a.atttypid, a.atttypmod, a.attisdropped,
+                   a.attnotnull AND (a.attrelid, a.attnum) NOT IN (
+                     SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated),
                    {has_missing}, a.attidentity, {generated},
                    a.xmin = {created}.xmin AND a.cmin = {created}.cmin, a.xmin, {expression})
         FROM pg_attribute a WHERE a.attrelid = {table} AND a.attnum > 0 ORDER BY a.attnum))";
@@ -97,7 +99,7 @@ constexpr const char* tables_query = R"(
   SELECT c.oid, c.relnamespace, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname) AS in_sql,
          c.relkind, c.relreplident, c.relpersistence = 'u' AS is_unlogged,
          c.relkind = 'r' AND c.relhassubclass AS has_children, {has_column_list} AS has_column_list,
-         born.xmin AS created_by,
+         born.xmin AS created_by, c.xmin AS written_by,
          CASE WHEN age(born.xmin) NOT BETWEEN 0 AND age(n.xmin) THEN n.xmin END AS schema_named_by,
          (SELECT xmin FROM pg_type WHERE oid = c.reltype) AS named_by,
          (SELECT d.xmin FROM pg_depend d WHERE (d.classid, d.objid, d.objsubid) = (c.tableoid, c.oid, 0)

@@ -59,11 +59,9 @@ Fingerprint decode_thin(const json& fields, TableState& table) {
 }  // namespace
 
 std::string encode(const OverallState& overall) {
-  json fields{{"version", states_version},
-              {"last_lsn", overall.last_lsn.value()},
-              {"last_seq", overall.last_seq},
-              {"horizon", overall.horizon},
-              {"reloads", overall.reloads}};
+  json fields{{"version", states_version},    {"last_lsn", overall.last_lsn.value()},
+              {"last_seq", overall.last_seq}, {"horizon", overall.horizon},
+              {"reloads", overall.reloads},   {"options", overall.options}};
   if (const auto& ledger = overall.ledger)
     fields["ledger"] = {ledger->deleted, ledger->entries, ledger->last_entry, ledger->owed};
   return fields.dump();
@@ -73,7 +71,7 @@ OverallState decode_overall(const std::string& text) {
   const json fields = parse_stored_json(text);
   require_known_format("the backfill's progress", fields.at("version"), states_version);
   OverallState overall{Lsn{fields.at("last_lsn").get<std::uint64_t>()}, fields.at("last_seq"),
-                       fields.at("horizon"), fields.at("reloads")};
+                       fields.at("horizon"), fields.at("reloads"), fields.value("options", 0U)};
   if (const auto ledger = fields.find("ledger"); ledger != fields.end())
     overall.ledger = {ledger->at(0), ledger->at(1), ledger->at(2), ledger->at(3)};
   return overall;

@@ -107,7 +107,7 @@ void TableStates::store() {
 
 void TableStates::note_gap() {
   // Positions and transactions may be another cluster's from here on.
-  edit_overall() = {.reloads = overall_.reloads};
+  edit_overall() = {.reloads = overall_.reloads, .options = overall_.options};
   for (const auto& [name, table] : tables_)
     edit(name) = {.fingerprint = table.fingerprint, .due = copy_reason::gap};
   store();

@@ -29,6 +29,9 @@ std::string types(const std::string& oids, const std::set<catalog::TypeKey>& ask
                   int server_version);
 catalog::DataType type_at(const Result& rows, int row, const Encoding& encoding);
 
+inline constexpr const char* with_defaults_of_own_types =
+    "SELECT attrelid FROM pg_attribute WHERE atthasdef AND atttypid >= 16384";
+
 /// Three statements.
 std::string publications(int server_version);
 /// Sets the update's publications to those of these names, and its entries.

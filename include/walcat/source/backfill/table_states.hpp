@@ -76,6 +76,8 @@ struct OverallState {
   catalog::Xid horizon = 0;
   /// The patterns of --reload that have yet to be applied.
   std::set<std::string> reloads;
+  /// A CRC of the output options of the last run with a backfill.
+  std::uint32_t options = 0;
   /// Nothing before the first review.
   std::optional<catalog::EntryLedger> ledger;
 };
