@@ -26,6 +26,7 @@ struct Detached {
     catalog.apply(update_at(100, detacher - 50,
                             is_seen_before ? std::vector{root, part} : std::vector{root}));
     part.parent = 0;
+    part.written_by = detacher;
     for (Column& column : part.columns) alter(column, detacher);
     catalog.apply(update_at(200, detacher + 50, {part}));
   }

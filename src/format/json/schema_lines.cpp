@@ -115,6 +115,8 @@ SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
   std::vector<std::string> columns;
   std::vector<std::string> stored;
   std::uint32_t crc = 0;
+  // An expression has to name the types as the line does, which is as they are today.
+  const auto today = table.relation ? context_.catalog().table(table.relation->oid) : nullptr;
   for (const change::Column& column : table.columns) {
     if (column.hidden) continue;
     const catalog::DataType* const type = context_.type_of(column);
@@ -124,7 +126,9 @@ SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
         type_members(type, is_dropped ? column.name_of_dropped_type() : column.type_in_sql,
                      context_.catalog()),
         table.has_key && column.in_key, catalog_members(column.in_catalog));
-    const std::string expressions = expression_members(column.in_catalog);
+    const catalog::Column* const latest = today ? today->column(column.number()) : nullptr;
+    const std::string expressions =
+        expression_members(latest != nullptr && !latest->is_dropped ? latest : column.in_catalog);
     columns.push_back(fmt::format("{{{},{}}}", members, expressions));
     stored.push_back(fmt::format("{{{}}}", members));
     crc = extend_crc(crc, expressions);
