@@ -122,7 +122,8 @@ tidy() {
   cmake --preset lint >/dev/null
   find "build/UnifiedSource/$1" -name 'unity_*.cxx' -print0 |
     xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/UnifiedSource \
-      --config-file="$2" --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes="${3:-10000}"}
+      --config-file="$2" --extra-arg=-Wno-unknown-warning-option \
+      --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes="${3:-10000}"}
 }
 
 need_build_packages ninja-build libgtest-dev libgmock-dev openssl strace jq curl

@@ -128,18 +128,19 @@ void Catalog::link(const Relation& table, bool is_linked) {
 void Catalog::note_departures(Oid oid) {
   const History& history = histories_.at(oid);
   const Relation& now = history.latest();
-  const Relation* const before =
-      history.versions.size() > 1 ? history.versions.rbegin()[1].table.get() : nullptr;
+  // A table's first file has the number of its OID.
+  const Relation unseen{.file = oid};
+  const Relation& before =
+      history.versions.size() > 1 ? *history.versions.rbegin()[1].table : unseen;
   for (const auto& [parent, how] : unseen_parents(history, before, *this))
     add_former_parent(oid, *parent, how);
-  if (before == nullptr) return;
 
   // Leaving has written the rows of the columns, so the last of their writers is no earlier.
   Xid left_by = 0;
   for (const Column& column : now.live_columns()) {
     if (!is_past(column.altered_by())) left_by = column.altered_by();
   }
-  for (const Oid left : parents_of(*before)) {
+  for (const Oid left : parents_of(before)) {
     if (const History* parent = this->history(left);
         parent != nullptr && !children_.contains({left, oid}))
       add_former_parent(oid, *parent, {.ended_by = left_by});

@@ -4,6 +4,24 @@
 #include <ranges>
 
 namespace walcat::catalog {
+namespace {
+
+/// It may have changed its columns since, so more columns than the parent's prove nothing.
+bool has_columns_of(const std::set<std::string>& columns, const Relation& parent,
+                    const Catalog& catalog) {
+  const auto is_shared = [&](const Column& column) { return columns.contains(column.name); };
+  return std::ranges::any_of(parent.live_columns(), is_shared) &&
+         std::ranges::all_of(parent.live_columns(), [&](const Column& column) {
+           return is_shared(column) || !catalog.is_past(column.altered_by());
+         });
+}
+
+bool has_types_of(const Relation& table, const Relation& parent) {
+  return parent.is_partitioned() && std::ranges::equal(table.live_columns(), parent.live_columns(),
+                                                       {}, &Column::type, &Column::type);
+}
+
+}  // namespace
 
 bool may_have_been_below(const std::set<std::string>& columns, bool has_all, const History& parent,
                          const Catalog& catalog) {
@@ -32,54 +50,38 @@ bool may_have_left(const std::set<std::string>& columns, const std::set<std::str
 }
 
 std::vector<std::pair<const History*, Alias>> unseen_parents(const History& table,
-                                                             const Relation* before,
+                                                             const Relation& before,
                                                              const Catalog& catalog) {
   const Relation& now = table.latest();
-  const bool has_parent = now.parent != 0 || (before != nullptr && before->parent != 0);
+  const auto is_new = [&](Xid writer, Xid earlier) {
+    return writer != earlier && !catalog.is_past(writer);
+  };
+  const bool has_parent = now.parent != 0 || before.parent != 0;
   // The stream has then had each row, with the columns of its time.
-  const bool was_logged = !now.is_unlogged &&
-                          now.file == (before != nullptr ? before->file : now.oid) &&
-                          !now.is_partitioned();
+  const bool was_logged = !now.is_unlogged && now.file == before.file && !now.is_partitioned();
+  const bool has_stayed = now.parent != 0 && !is_new(now.attached_by, before.attached_by);
+  if (has_stayed || (has_parent && was_logged)) return {};
+
   std::set<std::string> columns;
   std::set<std::string> written;
-  Xid left_by = 0;
+  Alias how{.kin = has_parent ? Kin::rival : Kin::parent, .is_guess = true};
   for (const Column& column : now.live_columns()) {
-    const Column* const earlier = before != nullptr ? before->column(column.number) : nullptr;
-    const std::set<std::string> names = table.names_of(column.number);
-    columns.insert(names.begin(), names.end());
-    if (catalog.is_past(column.altered_by()) ||
-        (earlier != nullptr && earlier->altered_by() == column.altered_by()))
-      continue;
-    written.insert(names.begin(), names.end());
-    left_by = column.altered_by();
+    const Column* const earlier = before.column(column.number);
+    columns.merge(table.names_of(column.number));
+    if (!is_new(column.altered_by(), earlier != nullptr ? earlier->altered_by() : 0)) continue;
+    written.merge(table.names_of(column.number));
+    how.ended_by = column.altered_by();
   }
-  const bool has_stayed =
-      now.parent != 0 && (catalog.is_past(now.attached_by) ||
-                          (before != nullptr && before->attached_by == now.attached_by));
-  if (written.empty() || has_stayed || (has_parent && was_logged)) return {};
+  if (written.empty()) return {};
 
-  const bool is_written = !catalog.is_past(now.written_by) &&
-                          (before == nullptr || before->written_by != now.written_by);
-  const auto types_of = [](const Relation& of) {
-    return of.live_columns() | std::views::transform(&Column::type);
-  };
+  const bool may_be_renamed = before.columns.empty() && !was_logged && !has_parent;
   std::vector<std::pair<const History*, Alias>> found;
   for (const History* parent : catalog.parents()) {
     const Relation& above = parent->latest();
-    if (parent == &table || above.oid == now.parent ||
-        !may_have_left(columns, written, is_written, above))
-      continue;
-    // It may have changed its columns since, so more columns than the parent's prove nothing.
-    std::set<std::string> shared = written;
-    std::erase_if(shared, [&](const std::string& name) { return above.column(name) == nullptr; });
-    const bool may_be_renamed = before == nullptr && !was_logged && !has_parent &&
-                                above.is_partitioned() &&
-                                std::ranges::equal(types_of(now), types_of(above));
-    const auto is_shared = [&](const Column& column) {
-      return shared.contains(column.name) || !catalog.is_past(column.altered_by());
-    };
-    if (may_be_renamed || (!shared.empty() && std::ranges::all_of(above.live_columns(), is_shared)))
-      found.emplace_back(parent, Alias{{}, has_parent ? Kin::rival : Kin::parent, true, left_by});
+    if (parent != &table && above.oid != now.parent &&
+        may_have_left(columns, written, is_new(now.written_by, before.written_by), above) &&
+        (has_columns_of(written, above, catalog) || (may_be_renamed && has_types_of(now, above))))
+      found.emplace_back(parent, how);
   }
   return found;
 }

@@ -68,7 +68,8 @@ void Tracker::ask(bool is_demanded) {
 }
 
 void Tracker::wait_for_look() {
-  if (failure_ && is_demanded_) throw Error{*std::exchange(failure_, std::nullopt)};
+  if (auto failure = is_demanded_ ? std::exchange(failure_, std::nullopt) : std::nullopt)
+    throw Error{*std::move(failure)};
   const Instant earliest = answered_at_ + std::max(shortest_pause, cost_ * pause_per_cost);
   if (!is_reading_ && now_() < earliest) throw NotReady{{.deadline = earliest}};
   if (!is_reading_) ask(/*is_demanded=*/true);

@@ -26,6 +26,27 @@ Table as_described(Table table) {
   return table;
 }
 
+/// No other transaction can change a table before the one that has created it commits.
+void note_creation(Oid table, Xid changer, catalog::Catalog& catalog) {
+  const catalog::History* const history = catalog.history(table);
+  if (history == nullptr || history->latest().may_be_created_in(changer)) return;
+  if (const Xid creator = history->latest().created_by; !catalog.is_past(creator))
+    catalog.note_commit(creator);
+}
+
+void link_to_catalog(Table& table, const Placement::Candidate* found) {
+  table.relation = nullptr;
+  if (found == nullptr) return;
+  table.relation = found->version ? found->version : found->history->versions.back().table;
+  for (Column& column : table.columns) {
+    if (!found->version) {
+      column.in_catalog = table.relation->column(column.name);
+    } else if (const auto& matches = found->columns[column.index]; !matches.empty()) {
+      column.in_catalog = matches.front();
+    }
+  }
+}
+
 }  // namespace
 
 Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context)
@@ -95,26 +116,11 @@ void Annotator::renew(Described& described) {
     context_.tracker.require(types);
   }
 
-  // No other transaction can change a table before the one that has created it commits.
-  if (const catalog::History* history = context_.catalog().history(table.oid)) {
-    const catalog::Relation& latest = history->latest();
-    if (!latest.may_be_created_in(moment_.xid) && !context_.catalog().is_past(latest.created_by))
-      context_.catalog().note_commit(latest.created_by);
-  }
+  note_creation(table.oid, moment_.xid, context_.catalog());
   const bool is_complete = !context_.tracker.misses_ddl_of(moment_.xid);
   const Placement placement{table, described.version, moment_.xid, is_complete, context_.catalog()};
   const Placement::Candidate* const found = placement.only();
-  table.relation = nullptr;
-  if (found != nullptr) {
-    table.relation = found->version ? found->version : found->history->versions.back().table;
-    for (Column& column : table.columns) {
-      if (!found->version) {
-        column.in_catalog = table.relation->column(column.name);
-      } else if (const auto& matches = found->columns[column.index]; !matches.empty()) {
-        column.in_catalog = matches.front();
-      }
-    }
-  }
+  link_to_catalog(table, found);
 
   table.is_wanted = !filter_.names_anything() || table_filter_.wants(table, placement.lineage);
   if (table.is_wanted && filter_.names_columns()) {

@@ -80,9 +80,13 @@ Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Re
   }
 
   is_open = known == nullptr || !candidates.front().version || !is_complete;
-  if (!is_open && candidates.front().version->parent != 0 &&
-      catalog.is_past(candidates.front().version->attached_by))
-    return;
+  add_possible_parents(known, names, catalog);
+}
+
+void Placement::add_possible_parents(const History* known, const std::set<std::string>& names,
+                                     const catalog::Catalog& catalog) {
+  const catalog::Relation* const version = is_open ? nullptr : candidates.front().version.get();
+  if (version != nullptr && version->parent != 0 && catalog.is_past(version->attached_by)) return;
   std::set<std::string> written;
   for (std::size_t index = 0; index < columns.names.size(); ++index) {
     const auto is_written = [&](const catalog::Column* column) {
@@ -92,7 +96,7 @@ Placement::Placement(const Table& table, const std::shared_ptr<const catalog::Re
       written.emplace(columns.names[index]);
   }
   if (written.empty()) return;
-  const bool is_written = is_open || !catalog.is_past(candidates.front().version->written_by);
+  const bool is_written = version == nullptr || !catalog.is_past(version->written_by);
   for (const History* parent : catalog.parents()) {
     // A parent that is gone may have been given any columns first, but so would a known table.
     const bool fits_any = parent->latest().is_partitioned() &&

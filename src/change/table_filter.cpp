@@ -183,49 +183,51 @@ void TableFilter::hide_column(const Table& table, Column& column, const Lineage&
 }
 
 void TableFilter::remember(const Table& table, const Placement& placement) const {
-  catalog::Catalog& catalog = context_.catalog();
   const Placement::Candidate* const only = placement.only();
-  const bool is_gone = placement.candidates.empty() || (only != nullptr && !only->version);
-  if (is_gone) {
-    const bool has_exclusions = placement.lineage.excluding_table(filter_) != nullptr ||
-                                std::ranges::any_of(table.columns, &Column::excluded);
-    if (!has_exclusions || !table.has_all_columns) return;
-    const catalog::Relation described =
-        as_relation(table, only != nullptr ? only->history : nullptr);
-    if (only != nullptr && only->history->latest() == described) return;
-    const ColumnNames names = column_names(table, placement);
-    std::map<catalog::ColumnNumber, std::set<std::string>> aliases;
-    for (const Column& column : table.columns) {
-      if (column.excluded)
-        aliases[described.columns[column.index].number] = names.likely[column.index];
-    }
-    catalog.describe_gone(described, std::move(aliases));
+  const ColumnNames names = table.hides_columns ? column_names(table, placement) : ColumnNames{};
+  if (!placement.candidates.empty() && (only == nullptr || only->version)) {
+    for (const Placement::Candidate& candidate : placement.candidates)
+      remember_names(table, placement, candidate, names);
     return;
   }
 
-  const ColumnNames names = table.hides_columns ? column_names(table, placement) : ColumnNames{};
-  for (const auto& [history, version, columns] : placement.candidates) {
-    const Oid oid = history->latest().oid;
-    const auto keep_guess = [&](const Entry* entry) {
-      if (entry != nullptr && entry->is_guess)
-        catalog.add_alias(oid, {entry->name, entry->kin, true});
-    };
-    keep_guess(placement.lineage.excluding_table(filter_));
-    if (version && version->name != table.name)
-      catalog.add_alias(oid, {.name = table.name, .is_guess = placement.is_open});
-    for (std::size_t index = 0; index < columns.size(); ++index) {
-      const Column& column = table.columns[index];
-      for (const std::string& name :
-           column.excluded ? names.likely[index] : std::set{column.name}) {
-        if (!excluded_names_.matches({name})) continue;
-        keep_guess(placement.lineage.excluding_column(filter_, name));
-        const auto is_known_by_it = [&, of = history](const catalog::Column* match) {
-          return of->names_of(match->number).contains(name);
-        };
-        if (std::ranges::any_of(columns[index], is_known_by_it)) continue;
-        for (const catalog::Column* match : columns[index])
-          catalog.add_column_alias(oid, match->number, name);
-      }
+  const bool has_exclusions = placement.lineage.excluding_table(filter_) != nullptr ||
+                              std::ranges::any_of(table.columns, &Column::excluded);
+  if (!has_exclusions || !table.has_all_columns) return;
+  const catalog::Relation gone = as_relation(table, only != nullptr ? only->history : nullptr);
+  if (only != nullptr && only->history->latest() == gone) return;
+  std::map<catalog::ColumnNumber, std::set<std::string>> aliases;
+  for (const Column& column : table.columns) {
+    if (column.excluded) aliases[gone.columns[column.index].number] = names.likely[column.index];
+  }
+  context_.catalog().describe_gone(gone, std::move(aliases));
+}
+
+void TableFilter::remember_names(const Table& table, const Placement& placement,
+                                 const Placement::Candidate& candidate,
+                                 const ColumnNames& names) const {
+  catalog::Catalog& catalog = context_.catalog();
+  const Oid oid = candidate.history->latest().oid;
+  const auto keep_guess = [&](const Entry* entry) {
+    if (entry != nullptr && entry->is_guess)
+      catalog.add_alias(oid, {entry->name, entry->kin, true});
+  };
+  keep_guess(placement.lineage.excluding_table(filter_));
+  if (!candidate.version) return;
+  if (candidate.version->name != table.name)
+    catalog.add_alias(oid, {.name = table.name, .is_guess = placement.is_open});
+  for (const Column& column : table.columns) {
+    const auto& matches = candidate.columns[column.index];
+    for (const std::string& name :
+         column.excluded ? names.likely[column.index] : std::set{column.name}) {
+      if (!excluded_names_.matches({name})) continue;
+      keep_guess(placement.lineage.excluding_column(filter_, name));
+      const auto is_known_by_it = [&](const catalog::Column* match) {
+        return candidate.history->names_of(match->number).contains(name);
+      };
+      if (std::ranges::any_of(matches, is_known_by_it)) continue;
+      for (const catalog::Column* match : matches)
+        catalog.add_column_alias(oid, match->number, name);
     }
   }
 }

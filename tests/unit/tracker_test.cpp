@@ -13,7 +13,7 @@ using namespace catalog;
 using namespace std::chrono_literals;
 
 class Looks : public ::testing::Test, public Reader {
- protected:
+ public:
   void ask(const Request& request) override {
     ++asked;
     last_request = request;
@@ -30,6 +30,7 @@ class Looks : public ::testing::Test, public Reader {
 
   Watch watch() const override { return {}; }
 
+ protected:
   /// How long the stream waits for a look that follows the transaction.
   Duration wait_for(Xid xid) {
     for (const Instant start = now;; now += 1ms) {

@@ -23,10 +23,10 @@ bool may_have_left(const std::set<std::string>& columns, const std::set<std::str
                    bool is_table_written, const Relation& parent);
 
 /// The parents in which the table's latest version may have got rows that the stream does not
-/// bring, each as for `Catalog::add_former_parent`. `before` is null if no look has shown the table
+/// bring, each as for `Catalog::add_former_parent`. `before` has no columns if no look has shown it
 /// yet.
 std::vector<std::pair<const History*, Alias>> unseen_parents(const History& table,
-                                                             const Relation* before,
+                                                             const Relation& before,
                                                              const Catalog& catalog);
 
 /// For each of a child's columns, the names that it may have had in the parent.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "walcat/catalog/column_match.hpp"
@@ -34,6 +36,10 @@ struct Placement {
   /// The table may be one of which the catalog has not shown all.
   bool is_open = false;
   Lineage lineage;
+
+ private:
+  void add_possible_parents(const catalog::History* known, const std::set<std::string>& names,
+                            const catalog::Catalog& catalog);
 };
 
 }  // namespace walcat::change

@@ -38,6 +38,8 @@ class TableFilter {
  private:
   void hide_column(const Table& table, Column& column, const Lineage& lineage,
                    const ColumnNames& names, bool is_open) const;
+  void remember_names(const Table& table, const Placement& placement,
+                      const Placement::Candidate& candidate, const ColumnNames& names) const;
   void report_lost(const Table& table, const Lineage& lineage) const;
 
   const FilterSettings& filter_;

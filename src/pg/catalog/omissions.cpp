@@ -27,12 +27,12 @@ bool is_published(const Survey& survey, const catalog::Relation& table) {
 }
 
 /// Whether the table inherits, at any level, from one that is published and wanted.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the inheritance
 bool has_fed_base(const Survey& survey, const catalog::Relation& table) {
-  for (const catalog::Oid oid : table.bases) {
-    const auto base = survey.catalog().table(oid);
-    if ((is_published(survey, *base) && survey.is_wanted(*base)) || has_fed_base(survey, *base))
-      return true;
+  for (std::vector bases = table.bases; !bases.empty();) {
+    const auto base = survey.catalog().table(bases.back());
+    if (is_published(survey, *base) && survey.is_wanted(*base)) return true;
+    bases.pop_back();
+    bases.insert(bases.end(), base->bases.begin(), base->bases.end());
   }
   return false;
 }

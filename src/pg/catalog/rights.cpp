@@ -93,6 +93,10 @@ Findings examine_rights(Connection& connection, const Survey& survey, const Copy
   if (connection.server_version() < since::slot_copies) return {};  // It has no copies.
   const catalog::Publications& publications = survey.publications();
   const Result rows = connection.query(obstacles_query, "check the rights");
+  const auto [of_policies, by_policies] =
+      copying.row_security
+          ? std::pair<const char*, Obstacle>{"lacks_rights_for_policies", Obstacle::policy_objects}
+          : std::pair<const char*, Obstacle>{"has_policies", Obstacle::policies};
   std::map<Obstacle, TableList> obstacles;
   for (int row = 0; row < rows.rows(); ++row) {
     const auto found = survey.catalog().table(rows.oid("oid", row));
@@ -103,10 +107,7 @@ Findings examine_rights(Connection& connection, const Survey& survey, const Copy
     if (rows.is_true("lacks_all_columns", row) ||
         reads_any(rows.value("barred_columns", row), table, survey))
       obstacles[Obstacle::columns].push_back(&table);
-    if (rows.is_true("has_policies", row) && !copying.row_security)
-      obstacles[Obstacle::policies].push_back(&table);
-    if (rows.is_true("lacks_rights_for_policies", row) && copying.row_security)
-      obstacles[Obstacle::policy_objects].push_back(&table);
+    if (rows.is_true(of_policies, row)) obstacles[by_policies].push_back(&table);
     if (rows.is_true("lacks_key_operators", row) && !publications.empty())
       obstacles[Obstacle::key_operators].push_back(&table);
   }

@@ -165,7 +165,7 @@ class Decoder final : public MessageHandler {
     const Oid oid = table.table->oid;
     descriptions_[oid] = message;
     just_described_ = {just_described_.second, oid};
-    tables_.get(oid, [&] { return table; }) = table;
+    tables_.get(oid, [&] { return Described{table}; }) = table;
   }
 
   Table described_by(std::string_view message) {

@@ -81,12 +81,13 @@ class Inspector {
 
   /// The members whose emptiness can prove something, now or at a later look.
   static std::vector<Oid> worth_measuring(const Case& one) {
+    const bool is_partition = one.part && one.part->source.table->parent != 0;
     std::vector<Oid> oids;
     for (const auto& [oid, member] : one.now->members) {
       const bool is_known =
           one.before && one.before->members.contains(oid) && one.before->members.at(oid) == member;
       if (member.file != 0 && !is_known &&
-          (member.toast == 0 || one.now->is_partitioned() || one.part->source.table->parent != 0))
+          (member.toast == 0 || one.now->is_partitioned() || is_partition))
         oids.push_back(oid);
     }
     return oids;
@@ -114,7 +115,7 @@ class Inspector {
     std::map<Oid, Case*> asked;
     std::vector<snapshot::Part> parts;
     for (Case* one : cases) {
-      if (one->must_wait || (!one->needs_plan && !is_doubted(*one))) continue;
+      if (!one->part || one->must_wait || (!one->needs_plan && !is_doubted(*one))) continue;
       asked[one->now->oid] = one;
       parts.push_back(*one->part);
     }

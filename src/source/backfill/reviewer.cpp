@@ -142,8 +142,7 @@ void Reviewer::ask() {
   const bool has_room =
       context_.copies.all().size() < most_cases || !context_.copies.has_any_without_failure();
   while (asked_.size() < most_cases && (!to_check_.empty() || (has_room && !to_plan_.empty()))) {
-    std::set<Name>& queue = to_check_.empty() ? to_plan_ : to_check_;
-    const Name name = *queue.begin();
+    const Name name = *(to_check_.empty() ? to_plan_ : to_check_).begin();
     std::optional<Case> one = case_for(name);
     to_check_.erase(name);
     to_plan_.erase(name);

@@ -128,11 +128,12 @@ void Verdicts::plan(const Case& one) {
           "table {} has no usable key, so it is copied whole at one point, and the stream waits "
           "meanwhile",
           quoted(name));
-    for (const change::Column& column : one.part->table->columns) {
+    const change::Table& table = *one.plan->part.table;
+    for (const change::Column& column : table.columns) {
       if (!column.hidden &&
           catalog::TypeRows{column.type_oid, context_.changes.catalog()}.names_objects())
         context_.changes.warnings.warn(
-            column_subject(*one.part->table, column) +
+            column_subject(table, column) +
             " holds the names of other objects, and the output does not follow their renames");
     }
   }

@@ -31,6 +31,21 @@ pg::Result create_exporting_slot(pg::Connection& replication) {
   }
 }
 
+Lsn take_snapshot(pg::QueryWorker& worker, const snapshot::Scope& scope,
+                  const WholeReader::Request& request) {
+  pg::Parameters parameters = worker.parameters();
+  if (request.uses_slot) parameters.keywords.emplace_back("replication", "database");
+  // The slot goes with this connection, once the snapshot has been taken up.
+  pg::Connection second = pg::open_helper_connection(
+      parameters, worker.waiter(),
+      request.uses_slot ? pg::Connection::Kind::logical : pg::Connection::Kind::ordinary);
+  const pg::Result slot = request.uses_slot ? create_exporting_slot(second) : pg::Result{};
+  snapshot::take_up_snapshot(worker.connection(), worker.parameters(), slot.value("snapshot_name"),
+                             scope);
+  return request.uses_slot ? slot.lsn("consistent_point")
+                           : BoundReader{}.read(second, request.passed).position;
+}
+
 }  // namespace
 
 WholeReader::Start WholeReader::begin(pg::QueryWorker& worker, const snapshot::Scope& scope,
@@ -52,21 +67,6 @@ WholeReader::Start WholeReader::begin(pg::QueryWorker& worker, const snapshot::S
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::snapshot_disturbed ? outdated : failed, error.what()};
   }
-}
-
-Lsn WholeReader::take_snapshot(pg::QueryWorker& worker, const snapshot::Scope& scope,
-                               const Request& request) {
-  pg::Parameters parameters = worker.parameters();
-  if (request.uses_slot) parameters.keywords.emplace_back("replication", "database");
-  // The slot goes with this connection, once the snapshot has been taken up.
-  pg::Connection second = pg::open_helper_connection(
-      parameters, worker.waiter(),
-      request.uses_slot ? pg::Connection::Kind::logical : pg::Connection::Kind::ordinary);
-  const pg::Result slot = request.uses_slot ? create_exporting_slot(second) : pg::Result{};
-  snapshot::take_up_snapshot(worker.connection(), worker.parameters(), slot.value("snapshot_name"),
-                             scope);
-  return request.uses_slot ? slot.lsn("consistent_point")
-                           : BoundReader{}.read(second, request.passed).position;
 }
 
 WholeReader::Block WholeReader::read(pg::QueryWorker& worker, std::uint64_t most_rows) {

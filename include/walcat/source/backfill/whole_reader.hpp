@@ -40,8 +40,6 @@ class WholeReader {
   void end(pg::QueryWorker& worker);
 
  private:
-  Lsn take_snapshot(pg::QueryWorker& worker, const snapshot::Scope& scope, const Request& request);
-
   std::unique_ptr<snapshot::Reader> reader_;
 };
 
