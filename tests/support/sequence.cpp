@@ -189,8 +189,9 @@ class Composer {
 
   std::vector<Sequence::Transaction> in_transactions() {
     const auto needs_its_own = [](const std::string& statement) {
-      return statement.starts_with("VACUUM") || statement.starts_with("REPACK") ||
-             contains(statement, "CONCURRENTLY");
+      // A TRUNCATE after SET TABLESPACE empties the indexes for good, even if both are rolled back.
+      return contains(statement, "TABLESPACE") || statement.starts_with("VACUUM") ||
+             statement.starts_with("REPACK") || contains(statement, "CONCURRENTLY");
     };
     const std::size_t percent = any(std::vector<std::size_t>{0, 20, 80});
     std::vector<Sequence::Transaction> transactions;

@@ -97,7 +97,7 @@ class SequenceBatch {
     SequencePlayer player;
     SequenceJudge judge;
     std::string output;
-    /// It has answered a stop with --keep-table, whether or not that was true.
+    /// It has answered a stop with --keep-table or --keep-column, whether or not that was true.
     bool may_have_lied = false;
   };
 
@@ -139,11 +139,21 @@ class SequenceBatch {
   /// have had an excluded parent too. False if this is no such stop.
   bool cure(const std::string& error, const std::vector<std::string>& tables) {
     Member& member = members_.at(seed_in(tables.front()));
-    if (contains(error, "--key")) return member.player.cure_identities();
+    // A table of another sequence may have given the excluded column the name of a key's column.
+    if (contains(error, "--key")) {
+      return member.player.cure_identities() ||
+             (setting_.has_exclusions &&
+              answer(member, fmt::format("--keep-column={0}.id,{0}.part,{0}.n", tables.front())));
+    }
     if (!contains(error, "was a partition of")) return false;
     // Each sequence has tables like those of the others, but moves none between them.
     if (seed_in(tables.back()) == seed_in(tables.front())) member.may_have_lied = true;
     return answers_.insert("--keep-table=" + tables.front()).second;
+  }
+
+  bool answer(Member& member, const std::string& option) {
+    member.may_have_lied = true;
+    return answers_.insert(option).second;
   }
 
   void read_messages(const std::string& messages) {

@@ -167,8 +167,8 @@ class PublicationExamination {
     for (const Relation* named : std::views::reverse(ancestry)) {
       std::set<ColumnNames> variants;
       for (const Publication& publication : survey_.publications()) {
-        if (publication.published_as(ancestry) == named)
-          variants.insert(sent_columns(*named, publication));
+        if (const Relation* as = publication.published_as(ancestry); as != nullptr && as == named)
+          variants.insert(sent_columns(*as, publication));
       }
       if (variants.size() > 1) flaws_[Flaw::column_conflict].push_back(named);
       if (!variants.empty()) return;
