@@ -1,12 +1,10 @@
 // write_manual FRAME FOLDER writes the man page and the completions, from the table that
 // the program parses by. The build runs it.
-#include <algorithm>
 #include <fstream>
 #include <iostream>
 #include <span>
 #include <sstream>
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"

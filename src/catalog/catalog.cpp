@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cassert>
 #include <limits>
-#include <ranges>
 
 #include "walcat/catalog/lookalikes.hpp"
 

@@ -1,7 +1,6 @@
 #include "walcat/catalog/column_match.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace walcat::catalog {
 namespace {

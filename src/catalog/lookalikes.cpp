@@ -1,7 +1,6 @@
 #include "walcat/catalog/lookalikes.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace walcat::catalog {
 namespace {

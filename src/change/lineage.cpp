@@ -1,7 +1,6 @@
 #include "walcat/change/lineage.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <tuple>
 
 #include <fmt/format.h>

@@ -1,7 +1,5 @@
 #include "walcat/change/selector.hpp"
 
-#include <utility>
-
 namespace walcat::change {
 
 void Selector::begin(const Transaction& transaction) {

@@ -1,7 +1,6 @@
 #include "walcat/change/structures.hpp"
 
 #include <memory>
-#include <string>
 
 namespace walcat::change {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <cassert>
 #include <cstring>
-#include <memory>
 #include <optional>
 #include <utility>
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <iterator>
-#include <memory>
 
 namespace walcat::value {
 namespace {

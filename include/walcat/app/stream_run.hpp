@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "walcat/app/backfill_run.hpp"
 #include "walcat/app/catalog_session.hpp"

@@ -1,8 +1,5 @@
 #include "walcat/pg/catalog/catalog_query.hpp"
 
-#include <algorithm>
-#include <ranges>
-
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"

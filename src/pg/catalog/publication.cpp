@@ -1,7 +1,6 @@
 #include "walcat/pg/catalog/publication.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include <fmt/format.h>

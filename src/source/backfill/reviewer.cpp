@@ -1,7 +1,6 @@
 #include "walcat/source/backfill/reviewer.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include <fmt/format.h>
 

@@ -1,7 +1,5 @@
 #include "walcat/source/backfill/verdicts.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "walcat/base/log.hpp"

@@ -1,6 +1,5 @@
 #include "walcat/source/backfill/whole_reader.hpp"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include "walcat/pg/client/connector.hpp"

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
-#include <vector>
 
 #include "walcat/catalog/tracker.hpp"
 #include "walcat/pg/client/connection.hpp"

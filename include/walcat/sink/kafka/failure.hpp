@@ -2,7 +2,6 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include <string>
 #include <string_view>
 
 #include "walcat/base/error.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "walcat/catalog/visibility.hpp"
 #include "walcat/pg/client/connection.hpp"
 #include "walcat/pg/client/query_worker.hpp"
