@@ -16,8 +16,8 @@ constexpr Duration longest_wait_for_commit = 1s;
 // However often the stream asks, looking takes at most a fifth of one of the server's cores.
 constexpr Duration shortest_pause = 10ms;
 constexpr int pause_per_cost = 4;
-// Looks that nobody waits for take a thirtieth, but are never further apart than this.
-constexpr int interval_per_cost = 30;
+// Looks that nobody waits for take a fiftieth, but are never further apart than this.
+constexpr int interval_per_cost = 50;
 constexpr Duration longest_interval = 8s;
 
 }  // namespace

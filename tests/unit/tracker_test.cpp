@@ -80,7 +80,7 @@ TEST_F(Looks, ThatNobodyWaitsForAreRarerTheMoreTheyCost) {
   idle_for(60s);
   EXPECT_EQ(std::exchange(asked, 0), 30);
   cost = 100ms;
-  idle_for(62s);
+  idle_for(102s);
   EXPECT_EQ(std::exchange(asked, 0), 20);
   cost = 2s;
   idle_for(100s);

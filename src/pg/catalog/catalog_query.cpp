@@ -20,12 +20,16 @@ class CatalogQuery::Looker {
     known_types_ = array_of(rows);
   }
 
-  /// Most looks find nothing, in one round trip and without a transaction.
+  /// Most looks find nothing, in one round trip and without a transaction. While DDL keeps coming,
+  /// that would only double the work.
   void look() {
     const bool needs_transaction = connection_.is_idle();
     const bool has_questions = !types_.empty() || request_.origins || request_.utc_offsets_from;
-    if (needs_transaction && !is_first() && !has_questions && !find_changes("")) return;
-    find_changes(needs_transaction ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" : "");
+    const bool expects_nothing = !is_first() && !has_questions && !query_.seen_.has_found_changes;
+    if (needs_transaction && expects_nothing && !find_changes("")) return;
+    const bool has_changes =
+        find_changes(needs_transaction ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" : "");
+    seen.has_found_changes = has_changes && !is_first();
     if (!is_first() && seen.tables_digest != query_.seen_.tables_digest) find_dropped();
     describe(needs_transaction ? "; COMMIT" : "");
   }

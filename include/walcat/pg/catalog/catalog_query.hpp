@@ -24,6 +24,7 @@ class CatalogQuery {
     std::string snapshot;
     std::string tables_digest;
     std::string publications_digest;
+    bool has_found_changes = false;
   };
   class Looker;
 
