@@ -70,18 +70,22 @@ void measure_backfill(Bench& bench) {
   fill(bench, 10'000'000, "md5(n::text)");
   std::vector<double> snapshot;
   std::vector<double> backfill;
+  std::vector<double> baseline;
   std::vector<double> delays;
   double megabytes = 0;
   for (int round = 0; round < bench.rounds(); ++round) {
     snapshot.push_back(time_copy(bench, walcat_program(), {"--snapshot"}).seconds);
     const Run run = time_copy(bench, walcat_program(), {"--backfill"});
     backfill.push_back(run.seconds);
+    if (const auto program = baseline_program())
+      baseline.push_back(time_copy(bench, *program, {"--backfill"}).seconds);
     megabytes = std::max(megabytes, run.megabytes);
     time_live_changes(bench, delays);
   }
   bench.judge(fmt::format("10M rows take {:.2f} s, of at most twice the {:.2f} s of --snapshot",
                           median(backfill), median(snapshot)),
               median(backfill) <= 2 * median(snapshot));
+  if (!baseline.empty()) fmt::print("  the baseline takes {:.2f} s\n", median(baseline));
   bench.judge(fmt::format("{} live changes take {:.1f} ms, and at p99 {:.1f} ms, of at most 100",
                           delays.size(), median(delays), quantile(delays, 0.99)),
               quantile(delays, 0.99) <= 100);
