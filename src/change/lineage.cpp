@@ -222,7 +222,8 @@ void require_same_filter(const catalog::Relation& partition, Lineage of_partitio
     if (has_guesses && of_partition.excluding_column(filter, column.name) == nullptr) continue;
     if (of_root != nullptr && of_partition.hides(filter, column) && !above.hides(filter, *of_root))
       refuse(fmt::format("column \"{}\" of ", printable(column.name)),
-             "Name the root in --exclude-column, or only the column");
+             "Name the root or only the column in --exclude-column, or, if only an earlier name "
+             "excludes the column, name it in --keep-column");
   }
 }
 

@@ -158,6 +158,15 @@ TEST_F(RowKeys, ThatAreHiddenStopOnlyABackfillAtADelete) {
   expect_stop_at("t", hidden);
 }
 
+TEST_F(RowKeys, AreNotReplacedByAnOldRowThatShowsNoColumn) {
+  const Words hidden{"--exclude-column=t.*"};
+  db.sql("ALTER TABLE t REPLICA IDENTITY FULL");
+  insert(1);
+  ASSERT_THAT(drain(hidden), exits(0));
+  db.sql("DELETE FROM t");
+  expect_stop_at("t", hidden);
+}
+
 TEST_F(RowKeys, ThatTheUserVouchesForEndAStop) {
   create_root_without_key("r");
   db.sql("INSERT INTO r VALUES (1, 1), (2, 2)");

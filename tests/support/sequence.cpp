@@ -98,7 +98,8 @@ class Composer {
 
   void set_up() {
     const Names names = choose_names();
-    add("CREATE SCHEMA $s", names);
+    // After a DROP SCHEMA, what the sequence creates must not land among the helpers.
+    add("CREATE SCHEMA $s; CREATE SCHEMA $s_spare", names);
     create_tables(names);
     const bool is_full = add_identity(names);
     if (shape_.setting.publishing == Publishing::own) create_publication(names, is_full);

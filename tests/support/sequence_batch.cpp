@@ -136,7 +136,7 @@ class SequenceBatch {
   }
 
   /// walcat rightly stops at a change that nothing identifies, and at one of a partition that may
-  /// have had an excluded parent too. False if this is no such stop.
+  /// have had an excluded parent or column too. False if this is no such stop.
   bool cure(const std::string& error, const std::vector<std::string>& tables) {
     Member& member = members_.at(seed_in(tables.front()));
     // A table of another sequence may have given the excluded column the name of a key's column.
@@ -145,6 +145,9 @@ class SequenceBatch {
              (setting_.has_exclusions &&
               answer(member, fmt::format("--keep-column={0}.id,{0}.part,{0}.n", tables.front())));
     }
+    if (contains(error, "--keep-column"))
+      return answer(member,
+                    fmt::format("--keep-column={}.{}", tables.front(), split(error, '"')[1]));
     if (!contains(error, "was a partition of")) return false;
     // Each sequence has tables like those of the others, but moves none between them.
     if (seed_in(tables.back()) == seed_in(tables.front())) member.may_have_lied = true;

@@ -37,8 +37,8 @@ bool SequencePlayer::cure_identities() {
 }
 
 void SequencePlayer::enter() {
-  const std::string path =
-      fmt::format("SET search_path = {0}, {0}_renamed, {0}_other, helpers", sequence_.schema());
+  const std::string path = fmt::format(
+      "SET search_path = {0}, {0}_renamed, {0}_other, {0}_spare, helpers", sequence_.schema());
   session_(path);
   if (script_.empty()) script_ = as_script_line(path);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -89,7 +90,10 @@ struct Table {
   bool logs_whole_rows = false;
 
   /// Whether a consumer can tell which row an update or a delete is for.
-  bool identifies_rows() const { return (has_key && logs_key) || logs_whole_rows; }
+  bool identifies_rows() const { return (has_key && logs_key) || shows_old_rows(); }
+  bool shows_old_rows() const {
+    return logs_whole_rows && !(hides_columns && std::ranges::all_of(columns, &Column::hidden));
+  }
 };
 
 /// A decoder's hold on a table. It makes a new one for each description.

@@ -36,7 +36,7 @@ void StreamObserver::begin(const change::Transaction& transaction) {
 bool StreamObserver::admits(const change::Change& change) {
   const change::Table& table = *change.table;
   if (change.op == change::Op::insert || change.op == change::Op::truncate || has_key(change) ||
-      (table.logs_whole_rows && change.old_row != nullptr && !is_damaged(change.old_row)) ||
+      (table.shows_old_rows() && change.old_row != nullptr && !is_damaged(change.old_row)) ||
       !context_.settings.scope.format_wants(table.name))
     return true;
 
