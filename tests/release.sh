@@ -73,8 +73,8 @@ sequence_run() {
 sequences() {
   rm -rf build/sequences
   mkdir build/sequences
-  local runs=12
-  local share=$(((${WALCAT_SEQUENCES:-100000} + runs - 1) / runs))
+  local share=1200 # A full batch for each setting.
+  local runs=$(((${WALCAT_SEQUENCES:-100000} + share - 1) / share))
   export -f sequence_run
   # A run waits about as long as it works.
   seq 0 $((runs - 1)) | xargs -P "$(($(nproc) * 2))" -I{} bash -c "sequence_run {} $share" |
