@@ -213,7 +213,8 @@ void TableFilter::remember_names(const Table& table, const Placement& placement,
   };
   keep_guess(placement.lineage.excluding_table(filter_));
   if (!candidate.version) return;
-  if (candidate.version->name != table.name)
+  // The table may also have lost the name, and have got it again by the look.
+  if (candidate.version->name != table.name || !catalog.has_past_name(*candidate.version))
     catalog.add_alias(oid, {.name = table.name, .is_guess = placement.is_open});
   for (const Column& column : table.columns) {
     const auto& matches = candidate.columns[column.index];

@@ -80,6 +80,16 @@ TEST_F(Exclusions, OutlastManyOtherTablesUnderALaggingFeed) {
   expect_no_secret(feeds);
 }
 
+TEST_F(Exclusions, HoldBetweenTwoTimesUnderTheExcludedName) {
+  const Feed feed{"tables", "--exclude-table=hidden"};
+  ASSERT_THAT(drain(feed), exits(0));
+  db.sql("ALTER TABLE t RENAME TO hidden; INSERT INTO hidden (secret) VALUES ('hush')");
+  db.sql("ALTER TABLE hidden RENAME TO t; UPDATE t SET v = 'changed'");
+  db.sql("ALTER TABLE t RENAME TO hidden");
+  ASSERT_THAT(drain(feed), exits(0, "is left out"));
+  expect_no_secret({feed});
+}
+
 TEST_F(Exclusions, StayWithADetachedPartitionThatTheBackfillFinds) {
   db.sql("INSERT INTO r VALUES (1, 'hush')");
   const auto feeds = excluding("r");

@@ -79,6 +79,8 @@ class SequenceBatch {
       const auto& fault = member.judge.fault();
       if (fault && fault->kind == "leaks" && member.may_have_lied) {
         ++tally.counts["stops that have kept an exclusion"];
+      } else if (fault && fault->kind == "bad keys" && drops_a_generated_key(member)) {
+        ++tally.counts["short keys of dropped tables"];
       } else if (fault) {
         ++tally.counts[fault->kind];
         tally.reports.push_back({seed, fault->kind + ": " + fault->text, story_of(seed)});
@@ -100,6 +102,13 @@ class SequenceBatch {
     /// It has answered a stop with --keep-table or --keep-column, whether or not that was true.
     bool may_have_lied = false;
   };
+
+  /// Neither the stream nor the catalog then shows that the key had a generated column.
+  static bool drops_a_generated_key(const Member& member) {
+    const std::string& script = member.player.script();
+    const std::size_t key = script.find("STORED, DROP CONSTRAINT");
+    return key != std::string::npos && contains(script.substr(key), "\nDROP ");
+  }
 
   Words options() const {
     Words words{"--format=json", "--values=text", "--backfill", "--reload-stale", "--drain"};
@@ -143,14 +152,15 @@ class SequenceBatch {
     if (contains(error, "--key")) {
       return member.player.cure_identities() ||
              (setting_.has_exclusions &&
-              answer(member, fmt::format("--keep-column={0}.id,{0}.part,{0}.n", tables.front())));
+              answer(member,
+                     fmt::format("--keep-column={0}.id,{0}.ident,{0}.part,{0}.n", tables.front())));
     }
     if (contains(error, "--keep-column"))
       return answer(member,
                     fmt::format("--keep-column={}.{}", tables.front(), split(error, '"')[1]));
     if (!contains(error, "was a partition of")) return false;
-    // Each sequence has tables like those of the others, but moves none between them.
-    if (seed_in(tables.back()) == seed_in(tables.front())) member.may_have_lied = true;
+    // The option also lifts an exclusion that the table has from its own sequence.
+    if (contains(member.player.script(), "hidden")) member.may_have_lied = true;
     return answers_.insert("--keep-table=" + tables.front()).second;
   }
 
