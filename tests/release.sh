@@ -86,7 +86,7 @@ sequences() {
     }
     END {
       names = "sequences,wrong copies,leaks,bad keys,wrong stops,rightful stops," \
-        "stops that have kept an exclusion,short keys of dropped tables,tables hidden in doubt"
+        "exclusions lifted by a cure,short keys of dropped tables,tables hidden in doubt"
       for (n = 1; n <= split(names, name, ","); ++n) print sum[name[n]] + 0, name[n]
       share("needless copies", "copies")
       share("sequences with needless copies", "sequences")

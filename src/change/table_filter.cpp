@@ -71,8 +71,7 @@ bool TableFilter::wants(const Table& table, const Lineage& lineage) const {
   } else if (excluding->when == Entry::When::earlier) {
     context_.warnings.warn(fmt::format(
         "table {} is left out, because it {} been {} or a partition of that; to have it, name it "
-        "in "
-        "--keep-table",
+        "in --keep-table",
         quoted(table.name), excluding->is_guess ? "may have" : "has", quoted(excluding->name)));
   }
   return false;

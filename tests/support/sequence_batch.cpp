@@ -78,7 +78,7 @@ class SequenceBatch {
       }
       const auto& fault = member.judge.fault();
       if (fault && fault->kind == "leaks" && member.may_have_lied) {
-        ++tally.counts["stops that have kept an exclusion"];
+        ++tally.counts["exclusions lifted by a cure"];
       } else if (fault && fault->kind == "bad keys" && drops_a_generated_key(member)) {
         ++tally.counts["short keys of dropped tables"];
       } else if (fault) {
