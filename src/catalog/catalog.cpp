@@ -9,7 +9,7 @@
 namespace walcat::catalog {
 namespace {
 
-/// Forgetting a commit only makes its DDL seem later than it was.
+/// This limit is safe, because forgetting a commit only makes its DDL seem later than it was.
 constexpr std::size_t most_remembered_commits = 10'000;
 
 std::vector<Oid> parents_of(const Relation& table) {
@@ -52,7 +52,7 @@ void Catalog::apply(Update update) {
   for (const Xid xid : std::exchange(commits_, {})) {
     if (const auto writer = writers_.find(xid); writer != writers_.end()) writer->second = {};
   }
-  // Only now, because the parents may have changed too.
+  // This needs a second pass, because a table's parents may be in the same update.
   for (const Oid oid : changed) note_departures(oid);
   for (const Oid oid : changed) note_change(oid);
   for (const Oid oid : update.dropped_tables) drop(oid);
@@ -127,14 +127,15 @@ void Catalog::link(const Relation& table, bool is_linked) {
 void Catalog::note_departures(Oid oid) {
   const History& history = histories_.at(oid);
   const Relation& now = history.latest();
-  // A table's first file has the number of its OID.
+  // Stands in for a table that no look has shown. A table's first relfilenode equals its OID.
   const Relation unseen{.file = oid};
   const Relation& before =
       history.versions.size() > 1 ? *history.versions.rbegin()[1].table : unseen;
   for (const auto& [parent, how] : unseen_parents(history, before, *this))
     add_former_parent(oid, *parent, how);
 
-  // Leaving has written the rows of the columns, so the last of their writers is no earlier.
+  // Leaving a parent updates the columns' pg_attribute rows. So the transaction that last wrote one
+  // of those rows is the one that left, or a later one.
   Xid left_by = 0;
   for (const Column& column : now.live_columns()) {
     if (!is_past(column.altered_by())) left_by = column.altered_by();
@@ -172,7 +173,7 @@ void Catalog::add_former_parent(Oid table, const History& parent, const Alias& h
 
 void Catalog::add_alias(Oid table, Alias alias) {
   History& history = histories_.at(table);
-  // The position in the stream where a stored alias ends is that of its table's last version.
+  // A stored alias has no position, so it holds until the look that showed the last version.
   note_writer(alias.ended_by, history.versions.back().seen_at);
   by_name_.emplace(alias.name, table);
   if (history.aliases.insert(std::move(alias)).second) note_change(table);

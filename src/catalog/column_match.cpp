@@ -7,8 +7,9 @@ namespace {
 
 using Matches = std::vector<std::vector<const Column*>>;
 
-/// Columns keep their order, and new ones come last. So the stream's columns are those that the
-/// table had at some time, less some that were dropped by then or are not sent.
+/// Matches the stream's columns with the table's by their order. Columns keep their order, and new
+/// ones come last. So the stream has the columns that the table had at some time, except for those
+/// that were dropped by then or are not sent.
 class ColumnAlignment {
  public:
   enum class Doubt : std::uint8_t { none, may_lack_any, of_all_names };
@@ -24,11 +25,11 @@ class ColumnAlignment {
       is_past_.push_back(doubt != Doubt::of_all_names && catalog.is_past(column.altered_by()));
   }
 
-  /// Empty if there is no way to align them.
+  /// Empty if the two lists cannot be aligned.
   Matches matches() const {
     const Grid ends = find_ends();
     Matches found(names_.size());
-    // Which of the table's columns can come next after the stream's first so many.
+    // reached[i] is true if the table's column i can follow the stream's columns matched so far.
     std::vector<bool> reached(columns_.size() + 1);
     reached[0] = true;
     for (std::size_t name = 0; name < names_.size(); ++name) {
@@ -55,7 +56,7 @@ class ColumnAlignment {
     return may_lack_any_ || columns_[column].is_dropped || columns_[column].generated != '\0';
   }
 
-  /// Whether the stream's columns from one on can be the table's from another on.
+  /// ends[n][c] is true if the stream's columns from n on can match the table's from c on.
   Grid find_ends() const {
     Grid ends(names_.size() + 1, std::vector<bool>(columns_.size() + 1));
     ends.back().back() = true;
@@ -83,8 +84,9 @@ class ColumnAlignment {
 Matches match_columns(const StreamColumns& stream, const Relation& table, const Catalog& catalog) {
   using enum ColumnAlignment::Doubt;
   Matches found;
-  // A column list may have been taken away since. And after WAL has been replayed, a column that
-  // was renamed in the transaction that created it seems to be as it was created.
+  // Relax the assumptions until the lists align. A column list may have been removed since the
+  // change. And after WAL replay, a column that was renamed in the transaction that created it
+  // looks as if it had never been altered.
   for (const auto doubt : {none, may_lack_any, of_all_names}) {
     if (found.empty()) found = ColumnAlignment{stream, table, catalog, doubt}.matches();
   }
@@ -114,8 +116,9 @@ std::vector<std::set<std::string>> earlier_names(const StreamColumns& stream, co
   for (std::size_t index = 0; index < names.size(); ++index) {
     const bool is_known = std::ranges::count(known, stream.names[index], &Column::name) > 0;
     for (std::size_t place = 0; place < known.size(); ++place) {
-      // A column that has left its place may be in that place under another name, or in an earlier
-      // one after a drop. There, only its type is a sign that it has taken over a name.
+      // A known column that is no longer at its index may have been renamed, and may have moved to
+      // a lower index after a drop. If the name at that index is unchanged, only an equal type
+      // suggests that the column has taken the name over.
       const bool may_be_it =
           stream.has_all ? place >= index && !has_stayed(place) &&
                                (!has_stayed(index) || (stream.types[index] != 0 &&

@@ -11,7 +11,7 @@
 namespace walcat::catalog {
 namespace {
 
-/// Each is named by the rows of the catalog that make it.
+/// Each membership is spelled with the OIDs and xmins of the catalog rows that establish it.
 void add_memberships(const Publication& publication, const Ancestry& ancestry,
                      std::set<std::string>& memberships) {
   const auto add = [&](Oid entry, std::initializer_list<Xid> writers) {
@@ -19,7 +19,7 @@ void add_memberships(const Publication& publication, const Ancestry& ancestry,
         fmt::format("{}/{}/{}", publication.written_by, entry, fmt::join(writers, "/")));
   };
   if (publication.all_tables) add(0, {publication.written_by});
-  // Changes if any table on the way up is detached and attached again.
+  // This sum changes if any table on the way up is detached and attached again.
   Xid way_up = publication.written_by;
   for (const Relation* table : ancestry) {
     if (const auto named = publication.tables.find(table->oid); named != publication.tables.end())
@@ -92,7 +92,7 @@ void TypeRows::add(Oid type, bool is_in_range, const Catalog& catalog) {
   names_objects_ =
       names_objects_ || (type < value::first_own_oid &&
                          (found->name.name.starts_with("reg") || found->name.name == "aclitem"));
-  // An enum without labels can get some.
+  // Even an enum without labels has to be watched, because labels can be added.
   if (found->is_enum()) last_label_ = std::max<Oid>(last_label_, 1);
   for (const Label& label : found->labels) {
     if (is_in_range) {

@@ -4,8 +4,8 @@
 
 #include "walcat/base/stored_json.hpp"
 
-// Versions, columns and aliases are JSON arrays, to keep the states small. New members go at their
-// ends.
+// Versions, columns and aliases are JSON arrays, to keep the states small. Add new fields at the
+// end of an array.
 namespace walcat::catalog {
 namespace {
 

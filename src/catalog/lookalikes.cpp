@@ -5,7 +5,7 @@
 namespace walcat::catalog {
 namespace {
 
-/// It may have changed its columns since, so more columns than the parent's prove nothing.
+/// The table may have gained columns since it left, so extra columns do not rule the parent out.
 bool has_columns_of(const std::set<std::string>& columns, const Relation& parent,
                     const Catalog& catalog) {
   const auto is_shared = [&](const Column& column) { return columns.contains(column.name); };
@@ -26,12 +26,12 @@ bool may_have_been_below(const std::set<std::string>& columns, bool has_all, con
                          const Catalog& catalog) {
   const Relation& above = parent.latest();
   auto inherited = above.live_columns();
-  if (inherited.empty()) return false;  // It would resemble every table.
+  if (inherited.empty()) return false;  // Such a parent would resemble every table.
   if (above.is_partitioned() && columns.size() > above.columns.size()) return false;
 
   const bool has_only_its_columns = std::ranges::all_of(
       columns, [&](const std::string& name) { return above.column(name) != nullptr; });
-  // A parent that is younger than the change may have replaced one with fewer columns.
+  // A parent created after the change may have replaced an earlier parent with fewer columns.
   if (has_only_its_columns && (!has_all || !catalog.is_past(above.created_by))) return true;
   return std::ranges::all_of(inherited, [&](const Column& column) {
     return columns.contains(column.name) || !catalog.is_past(column.altered_by()) ||
@@ -56,7 +56,7 @@ std::vector<std::pair<const History*, Alias>> unseen_parents(const History& tabl
     return writer != earlier && !catalog.is_past(writer);
   };
   const bool has_parent = now.parent != 0 || before.parent != 0;
-  // The stream has then had each row, with the columns of its time.
+  // If so, the stream has brought every row, with the columns that the table had at the time.
   const bool was_logged = !now.is_unlogged && now.file == before.file && !now.is_partitioned();
   const bool has_stayed = now.parent != 0 && !is_new(now.attached_by, before.attached_by);
   if (has_stayed || (has_parent && was_logged)) return {};
@@ -100,7 +100,7 @@ std::map<std::string, std::set<std::string>> names_in_parent(const std::set<std:
                              [&](const std::string& name) { return columns.contains(name); }))
       unmatched.insert(names.begin(), names.end());
   }
-  // Any of the rest may be any of those, after a rename in one of the two tables.
+  // After a rename in either table, an unmatched child column may be any unmatched parent column.
   for (const std::string& name : columns) found.try_emplace(name, unmatched);
   return found;
 }

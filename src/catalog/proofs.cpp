@@ -14,7 +14,7 @@ bool prints_alike(Oid a, Oid b) {
   return a == b || ((a == text || a == varchar) && (b == text || b == varchar));
 }
 
-/// How many of the earlier columns have had their rows in the catalog written.
+/// How many of the columns in `before` have had their pg_attribute rows written since.
 std::size_t count_written_columns(const Fingerprint& before, const Fingerprint& now) {
   return static_cast<std::size_t>(
       std::ranges::count_if(before.columns, [&](const Fingerprint::Column& known) {
@@ -24,15 +24,15 @@ std::size_t count_written_columns(const Fingerprint& before, const Fingerprint& 
 }
 
 std::string_view by_publications(const Fingerprint& before, const Fingerprint& now) {
-  // A table that was sent whole gains nothing by another publication.
+  // Without a row filter all rows were sent already, so a further publication adds none.
   const bool is_same = before.has_row_filter
                            ? now.memberships == before.memberships
                            : std::ranges::includes(now.memberships, before.memberships);
   return is_same ? "" : reason::publication_changed;
 }
 
-// Without a rewrite, DDL leaves a column's stored values alone. So it is enough that they print as
-// they did, and that the stream has described the column no other way meanwhile.
+// Without a rewrite, DDL leaves a column's stored values alone. So it is enough that the values
+// print as before, and that the stream has not described the column differently meanwhile.
 std::string_view by_columns(const Fingerprint& before, const Fingerprint& now,
                             const Evidence& evidence) {
   for (const Fingerprint::Column& known : before.columns) {
@@ -65,11 +65,11 @@ std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before
     const bool is_altered = has_new_labels || evidence.of_altered_type.contains(column.number);
     return is_altered ? reason::column_changed : "";
   }
-  // Of two new labels, one may have taken over the text of the other.
+  // Only a single new label is safe: of two, one may have been renamed to the other's text.
   if (sighting.kind == Kind::label)
     return has_new_labels && added->second == std::vector{sighting.text} ? ""
                                                                          : reason::column_changed;
-  // If another new column is dropped or hidden, the stream may have meant that one.
+  // If another new column is dropped or hidden, the sighting may have been of that column.
   const auto shown = std::ssize(now.columns) - std::ssize(before.columns);
   if (shown != now.last_column - before.last_column) return reason::column_dropped;
   if (column.name != sighting.text) return reason::column_renamed;
@@ -84,17 +84,18 @@ bool lacks_sightings(const Fingerprint& before, const Fingerprint& now, const Ev
          count_written_columns(before, now) > 0 || !evidence.new_labels.empty();
 }
 
-// ALTER TABLE gives a table another TOAST table whenever it rewrites it. That leaves VACUUM FULL,
-// CLUSTER and SET TABLESPACE, which keep the rows, and TRUNCATE, which is streamed.
+// When ALTER TABLE rewrites a table, it also replaces the TOAST table. So a new file with the same
+// TOAST table comes from VACUUM FULL, CLUSTER or SET TABLESPACE, which keep the rows, or from
+// TRUNCATE, which is streamed.
 bool has_kept_its_toast_table(const Fingerprint& before, const Fingerprint& now,
                               const Evidence& evidence) {
   const Oid toast = now.members.at(now.oid).toast;
   // The server does not send the TRUNCATE of a partition whose changes go under its root's name.
-  // Becoming a partition for a while would have written all columns.
+  // Being a partition for a while would have updated the pg_attribute rows of all columns.
   const bool was_no_partition =
       !evidence.is_partition && count_written_columns(before, now) < before.columns.size();
   if (evidence.has_roots && !was_no_partition) return false;
-  // VACUUM FULL stores a new column's default in the rows, and so removes the sign of it.
+  // VACUUM FULL stores a new column's default in the rows and clears atthasmissing, hiding it.
   return toast != 0 && toast == before.members.at(before.oid).toast &&
          now.columns.size() == before.columns.size();
 }
@@ -102,8 +103,8 @@ bool has_kept_its_toast_table(const Fingerprint& before, const Fingerprint& now,
 std::string_view by_new_member(Oid oid, const Fingerprint::Member& member,
                                const Evidence& evidence) {
   const bool is_born = evidence.born_members.contains(oid);
-  // A table's first file has the number of its OID. Only the transaction that creates it can empty
-  // it and keep that file.
+  // A table's first relfilenode equals its OID. Only the transaction that creates the table can
+  // truncate it and keep that file.
   const bool is_whole = !evidence.births.contains(oid) || evidence.has_all_birth_rows;
   if (member.file == 0 || (is_born && member.file == oid && is_whole)) return "";
   if (evidence.empty_members.contains(oid) && !evidence.written_members.contains(oid)) return "";
@@ -166,7 +167,7 @@ Evidence catalog_evidence(const Fingerprint& before, const Source& source, Xid h
       const Column* const of_table = column.has_missing_value ? table.column(column.name) : nullptr;
       if (of_table != nullptr) evidence.with_missing_value.insert(of_table->number);
     }
-    // A parent that is attached brings the rows of the partitions that were born in it.
+    // Attaching a partitioned table brings the rows of its partitions, even those created in it.
     if (member->is_born_partition &&
         (before.members.contains(member->parent) || evidence.born_members.contains(member->parent)))
       evidence.born_members.insert(member->oid);
@@ -192,7 +193,7 @@ std::map<Oid, std::string_view> stale_members(const Fingerprint& before, const F
                                               const Evidence& evidence) {
   std::map<Oid, std::string_view> verdicts;
   for (const auto& [oid, known] : before.members) {
-    // The partitions of a partitioned one are members too, and answer for its rows.
+    // A partitioned member has no file. Its partitions are members too, and are judged instead.
     if (!now.members.contains(oid) && known.file != 0 && !evidence.blank_members.contains(oid))
       verdicts[oid] = reason::partition_removed;
   }

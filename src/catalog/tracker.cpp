@@ -16,7 +16,7 @@ constexpr Duration longest_wait_for_commit = 1s;
 // However often the stream asks, looking takes at most a fifth of one of the server's cores.
 constexpr Duration shortest_pause = 10ms;
 constexpr int pause_per_cost = 4;
-// Looks that nobody waits for take a fiftieth, but are never further apart than this.
+// Looks that nobody waits for take a fiftieth of a core, but are at most `longest_interval` apart.
 constexpr int interval_per_cost = 50;
 constexpr Duration longest_interval = 8s;
 
@@ -44,7 +44,7 @@ void Tracker::take_answer() {
 }
 
 void Tracker::apply(Answer answer) {
-  // Reading everything is rare, and no reason to delay the next look.
+  // A full read is rare, so its cost should not delay the next look.
   cost_ = answer.update.is_whole ? Duration{} : answer.cost;
   catalog_.apply(std::move(answer.update));
   time_ = answer.time;
@@ -73,7 +73,7 @@ void Tracker::wait_for_look() {
   const Instant earliest = answered_at_ + std::max(shortest_pause, cost_ * pause_per_cost);
   if (!is_reading_ && now_() < earliest) throw NotReady{{.deadline = earliest}};
   if (!is_reading_) ask(/*is_demanded=*/true);
-  // A call of `keep_up` may take the answer meanwhile.
+  // The deadline is needed because `keep_up` may take the answer before the descriptor is seen.
   throw NotReady{{.fd = reader_.watch().fd, .deadline = now_() + 100ms}};
 }
 
@@ -99,7 +99,7 @@ void Tracker::require(const std::set<TypeKey>& types) {
 }
 
 std::uint32_t Tracker::origin_id(const std::string& name) {
-  // An origin that the next look does not show keeps the 0.
+  // If the next look does not show the origin, its ID stays 0.
   if (origins_.try_emplace(name).second) request_.origins = true;
   if (origins_.at(name) == 0 && (request_.origins || is_reading_)) wait_for_look();
   return origins_.at(name);
@@ -109,7 +109,7 @@ std::chrono::seconds Tracker::utc_offset(Time time) {
   const auto quarter = std::chrono::floor<QuarterHours>(time.time_since_epoch());
   if (const auto known = utc_offsets_.find(quarter); known != utc_offsets_.end())
     return known->second;
-  // Commit times are not quite in order.
+  // Begin a little earlier, because commit times are not strictly in order.
   if (!is_reading_) request_.utc_offsets_from = quarter - QuarterHours{1};
   wait_for_look();
 }

@@ -17,101 +17,102 @@
 
 namespace walcat::catalog {
 
-/// What a look has found changed since the one before.
+/// What one read of the catalog (a "look") has found changed since the previous look.
 struct Update {
   Look look;
-  /// It is the first look on a connection, so a table that it lacks is gone.
+  /// True for a connection's first look, which reads all tables. Any table not listed is gone.
   bool is_whole = false;
   std::vector<Relation> tables;
   std::vector<Oid> dropped_tables;
   std::map<TypeKey, DataType> types;
   std::vector<TypeKey> dropped_types;
   std::optional<Publications> publications;
-  /// As for an EntryLedger. The entries come only with the publications.
+  /// The inputs of EntryLedger::advance. `entries` is set only together with `publications`.
   std::vector<Oid> entries;
   std::uint64_t deleted_entries = 0;
 };
 
-/// The tables, types and publications as the last look has shown them, and what the earlier looks
-/// have shown for as long as the stream can bring a change that needs it.
+/// The tables, types and publications as the last look (a read of the system catalogs) has shown
+/// them. Older versions are kept for as long as the stream can bring a change that needs them.
 ///
-/// The catalog shows today, and the stream shows the past. DDL is known to have come before the
-/// stream's place if a look has shown it that the stream has passed, or if the stream has brought
-/// its commit, or if it is older than the slot's catalog_xmin. Any other DDL may have come later.
+/// The catalog shows today, and the stream shows the past. DDL is "past" if it is known to have
+/// committed before the stream's position: the stream has passed a look that showed the DDL, or has
+/// brought its commit, or the DDL is older than the slot's catalog_xmin. Any other DDL may have
+/// come later.
 class Catalog {
  public:
-  /// Is told of each table whose history has changed, or that of a table above it or of its types.
+  /// Called for a table when its history changes, or an ancestor's history, or perhaps its types.
   using Listener = std::function<void(Oid)>;
 
-  // Taking in.
+  // Updating.
 
-  /// This ends the life of pointers into the catalog, and so does `move_to`.
+  /// Invalidates pointers into the catalog, as `move_to` does.
   void apply(Update update);
   void clear();
-  /// Adds what an earlier run has learnt, before the first update.
+  /// Adds a history that an earlier run has stored. Call this before the first `apply`.
   void restore(History history);
-  /// All transactions before this one have committed before the stream's place.
+  /// Records that all transactions before `xid` ended before the stream's position.
   void settle(Xid xid);
-  /// The stream has come to this transaction, or without an ID to a place between two.
+  /// The stream has reached this transaction or, if the xid is 0, a position between transactions.
   void move_to(const Moment& moment);
   void note_commit(Xid xid);
 
   // The stream can show names that no look has.
   void add_alias(Oid table, Alias alias);
   void add_column_alias(Oid table, ColumnNumber column, const std::string& name);
-  /// The table has been a partition or a child of `parent`, or may have been. `how` is for the
-  /// new aliases, and has no name.
+  /// Records that the table was, or may have been, a partition or a child of `parent`. The new
+  /// aliases take their other fields from `how`, whose name is ignored.
   void add_former_parent(Oid table, const History& parent, const Alias& how);
-  /// Takes the stream's description of a table that is gone. If its OID is 0, it gets one.
+  /// Records the stream's description of a dropped table. An OID of 0 is replaced by an unused one.
   void describe_gone(Relation table, decltype(History::column_aliases) column_aliases);
 
-  /// Null for none.
+  /// A null listener removes the current one.
   void set_listener(Listener listener) { listener_ = std::move(listener); }
-  /// The tables that a listener would have been told of since the last call.
+  /// The tables whose histories have changed or been pruned since the last call.
   std::set<Oid> take_changed() { return std::exchange(changed_, {}); }
-  /// Changes whenever the answer to any question can.
+  /// Changes whenever any accessor's result may have changed, so that callers can cache results.
   std::uint64_t generation() const { return generation_; }
 
-  // Today. A pointer is null if there is no such thing.
+  // As of the last look. A pointer is null if there is no such object.
 
-  /// Its position is 0/0 before the first.
+  /// The position is 0/0 before the first look.
   const Look& last_look() const { return last_look_; }
   const std::map<Oid, History>& histories() const { return histories_; }
   const History* history(Oid oid) const;
-  /// Those of the tables that have had the name.
+  /// The histories of all tables that have ever had this name.
   std::vector<const History*> histories(const QualifiedName& name) const;
-  /// Those of the tables that have, or had, partitions or children.
+  /// The histories of the tables that have, or had, partitions or children.
   std::vector<const History*> parents() const;
 
   std::shared_ptr<const Relation> table(Oid oid) const;
   Ancestry ancestry(const Relation& table) const;
-  /// At all levels, each after its parent.
+  /// The partitions at all levels, each after its parent.
   std::vector<std::shared_ptr<const Relation>> partitions_of(Oid oid) const;
 
-  /// A type that has been dropped is kept until the stream has passed that.
+  /// A dropped type is kept until the stream has passed the look that found it missing.
   const DataType* type(Oid oid, std::int32_t modifier = -1) const;
   const DataType* type(const std::string& without_modifier) const;
-  /// Whether a look has shown the type, or that it is gone.
+  /// Whether a look has either described the type or found it missing.
   bool knows(const TypeKey& type) const { return types_.contains(type); }
 
   const std::shared_ptr<const Publications>& publications() const { return publications_; }
 
   bool advance(EntryLedger& ledger) const { return ledger.advance(deleted_entries_, entries_); }
 
-  // At the stream's place.
+  // As of the stream's position.
 
-  /// Whether the transaction that wrote a row of the catalog is known to have committed by then.
+  /// Whether `writer`, the xmin of a catalog row, is known to have committed before that position.
   bool is_past(Xid writer) const;
   bool has_past_name(const Relation& table) const {
     return is_past(table.named_by) && is_past(table.schema_named_by);
   }
-  /// How many columns the table is known to have got by then, with those that it has dropped.
+  /// How many columns, dropped ones included, the table is known to have had by that position.
   std::size_t columns_by_now(const History& history) const {
     const auto& [table, seen_at] = history.versions.front();
     return seen_at <= stream_ ? table->columns.size() : 0;
   }
-  /// The table as the first look after that place has shown it. Each of its facts whose writer is
-  /// past held then. Null if the table was gone by that look.
+  /// The table as shown by the first look after the stream's position; null if it was gone by that
+  /// look. Each fact whose writer `is_past` also held at the stream's position.
   std::shared_ptr<const Relation> version_at_stream(const History& history) const;
 
  private:
@@ -119,7 +120,7 @@ class Catalog {
   void note_writers(const Relation& table, Lsn seen_at);
   void note_writer(Xid writer, Lsn seen_at);
   void link(const Relation& table, bool is_linked);
-  /// Gives a table's new version the aliases of the parents that it has left, or may have.
+  /// Adds aliases for the parents that the table has left, or may have left, by its new version.
   void note_departures(Oid oid);
   void drop(Oid oid);
   void apply_types(Update& update);
@@ -129,7 +130,7 @@ class Catalog {
   std::map<Oid, History> histories_;
   std::set<std::pair<QualifiedName, Oid>> by_name_;
   std::set<Oid> parents_;
-  /// Each parent or base with each table right below it.
+  /// Pairs of a parent and one of its direct partitions or inheritance children.
   std::set<std::pair<Oid, Oid>> children_;
   std::map<TypeKey, std::optional<DataType>> types_;
   std::map<std::string, Oid> types_by_name_;
@@ -139,18 +140,18 @@ class Catalog {
   std::uint64_t deleted_entries_ = 0;
 
   Look last_look_;
-  /// Those that the stream has yet to pass.
+  /// The looks that the stream has yet to pass.
   std::deque<Look> looks_ahead_;
   Lsn stream_;
-  /// The position of the first look that follows the stream's transaction.
+  /// The position of the first look that saw the stream's current transaction as committed.
   Lsn next_look_;
-  /// All transactions before this one are past; 0 until that is known of any.
+  /// All transactions before this xid are past; 0 while no such bound is known.
   Xid settled_ = 0;
-  /// The later ones that have written to the catalog, each with the position where it is past.
+  /// The later transactions that wrote catalog rows, each with the position where it becomes past.
   std::unordered_map<Xid, Lsn> writers_;
-  /// Some commits that the stream has brought since the last look.
+  /// Commits streamed since the last look, which the next look may show to have run DDL.
   std::vector<Xid> commits_;
-  /// What can be forgotten once the stream has passed a position.
+  /// The table versions and the types that can be forgotten once the stream passes a position.
   std::set<std::pair<Lsn, Oid>> old_versions_;
   std::set<std::pair<Lsn, TypeKey>> old_types_;
   /// The position of the last look that has found a change.

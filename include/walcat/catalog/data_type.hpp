@@ -17,7 +17,7 @@ struct Label {
   Oid oid = 0;
   std::string text;
   Xid written_by = 0;
-  /// Its place in the order of the values, from 1.
+  /// The label's place in the enum's sort order, from 1.
   std::size_t rank = 0;
 
   bool operator==(const Label&) const = default;
@@ -36,19 +36,19 @@ struct DataType {
   char delimiter = ',';  ///< Between values of this type in an array.
   JsonCast json_cast = JsonCast::none;
 
-  /// Of a domain.
+  /// For a domain: its base type.
   std::optional<TypeKey> base;
   bool not_null = false;
-  /// Of an array.
+  /// For an array: the type of its elements.
   Oid element = 0;
-  /// Of a range or a multirange: the type of its bounds.
+  /// For a range or a multirange: the type of its bounds.
   Oid subtype = 0;
-  /// Of a composite: its row in pg_class, and its fields with the dropped ones.
+  /// For a composite type: the OID of its pg_class row, and its fields, dropped ones included.
   Oid relation = 0;
   std::vector<Column> fields;
-  /// Of an enum, in the order of their OIDs, which is that in which they were made.
+  /// For an enum: its labels in the order of their OIDs, which is the order of their creation.
   std::vector<Label> labels;
-  /// Of money: how many digits the server's locale puts after the point.
+  /// For money: how many digits the server's locale puts after the decimal point.
   std::size_t money_digits = 0;
 
   bool is_enum() const { return kind == 'e'; }

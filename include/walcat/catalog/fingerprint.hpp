@@ -11,14 +11,14 @@
 
 namespace walcat::catalog {
 
-/// A table under whose name rows go out.
+/// A table whose name appears in the output, with the partitions that are published through it.
 struct Source {
   std::shared_ptr<const Relation> table;
-  /// At all levels, each after its parent.
+  /// The partitions at all levels, each after its parent.
   std::vector<std::shared_ptr<const Relation>> partitions;
-  /// The tables that it is a partition of, the nearest first.
+  /// The tables that `table` is a partition of, the nearest first.
   std::vector<std::shared_ptr<const Relation>> ancestors;
-  /// Those that send changes under its name. `all_publications` keeps them alive.
+  /// The publications that send changes under the table's name. `all_publications` owns them.
   std::vector<const Publication*> publications;
   std::shared_ptr<const Publications> all_publications;
 
@@ -26,8 +26,8 @@ struct Source {
   std::vector<const Relation*> members() const;
 };
 
-/// The identity and the version of every row of the catalog on which the text of a table's rows
-/// depends. While it stays the same, only the stream's changes alter that text.
+/// The identity and version (xmin) of every catalog row on which the text of a table's rows
+/// depends. While the fingerprint stays the same, only streamed changes alter that text.
 struct Fingerprint {
   /// A column that the output has.
   struct Column {
@@ -35,14 +35,14 @@ struct Fingerprint {
     std::string name;
     Oid type = 0;
     Xid changed_by = 0;
-    /// Of the fields, and of the enum labels up to `last_label`, that its values can hold.
+    /// A CRC of the xmins of the type's fields, and of its enum labels up to the OID `last_label`.
     std::uint32_t type_crc = 0;
     Oid last_label = 0;
 
     bool operator==(const Column&) const = default;
   };
 
-  /// The table itself, or one of its partitions at any level. The members are as in Relation.
+  /// The table itself, or one of its partitions at any level. The fields are as in Relation.
   struct Member {
     Oid file = 0;
     Xid attached_by = 0;
@@ -58,13 +58,14 @@ struct Fingerprint {
   ColumnNumber last_column = 0;
   std::set<ColumnNumber> key_columns;
   std::map<Oid, Member> members;
-  /// Each way in which a publication has the table. One that was taken away does not come back.
+  /// One string for each way in which a publication includes the table. The strings contain xmins,
+  /// so a membership that is removed and added again gets a different one.
   std::set<std::string> memberships;
   bool has_row_filter = false;
-  /// Release 0.2.0 has stored it, which knew of no `named_by` or `toast`, and had other CRCs.
+  /// True if stored by release 0.2.0, which lacked `named_by` and `toast` and had other CRCs.
   bool is_thin = false;
 
-  /// Null if the output does not have it.
+  /// Null if the output does not have the column.
   const Column* column(ColumnNumber number) const;
   bool is_partitioned() const { return members.at(oid).file == 0; }
 
@@ -75,19 +76,19 @@ struct Fingerprint {
 Fingerprint fingerprint_of(const Source& source, const std::vector<ColumnNumber>& shown,
                            std::set<ColumnNumber> key_columns, const Catalog& catalog);
 
-/// Fills a thin fingerprint in from the present one, where the catalog has not been written since
-/// `horizon`.
+/// Fills in what a fingerprint from release 0.2.0 lacks. The values come from `now`, where their
+/// catalog rows have not been written since `horizon`.
 Fingerprint completed(Fingerprint thin, const Fingerprint& now, Xid horizon,
                       const Catalog& catalog);
 
-/// The rows of the catalog that shape the text of a type's values, all the way down.
+/// The catalog rows that shape the text of a type's values, including those of nested types.
 class TypeRows {
  public:
   TypeRows(Oid type, const Catalog& catalog) { add(type, /*is_in_range=*/false, catalog); }
 
-  /// As in Fingerprint::Column.
+  /// The value for `Fingerprint::Column::type_crc`.
   std::uint32_t crc(Oid last_label) const;
-  /// 0 if the type has no enum in it.
+  /// The highest OID of an enum label in the type; 0 if the type contains no enum.
   Oid last_label() const { return last_label_; }
   std::vector<std::string> labels_after(Oid last_label) const;
   bool is_written_within(Xid first, Xid end) const;
@@ -99,12 +100,12 @@ class TypeRows {
 
   std::map<Oid, const Label*> labels_;
   Oid last_label_ = 0;
-  /// Of the fields, and of the labels in ranges, which `find_unknown_labels` does not look into.
+  /// The xmins of composite fields, and of labels in ranges, which `find_unknown_labels` skips.
   std::vector<Xid> writers_;
   bool names_objects_ = false;
 };
 
-/// Adds the enum labels in a value that are none of those up to `last_label`.
+/// Appends the enum labels in a value that its type lacks, or whose OID is above `last_label`.
 void find_unknown_labels(std::string_view text, Oid type, Oid last_label, const Catalog& catalog,
                          std::vector<std::string>& found);
 

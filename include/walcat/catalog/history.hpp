@@ -14,24 +14,24 @@
 
 namespace walcat::catalog {
 
-/// Whose name it is. Each kind says less about the table than the one before.
+/// Whose name an alias is. Each kind is more distant from the table than the one before.
 enum class Kin : std::uint8_t {
   own,
   parent,
-  /// A table that it inherits from without being a partition. Its name excludes no table.
+  /// An inheritance parent. Its name in --exclude-table does not exclude the child.
   base,
-  /// A table that it may have been a partition of, although it has a known parent. Its name only
-  /// hides columns.
+  /// A table that may have been the parent, although another parent is known. Its name can hide
+  /// columns. If --exclude-table matches it, walcat stops instead of guessing.
   rival,
 };
 
-/// A name that a table has had, or that of a table above it which it has left, or may have left.
+/// A former name of a table, or the name of an ancestor that the table has left or may have left.
 struct Alias {
   QualifiedName name;
   Kin kin = Kin::own;
-  /// Only the columns of the two tables suggest it.
+  /// True if the only evidence is that the two tables have similar columns.
   bool is_guess = false;
-  /// The alias may hold until this transaction commits. It is 0 if the stream has passed that.
+  /// The alias may hold until this transaction commits; 0 if the stream has passed that commit.
   Xid ended_by = 0;
 
   auto operator<=>(const Alias&) const = default;
@@ -42,16 +42,16 @@ struct Alias {
 struct History {
   struct Version {
     std::shared_ptr<const Relation> table;
-    /// The position of the first look that showed it.
+    /// The position of the first look that showed this version.
     Lsn seen_at;
   };
 
   /// At least one, the oldest first.
   std::vector<Version> versions;
-  /// The position of the first look that missed the table; 0/0 while it exists.
+  /// The position of the first look that no longer showed the table; 0/0 while the table exists.
   Lsn gone_at;
   std::set<Alias> aliases;
-  /// The names that each column has had besides its latest, here or in a table above.
+  /// Each column's names other than its latest, whether in this table or in an ancestor.
   std::map<ColumnNumber, std::set<std::string>> column_aliases;
 
   const Relation& latest() const { return *versions.back().table; }
@@ -66,8 +66,8 @@ struct History {
   }
 };
 
-// How a history is kept with the resume point. Only what filters and keys go by is stored, and so
-// no default, which may hold a secret.
+// The form in which a history is stored with the resume point. It has only what filters and keys
+// need. In particular it has no column defaults, which may hold secrets.
 
 std::string encode(const History& history);
 

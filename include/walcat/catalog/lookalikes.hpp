@@ -7,24 +7,24 @@
 
 #include "walcat/catalog/catalog.hpp"
 
-// A table that has left its parent, or has been dropped, bears no mark of which parent it had. It
-// must have had that parent's columns, though.
+// The catalog does not show which parent a detached or dropped table had. But the table must have
+// had that parent's columns, so these functions guess the parent from the columns.
 namespace walcat::catalog {
 
 /// Whether a table with these columns can have been a partition or a child of `parent` since the
-/// stream's place. Without `has_all`, it may have had more.
+/// stream's position. If `has_all` is false, the table may have had more columns.
 bool may_have_been_below(const std::set<std::string>& columns, bool has_all, const History& parent,
                          const Catalog& catalog);
 
-/// Joining a parent and leaving it both write the row of each column that comes from it, and for a
-/// partition that of the table too. `written` are the columns whose rows may have been written
-/// since the stream's place.
+/// Whether a table may have joined or left `parent`. Doing so updates the pg_attribute row of each
+/// inherited column, and a partition's pg_class row. `written` are the columns whose rows may have
+/// been updated since the stream's position.
 bool may_have_left(const std::set<std::string>& columns, const std::set<std::string>& written,
                    bool is_table_written, const Relation& parent);
 
-/// The parents in which the table's latest version may have got rows that the stream does not
-/// bring, each as for `Catalog::add_former_parent`. `before` has no columns if no look has shown it
-/// yet.
+/// The parents under which the table may have gained rows that the stream does not bring, as
+/// arguments for `Catalog::add_former_parent`. `before` is the table's previous version, and has no
+/// columns if there is none.
 std::vector<std::pair<const History*, Alias>> unseen_parents(const History& table,
                                                              const Relation& before,
                                                              const Catalog& catalog);

@@ -10,12 +10,12 @@
 
 #include "walcat/catalog/fingerprint.hpp"
 
-// Between two looks, any DDL may have happened and been undone. So a copy of a table is stale
-// unless each difference between its two fingerprints has a proof that holds whatever came in
-// between. A verdict is one of the reasons below, or empty.
+// Between two looks at the catalog, any DDL may have been run and undone. So a copy of a table is
+// stale unless each difference between the two fingerprints is proved harmless, whatever came in
+// between. A verdict is one of the reasons below, or empty if the copy is still valid.
 namespace walcat::catalog {
 
-/// As the output spells them.
+/// The reasons why a copy is stale, as the output spells them.
 namespace reason {
 inline constexpr const char* column_added = "column_added";
 inline constexpr const char* column_changed = "column_changed";
@@ -34,21 +34,23 @@ inline constexpr const char* unpublished = "unpublished";
 inline constexpr const char* unobserved = "unobserved";
 }  // namespace reason
 
-/// Something that the output has had of a table, and that its fingerprint does not explain.
+/// Something seen in a table's changes or rows that the table's fingerprint does not explain. The
+/// next look at the catalog has to explain it, or the copy is stale.
 struct Sighting {
   enum class Kind : std::uint8_t {
-    table,      ///< The table of this OID has had the name.
-    partition,  ///< The partition of this OID has had a change.
-    column,     ///< A column after the last has had this name, and the type of this OID.
-    value,      ///< Such a column has had a value, and its type is one of the user's.
-    label,      ///< A column has had this label of an enum.
-    stale,      ///< No later look can make up for it. The text is the reason.
-    birth,      ///< The partition of this OID has had a change in what may have created it.
+    table,      ///< Table `oid` has appeared under this table's name.
+    partition,  ///< Partition `oid` has had a change.
+    column,     ///< A new column has appeared, with the name `text` and the type `oid`.
+    value,      ///< A new column of a user-defined type has had a value.
+    label,      ///< A column has had the unknown enum label `text`.
+    stale,      ///< The copy is stale whatever a later look shows. `text` is the reason.
+    birth,      ///< Partition `oid` was changed by a transaction that may have created it.
   };
 
   Kind kind = Kind::table;
   Oid oid = 0;
-  /// Among the columns that the output has. For a birth, a share of that transaction's changes.
+  /// The column's index in the output. For a `birth`, a number of changes: the transaction's count
+  /// goes to one of its new partitions, and only the sum matters.
   std::size_t place = 0;
   std::string text;
 
@@ -62,7 +64,7 @@ struct ShownColumn {
   bool in_key = false;
 };
 
-/// What a description of the fingerprint's table has to be remembered for.
+/// Returns the ways in which the stream's description of a table differs from the fingerprint.
 std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
                                    const Fingerprint& fingerprint);
 
@@ -70,47 +72,48 @@ std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
 enum class Observed : std::uint8_t { all, only_partitions, nothing };
 
 struct Evidence {
-  // From the catalog at the later look. Columns go by their numbers.
+  // From the catalog at the later look. Columns are identified by attnum.
   std::set<ColumnNumber> with_missing_value;
-  /// A field, or a label that the earlier look has shown, has been written since.
+  /// The columns whose type has had a composite field or an existing enum label written since.
   std::set<ColumnNumber> of_altered_type;
   std::map<ColumnNumber, std::vector<std::string>> new_labels;
-  /// The partitions that have been below the table since their creation.
+  /// The partitions that were created as partitions of the table, and not attached later.
   std::set<Oid> born_members;
   bool is_partition = false;
-  /// Some publication sends partitions under their root's name.
+  /// Some publication has publish_via_partition_root.
   bool has_roots = false;
 
   // From the stream.
   Observed observed = Observed::all;
-  /// Those from before the later look.
+  /// The sightings from before the later look.
   std::vector<Sighting> sightings;
-  /// The members that had no page at an earlier look, and have had no change since.
+  /// The members (table or partitions) that were empty at an earlier look, and had no change since.
   std::set<Oid> blank_members;
   /// The partitions that have had a change, whenever that was.
   std::set<Oid> written_members;
-  /// The partitions that have had a birth, each with its share of the changes.
+  /// The partitions with a `birth` sighting, each with its number of changes.
   std::map<Oid, std::size_t> births;
 
-  // From queries after the later look. One that has failed leaves its part out.
+  // From queries after the later look. A query that fails adds no evidence.
   std::set<Oid> empty_members;
-  /// The members that have a row which is older than the earlier look, and null in all new columns.
+  /// The members with a row that is older than the earlier look and is null in all new columns.
   std::set<Oid> members_with_old_row;
-  /// Those partitions have a row from their creation for each of those changes.
+  /// The partitions in `births` have as many rows from their creating transactions as changes.
   bool has_all_birth_rows = false;
 };
 
-/// The part of the evidence that the catalog has. All DDL before `horizon` is in `before`.
+/// Collects the evidence that comes from the catalog. `before` must reflect the DDL of all
+/// transactions before `horizon`.
 Evidence catalog_evidence(const Fingerprint& before, const Source& source, Xid horizon,
                           const Catalog& catalog);
 
-/// Whether the rows that the stream has left alone would have another text or key today, or the
-/// stream may have left rows out, or has sent some in another form.
+/// Returns a reason if unchanged rows would have another text or key today, or if the stream may
+/// have left rows out or has sent some in another form. Otherwise the result is empty.
 std::string_view stale_by_description(const Fingerprint& before, const Fingerprint& now,
                                       const Evidence& evidence);
 
-/// The members that may have gained, lost or altered rows without the stream. Only a comparison of
-/// the rows themselves can clear them.
+/// The members (the table or its partitions) whose rows may have changed without the stream, each
+/// with a reason. Only a comparison of the rows themselves can show that the copy is still valid.
 std::map<Oid, std::string_view> stale_members(const Fingerprint& before, const Fingerprint& now,
                                               const Evidence& evidence);
 

@@ -9,12 +9,12 @@
 
 #include "walcat/catalog/relation.hpp"
 
-// What publications send, by the server's rules. Its own views of that would wait for a lock on
-// each table, so they are asked only about tables that are to be read.
+// What publications send, worked out by the server's rules. pg_publication_tables would wait for a
+// lock on each table, so the server is asked only about tables that are about to be read.
 namespace walcat::catalog {
 
 struct Publication {
-  /// The catalog's row for a table or a schema that the publication names. It is replaced when the
+  /// A row of pg_publication_rel or pg_publication_namespace. The server replaces the row when the
   /// column list or the row filter changes.
   struct Entry {
     Oid oid = 0;
@@ -29,10 +29,10 @@ struct Publication {
 
   Oid oid = 0;
   std::string name;
-  /// Its options, its name and its owner.
+  /// The xmin of the pg_publication row, which holds the options, the name and the owner.
   Xid written_by = 0;
   bool all_tables = false;
-  /// It is for all tables, on a server that has the EXCEPT clause.
+  /// The publication is FOR ALL TABLES, on a server that has the EXCEPT clause.
   bool may_except = false;
   bool via_root = false;
   bool updates_or_deletes = false;
@@ -43,10 +43,10 @@ struct Publication {
   /// The tables of its EXCEPT clause.
   std::set<Oid> excepted;
 
-  /// The table under whose name it sends the changes of the first one; null if it sends none.
+  /// The table under whose name the changes of `ancestry.front()` are sent; null if none are.
   const Relation* published_as(std::span<const Relation* const> ancestry) const;
 
-  /// For a table under whose name it sends changes.
+  /// Whether the column is sent. `table` must be one under whose name changes are sent.
   bool sends(const Relation& table, const Column& column) const;
 
   /// The column list and row filter that the table was added with; empty if it was not added by
@@ -65,26 +65,28 @@ struct Publication {
 
 using Publications = std::vector<Publication>;
 
-/// An entry that is added to a publication and removed between two looks leaves no row in the
-/// catalog. Yet it can have kept a table's changes back, in an EXCEPT clause, or have lifted a row
-/// filter. The only sign is that the server's statistics count more deleted entries than the looks
-/// have missed. They are some seconds late, a standby has none, and a crash resets them.
+/// Detects publication entries that were added and removed again between two looks. Such an entry
+/// leaves no catalog row, yet it can have held back a table's changes (in an EXCEPT clause) or
+/// lifted a row filter. The only sign is that the server's statistics count more deleted entries
+/// than the looks have seen disappear. The statistics are some seconds late, a standby has none,
+/// and a crash resets them.
 struct EntryLedger {
-  /// By the statistics.
+  /// The number of deleted entries, according to the statistics.
   std::uint64_t deleted = 0;
-  /// How many entries all publications have had, and the last of those.
+  /// The number of entries in all publications at the last look, and their highest OID.
   std::uint64_t entries = 0;
   Oid last_entry = 0;
   /// Entries that have gone, and that the statistics have yet to count.
   std::uint64_t owed = 0;
 
-  /// Goes on to a later look, whose entries are sorted. Returns whether one has come and gone.
+  /// Moves on to a later look, and returns whether an entry has come and gone unseen. `now_entries`
+  /// must be sorted.
   bool advance(std::uint64_t now_deleted, const std::vector<Oid>& now_entries);
 
   bool operator==(const EntryLedger&) const = default;
 };
 
-/// Those that send changes under the name of the first table.
+/// The publications that send changes under the name of `ancestry.front()`.
 std::vector<const Publication*> senders_of(std::span<const Relation* const> ancestry,
                                            const Publications& publications);
 

@@ -11,11 +11,11 @@
 #include "walcat/catalog/visibility.hpp"
 #include "walcat/value/type.hpp"
 
-// Tables as one look at the catalog has shown them. Text is in UTF-8, except where it is called
-// "bytes" or "in SQL".
+// Tables as one read of the catalog (a "look") has shown them. Text is in UTF-8, except where it is
+// called "bytes" or "in SQL".
 //
-// A member whose name ends in "_by" is the xmin of the catalog row that holds a fact. It changes
-// whenever that row is written, also by DDL that puts the fact back as it was.
+// A member whose name ends in "_by" is the xmin of the catalog row that holds a fact, also called
+// the fact's "writer". It changes whenever that row is written, even by DDL that restores the fact.
 namespace walcat::catalog {
 
 using value::Oid;
@@ -37,26 +37,26 @@ using ColumnNumber = std::int16_t;
 /// A column of a table, or a field of a composite type.
 struct Column {
   ColumnNumber number = 0;
-  /// Empty if it is dropped.
+  /// Empty for a dropped column.
   std::string name;
   std::string name_bytes;
   Oid type = 0;
   std::int32_t type_modifier = -1;
   bool is_dropped = false;
   bool not_null = false;
-  /// It was added with a default, which the rows from before that do not store.
+  /// As pg_attribute.atthasmissing: rows older than the column take its default from the catalog.
   bool has_missing_value = false;
   /// As pg_attribute.attidentity and attgenerated.
   char identity = '\0';
   char generated = '\0';
-  /// The command that created the table has written it, and none since.
+  /// The pg_attribute row has not been written since the command that created the table.
   bool is_as_created = false;
   Xid written_by = 0;
-  /// Its default, or what generates it; empty if there is neither.
+  /// The default or the generation expression; empty if there is neither.
   std::string expression;
 
   std::string default_value() const { return generated == '\0' ? expression : ""; }
-  /// 0 if it is as created.
+  /// 0 if the column has not been altered since the table was created.
   Xid altered_by() const { return is_as_created ? 0 : written_by; }
 
   bool operator==(const Column&) const = default;
@@ -66,11 +66,11 @@ struct Column {
 struct Key {
   /// In the order of the index; empty if there is no such key.
   std::vector<ColumnNumber> columns;
-  /// 0 if the table was created with it.
+  /// The transaction that created the key; 0 if the table was created with it.
   Xid made_by = 0;
-  /// Two rows can have one key for part of a transaction.
+  /// If true, two rows can have the same key for part of a transaction.
   bool is_deferrable = false;
-  /// It has a condition or is invalid, so two rows can have one key.
+  /// The index is partial or invalid, so two rows can have the same key.
   bool is_partial = false;
 
   bool operator==(const Key&) const = default;
@@ -89,50 +89,52 @@ struct Relation {
   bool is_unlogged = false;
   /// Some publication sends only some of its columns.
   bool has_column_list = false;
-  /// Other tables inherit from it, or did until its last ANALYZE. Partitions do not count.
+  /// The table has inheritance children, or had until its last ANALYZE. Partitions do not count.
   bool has_children = false;
 
   Xid created_by = 0;
-  /// Of its row in pg_class, which much DDL writes.
+  /// The xmin of the pg_class row, which many kinds of DDL update.
   Xid written_by = 0;
-  /// These are 0 while the table is as it was created. A new owner counts as a new name, and a
-  /// GRANT on its schema as a new name for that.
+  /// The last rename of the table and of its schema; 0 if there was none since the table's
+  /// creation. A change of owner also counts for the table, and a GRANT on the schema for the
+  /// schema.
   Xid named_by = 0;
   Xid schema_named_by = 0;
-  /// To its schema.
+  /// The transaction that put the table in its present schema.
   Xid moved_by = 0;
 
-  /// Changes with TRUNCATE, VACUUM FULL and any rewrite; 0 if the table has no rows of its own.
+  /// The relfilenode, which TRUNCATE, VACUUM FULL and rewrites change; 0 without storage.
   Oid file = 0;
   /// Its TOAST table; 0 if it has none.
   Oid toast = 0;
 
-  /// Of a partition.
+  /// The parent of a partition; 0 for any other table.
   Oid parent = 0;
   Xid attached_by = 0;
-  /// It has never been a table of its own.
+  /// The table was created with PARTITION OF, and has not been detached since.
   bool is_born_partition = false;
-  /// DETACH CONCURRENTLY has begun, so new queries on the parent do not see it.
+  /// DETACH CONCURRENTLY has begun, so new queries on the parent do not see this partition.
   bool is_detaching = false;
-  /// The tables that it directly inherits from without being a partition.
+  /// The table's direct inheritance parents; empty for a partition.
   std::vector<Oid> bases;
-  /// Of a partitioned table. 0 stands for an expression.
+  /// The partition key of a partitioned table. 0 stands for an expression.
   std::vector<ColumnNumber> partition_columns;
 
-  /// With the dropped ones, in the order of their numbers, which begin at 1 and never change.
+  /// All columns, dropped ones included, in the order of their attnums, which begin at 1.
   std::vector<Column> columns;
   Key primary_key;
-  /// The index that REPLICA IDENTITY names or would by default, even if it is deferrable.
+  /// The replica identity index, or the primary key under DEFAULT, even if that is deferrable.
   Key identity_key;
-  /// Only without a primary key: the index that it is clustered on, or else the first by name.
+  /// Set only without a primary key: the clustered unique index, or else the first by name.
   Key unique_key;
   std::size_t unique_indexes = 0;
 
   bool is_partitioned() const { return kind == 'p'; }
-  /// Whether it is a table whose changes are logged, or a partitioned one.
+  /// Whether this is an ordinary or a partitioned table, and not unlogged.
   bool is_publishable() const { return (kind == 'r' || kind == 'p') && !is_unlogged; }
 
-  /// For a transaction that has changed its rows. A subtransaction's ID follows its parent's.
+  /// Whether `xid`, which has changed the table's rows, may also have created the table. A
+  /// subtransaction may have done that, and its xid is higher than its parent's.
   bool may_be_created_in(Xid xid) const { return xid == 0 || !precedes(created_by, xid); }
 
   auto live_columns() const {

@@ -25,17 +25,17 @@ using QuarterHours = std::chrono::duration<std::int64_t, std::ratio<900>>;
 struct Needs {
   bool types = false;
   bool defaults = false;
-  /// The defaults in the styles of value::standard_styles(), and not in the user's.
+  /// Print defaults under value::standard_styles(), and not under the user's settings.
   bool standard_styles = false;
   std::vector<std::string> publications;
 };
 
 /// What one look has to find out besides what has changed.
 struct Request {
-  /// Types that no table may have any more.
+  /// Types to read even if no table uses them any more.
   std::set<TypeKey> types;
   bool origins = false;
-  /// Asks for the time zone's offsets in the day that begins then.
+  /// Asks for the time zone's UTC offsets during the 24 hours from this time.
   std::optional<QuarterHours> utc_offsets_from;
   /// A transaction whose commit the last look did not see.
   Xid awaited = 0;
@@ -45,11 +45,11 @@ struct Answer {
   Update update;
   Time time;
   std::map<std::string, std::uint32_t> origins;
-  /// Of the time zone that our sessions get.
+  /// The offsets of the time zone that walcat's sessions get.
   std::map<QuarterHours, std::chrono::seconds> utc_offsets;
   /// The awaited commit is still not visible, but has changed no table's definition.
   bool awaited_has_no_ddl = false;
-  /// How long the server worked on it.
+  /// How long the server worked on the look.
   Duration cost{};
 };
 
@@ -63,8 +63,8 @@ class Reader : public Interface {
   virtual Watch watch() const = 0;
 };
 
-/// Decides when to look at the catalog. A call that needs a look asks for one and throws NotReady,
-/// or throws what has made that look fail.
+/// Decides when to read the catalog (take a "look"). A call that needs a look asks for one and
+/// throws NotReady. If that look fails, the repeated call throws the look's error.
 class Tracker {
  public:
   explicit Tracker(Reader& reader, std::function<Instant()> now = Clock::now)
@@ -73,38 +73,38 @@ class Tracker {
   Catalog& catalog() { return catalog_; }
   const Catalog& catalog() const { return catalog_; }
 
-  /// The reader has started again, perhaps on another server. What was learnt stays.
+  /// Call this when the reader has restarted, perhaps on another server. The catalog is kept.
   void restart();
 
-  /// Takes in the answer, if it has come.
+  /// Applies the reader's answer, if it has come.
   void poll() {
     if (is_reading_) take_answer();
   }
-  /// Takes in what was read by other means.
+  /// Applies a look that did not come from the reader, such as a snapshot's.
   void apply(Answer answer);
 
-  /// Waits until a look follows the transaction. A commit can be streamed before other sessions see
-  /// it, and may be waiting for walcat as its synchronous standby. So the wait for a commit to
-  /// become visible is short. See `misses_ddl_of`.
+  /// Throws NotReady until a look shows the transaction as committed. A commit can be streamed
+  /// before other sessions see it, and may be waiting for walcat as its synchronous standby. So
+  /// this gives up after a short time. See `misses_ddl_of`.
   void require(const Moment& moment);
-  /// Whether `require` has given up waiting for this transaction, which has run DDL.
+  /// Whether `require` has given up on this transaction, whose DDL the catalog may therefore lack.
   bool misses_ddl_of(Xid xid) const { return xid != 0 && xid == awaited_.xid && awaited_.given_up; }
 
   void require(const std::set<TypeKey>& types);
-  /// 0 if it is gone.
+  /// 0 if the replication origin no longer exists.
   std::uint32_t origin_id(const std::string& name);
   std::chrono::seconds utc_offset(Time time);
-  /// By the server's clock, at the last look.
+  /// The server's time at the last look.
   Time time() const { return time_; }
 
-  /// Polls, and asks for a look if the last one is that old, or as much older as it takes to spare
-  /// the server. Returns what has made the last such look fail, once.
+  /// Polls, and asks for a look if the last one is `interval` old, or older if looks are costly for
+  /// the server. If a look has failed, returns its error once.
   std::optional<Error> keep_up(Duration interval);
   /// Fires when `keep_up` should be called again.
   Watch watch(Duration interval) const;
 
-  /// Has `keep_up` ask as soon as the server can afford it. Returns what `looks` is once a look
-  /// has been taken after this call.
+  /// Makes `keep_up` ask as soon as the server can afford it. Returns the value that `looks()` will
+  /// have once a look that began after this call has finished.
   std::uint64_t hurry();
   std::uint64_t looks() const { return looks_; }
 
@@ -128,12 +128,12 @@ class Tracker {
 
   Request request_;
   bool is_reading_ = false;
-  /// The stream waits for the look in hand, or did for the one that has failed.
+  /// The stream is waiting for the current look, or was waiting for the look that failed.
   bool is_demanded_ = false;
   bool is_urgent_ = false;
   std::optional<Error> failure_;
   bool is_reported_ = false;
-  /// The last look was taken since the reader's start.
+  /// The last look was taken after the reader's latest restart.
   bool is_current_ = false;
   std::uint64_t looks_ = 0;
   Instant answered_at_;
