@@ -16,7 +16,7 @@ using Knowledge = KeyFinder::Knowledge;
 
 constexpr std::string_view history_prefix = "table:";
 
-/// The stream's description again, without what was worked out from it.
+/// A copy of the stream's description with a new serial, and without its links to the catalog.
 Table as_described(Table table) {
   table.serial = new_serial();
   for (Column& column : table.columns) {
@@ -26,7 +26,7 @@ Table as_described(Table table) {
   return table;
 }
 
-/// No other transaction can change a table before the one that has created it commits.
+/// If a transaction changes a table that another one created, the creator must have committed.
 void note_creation(Oid table, Xid changer, catalog::Catalog& catalog) {
   const catalog::History* const history = catalog.history(table);
   if (history == nullptr || history->latest().may_be_created_in(changer)) return;
@@ -131,8 +131,8 @@ void Annotator::renew(Described& described) {
   const bool has_composites =
       complete(table, placement.lineage, is_known ? Knowledge::at_stream : Knowledge::none);
 
-  // The server does not describe a table again when its parent is renamed or a type is altered, and
-  // the other plugins never do.
+  // pgoutput does not describe a table again when its parent is renamed or a type is altered, and
+  // the other plugins never describe tables.
   const bool has_parent =
       table.relation && (table.relation->parent != 0 || !table.relation->bases.empty());
   described.needs_each_look =
@@ -184,7 +184,7 @@ void Annotator::store_histories() {
   for (const Oid oid : changed) {
     const std::string name = fmt::format("{}{}", history_prefix, oid);
     const catalog::History* const history = catalog.history(oid);
-    // What an earlier run has stored stays, because the next may have its patterns again.
+    // Keep a history that an earlier run stored, because the next run may use that run's patterns.
     const bool is_stored = context_.states.states().contains(name);
     const bool is_kept =
         history != nullptr &&

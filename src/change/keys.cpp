@@ -34,7 +34,7 @@ void KeyFinder::note_partition(Oid root, const Table& partition, Lsn position) {
   }
   std::ranges::sort(names);
   auto& identities = streamed_[root];
-  // Only the catalog has the key of a partition without an identity of its own.
+  // Under REPLICA IDENTITY FULL the stream does not show a partition's key; only the catalog does.
   if (partition.full_identity) names.clear();
   const auto today = context_.catalog().table(partition.oid);
   if (!names.empty() || !today || today->parent == 0)
@@ -68,7 +68,7 @@ bool KeyFinder::lacks_identity(const Table& table, Knowledge knowledge) const {
   const bool is_as_described = std::ranges::all_of(table.columns, [&](const Column& column) {
     return column.in_identity == (std::ranges::count(identity.columns, column.number()) > 0);
   });
-  // A column that is dropped takes its key with it, and no longer shows that it was generated.
+  // Dropping a column drops the indexes on it, and erases the sign that it was generated.
   const auto may_have_been_in_it = [&](const catalog::Column& column) {
     return is_unsent(column) && (!column.is_dropped || !is_as_described);
   };
@@ -88,7 +88,7 @@ void KeyFinder::mark_primary_key(Table& table, Knowledge knowledge) const {
   const catalog::Key key = table.relation ? table.relation->primary_key : catalog::Key{};
   const bool is_sure = is_past(key.made_by, knowledge);
   if (!key.columns.empty() && !is_sure) report_doubt(table);
-  // Part of a key is no key.
+  // If the stream lacks a column of the key, the remaining columns do not identify a row.
   const bool holds =
       is_sure && !key.is_deferrable && !key.is_partial &&
       std::ranges::all_of(key.columns, std::bind_front(has_numbered, std::cref(table)));
@@ -137,7 +137,7 @@ void KeyFinder::mark_key(Table& table, const Lineage& lineage, Knowledge knowled
 
   auto key = table.columns | std::views::filter(&Column::in_key);
   table.has_key = !key.empty() && std::ranges::none_of(key, &Column::hidden);
-  // The old row of a partition has the partition's identity, whatever that of the root is.
+  // The old row follows the partition's replica identity, whatever the root's is.
   table.logs_whole_rows = is_root ? partitions.identities.empty() : table.full_identity;
   table.logs_key = std::ranges::all_of(key, [&](const Column& column) {
     return is_root

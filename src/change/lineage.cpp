@@ -51,7 +51,7 @@ void Lineage::add_names(const catalog::History& history, const catalog::Relation
     return entries_.emplace_back(Entry{name, how.when == When::later ? When::later : when, how.kin,
                                        how.is_sure && is_sure, how.is_guess});
   };
-  // The stream tells a table's own name, but not that of a table above.
+  // The stream gives a table's own name at the time of the change, but not an ancestor's.
   const bool is_told = how.kin == Kin::own;
   const bool is_name_past = has_past_name(version);
   add(version.name, is_name_past || !is_told ? When::then : When::later, true);
@@ -96,7 +96,8 @@ void Lineage::add_ancestor(const catalog::History& history, Entry how) {
 }
 // NOLINTEND(misc-no-recursion)
 
-// A parent that has been renamed while nobody looked has often made way for a table like it.
+// A parent that was renamed between two looks has often been replaced by a similar table. So the
+// ancestor may have had the name that such a table has now.
 void Lineage::add_successors(const catalog::Relation& ancestor, const Entry& how) {
   std::set<std::string> columns;
   for (const catalog::Column& column : ancestor.live_columns()) columns.insert(column.name);
@@ -207,7 +208,7 @@ void require_same_filter(const catalog::Relation& partition, Lineage of_partitio
                          const catalog::Catalog& catalog) {
   if (filter.excluded_tables.empty() && filter.excluded_columns.empty()) return;
   const Lineage above{root, catalog};
-  // With a guessed parent come guessed names for the columns.
+  // A guessed parent has also added guessed column names, which must not cause a refusal.
   const bool has_guesses = of_partition.remove_guesses();
   const auto refuse = [&](const std::string& what, const char* hint) {
     throw Error{ErrorKind::refused,

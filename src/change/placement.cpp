@@ -16,11 +16,11 @@ const catalog::Relation& nearest_version(const History& history, const catalog::
   return version ? *version : history.latest();
 }
 
-/// The table that is sure to have had the name; null if there is none.
+/// The table that certainly had this name at the time of the change; null if there is none.
 const History* owner_of(const QualifiedName& name, Xid xid, const catalog::Catalog& catalog) {
   for (const History* history : catalog.histories(name)) {
     const auto version = catalog.version_at_stream(*history);
-    // A transaction that creates a table and writes to one of that name is taken to write to it.
+    // If a transaction creates a table and writes to that name, assume that it wrote to that table.
     if (version && version->name == name && catalog.has_past_name(*version) &&
         (catalog.is_past(version->created_by) || version->created_by == xid))
       return history;
@@ -28,7 +28,7 @@ const History* owner_of(const QualifiedName& name, Xid xid, const catalog::Catal
   return nullptr;
 }
 
-/// Those that have the name by the next look, and those that may have been renamed since.
+/// The tables that have this name at the next look, and those that may have been renamed from it.
 std::vector<const History*> possible_owners(const Table& table,
                                             const std::set<std::string>& columns,
                                             const catalog::Catalog& catalog) {
@@ -98,7 +98,8 @@ void Placement::add_possible_parents(const History* known, const std::set<std::s
   if (written.empty()) return;
   const bool is_written = version == nullptr || !catalog.is_past(version->written_by);
   for (const History* parent : catalog.parents()) {
-    // A parent that is gone may have been given any columns first, but so would a known table.
+    // A dropped partitioned table may have been given any columns before the drop, so it fits any
+    // table, except a candidate that `is_open`.
     const bool fits_any = parent->latest().is_partitioned() &&
                           !catalog.version_at_stream(*parent) && (candidates.empty() || !is_open);
     if (parent != known && catalog::may_have_left(names, written, is_written, parent->latest()) &&

@@ -14,7 +14,7 @@ void Selector::begin(const Transaction& transaction) {
 
 const Table& Selector::table_for(Op op, Lsn lsn, Described& described, const Table* partition) {
   annotator_.poll();
-  // The stream does not describe the partition again for a later change.
+  // Note a partition even for an unwanted operation, because the stream describes it only once.
   const bool matters = annotator_.wants(op) || observer_ != nullptr || partition != nullptr;
   return matters ? annotator_.annotate(described, lsn, partition) : *described.table;
 }

@@ -35,8 +35,8 @@ class StructureBuilder {
     }
     has_fields = true;
     Structure row{.kind = composite};
-    // The number of a value's fields shows whether it is from before a drop or an addition, but not
-    // if there may have been both.
+    // The number of fields in a value shows whether the value predates a dropped or an added field,
+    // but not if both may have happened.
     bool has_later_drop = false;
     bool has_later_field = false;
     for (const catalog::Column& field : type->fields) {

@@ -20,7 +20,7 @@ std::string what_is_unknown(const Table& table, const Entry& entry) {
                      quoted(entry.name));
 }
 
-/// The stream's description as one of the catalog's, with what else was last seen of the table.
+/// Makes a Relation of the stream's description, filled in from the table's last known version.
 catalog::Relation as_relation(const Table& table, const catalog::History* history) {
   catalog::Relation made = history != nullptr ? history->latest() : catalog::Relation{table.oid};
   made.name = table.name;
@@ -57,7 +57,8 @@ bool TableFilter::wants(const Table& table, const Lineage& lineage) const {
   }
   const Entry* const excluding = lineage.excluding_table(filter_);
   if (excluding == nullptr) {
-    // To leave it out would lose the rows of each new partition of a table with the same columns.
+    // Stop, because leaving the table out would lose the rows of every new partition of a wanted
+    // table that has the same columns as an excluded one.
     if (const Entry* const rival = lineage.excluded_rival(filter_))
       throw Error{ErrorKind::refused, what_is_unknown(table, *rival),
                   "If it was not, name it or its parent in --keep-table. If it was, name it in "
@@ -212,7 +213,7 @@ void TableFilter::remember_names(const Table& table, const Placement& placement,
   };
   keep_guess(placement.lineage.excluding_table(filter_));
   if (!candidate.version) return;
-  // The table may also have lost the name, and have got it again by the look.
+  // Even if the names are equal, the table may have been renamed and renamed back since.
   if (candidate.version->name != table.name || !catalog.has_past_name(*candidate.version))
     catalog.add_alias(oid, {.name = table.name, .is_guess = placement.is_open});
   for (const Column& column : table.columns) {
@@ -233,7 +234,7 @@ void TableFilter::remember_names(const Table& table, const Placement& placement,
 
 bool TableFilter::needs_history(const catalog::History& history) const {
   const catalog::Relation& table = history.latest();
-  // Without its history, a partition that is detached could have been one of any table like it.
+  // Without its history, a detached partition could have belonged to any table with its columns.
   if (!table_names_.empty() && (table.parent != 0 || table.is_partitioned())) return true;
   const auto is_named = [&](const Entry& entry) {
     return table_names_.matches({entry.name.schema, entry.name.name});

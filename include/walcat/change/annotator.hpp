@@ -15,38 +15,38 @@ namespace walcat::change {
 struct TableNeeds {
   bool keys = false;
   bool primary_keys = false;
-  /// Its `relation`, and each column's place in that.
+  /// `Table::relation` and `Column::in_catalog`.
   bool relation = false;
   bool type_names = false;
   bool structures = false;
-  /// The definitions of the user's types, as of each change.
+  /// The definitions of user-defined types, as of each change.
   bool definitions = false;
   /// As in catalog::Needs.
   bool defaults = false;
   bool standard_styles = false;
 };
 
-/// Works out for each table what the filter makes of it and what its key is, as of each change. The
-/// calls that may need the catalog can throw NotReady, and then have had no effect.
+/// Works out, as of each change, whether the filter wants the table, which columns are hidden, and
+/// what the key is. A call that needs the catalog can throw NotReady, and then has had no effect.
 class Annotator {
  public:
   Annotator(const FilterSettings& filter, const TableNeeds& needs, const Context& context);
 
   bool wants(Op op) const { return filter_.ops.has(op); }
 
-  /// Whether any table of any plugin needs the catalog.
+  /// Whether the filter or the format needs the catalog for every table, whatever its types.
   bool uses_catalog() const {
     return filter_.names_anything() || needs_.keys || needs_.primary_keys || needs_.relation;
   }
 
-  /// Has the catalog read if a filter or a key will need it, so that it knows the tables before DDL
-  /// does away with them.
+  /// Reads the catalog early if a filter or a key will need it, so that the tables are known before
+  /// DDL drops or renames them.
   void prepare();
 
-  /// Takes in what has been read from the catalog. It comes first for each message.
+  /// Applies a finished read of the catalog. Call this first for each message.
   void poll() { context_.tracker.poll(); }
 
-  /// `commit` is 0/0 if the plugin does not tell it yet.
+  /// `commit` is 0/0 if the plugin does not send the commit's LSN with the begin.
   void begin(Xid xid, Lsn commit);
   void commit();
 
@@ -55,19 +55,19 @@ class Annotator {
     return filter_.names_anything() && (is_due(described) || described.table->columns.empty());
   }
 
-  /// The table, annotated anew if need be for a change at `lsn`. `partition` is null unless the
-  /// stream has just described the partition that the change comes from.
+  /// Returns the table, annotated again if needed for a change at `lsn`. `partition` is null unless
+  /// the stream has just described the partition that the change comes from.
   const Table& annotate(Described& described, Lsn lsn, const Table* partition = nullptr) {
     return is_due(described) ? check(described, lsn, partition) : *described.table;
   }
 
-  /// For the existing rows of a table that was described from the catalog's last look.
+  /// Annotates a table that was described from the catalog's last look, to copy its existing rows.
   std::shared_ptr<const Table> annotate_today(Table table);
 
-  /// Those of the tables that the catalog no longer has.
+  /// Returns those of `tables` that the catalog no longer has.
   DroppedTables find_dropped(std::span<const Oid> tables);
 
-  /// Brings the histories in the resume point up to date. Only a commit does that by itself.
+  /// Brings the histories in the resume point up to date. `prepare` and `commit` do this too.
   void store_histories();
 
  private:
@@ -91,7 +91,7 @@ class Annotator {
   std::uint64_t round_ = 1;
 };
 
-/// Gives the catalog the histories among the states. Throws `refused` if one is damaged.
+/// Loads the stored table histories into the catalog. Throws `refused` if one is damaged.
 void restore_histories(const SourceStates& states, catalog::Catalog& catalog);
 void remove_histories(StateStore& store);
 

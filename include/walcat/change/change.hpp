@@ -14,8 +14,8 @@
 #include "walcat/change/operation.hpp"
 #include "walcat/change/table.hpp"
 
-// What happened in the database, whichever plugin told of it. Text is in UTF-8, and views last
-// as long as the call that they are passed to.
+// What happened in the database, in a form common to all plugins. Text is in UTF-8, and a view is
+// valid only during the call that it is passed to.
 namespace walcat::change {
 
 using catalog::Time;
@@ -58,10 +58,10 @@ struct Change {
   Row* new_row = nullptr;
   Row* old_row = nullptr;
   std::uint64_t seq = 0;
-  /// Of a change that comes under its root's name. pgoutput tells it for a partition's first change
-  /// on a connection or after DDL; otherwise it is 0.
+  /// The partition of a change that is published under its root's name. pgoutput reveals it only
+  /// for a partition's first change on a connection or after DDL; otherwise this is 0.
   Oid partition = 0;
-  // Of a truncate.
+  // Only for a truncate.
   bool cascades = false;
   bool restarts_identity = false;
 
@@ -78,7 +78,7 @@ inline bool has_key(const Table& table, const Row& row, const Row* old_row = nul
   std::ptrdiff_t size = 0;
   for (const Cell& listed : row) {
     if (!listed.column->in_key) continue;
-    // No key has a null. The server sends one for a column that it has not logged.
+    // A key column is never null, but the server sends a null for a column that it has not logged.
     const Cell* const cell = with_value(listed, old_row);
     if (cell == nullptr || cell->state != Cell::State::present || cell->is_lossy) return false;
     ++size;
@@ -107,25 +107,25 @@ struct Message {
   std::string_view prefix;
   /// The content up to its first NUL.
   std::string_view text;
-  /// The content could be a value of type text, so `text` has all of it.
+  /// The content would be valid as a value of type text, so `text` has all of it.
   bool is_text = false;
   std::uint64_t seq = 0;
 };
 
 struct Transaction {
   std::optional<Xid> xid;
-  /// The user has told the plugin to leave it out.
+  /// The user has told the plugin to leave the xid out.
   bool hides_xid = false;
   Lsn commit_lsn;  ///< The commit record's start.
   std::optional<Time> time;
   std::optional<std::string> origin;
-  /// Its inserts are the rows that were there when the slot was created.
+  /// The inserts are the rows that existed when the slot was created.
   bool is_snapshot = false;
-  /// It is no transaction of the server's, but a backfill's rows and notices.
+  /// This is not a server transaction, but a group of a backfill's rows and notices.
   bool is_backfill = false;
   // Known only at the commit, except for a snapshot's end.
   Lsn end_lsn;
-  /// At a backfill's begin, how many lines have had its `commit_lsn` already.
+  /// The number of changes. At a backfill's begin, the lines that already have this `commit_lsn`.
   std::uint64_t changes = 0;
 
   bool has_existing_rows() const { return is_snapshot || is_backfill; }
@@ -138,31 +138,31 @@ struct Notice {
   Kind kind = Kind::begin;
   QualifiedName table;
   std::string reason;
-  /// Of a begin: the output may have rows of the table already.
+  /// For a begin: the output may have rows of the table already.
   bool replaces_rows = false;
-  std::uint64_t rows = 0;  ///< Of an end.
+  std::uint64_t rows = 0;  ///< For an end: how many rows were copied.
   std::uint64_t seq = 0;
 };
 
 struct DroppedTables {
   std::vector<Oid> tables;
-  /// They have no changes after this position.
+  /// The tables have no changes after this position.
   Lsn position;
 };
 
-/// What a decoder tells. If a call throws, it has had no effect and may be repeated.
+/// Receives what a decoder has decoded. If a call throws, it has had no effect and may be repeated.
 class Listener : public Interface {
  public:
   virtual void begin(const Transaction& transaction) = 0;
   /// The transaction was replicated here from elsewhere.
   virtual void origin(std::string_view name) = 0;
-  /// The table that a change has to point at. It comes before each change, and may replace the
-  /// table that it has given before. `partition` is as for Annotator::annotate.
+  /// Returns the table that the next change must point at. A decoder calls this before each change,
+  /// and the call may invalidate the earlier result. `partition` is as for Annotator::annotate.
   virtual const Table& table_for(Op op, Lsn lsn, Described& described, const Table* partition) = 0;
   virtual void change(Change change) = 0;
   virtual void truncate(std::span<const Table* const> tables, Change change) = 0;
   virtual void message(Message message) = 0;
-  /// For a plugin that tells the time only just before the commit.
+  /// Called by a plugin that sends the time only just before the commit.
   virtual void commit_time(Time time) = 0;
   virtual void commit(Lsn end) = 0;
 
@@ -178,9 +178,9 @@ class Formatter : public Interface {
   virtual void change(const Change& change) = 0;
   /// A message that is not transactional comes between transactions.
   virtual void message(const Message& message) = 0;
-  /// Only a format that can have a backfill gets these.
+  /// Only a format that supports --backfill gets notices.
   virtual void notice(const Notice& /*notice*/) {}
-  /// What a table is like now, whether or not it has rows. Only a backfill tells that.
+  /// Gives a table's present definition, whether or not it has rows. Only a backfill calls this.
   virtual void describe(const Table& /*table*/) {}
   virtual void commit(const Transaction& transaction) = 0;
 };

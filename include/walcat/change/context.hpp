@@ -7,7 +7,7 @@
 
 namespace walcat::change {
 
-/// What annotating and formatting draw on. All of it outlives them.
+/// What the annotator and the formatters share. The referenced objects outlive them.
 struct Context {
   catalog::Tracker& tracker;
   Warnings& warnings;
@@ -15,7 +15,7 @@ struct Context {
 
   catalog::Catalog& catalog() const { return tracker.catalog(); }
 
-  /// Null if it is not known. The table's format must have asked for types.
+  /// Null if the type is unknown. The format must have asked for types.
   const catalog::DataType* type_of(const Column& column) const {
     return column.type_oid != 0 ? catalog().type(column.type_oid, column.type_modifier)
                                 : catalog().type(column.type_in_sql);

@@ -9,22 +9,22 @@
 
 namespace walcat::change {
 
-/// --key: the user's word that these columns identify a row.
+/// A --key option: the user vouches that these columns identify a row of the table.
 struct VouchedKey {
   std::string text;
-  /// Has one pattern.
+  /// Holds exactly one pattern.
   PatternSet table;
-  /// They have no wildcards.
+  /// The column names, which have no wildcards.
   std::vector<Glob> columns;
 };
 
 struct FilterSettings {
   PatternSet tables;
   PatternSet excluded_tables;
-  /// If there are any, all other columns are hidden.
+  /// --column. If there are such patterns, all other columns are hidden.
   PatternSet columns;
   PatternSet excluded_columns;
-  /// No other name that they have had, or may have had, excludes these.
+  /// --keep-table and --keep-column: no former or merely possible name excludes what these match.
   PatternSet kept_tables;
   PatternSet kept_columns;
   std::vector<VouchedKey> keys;

@@ -10,13 +10,13 @@
 
 namespace walcat::change {
 
-/// Finds the columns that identify a table's rows. What cannot be proved to is no key.
+/// Finds the columns that identify a table's rows. If that cannot be proved, the table has no key.
 class KeyFinder {
  public:
   /// How far the table's `relation` can be relied on.
   enum class Knowledge : std::uint8_t {
-    today,      ///< The table was described from it.
-    at_stream,  ///< Its facts held at the change if their writers are past.
+    today,      ///< The table was described from `relation` itself.
+    at_stream,  ///< Facts whose writers are past (see Catalog) held at the change.
     none,       ///< The table is gone, or its DDL is not visible yet.
   };
 
@@ -28,8 +28,8 @@ class KeyFinder {
 
   /// Sets `in_primary_key`. The columns must have been found in the catalog.
   void mark_primary_key(Table& table, Knowledge knowledge) const;
-  /// Sets `in_key`, and all that the table says of its key and its old rows. Hidden columns and,
-  /// under REPLICA IDENTITY FULL, the primary key have to be marked first.
+  /// Sets `in_key`, `has_key`, `key_is_vouched`, `logs_key` and `logs_whole_rows`. Hidden columns
+  /// and, under REPLICA IDENTITY FULL, the primary key have to be marked first.
   void mark_key(Table& table, const Lineage& lineage, Knowledge knowledge, Lsn position);
 
  private:
@@ -39,7 +39,7 @@ class KeyFinder {
   struct Partitions {
     /// The replica identities other than FULL, each as sorted names of columns.
     std::set<Names> identities;
-    /// The key that each has, if it also tells the partitions apart.
+    /// The key that all partitions share, if it includes the partition key and so is unique.
     Names key;
   };
 
@@ -54,10 +54,11 @@ class KeyFinder {
   const std::vector<VouchedKey>& vouched_;
   Context context_;
 
-  /// By root, the identities that the stream has shown, each with the position where the catalog
-  /// takes over.
+  /// For each root, the replica identities that the stream has shown for its partitions. Each
+  /// counts until the given position, from which the catalog is accurate.
   std::map<Oid, std::map<Names, Lsn>> streamed_;
-  /// By root, as of a generation of the catalog. The server describes a root once a partition.
+  /// Caches `in_catalog` for each root, because the server describes a root again for every
+  /// partition. It is valid for the catalog's generation `generation_`.
   std::map<Oid, Partitions> known_;
   std::uint64_t generation_ = 0;
 };

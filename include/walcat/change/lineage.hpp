@@ -11,44 +11,44 @@
 
 namespace walcat::change {
 
-/// The names by which a pattern can mean a table: its own, and those of the tables above it, at any
-/// time. It points into the catalog.
+/// The names by which a pattern can match a table: the table's own and those of its ancestors, at
+/// any time. A Lineage points into the catalog.
 class Lineage {
  public:
   struct Entry {
-    /// When the name held, compared with the change or with today. What selects goes by the names
-    /// of then and later. What excludes a table goes by those of then and earlier, and what
-    /// excludes a column by all.
+    /// When the name held, relative to the change (or to today, for a copy). --table and --column
+    /// match `then` and `later`, --exclude-table matches `then` and `earlier`, and --exclude-column
+    /// matches all three.
     enum class When : std::uint8_t { then, later, earlier };
 
     QualifiedName name;
     When when = When::then;
     catalog::Kin kin = catalog::Kin::own;
-    /// False if the name may not have held then.
+    /// False if the name may not have held at that time.
     bool is_sure = true;
-    /// As in Alias.
+    /// As in catalog::Alias.
     bool is_guess = false;
   };
 
-  /// Of a table as it is today.
+  /// For a table as it is today.
   Lineage(const catalog::Relation& table, const catalog::Catalog& catalog);
-  /// Of a table that the stream has given this name. The calls below add what else is known.
+  /// For a table that has this name in the stream. The calls below add what else is known.
   Lineage(const QualifiedName& name, const catalog::Catalog& catalog);
 
-  /// The stream's table is this version of the history's table, or if not `is_sure` may be.
+  /// Adds the names of a catalog table that the stream's table is or, without `is_sure`, may be.
   void add_table(const catalog::History& history, const catalog::Relation& version, bool is_sure);
-  /// It may have been below this table.
+  /// Adds the names of a table that may have been the parent.
   void add_possible_parent(const catalog::History& parent);
-  /// Returns whether there were any.
+  /// Returns whether any entry was a guess.
   bool remove_guesses();
 
   const std::vector<Entry>& entries() const { return entries_; }
 
-  // Each of these returns the surest entry that a pattern matches, or null. With a column, the
-  // patterns are for columns.
+  // Each of these returns the most certain entry that a pattern matches, or null. If a column is
+  // given, the patterns are column patterns.
   const Entry* selecting(const PatternSet& patterns, const std::string& column = {}) const;
   const Entry* excluding_table(const FilterSettings& filter) const;
-  /// Of a table that is not excluded: a rival that is, unless the table is kept.
+  /// Returns an excluded table that may have been the parent (Kin::rival), unless `is_kept`.
   const Entry* excluded_rival(const FilterSettings& filter) const;
   const Entry* excluding_column(const FilterSettings& filter, const std::string& column) const;
 
@@ -60,12 +60,12 @@ class Lineage {
     return filter.columns.empty() || selecting(filter.columns, column) != nullptr;
   }
 
-  /// Whether --keep-column has it, and no pattern excludes it by the names of its time.
+  /// Whether --keep-column matches the column, and no exclusion matches the names of the time.
   bool keeps(const FilterSettings& filter, const std::string& column) const;
 
-  /// Adds to the names of each of the table's columns those that it has had in the tables above.
+  /// Adds to each column's set of names the names that the column has had in the ancestors.
   void add_inherited_names(std::vector<std::set<std::string>>& columns) const;
-  /// Every name that the column has had, here or above.
+  /// Every name that the column has had, in this table or in an ancestor.
   std::set<std::string> names_of(const catalog::Column& column) const;
   bool hides(const FilterSettings& filter, const catalog::Column& column) const;
 
@@ -77,7 +77,7 @@ class Lineage {
   void add_successors(const catalog::Relation& ancestor, const Entry& how);
   const Entry* find(const PatternSet& patterns, const std::string& column,
                     bool (*counts)(const Entry&)) const;
-  /// Whether --keep-table names it or its parent, or --table spells out its name.
+  /// Whether --keep-table matches the table or its parent, or --table names it without wildcards.
   bool is_kept(const FilterSettings& filter) const;
   bool is_past(Xid writer) const { return is_today_ || catalog_->is_past(writer); }
   bool has_past_name(const catalog::Relation& table) const {
@@ -86,19 +86,19 @@ class Lineage {
 
   const catalog::Catalog* catalog_;
   bool is_today_ = false;
-  /// The last that was added.
+  /// The history from the last call of `add_table`.
   const catalog::History* history_ = nullptr;
-  /// The first is the table's own name.
+  /// The first entry is the table's own name.
   std::vector<Entry> entries_;
   std::vector<const catalog::History*> ancestors_;
 };
 
-/// Throws `refused` if the filter has to hide something of a partition that it shows of its root.
-/// The server does not say which partition a change under the root's name is from.
+/// Throws `refused` if the filter excludes a partition or its column, but not the root or the
+/// root's column. The server does not say which partition a change under the root's name is from.
 void require_same_filter(const catalog::Relation& partition, Lineage of_partition,
                          const catalog::Relation& root, const FilterSettings& filter,
                          const catalog::Catalog& catalog);
-/// The same, for all partitions that the root has today.
+/// Calls `require_same_filter` for all partitions that the root has today.
 void require_same_filters(const catalog::Relation& root, const FilterSettings& filter,
                           const catalog::Catalog& catalog);
 

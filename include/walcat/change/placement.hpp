@@ -11,8 +11,8 @@
 
 namespace walcat::change {
 
-/// Which of the catalog's tables a description of the stream's is, and under which names a pattern
-/// can mean it. It points into the catalog.
+/// Finds which catalog table a description from the stream refers to, and by which names a pattern
+/// can match that table. A Placement points into the catalog.
 struct Placement {
   struct Candidate {
     const catalog::History* history = nullptr;
@@ -22,18 +22,18 @@ struct Placement {
     std::vector<std::vector<const catalog::Column*>> columns;
   };
 
-  /// `held` is the version that an earlier placement of this description has found, or null. `xid`
-  /// is the change's transaction. Without `is_complete`, the catalog lacks DDL of that one.
+  /// `held` is the version that an earlier Placement found for this description, or null. `xid` is
+  /// the change's transaction, whose DDL the catalog may lack unless `is_complete`.
   Placement(const Table& table, const std::shared_ptr<const catalog::Relation>& held, Xid xid,
             bool is_complete, const catalog::Catalog& catalog);
 
-  /// Null if there is none, or more than one.
+  /// The only candidate; null if there is none, or more than one.
   const Candidate* only() const { return candidates.size() == 1 ? candidates.data() : nullptr; }
 
   catalog::StreamColumns columns;
-  /// There can be several only if the plugin does not tell OIDs.
+  /// There can be several candidates only if the plugin does not send OIDs.
   std::vector<Candidate> candidates;
-  /// The table may be one of which the catalog has not shown all.
+  /// The catalog may lack facts: the table is unknown or gone, or DDL is not visible yet.
   bool is_open = false;
   Lineage lineage;
 

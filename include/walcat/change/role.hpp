@@ -8,8 +8,8 @@ namespace walcat::change {
 enum class Role : std::uint8_t {
   begin,
   change,
-  /// No part of a transaction, such as a table's description. These differ from connection to
-  /// connection, so they are not counted.
+  /// Not part of a transaction, such as a table's description. Such messages differ from connection
+  /// to connection, so they are not counted when a replay is skipped.
   metadata,
   /// The last message of a transaction, or one that stands alone. A stream can resume after it.
   end,

@@ -16,10 +16,10 @@ class Selector final : public Listener {
   Selector(Annotator& annotator, Formatter& formatter)
       : annotator_(annotator), formatter_(formatter) {}
 
-  /// Null for none.
+  /// A null observer removes the current one.
   void set_observer(Observer* observer) { observer_ = observer; }
-  /// It sees each logical message, and returns true for one that is not for the output. Null for
-  /// none.
+  /// The interceptor, if not null, sees each logical message, and returns true to keep the message
+  /// out of the output.
   void set_interceptor(std::function<bool(const Message&)> interceptor) {
     interceptor_ = std::move(interceptor);
   }

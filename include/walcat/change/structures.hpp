@@ -4,8 +4,9 @@
 
 namespace walcat::change {
 
-/// Gives the shown columns of the user's own types their `structure`, and returns whether any has
-/// fields. The catalog must know their types. With `is_today`, the values are from after its look.
+/// Sets `structure` for the visible columns of user-defined types, and returns whether any contains
+/// a composite. The catalog must know the types. `is_today` means that the values were read after
+/// the catalog's last look.
 bool add_structures(Table& table, bool is_today, const Context& context);
 
 }  // namespace walcat::change

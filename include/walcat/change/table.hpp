@@ -19,7 +19,7 @@ using value::Oid;
 
 struct Column {
   std::string name;
-  std::string name_bytes;  ///< As the server has it.
+  std::string name_bytes;  ///< In the server's encoding.
   std::size_t index = 0;   ///< Its place in the table's columns.
   value::Type type;
   /// Only test_decoding tells this: "character varying", "public.mood[]".
@@ -28,26 +28,26 @@ struct Column {
   // Only pgoutput tells these.
   Oid type_oid = 0;
   std::int32_t type_modifier = -1;
-  QualifiedName base_type;  ///< Unless the type is built in.
+  QualifiedName base_type;  ///< Empty for a built-in type.
   bool in_identity = false;
 
   // The annotator sets these.
-  /// In the table's `relation`; null if it is not known.
+  /// Points into the table's `relation`; null if the column is not known there.
   const catalog::Column* in_catalog = nullptr;
   bool in_primary_key = false;
   bool in_key = false;
   bool hidden = false;
-  /// It is hidden because --exclude-column matches it.
+  /// The column is hidden because of --exclude-column, and not merely left out of --column.
   bool excluded = false;
-  /// Null unless the output shows what is inside values of the user's own types.
+  /// Null unless the output shows the inside of values of user-defined types.
   std::shared_ptr<const value::Structure> structure;
 
-  /// 0 if it is not known.
+  /// The attnum; 0 if it is not known.
   catalog::ColumnNumber number() const {
     return in_catalog != nullptr ? in_catalog->number : catalog::ColumnNumber{};
   }
 
-  /// What the stream says of a type that the catalog no longer has. For a domain that is its base.
+  /// The stream's name for a type that the catalog no longer has. For a domain, names the base.
   std::string name_of_dropped_type() const {
     return base_type.schema == "pg_catalog" ? base_type.name
                                             : base_type.schema + "." + base_type.name;
@@ -55,14 +55,14 @@ struct Column {
   bool has_own_type() const { return !base_type.name.empty() || contains(type_in_sql, "."); }
 };
 
-/// Any thread may call it.
+/// Returns a new value for `Table::serial`. Any thread may call this.
 std::uint64_t new_serial();
 
 /// A table as the stream describes it, and what the catalog and the options add to that. It is
 /// never changed once a change has pointed at it.
 struct Table {
   QualifiedName name;
-  QualifiedName name_bytes;  ///< As the server has it.
+  QualifiedName name_bytes;  ///< In the server's encoding.
   std::vector<Column> columns;
   /// False if the columns come from a row that may lack some, as that of a DELETE does.
   bool has_all_columns = true;
@@ -72,19 +72,19 @@ struct Table {
   bool full_identity = false;
   bool default_identity = false;
 
-  /// Tells this description, as it is annotated, from all others in the process. It is never 0.
+  /// Identifies this description and its annotations within the process. It is never 0.
   std::uint64_t serial = new_serial();
 
   // The annotator sets these.
-  /// The nearest thing to it that the catalog has shown; null if there is none.
+  /// The catalog's closest version of this table; null if there is none.
   std::shared_ptr<const catalog::Relation> relation;
   bool is_wanted = true;
   bool hides_columns = false;
   /// The columns that are `in_key` identify a row.
   bool has_key = false;
-  /// The key is that of --key.
+  /// The key comes from --key.
   bool key_is_vouched = false;
-  /// An update without an old row has not changed the key.
+  /// The replica identity covers the key, so an update without an old row has not changed the key.
   bool logs_key = false;
   /// An update or a delete has all of the old row.
   bool logs_whole_rows = false;
@@ -96,21 +96,21 @@ struct Table {
   }
 };
 
-/// A decoder's hold on a table. It makes a new one for each description.
+/// What a decoder keeps for a table. The decoder makes a new one for each description.
 struct Described {
   explicit Described(Table described) : table(std::make_shared<Table>(std::move(described))) {}
 
   std::shared_ptr<const Table> table;
 
   // Only the annotator uses these.
-  /// The catalog's when the table was annotated; 0 if it is not yet.
+  /// The catalog's generation when the table was annotated; 0 if it is not annotated yet.
   std::uint64_t generation = 0;
-  /// The annotator's when it last checked that.
+  /// The annotator's transaction count when it last checked the generation.
   std::uint64_t round = 0;
   /// pgoutput describes a table again after any DDL on it. So the version that was found for the
   /// description's first change holds for the later ones.
   std::shared_ptr<const catalog::Relation> version;
-  /// It rests on facts that can change without a new description.
+  /// The annotations depend on catalog facts that can change without a new description.
   bool needs_each_look = false;
 };
 

@@ -9,8 +9,8 @@
 
 namespace walcat::change {
 
-/// Applies the patterns to a table. Where the catalog cannot tell, a table that may have been
-/// selected is selected, whatever may have been excluded is excluded, and the user is told.
+/// Applies the patterns to a table. Where the catalog leaves a doubt, the user is warned, a table
+/// that may have been selected is selected, and whatever may have been excluded is excluded.
 class TableFilter {
  public:
   TableFilter(const FilterSettings& filter, const Context& context);
@@ -28,8 +28,8 @@ class TableFilter {
   void hide_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
                     bool is_open) const;
 
-  /// Has the catalog keep the names that the stream has shown of an annotated table, so that its
-  /// exclusions outlast them. This ends the life of the placement.
+  /// Stores in the catalog the names that the stream has shown for an annotated table, so that its
+  /// exclusions survive a rename. This invalidates `placement`.
   void remember(const Table& table, const Placement& placement) const;
 
   /// Whether a later run needs the table's history in order to filter it as this one does.
@@ -44,9 +44,9 @@ class TableFilter {
 
   const FilterSettings& filter_;
   Context context_;
-  /// The parts of all patterns that name tables.
+  /// The table part of every pattern that has one.
   PatternSet table_names_;
-  /// Those of --exclude-column, without their tables.
+  /// The column part of every --exclude-column pattern.
   PatternSet excluded_names_;
 };
 

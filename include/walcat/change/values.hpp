@@ -6,8 +6,8 @@ namespace walcat::change {
 
 /// --values: how a value becomes JSON.
 enum class Values : std::uint8_t {
-  built_in,  ///< As to_jsonb() has it for built-in types, and a string for the user's own.
-  json,      ///< As to_jsonb() has it.
+  built_in,  ///< As to_jsonb() does for built-in types, and a string for user-defined ones.
+  json,      ///< As to_jsonb() does for all types.
   text,      ///< Always a string, with the server's text.
 };
 

@@ -14,12 +14,12 @@ class Warnings {
 
   bool is_strict() const { return strict_; }
   void warn(const std::string& message);
-  /// Warns of what we cannot know and of what we do about it. With --strict it throws `refused`.
+  /// Warns of what walcat cannot know, and of what it assumes. With --strict, throws `refused`.
   void doubt(std::string_view unknown, std::string_view assumption);
 
  private:
   bool strict_;
-  std::unordered_set<std::size_t> given_;  ///< Their hashes.
+  std::unordered_set<std::size_t> given_;  ///< The hashes of the warnings given so far.
 };
 
 }  // namespace walcat::change
