@@ -26,7 +26,7 @@ std::uint64_t hash_of_bytes(std::string_view bytes) {
 }  // namespace
 
 std::uint64_t hash_of(const Message& message) {
-  // Which LSN a transaction's first or last message comes with can depend on the source.
+  // The LSN of a begin or a commit is left out, because it can differ between a walsender and jobs.
   const Lsn lsn = message.role == change::Role::change ? message.lsn : Lsn{};
   return hash_of_bytes(message.bytes) ^ lsn.value();
 }

@@ -17,8 +17,8 @@ namespace walcat::source {
 /// A stream of transactions begins at the point's position.
 struct StreamStart {
   ResumePoint point;
-  /// What the server was asked for: 0/0 leaves it to the slot, and the user may have asked for a
-  /// position beyond the point.
+  /// The LSN in START_REPLICATION. 0/0 leaves the start to the slot, and --startpos may put it
+  /// beyond the point.
   Lsn requested;
   /// What the server has been told is durable.
   Lsn confirmed;
@@ -30,7 +30,7 @@ struct StreamStart {
   bool indivisible = false;
   /// As in StreamTail.
   std::uint32_t options = 0;
-  /// For the positions in messages.
+  /// Decides how LSNs are printed in log messages.
   int server_version = 0;
 };
 
@@ -47,16 +47,16 @@ using Start = std::variant<std::monostate, StreamStart, SnapshotStart>;
 
 struct Message {
   Lsn lsn;
-  /// As the server sent them. The engine compares them when a transaction comes again.
+  /// The bytes as the server sent them. The engine compares them when a transaction is replayed.
   std::string_view bytes;
   change::Role role = change::Role::change;
   /// The end of the commit record, if the message spells it out.
   Lsn commit_end;
   /// In microseconds since any epoch, if the message ends a transaction and tells its time.
   std::uint64_t commit_time = 0;
-  /// False if the message only informs the source, which then needs it during a replay too.
+  /// False if the message only informs the decoder, which needs it even during a replay.
   bool is_output = true;
-  /// How many changes it holds, for the meter.
+  /// How many changes the message holds, for the meter.
   std::uint64_t changes = 0;
 
   Lsn position() const { return std::max(lsn, commit_end); }
@@ -72,7 +72,7 @@ struct Keepalive {
 
 // The events of a source of rows. The engine asks for them only between the stream's transactions.
 
-/// Records that are no part of the stream. No other source gets a turn until a Mark follows them.
+/// Records that are not part of the stream. No other source gets a turn until a Mark follows them.
 struct Rows {
   std::uint64_t count = 0;
 };
@@ -81,8 +81,7 @@ struct Rows {
 /// The mark includes what the source puts in the StateStore until `accept` returns.
 struct Mark {
   Lsn position;
-  /// The mark is made durable before anything follows it. The source waits for that as for an
-  /// Await.
+  /// The mark is made durable before anything follows it. The source waits as for Await::durable.
   bool syncs = false;
 };
 
@@ -92,18 +91,18 @@ enum class Await : std::uint8_t {
   durable,    ///< The last mark is durable.
 };
 
-/// The source has no more.
+/// The source has no more events.
 struct End {};
 
 using Event = std::variant<Message, Keepalive, Rows, Mark, Await, End>;
 
-/// How far the output has got. 0/0 says nothing.
+/// How far the output has got. A position of 0/0 tells the server nothing.
 struct Status {
   Lsn written;
   Lsn durable;
   /// Asks the server for a keepalive.
   bool reply_requested = false;
-  /// It was sent only to show that walcat is alive.
+  /// The status is sent only to show that walcat is alive.
   bool is_heartbeat = false;
 };
 
@@ -111,8 +110,8 @@ struct Status {
 /// accepts it. Its output goes to the sink's Intake.
 class Source : public Interface {
  public:
-  /// Called whenever the engine begins to run the source. A start, by any source, takes back the
-  /// rows that no Mark follows.
+  /// Called whenever the engine begins to run the source. A StreamStart or a SnapshotStart from any
+  /// source retracts the rows that no Mark follows.
   virtual Start open() = 0;
 
   /// The next event that has arrived, valid until the next call. A stream's event is announced
@@ -129,7 +128,7 @@ class Source : public Interface {
   // Only for a stream.
 
   virtual void confirm(const Status& /*status*/) {}
-  /// When it returns, the server has read every status. Throws if it has not by the deadline.
+  /// Returns when the server has read every status. Throws if the deadline comes first.
   virtual void close(Instant /*deadline*/) {}
 };
 

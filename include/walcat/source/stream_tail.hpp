@@ -15,10 +15,10 @@ constexpr std::uint64_t extend_hash(std::uint64_t hash, std::uint64_t next) {
   return (hash * prime) + next;
 }
 
-/// Follows a stream's messages, to give each commit its stamp.
+/// Follows a stream's messages, to give each commit the stamp of a StampedCommit.
 class CommitStamper {
  public:
-  /// For a message that ends no transaction. `hash` is its `hash_of`.
+  /// For a message that does not end a transaction. `hash` must be `hash_of(message)`.
   void note(const Message& message, std::uint64_t hash) {
     if (message.role == change::Role::change) {
       hash_ = extend_hash(hash_, hash);
@@ -27,7 +27,7 @@ class CommitStamper {
       hash_ = hash;
     }
   }
-  /// For a message that ends one.
+  /// For a message that ends a transaction.
   StampedCommit finish(const Message& message);
   bool has_begun() const { return has_begun_; }
 

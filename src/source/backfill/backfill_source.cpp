@@ -10,10 +10,10 @@
 namespace walcat::source::backfill {
 namespace {
 
-/// So that the next chunk is read while this one is written.
+/// Polling while a chunk is written lets the worker read the next chunk meanwhile.
 constexpr std::uint64_t lines_between_polls = 2048;
 constexpr int most_failures_of_a_drain = 3;
-/// Failures that are further apart count anew. A query takes less to time out.
+/// The count of failures restarts after this long without one. It exceeds a query's timeout.
 constexpr Duration time_between_outages = std::chrono::minutes{2};
 
 }  // namespace
@@ -95,7 +95,8 @@ Watch BackfillSource::watch() const {
       .fd = finished_.fd(), .deadline = has_output() ? at_once : deadline, .second_fd = looks.fd};
 }
 
-// With its schema's old name in the stream, a table would be stale after each change.
+// Servers 14 and 15 send a renamed schema's old name until the stream ends, which would make its
+// tables stale again after each change.
 bool BackfillSource::wants_restart() const {
   return reviewer_.has_seen_new_schema() && context_.settings.restarts_for_schemas &&
          step_ == Step::wait;
@@ -109,7 +110,7 @@ void BackfillSource::poll() {
   poll_quietly([&] { reviewer_.poll(); });
 }
 
-// The stream is worth having even while the server admits no further connection.
+// A failure only warns, because the stream can go on while the server refuses more connections.
 void BackfillSource::poll_quietly(const std::function<void()>& poll) {
   try {
     poll();

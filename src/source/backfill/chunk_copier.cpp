@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t most_held_batches = 8;
 constexpr std::size_t most_tables_a_batch = 200;
 constexpr std::uint64_t rows_of_small_table = 50'000;
-/// The moved keys are stored again with each transaction that adds one.
+/// The limit is low because each transaction that adds a moved key stores all of them again.
 constexpr std::size_t most_moved_keys = 1000;
 
 }  // namespace
@@ -39,7 +39,7 @@ void ChunkCopier::poll() {
   }
 }
 
-// A single row can be far larger than a batch.
+// Count bytes as well as batches, because a single row can be far larger than `batch_size`.
 bool ChunkCopier::holds_enough() const {
   std::size_t bytes = 0;
   for (const Held& held : held_) {
@@ -107,7 +107,8 @@ void ChunkCopier::ask() {
   });
 }
 
-// Of the tables that have had no turn, the small ones come first, and then one that has been begun.
+// Tables go in the order of their tickets. Among those without a ticket, small tables come first,
+// then tables whose copy has begun, and then large ones.
 std::vector<Name> ChunkCopier::choose_tables() {
   enum class Rank : std::uint8_t { small, begun, large };
   using Candidate = std::tuple<std::uint64_t, Rank, const Name&>;
@@ -170,7 +171,8 @@ void ChunkCopier::write(const Name& name, Part& part, LineWriter& writer) {
   TableState& state = context_.states.edit(name);
   if (!state.due.empty()) {
     writer.add_begin(name);
-    // The consumer clears the table now, and with it what the overlay counts on it to have.
+    // The consumer clears the table at this begin, and so loses the streamed rows that the overlay
+    // assumes it has. The chunk has to be read again.
     if (!part.overlay.empty()) {
       context_.copies.invalidate(*context_.copies.find(name));
       return;
@@ -208,8 +210,8 @@ void ChunkCopier::note_move(const Name& name, const std::optional<Key>& from,
                             const std::optional<Key>& to) {
   std::optional<CopyProgress>& copy = context_.states.edit(name).copy;
   if (!context_.settings.rereads_moved_rows) {
-    // The consumer takes the values from the old key. Once the cursor is at the end, it lacks them
-    // only for the rows in `moved`.
+    // The consumer copies the values from the row's old key. Once the cursor is at the end, the
+    // consumer lacks them only for the rows in `moved`.
     if (!copy || (from && copy->cursor.is_at_end && !copy->moved.contains(*from))) return;
   } else if (!copy) {
     copy = {.reason = copy_reason::moved, .cursor = {.is_at_end = true}};

@@ -17,7 +17,7 @@ constexpr Duration longest_batch = 100ms;
 constexpr std::uint64_t first_row_limit = 1000;
 constexpr std::uint64_t largest_row_limit = 20'000;
 constexpr std::uint64_t row_limit_growth = 8;
-/// Rows can be far wider than those before them. A query is then given up at this size.
+/// Rows can be far wider than the earlier ones, so a query is abandoned at this many bytes.
 constexpr std::size_t largest_query = 2 * batch_size;
 constexpr std::size_t most_keys_a_query = 100;
 
@@ -63,9 +63,9 @@ class ChunkReader {
   struct Fetched {
     std::uint64_t rows = 0;
     std::size_t bytes = 0;
-    /// Where the last row begins in the chunk, if the row filter wants it.
+    /// The offset of the last row in the chunk's lines, if that row passes the row filter.
     std::size_t last_offset = 0;
-    /// The last row if the row filter does not want it; else empty.
+    /// The last row if it fails the row filter; else empty.
     std::string last_unwanted;
     bool overflowed = false;
   };
@@ -109,7 +109,7 @@ class ChunkReader {
     cursor = {.is_at_end = true};
   }
 
-  /// True if that was the rest of the relation.
+  /// Returns true if the rest of the relation has been read.
   bool read_after_cursor(const snapshot::From& relation) {
     const Cursor& cursor = chunk_.cursor;
     // Most tables fit in their first chunk, and so need no query for the last key.
@@ -132,7 +132,7 @@ class ChunkReader {
     return true;
   }
 
-  /// True if those were all rows that meet the condition.
+  /// Returns true if all rows that meet the condition have been read.
   bool read_where(const snapshot::From& relation, const std::string& condition) {
     const std::uint64_t limit =
         std::clamp<std::uint64_t>(std::max(rows_left_, free_rows_), 1, chunk_.row_limit);
@@ -148,7 +148,7 @@ class ChunkReader {
     chunk_.row_limit =
         std::clamp<std::uint64_t>(batch_size * fetched.rows / fetched.bytes, 1,
                                   std::min(largest_row_limit, limit * row_limit_growth));
-    // The next query would bring a whole batch more.
+    // End the batch, because the next query would add about `batch_size` bytes more.
     if (fetched.bytes > batch_size / 4) deadline_ = at_once;
     return false;
   }
@@ -231,7 +231,7 @@ class ChunkReader {
     const pg::Result& result = copy.result();
     const std::string_view state = result.sqlstate();
     if (state.empty() || !connection.is_open()) throw Error{ErrorKind::disconnected, copy.error()};
-    // A lock, a deadlock, or a conflict with recovery.
+    // A lock timeout, a deadlock or a conflict with recovery is temporary.
     const bool passes = state == pg::sqlstate::lock_not_available || state.starts_with("40");
     const bool has_gone =
         state != pg::sqlstate::insufficient_privilege && result.is_invalid_query();
@@ -246,7 +246,7 @@ class ChunkReader {
   std::size_t bytes_ = 0;
   std::uint64_t rows_left_;
   std::uint64_t rows_read_ = 0;
-  // Of the request in hand.
+  // These belong to the current request.
   const CopyPlan* plan_ = nullptr;
   bool is_first_ = false;
   catalog::Xid new_since_ = 0;

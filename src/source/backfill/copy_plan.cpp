@@ -8,8 +8,8 @@
 namespace walcat::source::backfill {
 namespace {
 
-// The index of the replica identity, or the primary key under FULL. A query can name an operator or
-// a collation only if the role may use its schema.
+// Selects the columns of the replica identity index, or else of the primary key. A query can name
+// an operator or a collation only if the role may use its schema.
 constexpr const char* indexes_query = R"(
   SELECT c.oid, a.attnum, a.attcollation, nullif(a.attcollation, 0)::regcollation AS collation,
          p.oprnamespace::regnamespace AS operator_schema
@@ -31,7 +31,7 @@ constexpr const char* indexes_query = R"(
 constexpr const char* same_columns_query = R"(
   (SELECT coalesce(sum(xmin::text::int8), 0) FROM pg_attribute WHERE attrelid = {} AND attnum > 0) = {})";
 
-// pg_partition_tree() would lock them all.
+// Walks pg_inherits, because pg_partition_tree() would lock every partition.
 constexpr const char* same_partitions_query = R"(
   AND (WITH RECURSIVE below (oid, writer) AS (
          SELECT {}::oid, 0::int8 UNION ALL
@@ -45,7 +45,7 @@ constexpr const char* plan_check_query = R"(
          {keys_hold} AS keys_hold, {more}
   FROM (SELECT) one LEFT JOIN (SELECT {key_columns} {from} LIMIT 0) no_row ON false)";
 
-/// Sets the plan's key if the index in these rows is on just the columns of the table's key.
+/// Sets the plan's key if the index has exactly the table's key columns. `index` lists its `rows`.
 void choose_key(const pg::Result& rows, const std::vector<int>& index, CopyPlan& plan) {
   const change::Table& table = *plan.part.table;
   std::vector<const change::Column*> key;
@@ -58,7 +58,7 @@ void choose_key(const pg::Result& rows, const std::vector<int>& index, CopyPlan&
   for (const int row : index) {
     const auto found = std::ranges::find(key, rows.number<catalog::ColumnNumber>("attnum", row),
                                          &change::Column::number);
-    // The index does not sort it as ORDER BY does, or the role cannot compare it so.
+    // Without an operator, the index's order differs from ORDER BY's or the role may not use it.
     if (found == key.end() || rows.value("operator_schema", row).empty()) return;
     columns.push_back({enquote((*found)->name_bytes, '"'), rows.value("collation", row),
                        rows.value("operator_schema", row),
@@ -111,7 +111,7 @@ std::vector<std::string> equalities(const CopyPlan& plan, const Operands& operan
   return all;
 }
 
-/// Empty if the columns' operators are in several schemas, because it can name only one.
+/// Empty if the columns' operators are in several schemas, because a row comparison takes only one.
 std::string row_comparison(const CopyPlan& plan, const Operands& operands, std::string_view sign) {
   const std::string& schema = plan.key.front().operator_schema;
   if (std::ranges::count(plan.key, schema, &KeyColumn::operator_schema) != std::ssize(plan.key))
@@ -248,8 +248,9 @@ std::string plan_check(const CopyPlan& plan, const snapshot::From& relation,
       keys_hold +=
           fmt::format(" AND format('%s', {}) = {}", operands.values[index], operands.texts[index]);
   }
-  // The stream brings the rows of a later partition, but a copy begins by clearing the table. A
-  // query on the root would also read a partition that is attached only for a while.
+  // Check the set of partitions for the first query, because a copy begins by clearing the table;
+  // the stream brings the rows of partitions added later. Check it for a query on the root too,
+  // which would read a partition that is attached only for a while.
   const catalog::Relation& table = *relation.table;
   return fmt::format(
       plan_check_query,

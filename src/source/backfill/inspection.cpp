@@ -17,14 +17,14 @@ namespace {
 
 using catalog::Oid;
 
-/// A commit that has been flushed, and waits for no standby, is visible long before that.
+/// A flushed commit that waits for no standby becomes visible well within this time.
 constexpr std::chrono::milliseconds time_to_become_visible{500};
 
 constexpr const char* in_this_database = R"(
   l.database = (SELECT oid FROM pg_database WHERE datname = current_database()))";
 
-// A transaction keeps its locks until it is visible. Only a synchronous standby holds that up for
-// more than a moment. The state of another user's session takes pg_read_all_stats.
+// A transaction keeps its locks until its commit is visible, which only a synchronous standby
+// delays for long. Seeing the state of another user's session requires pg_read_all_stats.
 constexpr const char* writers_query = R"(
   WITH locks AS (SELECT * FROM pg_locks WHERE granted)
   SELECT l.relation, own.transactionid, a.state IS NULL AS is_hidden,
@@ -34,7 +34,8 @@ constexpr const char* writers_query = R"(
   WHERE {} AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
     AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock')";
 
-// No row on a primary. Where a transaction has no id, age() counts from the next one.
+// Selects a standby's next xid, and no row on a primary. In a transaction that has no xid, age()
+// counts from the next xid.
 constexpr const char* standby_horizon_query = R"(
   SELECT (xmax + age((xmax % 4294967296)::text::xid)) % 4294967296 AS horizon
   FROM txid_snapshot_xmax(txid_current_snapshot()) xmax WHERE pg_is_in_recovery())";
@@ -133,7 +134,7 @@ class Inspector {
     }
   }
 
-  /// False if the query proves nothing.
+  /// Returns false if the query proves nothing. Sets `must_wait` if the cause is a lock or DDL.
   bool has_succeeded(const pg::Result& result, Case& one) {
     if (!connection_.is_open()) throw Error{ErrorKind::disconnected, connection_.error_message()};
     const std::string_view state = result.sqlstate();
@@ -144,8 +145,8 @@ class Inspector {
     return result.succeeded() && !one.must_wait;
   }
 
-  /// The numbers that a query returns; none if it proves nothing. After a rewrite there is no old
-  /// row, and the time limit ends the search for one.
+  /// Returns the numbers that a query selects; none if it proves nothing. The timeout ends the
+  /// search for an old row in a large rewritten table, which has none.
   std::vector<Oid> search(Case& one, const std::string& query) {
     const pg::Result result = connection_.execute(fmt::format(
         "{}; SET LOCAL statement_timeout = '5s'; SELECT {} AS holds, ARRAY({}) AS found", set_up_,
@@ -186,12 +187,13 @@ class Inspector {
       const std::vector<Oid> members =
           search(one, has_many ? "SELECT DISTINCT tableoid " + from.clause(condition)
                                : "SELECT tableoid " + from.clause(condition) + " LIMIT 1");
-      if (members.empty()) return;  // One member that stays in doubt settles it.
+      if (members.empty()) return;  // One member in doubt decides the verdict.
       one.evidence.members_with_old_row.insert(members.begin(), members.end());
     }
   }
 
-  // COPY gets its snapshot before its lock, so an earlier statement takes the lock.
+  // Sums the hashes of all rows. COPY gets its snapshot before its lock, so an earlier statement
+  // takes the lock.
   void add_up(Case& one) {
     const snapshot::Part& part = one.plan->part;
     pg::CopyReader copy{connection_};
@@ -211,7 +213,7 @@ class Inspector {
   void find_writers() {
     inspection_.standby_horizon =
         connection_.query(standby_horizon_query, "look for open transactions").xid("horizon");
-    if (inspection_.standby_horizon != 0) return;  // It has replayed all that it streams.
+    if (inspection_.standby_horizon != 0) return;  // A standby streams only visible commits.
     const pg::Result rows = connection_.query(fmt::format(writers_query, in_this_database),
                                               "look for open transactions");
     bool has_hidden_writers = false;

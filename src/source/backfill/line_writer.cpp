@@ -67,7 +67,7 @@ void LineWriter::end_rows(const TableRows& rows) {
 void LineWriter::write_next() {
   OverallState& overall = context_.states.edit_overall();
   if (!std::exchange(has_begun_, true)) {
-    // That sorts after the last commit record's start, and before the next one's.
+    // This LSN sorts after the last commit record's start, and before the next one's.
     const Lsn lsn{context_.position().value() - 1};
     if (std::exchange(overall.last_lsn, lsn) != lsn) overall.last_seq = 0;
     selector_.begin({.commit_lsn = lsn, .is_backfill = true, .changes = overall.last_seq});

@@ -7,10 +7,10 @@
 namespace walcat::source::backfill {
 namespace {
 
-/// Beyond this, rows that the stream has brought whole are left out and not patched.
+/// Above this many bytes, a row that the stream has brought whole is left out instead of patched.
 constexpr std::size_t room_for_values = std::size_t{1} << 20U;
 constexpr std::size_t largest_overlay = std::size_t{4} << 20U;
-/// About what a container takes for an element.
+/// About how many bytes a container needs for each element.
 constexpr std::size_t node_size = 100;
 
 }  // namespace

@@ -10,13 +10,14 @@
 namespace walcat::source::backfill {
 namespace {
 
-// The snapshot is taken first.
+// The snapshot is taken before the end of WAL is read, so that position covers all visible commits.
 constexpr const char* bound_query = R"(
   SELECT txid_current_snapshot() AS snapshot, {} AS wal_end, {} AS flushed, on_standby{}
   FROM pg_is_in_recovery() on_standby)";
 
 // A standby makes a commit visible just before it counts that record as replayed, so while it has
-// WAL to replay, the next record may be visible too. Some services refuse these on a primary.
+// WAL to replay, the next record may be visible too. Some hosted services refuse these functions on
+// a primary.
 constexpr const char* standby_columns = R"(,
   CASE WHEN on_standby THEN pg_get_wal_replay_pause_state() <> 'paused' END AS replays,
   CASE WHEN on_standby THEN pg_last_wal_receive_lsn() END AS received)";
@@ -38,10 +39,10 @@ Bound BoundReader::read(pg::Connection& connection, Lsn passed) {
       bound.position = Lsn{bound.position.value() + 1};
     return bound;
   }
-  // A run that has crashed may have numbered lines here, and not have stored that.
+  // A run that crashed may have written lines at this position without storing their numbers.
   if (!last_bound_.position) passed = std::max(passed, bound.position);
-  // Our own reading writes WAL, for hint bits, which need not be waited for if nothing has
-  // committed.
+  // Our own reads write WAL for hint bits. If nothing has committed, the last bound still holds,
+  // and that WAL need not be waited for.
   const catalog::Visibility& last = last_bound_.visibility;
   if (last_bound_.position > passed && last.xmax == bound.visibility.xmax &&
       last.running == bound.visibility.running)

@@ -87,7 +87,7 @@ void send_reload(pg::Connection& connection, const std::string& slot,
                  const std::vector<std::string>& patterns, plugin::Registry find_plugin) {
   if (connection.server_version() < since::pgoutput_messages)
     throw Error{ErrorKind::refused, "--reload needs PostgreSQL 14 or later"};
-  // In ASCII, which every database can store.
+  // Escape to ASCII, which every database encoding can store.
   const std::string request = nlohmann::json{{"slot", slot}, {"tables", patterns}}.dump(
       -1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
   if (request.size() > largest_request)
@@ -95,7 +95,7 @@ void send_reload(pg::Connection& connection, const std::string& slot,
   connection.use_server_encoding();
   require_reader(connection, slot, find_plugin);
   require_tables(connection, patterns);
-  // Durably, but without waiting for a synchronous standby, which may be the slot's reader.
+  // Commit durably, but without waiting for a synchronous standby, which may be the slot's reader.
   connection.query(fmt::format("SET LOCAL synchronous_commit = local; SELECT "
                                "pg_logical_emit_message(true, '{}', {}::text)",
                                reload_prefix, connection.quote(request)),

@@ -149,7 +149,7 @@ void Reviewer::ask() {
       passed_over_.erase(name);
       continue;
     }
-    // A copy that has begun has to be judged before the horizon moves on.
+    // Do not postpone a copy that has begun, which has to be judged before the horizon moves on.
     const TableState* const state = context_.states.find(name);
     if (one->needs_plan && !has_room && context_.copies.find(name) == nullptr &&
         (state == nullptr || !state->copy)) {
@@ -223,7 +223,7 @@ std::optional<Case> Reviewer::case_for(const Name& name) {
 }
 
 void Reviewer::receive(Inspection inspection) {
-  // A change counts for the tables above its own too.
+  // A write to a partition counts for its ancestors too.
   const catalog::Catalog& catalog = context_.changes.catalog();
   std::vector<std::pair<catalog::Oid, catalog::Xid>> unseen;
   for (const Inspection::Writer& writer : std::exchange(inspection.writers, {})) {
@@ -281,7 +281,7 @@ void Reviewer::conclude(const catalog::Look& look) {
   if (!to_check_.empty() || !passed_over_.empty()) return;
   if (to_plan_.empty() && !context_.copies.has_any_without_failure())
     concluded_look_ = reviewed_look_;
-  // A table that waits for its plan may have a fingerprint, but is copied whatever that says.
+  // The horizon may pass a table that waits for its plan, which is copied whatever its fingerprint.
   context_.states.advance_horizon(look.visibility.xmin);
   verdicts_.forget_finished_writers(look.visibility);
   if (Clock::now() < horizon_stored_at_ + horizon_lifetime) return;

@@ -13,7 +13,7 @@ using nlohmann::json;
 
 constexpr int states_version = 2;
 
-// A key is in the database's encoding, which need not be convertible.
+// A key is stored as bytes, because the database's encoding may not be convertible to UTF-8.
 json encode_key(const Key& key) { return std::vector<std::uint8_t>(key.begin(), key.end()); }
 Key decode_key(const std::vector<std::uint8_t>& bytes) { return {bytes.begin(), bytes.end()}; }
 
@@ -42,7 +42,7 @@ CopyProgress decode_copy(const json& fields) {
   return copy;
 }
 
-/// Version 1 has objects where later ones have arrays, and the order of the chunks.
+/// Decodes a version 1 fingerprint. It has objects instead of arrays, and holds the copy's `order`.
 Fingerprint decode_thin(const json& fields, TableState& table) {
   Fingerprint thin{.is_thin = true};
   for (const json& column : fields.at("columns")) {
@@ -113,7 +113,7 @@ void decode_progress(const std::string& text, TableState& table) {
     table.sightings[{seen.at(0), seen.at(1), seen.at(2), seen.at(3)}] = {
         Lsn{seen.at(4).get<std::uint64_t>()}, seen.at(5)};
   }
-  // Those of version 1 say too little.
+  // Version 1 stored too little of a sighting to judge it, so most kinds make the table stale.
   for (const json& seen : fields.value("sightings", json::array())) {
     const json& thin = seen.at(0);
     table.sightings[thin.at("kind") == Sighting::Kind::table

@@ -65,7 +65,7 @@ bool StreamObserver::admits(const change::Change& change) {
 void StreamObserver::change(const change::Change& change, const change::Transaction& transaction) {
   const change::Table& table = *change.table;
   const Name& name = table.name;
-  // A row can have been read while a label had another text.
+  // Check copied rows too, because a row can have been read while an enum label was renamed.
   if (transaction.is_backfill) moment_ = {transaction.commit_lsn};
   Checked& checked = check(table);
   if (change.new_row != nullptr && !checked.watched.empty()) check_values(change, checked);
@@ -185,8 +185,9 @@ void StreamObserver::note_written(catalog::Oid member, const Name* name) {
     births_[*name].partitions.insert(member);
 }
 
-// An update that leaves the key alone finds those values in the row that the consumer has, or will
-// be given. An insert lacks values if it is an update that has brought a row into a row filter.
+// Handles a change without its unchanged TOAST values. If the key stays the same, the consumer has
+// those values or will get them from the copy. An insert lacks values only if it is really an
+// update that has brought the row into a row filter.
 void StreamObserver::note_missing_values(const change::Change& change) {
   const Name& name = change.table->name;
   const bool is_insert = change.op == change::Op::insert;

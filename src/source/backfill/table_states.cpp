@@ -12,7 +12,8 @@ namespace {
 
 constexpr const char* overall_state_name = "backfill";
 constexpr std::string_view progress_prefix = "backfill:";
-// Apart from the rest, because it is large and seldom changes. It sorts after the rest.
+// A fingerprint is a state of its own, because it is large and seldom changes. `load` relies on
+// this prefix sorting after the others.
 constexpr std::string_view fingerprint_prefix = "fingerprint:";
 
 }  // namespace
@@ -106,7 +107,7 @@ void TableStates::store() {
 }
 
 void TableStates::note_gap() {
-  // Positions and transactions may be another cluster's from here on.
+  // Forget all positions and xids, because the stream may go on from another cluster.
   edit_overall() = {.reloads = overall_.reloads, .options = overall_.options};
   for (const auto& [name, table] : tables_)
     edit(name) = {.fingerprint = table.fingerprint, .due = copy_reason::gap};

@@ -8,7 +8,7 @@
 namespace walcat::source::backfill {
 namespace {
 
-/// Of all tables together.
+/// The limit for all tables together.
 constexpr std::size_t most_remembered_rows = 100'000;
 
 /// Spreads each bit over all others, so that sums of hashes do not cancel by chance.
@@ -24,7 +24,7 @@ std::uint64_t hash_of(const change::Row& row, const change::Row* old_row) {
   for (const change::Cell& listed : row) {
     const change::Cell* const cell = with_value(listed, old_row);
     if (listed.column->hidden || listed.state == change::Cell::State::null) continue;
-    // A value that the stream has left out can match no value of a query's.
+    // A value that the stream has left out hashes as 0, so the sum will not match a query's.
     hash = stir(stir(hash + listed.column->index) ^
                 (cell != nullptr ? std::hash<std::string_view>{}(cell->bytes) : 0));
   }

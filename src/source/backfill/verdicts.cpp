@@ -82,7 +82,7 @@ bool Verdicts::apply(Case& one, const Inspection& review) {
   if (!is_same_table) start_over(name, copy_reason::is_new);
   if (!verdict->empty()) note_stale(name, *verdict);
   if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, copy_reason::stale);
-  // After a later sighting, the stream has told of something newer.
+  // A remaining sighting means that the stream has already shown a newer definition.
   if (context_.settings.describes && state.sightings.empty())
     writer_.add_description(one.part->table);
   if (state.needs_copying() && one.plan) plan(one);
@@ -116,7 +116,7 @@ void Verdicts::adopt(const Case& one, const Inspection& review, bool is_proved) 
 
 void Verdicts::plan(const Case& one) {
   const Name& name = one.name;
-  // The cursor means nothing in another order.
+  // A cursor is meaningless if the new plan reads the rows in another order.
   if (const auto& copy = context_.states.find(name)->copy;
       copy && !copy->order.empty() && copy->order != one.plan->order)
     start_over(name, copy->reason);
@@ -157,9 +157,9 @@ void Verdicts::note_gone(const Name& name, catalog::Oid oid, bool is_replaced) {
 
 void Verdicts::note_stale(const Name& name, const std::string& why) {
   TableState& state = context_.states.edit(name);
-  // The values of its key may have changed, and with them what lies beyond the cursor.
+  // The key's values may have changed, so the cursor no longer separates read from unread rows.
   if (state.copy && why == reason::column_changed) start_over(name, state.copy->reason);
-  if (!state.due.empty()) return;  // The copy will show whatever has happened.
+  if (!state.due.empty()) return;  // The pending copy will include the DDL's effect.
   state.stale = why;
   announce_stale(name, why, context_.settings.reloads_stale ? "" : stale_hint);
 }

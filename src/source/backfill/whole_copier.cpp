@@ -92,7 +92,7 @@ void WholeCopier::write(LineWriter& writer) {
   if (!attempt_ || !attempt_->start) return;
   Attempt& attempt = *attempt_;
   if (!std::exchange(attempt.is_writing, true)) {
-    // This may follow chunks that turned out not to have the stream's key.
+    // A copy in chunks may have begun before the key turned out to be unusable. Start over.
     if (TableState& state = context_.states.edit(attempt.name); state.copy)
       state.start_over(state.copy->reason);
     writer.add_begin(attempt.name);
@@ -130,7 +130,7 @@ bool WholeCopier::holds_back(Lsn commit) {
   // a while. Once those transactions have ended, the next attempt's slot is made quickly.
   if (!attempt_->start) return Clock::now() < attempt_->holds_until;
   attempt_->is_reached = commit >= attempt_->start->position;
-  // Rows that cannot be numbered yet need the stream to move.
+  // Do not hold the stream if it has to advance before the rows can get their LSN.
   return is_ready() && attempt_->is_reached && !context_.position_to_pass();
 }
 

@@ -14,7 +14,7 @@ namespace {
 pg::Result create_exporting_slot(pg::Connection& replication) {
   pg::set_up_session(replication);
   pg::protect_creation(replication);
-  replication.lift_time_limit();  // It waits for the transactions that are open.
+  replication.lift_time_limit();  // Creating a slot waits for all open transactions.
   try {
     return replication.query(
         pg::create_slot_command(
@@ -24,7 +24,7 @@ pg::Result create_exporting_slot(pg::Connection& replication) {
         "create a temporary slot");
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
-    // The server would notice that we have gone only after that wait.
+    // Cancel, because the server would notice a closed connection only after that wait.
     replication.cancel(std::chrono::seconds{1});
     throw;
   }
@@ -34,7 +34,7 @@ Lsn take_snapshot(pg::QueryWorker& worker, const snapshot::Scope& scope,
                   const WholeReader::Request& request) {
   pg::Parameters parameters = worker.parameters();
   if (request.uses_slot) parameters.keywords.emplace_back("replication", "database");
-  // The slot goes with this connection, once the snapshot has been taken up.
+  // Closing this connection drops the temporary slot, once the snapshot has been imported.
   pg::Connection second = pg::open_helper_connection(
       parameters, worker.waiter(),
       request.uses_slot ? pg::Connection::Kind::logical : pg::Connection::Kind::ordinary);

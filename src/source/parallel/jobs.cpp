@@ -18,7 +18,7 @@ Job::Job(const Settings& settings, std::string slot, Waiter& waiter)
     : settings_(settings),
       slot_(std::move(slot)),
       connection_(open_job_connection(settings, waiter)) {
-  // A plugin warns of the changes that it leaves out.
+  // Pass notices on, because a plugin may warn of changes that it leaves out.
   PQsetNoticeProcessor(
       connection_.handle(),
       [](void*, const char* text) { static_cast<void>(std::fputs(text, stderr)); }, nullptr);
@@ -55,7 +55,7 @@ std::optional<Job::Row> Job::receive() {
   }
 }
 
-// A message holds one row or the trailer. The first also has the header.
+// Parses binary COPY data. A message holds one row or the trailer; the first has the header too.
 std::optional<Job::Row> Job::parse(std::string_view data) {
   using namespace std::string_view_literals;
   constexpr auto header = "PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0"sv;
@@ -104,8 +104,8 @@ void Lead::prepare() {
   if (has_ended_ || backlog_.begin == next_begin_ || next_begin_ == settings_.limit) return;
   const Lsn earlier = backlog_.restart;
   advance();
-  // An advance takes the restart position only to the first place that would do. If there seem to
-  // be later ones, an advance to the same position takes it to the last.
+  // An advance moves restart_lsn only to the first candidate that it finds. If there seem to be
+  // later candidates, a second advance to the same position moves restart_lsn to the last one.
   const Range moved{.begin = earlier, .end = backlog_.restart};
   if (moved.size() > 0 && backlog_.reread() > moved.size()) advance();
 }
@@ -134,7 +134,7 @@ std::unique_ptr<Job> Lead::start(std::unique_ptr<Job> job) {
 
   Range rest = backlog_;
   if (settings_.limit) rest.end = std::min(rest.end, settings_.limit);
-  has_ended_ = true;  // Also if anything fails, so that no later range follows a missing one.
+  has_ended_ = true;  // Stays true if anything throws, so that no range follows a missing one.
   const std::optional<Range> range = planner_.next(rest, /*grows=*/rest.end != settings_.limit);
   if (!range) return nullptr;
   if (!job || job->had_large_message()) {

@@ -9,7 +9,7 @@
 namespace walcat::source::parallel {
 namespace {
 
-/// Whatever has gone wrong on the worker, the replication connection may still be good.
+/// Reports any worker error as `jobs_failed`, because the replication connection may still be good.
 template <typename Result>
 Result outcome_of(std::future<Result>& work) {
   try {
@@ -52,7 +52,7 @@ void ParallelSource::start_range(std::unique_ptr<Job> job) {
 }
 
 std::optional<Event> ParallelSource::next() {
-  // The sink then syncs, and the slot follows range by range.
+  // Asking for a reply after each range makes the sink sync, so the slot follows range by range.
   if (std::exchange(asks_for_status_, false)) {
     awaits_status_ = true;
     return Keepalive{.wal_end = reached_, .reply_requested = true};
@@ -62,7 +62,7 @@ std::optional<Event> ParallelSource::next() {
     if (job_->is_done()) return end_range();
   }
   require_timely();
-  // While we wait for a range, the answers show that the server is there.
+  // While a range has no output yet, the advancer's answers show that the server is alive.
   if (advancer_.poll() && (!job_ || job_->output_bytes() == 0)) return Keepalive{reached_};
   return std::nullopt;
 }
@@ -96,7 +96,7 @@ Watch ParallelSource::watch() const {
   return {.fd = job_ ? job_->socket() : worker_finished_.fd(), .deadline = advancer_.deadline()};
 }
 
-// While the sink is full, this is the only call that comes.
+// This polls too, because the engine makes no other call while the sink is full.
 void ParallelSource::confirm(const Status& status) {
   awaits_status_ = awaits_status_ && status.is_heartbeat;
   advancer_.set_target(status.durable);
@@ -104,7 +104,7 @@ void ParallelSource::confirm(const Status& status) {
   require_timely();
 }
 
-// The walsender would have to read again whatever the slot has not passed.
+// Wait for the last status first, or the walsender would read again what the slot has not passed.
 bool ParallelSource::wants_restart() const {
   constexpr std::chrono::seconds longest_wait{10};
   return ended_at_ != never && (!awaits_status_ || Clock::now() >= ended_at_ + longest_wait);

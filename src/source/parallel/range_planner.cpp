@@ -49,7 +49,7 @@ Lsn cut_before(Lsn position) {
 
 BacklogVerdict check_backlog(const Range& backlog, const RangeLimits& limits) {
   if (backlog.size() < limits.least_backlog) return BacklogVerdict::too_short;
-  // A range is at least as long as what it reads again, and one range alone gains nothing.
+  // A range is at least as long as the WAL that it reads again, and a single range gains nothing.
   const bool is_too_old =
       backlog.reread() > std::max(limits.free_reread, std::min(largest_reread, backlog.size()));
   return is_too_old ? BacklogVerdict::restart_too_old : BacklogVerdict::faster;
@@ -99,7 +99,7 @@ std::uint64_t RangePlanner::size_for(const Range& rest) {
 }
 
 void RangePlanner::note_output(const Range& range, std::uint64_t bytes) {
-  // It falls slowly, because a range that is too long can fail, and one that is too short cannot.
+  // The estimate falls slowly, because a range that is too long can fail, and a short one cannot.
   const double seen = static_cast<double>(bytes) / static_cast<double>(range.size());
   density_ = std::max({seen, density_ / 2, 1.0});
 }
@@ -109,7 +109,7 @@ std::optional<Lsn> HugeTransactionWatch::check(const Range& range, std::uint64_t
     empty_since_ = bytes > 0 ? Lsn{} : range.begin;
     return std::nullopt;
   }
-  // The restart position moves on through WAL that merely has nothing for us.
+  // Unlike WAL that merely has no output, an open transaction holds restart_lsn back.
   const Range spanned{.begin = std::max(empty_since_, range.restart), .end = range.end};
   const bool is_huge = spanned.size() >= huge_transaction && spanned.size() >= 3 * range.size() / 2;
   return is_huge ? std::optional{spanned.begin} : std::nullopt;

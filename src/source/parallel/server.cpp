@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int spare_slots = 2;
-/// For walcat's own helpers too.
+/// Left free for other clients, and for walcat's own helper connections.
 constexpr int spare_connections = 5;
 constexpr std::int64_t most_temp_kilobytes = std::int64_t{2} << 20U;
 
@@ -38,8 +38,8 @@ constexpr const char* room_query = R"(
         FROM pg_stat_activity WHERE datname IS NOT NULL) used
   WHERE rolname = session_user AND datname = current_database())";
 
-// A walsender waits for these standbys. A slot's copy is no failover slot, and would not. It
-// also reads to the end of a record that a standby has only a part of, so it stays 16 MB short.
+// A walsender waits for these standbys, but a slot's copy is not a failover slot and would not.
+// Decoding also runs to the end of a record that a standby has only in part, so stay 16 MB short.
 std::string standbys_position() {
   return fmt::format(
       "(SELECT min(greatest(standby.restart_lsn, '0/1000000')) - 16 * 1024 * 1024 "
@@ -51,7 +51,7 @@ std::string standbys_position() {
 
 Capacity find_capacity(pg::Connection& connection) {
   const pg::Result row = connection.query(room_query, "count the free slots and connections");
-  // The lead takes one of each.
+  // The lead takes one slot and one connection.
   const auto jobs_in = [&](const char* column, int spare) {
     return static_cast<std::size_t>(std::max(0, row.number<int>(column).value_or(0) - spare - 1));
   };
@@ -100,7 +100,7 @@ void remove_job_slots(pg::Connection& connection, const std::string& slot, int l
       "FROM pg_replication_slots WHERE temporary AND (slot_name = {} AND active_pid = {} "
       "OR regexp_replace(slot_name, '[0-9]+$', '0') = '{}')",
       connection.quote(pg::lead_slot_name(slot)), lead, job_slot_name(slot, lead, 0));
-  // An idle process ends by itself, and without a line in the server's log.
+  // Wait a little first, because an idle backend exits by itself and logs nothing.
   const Instant terminate_at = Clock::now() + 30ms;
   const Instant deadline = Clock::now() + timeouts::scaled(timeouts::query);
   while (

@@ -10,7 +10,7 @@ namespace walcat::source {
 
 bool CrashGuard::is_at_same_place(const Crash& earlier, const Crash& later) {
   // A crash loses what was still in the socket's buffers, so the next connection may get that much
-  // further before the same change ends it. It also brings an unfinished transaction again.
+  // further before the same change ends it. That connection also repeats an unfinished transaction.
   constexpr std::uint64_t most_in_flight = std::uint64_t{16} << 20U;
   const std::uint64_t replayed = later.position == earlier.position ? earlier.bytes : 0;
   return later.position < earlier.wal_end && later.bytes <= replayed + most_in_flight;

@@ -19,7 +19,7 @@ pg::Frame await_frame(pg::CopyStream& copy, Waiter& waiter) {
   constexpr std::chrono::seconds between_requests{1};
   for (Instant next_request = Clock::now() + between_requests;;) {
     if (const auto bytes = copy.receive()) return pg::parse_frame(*bytes, copy.dialect());
-    // A busy server that has nothing for us tells how far it is only if it is asked.
+    // A busy server with nothing to send reports its position only if it is asked.
     if (Clock::now() >= next_request) {
       send_empty_status(copy, /*reply_requested=*/true);
       next_request = Clock::now() + between_requests;
@@ -31,7 +31,7 @@ pg::Frame await_frame(pg::CopyStream& copy, Waiter& waiter) {
 }
 
 struct Stretch {
-  /// Empty if there is none.
+  /// Empty if the stretch has no commit.
   StampedCommit last_commit;
   /// A plugin may leave out the begin and the commit around logical messages.
   bool has_loose_messages = false;

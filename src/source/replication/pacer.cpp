@@ -11,13 +11,13 @@ using namespace std::chrono_literals;
 // Fewer messages than this are a live transaction, which must not be held up.
 constexpr std::size_t backlog_threshold = 64;
 
-// A round that brings more was fed from the server's send queue, and the queue may hold more.
+// A read of more bytes than this came from the server's send queue, which may hold more.
 constexpr std::size_t trickle = std::size_t{16} << 10U;
 constexpr Duration shortest_pause = 250us;
 constexpr Duration longest_pause = 32ms;
 
-// The server is silent while it reads the next transaction from the WAL. If that shortened the
-// pauses, a backlog of 1,000-row transactions would keep them too short to be of use.
+// The server is silent while it reads the next transaction from the WAL. If such silences shortened
+// the pauses, a backlog of 1,000-row transactions would keep the pauses too short to be of use.
 constexpr std::uint64_t reading_silence = 4ms / 1us;
 
 // A Unix socket holds a few hundred messages, and the server stalls when it is full. Pausing
@@ -48,8 +48,8 @@ Duration Pacer::pause() {
   if (unix_socket_) return bytes < unix_trickle ? unix_pause : Duration{};
   if (bytes >= trickle) return {};
 
-  // If the server fell silent for much of the last pause, either it had nothing to say or the
-  // buffers were full. Both call for a shorter one, whatever the rows and the network are like.
+  // If the server fell silent for much of the last pause, either it had nothing to send or the
+  // buffers were full. Both call for a shorter pause, whatever the rows and the network are like.
   const auto half = static_cast<std::uint64_t>(length_ / 2us);
   const bool too_long = std::exchange(longest_silence_, 0) > half;
   length_ = std::clamp(too_long ? length_ / 2 : length_ * 3 / 2, shortest_pause, longest_pause);

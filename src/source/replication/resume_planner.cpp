@@ -30,8 +30,8 @@ Continuity check_continuity(const ClusterPosition& ours, const ServerView& serve
                           position, ours.timeline, system.timeline, slot.text())};
     }
     const Lsn switch_point = ancestor->second;
-    // A stream from a standby goes on through its promotion. Only then can we have confirmed
-    // something beyond the switch.
+    // A stream from a standby goes on through the standby's promotion. Only in that case can we
+    // have confirmed a position beyond the switch point.
     const bool followed = ours.on_standby && slot > switch_point;
     if (ours.position > switch_point && !followed) {
       return {rewritten, std::max(switch_point, slot),
@@ -67,7 +67,7 @@ bool ResumePlanner::timeline_changed(const pg::System& system) const {
 
 void ResumePlanner::check_cluster(const ServerView& server) {
   if (!last_) {
-    // With --exactly-once, nothing binds us before the first checkpoint.
+    // With --exactly-once, the output is not tied to a cluster before the first checkpoint.
     if (!settings_.exactly_once) last_ = ResumePoint{.at = server.at(Lsn{})};
     return;
   }

@@ -32,7 +32,7 @@ void read_copy_line(std::string_view line, const change::Table& table, change::R
   if (line.ends_with('\n')) line.remove_suffix(1);
   const bool has_escapes = contains(line, "\\");
   unescaped.clear();
-  if (has_escapes) unescaped.reserve(line.size());  // So that no view of it is left behind.
+  if (has_escapes) unescaped.reserve(line.size());  // Reallocating would invalidate the views.
 
   row.clear();
   std::size_t begin = 0;

@@ -14,16 +14,17 @@ namespace {
 
 using catalog::Oid;
 
-// Partitions do not have their parent's policies, nor the other way round.
+// A partition does not share its parent's policies, so row security rules out direct reads.
 constexpr const char* members_query = R"(
   SELECT oid, CASE WHEN relkind = 'r' THEN greatest(reltuples, 0)::int8 END AS rows,
          has_table_privilege(oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')
            AND NOT (relrowsecurity AND (relkind = 'p' OR relispartition)) AS is_direct
   FROM pg_class WHERE oid = ANY ('{{{}}}'::oid[]))";
 
-// Both queries give a row for each table and each publication that sends it.
-// This is the function behind pg_publication_tables. It looks at what is there now, so a table that
-// has just been dropped is left for its read to fail on.
+// The next two queries return a row for each pair of a table and a publication that sends it.
+//
+// pg_get_publication_tables is the function behind pg_publication_tables. It ignores the snapshot,
+// so a table that has just been dropped is kept here, and reading it fails later.
 constexpr const char* servers_word_query = R"(
   SELECT asked.relid, pg_get_expr(sent.qual, sent.relid) AS filter, sent.attrs::int2[] AS columns
   FROM unnest('{{{}}}'::oid[], '{{{}}}'::oid[]) asked (relid, pubid)
@@ -31,8 +32,8 @@ constexpr const char* servers_word_query = R"(
   LEFT JOIN pg_get_publication_tables(ARRAY[p.pubname::text], asked.relid) sent ON true
   WHERE sent.relid IS NOT NULL OR pg_relation_is_publishable(asked.relid) IS NULL)";
 
-// Earlier servers answer only for all tables at once, and wait for a lock on each. They get no new
-// clauses, so catalog::Publication has all their rules.
+// Earlier servers run that function only for all tables at once, and wait for a lock on each. Their
+// rules will not change, and catalog::Publication knows them all, so only the row filters are read.
 constexpr const char* row_filters_query = R"(
   SELECT relid, pg_get_expr(prqual, prrelid) AS filter
   FROM unnest('{{{}}}'::oid[], '{{{}}}'::oid[]) asked (relid, entry)
@@ -40,9 +41,9 @@ constexpr const char* row_filters_query = R"(
 
 /// What the publications together send of a table.
 struct Sent {
-  /// Empty for a publication that sends all rows.
+  /// One row filter for each publication; an empty string if the publication sends all rows.
   std::vector<std::string> filters;
-  /// Empty if the server has not said.
+  /// The published columns; empty if the server is too old to be asked for them.
   std::set<catalog::ColumnNumber> columns;
 };
 
@@ -66,7 +67,7 @@ std::map<Oid, Sent> read_sent(pg::Connection& connection, const std::vector<Part
   for (int row = 0; row < rows.rows(); ++row) {
     Sent& sent = all[rows.oid("relid", row)];
     sent.filters.push_back(rows.value("filter", row));
-    // An int2vector begins at 0, and says so before the brace.
+    // An array cast from int2vector starts at index 0, so its text has bounds before the brace.
     const std::string columns = rows.value("columns", row);
     for (const auto number : value::split_numbers<catalog::ColumnNumber>(
              columns.substr(std::min(columns.find('{'), columns.size()))))
@@ -113,8 +114,8 @@ std::vector<std::string> without_unstreamed(pg::Connection& connection,
                 fmt::format("SELECT pg_get_partition_constraintdef({}) AS bounds", partition->oid),
                 "list the partitions")
             .value("bounds");
-    // Where it can, the planner then passes the partition over, which a standby or another server
-    // may be unable to read. One without bounds is the only one.
+    // This lets the planner prune the partition, which may be unreadable on a standby or a foreign
+    // server. A partition without a constraint is the table's only partition.
     conditions.push_back(bounds.empty() ? "false" : "NOT " + bounds);
     // Nothing keeps a foreign table's rows within its bounds.
     if (partition->kind == 'f') conditions.push_back(fmt::format("tableoid <> {}", partition->oid));
@@ -168,7 +169,7 @@ std::vector<Part> plan(pg::Connection& connection, std::vector<Part> parts) {
   choose_relations(connection, parts);
   for (Part& part : parts) {
     for (const change::Column& column : part.table->columns) {
-      // A hidden column needs no right to read it, and a virtual one is null in the stream.
+      // A hidden column is not read, so it needs no privilege. A virtual one is null in the stream.
       const bool is_read = !column.hidden && column.in_catalog->generated != 'v';
       part.values.push_back(is_read ? enquote(column.name_bytes, '"') : "NULL");
     }

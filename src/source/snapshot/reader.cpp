@@ -14,12 +14,12 @@
 namespace walcat::source::snapshot {
 namespace {
 
-// A query locks its table's indexes too, and the server may not have room for the locks of all. So
-// this comes between two queries, and gives them back.
+// A query locks its table's indexes too, and the server's lock table may not have room for all of
+// those. So this statement runs between two queries, and releases the index locks.
 constexpr const char* release_index_locks = "ROLLBACK TO walcat;";
 
-// The catalog is read as of the snapshot, and the functions look at what is there now. After a
-// TRUNCATE or a rewrite, an older snapshot sees an empty table.
+// Compares pg_class as of the snapshot with functions that see the present state. After a TRUNCATE
+// or a rewrite, an older snapshot would see an empty table.
 constexpr const char* disturbed_tables_query = R"(
   SELECT c.oid, c.relkind = 'r' AND c.relfilenode IS DISTINCT FROM pg_relation_filenode(c.oid)
            OR c.oid::regclass::text <> format('%I.%I', n.nspname, c.relname) AS disturbed
@@ -30,7 +30,7 @@ constexpr const char* parents_query = R"(
   SELECT oid, (SELECT relid::oid FROM pg_partition_ancestors(oid) OFFSET 1 LIMIT 1) AS parent
   FROM pg_class WHERE relkind IN ('r', 'p'))";
 
-// Otherwise another column may have taken over a name.
+// Finds columns renamed since the snapshot, because another column may have taken over the name.
 constexpr const char* disturbed_columns_query = R"(
   SELECT attrelid AS oid, true AS disturbed
   FROM unnest('{{{}}}'::oid[]) locked (oid), LATERAL (
@@ -44,7 +44,7 @@ Error disturbed(const std::string& table) {
                   table)};
 }
 
-/// The query was made from the catalog as it was, so what it names has gone since.
+/// Queries are built from the snapshot's catalog, so an invalid one names an object that has gone.
 bool has_gone(const pg::Result& result) { return result.is_invalid_query(); }
 
 /// Throws the error for a query on the table that has failed.
@@ -77,7 +77,7 @@ void take_locks(pg::Connection& connection, const std::vector<Part>& parts) {
                   "could not lock the tables: " + result.error_message()};
     }
   }
-  // LOCK TABLE takes a right on the whole table, and a query only one on a column.
+  // LOCK TABLE needs a privilege on the whole table, but a query needs one on a single column.
   for (const Part& part : parts) {
     if (part.is_direct) continue;
     const pg::Result result =
@@ -138,7 +138,7 @@ Reader::Reader(pg::Connection& connection, std::vector<Part> parts)
   check_queries();
 }
 
-// Planning a query checks its rights, so a refusal comes before the first row.
+// Runs each query with LIMIT 0, so that a missing privilege is reported before the first row.
 void Reader::check_queries() {
   constexpr std::size_t queries_at_once = 500;
   std::string batch;

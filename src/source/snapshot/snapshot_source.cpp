@@ -38,7 +38,7 @@ void SnapshotSource::accept_existing_slot() {
   const bool enables_failover = stored && stored->is_provisional();
   pg::SlotSettings probe = settings_.new_slot;
   probe.failover = probe.failover && !enables_failover;
-  // This only gives the error, or the warning, for a slot that exists.
+  // The slot exists, so this call only raises the usual error or warning.
   pg::create_slot(replication_.connection, connector_, settings_.slot, probe);
   if (!settings_.exactly_once) {
     log::warn("replication slot \"{}\" exists, so no snapshot is taken", settings_.slot);
@@ -112,7 +112,7 @@ void SnapshotSource::take_snapshot(const Scope& scope) {
   connection_ = std::make_unique<pg::Connection>(connector_.second("copy the tables"));
   connection_->use_server_encoding();
   take_up_snapshot(*connection_, connector_.ordinary_parameters(), made.snapshot, scope);
-  // Any command ends the transaction that exports the snapshot.
+  // Run a command now that the snapshot is imported, to end the transaction that exports it.
   replication_.system = pg::identify_system(replication_.connection);
   if (is_protected_) pg::allow_stray_aborts(replication_.connection);
 }
@@ -130,7 +130,7 @@ void SnapshotSource::choose_tables(const Scope& scope, change::Annotator& annota
   catalog.move_to({position_});
 
   const pg::Survey survey{catalog, scope.filter, connection_->server_encoding()};
-  // A snapshot cannot be repeated.
+  // Refuse, and do not just warn, because a snapshot cannot be taken again for the missing rows.
   if (const auto children = pg::find_unpublished_children(survey))
     throw Error{ErrorKind::refused, "cannot take a snapshot: " + children->message, children->hint};
   std::vector<Part> parts;

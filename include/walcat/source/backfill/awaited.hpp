@@ -16,7 +16,7 @@ namespace walcat::source::backfill {
 /// Transactions that have to be over before a table is read.
 struct Awaited {
   std::vector<catalog::Xid> xids;
-  /// All before this one too, unless it is 0.
+  /// Unless this is 0, all transactions before this xid have to be over too.
   catalog::Xid horizon = 0;
 
   bool empty() const { return xids.empty() && horizon == 0; }
@@ -24,7 +24,7 @@ struct Awaited {
     xids.insert(xids.end(), more.xids.begin(), more.xids.end());
     if (more.horizon != 0) horizon = more.horizon;
   }
-  /// One that the snapshot does not show as finished, or else 0.
+  /// Returns an awaited xid that the snapshot does not show as finished; 0 if there is none.
   catalog::Xid unfinished(const catalog::Visibility& visibility) const {
     if (horizon != 0 && catalog::precedes(visibility.xmin, horizon)) return visibility.xmin;
     const auto found =
@@ -32,20 +32,20 @@ struct Awaited {
     return found != xids.end() ? *found : 0;
   }
 
-  /// Waits briefly until new snapshots see them as finished. Returns why a read has to wait longer,
-  /// or an empty text.
+  /// Waits briefly until new snapshots show all the transactions as finished. Returns why a read
+  /// has to wait longer, or an empty string.
   std::string wait(pg::Connection& connection) const;
 };
 
 /// The transactions that may be in the output although queries do not see them yet. A commit is
-/// streamed once it is flushed, and becomes visible only after any synchronous standby has it.
+/// streamed once it is flushed, but becomes visible only after any synchronous standby has it.
 class UnseenCommits {
  public:
   void add(catalog::Oid table, catalog::Xid xid) {
     if (!visibility_ || !visibility_->has_finished(xid)) commits_.emplace_back(table, xid);
   }
 
-  /// Whether it has those too that were streamed before it began to count.
+  /// Whether the list also covers the commits streamed before this object was created.
   bool is_complete() const { return is_complete_; }
   void complete(const std::vector<std::pair<catalog::Oid, catalog::Xid>>& writers) {
     commits_.insert(commits_.end(), writers.begin(), writers.end());

@@ -8,11 +8,11 @@
 
 namespace walcat::source::backfill {
 
-/// The backfill beside one connection's stream. It puts its lines between the transactions, and
-/// stores its progress with the mark that follows them.
+/// Runs the backfill beside one connection's stream. It writes its lines between the stream's
+/// transactions, and stores its progress with the mark that follows those lines.
 class BackfillSource final : public Source {
  public:
-  /// It observes the selector for as long as it lives. `parameters` are for ordinary connections.
+  /// The source observes the selector until destroyed. `parameters` are for ordinary connections.
   BackfillSource(Context context, change::Selector& selector, const pg::Parameters& parameters);
   BackfillSource(const BackfillSource&) = delete;
   BackfillSource& operator=(const BackfillSource&) = delete;
@@ -24,10 +24,10 @@ class BackfillSource final : public Source {
   Watch watch() const override;
   bool wants_restart() const override;
 
-  /// Whether the states have changes whose lines the next start takes back.
+  /// Whether the states record progress for unmarked lines, which the next start will retract.
   bool was_cut_short() const { return step_ == Step::write || step_ == Step::mark; }
   bool has_reviewed() const { return reviewer_.reviews_applied() > 0; }
-  /// Throws if it has ended without having copied all.
+  /// Throws if the backfill has ended without copying every table.
   void require_success() const;
 
  private:

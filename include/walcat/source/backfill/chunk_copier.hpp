@@ -10,29 +10,30 @@
 
 namespace walcat::source::backfill {
 
-/// Has chunks read ahead, and holds each until the stream has brought all that it may have seen.
+/// Reads chunks ahead on a worker thread, and holds each chunk until the stream has brought every
+/// transaction that the chunk's query may have seen.
 class ChunkCopier {
  public:
   ChunkCopier(Context& context, Reading& reading) : context_(context), reading_(reading) {}
 
-  /// Takes in what has been read, and asks for more. Throws if a read has failed as a whole.
+  /// Collects finished reads, and starts the next. Throws if a whole batch has failed.
   void poll();
-  /// When `poll` has work that no task will announce.
+  /// When to call `poll` even if the worker sends no notification.
   Instant deadline() const;
   bool is_ready() const;
-  /// Hands the oldest chunks over.
+  /// Passes the chunks of the oldest batch to the writer.
   void write(LineWriter& writer);
 
   void note_change(const Name& name, TableCopy& table_copy, const change::Change& change);
-  /// The stream has brought a row to this key without its large values.
+  /// The stream has moved a row to the key `to`, without sending its unchanged TOAST values.
   void note_move(const Name& name, const std::optional<Key>& from, const std::optional<Key>& to);
 
  private:
-  /// What has been asked for of one table.
+  /// One table's share of a batch.
   struct Part {
     std::uint64_t attempt = 0;
     std::shared_ptr<const CopyPlan> plan;
-    /// A key is cleared if a row comes to it again.
+    /// The keys to read again. A key is blanked if a row moves to it again after the request.
     std::vector<Key> keys;
     Overlay overlay;
     std::optional<Chunk> chunk;
@@ -40,7 +41,7 @@ class ChunkCopier {
 
   struct Held {
     std::map<Name, Part> parts;
-    /// 0/0 until it has been read.
+    /// The batch's bound, which the stream has to reach; 0/0 until the batch has been read.
     Lsn position;
   };
 
@@ -48,7 +49,7 @@ class ChunkCopier {
   void receive(Batch batch);
   void ask();
   std::vector<Name> choose_tables();
-  /// Nothing if all has been asked for.
+  /// Nothing if all of the table has been requested already.
   std::optional<ChunkRequest> next_request(const Name& name, const TableCopy& table_copy) const;
   void write(const Name& name, Part& part, LineWriter& writer);
 
@@ -58,7 +59,7 @@ class ChunkCopier {
   std::future<Batch> batch_;
   Instant asked_at_;
   Instant next_read_;
-  /// When the first of the tables that were passed over may be tried again.
+  /// The earliest time at which a postponed read may be tried.
   Instant next_retry_ = never;
 };
 

@@ -10,7 +10,7 @@
 
 namespace walcat::source::backfill {
 
-/// About how much is read at a time. The stream waits while that is written.
+/// About how many bytes are read at a time. The stream waits while they are written.
 inline constexpr std::size_t batch_size = std::size_t{1} << 20U;
 
 struct ChunkRequest {
@@ -19,22 +19,22 @@ struct ChunkRequest {
   Cursor cursor;
   /// Rows to read first, wherever the cursor is.
   std::vector<Key> keys;
-  /// The stream has brought their changes, or never will, so the chunk must not lack them.
+  /// The chunk has to include these transactions' changes, which were streamed or never will be.
   Awaited awaited;
-  /// From the table's last chunk; 0 if there is none.
+  /// The LIMIT that the table's last chunk recommended; 0 if there was no chunk.
   std::uint64_t row_limit = 0;
-  /// As in NewRows.
+  /// As NewRows::since.
   catalog::Xid new_since = 0;
-  /// So many rows do not count toward the batch's limit.
+  /// This many rows may be read without counting toward the batch's limit.
   std::uint64_t free_rows = 0;
 };
 
 struct Chunk {
   enum class Status : std::uint8_t {
     read,
-    too_large,  ///< It has no key, and does not fit in one chunk.
+    too_large,  ///< The table has no key, and does not fit in one chunk.
     outdated,   ///< The table has been altered since the plan was made.
-    delayed,    ///< `problem` is likely to pass.
+    delayed,    ///< `problem` is likely to be temporary.
     failed,
   };
 
@@ -43,26 +43,26 @@ struct Chunk {
   std::string problem;
   /// In the text format of COPY.
   std::string lines;
-  /// After the chunk.
+  /// The cursor after this chunk.
   Cursor cursor;
-  /// How many of the request's keys it covers.
+  /// How many of the request's `keys` were read.
   std::size_t keys_read = 0;
-  /// It began at a row that was written since the request's `new_since`.
+  /// The chunk began at a row that was written since the request's `new_since`.
   bool is_among_new_rows = false;
   std::uint64_t free_rows_used = 0;
   std::uint64_t row_limit = 0;
 };
 
 struct Batch {
-  /// For the first few requests.
+  /// One chunk for each of the first few requests; the other requests were not served.
   std::vector<Chunk> chunks;
-  /// With those that a row filter has left out, and without the free ones.
+  /// Includes the rows that a row filter has left out, but not a request's `free_rows`.
   std::uint64_t rows_read = 0;
   Bound bound;
 };
 
-/// Reads chunks until it has `batch_size` bytes or `most_rows`, each part in a short transaction.
-/// `passed` is as for a BoundReader. Throws if the connection fails.
+/// Reads chunks until it has `batch_size` bytes or `most_rows` rows. Each query is a short
+/// transaction. `passed` is as for BoundReader::read. Throws if the connection fails.
 Batch read_batch(Reading& reading, const std::vector<ChunkRequest>& requests,
                  std::uint64_t most_rows, const std::string& settings, Lsn passed);
 

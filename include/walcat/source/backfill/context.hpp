@@ -22,7 +22,7 @@ struct Context {
   change::Annotator& annotator;
   Encoding encoding;
   report::Meter& meter;
-  /// Where the stream is.
+  /// Returns the stream's received position.
   std::function<Lsn()> position;
   TableCopies copies;
   UnseenCommits unseen;

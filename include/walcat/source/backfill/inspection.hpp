@@ -10,24 +10,24 @@
 #include "walcat/source/backfill/reading.hpp"
 #include "walcat/source/backfill/settings.hpp"
 
-// The queries of a review, for what the catalog's look does not tell.
+// The queries that a review (see Reviewer) runs on the tables themselves, beyond the catalog.
 namespace walcat::source::backfill {
 
-/// One name under review.
+/// One table name under review.
 struct Case {
   Name name;
   /// Nothing if no table that is published and wanted has the name.
   std::optional<snapshot::Part> part;
   std::shared_ptr<const catalog::Fingerprint> now;
-  /// Null unless the name was the same table's before.
+  /// The stored fingerprint; null unless the name belonged to the same table before.
   std::shared_ptr<const catalog::Fingerprint> before;
-  /// The inspection adds the part that comes from queries.
+  /// `inspect` adds the evidence that comes from queries.
   catalog::Evidence evidence;
   bool needs_plan = false;
-  /// A sum of its rows can clear it.
+  /// The table has a tally (see Tallies), so a sum of its rows' hashes can prove the copy valid.
   bool has_tally = false;
 
-  // The inspection sets these. It takes the part away if the server does not publish the table.
+  // `inspect` sets these. It also resets `part` if the server does not publish the table.
   /// The table is locked, or has been altered since the look.
   bool must_wait = false;
   std::shared_ptr<const CopyPlan> plan;
@@ -39,7 +39,7 @@ struct Inspection {
   struct Writer {
     catalog::Oid table = 0;
     catalog::Xid xid = 0;
-    /// It has not committed, and so has not been streamed.
+    /// The transaction is taken not to have committed, and so not to have been streamed.
     bool is_idle = false;
   };
 
@@ -47,21 +47,22 @@ struct Inspection {
   std::vector<Case> cases;
   /// As in OverallState.
   catalog::Xid horizon = 0;
-  /// An earlier connection may have streamed transactions before they were visible.
+  /// Asks for all `writers`, because an earlier connection may have streamed commits that are not
+  /// visible yet.
   bool wants_writers = false;
-  /// As for a BoundReader.
+  /// As for BoundReader::read.
   Lsn passed;
 
-  // The inspection sets these.
+  // `inspect` sets these.
   std::vector<Writer> writers;
-  /// A standby does not know who writes to which table. All its open transactions are before this
-  /// one. It is 0 on a primary.
+  /// A standby cannot tell who writes to which table, so this xid follows all transactions that are
+  /// open there. It is 0 on a primary.
   catalog::Xid standby_horizon = 0;
-  /// As in Bound.
+  /// As in Bound: the stream has to get here before the review is applied.
   Lsn position;
 };
 
-/// A task for the reading's worker. Throws if the connection fails.
+/// Runs on the worker of `reading`. Throws if the connection fails.
 Inspection inspect(Reading& reading, const snapshot::Scope& scope, Inspection inspection);
 
 }  // namespace walcat::source::backfill

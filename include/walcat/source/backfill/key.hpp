@@ -24,7 +24,7 @@ inline std::vector<std::string_view> values_of(const Key& key) {
   return values;
 }
 
-/// Whether the stream has left out a large value of the new row.
+/// Whether the stream has left out an unchanged TOAST value of the new row.
 bool lacks_values(const change::Change& change);
 
 }  // namespace walcat::source::backfill

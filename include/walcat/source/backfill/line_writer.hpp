@@ -19,7 +19,7 @@ struct TableRows {
   /// In the text format of COPY.
   std::string lines;
   Overlay overlay;
-  /// They are the last of their copy.
+  /// These rows complete the table's copy.
   bool are_last = false;
 };
 
@@ -30,18 +30,18 @@ class LineWriter {
       : context_(context), selector_(selector), text_(context.encoding) {}
 
   void add_notice(change::Notice::Kind kind, const Name& name, std::string reason);
-  /// Begins the copy that is due.
+  /// Queues the `backfill_begin` of the copy that is due, and records that the copy has begun.
   void add_begin(const Name& name);
   void add_description(std::shared_ptr<const change::Table> table) {
     queue_.emplace_back(std::move(table));
   }
   void add_rows(TableRows rows) { queue_.emplace_back(std::move(rows)); }
 
-  /// How many rows the next line is, or nothing if all has been written.
+  /// Returns 1 if the next line is a row, 0 for any other line, or nothing if all has been written.
   std::optional<std::uint64_t> peek();
-  /// After NotReady it may be called again.
+  /// If this throws NotReady, it may be called again.
   void write_next();
-  /// A mark follows.
+  /// Ends the group of lines. The caller has to announce a Mark next.
   void finish();
 
  private:
@@ -53,7 +53,7 @@ class LineWriter {
   plugin::Transcoder text_;
   std::deque<std::variant<change::Notice, std::shared_ptr<const change::Table>, TableRows>> queue_;
   bool has_begun_ = false;
-  // Of the first rows in the queue.
+  // These belong to the TableRows at the front of the queue.
   std::size_t offset_ = 0;
   std::uint64_t written_ = 0;
   bool has_row_ = false;

@@ -7,7 +7,7 @@
 
 namespace walcat::source::backfill {
 
-/// What has been committed at some instant.
+/// A snapshot taken after some queries, and a WAL position that covers all that they saw.
 struct Bound {
   catalog::Visibility visibility;
   /// Once the stream is here, it has brought every transaction that any earlier query has seen.
@@ -17,7 +17,8 @@ struct Bound {
 /// Finds bounds that the stream is sure to reach soon.
 class BoundReader {
  public:
-  /// On a primary, the position lies after `passed`, and after all that earlier runs have seen.
+  /// On a primary, the bound lies beyond `passed`, and beyond any position of an earlier run.
+  /// `passed` comes from Context::position_to_pass.
   Bound read(pg::Connection& connection, Lsn passed);
 
  private:
@@ -30,7 +31,7 @@ struct Reading {
   Reading(pg::Parameters parameters, const Notifier& finished)
       : worker(std::move(parameters), finished) {}
 
-  /// Only the worker's tasks use it.
+  /// Only the worker's tasks use this member.
   BoundReader bounds;
   pg::QueryWorker worker;
 };

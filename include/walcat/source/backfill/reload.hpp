@@ -13,7 +13,7 @@ namespace walcat::source::backfill {
 
 // --reload travels in the stream, as a transactional logical message.
 
-/// Empty if the text is no valid value of --reload.
+/// Parses a value of --reload. The result is empty if the value is invalid.
 PatternSet reload_patterns(const std::string& text);
 
 /// The patterns, if the message is a request to this slot's reader.

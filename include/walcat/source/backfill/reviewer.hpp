@@ -12,32 +12,33 @@
 
 namespace walcat::source::backfill {
 
-/// Has the catalog looked at every few seconds, and reviews the tables that have changed or have to
-/// be copied. A review is of one look, and is applied when the stream has brought all before that.
+/// Has the catalog read every few seconds, and reviews the tables that have changed or need a copy.
+/// A review judges the tables as of one read (a "look"), with further queries if needed. Its
+/// verdicts are applied once the stream has brought everything that those queries saw.
 class Reviewer {
  public:
-  /// It listens to the catalog for as long as it lives.
+  /// The reviewer is the catalog's listener until it is destroyed.
   Reviewer(Context& context, Reading& reading, LineWriter& writer);
   Reviewer(const Reviewer&) = delete;
   Reviewer& operator=(const Reviewer&) = delete;
   ~Reviewer();
 
-  /// Takes in what has been read, and asks for more. Throws if a look or an inspection has failed.
+  /// Collects finished reads, and starts the next. Throws if a look or an inspection has failed.
   void poll();
-  /// Fires when `poll` has work that the reading's worker will not announce.
+  /// Fires when `poll` should be called even if the worker sends no notification.
   Watch watch() const;
 
   bool is_ready() const { return review_ && review_->position <= context_.position(); }
   void apply();
-  /// Changes when fingerprints or plans do.
+  /// This count changes whenever fingerprints or plans may have changed.
   std::uint64_t reviews_applied() const { return applied_; }
-  /// Whether a look since the last copy has found nothing more to do.
+  /// Whether a look taken after the last copy ended has found nothing more to do.
   bool is_settled() const { return final_look_ != 0 && concluded_look_ >= final_look_; }
   bool has_seen_new_schema() const { return verdicts_.has_seen_new_schema(); }
 
   /// The table has had a sighting, which a later look has to explain.
   void review_later(const Name& name) { waiting_.insert(name); }
-  /// The next review has to be of a look that is yet to be taken.
+  /// Makes the next review wait for a look that begins after this call.
   void ask_for_look() { needed_look_ = context_.changes.tracker.hurry(); }
 
  private:
@@ -46,11 +47,11 @@ class Reviewer {
   void check_ledger();
   void queue_table(catalog::Oid oid);
   void ask();
-  /// Nothing if there is nothing to do about the name.
+  /// Nothing if the table of this name needs no review.
   std::optional<Case> case_for(const Name& name);
   std::optional<catalog::Source> source_named(const Name& name) const;
   void receive(Inspection inspection);
-  /// Whether the stream has shown an earlier name since, for which more is hidden.
+  /// Whether the filter now hides more of the table, because the stream has shown an earlier name.
   bool is_outdated(const Case& one) const;
   void conclude(const catalog::Look& look);
 
@@ -61,28 +62,28 @@ class Reviewer {
   // What has yet to be reviewed.
   std::set<catalog::Oid> changed_;
   std::set<Name> to_check_;
-  /// They have to be copied, which only so many are at a time.
+  /// Tables that need a copy. At most about `most_cases` of them are planned at a time.
   std::set<Name> to_plan_;
-  /// They wait for the next look.
+  /// Tables that wait for the next look.
   std::set<Name> waiting_;
   std::shared_ptr<const catalog::Publications> publications_;
 
-  // These count the tracker's looks.
+  // These are values of Tracker::looks().
   std::uint64_t needed_look_;
   std::uint64_t reviewed_look_ = 0;
-  /// The last whose review has left nothing to check or to plan.
+  /// The last look whose review left nothing to check or to plan.
   std::uint64_t concluded_look_ = 0;
-  /// The first since nothing was left to copy; 0 while something is.
+  /// The first look after the last copy ended; 0 while something is left to copy.
   std::uint64_t final_look_ = 0;
 
   std::future<Inspection> inspecting_;
-  /// The names of the review in hand, which come again if it fails.
+  /// The names in the current review, which are queued again if it fails.
   std::set<Name> asked_;
   std::optional<Inspection> review_;
   Instant retry_at_;
   Instant horizon_stored_at_ = Clock::now();
   std::uint64_t applied_ = 0;
-  /// How many reviews in a row have had to pass each table over.
+  /// For each table, how many reviews in a row have had to skip it.
   std::map<Name, int> passed_over_;
 };
 

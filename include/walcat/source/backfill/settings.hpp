@@ -11,7 +11,7 @@ namespace walcat::source::backfill {
 /// A table's name as the output has it. A consumer knows a table by nothing else.
 using Name = change::QualifiedName;
 
-/// A query on a table gives up after that, so that it holds up neither other tables nor DDL.
+/// A query waits only this long for a table's lock, so as not to hold up other tables or DDL.
 inline constexpr std::chrono::milliseconds lock_timeout{500};
 
 /// Why a table is copied, as the output spells it.
@@ -20,7 +20,7 @@ inline constexpr const char* is_new = "new";
 inline constexpr const char* reload = "reload";
 inline constexpr const char* stale = "stale";
 inline constexpr const char* gap = "gap";
-/// Only rows that have changed their keys are read. The output never has this reason.
+/// Only rows whose keys have changed are read again. The output never shows this reason.
 inline constexpr const char* moved = "moved";
 }  // namespace copy_reason
 
@@ -30,15 +30,16 @@ struct Settings {
   /// Rows a second; 0 for no limit.
   std::uint64_t rate = 0;
   bool reloads_stale = false;
-  /// The consumer cannot take large values over from the old key of a row to the new.
+  /// The consumer cannot carry unchanged TOAST values over from a row's old key to its new key.
   bool rereads_moved_rows = false;
-  /// The format wants to be told what each table is like.
+  /// The format needs calls of Formatter::describe.
   bool describes = false;
-  /// So that a crash takes back no more than one chunk.
+  /// Sync after each chunk, so that a crash loses at most one chunk.
   bool syncs_each_chunk = false;
   /// The source ends once nothing is left to copy.
   bool ends = false;
-  /// The stream needs a new connection after a schema is renamed, and its slot outlasts that.
+  /// Reconnect after a schema is renamed: the server keeps sending the old name, and the slot is
+  /// not temporary.
   bool restarts_for_schemas = false;
 };
 

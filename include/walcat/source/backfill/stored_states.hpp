@@ -4,8 +4,8 @@
 
 #include "walcat/source/backfill/table_states.hpp"
 
-// The backfill's states in the resume point. Each decoder takes what any release has stored, and
-// throws nlohmann::json::exception if that is damaged.
+// The backfill's states in the resume point. Each decoder accepts what any earlier release has
+// stored, and throws nlohmann::json::exception if the text is damaged.
 namespace walcat::source::backfill {
 
 std::string encode(const OverallState& overall);
@@ -15,12 +15,12 @@ OverallState decode_overall(const std::string& text);
 std::string encode(const Name& name);
 Name decode_name(const std::string& text);
 
-/// Empty for a table that has been copied, and of which there is nothing else to say.
+/// Empty for a table whose copy is complete and has nothing pending.
 std::string encode_progress(const TableState& table);
 void decode_progress(const std::string& text, TableState& table);
 
 std::string encode(const catalog::Fingerprint& fingerprint);
-/// It comes after `decode_progress`, whose part it may add to.
+/// Call this after `decode_progress`, because a version 1 fingerprint adds to `table.copy`.
 catalog::Fingerprint decode_fingerprint(const std::string& text, TableState& table);
 
 }  // namespace walcat::source::backfill

@@ -20,13 +20,13 @@ class StreamObserver final : public change::Observer {
       : context_(context), reviewer_(reviewer), chunks_(chunks), whole_(whole) {}
 
   void begin(const change::Transaction& transaction) override;
-  /// Throws `refused` for a change that does not identify its row, unless the table has been cured
-  /// since. It is then left out, and the table is stale.
+  /// Throws `refused` for a change that does not identify its row. But if the table has been fixed
+  /// or dropped since, the change is left out, and the table becomes stale.
   bool admits(const change::Change& change) override;
   void change(const change::Change& change, const change::Transaction& transaction) override;
   void commit() override;
 
-  /// True if the message is a request for the backfill.
+  /// Returns true if the message is a --reload request for this slot.
   bool intercept(const change::Message& message);
 
  private:
@@ -35,11 +35,11 @@ class StreamObserver final : public change::Observer {
     std::size_t index = 0;
     /// As in catalog::Sighting.
     std::size_t place = 0;
-    /// As in the fingerprint; 0 if that does not have the column.
+    /// As in the fingerprint; 0 if the fingerprint does not have the column.
     catalog::Oid last_label = 0;
   };
 
-  /// A description that has been compared with its fingerprint and its plan.
+  /// A table's description that has been compared with the table's fingerprint and plan.
   struct Checked {
     std::uint64_t serial = 0;
     bool is_followed = false;
@@ -47,7 +47,7 @@ class StreamObserver final : public change::Observer {
     std::vector<Watched> watched;
   };
 
-  /// The partitions that the transaction may have created, and their root's changes since.
+  /// The partitions that the transaction may have created, and a count of the root's changes.
   struct Birth {
     std::set<catalog::Oid> partitions;
     std::size_t changes = 0;
@@ -57,7 +57,7 @@ class StreamObserver final : public change::Observer {
   void compare_with_fingerprint(const change::Table& table, Checked& checked);
   void compare_with_plan(const change::Table& table);
   void check_values(const change::Change& change, const Checked& checked);
-  /// The rows of this table or partition have gone out under the name, or with null not at all.
+  /// Notes that a change of this table or partition was written under `name`, or if null, left out.
   void note_written(catalog::Oid member, const Name* name);
   void note_missing_values(const change::Change& change);
   void note(const Name& name, catalog::Sighting sighting);

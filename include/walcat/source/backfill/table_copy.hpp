@@ -16,34 +16,34 @@ namespace walcat::source::backfill {
 struct NewRows {
   /// A row is new if this transaction or a later one has written it; 0 until the first read.
   catalog::Xid since = 0;
-  /// The stream's inserts, less the rows that have been read on top of the rate.
+  /// The number of streamed inserts, less the rows that have been read on top of the rate.
   std::uint64_t credit = 0;
   bool are_at_cursor = false;
 };
 
 /// How one connection goes about copying a table. None of this is stored.
 struct TableCopy {
-  /// A table without a usable key takes the next method when one has proved insufficient.
+  /// A table without a usable key moves on to the next method when one has proved insufficient.
   enum class Method : std::uint8_t {
     chunks,
-    snapshot,  ///< Whole, in one transaction, which is exact if the stream does not change it.
-    slot,      ///< Whole, in the snapshot of a temporary slot.
+    snapshot,  ///< All rows in one transaction, which is exact if no change is streamed meanwhile.
+    slot,      ///< All rows in the exported snapshot of a temporary slot.
   };
 
   /// Null while the table waits for a review.
   std::shared_ptr<const CopyPlan> plan;
   Method method = Method::chunks;
-  /// What has been read under another number is void.
+  /// `invalidate` changes this number. Reads that were started under another number are discarded.
   std::uint64_t attempt = 0;
   Instant retry_at;
   std::uint64_t row_limit = 0;
-  /// Tables take turns in the order of these numbers. It is 0 until the table has had a turn.
+  /// Tables take turns in the order of their tickets. The ticket is 0 until the first turn ends.
   std::uint64_t ticket = 0;
   std::uint64_t reads = 0;
   NewRows new_rows;
   /// How long the stream may wait for a temporary slot.
   Duration slot_wait = std::chrono::seconds{1};
-  /// Reads in a row that have brought nothing.
+  /// How many reads in a row have not succeeded.
   int unsuccessful_reads = 0;
   /// Why the table cannot be copied without the user's help; else empty.
   std::string failure;
@@ -65,11 +65,11 @@ class TableCopies {
   void remove(const Name& name) { copies_.erase(name); }
   void invalidate(TableCopy& copy) { copy.attempt = ++attempts_; }
   void drop_plan(const Name& name);
-  /// The next plan has to be from a new look at the catalog.
+  /// Asks the reviewer for a new plan, made from a new look at the catalog.
   void ask_for_plan(const Name& name) { unplanned_.insert(name); }
   std::set<Name> take_unplanned() { return std::exchange(unplanned_, {}); }
 
-  /// Decides how the copy goes on after a read, and tells the user what they have to know.
+  /// Decides how the copy goes on after a read, and logs any delay or failure.
   void note_read(const Name& name, Chunk::Status status, const std::string& problem);
 
  private:

@@ -32,10 +32,10 @@ struct Cursor {
 struct CopyProgress {
   std::string reason;
   Cursor cursor;
-  /// As in the CopyPlan that the cursor is from.
+  /// The CopyPlan::order of the plan that the cursor belongs to.
   std::string order;
-  /// Rows that the stream has brought to a key without their large values. The cursor may have
-  /// passed those keys.
+  /// The keys to which the stream has moved rows without their TOAST values. They are read again,
+  /// because the cursor may have passed them.
   std::set<Key> moved;
   std::uint64_t rows = 0;
 };
@@ -46,21 +46,22 @@ struct TableState {
   /// The reason for a copy that has yet to begin; else empty.
   std::string due;
   std::optional<CopyProgress> copy;
-  /// Why the output is no true copy of the table; else empty.
+  /// Why the output is not a true copy of the table; empty if it is one.
   std::string stale;
-  /// Each with the first transaction that has shown it.
+  /// Each sighting, with the first transaction that showed it.
   std::map<catalog::Sighting, catalog::Moment> sightings;
   /// A run without a backfill has streamed since the fingerprint was taken.
   bool is_unobserved = false;
   /// As in catalog::Evidence.
   std::set<catalog::Oid> blank_members;
-  /// The transactions that were open when a publication took the table or changed. The server
-  /// judges a change by the publications of its time, so it may never send their changes.
+  /// The transactions that were open when the table joined a publication or its entry changed. The
+  /// server may never send their changes, because it applies the publications of each change's
+  /// time.
   Awaited open_writers;
   std::uint64_t estimated_rows = 0;
 
   bool needs_copying() const { return !due.empty() || copy; }
-  /// A copy that has begun is given up.
+  /// Makes a new copy due, and abandons any copy that has begun.
   void start_over(std::string why) {
     if (due.empty()) due = why == copy_reason::moved ? copy_reason::stale : std::move(why);
     copy.reset();
@@ -72,7 +73,7 @@ struct OverallState {
   /// The `lsn` and `seq` of the last line outside a transaction.
   Lsn last_lsn;
   std::uint64_t last_seq = 0;
-  /// All DDL of transactions before this one is in the fingerprints.
+  /// The fingerprints reflect the DDL of all transactions before this xid.
   catalog::Xid horizon = 0;
   /// The patterns of --reload that have yet to be applied.
   std::set<std::string> reloads;
@@ -96,23 +97,24 @@ class TableStates {
   /// Null if there is none.
   const TableState* find(const Name& name) const;
 
-  /// The table whose fingerprint has this member; null if there is none.
+  /// The name of the table whose fingerprint includes this table or partition; null if none does.
   const Name* owner_of(catalog::Oid member) const;
 
-  // What these return may be changed until the next `store`.
+  // The returned references may be modified until the next `store`.
   OverallState& edit_overall();
   TableState& edit(const Name& name);
   void set_fingerprint(const Name& name, std::shared_ptr<const catalog::Fingerprint> fingerprint);
-  /// The horizon is stored only along with other changes, because an older one is never wrong.
+  /// The horizon is stored only along with other changes, because an older horizon is never wrong.
   void advance_horizon(catalog::Xid horizon) { overall_.horizon = horizon; }
   void have_horizon_stored() { has_changes_ = true; }
 
   /// Puts the changes in the resume point. Call it only where a mark follows.
   void store();
-  /// Makes all tables due, and stores that.
+  /// Makes a new copy of every table due, and stores that.
   void note_gap();
-  /// Goes back to what was last stored, but never uses a line's number twice.
+  /// Reverts to the stored states, but keeps the last line's number so that none is used twice.
   void discard_changes();
+  /// Reports the table's progress to the meter.
   void show(const Name& name) const;
 
  private:
@@ -128,7 +130,7 @@ class TableStates {
   Tables tables_;
   std::unordered_map<catalog::Oid, const Name*> owners_;
   bool has_changes_ = false;
-  /// With the fingerprint that is stored for each.
+  /// The tables edited since the last `store`, each with the fingerprint that is stored for it.
   std::map<Name, std::shared_ptr<const catalog::Fingerprint>> edited_;
 };
 

@@ -11,26 +11,26 @@
 
 namespace walcat::source::backfill {
 
-/// Adds all that the stream has shown, apart from the sightings that a look has to explain.
+/// Adds the stream's evidence to the case, except for `sightings`, which depend on the look.
 void add_stream_evidence(const TableState& state, Case& one);
 
-/// Decides from a review which tables are due or stale, and says so.
+/// Decides from a review which tables need a copy or are stale, and writes the notices for that.
 class Verdicts {
  public:
   /// Warns again of the tables that are still stale.
   Verdicts(Context& context, LineWriter& writer);
 
-  /// False if the case has to be inspected again, and then nothing has changed.
+  /// Returns false, having changed nothing, if the case has to be inspected again.
   bool apply(Case& one, const Inspection& review);
-  /// Makes the tables of the requests due, and returns them.
+  /// Makes a copy due for each table that a --reload request matches, and returns those tables.
   std::set<Name> apply_reloads();
   void forget_finished_writers(const catalog::Visibility& visibility);
 
-  /// A table's schema has another name than before.
+  /// Whether some table has turned up under another schema name.
   bool has_seen_new_schema() const { return has_seen_new_schema_; }
 
  private:
-  /// Nothing if another inspection could still clear the table.
+  /// Returns why the copy is stale, or "" if it is not. Nothing if another inspection is needed.
   std::optional<std::string> judge(Case& one, const Inspection& review);
   void adopt(const Case& one, const Inspection& review, bool is_proved);
   void plan(const Case& one);

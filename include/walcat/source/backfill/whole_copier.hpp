@@ -16,18 +16,18 @@ class WholeCopier {
   WholeCopier(Context& context, pg::Parameters parameters, const Notifier& finished)
       : context_(context), worker_(std::move(parameters), finished) {}
 
-  /// Takes in what has been read, and begins with the next table.
+  /// Collects the worker's result, and starts the next table if none is in progress.
   void poll();
-  /// When `poll` or `write` has work that no task will announce.
+  /// When to call `poll` or `write` even if the worker sends no notification.
   Instant deadline() const { return deadline_; }
-  /// Whether the stream is at the place of a snapshot.
+  /// Whether the stream has reached the position of the current table's snapshot.
   bool is_ready() const;
-  /// Whether a table has been begun, so that nothing else may be written.
+  /// Whether a table's rows are being written, so that nothing else may be written.
   bool is_writing() const { return attempt_ && attempt_->is_writing; }
-  /// Hands over the rows that have come. Throws if the rest will not.
+  /// Passes the rows that have arrived to the writer. Throws if the read has failed.
   void write(LineWriter& writer);
 
-  /// Whether the transaction has to wait, because the snapshot may not have it.
+  /// Whether the transaction has to wait, because it may belong after the snapshot's rows.
   bool holds_back(Lsn commit);
   void note_change(const Name& name, Lsn commit);
 

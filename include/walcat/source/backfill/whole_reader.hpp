@@ -16,7 +16,7 @@ class WholeReader {
     /// As in ChunkRequest.
     Awaited awaited;
     bool uses_slot = false;
-    /// As for a BoundReader.
+    /// As for BoundReader::read.
     Lsn passed;
   };
 

@@ -14,8 +14,8 @@
 
 namespace walcat::source::parallel {
 
-/// A connection that decodes one range after another. The server keeps a range's output until it is
-/// read. The constructor and `start` wait, and the other calls never do.
+/// A connection that decodes one range of WAL after another. The server keeps a range's output
+/// until it is read. Only the constructor and `start` wait for the server.
 class Job {
  public:
   struct Row {
@@ -35,9 +35,9 @@ class Job {
 
   const Range& range() const { return range_; }
   Instant start_time() const { return start_time_; }
-  /// Of this range, so far.
+  /// The bytes received so far for the current range.
   std::uint64_t output_bytes() const { return output_bytes_; }
-  /// libpq keeps the room for the largest message until the connection is closed.
+  /// libpq keeps a buffer as big as the largest message until the connection is closed.
   bool had_large_message() const { return had_large_message_; }
 
  private:
@@ -56,20 +56,20 @@ class Job {
   bool had_large_message_ = false;
 };
 
-/// Starts the ranges. It has a temporary copy of the slot, which it advances from cut to cut
-/// without decoding, and which each job copies in turn. All of its calls wait for the server.
+/// Starts the jobs' ranges. It holds a temporary copy of the slot, the "lead slot", and advances
+/// that to the beginning of each range, where a job copies it. Its calls wait for the server.
 class Lead {
  public:
-  /// Throws if the slot has other jobs, or is not where the settings say.
+  /// Throws if another walcat runs jobs on the slot, or the slot is not at `settings.confirmed`.
   Lead(const Settings& settings, Waiter& waiter);
 
   /// The server's process that holds the lead slot.
   int pid() const { return PQbackendPID(connection_.handle()); }
 
-  /// Advances to the beginning of the next range, if that is still to do.
+  /// Advances the lead slot to the beginning of the next range, unless it is there already.
   void prepare();
-  /// Has a job that is done, or a new one in place of null, begin the next range. Returns null once
-  /// the rest is the walsender's.
+  /// Starts the next range on `job`, which must be done, or on a new job if `job` is null. Returns
+  /// null once the rest of the backlog is left to the walsender.
   std::unique_ptr<Job> start(std::unique_ptr<Job> job);
 
  private:

@@ -14,9 +14,9 @@
 
 namespace walcat::source::parallel {
 
-/// The stream that a walsender would send, from ranges that several jobs decode at once. It wants a
-/// restart when the rest is the walsender's. Any call may throw `jobs_failed`, after which the
-/// walsender can go on as it does after a lost connection.
+/// Produces the stream that a walsender would send, from ranges of WAL that several jobs decode at
+/// once. `wants_restart` becomes true when the rest is left to the walsender. Any call may throw
+/// `jobs_failed`, after which the walsender can go on as it does after a lost connection.
 class ParallelSource final : public Source {
  public:
   ParallelSource(Settings settings, pg::Connection& replication, StreamStart start,
@@ -39,7 +39,7 @@ class ParallelSource final : public Source {
   /// What the worker does for one range.
   struct Turn {
     std::future<std::unique_ptr<Job>> started;
-    /// The lead's advance to the end of the range.
+    /// Ready when the lead slot has advanced to the end of the range.
     std::future<void> passed;
   };
 
@@ -56,7 +56,7 @@ class ParallelSource final : public Source {
   SlotAdvancer advancer_;
   HugeTransactionWatch huge_watch_;
 
-  /// Only the worker touches it.
+  /// Only the worker's tasks use this member.
   std::optional<Lead> lead_;
   std::deque<Turn> turns_;
   std::future<void> last_passed_;
@@ -66,9 +66,9 @@ class ParallelSource final : public Source {
   Lsn reached_;
   /// The next event is a keepalive that asks for a reply.
   bool asks_for_status_ = false;
-  /// That reply has yet to come.
+  /// The status that answers that keepalive has yet to come.
   bool awaits_status_ = false;
-  /// When the last range was delivered.
+  /// When the final range was delivered; `never` until then.
   Instant ended_at_ = never;
 
   Notifier worker_finished_;

@@ -8,11 +8,11 @@
 
 namespace walcat::source::parallel {
 
-/// The limits of the planning that tests change, so that a small backlog gets many ranges.
+/// The planner's limits that tests override, so that a small backlog gets many ranges.
 struct RangeLimits {
   /// A shorter backlog is left to the walsender.
   std::uint64_t least_backlog = std::uint64_t{32} << 20U;
-  /// Reading this much WAL again never counts against a range.
+  /// A range may always read this much earlier WAL again.
   std::uint64_t free_reread = 0;
   /// Unless this is 0, the ranges get random sizes up to it.
   std::uint64_t largest_random_size = 0;
@@ -24,7 +24,7 @@ RangeLimits range_limits();
 
 /// The transactions whose commit records start at or after `begin` and before `end`.
 struct Range {
-  /// Where the server has to start reading for them.
+  /// The restart_lsn, from which the server has to read in order to decode those transactions.
   Lsn restart;
   Lsn begin;
   Lsn end;
@@ -51,9 +51,9 @@ class RangePlanner {
   RangePlanner(std::size_t jobs, std::uint64_t temp_file_limit,
                const RangeLimits& limits = range_limits());
 
-  /// The next range of what is left. Nothing if the walsender should go on from there. If the
-  /// backlog `grows`, its last part is left to the walsender. Throws `jobs_failed` if the range
-  /// would mostly read WAL again.
+  /// Returns the next range of `rest`, or nothing if the walsender should go on from there. If the
+  /// backlog `grows`, its last part is left to the walsender. Throws `jobs_failed` if the job would
+  /// spend most of its time reading the WAL before the range again.
   std::optional<Range> next(const Range& rest, bool grows);
   void note_output(const Range& range, std::uint64_t bytes);
 
@@ -69,10 +69,10 @@ class RangePlanner {
   std::minstd_rand random_;
 };
 
-/// Notices a transaction that spans range after range, all of which then read it in vain.
+/// Notices a transaction that spans many ranges, each of which then decodes it in vain.
 class HugeTransactionWatch {
  public:
-  /// For each range, in order. Returns where the transaction seems to begin, once it is huge.
+  /// Call this for each range, in order. Returns where a huge transaction seems to begin, if any.
   std::optional<Lsn> check(const Range& range, std::uint64_t bytes);
 
  private:

@@ -17,17 +17,17 @@ namespace walcat::source::parallel {
 struct Settings {
   std::size_t jobs = 0;
   pg::Parameters parameters;
-  /// What makes a job's session decode as the replication connection would.
+  /// The settings that make a job's session decode as the replication connection would.
   pg::session::Settings session;
   /// The limit of a job's temporary files, in bytes.
   std::uint64_t temp_file_limit = 0;
 
   std::string slot;
-  /// Where the slot is. If it turns out to be elsewhere, someone else is reading it.
+  /// The slot's confirmed_flush_lsn. If that turns out to differ, someone else is reading the slot.
   Lsn confirmed;
-  /// The slot may not pass the standbys that it fails over to.
+  /// The slot is a failover slot, and may not pass the standbys in synchronized_standby_slots.
   bool waits_for_standbys = false;
-  /// Each has a value.
+  /// Every option must have a value, because the SQL functions take options in pairs.
   plugin::Options options;
   bool requires_publications = false;
 
@@ -52,14 +52,15 @@ std::string backlog_query(const pg::Connection& connection, const std::string& s
 Range backlog_in(const pg::Result& row);
 Range measure_backlog(pg::Connection& connection, const std::string& slot, bool waits_for_standbys);
 
-/// Opens a connection that has a process of the server to itself, and decodes as the replication
-/// connection would.
+/// Opens a connection that does not share its backend through a pooler, and that decodes as the
+/// replication connection would.
 pg::Connection open_job_connection(const Settings& settings, Waiter& waiter);
 
 /// The name of a job's temporary slot. `lead` is the process that holds the lead slot.
 std::string job_slot_name(const std::string& slot, int lead, std::size_t number);
 
-/// For jobs whose connections have been closed or lost. Returns when their slots are gone.
+/// Waits until the slots of jobs whose connections were closed or lost are gone, and terminates
+/// their backends if necessary.
 void remove_job_slots(pg::Connection& connection, const std::string& slot, int lead);
 
 }  // namespace walcat::source::parallel

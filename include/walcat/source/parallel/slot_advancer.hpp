@@ -6,11 +6,11 @@
 
 namespace walcat::source::parallel {
 
-/// Advances the real slot while no walsender holds it, and looks each second whether someone else
+/// Advances the real slot while no walsender holds it, and checks each second whether someone else
 /// has taken it. If so, or if the slot cannot be advanced, a call throws `jobs_failed`.
 class SlotAdvancer {
  public:
-  /// The replication connection, because a temporary slot belongs to it.
+  /// `connection` must be the replication connection, because a temporary slot belongs to it.
   SlotAdvancer(pg::Connection& connection, std::string slot, Lsn confirmed)
       : connection_(connection), slot_(std::move(slot)), confirmed_(confirmed) {}
 

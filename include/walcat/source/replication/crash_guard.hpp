@@ -8,10 +8,10 @@
 
 namespace walcat::source {
 
-/// Keeps a change that crashes the server from doing so every five seconds, for ever.
+/// Ends the run if a change crashes the server, so that retries do not crash it again for ever.
 class CrashGuard {
  public:
-  /// The connection has ended in an error, after it had streamed this much.
+  /// Records that the connection has ended in an error after streaming `bytes`.
   void note_sudden_end(const pg::ReplicationConnection& lost, std::uint64_t bytes) {
     suspect_ = {lost.backend, bytes};
   }
@@ -30,7 +30,7 @@ class CrashGuard {
     Lsn position;
     /// What the connection had streamed when the crash ended it.
     std::uint64_t bytes = 0;
-    /// The crash's cause lies before this.
+    /// The change that caused the crash lies before this position.
     Lsn wal_end;
   };
 

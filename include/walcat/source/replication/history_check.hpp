@@ -16,7 +16,7 @@ namespace walcat::source {
 /// same identifier and timeline, and may have written other WAL up to our position.
 class HistoryCheck {
  public:
-  /// For each new connection. A server that has been running all along needs no check.
+  /// Call this for each new connection. Once checked, a server needs no check until it restarts.
   void note_server(pg::Connection& connection);
   bool is_due(const StreamTail& tail, Lsn slot) const {
     return is_due_ && start_of(tail, slot) < tail.end;
@@ -26,10 +26,10 @@ class HistoryCheck {
   /// Reads a stream from `start_of` to the tail's end, and ends it. Writes and confirms nothing.
   void replay(pg::CopyStream& copy, MessageReceiver receiver, const StreamTail& tail, Lsn slot,
               Waiter& waiter);
-  /// Empty without a replay on this server.
+  /// Empty if `replay` has not run on this server.
   const Replay& result() const { return result_; }
 
-  /// The stream goes on from this server, whatever was found.
+  /// Records that streaming goes on from this server, whatever the check has found.
   void note_streaming() {
     is_due_ = false;
     if (!result_.difference.empty()) result_ = {};

@@ -9,7 +9,7 @@
 
 namespace walcat::source {
 
-/// Announces a plugin's messages and passes them on, however they have come from the server.
+/// Describes a plugin's messages to the engine and passes them on, for a walsender or for jobs.
 class MessageReceiver {
  public:
   struct Settings {

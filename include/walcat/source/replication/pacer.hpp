@@ -22,7 +22,7 @@ class Pacer {
   /// The server has no more to send.
   void note_caught_up();
 
-  /// How long to pause, now that all that had arrived has been read.
+  /// How long to pause, now that the socket has been drained.
   Duration pause();
 
  private:

@@ -16,9 +16,9 @@ class ReplicationSource final : public Source {
  public:
   /// The reasons to end the stream and connect again.
   struct Restarts {
-    /// From when on that may be done to give memory back.
+    /// The earliest time for reconnecting in order to free libpq's buffer.
     Instant earliest = never;
-    /// Asked only while the stream has not caught up for a while.
+    /// Whether to reconnect for jobs. Asked only after the stream has been behind for a while.
     std::function<bool()> is_far_behind;
   };
 
@@ -51,7 +51,7 @@ class ReplicationSource final : public Source {
   /// `never` unless the pacer has asked for a pause.
   Instant pause_end_ = never;
 
-  /// libpq keeps the room for the largest message until the connection is closed.
+  /// libpq keeps a buffer as big as the largest message until the connection is closed.
   bool had_large_message_ = false;
   bool is_caught_up_ = false;
   /// When the first message came after the stream had last caught up.

@@ -15,9 +15,9 @@ namespace walcat::source {
 /// What a server sent when it was asked again for the stretch before a position.
 struct Replay {
   Lsn position;
-  /// No output ends between here and the position.
+  /// No transaction or message ends between this LSN and `position`.
   Lsn quiet_since;
-  /// Empty if it sent the same as the first time.
+  /// Empty if the server sent the same as the first time.
   std::string difference;
 };
 
@@ -89,16 +89,16 @@ class ResumePlanner {
   /// Throws if the stream cannot go on from this server.
   Plan plan(const ServerView& server) const;
 
-  /// Streaming has begun as planned.
+  /// Records that streaming has begun as planned.
   void commit(const Plan& plan, const ServerView& server);
-  /// The stream has got this far.
+  /// Records that the stream has reached this position.
   void advance(Lsn position);
 
  private:
   void require_same_plugin(const ServerView& server, const std::string& plugin) const;
   void require_complete_snapshot() const;
   /// The value of --accept-gap for a gap whose end is not known yet: the first position that the
-  /// output lacks. No slot is ever there, because positions are even.
+  /// output lacks. It cannot be mistaken for a slot's position, because those are always even.
   Lsn start_of_gap() const { return Lsn{last_ ? last_->position().value() + 1 : 1}; }
   Error gap(const ServerView& server, const std::string& reason, Lsn acceptance) const;
   /// A --startpos beyond the stored point counts as a gap, and changes `continuity`.
@@ -110,7 +110,7 @@ class ResumePlanner {
 
   ResumeSettings settings_;
   std::optional<ResumePoint> last_;
-  /// Of the server that `last_` was read from, as in `SlotLookup`.
+  /// The SlotLookup::server_start of the server that `last_` was read from.
   std::optional<std::string> server_start_;
 };
 

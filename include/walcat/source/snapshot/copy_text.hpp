@@ -7,8 +7,8 @@
 
 namespace walcat::source::snapshot {
 
-/// Reads a line of COPY's text format. The cells get only their bytes, which point into `line` and
-/// `unescaped`. Throws `protocol` unless there is one for each column.
+/// Parses a line of COPY's text format. Sets each cell's `bytes`, which point into `line` or
+/// `unescaped`, but not its `text`. Throws `protocol` unless there is one field for each column.
 void read_copy_line(std::string_view line, const change::Table& table, change::Row& row,
                     std::string& unescaped);
 

@@ -13,18 +13,18 @@ namespace walcat::source::snapshot {
 
 /// A table that a query reads.
 struct From {
-  /// What follows the select list, with one more condition unless that is empty.
+  /// The FROM and WHERE clauses, with `condition` added unless it is empty.
   std::string clause(const std::string& condition = {}) const;
 
   const catalog::Relation* table = nullptr;
-  /// They leave out the partitions whose changes are not streamed.
+  /// These conditions leave out the partitions whose changes are not streamed.
   std::vector<std::string> conditions;
 };
 
 /// How to read the rows that go out under one table's name.
 struct Part {
   catalog::Source source;
-  /// Annotated.
+  /// The table as the annotator has completed it.
   std::shared_ptr<const change::Table> table;
 
   // `plan` sets the rest.
@@ -32,23 +32,22 @@ struct Part {
   std::vector<std::string> values;
   /// The condition of the publications; empty if they send all rows.
   std::string row_filter;
-  /// The table itself.
+  /// Reads all rows through the table itself.
   From root;
-  /// Together they have the rows. There is at least one, and they are in the order of their OIDs.
+  /// The relations that together hold the rows: at least one, in the order of their OIDs.
   std::vector<From> relations;
   /// The role may lock and read the table and each of its partitions by name. Reading them one by
   /// one keeps the server from locking the indexes of all at once.
   bool is_direct = false;
-  /// By the server's statistics.
+  /// According to pg_class.reltuples.
   std::uint64_t estimated_rows = 0;
 
   std::string query(const From& from) const;
 };
 
-/// Asks the server what the catalog's look does not tell, and gives it the last word: the tables
-/// and columns that it does not publish are taken out. It waits for locks on these tables only. The
-/// connection must be in a transaction with the scope's settings, under which conditions are
-/// printed and read back.
+/// Completes the parts from the server, and removes the tables and columns that the server says it
+/// does not publish. It waits for locks on these tables only. The connection must be in a
+/// transaction with the scope's settings, because row filters are printed and parsed under those.
 std::vector<Part> plan(pg::Connection& connection, std::vector<Part> parts);
 
 }  // namespace walcat::source::snapshot

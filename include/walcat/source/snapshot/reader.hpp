@@ -20,11 +20,11 @@ namespace walcat::source::snapshot {
 void take_up_snapshot(pg::Connection& connection, const pg::Parameters& parameters,
                       const std::string& snapshot, const Scope& scope);
 
-/// The server tells what publications have now, not what they had at the snapshot. So this throws
-/// `snapshot_disturbed` if any table that the filter wants has been attached or detached since.
+/// Throws `snapshot_disturbed` if a wanted table has been attached or detached since the snapshot.
+/// The server reports what publications contain now, which would then differ from the snapshot.
 void require_same_parents(pg::Connection& connection, const pg::Survey& survey);
 
-/// Reads the rows of that snapshot, table after table.
+/// Reads the rows of the snapshot from `take_up_snapshot`, table after table.
 class Reader {
  public:
   /// Locks the tables. Throws `refused` if some rows may not be read, and `snapshot_disturbed` if a
@@ -33,7 +33,7 @@ class Reader {
 
   /// The next row that has arrived, valid until the next call. It never waits.
   std::optional<change::Change> next();
-  /// The same, as a line of COPY.
+  /// Like `next`, but returns the row as a line of COPY.
   std::optional<std::string_view> next_line();
   bool done() const { return part_ == parts_.size(); }
   /// Fires when `next` is worth calling again, after it has returned nothing.
@@ -50,7 +50,7 @@ class Reader {
   std::vector<Part> parts_;
 
   std::size_t part_ = 0;
-  std::size_t query_ = 0;  ///< Of that part.
+  std::size_t query_ = 0;  ///< An index into the current part's `relations`.
   std::string unescaped_;
   change::Row row_;
 };

@@ -19,11 +19,11 @@ struct Scope {
   plugin::Traits plugin;
   std::vector<std::string> publications;
   change::FilterSettings filter;
-  /// The format's own condition on the schema and the name; may be null.
+  /// The format's own condition on a table's schema and name; may be null.
   std::function<bool(const std::string&, const std::string&)> wants;
   /// A statement for the settings that shape the values; may be empty.
   std::string settings;
-  /// Take the rows that policies let the role see, and do not refuse the table.
+  /// Copy the rows that policies let the role see, instead of refusing a table with row security.
   bool row_security = false;
 
   /// The statements that set up a transaction for reading the tables.
@@ -33,10 +33,10 @@ struct Scope {
   }
 };
 
-/// Nothing unless rows go out under the table's name, as far as the filter is not asked.
+/// Nothing unless the stream sends rows under this table's name. The filter is not consulted.
 std::optional<catalog::Source> published_source(catalog::Oid table, const catalog::Catalog& catalog,
                                                 const Scope& scope);
-/// The same, if the filter wants the table too.
+/// Like `published_source`, but also nothing if the filter does not want the table.
 std::optional<catalog::Source> source_for(catalog::Oid table, const catalog::Catalog& catalog,
                                           const Scope& scope);
 
@@ -44,8 +44,8 @@ std::optional<catalog::Source> source_for(catalog::Oid table, const catalog::Cat
 change::Table describe(const catalog::Source& source, const catalog::Catalog& catalog,
                        const Scope& scope);
 
-/// If the stream could not keep the table's rows up to date although the user may expect them:
-/// words that can follow "leaves out". Otherwise it is empty.
+/// Describes a table that the user may expect in a copy, but that the stream could not keep up to
+/// date. The text can follow "leaves out" in a warning. It is empty for any other table.
 std::string omission_of(const catalog::Relation& table, const catalog::Catalog& catalog,
                         const Scope& scope);
 

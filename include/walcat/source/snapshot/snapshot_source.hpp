@@ -17,9 +17,9 @@
 
 namespace walcat::source::snapshot {
 
-/// Creates a slot together with a snapshot, and tells a listener of its rows, as the inserts of one
-/// transaction. The slot is temporary at first, and gets its name only when the rows are delivered,
-/// so an interrupted snapshot leaves nothing on the server.
+/// Creates a slot together with a snapshot, and gives the snapshot's rows to a listener as the
+/// inserts of one transaction. The slot is temporary, and is copied to its real name only when the
+/// rows are delivered, so an interrupted snapshot leaves nothing on the server.
 class SnapshotSource final : public Source {
  public:
   struct Settings {
@@ -38,7 +38,7 @@ class SnapshotSource final : public Source {
     change::Listener* listener = nullptr;
     /// Send the rows as several transactions, for an output that is of no use before a commit.
     bool splits = false;
-    /// Whether the stream's transactions have one, which the snapshot's must then have too.
+    /// Whether the stream's transactions have a commit LSN, which the snapshot then needs too.
     bool has_commit_lsn = true;
   };
 
@@ -53,8 +53,8 @@ class SnapshotSource final : public Source {
 
   /// Throws if no snapshot can be taken. It changes nothing.
   void require_possible(bool destination_has_content) const;
-  /// Creates the temporary slot, and takes up its snapshot. That becomes all that the annotator's
-  /// catalog knows.
+  /// Creates the temporary slot, and imports its snapshot. The tracker's catalog is cleared, and
+  /// then read as of that snapshot.
   void begin(const Scope& scope, change::Annotator& annotator, catalog::Tracker& tracker,
              const Delivery& delivery);
 
@@ -89,7 +89,7 @@ class SnapshotSource final : public Source {
   void take_snapshot(const Scope& scope);
   void choose_tables(const Scope& scope, change::Annotator& annotator, catalog::Tracker& tracker);
   Step perform();
-  /// Ends the snapshot, and makes the slot last.
+  /// Ends the snapshot, and copies the temporary slot to a permanent one with the real name.
   void name_slot();
   void enable_failover();
 
@@ -100,7 +100,8 @@ class SnapshotSource final : public Source {
   std::string temporary_slot_;
   Lsn position_;
   change::Time time_;  ///< By the server's clock.
-  /// Some attempt has left the replication connection spilling each change to disk.
+  /// Creating a slot has left the replication connection set to spill each change to disk, which
+  /// `allow_stray_aborts` has to undo.
   bool is_protected_ = false;
   std::unique_ptr<pg::Connection> connection_;
   std::unique_ptr<Reader> reader_;
