@@ -35,7 +35,7 @@ void BackgroundReader::ask(const catalog::Request& request) {
   if (!worker_) worker_.emplace(parameters_, answered_);
   answer_ = worker_->submit([this, request](QueryWorker& worker) {
     worker.renew();
-    // An older connection may be stuck, or have been closed just now, so try a new one.
+    // A reused connection may be stuck or just closed, so after a failure retry once on a new one.
     for (bool may_retry = worker.is_connected();; may_retry = false) {
       try {
         return query_.look(catalog_connection(worker), request);
@@ -49,7 +49,7 @@ void BackgroundReader::ask(const catalog::Request& request) {
 }
 
 std::optional<catalog::Answer> BackgroundReader::take() {
-  // The notice of the last answer can come after that was taken.
+  // Clear first, because an answer's notification can arrive after that answer was taken.
   answered_.clear();
   if (!is_ready(answer_)) return std::nullopt;
   return answer_.get();

@@ -10,7 +10,7 @@ namespace walcat::pg {
 
 using catalog::Oid;
 
-/// One look. It changes nothing in the query.
+/// Takes one look. It leaves the CatalogQuery unchanged, so that a failure has no effect.
 class CatalogQuery::Looker {
  public:
   Looker(const CatalogQuery& query, Connection& connection, const catalog::Request& request)
@@ -20,8 +20,8 @@ class CatalogQuery::Looker {
     known_types_ = array_of(rows);
   }
 
-  /// Most looks find nothing, in one round trip and without a transaction. While DDL keeps coming,
-  /// that would only double the work.
+  /// Most looks find nothing, so first check in one round trip, without a transaction. That check
+  /// is skipped if the last look found changes, because it would likely double the work.
   void look() {
     const bool needs_transaction = connection_.is_idle();
     const bool has_questions = !types_.empty() || request_.origins || request_.utc_offsets_from;
@@ -44,7 +44,7 @@ class CatalogQuery::Looker {
 
   bool is_first() const { return query_.seen_.snapshot.empty(); }
 
-  /// The last result is that of catalog_sql::ending.
+  /// Appends catalog_sql::ending to the statements, so its result comes last.
   std::vector<Result> run(const std::string& statements, const char* after = "") {
     std::vector<Result> results = connection_.execute_all(
         fmt::format("{}; {}{}", statements, catalog_sql::ending(request_.awaited), after),
@@ -106,7 +106,7 @@ class CatalogQuery::Looker {
     for (const auto& [type, relation] : query_.types_) {
       if (written_.contains(type.first) || written_.contains(relation)) types_.insert(type);
     }
-    // A default can spell out a type's name or its labels.
+    // The text of a column default can contain a type's name or labels, so read such tables again.
     if (needs.defaults && types_.size() > request_.types.size()) {
       const std::vector<Result> results = run(catalog_sql::with_defaults_of_own_types);
       for (int row = 0; row < results[0].rows(); ++row)
@@ -156,11 +156,11 @@ class CatalogQuery::Looker {
   Connection& connection_;
   int version_ = connection_.server_version();
   const catalog::Request& request_;
-  /// As an SQL array, with the relations that have their fields.
+  /// An SQL array of the OIDs of the known types and of their typrelids.
   std::string known_types_;
-  /// Tables and types.
+  /// The OIDs of the tables and types whose catalog rows have been written since the last look.
   std::set<Oid> written_;
-  /// Those to read besides the ones of the tables.
+  /// The types to read besides those of the tables' columns.
   std::set<catalog::TypeKey> types_;
 };
 

@@ -15,7 +15,7 @@ constexpr const char* is_user_table = R"(
   AND c.relnamespace NOT IN (
     SELECT oid FROM pg_namespace WHERE nspname IN ('pg_catalog', 'information_schema')))";
 
-// A row that is deleted leaves no trace of its transaction, but changes a digest.
+// A deleted catalog row leaves no xmin to find, so the digests reveal deletions instead.
 constexpr const char* changes_query = R"(
   SELECT txid_current_snapshot() AS snapshot, (extract(epoch FROM now()) * 1000000)::int8 AS now,
          pg_stat_get_tuples_deleted('pg_publication_rel'::regclass) + coalesce(
@@ -31,8 +31,8 @@ constexpr const char* publications_digest_query = R"(
   (SELECT count(*) || '/' || coalesce(sum(xmin::text::int8), 0) FROM (
      SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel {}) written))";
 
-// The earlier snapshot has missed the transactions from its xmax on, and those of its running ones
-// that have ended since. A frozen row's age can be negative.
+// Finds the catalog rows that the earlier snapshot may have missed: those from its xmax on, or from
+// the oldest of its running transactions that has ended since. A frozen row's age can be negative.
 constexpr const char* written_query = R"(
   ARRAY(
     SELECT DISTINCT oid FROM (
@@ -59,8 +59,8 @@ constexpr const char* listing_query = R"(
   WHERE {} GROUP BY c.oid
   UNION ALL SELECT oid, NULL FROM pg_type WHERE oid = ANY ({}))";
 
-// Given the table, pg_get_expr() would wait for a lock on it. A default names no column, and so
-// does not need the table.
+// Given the table's OID, pg_get_expr() would wait for a lock on the table. A default names no
+// column, and so does not need the OID. A generation expression is skipped if the table is locked.
 constexpr const char* expression_query = R"(
   (SELECT pg_get_expr(adbin, CASE {0} WHEN '' THEN 0 ELSE adrelid END) FROM pg_attrdef
    WHERE (adrelid, adnum) = (c.oid, a.attnum) AND ({0} = '' OR adrelid NOT IN (
@@ -74,7 +74,8 @@ constexpr const char* columns_array = R"(
                    a.xmin = {created}.xmin AND a.cmin = {created}.cmin, a.xmin, {expression})
         FROM pg_attribute a WHERE a.attrelid = {table} AND a.attnum > 0 ORDER BY a.attnum))";
 
-// REINDEX CONCURRENTLY makes a new index, but leaves a constraint's dependencies alone.
+// A primary key is dated by its constraint's pg_depend row, which REINDEX CONCURRENTLY leaves alone
+// although it makes a new index.
 constexpr const char* unique_indexes_array = R"(
   ARRAY(SELECT ROW(string_to_array(i.indkey::text, ' '), {}, i.indisprimary, i.indisreplident,
                    NOT i.indimmediate, i.indpred IS NOT NULL OR NOT i.indisvalid, i.indexprs IS NULL,
@@ -88,13 +89,14 @@ constexpr const char* unique_indexes_array = R"(
         JOIN pg_attribute made ON (made.attrelid, made.attnum) = (x.oid, 1)
         WHERE i.indrelid = c.oid AND i.indisunique ORDER BY NOT i.indisclustered, x.relname))";
 
-// TRUNCATE, GRANT and VACUUM FULL write the row in pg_class, so the writers are taken from rows
-// that little else writes: that of a system column for the creation, that of the row type for the
-// name. Only its age tells a schema's creation from its rename.
+// TRUNCATE, GRANT and VACUUM FULL update the pg_class row, so xmins are taken from rows that little
+// else updates: a system column's pg_attribute row for the creation, and the row type's pg_type row
+// for the name. A schema counts as renamed only if its row is newer than the table.
 //
-// ATTACH PARTITION writes the rows of all columns anew, but not that of a system column. Replaying
-// WAL resets cmin to 0, so a cmin of 0 counts only if the column's row is also where CREATE TABLE
-// puts it, just before the system column's.
+// ATTACH PARTITION updates the pg_attribute rows of all user columns, but not of system columns, so
+// equal xmin and cmin show that a table was created as a partition. Replaying WAL resets cmin to 0,
+// so a cmin of 0 counts only if the column's row is also where CREATE TABLE puts it, just before
+// the system column's.
 constexpr const char* tables_query = R"(
   SELECT c.oid, c.relnamespace, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname) AS in_sql,
          c.relkind, c.relreplident, c.relpersistence = 'u' AS is_unlogged,
@@ -143,8 +145,8 @@ constexpr const char* types_query = R"(
          {fields} AS fields
   FROM used JOIN pg_type t ON t.oid = used.oid JOIN pg_namespace n ON n.oid = t.typnamespace)";
 
-// *, because the columns differ from version to version. A row filter is a stored tree, whose
-// constants are spelled as numbers and cannot imitate a column.
+// SELECT *, because the columns differ between versions. The row filter's columns are found in its
+// pg_node_tree, which spells constants as numbers, so no constant can imitate ":varattno".
 constexpr const char* publications_query = R"(
   SELECT oid, xmin, * FROM pg_publication ORDER BY pubname;
   SELECT oid, xmin, prpubid AS publication, prrelid AS named {} FROM pg_publication_rel;
@@ -158,7 +160,7 @@ constexpr const char* utc_offsets_query = R"(
   SELECT quarter, extract(timezone FROM to_timestamp(quarter * 900))::int AS east
   FROM generate_series(({0})::int8, {0} + 96) quarter)";
 
-// Whoever creates or alters a table keeps this lock until its commit can be seen.
+// A transaction that creates or alters a table holds this lock until its commit is visible.
 constexpr const char* has_no_ddl_query = R"(
   SELECT NOT bool_or(held.locktype = 'relation' AND held.mode = 'AccessExclusiveLock')
   FROM (SELECT *, bool_or(transactionid = '{}'::xid AND mode = 'ExclusiveLock')

@@ -92,7 +92,7 @@ ColumnNames sent_columns(const Relation& table, const Publication& publication) 
   return table.names_of(sent);
 }
 
-/// Goes through the tables that hold rows, by the server's own rules for each.
+/// Applies the server's own rules to each published table that is not partitioned.
 class PublicationExamination {
  public:
   explicit PublicationExamination(const Survey& survey) : survey_(survey) {}
@@ -161,7 +161,7 @@ class PublicationExamination {
     return true;
   }
 
-  /// The server heeds only the publications that name the highest table.
+  /// The server heeds only the publications that publish the table under its highest ancestor.
   void compare_columns(const catalog::Ancestry& ancestry) {
     for (const Relation* named : std::views::reverse(ancestry)) {
       std::set<ColumnNames> variants;

@@ -12,8 +12,8 @@
 namespace walcat::pg {
 namespace {
 
-// Null if the database has nothing that could be omitted. Otherwise it changes when those things or
-// the publications do.
+// The digest is null if there is no inheritance child or generated column to omit. Otherwise it
+// changes whenever those or the publications do.
 constexpr const char* omissions_digest_query = R"(
   SELECT CASE WHEN bool_or(omissible) THEN count(*) || '/' || sum(xmin::text::int8) END AS digest
   FROM (SELECT true, c.xmin FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE NOT relispartition
@@ -73,7 +73,7 @@ std::optional<Finding> find_generated_columns(const Survey& survey) {
   std::vector<std::string> lacking;
   for (const catalog::Relation* table : survey.tables()) {
     for (const catalog::Column& column : table->columns) {
-      // A column list says what the user wants.
+      // A column list shows that the user has chosen to leave the column out.
       const auto is_settled = [&](const catalog::Publication* one) {
         return one->sends(*table, column) || !one->declared_for(*table).column_list.empty();
       };
@@ -132,7 +132,7 @@ void watch_for_omissions(const std::stop_token& stop, const Parameters& paramete
   for (std::string examined; !waiter.stop_requested();) {
     try {
       waiter.await({.deadline = Clock::now() + timeouts::scaled(timeouts::between_looks)});
-      // It is not kept, because a smart shutdown waits for every ordinary connection.
+      // The connection is not kept, because a smart shutdown waits for every ordinary connection.
       Connection connection = open_helper_connection(parameters, waiter);
       const std::string digest = read_digest(connection);
       if (digest == examined) continue;

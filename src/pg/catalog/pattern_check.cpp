@@ -36,7 +36,7 @@ std::vector<const Pattern*> unmatched(const PatternSet& patterns, const auto& ma
 void check_table_patterns(std::string_view option, const PatternSet& patterns, const Survey& survey,
                           std::vector<std::string>& failures) {
   if (patterns.empty()) return;
-  // For each pattern, the spellings of each name in lower case.
+  // For each pattern, maps each matched name in lower case to the first spelling found.
   std::map<const Pattern*, std::map<std::string, std::string>> matched;
   std::set<const Pattern*> ambiguous;
   std::map<const Pattern*, const catalog::Relation*> near_misses;
@@ -64,7 +64,7 @@ void check_table_patterns(std::string_view option, const PatternSet& patterns, c
   }
 }
 
-/// Those of the patterns that match a column, under any names that it and its table have had.
+/// The patterns that match some column, under any name that the column or its table has had.
 std::set<const Pattern*> matching_columns(const PatternSet& patterns, const Survey& survey) {
   std::set<const Pattern*> matched;
   for (const catalog::Relation* table : patterns.empty() ? TableList{} : survey.tables()) {
@@ -81,7 +81,7 @@ std::set<const Pattern*> matching_columns(const PatternSet& patterns, const Surv
   return matched;
 }
 
-// The column may have been renamed, and would then be shown.
+// If the table exists without the column, the column may have been renamed, and would then leak.
 void require_no_such_table(const Pattern& column, const Survey& survey) {
   if (column.parts().size() < 2) return;
   const Pattern pattern = column.without_last_part();

@@ -111,7 +111,7 @@ std::string publication_statement(const Survey& survey, const std::string& name,
   std::vector<std::string> items;
   for (const Relation* table : chosen) {
     if (under_roots) change::require_same_filters(*table, survey.filter(), survey.catalog());
-    // The tables that inherit from this one are chosen by themselves, unless they are excluded.
+    // Inheritance children are listed separately, so that excluded ones can be left out.
     items.push_back("ONLY " + table->in_sql);
     if (table->is_partitioned() && survey.defect(*table) != IdentityDefect::none) {
       log::warn("{} has no usable primary key: each new partition needs a replica identity",

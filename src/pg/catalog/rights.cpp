@@ -70,7 +70,7 @@ Finding finding_for(Obstacle obstacle, const std::string& tables, const Copying&
           "Run GRANT USAGE ON SCHEMA."};
 }
 
-/// Whether a copy reads any of the columns, which are as in `barred_columns`.
+/// Whether a copy reads any of `columns`, which is the text of an array of attnums.
 bool reads_any(std::string_view columns, const catalog::Relation& table, const Survey& survey) {
   const auto senders = survey.senders(table);
   return std::ranges::any_of(
@@ -90,7 +90,7 @@ bool reads_any(std::string_view columns, const catalog::Relation& table, const S
 }  // namespace
 
 Findings examine_rights(Connection& connection, const Survey& survey, const Copying& copying) {
-  if (connection.server_version() < since::slot_copies) return {};  // It has no copies.
+  if (connection.server_version() < since::slot_copies) return {};  // Too old for any copy.
   const catalog::Publications& publications = survey.publications();
   const Result rows = connection.query(obstacles_query, "check the rights");
   const auto [of_policies, by_policies] =

@@ -59,7 +59,7 @@ constexpr const char* server_query = R"(
          {} AS started, {} AS wal_end
   FROM pg_control_system(), pg_is_in_recovery() on_standby)";
 
-/// A number, which reads the same under any DateStyle.
+/// SQL for a time as a number, which reads the same under any DateStyle.
 std::string microseconds_of(std::string_view time) {
   return fmt::format("(extract(epoch FROM {}) * 1000000)::int8", time);
 }
@@ -111,7 +111,7 @@ std::string describe_process(Connection& connection, const std::string& pid) {
   return text;
 }
 
-// The slot's name may be too long to be part of another.
+// Uses a hash, because the slot's name may be too long to fit into another slot's name.
 std::string lead_slot_name(const std::string& slot) {
   return fmt::format("walcat_lead_{:08x}", extend_crc(0, slot));
 }
@@ -136,7 +136,8 @@ SlotLookup look_up_slot(Connection& connection, const std::string& slot) {
     found.holder_pid = lead;
     found.has_jobs = true;
   }
-  // If this role may not see the processes, the error would drop our own temporary slot.
+  // Skip our own process: if the role may not read pg_stat_activity, the error would drop our own
+  // temporary slot.
   if (found.holder_pid && found.holder_pid != PQbackendPID(connection.handle()))
     found.holder = describe_process(connection, std::to_string(*found.holder_pid));
   return found;
@@ -150,7 +151,7 @@ std::optional<std::uint64_t> SlotList::distance(Lsn from) const {
 SlotList list_slots(Connection& connection) {
   connection.use_server_encoding();
   const bool knows_inactivity = connection.server_version() >= since::inactivity_times;
-  // Read the end of WAL first. A slot that seems to be behind it then really was.
+  // Read the end of WAL before the slots, so that a slot's lag is never overstated.
   const Result server =
       connection.query(fmt::format(server_query, microseconds_of("now()"),
                                    microseconds_of(start_time), wal_end_sql(WalEnd::written)),
@@ -190,7 +191,7 @@ bool drop_if_unchanged(Connection& connection, const Slot& slot) {
   }
   const Result result = connection.execute(session::as_replicating_role + query);
   if (result.succeeded()) return result.rows() > 0;
-  // The server makes the last check itself.
+  // The slot was taken or dropped between the query's condition and the drop.
   if (result.sqlstate() == sqlstate::object_in_use ||
       result.sqlstate() == sqlstate::undefined_object) {
     return false;

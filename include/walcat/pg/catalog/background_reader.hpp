@@ -12,7 +12,7 @@ namespace walcat::pg {
 /// Looks at the catalog on a thread and a connection of its own, which it opens when first asked.
 class BackgroundReader final : public catalog::Reader {
  public:
-  /// Gives up the request in hand. The next one goes to this server, and reads everything.
+  /// Abandons the current request. The next request goes to this server, and reads all tables.
   void restart(Parameters parameters, catalog::Needs needs);
 
   void ask(const catalog::Request& request) override;
@@ -22,7 +22,7 @@ class BackgroundReader final : public catalog::Reader {
  private:
   Parameters parameters_;
   Notifier answered_;
-  /// Only the worker's tasks use it.
+  /// Only the worker's tasks use this member.
   CatalogQuery query_{{}};
   std::future<catalog::Answer> answer_;
   std::optional<QueryWorker> worker_;

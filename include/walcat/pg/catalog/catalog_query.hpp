@@ -8,13 +8,13 @@
 
 namespace walcat::pg {
 
-/// Takes one look at the catalog after another. The first reads everything, and each later one only
-/// what has been written since. None waits for a lock on a table of the user's.
+/// Reads the catalog repeatedly. The first read (or "look") gets everything, and each later one
+/// only what has been written since. No look waits for a lock on a user's table.
 class CatalogQuery {
  public:
   explicit CatalogQuery(catalog::Needs needs) : needs_(std::move(needs)) {}
 
-  /// Looks in the connection's transaction if it has one. The connection must be in the server's
+  /// Runs in the connection's transaction if one is open. The connection must be in the server's
   /// encoding. A look that fails has had no effect.
   catalog::Answer look(Connection& connection, const catalog::Request& request = {});
 
@@ -30,9 +30,9 @@ class CatalogQuery {
 
   catalog::Needs needs_;
   Seen seen_;
-  /// With the number of their unique indexes, because a dropped one leaves no row to find.
+  /// The known tables, each with its number of unique indexes, which reveals a dropped index.
   std::map<catalog::Oid, std::size_t> tables_;
-  /// The user's own, each with the relation that has its fields, or 0.
+  /// The known user-defined types, each with its pg_type.typrelid.
   std::map<catalog::TypeKey, catalog::Oid> types_;
 };
 

@@ -10,12 +10,12 @@
 #include "walcat/pg/catalog/survey.hpp"
 #include "walcat/pg/client/parameters.hpp"
 
-// What is wrong with a set-up, for --check and for the start of a run alike. Nothing here takes a
-// lock on a user's table.
+// Finds what is wrong with a set-up, both for --check and at the start of a run. Nothing here takes
+// a lock on a user's table.
 namespace walcat::pg {
 
 struct Finding {
-  /// From the least grave. A critical one rules streaming out.
+  /// In ascending order of severity. A critical finding rules streaming out.
   enum class Level : std::uint8_t { not_checked, advice, warning, critical };
 
   Level level = Level::advice;
@@ -29,8 +29,8 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-/// Finds the statements that would fail because of the publications, and the keys that they leave
-/// out. With `read_together`, also finds publications that are empty or conflict.
+/// Finds the tables on which the publications make UPDATE or DELETE fail, and the key columns that
+/// are not sent. With `read_together`, also finds publications that are empty or conflict.
 Findings examine_publications(const Survey& survey, bool read_together);
 
 /// Examines the tables that a plugin other than pgoutput would stream.
@@ -46,29 +46,30 @@ struct Copying {
   bool row_security = false;
 };
 
-/// Finds the rights that the role lacks for copying the wanted tables of the survey's publications,
-/// or of the database if there are none. They are only advice unless a copy is meant.
+/// Finds the privileges that the role lacks for copying the wanted tables of the publications, or
+/// of the database if there are none. The findings are only advice unless a copy is requested.
 Findings examine_rights(Connection& connection, const Survey& survey, const Copying& copying);
 
-/// Warns of each pattern that matches nothing, or names that differ only in case. The former throws
-/// `refused` if the filter is strict, for --key, and for an excluded column of a table that exists.
+/// Warns of each pattern that matches nothing, or matches names that differ only in case. A pattern
+/// that matches nothing throws `refused` under --strict, for --key, and for --exclude-column if the
+/// pattern's table exists.
 void check_patterns(const Survey& survey);
 
 /// For the start of a run. Logs the findings, and throws `refused` for a critical finding.
 void act_on(const Findings& findings);
 
-// What a query shows of a published table, and the publication leaves out without having been told
-// to.
+// Omissions: rows and columns that a SELECT on a published table shows, but that the publication
+// leaves out although the user has not asked for that.
 
 /// Finds the wanted tables that inherit from a published one, and are not published themselves.
 std::optional<Finding> find_unpublished_children(const Survey& survey);
 
-/// Finds those tables, the children that cannot be published, and the generated columns that are
-/// not sent.
+/// Finds those tables too, and also children that cannot be published and generated columns that
+/// are not sent.
 Findings examine_omissions(const Survey& survey);
 
-/// The stream has no sign of a new omission. So this runs on a thread, looks every few seconds, and
-/// warns of each finding that is not among the `known`, which it keeps up to date.
+/// Checks for omissions every few seconds, because the stream gives no sign of a new one. Warns of
+/// each finding that is not in `known`, and keeps `known` up to date. It runs on its own thread.
 void watch_for_omissions(const std::stop_token& stop, const Parameters& parameters,
                          const Publications& names, const change::FilterSettings& filter,
                          Findings& known);

@@ -17,8 +17,8 @@ Publications list_publications(Connection& connection);
 /// Throws `refused` unless all of `wanted` exist.
 void require_publications(Connection& connection, const Publications& wanted);
 
-/// Warns of wanted tables whose changes will not come. Throws `refused` if an excluded partition's
-/// will, under its root's name.
+/// Warns of wanted tables that are not published. Throws `refused` if an excluded partition is
+/// published under its root's name.
 void compare_with_filter(const Survey& survey);
 
 /// The SQL, in the server's encoding, that publishes the tables that the filter wants now. Throws

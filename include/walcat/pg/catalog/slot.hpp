@@ -22,13 +22,13 @@ struct Slot {
   std::string plugin;
   std::string database;
   bool temporary = false;
-  bool synchronized = false;  ///< A standby's copy, which cannot be read before a promotion.
+  bool synchronized = false;  ///< A standby's synchronized slot, unreadable before a promotion.
   bool failover = false;
   bool two_phase = false;
 
   std::optional<int> holder_pid;
-  /// A walcat reads it with --jobs. The holder is then that of its lead slot, and the server takes
-  /// the slot itself for inactive.
+  /// A walcat reads this slot with --jobs. The server then shows the slot as inactive, and the
+  /// holder given here is that of the lead slot (see `lead_slot_name`).
   bool has_jobs = false;
   // Only list_slots fills these in, and `inactive_since` only from server 17.
   std::string holder_application;
@@ -36,7 +36,7 @@ struct Slot {
 
   Lsn restart;
   Lsn confirmed;
-  /// All transactions before this one have ended before `confirmed`.
+  /// All transactions before this xid have ended before `confirmed`.
   std::uint32_t catalog_xmin = 0;
   std::string wal_status;
   std::string invalidation;
@@ -54,16 +54,16 @@ inline constexpr std::string_view awaited_standbys_sql = R"((
   FROM regexp_split_to_table(lower(current_setting('synchronized_standby_slots')), '[\s",]+') name
   WHERE name <> '') awaited)";
 
-/// What a search for one slot has found. The slot's members are empty if it is absent, and all or
-/// most of them if that is unknown.
+/// The result of looking up one slot. The Slot members are empty if the slot is absent, and all or
+/// most of them are empty if its presence is unknown.
 struct SlotLookup : Slot {
-  /// Unknown if the connection takes no SQL or the role may not read the view.
+  /// `unknown` if the connection accepts no SQL, or the role may not read pg_replication_slots.
   enum class Presence : std::uint8_t { unknown, absent, present };
 
   Presence presence = Presence::unknown;
   bool on_standby = false;
-  /// Set only for a server whose timeline does not show a failover: when it started, or empty if
-  /// that cannot be read.
+  /// Set only for a server whose timeline does not reveal a failover. It is the server's start
+  /// time, or empty if that cannot be read.
   std::optional<std::string> server_start;
   /// The slot's database, if that is not the connection's.
   std::string other_database;
@@ -82,7 +82,7 @@ std::string describe_process(Connection& connection, const std::string& pid);
 /// All slots of a server, in the order of their names. Text is in UTF-8.
 struct SlotList {
   std::vector<Slot> slots;
-  /// Tells this server from others, its own standbys included.
+  /// Distinguishes this server from all others, including its own standbys.
   std::string server;
   bool knows_inactivity = false;
   bool on_standby = false;

@@ -16,11 +16,11 @@ namespace walcat::pg {
 
 using TableList = std::vector<const catalog::Relation*>;
 
-/// Why a publication of a table would make its UPDATE and DELETE fail.
+/// Why publishing a table would make UPDATE and DELETE fail on it.
 enum class IdentityDefect : std::uint8_t { none, missing, deferrable, generated };
 using Defects = std::map<IdentityDefect, TableList>;
 
-/// One look at the catalog, with a filter, for the examinations of a set-up.
+/// One read of the catalog, together with a filter, for the checks of a set-up.
 class Survey {
  public:
   /// The connection must be in the server's encoding, and the filter must outlive the survey.
@@ -28,7 +28,7 @@ class Survey {
   Survey(Connection& connection, const std::vector<std::string>& publications,
          const change::FilterSettings& filter, const SourceStates& states = {});
 
-  /// Of a look that has been taken already. The catalog must outlive it too.
+  /// Uses a catalog that has been read already. The catalog and the filter must outlive the survey.
   Survey(const catalog::Catalog& catalog, const change::FilterSettings& filter, Encoding encoding);
 
   const catalog::Catalog& catalog() const { return catalog_; }
@@ -36,7 +36,7 @@ class Survey {
   const change::FilterSettings& filter() const { return filter_; }
   int server_version() const { return server_version_; }
 
-  /// Those that can be published, in the order of their names.
+  /// The tables that can be published, in the order of their names.
   const TableList& tables() const { return tables_; }
 
   change::Lineage lineage(const catalog::Relation& table) const { return {table, catalog_}; }
@@ -47,12 +47,12 @@ class Survey {
     return senders_of(catalog_.ancestry(table), publications());
   }
   IdentityDefect defect(const catalog::Relation& table) const;
-  /// Those of the wanted tables that hold rows.
+  /// The defects of the wanted tables that are not partitioned.
   Defects defects() const;
 
-  /// As SQL would have it, but in UTF-8.
+  /// The qualified name, quoted as in SQL, but in UTF-8.
   std::string name(const catalog::Relation& table) const { return encoding_.to_utf8(table.in_sql); }
-  /// As `name_some`, in the order of the names and without repeats.
+  /// Lists the tables as `name_some` does, sorted by name and without repeats.
   std::string names(TableList tables) const;
 
  private:
