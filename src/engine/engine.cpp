@@ -114,7 +114,7 @@ Engine::Ending Engine::run_stream(source::Source& stream, SourceSet& sources) {
     return feedback.restarts() ? Ending::restart : Ending::finished;
   }
   try {
-    // Of the sink's failures, only these leave what came before them beyond doubt.
+    // After any other failure of the sink, the last durable position cannot be trusted.
     const bool confirm = !failure || failure->kind() == ErrorKind::write ||
                          failure->kind() == ErrorKind::rejected ||
                          failure->kind() == ErrorKind::interrupted;
@@ -122,7 +122,7 @@ Engine::Ending Engine::run_stream(source::Source& stream, SourceSet& sources) {
   } catch (const Error& error) {
     if (!report::advise(error).keeps_sink() && error.kind() != ErrorKind::interrupted && !failure)
       throw;
-    log::debug("{}", error.what());  // We are leaving for a reason of our own.
+    log::debug("{}", error.what());  // The stall or the sink's failure is what gets reported.
   }
   if (failure) throw Error{*failure};
   return Ending::stalled;
@@ -150,7 +150,7 @@ void Engine::pause(Duration time) {
 
 void Engine::await_progress(const Check& check) {
   const Instant since = sink_.stuck_since();
-  sink_.sync();  // A sink keeps watch on its destination only for a sync.
+  sink_.sync();  // A sink monitors its destination only during a sync.
   wait_until([&] { return sink_.stuck_since() != since || sink_.state().failure; }, check);
 }
 

@@ -8,9 +8,9 @@
 namespace walcat::engine {
 namespace {
 
-// A server that has nothing for us tells how far it is only when it has caught up, which under
+// A server with nothing to send reports its position only when it has caught up, which under
 // constant writes may be never. It also keeps silent if we have confirmed all that it has. So a run
-// that is to end asks this often.
+// that is waiting for its end position asks for a reply at this interval.
 constexpr Duration reply_request_interval = std::chrono::seconds{1};
 
 }  // namespace
@@ -56,7 +56,7 @@ void Feedback::finish_if_due() {
 
 bool Feedback::has_finished(Instant now) const {
   if (!finish_) return false;
-  // Without a confirmation nothing depends on the sink, which is flushed afterwards.
+  // If nothing is confirmed, there is no need to wait for the sink, which is flushed afterwards.
   return !settings_.confirms || (!sink_.state().syncing && now >= settled_at());
 }
 
@@ -67,7 +67,7 @@ Instant Feedback::settled_at() const {
 
 Instant Feedback::next_reply_request() const {
   if (!sources_.listening() || tracker_.would_misread_a_reply()) return never;
-  // The watchdog should hear of a silence only if the server was asked to end it.
+  // Ask after a silence, so that the watchdog counts only a silence in which a reply was due.
   const Instant after_silence = last_exchange_ + timeouts::scaled(timeouts::silence);
   if (tracker_.in_transaction()) return after_silence;
   const bool past_end = settings_.end && positions_.received() >= settings_.end;
@@ -76,7 +76,7 @@ Instant Feedback::next_reply_request() const {
 }
 
 Instant Feedback::stall_time() const {
-  // A stop has a time limit of its own, and so may a destination at the end of the stream.
+  // A stop signal has its own time limit, and so may a sink's last sync.
   const bool has_own_limit = waiter_.stop_requested() || sink_.state().has_own_limit;
   const Instant since = sink_.stuck_since();
   return since == never || has_own_limit ? never : expiry(since, settings_.stall_timeout);

@@ -22,7 +22,8 @@ void Positions::rewind(std::uint64_t mark) {
 
 void Positions::receive(Lsn boundary) {
   if (boundary < received_) return;
-  // The same position needs a sync too, because a server that is shutting down waits for it.
+  // A repeated position that is not durable needs a sync too, because a server that is shutting
+  // down waits for its confirmation.
   unsynced_ = unsynced_ || boundary != durable_;
   received_ = boundary;
 }
@@ -75,7 +76,7 @@ Instant Positions::deadline() const {
 }
 
 void Positions::owe_status(Instant now) {
-  // The sync gets a heartbeat's time before we answer without it.
+  // Give the sync one heartbeat interval to finish before a status is sent without it.
   if (!owed_ && listening_) quiet_since_ = now;
   owed_ = true;
 }

@@ -25,7 +25,7 @@ SinkDriver::SinkDriver(std::unique_ptr<sink::Sink> sink, const Settings& setting
 bool SinkDriver::change_state(const std::string& name, const std::string& state) {
   const auto found = source_states_.find(name);
   if (found != source_states_.end() ? found->second == state : state.empty()) return false;
-  // First, because the caller's strings may be among the states.
+  // Record the change first, because `name` or `state` may refer into `source_states_`.
   if (outlasts_run()) state_changes_[name] = state;
   if (state.empty()) {
     source_states_.erase(found);
@@ -94,7 +94,7 @@ void SinkDriver::poll() {
   update_meter();
 
   next_poll_ = never;
-  // What a halted sink has given up is not delivered.
+  // Report no activity after a halt, or output that the sink gave up would look delivered.
   if (is_halted_ || !settings_.observe) return;
   const bool had_failed = std::exchange(has_failed_, state_.failure.has_value());
   const std::uint64_t retried = state_.failed_attempts - before.failed_attempts;

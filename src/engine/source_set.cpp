@@ -20,7 +20,7 @@ void SourceSet::add(source::Source& source, bool is_stream) {
 }
 
 void SourceSet::receive() {
-  // They go first in rotation, so that one which always fills the sink does not starve the others.
+  // The sources take turns to go first, so that one which fills the sink does not starve the rest.
   ++first_;
   for (std::size_t i = 0; i < members_.size(); ++i)
     take_turn(members_[(first_ + i) % members_.size()]);
@@ -83,11 +83,12 @@ void SourceSet::take_turn(Member& member) {
         member.postponed = {*event, wait.watch()};
         return;
       }
-      // A turn rarely ends between two transactions by chance.
+      // Stop here for a restart, because a turn would rarely end between transactions by chance.
       if (!tracker_.in_transaction() && member.source->wants_restart()) return;
       continue;
     }
-    // A source may pause to let its input gather. A short pause is not worth a write to the sink.
+    // A source may pause to let its input gather. Wait here if the pause is short, because ending
+    // the turn would cost a write to the sink.
     const Watch watch = member.source->watch();
     if (watch.fd >= 0 || watch.deadline > began + time_a_turn ||
         waiter_.now() > began + time_a_turn)

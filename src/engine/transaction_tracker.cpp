@@ -54,7 +54,7 @@ void TransactionTracker::take(const Message& message, Source& from) {
 
 void TransactionTracker::take(const source::Keepalive& keepalive) {
   if (replaying()) {
-    // The transaction had committed before we connected, so it would have come by now.
+    // The cut transaction committed before we connected, so it would have been replayed by now.
     if (backlog_end_ && keepalive.wal_end >= *backlog_end_) abandon_transaction();
   } else if (open_ && !open_->bracketed) {
     // The server is between transactions if its keepalive asks for no reply, or if it asks many
@@ -79,7 +79,7 @@ void TransactionTracker::take(const source::Rows& rows, Source& from) {
   changes_ += rows.count;
 }
 
-// The slot's position has no bearing on rows, so they do not count for `end_of_output_`.
+// Rows are not replayed from the slot, so they do not move `end_of_output_`.
 void TransactionTracker::take(const source::Mark& mark, Source& from) {
   assert(!is_releasing() && !in_transaction());
   from.accept();
@@ -115,8 +115,8 @@ void TransactionTracker::give_up() {
 }
 
 // The server resends every transaction that commits at or after a position. So a message's LSN is
-// safe to resume from, but only once all messages with that LSN have come: it may be a commit's
-// end.
+// safe to resume from, but only once all messages with that LSN have come, because the LSN may be
+// the end of a commit record.
 void TransactionTracker::pass_without_boundaries(const Message& message, Source& from) {
   const Lsn lsn = message.lsn;
   if (lsn && lsn != last_lsn_) reach_boundary(std::exchange(last_lsn_, lsn));
@@ -194,8 +194,9 @@ void TransactionTracker::accept(Source& from, std::uint64_t changes) {
 
 void TransactionTracker::reach_end(std::string cause) {
   end_reached_by_ = std::move(cause);
-  // As pg_recvlogical does, confirm into the transaction that is cut. That one still comes again,
-  // but those that a start position skipped do not. A stored resume point has to stay before it.
+  // As pg_recvlogical does, confirm a position inside the transaction that is cut. The server still
+  // sends that transaction again, but not those that a start position skipped. A stored resume
+  // point has to stay before the cut transaction.
   if (!open_ || sink_.traits().stores_resume_point) return;
   reach_boundary(open_->highest_lsn);
   open_.reset();
@@ -210,7 +211,8 @@ void TransactionTracker::reach_boundary(Lsn position) {
   if (has_unmarked_items()) end_of_output_ = received;
   marked_items_ = intake_.totals().passed;
   if (backlog_end_ && position >= *backlog_end_) {
-    // All that an earlier run can have written has come again, so whatever else it left is wrong.
+    // The stream has repeated all that an earlier run can have written, so any more of that run's
+    // output is wrong.
     backlog_end_.reset();
     sink_.retract();
   }

@@ -32,24 +32,24 @@ struct Progress {
   bool repeats_durable = false;
   /// The destination has all whole transactions: durably, if the engine confirms.
   bool delivered = false;
-  /// What reached the end of the stream, once something has.
+  /// What ended the stream, such as "keepalive", for the log; nothing until the end is reached.
   std::optional<std::string> end_reached_by;
   /// The sink's failure, now or when it was closed.
   std::optional<Error> failure;
-  /// Of the last stream.
+  /// The version of the server that sent the last stream.
   int server_version = 0;
 
   bool has_unconfirmed_output() const { return in_transaction || repeats_transactions; }
 };
 
-/// Runs sources into one sink, and confirms what the sink has made durable. It outlives
+/// Runs sources into one sink, and confirms what the sink has made durable. The engine outlives
 /// connections. Every call that waits runs the same loop, which keeps the sink working, and returns
-/// when the waiter is out of time.
+/// early when the grace period after a stop signal has run out.
 class Engine {
  public:
-  /// After `restart` the stream has been closed at its own wish, and the next run goes on.
+  /// `restart` means that a source asked for a new connection, and the caller should run again.
   enum class Ending : std::uint8_t { finished, stalled, restart };
-  /// What to do now and then during a long wait. It may throw, and so end the wait.
+  /// Called now and then during a long wait. It may throw, and so end the wait.
   using Check = std::function<void()>;
 
   /// The sources write to `intake`, which leads into `sink`.
@@ -80,21 +80,21 @@ class Engine {
   void pause(Duration time);
   /// Waits until a stalled destination does some work, or fails.
   void await_progress(const Check& check);
-  /// Has the sink try again what has failed, and waits until it can take more. Throws if it still
+  /// Has the sink retry what has failed, and waits until it can take more. Throws if the sink still
   /// fails.
   void recover(const Check& check = {});
-  /// Lets the sink deliver what it holds, as far as a stop signal allows, and closes it. After a
-  /// failure, no wait outlasts a destination that has stopped working.
+  /// Lets the sink deliver what it holds, as far as a stop signal allows, and closes it. With
+  /// `after_failure`, gives up on a destination that makes no progress for a while.
   void shut_down(bool after_failure);
 
  private:
-  /// Looks at the state after a poll of the sink. Returns when to look again at the latest, or
-  /// nothing to end the loop.
+  /// Runs after each poll of the sink. Returns the latest time to run again, or nothing to end the
+  /// loop.
   using Step = std::function<std::optional<Instant>()>;
 
   Parts parts() { return {settings_, tracker_, sink_, positions_, meter_, waiter_}; }
   void loop(SourceSet& sources, const Step& step);
-  /// The same, but afterwards nothing points into the sources.
+  /// Like `loop`, but afterwards the intake holds no views into the sources' buffers.
   void loop_over_sources(SourceSet& sources, const Step& step);
   void poll_sink();
   void begin_stream(const source::StreamStart& start);

@@ -6,8 +6,8 @@
 
 namespace walcat::engine {
 
-/// The way back from the sink to one connection's stream. It starts syncs, sends the status, and
-/// decides when the stream is over.
+/// Reports the sink's progress to one connection's stream. It starts syncs, sends status packets,
+/// and decides when the stream is over.
 class Feedback : private Parts {
  public:
   Feedback(source::Source& stream, const SourceSet& sources, const Parts& parts)
@@ -25,7 +25,7 @@ class Feedback : private Parts {
  private:
   void finish_if_due();
   bool has_finished(Instant now) const;
-  /// Until this time, a stop signal may yet turn out to have ended the destination.
+  /// Until this time, new output is not confirmed: a stop signal may have killed its reader too.
   Instant settled_at() const;
   /// When to ask the server how far it is.
   Instant next_reply_request() const;
@@ -35,7 +35,7 @@ class Feedback : private Parts {
   source::Source& stream_;
   const SourceSet& sources_;
 
-  /// When the stream began, last had an event, or was last asked for one.
+  /// When the stream began, last had an event, or was last asked for a reply.
   Instant last_exchange_;
   Instant last_contact_;
   std::optional<sink::Finish> finish_;

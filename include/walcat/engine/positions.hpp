@@ -26,13 +26,13 @@ class Positions {
 
   /// A connection begins to stream from `position`, with its slot at `slot`.
   void begin(Lsn position, Lsn slot, Instant now);
-  /// History was rewritten, so the marks before the one with this number mean nothing any more.
+  /// The server's history was rewritten, so marks with a number below `mark` are ignored.
   void rewind(std::uint64_t mark);
 
   Lsn received() const { return received_; }
   /// The sink has been given a record.
   void note_record() { unsynced_ = true; }
-  /// The states have changed. A next run needs them to repeat the records, so they are synced soon.
+  /// The states have changed. A next run needs them to repeat the same records, so sync soon.
   void note_states() { has_new_states_ = unsynced_ = true; }
   /// The stream has come to a boundary. A boundary before `received` is ignored.
   void receive(Lsn boundary);

@@ -11,14 +11,14 @@ namespace walcat::engine {
 /// What the destination has done since the sink was last polled.
 struct Activity {
   bool has_moved = false;
-  /// It has work, or has failed.
+  /// The destination has work pending, or has failed.
   bool is_waiting = false;
   std::uint64_t failures = 0;
 };
 
 /// Zero switches a position, an interval or a timeout off.
 struct Settings {
-  /// The stream ends here, even inside a transaction unless that is indivisible.
+  /// The stream ends at this LSN, even inside a transaction unless its output is indivisible.
   Lsn end;
   Duration sync_interval{};
   Duration status_interval{};
@@ -36,9 +36,9 @@ struct Settings {
   std::function<void(const Activity&)> observe;
 };
 
-/// How long a stop signal leaves for the transaction in hand.
+/// How long the current transaction may take to finish after a stop signal.
 inline constexpr Duration stop_grace = std::chrono::seconds{5};
-/// How long it then leaves for closing the stream, and again for closing the sink.
+/// How long closing the stream may take after that, and closing the sink again.
 inline constexpr Duration closing_grace = std::chrono::seconds{2};
 
 }  // namespace walcat::engine

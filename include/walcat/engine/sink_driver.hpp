@@ -11,8 +11,8 @@
 
 namespace walcat::engine {
 
-/// Makes the engine's calls to the sink, and keeps what is known of it. It has the only copy of all
-/// the states, of which the sink gets the changes.
+/// Makes the engine's calls to the sink, and keeps what is known of the sink. It holds the only
+/// full copy of the sources' states; the sink gets only the changes to them.
 class SinkDriver final : public StateStore {
  public:
   SinkDriver(std::unique_ptr<sink::Sink> sink, const Settings& settings, report::Meter& meter,
@@ -31,9 +31,9 @@ class SinkDriver final : public StateStore {
   void set_derived_state(const std::string& name, const std::string& state) override {
     change_state(name, state);
   }
-  /// For the marks from now on.
+  /// Sets the tail that is stored with all later marks.
   void set_tail(const StreamTail& tail) { mark_.tail = tail; }
-  /// Whether the next mark brings states that are not derived.
+  /// Whether the next mark carries a change from `set_state`. Derived states do not count.
   bool has_states_to_sync() const { return has_states_to_sync_; }
 
   void open(const ResumePoint& point);
@@ -55,13 +55,13 @@ class SinkDriver final : public StateStore {
   /// Fires when `poll` should be called again.
   Watch watch() const;
 
-  /// Since when the destination has had work and done none of it; `never` if that is not so.
+  /// Since when the destination has had work and done none of it; `never` if it is not stuck.
   Instant stuck_since() const { return stuck_since_; }
   /// When the destination last did some work.
   Instant last_progress() const { return last_progress_; }
 
  private:
-  /// False if the state is so already.
+  /// Returns false if the state has this value already.
   bool change_state(const std::string& name, const std::string& state);
   SourceStates take_changes();
   void update_meter();
@@ -79,12 +79,12 @@ class SinkDriver final : public StateStore {
   sink::Mark mark_;
 
   sink::State state_;
-  /// For a command that the sink may carry out only when it is polled, and for a destination that
-  /// still takes nothing, of which no event tells.
+  /// When to poll without an event: at once after a command that the sink may carry out only in
+  /// `poll`, and regularly while the destination takes nothing.
   Instant next_poll_ = never;
   Instant stuck_since_ = never;
   Instant last_progress_;
-  bool has_failed_ = false;  ///< Since the last retry.
+  bool has_failed_ = false;  ///< The sink has failed since the last retry.
   bool is_halted_ = false;
 };
 

@@ -13,7 +13,7 @@
 
 namespace walcat::engine {
 
-/// The parts of the engine that outlive a run, for those that do not.
+/// References to the engine's long-lived parts, for the classes that last only one run.
 struct Parts {
   const Settings& settings_;
   TransactionTracker& tracker_;
@@ -33,7 +33,7 @@ class SourceSet : private Parts {
 
   /// Gives each source a turn, which is short enough for timers and signals to be served in time.
   void receive();
-  /// Adds what fires when `receive` is worth calling.
+  /// Appends the watches that fire when `receive` is worth calling.
   void add_watches(std::vector<Watch>& watches) const;
 
   /// Whether the end or a stop signal has been reached, and nothing is half written.
@@ -54,7 +54,7 @@ class SourceSet : private Parts {
  private:
   struct Wait {
     source::Await level;
-    /// The last mark when the wait began.
+    /// The position of the last mark when the wait began.
     Lsn position;
   };
 
@@ -67,12 +67,12 @@ class SourceSet : private Parts {
   struct Member {
     source::Source* source = nullptr;
     bool is_stream = false;
-    /// Its last `next` returned nothing, so it is enough to watch it.
+    /// The source's last `next` returned nothing, so it is enough to wait on its watch.
     bool exhausted = false;
     bool ended = false;
-    /// The output ends in its rows, which no mark follows yet.
+    /// The output ends in this source's rows, and no mark follows them yet.
     bool has_unmarked_rows = false;
-    /// It has missed a turn for a transaction, and goes before the next one.
+    /// The source missed a turn during a transaction, and goes before the next transaction.
     bool is_owed_a_turn = false;
     std::optional<Wait> awaits;
     std::optional<Postponed> postponed;

@@ -31,8 +31,8 @@ class TransactionTracker {
   void begin(const source::StreamStart& start, Instant now);
   void begin(const source::SnapshotStart& start);
 
-  /// Throws `disconnected` if what was skipped turns out to differ. The next connection then has to
-  /// bring the whole transaction.
+  /// Throws `disconnected` if the skipped part of a replay differs from the first time. The next
+  /// connection then has to bring the whole transaction.
   void take(const source::Message& message, source::Source& from);
   void take(const source::Keepalive& keepalive);
   void take(const source::Rows& rows, source::Source& from);
@@ -40,13 +40,13 @@ class TransactionTracker {
 
   /// Ends the stream at the first boundary that is not before this position.
   void drain_to(Lsn position) { drain_end_ = position; }
-  /// Whether there are sources of rows, which a drain has to outlast.
+  /// Says whether any source of rows is still running. A drain does not end before those do.
   void wait_for_rows(bool waits);
   Lsn drain_end() const { return drain_end_; }
   bool drains() const { return drain_end_ != Lsn{}; }
   /// Where the stream is to end; 0/0 if nowhere.
   Lsn goal() const;
-  /// What reached the end of the stream, once something has.
+  /// What ended the stream, such as "keepalive", for the log; nothing until the end is reached.
   const std::optional<std::string>& end_reached_by() const { return end_reached_by_; }
   int server_version() const { return server_version_; }
 
@@ -54,7 +54,7 @@ class TransactionTracker {
   /// meanwhile.
   bool is_releasing() const { return intake_.is_releasing(); }
   void catch_up();
-  /// The run is over. Takes back a line that will not be finished, unless the next run finishes it.
+  /// Called when the run is over. Retracts a partial line, unless the next run will finish it.
   void give_up();
 
   bool in_transaction() const { return open_ || pending_commit_; }
@@ -64,15 +64,15 @@ class TransactionTracker {
     return (open_ && open_->replayed > 0) || pending_commit_;
   }
   bool has_unmarked_rows() const { return unmarked_rows_; }
-  /// Whether the answer to a request for a reply could be taken for the end of a transaction.
+  /// Whether the keepalive that answers our request could be mistaken for the end of a transaction.
   bool would_misread_a_reply() const { return open_ && !open_->bracketed; }
-  /// The position that covers the last whole transaction with any output.
+  /// The position after the last whole transaction that had any output.
   Lsn end_of_output() const { return end_of_output_; }
 
-  /// It ends at the last mark of this run, or else of the run that stored it.
+  /// The tail ends at the last mark of this run, or else of the run that stored it.
   const StreamTail& tail() const { return tail_; }
 
-  /// The server is known to have this position.
+  /// Records that the server has received the confirmation of this position.
   void note_confirmed(Lsn position) { confirmed_ = position; }
   /// Whether the next run would repeat a whole transaction of the output before `limit`.
   bool repeats_before(Lsn limit) const {
@@ -81,9 +81,9 @@ class TransactionTracker {
   /// Whether the next run would repeat any output.
   bool has_unconfirmed_output() const { return in_transaction() || repeats_before(end_of_output_); }
 
-  /// The highest LSN of the transaction in hand.
+  /// The highest LSN of the current transaction; 0/0 between transactions.
   Lsn reached() const { return open_ ? open_->highest_lsn : Lsn{}; }
-  /// How many changes have made output since the last call.
+  /// How many changes have produced output since the last call.
   std::uint64_t take_changes() { return std::exchange(changes_, 0); }
 
  private:
