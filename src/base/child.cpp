@@ -21,7 +21,7 @@
 namespace walcat {
 namespace {
 
-// After its program's name, a process has its state, its parent, its group and its session.
+// In /proc/PID/stat, the program's name is followed by the state, parent, group and session.
 constexpr const char* guard_script = R"sh(: walcat guards its commands
 while read -r line; do session=$line; done
 [ "${session:-0}" != 0 ] || exit

@@ -44,7 +44,7 @@ short readiness(int fd, short events) {
 
 void reserve_standard_descriptors() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // open() returns the lowest free number, which is this one.
+    // open() returns the lowest free number, which is `fd`.
     if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDONLY) < 0) {
       throw os_error(ErrorKind::refused, errno, "could not open \"/dev/null\"");
     }

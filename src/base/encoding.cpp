@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::string_view replacement = "\xEF\xBF\xBD";
 
-/// Empty for what is read as UTF-8.
+/// iconv's name for a server encoding. Empty for the encodings that are read as UTF-8.
 std::string iconv_name(std::string_view name) {
   const std::map<std::string_view, std::string> irregular{{"UTF8", ""},
                                                           {"SQL_ASCII", ""},
@@ -36,8 +36,8 @@ std::string iconv_name(std::string_view name) {
   return result;
 }
 
-/// The size of the character that `text` begins with, or 0. iconv() would not do: it lets values
-/// beyond U+10FFFF through.
+/// The size of the UTF-8 character that `text` begins with, or 0 if that is invalid. iconv() cannot
+/// do this check, because it lets values beyond U+10FFFF through.
 std::size_t utf8_size(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
   const auto size = static_cast<std::size_t>(std::countl_one(lead));
@@ -61,7 +61,8 @@ std::size_t valid_utf8_size(std::string_view text) {
   return valid;
 }
 
-/// Converts, or without a converter copies UTF-8, and returns how much of `text` was valid.
+/// Converts `text` up to its first invalid byte, and returns how many bytes were valid. With a null
+/// `converter`, it copies UTF-8.
 std::size_t append_valid(iconv_t converter, std::string_view text, std::string& out) {
   if (converter == nullptr) {
     const std::size_t valid = valid_utf8_size(text);
@@ -84,8 +85,8 @@ std::size_t append_valid(iconv_t converter, std::string_view text, std::string& 
   return text.size() - left;
 }
 
-/// `skipped` returns how many bytes at the start of a text are replaced by one substitute. Returns
-/// whether any were.
+/// Converts all of `text`. At each invalid byte it appends `substitute`, and asks `skipped` how
+/// many bytes to pass over. Returns whether it has replaced anything.
 bool append_all(iconv_t converter, std::string_view text, std::string_view substitute,
                 const std::invocable<std::string_view> auto& skipped, std::string& out) {
   for (bool has_replaced = false;; has_replaced = true) {
@@ -112,7 +113,8 @@ iconv_t converter_for(const std::string& name, bool to_utf8) {
 
 }  // namespace
 
-// Most texts are short, so this goes by words, of which the last overlaps the one before it.
+// Tests eight bytes at a time. Most texts are short, so the remainder is not tested byte by byte,
+// but as one last word that overlaps the word before it.
 bool is_ascii(std::string_view text) {
   std::uint64_t all = 0;
   if (text.size() < sizeof all) {
@@ -128,7 +130,7 @@ bool is_ascii(std::string_view text) {
   return (all & 0x8080'8080'8080'8080) == 0;
 }
 
-// Only UTF-8 has U+FFFD of its own, and valid UTF-8 stays as it is.
+// A U+FFFD that is no replacement can only come from UTF-8, and valid UTF-8 is left unchanged.
 bool is_lossy(std::string_view text, std::string_view bytes) {
   return text != bytes && contains(text, replacement);
 }

@@ -74,7 +74,7 @@ class SystemFile final : public File {
     if (::ftruncate(fd(), static_cast<off_t>(size)) != 0) throw failure("truncate file", path_);
   }
 
-  // An error here is kept for fsync() to report.
+  // The result is ignored, because the next fsync() reports a failed writeback.
   void start_sync() override { ::sync_file_range(fd(), 0, 0, SYNC_FILE_RANGE_WRITE); }
 
   void sync() override {
@@ -115,7 +115,7 @@ class SystemFiles final : public FileSystem {
   explicit SystemFiles(mode_t permissions) : permissions_(permissions) {}
 
   std::unique_ptr<File> open(const std::string& path, OpenMode mode) override {
-    // Standard output's own descriptor is only for writing.
+    // Standard output is open only for writing, so reading it takes a new open().
     const std::string name = path == "-" && mode == OpenMode::read ? "/dev/stdout" : path;
     Descriptor descriptor{name == "-"
                               ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)

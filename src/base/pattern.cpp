@@ -21,7 +21,7 @@ std::size_t token_size(std::string_view text) {
   if (text.front() == '\\') {
     last = text.size() > 1 ? 1 : npos;
   } else if (text.front() == '[') {
-    // The first member may be a bracket itself, and a class like [:digit:] has its own.
+    // The first member may be "]", and a class like [:digit:] has a "]" too. Neither ends the set.
     std::size_t at = text.starts_with("[!") || text.starts_with("[^") ? 2 : 1;
     do {
       const auto end =
@@ -35,7 +35,7 @@ std::size_t token_size(std::string_view text) {
   return last == npos ? npos : last + 1;
 }
 
-/// A quote or a bracket that is left open takes all the rest.
+/// Splits at separators outside quotes and brackets. An unclosed quote or bracket takes the rest.
 std::vector<std::string_view> split_unquoted(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   std::size_t begin = 0;

@@ -23,13 +23,13 @@ struct ProcessEntry {
   pid_t session = 0;
 };
 
-// /proc is not read in one instant, and shows 0 or -1 for what it no longer knows. To killpg(),
-// 0 is our own group and 1 is every process, so no such reading may get there.
+// /proc shows 0 or -1 as the group and session of a process that is just exiting. Those must never
+// reach killpg(), to which 0 is our own group and 1 is every process.
 bool may_be_signalled(const ProcessEntry& process) {
   return process.group > 1 && process.session > 1 && process.session != ::getsid(0);
 }
 
-/// Nothing unless the process is alive.
+/// Returns nothing if the process is gone, or is a zombie.
 std::optional<ProcessEntry> read_process(pid_t pid) {
   std::string line;
   std::getline(std::ifstream{"/proc/" + std::to_string(pid) + "/stat"}, line, '\0');
@@ -50,8 +50,9 @@ std::map<pid_t, ProcessEntry> living_in_other_sessions() {
   return processes;
 }
 
-/// Sends the signal, which may be 0, and returns whether any process was alive. It adds the
-/// sessions that descendants have begun, which could not be found once their parents are gone.
+/// Sends the signal, which may be 0, to all processes in `sessions`, and returns whether any was
+/// alive. First it adds to `sessions` those that descendants have started, because they can no
+/// longer be traced once their parents are gone.
 bool signal_sessions(pid_t leader, std::set<pid_t>& sessions, int number) {
   const auto processes = living_in_other_sessions();
   for (std::size_t known = 0; known != sessions.size();) {
@@ -62,7 +63,7 @@ bool signal_sessions(pid_t leader, std::set<pid_t>& sessions, int number) {
         sessions.insert(process.session);
     }
   }
-  // Whole groups, because a signal to a group cannot miss a process that is being forked.
+  // Signal whole groups, because a signal to a group cannot miss a process that is being forked.
   std::set<pid_t> groups;
   for (const auto& [pid, process] : processes) {
     if (sessions.contains(process.session)) groups.insert(process.group);

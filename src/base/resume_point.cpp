@@ -9,8 +9,8 @@
 namespace walcat {
 namespace {
 
-/// Its value is the version 1, `begin`, the commit's end and stamp, `end` and `options`, with
-/// spaces between.
+/// This state's text has six numbers, with spaces between: the format version 1, `begin`, the
+/// commit's end and stamp, `end` and `options`.
 constexpr const char* tail_state = "stream_tail";
 
 }  // namespace
@@ -26,7 +26,7 @@ void update(SourceStates& states, const SourceStates& changes) {
 }
 
 void add_changes(SourceStates& changes, SourceStates later) {
-  changes.merge(later);  // That leaves the names that both have.
+  changes.merge(later);  // The names that both have stay behind in `later`.
   for (auto& [name, state] : later) changes[name] = std::move(state);
 }
 
@@ -71,7 +71,7 @@ std::optional<ResumePoint> decode_resume_point(const nlohmann::json& object) {
   const auto snapshot_start = Lsn::parse(object.value("snapshot_start", "0/0"));
   if (!position || !snapshot_start) return std::nullopt;
 
-  // One by one: g++ 12 destroys a nested aggregate twice if a later initializer throws.
+  // Assign one by one, because g++ 12 destroys a nested aggregate twice if an initializer throws.
   ResumePoint point;
   object.at("cluster").get_to(point.at.cluster);
   object.at("timeline").get_to(point.at.timeline);

@@ -24,7 +24,7 @@ std::string describe_status(int status) {
 
 bool is_readable(int fd) { return readiness(fd, POLLIN) != 0; }
 
-/// Passes on a pipeful at most, and closes the pipe at its end.
+/// Gives the job's reader up to 64 kB of output, and closes the pipe at the end of file.
 void read_output(Descriptor& pipe, const ShellJob& job) {
   if (!is_readable(pipe.get())) return;
   std::string bytes(std::size_t{64} << 10U, '\0');
@@ -52,7 +52,7 @@ std::string run_shell(ShellJob job, Waiter& waiter) {
   }
   guard(child->pid());
 
-  // It is over when the shell is, although a process in the background may keep the pipe open.
+  // The job ends when the shell exits, even if a background process keeps the pipe open.
   for (const Instant deadline = expiry(waiter.now(), job.timeout);;) {
     waiter.wait(std::array{Watch{.fd = child->fd(), .deadline = deadline}, Watch{output.get()}});
     const bool has_ended = is_readable(child->fd());

@@ -45,8 +45,9 @@ std::array<std::pair<int, sighandler_t>, 6> handlings() {
            {SIGCHLD, SIG_DFL}}};
 }
 
-/// All but those that a thread brings on itself, by a fault or by using the terminal from the
-/// background. SIGPIPE and SIGXFSZ are among the blocked, because write() reports them too.
+/// The signals that helper threads block: all but those that a thread brings on itself, by a fault
+/// or by using the terminal from the background. SIGPIPE and SIGXFSZ are blocked too, because
+/// write() also reports those as errors.
 sigset_t signals_for_main_thread() {
   sigset_t signals{};
   ::sigfillset(&signals);

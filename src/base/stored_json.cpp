@@ -3,8 +3,8 @@
 namespace walcat {
 namespace {
 
-// A tree takes up to 80 times the memory of its text, and the library copies it by recursion. So
-// the text is measured before anything is built.
+// Parsed JSON takes up to 80 times the memory of its text, and nlohmann::json copies it by
+// recursion. So the text's size and depth are checked before it is parsed.
 bool is_within_bounds(std::string_view text) {
   constexpr std::ptrdiff_t deepest = 32;
   constexpr std::size_t most_names_and_values = 4'000'000;

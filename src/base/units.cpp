@@ -47,7 +47,7 @@ std::optional<std::uint64_t> parse_amount(std::string_view text, std::span<const
   return static_cast<std::uint64_t>(amount > 0 ? std::max(1.0, std::round(amount)) : 0);
 }
 
-/// The number, the separator, and the prefix for a power of `step`.
+/// Scales the number down by powers of `step`, and appends the separator and the prefix: "1.5 G".
 std::string with_prefix(std::uint64_t number, double step, std::string_view separator) {
   auto amount = static_cast<double>(number);
   if (amount < step) return fmt::format("{}{}", number, separator);

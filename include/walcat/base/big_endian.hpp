@@ -6,7 +6,7 @@
 
 namespace walcat {
 
-/// The number that the bytes begin with. The caller has checked that there are enough.
+/// Reads the number at the start of `bytes`. The caller has checked that there are enough bytes.
 template <std::unsigned_integral Number>
 Number big_endian(std::string_view bytes) {
   std::uint64_t value = 0;

@@ -13,12 +13,12 @@ namespace walcat {
 /// It gets no descriptor but the standard three, and no blocked or ignored signal.
 class Child {
  public:
-  /// For a standard descriptor that leads nowhere.
+  /// In place of a descriptor in `Settings`, this stands for /dev/null.
   static constexpr int null_device = -1;
 
   struct Settings {
     std::string command;
-    /// Added to ours.
+    /// Variables that are added to walcat's own environment.
     std::map<std::string, std::string> environment;
     int input = null_device;
     int output = null_device;
@@ -27,10 +27,10 @@ class Child {
 
   /// Throws `refused` if the shell cannot be started.
   explicit Child(const Settings& settings);
-  /// Unless it was reaped, ends the command and all that it has started, within two seconds.
+  /// Unless `reap` was called, ends the command and all that it has started, within two seconds.
   ~Child();
 
-  /// It is also the number of its session.
+  /// The shell's process ID, which is also the ID of its session.
   pid_t pid() const { return pid_; }
   /// Readable once the shell has ended.
   int fd() const { return handle_.get(); }
@@ -42,13 +42,13 @@ class Child {
   Descriptor handle_;
 };
 
-/// Kills a child's session if walcat dies without its destructors, as by SIGKILL. It is a
-/// shell that waits for the end of a pipe from us.
+/// Kills a child's session if walcat dies without running its destructors, as by SIGKILL. The guard
+/// is a shell that reads a pipe from walcat, and acts at the end of file.
 class OrphanGuard {
  public:
   OrphanGuard();
 
-  /// In place of the session before; 0 for none.
+  /// Guards this session instead of the previous one. 0 guards none.
   void watch(pid_t session) const;
 
  private:

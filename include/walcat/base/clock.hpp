@@ -10,7 +10,7 @@ using Instant = Clock::time_point;
 
 /// The deadline of a wait that has none.
 inline constexpr Instant never = Instant::max();
-/// The deadline of a wait that only looks at what is ready.
+/// The deadline of a wait that checks what is ready and does not block.
 inline constexpr Instant at_once{};
 
 /// When a timer that began at `start` fires. An interval of zero switches it off.

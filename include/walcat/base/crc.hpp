@@ -5,7 +5,7 @@
 
 namespace walcat {
 
-/// Continues a CRC-32 that starts at 0.
+/// Returns the CRC-32 `crc`, extended by `bytes`. Pass 0 to begin a new checksum.
 std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes);
 
 }  // namespace walcat

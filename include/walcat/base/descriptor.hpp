@@ -23,9 +23,9 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// Neither end passes to another program.
+/// A new pipe. Both ends are close-on-exec.
 struct PipeEnds {
-  /// `flags` are further ones for pipe2().
+  /// `flags` are passed to pipe2(), in addition to O_CLOEXEC.
   explicit PipeEnds(int flags = 0);
 
   Descriptor read_end;

@@ -5,10 +5,10 @@
 
 namespace walcat {
 
-/// What text for people is shown on.
+/// The terminal, file or pipe on which human-readable output is shown.
 struct Display {
   bool has_colour = false;
-  /// The width at this moment, or 0 if it is not known. Null if lines may be of any length.
+  /// Returns the current width, or 0 if that is unknown. Null if lines may be of any length.
   std::function<std::size_t()> columns;
 };
 

@@ -10,7 +10,7 @@ namespace walcat {
 
 /// What went wrong, as finely as report::advise needs to know it.
 enum class ErrorKind : std::uint8_t {
-  usage,        ///< The options do not make a command.
+  usage,        ///< The command line is invalid.
   refused,      ///< Going on would be unsafe, or cannot work.
   interrupted,  ///< A stop signal ended a wait.
 
@@ -54,7 +54,7 @@ enum class ErrorKind : std::uint8_t {
   rolled_back,  ///< The sink has lost what was not durable, and only a new sink can go on.
 };
 
-/// The name that fills the gap in the standard hint of an error's kind.
+/// What the standard hint for an error's kind names, such as a plugin or a database.
 struct Subject {
   std::string name;
 };
@@ -82,11 +82,11 @@ class Error : public std::runtime_error {
   int os_code_ = 0;
 };
 
-/// The error "`action`: " followed by the system's words for `code`.
+/// Makes an error whose message is `action`, a colon, and the system's text for the errno `code`.
 Error os_error(ErrorKind kind, int code, std::string_view action, std::string hint = {});
 
-/// Throws if `what`, which a later walcat may have stored, is in a format that this one cannot
-/// know.
+/// Throws `refused` if the stored format `version` of `what` is newer than `ours`, which means that
+/// a later walcat wrote it.
 void require_known_format(std::string_view what, int version, int ours);
 
 inline constexpr int exit_error = 1;

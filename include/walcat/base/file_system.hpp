@@ -26,7 +26,8 @@ inline constexpr std::uint64_t read_step = std::uint64_t{1} << 20U;
 /// Identifies a file on its file system, even after a rename or a reboot.
 struct FileId {
   std::uint64_t inode = 0;
-  /// Nanoseconds since 1970, or 0 if the file system does not say. Inodes alone are reused.
+  /// The creation time, in nanoseconds since 1970, or 0 if the file system does not record it. The
+  /// inode number is not enough, because a deleted file's number is reused.
   std::int64_t birth = 0;
 
   bool operator==(const FileId&) const = default;
@@ -71,7 +72,7 @@ class FileSystem : public Interface {
   virtual void rename(const std::string& from, const std::string& to) = 0;
   /// Makes the names in the directory that holds `path` durable.
   virtual void sync_directory_of(const std::string& path) = 0;
-  /// The entries of the directory that holds `path`, each spelled the way `path` is.
+  /// The paths of all entries in the directory of `path`, with the directory spelled as in `path`.
   virtual std::vector<std::string> siblings(const std::string& path) = 0;
 };
 
@@ -80,20 +81,21 @@ std::unique_ptr<FileSystem> system_files(mode_t permissions);
 
 void write_all(File& file, std::string_view bytes);
 
-/// Has `fill` write a draft, and gives that the name `path` in one step, durably. Returns the file.
+/// Replaces `path` atomically and durably: `fill` writes the file `draft_path`, which is then
+/// synced and renamed. Returns the open file.
 std::unique_ptr<File> replace_file(FileSystem& files, const std::string& path,
                                    const std::string& draft_path,
                                    const std::function<void(File&)>& fill);
 void replace_file(FileSystem& files, const std::string& path, std::string_view content);
 
-/// The S_IFMT bits of what `path` names, where "-" is standard output. What is missing counts as a
+/// The S_IFMT bits of the file at `path`, where "-" is standard output. A missing file counts as a
 /// regular file.
 mode_t file_type(const std::string& path);
 
 /// A path of the directory that holds `path`.
 std::string directory_of(const std::string& path);
 
-// In pg_recvlogical's words, which scripts match on.
+// These errors are worded as in pg_recvlogical, because scripts match on the text.
 Error open_error(int code, const std::string& path);
 Error write_error(int code, std::size_t size, const std::string& path);
 

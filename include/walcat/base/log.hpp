@@ -11,7 +11,7 @@ namespace walcat::log {
 /// Debug lines are those of --verbose.
 enum class Level : std::uint8_t { debug, info, warning, error };
 
-/// Comes between a message and its hint, on their way through spdlog.
+/// spdlog carries one string, so a message and its hint are joined by this character.
 inline constexpr char hint_separator = '\0';
 
 void write(Level level, std::string_view text);

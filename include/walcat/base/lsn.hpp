@@ -24,7 +24,8 @@ class Lsn {
   std::string text() const;
   /// "00000016/B374D848", which sorts as text.
   std::string padded() const;
-  /// As the programs of this PostgreSQL write it. For the messages that scripts know from those.
+  /// As the programs of that PostgreSQL version print an LSN, for the messages that walcat shares
+  /// with pg_recvlogical.
   std::string text_for(int server_version) const;
 
  private:

@@ -6,8 +6,8 @@
 
 namespace walcat {
 
-/// Thrown by a call that would have to wait, and has had no effect. The caller repeats the call
-/// when the watch fires, and meanwhile goes on with its other work.
+/// Thrown by a call that would have to wait. The call has had no effect. The caller repeats it when
+/// the watch fires, and meanwhile goes on with other work.
 class NotReady : public std::exception {
  public:
   explicit NotReady(const Watch& watch) : watch_(watch) {}

@@ -12,7 +12,7 @@ namespace walcat {
 /// lower case, as SQL would read them. What is in double quotes is taken literally.
 class Glob {
  public:
-  /// Nothing if it is empty, or leaves a quote, a bracket or an escape open.
+  /// Returns nothing if the text is empty, or leaves a quote, a bracket or an escape open.
   static std::optional<Glob> parse(std::string_view text);
 
   bool matches(const std::string& name) const;
@@ -30,7 +30,7 @@ class Glob {
 /// Globs joined by dots, such as public.order*.
 class Pattern {
  public:
-  /// In bytes. A name has at most 63.
+  /// The longest text of a pattern, in bytes. A name in PostgreSQL has at most 63.
   static constexpr std::size_t longest = 1024;
 
   static std::optional<Pattern> parse(std::string_view text, std::size_t most_parts);
@@ -45,7 +45,8 @@ class Pattern {
   Pattern last_part() const;
   const std::vector<Glob>& parts() const { return parts_; }
   const std::string& text() const { return text_; }
-  /// For an item of a list that is also read as one pattern, that list. Otherwise its own text.
+  /// The user's whole argument, if `parse_list` read that both as one pattern and as a list with
+  /// this item. Otherwise the same as `text`.
   const std::string& argument() const { return list_ ? *list_ : text_; }
 
  private:

@@ -19,7 +19,7 @@ namespace walcat {
 class PatternSet {
  public:
   void add(Pattern pattern);
-  /// Adds what Pattern::parse_list makes of the text. Returns false if that is nothing.
+  /// Adds the patterns that Pattern::parse_list finds in the text. Returns false if it finds none.
   bool add_list(std::string_view text, std::size_t most_parts);
 
   bool empty() const { return content().patterns.empty(); }
@@ -28,7 +28,7 @@ class PatternSet {
   /// The texts that `add_list` has taken.
   const std::set<std::string>& lists() const { return content().lists; }
 
-  /// Those for which Pattern::matches holds, in the order in which they were added.
+  /// The patterns that match `names`, in the order in which they were added.
   std::vector<const Pattern*> matching(const std::vector<std::string>& names) const;
   bool matches(const std::vector<std::string>& names) const;
 
@@ -40,14 +40,14 @@ class PatternSet {
   struct Content {
     Patterns patterns;
     std::set<std::string> lists;
-    /// Each pattern is filed under one of its fragments.
+    /// Each pattern is filed under one of its Glob::fragments, which a matching name must contain.
     std::map<Place, std::unordered_map<std::string, Indexes>> by_fragment;
     Indexes without_fragments;
   };
 
   const Content& content() const;
   Content& own_content();
-  /// The groups in which all patterns that match are filed. A group may come more than once.
+  /// The groups of patterns that may match `names`. A group may be listed more than once.
   std::vector<const Indexes*> candidates(const std::vector<std::string>& names) const;
 
   std::shared_ptr<Content> content_;

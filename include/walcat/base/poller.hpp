@@ -17,7 +17,7 @@ struct Watch {
   int fd = -1;
   short events = POLLIN;
   Instant deadline = never;
-  /// A further descriptor, watched for input, for a part that adds its own wait to another's.
+  /// A second descriptor, watched for input. It lets a wrapper add to the watch of what it wraps.
   int second_fd = -1;
 };
 
@@ -30,14 +30,14 @@ class Poller : public Interface {
   };
 
   virtual Instant now() const = 0;
-  /// Returns when a watch's descriptor is ready, a signal comes, or it is `deadline`. The watches'
-  /// own deadlines do not count.
+  /// Returns when a watch's descriptor is ready, a signal comes, or `deadline` passes. It ignores
+  /// the watches' own deadlines.
   virtual Events poll(std::span<const Watch> watches, Instant deadline) = 0;
 };
 
-/// For the main thread. It has the `Signals` for as long as it lives.
+/// For the main thread. The poller owns the process's one `Signals` object.
 std::unique_ptr<Poller> signal_poller();
-/// For a helper thread. A request to stop it counts as SIGTERM.
+/// For a helper thread. The poller reports a request through `stop` as SIGTERM.
 std::unique_ptr<Poller> stop_poller(const std::stop_token& stop);
 
 }  // namespace walcat

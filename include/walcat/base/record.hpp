@@ -18,7 +18,7 @@ struct Header {
 
 /// A record's destination, key and headers, for a sink that routes records. Text is in UTF-8.
 struct Envelope {
-  // The destination. What belongs to no table has a name of the same shape.
+  // The destination. A record that belongs to no table gets a made-up name, as "_walcat.messages".
   std::string_view schema;
   std::string_view table;
   /// The topic, unless the user has named one. Empty if the format leaves it to the sink.
@@ -35,14 +35,14 @@ struct Envelope {
   std::span<const Header> headers;
   // For messages about the record.
   Lsn lsn;
-  /// What makes the record large, and which row it is. Empty for a small one.
+  /// For a large record, a text that names its row and its largest column. Otherwise empty.
   std::string_view large_row;
 };
 
 /// One line of output, without its newline.
 struct Record {
   std::string_view bytes;
-  /// Follows `bytes`. Two pieces can spare a copy.
+  /// Follows `bytes`, so that a writer need not copy two pieces into one.
   std::string_view more;
   /// The next record continues this line.
   bool unfinished = false;
@@ -57,36 +57,37 @@ using Pieces = std::function<std::optional<Record>()>;
 /// that object.
 using LinePrefixes = std::span<const std::string_view>;
 
-/// Tells the lines that come from the tables, and not from the stream.
+/// How to tell the lines of rows that were read from the tables from the lines of the stream.
 struct RowLines {
   /// How many bytes at each end of a line are looked at.
   static constexpr std::size_t examined_size = 128;
 
   /// A row's line begins with one of these.
   LinePrefixes prefixes;
-  /// If the stream's lines begin the same, a row's line has this text in its examined end.
+  /// If the stream's lines have the same prefixes, a row's line also has this text in its last
+  /// `examined_size` bytes.
   std::string_view near_end;
 };
 
 /// How a file recognises the lines that an earlier run has left in it.
 struct LineShapes {
   LinePrefixes prefixes;
-  /// These are read again if they are taken back, so no copy of them has to be kept.
+  /// Rows that are taken back are read from the tables again, so the file keeps no copy of them.
   RowLines rows;
 };
 
-/// Where a format puts its records. It keeps no reference to their bytes.
+/// Where a format puts its records. The writer keeps no reference to their bytes.
 class RecordWriter : public Interface {
  public:
   virtual void write(const Record& record) = 0;
-  /// For a record too large to copy. The function gives one piece after another, each valid until
-  /// its next call, and then nothing. It may be called as late as the source's next event.
+  /// For a record too large to copy. `pieces` returns one piece after another, each valid until its
+  /// next call, and then nothing. The writer may go on calling it until the source's next event.
   virtual void write_pieces(const Pieces& pieces) {
     while (const auto piece = pieces()) write(*piece);
   }
-  /// For a transaction whose first record can only be made at its end: keeps back what is written
-  /// until `release`, which puts `first` before it. `cause` names what asks for this, in a hint
-  /// if there is no room. It must outlive the writer.
+  /// For a transaction whose first record can only be made at its end. Keeps back what is written
+  /// until `release`, which puts `first` before it. `cause` names the option that makes this
+  /// necessary, for the hint if there is no room. That text must outlive the writer.
   virtual void hold(std::string_view cause) = 0;
   virtual void release(const Record& first) = 0;
 };

@@ -25,31 +25,30 @@ struct ClusterPosition {
   bool operator==(const ClusterPosition&) const = default;
 };
 
-/// What sources need in order to resume, each under a name of its own. Text is in UTF-8. In a set
-/// of changes, an empty state removes its name.
+/// What sources need in order to resume: UTF-8 texts, called states, by name. The type also holds a
+/// set of changes to the states, where an empty text removes the state of that name.
 using SourceStates = std::map<std::string, std::string>;
 
-/// Applies the changes.
 void update(SourceStates& states, const SourceStates& changes);
-/// Makes one set of changes of two.
+/// Merges `later` into `changes`. Unlike `update`, it keeps the empty texts that remove a state.
 void add_changes(SourceStates& changes, SourceStates later);
 
-/// The states that go with the output.
+/// Gives access to the states that are stored with the output's resume point.
 class StateStore : public Interface {
  public:
   /// Whether the next run gets the states too.
   virtual bool outlasts_run() const = 0;
   virtual const SourceStates& states() const = 0;
-  /// The resume point has the change from the next mark on. An empty state removes its name.
+  /// The change enters the resume point at the next mark. An empty text removes the state.
   virtual void set_state(const std::string& name, const std::string& state) = 0;
-  /// For a state that follows from the stream, so that it is no reason for an early sync.
+  /// For a state that replaying the stream would restore, so that changing it causes no early sync.
   virtual void set_derived_state(const std::string& name, const std::string& state) {
     set_state(name, state);
   }
 };
 
-/// A restored server uses the same positions and transaction IDs again, so those cannot tell two
-/// commits apart.
+/// Identifies a commit. A server that was restored from a backup uses the same positions and
+/// transaction IDs again, so those alone cannot tell two commits apart.
 struct StampedCommit {
   Lsn end;
   /// The commit's time or, if the plugin does not send that, a hash of its transaction.
@@ -58,8 +57,8 @@ struct StampedCommit {
   bool operator==(const StampedCommit&) const = default;
 };
 
-/// The last stretch that was read: between `begin` and `end`, the plugin sent this commit and no
-/// other. A server that has the same history will do so again.
+/// The last stretch of the stream that was read: between `begin` and `end`, the plugin sent this
+/// commit and no other. A server with the same history sends the same when it is asked again.
 struct StreamTail {
   Lsn begin;
   /// Empty if the plugin sent none.
@@ -78,14 +77,14 @@ struct StreamTail {
 
 /// The change that stores the tail as a state. An empty tail changes nothing.
 SourceStates changes_for(const StreamTail& tail);
-/// Gives an empty tail if the states have none. Throws `refused` if it is damaged.
+/// Returns an empty tail if the states have none. Throws `refused` if the stored tail is damaged.
 StreamTail load_tail(const SourceStates& states);
 
-/// Where a later run goes on. A sink stores the encoding, and otherwise uses only the member
-/// functions.
+/// Where a later run goes on. A sink stores the result of `encode`. Apart from that it uses only
+/// the member functions, and not the fields.
 struct ResumePoint {
-  /// A snapshot is provisional until a stream follows it. Until its rows are marked, the position
-  /// is 0/0.
+  /// A snapshot is provisional until a stream follows it. The position is 0/0 until the sink has
+  /// been given the mark after the snapshot's rows.
   enum class Snapshot : std::uint8_t { none, provisional, complete };
 
   ClusterPosition at;
@@ -106,8 +105,8 @@ struct ResumePoint {
   bool operator==(const ResumePoint&) const = default;
 };
 
-/// The one encoding: members of a JSON object, beside which a sink puts its own. If there is a
-/// snapshot that can be taken back, a sink may also add to the object `snapshot`.
+/// Encodes the point as members of a JSON object, to which a sink adds its own members. If there is
+/// a snapshot that can be taken back, a sink may also add to the object `snapshot`.
 nlohmann::json encode(const ResumePoint& point);
 /// Nothing if a position is malformed. Throws nlohmann::json::exception if a member is missing or
 /// has the wrong type.

@@ -27,7 +27,7 @@ inline constexpr int idle_session_timeout = 140000;
 inline constexpr int two_phase = 150000;
 inline constexpr int row_filters = 150000;
 inline constexpr int decoding_on_standbys = 160000;
-/// Before, pgoutput sends a renamed schema's old name until the stream ends.
+/// In older servers, pgoutput sends a renamed schema's old name until the stream ends.
 inline constexpr int renamed_schemas = 160000;
 inline constexpr int failover = 170000;
 inline constexpr int inactivity_times = 170000;
@@ -35,8 +35,8 @@ inline constexpr int transaction_timeout = 170000;
 inline constexpr int published_generated_columns = 180000;
 /// The server can tell how one table is published, without a lock on all the others.
 inline constexpr int publication_of_table = 190000;
-/// The server and its programs write 0/01A2B3C8 for 0/1A2B3C8.
 inline constexpr int publication_exceptions = 190000;
+/// The server and its programs write 0/01A2B3C8 for 0/1A2B3C8.
 inline constexpr int padded_lsns = 190000;
 
 }  // namespace walcat::since
@@ -47,7 +47,8 @@ namespace walcat {
 /// - A table that joins a publication while it is written can lose later changes.
 /// - Advancing a slot can let vacuum remove catalog rows that decoding still needs.
 ///
-/// Server 13 has them too, but there an advance also overlooks DDL in a subtransaction.
+/// Server 13 has the repairs too, but does not count, because advancing a slot there also overlooks
+/// DDL in a subtransaction.
 constexpr bool has_decoding_repairs(int server_version) {
   constexpr std::array first_repaired{140018, 150013, 160009, 170005};
   return server_version >= first_repaired.front() &&

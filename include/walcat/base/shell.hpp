@@ -13,15 +13,15 @@ struct ShellJob {
   Child::Settings child;
   /// Zero for none.
   Duration timeout{};
-  /// If there is a reader, it gets what the command writes to this descriptor of `child`.
+  /// If `reader` is set, it gets what the command writes to this descriptor of `child`.
   int Child::Settings::* captured = nullptr;
   std::function<void(std::string_view)> reader;
   const OrphanGuard* guard = nullptr;
 };
 
-/// Runs the command to its end. Returns nothing if it exits with status 0, and otherwise what it
-/// did instead, such as "exited with status 2". If it times out or the wait is interrupted, no
-/// process of it is left.
+/// Runs the command to its end. Returns an empty string if it exits with status 0, and otherwise
+/// the failure, such as "exited with status 2". If the command times out or the wait is
+/// interrupted, all of the command's processes are ended.
 std::string run_shell(ShellJob job, Waiter& waiter);
 
 }  // namespace walcat

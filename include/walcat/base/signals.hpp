@@ -9,9 +9,9 @@
 
 namespace walcat {
 
-/// While it lives, SIGINT, SIGTERM and SIGHUP are queued instead of ending the process, and a
-/// closed pipe or a file size limit is an error from write(). Children can be waited for, even if
-/// our parent ignores SIGCHLD. There can be one at a time.
+/// While this object lives, SIGINT, SIGTERM and SIGHUP are queued instead of ending the process,
+/// and a closed pipe or a file size limit is an error from write(). Children can be waited for,
+/// even if our parent ignores SIGCHLD. Only one such object may exist at a time.
 class Signals {
  public:
   Signals();
@@ -31,11 +31,11 @@ class Signals {
 /// a thread that is created with attributes of its own escapes this, and needs `block_signals`.
 void block_signals_in_new_threads();
 
-/// Until the result goes, this thread blocks signals, and so do the threads that it starts.
+/// Until the result is destroyed, this thread blocks signals, and so do the threads that it starts.
 [[nodiscard]] OnExit block_signals();
 
-/// A process that is still there 12 seconds after a stop signal exits with this status. It is 1
-/// unless set.
+/// If walcat is still running 12 seconds after a stop signal, it exits with this status. The
+/// default is 1.
 void set_status_of_forced_exit(int status);
 
 }  // namespace walcat

@@ -57,8 +57,8 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
   return parts;
 }
 
-// These follow SQL, which doubles a quote inside a quoted text. The first character of `text` is
-// the opening quote.
+// These three follow SQL, which doubles a quote inside a quoted text. For `closing_quote` and
+// `unquote`, the first character of `text` is the opening quote.
 
 inline std::string enquote(std::string_view text, char quote) {
   std::string result{quote};
@@ -66,7 +66,7 @@ inline std::string enquote(std::string_view text, char quote) {
   return result + quote;
 }
 
-/// npos if there is none.
+/// Returns the offset of the closing quote, or npos if there is none.
 constexpr std::size_t closing_quote(std::string_view text) {
   std::size_t at = text.find(text.front(), 1);
   while (at < text.size() - 1 && text[at + 1] == text.front()) at = text.find(text.front(), at + 2);

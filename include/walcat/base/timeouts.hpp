@@ -17,21 +17,21 @@ inline constexpr std::chrono::seconds helper_connect{10};
 inline constexpr std::chrono::seconds password_command{30};
 /// A stream that has been silent for this long asks the server for a reply.
 inline constexpr std::chrono::seconds silence{30};
-/// How long the watchdog waits for that reply, and then between its probes.
+/// How long the watchdog waits for that reply before it probes the server, and between probes.
 inline constexpr std::chrono::seconds between_probes{10};
-/// A stream that has not caught up for this long has its backlog measured, again and again.
+/// While a stream does not catch up, its backlog is measured at this interval.
 inline constexpr std::chrono::seconds behind{10};
-/// Between two looks at the catalog that neither a change nor a backfill asks for.
+/// Between two reads of the catalog, unless a change or a backfill asks for one sooner.
 inline constexpr std::chrono::seconds between_looks{10};
 /// For a range of --jobs, from its start to its last message. Its query holds back vacuum.
 inline constexpr std::chrono::minutes range{5};
-/// For an output that takes nothing, once the run has failed.
+/// After the run has failed, how long walcat waits for an output that takes nothing.
 inline constexpr std::chrono::seconds output_after_failure{10};
-/// For a pipe's reader at the end position, if it cannot be seen whether the reader waits for us.
+/// At the end position, how long walcat waits for a pipe's idle reader that /proc does not show.
 inline constexpr std::chrono::seconds hidden_reader{10};
-/// For an output that fails again and again, until it is reported as stalled.
+/// An output that has kept failing for this long is reported as stalled.
 inline constexpr std::chrono::seconds failing_output{5};
-/// For an output that takes nothing, until it is reported as stalled, unless --stall-timeout says.
+/// An output that takes nothing for this long is reported as stalled. --stall-timeout overrides it.
 inline constexpr std::chrono::seconds idle_output{60};
 
 /// `time`, divided by the variable WALCAT_TEST_SPEEDUP, which spares tests these waits.

@@ -16,8 +16,8 @@ namespace walcat {
 
 /// The one place where a thread waits, so that a signal ends every wait.
 ///
-/// SIGINT or SIGTERM asks for a stop. The work in hand may go on for a grace period, which is
-/// zero unless set; after it, or after a further signal, we are out of time.
+/// SIGINT or SIGTERM asks for a stop. The current work may go on for a grace period, which is zero
+/// by default. After that period, or after a further signal, the waiter is "out of time".
 class Waiter {
  public:
   /// For the main thread.
@@ -52,8 +52,8 @@ class Waiter {
   /// Returns when the watch fires. Throws `interrupted` when out of time.
   void await(const Watch& watch);
 
-  /// Runs a call that blocks on a thread of its own. When time runs out it throws `interrupted`
-  /// and leaves the thread behind, so `call` must own all that it uses.
+  /// Runs a blocking call on a thread of its own. When out of time, it throws `interrupted` and
+  /// leaves the thread running, so `call` must own all that it uses.
   template <std::invocable Call>
   std::invoke_result_t<Call> await_call(Call call) {
     std::packaged_task<std::invoke_result_t<Call>()> task{std::move(call)};
@@ -74,7 +74,7 @@ class Waiter {
   }
 
  private:
-  /// Whether a descriptor is ready.
+  /// Waits once, and returns whether a descriptor is ready.
   bool poll(std::span<const Watch> watches);
   void note_signal(int signal);
 

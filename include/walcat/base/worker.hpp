@@ -12,7 +12,7 @@
 
 namespace walcat {
 
-/// Runs tasks in turn on a thread of its own. Destroying the worker interrupts the task in hand, if
+/// Runs tasks in turn on a thread of its own. Destroying the worker interrupts the running task, if
 /// the task waits through the Waiter that it is given.
 class Worker {
  public:
