@@ -29,7 +29,7 @@ std::optional<Point> Point::parse(std::string_view text) {
   return Point{numbers->front(), numbers->back()};
 }
 
-// The bytes begin with their order, the type and, if the type says so, the SRID.
+// Extended WKB begins with a flag for the byte order, the type and, if the type says so, the SRID.
 std::optional<Geometry> Geometry::parse(std::string_view text) {
   constexpr std::uint32_t has_srid = 0x2000'0000;
   auto wkb = from_hex(text);

@@ -7,7 +7,8 @@
 
 namespace walcat::value {
 
-// One statement, because older walsenders take no more. GMT needs no time zone files.
+// This is a single statement, because older walsenders take only one at a time. The zone is GMT,
+// because that needs no time zone files on the server.
 std::string standard_styles(bool local) {
   return fmt::format(
       "SELECT set_config(name, value, {}) FROM (VALUES ('DateStyle', 'ISO'), "

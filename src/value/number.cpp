@@ -11,7 +11,7 @@ namespace {
 
 constexpr bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// Little-endian.
+/// Converts decimal digits to an unsigned binary number, in little-endian order.
 std::string magnitude_bytes(std::string_view digits) {
   constexpr std::size_t digits_a_step = 16;
   std::string bytes;

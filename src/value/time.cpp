@@ -17,7 +17,8 @@ constexpr std::int64_t microseconds_a_second = 1'000'000;
 constexpr std::int64_t microseconds_a_minute = 60 * microseconds_a_second;
 constexpr std::int64_t microseconds_an_hour = 60 * microseconds_a_minute;
 constexpr std::size_t fraction_digits = 6;
-// The calendar repeats after an era. std::chrono has fewer years than the server.
+// std::chrono's range of years is smaller than the server's, so dates are reduced to one era of 400
+// years, after which the calendar repeats.
 constexpr std::int64_t years_an_era = 400;
 constexpr std::int64_t days_an_era = 146'097;
 
@@ -34,7 +35,7 @@ struct ClockTime {
   std::int64_t microseconds = 0;
 };
 
-/// Takes the parts of a text from its start, and remembers if one was missing.
+/// Reads a text from left to right, and remembers whether an expected part was missing.
 class TimeScanner {
  public:
   explicit TimeScanner(std::string_view text) : rest_(text) {}
@@ -46,7 +47,7 @@ class TimeScanner {
 
   void expect(std::string_view word) { has_failed_ = has_failed_ || !take(word); }
 
-  /// 1 if there is none.
+  /// Returns -1 for a minus sign, and otherwise 1.
   std::int64_t sign() {
     take("+");
     return take("-") ? -1 : 1;
@@ -62,7 +63,7 @@ class TimeScanner {
     return value;
   }
 
-  /// What follows the hours: ":04:05.6", or less of it.
+  /// Reads what follows the hours: ":04:05.6", or the beginning of that.
   ClockTime clock_time(std::int64_t hours) {
     ClockTime time{.hours = hours};
     if (take(":")) time.minutes = number(2);
@@ -130,7 +131,7 @@ Timestamp Timestamp::of(std::int64_t microseconds) { return normalized(0, micros
 std::optional<std::int64_t> Timestamp::count(std::int64_t nanoseconds_a_unit) const {
   assert(microseconds >= 0 && microseconds < microseconds_a_day);
   const std::int64_t units_a_day = microseconds_a_day * 1000 / nanoseconds_a_unit;
-  // Both parts get one sign, so that only their sum can be out of range.
+  // Give both parts the same sign, so that the product overflows only if the sum would too.
   const std::int64_t borrowed = days < 0 ? 1 : 0;
   const std::int64_t rest = (microseconds * 1000 / nanoseconds_a_unit) - (borrowed * units_a_day);
   std::int64_t units = 0;

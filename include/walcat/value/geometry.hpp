@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-// Points, and the types of PostGIS and pgvector. A parser gives nothing for any other text.
+// Parsers for points, and for the types of PostGIS and pgvector. Each returns nothing for bad text.
 namespace walcat::value {
 
 struct Point {
@@ -34,7 +34,7 @@ struct SparseVector {
   static std::optional<SparseVector> parse(std::string_view text);
 
   std::int32_t dimensions = 0;
-  /// With their indexes, which begin at 1.
+  /// Pairs of an index, which counts from 1, and a value.
   std::vector<std::pair<std::int32_t, double>> elements;
 };
 

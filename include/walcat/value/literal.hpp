@@ -17,7 +17,7 @@ namespace walcat::value {
 /// holds only for the transaction.
 std::string standard_styles(bool local);
 
-/// Nothing stands for SQL's null.
+/// An empty optional stands for SQL's NULL.
 using Field = std::optional<std::string>;
 
 /// Takes a quoted element of an array or an hstore from the start of `text`.
@@ -33,15 +33,15 @@ std::vector<Number> split_numbers(std::string_view text) {
   return numbers;
 }
 
-/// The fields of a row: (a,"b c",). One null looks the same as no field, and counts as one.
+/// The fields of a row: (a,"b c",). "()" can mean no field or one null, and is read as one null.
 std::vector<Field> split_row(std::string_view text);
 
 // NOLINTBEGIN(misc-no-recursion): an element can hold another array
-/// Goes through any array. `on_mark` gets each brace and delimiter, and `on_element` gets nothing
-/// for a null.
+/// Walks an array of any number of dimensions. `on_mark` gets each brace and delimiter.
+/// `on_element` gets each element, or std::nullopt for a null.
 void walk_array(std::string_view text, char delimiter, const std::invocable<char> auto& on_mark,
                 const std::invocable<std::optional<std::string_view>> auto& on_element) {
-  if (text.starts_with('[')) text.remove_prefix(text.find('=') + 1);  // Bounds other than 1.
+  if (text.starts_with('[')) text.remove_prefix(text.find('=') + 1);  // Skip bounds: "[0:1]=".
   for (std::string element; !text.empty();) {
     const char c = text.front();
     if (c == '{' || c == '}' || c == delimiter) {
@@ -66,7 +66,7 @@ std::optional<Hstore> split_hstore(std::string_view text);
 
 /// Nothing unless the text is pairs of hexadecimal digits.
 std::optional<std::string> from_hex(std::string_view digits);
-/// Takes the style "hex".
+/// Reads only the form of bytea_output = hex.
 std::optional<std::string> parse_bytea(std::string_view text);
 /// A bit string as a number: little-endian, and without the zero bytes at the high end.
 std::string parse_bits(std::string_view bits);

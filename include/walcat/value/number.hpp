@@ -12,13 +12,13 @@ namespace walcat::value {
 struct Decimal {
   /// Nothing for NaN, an infinity or any other text.
   static std::optional<Decimal> parse(std::string_view text);
-  /// Takes the text of any locale, given how many of its digits are the fraction.
+  /// Reads money as any locale prints it. `scale` says how many of the digits are the fraction.
   static Decimal parse_money(std::string_view text, std::size_t scale);
 
-  /// False if that would lose digits.
+  /// Raises the scale to `wanted` by appending zeros. Returns false if the scale is already higher.
   bool rescale(std::size_t wanted);
   void strip_zeros();
-  /// Divides the digits by that power of ten. False if that would lose some.
+  /// Removes the last `places` digits. Returns false, and changes nothing, unless all are zeros.
   bool shift_right(std::size_t places);
 
   /// Without an exponent.

@@ -10,7 +10,8 @@ namespace walcat::value {
 
 inline constexpr std::int64_t microseconds_a_day = 86'400'000'000;
 
-/// In UTC. It has two parts, because the server's last years lie beyond 64 bits of microseconds.
+/// An instant in UTC, as days since 1970 and microseconds within the day. A single 64-bit count of
+/// microseconds since 1970 would not reach the last years that the server allows.
 struct Timestamp {
   /// Also takes a date. Nothing for an infinity.
   static std::optional<Timestamp> parse(std::string_view text);
@@ -24,14 +25,14 @@ struct Timestamp {
   std::int64_t microseconds = 0;
 };
 
-/// Microseconds since midnight, which is that of UTC if the text has a zone.
+/// Returns the microseconds since midnight. A time with a zone is converted to UTC.
 std::optional<std::int64_t> parse_time(std::string_view text);
 
 /// "2026-01-02", "-0043-03-15" or "+12345-01-01".
 void append_iso_date(std::string& out, std::int64_t days);
-/// "03:04:05.6", with at least that many digits after the point.
+/// "03:04:05.6", with at least `digits` digits after the point.
 void append_iso_time(std::string& out, std::int64_t microseconds, std::size_t digits = 0);
-/// Both, with the separator between them.
+/// The date and the time, with the separator between them.
 void append_iso_timestamp(std::string& out, Timestamp at, char separator, std::size_t digits = 0);
 
 struct Interval {

@@ -27,23 +27,23 @@ struct Type {
   };
 
   Kind kind = Kind::text;
-  /// The kind is then that of the elements.
+  /// For an array, `kind` describes the elements.
   bool array = false;
 };
 
-/// What is inside the values of a type, as to_jsonb() sees it. A domain has that of its base type.
+/// The structure of a type's values, as to_jsonb() sees it. A domain has its base type's structure.
 struct Structure {
   enum class Kind : std::uint8_t { built_in, array, composite, hstore };
 
   Kind kind = Kind::built_in;
-  Type type;             ///< If it is built in. Any type that is shown as a string counts as text.
+  Type type;             ///< For `built_in`. Any type that is shown as a string counts as text.
   char delimiter = ',';  ///< Of an array.
   /// An array's element, or a composite's fields.
   std::vector<Structure> parts;
   std::string field_name;
 };
 
-/// Built-in types and tables have lower numbers.
+/// The types and tables whose OIDs are fixed in PostgreSQL's source have lower numbers.
 inline constexpr Oid first_own_oid = 10000;
 
 /// Built-in types have the same number on every server.
