@@ -34,18 +34,19 @@ struct Boundaries {
   /// Whether every connection sends the same bytes for the same transaction.
   bool repeatable = false;
 
-  /// For a plugin whose last message does not come with the commit's LSN. Null for others.
+  /// Finds the commit's end in a transaction's last message. Null unless the plugin sends that
+  /// message with another LSN than the commit's.
   CommitEndField (*commit_end_of)(std::string_view message) = nullptr;
   /// The option that makes the plugin send that field, if the user has not given it. The field is
   /// then left out of the output.
   std::optional<Option> commit_end_option;
 
-  /// For a message that ends a transaction. Null if the plugin has no such field.
+  /// Finds the time in a message that ends a transaction. Null if the plugin has no such field.
   CommitTimeField (*commit_time_of)(std::string_view message) = nullptr;
   /// Only walcat has asked for that field, so it is left out of the output.
   bool hides_commit_time = false;
 
-  /// For a plugin that puts a whole transaction in one message. Null for others.
+  /// Counts the changes in a message. Null unless the plugin puts a whole transaction in one.
   std::size_t (*changes_in)(std::string_view message) = nullptr;
 
   /// The user's option that has the plugin stream open transactions, if that hides the boundaries.

@@ -8,7 +8,7 @@
 
 namespace walcat::plugin {
 
-/// What -o gives.
+/// An option for the plugin, as given with -o NAME[=VALUE].
 struct Option {
   std::string name;
   std::optional<std::string> value;

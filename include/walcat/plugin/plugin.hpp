@@ -18,11 +18,11 @@
 
 namespace walcat::plugin {
 
-/// A decoder or a raw filter. It lasts through reconnects, and sees each message once, apart from
-/// those that describe tables.
+/// A decoder or a raw filter. It lasts through reconnects, and sees each message once. Only the
+/// messages that describe tables can come again.
 class MessageHandler : public Interface {
  public:
-  /// If it throws, the message has had no effect. The kind is `undecodable` if it is malformed.
+  /// If this throws, the message has had no effect. A malformed message throws `undecodable`.
   virtual void take(Lsn lsn, std::string_view message) = 0;
 };
 
@@ -31,7 +31,7 @@ inline constexpr const char* default_name = "test_decoding";
 inline constexpr const char* name_for_publications = "pgoutput";
 
 struct Traits {
-  /// Every server has it.
+  /// Every server has the plugin.
   bool built_in = false;
   bool reads_publications = false;
   bool has_decoder = false;
@@ -46,7 +46,7 @@ struct Traits {
   std::string_view format;
   LinePrefixes line_prefixes;
 
-  /// Whether its changes come with names and values, and little else.
+  /// Whether decoded changes have little more than the columns' names and values.
   bool decodes_without_descriptions() const { return has_decoder && !describes_tables; }
 };
 
@@ -68,12 +68,12 @@ struct Server {
 /// What becomes of one of the user's options when walcat decodes the stream.
 enum class OptionUse : std::uint8_t {
   passed,
-  ignored,  ///< It asks for what is done anyway, or for what a format has no place for.
+  ignored,  ///< The option asks for what is done anyway, or for what a format has no place for.
   refused,
 };
 
-/// What walcat knows of an output plugin. This class stands for an unknown one, whose messages can
-/// only be passed on. A known plugin overrides the functions that its traits promise.
+/// What walcat knows of an output plugin. The base class stands for an unknown plugin, whose
+/// messages can only be passed on. A known plugin overrides the functions that its traits promise.
 class Plugin : public Interface {
  public:
   virtual Traits traits() const { return {}; }
@@ -81,36 +81,36 @@ class Plugin : public Interface {
   /// Whether the option means the same without a value as with "true".
   virtual bool is_flag(const Option& /*option*/) const { return false; }
 
-  // With `reads_publications`.
+  // For a plugin with the trait `reads_publications`.
 
-  /// Adds the options that ask for the request's publications, or for those that the user's own
-  /// options list. Throws `refused` unless exactly one of the two names some.
+  /// Adds the options that ask for the publications. Those are named either in `request` or in the
+  /// user's options, `given`. Throws `refused` if both name some, or neither does.
   virtual Request with_publications(Request request, const Options& /*given*/,
                                     const Encoding& /*encoding*/) const {
     return request;
   }
 
-  // With `has_decoder`.
+  // For a plugin with the trait `has_decoder`.
 
   virtual OptionUse use_when_decoding(const Option& /*option*/) const { return OptionUse::refused; }
-  /// The options that make it send logical messages; nothing if it cannot on this server.
+  /// The options that make the plugin send logical messages; nothing if it cannot on this server.
   virtual std::optional<Options> options_for_messages(int /*server_version*/) const {
     return Options{};
   }
-  /// The options that make it tell when a transaction committed.
+  /// The options that make the plugin send the time of each commit.
   virtual Options options_for_times() const { return {}; }
-  /// Tells the listener what the messages mean.
+  /// Makes a handler that decodes the messages, and passes the changes to the listener.
   virtual std::unique_ptr<MessageHandler> decoder(const Options& /*given*/,
                                                   change::Listener& /*listener*/,
                                                   const Server& /*server*/) const {
     return nullptr;
   }
 
-  // With `has_raw_filter`. `given` are the user's options.
+  // For a plugin with the trait `has_raw_filter`. `given` are the user's options.
 
   virtual Request request_for_filtering(const Options& given) const { return {.options = given}; }
-  /// Keeps the plugin's own format, and leaves out the changes that are not wanted and the
-  /// transactions that this empties.
+  /// Makes a handler that keeps the plugin's own format. It leaves out unwanted changes, and the
+  /// transactions in which no change remains.
   virtual std::unique_ptr<MessageHandler> raw_filter(const Options& /*given*/,
                                                      change::Annotator& /*annotator*/,
                                                      RecordWriter& /*out*/,
@@ -119,7 +119,7 @@ class Plugin : public Interface {
   }
 };
 
-/// Finds a plugin by its name. Any name gives one.
+/// Finds a plugin by its name. An unknown name gives a plain `Plugin`.
 using Registry = const Plugin& (*)(std::string_view name);
 
 }  // namespace walcat::plugin

@@ -14,7 +14,7 @@ namespace walcat::plugin {
 template <typename Key, typename Value, typename Lookup = Key>
 class TableCache {
  public:
-  /// Null if it is not there.
+  /// Returns null if the key is not in the cache.
   Value* find(Lookup key) {
     if (const auto found = recent_.find(key); found != recent_.end()) return &found->second;
     const auto found = older_.find(key);
@@ -25,12 +25,12 @@ class TableCache {
   template <std::invocable Make>
   Value& get(Lookup key, Make make) {
     if (Value* known = find(key)) return *known;
-    // A table that comes back shows that more are in use than there is room for.
+    // If a dropped entry is needed again, the cache is too small for the tables in use.
     if (!dropped_.empty() && slot_of(key) == Hash{}(key)) ++room_;
     return recent_.emplace(key, make()).first->second;
   }
 
-  /// Call it while no reference is held.
+  /// Drops old entries if the cache is full. No reference to a value may be held across the call.
   void trim() {
     if (recent_.size() <= room_) return;
     dropped_.resize(remembered_drops);

@@ -15,11 +15,11 @@ class Transcoder {
  public:
   explicit Transcoder(Encoding encoding) : encoding_(std::move(encoding)) {}
 
-  /// Gives each cell the text of its bytes.
+  /// Sets each cell's `text` from its `bytes`.
   void convert(change::Row& row);
-  /// Gives it the texts of its prefix and its content.
+  /// Sets the message's `prefix` and `text` from their bytes.
   void convert(change::Message& message);
-  /// Ends the life of all those texts.
+  /// Frees the copies, and so invalidates the texts that `convert` has set.
   void release() { copies_.clear(); }
 
   const Encoding& encoding() const { return encoding_; }

@@ -125,7 +125,7 @@ class Decoder final : public MessageHandler {
 
   void commit(Fields& fields) {
     fields.letter();  // Flags.
-    fields.lsn();     // As in Begin, and so is the time.
+    fields.lsn();     // The commit's LSN. Begin has already given that, and the time.
     const Lsn end = fields.lsn();
     fields.time();
     fields.require_end();
@@ -213,7 +213,8 @@ class Decoder final : public MessageHandler {
 
   void row(Op op, Lsn lsn, Fields& fields) {
     const auto oid = fields.number<Oid>();
-    // The server describes the root, and then the partition.
+    // For a change that is published through its partition root, the server describes the root and
+    // then the partition. The change itself names only the root.
     const auto [before_last, last] = just_described_;
     const Table* const partition =
         before_last == oid && last != oid ? described(last).table.get() : nullptr;
@@ -291,7 +292,7 @@ class Decoder final : public MessageHandler {
   std::pair<Oid, Oid> just_described_;
   /// The server does not repeat a Relation message, so it is kept for as long as its table exists.
   std::unordered_map<Oid, std::string> descriptions_;
-  /// How many descriptions it takes to look for dropped tables.
+  /// Dropped tables are looked for once there are this many descriptions.
   std::size_t next_search_ = first_search;
   std::optional<DroppedTables> dropped_;
   TableCache<Oid, Described> tables_;

@@ -41,7 +41,7 @@ CommitTimeField time_of_commit_message(std::string_view message) {
   return {.time = big_endian<std::uint64_t>(message.substr(offset))};
 }
 
-/// As the server reads a list of identifiers.
+/// Splits a list of identifiers as the server does. Unquoted names are folded to lower case.
 std::vector<std::string> parse_names(std::string_view list) {
   std::vector<std::string> names;
   while (!(list = trim(list)).empty()) {

@@ -31,10 +31,11 @@ CommitTimeField time_of_commit_line(std::string_view message) {
   return {static_cast<std::uint64_t>(time.time_since_epoch().count()), field.size()};
 }
 
-// Not COMMIT, which may be complete and confirmed, and lack only its newline.
+// COMMIT is not listed: such a line may lack only its newline, and be confirmed already.
 constexpr auto line_prefixes = std::to_array<std::string_view>({"BEGIN", "table "});
 
-// The annotator needs the IDs, so the plugin always sends them, and we leave them out if asked to.
+// The plugin always has to send transaction IDs, because the annotator needs them. If the user has
+// turned include-xids off, walcat removes them from the output.
 bool shows_xids(const Options& given) { return option_flag(given, "include-xids").value_or(true); }
 
 using namespace change;

@@ -18,7 +18,7 @@ std::pair<std::string_view, std::string_view> read_heading(Scanner& scanner) {
   return {name, type};
 }
 
-/// Returns whether the row has just the table's first columns, which is by far the likeliest.
+/// Returns whether the row's columns are the table's first known ones, in order, as is usual.
 bool read_fields(Scanner& scanner, const KnownTable& known, RowReader::Row& row) {
   row.is_present = !scanner.accept(" (no-tuple-data)");
   bool as_expected = true;
@@ -34,7 +34,7 @@ bool read_fields(Scanner& scanner, const KnownTable& known, RowReader::Row& row)
   return as_expected;
 }
 
-/// For an old row, which lacks some columns. False if it has any that the table does not.
+/// Numbers the fields of an old row, which may lack some columns. False if a column is unknown.
 bool find_columns(const KnownTable& known, RowReader::Row& row) {
   auto next = known.headings.begin();
   for (RowReader::Field& field : row.fields) {

@@ -55,7 +55,7 @@ std::string_view Scanner::value() {
   return take(std::min(rest_.find(' '), rest_.size()), "a value");
 }
 
-// The message does not show what came instead, which may be a column that the user hides.
+// The error does not quote the text that came instead, which may be a column that the user hides.
 Error Scanner::malformed(std::string_view expected) const {
   return {ErrorKind::undecodable,
           fmt::format("malformed test_decoding message: expected {}, {} bytes before its end",
@@ -124,7 +124,8 @@ std::optional<change::Message> read_message(Lsn lsn, std::string_view text) {
   if (!transactional) scanner.expect("0");
   scanner.expect(" prefix: ");
 
-  // The prefix is not quoted. It ends at the first size that fits what follows it.
+  // The prefix is not quoted, so it may contain ", sz: " itself. It ends at the first such label
+  // whose number is the size of the content that follows.
   constexpr std::string_view size_label = ", sz: ";
   constexpr std::string_view content_label = " content:";
   const std::string_view rest = scanner.rest();

@@ -125,7 +125,7 @@ void set_version(const Option& option, Settings& options) {
     throw bad_value(option, "Give 1 or 2.");
 }
 
-/// As in the plugin, a repeated list adds to the first, except for add-tables and actions.
+/// As in the plugin, repeating a list option extends the list, except for add-tables and actions.
 void apply(const Option& option, Settings& options) {
   const std::string& name = option.name;
   if (name == "format-version") {

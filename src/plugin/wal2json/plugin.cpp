@@ -20,7 +20,7 @@ constexpr auto line_prefixes =
     std::to_array<std::string_view>({R"({"action":")", R"({"change":[)", R"({"xid":)",
                                      R"({"nextlsn":")", R"({"timestamp":")", R"({"origin":)"});
 
-/// `given` are the user's options. The plugin must be given `options_for_filtering` of them.
+/// `given` are the user's options. The plugin must run with the result of `options_for_filtering`.
 class RawFilter final : public MessageHandler {
  public:
   RawFilter(const Settings& given, const Boundaries& boundaries, change::Annotator& annotator,
@@ -102,7 +102,7 @@ class RawFilter final : public MessageHandler {
     return unescape(encoding_.to_utf8(escaped));
   }
 
-  /// In format 1 only a transaction's head has its ID.
+  /// Removes the xid unless the user wants it. In format 1, only a transaction's head has an xid.
   Record shown(std::string_view message) const {
     return shows_xids_ || format_1_ ? Record{message} : without_xid(message);
   }
@@ -110,7 +110,7 @@ class RawFilter final : public MessageHandler {
   Op op_of(std::string_view message) const {
     const std::string_view word =
         find_member(message, format_1_ ? R"("kind":)" : R"("action":)").value;
-    // Format 2 has the capital initial of format 1's word.
+    // Format 1 spells the operation out, as "insert". Format 2 has only the initial, as "I".
     const auto* const name = std::ranges::find_if(op_names, [&](std::string_view candidate) {
       return !word.empty() && candidate.starts_with(lower_case(word));
     });
@@ -125,7 +125,7 @@ class RawFilter final : public MessageHandler {
       out_.write(format_1_ ? Record{separator_, message, joins_chunks_} : shown(message));
       return;
     }
-    // The element may begin with a comma, which a first element must not.
+    // If the filter has left out the elements before this one, its leading comma has to go.
     std::string first{message};
     if (const auto start = first.find_first_not_of('\t');
         start != std::string::npos && first[start] == ',') {
@@ -150,8 +150,8 @@ class RawFilter final : public MessageHandler {
   bool begun_ = false;
 };
 
-/// Has the plugin send one change a message, with its schema, between brackets that have the
-/// transaction's ID. The filter undoes what the user did not ask for.
+/// Makes the plugin send what the filter needs: one change per message, with its schema, and a
+/// begin and a commit with the transaction's ID. The filter removes what the user did not ask for.
 Options options_for_filtering(Options given) {
   const Settings settings = Settings::parse_leniently(given);
   if (!settings.xids) given.push_back({"include-xids", "1"});

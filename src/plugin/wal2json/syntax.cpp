@@ -46,8 +46,8 @@ std::vector<std::string_view> names_in_format_2(std::string_view change) {
   return names;
 }
 
-// Format 1 is one object a transaction. write-in-chunks cuts it into the head up to "change":[,
-// each element of that array, and the closing brackets.
+// Format 1 has one object per transaction. write-in-chunks cuts it into messages: the head up to
+// "change":[, each element of that array, and the closing brackets.
 Role role_in_format_1(std::string_view message) {
   if (message.ends_with('[')) return Role::begin;
   const auto first_key = message.find('"');
@@ -66,7 +66,7 @@ CommitEndField commit_end_in_format_1(std::string_view message) {
   const auto open = head.find('"', member + key.size());
   const auto close = head.find("\",", open);
   if (close == std::string_view::npos) return {};
-  // With pretty-print the next member takes over this one's indentation.
+  // The field includes the white space after it, so that removing it keeps pretty-print's layout.
   const auto next = std::min(head.find_first_not_of(white_space, close + 2), head.size());
   return {.end = Lsn::parse(head.substr(open + 1, close - open - 1)).value_or(Lsn{}),
           .offset = member,
@@ -133,8 +133,8 @@ Record without_xid(std::string_view message) {
   const auto key = message.find(xid_key);
   const auto end = message.find_first_of(",}", key);
   if (end == npos || key == 0) return {message};
-  // The last member goes with the comma before it. Otherwise the next one takes over its
-  // indentation.
+  // If "xid" is the last member, remove the comma before it too. Otherwise remove all up to the
+  // next key, which then has the indentation of "xid".
   if (message[end] == '}') return {message.substr(0, key - 1), message.substr(end)};
   return {message.substr(0, key), message.substr(std::min(message.find('"', end), message.size()))};
 }

@@ -36,11 +36,11 @@ class RowReader {
 
   explicit RowReader(Encoding encoding) : encoding_(std::move(encoding)) {}
 
-  /// Ends the life of all references to tables.
+  /// May drop cached tables, and so invalidates all references to them.
   void trim() { tables_.trim(); }
   KnownTable& find(std::string_view spelling);
 
-  /// Reads the rest of an insert, an update or a delete. It may replace the table.
+  /// Reads the rest of an insert, an update or a delete. New columns replace `known.described`.
   void read(Scanner& scanner, change::Op op, KnownTable& known);
   const Row& old_row() const { return old_row_; }
   const Row& new_row() const { return new_row_; }

@@ -10,8 +10,8 @@
 
 namespace walcat::plugin::test_decoding {
 
-/// Reads a message of test_decoding from left to right. Names and values can hold any character,
-/// so nothing can be searched for. Each step throws `undecodable` if it finds something else.
+/// Reads a message of test_decoding from left to right. It cannot search for delimiters, because
+/// names and values can hold any character. Each step throws `undecodable` at unexpected text.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}
@@ -52,10 +52,10 @@ struct Head {
 /// Reuses the memory of `head`.
 void read_head(Scanner& scanner, Head& head);
 
-/// From the end of a COMMIT: "(at 2026-01-02 03:04:05.678+05:30)". Nothing if that is not there.
+/// Reads the end of a COMMIT line, "(at 2026-01-02 03:04:05.678+05:30)", if it has that field.
 std::optional<change::Time> read_commit_time(std::string_view text);
 
-/// Nothing if it is no logical message.
+/// Returns nothing unless the text is a logical message, as from pg_logical_emit_message().
 std::optional<change::Message> read_message(Lsn lsn, std::string_view text);
 
 }  // namespace walcat::plugin::test_decoding

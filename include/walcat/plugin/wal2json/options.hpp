@@ -20,7 +20,8 @@ struct TableChoice {
 struct Settings {
   /// Throws `refused` for an option or a value that the plugin would refuse.
   static Settings parse(const Options& options);
-  /// For options that go to the real plugin, which may know others and reports bad ones itself.
+  /// Skips unknown options and bad values. Use it for options that go to the real plugin, which may
+  /// know more options, and reports bad ones itself.
   static Settings parse_leniently(const Options& options);
 
   bool wants_table(const std::string& schema, const std::string& name) const;

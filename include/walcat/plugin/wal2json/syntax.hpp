@@ -10,8 +10,8 @@
 #include "walcat/plugin/boundaries.hpp"
 #include "walcat/plugin/wal2json/options.hpp"
 
-// Finds things in the plugin's messages without parsing them. The quotes around a key cannot occur
-// inside a string, and the keys of a change come before those of the objects in it.
+// Searches the plugin's messages for keys, without parsing the JSON. That is safe because quotes
+// inside a string are escaped, and a change's own keys come before those of its nested objects.
 namespace walcat::plugin::wal2json {
 
 /// A member of an object, whose value is a string.
@@ -26,8 +26,8 @@ Member find_member(std::string_view object, std::string_view key);
 /// `value` must be in UTF-8.
 std::string unescape(std::string_view value);
 
-/// Of a change's new row if it has one, and otherwise of its old one. They still have their
-/// escapes.
+/// The column names of a change's new row if it has one, and otherwise of its old row. The names
+/// still have their JSON escapes.
 std::vector<std::string_view> column_names(std::string_view change, bool format_1);
 
 /// 0 if the message has none.
