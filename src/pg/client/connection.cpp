@@ -109,7 +109,7 @@ std::optional<Result> Connection::finish(Instant deadline) {
     }
     Result next{PQgetResult(handle())};
     if (!next) return std::move(outcome_);
-    // In a copy libpq repeats this result for ever.
+    // During a COPY, PQgetResult returns this result again and again, and never null.
     const ExecStatusType status = next.status();
     if (status == PGRES_COPY_BOTH || status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
       return next;
@@ -136,7 +136,7 @@ int Connection::take_copy_data(Buffer& message) const {
 }
 
 bool Connection::read_socket() {
-  // Bytes and not messages, because one message can take minutes to arrive.
+  // Any bytes count as a sign of life, because one whole message can take minutes to arrive.
   if (watchdog_ && !watchdog_->has_noted_contact() && bytes_waiting() > 0)
     watchdog_->note_contact();
   return PQconsumeInput(handle()) != 0;
@@ -152,7 +152,7 @@ bool Connection::await_input(Instant deadline) {
   const short events = PQflush(handle()) > 0 ? POLLIN | POLLOUT : POLLIN;
   waiter_->await(
       {.fd = socket(), .events = events, .deadline = std::min(deadline, watch().deadline)});
-  // With TLS a read can leave the end of a record inside the library, where poll() cannot see it.
+  // Read twice with TLS, whose library can keep the end of a record where poll() cannot see it.
   return read_socket() && (PQsslInUse(handle()) == 0 || PQisBusy(handle()) == 0 || read_socket());
 }
 
@@ -174,7 +174,7 @@ void Connection::request_cancel() {
 
 Result Connection::cancel(std::chrono::seconds grace) {
   waiter_->allow(grace);
-  // A request that overtakes the command is ignored, so it is repeated.
+  // The server ignores a cancel request that arrives before the command, so repeat the request.
   for (;;) {
     request_cancel();
     if (auto result = finish(Clock::now() + std::chrono::milliseconds{200}))

@@ -16,7 +16,7 @@ namespace {
 using Prompt = ConnectionSettings::Prompt;
 
 Error connection_error(const std::string& message) {
-  // libpq gives no code for these.
+  // libpq gives no SQLSTATE for a failure to connect, so the kind has to come from the text.
   if (contains(message, "unsupported startup parameter: replication"))
     return {ErrorKind::pooler, message};
   if (contains(message, "max_wal_senders")) {
@@ -27,7 +27,7 @@ Error connection_error(const std::string& message) {
     return {ErrorKind::no_replication_right, message};
   }
   if (contains(message, "should connect HA port")) return {ErrorKind::replication_port, message};
-  // openGauss's requests for a password have the codes that PostgreSQL gave to SASL, and one more.
+  // openGauss asks for a password with the codes that PostgreSQL uses for SASL, or with code 13.
   if (contains(message, "none of the server's SASL authentication mechanisms") ||
       contains(message, "AUTH_REQ_SASL_CONT without AUTH_REQ_SASL") ||
       contains(message, "authentication method 13 not supported")) {
@@ -77,7 +77,7 @@ Keywords Connector::ordinary_overrides() const {
   Keywords overrides = address_;
   if (!has_database())
     overrides.emplace_back("dbname", conninfo_.database.empty() ? "postgres" : conninfo_.database);
-  // Only if need be, because poolers refuse this parameter whatever its value is.
+  // Override it only if the user has set it, because poolers refuse this parameter with any value.
   if (conninfo_.asks_for_replication) overrides.emplace_back("replication", "false");
   return overrides;
 }
@@ -114,7 +114,7 @@ Connection Connector::connect(const Keywords& overrides, Connection::Kind kind) 
     }
 
     const std::string message{trim(PQerrorMessage(handle.get()))};
-    // A server ignores the database of a physical connection, and a pooler does not.
+    // A server ignores a physical connection's database name, so only a pooler can complain of it.
     if (kind == Connection::Kind::physical &&
         (contains(message, "no such database: replication") ||
          contains(message, R"(database "replication" does not exist)"))) {
@@ -135,7 +135,7 @@ Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
   // The stream's own connection gets the same notices, and logs them.
   PQsetNoticeProcessor(handle.get(), [](void*, const char*) {}, nullptr);
 
-  // libpq gives no code for a failure to connect, so we look for ourselves whether bytes came.
+  // libpq does not tell a server's refusal from silence, so note whether any bytes have arrived.
   bool answered = false;
   const auto failure = [&](std::string_view message) {
     return Error{answered ? ErrorKind::server : ErrorKind::disconnected,

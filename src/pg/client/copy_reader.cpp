@@ -68,7 +68,7 @@ std::optional<std::string_view> CopyReader::await_next() {
 
 Watch CopyReader::watch() const {
   Watch watch = connection_.watch();
-  // A long query may not fit the socket's buffer.
+  // A long query may not have fitted into the socket's buffer, and its rest has yet to be sent.
   if (stage_ == Stage::before_copy && PQflush(connection_.handle()) > 0)
     watch.events = POLLIN | POLLOUT;
   return watch;

@@ -51,8 +51,9 @@ Values parse(const std::string& database) {
   return values_of(options);
 }
 
-/// libpq's defaults, with this service's. Only through PGSERVICE will it read a service without
-/// connecting. The variable is put back, or a user's command would connect to that service.
+/// libpq's defaults, including the settings of this service. Without connecting, libpq reads a
+/// service only if PGSERVICE names it. That variable is restored afterwards, because the user's
+/// commands inherit it.
 Values defaults_with_service(const std::string& service) {
   const char* const value = std::getenv("PGSERVICE");
   const auto before = value != nullptr ? std::optional<std::string>{value} : std::nullopt;
@@ -75,8 +76,8 @@ Values users_values(const ConnectionSettings& settings) {
   return values;
 }
 
-/// A dead peer is noticed 45 seconds after its last packet, or after our next one. The
-/// kernel answers these probes, so a busy server passes them.
+/// A dead peer is noticed 45 seconds after its last packet, or after our next one. A busy server is
+/// not taken for dead, because its kernel answers the keepalive probes.
 Keywords keepalive_defaults(const Values& users) {
   Keywords defaults{{"keepalives_idle", "15"},
                     {"keepalives_interval", "5"},
@@ -91,7 +92,8 @@ Keywords keepalive_defaults(const Values& users) {
   return defaults;
 }
 
-/// libpq expands only the first dbname as a connection string, and passes over an empty one.
+/// The value of the first "dbname" keyword. libpq expands only the first non-empty one as a
+/// connection string. A harmless string stands in for none, so that later ones stay plain names.
 std::string first_database(const ConnectionSettings& settings) {
   if (settings.administrative && settings.database.value_or("").empty())
     return "fallback_application_name=walcat";

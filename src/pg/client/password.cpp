@@ -17,7 +17,7 @@
 namespace walcat::pg {
 namespace {
 
-/// A server takes no longer token.
+/// The server's own limit for an authentication token.
 constexpr std::size_t longest_password = 65535;
 
 Error command_error(std::string_view what) {
@@ -65,7 +65,7 @@ std::optional<std::string> ask_password(Waiter& waiter, bool logs_json) {
   return read_line(input, waiter);
 }
 
-// Its standard error is discarded, because a trace or a message there may show the password.
+// The command's stderr is discarded, because a trace or a message there may show the password.
 std::string run_password_command(const std::string& command, Waiter& waiter) {
   std::string output;
   const auto keep = [&](std::string_view bytes) {

@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 struct Setting {
   std::string_view name;
   std::string_view value;
-  /// The first server that has it.
+  /// The first server version that has the setting.
   int since = 0;
 };
 
@@ -34,7 +34,8 @@ constexpr std::array for_all_sessions{
     Setting{"transaction_timeout", "0", since::transaction_timeout},
 };
 
-// These change the meaning of SQL. A plugin's output keeps the user's, as under pg_recvlogical.
+// These change the meaning of SQL, so walcat's queries fix them. A replication connection keeps the
+// user's values, so that a plugin's output is the same as under pg_recvlogical.
 constexpr std::array for_queries{
     Setting{"array_nulls", "on"},
     Setting{"standard_conforming_strings", "on"},
@@ -57,15 +58,15 @@ bool sets_lock_timeout(std::string_view options) {
                              [&](const char* spelling) { return contains(words, spelling); });
 }
 
-/// A pooler makes up the process number that libpq gets.
+/// An SQL condition that is false behind a pooler, which gives libpq a made-up process ID.
 std::string is_own_session(const Connection& connection) {
   return fmt::format("pg_backend_pid() = {}", PQbackendPID(connection.handle()));
 }
 
 }  // namespace
 
-// This timeout runs between transactions, so it takes a setting for the session. A pooler keeps its
-// own sessions alive.
+// idle_session_timeout runs between transactions, so SET LOCAL cannot turn it off. A pooled session
+// is left alone, because the pooler keeps its own sessions alive.
 void set_up_ordinary(Connection& connection) {
   if (connection.server_version() < since::idle_session_timeout) return;
   connection.query(
@@ -86,7 +87,7 @@ std::string for_transaction(int server_version) {
   return statements + '\n';
 }
 
-// TCP's timeout would end a connection whose reader waits for a slow output.
+// tcp_user_timeout is off, or the server would hang up while walcat waits for a slow output.
 std::string for_reading(bool row_security, std::chrono::milliseconds lock_timeout) {
   return fmt::format(
       "SET LOCAL row_security = {}; SET LOCAL lock_timeout = {}; SET LOCAL tcp_user_timeout = 0",
@@ -105,7 +106,7 @@ Result set_up_replication(Connection& connection) {
   add({"role", "none"});
   add({"default_transaction_isolation", "read committed"});
   add({"idle_session_timeout", "0", since::idle_session_timeout});
-  // In the connection's own options, it is the user's limit on the wait of --create-slot.
+  // A lock_timeout in the connection's options stays: it is the user's limit for --create-slot.
   if (!sets_lock_timeout(PQoptions(connection.handle()))) add({"lock_timeout", "0"});
   // Older walsenders take only one statement at a time.
   return connection.query(
@@ -126,8 +127,8 @@ Settings read(Connection& replication) {
   return settings;
 }
 
-// The server ends a job that walcat can no longer end: soon if walcat or its machine has died, and
-// at the latest after twice walcat's own time limit.
+// These settings make the server end a job that walcat can no longer cancel: soon if walcat or its
+// machine has died, and at the latest after twice walcat's own time limit.
 void set_up_job(Connection& connection, Settings decoding) {
   const std::string longest = std::to_string(2 * timeouts::range / 1ms);
   decoding.insert(decoding.end(), {{"role", "none"},

@@ -34,7 +34,7 @@ void poll_wal_end(const std::stop_token& stop, const Parameters& parameters,
       if (!std::exchange(failing, true))
         log::warn("cannot measure the lag: {}", printable(error.what()));
     }
-    // A smart shutdown waits for every ordinary connection.
+    // Disconnect now and then, because a smart shutdown waits for every ordinary connection.
     if (failing || round % 10 == 0) connection.reset();
     waiter.wait({.deadline = Clock::now() + timeouts::scaled(failing ? timeouts::retry
                                                                      : std::chrono::seconds{1})});

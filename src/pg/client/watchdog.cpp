@@ -16,13 +16,14 @@ using namespace std::chrono_literals;
 // first.
 constexpr Duration time_for_a_verdict = 1s;
 
-// Another server behind the address may have a process of that number, but hardly for our role.
+// The role is compared too, because another server at the address may have a process with that ID.
 constexpr const char* process_query = R"(
   SELECT wait_event_type, wait_event FROM pg_stat_activity
   WHERE pid = {} AND pid <> pg_backend_pid() AND usename = session_user)";
 
-/// A server that asks for no password says nothing until a new session has got past the locks on
-/// the catalog. But it refuses an invalid parameter before it comes to those.
+/// Whether the server is alive, although a connection attempt got no answer. A server that asks for
+/// no password stays silent while a new session waits for a lock on the catalog. But it refuses an
+/// invalid parameter before it takes such locks, so this sends one.
 bool rejects_connections(Parameters parameters, Waiter& waiter) {
   parameters.keywords.emplace_back("replication", "walcat is testing whether the server answers");
   try {

@@ -23,16 +23,17 @@ using Handle = Owned<PGconn, PQfinish>;
 /// `connect` is PQconnectdbParams or PQconnectStartParams.
 Handle connect_with(decltype(PQconnectdbParams)& connect, const Keywords& parameters);
 
-/// The server's own spelling of an encoding's name. Throws `refused` unless walcat can read a
-/// database that holds it.
+/// The server's own spelling of the encoding `name`. Throws `refused` unless walcat can read text
+/// in that encoding.
 std::string encoding_named(const std::string& name);
 
 /// An open connection. It waits only through the `Waiter`, so any call that waits for the server
 /// can throw `interrupted`.
 class Connection {
  public:
-  /// An ordinary connection may be shared through a pooler, so it must not set anything for longer
-  /// than a transaction. It sends its settings with each transaction. An exclusive one need not.
+  /// An ordinary connection may be shared through a pooler, so it sends its settings with each
+  /// transaction, as SET LOCAL. An exclusive connection is an ordinary one that has its session to
+  /// itself, and keeps its settings there. The other two kinds are replication connections.
   enum class Kind : std::uint8_t { ordinary, exclusive, logical, physical };
 
   /// `encoding` is as in ConnectionSettings.
@@ -46,19 +47,19 @@ class Connection {
     return kind_ != Kind::physical && server_version() >= since::sql_on_replication;
   }
 
-  /// The name that was asked for.
+  /// The database name that libpq connected with.
   std::string_view database() const { return PQdb(handle()); }
 
   bool is_open() const { return PQstatus(handle()) == CONNECTION_OK; }
   bool is_idle() const { return PQtransactionStatus(handle()) == PQTRANS_IDLE; }
-  /// `execute` throws `disconnected` if the server takes too long. Lift that limit only where a
-  /// watchdog takes its place.
+  /// Removes the time limit after which `execute` throws `disconnected`. Do so only where a
+  /// watchdog takes the limit's place.
   void lift_time_limit() { time_limit_ = {}; }
-  /// For an ordinary connection whose session has proved to be its own, and has been set up.
+  /// Stops sending settings with each transaction. The session must be unshared, and set up.
   void rely_on_session() { kind_ = Kind::exclusive; }
   void set_watchdog(Parameters parameters, int pid);
-  /// For a caller that waits by itself. Throws `disconnected` if the watchdog finds that the
-  /// connection is lost.
+  /// For a caller that does its own waiting on `watch`. Throws `disconnected` if the watchdog finds
+  /// that the connection is lost.
   void check_liveness();
   /// Fires when there is something to read, or `check_liveness` should be called.
   Watch watch() const;
@@ -78,8 +79,8 @@ class Connection {
   /// Waits until the server has been sent all of the command that `begin` was given.
   void flush();
 
-  /// During a copy: puts the next whole message that libpq holds in `message`, and returns its
-  /// size; 0 if there is none, -1 at the copy's end, and less after a failure.
+  /// During a COPY, puts the next whole message from libpq's buffer in `message`. Returns what
+  /// PQgetCopyData does: the size, 0 if there is no message yet, -1 at the end, or -2 on failure.
   int take_copy_data(Buffer& message) const;
   /// Has libpq take in what has arrived. False if the connection is lost.
   bool read_socket();
@@ -89,8 +90,8 @@ class Connection {
 
   /// Asks the server to cancel the running command, if it has begun it.
   void request_cancel();
-  /// Cancels the running command, and returns its result. The command may have succeeded first.
-  /// It is for after a request to stop, and gives the waiter `grace` more for the answer.
+  /// Cancels the running command and returns its result, which is a success if the command finished
+  /// first. Call it after a stop signal: it allows the server `grace` to answer.
   Result cancel(std::chrono::seconds grace);
 
   /// `text` as an SQL string constant; nothing if it is not valid in the connection's encoding.
@@ -98,14 +99,14 @@ class Connection {
   /// The same, but it throws.
   std::string quote(const std::string& text) const;
 
-  /// For SQL_ASCII, the encoding that the user has named. Throws `refused` if the database has a
-  /// real encoding, and the user has named another.
+  /// The database's encoding or, for SQL_ASCII, the one that --encoding names. Throws `refused` if
+  /// the database has a real encoding, and --encoding names another.
   Encoding server_encoding() const;
-  /// From now on the server converts no text, and so cannot fail at it.
+  /// Sets client_encoding to server_encoding, so that no query can fail at converting text.
   void use_server_encoding();
 
   std::string error_message() const;
-  /// The error `disconnected`: "could not `action`", and libpq's reason.
+  /// Makes a `disconnected` error that says "could not `action`", with libpq's reason.
   Error loss(std::string_view action) const;
   PGconn* handle() const { return handle_.get(); }
   Waiter& waiter() const { return *waiter_; }
@@ -113,7 +114,7 @@ class Connection {
  private:
   /// `failure` begins the message if the time runs out.
   Result run(const std::string& command, const std::string& failure);
-  /// False if the connection is lost.
+  /// Waits for input until the deadline, and reads it. False if the connection is lost.
   bool await_input(Instant deadline);
   void keep(Result result);
   Result own_failure() const;
@@ -126,9 +127,9 @@ class Connection {
   int server_version_;  ///< libpq forgets it when the connection is lost.
   Duration time_limit_;
   std::unique_ptr<Watchdog> watchdog_;
-  /// The results that a later one has replaced as the outcome.
+  /// The results with rows that came before `outcome_`, for `execute_all`.
   std::vector<Result> earlier_;
-  Result outcome_;  ///< Of the running command, so far.
+  Result outcome_;  ///< The running command's result, so far.
 };
 
 }  // namespace walcat::pg

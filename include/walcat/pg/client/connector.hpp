@@ -10,17 +10,18 @@
 
 namespace walcat::pg {
 
-/// Opens connections to the server, asking for a password once, or running its command each time.
+/// Opens connections to the server. It prompts for a password only once, but runs
+/// --password-command for each connection.
 class Connector {
  public:
   Connector(const ConnectionSettings& settings, std::string_view program, Waiter& waiter);
 
-  /// The new connection may have reached a pooler, so no setting is changed yet.
+  /// Opens a replication connection. It may have reached a pooler, so no setting is changed yet.
   Connection replication();
   /// An ordinary connection to the same server that the last `replication` reached, if any. It
   /// never asks for a password.
   Connection ordinary();
-  /// The same, beside a replication connection. A failure says that it was needed to `purpose`.
+  /// As `ordinary`, but a failure's message says that a second connection was needed to `purpose`.
   Connection second(std::string_view purpose);
 
   /// Gives a connection a watchdog for its process `pid`.
@@ -32,7 +33,7 @@ class Connector {
 
   /// Has the next `replication` pass over standbys, if the user's list of hosts allows it.
   void seek_primary() { seek_primary_ = conninfo_.any_host_will_do; }
-  /// Connects to this database from now on, unless the user has named one.
+  /// Connects to this database from now on. Returns false instead if the user has named a database.
   bool choose_database(const std::string& name);
 
  private:
@@ -49,9 +50,10 @@ class Connector {
   bool seek_primary_ = false;
 };
 
-/// Opens a connection for a helper thread, whose stop must leave no call behind in libpq.
-/// The parameters name one address. Throws `server` if a server is there but does not let us in,
-/// `disconnected` if nothing answers, and `password_command` if there is no password to try.
+/// Opens a connection for a helper thread. It uses libpq's non-blocking calls, so that the thread
+/// can stop at any time. The parameters name one address. Throws `server` if a server answers but
+/// does not let us in, `disconnected` if nothing answers, and `password_command` if that command
+/// gives no password.
 Connection open_helper_connection(const Parameters& parameters, Waiter& waiter,
                                   Connection::Kind kind = Connection::Kind::ordinary);
 

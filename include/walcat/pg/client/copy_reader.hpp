@@ -14,7 +14,7 @@ class CopyReader {
  public:
   explicit CopyReader(Connection& connection) : connection_(connection) {}
 
-  /// One of the statements is the COPY.
+  /// Sends the statements, one of which has to be the COPY.
   void begin(const std::string& statements);
 
   /// The next message that has arrived, valid until the next call. It never waits.
@@ -26,9 +26,9 @@ class CopyReader {
 
   /// Whether the statements have ended, or the connection is lost.
   bool is_done() const { return stage_ == Stage::done; }
-  /// Once they are done: the first failure, or else the last result that has rows.
+  /// Once `is_done` holds: the first failure, or else the last result that has rows.
   const Result& result() const { return result_; }
-  /// Empty unless they have failed.
+  /// Empty unless a statement or the connection has failed.
   const std::string& error() const { return error_; }
 
  private:

@@ -16,7 +16,7 @@ using Keywords = std::vector<std::pair<std::string, std::string>>;
 /// All that any thread needs to open a connection.
 struct Parameters {
   Keywords keywords;
-  /// Empty if there is none. It may hold a secret, and so is never logged.
+  /// Empty if there is no such command. It may hold a secret, and so is never logged.
   std::string password_command;
   /// As in ConnectionSettings.
   std::string encoding;
@@ -26,10 +26,9 @@ struct Parameters {
   Keywords for_connecting(Waiter& waiter) const;
 };
 
-/// What the user's settings come to, and what they leave to us.
+/// libpq's keywords for the user's settings, and the choices that those settings leave to walcat.
 struct Conninfo {
-  /// With a connect_timeout and keepalives that notice a silent network, where the user has set
-  /// none.
+  /// Includes defaults for connect_timeout and TCP keepalives, so that a dead network is noticed.
   Keywords keywords;
   /// Several hosts are listed, and the user has not said which kind of server to choose.
   bool any_host_will_do = false;

@@ -32,13 +32,13 @@ class QueryWorker {
     });
   }
 
-  // Only for the tasks.
+  // Only the tasks, on the worker's thread, may call the following functions.
 
   Connection& connection();
   bool is_connected() const { return connection_.has_value(); }
   void disconnect() { connection_.reset(); }
-  /// Gives up a connection that the server has closed, or that is old: a smart shutdown waits for
-  /// every ordinary connection.
+  /// Drops the connection if the server has closed it, or if it is old. A connection must not stay
+  /// for long, because a smart shutdown waits for every ordinary connection.
   void renew();
 
   const Parameters& parameters() const { return parameters_; }

@@ -38,7 +38,7 @@ class Result {
   bool succeeded() const { return status() == PGRES_COMMAND_OK || status() == PGRES_TUPLES_OK; }
   int rows() const { return PQntuples(result_.get()); }
 
-  /// Empty if it is null, or there is no such column or row.
+  /// Empty if the value is null, or there is no such column or row.
   std::string value(const char* column, int row = 0) const;
   bool is_true(const char* column, int row = 0) const { return value(column, row) == "t"; }
   Lsn lsn(const char* column, int row = 0) const {
@@ -48,7 +48,7 @@ class Result {
   std::optional<Number> number(const char* column, int row = 0) const {
     return parse_number<Number>(value(column, row));
   }
-  /// 0, which is no valid OID or transaction, in place of an empty value.
+  /// These two return 0, which is no valid OID or transaction ID, for an empty value.
   Oid oid(const char* column, int row = 0) const { return number<Oid>(column, row).value_or(0); }
   std::uint32_t xid(const char* column, int row = 0) const {
     return number<std::uint32_t>(column, row).value_or(0);

@@ -24,8 +24,8 @@ std::string for_transaction(int server_version);
 /// query fails where a policy would hide rows. A `lock_timeout` of zero waits for ever.
 std::string for_reading(bool row_security, std::chrono::milliseconds lock_timeout);
 
-/// A statement to put before one that acts on a slot or looks at walcat's own processes. A default
-/// `role` may have the rights on the tables, but it is the login role that may replicate.
+/// A statement to put before one that acts on a slot or looks at walcat's own processes. If the
+/// setting `role` has switched to a role that may not replicate, it goes back to the login role.
 inline constexpr const char* as_replicating_role =
     "SELECT set_config('role', 'none', true) FROM pg_roles "
     "WHERE rolname = current_user AND NOT (rolreplication OR rolsuper);\n";
@@ -37,8 +37,8 @@ Result set_up_replication(Connection& connection);
 /// The settings that a replication connection has changed, and that bear on decoding.
 Settings read(Connection& replication);
 
-/// For an ordinary connection that decodes in place of one with those settings. Throws `server` if
-/// a pooler shares the session.
+/// Sets up an ordinary connection to decode for --jobs. `decoding` is what `read` returned for the
+/// replication connection. Throws `server` if a pooler shares the session.
 void set_up_job(Connection& connection, Settings decoding);
 
 }  // namespace walcat::pg::session

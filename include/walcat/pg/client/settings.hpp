@@ -15,16 +15,16 @@ struct ConnectionSettings {
   std::string port;
   std::string user;
   std::string password_command;
-  /// What a SQL_ASCII database holds, as the server spells it. Empty if the user has not said.
+  /// The real encoding of a SQL_ASCII database, from --encoding, as the server spells it; or empty.
   std::string encoding;
   Prompt prompt = Prompt::when_needed;
-  /// Standard error takes only whole log lines.
+  /// The log is in JSON, so a password prompt must not be written to standard error.
   bool logs_json = false;
-  /// Run from cron: connecting has a short time limit, and every statement has one.
+  /// The action may run from cron, so connecting and every statement have time limits.
   bool unattended = false;
   /// The work is done in SQL, on the database "postgres" if none is named.
   bool administrative = false;
-  /// If set, a server of another dialect is refused, with this as the reason.
+  /// If not empty, this option works only with PostgreSQL, so an openGauss server is refused.
   std::string option_needing_postgresql;
 };
 

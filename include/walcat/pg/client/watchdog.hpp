@@ -9,9 +9,9 @@
 
 namespace walcat::pg {
 
-/// Notices a lost connection where TCP does not, as behind a frozen proxy, without mistaking a busy
-/// server for one. After a long silence it opens another connection, and looks for the first
-/// connection's process.
+/// Notices a lost connection where TCP does not, as behind a frozen proxy, but keeps waiting for a
+/// server that is only busy. After a long silence it probes: it opens another connection, and looks
+/// for the first connection's process in pg_stat_activity.
 class Watchdog {
  public:
   /// `parameters` lead to the server on which `pid` serves the connection.
