@@ -121,16 +121,16 @@ void CopyStream::await_end(Instant deadline) {
 }
 
 bool CopyStream::worth_reading(int fruitless_reads) const {
-  // A read takes one record, and can leave its end inside the library where poll() cannot see it.
+  // An encrypted read takes one record, whose end can stay in the library, unseen by poll().
   if (is_encrypted_) return fruitless_reads < 2;
-  // libpq asks for more than this, so a read that brought less has emptied the socket.
+  // libpq always asks for more than this size, so a read that brought less has emptied the socket.
   constexpr std::size_t short_read = 6000;
   return from_last_read_.value_or(short_read) >= short_read;
 }
 
-// Each read makes TCP acknowledge, and the server then pays for a packet with every message. So a
-// backlog should be read in one go, not 16 kB at a time between decoding. libpq doubles its buffer
-// only when asked to read into a full one.
+// Grows libpq's input buffer, so that a backlog is read in one go and not 16 kB at a time. Each
+// read makes TCP acknowledge, and the server then pays for a packet with every message. libpq
+// doubles its buffer only when asked to read into a full one, hence the extra read.
 void CopyStream::widen_reads() {
   constexpr std::size_t wide_enough = std::size_t{1} << 20U;
   constexpr int worth_it = 16 << 10;

@@ -12,18 +12,18 @@ namespace {
 
 std::string holder(const SlotLookup& slot, const Result& result) {
   if (!slot.holder.empty()) return slot.holder;
-  // Without a catalog to ask, take the process from the end of the message.
+  // If the lookup has not named the process, take its ID from the end of the message.
   const std::string_view message = result.error_field(PG_DIAG_MESSAGE_PRIMARY);
   const auto pid = parse_number<int>(message.substr(message.rfind(' ') + 1));
   return pid ? fmt::format("process {}", *pid) : "another process";
 }
 
-/// Nothing unless the plugin will fail in the same way each time. The hint may be empty.
+/// Returns a hint, which may be empty, if decoding will fail the same way at every retry.
 std::optional<std::string> hint_for_decoding(const Result& result) {
   const std::string_view source = result.error_field(PG_DIAG_SOURCE_FUNCTION);
   const std::string_view context = result.error_field(PG_DIAG_CONTEXT);
   if (source == "stream_abort_cb_wrapper") return std::string{stray_aborts_hint};
-  // The classes for what is not supported, for bad data and options, and for fixed limits.
+  // The SQLSTATE classes "feature not supported", "data exception" and "program limit exceeded".
   const std::string_view kind = result.sqlstate().substr(0, 2);
   if (context.empty() || (kind != "0A" && kind != "22" && kind != "54")) return std::nullopt;
   if (kind == "54" && contains(context, "wal2json")) {

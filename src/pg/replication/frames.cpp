@@ -31,7 +31,8 @@ constexpr FrameLayout postgresql_frames{
     .keepalive = {.size = 18, .reply_requested = 17},
     .status = {.size = 34, .written = 1, .flushed = 9, .time = 25, .reply_requested = 33}};
 
-// These are the server's C structs, with their padding. The status's other fields are for standbys.
+// openGauss sends and expects its C structs, with their padding. The fields of the status that are
+// not listed here are for standbys.
 constexpr FrameLayout opengauss_frames{
     .server = "openGauss",
     .order = std::endian::little,
@@ -65,7 +66,7 @@ void require_size(std::string_view bytes, std::size_t size, std::string_view fra
                                                bytes.size(), frame, size)};
 }
 
-// A longer keepalive is another dialect's, whose position would be read with its bytes swapped.
+// A longer keepalive is refused: it is in another dialect, and its position would be misread.
 Keepalive parse_keepalive(std::string_view bytes, const FrameLayout& layout) {
   require_size(bytes, layout.keepalive.size, "a keepalive");
   if (bytes.size() > layout.keepalive.size) {

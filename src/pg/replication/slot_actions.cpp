@@ -117,7 +117,8 @@ Result execute_creation(Connection& connection, Connector& connector, const std:
   }
 }
 
-/// Closing the connection would not do: the server would notice only once the slot was made.
+/// Cancels the command, and returns the error to throw. Closing the connection is not enough,
+/// because the server would notice that only after it has made the slot.
 Error cancel_creation(Connection& connection, const std::string& slot) {
   const std::string cancelled =
       fmt::format("canceled the creation of replication slot \"{}\"", slot);
@@ -155,7 +156,7 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
   }
   warn_of_missing_features(settings, connection.server_version());
   const std::string command = create_slot_command(slot, settings, connection.server_version());
-  // Creating a slot decodes too. The protection costs little there, so it is always on.
+  // Creating a slot decodes WAL too. Avoiding stray aborts costs little here, so it is always done.
   const bool is_protected = protect_creation(connection);
   Result result;
   try {
@@ -180,7 +181,7 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
 
 void try_plugin(Connection& connection, const std::string& name) {
   protect_creation(connection);
-  // The plugin is loaded before the wait for open transactions, which we need not sit out.
+  // The server loads the plugin before it waits for open transactions, so a timeout is a success.
   connection.query("SET statement_timeout = '1s'", "set up the session");
   const std::string slot = temporary_slot_name();
   const std::string command =

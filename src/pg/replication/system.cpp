@@ -75,7 +75,7 @@ std::string read_start_time(Connection& connection) {
 
 Lsn end_of_backlog(Connection& connection, const System& system) {
   if (!connection.takes_sql()) return system.wal_end;
-  // A commit without synchronous_commit is acknowledged before it is flushed.
+  // Take the insert location, because an asynchronous commit is acknowledged before it is flushed.
   const Result row = connection.query(
       fmt::format("SELECT {} AS wal_end, {} AS flushed, pg_is_in_recovery() AS on_standby",
                   wal_end_sql(WalEnd::inserted), wal_end_sql(WalEnd::flushed)),

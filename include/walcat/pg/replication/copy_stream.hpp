@@ -18,9 +18,8 @@ class CopyStream {
   CopyStream(Connection& connection, const std::string& slot, Lsn start,
              const plugin::Options& options, bool requires_publications = false);
 
-  /// The next message that has arrived, valid until the next call. Throws when the stream ends,
-  /// with an error that has no message if the server ended it in good order, and when the
-  /// connection's watchdog finds it lost.
+  /// The next message that has arrived, valid until the next call. Throws when the stream ends, or
+  /// the watchdog finds the connection lost. After an orderly end, the error has an empty message.
   std::optional<std::string_view> receive();
   void send(std::span<const char> message);
 
@@ -33,8 +32,8 @@ class CopyStream {
   /// Until then they send no other keepalive, not even to shut down.
   bool awaits_answer_to_any_keepalive() const;
 
-  /// Ends the exchange, discarding what still arrives. When it returns, the server has read all
-  /// that was sent, and has released the slot unless the deadline came or time ran out first.
+  /// Ends the exchange, discarding what still arrives. On return, the server has read all that was
+  /// sent. It has also released the slot, unless the deadline or a stop signal cut that wait short.
   /// Throws if the server has not answered by the deadline.
   void end(Instant deadline);
 
@@ -47,7 +46,7 @@ class CopyStream {
   void flush();
   /// Returns when the server has ended its side of the copy.
   void await_end(Instant deadline);
-  /// Whether the server's side of the copy has ended.
+  /// Discards messages until the deadline. Returns true as soon as the server ends the copy.
   bool discard_until(Instant deadline);
 
   Connection& connection_;

@@ -6,18 +6,18 @@
 #include "walcat/pg/catalog/slot.hpp"
 #include "walcat/pg/client/connection.hpp"
 
-// Finds the kind of a failure. It goes by codes and catalogs where there are any, because the
-// server may word its messages in any language.
+// These functions find the ErrorKind of a failure. They go by SQLSTATEs and catalogs where they
+// can, because the server may word its messages in any language.
 namespace walcat::pg {
 
-/// For a slot that was found to have a holder before any command was tried.
+/// For a slot that a lookup has shown to be active, before any command was tried on it.
 Error slot_busy_error(const std::string& name, const SlotLookup& slot);
 
 /// For a failed replication command that concerns no slot.
 Error command_error(const std::string& command, const Result& result);
 
-/// For a failed command on a slot. It asks the catalog for particulars; `plugin` is for a slot not
-/// yet there.
+/// For a failed command on a slot. It looks the slot up for details. Give `plugin` if the command
+/// was to create the slot, because no lookup can then find the plugin.
 Error slot_command_error(Connection& connection, const std::string& command, const Result& result,
                          const std::string& slot, const std::string& plugin = {});
 

@@ -8,19 +8,19 @@
 #include "walcat/pg/client/connector.hpp"
 #include "walcat/plugin/options.hpp"
 
-// What a stream from openGauss has to find out beside its replication connection, which may take no
-// SQL.
+// openGauss's replication connections may take no SQL, so what a stream has to know of the server
+// is read through an ordinary connection.
 namespace walcat::pg::opengauss {
 
 struct Catalog {
-  /// It has only the server's start, the plugin, and the confirmed position if the server shows it.
+  /// Has only the server's start time, the plugin and, if the server shows it, the confirmed LSN.
   SlotLookup slot;
   /// The setting logical_decode_options_default.
   plugin::Options default_options;
   std::optional<Error> failure;
 };
 
-/// Uses an ordinary connection.
+/// Any error other than `interrupted` is returned in `failure`, and not thrown.
 Catalog read_catalog(Connector& connector, const std::string& slot);
 
 /// Reads "NAME=VALUE, ...".

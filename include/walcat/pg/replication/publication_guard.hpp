@@ -7,8 +7,9 @@
 
 namespace walcat::pg {
 
-/// pgoutput looks for a publication as of each change. If it is not there, servers up to 17 fail,
-/// but 18 only warns and goes on without the change. While the guard lives, it hears that warning.
+/// pgoutput looks a publication up as it was at each change. If it did not exist then, servers up
+/// to 17 fail, but 18 only warns and skips the change. The guard catches that warning, so that the
+/// run stops and the change is not lost.
 class PublicationGuard {
  public:
   explicit PublicationGuard(Connection& connection);
@@ -21,7 +22,7 @@ class PublicationGuard {
     if (warning_) fail(*warning_);
   }
   bool has_heard() const { return warning_.has_value(); }
-  /// Throws if this error has the same cause.
+  /// Throws the same error if the server's `error` is about a missing publication, as before 18.
   static void check(const Result& error);
 
  private:

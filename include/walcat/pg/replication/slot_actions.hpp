@@ -13,12 +13,12 @@ void require_slot_name(const std::string& slot);
 /// A name that no other walcat will choose.
 std::string temporary_slot_name();
 
-/// Empty if the slot was there already.
+/// The result of `create_slot`. It is empty if the slot already existed.
 struct NewSlot {
   Lsn position;
-  /// Lasts until the connection's next command.
+  /// The name of the exported snapshot, which is valid until the connection's next command.
   std::string snapshot;
-  /// The caller has to call `allow_stray_aborts` once it has taken up the snapshot.
+  /// If set, the caller has to call `allow_stray_aborts` once it has imported the snapshot.
   bool is_still_protected = false;
 };
 
@@ -27,11 +27,11 @@ struct NewSlot {
 NewSlot create_slot(Connection& connection, Connector& connector, const std::string& slot,
                     const SlotSettings& settings);
 
-/// Throws what creating a slot of this plugin would, and leaves no slot. It takes a replication
-/// connection, whose settings it changes.
+/// Checks that a slot of this plugin can be created, and throws the server's error if not. It
+/// leaves no slot. It needs a replication connection, whose settings it changes.
 void try_plugin(Connection& connection, const std::string& name);
 
-/// The copy lasts, and has neither two-phase nor failover. It needs server 12.
+/// The copy is a permanent slot, without two-phase decoding or failover. This needs server 12.
 void copy_slot(Connection& connection, const std::string& from, const std::string& to);
 void enable_failover(Connection& connection, const std::string& slot);
 

@@ -5,7 +5,7 @@
 
 namespace walcat::pg {
 
-/// Of a slot or a publication, in bytes.
+/// The longest name of a slot or a publication, in bytes.
 inline constexpr std::size_t longest_name = 63;
 
 /// For a slot that is to be created.

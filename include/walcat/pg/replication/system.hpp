@@ -20,20 +20,21 @@ struct System {
   int version = 0;
 };
 
-/// Throws `pooler` if it turns out to be no replication connection.
+/// Throws `pooler` if the connection turns out to have reached an ordinary session.
 System identify_system(Connection& connection);
 
 /// The server's process for a connection.
 struct Backend {
   int pid = 0;
-  /// The server's clock, in seconds since 1970; empty if it takes no SQL.
+  /// The server's clock at set-up, in seconds since 1970; empty if the connection takes no SQL.
   std::string time;
 };
 
-/// Clears the search_path for the session, which has to be known to be ours alone.
+/// Applies walcat's settings to the whole session. Call `identify_system` first, which shows that
+/// no pooler shares the session.
 Backend set_up_session(Connection& connection);
 
-/// Whether a crash of one of its processes has brought the server down since `earlier` was set up.
+/// Whether a crashed server process has brought the server down since `earlier` was set up.
 bool has_crashed_since(Connection& connection, const Backend& earlier);
 
 /// When the server was started, in a form that is good only for comparing. Empty if it cannot tell.
@@ -50,8 +51,8 @@ SwitchPoints parse_timeline_history(std::string_view history);
 
 /// A replication connection, and the server that it reached.
 ///
-/// It must run no query that touches the user's tables or publications. The server would keep
-/// today's definitions in its caches, and decode the backlog with them.
+/// The connection must run no query that touches the user's tables or publications. The server
+/// would keep today's definitions in its caches, and decode the backlog with them.
 struct ReplicationConnection {
   Connection connection;
   System system;
