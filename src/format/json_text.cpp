@@ -18,8 +18,8 @@ using Word = std::uint64_t;
 /// A character from U+10000 on begins with such a byte.
 constexpr unsigned char first_of_four_bytes = 0xF0;
 
-/// Tests the eight bytes from `start` on at once. Subtracting n from a byte below n sets its top
-/// bit, which was clear.
+/// Whether none of the eight bytes at `start` needs an escape. They are tested at once: subtracting
+/// n from a byte below n sets its top bit, which was clear.
 template <bool with_surrogates>
 bool is_plain_word(std::string_view text, std::size_t start) {
   constexpr Word ones = 0x0101'0101'0101'0101;
@@ -112,7 +112,7 @@ class LinePieces {
   }
 
  private:
-  /// Returns whether that was all of it.
+  /// Moves the next part of the value into the piece. Returns whether the value is used up.
   bool take_from(LongValue& value) {
     constexpr std::size_t piece_size = std::size_t{512} << 10U;
     const std::string_view part = value.text.substr(0, piece_size);
@@ -170,13 +170,13 @@ void append_base64_string(std::string& out, std::string_view bytes) {
   // NOLINTBEGIN(cppcoreguidelines-pro-type-reinterpret-cast): OpenSSL's bytes are unsigned
   EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&out[begin]),
                   reinterpret_cast<const unsigned char*>(std::to_address(bytes.begin())),
-                  static_cast<int>(bytes.size()));  // The server's values end at 1 GB.
+                  static_cast<int>(bytes.size()));  // A value has at most 1 GB.
   // NOLINTEND(cppcoreguidelines-pro-type-reinterpret-cast)
   out.back() = '"';
 }
 
 bool is_json(std::string_view text) {
-  // The library takes only numbers that fit a double, so it gets a simplified copy.
+  // nlohmann::json refuses numbers that overflow a double, so cut each run of digits to two.
   std::string copy;
   bool in_string = false;
   bool escaped = false;

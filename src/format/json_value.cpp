@@ -13,8 +13,8 @@ using Kind = value::Type::Kind;
 
 constexpr auto npos = std::string_view::npos;
 
-// jq 1.6 has a stack of 256, where an object takes two places. A line's own objects take four, and
-// an SQL array up to six.
+// How deeply a JSON value may nest for jq 1.6. Its parser has a stack of 256 places, of which an
+// array takes one and an object two. A line's own objects take four, and an SQL array up to six.
 constexpr int jq_stack = 246;
 
 /// The size of the JSON string that `text` begins with; npos if it has half a surrogate pair.
@@ -67,7 +67,7 @@ void append_timestamp(std::string& out, std::string_view text) {
   if (const auto zone = out.find("+00", space); zone != npos) out.insert(zone + 3, ":00");
 }
 
-/// Numbers with spaces between them.
+/// Makes an array of an int2vector or an oidvector, whose text is numbers with spaces between.
 void append_vector(std::string& out, std::string_view text, bool as_strings) {
   const std::size_t start = out.size();
   for (const std::string_view element : split(text, ' '))
@@ -158,7 +158,7 @@ void ValueWriter::append_mismatched(std::string& out, std::string_view text) {
   append_string(out, text);
 }
 
-// The field may have had another type, and so any text.
+// The field may have had another type when the row was written, so the result has to be checked.
 bool ValueWriter::append_field(std::string& out, const value::Structure& structure,
                                const value::Field& field) {
   if (!field) {

@@ -13,9 +13,9 @@
 
 namespace walcat::format {
 
-/// Names the key and the largest column, for the message if the record turns out too large. Empty
-/// for a small row. `key` is as the record has it, or empty. A change has no cells of hidden
-/// columns, so the result tells nothing that the record would not.
+/// Names the row's key and largest column, for the error message if the record turns out too large.
+/// Empty for a small row. `key` is the record's key, or empty. A change has no cells of hidden
+/// columns, so the result reveals nothing that the record would not.
 std::string describe_large_row(const change::Change& change, std::string_view key);
 
 /// Makes records of a formatter's lines, with envelopes if the settings ask for them.
@@ -24,7 +24,8 @@ class Emitter {
   Emitter(Settings settings, RecordWriter& out) : settings_(std::move(settings)), out_(out) {}
 
   bool has_envelopes() const { return settings_.envelopes; }
-  /// Starts a line, and returns where to note its long values; null if it has to be whole.
+  /// Starts a line. Returns the list for its long values, or null if the line has to be written in
+  /// one piece, as it does with an envelope.
   LongValues* begin_line() {
     long_values_.clear();
     return has_envelopes() ? nullptr : &long_values_;
@@ -32,7 +33,7 @@ class Emitter {
 
   void write(const Record& record);
   void write(std::string_view line, const Envelope& envelope);
-  /// Says that no row has the envelope's key any more.
+  /// Writes a record without a value, which says that no row has the envelope's key any more.
   void write_tombstone(Envelope envelope);
 
   // These give a line walcat's own key and headers. `begin` has to come first in a transaction.
@@ -61,7 +62,7 @@ class Emitter {
   LongValues long_values_;
   Plans<JsonRows> plans_;
 
-  // The room for what the records' views point to.
+  // The storage that the records' views point into.
   std::string key_;
   std::string old_key_;
   std::pair<Lsn, std::string> lsn_;

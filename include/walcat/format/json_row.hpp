@@ -29,7 +29,7 @@ class JsonRows {
  private:
   /// For each column a comma, its name and a colon.
   std::vector<std::string> members_;
-  /// What the member "base64" has for names.
+  /// The part of the member "base64" that has the original bytes of damaged names.
   std::string lost_names_;
 };
 

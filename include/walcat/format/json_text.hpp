@@ -16,7 +16,8 @@
 // The pieces of JSON, appended to a buffer that is reused from row to row.
 namespace walcat::format {
 
-/// Who would write a string this way. JSON leaves a choice, and output has to match byte for byte.
+/// Whose way of escaping strings to imitate. JSON leaves a choice, and walcat's output has to match
+/// that of the other program byte for byte.
 enum class Escapes : std::uint8_t {
   postgresql,      ///< Quotes, backslashes and control characters.
   java,            ///< The same, with capitals for hexadecimal digits.
@@ -55,27 +56,27 @@ inline void release_room(std::string& buffer) {
   if (buffer.capacity() > worth_keeping) buffer.shrink_to_fit();
 }
 
-/// A value that is too long to copy into its line. It is made JSON piece by piece, as the sink has
-/// room.
+/// A value that is too long to copy into its line. It is converted to JSON piece by piece, as the
+/// sink has room.
 struct LongValue {
   static constexpr std::size_t least_size = std::size_t{1} << 20U;
 
   /// Where in the line it belongs.
   std::size_t at = 0;
   std::string_view text;
-  /// It is JSON that only has to lose its white space. Otherwise it is the inside of a string.
+  /// The text is JSON that only has to lose its white space. Otherwise it is a string's content.
   bool is_json = false;
 };
 
 using LongValues = std::vector<LongValue>;
 
-/// As append_string(), but a long text is only noted, unless `long_values` is null.
+/// As append_string(), but adds a long text to `long_values`, if given, instead of copying it.
 void append_string(std::string& out, std::string_view text, LongValues* long_values);
 
 /// The same for a text that is JSON already, and loses its white space.
 void append_json(std::string& out, std::string_view json, LongValues* long_values);
 
-/// The line with its long values.
+/// Returns the line piece by piece, with the long values in their places.
 Pieces pieces_of(const Record& line, LongValues long_values);
 
 }  // namespace walcat::format

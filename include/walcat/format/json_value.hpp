@@ -17,7 +17,7 @@ class ValueWriter {
       : values_(values), numbers_as_strings_(numbers_as_strings), long_values_(long_values) {}
 
   void append(std::string& out, const change::Column& column, std::string_view text);
-  /// A column with a composite value that had other fields than its structure, and so became a
+  /// A column whose composite value did not fit the type's current fields, and so was written as a
   /// string. Null if there was none.
   const change::Column* mismatched_column() const { return mismatched_column_; }
 

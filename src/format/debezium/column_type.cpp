@@ -11,7 +11,7 @@ namespace {
 
 using Kind = ColumnType::Kind;
 
-/// What Debezium makes of a type's arrays.
+/// Whether Debezium's schema for an array of the type allows null items, or leaves the column out.
 enum class Items : std::uint8_t { optional, required, left_out };
 
 struct NamedType {
@@ -142,14 +142,14 @@ ColumnType::Unit unit_of(const ColumnType& type, Options::Times mode) {
   return type.modifier >= 0 && type.modifier <= 3 ? milliseconds : microseconds;
 }
 
-/// After a header of 4, the low 11 bits of a numeric's modifier are a signed number.
+/// The scale is in the low 11 bits of the modifier minus VARHDRSZ (4), as a signed number.
 std::optional<std::int32_t> numeric_scale(std::int32_t modifier) {
   if (modifier < 4) return std::nullopt;
   const std::int32_t bits = (modifier - 4) % 2048;
   return bits < 1024 ? bits : bits - 2048;
 }
 
-/// Goes from a column's type down to that of its values.
+/// Follows a column's type through its domains and its array to the type of the single values.
 class TypeResolver {
  public:
   TypeResolver(const change::Column& column, const change::Context& context)
@@ -202,7 +202,7 @@ class TypeResolver {
     for (const catalog::Label& label : type.labels) type_.labels.push_back(label.text);
   }
 
-  // The stream names the type, or that which a domain was based on.
+  // The catalog no longer has the type. `name` is from the stream, and for a domain names its base.
   void describe_dropped(const change::QualifiedName& name) {
     type_.is_array = name.name.starts_with('_');
     named_ = find_named(name.schema, name.name.substr(type_.is_array ? 1 : 0));

@@ -133,7 +133,7 @@ bool Converter::append_scalar(std::string& out, const ColumnType& type, std::str
   using enum ColumnType::Kind;
   switch (type.kind) {
     case boolean:
-      if (text.empty()) outcome_.loss = Loss::bit_count;  // Of a varbit(1).
+      if (text.empty()) outcome_.loss = Loss::bit_count;  // An empty varbit(1) becomes false.
       out += text == "t" || text == "1" ? "true" : "false";
       break;
     case int16:
@@ -236,7 +236,7 @@ bool Converter::append_decimal(std::string& out, const ColumnType& type,
   return true;
 }
 
-// A schema has a fixed number of dimensions, and a column has not.
+// Flattens the array, because a schema has a fixed number of dimensions and a column does not.
 void Converter::append_array(std::string& out, const ColumnType& type, std::string_view text) {
   const std::size_t start = out.size();
   int opened = 0;
@@ -276,7 +276,7 @@ bool Converter::append_point(std::string& out, std::string_view text) const {
   return true;
 }
 
-// JDBC prints the numbers of a box, a line, a path or the like anew.
+// The JDBC driver parses a box, a line, a path or the like, and prints its numbers in Java's way.
 void Converter::append_shape(std::string& out, std::string_view text) const {
   std::string printed;
   while (!text.empty()) {

@@ -23,7 +23,7 @@ std::optional<Timestamp> instant_of(std::string_view text) {
   return Timestamp::parse(text);
 }
 
-/// In seconds, without those within the minute. A month has 365.25/12 days.
+/// The interval's length in seconds, not counting its seconds field. A month has 365.25/12 days.
 template <std::floating_point Float>
 Float whole_minutes_of(const value::Interval& interval) {
   const auto real = [](std::int64_t number) { return static_cast<Float>(number); };
@@ -38,7 +38,7 @@ bool Converter::append_date(std::string& out, const ColumnType& type, std::strin
   auto date = instant_of(text);
   if (!date) return false;
   if (text.ends_with("infinity")) {
-    // What Debezium's own numbers for them become in 32 bits.
+    // These are Debezium's numbers for the two infinities, after it has cut them to 32 bits.
     date->days = text.front() == '-' ? -2'147'472'691 : -2'147'472'692;
     outcome_.loss = Loss::infinite_date;
   }
@@ -57,7 +57,7 @@ bool Converter::append_time(std::string& out, const ColumnType& type, std::strin
   const bool is_zoned = type.kind == ColumnType::Kind::timetz;
   auto time = value::parse_time(text);
   if (!time) return false;
-  // Debezium reads arrays through classes of JDBC that hold less.
+  // Debezium reads arrays through JDBC classes that keep only milliseconds, or seconds for timetz.
   if (const std::int64_t lost = *time % (is_zoned ? 1'000'000 : 1000); type.is_array && lost != 0) {
     *time -= lost;
     outcome_.loss = Loss::time_fraction;

@@ -26,7 +26,7 @@ using change::Op;
 /// PostGIS's own table, which Debezium leaves out in any schema.
 constexpr std::string_view ignored_table = "spatial_ref_sys";
 
-/// All of a change that can fail to be made. It is made before anything is written.
+/// A change's rows and keys as JSON. Making them can throw, so that comes before any writing.
 struct Images {
   std::shared_ptr<Layout> layout;
   Lsn lsn;
@@ -67,18 +67,18 @@ class DebeziumFormatter final : public change::Formatter {
  private:
   OwnTopic own_topic(const std::string& name, const Schema& key, const Schema& value) const;
   const std::shared_ptr<Layout>& layout_of(const change::Table& table);
-  /// Returns whether it is an update that changes the key.
+  /// Fills `images_`. Returns whether the change is an update that changes the key.
   bool make_images(const change::Change& change);
   void skip_truncate(const change::Change& change);
 
-  /// `op` says which of the images it has.
+  /// `op` is Debezium's letter for the operation, and decides which images the record has.
   void write_change(const Images& images, char op, Header header = {});
   void write_record(const Images& images, char op, std::string_view mark, Header header);
-  /// `next` is null after the last row.
+  /// Writes the snapshot row in `held_`. `next` is the next row's layout, or null after the last.
   void release_snapshot_row(const Layout* next);
   void write_begin(Lsn lsn);
   void write_boundary(const std::string& key, const std::string& value);
-  /// Ends `value_` and writes it. The key is empty if there is none, and its head without schemas.
+  /// Ends `value_` and writes it. `key` is empty without a key, and `key_head` without a schema.
   Envelope write(const Destination& to, std::string_view key_head, std::string_view key,
                  Envelope envelope);
 
@@ -90,20 +90,21 @@ class DebeziumFormatter final : public change::Formatter {
   OwnTopic messages_;
   OwnTopic transactions_;
 
-  /// The key patterns are checked at the first table, because the catalog is empty before.
+  /// message.key.columns is checked at the first table, because the catalog is empty until then.
   bool has_checked_patterns_ = false;
   Plans<std::shared_ptr<Layout>> layouts_;
   change::Transaction transaction_;
   std::optional<TransactionMetadata> metadata_;
   Images images_;
-  /// A snapshot's row waits for the next, which decides its mark.
+  /// A snapshot's row is held until the next row comes, because its "snapshot" field, here called
+  /// its mark, tells whether it is the last of its table or of the snapshot.
   Images held_;
   std::string_view held_mark_;
 
   std::string key_;
   std::string value_;
-  /// The first is for a change of key. Debezium has a random runId for each start. Ours is fixed,
-  /// so that a record repeats exactly.
+  /// The first header is filled in only for a change of key. Debezium has a random runId for each
+  /// start. Ours is fixed, so that a record repeats exactly.
   std::array<Header, 5> headers_{
       {{},
        {"__debezium.context.connectorLogicalName", options_.prefix},
@@ -183,7 +184,8 @@ bool DebeziumFormatter::make_images(const change::Change& change) {
     writer.write_key(change.new_row, images_.new_key);
   }
   const bool changes_key = may_change_key && images_.old_key.text != images_.new_key.text;
-  // An insert lacks values if it is an update that has brought the row into a row filter.
+  // An insert can lack large values too, if it stands for an update that has moved the row into a
+  // publication's row filter.
   if (changes_key || change.op == Op::insert)
     writer.expect_unsent(backfills_ ? RowWriter::Unsent::backfill : RowWriter::Unsent::nowhere);
   writer.write_row(change.old_row, images_.before);
@@ -273,7 +275,7 @@ void DebeziumFormatter::message(const change::Message& message) {
         {.lsn = message.transactional ? transaction_.commit_lsn : message.lsn});
 }
 
-// Debezium has no records for these. That a table is stale has been logged already.
+// Debezium has no records for the backfill's notices. A stale table has been logged already.
 void DebeziumFormatter::notice(const change::Notice& notice) {
   if (notice.kind != change::Notice::Kind::begin || !notice.replaces_rows) return;
   context_.warnings.warn(

@@ -40,7 +40,7 @@ Columns chosen_by_user(const change::Table& table, const Options& options) {
   return columns;
 }
 
-/// None unless the stream has them all.
+/// The columns with these attribute numbers, or none if the stream lacks any of them.
 Columns numbered(const change::Table& table, const std::vector<catalog::ColumnNumber>& numbers) {
   Columns columns;
   for (const std::int16_t number : numbers) {
@@ -51,7 +51,8 @@ Columns numbered(const change::Table& table, const std::vector<catalog::ColumnNu
   return columns;
 }
 
-/// Only the catalog has the order, which decides the key's bytes and so its partition.
+/// Puts the key's columns in the order of the primary key's index, which only the catalog knows.
+/// The order decides the key's bytes, and so its Kafka partition.
 Columns in_index_order(Columns key, const change::Table& table, const change::Context& context) {
   if (key.size() == 1) return key;
   if (const catalog::History* history = context.catalog().history(table.oid)) {
@@ -79,7 +80,8 @@ Columns key_columns(const change::Table& table, const Options& options,
   const catalog::Key index = table.relation ? table.relation->unique_key : catalog::Key{};
   Columns unique = table.key_is_vouched ? Columns{} : numbered(table, index.columns);
   Columns otherwise = columns_with(table, &Column::in_key);
-  // The stream shows that a replica identity was there at the time.
+  // The index existed at the time of the change if it is known to be older, or if the stream's key
+  // has the same columns.
   const bool is_sure =
       context.catalog().is_past(index.made_by) || std::ranges::is_permutation(unique, otherwise);
   if (!unique.empty() && is_sure && !index.is_partial && !index.is_deferrable) return unique;
@@ -135,7 +137,7 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
   }
 
   const catalog::Column* now = column.in_catalog;
-  // What the catalog says of a column with another type does not hold for this change.
+  // If the column has been dropped or has another type by now, the catalog does not describe it.
   if (now != nullptr && (now->is_dropped || now->type != column.type_oid)) now = nullptr;
   field.is_optional =
       !field.type.not_null && !column.in_primary_key && (now == nullptr || !now->not_null);

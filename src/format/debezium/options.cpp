@@ -15,8 +15,8 @@
 namespace walcat::format::debezium {
 namespace {
 
-/// How the names of other options of the connector begin, and what does their job in walcat. The
-/// first match counts.
+/// Hints for the connector's options that this format lacks, by the prefix of the option's name.
+/// The first match counts.
 constexpr auto equivalents = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"database.hostname", "Use --host."},
     {"database.port", "Use --port."},

@@ -13,7 +13,7 @@
 namespace walcat::format::debezium {
 namespace {
 
-/// By `Loss`: what the column has, and what the record has for that.
+/// For each `Loss`, the two halves of its warning: what the column has, and what is written.
 constexpr auto loss_texts = std::to_array<std::pair<std::string_view, std::string_view>>({
     {},
     {"NaN or an infinity, which decimal.handling.mode=precise cannot hold",

@@ -13,7 +13,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// Its value is the version 1, the commit's end, and its time in microseconds, with spaces between.
+/// This state's text has three numbers, with spaces between: the format version 1, the commit's
+/// end, and its time in microseconds.
 constexpr const char* last_commit_state = "last_commit";
 
 }  // namespace
@@ -47,8 +48,8 @@ void SourceBlock::begin(const change::Transaction& transaction) {
   } else if (transaction.is_snapshot) {
     prepare(transaction.time.value_or(change::Time{}), {}, {});
   } else {
-    // Consumers drop a record whose sequence is lower than that of one before it. The start of this
-    // commit is higher than any earlier end.
+    // "sequence" begins with the previous commit's end, and consumers drop a record whose sequence
+    // goes back. If that end is unknown, use this commit's start, which is at least as high.
     const bool is_known = last_commit_.end && last_commit_.end <= transaction.commit_lsn;
     prepare(transaction.time.value_or(change::Time{}),
             is_known ? last_commit_.end : transaction.commit_lsn, transaction.xid);
@@ -109,7 +110,8 @@ void SourceBlock::append(std::string& out, std::string_view names, Lsn lsn,
     append_string(out, mark);
   }
   out += before_sequence_lsn_;
-  // The next transaction may have written before the last commit, and has to sort higher.
+  // A backfilled row has 0 here. The next transaction's changes have to sort after it, and their
+  // LSNs may lie before the last commit.
   append_number(out, in_backfill_ ? 0 : lsn.value());
   out.append(before_names_).append(names).append(before_lsn_);
   if (in_backfill_) {

@@ -54,7 +54,7 @@ std::optional<std::string_view> default_text(const ColumnType& type, std::string
   }
   if (open == std::string_view::npos)
     return expression == "true" && type.kind == ColumnType::Kind::boolean ? "t" : expression;
-  // It ends at the next quote, even at a doubled one.
+  // As in Debezium, the literal ends at the next quote, even at a doubled one.
   const std::string_view literal =
       expression.substr(open + 1, expression.find('\'', open + 1) - open - 1);
   return literal.find_first_of("\r\n") == std::string_view::npos ? std::optional{literal}

@@ -47,10 +47,10 @@ class JsonFormatter final : public change::Formatter {
     JsonRows rows;
   };
 
-  /// A change's line up to the value of "seq". Most begin as the one before them.
+  /// A change's line up to the value of "seq". It is kept, because most lines begin like the last.
   struct Head {
     std::optional<change::Op> op;
-    std::uint64_t table = 0;  ///< Its serial.
+    std::uint64_t table = 0;  ///< The table's serial number.
     std::string text;
   };
 

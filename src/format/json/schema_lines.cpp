@@ -31,7 +31,7 @@ std::string type_members(const catalog::DataType* type, const std::string& other
   std::vector<std::string> items;
   std::string definition = "null";
   if (type == nullptr || type->oid < value::first_own_oid) {
-    // It needs none.
+    // A built-in or unknown type has no definition.
   } else if (type->base) {
     definition =
         fmt::format(R"({{"domain":{{{},"not_null":{}}}}})", of(*type->base), type->not_null);
@@ -77,7 +77,7 @@ std::string expression_members(const catalog::Column* column) {
 }  // namespace
 
 void SchemaLines::begin(const change::Transaction& transaction, std::string lsn) {
-  // Here, because nothing has been written yet if this has to wait.
+  // This may throw NotReady, so it has to come before anything of the transaction is written.
   if (context_.states.states().size() >= next_search_)
     forget_dropped_tables(transaction.xid.value_or(0));
   ++transactions_;
@@ -115,7 +115,7 @@ SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
   std::vector<std::string> columns;
   std::vector<std::string> stored;
   std::uint32_t crc = 0;
-  // An expression has to name the types as the line does, which is as they are today.
+  // The line names types as they are called today, so the expressions come from today's table too.
   const auto today = table.relation ? context_.catalog().table(table.relation->oid) : nullptr;
   for (const change::Column& column : table.columns) {
     if (column.hidden) continue;

@@ -24,7 +24,7 @@ std::string type_string(std::string_view name) {
 }  // namespace
 
 bool Describer::wants(const Change& change, const TransactionText& transaction) {
-  // A snapshot's rows only look like inserts.
+  // A snapshot's rows come as inserts, but the option "actions" does not apply to them.
   const Table& table = *change.table;
   if (!transaction.wanted || !(transaction.is_snapshot || options_.actions.has(change.op)) ||
       !of(table).wanted)
@@ -80,7 +80,8 @@ ColumnText Describer::describe(const Column& column) const {
     found = context_.catalog().type(found->base->first, found->base->second);
   const catalog::DataType dropped{column.type_oid, column.base_type, column.name_of_dropped_type()};
   const catalog::DataType& type = found != nullptr ? *found : dropped;
-  // Only format 1 lets a domain's base type decide more than the name, or heeds include-typmod.
+  // With include-domain-data-type, format 2 takes only the name from a domain's base type, and
+  // format 1 also the OID and the form of the values. Only format 1 heeds include-typmod.
   const Oid oid = options_.version == 1 ? type.oid : column.type_oid;
   const value::Type value_type = value::type_by_oid(oid);
   ColumnText text{
@@ -139,7 +140,7 @@ void Describer::append_value(std::string& out, const Cell& cell, const ColumnTex
   } else if (kind == Kind::boolean) {
     out += cell.text == "t" ? "true" : "false";
   } else {
-    // The plugin drops what it takes to be "\x", whatever bytea_output is.
+    // The plugin drops a bytea's first two characters as "\x", whatever bytea_output is.
     const std::size_t dropped = kind == Kind::bytea ? 2 : 0;
     const std::string_view text = encoding_ ? cell.bytes : cell.text;
     append_string(out, text.substr(std::min(dropped, text.size())), long_values);

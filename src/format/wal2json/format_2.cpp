@@ -11,7 +11,7 @@ namespace {
 using namespace change;
 using namespace std::string_view_literals;
 
-/// One object for each change, and for each end of a transaction.
+/// One object for each change, and one each for a transaction's begin and commit.
 class Format2 final : public Formatter {
  public:
   Format2(const Settings& settings, const Context& context, RecordWriter& out)

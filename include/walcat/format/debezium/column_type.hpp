@@ -49,13 +49,13 @@ struct ColumnType {
     shape,  ///< A built-in geometric type other than point.
     unknown,
   };
-  /// Of a date, a time or a timestamp.
+  /// The unit in which a date, a time or a timestamp is written.
   enum class Unit : std::uint8_t { milliseconds, microseconds, nanoseconds, iso_text };
 
   /// What holds for all columns of a kind.
   struct Facts {
     Kind kind = Kind::unknown;
-    /// As the server would write the value that stands in for a missing one.
+    /// The value that stands in for a missing one, in the server's text form.
     std::string_view zero;
     // The schema's type and logical name, unless they depend on the column or the options.
     std::string_view schema_type;
@@ -70,34 +70,35 @@ struct ColumnType {
 
   /// Debezium numbers the elements of a sparsevec with 16 bits.
   static constexpr std::int32_t most_short_dimensions = 32767;
-  /// It is a sparsevec that declares more dimensions than that, and so gets 32 bits.
+  /// Whether a sparsevec declares more dimensions than that, and so gets 32-bit indexes.
   bool has_long_indexes() const { return modifier > most_short_dimensions; }
 
-  /// The kind and the modifier are those of the elements, if it is an array.
+  /// For an array, the kind and the modifier describe the elements.
   Kind kind = Kind::unknown;
   std::int32_t modifier = -1;
-  /// Of a numeric that declares one, and of money. It is negative for one that rounds to tens or
+  /// Set for money, and for a numeric that declares a scale. A negative scale rounds to tens or
   /// more.
   std::optional<std::int32_t> scale;
-  /// It is a bit string, and its values can differ in length.
+  /// The type is a bit string whose values can differ in length.
   bool has_varying_bits = false;
   /// How many of the digits of money are the fraction, in the server's locale.
   std::size_t money_digits = 0;
   Unit unit = Unit::microseconds;
-  /// Of an enum, in UTF-8.
+  /// An enum's labels, in UTF-8.
   std::vector<std::string> labels;
 
   bool is_array = false;
   bool has_optional_items = false;
   char delimiter = ',';
 
-  /// It takes include.unknown.datatypes to get the column.
+  /// Records have the column only with include.unknown.datatypes.
   bool is_unknown = false;
-  /// The catalog no longer has the type, and the stream's name for it says nothing.
+  /// The type has been dropped, and its name in the stream does not tell how to convert its values.
   bool is_gone = false;
-  /// It was a domain that has been dropped, and the form of its values depends on its modifier.
+  /// The type was a domain that has been dropped, and the form of its values depends on the
+  /// domain's modifier, which is now unknown.
   bool has_lost_modifier = false;
-  /// A domain says so.
+  /// The type is a domain with NOT NULL.
   bool not_null = false;
   /// Debezium reads the defaults of only some types.
   bool takes_default = false;

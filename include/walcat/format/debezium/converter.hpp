@@ -33,7 +33,8 @@ enum class Loss : std::uint8_t {
 /// Writes values, given their text under the format's session settings.
 class Converter {
  public:
-  /// A key in a header is nearly JSON, but has decimals and Connect's own times as text.
+  /// `header` is for a key in a Kafka header. That is nearly JSON, but has decimals and Kafka
+  /// Connect's own time types as text.
   enum class Style : std::uint8_t { json, header };
 
   struct Outcome {
@@ -46,7 +47,7 @@ class Converter {
   Converter(const Options& options, Style style) : options_(options), style_(style) {}
 
   Outcome append(std::string& out, const ColumnType& type, std::string_view text);
-  /// As binary.handling.mode has it.
+  /// Appends the bytes in the form that binary.handling.mode chooses.
   void append_binary(std::string& out, std::string_view bytes) const;
 
  private:

@@ -16,7 +16,7 @@ namespace walcat::format::debezium {
 
 /// A column that records show. Text is in UTF-8.
 struct Field {
-  /// Among the table's columns.
+  /// The column's index among the table's columns.
   std::size_t index = 0;
   std::string name;
   /// A comma, the name as JSON, and a colon.
@@ -25,15 +25,15 @@ struct Field {
   bool is_optional = true;
   /// A null in a record reaches a consumer as a null.
   bool keeps_null = true;
-  /// JSON, or empty.
+  /// The column's default as JSON, or empty.
   std::string default_value;
-  /// JSON, for when the server has not sent the column.
+  /// The JSON to write when the server has not sent the column.
   std::string absent;
 
   // Filled in as they are needed.
-  /// JSON, or empty if the type has no placeholder.
+  /// The placeholder for an unchanged TOAST value, as JSON; empty if the type has none.
   std::optional<std::string> unavailable;
-  /// By `Loss`.
+  /// Which kinds of `Loss` have been reported for this column.
   std::bitset<16> reported;
 };
 
@@ -47,11 +47,12 @@ struct Destination {
 /// All that a table's records have in common, worked out once.
 class Layout {
  public:
-  /// Reports what the records will lack.
+  /// Warns of anything in the table that the records will lack.
   Layout(const change::Table& table, const Options& options, const change::Context& context);
 
-  // How a key and a value begin with their schemas. The relaxed ones allow nulls everywhere, for a
-  // row that has one where the catalog no longer does, or where Debezium would fail.
+  // The text before the payload of a key or a value, which holds the schema. A relaxed schema
+  // allows nulls everywhere. It is for a row with a null in a column that is NOT NULL by now, or on
+  // which Debezium would fail.
   const std::string& key_head(bool is_relaxed);
   const std::string& value_head(bool is_relaxed);
 
@@ -61,7 +62,7 @@ class Layout {
   std::vector<Field> fields;
   /// Places in `fields`, in the key's order. Empty if there is no key.
   std::vector<std::size_t> key;
-  /// An update or a delete tells what the key was.
+  /// Whether the server's messages for updates and deletes tell the row's old key.
   bool is_key_logged = true;
 
  private:
@@ -79,7 +80,7 @@ std::string table_topic(const std::string& prefix, const std::string& schema,
                         const std::string& table);
 std::string source_names_of(std::string_view schema, std::string_view table);
 
-/// Reports those of message.key.columns that name no column in the catalog.
+/// Reports the patterns in message.key.columns that match no column in the catalog.
 void check_key_patterns(const Options& options, const change::Context& context);
 
 }  // namespace walcat::format::debezium

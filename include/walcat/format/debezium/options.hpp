@@ -44,14 +44,14 @@ struct Options {
   bool hstores_as_maps = false;
   bool unknown_types = false;
   bool tombstones = true;
-  /// Nothing unless the user has chosen.
+  /// The letters of skipped.operations, if the user has given that option.
   std::optional<std::string> skipped;
   std::string placeholder = "__debezium_unavailable_value";
   bool transaction_metadata = false;
-  /// A key has its columns in this order.
+  /// The patterns of message.key.columns. A key has its columns in this order.
   std::vector<KeyColumn> key_columns;
 
-  // These are the converter's.
+  // These are options of Kafka Connect's JSON converter, and not of the connector.
   bool key_schemas = true;
   bool value_schemas = true;
   bool defaults_replace_nulls = true;

@@ -12,14 +12,14 @@ namespace walcat::format::debezium {
 
 /// A row or a key as a JSON object.
 struct Image {
-  /// Empty if there is none.
+  /// Empty if there is no such row or key.
   std::string text;
-  /// It has a null that the table's usual schema does not allow.
+  /// The image has a null that the table's usual schema does not allow.
   bool is_relaxed = false;
 };
 
-/// Makes the images of one change, and reports what they lose. That can throw, as can a wait for
-/// the catalog.
+/// Makes the images of one change, and reports each `Loss`. A report can throw, and so can a wait
+/// for the catalog.
 class RowWriter {
  public:
   /// Where a consumer gets the large values that the server has not sent.
@@ -37,12 +37,13 @@ class RowWriter {
 
   /// `row` is one of the change's, or null.
   void write_row(const change::Row* row, Image& image);
-  /// A key that conversion has damaged would stand for other rows too, so there is none.
+  /// Leaves the image empty if conversion to UTF-8 has damaged the key, because that key could
+  /// stand for other rows too.
   void write_key(const change::Row* row, Image& image,
                  Converter::Style style = Converter::Style::json);
 
  private:
-  /// `cell` is null if the server has not sent it.
+  /// `cell` is null if the server has not sent the column.
   void append_field(Image& image, Field& field, const change::Cell* cell, Converter& converter);
   void append_null(Image& image, Field& field);
   void append_unavailable(Image& image, Field& field);

@@ -13,7 +13,7 @@ namespace walcat::format::debezium {
 struct Schema {
   static Schema of(const ColumnType& type, const Options& options);
 
-  /// As JSON. These two give it a place in a struct.
+  /// These return the schema as JSON. With a `field` name, it describes a field of a struct.
   std::string required(std::string_view field) const { return text(false, field); }
   std::string optional(std::string_view field) const { return text(true, field); }
   std::string text(bool is_optional, std::string_view field = {}) const;
@@ -21,7 +21,7 @@ struct Schema {
   std::string head() const;
 
   std::string_view type;
-  /// The members that say what is inside, each after a comma.
+  /// The JSON members for what the type contains, such as "fields" or "items", each after a comma.
   std::string content;
   std::string name;
   int version = 0;
@@ -33,7 +33,7 @@ struct Schema {
 
 /// `fields` are results of Schema::text. A version of 0 is left out.
 Schema struct_of(const std::vector<std::string>& fields, std::string name, int version);
-/// Of a change's value. `row` is that of `before` and `after`.
+/// The schema of a change record's value. `row` is the schema of "before" and "after".
 Schema envelope_schema(const Schema& row, const std::string& topic);
 Schema message_key_schema();
 Schema message_schema(const Options& options);

@@ -10,8 +10,9 @@
 
 namespace walcat::format::debezium {
 
-/// Writes where a record comes from, and its times. These are always the server's, so that a record
-/// comes out the same each time. That takes the last commit, which is therefore a stored state.
+/// Writes a record's "source" block and its times. The times are always the server's, so that a
+/// record comes out the same each time. The block depends on the previous commit, which is
+/// therefore stored with the resume point.
 class SourceBlock {
  public:
   /// `database` is in UTF-8.
@@ -19,10 +20,10 @@ class SourceBlock {
 
   void begin(const change::Transaction& transaction);
   void commit(const change::Transaction& transaction);
-  /// Stands for both of these around a message that is not transactional.
+  /// Call this instead of `begin` and `commit` for a message that is not transactional.
   void pass_message(Lsn lsn);
 
-  /// Appends the member "source", after a comma. `mark` is its "snapshot", if any.
+  /// Appends the member "source", after a comma. `mark` is the value of its "snapshot", or empty.
   void append(std::string& out, std::string_view names, Lsn lsn, std::string_view mark) const;
   /// The members "ts_ms", "ts_us" and "ts_ns", each after a comma.
   const std::string& times() const { return times_; }

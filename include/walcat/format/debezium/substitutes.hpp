@@ -8,12 +8,12 @@
 // What a record has in place of a value that the server did not send. Each is JSON, or else empty.
 namespace walcat::format::debezium {
 
-/// What Debezium takes for the default, given its expression in UTF-8. It evaluates nothing.
+/// The default that Debezium derives from a column's `expression`, in UTF-8. Nothing is evaluated.
 std::string default_value(const ColumnType& type, std::string_view expression,
                           const Options& options);
 /// For a NOT NULL column without a default.
 std::string zero_value(const ColumnType& type, const Options& options);
-/// For a large value that an UPDATE has left alone.
+/// Debezium's placeholder for a TOAST value that an UPDATE has not changed.
 std::string unavailable_value(const ColumnType& type, const Options& options);
 
 }  // namespace walcat::format::debezium

@@ -6,7 +6,7 @@
 #include "walcat/format/json_text.hpp"
 
 // Text and bytes as Java's libraries write them. A key has to match Debezium's byte for byte, or
-// Kafka takes it for another.
+// Kafka takes it for a different key.
 namespace walcat::format::debezium {
 
 inline std::string quoted_text(std::string_view text) {

@@ -11,13 +11,13 @@
 
 namespace walcat::format::json {
 
-/// Makes the lines of --schema-changes. The last columns that were written for each name of a table
-/// are kept with the resume point.
+/// Makes the lines of --schema-changes. For each table name, the columns of its last such line are
+/// stored with the resume point.
 class SchemaLines {
  public:
   explicit SchemaLines(const change::Context& context) : context_(context) {}
 
-  /// `lsn` is the transaction's, as JSON. A transaction that did not end is forgotten.
+  /// `lsn` is the commit's LSN, as JSON. Forgets the lines of a transaction that did not commit.
   void begin(const change::Transaction& transaction, std::string lsn);
   /// The line that has to come before the table's next change, if any does.
   std::optional<std::string> line_for(const change::Table& table);
@@ -27,7 +27,8 @@ class SchemaLines {
   struct Described {
     std::string name;  ///< The members "schema" and "table", each after a comma.
     std::string columns;
-    /// The columns without their expressions, which may hold secrets, and a CRC of those.
+    /// The stored form: the columns without their default and generation expressions, which may
+    /// hold secrets, followed by a CRC of the expressions.
     std::string state;
     std::uint64_t checked_in = 0;
   };
@@ -43,7 +44,7 @@ class SchemaLines {
 
   std::string lsn_;
   SourceStates uncommitted_;
-  /// How many states it takes to look for dropped tables.
+  /// Dropped tables are looked for once there are this many states.
   std::size_t next_search_ = first_search;
 };
 

@@ -33,7 +33,7 @@ struct TableText {
   bool wanted = true;
   std::string schema;
   std::string name;
-  std::vector<ColumnText> columns;  ///< As in the table, if it is wanted.
+  std::vector<ColumnText> columns;  ///< In the table's order; empty unless `wanted`.
   bool has_primary_key = false;
 };
 
@@ -48,7 +48,7 @@ struct TransactionText {
 /// Finds what the plugin reads from the catalog or the session, and pgoutput does not send.
 class Describer {
  public:
-  /// With an `encoding`, all text is in that.
+  /// With an `encoding`, all text is written in that encoding and not in UTF-8.
   Describer(const Options& options, std::optional<Encoding> encoding,
             const change::Context& context)
       : options_(options), encoding_(std::move(encoding)), context_(context) {}
@@ -58,7 +58,7 @@ class Describer {
   bool wants(const change::Change& change, const TransactionText& transaction);
   bool wants(const change::Message& message) const;
 
-  /// It is valid until the next call.
+  /// The result is valid until the next call.
   const TableText& of(const change::Table& table);
   TransactionText of(const change::Transaction& transaction);
 
