@@ -14,14 +14,14 @@ namespace {
 
 using nlohmann::json;
 
-/// Of the members that change with every line.
+/// About how many bytes a line of the log has apart from its states.
 constexpr std::uint64_t line_weight = 150;
 
 std::uint64_t weight_of(const std::string& name, const std::string& state) {
   return name.size() + state.size();
 }
 
-/// With its newline, if it has one.
+/// Reads the line that begins at `offset`, with its newline if it has one.
 std::string text_of_line(const File& file, std::uint64_t offset) {
   std::string text;
   while (text.size() <= largest_stored_json) {
@@ -34,8 +34,8 @@ std::string text_of_line(const File& file, std::uint64_t offset) {
   return text;
 }
 
-/// Removes the checksum, and returns it if it is right. It is over the values and not the text, so
-/// that white space does not matter.
+/// Removes the member "checksum", and returns its value if that is right. The checksum covers the
+/// parsed values and not the file's text, so that white space does not matter.
 std::optional<std::uint32_t> take_checksum(json& object, std::uint32_t earlier) {
   const json found = object.value("checksum", json{});
   object.erase("checksum");
@@ -126,8 +126,8 @@ void ResumeFile::store(json members) {
     write_object(std::move(members));
   } else {
     members.update({{"version", format_.log_version}, {"state_count", count}});
-    // Either limit keeps the cost of rewriting in proportion to the changes. The first also bounds
-    // the memory for a line.
+    // Append unless the changes are large, or the log is mostly outdated. In both cases the cost of
+    // rewriting is in proportion to the changes. The first limit also bounds the memory for a line.
     if (added <= live / 8 && log_.weight + added <= 3 * live && is_log_undisturbed()) {
       append(members);
     } else {
@@ -203,7 +203,7 @@ void ResumeFile::append(const json& members) {
     write_line(file, line, end);
     file.sync();
   } catch (const Error&) {
-    // After a failed fsync, the next run could find a line in the cache that the disk lacks.
+    // Remove the line: after a failed fsync, the next run could find it cached but not on disk.
     file.truncate(log_.end.offset);
     throw;
   }

@@ -16,9 +16,9 @@ namespace walcat::sink {
 /// between them. A "line" here is a whole record, whatever newlines it holds itself.
 class Lines {
  public:
-  /// With `splits`, each piece of a long line counts as a line, so that it can go by itself.
+  /// With `splits`, each piece of a long line counts as a line, so that it can be written alone.
   void append(const Record& record, bool splits = true);
-  /// `changes` are those of the states since the last mark.
+  /// `changes` are the changes to the states since the last mark.
   void mark(const Mark& mark, const SourceStates& changes = {});
 
   /// The bytes that have not been consumed.
@@ -35,7 +35,7 @@ class Lines {
   std::size_t torn() const;
   void rewind_line() { consumed_ -= torn(); }
 
-  /// How many lines have ended, and the size of the first of them. Both need `compact` first.
+  /// The number of complete lines, and the total size of the first `lines`. Call `compact` first.
   std::size_t count() const { return line_ends_.size(); }
   std::size_t size_of(std::size_t lines) const { return lines == 0 ? 0 : line_ends_[lines - 1]; }
   /// The size of as many lines as end within `limit` bytes; 0 if none does.
@@ -44,15 +44,15 @@ class Lines {
   std::size_t whole_transactions(std::size_t limit) const;
   /// The distance to the first mark that is at least `least` bytes away, or else to the last one.
   std::optional<std::size_t> distance_to_mark(std::uint64_t least) const;
-  /// Removes the marks up to `offset`, and returns the last of them. Their changes are added to
-  /// `changes`.
+  /// Removes the marks up to `offset`, and returns the last of them. Their changes to the states
+  /// are added to `changes`.
   std::optional<Mark> take_marks(std::uint64_t offset, SourceStates* changes = nullptr);
   std::optional<Mark> last_mark(std::uint64_t offset) const;
 
-  /// Drops what follows the current line, or all the rest if no line is begun. An unfinished record
-  /// that is then the last gets its newline.
+  /// Drops all that is not consumed, except for the rest of a partly consumed line. If the last
+  /// record that remains is unfinished, it gets a newline.
   void drop_unbegun();
-  /// Drops what follows the last mark, as far as `drop_unbegun` would.
+  /// Drops what follows the last mark, but keeps the rest of a partly consumed line.
   void drop_unmarked();
   /// Frees the consumed bytes for reuse.
   void compact();

@@ -17,18 +17,19 @@ namespace walcat::sink {
 
 /// A file with a resume point and its states, which keeps each `store` whole or not at all.
 ///
-/// With few states it is one JSON object, which every `store` replaces. With many it is a log: each
-/// line has the members and the states that have changed, and a checksum that continues that of the
-/// line before. Only the names of a log's states stay in memory. Calls block.
+/// With few states the file is one JSON object, which every `store` replaces. With many it is a
+/// log: each line has the JSON members and the states that have changed, and a checksum that
+/// continues from the line before. Of a log's states, only the names stay in memory. Calls block.
 class ResumeFile {
  public:
   struct Format {
     std::string_view noun;
-    /// The one object has the version before this, or version 1 if it has no states.
+    /// A log's format version. A single object has `log_version - 1`, or 1 if it has no states.
     int log_version = 0;
     bool object_has_checksum = false;
     std::string_view hint_if_damaged;
-    /// The most bytes of states in the one object, and about those in a line of a rewritten log.
+    /// With more bytes of states than this, the file is a log. It is also about the size of a line
+    /// when the log is rewritten.
     std::uint64_t heaviest_object = std::uint64_t{64} << 10U;
   };
 
@@ -42,11 +43,11 @@ class ResumeFile {
   /// later version.
   std::optional<Stored> load(const std::function<void(const nlohmann::json&)>& read_members);
 
-  /// For the next `store`.
+  /// Notes changes to the states, which the next `store` writes.
   void change(const SourceStates& changes);
   bool has_changes() const { return has_changes_; }
-  /// Makes the members, among them the point's, and the changes durable. After the error `write`,
-  /// the call may be repeated.
+  /// Makes `members`, which include the encoded point, and the noted changes durable. After a
+  /// `write` error, the call may be repeated.
   void store(nlohmann::json members);
 
  private:
@@ -62,7 +63,8 @@ class ResumeFile {
     std::uint64_t weight = 0;
   };
 
-  /// Weights are about the bytes in the file, but leave out JSON's escapes.
+  /// A "weight" estimates bytes in the file, without JSON's escapes. `live_weight` counts only the
+  /// current version of each state.
   struct Log {
     std::unique_ptr<File> file;
     Place end;
@@ -70,7 +72,7 @@ class ResumeFile {
     std::map<std::string, Entry> index;
     std::uint64_t live_weight = 0;
     std::uint64_t weight = 0;
-    /// What the last run has left may be in the page cache only.
+    /// False for a log that the last run left, which may so far be only in the page cache.
     bool is_synced = false;
 
     void note(const SourceStates& changes, std::uint64_t offset);

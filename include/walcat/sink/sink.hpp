@@ -13,9 +13,9 @@ namespace walcat::sink {
 
 /// What a sink can do, and what it needs.
 struct Traits {
-  /// It keeps the resume point with the output, so the next run neither repeats nor omits any.
+  /// The sink stores the resume point with the output, so the next run repeats and omits nothing.
   bool stores_resume_point = false;
-  /// It keeps the resume point apart from the output, so the next run may repeat some.
+  /// The sink stores the resume point apart from the output, so the next run may repeat output.
   bool stores_states = false;
   /// Readers see output only once a mark after it is durable, and that cannot be undone. A mark
   /// cannot become durable while output follows it.
@@ -23,8 +23,8 @@ struct Traits {
   /// A stop signal may also end the destination, which loses what it has just taken. For this long
   /// after the signal, "durable" cannot be trusted.
   Duration settle_time{};
-  /// After `halt` the destination goes on with what it has begun, and `close` breaks that off. So a
-  /// stop gives it the grace period in place of the time for closing.
+  /// After `halt` the destination goes on with its current work, and `close` interrupts that work.
+  /// So a stop allows the whole grace period before `close`, in place of the time for closing.
   bool close_interrupts = false;
 };
 
@@ -40,7 +40,7 @@ struct Mark {
   std::uint64_t number = 0;
   /// Where the stream goes on after the mark. It may be 0/0.
   Lsn position;
-  /// It is stored as a state. Every commit changes it, so it becomes text only then.
+  /// Every commit changes the tail, so it is turned into a state's text only when a sink stores it.
   StreamTail tail;
 };
 
@@ -59,9 +59,10 @@ struct State {
   bool unconsumed = false;
   /// The last `sync` is not complete.
   bool syncing = false;
-  /// A stream's last sync ends by itself if the destination stays idle, so that is no stall.
+  /// The sink itself ends the stream's last sync if the destination stays idle, so the engine must
+  /// not count that wait as a stall.
   bool has_own_limit = false;
-  /// How many attempts have failed that the sink repeats by itself.
+  /// The number of failed attempts that the sink retries by itself.
   std::uint64_t failed_attempts = 0;
   /// The sink has stopped, and keeps its output until `retry` or `halt`.
   std::optional<Error> failure;
@@ -82,16 +83,16 @@ struct Polling {
 };
 
 /// Tells how far a destination has made the output safe. This is all that the engine sees of a
-/// destination, whatever the output consists of. No call blocks, and none fails: work goes on in or
-/// behind `poll`, which reports how it went.
+/// destination, whatever the output consists of. No call blocks or fails: the work is done in
+/// `poll` or in the background, and `poll` reports the outcome.
 class Sink : public Interface {
  public:
   virtual Traits traits() const { return {}; }
-  /// Where an earlier run left off, if this sink stores that. It is asked once, before `open`.
+  /// Where an earlier run left off, if this sink stores that. It is called once, before `open`.
   virtual std::optional<Stored> take_stored() { return std::nullopt; }
 
-  // `changes` are those of the states since the last of these two calls. A sink that stores no
-  // states gets none.
+  // In `open` and `mark`, `changes` are the changes to the states since the last call of either. A
+  // sink that stores no states gets none.
 
   /// A source begins at the point, or begins again. The destination is not touched before the first
   /// call. A provisional point replaces the output of an earlier provisional point, if the sink can
@@ -102,20 +103,20 @@ class Sink : public Interface {
 
   /// What follows the last mark will never be completed. The sink removes it if it can.
   virtual void retract() = 0;
-  /// Starts to make the last mark durable. A stream's last sync has a `finish`, and a stop signal
-  /// that comes later repeats it.
+  /// Starts to make the last mark durable. A stream's last sync has a `finish`. If a stop signal
+  /// comes during that sync, this is called again with `Finish::stopped`.
   virtual void sync(std::optional<Finish> finish) = 0;
-  /// No source is running for now, perhaps because another walcat has taken the stream over. It
-  /// cancels a finish.
+  /// No source is running for now, perhaps because another walcat has taken the stream over. This
+  /// cancels the `finish` of an earlier `sync`.
   virtual void idle() {}
   /// Tries again what has failed, if that can succeed.
   virtual void retry() {}
-  /// No more output will come. Gives up what cannot go at once, and ends at a line's end.
+  /// No more output will come. Drops what cannot be delivered at once, and stops at a line's end.
   virtual void halt() = 0;
   /// The time for halting is over. Warns of anything that stays incomplete.
   virtual void close() {}
 
-  /// No event is accepted while this holds. That is what bounds memory.
+  /// While the sink is full, the engine accepts no event from a source. That is what bounds memory.
   virtual bool full() const = 0;
   virtual State poll(const Polling& polling) = 0;
   /// Fires when `poll` should be called again: for a sync, a failure, or room in a full sink.
@@ -128,14 +129,14 @@ class RecordSink : public Sink {
   virtual void write(const Record& record) = 0;
 };
 
-/// What the engine knows of the way from the sources into a sink. The items that go that way,
+/// The engine's view of the stage between the sources and a sink. The items themselves, which are
 /// records or changes, never pass through the engine.
 class Intake : public Interface {
  public:
   struct Totals {
     std::uint64_t offered = 0;  ///< Items from the sources.
     std::uint64_t passed = 0;   ///< Items, or parts of them, that the sink has been given.
-    std::uint64_t bytes = 0;    ///< Of those, for the meter.
+    std::uint64_t bytes = 0;    ///< The size of the passed items, for the meter.
   };
 
   virtual const Totals& totals() const = 0;
@@ -143,8 +144,8 @@ class Intake : public Interface {
   virtual bool is_releasing() const = 0;
   /// Passes on as many of those items as fit.
   virtual void catch_up() = 0;
-  /// Passes on the rest of an item that is made in pieces, whether that fits or not. The pieces
-  /// point into a source, which is about to go.
+  /// Passes on the rest of an item that is made in pieces, even if the sink is full. Call it before
+  /// a source is destroyed, because the pieces point into the source's memory.
   virtual void finish_pieces() = 0;
   /// Forgets all that has not gone to the sink. True if that leaves an item unfinished there.
   virtual bool discard() = 0;

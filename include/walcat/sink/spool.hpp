@@ -18,7 +18,7 @@ class Spool {
   explicit Spool(std::string_view cause) : cause_(cause) {}
 
   void push(const Record& record);
-  /// Valid until the next call.
+  /// Returns the next record, which is valid until the next call.
   std::optional<Record> pop();
 
  private:

@@ -31,7 +31,7 @@ Duration pause_after(unsigned attempts) {
   return std::min(first * (1U << std::min(attempts - 1, 16U)), longest);
 }
 
-/// With the batch's number after it, ids never repeat and sort in the order of the stream.
+/// Begins the IDs of a run's batches, so that IDs never repeat and sort in the order of the stream.
 std::string microseconds_now() {
   return std::to_string(std::chrono::system_clock::now().time_since_epoch() / 1us);
 }
@@ -40,7 +40,7 @@ Error batch_error(int code) {
   return os_error(ErrorKind::write, code, "could not prepare a batch for --exec");
 }
 
-/// Each write to `stderr` that ends a line becomes a line of the log.
+/// Writes line by line, because `stderr` leads into the log, where each line becomes an entry.
 void relay_to_log(std::string_view bytes) {
   while (!bytes.empty()) {
     const std::size_t size = std::min(bytes.find('\n'), bytes.size() - 1) + 1;
@@ -71,7 +71,7 @@ class BatchFile {
   const std::string& id() const { return id_; }
   std::size_t size() const { return size_; }
 
-  /// Opens it anew, because a process that an earlier attempt left may still move its offset.
+  /// Opens the file anew, because a process left from an earlier attempt may move the old offset.
   Descriptor open() const {
     Descriptor input{
         ::open(fmt::format("/proc/self/fd/{}", file_.get()).c_str(), O_RDONLY | O_CLOEXEC)};
@@ -91,7 +91,7 @@ class Runner {
   Runner(const Settings& settings, std::string slot)
       : settings_(settings), slot_(std::move(slot)) {}
 
-  /// Returns nothing if the command succeeds, and otherwise what it did instead.
+  /// Returns an empty string if the command succeeds, and otherwise how it failed.
   std::string run(const BatchFile& batch, unsigned attempt, Waiter& waiter) {
     const Descriptor input = batch.open();
     const std::string failure =
@@ -217,7 +217,7 @@ class CommandSink final : public RecordSink {
     queue_.compact();
   }
 
-  /// All that has left the queue is delivered.
+  /// Call it only when every batch that has left the queue is delivered.
   void take_marks() {
     state_.accepted = state_.durable = queue_.take_marks(queue_.offset()).value_or(state_.durable);
   }
@@ -285,13 +285,13 @@ class CommandSink final : public RecordSink {
   Runner runner_;
   Notifier finished_;
   std::future<std::string> attempt_;
-  /// Last, because its thread uses the others.
+  /// Declared last, so that its thread ends before the members that it uses are destroyed.
   std::optional<Worker> worker_;
 };
 
 }  // namespace
 
-// An unfinished line has to be able to go on, so it alone never fills a batch.
+// An unfinished line alone never fills a batch, or the sink would be full before the line ends.
 bool fill_a_batch(const Lines& lines, BatchSize limit) {
   return lines.count() >= limit.lines || (lines.count() > 0 && lines.rest().size() >= limit.bytes);
 }

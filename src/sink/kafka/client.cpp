@@ -61,7 +61,7 @@ void Client::await_broker() {
       throw Error{ErrorKind::refused, "could not connect to Kafka: " + last_error_,
                   hint_for_login(last_error_)};
     }
-    // One failure is not the end: a name can have several addresses.
+    // Go on briefly after a failure, because the host name may have other addresses.
     if (!last_error_.empty()) deadline = std::min(deadline, Clock::now() + 2s);
   }
   throw Error{ErrorKind::disconnected,
@@ -88,7 +88,7 @@ void Client::serve(const std::function<void(rd_kafka_event_t&)>& take_reports) {
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
       continue;  // This error does not give the cause.
     last_error_ = printable(rd_kafka_event_error_string(event.get()));
-    // A connection that is cut during the handshake gets the same code, and only its text differs.
+    // A cut during the handshake has the same code as a refused login. Only the text differs.
     const bool cut = contains(last_error_, rd_kafka_err2str(RD_KAFKA_RESP_ERR__TRANSPORT)) ||
                      contains(last_error_, rd_kafka_err2str(RD_KAFKA_RESP_ERR__TIMED_OUT));
     rejected_ =

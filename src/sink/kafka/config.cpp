@@ -22,7 +22,7 @@ constexpr const char* option_origin = "--kafka-option";
 struct Setting {
   const char* name;
   const char* value;
-  /// Why it cannot be changed; null if it can.
+  /// Why the user may not change the setting; null if the user may.
   const char* reason = nullptr;
 };
 
@@ -116,7 +116,7 @@ void pass_on_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facili
 }  // namespace
 
 Config::Config(const std::string& slot, const Settings& settings, bool exactly_once) {
-  // Compared as librdkafka reads them back, which sees through aliases and spellings.
+  // The fixed settings are read back before and after the user's, so no alias can hide a change.
   std::vector<std::pair<Setting, std::string>> fixed;
   for (const Setting& setting : our_settings(exactly_once)) {
     if (*setting.value != '\0') set(*conf_, {setting.name, setting.value, "librdkafka"});
@@ -140,8 +140,8 @@ Config::Config(const std::string& slot, const Settings& settings, bool exactly_o
                    "It has to be above topic.metadata.propagation.max.ms, or a missing topic would "
                    "pass for an outage.");
     }
-    // Unless it is set, librdkafka raises it to the transaction's, and waits that long for a dead
-    // broker.
+    // Unless socket.timeout.ms is set, librdkafka raises it to the transaction timeout, and then
+    // waits that long for a dead broker.
     const auto limit = std::min(number("socket.timeout.ms"), timeout - 100);
     set(*conf_, {"socket.timeout.ms", std::to_string(limit), "librdkafka"});
   }
@@ -151,7 +151,7 @@ Config::Config(const std::string& slot, const Settings& settings, bool exactly_o
 
 Conf Config::for_producer() const {
   Conf conf{rd_kafka_conf_dup(conf_.get())};
-  // The Producer heeds this limit itself. librdkafka would refuse any one record above it.
+  // Producer::full applies the user's limit. librdkafka would refuse a single record above it.
   set(*conf, {"queue.buffering.max.kbytes", "2147483647", "librdkafka"});
   return conf;
 }

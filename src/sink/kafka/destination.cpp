@@ -36,8 +36,8 @@ class AtLeastOnceSink final : public RecordSink {
     const bool waiting = producer_->awaits_answers() && !halted_;
     producer_->watch_for_outage(waiting, producer_->acknowledged_records());
     std::optional<Error> failure = producer_->failure();
-    // Without a transaction nothing is rolled back, and the failure may mean that records were
-    // lost.
+    // Without a Kafka transaction nothing is rolled back, and records may have been lost. So the
+    // failure is final.
     if (failure && failure->kind() == ErrorKind::rolled_back)
       failure = Error{ErrorKind::rejected, failure->what()};
     const Mark& safe = producer_->pending().safe();
@@ -103,8 +103,8 @@ class SinkFactory {
  private:
   std::optional<Stored> take_over(const Client& client) {
     PositionTopic topic{config_};
-    // Read the position before fencing, so as not to fence another stream. Read it again
-    // afterwards, when it can no longer move.
+    // Read the position before fencing, so that the producer of another stream is not fenced by
+    // mistake. Read it again afterwards, when it can no longer move.
     if (const auto position = topic.read()) {
       require_ours(*position);
       if (!predecessor_) check_(position->point, describe());
@@ -142,7 +142,7 @@ class SinkFactory {
   Config config_;
   Position ours_;
   std::string position_topic_;
-  /// Who had written the position when we last took over.
+  /// The `owner` of the stored position when this run last took the stream over.
   std::optional<std::string> predecessor_;
   TransactionalSink::History history_;
 };
@@ -154,7 +154,7 @@ Destination destination(const std::string& slot, const Settings& settings, bool 
   // librdkafka frees small blocks by the ten thousand, which glibc's fast bins leave scattered.
   // Without them a backlog takes about a quarter less CPU.
   ::mallopt(M_MXFAST, 0);
-  // Shared, because a stop may leave a thread behind in it.
+  // The factory is shared, because a stop signal may leave a thread running in `connect`.
   const auto factory =
       std::make_shared<SinkFactory>(slot, settings, exactly_once, std::move(check));
   const auto connect = [factory] { return factory->connect(); };

@@ -100,8 +100,8 @@ PositionTopic::PositionTopic(const Config& config)
   if (!is_unknown && code != RD_KAFKA_RESP_ERR_NO_ERROR) throw failure("read", code);
 }
 
-// The brokers' default is often one replica, and the position would then be lost with one disk.
-// Asking is better than counting the brokers, because some may be down.
+// Asks for three replicas, then two, then the brokers' default. That is often one, and the position
+// would then be lost with one disk. Counting the brokers would not do, because some may be down.
 std::optional<Error> PositionTopic::create() {
   constexpr int brokers_default = -1;
   auto answer = ask_to_create(3);
@@ -114,7 +114,8 @@ std::optional<Error> PositionTopic::create() {
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
     return std::nullopt;
   if (may_pass(code)) throw failure("create", code);
-  // A principal that may not create topics is told so even if this one is there.
+  // Return the error and do not throw it: a principal that may not create topics gets it even if
+  // the topic exists.
   return Error{ErrorKind::refused,
                fmt::format("could not create topic \"{}\": {}", name_, printable(reason)),
                how_to_create};
@@ -145,7 +146,7 @@ std::pair<rd_kafka_resp_err_t, std::string> PositionTopic::ask_to_create(int rep
 }
 
 std::optional<Position> PositionTopic::read() {
-  // Transactions leave markers, and aborted ones their records, so the tail may have no position.
+  // The last 100 offsets may hold only transaction markers and aborted records. Then read all.
   for (const std::int64_t offset : {RD_KAFKA_OFFSET_TAIL(100), RD_KAFKA_OFFSET_BEGINNING}) {
     const auto values = last_values_from(offset);
     if (const auto found = values.find(std::string{position_key}); found != values.end())

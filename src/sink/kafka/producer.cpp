@@ -134,7 +134,8 @@ bool Producer::send_copy(const Waiting& broadcast, std::int32_t partition) {
 
 void Producer::continue_broadcasts() {
   for (auto& [topic, queue] : waiting_) {
-    // One answer stays due for as long as copies are missing.
+    // Wait for partition 0's answer. The entry counts one more, which keeps it pending until the
+    // other copies are sent.
     if (failure_ || queue.front().entry->answers_due > 1) continue;
     for (std::int32_t partition = 1; send_copy(queue.front(), partition);) ++partition;
     pending_.acknowledge(*queue.front().entry);
@@ -205,7 +206,7 @@ void Producer::note_fatal_error() {
 
 void Producer::fail(Error error) {
   if (!failure_) report_failure_at_ = Clock::now() + std::chrono::seconds{2};
-  // The first error that has a hint explains the others.
+  // Keep the first error that has a hint, because that error explains the others.
   if (!failure_ || (failure_->hint().empty() && !error.hint().empty())) failure_ = std::move(error);
 }
 

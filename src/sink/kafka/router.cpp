@@ -35,7 +35,8 @@ Router::Target Router::make_target(const Envelope* envelope) const {
   return target;
 }
 
-// Nothing tells a sink that a table is gone. One that is still in use gets a new target.
+// A sink never learns that a table was dropped, so it forgets all targets without pending records.
+// A table that is still in use gets a new target.
 void Router::forget_idle_targets() {
   std::erase_if(targets_,
                 [&](const auto& entry) { return entry.second.last_record < pending_.retired(); });

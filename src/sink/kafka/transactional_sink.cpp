@@ -10,13 +10,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A commit stops the stream for a few round trips. The first commit after a pause is not delayed.
+// Commits are spaced out, because each stops the stream for a few round trips. The first commit
+// after a pause is not delayed.
 constexpr Duration time_between_commits = 100ms;
 constexpr Duration time_to_abort = 1500ms;
 
 /// Blocks. When the waiter is asked to stop, it gives up within a moment.
 std::optional<Error> commit_or_abort(const Client& client, bool commits, Waiter& waiter) {
-  // A call that has timed out goes on where it was when it is made again.
+  // Call in short slices, to notice a stop. After a timeout, librdkafka resumes the same operation.
   constexpr int slice_ms = 250;
   for (;;) {
     const CallError error{(commits ? rd_kafka_commit_transaction : rd_kafka_abort_transaction)(
@@ -110,7 +111,7 @@ State TransactionalSink::poll(const Polling& /*polling*/) {
               .progress = progress,
               .undelivered = waiting,
               .syncing = closing()};
-  // A failure would end the wait for the abort.
+  // After `halt`, report no failure, because the engine would then stop waiting for the abort.
   if (give_up_at_ == never) state.failure = timed_out_ ? timed_out_ : producer_->failure();
   return state;
 }
@@ -174,7 +175,7 @@ void TransactionalSink::abort_transaction() {
   if (!ending_.valid() || is_ready(ending_) || Clock::now() >= give_up_at_) phase_ = Phase::over;
 }
 
-// Our own timer ends before the broker's, which would only say that we are fenced.
+// Our own timer expires before the broker's, whose error would only say that we are fenced.
 void TransactionalSink::note_timeout() {
   if (producer_->has_outage()) {
     timed_out_.emplace(ErrorKind::rolled_back, "Kafka was away until its transaction timed out");

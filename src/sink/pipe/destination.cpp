@@ -25,19 +25,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Small, because a stop has to wait for the reader to get through it.
+// The queue is small, because a stop has to wait for the reader to get through it.
 constexpr std::size_t pipe_queue_size = std::size_t{64} << 10U;
 
 // How long a reader may read nothing before we ask whether to go on waiting. By then a shell has
 // also closed its own copy of a pipeline's read end.
 constexpr Duration reader_timeout = 2s;
 
-// A reader that wants everything waits for the end of the pipe. One that exits before that, as head
-// does, drops the rest of the block that it has read. It gets this long to show that.
+// At the end of a stream, what was read counts as durable only if the reader is still there this
+// much later. A reader that exits early, as head does, drops the rest of the block that it read.
 constexpr Duration time_to_exit = 50ms;
 
-/// Our end of a pipe or of a stream socket. Others may share the descriptor, so it stays blocking,
-/// and yet no call here waits. Failures throw `write` or `reader_gone`.
+/// Our end of a pipe or of a stream socket. Other processes may share the descriptor, so we must
+/// not make it non-blocking. Still, no call here waits. Failures throw `write` or `reader_gone`.
 class Channel {
  public:
   /// `path` names a pipe, or is "-" for standard output.
@@ -84,8 +84,8 @@ class Channel {
     }
   }
 
-  /// Exact for a pipe. For a Unix socket it includes the kernel's overhead, and for TCP it is what
-  /// the other host has not acknowledged.
+  /// How many written bytes are unread. That is exact for a pipe. For a Unix socket it includes the
+  /// kernel's overhead, and for TCP it is what the other host has not acknowledged.
   std::size_t unread() const {
     int size = 0;
     if (::ioctl(fd(), is_socket_ ? SIOCOUTQ : FIONREAD, &size) != 0)
@@ -105,7 +105,7 @@ class Channel {
   bool is_socket_ = false;
 };
 
-/// Writes to a pipe or a stream socket, where durable means read.
+/// Writes to a pipe or a stream socket. Output counts as durable once the reader has read it.
 ///
 /// It writes only what is sure to fit, so the pipe ends at a line's end unless a line is longer
 /// than PIPE_BUF.
@@ -133,7 +133,7 @@ class PipeSink final : public RecordSink {
     last_activity_ = Clock::now();
   }
 
-  /// A stream that did not get to its end must not have unread lines counted as read.
+  /// Cancels the finish. Unread lines may count as read only if the stream has reached its end.
   void idle() override { finish_.reset(); }
   void retry() override { state_.failure.reset(); }
 
@@ -216,7 +216,7 @@ class PipeSink final : public RecordSink {
     // Other writers' bytes count as ours here, which errs on the safe side.
     const std::uint64_t read =
         lines_.offset() - std::min<std::uint64_t>(channel_.unread(), lines_.offset());
-    // In this order, so that what a reader took just before it died does not count.
+    // Measure first and check the reader afterwards, so that a dead reader's last read is ignored.
     const Instant now = Clock::now();
     channel_.require_reader(lines_.rest().size());
     if (read > read_) {
@@ -245,7 +245,7 @@ class PipeSink final : public RecordSink {
       note_reading();
     } else if (reader_ == Reader::hidden &&
                Clock::now() >= unread_since_ + timeouts::scaled(timeouts::hidden_reader)) {
-      // It may be such a script, or a reader that will fail. Leaving is safe with both.
+      // The reader may be such a script, or may yet fail. Exiting without confirming suits both.
       sync_offset_ = 0;
     }
   }
@@ -260,9 +260,10 @@ class PipeSink final : public RecordSink {
   /// Since when there has been something to read, and none of it has been read.
   Instant unread_since_ = never;
   Instant last_read_;
-  /// The stream has come to its end, and the reader has only just read.
+  /// The stream has ended, and `time_to_exit` has not yet passed since the last read.
   bool is_settling_ = false;
-  /// Known once the reader has been idle at the end position, and until it reads again.
+  /// Who the reader is. It is looked up when the reader idles at the end position, and reset when
+  /// it reads again.
   std::optional<Reader> reader_;
   std::optional<Finish> finish_;
   bool watches_progress_ = false;

@@ -46,8 +46,8 @@ std::uint32_t peer_inode(ino_t inode) {
   return is_answered ? answer.peer : 0;
 }
 
-/// How /proc names the other end. Names are compared, because following another process's link
-/// could hang on a network file system.
+/// The target of the links in /proc/PID/fd that refer to the other end. walcat compares these
+/// names, because following another process's link could hang on a network file system.
 std::filesystem::path name_of_other_end(int fd) {
   struct stat status{};
   if (::fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode))

@@ -17,7 +17,7 @@
 namespace walcat::sink {
 namespace {
 
-// For a sink whose output becomes durable without a sync.
+// Limits how often the file is written when output becomes durable without a sync, as in a pipe.
 constexpr Duration time_between_stores = std::chrono::seconds{1};
 
 constexpr ResumeFile::Format state_file_format{
@@ -88,7 +88,7 @@ class StateFileSink final : public Sink {
       if (is_dirty_ && (for_sync || Clock::now() >= next_store_)) begin_storing(for_sync);
     }
     state.durable = durable_;
-    // The other sink does not count an opening as a mark.
+    // `open` can move the position without a new mark, and the inner sink does not report that.
     if (state.accepted.number == durable_.number) state.accepted = durable_;
     if (!state.failure) state.failure = failure_;
     state.syncing = state.syncing || ((sync_wanted_ || is_storing_for_sync_) && !state.failure);
@@ -106,11 +106,11 @@ class StateFileSink final : public Sink {
   }
 
  private:
-  /// What becomes of the point once the mark is durable.
+  /// The changes to make to the resume point once the inner sink reports `mark` as durable.
   struct Step {
     Mark mark;
     SourceStates changes;
-    /// Replaces the point.
+    /// The point that `open` was given, which replaces the current one.
     std::optional<ResumePoint> opening;
   };
 
@@ -173,12 +173,12 @@ class StateFileSink final : public Sink {
 
   std::unique_ptr<FileSystem> files_ = system_files(0600);
   std::string slot_;
-  ResumeFile file_;  ///< The worker's, once it is loaded.
+  ResumeFile file_;  ///< After loading, only the worker's thread uses the file.
   std::optional<Stored> found_;
   std::unique_ptr<Sink> inner_;
 
   std::deque<Step> steps_;
-  /// The marks between two polls share a step, so that there is none for each transaction.
+  /// The marks between two polls share one step, so that steps do not pile up per transaction.
   bool last_step_is_open_ = false;
   // As of the last step that was taken.
   Mark reached_;

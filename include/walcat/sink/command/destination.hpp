@@ -9,10 +9,11 @@
 
 namespace walcat::sink::command {
 
-/// Whether the lines are as many as a batch can take.
+/// Whether there are enough lines for a full batch.
 bool fill_a_batch(const Lines& lines, BatchSize limit);
-/// The size of the lines up to the last mark that fits or, of a transaction that does not fit, of
-/// as many as do. It is 0 while a transaction may still end within the limit.
+/// The size of the next batch, in bytes. A batch ends at the last mark that fits. If not even one
+/// transaction fits, it has as many lines as do. Returns 0 while the first transaction may still
+/// end within the limit.
 std::size_t next_batch(const Lines& lines, BatchSize limit);
 
 /// Gives the records to a command, a batch at a time. Durable means that the command has exited

@@ -15,14 +15,14 @@ struct BatchSize {
 };
 
 struct Settings {
-  /// It may hold a secret, and so is never logged.
+  /// The command may hold a secret, and so is never logged.
   std::string command;
   BatchSize batch_size;
   /// Zero for none.
   Duration timeout{};
-  /// Otherwise the first failure is final.
+  /// Whether a failed batch is tried again. Otherwise the first failure is final.
   bool retries = true;
-  /// Standard error takes only whole log lines.
+  /// The log is in JSON, so the command's standard error has to be passed through the log.
   bool logs_json = false;
 };
 

@@ -29,10 +29,11 @@ class Client {
 
   /// Blocks. Throws `refused` if the brokers turn us away, and `disconnected` if none answers.
   void await_broker();
-  /// Blocks. Returns the call's error, or that the topic is unknown or forbidden, or else none.
+  /// Blocks. Asks for the topic's metadata, and returns the request's own error, or the code for an
+  /// unknown or forbidden topic. Any other error of the topic counts as none.
   rd_kafka_resp_err_t look_for(rd_kafka_topic_t& topic, int timeout_ms) const;
 
-  /// Takes the events that have come, and hands on those that report deliveries.
+  /// Handles the events that have come, and passes the delivery reports to `take_reports`.
   void serve(const std::function<void(rd_kafka_event_t&)>& take_reports = {});
   /// Fires when there are events.
   const Notifier& notifier() const { return notifier_; }

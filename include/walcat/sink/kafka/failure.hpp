@@ -7,11 +7,11 @@
 #include "walcat/base/error.hpp"
 #include "walcat/sink/kafka/pending_records.hpp"
 
-// librdkafka's errors as ours. An error that a new producer might not meet has the kind
-// `rolled_back`.
+// Turns librdkafka's errors into walcat's. An error that a new producer might not meet gets the
+// kind `rolled_back`.
 namespace walcat::sink::kafka {
 
-/// Whether a record failed only because something else had.
+/// Whether the code says only that a record was given up because of an earlier failure.
 bool is_consequence(rd_kafka_resp_err_t code);
 
 Error record_failure(rd_kafka_resp_err_t code, const PendingRecords::Entry& record,
@@ -22,7 +22,7 @@ Error above_own_limit(const PendingRecords::Entry& record, std::string_view topi
 Error producer_failure(rd_kafka_resp_err_t code, std::string_view action, std::string_view why);
 /// How messages name the record that holds the stream's position.
 inline constexpr const char* position_subject = "the position";
-/// Leads to a new sink, which finds out whether the topic is gone for good.
+/// Has the kind `rolled_back`, so that a new sink finds out whether the topic is gone for good.
 Error position_topic_missing();
 Error fenced();
 Error outlasted_timeout(ErrorKind kind, std::size_t milliseconds, Lsn after);

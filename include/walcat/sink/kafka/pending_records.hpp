@@ -13,7 +13,7 @@
 namespace walcat::sink::kafka {
 
 /// The records that Kafka has yet to acknowledge, in the order of the stream. Partitions answer in
-/// any order, and a mark is safe only behind an unbroken run of answers.
+/// any order, and a mark is safe only once all records before it are acknowledged.
 class PendingRecords {
  public:
   struct Entry {
@@ -21,11 +21,11 @@ class PendingRecords {
     Lsn lsn;
     std::size_t size = 0;
     std::string large_row;
-    /// One for each copy of the record.
+    /// How many acknowledgements are missing. A broadcast needs one from each partition.
     std::size_t answers_due = 1;
   };
 
-  /// The entry stays where it is until it has been acknowledged.
+  /// The returned reference is valid until the entry has been acknowledged.
   Entry& add(const std::string& subject, Lsn lsn, std::size_t size,
              std::string_view large_row = {}) {
     bytes_ += size;
@@ -50,10 +50,11 @@ class PendingRecords {
   }
 
   const Mark& safe() const { return safe_; }
-  /// How many records have ever been added, and how many of the first of those are acknowledged.
+  /// How many records have ever been added, and how many are retired. A record is retired once it
+  /// and all records before it are acknowledged.
   std::uint64_t added() const { return retired_ + entries_.size(); }
   std::uint64_t retired() const { return retired_; }
-  /// Of the records from the first unacknowledged one on.
+  /// The number and the size of the records that are not yet retired.
   std::size_t records() const { return entries_.size(); }
   std::size_t bytes() const { return bytes_; }
 
@@ -63,7 +64,7 @@ class PendingRecords {
       safe_ = marks_.front().second;
   }
 
-  /// Each with the number of records before it.
+  /// The marks that are not yet safe, each with the number of records before it.
   std::deque<std::pair<std::uint64_t, Mark>> marks_;
   std::deque<Entry> entries_;
   std::size_t bytes_ = 0;

@@ -17,7 +17,7 @@ struct Position {
   ResumePoint point;
   std::string slot;
   std::string topic;  ///< --topic; empty for the default.
-  std::string owner;  ///< Differs from process to process.
+  std::string owner;  ///< A random ID of the walcat process that wrote the position.
   std::size_t state_count = 0;
 };
 
@@ -26,7 +26,7 @@ inline constexpr std::string_view position_key = "position";
 inline constexpr std::string_view state_key_prefix = "state:";
 
 std::string encode(const Position& position);
-/// Throws `refused` if it is damaged, or from a later version. `topic` is where it was found.
+/// Throws `refused` if the text is damaged, or from a later version. `topic` is for the message.
 Position decode_position(std::string_view text, const std::string& topic);
 Error damaged_position(const std::string& topic);
 
@@ -40,17 +40,17 @@ class PositionTopic {
   /// Creates the topic if it is not there.
   explicit PositionTopic(const Config& config);
 
-  /// The last one that was committed.
+  /// Returns the last position that was committed, if any.
   std::optional<Position> read();
-  /// Those that go with the position, which must not move meanwhile.
+  /// Returns the states that go with the position. No producer may commit another meanwhile.
   SourceStates read_states(const Position& position);
 
  private:
-  /// Returns why it cannot be created, if trying again would not help.
+  /// Creates the topic. Returns the error if the brokers refuse, and throws if a retry may succeed.
   std::optional<Error> create();
   /// Returns the brokers' answer, and their words for it.
   std::pair<rd_kafka_resp_err_t, std::string> ask_to_create(int replicas);
-  /// The last value of each key, from the offset on. That of a deleted key is empty.
+  /// The last value of each key, from the offset on. A deleted key has an empty value.
   std::map<std::string, std::string> last_values_from(std::int64_t offset);
   Error failure(std::string_view action, rd_kafka_resp_err_t code) const;
 

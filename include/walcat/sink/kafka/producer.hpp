@@ -23,7 +23,7 @@ class Producer {
   Client& client() const { return *client_; }
 
   void write(const Record& record);
-  /// A record of our own, for partition 0. An empty value deletes the key.
+  /// Sends a position or a state to partition 0 of the target. An empty value deletes the key.
   void write_to(const Router::Target& target, std::string_view key, std::string_view value);
   void mark(const Mark& mark);
   void forget_unfinished_line();
@@ -52,7 +52,7 @@ class Producer {
   struct Message {
     const Router::Target& target;
     std::int32_t partition = 0;
-    std::string_view key;  ///< A null pointer means none, for the value too.
+    std::string_view key;  ///< A null data() means no key, and likewise no value.
     std::string_view value;
     Lsn lsn;
     Headers headers;
@@ -60,7 +60,7 @@ class Producer {
     std::string_view large_row;  ///< Valid only until the message has its entry.
   };
 
-  /// A message that is not with librdkafka yet.
+  /// A message that waits in `waiting_`, and has not been given to librdkafka yet.
   struct Waiting {
     Message message;
     PendingRecords::Entry* entry = nullptr;
@@ -72,7 +72,7 @@ class Producer {
   void send_line(std::string_view line, const Envelope* envelope);
   static Headers copy_headers(const Envelope& envelope);
   void send(Message message);
-  /// Gives librdkafka a message, and its headers if it takes them.
+  /// Gives librdkafka a message. On success, librdkafka owns the message's headers.
   rd_kafka_resp_err_t produce(Message& message, PendingRecords::Entry& entry);
   void require_produced(rd_kafka_resp_err_t code, const Message& message,
                         const PendingRecords::Entry& entry);
@@ -89,20 +89,21 @@ class Producer {
   Router router_;
 
   std::size_t largest_record_;
-  // Half of what the properties allow, because one message from the server can make several
-  // records.
+  // The limits for `full`. They are half of queue.buffering.max.kbytes and .messages, because one
+  // message from the server can make several records.
   std::size_t most_bytes_;
   std::size_t most_records_;
 
-  /// librdkafka is sure to know a topic's partitions only once the topic has taken a record. So a
-  /// broadcast goes to partition 0 first, and is the head of a queue until that has answered.
-  /// Tables that share a topic share its handle, and so stay in order.
+  /// For each topic with a broadcast under way: the broadcast, and the messages that wait behind
+  /// it. librdkafka is sure to know a topic's partitions only once the topic has taken a record, so
+  /// a broadcast goes to partition 0 first, and to the others after the acknowledgement. Tables
+  /// that share a topic share its handle, and so stay in order.
   std::map<const rd_kafka_topic_t*, std::deque<Waiting>> waiting_;
   std::size_t unanswered_ = 0;
   std::uint64_t acknowledged_ = 0;
   Lsn last_mark_;
   std::string line_;
-  std::size_t line_size_ = 0;  ///< More than `line_` has, if it is too large to send.
+  std::size_t line_size_ = 0;  ///< Exceeds the size of `line_` if the line is too large to send.
 
   std::optional<Error> failure_;
   Instant report_failure_at_ = never;

@@ -17,7 +17,7 @@ class Router {
   struct Target {
     Topic topic;
     std::string subject;  ///< For messages.
-    /// The place of its last record among all that were ever pending.
+    /// The number of the target's last record, as PendingRecords::added counts.
     std::uint64_t last_record = 0;
   };
 
@@ -25,7 +25,8 @@ class Router {
          std::optional<TopicTemplate> topic)
       : client_(client), pending_(pending), slot_(std::move(slot)), topic_(std::move(topic)) {}
 
-  /// For the record that becomes pending next. The result lasts until that record is retired.
+  /// The target for the next record to be added to the pending ones. The result is valid until that
+  /// record is retired.
   const Target& target(const Envelope* envelope);
 
  private:
@@ -40,7 +41,7 @@ class Router {
   std::optional<TopicTemplate> topic_;
   /// By schema and table, with a NUL between.
   std::map<std::string, Target> targets_;
-  /// How many targets it takes to forget some.
+  /// Idle targets are dropped once there are this many targets.
   std::size_t next_sweep_ = first_sweep;
   std::string name_;
 };

@@ -10,7 +10,7 @@ namespace walcat::sink::kafka {
 /// A Kafka topic's name, in which {slot}, {schema} and {table} are yet to be filled in.
 class TopicTemplate {
  public:
-  /// Nothing if it has another placeholder, or a character that Kafka forbids.
+  /// Returns nothing if the text has an unknown placeholder, or a character that Kafka forbids.
   static std::optional<TopicTemplate> parse(std::string_view text);
   static TopicTemplate for_each_table() { return TopicTemplate{"{slot}.{schema}.{table}"}; }
   static TopicTemplate for_the_slot() { return TopicTemplate{"{slot}"}; }
@@ -19,7 +19,7 @@ class TopicTemplate {
   bool has_schema() const;
   bool has_table() const;
   bool names_tables() const { return has_schema() || has_table(); }
-  /// Any names give a topic that Kafka accepts.
+  /// Escapes the names and shortens the result as needed, so that Kafka accepts the topic.
   std::string fill(std::string_view slot, std::string_view schema, std::string_view table) const;
 
  private:

@@ -17,14 +17,14 @@ namespace walcat::sink::kafka {
 /// position too. The sink is full during a commit. After `rolled_back` only a new sink can go on.
 class TransactionalSink final : public RecordSink {
  public:
-  /// What outlives a sink.
+  /// What a sink leaves to the next sink of the same run, after a rollback.
   struct History {
-    /// The position after which a transaction last took too long.
+    /// The position at which the last Kafka transaction that timed out had begun.
     std::optional<Lsn> last_timeout;
     bool has_position = false;
   };
 
-  /// `blank` has all members of the position to write but the resume point.
+  /// `blank` is the Position to store, complete except for its resume point and count of states.
   TransactionalSink(std::unique_ptr<Producer> producer, const Config& config, Position blank,
                     std::optional<Stored> stored, History& history);
 
@@ -50,7 +50,7 @@ class TransactionalSink final : public RecordSink {
   bool has_unsent() const { return position_.point != sent_point_ || !unsent_.empty(); }
   void begin();
   void advance();
-  /// Sends changed states until the producer is full. True if that was all.
+  /// Sends changed states until the producer is full. Returns true if none is left to send.
   bool send_states();
   /// Begins the phase `committing` or `aborting`.
   void end_transaction(Phase ending);

@@ -9,7 +9,7 @@ namespace walcat::sink {
 /// Whether `path` names a pipe, or is "-" and standard output is a pipe or a stream socket.
 bool is_pipe_like(const std::string& path);
 
-/// For a path of which that holds.
+/// `is_pipe_like` must hold for the path.
 Destination pipe_destination(const std::string& path);
 
 }  // namespace walcat::sink

@@ -8,7 +8,7 @@ namespace walcat::sink {
 enum class Reader : std::uint8_t {
   ancestor,  ///< A process that has started walcat, and so may be waiting for it to exit.
   other,
-  hidden,  ///< None that /proc shows, as when the reader belongs to another user.
+  hidden,  ///< /proc shows no reader, as when the reader belongs to another user.
 };
 
 /// `fd` is our end.
