@@ -110,7 +110,8 @@ void Spool::require(bool succeeded) const {
 }
 
 void Spool::open_file() {
-  std::string path = std::string{environment_variable("TMPDIR", "/tmp")} + "/walcat.XXXXXX";
+  const std::string_view folder = environment_variable("TMPDIR");
+  std::string path = fmt::format("{}/walcat.XXXXXX", folder.empty() ? "/tmp" : folder);
   const int fd = ::mkstemp(path.data());
   require(fd >= 0 && ::unlink(path.c_str()) == 0);
   file_.reset(::fdopen(fd, "w+"));

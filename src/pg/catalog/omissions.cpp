@@ -30,8 +30,9 @@ bool is_published(const Survey& survey, const catalog::Relation& table) {
 bool has_fed_base(const Survey& survey, const catalog::Relation& table) {
   for (std::vector bases = table.bases; !bases.empty();) {
     const auto base = survey.catalog().table(bases.back());
-    if (is_published(survey, *base) && survey.is_wanted(*base)) return true;
     bases.pop_back();
+    if (!base) continue;  // A system table.
+    if (is_published(survey, *base) && survey.is_wanted(*base)) return true;
     bases.insert(bases.end(), base->bases.begin(), base->bases.end());
   }
   return false;

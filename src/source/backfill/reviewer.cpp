@@ -82,7 +82,8 @@ bool Reviewer::has_work() const {
 
 void Reviewer::queue_changes() {
   const catalog::Catalog& catalog = context_.changes.catalog();
-  if (std::exchange(reviewed_look_, context_.changes.tracker.looks()) != reviewed_look_) {
+  if (const auto looks = context_.changes.tracker.looks();
+      std::exchange(reviewed_look_, looks) != looks) {
     to_check_.merge(std::exchange(waiting_, {}));
     check_ledger();
   }
