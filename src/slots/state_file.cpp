@@ -18,6 +18,7 @@
 #include "walcat/base/file_system.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/stored_json.hpp"
+#include "walcat/base/text.hpp"
 
 namespace walcat::slots {
 namespace {
@@ -102,6 +103,11 @@ std::optional<Histories> read(const std::string& path) {
   if (size > largest_stored_json) return std::nullopt;
   std::string text(size, '\0');
   file.read(text.data(), std::ssize(text));
+  if (contains(text, R"("cluster":)") && !contains(text, R"("servers":)")) {
+    throw Error{ErrorKind::refused,
+                fmt::format("state file \"{}\" holds the position of a feed", path),
+                "Name another file with --state-file, for the times that slots are inactive."};
+  }
   try {
     const json state = parse_stored_json(text);
     require_known_format(fmt::format("state file \"{}\"", path), state.at("version"),
