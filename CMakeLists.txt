@@ -6,7 +6,6 @@ option(WALCAT_TESTS "Build the tests and the benchmark" OFF)
 
 include(cmake/compiler.cmake)
 
-find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenSSL 1.1 REQUIRED COMPONENTS Crypto)
 find_package(PostgreSQL 14 REQUIRED)

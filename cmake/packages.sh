@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Installs system packages for the scripts that source this file.
 
-build_packages=(cmake g++ make libpq-dev libcli11-dev libspdlog-dev nlohmann-json3-dev zlib1g-dev
+build_packages=(cmake g++ make libpq-dev libspdlog-dev nlohmann-json3-dev zlib1g-dev
   libssl-dev pkgconf librdkafka-dev prometheus-cpp-dev libcivetweb-dev)
 
 has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }

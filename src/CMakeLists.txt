@@ -49,7 +49,7 @@ walcat_folder(plugin/wal2json USES base catalog change plugin)
 walcat_folder(format USES base value catalog change plugin LINKS OpenSSL::Crypto)
 walcat_folder(format/debezium USES base value catalog change format plugin LINKS OpenSSL::Crypto)
 walcat_folder(format/json USES base value catalog change format)
-walcat_folder(format/pretty USES base value catalog change format)
+walcat_folder(format/pretty USES base value catalog change format plugin)
 walcat_folder(format/wal2json USES base value catalog change format plugin/wal2json)
 
 walcat_folder(pg/client USES base LINKS PostgreSQL::PostgreSQL)
@@ -81,13 +81,13 @@ walcat_folder(engine USES base source sink report)
 walcat_folder(slots USES base catalog change plugin pg/client pg/catalog pg/replication report)
 
 walcat_folder(cli USES base catalog change plugin pg/client pg/replication report slots
-              sink/command sink/file sink/kafka LINKS CLI11::CLI11
+              format format/debezium format/json format/pretty format/wal2json
+              sink sink/command sink/file sink/kafka
               DEFINES WALCAT_VERSION="${PROJECT_VERSION}")
 
 walcat_folder(app USES base catalog change cli engine report report/metrics slots
               plugin plugin/mppdb_decoding plugin/pgoutput plugin/test_decoding plugin/wal2json
-              format format/debezium format/json format/pretty format/wal2json
-              pg/client pg/catalog pg/replication
+              format pg/client pg/catalog pg/replication
               source source/replication source/parallel source/snapshot source/backfill
               sink sink/command sink/file sink/pipe sink/kafka sink/state_file)
 

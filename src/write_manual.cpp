@@ -9,6 +9,7 @@
 
 #include "walcat/base/text.hpp"
 #include "walcat/cli/help.hpp"
+#include "walcat/cli/options.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -26,29 +27,33 @@ std::string roff(std::string_view text) {
   return escaped;
 }
 
-std::string entry(const OptionHelp& option) {
+std::string entry(const Option& option) {
   std::string names =
       option.letter.empty() ? "" : fmt::format("\\fB{}\\fR", roff("-" + option.letter));
   for (const std::string& name : option.names)
     names += fmt::format("{}\\fB{}\\fR", names.empty() ? "" : ", ", roff("--" + name));
-  if (!option.placeholder.empty()) names += fmt::format("=\\fI{}\\fR", roff(option.placeholder));
+  const std::string value = fmt::format("=\\fI{}\\fR", roff(option.placeholder));
+  if (option.takes_value()) names += value;
+  if (option.value_is_optional) names += fmt::format("[{}]", value);
   return fmt::format(".TP\n{}\n{}\n", names, roff(option.text));
 }
 
 /// `frame` is the page's source, with @OPTIONS@ and @EXAMPLES@ where those go.
-std::string man_page(std::string frame) {
+std::string man_page(std::string frame, const Options& declared) {
   const auto fill = [&](std::string_view line, const std::string& text) {
     frame.replace(frame.find(line), line.size(), text);
   };
   std::string options;
-  for (const HelpSection& section : help_sections()) {
-    options += fmt::format(".SS {}\n", section.heading);
-    for (const OptionHelp& option : section.options) options += entry(option);
+  for (const std::string_view heading : heading::in_order) {
+    options += fmt::format(".SS {}\n", heading);
+    for (const Option& option : declared) {
+      if (option.heading == heading) options += entry(option);
+    }
   }
   fill("@OPTIONS@\n", options);
   std::string lines;
-  for (const std::string_view example : examples)
-    lines += fmt::format("walcat {}\n", roff(example));
+  for (const auto& [job, arguments] : examples)
+    lines += fmt::format("# {}\nwalcat {}\n", roff(job), roff(arguments));
   fill("@EXAMPLES@\n", lines);
   return frame;
 }
@@ -74,17 +79,10 @@ _walcat() {{
 complete -F _walcat walcat
 )sh";
 
-std::vector<OptionHelp> all_options() {
-  std::vector<OptionHelp> options;
-  for (const HelpSection& section : help_sections())
-    options.insert(options.end(), section.options.begin(), section.options.end());
-  return options;
-}
-
-bool takes_file(const OptionHelp& option) { return option.placeholder == "FILE"; }
+bool takes_file(const Option& option) { return option.placeholder == "FILE"; }
 
 /// With spaces between; empty if the value is free.
-std::string choices(const OptionHelp& option) {
+std::string choices(const Option& option) {
   if (!contains(option.placeholder, "|")) return {};
   return fmt::format("{}", fmt::join(split(option.placeholder, '|'), " "));
 }
@@ -99,14 +97,14 @@ std::string zsh_quoted(std::string_view text) {
   return fmt::format("\"{}\"", with_backslashes(text, "\"$`\\"));
 }
 
-std::string bash_completion() {
+std::string bash_completion(const Options& declared) {
   std::string flag_letters;
   std::string cases;
   std::vector<std::string> words;
-  for (const OptionHelp& option : all_options()) {
+  for (const Option& option : declared) {
     for (const std::string& name : option.names)
-      words.push_back(fmt::format("--{}{}", name, option.placeholder.empty() ? "" : "="));
-    if (option.placeholder.empty()) {
+      words.push_back(fmt::format("--{}{}", name, option.takes_value() ? "=" : ""));
+    if (!option.takes_value()) {
       flag_letters += option.letter;
       continue;
     }
@@ -124,10 +122,10 @@ std::string bash_completion() {
   return fmt::format(bash_frame, flag_letters, cases, fmt::join(words, " "));
 }
 
-std::string zsh_completion() {
+std::string zsh_completion(const Options& declared) {
   std::string text = "#compdef walcat\n_arguments -s";
-  for (const OptionHelp& option : all_options()) {
-    const bool is_flag = option.placeholder.empty();
+  for (const Option& option : declared) {
+    const bool is_flag = !option.takes_value();
     std::string rest = fmt::format("[{}]", with_backslashes(option.text, "[]"));
     if (!is_flag) rest += fmt::format(":{}:", with_backslashes(option.placeholder, ":"));
     if (takes_file(option)) rest += "_files";
@@ -142,13 +140,13 @@ std::string zsh_completion() {
   return text + '\n';
 }
 
-std::string fish_completion() {
+std::string fish_completion(const Options& declared) {
   std::string text = "complete -c walcat --no-files\n";
-  for (const OptionHelp& option : all_options()) {
+  for (const Option& option : declared) {
     text += "complete -c walcat";
     if (!option.letter.empty()) text += fmt::format(" -s '{}'", option.letter);
     text += fmt::format(" -l {}", fmt::join(option.names, " -l "));
-    if (!option.placeholder.empty()) text += takes_file(option) ? " -r --force-files" : " -x";
+    if (option.takes_value()) text += takes_file(option) ? " -r --force-files" : " -x";
     if (!choices(option).empty()) text += fmt::format(" -a '{}'", choices(option));
     text += fmt::format(" -d '{}'\n", with_backslashes(option.text, "'\\"));
   }
@@ -165,12 +163,14 @@ int main(int argc, char** argv) try {
     std::ofstream file{std::string{arguments[2]} + '/' + name};
     if (!(file << text).flush()) throw std::runtime_error{std::string{"could not write "} + name};
   };
+  walcat::cli::Arguments unused;
+  const walcat::cli::Options declared = walcat::cli::declare_options(unused);
   std::ostringstream frame;
   frame << std::ifstream{arguments[1]}.rdbuf();
-  write("walcat.1", walcat::cli::man_page(frame.str()));
-  write("walcat.bash", walcat::cli::bash_completion());
-  write("_walcat", walcat::cli::zsh_completion());
-  write("walcat.fish", walcat::cli::fish_completion());
+  write("walcat.1", walcat::cli::man_page(frame.str(), declared));
+  write("walcat.bash", walcat::cli::bash_completion(declared));
+  write("_walcat", walcat::cli::zsh_completion(declared));
+  write("walcat.fish", walcat::cli::fish_completion(declared));
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -8,6 +8,7 @@
 #include "walcat/app/registry.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
+#include "walcat/cli/choices.hpp"
 
 namespace walcat::app {
 namespace {
@@ -127,7 +128,7 @@ DecodePlan plan_decoding(const OutputSettings& settings, const SlotKind& slot,
   }
   DecodePlan plan{.plugin_name = slot.plugin,
                   .plugin = &find_plugin(slot.plugin),
-                  .format = find_format(settings.format)};
+                  .format = cli::find_format(settings.format)};
   const plugin::Traits plugin = plan.plugin->traits();
   if (!settings.publications.empty() && !plugin.reads_publications) {
     throw Error{ErrorKind::refused, "--publication cannot be used with " + slot_of(plan),

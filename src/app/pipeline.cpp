@@ -17,6 +17,7 @@ format::Settings format_settings(const DecodePlan& plan, const cli::OutputSettin
           .envelopes = plan.has_envelopes,
           .tombstones = settings.envelopes == cli::Envelopes::with_tombstones,
           .backfills = settings.backfills,
+          .hides_columns = settings.filter.names_columns(),
           .display = settings.to_standard_output ? standard_display() : Display{}};
 }
 

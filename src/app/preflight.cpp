@@ -4,8 +4,8 @@
 #include <functional>
 #include <utility>
 
-#include "walcat/app/registry.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/cli/choices.hpp"
 #include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/catalog/publication.hpp"
 #include "walcat/pg/replication/opengauss.hpp"
@@ -20,7 +20,7 @@ namespace {
 /// The statement for the publication that the settings ask to have created.
 std::string statement_for(const pg::Survey& survey, const cli::OutputSettings& output,
                           const Encoding& encoding) {
-  const format::Format* const format = find_format(output.format);
+  const format::Format* const format = cli::find_format(output.format);
   const bool under_roots = format == nullptr || format->names_partition_roots;
   return pg::publication_statement(survey, output.publications.front(), under_roots, encoding);
 }
@@ -38,10 +38,7 @@ pg::Findings check_publications(const pg::Survey& survey) {
 }  // namespace
 
 Preflight::Preflight(const cli::SlotAction& action, pg::Connector& connector)
-    : action_(action),
-      output_(action.output),
-      connector_(connector),
-      has_own_options_(action.stream ? action.stream->has_own_options : !output_.is_plain()) {}
+    : action_(action), output_(action.output), connector_(connector) {}
 
 pg::SlotLookup Preflight::look_up_slot(pg::Connection& connection) {
   if (connection.dialect() == pg::Dialect::opengauss) return look_up_on_opengauss();
@@ -127,7 +124,7 @@ void Preflight::before_creating(pg::Connection& connection) {
     pg::opengauss::require_streamable(action_.create->plugin, output_.options);
     if (action_.stream) look_up_on_opengauss();
   }
-  if (!has_own_options_) return;
+  if (!action_.stream && output_.is_plain()) return;
   const pg::SlotLookup slot = pg::look_up_slot(connection, action_.slot);
   if (slot.is_present() && !action_.create->if_not_exists) return;
   // The server would refuse the name only once the publication has been made.

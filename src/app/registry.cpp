@@ -1,9 +1,5 @@
 #include "walcat/app/registry.hpp"
 
-#include "walcat/format/debezium/format.hpp"
-#include "walcat/format/json/format.hpp"
-#include "walcat/format/pretty/format.hpp"
-#include "walcat/format/wal2json/format.hpp"
 #include "walcat/plugin/mppdb_decoding/plugin.hpp"
 #include "walcat/plugin/pgoutput/plugin.hpp"
 #include "walcat/plugin/test_decoding/plugin.hpp"
@@ -18,14 +14,6 @@ const plugin::Plugin& find_plugin(std::string_view name) {
   if (name == "wal2json") return plugin::wal2json::plugin();
   static const plugin::Plugin unknown;
   return unknown;
-}
-
-const format::Format* find_format(std::string_view name) {
-  if (name == "debezium") return &format::debezium::format();
-  if (name == "json") return &format::json::format();
-  if (name == "pretty") return &format::pretty::format();
-  if (name == "wal2json") return &format::wal2json::format();
-  return nullptr;
 }
 
 }  // namespace walcat::app

@@ -196,6 +196,7 @@ void RetryLoop::create_slot() {
     throw Error{ErrorKind::refused,
                 "--snapshot needs PostgreSQL 12 or later, which can copy a slot"};
   }
+  if (settings_.needs_unread_slot) stream_->require_unread_slot(replication_->connection);
   if (context_.new_slot && !settings_.snapshot)
     stream_->create_slot(*replication_, *context_.new_slot);
   stage_ = settings_.snapshot ? &RetryLoop::copy_snapshot : &RetryLoop::begin_streaming;
@@ -322,7 +323,7 @@ void RetryLoop::react_in_stream(const Error& error) {
 bool RetryLoop::keeps_sink(const Error& error) const {
   using enum report::Retry;
   const report::Retry retry = report::advise(error).retry;
-  return retry == with_same_sink || (retry == futile && !settings_.has_own_options);
+  return retry == with_same_sink || (retry == futile && settings_.is_plain());
 }
 
 void RetryLoop::connect() {
@@ -370,6 +371,12 @@ void run_stream(const Context& context) {
   try {
     RetryLoop{context}.run();
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::slot_exists && settings.temporary) {
+      throw Error{ErrorKind::refused, error.what(),
+                  "To see what that slot holds, even while it is in use, give --peek "
+                  "--format=pretty instead, with its --publication if it has one. For new changes, "
+                  "leave out --slot."};
+    }
     // A run with work to finish has one status for being stopped, however early that was.
     const bool has_end = settings.ends_with_backlog() || settings.snapshot;
     if (error.kind() != ErrorKind::interrupted || !has_end) throw;

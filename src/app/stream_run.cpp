@@ -7,6 +7,7 @@
 #include "walcat/app/registry.hpp"
 #include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/source/parallel/parallel_source.hpp"
@@ -19,7 +20,7 @@ using engine::Engine;
 
 /// A run that ends with its backlog gives its memory back soon enough.
 bool can_restart(const cli::StreamSettings& settings) {
-  return settings.has_own_options && !settings.temporary && !settings.ends_with_backlog();
+  return !settings.is_plain() && !settings.temporary && !settings.ends_with_backlog();
 }
 
 bool looks_usable(const pg::SlotLookup& slot) {
@@ -62,25 +63,47 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
   context.preflight.set_states(&engine.states());
 }
 
+void StreamRun::require_unread_slot(pg::Connection& connection) {
+  if (engine_.stored_point()) return;
+  const pg::SlotLookup slot = context_.preflight.look_up_slot(connection);
+  if (!slot.is_present()) return;
+  context_.preflight.plan_for(connection, slot);
+  if (!slot.active() && !pg::has_been_read(connection, context_.slot)) return;
+  throw Error{
+      ErrorKind::refused,
+      fmt::format("replication slot \"{}\" has another reader, which would miss what {} takes",
+                  context_.slot, destination_.description.name),
+      "Give each destination a slot of its own. If that reader is gone for good, add "
+      "--if-not-exists to take the slot over."};
+}
+
 void StreamRun::create_slot(pg::ReplicationConnection& replication,
                             const pg::SlotSettings& new_slot) {
-  if (settings_.has_own_options) {
-    const source::ServerView server = look_at(replication);
-    // A backfill makes up for what was lost with the slot.
-    const bool replaces = !server.slot.invalidation.empty() && server.slot.other_database.empty() &&
-                          new_slot.if_not_exists && settings_.backfill.is_on &&
-                          settings_.exactly_once && engine_.stored_point();
-    if (!server.slot.is_present() || replaces) {
-      destination_.require_writable();
-      if (settings_.exactly_once) planner_.check_new_slot(server, new_slot.plugin);
-    }
-    if (replaces) {
-      log::info("replacing the invalidated slot \"{}\"", context_.slot);
-      pg::drop_slot(replication.connection, context_.slot);
-    }
+  const source::ServerView server = look_at(replication);
+  // A backfill makes up for what was lost with the slot.
+  const bool replaces = !server.slot.invalidation.empty() && server.slot.other_database.empty() &&
+                        new_slot.if_not_exists && settings_.backfill.is_on &&
+                        settings_.exactly_once && engine_.stored_point();
+  if (!server.slot.is_present() || replaces) {
+    destination_.require_writable();
+    if (settings_.exactly_once) planner_.check_new_slot(server, new_slot.plugin);
+  }
+  if (replaces) {
+    log::info("replacing the invalidated slot \"{}\"", context_.slot);
+    pg::drop_slot(replication.connection, context_.slot);
   }
   context_.preflight.before_creating(replication.connection);
-  pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot);
+  if (pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot).position)
+    announce_slot();
+}
+
+void StreamRun::announce_slot() const {
+  if (!settings_.keeps_copy) return;
+  log::write(log::Level::info,
+             fmt::format("created replication slot \"{}\"; the server keeps WAL for it, even while "
+                         "walcat is not running",
+                         context_.slot),
+             "When the copy is no longer needed, drop the slot: add --drop-slot to this command.");
 }
 
 void StreamRun::copy_snapshot(pg::ReplicationConnection& replication,
@@ -91,6 +114,7 @@ void StreamRun::copy_snapshot(pg::ReplicationConnection& replication,
     ResumePoint point = snapshot_->provisional_point();
     point.move_to(snapshot_->position());
     planner_.begin_after_snapshot(point);
+    announce_slot();
   }
   drop_snapshot();
 }
@@ -146,7 +170,8 @@ void StreamRun::drop_snapshot() {
 template <typename Read>
 auto StreamRun::with_stream(pg::ReplicationConnection& replication, Lsn start,
                             const DecodePlan& decoding, const Read& read) {
-  pg::CopyStream copy{replication.connection, context_.slot, start, decoding.request.options,
+  const std::string& slot = copy_of_slot_.empty() ? context_.slot : copy_of_slot_;
+  pg::CopyStream copy{replication.connection, slot, start, decoding.request.options,
                       !decoding.request.publications.empty()};
   try {
     return read(copy);
@@ -167,13 +192,29 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   planner_.check_cluster(server);
   crash_guard_.check(replication, std::max(engine_.progress().received, server.slot.confirmed),
                      server.slot.plugin, find_plugin(server.slot.plugin));
+  const bool had_copy = !std::exchange(copy_of_slot_, {}).empty();
+  copy_slot_if_busy(connection, server.slot);
   require_usable(connection, server.slot);
 
   decoding = context_.preflight.before_streaming(connection, server.slot);
   plan = planner_.plan(server);
+  if (had_copy && !plan.warning.empty()) {
+    throw Error{
+        ErrorKind::refused,
+        "the slot's reader has taken the rest of the changes while the peek was waiting",
+        "Send the output to a file, or add --stall-timeout=0 to keep the copy of the slot."};
+  }
   if (check_history(replication, attempt)) return Engine::Ending::restart;
   if (decoding.mode != DecodePlan::Mode::untouched) prepare_handler(replication, attempt);
-  if (const auto jobs = catch_up_.plan(replication, server.slot, decoding, plan.requested)) {
+  if (settings_.needs_unread_slot && !planner_.has_point()) {
+    // Or else a run after a crash would take this run's reading for that of another reader.
+    destination_.expect_lines(decoding.line_shapes());
+    engine_.store(plan.point);
+    planner_.commit(plan, server);
+  }
+  if (const auto jobs = copy_of_slot_.empty()
+                            ? catch_up_.plan(replication, server.slot, decoding, plan.requested)
+                            : std::nullopt) {
     const Engine::Ending ending = run_jobs(replication, *jobs, attempt);
     if (ending != Engine::Ending::restart) return ending;
     engine_.recover();
@@ -184,8 +225,23 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   }
   log::debug("starting log streaming at {} (slot {})",
              plan.requested.text_for(connection.server_version()), context_.slot);
-  return with_stream(replication, plan.requested, decoding,
-                     [&](pg::CopyStream& copy) { return stream(copy, attempt); });
+  const Engine::Ending ending =
+      with_stream(replication, plan.requested, decoding,
+                  [&](pg::CopyStream& copy) { return stream(copy, attempt); });
+  // The server would do it too, but only some time after we have gone.
+  if (!copy_of_slot_.empty() && connection.is_idle()) pg::drop_slot(connection, copy_of_slot_);
+  return ending;
+}
+
+void StreamRun::copy_slot_if_busy(pg::Connection& connection, pg::SlotLookup& slot) {
+  // A copy would not decode prepared transactions.
+  if (!settings_.peek || settings_.temporary || !slot.active() || !looks_usable(slot) ||
+      slot.two_phase || connection.server_version() < since::slot_copies)
+    return;
+  copy_of_slot_ = pg::temporary_slot_name();
+  log::debug("replication slot \"{}\" is in use, so a copy of it is read", context_.slot);
+  pg::copy_slot(connection, context_.slot, copy_of_slot_, /*is_temporary=*/true);
+  slot = pg::look_up_slot(connection, copy_of_slot_);
 }
 
 bool StreamRun::check_history(pg::ReplicationConnection& replication, const Attempt& attempt) {
@@ -243,7 +299,7 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt) {
   if (settings_.is_watched) log::info("watching for changes; press Ctrl-C to stop");
 
   source::ReplicationSource::Restarts restarts{.earliest = earliest_restart_};
-  if (settings_.jobs > 0) {
+  if (settings_.jobs > 0 && copy_of_slot_.empty()) {
     restarts.is_far_behind = [&] {
       return catch_up_.is_worth_a_reconnect([&] { return backfill_ && backfill_->is_copying(); });
     };

@@ -134,6 +134,10 @@ class SystemFiles final : public FileSystem {
     if (::rename(from.c_str(), to.c_str()) != 0) throw failure("rename file", from);
   }
 
+  void remove(const std::string& path) override {
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) throw failure("remove file", path);
+  }
+
   void sync_directory_of(const std::string& path) override {
     std::error_code unresolved;
     const auto target = std::filesystem::canonical(path, unresolved);

@@ -59,7 +59,8 @@ Annotator::Annotator(const FilterSettings& filter, const TableNeeds& needs, cons
 void Annotator::prepare() {
   poll();
   const bool keeps_keys = (needs_.keys || needs_.primary_keys) && context_.states.outlasts_run();
-  if (filter_.names_anything() || keeps_keys) context_.tracker.require(catalog::Moment{});
+  if (filter_.names_anything() || keeps_keys || needs_.first_look)
+    context_.tracker.require(catalog::Moment{});
   store_histories();
 }
 

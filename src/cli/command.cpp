@@ -1,9 +1,9 @@
 #include "walcat/cli/command.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/log.hpp"
@@ -14,6 +14,8 @@
 #include "walcat/cli/option_values.hpp"
 #include "walcat/cli/options.hpp"
 #include "walcat/cli/rules.hpp"
+#include "walcat/cli/selection.hpp"
+#include "walcat/cli/suggestion.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/plugin/plugin.hpp"
 
@@ -36,19 +38,51 @@ Envelopes envelopes_for_kafka(const Arguments& given) {
   return topic && topic->names_tables() ? Envelopes::with_tables : Envelopes::if_possible;
 }
 
+void apply(const GivenOption& given) {
+  const Option& option = *given.option;
+  const std::string name =
+      fmt::format("{}--{}", option.letter.empty() ? "" : "-" + option.letter + "/", option.name());
+  try {
+    option.handler({name, given.value.value_or("")});
+  } catch (const Error& error) {
+    throw at_place(error, given.place);
+  }
+}
+
+/// Sets the options that --to stands for.
+void fill_in_target(Arguments& given, const Target& target) {
+  if (stream_actions.has(given.action) && given.action != Action::watch && !given.format)
+    given.format = "json";
+  StreamSettings& stream = given.stream;
+  if (given.action == Action::check) stream.backfill.is_on = true;
+  if (given.action != Action::start) return;
+  if (target.kind == Target::Kind::kafka) {
+    given.kafka.brokers = target.address;
+  } else {
+    given.file = target.address;
+  }
+  stream.keeps_copy = stream.exactly_once = true;
+  stream.backfill.is_on = stream.backfill.reloads_stale = true;
+  stream.needs_unread_slot = !std::exchange(given.new_slot.if_not_exists, true);
+  given.create = given.start = true;
+}
+
 /// Sets what follows from other options.
 void fill_in(Arguments& given) {
+  const bool watches = given.action == Action::watch;
+  if (given.to) fill_in_target(given, *given.to);
   if (given.ops) given.output.filter.ops = *given.ops;
-  given.output.format = given.format.value_or(given.watch ? "pretty" : raw_format);
+  given.output.format = given.format.value_or(watches ? "pretty" : raw_format);
   if (given.cares_for_slots()) return;
-  if (given.watch) {
-    given.create = given.start = given.new_slot.temporary = true;
+  if (watches) {
+    given.create = given.new_slot.temporary = true;
     if (!given.connection.database) given.connection.database = "";
   }
+  given.start = given.start || watches || given.stream.ends_with_backlog();
   if (given.to_kafka()) {
     given.output.envelopes = envelopes_for_kafka(given);
-  } else if (!given.file && !given.exec && !given.only_publishes() &&
-             (given.watch || !given.output.is_raw())) {
+  } else if (!given.file && !given.exec &&
+             (watches || given.stream.peek || !given.output.is_raw())) {
     given.file = "-";
   }
   given.output.to_standard_output = given.file == "-";
@@ -67,7 +101,7 @@ pg::ConnectionSettings connection_settings(const Arguments& given) {
   settings.option_needing_postgresql = option_needing_postgresql(given);
   settings.administrative = given.cares_for_slots() || given.dropping.force;
   settings.unattended = settings.administrative || given.dropping.if_exists ||
-                        !given.reloads.empty() || given.stream.drain || given.stream.peek;
+                        given.action == Action::reload || given.stream.ends_with_backlog();
   if (!settings.password_command.empty() ||
       (settings.unattended && settings.prompt == Prompt::when_needed))
     settings.prompt = Prompt::forbidden;
@@ -86,7 +120,7 @@ StreamSettings stream_settings(const Arguments& given, const OutputSettings& out
                    .retries = stream.loop && !stream.ends_with_backlog(),
                    .logs_json = stream.monitoring.log_format == report::LogFormat::json};
   }
-  stream.is_watched = given.watch && !stream.ends_with_backlog();
+  stream.is_watched = given.action == Action::watch && !stream.ends_with_backlog();
   stream.backfill.state_file = given.state_file;
   stream.temporary = given.new_slot.temporary;
   // A peek is often read in a pager. It should not keep its connection while the user reads.
@@ -148,22 +182,47 @@ ServerCommand server_command(const Arguments& given) {
   ServerCommand command{.connection = connection_settings(given),
                         .verbose = given.verbose,
                         .log_format = given.stream.monitoring.log_format};
-  if (given.list) {
-    command.action = prune_settings(given).list;
-  } else if (given.prune) {
-    command.action = prune_settings(given);
-  } else if (given.check) {
-    command.action = check_settings(given);
-  } else if (!given.reloads.empty()) {
-    command.action = ReloadAction{given.slot.value_or(""), given.reloads};
-  } else if (given.only_publishes()) {
-    command.action = PublicationAction{given.output, given.dry_run};
-  } else if (given.drop) {
-    command.action = DropAction{given.slot.value_or(""), given.dropping};
-  } else {
-    command.action = slot_action(given);
+  switch (given.action) {
+    case Action::list:
+      command.action = prune_settings(given).list;
+      break;
+    case Action::prune:
+      command.action = prune_settings(given);
+      break;
+    case Action::check:
+      command.action = check_settings(given);
+      break;
+    case Action::reload:
+      command.action = ReloadAction{given.slot.value_or(""), given.reloads};
+      break;
+    case Action::publish:
+      command.action = PublicationAction{given.output, given.dry_run};
+      break;
+    case Action::drop:
+      command.action = DropAction{given.slot.value_or(""), given.dropping};
+      break;
+    default:
+      command.action = slot_action(given);
   }
   return command;
+}
+
+/// For a broken rule that may speak of options which the user has not typed.
+std::string hint_of_origin(const Selection& selection, const Arguments& given) {
+  if (std::ranges::any_of(selection.options, &GivenOption::is_from_file))
+    return "The options from --config count too.";
+  if (!given.stream.keeps_copy) return {};
+  return "--to stands for --create-slot, --start, --backfill, --reload-stale and --exactly-once.";
+}
+
+void note_style(const Selection& selection, ErrorStyle& style) {
+  const auto is_json = [&](std::string_view name) {
+    const GivenOption* const given = selection.find(name);
+    return given != nullptr && lower_case(trim(given->value.value_or(""))) == "json";
+  };
+  style.check = style.check || selection.action == Action::check;
+  style.json_result = style.json_result || is_json("format");
+  if (is_json("log-format")) style.log_format = report::LogFormat::json;
 }
 
 }  // namespace
@@ -176,25 +235,24 @@ std::string program_name(std::span<char* const> argv) {
 Command parse_command(std::span<char* const> argv, ErrorStyle& style) {
   const std::string program = program_name(argv);
   Arguments given;
-  CLI::App app;
-  const OwnOptions own = declare_options(app, given);
+  const Options declared = declare_options(given);
 
-  const Tokens tokens = tokenize(app, own, argv);
+  const Tokens tokens = tokenize(declared, argv);
   // With --help or --version, a file that cannot be read is beside the point.
-  const bool reads_files = !tokens.rejected && !tokens.only_prints;
-  const ConfigFiles files{app,
-                          std::span{tokens.options}.first(reads_files ? tokens.options.size() : 0)};
-  style.check = style.check || files.find("check");
-  style.json_result = style.json_result || files.find("format") == "json";
-  if (files.find("log-format") == "json") style.log_format = report::LogFormat::json;
-  files.apply(app);
-  apply_options(app, tokens.options);
-  if (given.help) return PrintCommand{help_text(program)};
+  MergedOptions merged = tokens.rejected || tokens.only_prints
+                             ? MergedOptions{tokens.options}
+                             : merge_config_files(declared, tokens.options);
+  const Selection selection = select_options(std::move(merged.options));
+  note_style(selection, style);
+  if (merged.fault) throw Error{*merged.fault};
+  given.action = selection.action;
+  for (const GivenOption& option : selection.options) apply(option);
+  if (given.help) return PrintCommand{help_text(program, given.shows_all_options)};
   if (given.version) return PrintCommand{version_text(program)};
 
   if (tokens.rejected) {
-    const std::string why = explain_rejection(app, own, argv);
-    const std::string hint = hint_for_unknown(app, tokens.unknown_word, "--");
+    const std::string why = explain_rejection(declared, argv);
+    const std::string hint = hint_for_unknown(declared, tokens.unknown_word, "--");
     if (style.log_format == report::LogFormat::json) throw usage_error(why, program, hint);
     fmt::print(stderr, "{}\n", why);  // pg_recvlogical prints this without "error:".
     throw usage_error("", program, hint);
@@ -202,15 +260,12 @@ Command parse_command(std::span<char* const> argv, ErrorStyle& style) {
   if (!tokens.operands.empty()) {
     throw usage_error(
         fmt::format("too many command-line arguments (first is \"{}\")", tokens.operands.front()),
-        program, given.watch ? "Name the database with -d, and tables with --table." : "");
+        program,
+        given.action == Action::watch ? "Name the database with -d, and tables with --table." : "");
   }
-  given.stream.has_own_options =
-      std::ranges::any_of(own, [](const CLI::Option* option) { return option->count() > 0; });
   fill_in(given);
-  if (const auto [message, hint] = broken_rule(given); !message.empty())
-    throw usage_error(
-        message, program,
-        hint.empty() && !files.empty() ? "The options from --config count too." : hint);
+  if (const auto [message, hint] = broken_rule(selection, given); !message.empty())
+    throw usage_error(message, program, hint.empty() ? hint_of_origin(selection, given) : hint);
   return server_command(given);
 }
 

@@ -1,9 +1,6 @@
 #include "walcat/cli/config_syntax.hpp"
 
-#include <sstream>
-
-#include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <algorithm>
 
 #include "walcat/base/error.hpp"
 #include "walcat/base/text.hpp"
@@ -14,8 +11,8 @@ namespace {
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
 
-/// As in a shell, a comment begins only between words and outside quotes. CLI11's own rule would
-/// cut a password or a command at any #.
+/// As in a shell, a comment begins only between words and outside quotes. So a password or a
+/// command can have a #.
 std::string_view without_comment(std::string_view line) {
   char quote = '\0';
   for (std::size_t at = 0; at < line.size(); ++at) {
@@ -54,7 +51,7 @@ void require_clear_value(std::string_view value, bool is_command) {
     throw Error{ErrorKind::refused, "the ; may begin a comment or be part of the value",
                 "Begin a comment after a value with #, or put the value in quotes."};
   }
-  // CLI11 reads these in one way before its version 2.4, and in another since.
+  // The user may expect an escape or a substitution, but nothing in a value is expanded.
   if ((value.starts_with('"') && value.ends_with('"') && contains(value, "\\")) ||
       (value.starts_with('`') && value.ends_with('`'))) {
     throw Error{ErrorKind::refused,
@@ -71,39 +68,23 @@ void require_clear_value(std::string_view value, bool is_command) {
   }
 }
 
-/// Each item as a list of its own. CLI11 would copy the rest of a long list for each item.
-std::vector<std::string> one_item_lists(std::string_view list) {
-  std::vector<std::string> lists;
-  for (std::string_view rest = trim(list.substr(1, list.size() - 2)); !rest.empty();) {
-    std::size_t end = 0;
-    if (is_quote(rest.front())) {
-      do {
-        end = rest.find(rest.front(), end + 1);
-      } while (end != std::string_view::npos && rest[end - 1] == '\\');
-    }
-    end = std::min(rest.find(',', end), rest.size());
-    lists.push_back(fmt::format("[{}]", rest.substr(0, end)));
-    rest = trim(rest.substr(std::min(end + 1, rest.size())));
-  }
-  return lists;
+std::string without_quotes(std::string_view value) {
+  const bool is_quoted =
+      value.size() > 1 && is_quote(value.front()) && value.back() == value.front();
+  return std::string{is_quoted ? value.substr(1, value.size() - 2) : value};
 }
 
-std::vector<std::string> read_values(std::string_view value) {
-  CLI::ConfigBase reader;
-  reader.comment('\n');  // That is, none.
-  // Otherwise it would split commands and connection strings, and take a glob's [...] for a list.
-  if (!is_list(value)) reader.arrayBounds('\n', '\r');
-  std::vector<std::string> values;
-  for (const std::string& text :
-       is_list(value) ? one_item_lists(value) : std::vector{std::string{value}}) {
-    std::istringstream input{"name = " + text};
-    try {
-      std::ranges::copy(reader.from_config(input).at(0).inputs, std::back_inserter(values));
-    } catch (const std::exception&) {
-      throw Error{ErrorKind::refused, "the value cannot be read", "Put it in single quotes."};
-    }
+std::vector<std::string> items_of(std::string_view list) {
+  std::vector<std::string> items;
+  for (std::string_view rest = trim(list.substr(1, list.size() - 2)); !rest.empty();) {
+    const std::size_t closing = is_quote(rest.front()) ? rest.find(rest.front(), 1) : 0;
+    const std::size_t end = std::min(rest.find(',', closing), rest.size());
+    const std::string_view item = trim(rest.substr(0, end));
+    require_clear_value(item, /*is_command=*/false);
+    items.push_back(without_quotes(item));
+    rest = trim(rest.substr(std::min(end + 1, rest.size())));
   }
-  return values;
+  return items;
 }
 
 std::string normal_name(std::string_view typed) {
@@ -138,8 +119,7 @@ std::optional<ConfigLine> parse_config_line(const std::string& text) {
 
   const std::string_view value = trim(line.substr(equals + 1));
   require_clear_value(value, parsed.name == "exec" || parsed.name == "password-command");
-  parsed.values = read_values(value);
-  if (parsed.values.empty()) parsed.values.emplace_back();
+  parsed.values = is_list(value) ? items_of(value) : std::vector{without_quotes(value)};
   return parsed;
 }
 

@@ -1,6 +1,5 @@
 #include "walcat/cli/help.hpp"
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "walcat/cli/options.hpp"
@@ -8,48 +7,48 @@
 namespace walcat::cli {
 namespace {
 
-std::string help_line(const OptionHelp& option) {
+std::string help_line(const Option& option) {
   constexpr std::size_t column = 28;
   std::string names = option.letter.empty() ? "    " : fmt::format("-{}, ", option.letter);
   names += fmt::format("--{}", fmt::join(option.names, ", --"));
-  if (!option.placeholder.empty()) names.append("=").append(option.placeholder);
+  if (option.takes_value()) names += "=" + option.placeholder;
+  if (option.value_is_optional) names += fmt::format("[={}]", option.placeholder);
   if (names.size() > column) names.append("\n").append(column + 2, ' ');
   return fmt::format("  {:{}} {}\n", names, column, option.text);
 }
 
-}  // namespace
-
-std::vector<HelpSection> help_sections() {
-  Arguments unused;
-  CLI::App app;
-  declare_options(app, unused);
-  std::vector<HelpSection> sections;
-  using namespace group;
-  for (const char* heading : {actions, creating, streaming, output, delivery, copying, kafka, exec,
-                              monitoring, care, connecting, general}) {
-    sections.push_back({.heading = heading});
-    for (const CLI::Option* option : app.get_options()) {
-      if (option->get_group() != heading) continue;
-      OptionHelp& help = sections.back().options.emplace_back();
-      if (!option->get_snames().empty()) help.letter = option->get_snames().front();
-      help.names = option->get_lnames();
-      if (option->get_expected_min() > 0) help.placeholder = option->get_type_name();
-      help.text = option->get_description();
+std::string section(std::string_view title, const Options& declared, const auto& is_shown) {
+  std::string text = fmt::format("\n{}:\n", title);
+  for (const std::string_view heading : heading::in_order) {
+    for (const Option& option : declared) {
+      if (option.heading == heading && is_shown(option)) text += help_line(option);
     }
   }
-  return sections;
+  return text;
 }
 
-std::string help_text(std::string_view program) {
+}  // namespace
+
+std::string help_text(std::string_view program, bool shows_all_options) {
   std::string text = fmt::format(
       "{0} streams the changes of a PostgreSQL logical replication slot.\n\n"
       "Usage:\n  {0} [OPTION]...\n\nExamples:\n",
       program);
-  for (const std::string_view example : examples)
-    text += fmt::format("  {} {}\n", program, example);
-  for (const HelpSection& section : help_sections()) {
-    text += fmt::format("\n{}:\n", section.heading);
-    for (const OptionHelp& option : section.options) text += help_line(option);
+  for (const auto& [job, arguments] : examples)
+    text += fmt::format("  {}:\n    {} {}\n", job, program, arguments);
+
+  Arguments unused;
+  const Options declared = declare_options(unused);
+  if (!shows_all_options) {
+    text += section("Common options", declared,
+                    [](const Option& option) { return option.use.is_common; });
+    text += section("The options of pg_recvlogical", declared,
+                    [](const Option& option) { return option.is_original; });
+    return text + "\n--help=all shows every option, and says where the manual is.\n";
+  }
+  for (const std::string_view heading : heading::in_order) {
+    text +=
+        section(heading, declared, [&](const Option& option) { return option.heading == heading; });
   }
   return text +
          "\nOnly the options that pg_recvlogical has too may be abbreviated.\n"

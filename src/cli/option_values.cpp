@@ -17,6 +17,11 @@ Error OptionValue::invalid(std::string hint) const {
           std::move(hint)};
 }
 
+std::string either(std::span<const std::string_view> words) {
+  return fmt::format("{}{}{}", fmt::join(words.first(words.size() - 1), ", "),
+                     words.size() > 1 ? " or " : "", words.back());
+}
+
 // strtol() defines what pg_recvlogical takes: a sign, white space, and nothing at all for 0.
 Duration interval(Given value) {
   constexpr long longest = 2147483;
@@ -111,8 +116,70 @@ std::string choice(Given value, std::string_view words) {
   std::string name = lower_case(trim(value.text));
   const auto choices = split(words, '|');
   if (std::ranges::count(choices, name) != 0) return name;
-  throw value.invalid(fmt::format(
-      "Give {} or {}.", fmt::join(choices.begin(), choices.end() - 1, ", "), choices.back()));
+  throw value.invalid(fmt::format("Give {}.", either(choices)));
+}
+
+Target target(Given value) {
+  const std::string_view text = trim(value.text);
+  const std::size_t colon = text.find(':');
+  const std::string scheme = lower_case(trim(text.substr(0, colon)));
+  const std::string hint = "Give file:PATH or kafka:HOST:PORT.";
+  if (colon == std::string_view::npos || (scheme != "file" && scheme != "kafka")) {
+    // Not the whole value, which may be a URL or a connection string with a password.
+    const std::string_view start = text.substr(0, text.find_first_of(":="));
+    throw OptionValue{value.option, fmt::format("{}{}", start, start == text ? "" : "...")}.invalid(
+        hint);
+  }
+  std::string_view address = trim(text.substr(colon + 1));
+  const bool is_url = address.starts_with("//");
+  if (is_url) address.remove_prefix(2);
+  if (scheme == "kafka") {
+    if (is_url && address.ends_with('/')) address.remove_suffix(1);
+    return {Target::Kind::kafka, brokers({value.option, std::string{address}})};
+  }
+  if (is_url && !address.starts_with('/'))
+    throw value.invalid("Give file:PATH without the two slashes, or file:///PATH from the root.");
+  if (address.starts_with("~/"))
+    throw value.invalid("The shell does not expand ~ after a colon. Give the folder in full.");
+  if (address == "-") throw value.invalid("A copy needs a file. For standard output, use --start.");
+  if (address.empty()) throw value.invalid(hint);
+  return {Target::Kind::file, std::string{address}};
+}
+
+std::string brokers(Given value) {
+  const std::string_view list = trim(value.text);
+  if (list.find_first_not_of(", ") == std::string_view::npos)
+    throw value.invalid("Give HOST:PORT, or several with commas.");
+  return std::string{list};
+}
+
+sink::kafka::TopicTemplate topic(Given value) {
+  if (auto parsed = sink::kafka::TopicTemplate::parse(value.text)) return *std::move(parsed);
+  throw value.invalid(
+      "Give up to 249 letters, digits, dots, hyphens and underscores, with any of {slot}, {schema} "
+      "and {table}.");
+}
+
+sink::Retention retention(Given value) {
+  const std::string_view text = trim(value.text);
+  const bool has_unit = !text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0;
+  const sink::Retention kept{
+      .files = parse_number<std::uint32_t>(text).value_or(0),
+      .age = has_unit ? parse_duration(text).value_or(Duration{}) : Duration{}};
+  // 0 could mean none as well as all.
+  if (!kept) throw value.invalid("Give a number of files from 1 up, or a time such as 12h or 7d.");
+  return kept;
+}
+
+std::uint64_t row_rate(Given value) {
+  if (const auto rate = parse_number<std::uint32_t>(trim(value.text)); rate > 0U) return *rate;
+  throw value.invalid("Give a whole number of rows, such as 10000.");
+}
+
+std::string table_list(Given value) {
+  PatternSet checked;
+  add_patterns(value, "[SCHEMA.]TABLE", checked);
+  return value.text;
 }
 
 std::string publication(Given value) {

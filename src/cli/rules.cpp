@@ -1,14 +1,16 @@
 #include "walcat/cli/rules.hpp"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 
+#include <fmt/format.h>
+
+#include "walcat/cli/choices.hpp"
 #include "walcat/plugin/plugin.hpp"
 
 namespace walcat::cli {
 namespace {
-
-constexpr const char* other_formats = "The formats debezium and pretty can do it too.";
 
 struct Rule {
   bool broken;
@@ -21,36 +23,75 @@ Violation first_broken(std::initializer_list<Rule> rules) {
   return rule != rules.end() ? Violation{rule->message, rule->hint} : Violation{};
 }
 
-// It comes first, because the other rules would speak of the options that --watch stands for.
-Violation broken_watch_rule(const Arguments& given) {
-  const StreamSettings& stream = given.stream;
-  const pg::SlotSettings& slot = given.new_slot;
-  if (!given.watch) return {};
-  return first_broken({
-      {given.drop || given.cares_for_slots() || !given.reloads.empty(),
-       "--watch cannot be combined with another action"},
-      {stream.start || stream.exactly_once || slot.if_not_exists || slot.failover,
-       "--watch makes a temporary slot, so it cannot be used with --startpos, --exactly-once, "
-       "--if-not-exists or --enable-failover",
-       "To look at what a slot holds, use --start --peek --format=pretty."},
-  });
+/// How messages speak of an action.
+struct ActionText {
+  Action action;
+  std::string_view name;
+  /// For an option of --start that the action does not have.
+  std::string_view hint;
+};
+
+constexpr std::string_view temporary_hint =
+    "The slot is temporary, and no later run goes on with it. To look at what a lasting slot "
+    "holds, use --peek --format=pretty.";
+
+constexpr auto action_texts = std::to_array<ActionText>({
+    {Action::create, "--create-slot"},
+    {Action::start, "--start"},
+    {Action::peek, "--peek", "A peek confirms nothing, and no later run goes on from it."},
+    {Action::temporary, "--temporary", temporary_hint},
+    {Action::watch, "--watch", temporary_hint},
+    {Action::publish, "--create-publication alone", "Give it to the command that streams."},
+    {Action::drop, "--drop-slot"},
+    {Action::reload, "--reload", "A reload is a request to the walcat that reads the slot."},
+    {Action::list, "--list-slots"},
+    {Action::prune, "--prune-slots"},
+    {Action::check, "--check"},
+});
+
+Violation misplaced(const Option& option, Action action) {
+  const Actions& actions = option.use.actions;
+  const bool is_for_start = actions.has(Action::start);
+  std::vector<std::string_view> places;
+  for (const ActionText& text : action_texts) {
+    // To the user, the other kinds of stream are --start too.
+    const bool is_kind_of_start = stream_actions.without({Action::start}).has(text.action);
+    if (actions.has(text.action) && !(is_for_start && is_kind_of_start))
+      places.push_back(text.name);
+  }
+  if (option.use.asks_for == Action::none && places.size() <= 2 &&
+      !(is_for_start && stream_actions.has(action)))
+    return {fmt::format("--{} may only be specified with {}", option.name(), either(places))};
+  const ActionText& text = *std::ranges::find(action_texts, action, &ActionText::action);
+  return {fmt::format("--{} cannot be used with {}", option.name(), text.name),
+          std::string{is_for_start ? text.hint : ""}};
+}
+
+Violation broken_action_rule(const Selection& selection, const Arguments& given) {
+  if (given.action == Action::none) return {};
+  // Between pg_recvlogical's own options and actions, its rules and their words decide.
+  const bool is_original = Actions{Action::create, Action::start, Action::drop}.has(given.action);
+  for (const GivenOption& one : selection.options) {
+    const Option& option = *one.option;
+    if (!option.use.actions.has(given.action) && !(is_original && option.is_original))
+      return misplaced(option, given.action);
+  }
+  return {};
 }
 
 // In pg_recvlogical's order.
-Violation broken_original_rule(const Arguments& given) {
+Violation broken_original_rule(const Selection& /*selection*/, const Arguments& given) {
   const StreamSettings& stream = given.stream;
   const bool cares = given.cares_for_slots();
   return first_broken({
-      {!given.slot && !cares && !given.new_slot.temporary && !given.only_publishes(),
+      {!given.slot && !cares && !given.new_slot.temporary && given.action != Action::publish,
        "no slot specified",
        "Name one with --slot. To see changes as they happen, --watch needs none."},
-      {given.start && !given.file && !given.to_kafka() && !given.exec && !cares,
-       "no target file specified",
+      {given.start && !given.file && !given.to_kafka() && !given.exec, "no target file specified",
        "Give --file=FILE. For standard output, give --format=json or --format=pretty."},
       {!given.drop && !cares && !given.connection.database, "no database specified"},
-      {!given.drop && !given.create && !given.start && !cares && given.reloads.empty() &&
-           !given.only_publishes(),
-       "at least one action needs to be specified", "To stream, add --start."},
+      {given.action == Action::none, "at least one action needs to be specified",
+       "To keep a copy, add --to=file:PATH. To stream, add --start."},
       {given.drop && (given.create || given.start),
        "cannot use --create-slot or --start together with --drop-slot"},
       {stream.start && (given.create || given.drop),
@@ -63,215 +104,130 @@ Violation broken_original_rule(const Arguments& given) {
   });
 }
 
-Violation broken_slot_care_rule(const Arguments& given) {
-  const slots::PruneSettings& prune = given.pruning;
-  const slots::CheckSettings& check = given.checking;
-  const std::initializer_list<bool> actions{given.list, given.prune, given.check,
-                                            given.create || given.start || given.drop};
-  const bool cares = given.cares_for_slots();
-  return first_broken({
-      {std::ranges::count(actions, true) > 1,
-       "--list-slots, --prune-slots and --check cannot be combined with another action"},
-      {cares && (given.file || given.stream.start || !given.output.options.empty() ||
-                 given.create_publication),
-       "--file, --startpos, --option and --create-publication are for streaming, not for this "
-       "action"},
-      {cares && !given.output.is_raw() && given.output.format != "json",
-       "this action has --format=json, but not --format=" + given.output.format},
-      {(given.list || given.prune) && (given.output.filter || !given.output.publications.empty() ||
-                                       given.new_slot.plugin_is_named),
-       "slots are chosen by --slot, not by --plugin, --publication or filters"},
-      {given.prune && !given.slot, "--prune-slots needs a pattern in --slot; '*' is for all"},
-      {given.prune && !prune.inactive_for && !prune.invalidated,
-       "--prune-slots needs --inactive-for or --invalidated; size alone would drop a consumer that "
-       "is only reconnecting"},
-      {!given.prune && (prune.inactive_for || prune.invalidated || prune.retaining),
-       "--inactive-for, --invalidated and --retaining may only be specified with --prune-slots"},
-      {!given.prune && !given.list && !check.checks_inactivity() && !given.start &&
-           !given.state_file.empty(),
-       "--state-file may only be specified with --start, --prune-slots or --list-slots, or with "
-       "--warn-inactive or --crit-inactive"},
-      {!given.excluded_slots.empty() && (!cares || (given.check && given.slot)),
-       "--exclude-slot may only be specified with --list-slots, --prune-slots, or --check for all "
-       "slots"},
-      {given.dry_run && !cares && !given.only_publishes(),
-       "--dry-run cannot be used with --create-slot, --start or --drop-slot"},
-      {!given.check && (check.warn_retaining || check.crit_retaining),
-       "--warn-retaining and --crit-retaining may only be specified with --check"},
-      {check.crit_retaining && check.warn_retaining > check.crit_retaining,
-       "--warn-retaining is above --crit-retaining"},
-      {!given.check && check.checks_inactivity(),
-       "--warn-inactive and --crit-inactive may only be specified with --check"},
-      {check.crit_inactive && check.warn_inactive > check.crit_inactive,
-       "--warn-inactive is above --crit-inactive"},
-      {!given.drop && (given.dropping.if_exists || given.dropping.force),
-       "--if-exists and --force may only be specified with --drop-slot"},
-  });
-}
-
-Violation broken_delivery_rule(const Arguments& given) {
+/// The rules that no option's declaration can state, because each is about a whole combination.
+Violation broken_stream_rule(const Selection& selection, const Arguments& given) {
   const StreamSettings& stream = given.stream;
-  const pg::SlotSettings& slot = given.new_slot;
-  const bool rotates = static_cast<bool>(stream.rotation);
-  const bool to_stdout = given.file == "-";
-  const bool snapshots = stream.snapshot && !given.check;
+  const auto is_given = [&](std::string_view name) { return selection.find(name) != nullptr; };
+  const std::array named_outputs{stream.keeps_copy, is_given("file"), is_given("kafka"),
+                                 is_given("exec")};
+  const bool has_state_file = !given.state_file.empty();
+  if (!given.start) return {};
   return first_broken({
-      {stream.exactly_once && !given.start, "--exactly-once may only be specified with --start"},
-      {given.stall_timeout && !given.start, "--stall-timeout may only be specified with --start"},
-      {stream.jobs > 0 && !given.start, "--jobs may only be specified with --start"},
-      {(stream.monitoring.progress.value_or(false) || !stream.monitoring.metrics_address.empty()) &&
-           !given.start,
-       "--progress and --metrics-listen may only be specified with --start"},
-      {rotates && !given.start,
-       "--rotate-size and --rotate-interval may only be specified with --start"},
-      {(stream.drain || stream.peek) && !given.start,
-       "--drain and --peek may only be specified with --start"},
-      {snapshots && !(given.create && given.start),
+      {std::ranges::count(named_outputs, true) > 1,
+       "--to, --file, --kafka and --exec each choose the output, so give one of them"},
+      {stream.keeps_copy && given.output.publications.empty(), "--to needs --publication",
+       "Name the publication that has the tables. --create-publication makes it."},
+      {stream.drain && stream.peek, "--drain confirms and --peek does not, so give one of them"},
+      {stream.snapshot && !given.create,
        "--snapshot needs --create-slot and --start: only a new slot has one"},
-      {snapshots && given.output.format == raw_format,
-       "--snapshot needs --format=json or --format=wal2json: a plugin cannot show existing rows",
-       other_formats},
-      {snapshots && slot.two_phase,
+      {stream.snapshot && given.new_slot.two_phase,
        "--snapshot cannot be used with --enable-two-phase, which a slot loses when it is copied"},
-      {snapshots && stream.peek && !slot.temporary,
+      {stream.snapshot && given.action == Action::peek,
        "--snapshot with --peek needs --temporary, or the peek would use up the slot's only "
        "snapshot"},
-      {stream.drain && stream.peek, "--drain confirms and --peek does not, so give one of them"},
-      {stream.peek && stream.exactly_once,
-       "--peek cannot be used with --exactly-once, which has to confirm"},
-      {slot.temporary && !(given.create && given.start),
-       "--temporary needs --create-slot and --start"},
-      {slot.temporary && (stream.exactly_once || slot.if_not_exists || slot.failover),
-       "--temporary cannot be used with --exactly-once, --if-not-exists or --enable-failover, "
-       "which are for a slot that lasts"},
-      {stream.accepted_gap && !stream.exactly_once,
-       "--accept-gap may only be specified with --exactly-once"},
-      {stream.exactly_once && given.output.format == "pretty",
-       "--exactly-once cannot be used with --format=pretty, whose lines can come out differently "
-       "the next time"},
-      {stream.exactly_once && to_stdout, "--exactly-once needs a file, not standard output"},
       {stream.exactly_once && !stream.syncs(),
        "--exactly-once needs its syncs, which --fsync-interval=0 turns off"},
-      {rotates && to_stdout,
-       "--rotate-size and --rotate-interval need a file, not standard output"},
-  });
-}
-
-Violation broken_backfill_rule(const Arguments& given) {
-  const StreamSettings& stream = given.stream;
-  const bool is_on = stream.backfill.is_on && !given.check;
-  const bool reloads = !given.reloads.empty();
-  const bool has_state_file = given.start && !given.state_file.empty();
-  const bool has_next_run = !stream.peek && !given.new_slot.temporary;
-  return first_broken({
-      {reloads && (given.create || given.start || given.drop || given.cares_for_slots()),
-       "--reload cannot be combined with another action: it asks the walcat that reads the slot"},
-      {reloads && (given.file || stream.start || !given.output.is_plain() ||
-                   !given.output.options.empty()),
-       "--reload takes only --slot and the options for connecting"},
-      {is_on && !given.start, "--backfill may only be specified with --start or --check"},
-      {!stream.backfill.is_on && (stream.backfill.rate != 0 || stream.backfill.reloads_stale),
-       "--backfill-rate and --reload-stale may only be specified with --backfill"},
-      {is_on && given.output.format != "json" && given.output.format != "debezium",
-       "--backfill needs --format=json or --format=debezium"},
-      {given.output.row_security && !given.start && !given.check,
-       "--enable-row-security may only be specified with --start or --check"},
-      {is_on && has_next_run && !stream.exactly_once && !has_state_file,
-       "--backfill needs --exactly-once or --state-file, to remember what it has copied"},
-      {has_state_file && stream.exactly_once,
-       "--state-file cannot be used with --exactly-once, which keeps the progress with the output"},
-      {has_state_file && !has_next_run,
-       "--state-file cannot be used with --peek or --temporary, which no run continues"},
-      {has_state_file && given.file == given.state_file,
-       "--state-file and --file name the same file"},
-  });
-}
-
-Violation broken_kafka_rule(const Arguments& given) {
-  const sink::kafka::Settings& kafka = given.kafka;
-  const bool used = given.to_kafka();
-  return first_broken({
-      {!used && (kafka.topic || given.tombstones || kafka.config_file || !kafka.options.empty()),
-       "--topic, --tombstones, --kafka-option and --kafka-config may only be specified with "
-       "--kafka"},
-      {given.tombstones && given.output.format == "debezium",
-       "--tombstones cannot be used with --format=debezium, which has tombstones by default",
-       "-o tombstones.on.delete=false turns them off."},
-      {used && !given.start, "--kafka may only be specified with --start"},
-      {used && given.file, "--kafka takes the place of --file, so give one of them"},
-      {used && static_cast<bool>(given.stream.rotation),
-       "--rotate-size and --rotate-interval need a file, not Kafka"},
-  });
-}
-
-Violation broken_exec_rule(const Arguments& given) {
-  const bool used = given.exec.has_value();
-  return first_broken({
-      {!used && (given.batch_size || given.exec_timeout),
-       "--batch-size and --exec-timeout may only be specified with --exec"},
-      {used && !given.start, "--exec may only be specified with --start"},
-      {used && (given.file || given.to_kafka()),
-       "--exec takes the place of --file and --kafka, so give one of them"},
-      {used && static_cast<bool>(given.stream.rotation),
-       "--rotate-size and --rotate-interval need a file, not a command"},
-      {used && given.stream.exactly_once,
+      {stream.exactly_once && given.exec,
        "--exactly-once cannot be used with --exec, because walcat cannot undo what a command did",
        "With --format=json and a publication, lsn and seq let the command recognise a repeat."},
+      {stream.exactly_once && has_state_file,
+       "--state-file cannot be used with --exactly-once, which keeps the progress with the output"},
+      {has_state_file && given.file == given.state_file,
+       "--state-file and --file name the same file"},
+      {stream.backfill.is_on && given.action == Action::start && !stream.exactly_once &&
+           !has_state_file,
+       "--backfill needs --exactly-once or --state-file, to remember what it has copied"},
+      {given.tombstones && abilities_of_format(given.output.format).has_tombstones,
+       fmt::format("--tombstones cannot be used with --format={}, which has tombstones by default",
+                   given.output.format),
+       "-o tombstones.on.delete=false turns them off."},
+      {!given.connection.encoding.empty() && given.output.is_plain(),
+       "--encoding has no effect on raw output without a filter, which is not converted"},
   });
 }
 
-Violation broken_other_rule(const Arguments& given) {
+Violation broken_other_rule(const Selection& selection, const Arguments& given) {
   const OutputSettings& output = given.output;
+  const slots::CheckSettings& check = given.checking;
+  const bool prunes = given.action == Action::prune;
+  // Filters in an options file are there for the stream.
+  const bool has_typed_filter =
+      output.filter && std::ranges::none_of(selection.options, &GivenOption::is_from_file);
   return first_broken({
-      {given.drop && !output.is_plain(),
-       "--format, --publication and filters cannot be used with --drop-slot"},
-      {output.filter && !given.start && !given.check && !given.create_publication,
+      {given.new_slot.temporary && !(given.create && given.start),
+       "--temporary needs --create-slot and --start"},
+      {given.action == Action::create && has_typed_filter && !given.create_publication,
        "filters may only be specified with --start or --create-publication: a slot does not keep "
        "them"},
       {given.create_publication && output.publications.size() != 1,
        "--create-publication needs exactly one --publication"},
-      {given.only_publishes() && (given.file || given.stream.start || !output.options.empty()),
-       "--file, --startpos and --option are for streaming, so add --start or leave them out"},
-      {given.only_publishes() && (output.filter.names_columns() || given.ops),
-       "--column, --exclude-column and --op do not go into a publication, so give them to the "
-       "command that streams it"},
       {!output.publications.empty() && given.create &&
            given.new_slot.plugin != plugin::name_for_publications,
        "--publication needs the plugin pgoutput, so leave out --plugin"},
-      {(output.transactions || output.numbers_as_strings) &&
-           (output.format != "json" || given.cares_for_slots()),
-       "--transactions and --numbers-as-strings may only be specified for a stream with "
-       "--format=json"},
-      {(output.schema_changes || output.values != change::Values::built_in) &&
-           (output.format != "json" || given.cares_for_slots()),
-       "--schema-changes and --values may only be specified for a stream with --format=json"},
-      {!given.connection.encoding.empty() && given.start && output.is_plain(),
-       "--encoding has no effect on raw output without a filter, which is not converted"},
-      {output.filter.is_strict && !given.start && !given.create_publication,
-       "--strict may only be specified with --start or --create-publication"},
-      {!output.filter.columns.empty() && output.format == raw_format && !given.check,
-       "--column needs --format=json or --format=wal2json", other_formats},
-      {!output.filter.excluded_columns.empty() && output.format == raw_format && !given.check,
-       "--exclude-column needs --format=json or --format=wal2json", other_formats},
-      {!output.filter.keys.empty() && (output.format == raw_format || !given.start) && !given.check,
-       "--key may only be specified for a stream with a --format"},
-      {!output.filter.kept_tables.empty() && output.filter.excluded_tables.empty(),
-       "--keep-table may only be specified with --exclude-table"},
-      {!output.filter.kept_columns.empty() && output.filter.excluded_columns.empty(),
-       "--keep-column may only be specified with --exclude-column"},
       {!given.connection.password_command.empty() &&
            given.connection.prompt == pg::ConnectionSettings::Prompt::forced,
        "--password-command takes the place of --password, so give one of them"},
+      {given.cares_for_slots() && !output.is_raw() && output.format != "json",
+       "this action has --format=json, but not --format=" + output.format},
+      {prunes && !given.slot, "--prune-slots needs a pattern in --slot; '*' is for all"},
+      {prunes && !given.pruning.inactive_for && !given.pruning.invalidated,
+       "--prune-slots needs --inactive-for or --invalidated; size alone would drop a consumer that "
+       "is only reconnecting"},
+      {check.crit_retaining && check.warn_retaining > check.crit_retaining,
+       "--warn-retaining is above --crit-retaining"},
+      {check.crit_inactive && check.warn_inactive > check.crit_inactive,
+       "--warn-inactive is above --crit-inactive"},
   });
+}
+
+Violation check_format(std::string_view option, bool format::Abilities::* ability,
+                       const Arguments& given) {
+  if (ability == nullptr || abilities_of_format(given.output.format).*ability) return {};
+  std::vector<std::string_view> able = format_names();
+  std::erase_if(able, [&](std::string_view name) { return !(abilities_of_format(name).*ability); });
+  return {fmt::format("--{} needs --format={}", option, either(able))};
+}
+
+Violation check_output(std::string_view option, bool sink::Abilities::* ability,
+                       const Arguments& given) {
+  const sink::Abilities* chosen =
+      given.file == "-" ? &sink::standard_output_abilities : &sink::file_abilities;
+  if (given.to_kafka()) chosen = &sink::kafka::abilities;
+  if (given.exec) chosen = &sink::command::abilities;
+  if (ability == nullptr || chosen->*ability) return {};
+  std::vector<std::string_view> able;
+  for (const sink::Abilities* output : outputs) {
+    if (output->*ability) able.push_back(output->name);
+  }
+  return {fmt::format("--{} needs {}, not {}", option, either(able), chosen->name)};
+}
+
+Violation unmet_need(const Option& option, const Arguments& given) {
+  const Use& use = option.use;
+  if (use.needs && !use.needs->is_given())
+    return {fmt::format("--{} may only be specified with {}", option.name(), use.needs->name)};
+  // The --format of --check is that of its report.
+  if (given.action == Action::check) return {};
+  const Violation violation = check_format(option.name(), use.needs_of_format, given);
+  return violation.message.empty() ? check_output(option.name(), use.needs_of_output, given)
+                                   : violation;
+}
+
+Violation broken_needs_rule(const Selection& selection, const Arguments& given) {
+  for (const GivenOption& one : selection.options) {
+    if (Violation violation = unmet_need(*one.option, given); !violation.message.empty())
+      return violation;
+  }
+  return given.stream.keeps_copy ? check_format("to", &format::Abilities::backfills, given)
+                                 : Violation{};
 }
 
 }  // namespace
 
-Violation broken_rule(const Arguments& given) {
-  for (const auto rules :
-       {broken_watch_rule, broken_original_rule, broken_slot_care_rule, broken_kafka_rule,
-        broken_exec_rule, broken_delivery_rule, broken_backfill_rule, broken_other_rule}) {
-    if (Violation violation = rules(given); !violation.message.empty()) return violation;
+Violation broken_rule(const Selection& selection, const Arguments& given) {
+  for (const auto rules : {broken_action_rule, broken_original_rule, broken_stream_rule,
+                           broken_other_rule, broken_needs_rule}) {
+    if (Violation violation = rules(selection, given); !violation.message.empty()) return violation;
   }
   return {};
 }
@@ -281,12 +237,13 @@ std::string option_needing_postgresql(const Arguments& given) {
   const OutputSettings& output = given.output;
   // An option comes before those that it implies or needs.
   return first_broken({
-                          {given.list, "--list-slots"},
-                          {given.prune, "--prune-slots"},
-                          {given.check, "--check"},
+                          {given.action == Action::list, "--list-slots"},
+                          {given.action == Action::prune, "--prune-slots"},
+                          {given.action == Action::check, "--check"},
                           {given.dropping.force, "--force"},
-                          {!given.reloads.empty(), "--reload"},
-                          {given.watch, "--watch"},
+                          {given.action == Action::reload, "--reload"},
+                          {given.action == Action::watch, "--watch"},
+                          {stream.keeps_copy, "--to"},
                           {stream.snapshot, "--snapshot"},
                           {stream.backfill.is_on, "--backfill"},
                           {given.new_slot.temporary, "--temporary"},

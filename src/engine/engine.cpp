@@ -138,6 +138,15 @@ void Engine::run_rows(SourceSet& sources) {
   if (const auto& failure = sink_.state().failure) throw Error{*failure};
 }
 
+void Engine::store(const ResumePoint& point) {
+  sink_.open(point);
+  sink_.sync();
+  const sink::State& state = sink_.state();
+  wait_until([&] { return !state.syncing || state.failure; });
+  if (state.failure) throw Error{*state.failure};
+  if (state.syncing) throw Error{ErrorKind::interrupted, "interrupted"};
+}
+
 void Engine::pause(Duration time) {
   sink_.idle();
   const auto& failure = sink_.state().failure;

@@ -100,6 +100,37 @@ TEST_F(Drain, APeekLeavesTheSlotAndHoldsUpNoShutdownEvenInAPager) {
   EXPECT_EQ(db.confirmed("s"), before);
 }
 
+TEST_F(Drain, APeekAtASlotInUseReadsACopyAndLeavesTheReaderAlone) {
+  insert(5'000);
+  // Nothing is confirmed while the pipe is not read.
+  const auto reader = start_piped({});
+  const std::string holder = db.slot("s", "active_pid");
+  const Outcome peeked = run(walcat({"--peek"}) + tested().words);
+  EXPECT_THAT(peeked, exits(0));
+  EXPECT_EQ(difference(peeked.out, expected()), "");
+  EXPECT_EQ(slots(), "reference s");
+  EXPECT_EQ(db.slot("s", "active_pid"), holder);
+  EXPECT_THAT(run(walcat({"--watch"})), exits(1, "already exists", "--peek"));
+  EXPECT_EQ(difference(pipe.read(peeked.out.size()), expected()), "");
+  EXPECT_EQ(reader->stop(), silent_success);
+}
+
+TEST_F(Drain, APeekSaysSoIfTheReaderHasTakenWhatItHadYetToShow) {
+  insert(50'000);
+  insert(1);
+  const Lsn end = db.wal_end();
+  const auto reader = start_piped({"-s1"});
+  Pipe pager;
+  Process peek{walcat({"--peek", "--stall-timeout=100ms"}) + tested().words,
+               launch(pager.write_end.get())};
+  pager.write_end = {};
+  peek.await_message("the output has stalled");
+  pipe.read(expected().size());
+  await([&] { return db.confirmed("s") >= end; });
+  pager.read();
+  EXPECT_THAT(peek.wait(), exits(1, "has taken the rest"));
+}
+
 using Unattended = ServerTest;
 
 TEST_F(Unattended, ATemporarySlotIsGoneAtOnceAndEndsWithItsConnection) {

@@ -49,6 +49,42 @@ TEST_P(RotatingModes, BySizeEndsEachFileAtTheFirstBoundaryPastIt) {
   }
 }
 
+TEST_P(RotatingModes, KeepsTheLastFilesOrTheYoungOnesAndNothingElseIsRemoved) {
+  const Words strangers{file + ".1", file + ".20200101000000000.gz", file + "x.20200101000000000"};
+  for (const std::string& path : strangers) write_file(path, "");
+  const auto rotated = [&] {
+    Words paths;
+    for (const auto& entry : fs::directory_iterator{folder.path()}) {
+      const std::string path = entry.path();
+      if (path.starts_with(file + ".2") && !path.ends_with(".gz")) paths.push_back(path);
+    }
+    std::ranges::sort(paths);
+    return paths;
+  };
+  const auto keeping = [&](const std::string& limit) {
+    return stream(GetParam() + Words{"--rotate-size=1", "--rotate-keep=" + limit});
+  };
+  for (int transaction = 0; transaction < 5; ++transaction) insert(1);
+  ASSERT_EQ(run(keeping("2") + until_now()), silent_success);
+  const Words last = rotated();
+  ASSERT_EQ(last.size(), 2U);
+  EXPECT_THAT(expected(), EndsWith(read_file(last[0]) + read_file(last[1]) + output()));
+
+  write_file(file + ".20200101000000000", "");
+  ASSERT_EQ(run(keeping("1H") + until_now()), silent_success);
+  EXPECT_EQ(rotated(), last);
+
+  const auto client = start(keeping("500ms"));
+  insert(1);
+  await([&] {
+    return std::ranges::any_of(rotated(), [&](const auto& path) { return path > last[1]; });
+  });
+  await([&] { return rotated().empty(); });
+  EXPECT_EQ(client->stop(), silent_success);
+  EXPECT_EQ(run(keeping("1") + until_now()), silent_success) << "no checkpoint needs them";
+  for (const std::string& path : strangers) EXPECT_TRUE(fs::exists(path)) << path;
+}
+
 TEST_P(RotatingModes, ByAgeNeedsNoTrafficAndMakesNoEmptyFiles) {
   const auto client = start(stream(GetParam() + Words{"--rotate-interval=200MS", "-s", "0"}));
   for (const std::size_t files : {2U, 3U}) {

@@ -126,7 +126,7 @@ TEST_P(Pretty, FitsTheTerminalAndShowsWhereLongValuesDiffer) {
             "paid=false\n"
             "T  update  public.orders  id=1  state: '…ab' -> '…ac'\n");
   EXPECT_THAT(without_times(on_terminal(60, plain)),
-              StartsWith("T  insert  orders  id=1  state='日本日本…'  +2 more\n"));
+              StartsWith("T  insert  orders  id=1  total=2  +2 more\n"));
   for (const int columns : {2, 10, 21, 33, 40, 73}) {
     const std::string shown = on_terminal(static_cast<unsigned short>(columns), plain);
     EXPECT_EQ(count(shown, "\n"), 2U);
@@ -143,10 +143,68 @@ TEST_P(Pretty, WithLittleRoomKeepsTheKeyAndWhatChangedAndDropsNullsFirst) {
   const auto shown = [&](unsigned short columns) {
     return without_times(on_terminal(columns, {{"NO_COLOR", "1"}}));
   };
-  EXPECT_THAT(shown(80), EndsWith("id=5  state: 'wait…' -> 'ship…'  total: …\n"));
-  EXPECT_THAT(shown(52), AllOf(StartsWith("T  insert  orders  id=5  paid=true  +2 more\n"),
-                               EndsWith("T  update  orders  id=5  state: …  total: …\n")));
+  EXPECT_THAT(shown(80), EndsWith("id=5  total: 9.50 -> 12  +1 more\n"));
+  EXPECT_THAT(shown(110),
+              EndsWith("id=5  state: 'waiting_for_payment' -> 'shipped'  total: 9.50 -> 12\n"));
+  EXPECT_THAT(shown(56), AllOf(HasSubstr("T  insert  orders  id=5  paid=true  +2 more\n"),
+                               EndsWith("T  update  orders  id=5  total: 9.50 -> 12 …\n")));
   EXPECT_THAT(lines({"--column=id,paid"}), EndsWith("id=5  (no change in these columns)\n"));
+}
+
+TEST_P(Pretty, AtEightyColumnsAChangedTimestampHidesNoOtherChange) {
+  db.sql(
+      "CREATE TABLE film (film_id int PRIMARY KEY, title text, length int, last_update "
+      "timestamptz);"
+      "ALTER TABLE film REPLICA IDENTITY FULL;"
+      "INSERT INTO film VALUES (1, 'ACADEMY DINOSAUR', 86, '2020-01-01')");
+  db.sql("UPDATE film SET length = 90, last_update = now()");
+  EXPECT_THAT(on_terminal(80, {{"NO_COLOR", "1"}}),
+              AllOf(HasSubstr("film_id=1  title='ACADEMY DINOSAUR'  +2 more\n"),
+                    EndsWith("film_id=1  length: 86 -> 90  +1 more\n")));
+}
+
+TEST_P(Pretty, ShowsChangesOfColumnsFromTheFirstAndNamesNoHiddenOne) {
+  db.sql(
+      "CREATE TABLE c (id int PRIMARY KEY, a int, b varchar(5), old int, secret int, "
+      "g int GENERATED ALWAYS AS (id) STORED)");
+  const Words watch = Words{walcat_program(), "-dpostgres", "--watch"} + source();
+  Process all{watch, at_noon()};
+  Process some{watch + Words{"--exclude-column=secret,token", "--schema-changes"}, at_noon()};
+  const auto write = [&](int id, const std::string& ddl) {
+    db.sql("ALTER TABLE c " + ddl);
+    db.sql(fmt::format("INSERT INTO c (id) VALUES ({})", id));
+    for (Process* client : {&all, &some})
+      await([&] { return contains(client->out(), fmt::format("id={}", id)); });
+  };
+  const auto alterations = [](Process& client) {
+    const std::string text = client.stop(SIGINT).out;
+    std::string found;
+    for (const std::string_view line : split(text, '\n')) {
+      if (contains(line, "  alter   ")) found.append(line.substr(line.find(".c  ") + 4)) += ';';
+    }
+    return found;
+  };
+  // The catalog is read before this message.
+  for (Process* client : {&all, &some}) client->await_message("watching for changes");
+  write(1, "ALTER a TYPE bigint, DROP secret");
+  write(2, "ADD note text");
+  write(3, "RENAME note TO remark");
+  write(4, "DROP old, ADD token int");
+  write(5, "SET (fillfactor = 50)");
+  EXPECT_EQ(alterations(all),
+            "a: integer -> bigint;-secret;+note text;note renamed to remark;+token integer;-old;");
+  EXPECT_EQ(alterations(some), "a: integer -> bigint;+note text;note renamed to remark;-old;");
+}
+
+TEST_P(Pretty, DoesNotCompareABacklogWithTodaysColumns) {
+  db.sql("INSERT INTO t VALUES (1, 'a')");
+  db.sql("ALTER TABLE t DROP v, ADD n numeric");
+  db.sql("INSERT INTO t VALUES (2)");
+  EXPECT_EQ(lines(), R"(T  insert  public.t  id=1  v='a'
+T  alter   public.t  +n numeric
+T│  alter   public.t  -v
+T│  insert  public.t  id=2  n=NULL
+)");
 }
 
 TEST_P(Pretty, HasColourOnATerminalUnlessItIsDeclined) {

@@ -85,7 +85,59 @@ TEST_F(Config, AnotherOutputOrAWatchLeavesAFeedsOwnOutputAndSlotAlone) {
   const StreamSettings watch = stream_of({feed, "--watch"});
   EXPECT_EQ(watch.file, "-");
   EXPECT_THAT(describe_options(watch.output), ElementsAre("--exclude-column=v", "--format=pretty"));
-  EXPECT_THAT(error_of({feed, "--check"}).hint(), HasSubstr("from --config count too"));
+  EXPECT_THAT(error_of({feed, "--exactly-once", "-F0"}).hint(),
+              HasSubstr("from --config count too"));
+}
+
+TEST_F(Config, EachActionTakesFromAFeedsFileWhatAppliesToIt) {
+  for (const char* output :
+       {"to = file:out\nformat = debezium\nrotate-size = 1GB",
+        "start\ncreate-slot\nif-not-exists\nsnapshot\nformat = json\nfile = out\nexactly-once",
+        "drain\nbackfill\nformat = json\nstate-file = state\nexec = x\nbatch-size = 5",
+        "format = json\nkafka = h\ntopic = t\nexactly-once\nbackfill\nenable-failover"}) {
+    SCOPED_TRACE(output);
+    const std::string feed = option_for(
+        "dbname = app\nslot = s\npublication = p\nexclude-column = v\nmetrics-listen = 1\n"
+        "warn-retaining = 1kB\nif-exists\n" +
+        std::string{output});
+    const auto action = [&](const Words& words) {
+      return std::get<ServerCommand>(parse(words)).action;
+    };
+
+    const auto check = std::get<slots::CheckSettings>(action({feed, "--check"}));
+    EXPECT_EQ(check.slot, "s");
+    EXPECT_THAT(check.publications, ElementsAre("p"));
+    EXPECT_EQ(check.warn_retaining, 1024U);
+    EXPECT_TRUE(check.copying.backfill || check.copying.snapshot);
+    EXPECT_FALSE(check.json);
+    EXPECT_EQ(check.state_file, "");
+    EXPECT_TRUE(std::get<slots::CheckSettings>(action({feed, "--check", "--format=json"})).json);
+    EXPECT_EQ(std::get<slots::ListSettings>(action({feed, "--list-slots"})).state_file, "");
+    EXPECT_EQ(std::get<ReloadAction>(action({feed, "--reload=t"})).slot, "s");
+    EXPECT_TRUE(std::get<DropAction>(action({feed, "--drop-slot"})).settings.if_exists);
+
+    EXPECT_FALSE(std::get<SlotAction>(action({feed, "--peek"})).create);
+    const StreamSettings peek = stream_of({feed, "--peek"});
+    EXPECT_EQ(peek.file, "-");
+    EXPECT_TRUE(peek.output.filter.names_columns());
+    EXPECT_FALSE(peek.kafka || peek.exec || peek.backfill.is_on || peek.output.is_raw());
+    EXPECT_EQ(peek.monitoring.metrics_address, "");
+  }
+}
+
+TEST_F(Config, ASafeguardOrAContradictionIsNeverPassedOver) {
+  const auto refusal_of = [&](const std::string& text, const std::string& action) {
+    return refusal({"-dx", "-Ss", option_for(text), action});
+  };
+  EXPECT_THAT(refusal_of("dry-run", "--drop-slot"), HasSubstr("--dry-run cannot"));
+  EXPECT_THAT(refusal_of("dry-run\nfile = a", "--start"), HasSubstr("--dry-run cannot"));
+  EXPECT_THAT(refusal_of("exclude-slot = s", "--drop-slot"), HasSubstr("--exclude-slot cannot"));
+  EXPECT_THAT(refusal_of("start\nfile = a\ndrop-slot", "-v"),
+              HasSubstr("together with --drop-slot"));
+  EXPECT_THAT(refusal_of("peek\nexactly-once", "-v"), HasSubstr("--exactly-once cannot"));
+  EXPECT_THAT(refusal_of("start\nfile = a\nexactly-once", "--exec=x"), HasSubstr("cannot undo"));
+  EXPECT_EQ(refusal_of("drop-slot\nfile = a", "--start"), "accepted");
+  EXPECT_THAT(refusal({"-dx", "-Ss", "--create-slot", "--table=t"}), HasSubstr("does not keep"));
 }
 
 TEST_F(Config, SaysHowItsOwnFaultsAreReported) {

@@ -74,6 +74,11 @@ void MemoryFiles::rename(const std::string& from, const std::string& to) {
   names_.erase(from);
 }
 
+void MemoryFiles::remove(const std::string& path) {
+  step();
+  names_.erase(path);
+}
+
 void MemoryFiles::sync_directory_of(const std::string& path) {
   step();
   if (skipped_sync_ != "directory " + path) synced_names_ = names_;

@@ -29,6 +29,7 @@ class MemoryFiles final : public FileSystem {
   std::unique_ptr<File> open(const std::string& path, OpenMode mode) override;
   std::optional<FileId> identify(const std::string& path) override;
   void rename(const std::string& from, const std::string& to) override;
+  void remove(const std::string& path) override;
   void sync_directory_of(const std::string& path) override;
   std::vector<std::string> siblings(const std::string& path) override;
 

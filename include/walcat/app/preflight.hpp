@@ -43,8 +43,6 @@ class Preflight {
   const cli::SlotAction& action_;
   const cli::OutputSettings& output_;
   pg::Connector& connector_;
-  /// The command line is not one of pg_recvlogical's.
-  bool has_own_options_;
   const StateStore* states_ = nullptr;
   /// Nothing if the plan has no need of them.
   std::optional<Topics> topics_;

@@ -2,15 +2,11 @@
 
 #include <string_view>
 
-#include "walcat/format/format.hpp"
 #include "walcat/plugin/plugin.hpp"
 
 namespace walcat::app {
 
 /// For a name that walcat does not know, a plugin whose messages can only be passed on.
 const plugin::Plugin& find_plugin(std::string_view name);
-
-/// Null for "raw", and for a name that is no format.
-const format::Format* find_format(std::string_view name);
 
 }  // namespace walcat::app

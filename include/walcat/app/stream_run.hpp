@@ -28,6 +28,8 @@ class StreamRun {
   StreamRun& operator=(const StreamRun&) = delete;
   ~StreamRun() { context_.preflight.set_states(nullptr); }
 
+  /// Throws if the destination is new, and the slot shows signs of another reader.
+  void require_unread_slot(pg::Connection& connection);
   /// Creates the slot, unless the run could not go on from a new one.
   void create_slot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
   /// Creates the slot with a snapshot and delivers the rows, unless the run can go on from a slot
@@ -52,6 +54,9 @@ class StreamRun {
   };
 
   void begin_snapshot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
+  void announce_slot() const;
+  /// For a peek at a slot that is in use. `slot` then describes the temporary copy.
+  void copy_slot_if_busy(pg::Connection& connection, pg::SlotLookup& slot);
   source::ServerView look_at(pg::ReplicationConnection& replication);
   void require_usable(pg::Connection& connection, const pg::SlotLookup& slot);
   /// Returns whether it has used the connection up, which can stream only once.
@@ -79,6 +84,8 @@ class StreamRun {
   CatalogSession catalog_;
   CatchUp catch_up_;
   Instant earliest_restart_;
+  /// The name of the copy that this connection reads; empty if it reads the slot itself.
+  std::string copy_of_slot_;
   /// The snapshot's, and then the stream's. That lasts through reconnects, because a transaction
   /// may be half decoded.
   std::optional<Pipeline> pipeline_;

@@ -70,6 +70,8 @@ class FileSystem : public Interface {
   virtual std::unique_ptr<File> open(const std::string& path, OpenMode mode) = 0;
   virtual std::optional<FileId> identify(const std::string& path) = 0;
   virtual void rename(const std::string& from, const std::string& to) = 0;
+  /// A file that is not there is no error.
+  virtual void remove(const std::string& path) = 0;
   /// Makes the names in the directory that holds `path` durable.
   virtual void sync_directory_of(const std::string& path) = 0;
   /// The paths of all entries in the directory of `path`, with the directory spelled as in `path`.

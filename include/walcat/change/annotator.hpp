@@ -24,6 +24,8 @@ struct TableNeeds {
   /// As in catalog::Needs.
   bool defaults = false;
   bool standard_styles = false;
+  /// The catalog is to be read before the stream begins.
+  bool first_look = false;
 };
 
 /// Works out, as of each change, whether the filter wants the table, which columns are hidden, and

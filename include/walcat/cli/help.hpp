@@ -3,34 +3,26 @@
 #include <array>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace walcat::cli {
 
-/// An option as it is declared, for the help, the man page and the completions.
-struct OptionHelp {
-  std::string letter;
-  std::vector<std::string> names;
-  /// Empty for a flag. FILE is a file's name, and words with | between are the only choices.
-  std::string placeholder;
-  std::string text;
+struct Example {
+  std::string_view job;
+  /// Without the program's name.
+  std::string_view arguments;
 };
 
-struct HelpSection {
-  std::string heading;
-  std::vector<OptionHelp> options;
-};
+inline constexpr auto examples = std::to_array<Example>({
+    {"See changes as they happen", "-d app --watch"},
+    {"Keep a true copy of the tables in a file, or in Kafka with kafka:HOST:PORT",
+     "-d app -S app --publication=app --to=file:app.jsonl"},
+    {"Look at what a slot holds, and leave it there",
+     "-d app -S app --publication=app --peek --format=json | jq ."},
+    {"Do what pg_recvlogical does", "-d app -S log --create-slot --start -f changes.log"},
+    {"Drop forgotten slots, from cron", "--prune-slots --slot='test_*' --inactive-for=7d"},
+});
 
-std::vector<HelpSection> help_sections();
-
-/// Each without the program's name.
-inline constexpr auto examples = std::to_array<std::string_view>(
-    {"-d app --watch", "-d app -S s --create-slot --start --publication=p --format=json | jq .",
-     "-d app -S s --start --publication=p --format=json -f out --exactly-once",
-     "-d app -S s --start --publication=p --format=json --exec=./handle.sh",
-     "--prune-slots --slot='*' --exclude-slot='prod_*' --inactive-for=7d"});
-
-std::string help_text(std::string_view program);
+std::string help_text(std::string_view program, bool shows_all_options);
 std::string version_text(std::string_view program);
 
 }  // namespace walcat::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,11 +13,11 @@
 #include "walcat/change/operation.hpp"
 #include "walcat/plugin/options.hpp"
 #include "walcat/sink/command/settings.hpp"
+#include "walcat/sink/file/rotation.hpp"
+#include "walcat/sink/kafka/topic.hpp"
 
 // These read an option's value, or throw `refused`.
 namespace walcat::cli {
-
-inline constexpr const char* format_choices = "raw|json|wal2json|debezium|pretty";
 
 /// What was typed for an option.
 struct OptionValue {
@@ -27,6 +28,18 @@ struct OptionValue {
   std::string text;
 };
 using Given = const OptionValue&;
+
+/// The value of --to.
+struct Target {
+  enum class Kind : std::uint8_t { file, kafka };
+
+  Kind kind = Kind::file;
+  /// A path, or brokers.
+  std::string address;
+};
+
+/// For messages: "a, b or c".
+std::string either(std::span<const std::string_view> words);
 
 Duration interval(Given value);
 Lsn position(Given value, std::string_view which);
@@ -41,9 +54,13 @@ void add_patterns(Given value, std::string_view shape, PatternSet& patterns);
 std::string shell_command(Given value);
 
 // Each of these is for one option.
-/// TABLE:COLUMNS
 change::VouchedKey vouched_key(Given value);
-
+Target target(Given value);
+std::string brokers(Given value);
+sink::kafka::TopicTemplate topic(Given value);
+sink::Retention retention(Given value);
+std::uint64_t row_rate(Given value);
+std::string table_list(Given value);
 plugin::Option plugin_option(Given value);
 std::string publication(Given value);
 std::string listen_address(Given value);

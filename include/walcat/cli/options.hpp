@@ -1,85 +1,100 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
-#include <set>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "walcat/cli/stream_settings.hpp"
-#include "walcat/pg/client/settings.hpp"
-#include "walcat/pg/replication/slot_settings.hpp"
-#include "walcat/slots/settings.hpp"
-
-namespace CLI {
-class App;
-class Option;
-}  // namespace CLI
+#include "walcat/cli/action.hpp"
+#include "walcat/cli/arguments.hpp"
+#include "walcat/format/abilities.hpp"
+#include "walcat/sink/abilities.hpp"
 
 namespace walcat::cli {
 
-/// The options as given, each valid by itself.
-struct Arguments {
-  bool help = false;
-  bool version = false;
-  bool verbose = false;
-  bool create = false;
-  bool start = false;
-  bool drop = false;
-  bool list = false;
-  bool prune = false;
-  bool check = false;
-  bool watch = false;
-  bool create_publication = false;
-  bool dry_run = false;
-  bool tombstones = false;
-  std::optional<std::string> slot;
-  std::optional<std::string> file;
-  std::optional<std::string> format;
-  std::optional<std::string> exec;
-  std::optional<sink::command::BatchSize> batch_size;
-  std::optional<Duration> exec_timeout;
-  std::optional<Duration> stall_timeout;
-  std::optional<change::Ops> ops;
-  std::vector<std::string> reloads;
-  Patterns excluded_slots;
-  std::string state_file;
-  pg::ConnectionSettings connection;
-  OutputSettings output;
-  pg::SlotSettings new_slot;
-  StreamSettings stream;
-  sink::kafka::Settings kafka;
-  pg::DropSettings dropping;
-  slots::PruneSettings pruning;
-  slots::CheckSettings checking;
+/// How an option goes with the actions, the formats, the outputs and other options.
+struct Use {
+  /// What a second value does. Values of `accumulates` also add to those of an options file, where
+  /// those of `repeats` replace them.
+  enum class Again : std::uint8_t { replaces, repeats, accumulates };
 
-  bool to_kafka() const { return !kafka.brokers.empty(); }
-  bool cares_for_slots() const { return list || prune || check; }
-  bool only_publishes() const {
-    return create_publication && !create && !start && !drop && !cares_for_slots() &&
-           reloads.empty();
-  }
+  struct Prerequisite {
+    std::string_view name;
+    std::function<bool()> is_given;
+  };
+
+  /// The actions that it belongs to.
+  Actions actions = Actions::all();
+  /// The actions that take it from the options file of a feed. A peek, for example, wants the
+  /// feed's filters, but must not write to the feed's file.
+  Actions borrowers = Actions::all();
+  /// The actions that could do harm by ignoring it. They refuse it even in an options file.
+  Actions guards;
+  Action asks_for = Action::none;
+  Again again = Again::replaces;
+  bool format::Abilities::* needs_of_format = nullptr;
+  bool sink::Abilities::* needs_of_output = nullptr;
+  std::optional<Prerequisite> needs;
+  /// The short help has it, besides the options of pg_recvlogical.
+  bool is_common = false;
 };
 
-// The headings of the help, in its order.
-namespace group {
-inline constexpr const char* actions = "Actions";
-inline constexpr const char* creating = "Creating a slot";
-inline constexpr const char* streaming = "Streaming";
-inline constexpr const char* output = "Formats and filters";
-inline constexpr const char* delivery = "Delivery";
-inline constexpr const char* copying = "Copying existing rows";
-inline constexpr const char* kafka = "Kafka";
-inline constexpr const char* exec = "Running a command";
-inline constexpr const char* monitoring = "Monitoring";
-inline constexpr const char* care = "Looking after slots";
-inline constexpr const char* connecting = "Connecting";
-inline constexpr const char* general = "General";
+struct Option {
+  std::string_view heading;
+  /// Empty if it has none.
+  std::string letter;
+  std::vector<std::string> names;
+  /// Empty for a flag. FILE is a file's name, and words with | between are the only choices.
+  std::string placeholder;
+  bool value_is_optional = false;
+  std::string_view text;
+  /// pg_recvlogical has it too, and so it can be abbreviated.
+  bool is_original = false;
+  /// Stores a value. It throws `refused` for an invalid one.
+  std::function<void(Given)> handler;
+  Use use;
 
-}  // namespace group
+  const std::string& name() const { return names.front(); }
+  bool takes_value() const { return !placeholder.empty() && !value_is_optional; }
+};
 
-/// The options that pg_recvlogical lacks. They cannot be abbreviated.
-using OwnOptions = std::set<const CLI::Option*>;
+using Options = std::vector<Option>;
 
-/// Declares every option on `app`, to be stored in `arguments` as it is parsed.
-OwnOptions declare_options(CLI::App& app, Arguments& arguments);
+/// One use of an option, on the command line or in an options file.
+struct GivenOption {
+  const Option* option = nullptr;
+  /// Nothing for a flag.
+  std::optional<std::string> value;
+  /// Such as "app.conf:3". It is empty on the command line.
+  std::string place;
+  /// The options files are counted from 0, and the command line comes after them.
+  std::size_t layer = 0;
+
+  bool is(std::string_view name) const { return option->name() == name; }
+  bool is_from_file() const { return !place.empty(); }
+};
+
+namespace heading {
+inline constexpr std::string_view actions = "Actions";
+inline constexpr std::string_view creating = "Creating a slot";
+inline constexpr std::string_view streaming = "Streaming";
+inline constexpr std::string_view output = "Formats and filters";
+inline constexpr std::string_view delivery = "Delivery";
+inline constexpr std::string_view copying = "Copying existing rows";
+inline constexpr std::string_view kafka = "Kafka";
+inline constexpr std::string_view exec = "Running a command";
+inline constexpr std::string_view monitoring = "Monitoring";
+inline constexpr std::string_view care = "Looking after slots";
+inline constexpr std::string_view connecting = "Connecting";
+inline constexpr std::string_view general = "General";
+
+inline constexpr std::array in_order{actions, creating, streaming,  output, delivery,   copying,
+                                     kafka,   exec,     monitoring, care,   connecting, general};
+}  // namespace heading
+
+/// Every option. The handlers store into `arguments`, which has to outlive them.
+Options declare_options(Arguments& arguments);
 
 }  // namespace walcat::cli

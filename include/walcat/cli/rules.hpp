@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "walcat/cli/options.hpp"
+#include "walcat/cli/arguments.hpp"
+#include "walcat/cli/selection.hpp"
 
 namespace walcat::cli {
 
@@ -11,9 +12,8 @@ struct Violation {
   std::string hint;
 };
 
-/// The first rule on combining options that the arguments break; without a message if there is
-/// none.
-Violation broken_rule(const Arguments& given);
+/// The first rule on combining options that the command breaks; without a message if there is none.
+Violation broken_rule(const Selection& selection, const Arguments& given);
 
 /// The first of the given options that needs more of the server than the replication commands
 /// which openGauss has too; empty if none does.

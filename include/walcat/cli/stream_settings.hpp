@@ -43,8 +43,10 @@ struct StreamSettings {
   Duration stall_timeout = std::chrono::seconds{60};
   /// How many connections may decode a backlog in the walsender's place.
   std::size_t jobs = 0;
-  /// The command line has an option that pg_recvlogical lacks.
-  bool has_own_options = false;
+  /// --to: the slot is there for this destination alone.
+  bool keeps_copy = false;
+  /// A destination that has no position yet must not take the slot from another reader.
+  bool needs_unread_slot = false;
   bool loop = true;
   bool exactly_once = false;
   bool snapshot = false;
@@ -60,6 +62,11 @@ struct StreamSettings {
   sink::RotationSettings rotation;
   MonitorSettings monitoring;
 
+  /// Whether the run does pg_recvlogical's job: it passes the plugin's output to a file or a pipe,
+  /// and stores nothing else. Scripts rely on how that program treats its connection.
+  bool is_plain() const {
+    return output.is_plain() && !kafka && !exec && !exactly_once && backfill.state_file.empty();
+  }
   /// Whether the run is over once it has delivered the backlog.
   bool ends_with_backlog() const { return drain || peek; }
   /// Whether a later run takes up the slot where this one leaves it.

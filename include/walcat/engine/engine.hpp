@@ -76,6 +76,8 @@ class Engine {
 
   // Between runs.
 
+  /// Has the sink store the point before any stream has begun there. Throws if the sink fails.
+  void store(const ResumePoint& point);
   /// Waits for `time`, a stop signal, or a failure of the sink that a retry cannot mend.
   void pause(Duration time);
   /// Waits until a stalled destination does some work, or fails.

@@ -13,6 +13,7 @@
 #include "walcat/change/change.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/change/values.hpp"
+#include "walcat/format/abilities.hpp"
 #include "walcat/plugin/options.hpp"
 #include "walcat/value/literal.hpp"
 
@@ -30,6 +31,8 @@ struct Settings {
   bool tombstones = false;
   /// A backfill reads a row again if a change has moved it without its large values.
   bool backfills = false;
+  /// A filter names columns.
+  bool hides_columns = false;
   /// Set if lines have to be in the database's encoding, which is this one, and not in UTF-8.
   std::optional<Encoding> encoding;
   Display display;
@@ -53,6 +56,8 @@ struct OptionEffects {
 
 /// A value of --format, other than raw.
 struct Format {
+  std::string_view name;
+  Abilities abilities;
   /// The user's options are for the format, and not for the plugin.
   bool takes_options = false;
   /// It needs a plugin that describes tables.

@@ -339,6 +339,8 @@ change::TableNeeds debezium_needs(const Settings& /*settings*/) {
 
 const Format& format() {
   static const Format instance{
+      .name = "debezium",
+      .abilities = {.has_rows = true, .backfills = true, .has_tombstones = true},
       .takes_options = true,
       .needs_descriptions = true,
       .splits_key_changes = true,

@@ -218,6 +218,11 @@ change::TableNeeds json_needs(const Settings& settings) {
 
 const Format& format() {
   static const Format instance{
+      .name = "json",
+      .abilities = {.has_rows = true,
+                    .backfills = true,
+                    .shows_schema_changes = true,
+                    .is_adjustable = true},
       .names_partition_roots = true,
       .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
       .line_prefixes = line_prefixes,

@@ -5,6 +5,7 @@
 
 #include <fmt/chrono.h>
 
+#include "walcat/format/pretty/column_changes.hpp"
 #include "walcat/format/pretty/fields.hpp"
 
 namespace walcat::format::pretty {
@@ -24,11 +25,21 @@ std::string date_of(std::chrono::system_clock::time_point time) {
   return fmt::format("{:%F}", local_time(time));
 }
 
+struct Label {
+  std::string_view text;
+  Style style;
+};
+
+Label label_of(Op op) {
+  constexpr std::array styles{Style::green, Style::yellow, Style::red, Style::magenta, Style::cyan};
+  return {name_of(op), styles.at(static_cast<std::size_t>(op))};
+}
+
 /// The first line of a transaction has the time of its commit, and the others a bar in its place.
 class PrettyFormatter final : public change::Formatter {
  public:
-  PrettyFormatter(const Settings& settings, const change::Context& /*context*/, RecordWriter& out)
-      : display_(settings.display), out_(out) {}
+  PrettyFormatter(const Settings& settings, const change::Context& context, RecordWriter& out)
+      : display_(settings.display), out_(out), column_changes_(context, settings.hides_columns) {}
 
   void begin(const change::Transaction& transaction) override {
     measure();
@@ -38,12 +49,19 @@ class PrettyFormatter final : public change::Formatter {
   }
 
   void change(const change::Change& change) override {
-    write_in_transaction(body(change.op, change.table, details_of(change)));
+    if (has_existing_rows_) {
+      write_in_transaction(body({"read  ", Style::blue}, change.table, details_of(change)));
+      return;
+    }
+    // One line for each, so that a narrow terminal hides none.
+    for (Field& field : column_changes_.before(change))
+      write_in_transaction(body({"alter ", Style::magenta}, change.table, {{std::move(field)}}));
+    write_in_transaction(body(label_of(change.op), change.table, details_of(change)));
   }
 
   void message(const change::Message& message) override {
     if (!message.transactional) measure();
-    const std::string line = body(Op::message, nullptr, details_of(message));
+    const std::string line = body(label_of(Op::message), nullptr, details_of(message));
     if (message.transactional) {
       write_in_transaction(line);
     } else {
@@ -84,14 +102,10 @@ class PrettyFormatter final : public change::Formatter {
   }
 
   /// All but the time column.
-  std::string body(Op op, const change::Table* table, const Details& details) const {
-    constexpr std::array styles{Style::green, Style::yellow, Style::red, Style::magenta,
-                                Style::cyan};
-    const bool is_read = has_existing_rows_ && op == Op::insert;
+  std::string body(const Label& label, const change::Table* table, const Details& details) const {
     Line line{columns_ - time_columns(), display_.has_colour};
     line.add("  ");
-    line.add(is_read ? "read  " : name_of(op),
-             is_read ? Style::blue : styles.at(static_cast<std::size_t>(op)));
+    line.add(label.text, label.style);
     if (table != nullptr) {
       SafeText name;
       if (!is_narrow() || table->name.schema != "public") {
@@ -122,6 +136,7 @@ class PrettyFormatter final : public change::Formatter {
 
   Display display_;
   RecordWriter& out_;
+  ColumnChanges column_changes_;
   std::size_t columns_ = unlimited;
   std::string date_ = date_of(std::chrono::system_clock::now());
   std::optional<change::Time> time_;
@@ -134,13 +149,15 @@ OptionEffects pretty_effects(const plugin::Options& /*options*/) {
 }
 
 change::TableNeeds pretty_needs(const Settings& /*settings*/) {
-  return {.keys = true, .primary_keys = true};
+  return {.keys = true, .primary_keys = true, .type_names = true, .first_look = true};
 }
 
 }  // namespace
 
 const Format& format() {
   static const Format instance{
+      .name = "pretty",
+      .abilities = {.has_rows = true, .is_repeatable = false, .shows_schema_changes = true},
       .needs_times = true,
       .names_partition_roots = true,
       .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -11,68 +12,104 @@ namespace {
 constexpr std::string_view gap = "  ";
 constexpr std::string_view colon = ": ";
 constexpr std::string_view arrow = " -> ";
-constexpr std::string_view only_name = ": …";
-constexpr std::size_t only_name_columns = 3;
 
-enum class Form : std::uint8_t { left_out, name, whole };
+/// A value of up to this width is not shortened to make room for other columns. A UUID fits.
+constexpr std::size_t whole_value = 40;
 
-/// A value that is shorter says too little. A date fits, with its quotes; of an update's two
-/// values, a few letters are better than none.
-std::size_t limit_for(const Field& field, std::size_t value_columns) {
-  return std::max<std::size_t>(value_columns, field.before ? 7 : 12);
-}
+/// A value that is shorter says too little. A date fits, with its quotes. Of an update's two
+/// values, a few letters from where they differ are enough.
+std::size_t shortest_value(const Field& field) { return field.before ? 7 : 12; }
 
-std::size_t columns_of(const Field& field, Form form, std::size_t value_columns) {
-  if (form == Form::left_out) return 0;
-  const std::size_t name = gap.size() + field.name.columns();
-  if (form == Form::name) return name + only_name_columns;
-  const std::size_t limit = limit_for(field, value_columns);
+/// With its values cut to `limit` columns. A limit of 0 leaves the field out.
+std::size_t columns_of(const Field& field, std::size_t limit) {
+  if (limit == 0) return 0;
   const std::size_t between =
-      field.before ? colon.size() + std::min(field.before->columns(), limit) + arrow.size() : 1;
-  return name + between + std::min(field.value.columns(), limit);
-}
-
-std::size_t columns_of(std::span<const Field> fields, std::span<const Form> forms,
-                       std::size_t value_columns) {
-  std::size_t columns = 0;
-  for (std::size_t at = 0; at < fields.size(); ++at)
-    columns += columns_of(fields[at], forms[at], value_columns);
-  return columns;
+      field.before ? colon.size() + std::min(field.before->columns(), limit) + arrow.size()
+                   : field.separator.size();
+  return gap.size() + field.name.columns() + between + std::min(field.value.columns(), limit);
 }
 
 std::string more(std::size_t fields) { return fields == 0 ? "" : fmt::format("+{} more", fields); }
-std::size_t columns_of_more(std::size_t fields) {
-  return fields == 0 ? 0 : gap.size() + more(fields).size();
-}
 
-/// How much of each field fits, with the values at their shortest.
-std::vector<Form> choose_forms(std::span<const Field> fields, std::size_t room) {
-  std::vector<Form> forms(fields.size(), Form::whole);
-  if (fields.empty() || columns_of(fields, forms, 0) <= room) return forms;
+/// Chooses how wide each field's values may be.
+class Layout {
+ public:
+  Layout(std::span<const Field> fields, std::size_t room)
+      : fields_(fields), room_(room), limits_(fields.size()), left_out_(fields.size()) {
+    assert(!fields.empty());
+    set(0, shortest_value(fields[0]));  // The key is shown in any case, as far as the room goes.
+    const auto has_changed = [](const Field& field) { return field.before.has_value(); };
+    offer_each(has_changed);
+    if (left_out_ == fields.size() - 1 && !fields[0].before) show_narrowest_change();
+    widen_to(whole_value);
+    offer_each([](const Field& field) { return !field.before && !field.is_null; });
+    widen_to(whole_value);
+    offer_each([](const Field& field) { return !field.before && field.is_null; });
+    widen_to(SafeText::most_columns);
+  }
 
-  // The first field is shown in any case, as far as the room goes.
-  std::fill(forms.begin() + 1, forms.end(), Form::left_out);
-  std::size_t used = columns_of(fields, forms, 0);
-  std::size_t left_out = fields.size() - 1;
-  const auto offer = [&](Form form, const auto& is_meant) {
-    for (std::size_t at = 0; at < fields.size(); ++at) {
-      if (forms[at] >= form || !is_meant(fields[at])) continue;
-      const std::size_t rest = left_out - (forms[at] == Form::left_out ? 1 : 0);
-      const std::size_t columns =
-          used + columns_of(fields[at], form, 0) - columns_of(fields[at], forms[at], 0);
-      if (columns + columns_of_more(rest) > room) continue;
-      forms[at] = form;
-      used = columns;
-      left_out = rest;
+  std::size_t limit(std::size_t at) const { return limits_[at]; }
+  std::size_t left_out() const { return left_out_; }
+
+ private:
+  void set(std::size_t at, std::size_t limit) {
+    used_ = used_ - columns_of(fields_[at], limits_[at]) + columns_of(fields_[at], limit);
+    left_out_ = left_out_ - (limits_[at] == 0 ? 1 : 0) + (limit == 0 ? 1 : 0);
+    limits_[at] = limit;
+  }
+
+  /// Sets the limit if the line then still fits.
+  bool offer(std::size_t at, std::size_t limit) {
+    const std::size_t before = limits_[at];
+    set(at, limit);
+    if (used_ + (left_out_ > 0 ? gap.size() + more(left_out_).size() : 0) <= room_) return true;
+    set(at, before);
+    return false;
+  }
+
+  /// Adds the short fields that fit, then the long ones, and then one more that fits if shortened.
+  void offer_each(const auto& is_meant) {
+    const auto is_open = [&](std::size_t at) { return limits_[at] == 0 && is_meant(fields_[at]); };
+    for (const bool is_long : {false, true}) {
+      for (std::size_t at = 0; at < fields_.size(); ++at) {
+        if (is_open(at) && is_cut(at, whole_value) == is_long) offer(at, whole_value);
+      }
     }
-  };
-  const auto has_changed = [](const Field& field) { return field.before.has_value(); };
-  offer(Form::name, has_changed);
-  offer(Form::whole, has_changed);
-  offer(Form::whole, [](const Field& field) { return !field.is_null; });
-  offer(Form::whole, [](const Field& field) { return field.is_null; });
-  return forms;
-}
+    for (std::size_t at = 0; at < fields_.size(); ++at) {
+      if (is_open(at) && offer(at, shortest_value(fields_[at]))) return;
+    }
+  }
+
+  /// An update shows one change, even if the end of the line cuts it.
+  void show_narrowest_change() {
+    const auto narrowest = std::ranges::min_element(fields_, {}, [](const Field& field) {
+      return std::pair{!field.before, columns_of(field, shortest_value(field))};
+    });
+    if (narrowest->before)
+      set(static_cast<std::size_t>(narrowest - fields_.begin()), shortest_value(*narrowest));
+  }
+
+  bool is_cut(std::size_t at, std::size_t limit) const {
+    return columns_of(fields_[at], limit) < columns_of(fields_[at], limit + 1);
+  }
+
+  /// Shares the spare room among the values that are shortened.
+  void widen_to(std::size_t most) {
+    for (bool has_grown = true; std::exchange(has_grown, false);) {
+      for (std::size_t at = 0; at < fields_.size(); ++at) {
+        const std::size_t limit = limits_[at];
+        if (limit != 0 && limit < most && is_cut(at, limit))
+          has_grown = offer(at, limit + 1) || has_grown;
+      }
+    }
+  }
+
+  std::span<const Field> fields_;
+  std::size_t room_;
+  std::vector<std::size_t> limits_;
+  std::size_t used_ = 0;
+  std::size_t left_out_;
+};
 
 }  // namespace
 
@@ -88,19 +125,17 @@ void Line::add(const SafeText& text, Style style) {
 }
 
 void Line::add(std::span<const Field> fields) {
-  const std::vector<Form> forms = choose_forms(fields, room_);
-  const auto left_out = static_cast<std::size_t>(std::ranges::count(forms, Form::left_out));
-  const std::size_t room = room_ - std::min(room_, columns_of_more(left_out));
-  std::size_t value_columns = SafeText::most_columns;
-  while (value_columns > 0 && columns_of(fields, forms, value_columns) > room) --value_columns;
-  for (std::size_t at = 0; at < fields.size(); ++at) {
-    if (forms[at] == Form::whole) add(fields[at], limit_for(fields[at], value_columns));
-    if (forms[at] != Form::name) continue;
-    add(gap);
-    add(fields[at].name, Style::faint);
-    add(only_name, Style::faint);
+  std::size_t columns = 0;
+  for (const Field& field : fields) columns += columns_of(field, SafeText::most_columns);
+  if (columns <= room_) {
+    for (const Field& field : fields) add(field, SafeText::most_columns);
+    return;
   }
-  add_remark(more(left_out));
+  const Layout layout{fields, room_};
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    if (layout.limit(at) != 0) add(fields[at], layout.limit(at));
+  }
+  add_remark(more(layout.left_out()));
 }
 
 void Line::add_remark(std::string_view text) {
@@ -112,7 +147,7 @@ void Line::add(const Field& field, std::size_t value_columns) {
   add(gap);
   add(field.name, Style::faint);
   if (!field.before) {
-    add("=", Style::faint);
+    add(field.separator, Style::faint);
     add(field.value.shortened(value_columns));
     return;
   }

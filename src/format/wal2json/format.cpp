@@ -35,6 +35,8 @@ std::unique_ptr<change::Formatter> make_either_format(const Settings& settings,
 
 const Format& format() {
   static const Format instance{
+      .name = "wal2json",
+      .abilities = {.has_rows = true},
       .takes_options = true,
       .needs_descriptions = true,
       .plugin_hint = "Create the slot with --publication=NAME, or with --plugin=wal2json.",

@@ -195,12 +195,13 @@ void try_plugin(Connection& connection, const std::string& name) {
   }
 }
 
-void copy_slot(Connection& connection, const std::string& from, const std::string& to) {
+void copy_slot(Connection& connection, const std::string& from, const std::string& to,
+               bool is_temporary) {
   log::debug("creating replication slot \"{}\"", to);
-  connection.query(
-      fmt::format("{}SELECT pg_copy_logical_replication_slot({}, {}, false)",
-                  session::as_replicating_role, connection.quote(from), connection.quote(to)),
-      fmt::format("create replication slot \"{}\"", to));
+  connection.query(fmt::format("{}SELECT pg_copy_logical_replication_slot({}, {}, {})",
+                               session::as_replicating_role, connection.quote(from),
+                               connection.quote(to), is_temporary),
+                   fmt::format("create replication slot \"{}\"", to));
 }
 
 void enable_failover(Connection& connection, const std::string& slot) {

@@ -73,6 +73,9 @@ void FileWriter::switch_file_if_due() {
     sync();
   }
   reopen_wanted_ = false;
+  if (!rotation_.is_time_to_remove()) return;
+  sync();  // Until now the checkpoint may have named a rotated file.
+  rotation_.remove_old_files(file_id());
 }
 
 void FileWriter::write_bytes(Lines& lines, std::size_t size) {

@@ -32,6 +32,8 @@ struct Field {
   std::optional<SafeText> before;
   /// `before` and `value` without the beginning that they share, for when there is little room.
   std::optional<std::pair<SafeText, SafeText>> from_difference;
+  /// Between the name and the value, if there is no `before`.
+  std::string_view separator = "=";
 };
 
 /// Builds a line that is no wider than its room.
@@ -41,8 +43,8 @@ class Line {
 
   void add(const SafeText& text, Style style = Style::plain);
   void add(std::string_view text, Style style = Style::plain) { add(SafeText{text}, style); }
-  /// Shortens the longest values until the fields fit. If that is not enough, it leaves out nulls,
-  /// then other values, and last the names of what has changed, and counts what is left out.
+  /// If they do not all fit, it shows fewer fields whole: the first, those that have changed, other
+  /// values, and nulls last. It counts the rest.
   void add(std::span<const Field> fields);
   /// After a gap. If it does not fit whole, an ellipsis takes its place.
   void add_remark(std::string_view text);

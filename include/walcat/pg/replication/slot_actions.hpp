@@ -31,8 +31,9 @@ NewSlot create_slot(Connection& connection, Connector& connector, const std::str
 /// leaves no slot. It needs a replication connection, whose settings it changes.
 void try_plugin(Connection& connection, const std::string& name);
 
-/// The copy is a permanent slot, without two-phase decoding or failover. This needs server 12.
-void copy_slot(Connection& connection, const std::string& from, const std::string& to);
+/// The copy has neither two-phase decoding nor failover. This needs server 12.
+void copy_slot(Connection& connection, const std::string& from, const std::string& to,
+               bool is_temporary = false);
 void enable_failover(Connection& connection, const std::string& slot);
 
 void drop_slot(Connection& connection, const std::string& slot, bool if_exists = false);

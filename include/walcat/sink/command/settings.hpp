@@ -4,8 +4,11 @@
 #include <string>
 
 #include "walcat/base/clock.hpp"
+#include "walcat/sink/abilities.hpp"
 
 namespace walcat::sink::command {
+
+inline constexpr Abilities abilities{.name = "a command", .has_batches = true};
 
 /// A batch ends at whichever limit comes first. It has at least one line, however long that is.
 struct BatchSize {

@@ -4,10 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "walcat/sink/abilities.hpp"
 #include "walcat/sink/destination.hpp"
 #include "walcat/sink/file/rotation.hpp"
 
 namespace walcat::sink {
+
+inline constexpr Abilities file_abilities{.name = "a file", .exactly_once = true, .rotates = true};
+inline constexpr Abilities standard_output_abilities{.name = "standard output"};
 
 struct FileSettings {
   /// "-" is standard output.

@@ -4,9 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "walcat/sink/abilities.hpp"
 #include "walcat/sink/kafka/topic.hpp"
 
 namespace walcat::sink::kafka {
+
+inline constexpr Abilities abilities{.name = "Kafka", .exactly_once = true, .has_topics = true};
 
 struct Settings {
   std::string brokers;
