@@ -18,6 +18,17 @@ class Examples : public ServerTest {
     }
     return text;
   }
+
+  /// Writes app.conf as `s.conf`, changed to fit the test's server and folder.
+  std::string write_options(const std::string& host_line) const {
+    write_file(folder / "s.conf", example("app.conf", {{"host = localhost", host_line},
+                                                       {"dbname = app", "dbname = postgres"},
+                                                       {"slot = app", "slot = s"},
+                                                       {"publication = app", "publication = p"},
+                                                       {"app.jsonl", folder / "s.jsonl"},
+                                                       {"9187", fresh_address() + ":9187"}}));
+    return folder / "s.conf";
+  }
 };
 
 TEST_F(Examples, TheUnitIsValidAndHardenedAndItsCommandStreams) {
@@ -38,18 +49,34 @@ TEST_F(Examples, TheUnitIsValidAndHardenedAndItsCommandStreams) {
 
   const std::string text =
       example("walcat@.service", {{"%i", "s"}, {"/etc/walcat", folder.path()}});
-  write_file(folder / "s.conf", example("app.conf", {{"host = localhost", "drain"},
-                                                     {"dbname = app", "dbname = postgres"},
-                                                     {"publication = app", "publication = p"},
-                                                     {"app.jsonl", folder / "s.jsonl"},
-                                                     {"metrics-listen", "#"}}));
+  write_options("drain");
   const auto begin = text.find("ExecStart=walcat") + 16;
   for (int start = 0; start < 2; ++start) {
     insert(1);
     must_run({"sh", "-c", walcat_program() + text.substr(begin, text.find("\nExecReload") - begin)},
              launch());
   }
-  EXPECT_EQ(jq(".op", read_file(folder / "s.jsonl")), "snapshot_begin read snapshot_end insert");
+  EXPECT_EQ(jq(".op", read_file(folder / "s.jsonl")), "backfill_begin read backfill_end insert");
+}
+
+TEST_F(Examples, TheOptionsFileServesEachAction) {
+  const Words feed{walcat_program(), "--config=" + write_options("")};
+  insert(1);
+  const auto client = start(feed);
+  const auto copies = [&] { return count(read_file(folder / "s.jsonl"), "backfill_end"); };
+  await([&] { return copies() == 1; });
+  EXPECT_THAT(run(feed + Words{"--check"}).out, StartsWith(R"(OK: replication slot "s")"));
+  EXPECT_THAT(run(feed + Words{"--list-slots"}).out, HasSubstr("pgoutput"));
+  EXPECT_EQ(run(feed + Words{"--reload=t"}), silent_success);
+  await([&] { return copies() == 2; });
+  EXPECT_THAT(client->stop(), exits(0));
+
+  const std::string written = read_file(folder / "s.jsonl");
+  insert(1);
+  EXPECT_THAT(run(feed + Words{"--peek"}).out, HasSubstr(R"("op":"insert")"));
+  EXPECT_EQ(run(feed + Words{"--drop-slot"}), silent_success);
+  EXPECT_EQ(db.sql("SELECT count(*) FROM pg_replication_slots"), "0");
+  EXPECT_EQ(read_file(folder / "s.jsonl"), written);
 }
 
 TEST_F(Examples, LogrotateLosesNoChange) {

@@ -1,4 +1,4 @@
-// The README, getting-started.md and each page in docs/guides do what they show.
+// The README, getting-started.md, troubleshooting.md and the guides do what they show.
 #include <regex>
 
 #include "install/walkthrough.hpp"
@@ -30,6 +30,12 @@ TEST(GettingStarted, PrintsWhatItShowsAndLeavesNothingBehind) {
             silent_success);
 }
 
+TEST(Troubleshooting, RecoversFromAnInvalidatedSlot) {
+  Walkthrough reader;
+  reader.set_up();
+  reader.follow("docs/troubleshooting.md");
+}
+
 TEST(Readme, EachCommandRunsOnAServer19WithDefaultSettings) {
   Walkthrough reader;
   reader.set_up();
@@ -47,25 +53,26 @@ TEST(Readme, EachCommandRunsOnAServer19WithDefaultSettings) {
   expect_to_deliver("--watch", [&] { return reader.streamed(); });
   await([&] { return reader.psql("SHOW effective_wal_level").out == "replica\n"; });
 
-  expect_to_deliver("--backfill", [&] {
+  expect_to_deliver("--to=file", [&] {
     const std::string lines = reader.file("app.jsonl");
     return contains(lines, "backfill_end") ? lines : "";
   });
   EXPECT_GE(count(reader.file("app.jsonl"), R"("op":"read")"), 3U);
 
-  reader.shell("printf '#!/bin/sh\\ncat >>batches' >invalidate.sh; chmod +x invalidate.sh");
-  expect_to_deliver("--exec", [&] { return reader.file("batches"); });
+  const Broker& broker = reader.start_broker();
+  expect_to_deliver("--to=kafka", [&] { return broker.read("events.public.orders"); });
 
   // What a connector leaves behind.
   reader.psql(
       "CREATE PUBLICATION dbz_publication FOR ALL TABLES; "
       "SELECT pg_create_logical_replication_slot('debezium', 'pgoutput')");
-  const Broker& broker = reader.start_broker();
   expect_to_deliver("--kafka", [&] { return broker.read("shop.public.orders"); });
 
-  EXPECT_EQ(reader.shell(
-                "for NAME in app cache debezium; do walcat -d app --slot=$NAME --drop-slot; done"),
-            silent_success);
+  for (const char* feed : {"--to=file", "--to=kafka"}) {
+    EXPECT_EQ(reader.shell(fmt::format("{} --drop-slot", trim(block_with("README.md", feed)))),
+              silent_success);
+  }
+  EXPECT_EQ(reader.shell("walcat -d app -S debezium --drop-slot"), silent_success);
   await([&] { return reader.psql("SHOW effective_wal_level").out == "replica\n"; });
   EXPECT_EQ(
       std::ranges::count_if(read_steps("README.md"),
@@ -81,7 +88,7 @@ INSTANTIATE_TEST_SUITE_P(, Guide, ::testing::ValuesIn(guide_names()), [](const a
 });
 
 TEST_P(Guide, PrintsWhatItShows) {
-  Walkthrough reader{GetParam() == "upgrading" ? 13 : 19};
+  Walkthrough reader{GetParam() == "upgrading" ? 17 : 19};
   reader.set_up();
   reader.follow("docs/guides/" + GetParam() + ".md");
 }
@@ -111,7 +118,7 @@ TEST(Warehouse, HoldsWhatTheTableHolds) {
   const std::string page = "docs/guides/warehouse.md";
   Walkthrough reader;
   reader.set_up();
-  reader.follow(page, "end of the first load");
+  reader.follow(page);
   const std::string rows =
       "SELECT concat_ws(' ', id, state, total, md5(note)) FROM orders ORDER BY id";
   // No random change touches order 99, so only the truncate can remove it.

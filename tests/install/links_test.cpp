@@ -1,6 +1,8 @@
-// The relative links of README.md and of the pages in docs.
+// The relative links and the length of README.md and of the pages in docs.
+#include <iterator>
 #include <regex>
 #include <set>
+#include <sstream>
 
 #include "support/fixture.hpp"
 
@@ -63,6 +65,15 @@ TEST(Links, TheIndexHasEveryGuideAndEveryPageOfTheReference) {
     if (!name.starts_with("guides/") && !name.starts_with("reference/")) continue;
     EXPECT_TRUE(contains(index, "](" + name + ")")) << name;
   }
+}
+
+TEST(Manual, StaysUnder30000Words) {
+  std::string text;
+  for (const std::filesystem::path& page : pages_of_manual()) text += read_file(page);
+  for (const auto& example : std::filesystem::directory_iterator{source_dir() + "/docs/examples"})
+    text += read_file(example.path());
+  std::istringstream words{text};
+  EXPECT_LT(std::distance(std::istream_iterator<std::string>{words}, {}), 30'000);
 }
 
 }  // namespace

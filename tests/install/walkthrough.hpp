@@ -146,7 +146,7 @@ class Walkthrough {
       repeat_until_shown(take());
     } else if (instruction == "on the standby") {
       expect_shown(psql_on(*standby_, take().text));
-    } else if (!instruction.starts_with("end of ")) {
+    } else if (instruction != "end of the set-up") {
       play(instruction);
     }
   }
@@ -174,8 +174,6 @@ class Walkthrough {
       await([&] { return shell("redis-cli -h localhost PING").out == "PONG\n"; });
     } else if (event == "invalidate the slots") {
       invalidate_slots();
-    } else if (event == "drop the slot") {
-      db_->sql("SELECT pg_drop_replication_slot('app')");
     } else if (event == "run pg_upgrade") {
       upgrade();
     } else if (event == "make a standby") {
@@ -258,14 +256,16 @@ class Walkthrough {
                {.input = statements});
   }
 
-  /// Runs the command of the example unit with the page's files, as systemd would for walcat@app.
+  /// Runs the command of the example unit with the example options, as systemd would for
+  /// walcat@app.
   void start_unit() {
     const std::string unit = read_file(source_dir() + "/docs/examples/walcat@.service");
     const auto begin = unit.find("ExecStart=") + 10;
+    write_file(home_ / "app.conf", localized(read_file(source_dir() + "/docs/examples/app.conf")));
     start_streaming("unset PGPASSWORD; exec " +
                     with_replacements(unit.substr(begin, unit.find("\nExecReload") - begin),
                                       {{"%i", "app"}, {"/etc/walcat", home_.path()}}));
-    await([&] { return contains(file("app.jsonl"), "snapshot_end"); });
+    await([&] { return contains(file("app.jsonl"), "backfill_end"); });
   }
 
   void invalidate_slots() {
