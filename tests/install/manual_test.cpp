@@ -9,7 +9,7 @@ namespace {
 std::string made(const std::string& name) { return binary_dir() + "/manual/" + name; }
 
 void expect_every_option_in(const std::string& text) {
-  const std::string help = must_run({walcat_program(), "--help"});
+  const std::string help = must_run({walcat_program(), "--help=all"});
   const std::regex option{"--[a-z-]+"};
   int seen = 0;
   for (std::sregex_iterator at{help.begin(), help.end(), option}, end; at != end; ++at, ++seen)
