@@ -165,13 +165,16 @@ void ask_for_commit_times(DecodePlan& plan) {
   }
 }
 
-void require_backfill_possible(const DecodePlan& plan, int server_version) {
+void require_backfill_possible(const DecodePlan& plan, int server_version,
+                               std::string_view option) {
   if (server_version < since::pgoutput_messages) {
-    throw Error{ErrorKind::refused, "--backfill needs PostgreSQL 14 or later",
-                "--snapshot gives the existing rows with a new slot, from PostgreSQL 12."};
+    throw Error{ErrorKind::refused, fmt::format("{} needs PostgreSQL 14 or later", option),
+                fmt::format("In place of {}, --snapshot gives the existing rows with a new slot, "
+                            "from PostgreSQL 12.",
+                            option)};
   }
   if (!has_decoding_repairs(server_version)) {
-    throw Error{ErrorKind::refused, fmt::format("--backfill needs {}", repaired_releases),
+    throw Error{ErrorKind::refused, fmt::format("{} needs {}", option, repaired_releases),
                 "Earlier minor releases can lose changes of a table that joins a publication."};
   }
   if (!plan.plugin->traits().reads_publications) {

@@ -82,7 +82,8 @@ DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotL
     require_repeatable(plan);
     ask_for_commit_times(plan);
   }
-  if (action_.stream && action_.stream->backfill.is_on) require_backfill_possible(plan, version);
+  if (action_.stream && action_.stream->backfill.is_on)
+    require_backfill_possible(plan, version, action_.stream->keeps_copy ? "--to" : "--backfill");
   return plan;
 }
 

@@ -196,7 +196,6 @@ void RetryLoop::create_slot() {
     throw Error{ErrorKind::refused,
                 "--snapshot needs PostgreSQL 12 or later, which can copy a slot"};
   }
-  if (settings_.needs_unread_slot) stream_->require_unread_slot(replication_->connection);
   if (context_.new_slot && !settings_.snapshot)
     stream_->create_slot(*replication_, *context_.new_slot);
   stage_ = settings_.snapshot ? &RetryLoop::copy_snapshot : &RetryLoop::begin_streaming;
@@ -323,7 +322,7 @@ void RetryLoop::react_in_stream(const Error& error) {
 bool RetryLoop::keeps_sink(const Error& error) const {
   using enum report::Retry;
   const report::Retry retry = report::advise(error).retry;
-  return retry == with_same_sink || (retry == futile && settings_.is_plain());
+  return retry == with_same_sink || (retry == futile && settings_.is_plain_run());
 }
 
 void RetryLoop::connect() {

@@ -20,7 +20,7 @@ using engine::Engine;
 
 /// A run that ends with its backlog gives its memory back soon enough.
 bool can_restart(const cli::StreamSettings& settings) {
-  return !settings.is_plain() && !settings.temporary && !settings.ends_with_backlog();
+  return !settings.is_plain_run() && !settings.temporary && !settings.ends_with_backlog();
 }
 
 bool looks_usable(const pg::SlotLookup& slot) {
@@ -63,20 +63,6 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
   context.preflight.set_states(&engine.states());
 }
 
-void StreamRun::require_unread_slot(pg::Connection& connection) {
-  if (engine_.stored_point()) return;
-  const pg::SlotLookup slot = context_.preflight.look_up_slot(connection);
-  if (!slot.is_present()) return;
-  context_.preflight.plan_for(connection, slot);
-  if (!slot.active() && !pg::has_been_read(connection, context_.slot)) return;
-  throw Error{
-      ErrorKind::refused,
-      fmt::format("replication slot \"{}\" has another reader, which would miss what {} takes",
-                  context_.slot, destination_.description.name),
-      "Give each destination a slot of its own. If that reader is gone for good, add "
-      "--if-not-exists to take the slot over."};
-}
-
 void StreamRun::create_slot(pg::ReplicationConnection& replication,
                             const pg::SlotSettings& new_slot) {
   const source::ServerView server = look_at(replication);
@@ -84,8 +70,17 @@ void StreamRun::create_slot(pg::ReplicationConnection& replication,
   const bool replaces = !server.slot.invalidation.empty() && server.slot.other_database.empty() &&
                         new_slot.if_not_exists && settings_.backfill.is_on &&
                         settings_.exactly_once && engine_.stored_point();
+  const bool is_first_run = settings_.needs_new_slot && !engine_.stored_point();
+  if (is_first_run && server.slot.is_present()) {
+    throw Error{ErrorKind::refused,
+                fmt::format("replication slot \"{}\" already exists, but was not made for {}",
+                            context_.slot, destination_.description.name),
+                "Another reader of the slot would miss changes, so give each destination its own. "
+                "If the slot has no other reader, add --if-not-exists to take it over."};
+  }
   if (!server.slot.is_present() || replaces) {
-    destination_.require_writable();
+    // As pg_recvlogical does, a plain run creates its slot, and then waits for its output.
+    if (!settings_.is_plain_run() || settings_.ends_with_backlog()) destination_.require_writable();
     if (settings_.exactly_once) planner_.check_new_slot(server, new_slot.plugin);
   }
   if (replaces) {
@@ -93,8 +88,17 @@ void StreamRun::create_slot(pg::ReplicationConnection& replication,
     pg::drop_slot(replication.connection, context_.slot);
   }
   context_.preflight.before_creating(replication.connection);
-  if (pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot).position)
-    announce_slot();
+  if (is_first_run) {
+    // A point without a position tells a run after a crash that the slot is this destination's.
+    pg::require_slot_name(context_.slot);
+    const DecodePlan plan = context_.preflight.plan_for(replication.connection, server.slot);
+    destination_.expect_lines(plan.line_shapes());
+    engine_.store({.at = server.at(Lsn{}), .plugin = new_slot.plugin});
+  }
+  const pg::NewSlot made =
+      pg::create_slot(replication.connection, context_.connector, context_.slot, new_slot);
+  const auto& stored = engine_.stored_point();
+  if (made.position || (stored && !stored->position())) announce_slot();
 }
 
 void StreamRun::announce_slot() const {
@@ -192,26 +196,18 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
   planner_.check_cluster(server);
   crash_guard_.check(replication, std::max(engine_.progress().received, server.slot.confirmed),
                      server.slot.plugin, find_plugin(server.slot.plugin));
-  const bool had_copy = !std::exchange(copy_of_slot_, {}).empty();
   copy_slot_if_busy(connection, server.slot);
   require_usable(connection, server.slot);
 
   decoding = context_.preflight.before_streaming(connection, server.slot);
   plan = planner_.plan(server);
-  if (had_copy && !plan.warning.empty()) {
-    throw Error{
-        ErrorKind::refused,
-        "the slot's reader has taken the rest of the changes while the peek was waiting",
-        "Send the output to a file, or add --stall-timeout=0 to keep the copy of the slot."};
+  if (settings_.peek && !plan.warning.empty()) {
+    throw Error{ErrorKind::refused,
+                "the slot's reader has taken the rest of the changes while the peek was waiting",
+                "Send the output to a file, or add --stall-timeout=0 to keep the connection."};
   }
   if (check_history(replication, attempt)) return Engine::Ending::restart;
   if (decoding.mode != DecodePlan::Mode::untouched) prepare_handler(replication, attempt);
-  if (settings_.needs_unread_slot && !planner_.has_point()) {
-    // Or else a run after a crash would take this run's reading for that of another reader.
-    destination_.expect_lines(decoding.line_shapes());
-    engine_.store(plan.point);
-    planner_.commit(plan, server);
-  }
   if (const auto jobs = copy_of_slot_.empty()
                             ? catch_up_.plan(replication, server.slot, decoding, plan.requested)
                             : std::nullopt) {
@@ -234,13 +230,20 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
 }
 
 void StreamRun::copy_slot_if_busy(pg::Connection& connection, pg::SlotLookup& slot) {
+  copy_of_slot_.clear();
   // A copy would not decode prepared transactions.
   if (!settings_.peek || settings_.temporary || !slot.active() || !looks_usable(slot) ||
       slot.two_phase || connection.server_version() < since::slot_copies)
     return;
   copy_of_slot_ = pg::temporary_slot_name();
   log::debug("replication slot \"{}\" is in use, so a copy of it is read", context_.slot);
-  pg::copy_slot(connection, context_.slot, copy_of_slot_, /*is_temporary=*/true);
+  try {
+    pg::copy_slot(connection, context_.slot, copy_of_slot_, /*is_temporary=*/true);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::server) throw;
+    throw Error{ErrorKind::refused, error.what(),
+                fmt::format("The slot is held by {}, so a peek needs a copy of it.", slot.holder)};
+  }
   slot = pg::look_up_slot(connection, copy_of_slot_);
 }
 
@@ -359,7 +362,7 @@ Engine::Ending StreamRun::run_engine(source::Source& stream, const Attempt& atte
   const bool has_gap = !plan.warning.empty() || plan.requested > plan.point.position();
   if (!settings_.backfill.is_on || !pipeline_) {
     abandon_copies(context_, engine_, has_gap);
-    if (pipeline_ && decoding.mode == DecodePlan::Mode::decoded)
+    if (pipeline_ && decoding.mode == DecodePlan::Mode::decoded && !settings_.peek)
       warn_of_reloads(pipeline_->selector(), context_.slot);
     if (!pipeline_ || !pipeline_->annotator().uses_catalog() || settings_.ends_with_backlog())
       return engine_.run(std::array{&stream});

@@ -50,27 +50,31 @@ void apply(const GivenOption& given) {
 }
 
 /// Sets the options that --to stands for.
-void fill_in_target(Arguments& given, const Target& target) {
-  if (stream_actions.has(given.action) && given.action != Action::watch && !given.format)
+void fill_in_copy(Arguments& given, const Destination& destination) {
+  if (feed_actions.has(given.action) && given.action != Action::watch && !given.format)
     given.format = "json";
   StreamSettings& stream = given.stream;
   if (given.action == Action::check) stream.backfill.is_on = true;
   if (given.action != Action::start) return;
-  if (target.kind == Target::Kind::kafka) {
-    given.kafka.brokers = target.address;
+  if (destination.kind == Destination::Kind::kafka) {
+    given.kafka.brokers = destination.address;
   } else {
-    given.file = target.address;
+    given.file = destination.address;
   }
   stream.keeps_copy = stream.exactly_once = true;
   stream.backfill.is_on = stream.backfill.reloads_stale = true;
-  stream.needs_unread_slot = !std::exchange(given.new_slot.if_not_exists, true);
+  stream.needs_new_slot = !std::exchange(given.new_slot.if_not_exists, true);
   given.create = given.start = true;
 }
 
 /// Sets what follows from other options.
 void fill_in(Arguments& given) {
   const bool watches = given.action == Action::watch;
-  if (given.to) fill_in_target(given, *given.to);
+  if (given.destination) fill_in_copy(given, *given.destination);
+  // The raw output of a publication is binary, which is nothing to look at.
+  if (given.action == Action::peek && !given.output.publications.empty() && !given.format &&
+      !given.file && !given.exec && !given.to_kafka())
+    given.format = "json";
   if (given.ops) given.output.filter.ops = *given.ops;
   given.output.format = given.format.value_or(watches ? "pretty" : raw_format);
   if (given.cares_for_slots()) return;
@@ -263,6 +267,8 @@ Command parse_command(std::span<char* const> argv, ErrorStyle& style) {
         program,
         given.action == Action::watch ? "Name the database with -d, and tables with --table." : "");
   }
+  given.output.filter.lacks_history =
+      selection.lacks_feeds_state && stream_actions.has(given.action);
   fill_in(given);
   if (const auto [message, hint] = broken_rule(selection, given); !message.empty())
     throw usage_error(message, program, hint.empty() ? hint_of_origin(selection, given) : hint);

@@ -74,9 +74,9 @@ Layer read_layer(const Options& declared, const std::string& path, std::optional
 /// Null unless the option chooses the output.
 const sink::Abilities* output_named_by(const GivenOption& given) {
   if (given.is("exec")) return &sink::command::abilities;
-  const bool is_target_in_kafka =
+  const bool is_copy_in_kafka =
       given.is("to") && lower_case(trim(given.value.value_or(""))).starts_with("kafka:");
-  if (given.is("kafka") || is_target_in_kafka) return &sink::kafka::abilities;
+  if (given.is("kafka") || is_copy_in_kafka) return &sink::kafka::abilities;
   return given.is("file") || given.is("to") ? &sink::file_abilities : nullptr;
 }
 
@@ -84,14 +84,14 @@ void add_layer(std::vector<GivenOption>& merged, Layer layer, std::size_t number
   std::set<const Option*> replaced = layer.turned_off;
   const sink::Abilities* output = nullptr;
   for (const GivenOption& given : layer.options) {
-    if (given.option->use.again != Use::Again::accumulates) replaced.insert(given.option);
+    if (given.option->use.again != Use::Again::adds) replaced.insert(given.option);
     if (const sink::Abilities* const named = output_named_by(given)) output = named;
   }
   const auto is_for_other_output = [&](const GivenOption& given) {
     const auto ability = given.option->use.needs_of_output;
-    // A promise of --exactly-once is refused if it cannot be kept, and never dropped.
-    return output_named_by(given) != nullptr ||
-           (ability != nullptr && !(output->*ability) && !given.is("exactly-once"));
+    // These stay, and are refused, because another output would use up the changes of their slot.
+    if (given.is("to") || given.is("exactly-once")) return false;
+    return output_named_by(given) != nullptr || (ability != nullptr && !(output->*ability));
   };
   std::erase_if(merged, [&](const GivenOption& given) {
     return replaced.contains(given.option) || (output != nullptr && is_for_other_output(given));

@@ -119,7 +119,7 @@ std::string choice(Given value, std::string_view words) {
   throw value.invalid(fmt::format("Give {}.", either(choices)));
 }
 
-Target target(Given value) {
+Destination destination(Given value) {
   const std::string_view text = trim(value.text);
   const std::size_t colon = text.find(':');
   const std::string scheme = lower_case(trim(text.substr(0, colon)));
@@ -135,7 +135,7 @@ Target target(Given value) {
   if (is_url) address.remove_prefix(2);
   if (scheme == "kafka") {
     if (is_url && address.ends_with('/')) address.remove_suffix(1);
-    return {Target::Kind::kafka, brokers({value.option, std::string{address}})};
+    return {Destination::Kind::kafka, brokers({value.option, std::string{address}})};
   }
   if (is_url && !address.starts_with('/'))
     throw value.invalid("Give file:PATH without the two slashes, or file:///PATH from the root.");
@@ -143,7 +143,7 @@ Target target(Given value) {
     throw value.invalid("The shell does not expand ~ after a colon. Give the folder in full.");
   if (address == "-") throw value.invalid("A copy needs a file. For standard output, use --start.");
   if (address.empty()) throw value.invalid(hint);
-  return {Target::Kind::file, std::string{address}};
+  return {Destination::Kind::file, std::string{address}};
 }
 
 std::string brokers(Given value) {

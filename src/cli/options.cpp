@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
+#include "walcat/base/units.hpp"
 #include "walcat/cli/choices.hpp"
 #include "walcat/pg/client/connection.hpp"
 
@@ -15,8 +16,7 @@ using Again = Use::Again;
 using Handler = std::function<void(Given)>;
 
 constexpr Actions no_actions;
-/// Those whose slot goes when walcat does.
-constexpr Actions passing_actions{Action::temporary, Action::watch};
+constexpr Actions temporary_actions{Action::temporary, Action::watch};
 constexpr Actions slot_actions = stream_actions.with({Action::create});
 
 struct Declarer {
@@ -114,7 +114,7 @@ void declare_original_options(Declarer& add, Arguments& to) {
       append(to.output.options, plugin_option),
       {.actions = slot_actions.with({drop}),
        .borrowers = {create, peek, temporary},
-       .again = Again::accumulates});
+       .again = Again::adds});
   add(creating, "-P,--plugin=PLUGIN", "output plugin (default test_decoding)",
       [&](Given value) {
         to.new_slot.plugin = value.text;
@@ -125,7 +125,7 @@ void declare_original_options(Declarer& add, Arguments& to) {
   add(streaming, "-s,--status-interval=SECS", "confirm this often; 0 if asked (default 10)",
       store(to.stream.status_interval, interval), {.borrowers = no_actions});
   add(actions, "-S,--slot=SLOT", "the replication slot to act on", store(to.slot),
-      {.borrowers = Actions::all().without(passing_actions)});
+      {.borrowers = Actions::all().without(temporary_actions.with({prune}))});
   add(actions, "--create-slot", "create the slot", set(to.create),
       {.actions = slot_actions, .borrowers = {create}, .asks_for = create});
   add(actions, "--start", "stream the slot's changes", set(to.start),
@@ -133,7 +133,7 @@ void declare_original_options(Declarer& add, Arguments& to) {
   add(actions, "--drop-slot", "drop the slot", set(to.drop), {.actions = {drop}, .asks_for = drop});
   add(creating, "--if-not-exists", "accept a slot that is already there",
       set(to.new_slot.if_not_exists),
-      {.actions = Actions::all().without(passing_actions), .borrowers = {create}});
+      {.actions = Actions::all().without(temporary_actions), .borrowers = {create}});
 }
 
 void declare_general_options(Declarer& add, Arguments& to) {
@@ -141,10 +141,10 @@ void declare_general_options(Declarer& add, Arguments& to) {
   using enum Action;
 
   add(actions, "--to=DESTINATION", "keep a true copy in file:PATH or kafka:BROKERS",
-      store(to.to, target),
+      store(to.destination, destination),
       {.actions = Actions::all().without({temporary}),
        .borrowers = Actions::all().without({watch}),
-       .guards = {temporary},
+       .refused_by = {temporary},
        .asks_for = start,
        .is_common = true});
   add(actions, "--watch", "show changes as they happen, with no set-up", store_nothing,
@@ -176,7 +176,7 @@ void declare_filter_options(Declarer& add, Arguments& to) {
 
   add(output, "--publication=NAME", "read this publication with pgoutput; repeatable",
       append(to.output.publications, publication),
-      {.actions = filtering, .again = Again::repeats, .is_common = true});
+      {.actions = filtering, .again = Again::adds_in_layer, .is_common = true});
   add(output, "--create-publication", "create the publication for the tables that match",
       set(to.create_publication),
       {.actions = feed_actions,
@@ -184,36 +184,37 @@ void declare_filter_options(Declarer& add, Arguments& to) {
        .asks_for = Action::publish,
        .is_common = true});
   add(output, "--table=GLOB", "only these tables, with partitions; repeatable",
-      tables(filter.tables), {.actions = filtering, .again = Again::repeats, .is_common = true});
-  // Exclusions accumulate, so that a command line cannot show what a file protects.
+      tables(filter.tables),
+      {.actions = filtering, .again = Again::adds_in_layer, .is_common = true});
+  // Exclusions always add up, so that a command line cannot show what a file protects.
   add(output, "--exclude-table=GLOB", "not these tables; repeatable",
-      tables(filter.excluded_tables), {.actions = filtering, .again = Again::accumulates});
+      tables(filter.excluded_tables), {.actions = filtering, .again = Again::adds});
   add(output, "--keep-table=GLOB", "these tables inherit no exclusion; repeatable",
       tables(filter.kept_tables),
       {.actions = filtering,
-       .again = Again::repeats,
+       .again = Again::adds_in_layer,
        .needs = {{"--exclude-table", [&] { return !filter.excluded_tables.empty(); }}}});
   add(output, "--column=GLOB", "only these [TABLE.]COLUMNs; repeatable", columns(filter.columns),
-      {.actions = after_publishing, .again = Again::repeats, .needs_of_format = has_rows});
+      {.actions = after_publishing, .again = Again::adds_in_layer, .needs_of_format = has_rows});
   add(output, "--exclude-column=GLOB", "not these [TABLE.]COLUMNs; repeatable",
       columns(filter.excluded_columns),
       {.actions = after_publishing,
-       .again = Again::accumulates,
+       .again = Again::adds,
        .needs_of_format = has_rows,
        .is_common = true});
   add(output, "--keep-column=GLOB", "these columns inherit no exclusion; repeatable",
       columns(filter.kept_columns),
       {.actions = after_publishing,
-       .again = Again::repeats,
+       .again = Again::adds_in_layer,
        .needs = {{"--exclude-column", [&] { return !filter.excluded_columns.empty(); }}}});
   add(output, "--key=TABLE:COLUMNS", "these columns identify a row; repeatable",
       append(filter.keys, vouched_key),
       {.actions = stream_actions.with({Action::check}),
-       .again = Again::repeats,
+       .again = Again::adds_in_layer,
        .needs_of_format = has_rows});
   add(output, "--op=LIST", "only insert, update, delete, truncate, message",
       [&](Given value) { add_ops(value, to.ops ? *to.ops : to.ops.emplace()); },
-      {.actions = after_publishing, .again = Again::repeats});
+      {.actions = after_publishing, .again = Again::adds_in_layer});
   add(output, "--strict", "fail if a pattern matches nothing, or output may be wrong",
       set(filter.is_strict), {.actions = feed_actions, .borrowers = {Action::publish}});
 }
@@ -259,7 +260,7 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
        .needs_of_format = &format::Abilities::is_repeatable,
        .needs_of_output = &sink::Abilities::exactly_once});
   add(delivery, "--temporary", "create a slot that goes when walcat does",
-      set(to.new_slot.temporary), {.actions = passing_actions, .asks_for = Action::temporary});
+      set(to.new_slot.temporary), {.actions = temporary_actions, .asks_for = Action::temporary});
   add(delivery, "--accept-gap=LSN", "go on past the gap that was reported at LSN",
       [&](Given value) { to.stream.accepted_gap = position(value, "gap"); },
       {.actions = {Action::start},
@@ -297,7 +298,7 @@ void declare_copying_options(Declarer& add, Arguments& to) {
       set(backfill.reloads_stale), for_backfill);
   add(copying, "--reload=GLOB", "ask the slot's reader to copy these tables again",
       append(to.reloads, table_list),
-      {.actions = {reload}, .asks_for = reload, .again = Again::repeats});
+      {.actions = {reload}, .asks_for = reload, .again = Again::adds_in_layer});
   add(copying, "--state-file=FILE", "for a backfill's progress, or for slots' inactivity",
       [&](Given value) {
         if (value.text.empty()) throw value.invalid();
@@ -324,7 +325,7 @@ void declare_kafka_options(Declarer& add, Arguments& to) {
   add(
       kafka, "--kafka-option=NAME=VALUE", "a property of librdkafka; repeatable",
       [&](Given value) { to.kafka.options.push_back(value.text); },
-      for_delivery({.again = Again::accumulates, .needs_of_output = has_topics}));
+      for_delivery({.again = Again::adds, .needs_of_output = has_topics}));
   add(kafka, "--kafka-config=FILE", "librdkafka's properties, one a line; for secrets",
       store(to.kafka.config_file), for_kafka);
 }
@@ -374,9 +375,9 @@ void declare_care_options(Declarer& add, Arguments& to) {
       store(to.pruning.retaining, size), {.actions = {prune}});
   add(care, "--exclude-slot=GLOB", "leave these slots out; repeatable",
       [&](Given value) { add_excluded_slots(value, to.excluded_slots); },
-      {.actions = care_actions, .guards = {drop}, .again = Again::accumulates});
+      {.actions = care_actions, .refused_by = {drop}, .again = Again::adds});
   add(care, "--dry-run", "only say what would be pruned, or published", set(to.dry_run),
-      {.actions = care_actions.with({publish}), .guards = Actions::all().without({watch})});
+      {.actions = care_actions.with({publish}), .refused_by = Actions::all().without({watch})});
   add(care, "--check", "are the server, role and slot fit to stream?", store_nothing,
       {.actions = {check}, .asks_for = check, .is_common = true});
   add(care, "--warn-retaining=SIZE", "--check warns if this much WAL is kept",
@@ -394,6 +395,14 @@ void declare_care_options(Declarer& add, Arguments& to) {
 }
 
 }  // namespace
+
+bool GivenOption::is_off() const {
+  const std::string text = value.value_or("");
+  const std::string& kind = option->placeholder;
+  return (kind == "LSN" && Lsn::parse(text) == Lsn{}) ||
+         (kind == "SIZE" && parse_size(text) == 0U) ||
+         ((kind == "TIME" || kind == "N") && parse_duration(text) == Duration::zero());
+}
 
 Options declare_options(Arguments& arguments) {
   Declarer add;

@@ -73,7 +73,8 @@ Violation broken_action_rule(const Selection& selection, const Arguments& given)
   const bool is_original = Actions{Action::create, Action::start, Action::drop}.has(given.action);
   for (const GivenOption& one : selection.options) {
     const Option& option = *one.option;
-    if (!option.use.actions.has(given.action) && !(is_original && option.is_original))
+    if (!option.use.actions.has(given.action) && !one.is_off() &&
+        !(is_original && option.is_original))
       return misplaced(option, given.action);
   }
   return {};
@@ -215,6 +216,7 @@ Violation unmet_need(const Option& option, const Arguments& given) {
 
 Violation broken_needs_rule(const Selection& selection, const Arguments& given) {
   for (const GivenOption& one : selection.options) {
+    if (one.is_off()) continue;
     if (Violation violation = unmet_need(*one.option, given); !violation.message.empty())
       return violation;
   }

@@ -39,27 +39,45 @@ TEST_F(KeepCopy, DoesNotReplaceALostSlotInSilence) {
   EXPECT_EQ(faults(), "");
 }
 
-TEST_F(KeepCopy, TakesASlotThatIsThereOnlyIfNobodyReadsIt) {
-  db.create_slot("s", "pgoutput");
-  insert(1);
-  auto first = start(copy());
-  await_lines("insert");
-  EXPECT_THAT(run(copy_to(other)), exits(1, "has another reader"));
-  EXPECT_THAT(first->stop(), AllOf(exits(0), Not(exits(0, "created"))));
-  await([&] { return db.sql("SELECT total_txns > 0 FROM pg_stat_replication_slots") == "t"; });
-  EXPECT_THAT(run(copy_to(other)), exits(1, "has another reader", "--if-not-exists"));
+TEST_F(KeepCopy, TakesAnotherDestinationsSlotOnlyIfItIsToldTo) {
+  ASSERT_THAT(run(copy({"--drain"})), exits(0));
+  EXPECT_THAT(run(copy_to(other)), exits(1, "was not made for", "--if-not-exists"));
   EXPECT_FALSE(std::filesystem::exists(other));
-  EXPECT_THAT(run(copy_to(other, {"--drain", "--if-not-exists"})), exits(0));
+  EXPECT_THAT(run(copy_to(other, {"--drain", "--if-not-exists"})),
+              AllOf(exits(0), Not(exits(0, "created"))));
   EXPECT_EQ(faults_of(read_file(other)), "");
 }
 
-TEST_F(KeepCopy, HasItsCheckpointBeforeTheServerSendsAnything) {
-  db.create_slot("s", "pgoutput");
-  insert(1);
-  ASSERT_THAT(run_traced({"-s200", "-etrace=sendto,rename"}, copy({"--drain"})), exits(0));
-  const std::string trace = read_file(folder / "trace");
-  ASSERT_THAT(trace, HasSubstr("START_REPLICATION"));
-  EXPECT_LT(trace.find("out.walcat.tmp"), trace.find("START_REPLICATION"));
+TEST_F(KeepCopy, GoesOnAfterAKillWhileItsSlotIsCreatedWhetherOrNotTheSlotIsLeft) {
+  for (const bool is_left : {true, false}) {
+    const std::string path = is_left ? file : other;
+    Sql open{db.conninfo()};
+    open("BEGIN; SELECT txid_current()");
+    const auto first = start(copy_to(path));
+    await([&] { return db.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1"; });
+    first->signal(SIGSTOP);
+    if (!is_left) db.sql("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots");
+    await([&] { return is_left || slots().empty(); });
+    open("COMMIT");
+    await([&] { return !db.active("s"); });
+    first->stop(SIGKILL);
+    ASSERT_EQ(slots(), is_left ? "s" : "");
+    EXPECT_THAT(run(copy_to(path, {"--drain"})), exits(0, "created replication slot"));
+    EXPECT_EQ(faults_of(read_file(path)), "");
+    db.sql("SELECT pg_drop_replication_slot('s')");
+  }
+}
+
+TEST_F(KeepCopy, APeekOrAWatchStopsRatherThanShowWhatTheFeedHidesSinceARename) {
+  db.sql("ALTER TABLE t ADD secret text");
+  const Words feed = copy({"--exclude-column=secret"});
+  ASSERT_THAT(run(feed + Words{"--drain"}), exits(0));
+  db.sql("INSERT INTO t (secret) VALUES ('hidden')");
+  EXPECT_THAT(run(feed + Words{"--peek"}).out,
+              AllOf(HasSubstr("insert"), Not(HasSubstr("hidden"))));
+  db.sql("ALTER TABLE t RENAME secret TO renamed; INSERT INTO t (renamed) VALUES ('hidden')");
+  for (const char* action : {"--peek", "--watch"})
+    EXPECT_THAT(run(feed + Words{action}), exits(1, "matches no column", "still hides"));
 }
 
 TEST_F(KeepCopy, LeavesNoSlotIfItCannotWork) {

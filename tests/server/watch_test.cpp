@@ -163,6 +163,16 @@ TEST_P(Pretty, AtEightyColumnsAChangedTimestampHidesNoOtherChange) {
                     EndsWith("film_id=1  length: 86 -> 90  +1 more\n")));
 }
 
+TEST_P(Pretty, ALongKeyAndALongNameMakeRoomForTheChange) {
+  db.sql(
+      "CREATE TABLE order_items (order_id uuid PRIMARY KEY, quantity int, note text);"
+      "ALTER TABLE order_items REPLICA IDENTITY FULL;"
+      "INSERT INTO order_items VALUES (md5('')::uuid, 1)");
+  db.sql("UPDATE order_items SET quantity = 2");
+  EXPECT_THAT(on_terminal(80, {{"NO_COLOR", "1"}}),
+              AllOf(HasSubstr("quantity=1"), EndsWith("…'  quantity: 1 -> 2\n")));
+}
+
 TEST_P(Pretty, ShowsChangesOfColumnsFromTheFirstAndNamesNoHiddenOne) {
   db.sql(
       "CREATE TABLE c (id int PRIMARY KEY, a int, b varchar(5), old int, secret int, "
@@ -191,8 +201,10 @@ TEST_P(Pretty, ShowsChangesOfColumnsFromTheFirstAndNamesNoHiddenOne) {
   write(3, "RENAME note TO remark");
   write(4, "DROP old, ADD token int");
   write(5, "SET (fillfactor = 50)");
+  write(6, "RENAME remark TO secret");
   EXPECT_EQ(alterations(all),
-            "a: integer -> bigint;-secret;+note text;note renamed to remark;+token integer;-old;");
+            "-secret;a: integer -> bigint;+note text;note renamed to remark;-old;+token integer;"
+            "remark renamed to secret;");
   EXPECT_EQ(alterations(some), "a: integer -> bigint;+note text;note renamed to remark;-old;");
 }
 
@@ -201,8 +213,8 @@ TEST_P(Pretty, DoesNotCompareABacklogWithTodaysColumns) {
   db.sql("ALTER TABLE t DROP v, ADD n numeric");
   db.sql("INSERT INTO t VALUES (2)");
   EXPECT_EQ(lines(), R"(T  insert  public.t  id=1  v='a'
-T  alter   public.t  +n numeric
-T│  alter   public.t  -v
+T  alter   public.t  -v
+T│  alter   public.t  +n numeric
 T│  insert  public.t  id=2  n=NULL
 )");
 }

@@ -262,8 +262,40 @@ TEST(Options, ToStandsForAWholeFeed) {
     EXPECT_THAT(refusal(words), ::testing::HasSubstr(message));
 }
 
+TEST(Options, AnotherActionCanBeAddedToACommandWithTo) {
+  const auto with = [](const Words& extra) {
+    Words words{"-dx",
+                "-Ss",
+                "--publication=p",
+                "--to=file:a",
+                "--backfill-rate=5",
+                "--snapshot",
+                "--reload-stale",
+                "--drain",
+                "--rotate-size=1GB",
+                "--create-publication"};
+    words.insert(words.end(), extra.begin(), extra.end());
+    return words;
+  };
+  for (const char* action : {"--check", "--list-slots", "--drop-slot", "--reload=t", "--watch"})
+    EXPECT_EQ(refusal(with({action})), "accepted") << action;
+  const StreamSettings peek = stream_of(with({"--peek", "--stall-timeout=0", "--format=pretty"}));
+  EXPECT_EQ(peek.file, "-");
+  EXPECT_EQ(peek.stall_timeout, 0s);
+  EXPECT_EQ(peek.output.format, "pretty");
+}
+
+TEST(Options, AValueThatSwitchesAnOptionOffIsAcceptedAnywhere) {
+  for (const Words& words : {streaming({"--accept-gap=0/0"}), streaming({"-f-", "--rotate-size=0"}),
+                             streaming({"-f-", "--rotate-interval=0s"}), Words{"--watch", "-I0/0"},
+                             Words{"-dx", "-Ss", "--create-slot", "--jobs=0"}})
+    EXPECT_EQ(refusal(words), "accepted") << words.back();
+}
+
 TEST(Options, PeekAndDrainImplyStartButOnlyAPeekImpliesAnOutput) {
   EXPECT_EQ(stream_of({"-dx", "-Ss", "--peek"}).file, "-");
+  EXPECT_EQ(stream_of({"-dx", "-Ss", "--peek", "--publication=p"}).output.format, "json");
+  EXPECT_TRUE(stream_of({"-dx", "-Ss", "--peek", "--publication=p", "-f-"}).output.is_raw());
   EXPECT_TRUE(stream_of({"-dx", "-Ss", "--drain", "-fout"}).drain);
   EXPECT_EQ(refusal({"-dx", "-Ss", "--drain"}), "no target file specified");
 }
@@ -283,9 +315,9 @@ TEST(Options, RotateKeepTakesACountOrATime) {
 TEST(Options, OnlyWhatARunDoesDecidesWhetherItIsPlain) {
   for (const char* word : {"--progress", "--log-format=json", "--stall-timeout=1", "--jobs=2",
                            "--metrics-listen=1", "--rotate-size=1", "--password-command=x"})
-    EXPECT_TRUE(settings({word}).is_plain()) << word;
+    EXPECT_TRUE(settings({word}).is_plain_run()) << word;
   for (const char* word : {"--format=json", "--table=t", "--exactly-once", "--state-file=x"})
-    EXPECT_FALSE(settings({word}).is_plain()) << word;
+    EXPECT_FALSE(settings({word}).is_plain_run()) << word;
 }
 
 TEST(Options, AreAllInTheManual) {

@@ -125,6 +125,34 @@ TEST_F(Config, EachActionTakesFromAFeedsFileWhatAppliesToIt) {
   }
 }
 
+TEST_F(Config, APeekNeverUsesTheOutputOfAnOptionsFile) {
+  for (const char* output :
+       {"file = out\nrotate-size = 1\nrotate-keep = 1", "exec = x", "kafka = h"}) {
+    const std::string feed = option_for(
+        "dbname = app\nslot = s\nstart\nformat = json\ntransactions\n" + std::string{output});
+    const StreamSettings peek = stream_of({feed, "--peek"});
+    EXPECT_EQ(peek.file, "-");
+    EXPECT_FALSE(peek.exec || peek.kafka || peek.rotation || peek.rotation.retention);
+    EXPECT_TRUE(peek.output.transactions);
+    EXPECT_EQ(stream_of({feed, "--peek", "--format=pretty", "-fmine"}).file, "mine");
+  }
+}
+
+TEST_F(Config, AFileWithToKeepsItsSlotForItsDestination) {
+  const std::string feed = option_for("dbname = app\nslot = s\npublication = p\nto = file:out");
+  EXPECT_THAT(refusal({feed, "--drain", "-f-"}), HasSubstr("give one of them"));
+  EXPECT_THAT(refusal({feed, "--prune-slots", "--invalidated"}), HasSubstr("needs a pattern"));
+  EXPECT_EQ(stream_of({feed, "--peek", "-fmine"}).output.format, "json");
+  EXPECT_EQ(stream_of({feed, "--to=file:other"}).file, "other");
+  const auto action = [](const Words& words) {
+    return std::get<ServerCommand>(parse(words)).action;
+  };
+  EXPECT_TRUE(
+      std::get<PublicationAction>(action({feed, "--create-publication", "--dry-run"})).dry_run);
+  EXPECT_FALSE(std::get<SlotAction>(action({feed, "--create-slot"})).stream);
+  EXPECT_TRUE(stream_of({feed, "--create-slot", "--start"}).keeps_copy);
+}
+
 TEST_F(Config, ASafeguardOrAContradictionIsNeverPassedOver) {
   const auto refusal_of = [&](const std::string& text, const std::string& action) {
     return refusal({"-dx", "-Ss", option_for(text), action});

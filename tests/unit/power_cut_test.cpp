@@ -26,6 +26,7 @@ struct Scenario {
   std::string older_content;
   std::uint64_t rotate_size = 0;
   bool logrotate = false;
+  sink::Retention retention;
 };
 
 /// A server with a few transactions, a disk, and runs of walcat between the two.
@@ -56,10 +57,15 @@ class World {
   /// Runs to the end, and throws if the promise was broken.
   void finish_and_check() {
     run();
-    files_.cut_power(Survivors::nothing);
+    // A removal is not synced, because the next run would repeat it.
+    if (!scenario_.retention) files_.cut_power(Survivors::nothing);
     std::string content;
     for (const std::string& path : files_.siblings("out")) {
       if (path != "out" && !contains(path, ".walcat")) content += files_.content(path);
+    }
+    if (scenario_.retention) {
+      if (!content.empty() || slot_ != Lsn{transactions}) throw std::runtime_error{content};
+      return;
     }
     content += files_.content("out");
 
@@ -89,7 +95,9 @@ class World {
   void run() {
     auto output = make_output();
     const auto stored = output->take_stored();
-    sink::FileWriter writer{std::move(output), {files_, "out", {.size = scenario_.rotate_size}}};
+    sink::FileWriter writer{
+        std::move(output),
+        {files_, "out", {.size = scenario_.rotate_size, .retention = scenario_.retention}}};
     const Lsn start = stored ? stored->point.position() : slot_;
     if (start < slot_) throw std::runtime_error{"the slot is beyond the checkpoint"};
     if (stored && stored->states != state_at(start.value()))
@@ -145,6 +153,11 @@ std::string first_breach(const Scenario& scenario, const std::string& skipped_sy
     }
     if (!crashed) return steps > 5 ? "" : "there was hardly a step to crash at";
   }
+}
+
+TEST(PowerCuts, NeverFindAFileRemovedThatTheCheckpointNeeds) {
+  // With a negative age, each file is too old as soon as it is rotated.
+  EXPECT_EQ(first_breach({.rotate_size = 40, .retention = {.age = -std::chrono::hours{1}}}), "");
 }
 
 class PowerCut : public ::testing::TestWithParam<Scenario> {};

@@ -62,7 +62,7 @@ void ask_for_commit_times(DecodePlan& plan);
 
 /// Throws `refused` if --exactly-once cannot keep its promise with this plan.
 void require_repeatable(const DecodePlan& plan);
-/// The same, for --backfill.
-void require_backfill_possible(const DecodePlan& plan, int server_version);
+/// The same, for the backfill that `option` asks for.
+void require_backfill_possible(const DecodePlan& plan, int server_version, std::string_view option);
 
 }  // namespace walcat::app

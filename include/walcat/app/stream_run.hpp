@@ -28,8 +28,6 @@ class StreamRun {
   StreamRun& operator=(const StreamRun&) = delete;
   ~StreamRun() { context_.preflight.set_states(nullptr); }
 
-  /// Throws if the destination is new, and the slot shows signs of another reader.
-  void require_unread_slot(pg::Connection& connection);
   /// Creates the slot, unless the run could not go on from a new one.
   void create_slot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
   /// Creates the slot with a snapshot and delivers the rows, unless the run can go on from a slot

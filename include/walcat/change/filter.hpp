@@ -31,6 +31,8 @@ struct FilterSettings {
   Ops ops = Ops::all();
   /// A pattern that matches nothing ends the run, and so does any doubt.
   bool is_strict = false;
+  /// The patterns are those of a feed, which may know of renames that this run does not.
+  bool lacks_history = false;
 
   bool names_columns() const { return !columns.empty() || !excluded_columns.empty(); }
   /// Whether a table's name can make a difference to what is shown.

@@ -29,6 +29,7 @@ class Actions {
     for (const Action action : actions) bits_ |= 1U << static_cast<unsigned>(action);
   }
 
+  constexpr bool empty() const { return bits_ == 0; }
   constexpr bool has(Action action) const { return (bits_ & Actions{action}.bits_) != 0; }
   constexpr Actions with(Actions others) const { return Actions{bits_ | others.bits_}; }
   constexpr Actions without(Actions others) const { return Actions{bits_ & ~others.bits_}; }

@@ -27,7 +27,7 @@ struct Arguments {
   bool dry_run = false;
   bool tombstones = false;
   std::optional<std::string> slot;
-  std::optional<Target> to;
+  std::optional<Destination> destination;
   std::optional<std::string> file;
   std::optional<std::string> format;
   std::optional<std::string> exec;

@@ -30,7 +30,7 @@ struct OptionValue {
 using Given = const OptionValue&;
 
 /// The value of --to.
-struct Target {
+struct Destination {
   enum class Kind : std::uint8_t { file, kafka };
 
   Kind kind = Kind::file;
@@ -55,7 +55,7 @@ std::string shell_command(Given value);
 
 // Each of these is for one option.
 change::VouchedKey vouched_key(Given value);
-Target target(Given value);
+Destination destination(Given value);
 std::string brokers(Given value);
 sink::kafka::TopicTemplate topic(Given value);
 sink::Retention retention(Given value);

@@ -16,9 +16,13 @@ namespace walcat::cli {
 
 /// How an option goes with the actions, the formats, the outputs and other options.
 struct Use {
-  /// What a second value does. Values of `accumulates` also add to those of an options file, where
-  /// those of `repeats` replace them.
-  enum class Again : std::uint8_t { replaces, repeats, accumulates };
+  /// What a further value does.
+  enum class Again : std::uint8_t {
+    replaces,
+    /// It adds to the values in the same file, or on the command line, and replaces the others.
+    adds_in_layer,
+    adds
+  };
 
   struct Prerequisite {
     std::string_view name;
@@ -31,7 +35,7 @@ struct Use {
   /// feed's filters, but must not write to the feed's file.
   Actions borrowers = Actions::all();
   /// The actions that could do harm by ignoring it. They refuse it even in an options file.
-  Actions guards;
+  Actions refused_by;
   Action asks_for = Action::none;
   Again again = Again::replaces;
   bool format::Abilities::* needs_of_format = nullptr;
@@ -74,6 +78,8 @@ struct GivenOption {
 
   bool is(std::string_view name) const { return option->name() == name; }
   bool is_from_file() const { return !place.empty(); }
+  /// A quantity or a position of zero switches the option off.
+  bool is_off() const;
 };
 
 namespace heading {

@@ -11,6 +11,8 @@ struct Selection {
   Action action = Action::none;
   /// Some may not belong to the action, and then have to be refused.
   std::vector<GivenOption> options;
+  /// The options are borrowed from a feed that stores a state, which this action does not read.
+  bool lacks_feeds_state = false;
 
   /// The last use of the option; null if there is none.
   const GivenOption* find(std::string_view name) const;

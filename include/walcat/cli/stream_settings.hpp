@@ -45,8 +45,8 @@ struct StreamSettings {
   std::size_t jobs = 0;
   /// --to: the slot is there for this destination alone.
   bool keeps_copy = false;
-  /// A destination that has no position yet must not take the slot from another reader.
-  bool needs_unread_slot = false;
+  /// A destination that has no position yet must not take a slot that exists.
+  bool needs_new_slot = false;
   bool loop = true;
   bool exactly_once = false;
   bool snapshot = false;
@@ -64,7 +64,7 @@ struct StreamSettings {
 
   /// Whether the run does pg_recvlogical's job: it passes the plugin's output to a file or a pipe,
   /// and stores nothing else. Scripts rely on how that program treats its connection.
-  bool is_plain() const {
+  bool is_plain_run() const {
     return output.is_plain() && !kafka && !exec && !exactly_once && backfill.state_file.empty();
   }
   /// Whether the run is over once it has delivered the backlog.

@@ -1,6 +1,7 @@
 #include "walcat/format/pretty/column_changes.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace walcat::format::pretty {
 
@@ -37,8 +38,10 @@ std::vector<ColumnChanges::Column> ColumnChanges::columns_of(const change::Table
   const catalog::Catalog& catalog = context_.catalog();
   std::vector<Column> columns;
   for (const change::Column& column : table.columns) {
-    if (column.hidden) continue;
-    Column& shown = columns.emplace_back(Column{column.number(), column.name, column.type_in_sql});
+    Column& shown = columns.emplace_back(Column{.number = column.number(),
+                                                .name = column.name,
+                                                .type = column.type_in_sql,
+                                                .is_hidden = column.hidden});
     const catalog::DataType* type = column.type_oid != 0 ? context_.type_of(column) : nullptr;
     // test_decoding leaves out the modifier.
     if (const catalog::Column* stored = column.in_catalog;
@@ -59,13 +62,13 @@ std::vector<ColumnChanges::Column> ColumnChanges::first_columns(
 
   std::vector<Column> columns;
   for (const catalog::Column& column : first->second.table->live_columns()) {
-    // The stream also lacks columns that are not published, or that a filter hides.
+    // The stream also lacks columns that are not published. A dropped one may have been hidden.
     const catalog::Column* const later = relation->column(column.number);
     const bool is_dropped = !hides_columns_ && later != nullptr && later->is_dropped;
-    const bool is_shown = std::ranges::any_of(now, [&](const Column& shown) {
+    const bool is_streamed = std::ranges::any_of(now, [&](const Column& shown) {
       return shown.number != 0 ? shown.number == column.number : shown.name == column.name;
     });
-    if (!is_dropped && !is_shown) continue;
+    if (!is_dropped && !is_streamed) continue;
     const catalog::DataType* const type =
         context_.catalog().type(column.type, column.type_modifier);
     columns.push_back({column.number, column.name, type != nullptr ? type->without_modifier : "",
@@ -93,21 +96,26 @@ std::vector<Field> ColumnChanges::compare(std::vector<Column> earlier,
                                                      : other.name == column.name;
     });
     if (old == earlier.end()) {
-      fields.push_back({.name = marked("+", column), .value = type_of(column), .separator = " "});
+      if (!column.is_hidden)
+        fields.push_back({.name = marked("+", column), .value = type_of(column), .separator = " "});
       continue;
     }
-    if (old->name != column.name) {
-      fields.push_back(
-          {.name = marked("", *old), .value = marked("", column), .separator = " renamed to "});
-    }
-    if (differ(old->type, column.type) ||
-        differ(old->type_with_modifier, column.type_with_modifier))
-      fields.push_back(
-          {.name = marked("", column), .value = type_of(column), .before = type_of(*old)});
+    const Column was = *old;
     earlier.erase(old);
+    if (was.is_hidden || column.is_hidden) continue;
+    if (was.name != column.name) {
+      fields.push_back(
+          {.name = marked("", was), .value = marked("", column), .separator = " renamed to "});
+    }
+    if (differ(was.type, column.type) || differ(was.type_with_modifier, column.type_with_modifier))
+      fields.push_back(
+          {.name = marked("", column), .value = type_of(column), .before = type_of(was)});
   }
-  for (const Column& column : earlier)
-    fields.push_back({.name = marked("-", column), .separator = ""});
+  // Drops come first, because a new column can have the name of a dropped one.
+  for (const Column& column : earlier | std::views::reverse) {
+    if (!column.is_hidden)
+      fields.insert(fields.begin(), {.name = marked("-", column), .separator = ""});
+  }
   return fields;
 }
 

@@ -101,22 +101,27 @@ class PrettyFormatter final : public change::Formatter {
     return (is_new_day ? date_ + '\n' : "") + in_time_column(clock);
   }
 
+  /// A long name has to leave room for the key and for a change.
+  SafeText name_for(const change::QualifiedName& table, const Details& details,
+                    std::size_t room) const {
+    constexpr std::size_t least = 16;
+    const std::size_t spare = room - std::min(room, columns_for_gist(details.fields));
+    const std::size_t most = details.fields.empty() ? room : std::min(room * 2 / 3, spare);
+    const SafeText name = SafeText::identifier(table.name);
+    SafeText qualified = SafeText::identifier(table.schema);
+    (qualified += SafeText{"."}) += name;
+    const bool is_short = table.schema == "public" && (is_narrow() || qualified.columns() > most);
+    return (is_short ? name : qualified).shortened(std::max(most, least));
+  }
+
   /// All but the time column.
   std::string body(const Label& label, const change::Table* table, const Details& details) const {
     Line line{columns_ - time_columns(), display_.has_colour};
     line.add("  ");
     line.add(label.text, label.style);
     if (table != nullptr) {
-      SafeText name;
-      if (!is_narrow() || table->name.schema != "public") {
-        name = SafeText::identifier(table->name.schema);
-        name += SafeText{"."};
-      }
-      name += SafeText::identifier(table->name.name);
       line.add("  ");
-      // A long name has to leave room for the key.
-      const std::size_t most = std::max<std::size_t>(line.room() * 2 / 3, 12);
-      line.add(details.fields.empty() ? name : name.shortened(most), Style::bold);
+      line.add(name_for(table->name, details, line.room()), Style::bold);
     }
     line.add(details.fields);
     line.add_remark(details.remark);

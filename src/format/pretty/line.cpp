@@ -31,21 +31,43 @@ std::size_t columns_of(const Field& field, std::size_t limit) {
 
 std::string more(std::size_t fields) { return fields == 0 ? "" : fmt::format("+{} more", fields); }
 
+bool has_changed(const Field& field) { return field.before.has_value(); }
+
+/// The changed field that takes the least room; null if none has changed.
+const Field* narrowest_change(std::span<const Field> fields) {
+  const auto narrowest = std::ranges::min_element(fields, {}, [](const Field& field) {
+    return std::pair{!has_changed(field), columns_of(field, whole_value)};
+  });
+  return narrowest != fields.end() && has_changed(*narrowest) ? &*narrowest : nullptr;
+}
+
+/// The limit for the first field, which is the key. A bigint stays whole, but a few letters of a
+/// longer key leave room for what has happened to the row.
+std::size_t limit_of_key(std::span<const Field> fields) {
+  constexpr std::size_t bigint = 20;
+  const Field& key = fields.front();
+  if (!has_changed(key) && key.value.columns() <= bigint) return bigint;
+  const Field* const change = narrowest_change(fields);
+  return shortest_value(change != nullptr ? *change : key);
+}
+
 /// Chooses how wide each field's values may be.
 class Layout {
  public:
   Layout(std::span<const Field> fields, std::size_t room)
       : fields_(fields), room_(room), limits_(fields.size()), left_out_(fields.size()) {
-    assert(!fields.empty());
-    set(0, shortest_value(fields[0]));  // The key is shown in any case, as far as the room goes.
-    const auto has_changed = [](const Field& field) { return field.before.has_value(); };
+    // The key and one change are shown in any case, as far as the room goes.
+    set(0, limit_of_key(fields));
     offer_each(has_changed);
-    if (left_out_ == fields.size() - 1 && !fields[0].before) show_narrowest_change();
-    widen_to(whole_value);
-    offer_each([](const Field& field) { return !field.before && !field.is_null; });
-    widen_to(whole_value);
-    offer_each([](const Field& field) { return !field.before && field.is_null; });
-    widen_to(SafeText::most_columns);
+    if (const Field* change = narrowest_change(fields);
+        change != nullptr && left_out_ == fields.size() - 1 && !has_changed(fields[0]))
+      set(static_cast<std::size_t>(change - fields.data()), shortest_value(*change));
+    widen(whole_value, has_changed);
+    offer_each([](const Field& field) { return !has_changed(field) && !field.is_null; });
+    const auto any = [](const Field& /*field*/) { return true; };
+    widen(whole_value, any);
+    offer_each([](const Field& field) { return !has_changed(field) && field.is_null; });
+    widen(SafeText::most_columns, any);
   }
 
   std::size_t limit(std::size_t at) const { return limits_[at]; }
@@ -80,25 +102,16 @@ class Layout {
     }
   }
 
-  /// An update shows one change, even if the end of the line cuts it.
-  void show_narrowest_change() {
-    const auto narrowest = std::ranges::min_element(fields_, {}, [](const Field& field) {
-      return std::pair{!field.before, columns_of(field, shortest_value(field))};
-    });
-    if (narrowest->before)
-      set(static_cast<std::size_t>(narrowest - fields_.begin()), shortest_value(*narrowest));
-  }
-
   bool is_cut(std::size_t at, std::size_t limit) const {
     return columns_of(fields_[at], limit) < columns_of(fields_[at], limit + 1);
   }
 
   /// Shares the spare room among the values that are shortened.
-  void widen_to(std::size_t most) {
+  void widen(std::size_t most, const auto& is_meant) {
     for (bool has_grown = true; std::exchange(has_grown, false);) {
       for (std::size_t at = 0; at < fields_.size(); ++at) {
         const std::size_t limit = limits_[at];
-        if (limit != 0 && limit < most && is_cut(at, limit))
+        if (limit != 0 && limit < most && is_meant(fields_[at]) && is_cut(at, limit))
           has_grown = offer(at, limit + 1) || has_grown;
       }
     }
@@ -112,6 +125,18 @@ class Layout {
 };
 
 }  // namespace
+
+std::size_t columns_for_gist(std::span<const Field> fields) {
+  if (fields.empty()) return 0;
+  const Field* const change = narrowest_change(fields);
+  const Field& field =
+      change != nullptr ? *change : fields[std::min<std::size_t>(1, fields.size() - 1)];
+  const bool is_long = columns_of(field, whole_value) < columns_of(field, whole_value + 1);
+  const bool is_key = &field == fields.data();
+  return columns_of(field, is_long ? shortest_value(field) : whole_value) +
+         (is_key ? 0 : columns_of(fields.front(), limit_of_key(fields))) +
+         (fields.size() > (is_key ? 1 : 2) ? gap.size() + more(fields.size()).size() : 0);
+}
 
 void Line::add(const SafeText& text, Style style) {
   const SafeText shown = text.shortened(room_);

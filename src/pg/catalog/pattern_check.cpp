@@ -118,13 +118,19 @@ void check_patterns(const Survey& survey) {
 
   std::vector<std::string> failures;
   check_table_patterns("--table", filter.tables, survey, failures);
-  check_table_patterns("--exclude-table", filter.excluded_tables, survey, failures);
   for (const Pattern* pattern : unmatched(filter.columns, matching_columns(filter.columns, survey)))
     failures.push_back(fmt::format("--column={} matches no column", pattern->text()));
+  const std::size_t of_inclusions = failures.size();
+  check_table_patterns("--exclude-table", filter.excluded_tables, survey, failures);
   for (const Pattern* pattern :
        unmatched(filter.excluded_columns, matching_columns(filter.excluded_columns, survey))) {
     require_no_such_table(*pattern, survey);
     failures.push_back(fmt::format("--exclude-column={} matches no column", pattern->text()));
+  }
+  if (filter.lacks_history && failures.size() > of_inclusions) {
+    throw Error{ErrorKind::refused, failures.back(),
+                "After a rename, the feed still hides what this run would show. Give the "
+                "connection, the publication and the filters without the feed's other options."};
   }
   if (filter.is_strict && !failures.empty()) {
     throw Error{ErrorKind::refused, fmt::to_string(fmt::join(failures, ", and ")),

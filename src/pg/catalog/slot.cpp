@@ -148,13 +148,6 @@ std::optional<std::uint64_t> SlotList::distance(Lsn from) const {
   return wal_end.value() - std::min(from, wal_end).value();
 }
 
-bool has_been_read(Connection& connection, const std::string& slot) {
-  const std::string query = fmt::format(
-      "SELECT FROM pg_catalog.pg_stat_replication_slots WHERE slot_name = {} AND total_txns > 0",
-      connection.quote(slot));
-  return connection.query(query, "read the slot's statistics").rows() > 0;
-}
-
 SlotList list_slots(Connection& connection) {
   connection.use_server_encoding();
   const bool knows_inactivity = connection.server_version() >= since::inactivity_times;

@@ -91,7 +91,8 @@ void Rotation::remove_old_files(const FileId& current) {
   std::multimap<std::uint64_t, std::string> rotated;
   warn_once([&] { rotated = rotated_files(); });
   std::erase_if(rotated, [&](const auto& file) {
-    return file.second != fmt::format("{}.{}", path_, file.first);
+    constexpr std::uint64_t year_2000 = 2000'0101'000000'000;
+    return file.first < year_2000 || file.second != fmt::format("{}.{}", path_, file.first);
   });
   for (std::size_t left = rotated.size(); const auto& file : rotated) {
     const bool is_kept = files != 0 ? left-- <= files : file.first > timestamp(now - age);

@@ -81,7 +81,7 @@ void ResumePlanner::check_cluster(const ServerView& server) {
 void ResumePlanner::check_new_slot(const ServerView& server, const std::string& plugin) const {
   require_same_plugin(server, plugin);
   require_complete_snapshot();
-  if (!last_ || settings_.accepted_gap == start_of_gap()) return;
+  if (!last_ || !last_->position() || settings_.accepted_gap == start_of_gap()) return;
   const Continuity continuity = check_continuity(last_->at, server);
   throw gap(server,
             continuity.verdict == Verdict::other_cluster

@@ -31,6 +31,7 @@ class ColumnChanges {
     std::string name;
     std::string type;
     std::string type_with_modifier;
+    bool is_hidden = false;
   };
 
   struct Known {

@@ -36,6 +36,9 @@ struct Field {
   std::string_view separator = "=";
 };
 
+/// The room that the key, one change or value, and the count of the other fields take.
+std::size_t columns_for_gist(std::span<const Field> fields);
+
 /// Builds a line that is no wider than its room.
 class Line {
  public:

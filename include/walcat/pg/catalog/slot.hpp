@@ -75,8 +75,6 @@ struct SlotLookup : Slot {
 };
 
 SlotLookup look_up_slot(Connection& connection, const std::string& slot);
-/// Whether the server's statistics show that the slot has sent a transaction. Needs server 14.
-bool has_been_read(Connection& connection, const std::string& slot);
 
 /// "process 7", with its application, user and address as far as this role may see them.
 std::string describe_process(Connection& connection, const std::string& pid);

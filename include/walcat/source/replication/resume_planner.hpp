@@ -78,7 +78,6 @@ class ResumePlanner {
   ResumePlanner(ResumeSettings settings, std::optional<ResumePoint> stored)
       : settings_(std::move(settings)), last_(std::move(stored)) {}
 
-  bool has_point() const { return last_.has_value(); }
   void begin_after_snapshot(const ResumePoint& point) { last_ = point; }
 
   /// Whether `plan` needs the server's switch points.
