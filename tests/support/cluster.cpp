@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "support/data_dirs.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::test {
@@ -15,27 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 void as_server_user(const Words& command) { must_run(command, {.as_server_user = true}); }
-
-void initdb(const std::string& bin, const std::string& data, const Words& extra = {}) {
-  as_server_user(
-      Words{bin + "/initdb", "-N", "-A", "trust", "-U", "postgres", "-E", "UTF8", "-D", data} +
-      extra);
-}
-
-/// Shared between test processes, and left for tests/run.sh to remove.
-std::string pristine_data_dir(const std::string& bin) {
-  const auto key = std::hash<std::string>{}(bin + must_run({bin + "/postgres", "--version"}));
-  const fs::path shared =
-      fs::temp_directory_path() / fmt::format("walcat-initdb-{}-{:x}", ::geteuid(), key);
-  if (!fs::exists(shared)) {
-    const TempDir draft;
-    give_to_server_user(draft.path());
-    initdb(bin, draft / "data");
-    std::error_code another_was_faster;
-    fs::rename(draft / "data", shared, another_was_faster);
-  }
-  return shared;
-}
 
 /// What pg_basebackup -R does, for an idle primary of version 15 or later.
 void copy_as_standby(const Cluster& primary, const std::string& data) {
@@ -84,6 +64,7 @@ Cluster::Cluster(const Options& options)
 Cluster::~Cluster() {
   try {
     stop(SIGQUIT);
+    if (returns_data_dir_) return_data_dir(bin_, data_dir());
   } catch (const std::exception& error) {
     static_cast<void>(std::fputs(error.what(), stderr));
   }
@@ -98,7 +79,8 @@ void Cluster::create_data_dir(const Options& options) {
   } else if (options.initdb) {
     initdb(bin_, data_dir(), *options.initdb);
   } else {
-    as_server_user({"cp", "-a", pristine_data_dir(bin_), data_dir()});
+    take_data_dir(bin_, data_dir());
+    returns_data_dir_ = true;
   }
 }
 

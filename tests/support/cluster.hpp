@@ -81,6 +81,7 @@ class Cluster {
   TempDir folder_;
   std::string bin_;
   std::string host_;
+  bool returns_data_dir_ = false;
   std::unique_ptr<Process> server_;
   std::optional<Sql> session_;
 };

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -125,7 +126,11 @@ void Process::signal(int number) {
 }
 
 Outcome Process::wait(Duration limit) {
-  for (const Instant deadline = Clock::now() + limit; running(); std::this_thread::sleep_for(2ms)) {
+  // It becomes readable when the process ends. Without it, poll() only sleeps.
+  const Descriptor handle{running() ? static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)) : -1};
+  pollfd ended{.fd = handle.get(), .events = POLLIN};
+  for (const Instant deadline = Clock::now() + limit; running();
+       ::poll(&ended, 1, handle ? 100 : 2)) {
     if (Clock::now() > deadline) throw std::runtime_error{"still running, having said:\n" + err()};
   }
   return {.status = status_.value_or(-1), .out = out(), .err = err()};
