@@ -1,9 +1,12 @@
 #include "fuzz/harness.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "fuzz/memory_states.hpp"
 #include "walcat/app/pipeline.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/base/not_ready.hpp"
+#include "walcat/base/text.hpp"
 
 namespace walcat::test {
 namespace {
@@ -48,13 +51,26 @@ void take(app::Pipeline& pipeline, Lsn lsn, std::string_view message) {
 class Collector final : public RecordWriter {
  public:
   void write(const Record& record) override {
-    text.append(record.bytes).append(record.more) += '\n';
+    text.append(record.bytes).append(record.more).append(record.unfinished ? "" : "\n");
   }
-  void hold(std::string_view /*cause*/) override {}
-  void release(const Record& first) override { write(first); }
+  void hold(std::string_view /*cause*/) override { held_from_ = text.size(); }
+  void release(const Record& first) override {
+    const std::string held = text.substr(held_from_);
+    text.resize(held_from_);
+    write(first);
+    text += held;
+  }
 
   std::string text;
+
+ private:
+  std::size_t held_from_ = 0;
 };
+
+/// The other outputs trust the server's text of a number, an array or JSON, and copy it as it is.
+bool is_json_for_any_input(const OutputSettings& settings) {
+  return settings.format == "debezium" || settings.values == Values::text;
+}
 
 std::vector<OutputSettings> outputs_of(const std::string& plugin) {
   FilterSettings filter;
@@ -63,22 +79,38 @@ std::vector<OutputSettings> outputs_of(const std::string& plugin) {
     return {{.filter = filter},
             {.options = {{"format-version", "2"}, {"include-schemas", "0"}}, .filter = filter}};
   }
-  if (plugin == "test_decoding")
-    return {{.filter = filter}, {.format = "json", .transactions = true}};
+  if (plugin == "test_decoding") {
+    return {{.filter = filter},
+            {.format = "json", .transactions = true},
+            {.format = "json", .transactions = true, .values = Values::text}};
+  }
   const plugin::Options options{
       {"include-timestamp"}, {"include-lsn"}, {"include-pk"}, {"include-origin"}, {"pretty-print"}};
   const OutputSettings format_1{.format = "wal2json", .options = options, .publications = {"p"}};
   OutputSettings format_2 = format_1;
   format_2.options.push_back({"format-version", "2"});
-  return {
-      format_1,
-      format_2,
-      {.format = "debezium", .options = {{"topic.prefix", "p"}}, .publications = {"p"}},
-      {.format = "json", .publications = {"p"}, .filter = filter, .transactions = true},
-      {.format = "json", .publications = {"p"}, .schema_changes = true, .values = Values::json}};
+  return {format_1,
+          format_2,
+          {.format = "debezium", .options = {{"topic.prefix", "p"}}, .publications = {"p"}},
+          {.format = "json", .publications = {"p"}, .filter = filter, .transactions = true},
+          {.format = "json", .publications = {"p"}, .schema_changes = true, .values = Values::json},
+          {.format = "json",
+           .publications = {"p"},
+           .transactions = true,
+           .schema_changes = true,
+           .values = Values::text}};
 }
 
 }  // namespace
+
+void require_json(std::string_view text) {
+  if (nlohmann::json::accept(text)) return;
+  try {
+    std::ignore = nlohmann::json::parse(text);
+  } catch (const nlohmann::json::out_of_range&) {
+    return;  // JSON allows numbers that no double holds.
+  }
+}
 
 std::string run_pipelines(const std::string& plugin, std::string_view input) {
   constexpr int server_version = 150000;
@@ -102,6 +134,9 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
     });
     if (!settings.is_raw() && Encoding{}.to_utf8(out.text) != out.text) {
       throw std::logic_error{"the output is not UTF-8"};
+    }
+    if (is_json_for_any_input(settings) && !out.text.empty()) {
+      for (const std::string_view line : split(trim(out.text), '\n')) require_json(line);
     }
     all += out.text;
   }

@@ -10,6 +10,9 @@
 // out, and throw only if the code under test misbehaves.
 namespace walcat::test {
 
+/// Throws if the text is not one JSON value.
+void require_json(std::string_view text);
+
 /// Runs the messages through every pipeline of the plugin.
 std::string run_pipelines(const std::string& plugin, std::string_view input);
 

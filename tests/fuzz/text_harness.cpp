@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "fuzz/harness.hpp"
 #include "fuzz/memory_states.hpp"
 #include "walcat/base/error.hpp"
@@ -69,15 +67,6 @@ void parse_stored(const std::string& text) {
   allowing(ErrorKind::refused, [&] { const source::backfill::TableStates loaded{store, meter}; });
 }
 
-/// Throws if it is not JSON.
-void require_json(const std::string& out) {
-  try {
-    std::ignore = nlohmann::json::parse(out);
-  } catch (const nlohmann::json::out_of_range&) {
-    return;  // JSON allows numbers that no double holds.
-  }
-}
-
 std::string convert_for_debezium(std::string_view text, const debezium::Options& options,
                                  debezium::ColumnType type) {
   using Kind = debezium::ColumnType::Kind;
@@ -120,17 +109,20 @@ std::string convert_for_json(std::string_view text) {
     row.parts.push_back({.kind = hstore, .field_name = "h"});
     return row;
   };
-  std::string out;
   const auto convert = [&](Structure structure) {
     const change::Column column{.structure = std::make_shared<Structure>(std::move(structure))};
+    std::string out;
     format::ValueWriter{change::Values::json, false}.append(out, column, text);
+    return out;
   };
   Structure rows{.kind = array};
   rows.parts.push_back(make_row());
-  convert(std::move(rows));
-  convert(make_row());
-  convert({.kind = hstore});
-  return out;
+  // The writer trusts an array's braces, and checks the other two.
+  const std::string row = convert(make_row());
+  const std::string pairs = convert({.kind = hstore});
+  require_json(row);
+  require_json(pairs);
+  return convert(std::move(rows)) + row + pairs;
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ TEST_F(Connecting, PromptsOnTheTerminalOnceAndReusesTheAnswer) {
   db.terminate_walsender("s");
   insert(1);
   await_output(expected());
-  EXPECT_THAT(client.stop().err, Not(HasSubstr(secret)));
+  EXPECT_THAT(client.stop(), AllOf(exits(0), Not(exits(0, secret))));
 }
 
 TEST_F(Connecting, CtrlCAtThePromptRestoresTheEcho) {

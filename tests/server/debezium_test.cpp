@@ -18,7 +18,7 @@ class DebeziumFormat : public DecodingTest {
     db.sql("SELECT txid_current()");  // Flushes what is not transactional.
     return run(walcat({"--start", "--peek"}) + as_debezium(extra));
   }
-  std::string rows(const Words& extra = {}) { return jq(".payload.after", look(extra).out); }
+  std::string rows(const Words& extra = {}) { return jq(".payload.after", out_of(look(extra))); }
   Words lasting(const Words& extra = {}) const {
     return walcat({"--start", "--exactly-once", "-f", file}) + as_debezium(extra);
   }
@@ -157,7 +157,9 @@ TEST_F(DebeziumFormat, ALargeValueIsLostWithItsOldKeyUnlessTheOldRowOrABackfillH
     ALTER TABLE t ALTER v SET STORAGE EXTERNAL; INSERT INTO t VALUES (1, repeat('x', 12000));
     UPDATE t SET id = id)");
   db.sql("ALTER TABLE t REPLICA IDENTITY FULL; UPDATE t SET id = 2");
-  EXPECT_EQ(look({"--strict"}).err, "");
+  const Outcome strict = look({"--strict"});
+  EXPECT_EQ(strict.err, "");
+  EXPECT_NE(out_of(strict), "");
 
   db.sql("CREATE PUBLICATION filtered FOR TABLE t WHERE (id > 2)");
   ASSERT_EQ(run(walcat({"--start", "--drain"}) + as_debezium()).status, 0);

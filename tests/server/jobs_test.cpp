@@ -136,7 +136,7 @@ TEST_F(Jobs, LeaveATransactionThatWasCutShortToTheWalsenderIfItEndsAfterThem) {
   link.cut();
   const Outcome outcome = client.wait();
   EXPECT_GT(ranges_in(outcome.err), 1U) << outcome;
-  EXPECT_EQ(difference(output(), run(stream_to("-", Words{"-Sreference"} + end)).out), "");
+  EXPECT_EQ(difference(output(), out_of(run(stream_to("-", Words{"-Sreference"} + end)))), "");
 }
 
 TEST_F(Jobs, LeaveSomeSlotsFree) {

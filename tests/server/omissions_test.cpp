@@ -92,7 +92,8 @@ TEST_F(Omissions, AreNamedOnceEachAlsoUnderARunningFeed) {
       R"(CREATE PUBLICATION m FOR TABLE m; ALTER TABLE m1 ADD g int GENERATED ALWAYS AS (1) STORED)");
   const std::string generated = "the output lacks these generated columns: old.m11.g, public.m1.g";
   EXPECT_THAT(check(), AllOf(StartsWith("OK"), HasSubstr("advice: " + generated)));
-  EXPECT_THAT(check({"--exclude-column=m1.g"}), Not(HasSubstr("generated")));
+  EXPECT_THAT(check({"--exclude-column=m1.g"}),
+              AllOf(StartsWith("OK"), Not(HasSubstr("generated"))));
 
   Process reader{walcat({"--create-slot", "--start", "-f", file, "--publication=m"}), hurried()};
   reader.await_message(generated);

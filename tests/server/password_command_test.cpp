@@ -52,7 +52,8 @@ TEST_F(PasswordCommand, RunsForEveryConnectionAndItsOutputReachesNoLog) {
   await([&] { return count(output(), R"("op":"insert")") == 2; });
   const Outcome outcome = client.stop();
   EXPECT_THAT(outcome, exits(0));
-  EXPECT_THAT(outcome.err + read_file(file + ".checkpoint"), Not(HasSubstr("hunter2")));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("hunter2")));
+  EXPECT_THAT(read_file(file + ".walcat"), AllOf(HasSubstr("position"), Not(HasSubstr("hunter2"))));
   EXPECT_THAT(run(with_token({"--check", "--publication=p"})), exits(0));
 }
 

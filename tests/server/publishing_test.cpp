@@ -45,7 +45,7 @@ TEST_F(Publishing, ADryRunPrintsTheSqlAndChangesNothing) {
   EXPECT_EQ(published(), "");
   db.sql(outcome.out);
   EXPECT_EQ(published(), "Or\"ders");
-  EXPECT_EQ(publish({only_orders, "--dry-run"}).out, "");
+  EXPECT_EQ(out_of(publish({only_orders, "--dry-run"})), "");
 }
 
 }  // namespace

@@ -59,7 +59,8 @@ TEST_F(Reconnect, CountsChangesAndNotMessagesForPgoutput) {
   const auto client = start(through_proxy(options));
   cut_when_held();
   EXPECT_THAT(client->wait(), exits(0, "waiting 5 seconds"));
-  EXPECT_EQ(difference(output(), run(stream_to("-", options + Words{"-S", "reference"})).out), "");
+  EXPECT_EQ(difference(output(), out_of(run(stream_to("-", options + Words{"-S", "reference"})))),
+            "");
 }
 
 TEST_F(Reconnect, RepeatsNothingInAPipe) {

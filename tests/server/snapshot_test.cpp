@@ -351,8 +351,11 @@ TEST_F(Snapshots, LeaveOutRowsWhoseChangesNeverComeAndSaySo) {
     EXPECT_EQ(contains(outcome.err, "materialized view public.totals"), source.empty());
     EXPECT_EQ(jq(".new.id // empty", outcome.out), "1");
   }
-  EXPECT_EQ(run(once + Words{"--publication=p"}).err, "");
-  EXPECT_EQ(run(once + Words{"--table=logged"}).err, "");
+  for (const char* narrower : {"--publication=p", "--table=logged"}) {
+    const Outcome outcome = run(once + Words{narrower});
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_THAT(out_of(outcome), HasSubstr("snapshot_end"));
+  }
 }
 
 TEST_F(Snapshots, OnASlotOfWal2jsonHaveTheEncodingOfItsStream) {

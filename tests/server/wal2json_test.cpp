@@ -34,7 +34,7 @@ class Wal2json : public DecodingTest, public ::testing::WithParamInterface<int> 
   }
 
   std::string theirs(const Words& options) {
-    return read_copy("real", plugin_options(versioned(options))).out;
+    return out_of(read_copy("real", plugin_options(versioned(options))));
   }
 
   void compare(const Words& options) {

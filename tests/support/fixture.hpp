@@ -34,6 +34,12 @@ auto exits(int status, const Texts&... texts) {
                ::testing::Field("stderr", &Outcome::err, HasSubstr(texts))...);
 }
 
+/// The standard output of a run that has to have succeeded.
+inline std::string out_of(const Outcome& outcome) {
+  EXPECT_THAT(outcome, exits(0));
+  return outcome.out;
+}
+
 /// An output, and how to find things in it.
 struct Output {
   std::string plugin;

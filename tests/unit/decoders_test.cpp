@@ -1,6 +1,8 @@
 #include <random>
+#include <sstream>
 
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include "fuzz/harness.hpp"
 #include "support/files.hpp"
@@ -19,6 +21,7 @@ INSTANTIATE_TEST_SUITE_P(, Decoders,
                          ::testing::Values("pgoutput", "test_decoding", "wal2json", "text"),
                          [](const auto& test) { return test.param; });
 
+// The harness also throws if an output that has to be JSON for any input is not.
 TEST_P(Decoders, AnswerDamageWithAnErrorOrWithOutput) {
   ASSERT_THAT(run_target(GetParam(), seed), ::testing::HasSubstr("naïve"));
   std::mt19937 random{static_cast<unsigned>(setting("WALCAT_SEED", 1))};
@@ -29,6 +32,19 @@ TEST_P(Decoders, AnswerDamageWithAnErrorOrWithOutput) {
       damaged.replace(at, random() % 6, random() % 3, static_cast<char>(random()));
     }
     EXPECT_NO_THROW(run_target(GetParam(), damaged)) << round;
+  }
+}
+
+TEST(IntactMessages, GiveJsonInEveryFormat) {
+  for (const std::string plugin : {"pgoutput", "test_decoding"}) {
+    const std::string all =
+        run_pipelines(plugin, read_file(source_dir() + "/tests/fuzz/seeds/" + plugin));
+    // The first output of test_decoding is its own text.
+    std::istringstream output{all.substr(plugin == "pgoutput" ? 0 : all.find(R"({"op":)"))};
+    int values = 0;
+    for (nlohmann::json value; !(output >> std::ws).eof(); ++values)
+      ASSERT_NO_THROW(output >> value) << plugin;
+    EXPECT_GT(values, 10) << plugin;
   }
 }
 

@@ -113,7 +113,7 @@ TEST_P(OpenGaussPlugin, RepeatsNothingAfterACutInsideATransactionOrAStop) {
   insert(1);
   const Words rest = Words{"--start", "--drain"} + options;
   EXPECT_EQ(run_on(gauss, rest + Words{"-f", file}), silent_success);
-  EXPECT_EQ(difference(output(), run_on(gauss, rest + Words{"-Sreference", "-f-"}).out), "");
+  EXPECT_EQ(difference(output(), out_of(run_on(gauss, rest + Words{"-Sreference", "-f-"}))), "");
   EXPECT_EQ(count(output(), "xxxxxxxxxx"), 1002U);
 }
 

@@ -35,7 +35,7 @@ TEST_P(Care, ListsSlotsAsATableAndAsJson) {
   const auto holder = start(stream());
   insert(20'000);
 
-  const std::string table = care({"--list-slots"}).out;
+  const std::string table = out_of(care({"--list-slots"}));
   EXPECT_THAT(table,
               ContainsRegex("^SLOT      TYPE      PLUGIN         DATABASE  HOLDER +LAG  RETAINED  "
                             "WAL STATUS  INACTIVE\n"
@@ -43,7 +43,7 @@ TEST_P(Care, ListsSlotsAsATableAndAsJson) {
                             "+2\\.[0-9] MB  [-a-z]+ +(unknown|[0-9]+s)\n"
                             "physical  physical  - .*\n"
                             "s         logical   test_decoding  postgres  [0-9]+ walcat .* -\n$"));
-  const std::string objects = care({"--list-slots", "--format=json", "--slot=[is]*"}).out;
+  const std::string objects = out_of(care({"--list-slots", "--format=json", "--slot=[is]*"}));
   EXPECT_EQ(
       jq("[.slot, .active, .database, .inactive_seconds != null]", objects),
       fmt::format(R"(["idle",false,"日本\t",{}] ["s",true,"postgres",false])", !counts_itself()));
@@ -67,8 +67,8 @@ TEST_P(Care, PrunesOnlyInactiveLogicalSlotsThatMatch) {
   EXPECT_EQ(slots(), "kept old_a old_b old_physical old_temporary s");
   const Outcome real = prune(some);
   EXPECT_EQ(real.err, "");
-  EXPECT_EQ(jq(".slot", dry.out), "old_a old_b");
-  EXPECT_EQ(jq(".slot", real.out), "old_a old_b");
+  EXPECT_EQ(jq(".slot", out_of(dry)), "old_a old_b");
+  EXPECT_EQ(jq(".slot", out_of(real)), "old_a old_b");
   EXPECT_EQ(slots(), "kept old_physical old_temporary s");
 }
 
@@ -90,7 +90,7 @@ TEST_P(Care, SaysHowMuchWalEachDropReleases) {
   insert(10'000);
   let_stand();
   EXPECT_THAT(
-      prune().out,
+      out_of(prune()),
       ContainsRegex("^drop slot \"older\": inactive for [0-9]+s; releases 2\\.[0-9] MB of WAL "
                     "\\(other slots keep the rest of its [34]\\.[0-9] MB\\)\n"
                     "drop slot \"newer\": inactive for [0-9]+s; releases 1\\.[0-9] MB of WAL\n$"));
@@ -101,13 +101,13 @@ TEST_P(Care, CountsAnewForASlotThatMovedWasActiveOrWasRecreated) {
   insert(1);
   const Outcome first = prune({"--inactive-for=0", "--dry-run"});
   EXPECT_EQ(contains(first.err, "nothing can be dropped yet"), counts_itself());
-  EXPECT_EQ(first.out.empty(), counts_itself());
+  EXPECT_EQ(out_of(first).empty(), counts_itself());
   if (!counts_itself()) {
     EXPECT_FALSE(std::filesystem::exists(state_file));
     return;
   }
   const auto holder = start(stream({"-s0"}));
-  prune({"--slot=none"});
+  ASSERT_THAT(prune({"--slot=none"}), exits(0));
   holder->stop(SIGKILL);
   await([&] { return !db.active("s"); });
   db.sql(
@@ -117,7 +117,7 @@ TEST_P(Care, CountsAnewForASlotThatMovedWasActiveOrWasRecreated) {
   insert(1);
   EXPECT_EQ(jq(".inactive_seconds != null", care({"--list-slots", "--format=json"}).out),
             "false false false true");
-  EXPECT_EQ(jq(".slot", prune({"--format=json"}).out), "untouched");
+  EXPECT_EQ(jq(".slot", out_of(prune({"--format=json"}))), "untouched");
 }
 
 TEST_P(Care, CountsAnewAfterARestart) {
@@ -126,7 +126,8 @@ TEST_P(Care, CountsAnewAfterARestart) {
   std::this_thread::sleep_for(3s);
   db.stop(SIGQUIT);
   db.start();
-  EXPECT_EQ(prune({"--inactive-for=3s"}).out, "");
+  EXPECT_EQ(out_of(prune({"--inactive-for=3s"})), "");
+  EXPECT_EQ(slots(), "s");
 }
 
 TEST_P(Care, WarnsOfAPatternThatCanMatchNothing) {
@@ -140,8 +141,8 @@ TEST_P(Care, NeverDropsOnMissingOrDamagedStateOrWithNothingToRead) {
     return;
   }
   db.sql("SELECT pg_logical_slot_get_changes('s', NULL, NULL)");
-  prune();
-  EXPECT_EQ(prune().out, "");
+  EXPECT_EQ(out_of(prune()), "");
+  EXPECT_EQ(out_of(prune()), "");
   let_stand();
   const std::string good = read_file(state_file);
   std::string backdated = good;
@@ -197,7 +198,7 @@ TEST_P(Care, TwoRunsAtOnceDropEachSlotOnceOverOneConnectionEach) {
   const Outcome second = prune();
   const Outcome other = first.wait();
   EXPECT_EQ(second.err + other.err, "");
-  EXPECT_EQ(count(second.out + other.out, "\n"), 100U);
+  EXPECT_EQ(count(out_of(second) + out_of(other), "\n"), 100U);
   EXPECT_EQ(slots(), "");
   EXPECT_EQ(count(db.log(), "authorized: user=cron") - before, 2U);
 }
@@ -222,7 +223,7 @@ TEST_P(Care, PrunesAndReportsAnInvalidatedSlot) {
   }
   db.create_slot("valid");
   EXPECT_EQ(
-      care({"--prune-slots", "-S*", "--invalidated"}).out,
+      out_of(care({"--prune-slots", "-S*", "--invalidated"})),
       GetParam() >= 13 ? "drop slot \"s\": invalidated (wal_removed); releases 0 B of WAL\n" : "");
 }
 

@@ -220,7 +220,7 @@ TEST_P(SoundRelease, SurvivesWithoutProtection) {
   roll_back_then_keep();
   EXPECT_EQ(run(stream({"--drain", "-ostream-changes"})), silent_success);
   EXPECT_EQ(count(output(), "kept"), 2U);
-  EXPECT_THAT(run(walcat({"--check"})).out, Not(HasSubstr("rolled-back")));
+  EXPECT_THAT(run(walcat({"--check"})).out, AllOf(StartsWith("OK"), Not(HasSubstr("rolled-back"))));
   EXPECT_THAT(db.log(), Not(HasSubstr("debug_logical_replication_streaming")));
 }
 
