@@ -116,10 +116,10 @@ build() {
   cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
 }
 
-# tidy FOLDER CONFIGURATION [STEPS] checks the units that CMake joins the folder's sources into. The
-# analyzer's time follows its steps for each function, and its own default takes too long for CI.
+# tidy FOLDER CONFIGURATION [STEPS] checks the units that the preset lint has joined the folder's
+# sources into. The analyzer's time follows its steps for each function, and its own default takes
+# too long for CI.
 tidy() {
-  cmake --preset lint >/dev/null
   find "build/UnifiedSource/$1" -name 'unity_*.cxx' -print0 |
     xargs -0 -n 1 -P "$(nproc)" "$tools/clang-22/bin/clang-tidy" --quiet -p build/UnifiedSource \
       --config-file="$2" --extra-arg=-Wno-unknown-warning-option \

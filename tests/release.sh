@@ -18,6 +18,7 @@ releases=(2412e69 3e9023b)
 
 analyze() {
   need_clang
+  cmake --preset lint >/dev/null
   tidy src .clang-tidy 40000
 }
 

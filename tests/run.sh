@@ -15,10 +15,10 @@ esac
 # shellcheck source=tests/prepare.sh
 source tests/prepare.sh
 
-# Most tests wait more than they work.
+# A test waits about three times as long as it works.
 run_tests() {
-  ctest --test-dir "build/$1" --parallel "$(($(nproc) * 2))" --no-tests=error \
-    --output-on-failure "${@:2}" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
+  ctest --test-dir build/test --parallel "$(($(nproc) * 4))" --no-tests=error \
+    --output-on-failure "$@" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
 }
 
 # Checkstyle's findings are warnings, which do not change its exit status.
@@ -35,39 +35,35 @@ lint() {
   shellcheck -x .ci/run cmake/*.sh docs/*.sh tests/*.sh tests/*/*.sh
   lint_java tests/kafka/Consumers.java
   lint_java tests/versions/OpenGaussClient.java
-  tidy src .clang-tidy
   tidy tests tests/.clang-tidy
 }
 
-build_and_test_with_asan() {
-  build asan walcat unit_tests
-  build/asan/tests/unit_tests --gtest_brief=1 2>&1 | grep -v '\[warning\]'
-}
-
-build_other_programs() {
-  build tsan walcat
+test_minimal_build() {
   build minimal walcat
+  local option
+  for option in --kafka=none '-f- --metrics-listen=1'; do
+    # shellcheck disable=SC2086 # It is split on purpose.
+    (build/minimal/walcat -d none -S none --start $option 2>&1 || true) | grep 'was built without'
+  done
 }
 
-# in_background COMMAND... gives it the time in which the tests wait.
+background=()
+
+# in_background NICENESS COMMAND... keeps its output for finish_background.
 in_background() {
   (
-    renice -n 19 -p "$BASHPID" >/dev/null
-    "$@"
-  ) >"$TMPDIR/background.$1" 2>&1 &
+    renice -n "$1" -p "$BASHPID" >/dev/null
+    "${@:2}"
+  ) >"$TMPDIR/background.${#background[@]}" 2>&1 &
   background+=($!)
 }
 
-# sanitize PRESET CTEST_OPTION... runs those tests on that build's walcat.
-sanitize() {
-  # A report goes to a file, because a test may not look at the process that made it.
-  local options=exitcode=99:log_path=$TMPDIR/sanitizer
-  export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options
-  export TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan/suppressions
-  local status=0
-  WALCAT_FAULTS=20 WALCAT_ROUNDS=2 WALCAT_PROGRAM=$PWD/build/$1/walcat \
-    run_tests test "${@:2}" || status=$?
-  if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then status=1; fi
+finish_background() {
+  local job status=0
+  for job in "${background[@]}"; do wait "$job" || status=$?; done
+  cat "$TMPDIR"/background.*
+  rm "$TMPDIR"/background.*
+  background=()
   return "$status"
 }
 
@@ -75,11 +71,12 @@ step "Build"
 if ! $all; then
   build test unit_tests server_tests
   step "Test"
-  run_tests test -L 'unit|server|formats'
+  run_tests -L 'unit|server|formats'
   exit
 fi
-build test all &
-building=$!
+in_background 0 build test all
+in_background 0 build asan walcat unit_tests
+in_background 0 build tsan walcat
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 19}"
 need_other_servers "${versions[@]}" 13 17 18 18.7 19
@@ -91,37 +88,25 @@ need_packages checkstyle shellcheck dpkg-dev file fish logrotate mandoc pgbounce
 need_promtool
 need_redis
 need_kafka
-wait "$building"
+finish_background
+cmake --preset lint >/dev/null
 
-background=()
-in_background lint
-in_background build_and_test_with_asan
-in_background build_other_programs
-
-step "Test"
+step "Test, also under the sanitizers"
+# The analysis of src is one long process, which must not be left to run alone at the end. The
+# other jobs get the time in which all tests wait.
+in_background 0 tidy src .clang-tidy
+in_background 19 lint
+in_background 19 test_minimal_build
+# A report goes to a file, because a test may not look at the process that made it.
+options=exitcode=99:log_path=$TMPDIR/sanitizer
 failed=0
-run_tests test -LE server || failed=$?
-# The other server tests run once, under the address sanitizer.
-unsanitized='Differential|Gigabyte|Silent|Unattended'
-run_tests test -L server -R "$unsanitized|^Chaos" || failed=$?
-step "Lint, and the sanitizers' builds"
-for job in "${background[@]}"; do wait "$job" || failed=$?; done
-cat "$TMPDIR"/background.*
+ASAN_OPTIONS=$options UBSAN_OPTIONS=$options \
+  TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan/suppressions run_tests -C all || failed=$?
+if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then failed=1; fi
+step "Lint, and the build without the optional libraries"
+finish_background
 ((failed == 0))
 step "Demo"
 WALCAT_PROGRAM=$PWD/build/test/walcat docs/demo.sh | tee "$TMPDIR/demo"
 [[ $(grep -cE '^\{"op":"(insert|update|delete)"' "$TMPDIR/demo") == 3 ]]
-step "Address and undefined behaviour sanitizers"
-sanitize asan -L server -E "$unsanitized"
-sanitize asan -R 'Kafka(Mock|Records)'
-step "Thread sanitizer"
-# This build holds signals back while a thread is in write().
-threaded='ARunningClient|Chaos|ExactlyOnce|^Exec|FullDisk|^Jobs|^Metrics|^Progress|Rotating'
-sanitize tsan -L server -R "$threaded|StateFile|Stopping|Streaming" -E StandardErrorIsStuck
-sanitize tsan -R 'Kafka(Chaos|Mock)'
-step "Without the optional libraries"
-for option in --kafka=none '-f- --metrics-listen=1'; do
-  # shellcheck disable=SC2086 # It is split on purpose.
-  (build/minimal/walcat -d none -S none --start $option 2>&1 || true) | grep 'was built without'
-done
 step "All passed"
