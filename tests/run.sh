@@ -15,9 +15,9 @@ esac
 # shellcheck source=tests/prepare.sh
 source tests/prepare.sh
 
-# A test waits about three times as long as it works.
+# A test waits about twice as long as it works.
 run_tests() {
-  ctest --test-dir build/test --parallel "$(($(nproc) * 4))" --no-tests=error \
+  ctest --test-dir build/test --parallel "$(($(nproc) * 3))" --no-tests=error \
     --output-on-failure "$@" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
 }
 

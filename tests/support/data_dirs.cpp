@@ -1,5 +1,7 @@
 #include "support/data_dirs.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +21,10 @@ fs::path store_of(const std::string& bin) {
 }
 
 void create_store(const std::string& bin, const fs::path& store) {
+  // Tests that start together would each run initdb. Any file that they all know serves as a lock.
+  const Descriptor lock{::open((bin + "/initdb").c_str(), O_RDONLY | O_CLOEXEC)};
+  ::flock(lock.get(), LOCK_EX);
+  if (fs::exists(store)) return;
   const TempDir draft;
   give_to_server_user(draft.path());
   initdb(bin, draft / "first");
@@ -29,8 +35,7 @@ void create_store(const std::string& bin, const fs::path& store) {
   must_run({"cp", "-a", "--sparse=always", draft / "first", draft / "pristine"});
   fs::remove_all(draft / "first");
   fs::create_directory(draft / "spare");
-  std::error_code another_was_faster;
-  fs::rename(draft.path(), store, another_was_faster);
+  fs::rename(draft.path(), store);
 }
 
 /// A copy keeps the time of its original until something writes to it.
