@@ -1,4 +1,5 @@
 #include <random>
+#include <set>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -14,7 +15,21 @@ namespace {
 
 class Decoders : public ::testing::TestWithParam<std::string> {
  protected:
+  /// The parsers of text keep no state, so they skip the messages that they have had.
+  void run(std::string_view input) {
+    if (GetParam() != "text") {
+      run_target(GetParam(), input);
+      return;
+    }
+    for_each_message(input, [&](std::size_t /*offset*/, std::string_view message) {
+      if (parsed_.emplace(message).second) run_text_parsers(message);
+    });
+  }
+
   std::string seed = read_file(source_dir() + "/tests/fuzz/seeds/" + GetParam());
+
+ private:
+  std::set<std::string> parsed_;
 };
 
 INSTANTIATE_TEST_SUITE_P(, Decoders,
@@ -31,7 +46,7 @@ TEST_P(Decoders, AnswerDamageWithAnErrorOrWithOutput) {
       const std::size_t at = random() % damaged.size();
       damaged.replace(at, random() % 6, random() % 3, static_cast<char>(random()));
     }
-    EXPECT_NO_THROW(run_target(GetParam(), damaged)) << round;
+    EXPECT_NO_THROW(run(damaged)) << round;
   }
 }
 
