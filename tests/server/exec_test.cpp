@@ -52,14 +52,17 @@ class Exec : public ServerTest {
 TEST_F(Exec, ALoneChangeGoesAtOnceAndWhatArrivesMeanwhileIsTheNextBatch) {
   const auto client = start(
       exec("echo >>begun; until [ -e go ]; do sleep 0.01; done; " + batches.command(), {"-s1"}));
-  const Lsn before = db.wal_end();
   insert(1);
+  // The server may write WAL of its own just before this commit, and walcat may confirm that.
+  const Lsn committed = db.lsn(
+      "SELECT max(lsn) FROM pg_logical_slot_peek_binary_changes('reference', NULL, NULL, "
+      "'proto_version', '1', 'publication_names', 'p')");
   await([&] { return !noted("begun").empty(); });
   for (const int rows : {2, 3}) insert(rows);
   const Lsn end = db.wal_end();
   await([&] { return db.lsn("SELECT sent_lsn FROM pg_stat_replication") >= end; });
   EXPECT_TRUE(
-      holds_for(1500ms, [&] { return db.confirmed("s") <= before && noted("begun") == "\n"; }));
+      holds_for(1500ms, [&] { return db.confirmed("s") < committed && noted("begun") == "\n"; }));
 
   write_file(folder / "go", "");
   await([&] { return db.confirmed("s") >= end; });
