@@ -15,10 +15,10 @@ esac
 # shellcheck source=tests/prepare.sh
 source tests/prepare.sh
 
-# A test waits about twice as long as it works.
+# run_tests TESTS_PER_CORE CTEST_OPTION... Most tests wait more than they work.
 run_tests() {
-  ctest --test-dir build/test --parallel "$(($(nproc) * 3))" --no-tests=error \
-    --output-on-failure "$@" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
+  ctest --test-dir build/test --parallel "$(($(nproc) * $1))" --no-tests=error \
+    --output-on-failure "${@:2}" | grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'
 }
 
 # Checkstyle's findings are warnings, which do not change its exit status.
@@ -71,7 +71,7 @@ step "Build"
 if ! $all; then
   build test unit_tests server_tests
   step "Test"
-  run_tests -L 'unit|server|formats'
+  run_tests 4 -L 'unit|server|formats'
   exit
 fi
 in_background 0 build test all
@@ -101,7 +101,7 @@ in_background 19 test_minimal_build
 options=exitcode=99:log_path=$TMPDIR/sanitizer
 failed=0
 ASAN_OPTIONS=$options UBSAN_OPTIONS=$options \
-  TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan/suppressions run_tests -C all || failed=$?
+  TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan/suppressions run_tests 3 -C all || failed=$?
 if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then failed=1; fi
 step "Lint, and the build without the optional libraries"
 finish_background
