@@ -172,7 +172,7 @@ sink::Retention retention(Given value) {
 }
 
 std::uint64_t row_rate(Given value) {
-  if (const auto rate = parse_number<std::uint32_t>(trim(value.text)); rate > 0U) return *rate;
+  if (const auto rate = parse_number<std::uint32_t>(trim(value.text)).value_or(0)) return rate;
   throw value.invalid("Give a whole number of rows, such as 10000.");
 }
 

@@ -100,7 +100,7 @@ std::vector<Field> ColumnChanges::compare(std::vector<Column> earlier,
         fields.push_back({.name = marked("+", column), .value = type_of(column), .separator = " "});
       continue;
     }
-    const Column was = *old;
+    const Column was = std::move(*old);
     earlier.erase(old);
     if (was.is_hidden || column.is_hidden) continue;
     if (was.name != column.name) {

@@ -49,7 +49,7 @@ class ColumnChanges {
   bool hides_columns_;
   /// The catalog itself keeps an old version only until the stream has passed the DDL.
   std::map<catalog::Oid, catalog::History::Version> first_versions_;
-  plugin::TableCache<std::string, Known> known_;
+  plugin::TableCache<std::string, Known, std::string_view> known_;
 };
 
 }  // namespace walcat::format::pretty
