@@ -222,7 +222,7 @@ std::string hint_of_origin(const Selection& selection, const Arguments& given) {
 void note_style(const Selection& selection, ErrorStyle& style) {
   const auto is_json = [&](std::string_view name) {
     const GivenOption* const given = selection.find(name);
-    return given != nullptr && lower_case(trim(given->value.value_or(""))) == "json";
+    return given != nullptr && given->word() == "json";
   };
   style.check = style.check || selection.action == Action::check;
   style.json_result = style.json_result || is_json("format");

@@ -53,6 +53,10 @@ std::uint64_t size(Given value) {
 
 namespace {
 
+bool ends_with_unit(std::string_view text) {
+  return !text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0;
+}
+
 std::size_t most_parts(std::string_view shape) { return split(shape, '.').size(); }
 
 Error invalid_pattern(Given value, std::string_view shape) {
@@ -162,10 +166,9 @@ sink::kafka::TopicTemplate topic(Given value) {
 
 sink::Retention retention(Given value) {
   const std::string_view text = trim(value.text);
-  const bool has_unit = !text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0;
   const sink::Retention kept{
       .files = parse_number<std::uint32_t>(text).value_or(0),
-      .age = has_unit ? parse_duration(text).value_or(Duration{}) : Duration{}};
+      .age = ends_with_unit(text) ? parse_duration(text).value_or(Duration{}) : Duration{}};
   // 0 could mean none as well as all.
   if (!kept) throw value.invalid("Give a number of files from 1 up, or a time such as 12h or 7d.");
   return kept;
@@ -212,8 +215,7 @@ Duration inactivity(Given value) {
   const Duration time = duration(value);
   // A unit is required, or a user who means seven days by "7" would lose a slot after seven
   // seconds.
-  if (time != Duration::zero() &&
-      std::isalpha(static_cast<unsigned char>(trim(value.text).back())) == 0)
+  if (time != Duration::zero() && !ends_with_unit(trim(value.text)))
     throw value.invalid("Add a unit: s, min, h or d.");
   return time;
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
-#include "walcat/base/units.hpp"
 #include "walcat/cli/choices.hpp"
 #include "walcat/pg/client/connection.hpp"
 
@@ -20,22 +19,11 @@ constexpr Actions temporary_actions{Action::temporary, Action::watch};
 constexpr Actions slot_actions = stream_actions.with({Action::create});
 
 struct Declarer {
-  /// `syntax` is such as "-f,--file=FILE", "--drain" or "--help[=all]".
   void operator()(std::string_view heading, std::string_view syntax, std::string_view text,
                   Handler handler, Use use = {}) {
     Option& option = options.emplace_back(Option{
         .heading = heading, .text = text, .handler = std::move(handler), .use = std::move(use)});
-    const std::size_t end = std::min(syntax.find_first_of("[="), syntax.size());
-    for (const std::string_view name : split(syntax.substr(0, end), ',')) {
-      if (name.starts_with("--")) {
-        option.names.emplace_back(name.substr(2));
-      } else {
-        option.letter = name.substr(1);
-      }
-    }
-    option.value_is_optional = syntax.substr(end).starts_with('[');
-    if (option.value_is_optional) syntax.remove_suffix(1);
-    if (end < syntax.size()) option.placeholder = syntax.substr(syntax.find('=') + 1);
+    option.set_syntax(syntax);
   }
 
   Options options;
@@ -395,14 +383,6 @@ void declare_care_options(Declarer& add, Arguments& to) {
 }
 
 }  // namespace
-
-bool GivenOption::is_off() const {
-  const std::string text = value.value_or("");
-  const std::string& kind = option->placeholder;
-  return (kind == "LSN" && Lsn::parse(text) == Lsn{}) ||
-         (kind == "SIZE" && parse_size(text) == 0U) ||
-         ((kind == "TIME" || kind == "N") && parse_duration(text) == Duration::zero());
-}
 
 Options declare_options(Arguments& arguments) {
   Declarer add;

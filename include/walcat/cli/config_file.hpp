@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "walcat/base/error.hpp"
-#include "walcat/cli/options.hpp"
+#include "walcat/cli/option.hpp"
 
 namespace walcat::cli {
 

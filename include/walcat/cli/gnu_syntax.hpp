@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "walcat/cli/options.hpp"
+#include "walcat/cli/option.hpp"
 
 namespace walcat::cli {
 

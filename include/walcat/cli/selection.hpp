@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "walcat/cli/options.hpp"
+#include "walcat/cli/option.hpp"
 
 namespace walcat::cli {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "walcat/cli/options.hpp"
+#include "walcat/cli/option.hpp"
 
 namespace walcat::cli {
 

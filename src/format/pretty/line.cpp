@@ -29,7 +29,14 @@ std::size_t columns_of(const Field& field, std::size_t limit) {
   return gap.size() + field.name.columns() + between + std::min(field.value.columns(), limit);
 }
 
+bool is_cut(const Field& field, std::size_t limit) {
+  return columns_of(field, limit) < columns_of(field, limit + 1);
+}
+
 std::string more(std::size_t fields) { return fields == 0 ? "" : fmt::format("+{} more", fields); }
+std::size_t columns_of_more(std::size_t fields) {
+  return fields == 0 ? 0 : gap.size() + more(fields).size();
+}
 
 bool has_changed(const Field& field) { return field.before.has_value(); }
 
@@ -84,7 +91,7 @@ class Layout {
   bool offer(std::size_t at, std::size_t limit) {
     const std::size_t before = limits_[at];
     set(at, limit);
-    if (used_ + (left_out_ > 0 ? gap.size() + more(left_out_).size() : 0) <= room_) return true;
+    if (used_ + columns_of_more(left_out_) <= room_) return true;
     set(at, before);
     return false;
   }
@@ -94,7 +101,7 @@ class Layout {
     const auto is_open = [&](std::size_t at) { return limits_[at] == 0 && is_meant(fields_[at]); };
     for (const bool is_long : {false, true}) {
       for (std::size_t at = 0; at < fields_.size(); ++at) {
-        if (is_open(at) && is_cut(at, whole_value) == is_long) offer(at, whole_value);
+        if (is_open(at) && is_cut(fields_[at], whole_value) == is_long) offer(at, whole_value);
       }
     }
     for (std::size_t at = 0; at < fields_.size(); ++at) {
@@ -102,16 +109,12 @@ class Layout {
     }
   }
 
-  bool is_cut(std::size_t at, std::size_t limit) const {
-    return columns_of(fields_[at], limit) < columns_of(fields_[at], limit + 1);
-  }
-
   /// Shares the spare room among the values that are shortened.
   void widen(std::size_t most, const auto& is_meant) {
     for (bool has_grown = true; std::exchange(has_grown, false);) {
       for (std::size_t at = 0; at < fields_.size(); ++at) {
         const std::size_t limit = limits_[at];
-        if (limit != 0 && limit < most && is_meant(fields_[at]) && is_cut(at, limit))
+        if (limit != 0 && limit < most && is_meant(fields_[at]) && is_cut(fields_[at], limit))
           has_grown = offer(at, limit + 1) || has_grown;
       }
     }
@@ -131,11 +134,10 @@ std::size_t columns_for_gist(std::span<const Field> fields) {
   const Field* const change = narrowest_change(fields);
   const Field& field =
       change != nullptr ? *change : fields[std::min<std::size_t>(1, fields.size() - 1)];
-  const bool is_long = columns_of(field, whole_value) < columns_of(field, whole_value + 1);
   const bool is_key = &field == fields.data();
-  return columns_of(field, is_long ? shortest_value(field) : whole_value) +
+  return columns_of(field, is_cut(field, whole_value) ? shortest_value(field) : whole_value) +
          (is_key ? 0 : columns_of(fields.front(), limit_of_key(fields))) +
-         (fields.size() > (is_key ? 1 : 2) ? gap.size() + more(fields.size()).size() : 0);
+         (fields.size() > (is_key ? 1 : 2) ? columns_of_more(fields.size()) : 0);
 }
 
 void Line::add(const SafeText& text, Style style) {
