@@ -73,6 +73,9 @@ walcat_folder(sink/state_file USES base sink)
 # The options are checked the same way in every build.
 walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAFKA ALWAYS topic.cpp)
 
+walcat_folder(target USES base value catalog change format plugin pg/client pg/catalog sink)
+walcat_folder(target/postgresql USES base value pg/client pg/catalog target)
+
 walcat_folder(report USES base)
 walcat_folder(report/metrics USES base report OPTION WALCAT_METRICS
               LINKS PkgConfig::METRICS ${CIVETWEB_CPP} ${CIVETWEB})
@@ -82,14 +85,15 @@ walcat_folder(slots USES base catalog change plugin pg/client pg/catalog pg/repl
 
 walcat_folder(cli USES base catalog change plugin pg/client pg/replication report slots
               format format/debezium format/json format/pretty format/wal2json
-              sink sink/command sink/file sink/kafka
+              sink sink/command sink/file sink/kafka target
               DEFINES WALCAT_VERSION="${PROJECT_VERSION}")
 
-walcat_folder(app USES base catalog change cli engine report report/metrics slots
+walcat_folder(app USES base value catalog change cli engine report report/metrics slots
               plugin plugin/mppdb_decoding plugin/pgoutput plugin/test_decoding plugin/wal2json
               format pg/client pg/catalog pg/replication
               source source/replication source/parallel source/snapshot source/backfill
-              sink sink/command sink/file sink/pipe sink/kafka sink/state_file)
+              sink sink/command sink/file sink/pipe sink/kafka sink/state_file
+              target target/postgresql)
 
 add_executable(walcat main.cpp)
 target_link_libraries(walcat PRIVATE walcat_app)

@@ -44,7 +44,7 @@ int run(std::span<char* const> argv) {
       report::print(text->text);
     } else {
       const auto& work = std::get<cli::ServerCommand>(command);
-      style.check = std::holds_alternative<slots::CheckSettings>(work.action);
+      style.check = std::holds_alternative<cli::CheckAction>(work.action);
       style.log_format = work.log_format;
       report::format_log(style.log_format, program);
       if (work.verbose) report::be_verbose();

@@ -6,6 +6,7 @@
 #include "walcat/app/preflight.hpp"
 #include "walcat/app/registry.hpp"
 #include "walcat/app/retry_loop.hpp"
+#include "walcat/app/target_run.hpp"
 #include "walcat/pg/replication/diagnosis.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/system.hpp"
@@ -37,6 +38,13 @@ void drop(const cli::DropAction& action, pg::Connector& connector) {
   pg::drop_slot_in_sql(connection, action.slot, action.settings);
 }
 
+int examine(const cli::CheckAction& action, pg::Connector& connector, Waiter& waiter) {
+  if (!action.feed) return slots::check(connector, action.settings, find_plugin);
+  TargetRun run{action.feed->slot, action.feed->target, action.feed->output, connector, waiter};
+  return slots::check(connector, action.settings, find_plugin,
+                      std::bind_front(&TargetRun::add_findings, &run));
+}
+
 void create_or_stream(const cli::SlotAction& action, pg::Connector& connector, Waiter& waiter) {
   Preflight preflight{action, connector};
   if (action.stream) {
@@ -58,10 +66,12 @@ int perform(const cli::ServerCommand& command, std::string_view program, Waiter&
     return slots::list(connector, *list);
   if (const auto* prune = std::get_if<slots::PruneSettings>(action))
     return slots::prune(connector, *prune);
-  if (const auto* check = std::get_if<slots::CheckSettings>(action))
-    return slots::check(connector, *check, find_plugin);
+  if (const auto* check = std::get_if<cli::CheckAction>(action))
+    return examine(*check, connector, waiter);
   if (const auto* slot = std::get_if<cli::SlotAction>(action)) {
     create_or_stream(*slot, connector, waiter);
+  } else if (const auto* plan = std::get_if<cli::TargetAction>(action)) {
+    TargetRun{plan->slot, plan->target, plan->output, connector, waiter}.print_plan();
   } else if (const auto* publication = std::get_if<cli::PublicationAction>(action)) {
     publish(*publication, connector);
   } else if (const auto* reload = std::get_if<cli::ReloadAction>(action)) {

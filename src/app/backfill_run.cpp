@@ -52,7 +52,7 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
   const cli::StreamSettings& stream_settings = context_.settings;
   // A sink with atomic commits shows nothing that it could take back, and commits at its own pace.
   const bool syncs = engine_.states().outlasts_run() && !engine_.sink_traits().atomic_commits;
-  const backfill::Settings settings{
+  backfill::Settings settings{
       .slot = context_.slot,
       .scope = plan.scope(stream_settings.output),
       .rate = stream_settings.backfill.rate,
@@ -62,6 +62,8 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
       .syncs_each_chunk = syncs,
       .ends = stream_settings.ends_with_backlog(),
       .restarts_for_schemas = plan.keeps_schema_names && !stream_settings.temporary};
+  if (target::Batcher* const tables = pipeline.outlet().tables)
+    settings.take_stale = [tables] { return tables->take_stale(); };
   backfill::BackfillSource source{{.settings = settings,
                                    .states = states_,
                                    .changes = pipeline.context(),

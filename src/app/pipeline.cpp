@@ -4,6 +4,7 @@
 
 #include "walcat/app/topics.hpp"
 #include "walcat/base/not_ready.hpp"
+#include "walcat/target/writer.hpp"
 
 namespace walcat::app {
 namespace {
@@ -42,18 +43,19 @@ catalog::Needs Pipeline::catalog_needs(const DecodePlan& plan,
   return {
       .types = needs.type_names || needs.structures || settings.backfills,
       .defaults = needs.defaults,
-      .standard_styles = needs.standard_styles,
+      .styles = needs.styles,
       .publications = settings.backfills ? plan.request.publications : std::vector<std::string>{}};
 }
 
 Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
-                   const change::Context& context, RecordWriter& out)
-    : encoding_(std::move(database.encoding)),
+                   const change::Context& context, Outlet out)
+    : out_(out),
+      encoding_(std::move(database.encoding)),
       context_(context),
       annotator_(settings.filter, table_needs(plan, settings), context_) {
   const plugin::Server server{database.server_version, encoding_};
   if (plan.mode == DecodePlan::Mode::filtered) {
-    handler_ = plan.plugin->raw_filter(settings.options, annotator_, out, server);
+    handler_ = plan.plugin->raw_filter(settings.options, annotator_, *out.records, server);
     return;
   }
   format::Settings for_format = format_settings(plan, settings);
@@ -61,7 +63,8 @@ Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, 
   // If the plugin writes the format, these are a snapshot's rows, and the plugin's own lines follow
   // them in the database's encoding.
   if (plan.plugin->traits().format == settings.format) for_format.encoding = encoding_;
-  formatter_ = plan.format->formatter(for_format, context_, out);
+  formatter_ = out.tables != nullptr ? target::make_writer(settings.filter, context_, *out.tables)
+                                     : plan.format->formatter(for_format, context_, *out.records);
   if (plan.topics != nullptr) formatter_ = plan.topics->guard(std::move(formatter_), context_);
   selector_ = std::make_unique<change::Selector>(annotator_, *formatter_);
   handler_ = plan.plugin->decoder(settings.options, *selector_, server);

@@ -11,6 +11,7 @@
 
 #include "walcat/app/destination.hpp"
 #include "walcat/app/stream_run.hpp"
+#include "walcat/app/target_run.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/signals.hpp"
@@ -65,7 +66,11 @@ class RetryLoop {
       : context_(context),
         settings_(context.settings),
         waiter_(context.waiter),
-        destination_(choose_destination(context)) {}
+        target_(settings_.target
+                    ? std::make_unique<TargetRun>(context.slot, *settings_.target, settings_.output,
+                                                  context.connector, waiter_)
+                    : nullptr),
+        destination_(target_ ? target_->destination() : choose_destination(context)) {}
 
   void run() {
     while (stage_ != nullptr) {
@@ -105,6 +110,8 @@ class RetryLoop {
   const Context& context_;
   const cli::StreamSettings& settings_;
   Waiter& waiter_;
+  /// Null unless the destination is a database.
+  std::unique_ptr<TargetRun> target_;
   sink::Destination destination_;
   /// Null when the run is over.
   void (RetryLoop::*stage_)() = &RetryLoop::open_sink;
@@ -174,18 +181,29 @@ void RetryLoop::wait_to_retry() {
 }
 
 void RetryLoop::open_sink() {
-  const auto open_for_records = [this]() -> std::unique_ptr<sink::Sink> {
+  Outlet outlet;
+  sink::Intake* intake = nullptr;
+  const auto open_for_records = [&]() -> std::unique_ptr<sink::Sink> {
     auto opened = destination_.open();
     records_ = std::make_unique<sink::RecordAssembler>(*opened);
+    outlet.records = records_.get();
+    intake = records_.get();
     return opened;
   };
   const std::string& state_file = settings_.backfill.state_file;
-  auto opened = state_file.empty()
-                    ? open_for_records()
-                    : sink::with_state_file(open_for_records, state_file, context_.slot);
-  engine_ = std::make_unique<Engine>(std::move(opened), *records_, engine_settings(context_),
+  std::unique_ptr<sink::Sink> opened;
+  if (target_) {
+    auto tables = target_->open();
+    intake = outlet.tables = &tables->batcher();
+    opened = std::move(tables);
+  } else {
+    opened = state_file.empty()
+                 ? open_for_records()
+                 : sink::with_state_file(open_for_records, state_file, context_.slot);
+  }
+  engine_ = std::make_unique<Engine>(std::move(opened), *intake, engine_settings(context_),
                                      context_.monitor.meter(), waiter_);
-  stream_ = std::make_unique<StreamRun>(context_, destination_, *engine_, *records_);
+  stream_ = std::make_unique<StreamRun>(context_, destination_, *engine_, outlet);
   is_first_try_ = true;
   stage_ = has_streamed_ ? &RetryLoop::stream : &RetryLoop::create_slot;
 }

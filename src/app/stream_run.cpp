@@ -50,7 +50,7 @@ source::StreamStart StreamRun::Attempt::start() const {
 }
 
 StreamRun::StreamRun(const Context& context, const sink::Destination& destination, Engine& engine,
-                     RecordWriter& output)
+                     Outlet output)
     : context_(context),
       settings_(context.settings),
       destination_(destination),
@@ -347,7 +347,7 @@ Engine::Ending StreamRun::run_jobs(pg::ReplicationConnection& replication,
 source::MessageReceiver::Settings StreamRun::receiver_for(const Attempt& attempt) {
   return {.boundaries = attempt.decoding.boundaries,
           .handler = attempt.handler,
-          .out = output_,
+          .out = output_.records,
           .counts_changes = context_.monitor.watched()};
 }
 

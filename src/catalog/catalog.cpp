@@ -247,7 +247,7 @@ void Catalog::settle(Xid xid) {
 }
 
 void Catalog::move_to(const Moment& moment) {
-  const bool has_changes_ahead = stream_ < last_change_;
+  const bool has_changes_ahead = !is_at_stream();
   const std::size_t looks = looks_ahead_.size();
   if (moment.lsn > stream_) pass(moment.lsn);
   const auto next =

@@ -8,12 +8,6 @@ namespace {
 
 using Kind = Sighting::Kind;
 
-bool prints_alike(Oid a, Oid b) {
-  constexpr Oid text = 25;
-  constexpr Oid varchar = 1043;
-  return a == b || ((a == text || a == varchar) && (b == text || b == varchar));
-}
-
 /// How many of the columns in `before` have had their pg_attribute rows written since.
 std::size_t count_written_columns(const Fingerprint& before, const Fingerprint& now) {
   return static_cast<std::size_t>(
@@ -37,14 +31,16 @@ std::string_view by_columns(const Fingerprint& before, const Fingerprint& now,
                             const Evidence& evidence) {
   for (const Fingerprint::Column& known : before.columns) {
     const Fingerprint::Column* const column = now.column(known.number);
+    if (column == nullptr && evidence.follows_ddl) continue;
     if (column == nullptr) return reason::column_dropped;
-    if (column->name != known.name) return reason::column_renamed;
+    if (column->name != known.name && !evidence.follows_ddl) return reason::column_renamed;
     if (!prints_alike(column->type, known.type) || evidence.of_altered_type.contains(known.number))
       return reason::column_changed;
   }
   for (const Fingerprint::Column& column : now.columns) {
     const bool has_values =
-        column.number <= before.last_column || evidence.with_missing_value.contains(column.number);
+        column.number <= before.last_column ||
+        (evidence.with_missing_value.contains(column.number) && !evidence.follows_ddl);
     if (has_values && before.column(column.number) == nullptr) return reason::column_added;
   }
   return before.key_columns == now.key_columns ? "" : reason::key_changed;
@@ -57,8 +53,12 @@ std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before
   if (sighting.kind == Kind::partition || sighting.kind == Kind::birth)
     return now.members.contains(sighting.oid) ? "" : reason::partition_removed;
 
-  if (sighting.place >= now.columns.size()) return reason::column_dropped;
-  const Fingerprint::Column& column = now.columns[sighting.place];
+  const Fingerprint::Column* const by_number =
+      now.column(static_cast<ColumnNumber>(sighting.place));
+  if (evidence.follows_ddl && (sighting.kind == Kind::column || by_number == nullptr)) return "";
+  if (!evidence.follows_ddl && sighting.place >= now.columns.size()) return reason::column_dropped;
+  const Fingerprint::Column& column =
+      evidence.follows_ddl ? *by_number : now.columns[sighting.place];
   const auto added = evidence.new_labels.find(column.number);
   const bool has_new_labels = added != evidence.new_labels.end();
   if (sighting.kind == Kind::value) {
@@ -97,7 +97,7 @@ bool has_kept_its_toast_table(const Fingerprint& before, const Fingerprint& now,
   if (evidence.has_roots && !was_no_partition) return false;
   // VACUUM FULL stores a new column's default in the rows and clears atthasmissing, hiding it.
   return toast != 0 && toast == before.members.at(before.oid).toast &&
-         now.columns.size() == before.columns.size();
+         now.last_shown() <= before.last_column;
 }
 
 std::string_view by_new_member(Oid oid, const Fingerprint::Member& member,
@@ -118,11 +118,17 @@ std::string_view by_new_file(Oid oid, const Fingerprint& before, const Fingerpri
   if (evidence.blank_members.contains(oid) && evidence.empty_members.contains(oid)) return "";
   if (oid == now.oid && has_kept_its_toast_table(before, now, evidence)) return "";
   if (count_written_columns(before, now) > 0) return reason::column_changed;
-  if (now.columns.size() > before.columns.size()) return reason::column_added;
+  if (now.last_shown() > before.last_column) return reason::column_added;
   return oid == now.oid ? reason::rewritten : reason::partition_truncated;
 }
 
 }  // namespace
+
+bool prints_alike(Oid a, Oid b) {
+  constexpr Oid text = 25;
+  constexpr Oid varchar = 1043;
+  return a == b || ((a == text || a == varchar) && (b == text || b == varchar));
+}
 
 std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
                                    const Fingerprint& fingerprint) {
@@ -189,12 +195,21 @@ std::string_view stale_by_description(const Fingerprint& before, const Fingerpri
   return lacks_sightings(before, now, evidence) ? reason::unobserved : "";
 }
 
+std::vector<Oid> removed_members(const Fingerprint& before, const Fingerprint& now,
+                                 const Evidence& evidence) {
+  std::vector<Oid> removed;
+  for (const auto& [oid, known] : before.members) {
+    if (!now.members.contains(oid) && !evidence.blank_members.contains(oid)) removed.push_back(oid);
+  }
+  return removed;
+}
+
 std::map<Oid, std::string_view> stale_members(const Fingerprint& before, const Fingerprint& now,
                                               const Evidence& evidence) {
   std::map<Oid, std::string_view> verdicts;
-  for (const auto& [oid, known] : before.members) {
+  for (const Oid oid : removed_members(before, now, evidence)) {
     // A partitioned member has no file. Its partitions are members too, and are judged instead.
-    if (!now.members.contains(oid) && known.file != 0 && !evidence.blank_members.contains(oid))
+    if (before.members.at(oid).file != 0 && !evidence.follows_ddl)
       verdicts[oid] = reason::partition_removed;
   }
   for (const auto& [oid, member] : now.members) {

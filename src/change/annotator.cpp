@@ -129,6 +129,9 @@ void Annotator::renew(Described& described) {
                                table_filter_.column_names(table, placement), placement.is_open);
   }
   const bool is_known = found != nullptr && found->version && is_complete;
+  table.has_column_numbers =
+      is_known &&
+      std::ranges::all_of(found->columns, [](const auto& matches) { return matches.size() == 1; });
   const bool has_composites =
       complete(table, placement.lineage, is_known ? Knowledge::at_stream : Knowledge::none);
 
@@ -163,6 +166,7 @@ std::shared_ptr<const Table> Annotator::annotate_today(Table table) {
       names.likely.push_back(lineage.names_of(*column.in_catalog));
     table_filter_.hide_columns(table, lineage, names, /*is_open=*/false);
   }
+  table.has_column_numbers = true;
   complete(table, lineage, Knowledge::today);
   return std::make_shared<Table>(std::move(table));
 }

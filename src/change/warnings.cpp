@@ -10,7 +10,7 @@ namespace walcat::change {
 void Warnings::warn(const std::string& message) {
   constexpr std::size_t most_remembered = 10'000;
   const std::size_t hash = std::hash<std::string>{}(message);
-  if (given_.contains(hash)) return;
+  if (is_quiet_ || given_.contains(hash)) return;
   if (given_.size() == most_remembered) given_.clear();
   given_.insert(hash);
   log::write(log::Level::warning, message);

@@ -5,6 +5,7 @@
 #include "walcat/format/json/format.hpp"
 #include "walcat/format/pretty/format.hpp"
 #include "walcat/format/wal2json/format.hpp"
+#include "walcat/target/writer.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -26,7 +27,7 @@ const format::Format* find_format(std::string_view name) {
   for (const format::Format* format : formats()) {
     if (format->name == name) return format;
   }
-  return nullptr;
+  return name == target::tables_format().name ? &target::tables_format() : nullptr;
 }
 
 format::Abilities abilities_of_format(std::string_view name) {

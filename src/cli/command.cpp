@@ -18,6 +18,7 @@
 #include "walcat/cli/suggestion.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/plugin/plugin.hpp"
+#include "walcat/target/writer.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -51,13 +52,18 @@ void apply(const GivenOption& given) {
 
 /// Sets the options that --to stands for.
 void fill_in_copy(Arguments& given, const Destination& destination) {
-  if (feed_actions.has(given.action) && given.action != Action::watch && !given.format)
-    given.format = "json";
+  if (feed_actions.has(given.action) && given.action != Action::watch && !given.format) {
+    const bool writes_tables = given.action == Action::start && given.to_database();
+    given.format = writes_tables ? target::tables_format().name : "json";
+  }
   StreamSettings& stream = given.stream;
   if (given.action == Action::check) stream.backfill.is_on = true;
+  given.output.filter.computes_generated = given.to_database();
   if (given.action != Action::start) return;
   if (destination.kind == Destination::Kind::kafka) {
     given.kafka.brokers = destination.address;
+  } else if (given.to_database()) {
+    stream.target = {destination.address, given.replaces_rows};
   } else {
     given.file = destination.address;
   }
@@ -85,7 +91,7 @@ void fill_in(Arguments& given) {
   given.start = given.start || watches || given.stream.ends_with_backlog();
   if (given.to_kafka()) {
     given.output.envelopes = envelopes_for_kafka(given);
-  } else if (!given.file && !given.exec &&
+  } else if (!given.file && !given.exec && !given.stream.target &&
              (watches || given.stream.peek || !given.output.is_raw())) {
     given.file = "-";
   }
@@ -182,10 +188,19 @@ slots::CheckSettings check_settings(const Arguments& given) {
   return settings;
 }
 
+TargetAction target_action(const Arguments& given, const Destination& destination) {
+  TargetAction action{
+      given.slot.value_or(""), given.output, {destination.address, given.replaces_rows}};
+  if (given.create_publication) action.output.create_publication = given.output.filter;
+  return action;
+}
+
 ServerCommand server_command(const Arguments& given) {
   ServerCommand command{.connection = connection_settings(given),
                         .verbose = given.verbose,
                         .log_format = given.stream.monitoring.log_format};
+  std::optional<TargetAction> feed;
+  if (given.destination && given.to_database()) feed = target_action(given, *given.destination);
   switch (given.action) {
     case Action::list:
       command.action = prune_settings(given).list;
@@ -194,7 +209,7 @@ ServerCommand server_command(const Arguments& given) {
       command.action = prune_settings(given);
       break;
     case Action::check:
-      command.action = check_settings(given);
+      command.action = CheckAction{check_settings(given), feed};
       break;
     case Action::reload:
       command.action = ReloadAction{given.slot.value_or(""), given.reloads};
@@ -206,7 +221,11 @@ ServerCommand server_command(const Arguments& given) {
       command.action = DropAction{given.slot.value_or(""), given.dropping};
       break;
     default:
-      command.action = slot_action(given);
+      if (feed && given.dry_run) {
+        command.action = *feed;
+      } else {
+        command.action = slot_action(given);
+      }
   }
   return command;
 }

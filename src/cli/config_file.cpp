@@ -10,6 +10,7 @@
 #include "walcat/cli/choices.hpp"
 #include "walcat/cli/config_syntax.hpp"
 #include "walcat/cli/suggestion.hpp"
+#include "walcat/target/settings.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -74,6 +75,7 @@ Layer read_layer(const Options& declared, const std::string& path, std::optional
 /// Null unless the option chooses the output.
 const sink::Abilities* output_named_by(const GivenOption& given) {
   if (given.is("exec")) return &sink::command::abilities;
+  if (given.is("to") && given.word().starts_with("postgres")) return &target::abilities;
   const bool is_copy_in_kafka = given.is("to") && given.word().starts_with("kafka:");
   if (given.is("kafka") || is_copy_in_kafka) return &sink::kafka::abilities;
   return given.is("file") || given.is("to") ? &sink::file_abilities : nullptr;

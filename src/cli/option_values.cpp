@@ -123,11 +123,27 @@ std::string choice(Given value, std::string_view words) {
   throw value.invalid(fmt::format("Give {}.", either(choices)));
 }
 
+namespace {
+
+/// `rest` is what follows the scheme's colon.
+std::string database_url(Given value, std::string_view rest) {
+  const OptionValue hidden{value.option, "postgresql:..."};
+  if (!consume(rest, "//")) throw hidden.invalid("Give postgresql://HOST/DATABASE.");
+  // libpq would take a part of the password for the host or the port, and show it in its errors.
+  if (rest.rfind('@') != std::string_view::npos && rest.rfind('@') != rest.find_first_of("@/"))
+    throw hidden.invalid("Write @ as %40, except before the host, and / in a password as %2F.");
+  return fmt::format("postgresql://{}", rest);
+}
+
+}  // namespace
+
 Destination destination(Given value) {
   const std::string_view text = trim(value.text);
   const std::size_t colon = text.find(':');
   const std::string scheme = lower_case(trim(text.substr(0, colon)));
-  const std::string hint = "Give file:PATH or kafka:HOST:PORT.";
+  const std::string hint = "Give file:PATH, kafka:HOST:PORT or postgresql://HOST/DATABASE.";
+  if ((scheme == "postgresql" || scheme == "postgres") && colon != std::string_view::npos)
+    return {Destination::Kind::postgresql, database_url(value, trim(text.substr(colon + 1)))};
   if (colon == std::string_view::npos || (scheme != "file" && scheme != "kafka")) {
     // Not the whole value, which may be a URL or a connection string with a password.
     const std::string_view start = text.substr(0, text.find_first_of(":="));

@@ -128,7 +128,7 @@ void declare_general_options(Declarer& add, Arguments& to) {
   using namespace heading;
   using enum Action;
 
-  add(actions, "--to=DESTINATION", "keep a true copy in file:PATH or kafka:BROKERS",
+  add(actions, "--to=DESTINATION", "keep a copy: file:, kafka: or postgresql://",
       store(to.destination, destination),
       {.actions = Actions::all().without({temporary}),
        .borrowers = Actions::all().without({watch}),
@@ -287,6 +287,11 @@ void declare_copying_options(Declarer& add, Arguments& to) {
   add(copying, "--reload=GLOB", "ask the slot's reader to copy these tables again",
       append(to.reloads, table_list),
       {.actions = {reload}, .asks_for = reload, .again = Again::adds_in_layer});
+  add(copying, "--replace-rows", "replace the rows that a target's tables have",
+      set(to.replaces_rows),
+      {.actions = {start, check},
+       .borrowers = {check},
+       .needs_of_output = &sink::Abilities::has_tables});
   add(copying, "--state-file=FILE", "for a backfill's progress, or for slots' inactivity",
       [&](Given value) {
         if (value.text.empty()) throw value.invalid();
@@ -364,8 +369,9 @@ void declare_care_options(Declarer& add, Arguments& to) {
   add(care, "--exclude-slot=GLOB", "leave these slots out; repeatable",
       [&](Given value) { add_excluded_slots(value, to.excluded_slots); },
       {.actions = care_actions, .refused_by = {drop}, .again = Again::adds});
-  add(care, "--dry-run", "only say what would be pruned, or published", set(to.dry_run),
-      {.actions = care_actions.with({publish}), .refused_by = Actions::all().without({watch})});
+  add(care, "--dry-run", "only say what would be pruned, published or created", set(to.dry_run),
+      {.actions = care_actions.with({publish, start}),
+       .refused_by = Actions::all().without({watch})});
   add(care, "--check", "are the server, role and slot fit to stream?", store_nothing,
       {.actions = {check}, .asks_for = check, .is_common = true});
   add(care, "--warn-retaining=SIZE", "--check warns if this much WAL is kept",

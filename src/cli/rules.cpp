@@ -88,7 +88,8 @@ Violation broken_original_rule(const Selection& /*selection*/, const Arguments& 
       {!given.slot && !cares && !given.new_slot.temporary && given.action != Action::publish,
        "no slot specified",
        "Name one with --slot. To see changes as they happen, --watch needs none."},
-      {given.start && !given.file && !given.to_kafka() && !given.exec, "no target file specified",
+      {given.start && !given.file && !given.to_kafka() && !given.exec && !stream.target,
+       "no target file specified",
        "Give --file=FILE. For standard output, give --format=json or --format=pretty."},
       {!given.drop && !cares && !given.connection.database, "no database specified"},
       {given.action == Action::none, "at least one action needs to be specified",
@@ -118,6 +119,12 @@ Violation broken_stream_rule(const Selection& selection, const Arguments& given)
        "--to, --file, --kafka and --exec each choose the output, so give one of them"},
       {stream.keeps_copy && given.output.publications.empty(), "--to needs --publication",
        "Name the publication that has the tables. --create-publication makes it."},
+      {stream.target && (is_given("format") || stream.snapshot),
+       fmt::format("--{} cannot be used with a database as the destination",
+                   stream.snapshot ? "snapshot" : "format"),
+       "walcat copies the tables, and keeps them as tables."},
+      {given.dry_run && !stream.target, "--dry-run cannot be used with --start",
+       "It shows what --to would do to a database. To look at a slot's changes, use --peek."},
       {stream.drain && stream.peek, "--drain confirms and --peek does not, so give one of them"},
       {stream.snapshot && !given.create,
        "--snapshot needs --create-slot and --start: only a new slot has one"},
@@ -195,6 +202,7 @@ Violation check_output(std::string_view option, bool sink::Abilities::* ability,
       given.file == "-" ? &sink::standard_output_abilities : &sink::file_abilities;
   if (given.to_kafka()) chosen = &sink::kafka::abilities;
   if (given.exec) chosen = &sink::command::abilities;
+  if (given.stream.target) chosen = &target::abilities;
   if (ability == nullptr || chosen->*ability) return {};
   std::vector<std::string_view> able;
   for (const sink::Abilities* output : outputs) {

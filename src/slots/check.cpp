@@ -79,11 +79,13 @@ int conclude(Status status, std::string_view summary, const Diagnosis& diagnosis
 
 }  // namespace
 
-int check(pg::Connector& connector, const CheckSettings& settings, plugin::Registry plugins) {
+int check(pg::Connector& connector, const CheckSettings& settings, plugin::Registry plugins,
+          const std::function<void(pg::Findings&)>& amend) {
   set_status_of_forced_exit(static_cast<int>(Status::unknown));
   Diagnosis diagnosis;
   try {
     diagnosis = diagnose(connector, settings, plugins);
+    if (amend) amend(diagnosis.findings);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted || error.kind() == ErrorKind::refused) throw;
     const std::string hint = report::advise(error).hint;

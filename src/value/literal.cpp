@@ -9,12 +9,13 @@ namespace walcat::value {
 
 // This is a single statement, because older walsenders take only one at a time. The zone is GMT,
 // because that needs no time zone files on the server.
-std::string standard_styles(bool local) {
+std::string set_styles(Styles styles, bool local) {
+  if (styles == Styles::users) return {};
   return fmt::format(
       "SELECT set_config(name, value, {}) FROM (VALUES ('DateStyle', 'ISO'), "
       "('IntervalStyle', 'postgres'), ('TimeZone', 'GMT'), ('extra_float_digits', '3'), "
-      "('bytea_output', 'hex'), ('quote_all_identifiers', 'off')) settings (name, value)",
-      local);
+      "('bytea_output', 'hex'), ('quote_all_identifiers', 'off'){}) settings (name, value)",
+      local, styles == Styles::portable ? ", ('lc_monetary', 'C')" : "");
 }
 
 void take_quoted(std::string_view& text, std::string& element) {

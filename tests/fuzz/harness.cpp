@@ -124,7 +124,7 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
     MemoryStates states;
     Collector out;
     app::Pipeline pipeline{
-        plan, settings, {server_version, Encoding{}}, {tracker, warnings, states}, out};
+        plan, settings, {server_version, Encoding{}}, {tracker, warnings, states}, {&out}};
     for_each_message(input, [&](std::size_t offset, std::string_view message) {
       try {
         take(pipeline, Lsn{offset + 1}, message);

@@ -104,14 +104,15 @@ TEST_F(Config, EachActionTakesFromAFeedsFileWhatAppliesToIt) {
       return std::get<ServerCommand>(parse(words)).action;
     };
 
-    const auto check = std::get<slots::CheckSettings>(action({feed, "--check"}));
+    const auto check = std::get<cli::CheckAction>(action({feed, "--check"})).settings;
     EXPECT_EQ(check.slot, "s");
     EXPECT_THAT(check.publications, ElementsAre("p"));
     EXPECT_EQ(check.warn_retaining, 1024U);
     EXPECT_TRUE(check.copying.backfill || check.copying.snapshot);
     EXPECT_FALSE(check.json);
     EXPECT_EQ(check.state_file, "");
-    EXPECT_TRUE(std::get<slots::CheckSettings>(action({feed, "--check", "--format=json"})).json);
+    EXPECT_TRUE(
+        std::get<cli::CheckAction>(action({feed, "--check", "--format=json"})).settings.json);
     EXPECT_EQ(std::get<slots::ListSettings>(action({feed, "--list-slots"})).state_file, "");
     EXPECT_EQ(std::get<ReloadAction>(action({feed, "--reload=t"})).slot, "s");
     EXPECT_TRUE(std::get<DropAction>(action({feed, "--drop-slot"})).settings.if_exists);

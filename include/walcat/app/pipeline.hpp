@@ -10,8 +10,15 @@
 #include "walcat/change/selector.hpp"
 #include "walcat/cli/output_settings.hpp"
 #include "walcat/pg/client/connection.hpp"
+#include "walcat/target/batcher.hpp"
 
 namespace walcat::app {
+
+/// Where a run's output goes in. One of the two is null.
+struct Outlet {
+  RecordWriter* records = nullptr;
+  target::Batcher* tables = nullptr;
+};
 
 /// The stages between a source and the engine, for output that is more than the plugin's own:
 ///
@@ -31,7 +38,7 @@ class Pipeline {
 
   /// The settings and `out` must outlive it.
   Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,
-           const change::Context& context, RecordWriter& out);
+           const change::Context& context, Outlet out);
 
   /// Waits until the catalog has what has to be known before the stream begins.
   void prepare(Waiter& waiter);
@@ -43,9 +50,11 @@ class Pipeline {
   change::Annotator& annotator() { return annotator_; }
   const change::Context& context() const { return context_; }
 
+  Outlet outlet() const { return out_; }
   const Encoding& encoding() const { return encoding_; }
 
  private:
+  Outlet out_;
   Encoding encoding_;
   change::Context context_;
   change::Annotator annotator_;

@@ -23,7 +23,7 @@ namespace walcat::app {
 class StreamRun {
  public:
   StreamRun(const Context& context, const sink::Destination& destination, engine::Engine& engine,
-            RecordWriter& output);
+            Outlet output);
   StreamRun(const StreamRun&) = delete;
   StreamRun& operator=(const StreamRun&) = delete;
   ~StreamRun() { context_.preflight.set_states(nullptr); }
@@ -75,7 +75,7 @@ class StreamRun {
   const cli::StreamSettings& settings_;
   const sink::Destination& destination_;
   engine::Engine& engine_;
-  RecordWriter& output_;
+  Outlet output_;
   source::ResumePlanner planner_;
   source::CrashGuard crash_guard_;
   source::HistoryCheck history_;

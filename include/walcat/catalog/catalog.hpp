@@ -100,6 +100,8 @@ class Catalog {
   bool advance(EntryLedger& ledger) const { return ledger.advance(deleted_entries_, entries_); }
 
   // As of the stream's position.
+  /// Whether the stream has passed the last look that found anything changed.
+  bool is_at_stream() const { return last_change_ <= stream_; }
 
   /// Whether `writer`, the xmin of a catalog row, is known to have committed before that position.
   bool is_past(Xid writer) const;

@@ -67,6 +67,9 @@ struct Fingerprint {
 
   /// Null if the output does not have the column.
   const Column* column(ColumnNumber number) const;
+  ColumnNumber last_shown() const {
+    return columns.empty() ? ColumnNumber{} : columns.back().number;
+  }
   bool is_partitioned() const { return members.at(oid).file == 0; }
 
   bool operator==(const Fingerprint&) const = default;

@@ -49,8 +49,9 @@ struct Sighting {
 
   Kind kind = Kind::table;
   Oid oid = 0;
-  /// The column's index in the output. For a `birth`, a number of changes: the transaction's count
-  /// goes to one of its new partitions, and only the sum matters.
+  /// The column's index in the output, or its number if the output follows DDL. For a `birth`, a
+  /// number of changes: the transaction's count goes to one of its new partitions, and only the sum
+  /// matters.
   std::size_t place = 0;
   std::string text;
 
@@ -64,6 +65,9 @@ struct ShownColumn {
   bool in_key = false;
 };
 
+/// Whether the two types have the same text for the same stored value.
+bool prints_alike(Oid a, Oid b);
+
 /// Returns the ways in which the stream's description of a table differs from the fingerprint.
 std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
                                    const Fingerprint& fingerprint);
@@ -72,6 +76,10 @@ std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
 enum class Observed : std::uint8_t { all, only_partitions, nothing };
 
 struct Evidence {
+  /// The output follows DDL by itself: it drops and renames columns, gives a new column's default
+  /// to the older rows, and deletes the rows of a removed partition.
+  bool follows_ddl = false;
+
   // From the catalog at the later look. Columns are identified by attnum.
   std::set<ColumnNumber> with_missing_value;
   /// The columns whose type has had a composite field or an existing enum label written since.
@@ -111,6 +119,10 @@ Evidence catalog_evidence(const Fingerprint& before, const Source& source, Xid h
 /// have left rows out or has sent some in another form. Otherwise the result is empty.
 std::string_view stale_by_description(const Fingerprint& before, const Fingerprint& now,
                                       const Evidence& evidence);
+
+/// The partitions that the table no longer has, except for those known to have had no rows.
+std::vector<Oid> removed_members(const Fingerprint& before, const Fingerprint& now,
+                                 const Evidence& evidence);
 
 /// The members (the table or its partitions) whose rows may have changed without the stream, each
 /// with a reason. Only a comparison of the rows themselves can show that the copy is still valid.

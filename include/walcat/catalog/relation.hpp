@@ -54,6 +54,8 @@ struct Column {
   Xid written_by = 0;
   /// The default or the generation expression; empty if there is neither.
   std::string expression;
+  /// That default of the older rows, as text. It is read only together with the expression.
+  std::string missing_value;
 
   std::string default_value() const { return generated == '\0' ? expression : ""; }
   /// 0 if the column has not been altered since the table was created.

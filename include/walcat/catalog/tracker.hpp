@@ -14,6 +14,7 @@
 #include "walcat/base/interface.hpp"
 #include "walcat/base/waiter.hpp"
 #include "walcat/catalog/catalog.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::catalog {
 
@@ -25,8 +26,8 @@ using QuarterHours = std::chrono::duration<std::int64_t, std::ratio<900>>;
 struct Needs {
   bool types = false;
   bool defaults = false;
-  /// Print defaults under value::standard_styles(), and not under the user's settings.
-  bool standard_styles = false;
+  /// How the defaults are printed.
+  value::Styles styles = value::Styles::users;
   std::vector<std::string> publications;
 };
 

@@ -8,6 +8,7 @@
 #include "walcat/change/context.hpp"
 #include "walcat/change/keys.hpp"
 #include "walcat/change/table_filter.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::change {
 
@@ -23,7 +24,7 @@ struct TableNeeds {
   bool definitions = false;
   /// As in catalog::Needs.
   bool defaults = false;
-  bool standard_styles = false;
+  value::Styles styles = value::Styles::users;
   /// The catalog is to be read before the stream begins.
   bool first_look = false;
 };

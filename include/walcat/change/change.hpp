@@ -133,13 +133,17 @@ struct Transaction {
 
 /// What a backfill says of a table, besides its rows.
 struct Notice {
-  enum class Kind : std::uint8_t { begin, end, stale };
+  /// Only an output that follows DDL gets the last kind.
+  enum class Kind : std::uint8_t { begin, end, stale, partitions_removed };
 
   Kind kind = Kind::begin;
   QualifiedName table;
   std::string reason;
   /// For a begin: the output may have rows of the table already.
   bool replaces_rows = false;
+  /// For a begin: the table as its rows will be; null if the table is gone.
+  std::shared_ptr<const Table> definition;
+  std::vector<Oid> partitions;
   std::uint64_t rows = 0;  ///< For an end: how many rows were copied.
   std::uint64_t seq = 0;
 };

@@ -33,6 +33,8 @@ struct FilterSettings {
   bool is_strict = false;
   /// The patterns are those of a feed, which may know of renames that this run does not.
   bool lacks_history = false;
+  /// The output computes the generated columns that the stream lacks.
+  bool computes_generated = false;
 
   bool names_columns() const { return !columns.empty() || !excluded_columns.empty(); }
   /// Whether a table's name can make a difference to what is shown.

@@ -78,6 +78,8 @@ struct Table {
   // The annotator sets these.
   /// The catalog's closest version of this table; null if there is none.
   std::shared_ptr<const catalog::Relation> relation;
+  /// Each column's `in_catalog` is certain to be that column.
+  bool has_column_numbers = false;
   bool is_wanted = true;
   bool hides_columns = false;
   /// The columns that are `in_key` identify a row.

@@ -10,7 +10,8 @@ namespace walcat::change {
 /// Tells the user where the output may not be what they asked for, and does not repeat itself.
 class Warnings {
  public:
-  explicit Warnings(bool strict) : strict_(strict) {}
+  /// Quiet warnings are for a look ahead at what a run will warn of anyway.
+  explicit Warnings(bool strict, bool is_quiet = false) : strict_(strict), is_quiet_(is_quiet) {}
 
   bool is_strict() const { return strict_; }
   void warn(const std::string& message);
@@ -19,6 +20,7 @@ class Warnings {
 
  private:
   bool strict_;
+  bool is_quiet_;
   std::unordered_set<std::size_t> given_;  ///< The hashes of the warnings given so far.
 };
 

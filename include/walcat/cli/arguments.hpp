@@ -26,6 +26,7 @@ struct Arguments {
   bool create_publication = false;
   bool dry_run = false;
   bool tombstones = false;
+  bool replaces_rows = false;
   std::optional<std::string> slot;
   std::optional<Destination> destination;
   std::optional<std::string> file;
@@ -48,6 +49,9 @@ struct Arguments {
   slots::CheckSettings checking;
 
   bool to_kafka() const { return !kafka.brokers.empty(); }
+  bool to_database() const {
+    return destination && destination->kind == Destination::Kind::postgresql;
+  }
   bool cares_for_slots() const { return care_actions.has(action); }
 };
 

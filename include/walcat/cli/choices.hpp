@@ -8,6 +8,7 @@
 #include "walcat/sink/command/settings.hpp"
 #include "walcat/sink/file/destination.hpp"
 #include "walcat/sink/kafka/settings.hpp"
+#include "walcat/target/settings.hpp"
 
 // The formats and the outputs that the user can choose from.
 namespace walcat::cli {
@@ -19,6 +20,7 @@ const format::Format* find_format(std::string_view name);
 format::Abilities abilities_of_format(std::string_view name);
 
 inline constexpr std::array outputs{&sink::file_abilities, &sink::standard_output_abilities,
-                                    &sink::kafka::abilities, &sink::command::abilities};
+                                    &sink::kafka::abilities, &sink::command::abilities,
+                                    &target::abilities};
 
 }  // namespace walcat::cli

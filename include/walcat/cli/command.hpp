@@ -38,12 +38,24 @@ struct ReloadAction {
   std::vector<std::string> patterns;
 };
 
+/// A feed into a database, to be examined and not run. By itself it is --dry-run.
+struct TargetAction {
+  std::string slot;
+  OutputSettings output;
+  target::Settings target;
+};
+
+struct CheckAction {
+  slots::CheckSettings settings;
+  std::optional<TargetAction> feed;
+};
+
 struct ServerCommand {
   pg::ConnectionSettings connection;
   bool verbose = false;
   report::LogFormat log_format = report::LogFormat::text;
   std::variant<SlotAction, DropAction, PublicationAction, ReloadAction, slots::ListSettings,
-               slots::PruneSettings, slots::CheckSettings>
+               slots::PruneSettings, CheckAction, TargetAction>
       action;
 };
 

@@ -31,10 +31,10 @@ using Given = const OptionValue&;
 
 /// The value of --to.
 struct Destination {
-  enum class Kind : std::uint8_t { file, kafka };
+  enum class Kind : std::uint8_t { file, kafka, postgresql };
 
   Kind kind = Kind::file;
-  /// A path, or brokers.
+  /// A path, brokers, or a URL.
   std::string address;
 };
 

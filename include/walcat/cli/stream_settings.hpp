@@ -10,6 +10,7 @@
 #include "walcat/sink/command/settings.hpp"
 #include "walcat/sink/file/rotation.hpp"
 #include "walcat/sink/kafka/settings.hpp"
+#include "walcat/target/settings.hpp"
 
 namespace walcat::cli {
 
@@ -32,9 +33,10 @@ struct BackfillSettings {
 /// What the options say about --start. Zero switches an interval or a timeout off.
 struct StreamSettings {
   std::string file;
-  // Either takes the place of the file.
+  // Each takes the place of the file.
   std::optional<sink::kafka::Settings> kafka;
   std::optional<sink::command::Settings> exec;
+  std::optional<target::Settings> target;
   OutputSettings output;
   Lsn start;
   Lsn end;

@@ -73,8 +73,8 @@ struct Format {
   LinePrefixes line_prefixes;
   /// Empty if the format cannot have a backfill.
   RowLines backfill_lines;
-  /// It needs values in the styles of value::standard_styles().
-  bool standard_styles = false;
+  /// How it needs the server to print values.
+  value::Styles styles = value::Styles::users;
 
   /// Throws `refused` for an option that the format cannot take.
   OptionEffects (*effects_of)(const plugin::Options&) = [](const plugin::Options& /*options*/) {
@@ -87,9 +87,7 @@ struct Format {
 
   /// A statement that makes a session print values as the format needs them, or else nothing.
   /// With `local`, the settings last only for the transaction.
-  std::string session_settings(bool local) const {
-    return standard_styles ? value::standard_styles(local) : "";
-  }
+  std::string session_settings(bool local) const { return value::set_styles(styles, local); }
 };
 
 template <typename Formatter>

@@ -13,6 +13,8 @@ struct Abilities {
   bool rotates = false;
   bool has_topics = false;
   bool has_batches = false;
+  /// It takes changes to tables, and no records.
+  bool has_tables = false;
 };
 
 }  // namespace walcat::sink

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,9 +14,16 @@
 // Values in the text that the server writes for them.
 namespace walcat::value {
 
-/// A statement that makes a session print values in the styles that walcat reads. With `local`, it
-/// holds only for the transaction.
-std::string standard_styles(bool local);
+/// How a session prints values.
+enum class Styles : std::uint8_t {
+  users,     ///< As the user's settings have it.
+  standard,  ///< In the styles that walcat reads.
+  portable,  ///< The same, and money without a locale, so that any server reads the same value.
+};
+
+/// A statement that sets the styles; empty for the user's. With `local`, it holds only for the
+/// transaction.
+std::string set_styles(Styles styles, bool local);
 
 /// An empty optional stands for SQL's NULL.
 using Field = std::optional<std::string>;

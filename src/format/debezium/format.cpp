@@ -332,7 +332,7 @@ change::TableNeeds debezium_needs(const Settings& /*settings*/) {
           .relation = true,
           .type_names = true,
           .defaults = true,
-          .standard_styles = true};
+          .styles = value::Styles::standard};
 }
 
 }  // namespace
@@ -347,7 +347,7 @@ const Format& format() {
       .plugin_hint = "Create the slot with --publication=NAME.",
       .line_prefixes = value_prefixes,
       .backfill_lines = {.prefixes = value_prefixes, .near_end = R"(,"op":"r","ts_ms":)"},
-      .standard_styles = true,
+      .styles = value::Styles::standard,
       .effects_of = debezium_effects,
       .needs = debezium_needs,
       .formatter = make_formatter<DebeziumFormatter>};

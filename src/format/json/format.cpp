@@ -227,7 +227,7 @@ const Format& format() {
       .plugin_hint = "It decodes pgoutput and test_decoding. Create a slot of either.",
       .line_prefixes = line_prefixes,
       .backfill_lines = {backfill_prefixes},
-      .standard_styles = true,
+      .styles = value::Styles::standard,
       .needs = json_needs,
       .formatter = make_formatter<JsonFormatter>};
   return instance;

@@ -116,7 +116,8 @@ class CatalogQuery::Looker {
     const bool reads_publications = seen.publications_digest != query_.seen_.publications_digest;
     constexpr const char* nothing = "SELECT WHERE false";
     const std::vector<std::string> statements{
-        needs.standard_styles ? value::standard_styles(/*local=*/true) : nothing,
+        needs.styles != value::Styles::users ? value::set_styles(needs.styles, /*local=*/true)
+                                             : nothing,
         catalog_sql::tables(tables, needs.defaults, version_),
         needs.types ? catalog_sql::types(tables, types_, version_) : nothing,
         request_.origins ? "SELECT roname, roident FROM pg_replication_origin" : nothing,

@@ -48,7 +48,8 @@ std::vector<catalog::Column> columns_in(std::string_view array, const Encoding& 
                        .generated = row.text(8)[0],
                        .is_as_created = row.flag(9),
                        .written_by = row.number<Xid>(10),
-                       .expression = encoding.to_utf8(row.text(11))});
+                       .expression = encoding.to_utf8(row.text(11)),
+                       .missing_value = encoding.to_utf8(row.text(12))});
   }
   return columns;
 }

@@ -71,7 +71,8 @@ constexpr const char* columns_array = R"(
                    a.attnotnull AND (a.attrelid, a.attnum) NOT IN (
                      SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated),
                    {has_missing}, a.attidentity, {generated},
-                   a.xmin = {created}.xmin AND a.cmin = {created}.cmin, a.xmin, {expression})
+                   a.xmin = {created}.xmin AND a.cmin = {created}.cmin, a.xmin, {expression},
+                 {missing_value})
         FROM pg_attribute a WHERE a.attrelid = {table} AND a.attnum > 0 ORDER BY a.attnum))";
 
 // A primary key is dated by its constraint's pg_depend row, which REINDEX CONCURRENTLY leaves alone
@@ -201,7 +202,11 @@ std::string tables(const std::string& oids, bool with_defaults, int server_versi
   const std::string columns = fmt::format(
       columns_array, arg("table", "c.oid"), arg("created", "born"), arg("generated", generated),
       arg("has_missing", since_version(since::missing_values, "a.atthasmissing", "false")),
-      arg("expression", with_defaults ? fmt::format(expression_query, generated) : "NULL"));
+      arg("expression", with_defaults ? fmt::format(expression_query, generated) : "NULL"),
+      arg("missing_value",
+          with_defaults
+              ? since_version(since::missing_values, "array_to_string(a.attmissingval, '')", "NULL")
+              : "NULL"));
   return fmt::format(
       tables_query, arg("columns", columns), arg("tables", tables_condition(oids)),
       arg("unique_indexes",
@@ -220,9 +225,9 @@ std::string types(const std::string& oids, const std::set<catalog::TypeKey>& ask
   std::string more;
   for (const auto& [oid, modifier] : asked)
     more += fmt::format("{}({}::oid, {})", more.empty() ? " UNION VALUES " : ", ", oid, modifier);
-  const std::string fields =
-      fmt::format(columns_array, arg("table", "t.typrelid"), arg("created", "t"),
-                  arg("has_missing", "false"), arg("generated", "NULL"), arg("expression", "NULL"));
+  const std::string fields = fmt::format(
+      columns_array, arg("table", "t.typrelid"), arg("created", "t"), arg("has_missing", "false"),
+      arg("generated", "NULL"), arg("expression", "NULL"), arg("missing_value", "NULL"));
   const std::string subtype =
       fmt::format("(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid{}))",
                   server_version >= since::multiranges ? ", rngmultitypid" : "");

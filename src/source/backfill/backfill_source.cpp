@@ -36,9 +36,15 @@ BackfillSource::~BackfillSource() {
 std::optional<Event> BackfillSource::next() {
   if (step_ != Step::wait) return next_line();
   poll();
-  if (has_output()) return Rows{0};
-  if (is_over()) return End{};
-  return std::nullopt;
+  if (has_output() || !is_over()) {
+    has_heard_output_ = false;
+    return has_output() ? std::optional<Event>{Rows{0}} : std::nullopt;
+  }
+  // An output of tables may yet find one stale in what it has been given.
+  if (!context_.settings.follows_ddl() || has_heard_output_) return End{};
+  has_heard_output_ = true;
+  step_ = Step::sync;
+  return Await::durable;
 }
 
 std::optional<Event> BackfillSource::next_line() {

@@ -170,7 +170,7 @@ void ChunkCopier::write(LineWriter& writer) {
 void ChunkCopier::write(const Name& name, Part& part, LineWriter& writer) {
   TableState& state = context_.states.edit(name);
   if (!state.due.empty()) {
-    writer.add_begin(name);
+    writer.add_begin(name, part.plan->part.table);
     // The consumer clears the table at this begin, and so loses the streamed rows that the overlay
     // assumes it has. The chunk has to be read again.
     if (!part.overlay.empty()) {

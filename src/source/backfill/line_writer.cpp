@@ -7,11 +7,7 @@ namespace walcat::source::backfill {
 
 using change::Notice;
 
-void LineWriter::add_notice(Notice::Kind kind, const Name& name, std::string reason) {
-  queue_.emplace_back(Notice{kind, name, std::move(reason)});
-}
-
-void LineWriter::add_begin(const Name& name) {
+void LineWriter::add_begin(const Name& name, std::shared_ptr<const change::Table> table) {
   TableState& state = context_.states.edit(name);
   const std::string reason = std::exchange(state.due, {});
   state.copy = {.reason = reason};
@@ -20,6 +16,7 @@ void LineWriter::add_begin(const Name& name) {
   log::debug("copying table {} ({})", quoted(name), reason);
   Notice begin{Notice::Kind::begin, name, reason};
   begin.replaces_rows = reason != copy_reason::is_new;
+  begin.definition = std::move(table);
   queue_.emplace_back(std::move(begin));
 }
 

@@ -54,6 +54,7 @@ void Reviewer::poll() {
     if (!inspecting_.valid()) context_.unseen = {};
     throw;
   }
+  take_outputs_word();
   if (auto unplanned = context_.copies.take_unplanned(); !unplanned.empty()) {
     to_check_.merge(unplanned);
     ask_for_look();
@@ -63,6 +64,17 @@ void Reviewer::poll() {
   if (context_.settings.ends && !has_copies && applied_ > 0 && final_look_ == 0)
     final_look_ = tracker.hurry();
   if (has_work() && Clock::now() >= retry_at_) ask();
+}
+
+void Reviewer::take_outputs_word() {
+  if (!context_.settings.follows_ddl()) return;
+  for (auto& [name, reason] : context_.settings.take_stale()) {
+    if (context_.states.find(name) == nullptr) continue;
+    context_.states.edit(name).sightings.try_emplace(
+        {.kind = catalog::Sighting::Kind::stale, .text = std::move(reason)});
+    to_check_.insert(name);
+    final_look_ = 0;
+  }
 }
 
 Watch Reviewer::watch() const {
@@ -207,7 +219,7 @@ std::optional<Case> Reviewer::case_for(const Name& name) {
   if (one.needs_plan) change::require_same_filters(*one.part->source.table, scope.filter, catalog);
   if (!one.before) return one;
   if (*one.before == *one.now && state->sightings.empty() && !state->is_unobserved &&
-      !one.needs_plan && !context_.settings.describes) {
+      !one.needs_plan && !context_.settings.describes && !context_.settings.follows_ddl()) {
     context_.tallies.forget_before(name, catalog.last_look());
     return std::nullopt;
   }
@@ -218,6 +230,12 @@ std::optional<Case> Reviewer::case_for(const Name& name) {
         std::make_shared<catalog::Fingerprint>(completed(*one.before, *one.now, horizon, catalog));
   one.evidence = catalog_evidence(*one.before, one.part->source, horizon, catalog);
   add_stream_evidence(*state, one);
+  one.evidence.follows_ddl = context_.settings.follows_ddl();
+  // A sum would take a dropped column's values for those of the column after it.
+  if (std::ranges::any_of(one.before->columns, [&](const auto& known) {
+        return one.now->column(known.number) == nullptr;
+      }))
+    context_.tallies.forget(name);
   one.has_tally = context_.tallies.has(name);
   if (one.has_tally) context_.tallies.watch(name, catalog.last_look());
   return one;

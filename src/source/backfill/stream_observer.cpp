@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/crc.hpp"
 #include "walcat/base/not_ready.hpp"
 #include "walcat/source/backfill/reload.hpp"
 
@@ -35,6 +36,9 @@ void StreamObserver::begin(const change::Transaction& transaction) {
 
 bool StreamObserver::admits(const change::Change& change) {
   const change::Table& table = *change.table;
+  // After a gap the changes do not fit a target's rows, and the new copy will have them.
+  if (context_.settings.follows_ddl() && context_.states.awaits_copy_after_gap(table.name))
+    return false;
   if (change.op == change::Op::insert || change.op == change::Op::truncate || has_key(change) ||
       (table.shows_old_rows() && change.old_row != nullptr && !is_damaged(change.old_row)) ||
       !context_.settings.scope.format_wants(table.name))
@@ -129,6 +133,10 @@ void StreamObserver::compare_with_fingerprint(const change::Table& table, Checke
     if (is_stream) note(table.name, {Sighting::Kind::table, table.oid});
     return;
   }
+  if (context_.settings.follows_ddl()) {
+    compare_by_numbers(table, *known, checked);
+    return;
+  }
   std::vector<catalog::ShownColumn> shown;
   for (const Column& column : table.columns) {
     if (column.hidden) continue;
@@ -141,6 +149,29 @@ void StreamObserver::compare_with_fingerprint(const change::Table& table, Checke
   }
   if (!is_stream) return;
   for (Sighting& sighting : sightings_of(shown, *known)) note(table.name, std::move(sighting));
+}
+
+// The output judges the columns itself. A `column` sighting only keeps an older description of the
+// table from following this one.
+void StreamObserver::compare_by_numbers(const change::Table& table,
+                                        const catalog::Fingerprint& known, Checked& checked) {
+  if (!table.has_column_numbers) return;
+  std::string shape;
+  std::size_t same = 0;
+  std::size_t shown = 0;
+  for (const Column& column : table.columns) {
+    if (column.hidden) continue;
+    const catalog::Fingerprint::Column* const had = known.column(column.number());
+    if (had != nullptr ? had->last_label != 0 : column.has_own_type()) {
+      checked.watched.push_back({column.index, static_cast<std::size_t>(column.number()),
+                                 had != nullptr ? had->last_label : 0});
+    }
+    ++shown;
+    if (had != nullptr && had->name == column.name && had->type == column.type_oid) ++same;
+    shape += fmt::format("{} {} {},", column.number(), column.type_oid, column.name);
+  }
+  if (moment_.xid != 0 && (same != shown || same != known.columns.size()))
+    note(table.name, {.kind = Sighting::Kind::column, .place = extend_crc(0, shape)});
 }
 
 void StreamObserver::compare_with_plan(const change::Table& table) {

@@ -46,7 +46,10 @@ void TableStates::load() {
       decode_progress(state, table->second);
     }
   }
-  for (const auto& [name, table] : tables_) show(name);
+  for (const auto& [name, table] : tables_) {
+    show(name);
+    may_have_gaps_ = may_have_gaps_ || table.due == copy_reason::gap;
+  }
 }
 
 const TableState* TableStates::find(const Name& name) const {
@@ -107,6 +110,7 @@ void TableStates::store() {
 }
 
 void TableStates::note_gap() {
+  may_have_gaps_ = true;
   // Forget all positions and xids, because the stream may go on from another cluster.
   edit_overall() = {.reloads = overall_.reloads, .options = overall_.options};
   for (const auto& [name, table] : tables_)

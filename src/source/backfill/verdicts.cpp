@@ -82,11 +82,25 @@ bool Verdicts::apply(Case& one, const Inspection& review) {
   if (!is_same_table) start_over(name, copy_reason::is_new);
   if (!verdict->empty()) note_stale(name, *verdict);
   if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, copy_reason::stale);
+  describe(one);
+  if (state.needs_copying() && one.plan) plan(one);
+  return true;
+}
+
+void Verdicts::describe(const Case& one) {
+  const TableState& state = *context_.states.find(one.name);
   // A remaining sighting means that the stream has already shown a newer definition.
   if (context_.settings.describes && state.sightings.empty())
     writer_.add_description(one.part->table);
-  if (state.needs_copying() && one.plan) plan(one);
-  return true;
+  if (!context_.settings.follows_ddl() || !state.due.empty()) return;
+  if (auto removed = removed_members(*one.before, *one.now, one.evidence); !removed.empty()) {
+    writer_.add_notice({.kind = Notice::Kind::partitions_removed,
+                        .table = one.name,
+                        .partitions = std::move(removed)});
+  }
+  if (std::ranges::count(state.sightings | std::views::keys, Sighting::Kind::column,
+                         &Sighting::kind) == 0)
+    writer_.add_description(one.part->table);
 }
 
 void Verdicts::adopt(const Case& one, const Inspection& review, bool is_proved) {
@@ -145,14 +159,17 @@ void Verdicts::note_gone(const Name& name, catalog::Oid oid, bool is_replaced) {
   const bool is_unpublished = now && now->name == name;
   const char* const gone = now ? reason::renamed : reason::dropped;
   if (!is_replaced || state.due.empty())
-    announce_stale(name, is_unpublished ? reason::unpublished : gone, "");
+    announce_stale(name, is_unpublished ? reason::unpublished : gone,
+                   context_.settings.follows_ddl() && now == nullptr && !is_replaced
+                       ? "The target keeps its table. Drop it there if it is no longer wanted."
+                       : "");
   context_.copies.remove(name);
   if (is_replaced) return;
   state = {.sightings = std::move(state.sightings)};
-  // The rows of a table that is merely unpublished may still be wanted.
-  if (!context_.settings.reloads_stale || is_unpublished) return;
-  writer_.add_notice(Notice::Kind::begin, name, copy_reason::stale);
-  writer_.add_notice(Notice::Kind::end, name, copy_reason::stale);
+  // The rows of a table that is merely unpublished may still be wanted. So may a target's table.
+  if (!context_.settings.reloads_stale || is_unpublished || context_.settings.follows_ddl()) return;
+  writer_.add_notice({Notice::Kind::begin, name, copy_reason::stale});
+  writer_.add_notice({Notice::Kind::end, name, copy_reason::stale});
 }
 
 void Verdicts::note_stale(const Name& name, const std::string& why) {
@@ -167,7 +184,7 @@ void Verdicts::note_stale(const Name& name, const std::string& why) {
 void Verdicts::announce_stale(const Name& name, const std::string& why, std::string_view hint) {
   warn_of_stale(name, why, hint);
   context_.meter.count(&report::StreamStats::stale_tables);
-  writer_.add_notice(Notice::Kind::stale, name, why);
+  writer_.add_notice({Notice::Kind::stale, name, why});
 }
 
 void Verdicts::start_over(const Name& name, const std::string& why) {

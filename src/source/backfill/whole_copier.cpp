@@ -95,7 +95,7 @@ void WholeCopier::write(LineWriter& writer) {
     // A copy in chunks may have begun before the key turned out to be unusable. Start over.
     if (TableState& state = context_.states.edit(attempt.name); state.copy)
       state.start_over(state.copy->reason);
-    writer.add_begin(attempt.name);
+    writer.add_begin(attempt.name, attempt.table);
   }
   if (walcat::is_ready(attempt.block)) {
     WholeReader::Block block = attempt.block.get();

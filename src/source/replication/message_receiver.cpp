@@ -34,7 +34,7 @@ void MessageReceiver::accept() {
   if (settings_.handler != nullptr) {
     settings_.handler->take(lsn_, bytes_);
   } else {
-    settings_.out.write(
+    settings_.out->write(
         {bytes_.substr(0, omitted_.offset), bytes_.substr(omitted_.offset + omitted_.size)});
   }
 }

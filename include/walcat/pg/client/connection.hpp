@@ -82,6 +82,9 @@ class Connection {
   /// During a COPY, puts the next whole message from libpq's buffer in `message`. Returns what
   /// PQgetCopyData does: the size, 0 if there is no message yet, -1 at the end, or -2 on failure.
   int take_copy_data(Buffer& message) const;
+  /// Waits until the deadline for input or for room to send, and reads. False if the connection is
+  /// lost.
+  bool await_input(Instant deadline);
   /// Has libpq take in what has arrived. False if the connection is lost.
   bool read_socket();
   /// The bytes in the socket that libpq has not read yet.
@@ -114,8 +117,6 @@ class Connection {
  private:
   /// `failure` begins the message if the time runs out.
   Result run(const std::string& command, const std::string& failure);
-  /// Waits for input until the deadline, and reads it. False if the connection is lost.
-  bool await_input(Instant deadline);
   void keep(Result result);
   Result own_failure() const;
   std::string parameter(const char* name) const;

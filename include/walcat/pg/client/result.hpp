@@ -38,6 +38,10 @@ class Result {
   bool succeeded() const { return status() == PGRES_COMMAND_OK || status() == PGRES_TUPLES_OK; }
   int rows() const { return PQntuples(result_.get()); }
 
+  /// How many rows the command has changed or selected.
+  std::optional<std::size_t> affected_rows() const {
+    return parse_number<std::size_t>(PQcmdTuples(result_.get()));
+  }
   /// Empty if the value is null, or there is no such column or row.
   std::string value(const char* column, int row = 0) const;
   bool is_true(const char* column, int row = 0) const { return value(column, row) == "t"; }

@@ -53,6 +53,8 @@ class BackfillSource final : public Source {
   Step step_ = Step::wait;
   std::uint64_t lines_ = 0;
   bool syncs_ = false;
+  /// The output has made everything durable since the backfill last had work.
+  bool has_heard_output_ = false;
   std::string last_warning_;
   Instant failed_at_;
   int failures_ = 0;

@@ -29,9 +29,9 @@ class LineWriter {
   LineWriter(Context& context, change::Selector& selector)
       : context_(context), selector_(selector), text_(context.encoding) {}
 
-  void add_notice(change::Notice::Kind kind, const Name& name, std::string reason);
+  void add_notice(change::Notice notice) { queue_.emplace_back(std::move(notice)); }
   /// Queues the `backfill_begin` of the copy that is due, and records that the copy has begun.
-  void add_begin(const Name& name);
+  void add_begin(const Name& name, std::shared_ptr<const change::Table> table);
   void add_description(std::shared_ptr<const change::Table> table) {
     queue_.emplace_back(std::move(table));
   }

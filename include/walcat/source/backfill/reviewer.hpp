@@ -42,6 +42,8 @@ class Reviewer {
   void ask_for_look() { needed_look_ = context_.changes.tracker.hurry(); }
 
  private:
+  /// Queues the tables that the output has found stale.
+  void take_outputs_word();
   bool has_work() const;
   void queue_changes();
   void check_ledger();

@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 
 #include "walcat/source/snapshot/selection.hpp"
@@ -34,6 +36,9 @@ struct Settings {
   bool rereads_moved_rows = false;
   /// The format needs calls of Formatter::describe.
   bool describes = false;
+  /// Set for an output of tables, which follows DDL as catalog::Evidence describes. It returns the
+  /// tables that the output has found stale since the last call, each with the reason.
+  std::function<std::map<Name, std::string>()> take_stale;
   /// Sync after each chunk, so that a crash loses at most one chunk.
   bool syncs_each_chunk = false;
   /// The source ends once nothing is left to copy.
@@ -41,6 +46,8 @@ struct Settings {
   /// Reconnect after a schema is renamed: the server keeps sending the old name, and the slot is
   /// not temporary.
   bool restarts_for_schemas = false;
+
+  bool follows_ddl() const { return take_stale != nullptr; }
 };
 
 }  // namespace walcat::source::backfill

@@ -55,6 +55,8 @@ class StreamObserver final : public change::Observer {
 
   Checked& check(const change::Table& table);
   void compare_with_fingerprint(const change::Table& table, Checked& checked);
+  void compare_by_numbers(const change::Table& table, const catalog::Fingerprint& known,
+                          Checked& checked);
   void compare_with_plan(const change::Table& table);
   void check_values(const change::Change& change, const Checked& checked);
   /// Notes that a change of this table or partition was written under `name`, or if null, left out.

@@ -97,6 +97,10 @@ class TableStates {
   /// Null if there is none.
   const TableState* find(const Name& name) const;
 
+  bool awaits_copy_after_gap(const Name& name) const {
+    const TableState* const state = may_have_gaps_ ? find(name) : nullptr;
+    return state != nullptr && state->due == copy_reason::gap;
+  }
   /// The name of the table whose fingerprint includes this table or partition; null if none does.
   const Name* owner_of(catalog::Oid member) const;
 
@@ -130,6 +134,8 @@ class TableStates {
   Tables tables_;
   std::unordered_map<catalog::Oid, const Name*> owners_;
   bool has_changes_ = false;
+  /// If false, no table is due for a gap, which spares each change a search.
+  bool may_have_gaps_ = false;
   /// The tables edited since the last `store`, each with the fingerprint that is stored for it.
   std::map<Name, std::shared_ptr<const catalog::Fingerprint>> edited_;
 };

@@ -32,6 +32,7 @@ class Verdicts {
  private:
   /// Returns why the copy is stale, or "" if it is not. Nothing if another inspection is needed.
   std::optional<std::string> judge(Case& one, const Inspection& review);
+  void describe(const Case& one);
   void adopt(const Case& one, const Inspection& review, bool is_proved);
   void plan(const Case& one);
   void note_gone(const Name& name, catalog::Oid oid, bool is_replaced);

@@ -16,7 +16,7 @@ class MessageReceiver {
     plugin::Boundaries boundaries;
     /// If this is null, messages go to `out` as they are.
     plugin::MessageHandler* handler = nullptr;
-    RecordWriter& out;
+    RecordWriter* out = nullptr;
     /// Whether to search a message for the changes that it holds.
     bool counts_changes = false;
   };

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "walcat/target/alteration.hpp"
+#include "walcat/target/postgresql/details.hpp"
+#include "walcat/target/postgresql/layout.hpp"
+#include "walcat/target/postgresql/session.hpp"
+
+// The statements for a table's DDL. Each function leaves out what the layout shows as done, because
+// the user or a sibling partition may have done it first.
+namespace walcat::target::postgresql {
+
+Statement creation(const Definition& table, const Details& details);
+/// How that table will be, as far as `completion` needs to know.
+Layout created_layout(const Definition& table, const Details& details);
+Statement renaming(const Name& from, const Name& to);
+
+// The parts of an alteration, in order. The layout has to be read again after each.
+
+/// Drops keys and columns, and renames columns.
+Statements removals(const Alteration& alteration, const Layout& layout);
+/// Lets columns take values that they have not taken so far.
+Statements relaxations(const Alteration& alteration, const Layout& layout);
+/// The columns that have yet to get their new types.
+std::vector<Column> due_retypings(const Alteration& alteration, const Layout& layout);
+/// With `replaces_rows`, values that do not fit the new type may be lost.
+Statement retyping(const Column& column, const Details& details, const Layout& layout,
+                   bool replaces_rows);
+/// For a column that the layout lacks.
+Statement addition(const Column& column, const Details& details, const Layout& layout,
+                   bool replaces_rows);
+
+/// Adds the properties that `after` has and `before` lacks. Each of them may be omitted.
+Statements completion(const Definition& before, const Definition& after, const Details& details,
+                      const Layout& layout);
+Statement detachment(const Layout& layout);
+
+}  // namespace walcat::target::postgresql

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "walcat/target/database.hpp"
+#include "walcat/target/postgresql/details.hpp"
+#include "walcat/target/postgresql/layout.hpp"
+#include "walcat/target/postgresql/prerequisites.hpp"
+
+namespace walcat::target::postgresql {
+
+/// Runs the DDL of the target's tables. The functions are those of Database.
+class TableEditor {
+ public:
+  /// `connect` opens a second session to the target.
+  TableEditor(Session& session, SourceConnection& source, Layouts& layouts,
+              std::function<Session()> connect, bool replaces_rows)
+      : session_(session),
+        source_(source),
+        layouts_(layouts),
+        connect_(std::move(connect)),
+        replaces_rows_(replaces_rows) {}
+
+  /// Reads the tables' details, and creates the schemas and types that they need. Composite types
+  /// get their new fields, and with `may_drop_fields` they lose or rename the others.
+  void prepare(Database::Tables tables, bool may_drop_fields = false);
+  /// The next batch has to read the source again.
+  void forget();
+
+  void create(const Definition& table);
+  void rename(const Name& from, const Name& to);
+  void alter(Alteration& alteration, bool replaces_rows);
+  void complete(const Definition& before, const Definition& after);
+  void refresh(const Definition& table);
+  void detach(const Name& name);
+  /// Adds the foreign keys again that `alter` has had to drop.
+  void restore_foreign_keys() { session_.send(std::exchange(foreign_keys_, {})); }
+  /// The layout with the indexes and the parent that `complete` has added.
+  const Layout& fresh_layout(const Name& name);
+
+  /// What has been done since the last call, for the log.
+  std::vector<std::string> take_news() { return std::exchange(news_, {}); }
+
+ private:
+  const Details& details_of(const Definition& table);
+  void provide(const Provision& provision);
+  void change_types(Alteration& alteration, bool replaces_rows);
+  void add_columns(Alteration& alteration, bool replaces_rows);
+  void take_over(const Column& column, const Layout& layout, const Name& name);
+
+  Session& session_;
+  SourceConnection& source_;
+  Layouts& layouts_;
+  std::function<Session()> connect_;
+  bool replaces_rows_;
+  std::map<Oid, Details> details_;
+  /// The tables whose layouts may lack a new parent or index.
+  std::set<Name> completed_;
+  Statements foreign_keys_;
+  std::vector<std::string> news_;
+};
+
+}  // namespace walcat::target::postgresql

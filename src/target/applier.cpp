@@ -1,0 +1,169 @@
+#include "walcat/target/applier.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "walcat/base/log.hpp"
+#include "walcat/target/follower.hpp"
+
+namespace walcat::target {
+namespace {
+
+constexpr int most_repeats = 10;
+/// Each table that needs its edits in order costs a further try, so after this many all get them.
+constexpr std::size_t most_tables_in_order = 3;
+
+/// The first step of the table's that belongs with this one. A table is stale from there, so that
+/// it does not keep a part of a transaction.
+const Step* start_of_run(const Batch& batch, const Step& step) {
+  const Step* start = &step;
+  const auto earlier = std::span{batch.steps.data(), &step};
+  for (const Step& other : earlier | std::views::reverse) {
+    if (other.name != step.name) continue;
+    if (other.kind == Step::Kind::begin_copy || other.kind == Step::Kind::end_copy) break;
+    start = &other;
+  }
+  return start;
+}
+
+Error error_for(const Batch& batch, const Refusal& refusal) {
+  const auto [step, edit] = refusal.place;
+  if (step == nullptr) {
+    return {ErrorKind::rejected, fmt::format("could not write to the target: {}", refusal.what()),
+            "--check with the same options tells what the target lacks."};
+  }
+  const bool has_row = edit != nullptr && edit->op != Edit::Op::truncate;
+  const bool is_of_rows =
+      refusal.kind == Refusal::Kind::row || refusal.kind == Refusal::Kind::duplicate;
+  std::string subject = is_of_rows ? "a row of" : "a change to";
+  if (has_row) subject = fmt::format("the row {} of", describe_key(batch, *step->table, *edit));
+  std::string_view cure =
+      "In the target, change or drop what stands in the way; walcat never uses CASCADE";
+  if (is_of_rows)
+    cure = "In the target, change or drop the constraint, column or row that stands in the way";
+  if (refusal.kind == Refusal::Kind::right)
+    cure = "Grant the target's role that privilege, or make it the table's owner";
+  return {ErrorKind::rejected,
+          fmt::format("the target refuses {} table {}: {}", subject, quoted(step->name),
+                      printable(refusal.what())),
+          fmt::format("{}. Then run walcat again, and it goes on here. Or leave the table out with "
+                      "--exclude-table.",
+                      cure)};
+}
+
+}  // namespace
+
+Applier::Outcome Applier::apply(const Batch& batch) {
+  Care care{.end = batch.boundaries.size() + 1};
+  Outcome outcome;
+  while (care.end > 0) {
+    std::optional<Refusal> refusal;
+    try {
+      outcome.stale.clear();
+      if (try_batch(batch, care, outcome.stale)) break;
+    } catch (const Refusal& thrown) {
+      refusal = thrown;
+    }
+    database_.undo_batch();
+    // A missing row may be why a later statement was refused, so that comes first.
+    const std::vector<Place> misses = database_.take_misses();
+    for (const Place& miss : misses)
+      care.stale_from.emplace(start_of_run(batch, *miss.step), "row_missing");
+    if (refusal && misses.empty()) learn(batch, *refusal, care);
+    records_.undo();
+  }
+  records_.settle();
+  outcome.failure = care.failure;
+  if (care.end == 0) return outcome;
+
+  cluster_ = batch.cluster;
+  const auto passed =
+      std::span{batch.boundaries}.first(std::min(care.end, batch.boundaries.size()));
+  for (const Boundary& boundary : passed) add_changes(changes_, boundary.changes);
+  if (batch.is_unfinished && !care.failure) return outcome;
+  ResumePoint point = *passed.back().point;
+  point.move_to(passed.back().mark.position);
+  add_changes(changes_, changes_for(passed.back().mark.tail));
+  try {
+    database_.commit(point, std::exchange(changes_, {}));
+    outcome.committed = passed.back().mark;
+  } catch (const Refusal& refusal) {
+    // A deferred constraint is checked only now.
+    outcome.failure = error_for(batch, refusal);
+  }
+  return outcome;
+}
+
+bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
+  const auto before_end = [&](const auto& items) {
+    return std::span{items.begin(), std::ranges::partition_point(items, [&](const auto& item) {
+                       return item.boundaries < care.end;
+                     })};
+  };
+  database_.move_to({});
+  database_.begin_batch();
+  Follower follower{database_, source_, records_, batch};
+  if (!cluster_.empty() && cluster_ != batch.cluster) follower.forget_oids();
+  const auto steps = before_end(batch.steps);
+  follower.look_ahead(steps);
+  const auto note_stale = [&](const Step& step, const std::string& reason) {
+    follower.freeze(step.name, TableRecord::State::stale, reason);
+    stale[step.name] = reason;
+  };
+  bool holds = true;
+  for (const Step& step : steps) {
+    if (const auto from = care.stale_from.find(&step); from != care.stale_from.end())
+      note_stale(step, from->second);
+    if (step.kind == Step::Kind::begin_copy) stale.erase(step.name);
+    if (const TableRecord* record = records_.find(step.name);
+        step.table && record != nullptr && care.refreshed.contains(step.name)) {
+      database_.move_to({&step});
+      database_.refresh(*step.table);
+    }
+    const bool in_order =
+        care.in_order.size() > most_tables_in_order || care.in_order.contains(step.name);
+    const std::string reason{follower.take(step, before_end(step.edits), in_order)};
+    if (reason.empty()) continue;
+    note_stale(step, reason);
+    const Step* const start = start_of_run(batch, step);
+    if (start != &step && care.stale_from.emplace(start, reason).second) holds = false;
+  }
+  if (!holds) return false;
+  database_.move_to({});
+  for (const auto& [name, old] : records_.changed()) database_.save(name, records_.find(name));
+  return database_.end_batch();
+}
+
+void Applier::learn(const Batch& batch, const Refusal& refusal, Care& care) {
+  using enum Refusal::Kind;
+  const auto [step, edit] = refusal.place;
+  log::debug("trying a batch again: {}", printable(refusal.what()));
+  if (refusal.kind == passing) {
+    if (++care.repeats <= most_repeats) return;
+    throw Error{ErrorKind::rolled_back,
+                fmt::format("could not write to the target: {}", refusal.what())};
+  }
+  if (step == nullptr) throw error_for(batch, refusal);
+  // Merged edits can break a unique index that the source's order does not, as in a swap.
+  if (refusal.kind != duplicate && care.refreshed.insert(step->name).second) return;
+  if (!step->edits.empty() && care.in_order.insert(step->name).second && edit == nullptr) return;
+  if (has_unreviewed_ddl(*step) &&
+      care.stale_from.emplace(start_of_run(batch, *step), "rows_refused").second)
+    return;
+  care.failure = error_for(batch, refusal);
+  care.end = edit != nullptr ? edit->boundaries : step->boundaries;
+}
+
+bool Applier::has_unreviewed_ddl(const Step& step) {
+  const TableRecord* const record = records_.find(step.name);
+  if (record == nullptr || step.kind == Step::Kind::begin_copy) return false;
+  // The bounds may not suit the target's column, which a new copy does not mind.
+  if (step.kind == Step::Kind::partitions_removed) return true;
+  const Definition& known = record->side ? *record->side : *record->table;
+  catalog::Catalog today;
+  today.apply(source_.read_catalog());
+  return stamp_of(known.oid, today) != known.stamp;
+}
+
+}  // namespace walcat::target

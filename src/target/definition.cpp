@@ -1,0 +1,183 @@
+#include "walcat/target/definition.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "walcat/base/crc.hpp"
+#include "walcat/catalog/fingerprint.hpp"
+#include "walcat/change/lineage.hpp"
+
+namespace walcat::target {
+namespace {
+
+using Members = std::vector<std::shared_ptr<const catalog::Relation>>;
+
+/// The table itself, or those of its partitions that have files.
+Members members_with_files(const change::Table& table, const catalog::Catalog& catalog) {
+  if (!table.relation->is_partitioned()) return {table.relation};
+  Members members = catalog.partitions_of(table.oid);
+  std::erase_if(members, [](const auto& member) { return member->file == 0; });
+  return members;
+}
+
+// Each partition has its own copy of the value. One that was created after the column has none.
+void find_missing_value(const std::string& name, const Members& members, Column& column) {
+  for (const auto& member : members) {
+    const catalog::Column* const own = member->column(name);
+    if (own == nullptr || !own->has_missing_value) continue;
+    const bool is_damaged = contains(own->missing_value, "\uFFFD");
+    if (is_damaged || column.missing_value.value_or(own->missing_value) != own->missing_value)
+      column.has_known_values = false;
+    column.missing_value = own->missing_value;
+  }
+}
+
+void add_facts(const catalog::Column& found, Column& column) {
+  column.number = found.number;
+  column.written_by = found.written_by;
+  column.is_generated = found.generated != '\0';
+  const bool has_expression = column.is_generated || !found.expression.empty();
+  column.properties = {.not_null = found.not_null,
+                       .identity = found.identity,
+                       .expression = has_expression ? extend_crc(0, found.expression) | 1U : 0};
+}
+
+std::string type_in_sql(Oid type, std::int32_t modifier, const catalog::Catalog& catalog) {
+  const catalog::DataType* const found = catalog.type(type, modifier);
+  return found != nullptr ? found->with_modifier : "";
+}
+
+// The stream lacks the generated columns, and those that are newer than its change.
+void add_unsent_columns(const change::Table& table, const change::FilterSettings& filter,
+                        const catalog::Catalog& catalog, Definition& definition) {
+  const catalog::Relation& relation = *table.relation;
+  const bool is_current = definition.basis == Definition::Basis::catalog;
+  std::set<ColumnNumber> described;
+  for (const change::Column& column : table.columns) described.insert(column.number());
+  for (const catalog::Column& found : relation.live_columns()) {
+    if (described.contains(found.number)) continue;
+    if (is_current &&
+        (found.generated == '\0' || relation.has_column_list ||
+         (filter.names_columns() && (catalog.history(table.oid) == nullptr ||
+                                     change::Lineage{relation, catalog}.hides(filter, found)))))
+      continue;
+    add_facts(found, definition.columns.emplace_back(
+                         Column{.name = found.name,
+                                .type = type_in_sql(found.type, found.type_modifier, catalog),
+                                .type_oid = found.type,
+                                .is_sent = false}));
+  }
+  std::ranges::sort(definition.columns, {}, &Column::number);
+}
+
+void add_primary_key(const catalog::Key& key, Definition& definition) {
+  const auto is_shown = [&](ColumnNumber number) { return definition.column(number) != nullptr; };
+  if (key.is_partial || !std::ranges::all_of(key.columns, is_shown)) return;
+  std::size_t rank = 0;
+  for (const ColumnNumber number : key.columns)
+    std::ranges::find(definition.columns, number, &Column::number)->properties.primary_rank =
+        ++rank;
+  definition.has_deferrable_key = key.is_deferrable;
+}
+
+}  // namespace
+
+const Column* Definition::column(ColumnNumber number) const {
+  const auto found = std::ranges::lower_bound(columns, number, {}, &Column::number);
+  return found != columns.end() && found->number == number ? &*found : nullptr;
+}
+
+std::vector<std::string> Definition::primary_key() const {
+  std::map<std::size_t, std::string> ranked;
+  for (const Column& one : columns) ranked[one.properties.primary_rank] = one.name;
+  ranked.erase(0);
+  const auto names = ranked | std::views::values;
+  return {names.begin(), names.end()};
+}
+
+std::vector<std::string> Definition::key() const {
+  std::vector<std::string> names;
+  for (const Column& one : columns) {
+    if (one.in_key) names.push_back(one.name);
+  }
+  return names;
+}
+
+Definition define(const change::Table& table, bool is_current, const change::FilterSettings& filter,
+                  const catalog::Catalog& catalog) {
+  using Basis = Definition::Basis;
+  Definition definition{.oid = table.oid, .name = table.name};
+  if (!is_current) definition.basis = table.has_column_numbers ? Basis::stream : Basis::guess;
+  const auto today = catalog.table(table.oid);
+  if (definition.basis == Basis::guess && !today) definition.basis = Basis::gone;
+  const bool has_numbers = is_current || table.has_column_numbers;
+  const Members members = has_numbers ? members_with_files(table, catalog) : Members{};
+
+  for (const change::Column& described : table.columns) {
+    if (described.hidden) continue;
+    Column& column = definition.columns.emplace_back(
+        Column{.name = described.name,
+               .type = type_in_sql(described.type_oid, described.type_modifier, catalog),
+               .type_oid = described.type_oid,
+               .in_key = described.in_key && table.has_key});
+    if (!has_numbers) continue;
+    add_facts(*described.in_catalog, column);
+    // The partitions are those of the last look, and have the column's name of that time.
+    const auto& named = table.relation->is_partitioned() && today ? today : table.relation;
+    const catalog::Column* const latest = named->column(column.number);
+    column.has_known_values = latest != nullptr;
+    if (latest != nullptr && !latest->is_dropped) find_missing_value(latest->name, members, column);
+  }
+  if (!has_numbers) return definition;
+
+  const catalog::Relation& relation = *table.relation;
+  add_unsent_columns(table, filter, catalog, definition);
+  add_primary_key(relation.primary_key, definition);
+  definition.last_column = static_cast<ColumnNumber>(relation.columns.size());
+  if (const auto oldest = std::ranges::min_element(members, {}, &catalog::Relation::oid);
+      oldest != members.end())
+    definition.storage = {(*oldest)->oid, (*oldest)->file, (*oldest)->toast};
+  definition.is_partitioned = relation.is_partitioned();
+  definition.shares_columns =
+      relation.parent != 0 || !relation.bases.empty() || relation.has_children;
+  definition.attached_by = relation.attached_by;
+  definition.has_full_identity = table.full_identity;
+  if (is_current && catalog.is_at_stream()) definition.stamp = stamp_of(table.oid, catalog);
+  return definition;
+}
+
+std::uint32_t stamp_of(Oid table, const catalog::Catalog& catalog) {
+  const auto relation = catalog.table(table);
+  if (!relation) return 1;
+  std::vector<std::uint32_t> facts{relation->file, relation->named_by,
+                                   relation->primary_key.made_by};
+  facts.insert(facts.end(), relation->primary_key.columns.begin(),
+               relation->primary_key.columns.end());
+  // A sum, because the partitions' order depends on how the catalog was read.
+  std::uint32_t partitions = 0;
+  for (const auto& partition : catalog.partitions_of(table))
+    partitions += partition->oid + partition->file + partition->attached_by;
+  facts.push_back(partitions);
+  for (const catalog::Column& column : relation->live_columns()) {
+    const catalog::TypeRows type{column.type, catalog};
+    if (const std::uint32_t crc = type.crc(type.last_label())) facts.push_back(crc);
+  }
+  for (const catalog::Relation* above : catalog.ancestry(*relation)) {
+    facts.push_back(above->attached_by);
+    for (const catalog::Publication& publication : *catalog.publications()) {
+      facts.push_back(publication.written_by);
+      if (const auto entry = publication.tables.find(above->oid); entry != publication.tables.end())
+        facts.push_back(entry->second.oid);
+      if (const auto entry = publication.schemas.find(above->schema);
+          entry != publication.schemas.end())
+        facts.insert(facts.end(), {entry->second.oid, above->moved_by});
+    }
+  }
+  return extend_crc(0, fmt::to_string(fmt::join(facts, " "))) | 1U;
+}
+
+}  // namespace walcat::target

@@ -1,0 +1,277 @@
+#include "walcat/target/follower.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "walcat/base/log.hpp"
+#include "walcat/catalog/proofs.hpp"
+
+namespace walcat::target {
+namespace {
+
+using State = TableRecord::State;
+
+/// The reason for a table that the target has lost, wholly or in part.
+constexpr const char* lost_in_target = "target_changed";
+
+std::shared_ptr<const Definition> shared(Definition table) {
+  return std::make_shared<Definition>(std::move(table));
+}
+
+std::shared_ptr<const Definition> identified(Definition table, Oid oid, const Name& name) {
+  table.oid = oid;
+  table.name = name;
+  return shared(std::move(table));
+}
+
+}  // namespace
+
+void Follower::look_ahead(std::span<const Step> steps) {
+  std::vector<Name> used;
+  std::vector<const Definition*> copied;
+  std::vector<const Definition*> first_seen;
+  std::set<Name> names;
+  std::set<Oid> oids;
+  for (const Step& step : steps) {
+    const bool is_new_name = names.insert(step.name).second;
+    if (!step.table) continue;
+    const bool is_known = !oids.insert(step.table->oid).second || !is_new_name ||
+                          records_.find(step.table->oid) != nullptr;
+    if (step.kind == Step::Kind::begin_copy) {
+      copied.push_back(step.table.get());
+      if (!is_known) first_seen.push_back(step.table.get());
+    }
+    if (step.kind == Step::Kind::begin_copy || records_.find(step.name) != nullptr)
+      used.push_back(step.name);
+  }
+  database_.look_ahead(used, copied);
+  // Create these early, so that the target describes them all in one answer.
+  for (const Step& step : first_seen.empty() ? std::span<const Step>{} : steps) {
+    if (step.kind != Step::Kind::begin_copy ||
+        std::ranges::count(first_seen, step.table.get()) == 0 ||
+        records_.find(step.name) != nullptr || database_.exists(step.name))
+      continue;
+    database_.move_to({&step});
+    create(*step.table);
+  }
+}
+
+std::string_view Follower::take(const Step& step, std::span<const Edit> edits, bool in_order) {
+  database_.move_to({&step});
+  const TableRecord* const record = step.table ? locate(*step.table) : records_.find(step.name);
+  const bool takes_changes = record != nullptr && (record->is_live() || record->side);
+  switch (step.kind) {
+    case Step::Kind::edits:
+      break;
+    case Step::Kind::describe:
+      if (takes_changes) return follow(*step.table);
+      return record != nullptr && record->state == State::stale ? std::string_view{record->reason}
+                                                                : lost_in_target;
+    case Step::Kind::begin_copy:
+      begin_copy(step);
+      return {};
+    case Step::Kind::end_copy:
+      if (takes_changes) end_copy(step.name);
+      return {};
+    case Step::Kind::stale:
+      freeze(step.name, State::stale, step.reason);
+      return {};
+    case Step::Kind::gone:
+      freeze(step.name, State::kept, step.reason);
+      if (record != nullptr && record->table->attached_by != 0 &&
+          step.reason == catalog::reason::dropped)
+        database_.detach(step.name);
+      return {};
+    case Step::Kind::partitions_removed:
+      return takes_changes ? remove_partitions(step) : "";
+  }
+  // The rows of a table whose copy has not begun come with that copy.
+  if (!takes_changes) return {};
+  const std::string_view why = follow(*step.table);
+  if (why.empty()) write(step, edits, in_order);
+  return why;
+}
+
+void Follower::freeze(const Name& name, State state, std::string_view reason) {
+  const TableRecord* const found = records_.find(name);
+  if (found == nullptr) return;
+  TableRecord record = *found;
+  if (const auto side = std::exchange(record.side, nullptr)) database_.drop_side(*side);
+  record.state = state;
+  record.reason = reason;
+  records_.set(name, std::move(record));
+}
+
+void Follower::forget_oids() {
+  for (const auto& [name, known] : records_.all()) {
+    freeze(name, State::kept, "gap");
+    TableRecord record = known;
+    record.table = identified(*record.table, 0, name);
+    records_.set(name, std::move(record));
+  }
+}
+
+const TableRecord* Follower::locate(const Definition& table) {
+  const TableRecord* const known = records_.find(table.oid);
+  if (known == nullptr || known->table->name == table.name) return records_.find(table.name);
+  const Name old_name = known->table->name;
+  const bool is_free = records_.find(table.name) == nullptr && !database_.exists(table.name);
+  const bool renames = is_free && database_.exists(old_name);
+  if (!renames) freeze(old_name, State::kept, catalog::reason::renamed);
+  TableRecord record = *known;
+  if (renames) {
+    database_.rename(old_name, table.name);
+    records_.set(old_name, std::nullopt);
+    record.table = identified(*record.table, table.oid, table.name);
+    records_.set(table.name, std::move(record));
+  } else {
+    record.table = identified(*record.table, 0, old_name);
+    records_.set(old_name, std::move(record));
+  }
+  return records_.find(table.name);
+}
+
+std::string_view Follower::follow(const Definition& now) {
+  TableRecord record = *records_.find(now.name);
+  bool has_changed = false;
+  if (record.side) {
+    Alteration of_side = plan_alteration(*record.side, now);
+    if (!of_side.stale.empty()) return of_side.stale;
+    if (of_side.changes_columns()) return catalog::reason::column_changed;
+    has_changed = of_side.complete != *record.side;
+    if (has_changed) record.side = shared(std::move(of_side.complete));
+  }
+  if (record.is_live()) {
+    Alteration alteration = plan_alteration(*record.table, now);
+    if (!alteration.stale.empty()) return alteration.stale;
+    if (!database_.exists(now.name)) return lost_in_target;
+    if (!alteration.empty()) database_.alter(alteration, /*replaces_rows=*/false);
+    if (!database_.has_columns(now)) return lost_in_target;
+    if (now.basis != Definition::Basis::catalog) alteration.complete = alteration.altered;
+    if (alteration.complete != *record.table) {
+      complete(alteration, record);
+      has_changed = true;
+    }
+  }
+  if (has_changed) records_.set(now.name, std::move(record));
+  return {};
+}
+
+void Follower::complete(const Alteration& alteration, TableRecord& record) {
+  const Definition& table = alteration.complete;
+  if (alteration.altered != table) database_.complete(alteration.altered, table);
+  if (table.is_partitioned && (!record.partitions || record.table->stamp != table.stamp)) {
+    // The source may have dropped a partition that the stream has yet to report as removed.
+    auto partitions = std::make_shared<Partitions>(source_.read_partitions(table.oid));
+    if (record.partitions) partitions->insert(record.partitions->begin(), record.partitions->end());
+    record.partitions = std::move(partitions);
+  }
+  record.table = shared(table);
+}
+
+void Follower::write(const Step& step, std::span<const Edit> edits, bool in_order) {
+  const Definition& table = *step.table;
+  const TableRecord& record = *records_.find(step.name);
+  const auto is_read = [](const Edit& edit) { return edit.op == Edit::Op::read; };
+  if (record.is_undisturbed && !std::ranges::all_of(edits, is_read)) {
+    TableRecord disturbed = record;
+    disturbed.is_undisturbed = false;
+    records_.set(step.name, std::move(disturbed));
+  }
+  const auto write_to = [&](bool to_side, Coverage coverage) {
+    if (!in_order && (coverage == Coverage::exact || !moves_part_of_a_row(batch_, table, edits))) {
+      database_.move_to({&step});
+      database_.write(table, merge(batch_, table, edits, coverage), to_side);
+      return;
+    }
+    for (const Edit& edit : edits) {
+      database_.move_to({&step, &edit});
+      database_.write(table, merge(batch_, table, {&edit, 1}, coverage), to_side);
+    }
+  };
+  // A step has either copied rows or the stream's changes, because their definitions differ.
+  if (record.state == State::copied && !is_read(edits.front()))
+    write_to(/*to_side=*/false, Coverage::exact);
+  if (record.side || record.state == State::copying) {
+    write_to(record.side != nullptr,
+             record.is_undisturbed && !in_order ? Coverage::exact : Coverage::partial);
+  }
+}
+
+void Follower::create(const Definition& table) {
+  database_.create(table);
+  records_.set(table.name, TableRecord{.table = shared(plan_creation(table).altered)});
+}
+
+void Follower::begin_copy(const Step& step) {
+  const Definition& table = *step.table;
+  const TableRecord* const known = records_.find(step.name);
+  if (known != nullptr && known->side) database_.drop_side(*known->side);
+  if (!database_.exists(step.name)) {
+    create(table);
+  } else if (known == nullptr) {
+    const bool has_rows = database_.adopt(table);
+    records_.set(step.name, TableRecord{.state = has_rows ? State::stale : State::copying,
+                                        .reason = has_rows ? "replaced" : "",
+                                        .table = shared(plan_creation(table).complete)});
+  }
+  TableRecord record = *records_.find(step.name);
+  record.is_undisturbed = true;
+  record.side = nullptr;
+  Alteration alteration = plan_alteration(*record.table, table);
+  if (record.state == State::copying) {
+    // Nobody relies on a first copy yet, so it goes straight into the table.
+    if (known != nullptr) database_.delete_where(step.name, "true");
+    database_.alter(alteration, /*replaces_rows=*/true);
+    record.partitions = nullptr;
+    complete(alteration, record);
+  } else {
+    // The table stays up to date meanwhile, unless the new copy is there to mend it.
+    const bool is_sound = step.reason == "reload" || step.reason == "new";
+    if (record.state != State::stale && (record.state == State::kept || !is_sound)) {
+      record.state = State::stale;
+      record.reason = step.reason;
+    }
+    record.side = shared(plan_creation(table).complete);
+    database_.create_side(table);
+  }
+  records_.set(step.name, std::move(record));
+}
+
+void Follower::end_copy(const Name& name) {
+  TableRecord record = *records_.find(name);
+  if (const auto side = std::exchange(record.side, nullptr)) {
+    if (!database_.exists(name)) {
+      create(*side);
+      record.table = records_.find(name)->table;
+    }
+    Alteration alteration = plan_alteration(*record.table, *side);
+    database_.alter(alteration, /*replaces_rows=*/true);
+    database_.take_side(*side, record.table->stamp != side->stamp);
+    record.partitions = nullptr;
+    complete(alteration, record);
+  }
+  record.state = State::copied;
+  record.reason.clear();
+  record.is_undisturbed = false;
+  records_.set(name, std::move(record));
+}
+
+// Another partition may have taken rows within the same bounds since. If the source has none now,
+// any such row has been deleted or changed again, and the stream's edit will then miss it.
+std::string_view Follower::remove_partitions(const Step& step) {
+  TableRecord record = *records_.find(step.name);
+  const auto condition = record.partitions && !record.side
+                             ? condition_for(step.partitions, *record.partitions, *record.table)
+                             : std::nullopt;
+  if (!condition || source_.may_have_rows(*record.table, *condition))
+    return catalog::reason::partition_removed;
+  database_.delete_where(step.name, *condition);
+  auto remaining = std::make_shared<Partitions>(*record.partitions);
+  for (const Oid oid : step.partitions) remaining->erase(oid);
+  record.partitions = std::move(remaining);
+  records_.set(step.name, std::move(record));
+  return {};
+}
+
+}  // namespace walcat::target

@@ -1,0 +1,261 @@
+#include "walcat/target/postgresql/database.hpp"
+
+#include <fmt/format.h>
+
+#include "walcat/base/crc.hpp"
+#include "walcat/base/log.hpp"
+#include "walcat/target/postgresql/admission.hpp"
+#include "walcat/target/postgresql/examination.hpp"
+#include "walcat/target/postgresql/rows.hpp"
+#include "walcat/target/postgresql/sequences.hpp"
+#include "walcat/target/postgresql/store.hpp"
+#include "walcat/target/postgresql/tables.hpp"
+
+namespace walcat::target::postgresql {
+namespace {
+
+/// For work outside a batch, where nothing is tried again.
+template <typename Work>
+auto without_retry(Work work) {
+  try {
+    return work();
+  } catch (const Refusal& refusal) {
+    throw Error{ErrorKind::refused,
+                fmt::format("could not read the target: {}", printable(refusal.what()))};
+  }
+}
+
+class Postgresql final : public Database {
+ public:
+  Postgresql(const pg::Parameters& parameters, std::string slot, bool replaces_rows,
+             SourceConnection& source, Waiter& waiter)
+      : slot_(std::move(slot)),
+        replaces_rows_(replaces_rows),
+        source_(source),
+        session_(parameters, source.connection(), waiter),
+        editor_(
+            session_, source, layouts_,
+            [parameters, &source, &waiter] {
+              return Session{parameters, source.connection(), waiter};
+            },
+            replaces_rows) {
+    without_retry([&] { require_usable_target(session_, source_); });
+  }
+
+  bool takes_bytes() const override { return session_.takes_bytes(); }
+
+  Contents claim() override {
+    return without_retry([&] {
+      store_.lock();
+      session_.begin();
+      Contents contents = store_.read();
+      session_.query("COMMIT");
+      return contents;
+    });
+  }
+
+  Examination examine(Tables tables) override {
+    return without_retry(
+        [&] { return examine_target(session_, store_, source_, tables, replaces_rows_); });
+  }
+
+  void begin_batch() override {
+    if (!std::exchange(is_in_transaction_, true)) {
+      store_.begin();
+      session_.send("SET CONSTRAINTS ALL DEFERRED");
+    }
+    session_.send("SAVEPOINT batch");
+    if (silences_triggers_) session_.send(as_replica);
+  }
+
+  void move_to(Place place) override { session_.move_to(place); }
+
+  bool end_batch() override {
+    // A trigger may be added at any time. The batch's locks keep out any that this does not find.
+    if (has_new_triggers()) throw Refusal{Refusal::Kind::passing, "a table has triggers", {}};
+    session_.wait();
+    if (!misses_.empty()) return false;
+    session_.send("RELEASE batch");
+    for (const std::string& news : editor_.take_news()) log::info("{}", news);
+    for (const std::string& omission : session_.take_omissions())
+      log::write(log::Level::warning, omission, "pg_dump --schema-only shows what the source has.");
+    forget_batch();
+    return true;
+  }
+
+  void undo_batch() override {
+    session_.discard();
+    session_.move_to({});
+    try {
+      session_.query("ROLLBACK TO batch");
+    } catch (const Refusal&) {
+      // The failure came before the savepoint, so the transaction has nothing to lose.
+      session_.query("ROLLBACK");
+      is_in_transaction_ = false;
+      return;
+    }
+    session_.send("RELEASE batch");
+    layouts_.forget_all();
+    has_new_triggers();
+    forget_batch();
+  }
+
+  std::vector<Place> take_misses() override { return std::exchange(misses_, {}); }
+  void save(const Name& name, const TableRecord* record) override { store_.save(name, record); }
+
+  void commit(const ResumePoint& point, const SourceStates& changes) override {
+    store_.commit(point, changes);
+    is_in_transaction_ = false;
+  }
+
+  void look_ahead(std::span<const Name> used, Tables copied) override {
+    // The user may have created or dropped a table since it was last read.
+    for (const Definition* table : copied) layouts_.forget(table->name);
+    for (const Name& name : used) layouts_.expect(name);
+    editor_.prepare(copied);
+    candidates_.assign(copied.begin(), copied.end());
+  }
+
+  bool exists(const Name& name) override { return layouts_.find(name) != nullptr; }
+
+  bool has_columns(const Definition& table) override {
+    const Layout& layout = *layouts_.find(table.name);
+    return std::ranges::all_of(table.sent_columns(), [&](const Column& column) {
+      return (column.is_generated && !column.in_key) || layout.column(column.name) != nullptr;
+    });
+  }
+
+  bool adopt(const Definition& table) override {
+    if (!admissions_.contains(table.name)) {
+      std::vector<const Definition*> present = std::exchange(candidates_, {});
+      std::erase_if(present, [&](const Definition* other) {
+        return other->name == table.name || !exists(other->name);
+      });
+      present.push_back(&table);
+      admissions_.merge(admit(session_, store_, layouts_, present, replaces_rows_));
+    }
+    const Admission& admission = admissions_.at(table.name);
+    pg::act_on(admission.findings);
+    return admission.has_rows;
+  }
+
+  void create(const Definition& table) override { editor_.create(table); }
+  void rename(const Name& from, const Name& to) override { editor_.rename(from, to); }
+  void refresh(const Definition& table) override { editor_.refresh(table); }
+  void detach(const Name& name) override { editor_.detach(name); }
+
+  void alter(Alteration& alteration, bool replaces_rows) override {
+    if (!alteration.empty()) written(alteration.altered.name);
+    editor_.alter(alteration, replaces_rows);
+  }
+
+  void complete(const Definition& before, const Definition& after) override {
+    editor_.restore_foreign_keys();
+    editor_.complete(before, after);
+  }
+
+  void write(const Definition& table, const Effect& effect, bool to_side) override {
+    const auto on_miss = [this, place = session_.place()] { misses_.push_back(place); };
+    if (to_side) {
+      const Layout side = side_layout(table, side_name(table));
+      RowWriter{session_, table, side, to_side}.write(effect, on_miss);
+      return;
+    }
+    const Layout& layout = written(table.name);
+    pg::act_on(find_misfits(table, layout));
+    RowWriter{session_, table, layout, to_side}.write(effect, on_miss);
+  }
+
+  void delete_where(const Name& name, const std::string& condition) override {
+    session_.send(fmt::format("DELETE FROM {} WHERE {}", written(name).only(), condition));
+  }
+
+  void create_side(const Definition& table) override {
+    session_.send(Statements{Statement{{side_creation(table, side_name(table))}}});
+  }
+
+  void take_side(const Definition& table, bool has_new_types) override {
+    if (has_new_types) editor_.prepare(std::array{&table}, /*may_drop_fields=*/true);
+    editor_.fresh_layout(table.name);
+    const Layout& layout = written(table.name);
+    pg::act_on(find_misfits(table, layout));
+    RowWriter{session_, table, layout, /*is_side=*/false}.take_rows_of(side_name(table));
+    drop_side(table);
+    editor_.restore_foreign_keys();
+  }
+
+  void drop_side(const Definition& table) override {
+    session_.send("DROP TABLE IF EXISTS " + side_name(table));
+  }
+
+  void follow_sequences(const TableRecords& records, bool is_last) override {
+    sequences_.follow(records, is_last);
+  }
+
+ private:
+  std::string side_name(const Definition& table) const {
+    return fmt::format("walcat.copy_{:08x}_{}", extend_crc(0, slot_), table.oid);
+  }
+
+  /// The layout of a table whose rows the batch changes.
+  const Layout& written(const Name& name) {
+    const Layout* const layout = layouts_.find(name);
+    if (layout == nullptr)
+      throw Refusal{Refusal::Kind::other, "the table is gone", session_.place()};
+    written_.insert(layout->oid);
+    return *layout;
+  }
+
+  /// If so, later batches keep them from firing.
+  bool has_new_triggers() {
+    const std::string table = silences_triggers_ ? "" : find_triggers(session_, written_);
+    if (table.empty()) return false;
+    pg::act_on(silence_triggers(session_, table));
+    silences_triggers_ = true;
+    // The triggers may be why a row was not found.
+    misses_.clear();
+    return true;
+  }
+
+  void forget_batch() {
+    editor_.forget();
+    written_.clear();
+    admissions_.clear();
+    candidates_.clear();
+  }
+
+  std::string slot_;
+  bool replaces_rows_;
+  SourceConnection& source_;
+  Session session_;
+  Store store_{session_, slot_};
+  Layouts layouts_{session_};
+  TableEditor editor_;
+  Sequences sequences_{session_, source_};
+  bool is_in_transaction_ = false;
+  bool silences_triggers_ = false;
+  // These belong to the current batch.
+  std::set<Oid> written_;
+  std::vector<Place> misses_;
+  /// The tables that are looked at together if one of them has to be adopted.
+  std::vector<const Definition*> candidates_;
+  std::map<Name, Admission> admissions_;
+};
+
+}  // namespace
+
+DatabaseOpener opener(const Settings& settings, const std::string& slot) {
+  const pg::Parameters parameters{pg::make_conninfo({.database = settings.url}, "walcat").keywords};
+  return [parameters, slot, replaces_rows = settings.replaces_rows](SourceConnection& source,
+                                                                    Waiter& waiter) {
+    return std::make_unique<Postgresql>(parameters, slot, replaces_rows, source, waiter);
+  };
+}
+
+std::string public_part(const std::string& url) {
+  const std::size_t host = url.find("//") + 2;
+  const std::string rest = url.substr(std::max(host, url.find('@') + 1));
+  return printable(url.substr(0, host) + rest.substr(0, rest.find('?')));
+}
+
+}  // namespace walcat::target::postgresql
