@@ -80,6 +80,8 @@ void measure_kafka(Bench& bench);
 void race_debezium_format(Bench& bench);
 void race_jobs_to_kafka(Bench& bench);
 void race_incremental_snapshot(Bench& bench);
+/// On two servers 18 of its own.
+void race_subscription(Bench& bench);
 void soak(Bench& bench);
 
 }  // namespace walcat::bench

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Measures walcat beside pg_recvlogical and the server's own limit; see docs/benchmark.md.
 # An argument picks one part: jobs, jobs-kafka, latency, exec, memory, idle, tables, linear, growth,
-# kafka, debezium, backfill, incremental, some of a backlog's name, or server18 or soak, which run
-# only when named.
+# kafka, debezium, backfill, incremental, target, some of a backlog's name, or server18 or soak,
+# which run only when named.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=tests/prepare.sh
