@@ -29,6 +29,12 @@ class Identity {
   const std::vector<std::size_t>& places() const { return places_; }
   Row row_at(std::uint32_t start) const { return Row{batch_->values}.subspan(start, width_); }
 
+  /// Ascends with the first column, if that has whole numbers. It is only for speed.
+  std::uint64_t order_of(Row row) const {
+    if (places_.empty()) return 0;
+    return parse_number<std::uint64_t>(batch_->text(row[places_.front()]).value_or("")).value_or(0);
+  }
+
   std::size_t operator()(Row row) const {
     std::size_t hash = 0;
     for (const std::size_t place : places_)
@@ -68,7 +74,8 @@ class Merger {
     const Row before = identity_.row_at(edit.before);
     const bool adds = !is_partial_ && (edit.op == Edit::Op::insert || edit.op == Edit::Op::read);
     auto known = adds ? Current::node_type{} : current_.extract(before);
-    if (!known) fates_.push_back({adds ? std::nullopt : std::optional{before}});
+    if (!known)
+      fates_.push_back(adds ? Fate{} : Fate{.first = before, .order = identity_.order_of(before)});
     const std::size_t index = known ? known.mapped() : fates_.size() - 1;
     std::optional<Row>& last = fates_[index].last;
     if (edit.op == Edit::Op::remove) {
@@ -80,7 +87,11 @@ class Merger {
   }
 
   Effect finish() && {
-    for (const auto& [first, last] : fates_) {
+    // Rows with neighbouring keys are often on the same pages.
+    const auto found =
+        std::ranges::stable_partition(fates_, [](const Fate& fate) { return !fate.first; });
+    std::ranges::stable_sort(found, {}, &Fate::order);
+    for (const auto& [first, last, order] : fates_) {
       const bool is_replaced = first && last && is_partial_ && is_whole(*last);
       if (first && last && !is_replaced) {
         add_update(*first, *last);
@@ -97,6 +108,7 @@ class Merger {
   struct Fate {
     std::optional<Row> first;
     std::optional<Row> last;
+    std::uint64_t order = 0;
   };
   using Current = std::unordered_multimap<Row, std::size_t, Identity, Identity>;
 

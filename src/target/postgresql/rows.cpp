@@ -12,6 +12,10 @@ namespace {
 
 /// COPY is quicker for each row, but costs round trips of its own.
 constexpr std::size_t fewest_copied_rows = 2000;
+/// For fewer rows, the planner uses an index by itself.
+constexpr std::size_t fewest_hashed_rows = 100;
+constexpr const char* other_joins =
+    "SELECT set_config('enable_hashjoin', $1, true), set_config('enable_mergejoin', $1, true)";
 constexpr std::size_t copy_block = std::size_t{64} << 10U;
 
 template <typename Range>
@@ -66,7 +70,10 @@ std::string side_creation(const Definition& table, const std::string& name) {
 }
 
 RowWriter::RowWriter(Session& session, const Definition& table, const Layout& layout, bool is_side)
-    : session_(session), table_(table), layout_(layout), has_key_(table.has_key()) {
+    : session_(session),
+      layout_(layout),
+      has_key_(table.has_key()),
+      has_key_index_(has_key_ && (is_side || layout.is_unique_by(table.key()))) {
   std::size_t place = 0;
   for (const Column& sent : table.sent_columns()) {
     const Field field{place, is_side ? &layout.columns[place] : layout.column(sent.name)};
@@ -88,6 +95,11 @@ void RowWriter::write(const Effect& effect, const std::function<void()>& on_miss
   };
   // Unlike TRUNCATE, this leaves the rows to older snapshots, and waits for no reader.
   if (effect.truncates) session_.send("DELETE FROM " + layout_.only());
+  // The planner cannot tell that the given keys are distinct, and would hash the whole table.
+  std::size_t sought = effect.deleted.size();
+  for (const auto& [is_set, updates] : effect.updated) sought += updates.before.size();
+  const bool forces_index = has_key_index_ && sought >= fewest_hashed_rows;
+  if (forces_index) session_.send(other_joins, {"off"});
   if (!effect.deleted.empty()) {
     auto [from, parameters] = source_of(batch, effect.deleted, identifying_, {}, {});
     session_.send(fmt::format("DELETE FROM {} t USING {} WHERE {}", layout_.only(), found(from),
@@ -100,6 +112,7 @@ void RowWriter::write(const Effect& effect, const std::function<void()>& on_miss
     auto [from, parameters] = source_of(batch, updates.before, identifying_, updates.after, set);
     session_.send(update(set, found(from)), std::move(parameters), expect(updates.before.size()));
   }
+  if (forces_index) session_.send(other_joins, {"on"});
   if (effect.inserted.size() >= fewest_copied_rows && !written_.empty()) {
     copy(batch, effect.inserted);
   } else if (!effect.inserted.empty()) {
@@ -111,7 +124,7 @@ void RowWriter::write(const Effect& effect, const std::function<void()>& on_miss
 void RowWriter::take_rows_of(const std::string& side) {
   const std::string table = layout_.only();
   // Old rows may have a new key twice, so only a unique index lets the key pair the rows.
-  if (!has_key_ || !layout_.is_unique_by(table_.key())) {
+  if (!has_key_index_) {
     const std::string numbered = numbered_rows(side + " s", "n", /*of_all=*/true);
     session_.send(fmt::format(
         "{} DELETE FROM {} t USING had s WHERE t.tableoid = s.relation AND t.ctid = s.place "

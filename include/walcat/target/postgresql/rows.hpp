@@ -61,9 +61,9 @@ class RowWriter {
   void copy(const Batch& batch, const std::vector<Row>& rows);
 
   Session& session_;
-  const Definition& table_;
   const Layout& layout_;
   bool has_key_;
+  bool has_key_index_;
   Fields identifying_;
   Fields written_;
 };
