@@ -62,13 +62,17 @@ TEST(Readme, EachCommandRunsOnAServer19WithDefaultSettings) {
   const Broker& broker = reader.start_broker();
   expect_to_deliver("--to=kafka", [&] { return broker.read("events.public.orders"); });
 
+  reader.psql("CREATE DATABASE replica OWNER walcat");
+  expect_to_deliver("--to=postgresql",
+                    [&] { return reader.shell("psql -X replica -c 'TABLE orders'").out; });
+
   // What a connector leaves behind.
   reader.psql(
       "CREATE PUBLICATION dbz_publication FOR ALL TABLES; "
       "SELECT pg_create_logical_replication_slot('debezium', 'pgoutput')");
   expect_to_deliver("--kafka", [&] { return broker.read("shop.public.orders"); });
 
-  for (const char* feed : {"--to=file", "--to=kafka"}) {
+  for (const char* feed : {"--to=file", "--to=kafka", "--to=postgresql"}) {
     EXPECT_EQ(reader.shell(fmt::format("{} --drop-slot", trim(block_with("README.md", feed)))),
               silent_success);
   }

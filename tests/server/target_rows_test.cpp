@@ -190,6 +190,11 @@ TEST_F(TargetRows, SequencesFollowAndNeverGoBack) {
   db.sql("SELECT setval('alone', 1000)");
   await([&] { return target("SELECT last_value FROM alone") == "1000"; });
   EXPECT_THAT(process.stop(), exits(0));
+
+  db.sql("CREATE ROLE reader LOGIN REPLICATION; GRANT SELECT ON t TO reader");
+  insert(10);
+  EXPECT_THAT(drain({"--username=reader"}), exits(0, "may not read sequence"));
+  EXPECT_EQ(target("SELECT nextval('renamed')"), "14");
 }
 
 }  // namespace

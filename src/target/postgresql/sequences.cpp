@@ -89,16 +89,23 @@ std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& reco
   std::vector<Sequence> sequences;
   std::vector<std::string> unused;
   for (int row = 0; row < rows.size(); ++row) {
-    const Sequence& sequence = sequences.emplace_back(
+    Sequence& sequence = sequences.emplace_back(
         Sequence{rows.name(row),
                  {rows.text("table_schema", row), rows.text("table_name", row)},
                  rows.text("attname", row),
                  rows->is_true("ascends", row),
                  {rows.text("value", row), true}});
     if (!rows->is_true("is_readable", row)) {
-      warn(fmt::format("sequence {} is not followed, because the source's role may not read it",
-                       quoted(sequence.name)),
+      const bool is_owned = !sequence.column.empty();
+      warn(fmt::format("the source's role may not read sequence {}, so the target's {}",
+                       quoted(sequence.name),
+                       is_owned ? "goes by its column's values" : "does not follow it"),
            "Run there: GRANT SELECT ON ALL SEQUENCES IN SCHEMA ... TO that role.");
+      if (is_owned && is_thorough) {
+        sequence.position.first =
+            fmt::format("(SELECT {}({}) FROM {})", sequence.ascends ? "max" : "min",
+                        identifier(sequence.column), identifier(sequence.table));
+      }
     } else if (sequence.position.first.empty() && rows->is_true("is_selectable", row)) {
       unused.push_back(fmt::format("SELECT {} AS place, last_value, is_called FROM {}", row,
                                    identifier(sequence.name)));
@@ -131,8 +138,8 @@ void Sequences::advance(const std::vector<Sequence>& sequences) {
   for (int row = -1; const Sequence& sequence : sequences) {
     const std::string name = rows.text("sequence", ++row);
     if (name.empty()) continue;
-    given[sequence.name] = sequence.position;
     const auto& [value, is_called] = sequence.position;
+    if (parse_number<std::int64_t>(value)) given[sequence.name] = sequence.position;
     const std::string set = fmt::format(
         "SELECT setval({0}, {1}, {2}) FROM {3} "
         "WHERE (last_value::numeric * {4}, is_called) < (({1})::numeric * {4}, {2})",

@@ -27,7 +27,7 @@ class Sequences {
     Name table;
     std::string column;
     bool ascends = true;
-    /// As last_value and is_called.
+    /// As last_value, in SQL, and is_called.
     std::pair<std::string, bool> position;
   };
 
