@@ -90,6 +90,11 @@ engine::Engine::Ending BackfillRun::run(source::Source& stream, const DecodePlan
   return ending;
 }
 
+Lsn start_for_backfill(engine::Engine& engine, Lsn requested, Lsn position) {
+  if (requested >= position) return requested;
+  return std::clamp(backfill::TableStates::earliest_start_in(engine.states()), requested, position);
+}
+
 void record_snapshot(const Context& context, engine::Engine& engine,
                      const source::snapshot::SnapshotSource& snapshot,
                      const catalog::Catalog& catalog) {

@@ -128,7 +128,8 @@ DecodePlan plan_decoding(const OutputSettings& settings, const SlotKind& slot,
   }
   DecodePlan plan{.plugin_name = slot.plugin,
                   .plugin = &find_plugin(slot.plugin),
-                  .format = cli::find_format(settings.format)};
+                  .format = cli::find_format(settings.format),
+                  .server_version = slot.server_version};
   const plugin::Traits plugin = plan.plugin->traits();
   if (!settings.publications.empty() && !plugin.reads_publications) {
     throw Error{ErrorKind::refused, "--publication cannot be used with " + slot_of(plan),
@@ -165,15 +166,15 @@ void ask_for_commit_times(DecodePlan& plan) {
   }
 }
 
-void require_backfill_possible(const DecodePlan& plan, int server_version,
-                               std::string_view option) {
-  if (server_version < since::pgoutput_messages) {
+void require_backfill_possible(const DecodePlan& plan, std::string_view option,
+                               bool is_for_tables) {
+  if (!is_for_tables && plan.server_version < since::pgoutput_messages) {
     throw Error{ErrorKind::refused, fmt::format("{} needs PostgreSQL 14 or later", option),
                 fmt::format("In place of {}, --snapshot gives the existing rows with a new slot, "
                             "from PostgreSQL 12.",
                             option)};
   }
-  if (!has_decoding_repairs(server_version)) {
+  if (!is_for_tables && !has_decoding_repairs(plan.server_version)) {
     throw Error{ErrorKind::refused, fmt::format("{} needs {}", option, repaired_releases),
                 "Earlier minor releases can lose changes of a table that joins a publication."};
   }

@@ -82,8 +82,10 @@ DecodePlan Preflight::plan_for(const pg::Connection& connection, const pg::SlotL
     require_repeatable(plan);
     ask_for_commit_times(plan);
   }
-  if (action_.stream && action_.stream->backfill.is_on)
-    require_backfill_possible(plan, version, action_.stream->keeps_copy ? "--to" : "--backfill");
+  if (action_.stream && action_.stream->backfill.is_on) {
+    require_backfill_possible(plan, action_.stream->keeps_copy ? "--to" : "--backfill",
+                              action_.stream->target.has_value());
+  }
   return plan;
 }
 

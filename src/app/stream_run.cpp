@@ -219,11 +219,11 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
     require_usable(connection, server.slot);
     plan = planner_.plan(server);
   }
-  log::debug("starting log streaming at {} (slot {})",
-             plan.requested.text_for(connection.server_version()), context_.slot);
-  const Engine::Ending ending =
-      with_stream(replication, plan.requested, decoding,
-                  [&](pg::CopyStream& copy) { return stream(copy, attempt); });
+  const Lsn start = start_for_backfill(engine_, plan.requested, plan.point.position());
+  log::debug("starting log streaming at {} (slot {})", start.text_for(connection.server_version()),
+             context_.slot);
+  const Engine::Ending ending = with_stream(
+      replication, start, decoding, [&](pg::CopyStream& copy) { return stream(copy, attempt); });
   // The server would do it too, but only some time after we have gone.
   if (!copy_of_slot_.empty() && connection.is_idle()) pg::drop_slot(connection, copy_of_slot_);
   return ending;
@@ -311,9 +311,8 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt) {
                                    std::move(restarts)};
   const Engine::Ending ending = run_engine(source, attempt);
   if (ending == Engine::Ending::restart) {
-    const char* const otherwise = source.wants_restart()
-                                      ? "give back the memory of a large message"
-                                      : "have the server send a schema's new name";
+    const char* const otherwise = source.wants_restart() ? "give back the memory of a large message"
+                                                         : "have the server read its catalog anew";
     log::debug("reconnecting, to {}",
                catch_up_.is_far_behind() ? "decode the backlog with jobs" : otherwise);
     // Each start has the server read some WAL again.

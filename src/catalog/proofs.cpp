@@ -94,7 +94,7 @@ bool has_kept_its_toast_table(const Fingerprint& before, const Fingerprint& now,
   // Being a partition for a while would have updated the pg_attribute rows of all columns.
   const bool was_no_partition =
       !evidence.is_partition && count_written_columns(before, now) < before.columns.size();
-  if (evidence.has_roots && !was_no_partition) return false;
+  if (!evidence.streams_truncates || (evidence.has_roots && !was_no_partition)) return false;
   // VACUUM FULL stores a new column's default in the rows and clears atthasmissing, hiding it.
   return toast != 0 && toast == before.members.at(before.oid).toast &&
          now.last_shown() <= before.last_column;

@@ -12,7 +12,7 @@ namespace walcat::test {
 /// columns or rows differ in the target, or nothing. The target may have further columns.
 inline std::string differences(Sql& source, Sql& target) {
   const std::string styles =
-      "SET TimeZone = 'UTC'; SET DateStyle = ISO; SET IntervalStyle = postgres; "
+      "SET TimeZone = 'GMT'; SET DateStyle = ISO; SET IntervalStyle = postgres; "
       "SET extra_float_digits = 3; SET client_encoding = 'UTF8'; ";
   source(styles);
   target(styles);

@@ -27,6 +27,10 @@ class BackfillRun {
   source::backfill::TableStates states_;
 };
 
+/// A stream can be `requested` from before the output's `position`. Returns a start that is no
+/// earlier than the backfill allows.
+Lsn start_for_backfill(engine::Engine& engine, Lsn requested, Lsn position);
+
 /// Takes the tables of a snapshot as copied. The catalog must be as of that snapshot.
 void record_snapshot(const Context& context, engine::Engine& engine,
                      const source::snapshot::SnapshotSource& snapshot,

@@ -29,6 +29,7 @@ struct DecodePlan {
   const Topics* topics = nullptr;
   /// The stream has a renamed schema's old name until the next connection.
   bool keeps_schema_names = false;
+  int server_version = 0;
 
   /// What existing rows have to be like to go with the stream. It needs a format.
   source::snapshot::Scope scope(const cli::OutputSettings& output) const {
@@ -37,7 +38,8 @@ struct DecodePlan {
             .filter = output.filter,
             .wants = format->effects_of(output.options).wants_table,
             .settings = format->session_settings(/*local=*/true),
-            .row_security = output.row_security};
+            .row_security = output.row_security,
+            .server_version = server_version};
   }
 
   LineShapes line_shapes() const {
@@ -62,7 +64,8 @@ void ask_for_commit_times(DecodePlan& plan);
 
 /// Throws `refused` if --exactly-once cannot keep its promise with this plan.
 void require_repeatable(const DecodePlan& plan);
-/// The same, for the backfill that `option` asks for.
-void require_backfill_possible(const DecodePlan& plan, int server_version, std::string_view option);
+/// The same, for the backfill that `option` asks for. An output of tables can do with any server
+/// that has publications.
+void require_backfill_possible(const DecodePlan& plan, std::string_view option, bool is_for_tables);
 
 }  // namespace walcat::app

@@ -17,8 +17,10 @@ inline constexpr int hidden_rewrites = 110000;
 inline constexpr int included_columns = 110000;
 inline constexpr int missing_values = 110000;
 inline constexpr int jit = 110000;
+inline constexpr int streamed_truncates = 110000;
 inline constexpr int generated_columns = 120000;
 inline constexpr int slot_copies = 120000;
+inline constexpr int tcp_user_timeout = 120000;
 inline constexpr int published_partitioned_tables = 130000;
 inline constexpr int pgoutput_messages = 140000;
 inline constexpr int multiranges = 140000;
@@ -47,8 +49,8 @@ namespace walcat {
 /// - A table that joins a publication while it is written can lose later changes.
 /// - Advancing a slot can let vacuum remove catalog rows that decoding still needs.
 ///
-/// Server 13 has the repairs too, but does not count, because advancing a slot there also overlooks
-/// DDL in a subtransaction.
+/// Server 13 has most of the repairs too, but does not count, because advancing a slot there also
+/// overlooks DDL in a subtransaction.
 constexpr bool has_decoding_repairs(int server_version) {
   constexpr std::array first_repaired{140018, 150013, 160009, 170005};
   return server_version >= first_repaired.front() &&

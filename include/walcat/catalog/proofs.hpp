@@ -92,6 +92,8 @@ struct Evidence {
   bool has_roots = false;
 
   // From the stream.
+  /// False for server 10.
+  bool streams_truncates = true;
   Observed observed = Observed::all;
   /// The sightings from before the later look.
   std::vector<Sighting> sightings;

@@ -158,8 +158,9 @@ void read_publications(std::span<const Result, 3> results, const std::vector<std
              is_on("puballtables") && connection.server_version() >= since::publication_exceptions,
          .via_root = is_on("pubviaroot"),
          .updates_or_deletes = is_on("pubupdate") || is_on("pubdelete"),
-         .sends_all_operations = std::ranges::all_of(
-             std::array{"pubinsert", "pubupdate", "pubdelete", "pubtruncate"}, is_on),
+         .sends_all_operations =
+             std::ranges::all_of(std::array{"pubinsert", "pubupdate", "pubdelete"}, is_on) &&
+             (is_on("pubtruncate") || connection.server_version() < since::streamed_truncates),
          .stored_generated = all.value("pubgencols", row) == "s"});
   }
   for (const Result& rows : results.subspan(1)) {

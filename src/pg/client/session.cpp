@@ -88,10 +88,12 @@ std::string for_transaction(int server_version) {
 }
 
 // tcp_user_timeout is off, or the server would hang up while walcat waits for a slow output.
-std::string for_reading(bool row_security, std::chrono::milliseconds lock_timeout) {
+std::string for_reading(bool row_security, std::chrono::milliseconds lock_timeout,
+                        int server_version) {
   return fmt::format(
-      "SET LOCAL row_security = {}; SET LOCAL lock_timeout = {}; SET LOCAL tcp_user_timeout = 0",
-      row_security, lock_timeout.count());
+      "SET LOCAL row_security = {}; SET LOCAL lock_timeout = {}{}", row_security,
+      lock_timeout.count(),
+      server_version >= since::tcp_user_timeout ? "; SET LOCAL tcp_user_timeout = 0" : "");
 }
 
 Result set_up_replication(Connection& connection) {

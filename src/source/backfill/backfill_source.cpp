@@ -101,11 +101,11 @@ Watch BackfillSource::watch() const {
       .fd = finished_.fd(), .deadline = has_output() ? at_once : deadline, .second_fd = looks.fd};
 }
 
-// Servers 14 and 15 send a renamed schema's old name until the stream ends, which would make its
+// Servers before 16 send a renamed schema's old name until the stream ends, which would make its
 // tables stale again after each change.
 bool BackfillSource::wants_restart() const {
-  return reviewer_.has_seen_new_schema() && context_.settings.restarts_for_schemas &&
-         step_ == Step::wait;
+  const bool for_schema = reviewer_.has_seen_new_schema() && context_.settings.restarts_for_schemas;
+  return (for_schema || reviewer_.needs_new_walsender()) && step_ == Step::wait;
 }
 
 void BackfillSource::poll() {

@@ -5,18 +5,21 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/server_version.hpp"
+
 namespace walcat::source::backfill {
 namespace {
 
 // Selects the columns of the replica identity index, or else of the primary key. A query can name
 // an operator or a collation only if the role may use its schema.
 constexpr const char* indexes_query = R"(
-  SELECT c.oid, a.attnum, a.attcollation, nullif(a.attcollation, 0)::regcollation AS collation,
-         p.oprnamespace::regnamespace AS operator_schema
+  SELECT c.oid, a.attnum, a.attcollation, p.oprnamespace::regnamespace AS operator_schema,
+         (SELECT format('%s.%I', collnamespace::regnamespace, collname) FROM pg_collation
+          WHERE oid = a.attcollation) AS collation
   FROM pg_class c
   JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
     AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END
-  CROSS JOIN generate_series(0, i.indnkeyatts - 1) place
+  CROSS JOIN generate_subscripts(i.indclass, 1) place
   JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, i.indkey[place])
   LEFT JOIN pg_opclass k ON k.oid = i.indclass[place] AND k.opcdefault
     AND i.indcollation[place] = a.attcollation AND i.indoption[place] = 0
@@ -36,12 +39,11 @@ constexpr const char* same_partitions_query = R"(
   AND (WITH RECURSIVE below (oid, writer) AS (
          SELECT {}::oid, 0::int8 UNION ALL
          SELECT inhrelid, i.xmin::text::int8 FROM below
-         JOIN pg_inherits i ON inhparent = below.oid AND NOT inhdetachpending)
+         JOIN pg_inherits i ON inhparent = below.oid {})
        SELECT sum(writer) FROM below) = {})";
 
 constexpr const char* plan_check_query = R"(
-  SELECT {is_unchanged} AND to_regclass({name}) = {oid}
-         AND ({oid} = {root} OR {root} IN (SELECT pg_partition_ancestors({oid}))) AS holds,
+  SELECT {is_unchanged} AND to_regclass({name}) = {oid} AND {is_member} AS holds,
          {keys_hold} AS keys_hold, {more}
   FROM (SELECT) one LEFT JOIN (SELECT {key_columns} {from} LIMIT 0) no_row ON false)";
 
@@ -160,12 +162,19 @@ std::string is_unchanged(const catalog::Source& source, bool has_partitions,
         fmt::format(" AND to_regclass({}) = {}::oid", connection.quote(named.in_sql), named.oid);
   };
   add_name(table);
+  const int version = connection.server_version();
+  // The stream would not clear the rows that were read before a TRUNCATE.
+  if (version < since::streamed_truncates)
+    condition += fmt::format(" AND pg_relation_filenode({}) = {}::oid", table.oid, table.file);
   // A filter may exclude a parent's new name.
   for (const auto& ancestor : source.ancestors) add_name(*ancestor);
   if (!has_partitions || !table.is_partitioned()) return condition;
   writers = 0;
   for (const auto& partition : source.partitions) writers += partition->attached_by;
-  return condition + fmt::format(same_partitions_query, table.oid, writers);
+  return condition +
+         fmt::format(same_partitions_query, table.oid,
+                     version >= since::concurrent_detach ? "AND NOT inhdetachpending" : "",
+                     writers);
 }
 
 std::vector<std::string> conditions_after(const CopyPlan& plan, const Key& key,
@@ -252,13 +261,17 @@ std::string plan_check(const CopyPlan& plan, const snapshot::From& relation,
   // the stream brings the rows of partitions added later. Check it for a query on the root too,
   // which would read a partition that is attached only for a while.
   const catalog::Relation& table = *relation.table;
+  const catalog::Oid root = plan.part.table->oid;
+  const std::string is_member =
+      table.oid == root
+          ? "true"
+          : fmt::format("{}::oid IN (SELECT pg_partition_ancestors({}::oid))", root, table.oid);
   return fmt::format(
       plan_check_query,
       arg("is_unchanged",
           is_unchanged(plan.part.source, is_first || table.is_partitioned(), connection)),
-      arg("root", fmt::format("{}::oid", plan.part.table->oid)),
-      arg("name", connection.quote(table.in_sql)), arg("oid", fmt::format("{}::oid", table.oid)),
-      arg("keys_hold", keys_hold), arg("more", more),
+      arg("is_member", is_member), arg("name", connection.quote(table.in_sql)),
+      arg("oid", fmt::format("{}::oid", table.oid)), arg("keys_hold", keys_hold), arg("more", more),
       arg("key_columns", fmt::to_string(fmt::join(key_columns, ", "))),
       arg("from", relation.clause()));
 }

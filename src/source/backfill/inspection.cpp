@@ -34,11 +34,11 @@ constexpr const char* writers_query = R"(
   WHERE {} AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
     AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock')";
 
-// Selects a standby's next xid, and no row on a primary. In a transaction that has no xid, age()
-// counts from the next xid.
-constexpr const char* standby_horizon_query = R"(
-  SELECT (xmax + age((xmax % 4294967296)::text::xid)) % 4294967296 AS horizon
-  FROM txid_snapshot_xmax(txid_current_snapshot()) xmax WHERE pg_is_in_recovery())";
+// In a transaction that has no xid, age() counts from the next xid.
+constexpr const char* next_xid_query = R"(
+  SELECT (xmax + age((xmax % 4294967296)::text::xid)) % 4294967296 AS next_xid,
+         pg_is_in_recovery() AS on_standby
+  FROM txid_snapshot_xmax(txid_current_snapshot()) xmax)";
 
 // A row is old unless its xmin is among the IDs since the horizon, as in catalog::is_within.
 constexpr const char* is_old_row = R"(
@@ -47,8 +47,8 @@ constexpr const char* is_old_row = R"(
 
 class Inspector {
  public:
-  Inspector(pg::Connection& connection, const snapshot::Scope& scope, Inspection& inspection)
-      : connection_(connection), set_up_(scope.set_up(lock_timeout)), inspection_(inspection) {}
+  Inspector(pg::Connection& connection, const Settings& settings, Inspection& inspection)
+      : connection_(connection), settings_(settings), inspection_(inspection) {}
 
   void run() {
     std::vector<Case*> cases;
@@ -211,9 +211,10 @@ class Inspector {
   }
 
   void find_writers() {
-    inspection_.standby_horizon =
-        connection_.query(standby_horizon_query, "look for open transactions").xid("horizon");
-    if (inspection_.standby_horizon != 0) return;  // A standby streams only visible commits.
+    const pg::Result server = connection_.query(next_xid_query, "look for open transactions");
+    const bool on_standby = server.is_true("on_standby");
+    if (on_standby || settings_.keeps_old_catalog()) inspection_.next_xid = server.xid("next_xid");
+    if (on_standby) return;  // A standby streams only visible commits.
     const pg::Result rows = connection_.query(fmt::format(writers_query, in_this_database),
                                               "look for open transactions");
     bool has_hidden_writers = false;
@@ -227,17 +228,18 @@ class Inspector {
   }
 
   pg::Connection& connection_;
-  std::string set_up_;
+  const Settings& settings_;
+  std::string set_up_ = settings_.scope.set_up(lock_timeout);
   Inspection& inspection_;
 };
 
 }  // namespace
 
-Inspection inspect(Reading& reading, const snapshot::Scope& scope, Inspection inspection) {
+Inspection inspect(Reading& reading, const Settings& settings, Inspection inspection) {
   reading.worker.renew();
   pg::Connection& connection = reading.worker.connection();
-  Inspector{connection, scope, inspection}.run();
-  inspection.position = reading.bounds.read(connection, inspection.passed).position;
+  Inspector{connection, settings, inspection}.run();
+  inspection.bound = reading.bounds.read(connection, inspection.passed);
   return inspection;
 }
 

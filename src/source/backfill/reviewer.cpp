@@ -59,11 +59,14 @@ void Reviewer::poll() {
     to_check_.merge(unplanned);
     ask_for_look();
   }
-  const bool has_copies = !to_plan_.empty() || context_.copies.has_any_without_failure();
-  if (has_copies) final_look_ = 0;
-  if (context_.settings.ends && !has_copies && applied_ > 0 && final_look_ == 0)
+  if (has_copies()) final_look_ = 0;
+  if (context_.settings.ends && !has_copies() && applied_ > 0 && final_look_ == 0)
     final_look_ = tracker.hurry();
   if (has_work() && Clock::now() >= retry_at_) ask();
+}
+
+bool Reviewer::has_copies() const {
+  return !to_plan_.empty() || context_.copies.has_any_without_failure() || verdicts_.holds_copies();
 }
 
 void Reviewer::take_outputs_word() {
@@ -175,13 +178,14 @@ void Reviewer::ask() {
 
   context_.unseen.forget_visible(look.visibility);
   if (inspection.cases.empty() && !inspection.wants_writers && applied_ > 0 &&
-      context_.states.overall().reloads.empty()) {
+      context_.states.overall().reloads.empty() && !verdicts_.holds_copies()) {
+    verdicts_.forget_finished_writers(look.visibility);
     conclude(look);
     return;
   }
   inspecting_ = reading_.worker.submit(
-      [&reading = reading_, &scope = context_.settings.scope, inspection = std::move(inspection)](
-          pg::QueryWorker&) mutable { return inspect(reading, scope, std::move(inspection)); });
+      [&reading = reading_, &settings = context_.settings, inspection = std::move(inspection)](
+          pg::QueryWorker&) mutable { return inspect(reading, settings, std::move(inspection)); });
 }
 
 std::optional<catalog::Source> Reviewer::source_named(const Name& name) const {
@@ -231,6 +235,7 @@ std::optional<Case> Reviewer::case_for(const Name& name) {
   one.evidence = catalog_evidence(*one.before, one.part->source, horizon, catalog);
   add_stream_evidence(*state, one);
   one.evidence.follows_ddl = context_.settings.follows_ddl();
+  one.evidence.streams_truncates = context_.settings.streams_truncates();
   // A sum would take a dropped column's values for those of the column after it.
   if (std::ranges::any_of(one.before->columns, [&](const auto& known) {
         return one.now->column(known.number) == nullptr;
@@ -291,6 +296,7 @@ void Reviewer::apply() {
     if (state.needs_copying() && !one.plan) to_check_.insert(name);
   }
   if (context_.changes.tracker.looks() >= needed_look_) to_check_.merge(verdicts_.apply_reloads());
+  verdicts_.forget_finished_writers(review.bound.visibility);
   conclude(review.look);
   context_.annotator.store_histories();
   ++applied_;
@@ -298,11 +304,9 @@ void Reviewer::apply() {
 
 void Reviewer::conclude(const catalog::Look& look) {
   if (!to_check_.empty() || !passed_over_.empty()) return;
-  if (to_plan_.empty() && !context_.copies.has_any_without_failure())
-    concluded_look_ = reviewed_look_;
+  if (!has_copies()) concluded_look_ = reviewed_look_;
   // The horizon may pass a table that waits for its plan, which is copied whatever its fingerprint.
   context_.states.advance_horizon(look.visibility.xmin);
-  verdicts_.forget_finished_writers(look.visibility);
   if (Clock::now() < horizon_stored_at_ + horizon_lifetime) return;
   horizon_stored_at_ = Clock::now();
   context_.states.have_horizon_stored();

@@ -64,6 +64,7 @@ std::string encode(const OverallState& overall) {
               {"reloads", overall.reloads},   {"options", overall.options}};
   if (const auto& ledger = overall.ledger)
     fields["ledger"] = {ledger->deleted, ledger->entries, ledger->last_entry, ledger->owed};
+  if (overall.earliest_start) fields["earliest_start"] = overall.earliest_start.value();
   return fields.dump();
 }
 
@@ -74,6 +75,7 @@ OverallState decode_overall(const std::string& text) {
                        fields.at("horizon"), fields.at("reloads"), fields.value("options", 0U)};
   if (const auto ledger = fields.find("ledger"); ledger != fields.end())
     overall.ledger = {ledger->at(0), ledger->at(1), ledger->at(2), ledger->at(3)};
+  overall.earliest_start = Lsn{fields.value("earliest_start", std::uint64_t{0})};
   return overall;
 }
 

@@ -39,6 +39,10 @@ bool StreamObserver::admits(const change::Change& change) {
   // After a gap the changes do not fit a target's rows, and the new copy will have them.
   if (context_.settings.follows_ddl() && context_.states.awaits_copy_after_gap(table.name))
     return false;
+  if (may_follow_unsent_truncate(table)) {
+    note_stale(table.name, catalog::reason::rewritten);
+    return false;
+  }
   if (change.op == change::Op::insert || change.op == change::Op::truncate || has_key(change) ||
       (table.shows_old_rows() && change.old_row != nullptr && !is_damaged(change.old_row)) ||
       !context_.settings.scope.format_wants(table.name))
@@ -64,6 +68,15 @@ bool StreamObserver::admits(const change::Change& change) {
   }
   note_stale(table.name, catalog::reason::key_changed);
   return false;
+}
+
+// The next review would notice the new file too, but only after new rows have joined the old ones.
+bool StreamObserver::may_follow_unsent_truncate(const change::Table& table) const {
+  if (context_.settings.streams_truncates() || !table.relation) return false;
+  const TableState* const state = context_.states.find(table.name);
+  return state != nullptr && state->due.empty() && state->fingerprint &&
+         state->fingerprint->oid == table.oid &&
+         state->fingerprint->members.at(table.oid).file != table.relation->file;
 }
 
 void StreamObserver::change(const change::Change& change, const change::Transaction& transaction) {

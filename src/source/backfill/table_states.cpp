@@ -31,6 +31,15 @@ bool TableStates::are_in(const StateStore& store) {
   return store.states().contains(overall_state_name);
 }
 
+Lsn TableStates::earliest_start_in(const StateStore& store) {
+  if (!are_in(store)) return {};
+  try {
+    return decode_overall(store.states().at(overall_state_name)).earliest_start;
+  } catch (const nlohmann::json::exception&) {
+    return {};  // The constructor reports the damage.
+  }
+}
+
 void TableStates::load() {
   const SourceStates& states = store_.states();
   if (const auto overall = states.find(overall_state_name); overall != states.end())

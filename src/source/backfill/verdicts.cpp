@@ -83,7 +83,11 @@ bool Verdicts::apply(Case& one, const Inspection& review) {
   if (!verdict->empty()) note_stale(name, *verdict);
   if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, copy_reason::stale);
   describe(one);
-  if (state.needs_copying() && one.plan) plan(one);
+  if (holds_copies() && (needs_new_walsender_ || !state.open_writers.empty())) {
+    context_.copies.remove(name);
+  } else if (state.needs_copying() && one.plan) {
+    plan(one);
+  }
   return true;
 }
 
@@ -120,8 +124,15 @@ void Verdicts::adopt(const Case& one, const Inspection& review, bool is_proved) 
     if (!context_.written.contains(oid)) state.blank_members.insert(oid);
   }
 
-  if (one.before && one.before->memberships == one.now->memberships) return;
-  state.open_writers.add({.horizon = review.standby_horizon});
+  const bool has_altered_type = !one.evidence.of_altered_type.empty();
+  if (!one.before || one.before->memberships != one.now->memberships ||
+      (has_altered_type && context_.settings.keeps_old_catalog()))
+    await_writers(one, review);
+}
+
+void Verdicts::await_writers(const Case& one, const Inspection& review) {
+  TableState& state = context_.states.edit(one.name);
+  state.open_writers.add({.horizon = review.next_xid});
   for (const Inspection::Writer& writer : review.writers) {
     if (writer.table == one.now->oid) state.open_writers.xids.push_back(writer.xid);
   }
@@ -217,12 +228,22 @@ std::set<Name> Verdicts::apply_reloads() {
 }
 
 void Verdicts::forget_finished_writers(const catalog::Visibility& visibility) {
-  std::erase_if(with_writers_, [&](const Name& name) {
+  const bool holds = holds_copies();
+  const auto finished = std::erase_if(with_writers_, [&](const Name& name) {
     const TableState* const state = context_.states.find(name);
     if (state != nullptr && state->open_writers.unfinished(visibility) != 0) return false;
     if (state != nullptr) context_.states.edit(name).open_writers = {};
     return true;
   });
+  if (holds && finished > 0) {
+    needs_new_walsender_ = true;
+    context_.states.edit_overall().earliest_start = context_.position();
+  } else if (holds && !with_writers_.empty() && ++delays_ == 2) {
+    log::info(
+        "copying table {} has to wait until transaction {} has ended, or this server could leave "
+        "out the table's later changes",
+        quoted(*with_writers_.begin()), visibility.xmin);
+  }
 }
 
 }  // namespace walcat::source::backfill

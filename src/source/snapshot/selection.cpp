@@ -32,7 +32,8 @@ change::Column describe_column(const catalog::Column& found, const catalog::Cata
 }  // namespace
 
 std::string Scope::set_up(std::chrono::milliseconds lock_timeout) const {
-  return fmt::format("{}; {}", pg::session::for_reading(row_security, lock_timeout), settings);
+  return fmt::format("{}; {}", pg::session::for_reading(row_security, lock_timeout, server_version),
+                     settings);
 }
 
 std::optional<catalog::Source> published_source(catalog::Oid table, const catalog::Catalog& catalog,

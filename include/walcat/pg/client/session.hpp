@@ -22,7 +22,8 @@ std::string for_transaction(int server_version);
 
 /// Further statements for a transaction that reads the user's tables. Without `row_security`, a
 /// query fails where a policy would hide rows. A `lock_timeout` of zero waits for ever.
-std::string for_reading(bool row_security, std::chrono::milliseconds lock_timeout);
+std::string for_reading(bool row_security, std::chrono::milliseconds lock_timeout,
+                        int server_version);
 
 /// A statement to put before one that acts on a slot or looks at walcat's own processes. If the
 /// setting `role` has switched to a role that may not replicate, it goes back to the login role.

@@ -55,14 +55,14 @@ struct Inspection {
 
   // `inspect` sets these.
   std::vector<Writer> writers;
-  /// A standby cannot tell who writes to which table, so this xid follows all transactions that are
-  /// open there. It is 0 on a primary.
-  catalog::Xid standby_horizon = 0;
-  /// As in Bound: the stream has to get here before the review is applied.
-  Lsn position;
+  /// This xid follows all open transactions. It is 0 if the `writers` are all that matter, but a
+  /// standby cannot tell who writes to which table, and Settings::keeps_old_catalog concerns all.
+  catalog::Xid next_xid = 0;
+  /// The stream has to get to this bound before the review is applied.
+  Bound bound;
 };
 
 /// Runs on the worker of `reading`. Throws if the connection fails.
-Inspection inspect(Reading& reading, const snapshot::Scope& scope, Inspection inspection);
+Inspection inspect(Reading& reading, const Settings& settings, Inspection inspection);
 
 }  // namespace walcat::source::backfill

@@ -28,13 +28,14 @@ class Reviewer {
   /// Fires when `poll` should be called even if the worker sends no notification.
   Watch watch() const;
 
-  bool is_ready() const { return review_ && review_->position <= context_.position(); }
+  bool is_ready() const { return review_ && review_->bound.position <= context_.position(); }
   void apply();
   /// This count changes whenever fingerprints or plans may have changed.
   std::uint64_t reviews_applied() const { return applied_; }
   /// Whether a look taken after the last copy ended has found nothing more to do.
   bool is_settled() const { return final_look_ != 0 && concluded_look_ >= final_look_; }
   bool has_seen_new_schema() const { return verdicts_.has_seen_new_schema(); }
+  bool needs_new_walsender() const { return verdicts_.needs_new_walsender(); }
 
   /// The table has had a sighting, which a later look has to explain.
   void review_later(const Name& name) { waiting_.insert(name); }
@@ -44,6 +45,7 @@ class Reviewer {
  private:
   /// Queues the tables that the output has found stale.
   void take_outputs_word();
+  bool has_copies() const;
   bool has_work() const;
   void queue_changes();
   void check_ledger();

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "walcat/base/server_version.hpp"
 #include "walcat/source/snapshot/selection.hpp"
 
 namespace walcat::source::backfill {
@@ -48,6 +49,10 @@ struct Settings {
   bool restarts_for_schemas = false;
 
   bool follows_ddl() const { return take_stale != nullptr; }
+  bool streams_truncates() const { return scope.server_version >= since::streamed_truncates; }
+  /// Whether a walsender can go on with outdated catalog rows until it ends. It does so once it has
+  /// decoded a transaction that was open while a publication or a type was altered.
+  bool keeps_old_catalog() const { return !has_decoding_repairs(scope.server_version); }
 };
 
 }  // namespace walcat::source::backfill

@@ -53,6 +53,7 @@ class StreamObserver final : public change::Observer {
     std::size_t changes = 0;
   };
 
+  bool may_follow_unsent_truncate(const change::Table& table) const;
   Checked& check(const change::Table& table);
   void compare_with_fingerprint(const change::Table& table, Checked& checked);
   void compare_by_numbers(const change::Table& table, const catalog::Fingerprint& known,

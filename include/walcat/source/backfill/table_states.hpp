@@ -81,6 +81,8 @@ struct OverallState {
   std::uint32_t options = 0;
   /// Nothing before the first review.
   std::optional<catalog::EntryLedger> ledger;
+  /// A walsender that starts before this position may lose changes; see Verdicts::holds_copies.
+  Lsn earliest_start;
 };
 
 /// The backfill's progress, and its encoding in the resume point.
@@ -91,6 +93,8 @@ class TableStates {
 
   /// Whether a backfill has run on the output.
   static bool are_in(const StateStore& store);
+  /// As in OverallState; 0/0 if no backfill has run.
+  static Lsn earliest_start_in(const StateStore& store);
 
   const OverallState& overall() const { return overall_; }
   const std::map<Name, TableState>& tables() const { return tables_; }

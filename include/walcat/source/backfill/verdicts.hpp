@@ -24,7 +24,16 @@ class Verdicts {
   bool apply(Case& one, const Inspection& review);
   /// Makes a copy due for each table that a --reload request matches, and returns those tables.
   std::set<Name> apply_reloads();
+  /// If `holds_copies`, the stream must have brought all transactions that the snapshot shows.
   void forget_finished_writers(const catalog::Visibility& visibility);
+
+  /// Under Settings::keeps_old_catalog, a table with `open_writers` is copied only after they have
+  /// ended, and beside a new walsender, which starts after their commits.
+  bool holds_copies() const {
+    return context_.settings.keeps_old_catalog() &&
+           (!with_writers_.empty() || needs_new_walsender_);
+  }
+  bool needs_new_walsender() const { return needs_new_walsender_; }
 
   /// Whether some table has turned up under another schema name.
   bool has_seen_new_schema() const { return has_seen_new_schema_; }
@@ -34,6 +43,7 @@ class Verdicts {
   std::optional<std::string> judge(Case& one, const Inspection& review);
   void describe(const Case& one);
   void adopt(const Case& one, const Inspection& review, bool is_proved);
+  void await_writers(const Case& one, const Inspection& review);
   void plan(const Case& one);
   void note_gone(const Name& name, catalog::Oid oid, bool is_replaced);
   void note_stale(const Name& name, const std::string& why);
@@ -43,6 +53,9 @@ class Verdicts {
   Context& context_;
   LineWriter& writer_;
   bool has_seen_new_schema_ = false;
+  bool needs_new_walsender_ = false;
+  /// How many reviews have found that a held copy has to wait.
+  int delays_ = 0;
   /// The tables that have `open_writers`.
   std::set<Name> with_writers_;
 };

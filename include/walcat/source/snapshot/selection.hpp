@@ -25,6 +25,7 @@ struct Scope {
   std::string settings;
   /// Copy the rows that policies let the role see, instead of refusing a table with row security.
   bool row_security = false;
+  int server_version = 0;
 
   /// The statements that set up a transaction for reading the tables.
   std::string set_up(std::chrono::milliseconds lock_timeout) const;
