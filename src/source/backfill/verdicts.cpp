@@ -132,6 +132,8 @@ void Verdicts::adopt(const Case& one, const Inspection& review, bool is_proved) 
 
 void Verdicts::await_writers(const Case& one, const Inspection& review) {
   TableState& state = context_.states.edit(one.name);
+  // Such a server may leave out the first change of a blank member.
+  if (context_.settings.keeps_old_catalog()) state.blank_members.clear();
   state.open_writers.add({.horizon = review.next_xid});
   for (const Inspection::Writer& writer : review.writers) {
     if (writer.table == one.now->oid) state.open_writers.xids.push_back(writer.xid);
