@@ -10,21 +10,21 @@ namespace {
 
 namespace reason = catalog::reason;
 
-const Column* column_named(const Definition& table, const std::string& name) {
-  const auto found = std::ranges::find(table.columns, name, &Column::name);
-  return found != table.columns.end() ? &*found : nullptr;
-}
-
 bool has_same_columns(const Definition& a, const Definition& b) {
   const auto facts = [](const Column& column) { return std::tie(column.name, column.type_oid); };
   return std::ranges::equal(a.sent_columns(), b.sent_columns(), {}, facts, facts);
+}
+
+// The catalog may have lost an ancestor since the table was described.
+bool has_all_ancestors(const Definition& table) {
+  return (table.ancestors.empty() ? table.attached_by : table.ancestors.back().attached_by) == 0;
 }
 
 // Tables that share their columns follow the same DDL one after another. If a name has passed from
 // one column to another, the second table could not tell whether that has been done already.
 bool has_lost_numbers(const Definition& before, const Definition& now) {
   const auto has_anothers_name = [&](const Column& column) {
-    const Column* const known = column_named(before, column.name);
+    const Column* const known = before.column(column.name);
     return column.is_sent && known != nullptr && known->number != column.number;
   };
   return before.oid != now.oid || ((before.shares_columns || now.shares_columns) &&
@@ -46,6 +46,7 @@ class Planner {
     plan_.altered = is_current_ ? now_ : before_;
     plan_.altered.name = now_.name;
     plan_.altered.columns.clear();
+    if (!has_all_ancestors(now_)) plan_.altered.ancestors = before_.ancestors;
     if (by_name_) {
       note_stale(before_.oid != now_.oid ? reason::rewritten : reason::column_renamed);
     } else {
@@ -61,8 +62,7 @@ class Planner {
 
  private:
   const Column* counterpart(const Column& column, const Definition& other) const {
-    const Column* const found =
-        by_name_ ? column_named(other, column.name) : other.column(column.number);
+    const Column* const found = by_name_ ? other.column(column.name) : other.column(column.number);
     // A plain column cannot be made a generated one.
     const auto [old_one, new_one] =
         &other == &before_ ? std::pair{found, &column} : std::pair{&column, found};
@@ -144,10 +144,6 @@ class Planner {
     }
     if (plan_.changes_key) {
       for (Column& column : altered.columns) column.in_key = false;
-    }
-    if (before_.attached_by != now_.attached_by) {
-      plan_.detaches = before_.attached_by != 0;
-      altered.attached_by = 0;
     }
     altered.has_full_identity = before_.has_full_identity;
     altered.stamp = before_.stamp;

@@ -14,13 +14,18 @@ constexpr int most_repeats = 10;
 /// Each table that needs its edits in order costs a further try, so after this many all get them.
 constexpr std::size_t most_tables_in_order = 3;
 
+/// The table may have been renamed between the steps.
+bool concern_one_table(const Step& a, const Step& b) {
+  return a.name == b.name || (a.table && b.table && a.table->oid == b.table->oid);
+}
+
 /// The first step of the table's that belongs with this one. A table is stale from there, so that
 /// it does not keep a part of a transaction.
 const Step* start_of_run(const Batch& batch, const Step& step) {
   const Step* start = &step;
   const auto earlier = std::span{batch.steps.data(), &step};
   for (const Step& other : earlier | std::views::reverse) {
-    if (other.name != step.name) continue;
+    if (!concern_one_table(other, step)) continue;
     if (other.kind == Step::Kind::begin_copy || other.kind == Step::Kind::end_copy) break;
     start = &other;
   }
@@ -70,8 +75,8 @@ Applier::Outcome Applier::apply(const Batch& batch) {
     const std::vector<Place> misses = database_.take_misses();
     for (const Place& miss : misses)
       care.stale_from.emplace(start_of_run(batch, *miss.step), "row_missing");
-    if (refusal && misses.empty()) learn(batch, *refusal, care);
     records_.undo();
+    if (refusal && misses.empty()) learn(batch, *refusal, care);
   }
   records_.settle();
   outcome.failure = care.failure;
@@ -108,7 +113,7 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
   const auto steps = before_end(batch.steps);
   follower.look_ahead(steps);
   const auto note_stale = [&](const Step& step, const std::string& reason) {
-    follower.freeze(step.name, TableRecord::State::stale, reason);
+    follower.make_stale(step, reason);
     stale[step.name] = reason;
   };
   bool holds = true;
@@ -116,8 +121,8 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
     if (const auto from = care.stale_from.find(&step); from != care.stale_from.end())
       note_stale(step, from->second);
     if (step.kind == Step::Kind::begin_copy) stale.erase(step.name);
-    if (const TableRecord* record = records_.find(step.name);
-        step.table && record != nullptr && care.refreshed.contains(step.name)) {
+    if (step.table && care.refreshed.contains(step.name) &&
+        (records_.find(step.name) != nullptr || records_.find(step.table->oid) != nullptr)) {
       database_.move_to({&step});
       database_.refresh(*step.table);
     }
@@ -131,6 +136,7 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
   }
   if (!holds) return false;
   database_.move_to({});
+  follower.finish();
   for (const auto& [name, old] : records_.changed()) database_.save(name, records_.find(name));
   return database_.end_batch();
 }
@@ -148,22 +154,28 @@ void Applier::learn(const Batch& batch, const Refusal& refusal, Care& care) {
   // Merged edits can break a unique index that the source's order does not, as in a swap.
   if (refusal.kind != duplicate && care.refreshed.insert(step->name).second) return;
   if (!step->edits.empty() && care.in_order.insert(step->name).second && edit == nullptr) return;
-  if (has_unreviewed_ddl(*step) &&
+  if (has_unreviewed_ddl(batch, *step) &&
       care.stale_from.emplace(start_of_run(batch, *step), "rows_refused").second)
     return;
   care.failure = error_for(batch, refusal);
   care.end = edit != nullptr ? edit->boundaries : step->boundaries;
 }
 
-bool Applier::has_unreviewed_ddl(const Step& step) {
-  const TableRecord* const record = records_.find(step.name);
-  if (record == nullptr || step.kind == Step::Kind::begin_copy) return false;
+bool Applier::has_unreviewed_ddl(const Batch& batch, const Step& step) {
+  const TableRecord* record = step.table ? records_.find(step.table->oid) : nullptr;
+  if (record == nullptr) record = records_.find(step.name);
+  const Definition* known = nullptr;
+  if (record != nullptr) known = (record->side ? record->side : record->table).get();
+  for (const Step& earlier : std::span{batch.steps.data(), &step}) {
+    if (concern_one_table(earlier, step) && earlier.table && earlier.kind != Step::Kind::edits)
+      known = earlier.table.get();
+  }
+  if (known == nullptr || step.kind == Step::Kind::begin_copy) return false;
   // The bounds may not suit the target's column, which a new copy does not mind.
   if (step.kind == Step::Kind::partitions_removed) return true;
-  const Definition& known = record->side ? *record->side : *record->table;
   catalog::Catalog today;
   today.apply(source_.read_catalog());
-  return stamp_of(known.oid, today) != known.stamp;
+  return stamp_of(known->oid, today) != known->stamp;
 }
 
 }  // namespace walcat::target

@@ -91,6 +91,11 @@ const Column* Definition::column(ColumnNumber number) const {
   return found != columns.end() && found->number == number ? &*found : nullptr;
 }
 
+const Column* Definition::column(const std::string& column_name) const {
+  const auto found = std::ranges::find(columns, column_name, &Column::name);
+  return found != columns.end() ? &*found : nullptr;
+}
+
 std::vector<std::string> Definition::primary_key() const {
   std::map<std::size_t, std::string> ranked;
   for (const Column& one : columns) ranked[one.properties.primary_rank] = one.name;
@@ -145,6 +150,10 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
   definition.shares_columns =
       relation.parent != 0 || !relation.bases.empty() || relation.has_children;
   definition.attached_by = relation.attached_by;
+  for (const catalog::Relation* above : catalog.ancestry(relation)) {
+    if (above->oid != table.oid)
+      definition.ancestors.push_back({above->oid, above->name, above->attached_by});
+  }
   definition.has_full_identity = table.full_identity;
   if (is_current && catalog.is_at_stream()) definition.stamp = stamp_of(table.oid, catalog);
   return definition;

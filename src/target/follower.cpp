@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "walcat/base/log.hpp"
+#include <fmt/format.h>
+
 #include "walcat/catalog/proofs.hpp"
 
 namespace walcat::target {
@@ -22,6 +23,24 @@ std::shared_ptr<const Definition> identified(Definition table, Oid oid, const Na
   table.oid = oid;
   table.name = name;
   return shared(std::move(table));
+}
+
+/// The next description of the table then finds the property missing, and it is tried again.
+void note_omission(const Omission& omission, TableRecord& record) {
+  using enum Omission::Kind;
+  if (omission.kind == parent) record.lacks_parent = true;
+  if (omission.kind == owed) record.owed.push_back(omission.ddl);
+  Definition table = *record.table;
+  for (Column& column : table.columns) {
+    if (omission.kind == primary_key) column.properties.primary_rank = 0;
+    if (column.number != omission.column) continue;
+    if (omission.kind == expression)
+      column.properties.expression = Column::Properties::unknown_expression;
+    if (omission.kind == not_null) column.properties.not_null = false;
+    if (omission.kind == identity)
+      column.properties.identity = Column::Properties::unknown_identity;
+  }
+  record.table = shared(std::move(table));
 }
 
 }  // namespace
@@ -60,11 +79,13 @@ std::string_view Follower::take(const Step& step, std::span<const Edit> edits, b
   database_.move_to({&step});
   const TableRecord* const record = step.table ? locate(*step.table) : records_.find(step.name);
   const bool takes_changes = record != nullptr && (record->is_live() || record->side);
+  if (record != nullptr && step.kind != Step::Kind::edits) families_.touch(*record->table);
   switch (step.kind) {
     case Step::Kind::edits:
       break;
     case Step::Kind::describe:
-      if (takes_changes) return follow(*step.table);
+      described_.insert(step.name);
+      if (takes_changes) return follow(*step.table, /*completes=*/true);
       return record != nullptr && record->state == State::stale ? std::string_view{record->reason}
                                                                 : lost_in_target;
     case Step::Kind::begin_copy:
@@ -78,18 +99,44 @@ std::string_view Follower::take(const Step& step, std::span<const Edit> edits, b
       return {};
     case Step::Kind::gone:
       freeze(step.name, State::kept, step.reason);
-      if (record != nullptr && record->table->attached_by != 0 &&
-          step.reason == catalog::reason::dropped)
-        database_.detach(step.name);
+      if (record != nullptr) families_.release(*record->table);
       return {};
     case Step::Kind::partitions_removed:
       return takes_changes ? remove_partitions(step) : "";
   }
   // The rows of a table whose copy has not begun come with that copy.
   if (!takes_changes) return {};
-  const std::string_view why = follow(*step.table);
+  const std::string_view why = follow(*step.table, /*completes=*/false);
   if (why.empty()) write(step, edits, in_order);
   return why;
+}
+
+void Follower::finish() {
+  families_.attach_all();
+  const auto restore = [&](const Name& name, const TableRecord* found) {
+    if (found == nullptr || found->owed.empty()) return;
+    TableRecord record = *found;
+    for (const std::string& ddl : std::exchange(record.owed, {})) database_.restore(name, ddl);
+    records_.set(name, std::move(record));
+  };
+  for (const Name& name : described_) restore(name, records_.find(name));
+  // A foreign key may have been waiting for the table at its other end.
+  if (has_ended_copy_) {
+    for (const auto& [name, record] : records_.all()) restore(name, &record);
+  }
+  for (const Omission& omission : database_.take_omissions()) {
+    const TableRecord* const found = records_.find(omission.table);
+    if (found == nullptr) continue;
+    TableRecord record = *found;
+    note_omission(omission, record);
+    records_.set(omission.table, std::move(record));
+  }
+}
+
+void Follower::make_stale(const Step& step, std::string_view reason) {
+  database_.move_to({&step});
+  if (step.table) locate(*step.table);
+  freeze(step.name, State::stale, reason);
 }
 
 void Follower::freeze(const Name& name, State state, std::string_view reason) {
@@ -106,7 +153,9 @@ void Follower::forget_oids() {
   for (const auto& [name, known] : records_.all()) {
     freeze(name, State::kept, "gap");
     TableRecord record = known;
-    record.table = identified(*record.table, 0, name);
+    Definition table = *record.table;
+    for (Definition::Ancestor& ancestor : table.ancestors) ancestor.oid = 0;
+    record.table = identified(std::move(table), 0, name);
     records_.set(name, std::move(record));
   }
 }
@@ -126,12 +175,13 @@ const TableRecord* Follower::locate(const Definition& table) {
     records_.set(table.name, std::move(record));
   } else {
     record.table = identified(*record.table, 0, old_name);
+    families_.release(*record.table);
     records_.set(old_name, std::move(record));
   }
   return records_.find(table.name);
 }
 
-std::string_view Follower::follow(const Definition& now) {
+std::string_view Follower::follow(const Definition& now, bool completes) {
   TableRecord record = *records_.find(now.name);
   bool has_changed = false;
   if (record.side) {
@@ -145,16 +195,32 @@ std::string_view Follower::follow(const Definition& now) {
     Alteration alteration = plan_alteration(*record.table, now);
     if (!alteration.stale.empty()) return alteration.stale;
     if (!database_.exists(now.name)) return lost_in_target;
-    if (!alteration.empty()) database_.alter(alteration, /*replaces_rows=*/false);
-    if (!database_.has_columns(now)) return lost_in_target;
-    if (now.basis != Definition::Basis::catalog) alteration.complete = alteration.altered;
+    alter(alteration, record, /*replaces_rows=*/false);
+    if (!alteration.stale.empty()) return alteration.stale;
+    if (!completes) alteration.complete = alteration.altered;
     if (alteration.complete != *record.table) {
       complete(alteration, record);
       has_changed = true;
     }
   }
+  const bool is_live = record.is_live();
   if (has_changed) records_.set(now.name, std::move(record));
-  return {};
+  return !is_live || database_.has_columns(now) ? "" : lost_in_target;
+}
+
+void Follower::alter(Alteration& alteration, TableRecord& record, bool replaces_rows) {
+  const Definition& table = alteration.altered;
+  if (families_.follow(*record.table, table)) record.lacks_parent = true;
+  if (!alteration.empty() || replaces_rows) {
+    alteration.stale = {};
+    database_.alter(alteration, replaces_rows);
+    if (!replaces_rows && !alteration.stale.empty()) return;
+    families_.share(alteration);
+    std::ranges::copy(alteration.owed, std::back_inserter(record.owed));
+    if (replaces_rows && !alteration.retyped.empty() && table.attached_by != 0)
+      record.lacks_parent = true;
+  }
+  if (record.lacks_parent) families_.touch(table);
 }
 
 void Follower::complete(const Alteration& alteration, TableRecord& record) {
@@ -200,7 +266,34 @@ void Follower::write(const Step& step, std::span<const Edit> edits, bool in_orde
 
 void Follower::create(const Definition& table) {
   database_.create(table);
-  records_.set(table.name, TableRecord{.table = shared(plan_creation(table).altered)});
+  records_.set(table.name, TableRecord{.table = shared(plan_creation(table).altered),
+                                       .lacks_parent = !table.ancestors.empty()});
+}
+
+void Follower::adopt(const Definition& table) {
+  const std::vector<Name> members = families_.below(table.name);
+  if (!members.empty() && !table.is_partitioned && !database_.has_rows_outside(table.name, {})) {
+    // A plain table has taken the name. The parent may have the user's views and grants, so it
+    // stays.
+    database_.detach(table.name);
+    database_.rename(table.name,
+                     {table.name.schema, fmt::format("walcat_replaced_by_{}", table.oid)});
+    create(table);
+    return;
+  }
+  if (!members.empty() && !database_.has_rows_outside(table.name, members)) {
+    // It has only been the parent of the feed's partitions, so it has their columns and rows.
+    Definition parent{.name = table.name,
+                      .columns = records_.find(members.front())->table->columns};
+    for (Column& column : parent.columns)
+      column.properties = {.not_null = column.properties.not_null};
+    records_.set(table.name, TableRecord{.state = State::kept, .table = shared(std::move(parent))});
+    return;
+  }
+  const bool has_rows = database_.adopt(table);
+  records_.set(table.name, TableRecord{.state = has_rows ? State::stale : State::copying,
+                                       .reason = has_rows ? "replaced" : "",
+                                       .table = shared(plan_creation(table).complete)});
 }
 
 void Follower::begin_copy(const Step& step) {
@@ -210,19 +303,16 @@ void Follower::begin_copy(const Step& step) {
   if (!database_.exists(step.name)) {
     create(table);
   } else if (known == nullptr) {
-    const bool has_rows = database_.adopt(table);
-    records_.set(step.name, TableRecord{.state = has_rows ? State::stale : State::copying,
-                                        .reason = has_rows ? "replaced" : "",
-                                        .table = shared(plan_creation(table).complete)});
+    adopt(table);
   }
   TableRecord record = *records_.find(step.name);
   record.is_undisturbed = true;
   record.side = nullptr;
-  Alteration alteration = plan_alteration(*record.table, table);
   if (record.state == State::copying) {
+    Alteration alteration = plan_alteration(*record.table, table);
     // Nobody relies on a first copy yet, so it goes straight into the table.
     if (known != nullptr) database_.delete_where(step.name, "true");
-    database_.alter(alteration, /*replaces_rows=*/true);
+    alter(alteration, record, /*replaces_rows=*/true);
     record.partitions = nullptr;
     complete(alteration, record);
   } else {
@@ -231,6 +321,12 @@ void Follower::begin_copy(const Step& step) {
     if (record.state != State::stale && (record.state == State::kept || !is_sound)) {
       record.state = State::stale;
       record.reason = step.reason;
+    }
+    // If the former owner of the name turns up under another, it must not take this table along.
+    if (record.table->oid != table.oid) {
+      record.state = State::stale;
+      record.reason = step.reason;
+      record.table = identified(*record.table, 0, step.name);
     }
     record.side = shared(plan_creation(table).complete);
     database_.create_side(table);
@@ -243,14 +339,15 @@ void Follower::end_copy(const Name& name) {
   if (const auto side = std::exchange(record.side, nullptr)) {
     if (!database_.exists(name)) {
       create(*side);
-      record.table = records_.find(name)->table;
+      record = *records_.find(name);
     }
     Alteration alteration = plan_alteration(*record.table, *side);
-    database_.alter(alteration, /*replaces_rows=*/true);
+    alter(alteration, record, /*replaces_rows=*/true);
     database_.take_side(*side, record.table->stamp != side->stamp);
     record.partitions = nullptr;
     complete(alteration, record);
   }
+  has_ended_copy_ = true;
   record.state = State::copied;
   record.reason.clear();
   record.is_undisturbed = false;

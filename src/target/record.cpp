@@ -19,6 +19,9 @@ json encode_definition(const Definition& table) {
                                    column.written_by, column.is_sent, column.is_generated,
                                    column.in_key, not_null, identity, expression, primary_rank}));
   }
+  json ancestors = json::array();
+  for (const auto& [oid, name, attached_by] : table.ancestors)
+    ancestors.push_back(json::array({oid, name.schema, name.name, attached_by}));
   return {{"oid", table.oid},
           {"name", json::array({table.name.schema, table.name.name})},
           {"columns", columns},
@@ -27,9 +30,15 @@ json encode_definition(const Definition& table) {
           {"is_partitioned", table.is_partitioned},
           {"shares_columns", table.shares_columns},
           {"attached_by", table.attached_by},
+          {"ancestors", ancestors},
           {"has_deferrable_key", table.has_deferrable_key},
           {"has_full_identity", table.has_full_identity},
           {"stamp", table.stamp}};
+}
+
+void read_all(const json& values, auto&... members) {
+  std::size_t next = 0;
+  (values.at(next++).get_to(members), ...);
 }
 
 // Assigns one by one, because g++ 12 destroys a nested aggregate twice if an initializer throws.
@@ -41,11 +50,9 @@ std::shared_ptr<const Definition> decode_definition(const json& fields) {
   for (const json& values : fields.at("columns")) {
     Column& column = table->columns.emplace_back();
     auto& [not_null, identity, expression, primary_rank] = column.properties;
-    std::size_t next = 0;
-    const auto read = [&](auto&... members) { (values.at(next++).get_to(members), ...); };
-    read(column.number, column.name, column.type, column.type_oid, column.written_by,
-         column.is_sent, column.is_generated, column.in_key, not_null, identity, expression,
-         primary_rank);
+    read_all(values, column.number, column.name, column.type, column.type_oid, column.written_by,
+             column.is_sent, column.is_generated, column.in_key, not_null, identity, expression,
+             primary_rank);
   }
   fields.at("last_column").get_to(table->last_column);
   const json& storage = fields.at("storage");
@@ -53,6 +60,10 @@ std::shared_ptr<const Definition> decode_definition(const json& fields) {
   fields.at("is_partitioned").get_to(table->is_partitioned);
   fields.at("shares_columns").get_to(table->shares_columns);
   fields.at("attached_by").get_to(table->attached_by);
+  for (const json& values : fields.at("ancestors")) {
+    auto& [oid, name, attached_by] = table->ancestors.emplace_back();
+    read_all(values, oid, name.schema, name.name, attached_by);
+  }
   fields.at("has_deferrable_key").get_to(table->has_deferrable_key);
   fields.at("has_full_identity").get_to(table->has_full_identity);
   fields.at("stamp").get_to(table->stamp);
@@ -69,7 +80,9 @@ std::string encode(const TableRecord& record) {
   json fields{{"state", name_of(record.state)},
               {"reason", record.reason},
               {"table", encode_definition(*record.table)},
-              {"is_undisturbed", record.is_undisturbed}};
+              {"is_undisturbed", record.is_undisturbed},
+              {"lacks_parent", record.lacks_parent},
+              {"owed", record.owed}};
   if (record.side) fields["side"] = encode_definition(*record.side);
   if (record.partitions) {
     json& listed = fields["partitions"] = json::array();
@@ -89,6 +102,8 @@ TableRecord decode_record(std::string_view text) {
   fields.at("reason").get_to(record.reason);
   record.table = decode_definition(fields.at("table"));
   fields.at("is_undisturbed").get_to(record.is_undisturbed);
+  fields.at("lacks_parent").get_to(record.lacks_parent);
+  fields.at("owed").get_to(record.owed);
   if (fields.contains("side")) record.side = decode_definition(fields.at("side"));
   if (!fields.contains("partitions")) return record;
   auto partitions = std::make_shared<Partitions>();

@@ -179,6 +179,62 @@ TEST_P(TargetDdl, PartitionsThatArePublishedByThemselvesGetTheirParent) {
   EXPECT_EQ(target("INSERT INTO log (day) VALUES ('2030-01-01') RETURNING number"), "5");
 }
 
+TEST_P(TargetDdl, PartitionsEndUpUnderTheirAncestorsWhateverHappensToThose) {
+  create_partitions();
+  db.sql("ALTER TABLE log ADD word text DEFAULT 'abc'; ALTER TABLE mid ALTER word SET NOT NULL");
+  catch_up();
+  target(
+      "ALTER TABLE log ADD note text, ADD CHECK (id > 0); CREATE VIEW report AS SELECT word FROM "
+      "log");
+  migrate({"ALTER TABLE log ALTER word DROP DEFAULT, ALTER word TYPE int USING length(word)",
+           "ALTER TABLE log RENAME TO journal",
+           "CREATE TABLE next PARTITION OF journal FOR VALUES FROM ('2021-01-01') TO "
+           "('2022-01-01') PARTITION BY HASH (id); "
+           "CREATE TABLE next0 PARTITION OF next FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+           "INSERT INTO journal (day) VALUES ('2021-02-02')"});
+  EXPECT_EQ(target("SELECT count(*) || ' ' || sum(word) FROM report"), "4 9");
+  // Each partition first sees the column under another name.
+  migrate(
+      {"ALTER TABLE journal DETACH PARTITION next; ALTER TABLE journal ADD a int; UPDATE old SET a "
+       "= 1; "
+       "ALTER TABLE journal RENAME a TO b; UPDATE mid SET b = 2"});
+  migrate(
+      {"DROP TABLE next; CREATE TABLE next (other text PRIMARY KEY); INSERT INTO next VALUES "
+       "('plain')"});
+  expect_same_columns("next");
+  db.sql("ALTER PUBLICATION everything SET (publish_via_partition_root)");
+  migrate({"UPDATE journal SET b = 3"});
+}
+
+TEST_P(TargetDdl, WhatWasLeftOutIsAddedOnceTheTargetCanHaveIt) {
+  const std::string function =
+      "CREATE FUNCTION public.one() RETURNS int LANGUAGE sql IMMUTABLE RETURN 1";
+  db.sql(function +
+         "; ALTER TABLE t ADD n int DEFAULT one(); CREATE TABLE child (id int PRIMARY KEY, t int "
+         "REFERENCES t); "
+         "INSERT INTO t DEFAULT VALUES; INSERT INTO child VALUES (1, 1)");
+  EXPECT_THAT(drain(), exits(0, "the target lacks the default of column \"n\""));
+  target(function + "; ALTER TABLE child ADD CONSTRAINT mine FOREIGN KEY (t) REFERENCES t");
+  grant_replica_role();
+  // The foreign key fits only when both tables have been copied again.
+  migrate({"ALTER TABLE child DROP CONSTRAINT child_t_fkey, ALTER t TYPE text",
+           "ALTER TABLE t ALTER id DROP DEFAULT, ALTER id TYPE text"});
+  expect_same_columns("t");
+  EXPECT_EQ(target("SELECT convalidated FROM pg_constraint WHERE conname = 'mine'"), "t");
+}
+
+TEST_P(TargetDdl, ATableThatGoesStaleUnderANewNameIsCopiedAgain) {
+  db.sql(
+      "CREATE SCHEMA a; CREATE TYPE a.mood AS ENUM ('x'); CREATE TABLE a.pair (n int, m a.mood); "
+      "CREATE TABLE a.u (id int PRIMARY KEY, p a.pair); INSERT INTO a.u VALUES (1, (1, 'x')); "
+      "INSERT INTO t DEFAULT VALUES");
+  catch_up();
+  target("DELETE FROM t");
+  migrate({"ALTER TABLE t RENAME TO renamed; UPDATE renamed SET v = 'missed'",
+           "ALTER SCHEMA a RENAME TO b; ALTER TYPE b.mood RENAME VALUE 'x' TO 'y'; UPDATE b.u SET "
+           "id = 2"});
+}
+
 TEST_P(TargetDdl, AlteredTypesAreFollowed) {
   db.sql(
       "CREATE TYPE pair AS (a int, b int); CREATE TYPE mood AS ENUM ('x'); ALTER TABLE t ADD p "

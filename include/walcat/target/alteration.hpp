@@ -22,7 +22,6 @@ struct Alteration {
   /// The columns of a primary key that no longer holds.
   std::vector<std::string> lost_primary_key;
   bool changes_key = false;
-  bool detaches = false;
   std::vector<Column> dropped;
   std::vector<Change> renamed;
   /// The columns that are no longer generated.
@@ -30,6 +29,9 @@ struct Alteration {
   std::vector<Change> retyped;
   std::vector<Column> nullable;
   std::vector<Column> added;
+
+  /// From Database::alter: as in TableRecord.
+  std::vector<std::string> owed;
 
   /// The table after that DDL, which only takes properties away.
   Definition altered;
@@ -41,8 +43,7 @@ struct Alteration {
            !added.empty();
   }
   bool empty() const {
-    return !changes_columns() && nullable.empty() && lost_primary_key.empty() && !changes_key &&
-           !detaches;
+    return !changes_columns() && nullable.empty() && lost_primary_key.empty() && !changes_key;
   }
 };
 

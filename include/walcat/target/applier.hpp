@@ -53,7 +53,7 @@ class Applier {
   bool try_batch(const Batch& batch, Care& care, StaleTables& stale);
   void learn(const Batch& batch, const Refusal& refusal, Care& care);
   /// Whether DDL on the source, which the backfill has yet to review, may explain a refusal.
-  bool has_unreviewed_ddl(const Step& step);
+  bool has_unreviewed_ddl(const Batch& batch, const Step& step);
 
   Database& database_;
   SourceConnection& source_;

@@ -45,6 +45,26 @@ struct Refusal : std::runtime_error {
   Place place;
 };
 
+/// Something that the target could not give a table, and that its rows do not need.
+struct Omission {
+  enum class Kind : std::uint8_t {
+    expression,
+    not_null,
+    identity,
+    primary_key,
+    parent,
+    owed,
+    other
+  };
+
+  Kind kind = Kind::other;
+  Name table;
+  /// For the first three kinds.
+  ColumnNumber column = 0;
+  /// For `owed`.
+  std::string ddl;
+};
+
 /// What a feed would find at its start.
 struct Examination {
   pg::Findings findings;
@@ -94,6 +114,8 @@ class Database : public Interface {
   virtual bool exists(const Name& name) = 0;
   /// Whether the table exists, and has each column that the rows have values for.
   virtual bool has_columns(const Definition& table) = 0;
+  /// Whether the table has rows outside of these partitions.
+  virtual bool has_rows_outside(const Name& name, std::span<const Name> partitions) = 0;
   /// Takes on a table that exists, and returns whether it has rows. Throws `refused` if walcat may
   /// not write to it.
   virtual bool adopt(const Definition& table) = 0;
@@ -102,14 +124,27 @@ class Database : public Interface {
   virtual void create(const Definition& table) = 0;
   virtual void rename(const Name& from, const Name& to) = 0;
   /// With `replaces_rows`, the rows need not stay right. Takes from `altered` any further
-  /// properties that the table lacks afterwards.
+  /// properties that the table lacks afterwards. Without `replaces_rows`, it may instead give a
+  /// reason why the table is stale. With it, a partition may end up detached.
   virtual void alter(Alteration& alteration, bool replaces_rows) = 0;
-  /// Gives the table the properties that `after` has and `before` lacks, as far as it can.
+
+  // What these three cannot do is an omission, and no Refusal.
+  /// Gives the table the properties that `after` has and `before` lacks.
   virtual void complete(const Definition& before, const Definition& after) = 0;
+  /// Gives a partition the ancestors that it has in the source. With `may_fit`, their columns and
+  /// the partition's may be changed to agree.
+  virtual void attach(const Definition& table, bool may_fit) = 0;
+  /// Runs DDL from Alteration::owed.
+  virtual void restore(const Name& name, const std::string& ddl) = 0;
+  /// Those since the last call.
+  virtual std::vector<Omission> take_omissions() = 0;
+
   /// Adds what the source has gained and a row may need, such as an enum's value.
   virtual void refresh(const Definition& table) = 0;
-  /// The source has dropped the table, so its rows must not show in a parent.
-  virtual void detach(const Name& name) = 0;
+  /// False if the table is no partition.
+  virtual bool detach(const Name& name) = 0;
+  /// The other tables under a partition's root.
+  virtual std::vector<Name> relatives_of(const Name& name) = 0;
 
   virtual void write(const Definition& table, const Effect& effect, bool to_side) = 0;
   /// `condition` is standard SQL.

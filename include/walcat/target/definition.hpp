@@ -19,13 +19,22 @@ using Name = catalog::QualifiedName;
 struct Column {
   /// What a column has besides its name and type. None of it is needed to hold the rows.
   struct Properties {
+    /// For a target's column that may or may not have the property. No source's column has these.
+    static constexpr char unknown_identity = '?';
+    static constexpr std::uint32_t unknown_expression = 2;
+
     bool not_null = false;
     /// As pg_attribute.attidentity.
     char identity = '\0';
-    /// A CRC of the default or the generation expression; 0 if there is neither.
+    /// An odd CRC of the default or the generation expression; 0 if there is neither.
     std::uint32_t expression = 0;
     /// The column's place in the primary key, from 1; 0 if it is not in that key.
     std::size_t primary_rank = 0;
+
+    /// The column has got a new type, and may have lost its default on the way.
+    void doubt_expression() {
+      if (expression != 0) expression = unknown_expression;
+    }
 
     bool operator==(const Properties&) const = default;
   };
@@ -68,6 +77,15 @@ struct Definition {
     bool operator==(const Storage&) const = default;
   };
 
+  /// A table that this one is a partition of.
+  struct Ancestor {
+    Oid oid = 0;
+    Name name;
+    catalog::Xid attached_by = 0;
+
+    bool operator==(const Ancestor&) const = default;
+  };
+
   Basis basis = Basis::catalog;
   Oid oid = 0;
   Name name;
@@ -81,6 +99,8 @@ struct Definition {
   bool shares_columns = false;
   /// As in catalog::Relation; 0 unless the table is a partition.
   catalog::Xid attached_by = 0;
+  /// The nearest first.
+  std::vector<Ancestor> ancestors;
   bool has_deferrable_key = false;
   bool has_full_identity = false;
   /// As from `stamp_of`; 0 if it is not known.
@@ -90,6 +110,10 @@ struct Definition {
   auto sent_columns() const { return columns | std::views::filter(&Column::is_sent); }
   /// Null if there is none.
   const Column* column(ColumnNumber number) const;
+  const Column* column(const std::string& column_name) const;
+  bool is_below(const Name& ancestor) const {
+    return std::ranges::count(ancestors, ancestor, &Ancestor::name) > 0;
+  }
   /// The names of the columns, in the key's order.
   std::vector<std::string> primary_key() const;
   std::vector<std::string> key() const;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <map>
-#include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "walcat/target/batcher.hpp"
 #include "walcat/target/database.hpp"
+#include "walcat/target/family.hpp"
 
 namespace walcat::target {
 
@@ -22,20 +22,27 @@ class Follower {
   /// Of a step's edits it applies only `edits`, and with `in_order` one by one. Returns why the
   /// table has to be copied again; empty if it need not be.
   [[nodiscard]] std::string_view take(const Step& step, std::span<const Edit> edits, bool in_order);
+  /// After the last step. Adds what had to wait for other tables, and records what is still left
+  /// out.
+  void finish();
 
-  /// The table takes no more changes until it has been copied again.
-  void freeze(const Name& name, TableRecord::State state, std::string_view reason);
+  /// The step's table takes no more changes until it has been copied again.
+  void make_stale(const Step& step, std::string_view reason);
   /// The source is another cluster, whose tables have other OIDs.
   void forget_oids();
 
  private:
   /// The record for the definition's name. A table that has been renamed is renamed first.
   const TableRecord* locate(const Definition& table);
-  std::string_view follow(const Definition& now);
+  /// Properties are added only with `completes`, so that one which fails is not tried for each row.
+  std::string_view follow(const Definition& now, bool completes);
+  void alter(Alteration& alteration, TableRecord& record, bool replaces_rows);
   /// Adds the properties, and records the definition.
   void complete(const Alteration& alteration, TableRecord& record);
+  void freeze(const Name& name, TableRecord::State state, std::string_view reason);
   void write(const Step& step, std::span<const Edit> edits, bool in_order);
   void create(const Definition& table);
+  void adopt(const Definition& table);
   void begin_copy(const Step& step);
   void end_copy(const Name& name);
   std::string_view remove_partitions(const Step& step);
@@ -44,6 +51,10 @@ class Follower {
   SourceConnection& source_;
   TableRecords& records_;
   const Batch& batch_;
+  Families families_{database_, source_, records_};
+  /// The tables that have been described.
+  std::set<Name> described_;
+  bool has_ended_copy_ = false;
 };
 
 }  // namespace walcat::target

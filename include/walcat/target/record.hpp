@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "walcat/target/definition.hpp"
 #include "walcat/target/partitions.hpp"
@@ -32,6 +33,10 @@ struct TableRecord {
   bool is_undisturbed = false;
   /// Null unless the source's table is partitioned.
   std::shared_ptr<const Partitions> partitions;
+  /// The table may not be attached to the ancestors that its definition has.
+  bool lacks_parent = false;
+  /// DDL that gives the user's constraints back, and that the target has yet to accept.
+  std::vector<std::string> owed;
 
   /// Whether the stream's changes go into the table.
   bool is_live() const { return state == State::copying || state == State::copied; }

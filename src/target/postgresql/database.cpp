@@ -10,9 +10,16 @@
 #include "walcat/target/postgresql/sequences.hpp"
 #include "walcat/target/postgresql/store.hpp"
 #include "walcat/target/postgresql/tables.hpp"
+#include "walcat/target/sql.hpp"
 
 namespace walcat::target::postgresql {
 namespace {
+
+constexpr const char* relatives_query = R"(
+WITH RECURSIVE family (oid) AS (
+  SELECT $1::regclass::oid UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid)
+SELECT nspname, relname AS name FROM family JOIN pg_class c ON c.oid = family.oid
+JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid <> $2::regclass)";
 
 /// For work outside a batch, where nothing is tried again.
 template <typename Work>
@@ -77,7 +84,7 @@ class Postgresql final : public Database {
     if (!misses_.empty()) return false;
     session_.send("RELEASE batch");
     for (const std::string& news : editor_.take_news()) log::info("{}", news);
-    for (const std::string& omission : session_.take_omissions())
+    for (const std::string& omission : editor_.take_warnings())
       log::write(log::Level::warning, omission, "pg_dump --schema-only shows what the source has.");
     forget_batch();
     return true;
@@ -125,6 +132,18 @@ class Postgresql final : public Database {
     });
   }
 
+  bool has_rows_outside(const Name& name, std::span<const Name> partitions) override {
+    std::vector<std::string> names;
+    for (const Name& partition : partitions) names.push_back(identifier(partition));
+    return session_
+               .query(
+                   fmt::format("SELECT FROM {} WHERE tableoid NOT IN (SELECT "
+                               "coalesce(to_regclass(name)::oid, 0) FROM unnest($1) name) LIMIT 1",
+                               identifier(name)),
+                   {names})
+               .size() > 0;
+  }
+
   bool adopt(const Definition& table) override {
     if (!admissions_.contains(table.name)) {
       std::vector<const Definition*> present = std::exchange(candidates_, {});
@@ -142,7 +161,19 @@ class Postgresql final : public Database {
   void create(const Definition& table) override { editor_.create(table); }
   void rename(const Name& from, const Name& to) override { editor_.rename(from, to); }
   void refresh(const Definition& table) override { editor_.refresh(table); }
-  void detach(const Name& name) override { editor_.detach(name); }
+  bool detach(const Name& name) override { return editor_.detach(name); }
+  void attach(const Definition& table, bool may_fit) override { editor_.attach(table, may_fit); }
+  void restore(const Name& name, const std::string& ddl) override { editor_.restore(name, ddl); }
+  std::vector<Omission> take_omissions() override { return editor_.take_omissions(); }
+
+  std::vector<Name> relatives_of(const Name& name) override {
+    const Layout& layout = *layouts_.find(name);
+    const Rows rows = session_.query(relatives_query, {layout.root, layout.name});
+    std::vector<Name> names;
+    names.reserve(static_cast<std::size_t>(rows.size()));
+    for (int row = 0; row < rows.size(); ++row) names.push_back(rows.name(row));
+    return names;
+  }
 
   void alter(Alteration& alteration, bool replaces_rows) override {
     if (!alteration.empty()) written(alteration.altered.name);
@@ -150,7 +181,6 @@ class Postgresql final : public Database {
   }
 
   void complete(const Definition& before, const Definition& after) override {
-    editor_.restore_foreign_keys();
     editor_.complete(before, after);
   }
 
@@ -181,7 +211,6 @@ class Postgresql final : public Database {
     pg::act_on(find_misfits(table, layout));
     RowWriter{session_, table, layout, /*is_side=*/false}.take_rows_of(side_name(table));
     drop_side(table);
-    editor_.restore_foreign_keys();
   }
 
   void drop_side(const Definition& table) override {

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "walcat/base/crc.hpp"
+#include "walcat/target/postgresql/parents.hpp"
 #include "walcat/target/sql.hpp"
 
 namespace walcat::target::postgresql {
@@ -87,7 +88,7 @@ class Completer {
   Completer(const Definition& table, const Details& details, const Layout& layout)
       : table_(table), details_(details), layout_(layout) {}
 
-  Statements plan(const Definition& before) && {
+  std::vector<Attempt> plan(const Definition& before) && {
     for (const Column& column : table_.columns) {
       const Column::Properties& had = before.column(column.number)->properties;
       if (had == column.properties) continue;
@@ -99,26 +100,31 @@ class Completer {
     add_keys(before);
     if (table_.has_full_identity && !before.has_full_identity)
       add({alter_table(layout_.name, "REPLICA IDENTITY FULL")}, "the replica identity");
-    if (table_.attached_by != before.attached_by && layout_.partition_of.empty()) attach();
-    return std::move(statements_);
+    return std::move(attempts_);
   }
 
  private:
-  void add(std::vector<std::string> ways, const std::string& what) {
-    statements_.push_back(
-        {std::move(ways), fmt::format("{} of table {}", what, quoted(table_.name))});
+  using Kind = Omission::Kind;
+
+  void add(std::vector<std::string> ways, const std::string& what, Kind kind = Kind::other,
+           ColumnNumber column = 0) {
+    attempts_.push_back(
+        {{std::move(ways), fmt::format("{} of table {}", what, quoted(table_.name))},
+         {kind, table_.name, column}});
   }
 
   void set_generation(const Column& column, const Layout::Column* present) {
     const std::string& expression = details_.column(column.number).expression;
     if (present == nullptr) {
-      statements_.push_back(addition(column, details_, layout_, /*replaces_rows=*/false));
+      attempts_.push_back({addition(column, details_, layout_, /*replaces_rows=*/false),
+                           {Kind::expression, table_.name, column.number}});
     } else if (!present->generation.empty() && present->generation != expression) {
       const std::string& owner = layout_.owner_of(*present);
       add({alter_column(owner, column.name, fmt::format("SET EXPRESSION AS ({})", expression)),
            alter_table(owner, fmt::format("DROP {}, ADD {}", identifier(column.name),
                                           column_sql(column, details_, /*may_be_virtual=*/false)))},
-          fmt::format("the new expression of column \"{}\"", column.name));
+          fmt::format("the new expression of column \"{}\"", column.name), Kind::expression,
+          column.number);
     }
   }
 
@@ -137,25 +143,28 @@ class Completer {
     if (has_new_identity && wanted.identity == '\0')
       add({alter("DROP IDENTITY IF EXISTS")}, of_column("change to the identity"));
     if (had.expression != wanted.expression && !column.is_generated)
-      add(default_ways(column, present), of_column("default"));
+      add(default_ways(column, present), of_column("default"), Kind::expression, column.number);
     if (wanted.not_null && !had.not_null && !present.not_null)
-      add({alter_column(layout_.name, column.name, "SET NOT NULL")}, of_column("NOT NULL"));
+      add({alter_column(layout_.name, column.name, "SET NOT NULL")}, of_column("NOT NULL"),
+          Kind::not_null, column.number);
     if (!has_new_identity || wanted.identity == '\0') return;
     const char* const when = wanted.identity == 'a' ? "ALWAYS" : "BY DEFAULT";
     add({alter(fmt::format("ADD GENERATED {} AS IDENTITY (SEQUENCE NAME {} {})", when,
                            more.sequence, more.sequence_options)),
          alter(fmt::format("ADD GENERATED {} AS IDENTITY ({})", when, more.sequence_options)),
          alter(fmt::format("SET GENERATED {}", when))},
-        of_column("identity"));
+        of_column("identity"), Kind::identity, column.number);
   }
 
   std::vector<std::string> default_ways(const Column& column, const Layout::Column& present) const {
     const Details::Column& more = details_.column(column.number);
     const std::string& owner = layout_.owner_of(present);
-    if (more.expression.empty()) return {alter_column(owner, column.name, "DROP DEFAULT")};
-    const std::string set =
-        more.sequences + alter_column(owner, column.name, "SET DEFAULT " + more.expression);
-    if (more.sequence.empty()) return {set};
+    const std::string action =
+        more.expression.empty() ? "DROP DEFAULT" : "SET DEFAULT " + more.expression;
+    std::string set = more.sequences + alter_column(layout_.only(), column.name, action);
+    // Each partition has a default of its own. The root's is for rows that are inserted there.
+    if (present.is_inherited) set += "; " + alter_column("ONLY " + owner, column.name, action);
+    if (more.expression.empty() || more.sequence.empty()) return {set};
     return {fmt::format("{}; ALTER SEQUENCE {} OWNED BY {}.{}", set, more.sequence, owner,
                         identifier(column.name)),
             set};
@@ -166,7 +175,7 @@ class Completer {
     if (!primary.empty() && before.primary_key().empty() && layout_.primary_key() == nullptr) {
       add({alter_table(layout_.name, fmt::format("ADD PRIMARY KEY {}{}", column_list(primary),
                                                  table_.has_deferrable_key ? " DEFERRABLE" : ""))},
-          "the primary key");
+          "the primary key", Kind::primary_key);
     }
     const std::vector<std::string> key = table_.key();
     if (key.empty() || before.has_key() || std::ranges::is_permutation(key, primary) ||
@@ -177,32 +186,10 @@ class Completer {
         "the key");
   }
 
-  // The parents are not published, so they are made in the image of their first partition.
-  void attach() {
-    for (const Details::Level& level : details_.ancestry) {
-      const std::string attachment = alter_table(
-          level.parent, fmt::format("ATTACH PARTITION {} {}", level.name, level.bounds));
-      if (&level == &details_.ancestry.back()) {
-        add({alter_table(level.parent,
-                         fmt::format("ATTACH PARTITION {} {}", layout_.name, level.bounds))},
-            "the parent");
-        return;
-      }
-      const auto create = [&](std::string_view including) {
-        return fmt::format("CREATE TABLE {} (LIKE {} {}) PARTITION BY {}{}{}", level.name,
-                           layout_.name, including, level.partition_key, level.identities,
-                           level.parent.empty() ? "" : "; " + attachment);
-      };
-      add({create("INCLUDING DEFAULTS INCLUDING GENERATED"), create("INCLUDING DEFAULTS"),
-           fmt::format("SELECT {}::regclass", literal(level.name))},
-          "an ancestor");
-    }
-  }
-
   const Definition& table_;
   const Details& details_;
   const Layout& layout_;
-  Statements statements_;
+  std::vector<Attempt> attempts_;
 };
 
 }  // namespace
@@ -308,13 +295,16 @@ Statement retyping(const Column& column, const Details& details, const Layout& l
   Statement statement{
       {alter(type), no_default + alter(fmt::format("{} USING {}::text::{}", type,
                                                    identifier(column.name), column.type))}};
-  // The rows of a sibling partition are not being replaced.
-  if (replaces_rows && !present.is_inherited) {
-    const std::string blank = alter("DROP IDENTITY IF EXISTS") + alter("DROP DEFAULT");
-    if (!column.in_key)
-      statement.ways.push_back(blank + alter("DROP NOT NULL") + alter(type + " USING NULL"));
-    statement.ways.push_back(
-        fmt::format("DELETE FROM {}; {}{}", layout.only(), blank, alter(type + " USING NULL")));
+  if (replaces_rows && (!present.is_inherited || !layout.partition_of.empty())) {
+    // The rows of a partition's relatives are not being replaced, so it has to part from them.
+    const auto alter_own = [&](const std::string& action) {
+      return alter_column(layout.name, column.name, action) + "; ";
+    };
+    const std::string blank = (present.is_inherited ? detachment(layout) + "; " : "") +
+                              alter_own("DROP IDENTITY IF EXISTS") + alter_own("DROP DEFAULT");
+    const std::string retype = alter_own(type + " USING NULL");
+    if (!column.in_key) statement.ways.push_back(blank + alter_own("DROP NOT NULL") + retype);
+    statement.ways.push_back(fmt::format("DELETE FROM {}; {}{}", layout.only(), blank, retype));
   }
   // The last way's error is the one that is reported, and the first's says the most.
   statement.ways.push_back(statement.ways.front());
@@ -341,13 +331,20 @@ Statement addition(const Column& column, const Details& details, const Layout& l
   return {{add(false)}};
 }
 
-Statements completion(const Definition& before, const Definition& after, const Details& details,
-                      const Layout& layout) {
+std::vector<Attempt> new_properties(const Definition& before, const Definition& after,
+                                    const Details& details, const Layout& layout) {
   return Completer{after, details, layout}.plan(before);
 }
 
-Statement detachment(const Layout& layout) {
-  return {{alter_table(layout.partition_of, "DETACH PARTITION " + layout.name)}};
+Statements completion(const Definition& before, const Definition& after, const Details& details,
+                      const Layout& layout) {
+  Statements statements;
+  for (Attempt& attempt : new_properties(before, after, details, layout))
+    statements.push_back(std::move(attempt.statement));
+  std::ranges::copy(ancestors_creation(details, layout.name), std::back_inserter(statements));
+  for (std::string& sql : plain_attachments(details, layout.name))
+    statements.push_back({{std::move(sql)}});
+  return statements;
 }
 
 }  // namespace walcat::target::postgresql

@@ -68,13 +68,10 @@ Dependents find_dependents(Session& session, const Layout& layout,
   for (int row = 0; row < keys.size(); ++row) {
     const std::string altering = keys.text("altering", row);
     const std::string name = keys.text("name", row);
-    const std::string add =
-        fmt::format("{}ADD CONSTRAINT {} {}", altering, name, keys.text("definition", row));
-    dependents.removals.push_back({{fmt::format("{}DROP CONSTRAINT {}", altering, name)}});
-    // The other table may be waiting for a new copy too, and then the key cannot be checked yet.
-    dependents.foreign_keys.push_back({{add, add + " NOT VALID"}});
-    dependents.foreign_keys.push_back({{fmt::format("{}VALIDATE CONSTRAINT {}", altering, name)},
-                                       fmt::format("a check of foreign key {}", name)});
+    const std::string drop = fmt::format("{}DROP CONSTRAINT IF EXISTS {}", altering, name);
+    dependents.removals.push_back({{drop}});
+    dependents.foreign_keys.push_back(
+        fmt::format("{}, ADD CONSTRAINT {} {}", drop, name, keys.text("definition", row)));
   }
   return dependents;
 }

@@ -5,9 +5,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
-#include "walcat/target/postgresql/ddl.hpp"
+#include "walcat/catalog/proofs.hpp"
 #include "walcat/target/postgresql/dependents.hpp"
+#include "walcat/target/postgresql/parents.hpp"
 #include "walcat/target/sql.hpp"
 
 namespace walcat::target::postgresql {
@@ -15,6 +17,35 @@ namespace {
 
 Column& altered_column(Alteration& alteration, ColumnNumber number) {
   return *std::ranges::find(alteration.altered.columns, number, &Column::number);
+}
+
+// A relative may have added a column under a name or with a type that it had at another time.
+void note_relatives_ddl(Alteration& alteration, const Layout& layout) {
+  const auto leaves = [&](const std::string& name) {
+    return std::ranges::count(alteration.dropped, name, &Column::name) > 0 ||
+           std::ranges::count(alteration.renamed, name,
+                              [](const auto& one) { return one.before.name; }) > 0;
+  };
+  const auto staying = [&](const std::string& name) {
+    return leaves(name) ? nullptr : layout.column(name);
+  };
+  for (const Column& column : alteration.added) {
+    const Layout::Column* const present = staying(column.name);
+    if (present == nullptr || !present->is_inherited || present->type == column.type) continue;
+    alteration.retyped.push_back({{.name = column.name, .type = present->type}, column});
+    alteration.stale = catalog::reason::column_changed;
+  }
+  for (const auto& [before, after] : std::vector{alteration.renamed}) {
+    const Layout::Column* const present = staying(after.name);
+    if (present == nullptr || !present->is_inherited || layout.column(before.name) == nullptr)
+      continue;
+    alteration.dropped.push_back(before);
+    std::erase_if(alteration.renamed, [number = before.number](const auto& one) {
+      return one.before.number == number;
+    });
+    altered_column(alteration, after.number).properties = {};
+    alteration.stale = catalog::reason::column_renamed;
+  }
 }
 
 }  // namespace
@@ -31,7 +62,9 @@ void TableEditor::prepare(Database::Tables tables, bool may_drop_fields) {
 
 void TableEditor::forget() {
   details_.clear();
-  foreign_keys_.clear();
+  has_attempts_ = false;
+  omissions_.clear();
+  warnings_.clear();
   news_.clear();
 }
 
@@ -80,18 +113,19 @@ void TableEditor::create(const Definition& table) {
 void TableEditor::rename(const Name& from, const Name& to) {
   provide(plan_provision(session_, {schema_prerequisite(to.schema)}));
   session_.send(Statements{renaming(from, to)});
-  layouts_.forget(from);
-  layouts_.forget(to);
+  // A partition's layout has the names of its ancestors.
+  layouts_.forget_all();
   news_.push_back(fmt::format("renamed table {} to {}", quoted(from), quoted(to)));
 }
 
 void TableEditor::alter(Alteration& alteration, bool replaces_rows) {
   const Name& name = alteration.altered.name;
   if (!alteration.empty()) {
+    note_relatives_ddl(alteration, fresh_layout(name));
+    if (!replaces_rows && !alteration.stale.empty()) return;
     // A table with pending checks of a deferred constraint cannot be altered.
     session_.send("SET CONSTRAINTS ALL IMMEDIATE");
-    if (alteration.detaches) detach(name);
-    session_.send(removals(alteration, fresh_layout(name)));
+    session_.send(removals(alteration, *layouts_.find(name)));
     session_.send(relaxations(alteration, fresh_layout(name)));
     change_types(alteration, replaces_rows);
     session_.send("SET CONSTRAINTS ALL DEFERRED");
@@ -105,22 +139,25 @@ void TableEditor::alter(Alteration& alteration, bool replaces_rows) {
 void TableEditor::change_types(Alteration& alteration, bool replaces_rows) {
   if (alteration.retyped.empty()) return;
   const Details& details = details_of(alteration.altered);
-  const Layout& layout = fresh_layout(alteration.altered.name);
-  const std::vector<Column> columns = due_retypings(alteration, layout);
+  const Name& name = alteration.altered.name;
+  const std::vector<Column> columns = due_retypings(alteration, fresh_layout(name));
   std::vector<std::string> names;
   std::ranges::transform(columns, std::back_inserter(names), &Column::name);
-  const Dependents dependents = find_dependents(session_, layout, names, replaces_rows);
+  const Dependents dependents =
+      find_dependents(session_, *layouts_.find(name), names, replaces_rows);
   session_.send(dependents.removals);
   for (const Column& column : columns) {
-    session_.send(Statements{retyping(column, details, layout, replaces_rows)});
+    // The column before may have taken the table from its parent.
+    session_.send(Statements{retyping(column, details, fresh_layout(name), replaces_rows)});
     // The column may have lost these on the way.
     Column::Properties& properties = altered_column(alteration, column.number).properties;
-    properties = {.not_null = properties.not_null && !replaces_rows,
-                  .identity = replaces_rows ? '\0' : properties.identity,
-                  .primary_rank = properties.primary_rank};
+    properties.doubt_expression();
+    if (!replaces_rows) continue;
+    properties.not_null = false;
+    if (properties.identity != '\0') properties.identity = Column::Properties::unknown_identity;
   }
   session_.send(dependents.restorations);
-  std::ranges::copy(dependents.foreign_keys, std::back_inserter(foreign_keys_));
+  alteration.owed = dependents.foreign_keys;
 }
 
 void TableEditor::add_columns(Alteration& alteration, bool replaces_rows) {
@@ -131,7 +168,7 @@ void TableEditor::add_columns(Alteration& alteration, bool replaces_rows) {
     const auto added = std::ranges::find(alteration.added, column.number, &Column::number);
     const bool is_new = added != alteration.added.end();
     if (layout.column(column.name) != nullptr) {
-      if (is_new && !column.is_generated) take_over(*added, layout, name);
+      if (is_new && !column.is_generated) take_over(*added, layout, alteration.altered);
     } else if (is_new || (replaces_rows && !column.is_generated)) {
       Statement statement =
           addition(is_new ? *added : column, details_of(alteration.altered), layout, replaces_rows);
@@ -152,14 +189,14 @@ void TableEditor::add_columns(Alteration& alteration, bool replaces_rows) {
 
 // The column may have been added by the same migration, or for a sibling partition. But it may
 // also hold the user's own values.
-void TableEditor::take_over(const Column& column, const Layout& layout, const Name& name) {
+void TableEditor::take_over(const Column& column, const Layout& layout, const Definition& table) {
   const Layout::Column& present = *layout.column(column.name);
   const std::string value = fmt::format(
       "{}::{}", column.missing_value ? literal(*column.missing_value) : "NULL", present.base_type);
   const std::string differs =
       fmt::format("ROW({})::text <> ROW({})::text", identifier(column.name), value);
   const bool has_own_values =
-      !present.is_inherited && !replaces_rows_ &&
+      !present.is_inherited && !table.shares_columns && !replaces_rows_ &&
       session_.query(fmt::format("SELECT FROM {} WHERE num_nulls({}) = 0 AND {} LIMIT 1",
                                  layout.only(), identifier(column.name), differs))
               .size() > 0;
@@ -167,7 +204,7 @@ void TableEditor::take_over(const Column& column, const Layout& layout, const Na
     throw Error{ErrorKind::refused,
                 fmt::format("the source has added column \"{}\" to table {}, where the target has "
                             "values of its own under that name",
-                            printable(column.name), quoted(name)),
+                            printable(column.name), quoted(table.name)),
                 "Rename the target's column, or add --replace-rows to overwrite its values."};
   }
   if (column.missing_value || !present.not_null) {
@@ -178,13 +215,11 @@ void TableEditor::take_over(const Column& column, const Layout& layout, const Na
 
 void TableEditor::complete(const Definition& before, const Definition& after) {
   const Details& details = details_of(after);
-  Layout* layout = layouts_.find(after.name);
-  const Statements statements = completion(
-      before, after, details, completed_.contains(after.name) ? fresh_layout(after.name) : *layout);
-  if (statements.empty()) return;
-  session_.send("SET CONSTRAINTS ALL IMMEDIATE");
-  session_.send(statements);
-  session_.send("SET CONSTRAINTS ALL DEFERRED");
+  const std::vector<Attempt> attempts = new_properties(
+      before, after, details,
+      completed_.contains(after.name) ? fresh_layout(after.name) : *layouts_.find(after.name));
+  if (attempts.empty()) return;
+  attempt(attempts);
   // Reading the layout again would cost a round trip for each new table. Rows need only this of it.
   completed_.insert(after.name);
   for (Layout::Column& present : layouts_.find(after.name)->columns) {
@@ -193,25 +228,103 @@ void TableEditor::complete(const Definition& before, const Definition& after) {
   }
 }
 
+void TableEditor::attach(const Definition& table, bool may_fit) {
+  const Details& details = details_of(table);
+  if (details.ancestry.empty()) return;
+  const std::string name = identifier(table.name);
+  session_.send(ancestors_creation(details, name));
+  Statement statement{{attachment(details, name, /*fits=*/false)}};
+  if (may_fit) {
+    statement = {{attachment(details, name, /*fits=*/true)},
+                 fmt::format("the parent of table {}", quoted(table.name))};
+    if (const std::string around = around_views(table, statement.ways.front()); !around.empty())
+      statement.ways.push_back(around);
+  }
+  attempt({{statement, {Omission::Kind::parent, table.name}}});
+  has_attached_ = true;
+}
+
+// The root's views stand in the way if some of its columns have to get the partition's types.
+std::string TableEditor::around_views(const Definition& table, const std::string& sql) {
+  const Layout* const root = layouts_.find(table.ancestors.back().name);
+  if (root == nullptr) return {};
+  std::vector<std::string> retyped;
+  for (const Layout::Column& present : root->columns) {
+    const Column* const column = table.column(present.name);
+    if (column != nullptr && column->type != present.type) retyped.push_back(present.name);
+  }
+  if (retyped.empty()) return {};
+  const Dependents views = find_dependents(session_, *root, retyped, /*with_foreign_keys=*/false);
+  std::string all;
+  for (const Statement& removal : views.removals) all += removal.ways.front() + "; ";
+  all += sql;
+  for (const Statement& restoration : views.restorations) all += restoration.ways.front();
+  return all;
+}
+
+void TableEditor::restore(const Name& name, const std::string& ddl) {
+  attempt({{{{ddl}, "a foreign key, until it accepts " + ddl},
+            {.kind = Omission::Kind::owed, .table = name, .ddl = ddl}}});
+}
+
+// A statement that names no omission fails without a warning.
+void TableEditor::attempt(const std::vector<Attempt>& attempts) {
+  has_attempts_ = true;
+  session_.send("SET CONSTRAINTS ALL IMMEDIATE");
+  for (const Attempt& one : attempts) {
+    session_.send(
+        "SELECT walcat.run($1, true) AS failure", {one.statement.ways},
+        [this, what = one.statement.omission, omission = one.omission](const Rows& rows) {
+          const std::string failure = rows.text("failure");
+          if (failure.empty()) return;
+          omissions_.push_back(omission);
+          if (!what.empty())
+            warnings_.push_back(printable(fmt::format("the target lacks {}: {}", what, failure)));
+        });
+  }
+  session_.send("SET CONSTRAINTS ALL DEFERRED");
+}
+
+std::vector<Omission> TableEditor::take_omissions() {
+  if (std::exchange(has_attempts_, false)) session_.wait();
+  if (std::exchange(has_attached_, false)) layouts_.forget_all();
+  return std::exchange(omissions_, {});
+}
+
+std::vector<std::string> TableEditor::take_warnings() {
+  std::erase_if(warnings_,
+                [&](const std::string& one) { return !earlier_warnings_.insert(one).second; });
+  return std::exchange(warnings_, {});
+}
+
 void TableEditor::refresh(const Definition& table) {
   details_of(table);
   const Layout* const layout = layouts_.find(table.name);
   if (layout == nullptr || layout->kind != 'p' || !table.is_partitioned) return;
+  // A partition whose name a kept table has goes into walcat's schema.
+  const auto spare_name = [&](const std::string& bounds) {
+    return fmt::format("walcat.partition_{}_{:08x}", layout->oid, extend_crc(0, bounds));
+  };
   // The user may have divided the table otherwise, so a partition that does not fit is passed over.
   for (const Details::Level& level : read_partition_tree(source_, table.oid)) {
-    const std::string creation = fmt::format(
-        "CREATE TABLE IF NOT EXISTS {} PARTITION OF {} {}{}", level.name, level.parent,
-        level.bounds, level.partition_key.empty() ? "" : " PARTITION BY " + level.partition_key);
-    session_.send(Statements{Statement{{creation, "SELECT"}}});
+    const auto creation = [&](const std::string& name) {
+      return fmt::format("CREATE TABLE {} PARTITION OF {} {}", name, level.parent, level.bounds);
+    };
+    const std::string key =
+        level.partition_key.empty() ? "" : " PARTITION BY " + level.partition_key;
+    session_.send(
+        Statements{Statement{{creation(level.name) + key,
+                              creation(spare_name(level.parent + level.bounds)), "SELECT"}}});
   }
 }
 
-void TableEditor::detach(const Name& name) {
+bool TableEditor::detach(const Name& name) {
   layouts_.forget(name);
   const Layout* const layout = layouts_.find(name);
-  if (layout == nullptr || layout->partition_of.empty()) return;
-  session_.send(Statements{detachment(*layout)});
-  layouts_.forget(name);
+  if (layout == nullptr || layout->partition_of.empty()) return false;
+  session_.send(Statements{Statement{{detachment(*layout)}}});
+  layouts_.forget_all();
+  return true;
 }
 
 }  // namespace walcat::target::postgresql

@@ -32,9 +32,17 @@ Statement retyping(const Column& column, const Details& details, const Layout& l
 Statement addition(const Column& column, const Details& details, const Layout& layout,
                    bool replaces_rows);
 
-/// Adds the properties that `after` has and `before` lacks. Each of them may be omitted.
+/// A statement that may fail, and what the table then lacks.
+struct Attempt {
+  Statement statement;
+  Omission omission;
+};
+
+/// Adds the properties that `after` has and `before` lacks.
+std::vector<Attempt> new_properties(const Definition& before, const Definition& after,
+                                    const Details& details, const Layout& layout);
+/// The same for a new table, and its attachment too.
 Statements completion(const Definition& before, const Definition& after, const Details& details,
                       const Layout& layout);
-Statement detachment(const Layout& layout);
 
 }  // namespace walcat::target::postgresql

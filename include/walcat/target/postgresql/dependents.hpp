@@ -14,8 +14,9 @@ namespace walcat::target::postgresql {
 struct Dependents {
   Statements removals;
   Statements restorations;
-  /// The foreign keys, for when the table has its new rows.
-  Statements foreign_keys;
+  /// Each adds a foreign key, and may be run twice. They are for when the tables have their new
+  /// rows.
+  std::vector<std::string> foreign_keys;
 };
 
 Dependents find_dependents(Session& session, const Layout& layout,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "walcat/target/database.hpp"
+#include "walcat/target/postgresql/ddl.hpp"
 #include "walcat/target/postgresql/details.hpp"
 #include "walcat/target/postgresql/layout.hpp"
 #include "walcat/target/postgresql/prerequisites.hpp"
@@ -37,21 +38,27 @@ class TableEditor {
   void alter(Alteration& alteration, bool replaces_rows);
   void complete(const Definition& before, const Definition& after);
   void refresh(const Definition& table);
-  void detach(const Name& name);
-  /// Adds the foreign keys again that `alter` has had to drop.
-  void restore_foreign_keys() { session_.send(std::exchange(foreign_keys_, {})); }
-  /// The layout with the indexes and the parent that `complete` has added.
+  void attach(const Definition& table, bool may_fit);
+  void restore(const Name& name, const std::string& ddl);
+  std::vector<Omission> take_omissions();
+  bool detach(const Name& name);
+  /// The layout with the indexes that `complete` has added.
   const Layout& fresh_layout(const Name& name);
 
   /// What has been done since the last call, for the log.
   std::vector<std::string> take_news() { return std::exchange(news_, {}); }
+  /// The same for what has been left out. Each warning comes once.
+  std::vector<std::string> take_warnings();
 
  private:
   const Details& details_of(const Definition& table);
   void provide(const Provision& provision);
+  void attempt(const std::vector<Attempt>& attempts);
   void change_types(Alteration& alteration, bool replaces_rows);
   void add_columns(Alteration& alteration, bool replaces_rows);
-  void take_over(const Column& column, const Layout& layout, const Name& name);
+  void take_over(const Column& column, const Layout& layout, const Definition& table);
+  /// Empty if no view is in the way.
+  std::string around_views(const Definition& table, const std::string& sql);
 
   Session& session_;
   SourceConnection& source_;
@@ -59,9 +66,13 @@ class TableEditor {
   std::function<Session()> connect_;
   bool replaces_rows_;
   std::map<Oid, Details> details_;
-  /// The tables whose layouts may lack a new parent or index.
+  /// The tables whose layouts may lack a new index.
   std::set<Name> completed_;
-  Statements foreign_keys_;
+  bool has_attempts_ = false;
+  bool has_attached_ = false;
+  std::vector<Omission> omissions_;
+  std::vector<std::string> warnings_;
+  std::set<std::string> earlier_warnings_;
   std::vector<std::string> news_;
 };
 
