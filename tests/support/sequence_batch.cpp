@@ -5,6 +5,7 @@
 #include "support/cluster.hpp"
 #include "support/sequence_judge.hpp"
 #include "support/sequence_player.hpp"
+#include "support/sequence_target.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::test {
@@ -23,17 +24,31 @@ std::vector<std::string> tables_named_in(std::string text) {
   return names;
 }
 
+/// A message about a copy that has come too often; empty if there is none.
+std::string endless_copy_in(const std::string& messages) {
+  std::map<std::string_view, int> times;
+  for (const std::string_view message : split(messages, '\n')) {
+    const std::size_t at = message.find("copying table");
+    if (at != std::string_view::npos && ++times[message.substr(at)] > 5)
+      return std::string{message};
+  }
+  return {};
+}
+
 int seed_in(const std::string& schema) { return std::stoi(schema.substr(1)); }
 
 class SequenceBatch {
  public:
-  SequenceBatch(const std::string& bin, int version, const std::vector<int>& seeds)
+  SequenceBatch(const std::string& bin, int version, Feed feed, const std::vector<int>& seeds)
       : db_({.bin = bin,
              .settings = "timezone = UTC\nallow_in_place_tablespaces = on\njit = off\n"
                          "deadlock_timeout = 50ms\nwal_init_zero = off"}),
-        setting_(setting_of(seeds.front(), version)) {
+        setting_(setting_of(seeds.front(), version)),
+        feed_(feed) {
+    if (feed != Feed::file) target_.emplace(bin);
     db_.sql("CREATE TABLESPACE elsewhere LOCATION ''");
     db_.sql("CREATE TABLESPACE passage LOCATION ''");
+    db_.sql(read_file(source_dir() + "/tests/support/sequence_tables.sql"));
     db_.sql(read_file(source_dir() + "/tests/support/sequence_helpers.sql"));
     // Or the helpers would spend most of their time in the planner.
     db_.sql("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off");
@@ -48,9 +63,9 @@ class SequenceBatch {
   /// Returns walcat's last words if it stops where it should not.
   std::optional<std::string> run() {
     for (std::size_t phase = 0; phase < 3; ++phase) {
-      for (auto& [seed, member] : members_) member.player.play(phase);
+      if (auto stop = play(phase)) return stop;
       if (auto stop = drain()) return stop;
-      compare();
+      if (auto stop = target_ ? read_target() : read_lines()) return stop;
     }
     return std::nullopt;
   }
@@ -68,13 +83,14 @@ class SequenceBatch {
       ++tally.counts["sequences"];
       tally.counts["statements"] += member.player.statements();
       tally.counts["refused statements"] += member.player.refusals();
-      tally.counts["copies"] += counts.copies;
+      tally.counts["copies"] += counts.copies + member.further_copies;
       tally.counts["needless copies"] += counts.needless_copies;
       tally.counts["sequences with needless copies"] += counts.needless_copies > 0 ? 1 : 0;
       tally.counts["tables hidden in doubt"] += static_cast<int>(counts.hidden_in_doubt.size());
       if (member.sequence.shape.is_ordinary) {
         ++tally.counts["ordinary sequences"];
-        if (counts.needless_copies > 0) tally.ordinary_seeds_with_needless_copies.push_back(seed);
+        if (counts.needless_copies + member.further_copies > 0)
+          tally.ordinary_seeds_with_needless_copies.push_back(seed);
       }
       const auto& fault = member.judge.fault();
       if (fault && fault->kind == "leaks" && member.may_have_lied) {
@@ -91,6 +107,9 @@ class SequenceBatch {
   }
 
  private:
+  /// By seed and name.
+  using Tables = std::map<int, std::map<std::string, nlohmann::json>>;
+
   struct Member {
     Member(Sql& session, int seed, int version)
         : sequence(seed, version), player(session, sequence) {}
@@ -101,6 +120,8 @@ class SequenceBatch {
     std::string output;
     /// It has answered a stop with --keep-table or --keep-column, whether or not that was true.
     bool may_have_lied = false;
+    /// Of tables that a target had already.
+    int further_copies = 0;
   };
 
   /// Neither the stream nor the catalog then shows that the key had a generated column.
@@ -111,15 +132,19 @@ class SequenceBatch {
   }
 
   Words options() const {
-    Words words{"--format=json", "--values=text", "--backfill", "--reload-stale", "--drain"};
+    Words words{"--format=json", "--values=text", "--backfill", "--reload-stale"};
+    if (target_) words = {"--to=" + target_->url(), "--verbose"};
     if (!setting_.has_exclusions) return words;
     return words + Words{"--exclude-table=hidden", "--exclude-column=t.secret"} +
            Words{answers_.begin(), answers_.end()};
   }
 
   Words command() const {
-    Words words{walcat_program(), "-dpostgres",     "-Ss", "--create-slot", "--if-not-exists",
-                "--start",        "--exactly-once", "-f",  folder_ / "out"};
+    Words words{walcat_program(), "-dpostgres", "-Ss"};
+    if (!target_) {
+      words = words + Words{"--create-slot", "--if-not-exists", "--start", "--exactly-once", "-f",
+                            folder_ / "out"};
+    }
     if (setting_.publishing != Publishing::own) {
       words.emplace_back("--publication=everything");
     } else {
@@ -129,12 +154,45 @@ class SequenceBatch {
     return words + options();
   }
 
+  /// A live run may stop, because the drain that follows meets the same obstacle. It may not crash.
+  std::optional<std::string> play(std::size_t phase) {
+    constexpr int sequences_in_a_run = 8;
+    Launch hurried{.environment = db_.environment()};
+    hurried.environment["WALCAT_TEST_SPEEDUP"] = "40";
+    for (auto next = members_.begin(); next != members_.end();) {
+      std::optional<Process> live;
+      if (feed_ == Feed::live_target && phase > 0) {
+        await([&] { return !db_.active("s"); });
+        live.emplace(command(), hurried);
+        await([&] { return contains(live->err(), "streaming initiated") || !live->running(); });
+      }
+      for (int left = sequences_in_a_run; left > 0 && next != members_.end(); --left)
+        (next++)->second.player.play(phase);
+      if (!live) continue;
+      const Outcome outcome = live->stop(++live_runs_ % 2 == 0 ? SIGKILL : SIGTERM);
+      read_messages(outcome.err);
+      if (outcome.status > 1 && outcome.status != 128 + SIGKILL && outcome.status != 128 + SIGTERM)
+        return fmt::format("status {}: {}", outcome.status, outcome.err);
+    }
+    return std::nullopt;
+  }
+
   std::optional<std::string> drain() {
     db_.sql("SELECT pg_stat_force_next_flush()");  // As if some seconds had passed.
     for (;; ++rightful_stops_) {
       await([&] { return !db_.active("s"); });
-      const Outcome outcome = Process{command(), {.environment = db_.environment()}}.wait(4min);
+      Process process{command() + Words{"--drain"}, {.environment = db_.environment()}};
+      const Instant limit = Clock::now() + patience;
+      std::string looping;
+      const auto has_ended = [&] {
+        looping = endless_copy_in(process.err());
+        if (Clock::now() > limit) looping = "no end";
+        return !process.running() || !looping.empty();
+      };
+      if (target_) await(has_ended, 2 * patience);
+      const Outcome outcome = looping.empty() ? process.wait(4min) : process.stop(SIGKILL);
       read_messages(outcome.err);
+      if (!looping.empty()) return "the drain goes on: " + looping;
       if (outcome.status == 0) return std::nullopt;
       const std::string error =
           outcome.err.substr(std::min(outcome.err.rfind("walcat: error"), outcome.err.size()));
@@ -148,6 +206,7 @@ class SequenceBatch {
   /// have had an excluded parent or column too. False if this is no such stop.
   bool cure(const std::string& error, const std::vector<std::string>& tables) {
     Member& member = members_.at(seed_in(tables.front()));
+    if (target_ && target_->create_missing_type(error)) return true;
     // A table of another sequence may have given the excluded column the name of a key's column.
     if (contains(error, "--key")) {
       return member.player.cure_identities() ||
@@ -171,17 +230,19 @@ class SequenceBatch {
 
   void read_messages(const std::string& messages) {
     for (const std::string_view message : split(messages, '\n')) {
-      const bool may_tell_of_hiding =
-          setting_.has_exclusions && contains(message, "warning") && !contains(message, "stale");
+      const bool may_tell_of_hiding = setting_.has_exclusions && contains(message, "warning") &&
+                                      !contains(message, "stale") && !contains(message, "target");
       for (const std::string& table : tables_named_in(std::string{message})) {
         Member& member = members_.at(seed_in(table));
         member.output.append(message.substr(0, 400)) += '\n';
+        if (contains(message, "copying table") && !message.ends_with("(new)"))
+          ++member.further_copies;
         if (may_tell_of_hiding) member.judge.allow_hiding(table);
       }
     }
   }
 
-  void compare() {
+  std::optional<std::string> read_lines() {
     const std::string output = read_file(folder_ / "out");
     const std::size_t begin = std::exchange(judged_bytes_, output.size());
     for (const std::string_view text : split(std::string_view{output}.substr(begin), '\n')) {
@@ -192,12 +253,48 @@ class SequenceBatch {
       member.output.append(text.substr(0, 400)) += '\n';
       member.judge.read(line);
     }
-    std::map<int, std::map<std::string, nlohmann::json>> tables;
+    compare(published_tables());
+    return std::nullopt;
+  }
+
+  std::optional<std::string> read_target() {
+    Tables published = published_tables();
+    for (auto& [seed, member] : members_) member.judge.forget_tables();
+    const auto tables = target_->tables();
+    for (const auto& [name, table] : tables) {
+      auto& own = published[seed_in(name)];
+      // A parent that was published earlier is kept as a plain table, which can have no partitions.
+      if (own.contains(name)) {
+        nlohmann::json& ancestry = own.at(name).at("definition").at("ancestry");
+        if (std::ranges::any_of(tables_named_in(ancestry.dump()),
+                                [&, &leaf = name](const std::string& above) {
+                                  return above != leaf && tables.contains(above);
+                                }))
+          ancestry = table.at("definition").at("ancestry");
+      }
+      members_.at(seed_in(name))
+          .judge.read_table(table, own.contains(name) ? &own.at(name) : nullptr);
+    }
+    compare(std::move(published));
+    const std::string own_rows = target_->own_rows();
+    for (const std::string_view row : split(own_rows, '\n')) {
+      if (contains(lower_case(std::string{row}), "hush") || row.starts_with("side table"))
+        return fmt::format("the schema walcat has {}", row);
+    }
+    return std::nullopt;
+  }
+
+  Tables published_tables() {
+    Tables tables;
     for (const std::string& text : db_.session().column("SELECT published_tables()")) {
       auto table = nlohmann::json::parse(text);
       const std::string name = table.at("name");
       tables[seed_in(name)][name] = std::move(table);
     }
+    return tables;
+  }
+
+  void compare(Tables tables) {
     for (auto& [seed, member] : members_) {
       member.judge.compare(tables[seed]);
       member.output += "-- the run ends\n";
@@ -207,6 +304,9 @@ class SequenceBatch {
   Cluster db_;
   TempDir folder_;
   Setting setting_;
+  Feed feed_;
+  std::optional<SequenceTarget> target_;
+  int live_runs_ = 0;
   std::map<int, Member> members_;
   std::size_t judged_bytes_ = 0;
   int rightful_stops_ = 0;
@@ -217,9 +317,9 @@ class SequenceBatch {
 }  // namespace
 
 // NOLINTNEXTLINE(misc-no-recursion): it halves the seeds
-void run_sequences(const std::string& bin, int version, const std::vector<int>& seeds,
+void run_sequences(const std::string& bin, int version, Feed feed, const std::vector<int>& seeds,
                    Tally& tally) {
-  std::optional<SequenceBatch> batch{std::in_place, bin, version, seeds};
+  std::optional<SequenceBatch> batch{std::in_place, bin, version, feed, seeds};
   const std::optional<std::string> stop = batch->run();
   if (!stop) {
     batch->add_to(tally);
@@ -240,8 +340,8 @@ void run_sequences(const std::string& bin, int version, const std::vector<int>& 
       std::iter_swap(order.begin(), std::ranges::find(order, seed_in(tables.front())));
       middle = order.begin() + 1;
     }
-    run_sequences(bin, version, {order.begin(), middle}, tally);
-    run_sequences(bin, version, {middle, order.end()}, tally);
+    run_sequences(bin, version, feed, {order.begin(), middle}, tally);
+    run_sequences(bin, version, feed, {middle, order.end()}, tally);
   }
   if (tally.counts["wrong stops"] > stops_before) return;
   ++tally.counts["wrong stops"];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,8 +23,14 @@ struct Tally {
   std::vector<int> ordinary_seeds_with_needless_copies;
 };
 
+enum class Feed : std::uint8_t {
+  file,         ///< JSON lines, from runs between the sequences' phases.
+  target,       ///< Another database, from the same runs.
+  live_target,  ///< walcat also runs during the phases, and is stopped or killed now and then.
+};
+
 /// Runs sequences of one `Setting` in a server of their own, with one walcat for all of them.
-void run_sequences(const std::string& bin, int version, const std::vector<int>& seeds,
+void run_sequences(const std::string& bin, int version, Feed feed, const std::vector<int>& seeds,
                    Tally& tally);
 
 }  // namespace walcat::test

@@ -237,20 +237,18 @@ END $$;
 
 -- Each published table with the text of its rows, and what walcat may and must hide of it.
 CREATE FUNCTION published_tables() RETURNS SETOF jsonb LANGUAGE plpgsql AS $$
-DECLARE p record; names text[]; rows jsonb;
+DECLARE p record; names text[];
 BEGIN
   FOR p IN SELECT t.*, c.oid, relkind FROM pg_publication_tables t, pg_class c
            WHERE c.oid = format('%I.%I', schemaname, tablename)::regclass AND schemaname <> 'anchors' LOOP
     -- Server 15 lists generated columns, and does not send them.
     names := ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = p.oid AND attname = ANY (p.attnames) AND NOT attisdropped
                      AND (attgenerated = '' OR current_setting('server_version_num')::int >= 180000));
-    EXECUTE format('SELECT jsonb_agg(jsonb_object($1, ARRAY[%s]::text[])) FROM %s %s WHERE %s',
-                   (SELECT string_agg(format('CASE num_nulls(%I) WHEN 0 THEN concat(%1$I) END', name), ', ') FROM unnest(names) name),
-                   CASE p.relkind WHEN 'r' THEN 'ONLY' END, p.oid::regclass, coalesce(p.rowfilter, 'true'))
-      INTO rows USING names;
     RETURN NEXT jsonb_build_object(
       'name', p.schemaname || '.' || p.tablename,
-      'rows', coalesce(rows, '[]'),
+      'rows', judging.rows_of(p.oid, names, coalesce(p.rowfilter, 'true')),
+      'columns', names,
+      'definition', judging.definition_of(p.oid),
       'has_unlogged_partition', pg_partition_root(p.oid) IS NOT NULL
         AND EXISTS (SELECT FROM pg_class WHERE oid = ANY (family(p.oid)) AND relpersistence = 'u'),
       'may_be_hidden', EXISTS (SELECT FROM noted WHERE rel = p.oid AND col = 0),

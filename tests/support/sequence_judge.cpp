@@ -1,6 +1,7 @@
 #include "support/sequence_judge.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -93,6 +94,50 @@ void SequenceJudge::read(const json& line) {
       for (const auto& column : line.at("new").items()) copy.read_columns.insert(column.key());
     }
   }
+}
+
+void SequenceJudge::read_table(const json& table, const json* published) {
+  const std::string name = table.at("name");
+  Copy& copy =
+      copies_[name] = {.rows = table.at("rows"), .is_called_stale = table.at("state") == "kept"};
+  if (contains(lower_case(table.dump()), "hush")) find("leaks", table.dump());
+  if (published == nullptr) return;
+  if (copy.is_called_stale &&
+      (published->at("may_be_hidden") || published->at("has_unlogged_partition")))
+    return;
+  if (table.at("state") != "copied" && !warned_of_.contains(name))
+    find("wrong copies", fmt::format("{} is {}", name, table.at("state").dump()));
+  // The source has no text for a generated column that it does not send.
+  const auto sent = published->at("columns").get<ColumnNames>();
+  for (const std::string column : table.at("definition").at("generated")) {
+    for (json& row : sent.contains(column) ? std::span<json>{} : copy.rows) row.erase(column);
+  }
+  // A partition gets its parent's columns, even those that it hides.
+  for (json& row : copy.rows)
+    std::erase_if(row.get_ref<json::object_t&>(),
+                  [](const auto& cell) { return cell.second.is_null(); });
+  for (const json& row : copy.is_called_stale ? std::span<json>{} : copy.rows) {
+    for (const auto& cell : row.items()) copy.read_columns.insert(cell.key());
+  }
+  if (!warned_of_.contains(name)) compare_definitions(table, *published);
+}
+
+void SequenceJudge::compare_definitions(const json& table, const json& published) {
+  const json& got = table.at("definition");
+  const json& wanted = published.at("definition");
+  const auto expect_same = [&](const json& one, const json& other) {
+    if (one == other) return;
+    find("wrong definitions",
+         fmt::format("{} has {} instead of {}", table.at("name").dump(), one.dump(), other.dump()));
+  };
+  const auto is_shown = [&](const std::string& name) { return got.at("columns").contains(name); };
+  for (const std::string column : published.at("columns")) {
+    if (is_shown(column))
+      expect_same(got.at("columns").at(column), wanted.at("columns").at(column));
+  }
+  if (std::ranges::all_of(wanted.at("key").get<ColumnNames>(), is_shown))
+    expect_same(got.at("key"), wanted.at("key"));
+  expect_same(got.at("ancestry"), wanted.at("ancestry"));
 }
 
 void SequenceJudge::check_key(const Copy& copy, const json& line) {

@@ -14,7 +14,7 @@ namespace walcat::test {
 class SequenceJudge {
  public:
   struct Fault {
-    std::string kind;  ///< "wrong copies", "leaks" or "bad keys".
+    std::string kind;  ///< "wrong copies", "wrong definitions", "leaks" or "bad keys".
     std::string text;
   };
   struct Counts {
@@ -28,10 +28,15 @@ class SequenceJudge {
 
   /// Takes a line of --format=json --values=text.
   void read(const nlohmann::json& line);
+  /// Instead of lines: takes a table from SequenceTarget. `published` is null if it is not.
+  void read_table(const nlohmann::json& table, const nlohmann::json* published);
   /// From now on walcat may hide any part of this table.
   void allow_hiding(const std::string& table) { warned_of_.insert(table); }
   /// At the end of a run. `tables` are by name, from published_tables() in sequence_helpers.sql.
   void compare(const std::map<std::string, nlohmann::json>& tables);
+
+  /// Before a target's tables are read again.
+  void forget_tables() { copies_.clear(); }
 
   /// The first one.
   const std::optional<Fault>& fault() const { return fault_; }
@@ -51,6 +56,7 @@ class SequenceJudge {
     nlohmann::json last_row_line;
   };
 
+  void compare_definitions(const nlohmann::json& table, const nlohmann::json& published);
   void check_key(const Copy& copy, const nlohmann::json& line);
   void compare(const std::string& name, const Copy& copy, const nlohmann::json& table);
   void check_exclusions(const std::string& name, const Copy& copy, const nlohmann::json& table);

@@ -27,43 +27,64 @@ void print_counts(Tally tally) {
 /// The parameter is the server's version, or 0 for the system's.
 class Sequences : public ::testing::TestWithParam<int> {
  protected:
-  void run_batch(const std::vector<int>& seeds) {
-    run_sequences(GetParam() != 0 ? server_of_version(GetParam()) : "", GetParam(), seeds, tally);
-    for (const auto& [seed, fault, story] : std::exchange(tally.reports, {})) {
-      if (fault.empty()) {
-        std::cout << story;
-      } else {
-        ADD_FAILURE() << fmt::format("WALCAT_SEED={} WALCAT_SEQUENCES=1: {}\n{}", seed, fault,
-                                     ++faults_ <= faults_told_in_full ? story : "");
-      }
+  /// Returns the number of sequences.
+  int run_all(Feed feed, int first_seed, int usual_number) {
+    const int first = setting("WALCAT_SEED", first_seed);
+    const int sequences = setting("WALCAT_SEQUENCES", usual_number);
+    std::map<Setting, std::vector<int>> batches;
+    for (int seed = first; seed < first + sequences; ++seed) {
+      std::vector<int>& seeds = batches[setting_of(seed, GetParam())];
+      seeds.push_back(seed);
+      if (seeds.size() == sequences_in_a_batch) run_batch(feed, std::exchange(seeds, {}));
     }
+    for (const auto& [shared, seeds] : batches) {
+      if (!seeds.empty()) run_batch(feed, seeds);
+    }
+    print_counts(tally);
+    return sequences;
   }
 
   Tally tally;
 
  private:
+  void run_batch(Feed feed, const std::vector<int>& seeds) {
+    run_sequences(GetParam() != 0 ? server_of_version(GetParam()) : "", GetParam(), feed, seeds,
+                  tally);
+    for (const auto& [seed, fault, story] : std::exchange(tally.reports, {})) {
+      if (fault.empty()) {
+        std::cout << story;
+      } else {
+        ADD_FAILURE() << fmt::format(
+            "WALCAT_SEED={} WALCAT_SEQUENCES=1: {}\n{}", seed, fault,
+            ++faults_ <= setting("WALCAT_STORIES", faults_told_in_full) ? story : "");
+      }
+    }
+  }
+
   int faults_ = 0;
 };
 
 TEST_P(Sequences, LeaveATrueCopyWithTrueKeysAndShowNothingExcluded) {
-  const int first = setting("WALCAT_SEED", 1);
-  const int sequences = setting("WALCAT_SEQUENCES", 240);
-  std::map<Setting, std::vector<int>> batches;
-  for (int seed = first; seed < first + sequences; ++seed) {
-    std::vector<int>& seeds = batches[setting_of(seed, GetParam())];
-    seeds.push_back(seed);
-    if (seeds.size() == sequences_in_a_batch) run_batch(std::exchange(seeds, {}));
-  }
-  for (const auto& [shared, seeds] : batches) {
-    if (!seeds.empty()) run_batch(seeds);
-  }
-  print_counts(tally);
+  const int sequences = run_all(Feed::file, 1, 240);
   if (sequences < 100) return;
   EXPECT_LT(tally.counts["refused statements"], tally.counts["statements"] / 5);
   EXPECT_GT(tally.counts["copies"], sequences / 10);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Sequences, ::testing::Values(0, 18, 19),
+                         ::testing::PrintToStringParamName());
+
+class TargetSequences : public Sequences {};
+
+TEST_P(TargetSequences, InABacklogLeaveEqualTablesAndNothingExcluded) {
+  run_all(Feed::target, 1, 48);
+}
+
+TEST_P(TargetSequences, UnderRunsThatAreKilledLeaveEqualTablesAndNothingExcluded) {
+  run_all(Feed::live_target, 1001, 48);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, TargetSequences, ::testing::Values(0, 18),
                          ::testing::PrintToStringParamName());
 
 }  // namespace
