@@ -247,6 +247,19 @@ TEST_P(TargetDdl, AlteredTypesAreFollowed) {
            "ALTER TYPE mood RENAME VALUE 'brief' TO 'y'"});
 }
 
+TEST_P(TargetDdl, ADomainLosesTheRulesThatTheSourceDropsButNotTheUsers) {
+  db.sql(
+      "CREATE DOMAIN amount AS int NOT NULL CONSTRAINT positive CHECK (VALUE > 0) CONSTRAINT small "
+      "CHECK (VALUE < 9); ALTER TABLE t ADD a amount");
+  catch_up();
+  target("ALTER DOMAIN amount ADD CONSTRAINT mine CHECK (VALUE <> 7)");
+  migrate({"ALTER DOMAIN amount DROP NOT NULL; ALTER DOMAIN amount DROP CONSTRAINT positive",
+           "INSERT INTO t (a) VALUES (NULL), (-1)"});
+  EXPECT_EQ(target("SELECT string_agg(conname, ' ' ORDER BY conname) FROM pg_constraint WHERE "
+                   "contypid = 'amount'::regtype"),
+            "mine small");
+}
+
 INSTANTIATE_TEST_SUITE_P(, TargetDdl, ::testing::Bool(),
                          [](const auto& test) { return test.param ? "Live" : "InTheBacklog"; });
 

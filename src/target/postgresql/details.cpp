@@ -89,7 +89,7 @@ WITH RECURSIVE used (oid, depth) AS (
     SELECT CASE typtype WHEN 'r' THEN rngsubtype ELSE rngtypid END FROM pg_range
     WHERE t.oid IN (rngtypid{multirange})) parts (part)
   WHERE part >= {first_own})
-SELECT nspname, typname AS name, CASE WHEN relkind <> 'c' THEN 't' ELSE typtype END AS kind,
+SELECT nspname, typname AS name, CASE WHEN relkind = 'r' THEN 't' WHEN relkind <> 'c' THEN 'o' ELSE typtype END AS kind,
   (SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
    WHERE (classid, objid, deptype) = (t.tableoid, t.oid, 'e')) AS extension,
   ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder) AS labels,
@@ -123,6 +123,33 @@ Details::Level level_at(const Rows& rows, int row) {
           rows.text("partition_key", row), rows.text("identities", row)};
 }
 
+constexpr const char* own_rule_comment = "'made by walcat'";
+
+/// Runs a statement for each of the domain's checks that meets the condition. In the statement, the
+/// first %s is the domain, and %I is the check.
+std::string for_each_check(const std::string& domain, const std::string& statement,
+                           const std::string& condition) {
+  return "DO " + literal(fmt::format("DECLARE step text; BEGIN FOR step IN SELECT format({}, "
+                                     "contypid::regtype, conname) FROM pg_constraint k "
+                                     "WHERE contypid = {}::regtype AND contype = 'c' AND {} LOOP "
+                                     "EXECUTE step; END LOOP; END",
+                                     literal(statement), literal(domain), condition));
+}
+
+Statements relaxation_of(const std::string& domain, std::vector<std::string> rules) {
+  Statements statements;
+  if (std::ranges::count(rules, "SET NOT NULL") == 0)
+    statements.push_back({{fmt::format("ALTER DOMAIN {} DROP NOT NULL", domain), "SELECT"}});
+  for (std::string& rule : rules) rule = literal(rule);
+  const std::string is_outdated = fmt::format(
+      "obj_description(k.oid, 'pg_constraint') = {} AND format('ADD CONSTRAINT %I %s', conname, "
+      "pg_get_constraintdef(k.oid)) <> ALL (ARRAY[{}]::text[])",
+      own_rule_comment, fmt::join(rules, ", "));
+  statements.push_back(
+      {{for_each_check(domain, "ALTER DOMAIN %s DROP CONSTRAINT %I", is_outdated), "SELECT"}});
+  return statements;
+}
+
 Prerequisite type_at(const Rows& rows, int row) {
   Prerequisite type{.kind = Prerequisite::Kind::type,
                     .name = rows.name(row),
@@ -135,13 +162,15 @@ Prerequisite type_at(const Rows& rows, int row) {
     type.labels = rows.list("labels", row);
     std::ranges::transform(type.labels, std::back_inserter(parts), literal);
     create(fmt::format("CREATE TYPE {} AS ENUM ({})", name, fmt::join(parts, ", ")));
-  } else if (kind == "c") {
+  } else if (kind == "c" || kind == "t") {
     for (const std::string& field : rows.list("fields", row)) {
       const std::vector<value::Field> values = value::split_row(field);
       type.fields.push_back({values.at(0).value_or(""), values.at(1).value_or("")});
       parts.push_back(identifier(type.fields.back().name) + ' ' + type.fields.back().type);
     }
-    create(fmt::format("CREATE TYPE {} AS ({})", name, fmt::join(parts, ", ")));
+    // A table's row type needs the table. If that is published, its rows go into this one.
+    create(fmt::format("CREATE {} ({})", kind == "t" ? "TABLE " + name : "TYPE " + name + " AS",
+                       fmt::join(parts, ", ")));
   } else if (kind == "r") {
     create(fmt::format("CREATE TYPE {} AS RANGE (subtype = {})", name, rows.text("base", row)));
   } else if (kind == "d") {
@@ -151,6 +180,11 @@ Prerequisite type_at(const Rows& rows, int row) {
       type.creation.push_back({{fmt::format("ALTER DOMAIN {} {}", name, rule)},
                                fmt::format("a rule of domain {}", quoted(type.name))});
     }
+    if (contains(rows.text("rules", row), "ADD CONSTRAINT"))
+      create(for_each_check(
+          name, fmt::format("COMMENT ON CONSTRAINT %2$I ON DOMAIN %1$s IS {}", own_rule_comment),
+          "true"));
+    type.relaxation = relaxation_of(name, rows.list("rules", row));
   }
   return type;
 }

@@ -59,8 +59,19 @@ void plan_labels(const Prerequisite& type, const std::vector<std::string>& prese
 // A composite's text has its fields in order and without their names, so only the order counts.
 void plan_fields(const Prerequisite& type, const std::vector<std::string>& present,
                  Provision& provision) {
-  const auto alter = [&](Statements& statements, const std::string& action) {
-    statements.push_back({{fmt::format("ALTER TYPE {} {}", identifier(type.name), action)}});
+  const std::string type_name = identifier(type.name);
+  // The type may be a table's. A table with rows follows its own DDL, or is the user's.
+  const std::string if_empty =
+      "DO " +
+      literal(fmt::format("BEGIN IF EXISTS (SELECT FROM {}) THEN RAISE 'has rows'; END IF; END",
+                          type_name));
+  const auto alter = [&](Statements& statements, const char* verb, const std::string& rest) {
+    const std::string as_type = fmt::format("ALTER TYPE {} {} ATTRIBUTE {}", type_name, verb, rest);
+    statements.push_back({{as_type,
+                           fmt::format("{}; ALTER TABLE {} {} COLUMN {}",
+                                       &statements == &provision.new_fields ? "SELECT" : if_empty,
+                                       type_name, verb, rest),
+                           as_type}});
   };
   auto wanted = type.fields.begin();
   for (const std::string& name : present) {
@@ -69,18 +80,18 @@ void plan_fields(const Prerequisite& type, const std::vector<std::string>& prese
                             present.size() == type.fields.size() &&
                             std::ranges::count(present, wanted->name) == 0;
     if (is_renamed) {
-      alter(provision.changed_fields,
-            fmt::format("RENAME ATTRIBUTE {} TO {}", identifier(name), identifier(wanted->name)));
+      alter(provision.changed_fields, "RENAME",
+            fmt::format("{} TO {}", identifier(name), identifier(wanted->name)));
     } else if (!stays) {
-      alter(provision.changed_fields, "DROP ATTRIBUTE " + identifier(name));
+      alter(provision.changed_fields, "DROP", identifier(name));
       continue;
     }
     ++wanted;
   }
   const bool only_grows = wanted - type.fields.begin() == std::ssize(present);
   for (; wanted != type.fields.end(); ++wanted) {
-    alter(only_grows ? provision.new_fields : provision.changed_fields,
-          fmt::format("ADD ATTRIBUTE {} {}", identifier(wanted->name), wanted->type));
+    alter(only_grows ? provision.new_fields : provision.changed_fields, "ADD",
+          fmt::format("{} {}", identifier(wanted->name), wanted->type));
   }
 }
 

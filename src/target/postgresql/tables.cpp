@@ -57,11 +57,14 @@ void TableEditor::prepare(Database::Tables tables, bool may_drop_fields) {
   provide(provision);
   if (may_drop_fields) session_.send(provision.changed_fields);
   session_.send(provision.new_fields);
+  for (const Prerequisite& type : blueprints.prerequisites)
+    std::ranges::copy(type.relaxation, std::back_inserter(relaxations_));
   for (auto& [oid, details] : blueprints.tables) details_[oid] = std::move(details);
 }
 
 void TableEditor::forget() {
   details_.clear();
+  relaxations_.clear();
   has_attempts_ = false;
   omissions_.clear();
   warnings_.clear();
@@ -299,6 +302,7 @@ std::vector<std::string> TableEditor::take_warnings() {
 
 void TableEditor::refresh(const Definition& table) {
   details_of(table);
+  session_.send(std::exchange(relaxations_, {}));
   const Layout* const layout = layouts_.find(table.name);
   if (layout == nullptr || layout->kind != 'p' || !table.is_partitioned) return;
   // A partition whose name a kept table has goes into walcat's schema.

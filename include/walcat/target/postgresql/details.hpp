@@ -29,6 +29,8 @@ struct Prerequisite {
   std::string extension;
   std::vector<std::string> labels;
   std::vector<Field> fields;
+  /// For a domain: drops the rules that walcat has made, and that the source no longer has.
+  Statements relaxation;
 };
 
 Prerequisite schema_prerequisite(const std::string& schema);

@@ -68,6 +68,8 @@ class TableEditor {
   std::map<Oid, Details> details_;
   /// The tables whose layouts may lack a new index.
   std::set<Name> completed_;
+  /// Those of the domains that have been read, for when a row is refused.
+  Statements relaxations_;
   bool has_attempts_ = false;
   bool has_attached_ = false;
   std::vector<Omission> omissions_;
