@@ -41,6 +41,17 @@ std::vector<Name> Families::below(const Name& ancestor) const {
   return names;
 }
 
+bool Families::is_ancestor(const Name& name) {
+  if (!ancestors_) {
+    ancestors_.emplace();
+    for (const auto& [member, record] : records_.all()) {
+      for (const Definition::Ancestor& ancestor : record.table->ancestors)
+        ancestors_->insert(ancestor.name);
+    }
+  }
+  return ancestors_->contains(name);
+}
+
 bool Families::follow(const Definition& before, const Definition& now) {
   if (before.attached_by == now.attached_by && before.ancestors == now.ancestors) return false;
   if (before.attached_by != 0 && before.attached_by != now.attached_by) database_.detach(now.name);
@@ -124,12 +135,15 @@ void Families::attach_all() {
       if (const TableRecord record = *records_.find(name); record.state == TableRecord::State::kept)
         release(*record.table);
     }
-    const bool may_fit = agree(members);
+    const bool has_model = std::ranges::any_of(
+        members, [&](const Name& name) { return records_.find(name)->is_live() && !waits(name); });
+    Fitting fitting = Fitting::none;
+    if (agree(members)) fitting = has_model ? Fitting::to_root : Fitting::to_partition;
     for (const Name& name : members) {
       if (!waits(name)) continue;
       TableRecord record = *records_.find(name);
       record.lacks_parent = false;
-      database_.attach(*record.table, may_fit);
+      database_.attach(*record.table, fitting);
       records_.set(name, std::move(record));
     }
   }

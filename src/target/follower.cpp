@@ -271,7 +271,8 @@ void Follower::create(const Definition& table) {
 }
 
 void Follower::adopt(const Definition& table) {
-  const std::vector<Name> members = families_.below(table.name);
+  const std::vector<Name> members =
+      families_.is_ancestor(table.name) ? families_.below(table.name) : std::vector<Name>{};
   if (!members.empty() && !table.is_partitioned && !database_.has_rows_outside(table.name, {})) {
     // A plain table has taken the name. The parent may have the user's views and grants, so it
     // stays.

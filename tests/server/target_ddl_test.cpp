@@ -49,6 +49,9 @@ class TargetDdl : public TargetTest, public ::testing::WithParamInterface<bool> 
   }
 };
 
+/// For what needs no second variant.
+using TargetPartitions = TargetDdl;
+
 TEST_P(TargetDdl, ColumnsComeAndGoWithoutANewCopy) {
   db.sql(
       "CREATE TYPE mood AS ENUM ('b'); ALTER TABLE t ADD gone int, ADD m mood, ADD s varchar(3)");
@@ -204,6 +207,18 @@ TEST_P(TargetDdl, PartitionsEndUpUnderTheirAncestorsWhateverHappensToThose) {
   expect_same_columns("next");
   db.sql("ALTER PUBLICATION everything SET (publish_via_partition_root)");
   migrate({"UPDATE journal SET b = 3"});
+}
+
+TEST_F(TargetPartitions, ANewPartitionGetsTheWiderTypeThatTheUserHasChosen) {
+  create_partitions();
+  db.sql("ALTER TABLE log ADD n int");
+  catch_up();
+  target("ALTER TABLE log ALTER n TYPE numeric");
+  db.sql(
+      "CREATE TABLE next PARTITION OF log FOR VALUES FROM ('2021-01-01') TO ('2022-01-01'); INSERT "
+      "INTO log (day, n) VALUES ('2021-02-02', 1)");
+  ASSERT_THAT(drain(), exits(0));
+  EXPECT_EQ(target("SELECT pg_typeof(n) FROM log WHERE n = 1"), "numeric");
 }
 
 TEST_P(TargetDdl, WhatWasLeftOutIsAddedOnceTheTargetCanHaveIt) {

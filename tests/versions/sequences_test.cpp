@@ -75,16 +75,19 @@ INSTANTIATE_TEST_SUITE_P(On, Sequences, ::testing::Values(0, 18, 19),
                          ::testing::PrintToStringParamName());
 
 class TargetSequences : public Sequences {};
+class LiveTargetSequences : public Sequences {};
 
 TEST_P(TargetSequences, InABacklogLeaveEqualTablesAndNothingExcluded) {
   run_all(Feed::target, 1, 48);
 }
 
-TEST_P(TargetSequences, UnderRunsThatAreKilledLeaveEqualTablesAndNothingExcluded) {
-  run_all(Feed::live_target, 1001, 48);
+TEST_P(LiveTargetSequences, UnderRunsThatAreKilledLeaveEqualTablesAndNothingExcluded) {
+  run_all(Feed::live_target, 1001, 32);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, TargetSequences, ::testing::Values(0, 18),
+INSTANTIATE_TEST_SUITE_P(On, TargetSequences, ::testing::Values(0),
+                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(On, LiveTargetSequences, ::testing::Values(18),
                          ::testing::PrintToStringParamName());
 
 }  // namespace

@@ -65,6 +65,13 @@ struct Omission {
   std::string ddl;
 };
 
+/// What may be done if a partition's columns differ from those of its root.
+enum class Fitting : std::uint8_t {
+  none,          ///< Its relatives have yet to follow some DDL.
+  to_root,       ///< The root has other partitions that are up to date, so its types are right.
+  to_partition,  ///< The root gets the partition's types.
+};
+
 /// What a feed would find at its start.
 struct Examination {
   pg::Findings findings;
@@ -131,9 +138,8 @@ class Database : public Interface {
   // What these three cannot do is an omission, and no Refusal.
   /// Gives the table the properties that `after` has and `before` lacks.
   virtual void complete(const Definition& before, const Definition& after) = 0;
-  /// Gives a partition the ancestors that it has in the source. With `may_fit`, their columns and
-  /// the partition's may be changed to agree.
-  virtual void attach(const Definition& table, bool may_fit) = 0;
+  /// Gives a partition the ancestors that it has in the source.
+  virtual void attach(const Definition& table, Fitting fitting) = 0;
   /// Runs DDL from Alteration::owed.
   virtual void restore(const Name& name, const std::string& ddl) = 0;
   /// Those since the last call.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -18,6 +19,8 @@ class Families {
 
   /// The names of the records whose tables have this ancestor.
   std::vector<Name> below(const Name& ancestor) const;
+  /// Whether there were any at the first call.
+  bool is_ancestor(const Name& name);
 
   /// Renames and detaches the table's ancestors as the source has done. Call it before any DDL on
   /// the table's columns, which would reach the former relatives. Returns whether the table has to
@@ -40,6 +43,7 @@ class Families {
   Database& database_;
   SourceConnection& source_;
   TableRecords& records_;
+  std::optional<std::set<Name>> ancestors_;
   std::set<Name> touched_roots_;
   /// What the source has today, by the ancestor's OID.
   std::map<Oid, Partitions> partitions_;

@@ -162,7 +162,7 @@ class Postgresql final : public Database {
   void rename(const Name& from, const Name& to) override { editor_.rename(from, to); }
   void refresh(const Definition& table) override { editor_.refresh(table); }
   bool detach(const Name& name) override { return editor_.detach(name); }
-  void attach(const Definition& table, bool may_fit) override { editor_.attach(table, may_fit); }
+  void attach(const Definition& table, Fitting fitting) override { editor_.attach(table, fitting); }
   void restore(const Name& name, const std::string& ddl) override { editor_.restore(name, ddl); }
   std::vector<Omission> take_omissions() override { return editor_.take_omissions(); }
 

@@ -10,7 +10,7 @@ namespace {
 constexpr const char* link_block = R"(
 DECLARE
   child regclass := {child}; parent regclass := {parent}; root regclass := {root};
-  bounds text := {bounds}; former regclass; step text;
+  bounds text := {bounds}; keeps_types boolean := {keeps_types}; former regclass; step text;
 BEGIN
   SELECT inhparent INTO former FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
   WHERE inhrelid = child AND relispartition;
@@ -21,8 +21,8 @@ BEGIN
   EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s %s', parent, child, bounds);
 END)";
 
-// The child is as the source has it, so the root yields. What only the parent has may be the
-// user's, so the child gets that too. The other partitions keep a NOT NULL that the root loses.
+// What only the parent has may be the user's, so the child gets that too. The other partitions keep
+// a NOT NULL that the root loses.
 constexpr const char* fitting_steps = R"(ARRAY(
   WITH columns AS (
     SELECT attrelid, attname, attnum, attnotnull, attidentity, format_type(atttypid, atttypmod) AS type,
@@ -42,7 +42,9 @@ constexpr const char* fitting_steps = R"(ARRAY(
      format('ALTER TABLE %s ALTER %I SET NOT NULL', child, attname)),
     (p.attnum IS NULL, format('ALTER TABLE %s ADD %I %s%s%s', root, attname, c.type, c.collating,
                               CASE WHEN c.filling LIKE ' GENERATED%' THEN c.filling END)),
-    (c.type <> p.type OR c.collating <> p.collating,
+    (keeps_types AND (c.type <> p.type OR c.collating <> p.collating),
+     format('ALTER TABLE %s ALTER %I TYPE %s%s', child, attname, p.type, p.collating)),
+    (NOT keeps_types AND (c.type <> p.type OR c.collating <> p.collating),
      format('ALTER TABLE ONLY %s ALTER %I DROP DEFAULT; ALTER TABLE %1$s ALTER %2$I TYPE %3$s%4$s USING %2$I::text::%3$s',
             root, attname, c.type, c.collating)),
     (p.attnotnull AND NOT coalesce(c.attnotnull, p.filling IS NOT NULL),
@@ -90,18 +92,19 @@ std::vector<std::string> plain_attachments(const Details& details, const std::st
   return statements;
 }
 
-std::string attachment(const Details& details, const std::string& table, bool fits) {
+std::string attachment(const Details& details, const std::string& table, Fitting fitting) {
   using fmt::arg;
   std::string sql;
   for (const Details::Level& level : details.ancestry) {
     if (level.parent.empty()) continue;
     sql += fmt::format(
         "DO {}; ",
-        literal(fmt::format(link_block, arg("child", literal(name_at(details, level, table))),
-                            arg("parent", literal(level.parent)),
-                            arg("root", literal(details.ancestry.front().name)),
-                            arg("bounds", literal(level.bounds)),
-                            arg("steps", fits ? fitting_steps : "ARRAY[]::text[]"))));
+        literal(fmt::format(
+            link_block, arg("child", literal(name_at(details, level, table))),
+            arg("parent", literal(level.parent)),
+            arg("root", literal(details.ancestry.front().name)),
+            arg("bounds", literal(level.bounds)), arg("keeps_types", fitting == Fitting::to_root),
+            arg("steps", fitting != Fitting::none ? fitting_steps : "ARRAY[]::text[]"))));
   }
   return sql;
 }

@@ -231,15 +231,15 @@ void TableEditor::complete(const Definition& before, const Definition& after) {
   }
 }
 
-void TableEditor::attach(const Definition& table, bool may_fit) {
+void TableEditor::attach(const Definition& table, Fitting fitting) {
   const Details& details = details_of(table);
   if (details.ancestry.empty()) return;
   const std::string name = identifier(table.name);
   session_.send(ancestors_creation(details, name));
-  Statement statement{{attachment(details, name, /*fits=*/false)}};
-  if (may_fit) {
-    statement = {{attachment(details, name, /*fits=*/true)},
-                 fmt::format("the parent of table {}", quoted(table.name))};
+  Statement statement{{attachment(details, name, fitting)}};
+  if (fitting != Fitting::none)
+    statement.omission = fmt::format("the parent of table {}", quoted(table.name));
+  if (fitting == Fitting::to_partition) {
     if (const std::string around = around_views(table, statement.ways.front()); !around.empty())
       statement.ways.push_back(around);
   }

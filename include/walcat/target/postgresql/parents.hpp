@@ -14,9 +14,8 @@ namespace walcat::target::postgresql {
 Statements ancestors_creation(const Details& details, const std::string& table);
 /// One for each link, from the root down. They suit tables that have just been created.
 std::vector<std::string> plain_attachments(const Details& details, const std::string& table);
-/// Makes the links that are missing, and mends those that are wrong. With `fits`, it first makes
-/// the columns and the constraints of each child and its parent agree.
-std::string attachment(const Details& details, const std::string& table, bool fits);
+/// Makes the links that are missing, and mends those that are wrong.
+std::string attachment(const Details& details, const std::string& table, Fitting fitting);
 std::string detachment(const Layout& layout);
 
 }  // namespace walcat::target::postgresql

@@ -38,7 +38,7 @@ class TableEditor {
   void alter(Alteration& alteration, bool replaces_rows);
   void complete(const Definition& before, const Definition& after);
   void refresh(const Definition& table);
-  void attach(const Definition& table, bool may_fit);
+  void attach(const Definition& table, Fitting fitting);
   void restore(const Name& name, const std::string& ddl);
   std::vector<Omission> take_omissions();
   bool detach(const Name& name);
