@@ -51,7 +51,7 @@ constexpr const char* fitting_steps = R"(ARRAY(
      format('ALTER TABLE %s ALTER %I DROP NOT NULL', root, attname) || (
        WITH RECURSIVE below (oid) AS (
          SELECT root::oid UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid)
-       SELECT coalesce(string_agg(format('; ALTER TABLE %s ALTER %I SET NOT NULL', oid::regclass, p.attname), ''), '')
+       SELECT coalesce(string_agg(format('; ALTER TABLE %s ALTER %I SET NOT NULL', oid::regclass, attname), ''), '')
        FROM below JOIN pg_class USING (oid) WHERE relkind = 'r'))) steps (is_due, sql)
   WHERE is_due ORDER BY coalesce(c.attnum, p.attnum), sql)
 || ARRAY(
