@@ -57,6 +57,8 @@ class Planner {
     std::ranges::sort(plan_.altered.columns, {}, &Column::number);
     plan_.complete = plan_.altered;
     if (is_current_) plan_properties();
+    // A table's first key takes the place of nothing.
+    if (!before_.has_key()) plan_.changes_key = false;
     return std::move(plan_);
   }
 
@@ -158,6 +160,12 @@ class Planner {
 };
 
 }  // namespace
+
+bool Alteration::only_adds_columns() const {
+  Alteration rest = *this;
+  rest.added.clear();
+  return !added.empty() && rest.empty() && !altered.shares_columns;
+}
 
 Alteration plan_alteration(const Definition& before, const Definition& now) {
   using enum Definition::Basis;

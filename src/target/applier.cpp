@@ -111,6 +111,8 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
   Follower follower{database_, source_, records_, batch};
   if (!cluster_.empty() && cluster_ != batch.cluster) follower.forget_oids();
   const auto steps = before_end(batch.steps);
+  // After a refusal, each step has to be free to make its table stale instead.
+  if (care.refreshed.empty()) follower.add_columns_early(steps);
   follower.look_ahead(steps);
   const auto note_stale = [&](const Step& step, const std::string& reason) {
     follower.make_stale(step, reason);

@@ -75,6 +75,38 @@ void Follower::look_ahead(std::span<const Step> steps) {
   }
 }
 
+void Follower::add_columns_early(std::span<const Step> steps) {
+  std::vector<const Definition*> changed;
+  std::vector<std::pair<const Step*, Alteration>> additions;
+  std::set<Name> names;
+  std::set<Oid> oids;
+  for (const Step& step : steps) {
+    const bool is_new_name = names.insert(step.name).second;
+    if (!step.table) continue;
+    const bool is_first = oids.insert(step.table->oid).second && is_new_name;
+    const TableRecord* const record = records_.find(step.name);
+    if (step.kind == Step::Kind::begin_copy || record == nullptr || !record->is_live() ||
+        record->side || record->table->shares_columns)
+      continue;
+    Alteration alteration = plan_alteration(*record->table, *step.table);
+    if (!alteration.stale.empty()) continue;
+    if (!alteration.empty() || alteration.altered != alteration.complete)
+      changed.push_back(step.table.get());
+    if (is_first && alteration.only_adds_columns())
+      additions.emplace_back(&step, std::move(alteration));
+  }
+  if (changed.size() < 2) return;
+  database_.look_ahead({}, changed);
+  for (auto& [step, alteration] : additions) {
+    if (!database_.exists(step->name)) continue;
+    database_.move_to({step});
+    database_.alter(alteration, /*replaces_rows=*/false);
+    TableRecord record = *records_.find(step->name);
+    record.table = shared(std::move(alteration.altered));
+    records_.set(step->name, std::move(record));
+  }
+}
+
 std::string_view Follower::take(const Step& step, std::span<const Edit> edits, bool in_order) {
   database_.move_to({&step});
   const TableRecord* const record = step.table ? locate(*step.table) : records_.find(step.name);

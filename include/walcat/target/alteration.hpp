@@ -38,6 +38,8 @@ struct Alteration {
   /// The table with its new properties too. They can be added once the rows are right.
   Definition complete;
 
+  /// Whether the table only gains columns, and no other table has a part in that.
+  bool only_adds_columns() const;
   bool changes_columns() const {
     return !dropped.empty() || !renamed.empty() || !ungenerated.empty() || !retyped.empty() ||
            !added.empty();

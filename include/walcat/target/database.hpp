@@ -116,7 +116,7 @@ class Database : public Interface {
   virtual void commit(const ResumePoint& point, const SourceStates& changes) = 0;
 
   /// Reads in one go what the calls below will need: for tables that are in use, and for those
-  /// whose copy begins.
+  /// whose copy begins or whose definition changes.
   virtual void look_ahead(std::span<const Name> used, Tables copied) = 0;
   virtual bool exists(const Name& name) = 0;
   /// Whether the table exists, and has each column that the rows have values for.

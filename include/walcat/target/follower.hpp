@@ -19,6 +19,8 @@ class Follower {
 
   /// Prepares all of these steps together, to save round trips.
   void look_ahead(std::span<const Step> steps);
+  /// The same for a migration of many tables. It adds the columns of each table's first step.
+  void add_columns_early(std::span<const Step> steps);
   /// Of a step's edits it applies only `edits`, and with `in_order` one by one. Returns why the
   /// table has to be copied again; empty if it need not be.
   [[nodiscard]] std::string_view take(const Step& step, std::span<const Edit> edits, bool in_order);

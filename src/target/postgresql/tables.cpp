@@ -63,6 +63,8 @@ void TableEditor::prepare(Database::Tables tables, bool may_drop_fields) {
 }
 
 void TableEditor::forget() {
+  // These are then read again together.
+  for (const Name& name : std::exchange(completed_, {})) layouts_.forget(name);
   details_.clear();
   relaxations_.clear();
   has_attempts_ = false;
@@ -122,6 +124,10 @@ void TableEditor::rename(const Name& from, const Name& to) {
 }
 
 void TableEditor::alter(Alteration& alteration, bool replaces_rows) {
+  if (alteration.only_adds_columns()) {
+    add_columns(alteration, replaces_rows);
+    return;
+  }
   const Name& name = alteration.altered.name;
   if (!alteration.empty()) {
     note_relatives_ddl(alteration, fresh_layout(name));
