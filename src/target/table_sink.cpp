@@ -30,10 +30,11 @@ bool TableSink::connect(const DatabaseOpener& open_database,
   auto connected = worker_.submit([&, source = source_()](Waiter& own_waiter) {
     SourceConnection& connection = connections_.source.emplace(source, publications, own_waiter);
     connections_.database = open_database(connection, own_waiter);
-    auto [stored, records] = connections_.database->claim();
+    auto [stored, records, most_tables] = connections_.database->claim();
     connections_.applier.emplace(*connections_.database, connection, std::move(records),
                                  stored ? stored->point.at.cluster : "");
     stored_ = std::move(stored);
+    most_tables_ = most_tables;
     return connections_.database->takes_bytes();
   });
   waiter.await({.fd = finished_.fd()});
@@ -81,6 +82,9 @@ void TableSink::halt() { give_up_at_ = Clock::now() + time_to_halt; }
 
 bool TableSink::full() const {
   const Batch& batch = batcher_.batch();
+  // The target can commit only at a batch's end, and holds each table's locks until then.
+  if (!batch.is_unfinished && (is_in_transaction_ || batch.steps.size() >= most_tables_))
+    return true;
   const bool may_end_soon = batch.is_unfinished && !is_in_transaction_;
   return failure_ || batcher_.size() >= (may_end_soon ? 2 : 1) * batch_limit;
 }

@@ -91,6 +91,8 @@ class Database : public Interface {
   struct Contents {
     std::optional<sink::Stored> stored;
     TableRecords records;
+    /// A transaction should end once it has changed this many tables.
+    std::size_t most_tables = SIZE_MAX;
   };
 
   /// As in Batcher.

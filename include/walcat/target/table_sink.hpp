@@ -57,6 +57,7 @@ class TableSink final : public sink::Sink {
 
   std::function<pg::Parameters()> source_;
   std::optional<sink::Stored> stored_;
+  std::size_t most_tables_ = 0;
   Connections connections_;
   Notifier finished_;
   Worker worker_{finished_};

@@ -56,6 +56,13 @@ class Postgresql final : public Database {
       store_.lock();
       session_.begin();
       Contents contents = store_.read();
+      // All sessions share the room for locks, and a table needs one for each index too.
+      session_.send(
+          "SELECT current_setting('max_locks_per_transaction')::bigint * "
+          "current_setting('max_connections')::bigint / 8 AS tables",
+          {}, [&](const Rows& rows) {
+            contents.most_tables = rows->number<std::size_t>("tables").value_or(SIZE_MAX);
+          });
       session_.query("COMMIT");
       return contents;
     });
