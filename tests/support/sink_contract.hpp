@@ -121,7 +121,8 @@ TEST_P(SinkContract, WhatItCallsDurableAReaderHas) {
     records->write({std::to_string(number)});
     all += std::to_string(number) + '\n';
     mark(Lsn{number});
-    EXPECT_LE(sink->poll(polling).durable.position, sink->poll(polling).accepted.position);
+    const sink::State early = sink->poll(polling);
+    EXPECT_LE(early.durable.position, early.accepted.position);
     sink->sync(sink::Finish::drained);
     await_state([&](const sink::State& state) { return state.durable.position == Lsn{number}; });
     EXPECT_EQ(subject.delivered(), all);
