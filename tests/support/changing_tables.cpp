@@ -98,6 +98,8 @@ std::string any_transaction(Random& random, const Words& tables) {
   return statements;
 }
 
+}  // namespace
+
 std::jthread repeat(const std::string& conninfo, Duration pause,
                     const std::function<std::string()>& statements) {
   return std::jthread{[=](const std::stop_token& stop) {
@@ -110,8 +112,6 @@ std::jthread repeat(const std::string& conninfo, Duration pause,
     }
   }};
 }
-
-}  // namespace
 
 ChangingTables::ChangingTables(Cluster& db, unsigned seed) : db_(db), random_(seed) {
   db.sql(changing_schema);

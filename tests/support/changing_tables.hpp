@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <random>
 #include <set>
 #include <stop_token>
@@ -9,6 +10,10 @@
 #include "support/cluster.hpp"
 
 namespace walcat::test {
+
+/// Runs statements again and again, through any error or outage.
+std::jthread repeat(const std::string& conninfo, Duration pause,
+                    const std::function<std::string()>& statements);
 
 /// Random changes and DDL on the tables of the publication "changing", through any outage. Some
 /// commits are streamed long before they are visible.

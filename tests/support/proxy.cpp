@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <vector>
@@ -40,14 +41,23 @@ void Proxy::hold_after(std::size_t bytes) {
   allowance_ = bytes;
 }
 
+void Proxy::hold_at(std::vector<std::string> texts, Held what) {
+  const std::scoped_lock lock{mutex_};
+  awaited_texts_ = std::move(texts);
+  to_hold_ = what;
+  for (Link& link : links_) link.heard.clear();
+}
+
 bool Proxy::holding() {
   const std::scoped_lock lock{mutex_};
-  return allowance_ == 0;
+  return allowance_ == 0 ||
+         std::ranges::any_of(links_, [](const Link& link) { return link.held != Held::nothing; });
 }
 
 void Proxy::release() {
   const std::scoped_lock lock{mutex_};
   allowance_.reset();
+  for (Link& link : links_) link.held = Held::nothing;
 }
 
 void Proxy::delay(Duration time) {
@@ -61,6 +71,13 @@ void Proxy::cut() {
   for (const Link& link : links_) ::shutdown(link.client.get(), SHUT_RDWR);
   links_.clear();
   allowance_.reset();
+}
+
+void Proxy::cut_held_client() {
+  const std::scoped_lock lock{mutex_};
+  for (Link& link : links_) {
+    if (link.held != Held::nothing) ::shutdown(link.client.get(), SHUT_RDWR);
+  }
 }
 
 void Proxy::go_silent() {
@@ -84,11 +101,17 @@ void Proxy::freeze_new(bool frozen) {
   freezes_new_ = frozen;
 }
 
+std::size_t Proxy::round_trips() {
+  const std::scoped_lock lock{mutex_};
+  return round_trips_;
+}
+
 void Proxy::serve(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::vector<pollfd> sockets{{.fd = listener_.get(), .events = POLLIN}};
     std::unique_lock lock{mutex_};
     for (const Link& link : links_) {
+      if (link.held != Held::nothing) continue;
       const bool is_releasing = !link.for_client.empty();
       sockets.push_back(
           {link.client.get(), is_releasing ? short{POLLIN | POLLOUT} : short{POLLIN}});
@@ -109,13 +132,31 @@ void Proxy::serve(const std::stop_token& stop) {
 }
 
 std::size_t Proxy::allowance_of(const Link& link) const {
+  if (link.held != Held::nothing) return 0;
   return allowance_ && &link == &links_.front() ? *allowance_ : std::string::npos;
+}
+
+void Proxy::pass_on(Link& link, const std::string& request) {
+  if (!request.empty() && std::exchange(link.is_answered, false)) ++round_trips_;
+  link.for_server += request;
+  if (link.held == Held::request) return;
+  std::size_t kept = 0;
+  if (to_hold_ != Held::nothing) {
+    link.heard += request;
+    std::size_t found = 0;
+    for (const std::string& text : awaited_texts_) found = link.heard.find(text, found);
+    if (found != std::string::npos) link.held = std::exchange(to_hold_, Held::nothing);
+    if (link.held == Held::request) kept = std::min(link.heard.size() - found, request.size());
+  }
+  const std::size_t passed = link.for_server.size() - kept;
+  send_all(link.server.get(), std::string_view{link.for_server}.substr(0, passed));
+  link.for_server.erase(0, passed);
 }
 
 bool Proxy::pump(Link& link) {
   const auto request = take(link.client.get(), std::string::npos);
-  if (!request) return false;
-  send_all(link.server.get(), *request);
+  pass_on(link, request.value_or(""));
+  if (!request) return link.held != Held::nothing;
 
   if (link.for_client.empty() && allowance_of(link) != 0) {
     auto answer = take(link.server.get(), allowance_of(link));
@@ -130,7 +171,10 @@ bool Proxy::pump(Link& link) {
     link.for_client += parts.front().second;
   const ssize_t sent = ::send(link.client.get(), link.for_client.data(), link.for_client.size(),
                               MSG_DONTWAIT | MSG_NOSIGNAL);
-  if (sent > 0) link.for_client.erase(0, static_cast<std::size_t>(sent));
+  if (sent > 0) {
+    link.for_client.erase(0, static_cast<std::size_t>(sent));
+    link.is_answered = true;
+  }
   return true;
 }
 
