@@ -32,6 +32,8 @@ class TargetChaos : public TargetTest {
   /// The next round has to make the first copies.
   void begin_anew() {
     db.sql("SELECT pg_drop_replication_slot('s') FROM pg_replication_slots WHERE slot_name = 's'");
+    // The visits have no key, so their copy cannot be resumed, and must not grow without a limit.
+    db.sql("TRUNCATE visits; UPDATE checking SET visits = 0");
     other.sql("DROP DATABASE app WITH (FORCE)");
     other.sql("CREATE DATABASE app OWNER feed");
   }
