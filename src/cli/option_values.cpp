@@ -130,8 +130,9 @@ std::string database_url(Given value, std::string_view rest) {
   const OptionValue hidden{value.option, "postgresql:..."};
   if (!consume(rest, "//")) throw hidden.invalid("Give postgresql://HOST/DATABASE.");
   // libpq would take a part of the password for the host or the port, and show it in its errors.
-  if (rest.rfind('@') != std::string_view::npos && rest.rfind('@') != rest.find_first_of("@/"))
-    throw hidden.invalid("Write @ as %40, except before the host, and / in a password as %2F.");
+  if (rest.rfind('@') != std::string_view::npos && rest.rfind('@') != rest.find_first_of("@/?"))
+    throw hidden.invalid(
+        "Write @ as %40, except before the host, and / and ? in a password as %2F and %3F.");
   return fmt::format("postgresql://{}", rest);
 }
 

@@ -1,7 +1,6 @@
 #include "walcat/target/alteration.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "walcat/catalog/proofs.hpp"
 
@@ -11,8 +10,12 @@ namespace {
 namespace reason = catalog::reason;
 
 bool has_same_columns(const Definition& a, const Definition& b) {
-  const auto facts = [](const Column& column) { return std::tie(column.name, column.type_oid); };
-  return std::ranges::equal(a.sent_columns(), b.sent_columns(), {}, facts, facts);
+  // A type that has been dropped has no name.
+  const auto is_same = [](const Column& one, const Column& other) {
+    return one.name == other.name && one.type_oid == other.type_oid &&
+           (other.type.empty() || one.type == other.type);
+  };
+  return std::ranges::equal(a.sent_columns(), b.sent_columns(), is_same);
 }
 
 // The catalog may have lost an ancestor since the table was described.

@@ -32,6 +32,15 @@ const Step* start_of_run(const Batch& batch, const Step& step) {
   return start;
 }
 
+/// For a deferred constraint, whose error comes at the batch's end. Null if there is none.
+const Step* last_step_of(const Batch& batch, const Name& table, std::size_t end) {
+  for (const Step& step : batch.steps | std::views::reverse) {
+    if (step.name == table && step.boundaries < end && step.kind != Step::Kind::describe)
+      return &step;
+  }
+  return nullptr;
+}
+
 Error error_for(const Batch& batch, const Refusal& refusal) {
   const auto [step, edit] = refusal.place;
   if (step == nullptr) {
@@ -73,9 +82,15 @@ Applier::Outcome Applier::apply(const Batch& batch) {
     database_.undo_batch();
     // A missing row may be why a later statement was refused, so that comes first.
     const std::vector<Place> misses = database_.take_misses();
-    for (const Place& miss : misses)
-      care.stale_from.emplace(start_of_run(batch, *miss.step), "row_missing");
+    const auto tried = care.stale_from;
+    for (const Place& miss : misses) {
+      // The run can begin with another table that has had the name.
+      const Step* const start = start_of_run(batch, *miss.step);
+      care.stale_from.emplace(tried.contains(start) ? miss.step : start, "row_missing");
+    }
     records_.undo();
+    if (refusal && refusal->place.step == nullptr)
+      refusal->place.step = last_step_of(batch, refusal->table, care.end);
     if (refusal && misses.empty()) learn(batch, *refusal, care);
   }
   records_.settle();
@@ -94,7 +109,6 @@ Applier::Outcome Applier::apply(const Batch& batch) {
     database_.commit(point, std::exchange(changes_, {}));
     outcome.committed = passed.back().mark;
   } catch (const Refusal& refusal) {
-    // A deferred constraint is checked only now.
     outcome.failure = error_for(batch, refusal);
   }
   return outcome;
@@ -123,10 +137,10 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
     if (const auto from = care.stale_from.find(&step); from != care.stale_from.end())
       note_stale(step, from->second);
     if (step.kind == Step::Kind::begin_copy) stale.erase(step.name);
-    if (step.table && care.refreshed.contains(step.name) &&
-        (records_.find(step.name) != nullptr || records_.find(step.table->oid) != nullptr)) {
+    if (const Definition* table =
+            care.refreshed.contains(step.name) ? definition_for(step) : nullptr) {
       database_.move_to({&step});
-      database_.refresh(*step.table);
+      database_.refresh(*table);
     }
     const bool in_order =
         care.in_order.size() > most_tables_in_order || care.in_order.contains(step.name);
@@ -140,7 +154,14 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
   database_.move_to({});
   follower.finish();
   for (const auto& [name, old] : records_.changed()) database_.save(name, records_.find(name));
-  return database_.end_batch();
+  return database_.end_batch(/*is_last=*/!batch.is_unfinished || care.failure);
+}
+
+const Definition* Applier::definition_for(const Step& step) const {
+  const TableRecord* const record = records_.find(step.name);
+  if (!step.table) return record != nullptr ? record->side.get() : nullptr;
+  return record != nullptr || records_.find(step.table->oid) != nullptr ? step.table.get()
+                                                                        : nullptr;
 }
 
 void Applier::learn(const Batch& batch, const Refusal& refusal, Care& care) {
@@ -157,7 +178,8 @@ void Applier::learn(const Batch& batch, const Refusal& refusal, Care& care) {
   if (refusal.kind != duplicate && care.refreshed.insert(step->name).second) return;
   if (!step->edits.empty() && care.in_order.insert(step->name).second && edit == nullptr) return;
   if (has_unreviewed_ddl(batch, *step) &&
-      care.stale_from.emplace(start_of_run(batch, *step), "rows_refused").second)
+      (care.stale_from.emplace(start_of_run(batch, *step), "rows_refused").second ||
+       care.stale_from.emplace(step, "rows_refused").second))
     return;
   care.failure = error_for(batch, refusal);
   care.end = edit != nullptr ? edit->boundaries : step->boundaries;

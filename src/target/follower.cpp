@@ -53,6 +53,7 @@ void Follower::look_ahead(std::span<const Step> steps) {
   std::set<Oid> oids;
   for (const Step& step : steps) {
     const bool is_new_name = names.insert(step.name).second;
+    if (step.kind == Step::Kind::gone) used.push_back(step.name);
     if (!step.table) continue;
     const bool is_known = !oids.insert(step.table->oid).second || !is_new_name ||
                           records_.find(step.table->oid) != nullptr;
@@ -176,12 +177,16 @@ void Follower::freeze(const Name& name, State state, std::string_view reason) {
   if (found == nullptr) return;
   TableRecord record = *found;
   if (const auto side = std::exchange(record.side, nullptr)) database_.drop_side(*side);
-  record.state = state;
+  if (state == State::kept && record.state != state) record.identity = database_.identity_of(name);
+  // A table stays kept until a copy of it begins, which checks that it is still the same table.
+  if (record.state != State::kept) record.state = state;
   record.reason = reason;
   records_.set(name, std::move(record));
 }
 
 void Follower::forget_oids() {
+  const auto names = records_.all() | std::views::keys;
+  database_.look_ahead(std::vector<Name>{names.begin(), names.end()}, {});
   for (const auto& [name, known] : records_.all()) {
     freeze(name, State::kept, "gap");
     TableRecord record = known;
@@ -245,6 +250,10 @@ void Follower::alter(Alteration& alteration, TableRecord& record, bool replaces_
   if (families_.follow(*record.table, table)) record.lacks_parent = true;
   if (!alteration.empty() || replaces_rows) {
     alteration.stale = {};
+    for (const Column& column : alteration.added) {
+      if (table.shares_columns && is_in_a_relative(table, column.name))
+        alteration.added_for_relatives.insert(column.name);
+    }
     database_.alter(alteration, replaces_rows);
     if (!replaces_rows && !alteration.stale.empty()) return;
     families_.share(alteration);
@@ -253,6 +262,17 @@ void Follower::alter(Alteration& alteration, TableRecord& record, bool replaces_
       record.lacks_parent = true;
   }
   if (record.lacks_parent) families_.touch(table);
+}
+
+bool Follower::is_in_a_relative(const Definition& table, const std::string& column) const {
+  const auto root_of = [](const Definition& one) {
+    return one.ancestors.empty() ? 0 : one.ancestors.back().oid;
+  };
+  return std::ranges::any_of(records_.all(), [&](const auto& named) {
+    const Definition& other = *named.second.table;
+    return named.first != table.name && other.shares_columns && root_of(other) == root_of(table) &&
+           other.column(column) != nullptr;
+  });
 }
 
 void Follower::complete(const Alteration& alteration, TableRecord& record) {
@@ -331,7 +351,11 @@ void Follower::adopt(const Definition& table) {
 
 void Follower::begin_copy(const Step& step) {
   const Definition& table = *step.table;
-  const TableRecord* const known = records_.find(step.name);
+  const TableRecord* known = records_.find(step.name);
+  // The user may have dropped a kept table, and made one of their own.
+  if (known != nullptr && known->state == State::kept &&
+      known->identity != database_.identity_of(step.name))
+    known = nullptr;
   if (known != nullptr && known->side) database_.drop_side(*known->side);
   if (!database_.exists(step.name)) {
     create(table);
@@ -391,8 +415,12 @@ void Follower::end_copy(const Name& name) {
 // any such row has been deleted or changed again, and the stream's edit will then miss it.
 std::string_view Follower::remove_partitions(const Step& step) {
   TableRecord record = *records_.find(step.name);
+  // In a column of another type, the bounds would select other rows.
+  Definition comparable = *record.table;
+  std::erase_if(comparable.columns,
+                [&](const Column& column) { return !database_.has_type(step.name, column); });
   const auto condition = record.partitions && !record.side
-                             ? condition_for(step.partitions, *record.partitions, *record.table)
+                             ? condition_for(step.partitions, *record.partitions, comparable)
                              : std::nullopt;
   if (!condition || source_.may_have_rows(*record.table, *condition))
     return catalog::reason::partition_removed;

@@ -81,6 +81,7 @@ std::string encode(const TableRecord& record) {
               {"reason", record.reason},
               {"table", encode_definition(*record.table)},
               {"is_undisturbed", record.is_undisturbed},
+              {"identity", record.identity},
               {"lacks_parent", record.lacks_parent},
               {"owed", record.owed}};
   if (record.side) fields["side"] = encode_definition(*record.side);
@@ -102,6 +103,7 @@ TableRecord decode_record(std::string_view text) {
   fields.at("reason").get_to(record.reason);
   record.table = decode_definition(fields.at("table"));
   fields.at("is_undisturbed").get_to(record.is_undisturbed);
+  fields.at("identity").get_to(record.identity);
   fields.at("lacks_parent").get_to(record.lacks_parent);
   fields.at("owed").get_to(record.owed);
   if (fields.contains("side")) record.side = decode_definition(fields.at("side"));

@@ -55,6 +55,70 @@ TEST_F(TargetGuards, ATargetThatCouldNotKeepTheRowsIsRefusedBeforeASlotIsMade) {
   EXPECT_EQ(catch_up(), 0U);
 }
 
+TEST_F(TargetGuards, ATableOfTheUsersInPlaceOfAKeptOneIsNotOverwritten) {
+  catch_up();
+  db.sql("DROP TABLE t");
+  catch_up();
+  target("DROP TABLE t; CREATE TABLE t AS SELECT 7 AS id");
+  db.sql("CREATE TABLE t AS SELECT 1 AS id");
+  EXPECT_THAT(drain(), exits(1, "has rows that walcat did not write"));
+  EXPECT_EQ(target("TABLE t"), "7");
+}
+
+TEST_F(TargetGuards, TheUsersOwnValuesSurviveANewKeyAndAPartitionsNewColumn) {
+  db.sql(
+      "CREATE TABLE r (id int PRIMARY KEY) PARTITION BY LIST (id); "
+      "CREATE TABLE a PARTITION OF r FOR VALUES IN (1); CREATE TABLE b PARTITION OF r FOR VALUES "
+      "IN (2); "
+      "INSERT INTO r VALUES (1), (2)");
+  catch_up();
+  target(
+      "ALTER TABLE r ADD note text; UPDATE b SET note = 'mine'; ALTER TABLE t ADD note text; "
+      "UPDATE t SET note = 'mine'");
+  db.sql("ALTER TABLE r ADD note text");
+  EXPECT_THAT(drain(), exits(1, "values of its own"));
+  target("ALTER TABLE r RENAME note TO own");
+  catch_up();
+  db.sql("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD u uuid DEFAULT gen_random_uuid() PRIMARY KEY");
+  EXPECT_THAT(drain(), exits(1, "cannot keep the values of the target's own columns"));
+  EXPECT_EQ(target("SELECT count(note) + (SELECT count(own) FROM r) FROM t"), "4");
+  catch_up({"--replace-rows"});
+}
+
+TEST_F(TargetGuards, TypesThatDifferFromTheSourcesChangeNoRowInSilence) {
+  db.sql(
+      "CREATE DOMAIN amount AS numeric(10, 4); CREATE TABLE r (id int, n amount) PARTITION BY "
+      "RANGE (id); "
+      "CREATE TABLE a PARTITION OF r FOR VALUES FROM (10) TO (20); "
+      "CREATE TABLE b PARTITION OF r FOR VALUES FROM (100) TO (200); INSERT INTO r VALUES (15), "
+      "(150); "
+      "CREATE PUBLICATION roots FOR TABLE r WITH (publish_via_partition_root)");
+  publication = "roots";
+  target("CREATE DOMAIN amount AS numeric(10, 2)");
+  expect_refusal("has numeric(10,2) in the target");
+  target(
+      "DROP DOMAIN amount; CREATE DOMAIN amount AS numeric DEFAULT 1; CREATE TABLE r (id text, n "
+      "amount)");
+  ASSERT_THAT(drain(), exits(0));
+  db.sql("ALTER TABLE r ADD m amount");
+  ASSERT_THAT(drain(), exits(0));
+  EXPECT_EQ(target("SELECT count(m) FROM r"), "0");
+  db.sql("DROP TABLE a");
+  ASSERT_THAT(drain(), exits(0));
+  EXPECT_EQ(target("SELECT string_agg(id, ' ') FROM r"), "150");
+}
+
+TEST_F(TargetGuards, RowsThatBreakADeferredKeyWhichTheSourceHasDroppedCostANewCopy) {
+  db.sql(
+      "CREATE TABLE d (id int PRIMARY KEY DEFERRABLE); ALTER TABLE d REPLICA IDENTITY FULL; INSERT "
+      "INTO d VALUES (1), (2)");
+  catch_up();
+  db.sql("UPDATE d SET id = id + 1");
+  EXPECT_EQ(catch_up(), 0U);
+  db.sql("ALTER TABLE d DROP CONSTRAINT d_pkey; INSERT INTO d VALUES (2)");
+  catch_up();
+}
+
 TEST_F(TargetGuards, TheSourceIsNoTargetButItsNeighbourIs) {
   url = fmt::format("postgresql:///postgres?host={}", db.socket_dir());
   expect_refusal("the target is the source");
@@ -191,7 +255,7 @@ TEST_F(TargetGuards, APasswordComesFromTheUrlOrPgpassAndIsNeverShown) {
     url.insert(url.find('@'), ':' + password);
     return drain({"--verbose"});
   };
-  for (const char* wrong : {"hunter", "hunter/2", "x@hunter", "hunter%zz"})
+  for (const char* wrong : {"hunter", "hunter/2", "x@hunter", "x?y@hunter", "hunter%zz"})
     EXPECT_THAT(with(wrong), AllOf(exits(1), Not(exits(1, "hunter"))));
   EXPECT_THAT(with("hunter%2F2"), AllOf(exits(0), Not(exits(0, "hunter"))));
   db.sql("SELECT pg_replication_slot_advance('s', pg_current_wal_lsn()) FROM pg_switch_wal()");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,8 @@ struct Alteration {
   std::vector<Change> retyped;
   std::vector<Column> nullable;
   std::vector<Column> added;
+  /// The names of those that the table may have got already, through the DDL of a relative.
+  std::set<std::string> added_for_relatives;
 
   /// From Database::alter: as in TableRecord.
   std::vector<std::string> owed;

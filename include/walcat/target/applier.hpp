@@ -51,6 +51,8 @@ class Applier {
 
   /// False if `care` has learned something, and the batch has to be undone.
   bool try_batch(const Batch& batch, Care& care, StaleTables& stale);
+  /// That of the rows which the step may write; null if it writes none.
+  const Definition* definition_for(const Step& step) const;
   void learn(const Batch& batch, const Refusal& refusal, Care& care);
   /// Whether DDL on the source, which the backfill has yet to review, may explain a refusal.
   bool has_unreviewed_ddl(const Batch& batch, const Step& step);

@@ -43,6 +43,8 @@ struct Refusal : std::runtime_error {
 
   Kind kind;
   Place place;
+  /// The table that the server names, if any.
+  Name table;
 };
 
 /// Something that the target could not give a table, and that its rows do not need.
@@ -107,8 +109,8 @@ class Database : public Interface {
   virtual void begin_batch() = 0;
   /// The statements that follow are for this place.
   virtual void move_to(Place place) = 0;
-  /// False if an update or a delete has not found its row.
-  virtual bool end_batch() = 0;
+  /// False if an update or a delete has not found its row. `is_last` says that a commit follows.
+  virtual bool end_batch(bool is_last) = 0;
   virtual void undo_batch() = 0;
   /// The places at which an update or a delete has not found its row, since the last call.
   virtual std::vector<Place> take_misses() = 0;
@@ -123,6 +125,10 @@ class Database : public Interface {
   virtual bool exists(const Name& name) = 0;
   /// Whether the table exists, and has each column that the rows have values for.
   virtual bool has_columns(const Definition& table) = 0;
+  /// Whether the table has the column with exactly this type.
+  virtual bool has_type(const Name& name, const Column& column) = 0;
+  /// A number that tells the table from a later one of its name; 0 if there is no such table.
+  virtual std::uint64_t identity_of(const Name& name) = 0;
   /// Whether the table has rows outside of these partitions.
   virtual bool has_rows_outside(const Name& name, std::span<const Name> partitions) = 0;
   /// Takes on a table that exists, and returns whether it has rows. Throws `refused` if walcat may

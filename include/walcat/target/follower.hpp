@@ -39,6 +39,7 @@ class Follower {
   /// Properties are added only with `completes`, so that one which fails is not tried for each row.
   std::string_view follow(const Definition& now, bool completes);
   void alter(Alteration& alteration, TableRecord& record, bool replaces_rows);
+  bool is_in_a_relative(const Definition& table, const std::string& column) const;
   /// Adds the properties, and records the definition.
   void complete(const Alteration& alteration, TableRecord& record);
   void freeze(const Name& name, TableRecord::State state, std::string_view reason);

@@ -84,7 +84,9 @@ class Postgresql final : public Database {
 
   void move_to(Place place) override { session_.move_to(place); }
 
-  bool end_batch() override {
+  bool end_batch(bool is_last) override {
+    // Check them under the savepoint, so that the batch can be tried again.
+    if (is_last) session_.send("SET CONSTRAINTS ALL IMMEDIATE");
     // A trigger may be added at any time. The batch's locks keep out any that this does not find.
     if (has_new_triggers()) throw Refusal{Refusal::Kind::passing, "a table has triggers", {}};
     session_.wait();
@@ -137,6 +139,17 @@ class Postgresql final : public Database {
     return std::ranges::all_of(table.sent_columns(), [&](const Column& column) {
       return (column.is_generated && !column.in_key) || layout.column(column.name) != nullptr;
     });
+  }
+
+  bool has_type(const Name& name, const Column& column) override {
+    const Layout* const layout = layouts_.find(name);
+    const Layout::Column* const present = layout != nullptr ? layout->column(column.name) : nullptr;
+    return present != nullptr && present->type == column.type;
+  }
+
+  std::uint64_t identity_of(const Name& name) override {
+    const Layout* const layout = layouts_.find(name);
+    return layout != nullptr ? layout->oid : 0;
   }
 
   bool has_rows_outside(const Name& name, std::span<const Name> partitions) override {

@@ -29,9 +29,14 @@ std::string alter_column(const std::string& table, const std::string& column,
   return fmt::format("ALTER TABLE {} ALTER {} {}", table, identifier(column), action);
 }
 
+std::string plain_column_sql(const Column& column, const Details& details) {
+  return fmt::format("{} {}{}", identifier(column.name), column.type,
+                     details.column(column.number).collation);
+}
+
 std::string column_sql(const Column& column, const Details& details, bool may_be_virtual) {
   const Details::Column& more = details.column(column.number);
-  std::string sql = fmt::format("{} {}{}", identifier(column.name), column.type, more.collation);
+  std::string sql = plain_column_sql(column, details);
   if (!column.is_generated) return sql;
   return fmt::format("{} GENERATED ALWAYS AS ({}) {}", sql, more.expression,
                      more.is_virtual && may_be_virtual ? "VIRTUAL" : "STORED");
@@ -116,7 +121,7 @@ class Completer {
   void set_generation(const Column& column, const Layout::Column* present) {
     const std::string& expression = details_.column(column.number).expression;
     if (present == nullptr) {
-      attempts_.push_back({addition(column, details_, layout_, /*replaces_rows=*/false),
+      attempts_.push_back({addition(column, details_, layout_, Loss::none),
                            {Kind::expression, table_.name, column.number}});
     } else if (!present->generation.empty() && present->generation != expression) {
       const std::string& owner = layout_.owner_of(*present);
@@ -201,8 +206,11 @@ Statement creation(const Definition& table, const Details& details) {
   for (const auto generated : {Generated::as_they_are, Generated::stored, Generated::left_out}) {
     std::vector<std::string> columns;
     for (const Column& column : table.columns) {
-      if (column.is_generated && generated == Generated::left_out) continue;
-      columns.push_back(column_sql(column, details, generated == Generated::as_they_are) +
+      const bool is_plain = column.is_generated && generated == Generated::left_out;
+      if (is_plain && !column.is_sent) continue;
+      columns.push_back((is_plain
+                             ? plain_column_sql(column, details)
+                             : column_sql(column, details, generated == Generated::as_they_are)) +
                         (column.properties.not_null ? " NOT NULL" : ""));
     }
     std::string sql =
@@ -284,8 +292,7 @@ std::vector<Column> due_retypings(const Alteration& alteration, const Layout& la
   return due;
 }
 
-Statement retyping(const Column& column, const Details& details, const Layout& layout,
-                   bool replaces_rows) {
+Statement retyping(const Column& column, const Details& details, const Layout& layout, Loss loss) {
   const Layout::Column& present = *layout.column(column.name);
   const auto alter = [&](const std::string& action) {
     return alter_column(layout.owner_of(present), column.name, action) + "; ";
@@ -295,7 +302,7 @@ Statement retyping(const Column& column, const Details& details, const Layout& l
   Statement statement{
       {alter(type), no_default + alter(fmt::format("{} USING {}::text::{}", type,
                                                    identifier(column.name), column.type))}};
-  if (replaces_rows && (!present.is_inherited || !layout.partition_of.empty())) {
+  if (loss != Loss::none && (!present.is_inherited || !layout.partition_of.empty())) {
     // The rows of a partition's relatives are not being replaced, so it has to part from them.
     const auto alter_own = [&](const std::string& action) {
       return alter_column(layout.name, column.name, action) + "; ";
@@ -304,31 +311,36 @@ Statement retyping(const Column& column, const Details& details, const Layout& l
                               alter_own("DROP IDENTITY IF EXISTS") + alter_own("DROP DEFAULT");
     const std::string retype = alter_own(type + " USING NULL");
     if (!column.in_key) statement.ways.push_back(blank + alter_own("DROP NOT NULL") + retype);
-    statement.ways.push_back(fmt::format("DELETE FROM {}; {}{}", layout.only(), blank, retype));
+    if (loss == Loss::rows)
+      statement.ways.push_back(fmt::format("DELETE FROM {}; {}{}", layout.only(), blank, retype));
   }
   // The last way's error is the one that is reported, and the first's says the most.
   statement.ways.push_back(statement.ways.front());
   return statement;
 }
 
-Statement addition(const Column& column, const Details& details, const Layout& layout,
-                   bool replaces_rows) {
+Statement addition(const Column& column, const Details& details, const Layout& layout, Loss loss) {
   const auto add = [&](bool may_be_virtual) {
     return alter_table(owner_of_new(layout), "ADD " + column_sql(column, details, may_be_virtual));
   };
   if (column.is_generated) {
-    return {{add(true), add(false)},
-            fmt::format("generated column \"{}\" of table {}", column.name, layout.name)};
+    Statement statement{
+        {add(true), add(false)},
+        fmt::format("generated column \"{}\" of table {}", column.name, layout.name)};
+    if (column.is_sent)
+      statement.ways.push_back(
+          alter_table(owner_of_new(layout), "ADD " + plain_column_sql(column, details)));
+    return statement;
   }
-  // The server keeps a constant default for the rows that are there, as the source has done.
-  if (column.missing_value) {
-    return {{fmt::format("{} DEFAULT {}; {}", add(false), literal(*column.missing_value),
-                         alter_column(owner_of_new(layout), column.name, "DROP DEFAULT"))}};
-  }
+  // The server keeps a constant default for the rows that are there, as the source has done. A NULL
+  // takes the place of a domain's default.
+  const std::string sql =
+      fmt::format("{} DEFAULT {}; {}", add(false),
+                  column.missing_value ? literal(*column.missing_value) : "NULL",
+                  alter_column(owner_of_new(layout), column.name, "DROP DEFAULT"));
   // A domain may forbid the NULL that the old rows would get.
-  if (replaces_rows)
-    return {{add(false), fmt::format("DELETE FROM {}; {}", layout.only(), add(false))}};
-  return {{add(false)}};
+  if (loss == Loss::rows) return {{sql, fmt::format("DELETE FROM {}; {}", layout.only(), sql)}};
+  return {{sql}};
 }
 
 std::vector<Attempt> new_properties(const Definition& before, const Definition& after,

@@ -157,6 +157,7 @@ Prerequisite type_at(const Rows& rows, int row) {
   const std::string name = identifier(type.name);
   const std::string kind = type.extension.empty() ? rows.text("kind", row) : "";
   const auto create = [&](const std::string& sql) { type.creation.push_back({{sql}}); };
+  if (kind == "d" || kind == "r") type.base = rows.text("base", row);
   std::vector<std::string> parts;
   if (kind == "e") {
     type.labels = rows.list("labels", row);

@@ -125,7 +125,7 @@ class Examiner {
     const Layout& layout = *layouts_.find(table.name);
     for (const Column& column : table.columns) {
       if (layout.column(column.name) == nullptr && !column.is_generated)
-        add({addition(column, blueprints_.tables.at(table.oid), layout, /*replaces_rows=*/false)});
+        add({addition(column, blueprints_.tables.at(table.oid), layout, Loss::none)});
     }
     comment(fmt::format("The rows of {} go into the table that is there.", quoted(table.name)));
   }

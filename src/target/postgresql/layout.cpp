@@ -31,7 +31,8 @@ SELECT asked.nspname, asked.name, c.oid, c.relkind, c.relpersistence = 'u' AS is
         WHERE base.oid >= 16384 AND opcintype = base.oid AND opcdefault AND opcmethod = 403),
       base.oid <> atttypid, attnotnull, attinhcount > 0, attidentity,
       (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
-       WHERE (adrelid, adnum) = (attrelid, attnum) AND {}))
+       WHERE (adrelid, adnum) = (attrelid, attnum) AND {}),
+      atthasdef OR attidentity <> '')
     FROM pg_attribute, LATERAL (
       WITH RECURSIVE down (oid, next) AS (
         SELECT oid, typbasetype FROM pg_type WHERE oid = atttypid UNION ALL
@@ -66,7 +67,8 @@ Layout layout_at(const Rows& rows, int row) {
     const std::vector<std::string> field = fields_of(column);
     layout.columns.push_back({field.at(0), field.at(1), field.at(2),
                               field.at(3).empty() ? "=" : field.at(3), field.at(4) == "t",
-                              field.at(5) == "t", field.at(6) == "t", field.at(7)[0], field.at(8)});
+                              field.at(5) == "t", field.at(6) == "t", field.at(7)[0], field.at(8),
+                              field.at(9) == "t"});
   }
   for (const std::string& index : rows.list("indexes", row)) {
     const std::vector<std::string> field = fields_of(index);

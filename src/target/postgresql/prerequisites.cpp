@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/target/postgresql/layout.hpp"
 #include "walcat/target/postgresql/store.hpp"
 #include "walcat/target/sql.hpp"
 
@@ -21,7 +22,11 @@ SELECT n.oid IS NOT NULL AS has_schema, t.oid IS NOT NULL AS has_type,
     AS may_create, quote_ident(current_user) AS role, quote_ident(current_database()) AS database,
   ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid) AS labels,
   ARRAY(SELECT attname FROM pg_attribute
-        WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS fields
+        WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS fields,
+  ARRAY(SELECT format_type(atttypid, atttypmod) FROM pg_attribute
+        WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS field_types,
+  coalesce((SELECT format_type(rngsubtype, NULL) FROM pg_range WHERE rngtypid = t.oid),
+           format_type(typbasetype, typtypmod)) AS base
 FROM unnest($1, $2) WITH ORDINALITY asked (schema, name, place)
 LEFT JOIN pg_namespace n ON nspname = schema::name
 LEFT JOIN pg_type t ON (typnamespace, typname) = (n.oid, name::name) ORDER BY place)";
@@ -41,6 +46,26 @@ pg::Finding missing(const Prerequisite& needed) {
                               identifier(needed.extension), identifier(needed.name.schema)));
   }
   return finding;
+}
+
+// A type of the same name could round the source's values.
+void compare_parts(const Prerequisite& type, const Rows& rows, int row, Provision& provision) {
+  const auto compare = [&](const std::string& present, const std::string& wanted) {
+    if (holds_values_of(present, wanted)) return;
+    provision.obstacles.push_back(
+        {pg::Finding::Level::critical, "target",
+         printable(fmt::format("type {} has {} in the target where it has {} in the source",
+                               quoted(type.name), present, wanted)),
+         "Change the type in the target as it is in the source."});
+  };
+  if (!type.base.empty()) compare(rows.text("base", row), type.base);
+  const std::vector<std::string> names = rows.list("fields", row);
+  const std::vector<std::string> types = rows.list("field_types", row);
+  for (std::size_t place = 0; place < names.size(); ++place) {
+    const auto field = std::ranges::find(type.fields, names[place], &Prerequisite::Field::name);
+    if (field != type.fields.end() && types[place].ends_with(')'))
+      compare(types[place], field->type);
+  }
 }
 
 // A label that only the target has stays, because its rows or the stream's may still use it.
@@ -106,6 +131,7 @@ Provision plan_provision(Session& session, const std::vector<Prerequisite>& prer
   for (int row = 0; const Prerequisite& needed : prerequisites) {
     constexpr std::array columns{"has_schema", "has_collation", "has_type"};
     if (rows->is_true(columns.at(static_cast<std::size_t>(needed.kind)), row)) {
+      compare_parts(needed, rows, row, provision);
       plan_labels(needed, rows.list("labels", row), provision);
       if (!needed.fields.empty()) plan_fields(needed, rows.list("fields", row), provision);
     } else if (needed.creation.empty()) {

@@ -27,7 +27,7 @@ FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid JOIN pg_namespace n ON n.oi
 LEFT JOIN pg_depend ON (classid, objid, refclassid) = (c.tableoid, c.oid, c.tableoid) AND refobjsubid > 0
 LEFT JOIN pg_class t ON t.oid = refobjid, has_sequence_privilege(seqrelid, 'SELECT, USAGE') is_readable
 WHERE (c.relpersistence = 'p' OR c.relpersistence = 'u' AND NOT pg_is_in_recovery())
-  AND (t.oid IS NULL OR t.relkind = 'p' OR t.oid = ANY ({0}) OR c.oid IN (
+  AND (t.oid IS NULL OR t.oid = ANY ({0}) OR c.oid IN (
     SELECT used.refobjid FROM pg_attrdef d
     JOIN pg_depend used ON (used.classid, used.objid) = (d.tableoid, d.oid) WHERE adrelid = ANY ({0}))))";
 
@@ -81,7 +81,10 @@ std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& reco
                                                         bool is_thorough) {
   std::vector<Oid> tables;
   for (const auto& [name, record] : records.all()) {
-    if (record.state != TableRecord::State::kept) tables.push_back(record.table->oid);
+    if (record.state == TableRecord::State::kept) continue;
+    tables.push_back(record.table->oid);
+    for (const Definition::Ancestor& ancestor : record.table->ancestors)
+      tables.push_back(ancestor.oid);
   }
   const Rows rows = source_.query(
       fmt::format(source_sequences_query, fmt::format("'{{{}}}'::oid[]", fmt::join(tables, ","))),

@@ -229,7 +229,10 @@ void Session::check(const pg::Result& result, Place place) const {
     if (state.starts_with(of_server))
       throw Error{ErrorKind::disconnected, "could not write to the target: " + printable(message)};
   }
-  throw Refusal{kind_of(state), message, place};
+  Refusal refusal{kind_of(state), message, place};
+  refusal.table = {encoding_.to_utf8(result.error_field(PG_DIAG_SCHEMA_NAME)),
+                   encoding_.to_utf8(result.error_field(PG_DIAG_TABLE_NAME))};
+  throw Refusal{refusal};
 }
 
 }  // namespace walcat::target::postgresql

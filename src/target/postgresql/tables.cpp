@@ -123,7 +123,35 @@ void TableEditor::rename(const Name& from, const Name& to) {
   news_.push_back(fmt::format("renamed table {} to {}", quoted(from), quoted(to)));
 }
 
+bool TableEditor::has_own_values(const Alteration& alteration) {
+  const Layout& layout = *layouts_.find(alteration.altered.name);
+  std::vector<std::string> own;
+  for (const Layout::Column& column : layout.columns) {
+    const bool was_sources =
+        std::ranges::count(alteration.dropped, column.name, &Column::name) > 0 ||
+        std::ranges::count(alteration.renamed, column.name,
+                           [](const auto& one) { return one.before.name; }) > 0;
+    if (!was_sources && !column.has_default && alteration.altered.column(column.name) == nullptr)
+      own.push_back(identifier(column.name));
+  }
+  return !own.empty() &&
+         session_.query(fmt::format("SELECT FROM {} WHERE num_nonnulls({}) > 0 LIMIT 1",
+                                    layout.only(), fmt::join(own, ", ")))
+                 .size() > 0;
+}
+
 void TableEditor::alter(Alteration& alteration, bool replaces_rows) {
+  keeps_rows_ =
+      replaces_rows && !alteration.empty() && !replaces_rows_ && has_own_values(alteration);
+  if (keeps_rows_ &&
+      (alteration.changes_key || (!alteration.altered.has_key() && alteration.changes_columns()))) {
+    throw Error{
+        ErrorKind::refused,
+        fmt::format("the source has changed what identifies the rows of table {}, so a new copy "
+                    "cannot keep the values of the target's own columns",
+                    quoted(alteration.altered.name)),
+        "Save those values elsewhere, and add --replace-rows."};
+  }
   if (alteration.only_adds_columns()) {
     add_columns(alteration, replaces_rows);
     return;
@@ -157,7 +185,7 @@ void TableEditor::change_types(Alteration& alteration, bool replaces_rows) {
   session_.send(dependents.removals);
   for (const Column& column : columns) {
     // The column before may have taken the table from its parent.
-    session_.send(Statements{retyping(column, details, fresh_layout(name), replaces_rows)});
+    session_.send(Statements{retyping(column, details, fresh_layout(name), loss(replaces_rows))});
     // The column may have lost these on the way.
     Column::Properties& properties = altered_column(alteration, column.number).properties;
     properties.doubt_expression();
@@ -177,13 +205,15 @@ void TableEditor::add_columns(Alteration& alteration, bool replaces_rows) {
     const auto added = std::ranges::find(alteration.added, column.number, &Column::number);
     const bool is_new = added != alteration.added.end();
     if (layout.column(column.name) != nullptr) {
-      if (is_new && !column.is_generated) take_over(*added, layout, alteration.altered);
+      if (is_new && !column.is_generated) take_over(*added, layout, alteration);
     } else if (is_new || (replaces_rows && !column.is_generated)) {
-      Statement statement =
-          addition(is_new ? *added : column, details_of(alteration.altered), layout, replaces_rows);
+      Statement statement = addition(is_new ? *added : column, details_of(alteration.altered),
+                                     layout, loss(replaces_rows));
       // `complete` tries a generated column again, and warns then.
-      if (column.is_generated)
-        statement = {{statement.ways.front(), statement.ways.back(), "SELECT"}};
+      if (column.is_generated) {
+        statement.ways.emplace_back("SELECT");
+        statement.omission.clear();
+      }
       additions.push_back(std::move(statement));
       column.properties = {};
     }
@@ -198,22 +228,23 @@ void TableEditor::add_columns(Alteration& alteration, bool replaces_rows) {
 
 // The column may have been added by the same migration, or for a sibling partition. But it may
 // also hold the user's own values.
-void TableEditor::take_over(const Column& column, const Layout& layout, const Definition& table) {
+void TableEditor::take_over(const Column& column, const Layout& layout,
+                            const Alteration& alteration) {
   const Layout::Column& present = *layout.column(column.name);
   const std::string value = fmt::format(
       "{}::{}", column.missing_value ? literal(*column.missing_value) : "NULL", present.base_type);
   const std::string differs =
       fmt::format("ROW({})::text <> ROW({})::text", identifier(column.name), value);
   const bool has_own_values =
-      !present.is_inherited && !table.shares_columns && !replaces_rows_ &&
+      !alteration.added_for_relatives.contains(column.name) && !replaces_rows_ &&
       session_.query(fmt::format("SELECT FROM {} WHERE num_nulls({}) = 0 AND {} LIMIT 1",
-                                 layout.only(), identifier(column.name), differs))
+                                 layout.owner_of(present), identifier(column.name), differs))
               .size() > 0;
   if (has_own_values) {
     throw Error{ErrorKind::refused,
                 fmt::format("the source has added column \"{}\" to table {}, where the target has "
                             "values of its own under that name",
-                            printable(column.name), quoted(table.name)),
+                            printable(column.name), quoted(alteration.altered.name)),
                 "Rename the target's column, or add --replace-rows to overwrite its values."};
   }
   if (column.missing_value || !present.not_null) {

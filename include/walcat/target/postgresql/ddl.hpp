@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -25,12 +26,12 @@ Statements removals(const Alteration& alteration, const Layout& layout);
 Statements relaxations(const Alteration& alteration, const Layout& layout);
 /// The columns that have yet to get their new types.
 std::vector<Column> due_retypings(const Alteration& alteration, const Layout& layout);
-/// With `replaces_rows`, values that do not fit the new type may be lost.
-Statement retyping(const Column& column, const Details& details, const Layout& layout,
-                   bool replaces_rows);
+/// What a statement may give up if it cannot succeed otherwise, because a new copy follows.
+enum class Loss : std::uint8_t { none, values, rows };
+
+Statement retyping(const Column& column, const Details& details, const Layout& layout, Loss loss);
 /// For a column that the layout lacks.
-Statement addition(const Column& column, const Details& details, const Layout& layout,
-                   bool replaces_rows);
+Statement addition(const Column& column, const Details& details, const Layout& layout, Loss loss);
 
 /// A statement that may fail, and what the table then lacks.
 struct Attempt {

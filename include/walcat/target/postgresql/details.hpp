@@ -27,6 +27,8 @@ struct Prerequisite {
   Statements creation;
   /// The extension that it is a part of, if any.
   std::string extension;
+  /// The type of a domain's values, or of a range's bounds.
+  std::string base;
   std::vector<std::string> labels;
   std::vector<Field> fields;
   /// For a domain: drops the rules that walcat has made, and that the source no longer has.

@@ -27,6 +27,8 @@ struct Layout {
     char identity = '\0';
     /// Empty unless the column is generated.
     std::string generation;
+    /// It has a default or an identity, or is generated.
+    bool has_default = false;
   };
 
   struct Index {

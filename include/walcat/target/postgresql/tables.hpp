@@ -54,9 +54,15 @@ class TableEditor {
   const Details& details_of(const Definition& table);
   void provide(const Provision& provision);
   void attempt(const std::vector<Attempt>& attempts);
+  Loss loss(bool replaces_rows) const {
+    if (!replaces_rows) return Loss::none;
+    return keeps_rows_ ? Loss::values : Loss::rows;
+  }
   void change_types(Alteration& alteration, bool replaces_rows);
   void add_columns(Alteration& alteration, bool replaces_rows);
-  void take_over(const Column& column, const Layout& layout, const Definition& table);
+  void take_over(const Column& column, const Layout& layout, const Alteration& alteration);
+  /// Whether the old rows have values in a column that is the user's own and has no default.
+  bool has_own_values(const Alteration& alteration);
   /// Empty if no view is in the way.
   std::string around_views(const Definition& table, const std::string& sql);
 
@@ -65,6 +71,8 @@ class TableEditor {
   Layouts& layouts_;
   std::function<Session()> connect_;
   bool replaces_rows_;
+  /// The current alteration must not delete rows, because they have values of the user's.
+  bool keeps_rows_ = false;
   std::map<Oid, Details> details_;
   /// The tables whose layouts may lack a new index.
   std::set<Name> completed_;
