@@ -74,7 +74,7 @@ walcat_folder(sink/state_file USES base sink)
 walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAFKA ALWAYS topic.cpp)
 
 walcat_folder(target USES base value catalog change format plugin pg/client pg/catalog sink)
-walcat_folder(target/postgresql USES base value pg/client pg/catalog target)
+walcat_folder(target/postgresql USES base value catalog pg/client pg/catalog target)
 
 walcat_folder(report USES base)
 walcat_folder(report/metrics USES base report OPTION WALCAT_METRICS

@@ -57,7 +57,7 @@ Error error_for(const Batch& batch, const Refusal& refusal) {
   if (is_of_rows)
     cure = "In the target, change or drop the constraint, column or row that stands in the way";
   if (refusal.kind == Refusal::Kind::right)
-    cure = "Grant the target's role that privilege, or make it the table's owner";
+    cure = "Grant the target's role that privilege, or BYPASSRLS if the table forces row security";
   return {ErrorKind::rejected,
           fmt::format("the target refuses {} table {}: {}", subject, quoted(step->name),
                       printable(refusal.what())),

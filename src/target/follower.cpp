@@ -281,10 +281,26 @@ void Follower::complete(const Alteration& alteration, TableRecord& record) {
   if (table.is_partitioned && (!record.partitions || record.table->stamp != table.stamp)) {
     // The source may have dropped a partition that the stream has yet to report as removed.
     auto partitions = std::make_shared<Partitions>(source_.read_partitions(table.oid));
+    remove_former_partitions(record, *partitions, /*only_if_empty=*/true);
     if (record.partitions) partitions->insert(record.partitions->begin(), record.partitions->end());
     record.partitions = std::move(partitions);
   }
   record.table = shared(table);
+}
+
+// A target that is partitioned as the source is would otherwise keep the range for the old table.
+void Follower::remove_former_partitions(const TableRecord& record, const Partitions& today,
+                                        bool only_if_empty) {
+  if (!record.partitions) return;
+  bool has_made_room = false;
+  for (const auto& [oid, former] : *record.partitions) {
+    const auto takes_its_place = [&name = former.name, &bounds = former.bounds](const auto& one) {
+      return one.second.name == name && one.second.bounds == bounds;
+    };
+    if (!today.contains(oid) && std::ranges::none_of(today, takes_its_place))
+      has_made_room |= database_.remove_partition(record.table->name, former.name, only_if_empty);
+  }
+  if (has_made_room) database_.refresh(*record.table);
 }
 
 void Follower::write(const Step& step, std::span<const Edit> edits, bool in_order) {
@@ -323,6 +339,11 @@ void Follower::create(const Definition& table) {
 }
 
 void Follower::adopt(const Definition& table) {
+  // The table may have been detached from a root that has yet to be copied again.
+  for (const auto& [name, root] : records_.all()) {
+    if (root.partitions && root.partitions->contains(table.oid) && table.ancestors.empty())
+      database_.remove_partition(name, table.name, /*only_if_empty=*/false);
+  }
   const std::vector<Name> members =
       families_.is_ancestor(table.name) ? families_.below(table.name) : std::vector<Name>{};
   if (!members.empty() && !table.is_partitioned && !database_.has_rows_outside(table.name, {})) {
@@ -352,9 +373,10 @@ void Follower::adopt(const Definition& table) {
 void Follower::begin_copy(const Step& step) {
   const Definition& table = *step.table;
   const TableRecord* known = records_.find(step.name);
-  // The user may have dropped a kept table, and made one of their own.
-  if (known != nullptr && known->state == State::kept &&
-      known->identity != database_.identity_of(step.name))
+  // A kept table has been left to the user, who may have written to it or replaced it.
+  if (known != nullptr && known->state == State::kept && database_.exists(step.name) &&
+      (known->identity != database_.identity_of(step.name) ||
+       database_.has_rows_since_kept(step.name)))
     known = nullptr;
   if (known != nullptr && known->side) database_.drop_side(*known->side);
   if (!database_.exists(step.name)) {
@@ -400,6 +422,8 @@ void Follower::end_copy(const Name& name) {
     }
     Alteration alteration = plan_alteration(*record.table, *side);
     alter(alteration, record, /*replaces_rows=*/true);
+    if (record.partitions && side->is_partitioned)
+      remove_former_partitions(record, source_.read_partitions(side->oid), /*only_if_empty=*/false);
     database_.take_side(*side, record.table->stamp != side->stamp);
     record.partitions = nullptr;
     complete(alteration, record);
@@ -425,6 +449,8 @@ std::string_view Follower::remove_partitions(const Step& step) {
   if (!condition || source_.may_have_rows(*record.table, *condition))
     return catalog::reason::partition_removed;
   database_.delete_where(step.name, *condition);
+  remove_former_partitions(record, source_.read_partitions(record.table->oid),
+                           /*only_if_empty=*/true);
   auto remaining = std::make_shared<Partitions>(*record.partitions);
   for (const Oid oid : step.partitions) remaining->erase(oid);
   record.partitions = std::move(remaining);

@@ -88,7 +88,8 @@ std::string encode(const TableRecord& record) {
   if (record.partitions) {
     json& listed = fields["partitions"] = json::array();
     for (const auto& [oid, partition] : *record.partitions)
-      listed.push_back(json::array({oid, partition.parent, partition.column, partition.bounds}));
+      listed.push_back(json::array({oid, partition.parent, partition.column, partition.bounds,
+                                    partition.name.schema, partition.name.name}));
   }
   return fields.dump(-1, ' ', /*ensure_ascii=*/true);
 }
@@ -109,8 +110,12 @@ TableRecord decode_record(std::string_view text) {
   if (fields.contains("side")) record.side = decode_definition(fields.at("side"));
   if (!fields.contains("partitions")) return record;
   auto partitions = std::make_shared<Partitions>();
-  for (const json& partition : fields.at("partitions"))
-    (*partitions)[partition.at(0)] = {partition.at(1), partition.at(2), partition.at(3)};
+  for (const json& values : fields.at("partitions")) {
+    Oid oid = 0;
+    Partition one;
+    read_all(values, oid, one.parent, one.column, one.bounds, one.name.schema, one.name.name);
+    partitions->emplace(oid, std::move(one));
+  }
   record.partitions = std::move(partitions);
   return record;
 }

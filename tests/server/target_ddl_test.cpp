@@ -154,6 +154,18 @@ TEST_P(TargetDdl, ADroppedPartitionCostsNoNewCopy) {
             "2020-06-01 2022-01-01");
 }
 
+TEST_P(TargetDdl, APartitionedTargetLetsGoOfThePartitionsThatTheSourceHasRemoved) {
+  create_partitions();
+  db.sql("DROP TABLE rest");
+  publication = "roots";
+  prepare_target();
+  catch_up();
+  migrate({"ALTER TABLE log DETACH PARTITION old", "INSERT INTO old VALUES (9, '2001-01-01')"});
+  migrate({"DROP TABLE mid",
+           "CREATE TABLE wide PARTITION OF log FOR VALUES FROM ('2020-01-01') TO ('2030-01-01')",
+           "INSERT INTO log (day) VALUES ('2025-01-01')"});
+}
+
 TEST_P(TargetDdl, APartitionedTargetGetsThePartitionsThatItsRowsNeed) {
   create_partitions();
   db.sql("DROP TABLE rest");

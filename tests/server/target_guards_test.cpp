@@ -39,6 +39,8 @@ TEST_F(TargetGuards, RowsThatItDidNotWriteAreReplacedOnlyOnRequest) {
 TEST_F(TargetGuards, ATargetThatCouldNotKeepTheRowsIsRefusedBeforeASlotIsMade) {
   target("CREATE UNLOGGED TABLE t (id int)");
   expect_refusal("is unlogged");
+  target("DROP TABLE t; CREATE TABLE t (id int, own int NOT NULL)");
+  expect_refusal("needs a value");
   target("DROP TABLE t; CREATE TABLE t (id real)");
   expect_refusal("is real in the target");
   target("DROP TABLE t");
@@ -63,6 +65,14 @@ TEST_F(TargetGuards, ATableOfTheUsersInPlaceOfAKeptOneIsNotOverwritten) {
   db.sql("CREATE TABLE t AS SELECT 1 AS id");
   EXPECT_THAT(drain(), exits(1, "has rows that walcat did not write"));
   EXPECT_EQ(target("TABLE t"), "7");
+  catch_up({"--replace-rows"});
+  for (const bool is_written : {false, true}) {
+    db.sql("DROP TABLE t");
+    catch_up();
+    if (is_written) target("INSERT INTO t VALUES (7)");
+    db.sql("CREATE TABLE t AS SELECT 2 AS id");
+    EXPECT_THAT(drain(), exits(is_written ? 1 : 0));
+  }
 }
 
 TEST_F(TargetGuards, TheUsersOwnValuesSurviveANewKeyAndAPartitionsNewColumn) {

@@ -176,6 +176,15 @@ TEST_F(TargetRows, ATransactionOfManyBatchesAppearsAtOnce) {
   EXPECT_THAT(process->stop(), exits(0));
 }
 
+TEST_F(TargetRows, ARenamedSequenceIsFollowed) {
+  catch_up();
+  db.sql(
+      "ALTER TABLE t RENAME TO u; ALTER SEQUENCE t_id_seq RENAME TO u_id_seq; INSERT INTO u "
+      "DEFAULT VALUES");
+  catch_up();
+  EXPECT_EQ(target("INSERT INTO u DEFAULT VALUES RETURNING id"), "2");
+}
+
 TEST_F(TargetRows, SequencesFollowAndNeverGoBack) {
   db.sql("CREATE SEQUENCE alone; CREATE SEQUENCE unused; CREATE SEQUENCE ahead");
   prepare_target();

@@ -129,6 +129,8 @@ class Database : public Interface {
   virtual bool has_type(const Name& name, const Column& column) = 0;
   /// A number that tells the table from a later one of its name; 0 if there is no such table.
   virtual std::uint64_t identity_of(const Name& name) = 0;
+  /// Whether someone has written rows since the table's record was committed as kept.
+  virtual bool has_rows_since_kept(const Name& name) = 0;
   /// Whether the table has rows outside of these partitions.
   virtual bool has_rows_outside(const Name& name, std::span<const Name> partitions) = 0;
   /// Takes on a table that exists, and returns whether it has rows. Throws `refused` if walcat may
@@ -157,6 +159,9 @@ class Database : public Interface {
   virtual void refresh(const Definition& table) = 0;
   /// False if the table is no partition.
   virtual bool detach(const Name& name) = 0;
+  /// If `table` has this partition, empties and detaches it. With `only_if_empty`, a partition with
+  /// rows stays. Returns whether it was detached.
+  virtual bool remove_partition(const Name& table, const Name& partition, bool only_if_empty) = 0;
   /// The other tables under a partition's root.
   virtual std::vector<Name> relatives_of(const Name& name) = 0;
 

@@ -42,6 +42,8 @@ class Follower {
   bool is_in_a_relative(const Definition& table, const std::string& column) const;
   /// Adds the properties, and records the definition.
   void complete(const Alteration& alteration, TableRecord& record);
+  void remove_former_partitions(const TableRecord& record, const Partitions& today,
+                                bool only_if_empty);
   void freeze(const Name& name, TableRecord::State state, std::string_view reason);
   void write(const Step& step, std::span<const Edit> edits, bool in_order);
   void create(const Definition& table);

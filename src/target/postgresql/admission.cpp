@@ -42,6 +42,14 @@ pg::Findings find_unfitness(const Definition& table, const Layout& layout) {
     return problem("may not be written by the role",
                    "Make the role its owner, or grant it SELECT, INSERT, UPDATE and DELETE.");
   }
+  for (const Layout::Column& own : layout.columns) {
+    if (own.not_null && !own.has_default && !own.is_domain && table.column(own.name) == nullptr) {
+      return problem(
+          fmt::format("has column \"{}\", which needs a value that the feed does not have",
+                      printable(own.name)),
+          "Give the column a default there, or drop its NOT NULL.");
+    }
+  }
   return find_misfits(table, layout);
 }
 

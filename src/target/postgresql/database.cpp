@@ -152,6 +152,22 @@ class Postgresql final : public Database {
     return layout != nullptr ? layout->oid : 0;
   }
 
+  bool has_rows_since_kept(const Name& name) override { return store_.has_rows_since_kept(name); }
+
+  bool remove_partition(const Name& table, const Name& partition, bool only_if_empty) override {
+    const Layout* const root = layouts_.find(table);
+    const Layout* const leaf =
+        root != nullptr && root->kind == 'p' ? layouts_.find(partition) : nullptr;
+    if (leaf == nullptr || leaf->partition_of.empty() || leaf->root != root->root) return false;
+    if (only_if_empty && has_rows_outside(partition, {})) return false;
+    delete_where(partition, "true");
+    session_.send("SET CONSTRAINTS ALL IMMEDIATE");
+    editor_.detach(partition);
+    session_.send("SET CONSTRAINTS ALL DEFERRED");
+    admissions_.erase(partition);
+    return true;
+  }
+
   bool has_rows_outside(const Name& name, std::span<const Name> partitions) override {
     std::vector<std::string> names;
     for (const Name& partition : partitions) names.push_back(identifier(partition));

@@ -314,8 +314,6 @@ Statement retyping(const Column& column, const Details& details, const Layout& l
     if (loss == Loss::rows)
       statement.ways.push_back(fmt::format("DELETE FROM {}; {}{}", layout.only(), blank, retype));
   }
-  // The last way's error is the one that is reported, and the first's says the most.
-  statement.ways.push_back(statement.ways.front());
   return statement;
 }
 

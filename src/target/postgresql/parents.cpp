@@ -52,7 +52,7 @@ constexpr const char* fitting_steps = R"(ARRAY(
        WITH RECURSIVE below (oid) AS (
          SELECT root::oid UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid)
        SELECT coalesce(string_agg(format('; ALTER TABLE %s ALTER %I SET NOT NULL', oid::regclass, attname), ''), '')
-       FROM below JOIN pg_class USING (oid) WHERE relkind = 'r'))) steps (is_due, sql)
+       FROM pg_class r WHERE r.oid IN (TABLE below) AND relkind = 'r'))) steps (is_due, sql)
   WHERE is_due ORDER BY coalesce(c.attnum, p.attnum), sql)
 || ARRAY(
   SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', child, conname, pg_get_constraintdef(k.oid))

@@ -31,26 +31,29 @@ WHERE (c.relpersistence = 'p' OR c.relpersistence = 'u' AND NOT pg_is_in_recover
     SELECT used.refobjid FROM pg_attrdef d
     JOIN pg_depend used ON (used.classid, used.objid) = (d.tableoid, d.oid) WHERE adrelid = ANY ({0}))))";
 
-// A column's own sequence may have another name in the target. It returns a row for each name.
+// A column's own sequence may have another name in the target, and after a rename the column may
+// have two. It returns a row for each name.
 constexpr const char* target_sequences_query = R"(
-SELECT seqrelid::regclass AS sequence
+SELECT ARRAY(
+  SELECT seqrelid::regclass FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
+  JOIN pg_attribute a ON (attrelid, a.attname) = (t.oid, asked.attname::name)
+  JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = (t.tableoid, t.oid, attnum)
+  JOIN pg_sequence ON (classid, objid) = (t.tableoid, seqrelid)
+  WHERE (nspname, relname) = (table_schema::name, table_name::name)
+  UNION
+  SELECT c.oid::regclass FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE (nspname, relname, relkind) = (schema::name, name::name, 'S')) AS sequences
 FROM unnest($1, $2, $3, $4, $5) WITH ORDINALITY asked (schema, name, table_schema, table_name, attname, place)
-LEFT JOIN pg_sequence ON seqrelid = coalesce(
-  (SELECT seqrelid FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
-   JOIN pg_attribute a ON (attrelid, a.attname) = (t.oid, asked.attname::name)
-   JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = (t.tableoid, t.oid, attnum)
-   JOIN pg_sequence ON (classid, objid) = (t.tableoid, seqrelid)
-   WHERE (nspname, relname) = (table_schema::name, table_name::name) ORDER BY deptype DESC LIMIT 1),
-  (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-   WHERE (nspname, relname) = (schema::name, name::name)))
 ORDER BY place)";
 
 }  // namespace
 
 void Sequences::follow(const TableRecords& records, bool is_last) {
   std::vector<Sequence> sequences;
+  const bool is_thorough = is_last || rounds_++ % rounds_between_thorough == 0;
+  if (is_thorough) given_.clear();  // The target may have new sequences.
   try {
-    sequences = read_source(records, is_last || rounds_++ % rounds_between_thorough == 0);
+    sequences = read_source(records, is_thorough);
   } catch (const Error& error) {
     if (is_last || error.kind() == ErrorKind::interrupted) throw;
     // The stream reports a source that is away.
@@ -60,7 +63,7 @@ void Sequences::follow(const TableRecords& records, bool is_last) {
   std::erase_if(sequences, [&](const Sequence& sequence) {
     const auto given = given_.find(sequence.name);
     return sequence.position.first.empty() ||
-           (!is_last && given != given_.end() && given->second == sequence.position);
+           (given != given_.end() && given->second == sequence.position);
   });
   if (sequences.empty()) return;
   session_.move_to({});
@@ -139,18 +142,18 @@ void Sequences::advance(const std::vector<Sequence>& sequences) {
   const Rows rows = session_.query(target_sequences_query, {names.begin(), names.end()});
   std::map<Name, std::pair<std::string, bool>> given;
   for (int row = -1; const Sequence& sequence : sequences) {
-    const std::string name = rows.text("sequence", ++row);
-    if (name.empty()) continue;
     const auto& [value, is_called] = sequence.position;
-    if (parse_number<std::int64_t>(value)) given[sequence.name] = sequence.position;
-    const std::string set = fmt::format(
-        "SELECT setval({0}, {1}, {2}) FROM {3} "
-        "WHERE (last_value::numeric * {4}, is_called) < (({1})::numeric * {4}, {2})",
-        literal(name), value, is_called, name, sequence.ascends ? 1 : -1);
-    // The source's sequence may have been made wider together with its column.
-    session_.send(
-        Statements{Statement{{set, fmt::format("ALTER SEQUENCE {} AS bigint; {}", name, set)},
-                             fmt::format("the position of sequence {}", quoted(sequence.name))}});
+    for (const std::string& name : rows.list("sequences", ++row)) {
+      if (parse_number<std::int64_t>(value)) given[sequence.name] = sequence.position;
+      const std::string set = fmt::format(
+          "SELECT setval({0}, {1}, {2}) FROM {3} "
+          "WHERE (last_value::numeric * {4}, is_called) < (({1})::numeric * {4}, {2})",
+          literal(name), value, is_called, name, sequence.ascends ? 1 : -1);
+      // The source's sequence may have been made wider together with its column.
+      session_.send(
+          Statements{Statement{{set, fmt::format("ALTER SEQUENCE {} AS bigint; {}", name, set)},
+                               fmt::format("the position of sequence {}", quoted(sequence.name))}});
+    }
   }
   session_.query("COMMIT");
   given.merge(given_);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "walcat/base/stored_json.hpp"
+#include "walcat/target/sql.hpp"
 
 namespace walcat::target::postgresql {
 namespace {
@@ -150,8 +151,23 @@ void Store::save(const Name& name, const TableRecord* record) {
                   {name.schema, name.name, slot_});
     return;
   }
+  // A subtransaction of its own makes a kept table's record newer than each of walcat's rows in it.
+  const bool is_kept = record->state == TableRecord::State::kept;
+  if (is_kept) session_.send("SAVEPOINT keeping");
   session_.send(save_table_sql, {name.schema, name.name, slot_, std::string{name_of(record->state)},
                                  record->reason, encode(*record)});
+  if (is_kept) session_.send("RELEASE keeping");
+}
+
+bool Store::has_rows_since_kept(const Name& name) {
+  return session_
+             .query(
+                 fmt::format("SELECT FROM {} WHERE age(xmin) > 0 AND age(xmin) < (SELECT age(xmin) "
+                             "FROM walcat.tables "
+                             "WHERE (schema_name, table_name, state) = ($1, $2, 'kept')) LIMIT 1",
+                             identifier(name)),
+                 {name.schema, name.name})
+             .size() > 0;
 }
 
 void Store::commit(const ResumePoint& point, const SourceStates& changes) {

@@ -162,6 +162,11 @@ void TableEditor::alter(Alteration& alteration, bool replaces_rows) {
     if (!replaces_rows && !alteration.stale.empty()) return;
     // A table with pending checks of a deferred constraint cannot be altered.
     session_.send("SET CONSTRAINTS ALL IMMEDIATE");
+    for (const Column& column : alteration.dropped) {
+      news_.push_back(printable(
+          fmt::format("dropped column \"{}\" of table {}, with any index or constraint on it",
+                      column.name, quoted(name))));
+    }
     session_.send(removals(alteration, *layouts_.find(name)));
     session_.send(relaxations(alteration, fresh_layout(name)));
     change_types(alteration, replaces_rows);

@@ -26,6 +26,8 @@ class Store {
   /// Begins a transaction, which fails with `rolled_back` if someone else has written the feed.
   void begin();
   void save(const Name& name, const TableRecord* record);
+  /// As in Database.
+  bool has_rows_since_kept(const Name& name);
   void commit(const ResumePoint& point, const SourceStates& changes);
 
   struct Owner {
