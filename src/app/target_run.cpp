@@ -32,7 +32,7 @@ class NoStates final : public StateStore {
 std::vector<target::Definition> define_tables(target::SourceConnection& source,
                                               const cli::OutputSettings& output) {
   catalog::Update update = source.read_catalog();
-  if (output.create_publication && update.publications->empty())
+  if (output.create_publication && update.publications && update.publications->empty())
     update.publications->push_back(
         {.all_tables = true,
          .via_root = source.connection().server_version() >= since::published_partitioned_tables});
@@ -75,8 +75,7 @@ void report_findings(const pg::Findings& findings, bool with_warnings) {
 
 TargetRun::TargetRun(const std::string& slot, const target::Settings& settings,
                      const cli::OutputSettings& output, pg::Connector& connector, Waiter& waiter)
-    : slot_(slot),
-      settings_(settings),
+    : settings_(settings),
       output_(output),
       connector_(connector),
       waiter_(waiter),

@@ -48,8 +48,9 @@ Error error_for(const Batch& batch, const Refusal& refusal) {
             "--check with the same options tells what the target lacks."};
   }
   const bool has_row = edit != nullptr && edit->op != Edit::Op::truncate;
-  const bool is_of_rows =
-      refusal.kind == Refusal::Kind::row || refusal.kind == Refusal::Kind::duplicate;
+  const bool is_of_rows = refusal.kind == Refusal::Kind::row ||
+                          refusal.kind == Refusal::Kind::duplicate ||
+                          refusal.kind == Refusal::Kind::homeless;
   std::string subject = is_of_rows ? "a row of" : "a change to";
   if (has_row) subject = fmt::format("the row {} of", describe_key(batch, *step->table, *edit));
   std::string_view cure =
@@ -57,7 +58,7 @@ Error error_for(const Batch& batch, const Refusal& refusal) {
   if (is_of_rows)
     cure = "In the target, change or drop the constraint, column or row that stands in the way";
   if (refusal.kind == Refusal::Kind::right)
-    cure = "Grant the target's role that privilege, or BYPASSRLS if the table forces row security";
+    cure = "Give the target's role that privilege, the table's ownership, or BYPASSRLS";
   return {ErrorKind::rejected,
           fmt::format("the target refuses {} table {}: {}", subject, quoted(step->name),
                       printable(refusal.what())),
@@ -122,7 +123,7 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
   };
   database_.move_to({});
   database_.begin_batch();
-  Follower follower{database_, source_, records_, batch};
+  Follower follower{database_, source_, records_, batch, stale};
   if (!cluster_.empty() && cluster_ != batch.cluster) follower.forget_oids();
   const auto steps = before_end(batch.steps);
   // After a refusal, each step has to be free to make its table stale instead.
@@ -141,6 +142,8 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
             care.refreshed.contains(step.name) ? definition_for(step) : nullptr) {
       database_.move_to({&step});
       database_.refresh(*table);
+      if (care.with_default_partitions.contains(step.name))
+        database_.add_default_partitions(step.name);
     }
     const bool in_order =
         care.in_order.size() > most_tables_in_order || care.in_order.contains(step.name);
@@ -176,6 +179,7 @@ void Applier::learn(const Batch& batch, const Refusal& refusal, Care& care) {
   if (step == nullptr) throw error_for(batch, refusal);
   // Merged edits can break a unique index that the source's order does not, as in a swap.
   if (refusal.kind != duplicate && care.refreshed.insert(step->name).second) return;
+  if (refusal.kind == homeless && care.with_default_partitions.insert(step->name).second) return;
   if (!step->edits.empty() && care.in_order.insert(step->name).second && edit == nullptr) return;
   if (has_unreviewed_ddl(batch, *step) &&
       (care.stale_from.emplace(start_of_run(batch, *step), "rows_refused").second ||

@@ -84,6 +84,18 @@ void add_primary_key(const catalog::Key& key, Definition& definition) {
   definition.has_deferrable_key = key.is_deferrable;
 }
 
+void add_relatives(const catalog::Relation& relation, const catalog::Catalog& catalog,
+                   Definition& definition) {
+  definition.is_partitioned = relation.is_partitioned();
+  definition.shares_columns =
+      relation.parent != 0 || !relation.bases.empty() || relation.has_children;
+  definition.attached_by = relation.attached_by;
+  for (const catalog::Relation* above : catalog.ancestry(relation)) {
+    if (above->oid != definition.oid)
+      definition.ancestors.push_back({above->oid, above->name, above->attached_by});
+  }
+}
+
 }  // namespace
 
 const Column* Definition::column(ColumnNumber number) const {
@@ -146,14 +158,7 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
   if (const auto oldest = std::ranges::min_element(members, {}, &catalog::Relation::oid);
       oldest != members.end())
     definition.storage = {(*oldest)->oid, (*oldest)->file, (*oldest)->toast};
-  definition.is_partitioned = relation.is_partitioned();
-  definition.shares_columns =
-      relation.parent != 0 || !relation.bases.empty() || relation.has_children;
-  definition.attached_by = relation.attached_by;
-  for (const catalog::Relation* above : catalog.ancestry(relation)) {
-    if (above->oid != table.oid)
-      definition.ancestors.push_back({above->oid, above->name, above->attached_by});
-  }
+  add_relatives(relation, catalog, definition);
   definition.has_full_identity = table.full_identity;
   if (is_current && catalog.is_at_stream()) definition.stamp = stamp_of(table.oid, catalog);
   return definition;

@@ -164,6 +164,7 @@ void Follower::finish() {
     note_omission(omission, record);
     records_.set(omission.table, std::move(record));
   }
+  date_kept_tables();
 }
 
 void Follower::make_stale(const Step& step, std::string_view reason) {
@@ -177,11 +178,33 @@ void Follower::freeze(const Name& name, State state, std::string_view reason) {
   if (found == nullptr) return;
   TableRecord record = *found;
   if (const auto side = std::exchange(record.side, nullptr)) database_.drop_side(*side);
-  if (state == State::kept && record.state != state) record.identity = database_.identity_of(name);
+  if (state == State::kept && record.state != state) {
+    record.identity = database_.identity_of(name);
+    record.kept_at = 0;
+  }
   // A table stays kept until a copy of it begins, which checks that it is still the same table.
   if (record.state != State::kept) record.state = state;
   record.reason = reason;
   records_.set(name, std::move(record));
+}
+
+bool Follower::is_the_users(const TableRecord& record) {
+  const Name& name = record.table->name;
+  return record.state == State::kept && database_.exists(name) &&
+         (record.identity != database_.identity_of(name) ||
+          (record.kept_at != 0 && database_.has_rows_since(name, record.kept_at)));
+}
+
+void Follower::date_kept_tables() {
+  std::uint64_t now = 0;
+  for (const auto& [name, old] : records_.changed()) {
+    const TableRecord* const found = records_.find(name);
+    if (found == nullptr || found->state != State::kept || found->kept_at != 0) continue;
+    if (now == 0) now = database_.moment();
+    TableRecord record = *found;
+    record.kept_at = now;
+    records_.set(name, std::move(record));
+  }
 }
 
 void Follower::forget_oids() {
@@ -202,7 +225,7 @@ const TableRecord* Follower::locate(const Definition& table) {
   if (known == nullptr || known->table->name == table.name) return records_.find(table.name);
   const Name old_name = known->table->name;
   const bool is_free = records_.find(table.name) == nullptr && !database_.exists(table.name);
-  const bool renames = is_free && database_.exists(old_name);
+  const bool renames = is_free && database_.exists(old_name) && !is_the_users(*known);
   if (!renames) freeze(old_name, State::kept, catalog::reason::renamed);
   TableRecord record = *known;
   if (renames) {
@@ -281,26 +304,10 @@ void Follower::complete(const Alteration& alteration, TableRecord& record) {
   if (table.is_partitioned && (!record.partitions || record.table->stamp != table.stamp)) {
     // The source may have dropped a partition that the stream has yet to report as removed.
     auto partitions = std::make_shared<Partitions>(source_.read_partitions(table.oid));
-    remove_former_partitions(record, *partitions, /*only_if_empty=*/true);
     if (record.partitions) partitions->insert(record.partitions->begin(), record.partitions->end());
     record.partitions = std::move(partitions);
   }
   record.table = shared(table);
-}
-
-// A target that is partitioned as the source is would otherwise keep the range for the old table.
-void Follower::remove_former_partitions(const TableRecord& record, const Partitions& today,
-                                        bool only_if_empty) {
-  if (!record.partitions) return;
-  bool has_made_room = false;
-  for (const auto& [oid, former] : *record.partitions) {
-    const auto takes_its_place = [&name = former.name, &bounds = former.bounds](const auto& one) {
-      return one.second.name == name && one.second.bounds == bounds;
-    };
-    if (!today.contains(oid) && std::ranges::none_of(today, takes_its_place))
-      has_made_room |= database_.remove_partition(record.table->name, former.name, only_if_empty);
-  }
-  if (has_made_room) database_.refresh(*record.table);
 }
 
 void Follower::write(const Step& step, std::span<const Edit> edits, bool in_order) {
@@ -338,12 +345,22 @@ void Follower::create(const Definition& table) {
                                        .lacks_parent = !table.ancestors.empty()});
 }
 
-void Follower::adopt(const Definition& table) {
-  // The table may have been detached from a root that has yet to be copied again.
-  for (const auto& [name, root] : records_.all()) {
-    if (root.partitions && root.partitions->contains(table.oid) && table.ancestors.empty())
-      database_.remove_partition(name, table.name, /*only_if_empty=*/false);
+// The source may have detached the table from a root that the feed writes. Its rows in the target
+// are then the root's, and some may have come later, for another partition within the same bounds.
+bool Follower::take_from_root(const Definition& table) {
+  const Name root = database_.root_of(table.name);
+  const TableRecord* const record = root != table.name ? records_.find(root) : nullptr;
+  if (record == nullptr || table.is_below(root) || is_the_users(*record) ||
+      !database_.detach(table.name) || !database_.has_rows_outside(table.name, {}))
+    return false;
+  if (record->state != State::kept) {
+    freeze(root, State::stale, catalog::reason::partition_removed);
+    stale_[root] = catalog::reason::partition_removed;
   }
+  return true;
+}
+
+void Follower::adopt(const Definition& table) {
   const std::vector<Name> members =
       families_.is_ancestor(table.name) ? families_.below(table.name) : std::vector<Name>{};
   if (!members.empty() && !table.is_partitioned && !database_.has_rows_outside(table.name, {})) {
@@ -364,7 +381,7 @@ void Follower::adopt(const Definition& table) {
     records_.set(table.name, TableRecord{.state = State::kept, .table = shared(std::move(parent))});
     return;
   }
-  const bool has_rows = database_.adopt(table);
+  const bool has_rows = take_from_root(table) || database_.adopt(table);
   records_.set(table.name, TableRecord{.state = has_rows ? State::stale : State::copying,
                                        .reason = has_rows ? "replaced" : "",
                                        .table = shared(plan_creation(table).complete)});
@@ -373,11 +390,7 @@ void Follower::adopt(const Definition& table) {
 void Follower::begin_copy(const Step& step) {
   const Definition& table = *step.table;
   const TableRecord* known = records_.find(step.name);
-  // A kept table has been left to the user, who may have written to it or replaced it.
-  if (known != nullptr && known->state == State::kept && database_.exists(step.name) &&
-      (known->identity != database_.identity_of(step.name) ||
-       database_.has_rows_since_kept(step.name)))
-    known = nullptr;
+  if (known != nullptr && is_the_users(*known)) known = nullptr;
   if (known != nullptr && known->side) database_.drop_side(*known->side);
   if (!database_.exists(step.name)) {
     create(table);
@@ -422,8 +435,6 @@ void Follower::end_copy(const Name& name) {
     }
     Alteration alteration = plan_alteration(*record.table, *side);
     alter(alteration, record, /*replaces_rows=*/true);
-    if (record.partitions && side->is_partitioned)
-      remove_former_partitions(record, source_.read_partitions(side->oid), /*only_if_empty=*/false);
     database_.take_side(*side, record.table->stamp != side->stamp);
     record.partitions = nullptr;
     complete(alteration, record);
@@ -449,8 +460,6 @@ std::string_view Follower::remove_partitions(const Step& step) {
   if (!condition || source_.may_have_rows(*record.table, *condition))
     return catalog::reason::partition_removed;
   database_.delete_where(step.name, *condition);
-  remove_former_partitions(record, source_.read_partitions(record.table->oid),
-                           /*only_if_empty=*/true);
   auto remaining = std::make_shared<Partitions>(*record.partitions);
   for (const Oid oid : step.partitions) remaining->erase(oid);
   record.partitions = std::move(remaining);

@@ -82,14 +82,14 @@ std::string encode(const TableRecord& record) {
               {"table", encode_definition(*record.table)},
               {"is_undisturbed", record.is_undisturbed},
               {"identity", record.identity},
+              {"kept_at", record.kept_at},
               {"lacks_parent", record.lacks_parent},
               {"owed", record.owed}};
   if (record.side) fields["side"] = encode_definition(*record.side);
   if (record.partitions) {
     json& listed = fields["partitions"] = json::array();
     for (const auto& [oid, partition] : *record.partitions)
-      listed.push_back(json::array({oid, partition.parent, partition.column, partition.bounds,
-                                    partition.name.schema, partition.name.name}));
+      listed.push_back(json::array({oid, partition.parent, partition.column, partition.bounds}));
   }
   return fields.dump(-1, ' ', /*ensure_ascii=*/true);
 }
@@ -105,17 +105,14 @@ TableRecord decode_record(std::string_view text) {
   record.table = decode_definition(fields.at("table"));
   fields.at("is_undisturbed").get_to(record.is_undisturbed);
   fields.at("identity").get_to(record.identity);
+  fields.at("kept_at").get_to(record.kept_at);
   fields.at("lacks_parent").get_to(record.lacks_parent);
   fields.at("owed").get_to(record.owed);
   if (fields.contains("side")) record.side = decode_definition(fields.at("side"));
   if (!fields.contains("partitions")) return record;
   auto partitions = std::make_shared<Partitions>();
-  for (const json& values : fields.at("partitions")) {
-    Oid oid = 0;
-    Partition one;
-    read_all(values, oid, one.parent, one.column, one.bounds, one.name.schema, one.name.name);
-    partitions->emplace(oid, std::move(one));
-  }
+  for (const json& partition : fields.at("partitions"))
+    (*partitions)[partition.at(0)] = {partition.at(1), partition.at(2), partition.at(3)};
   record.partitions = std::move(partitions);
   return record;
 }

@@ -16,7 +16,7 @@ constexpr const char* partitions_query = R"(
 WITH RECURSIVE below (oid, parent) AS (
   SELECT inhrelid, inhparent FROM pg_inherits WHERE inhparent = {0} UNION ALL
   SELECT inhrelid, inhparent FROM below JOIN pg_inherits ON inhparent = below.oid)
-SELECT below.oid, parent, nspname, relname AS name, pg_get_expr(relpartbound, 0) AS bounds, (
+SELECT below.oid, parent, pg_get_expr(relpartbound, 0) AS bounds, (
     SELECT of_root.attnum FROM pg_partitioned_table p
     JOIN pg_opclass k ON k.oid = partclass[0] AND opcdefault
       AND opcnamespace = 'pg_catalog'::regnamespace
@@ -24,7 +24,7 @@ SELECT below.oid, parent, nspname, relname AS name, pg_get_expr(relpartbound, 0)
     JOIN pg_attribute of_root ON (of_root.attrelid, of_root.attname) = ({0}, a.attname)
     WHERE partrelid = parent AND partnatts = 1
       AND (partcollation[0] = 0 OR partstrat = 'l' AND partcollation[0] < 16384)) AS number
-FROM below JOIN pg_class c ON c.oid = below.oid JOIN pg_namespace n ON n.oid = relnamespace)";
+FROM below JOIN pg_class c ON c.oid = below.oid)";
 
 }  // namespace
 
@@ -69,7 +69,7 @@ Partitions SourceConnection::read_partitions(Oid table) {
   for (int row = 0; row < rows.size(); ++row) {
     partitions[rows->oid("oid", row)] = {rows->oid("parent", row),
                                          rows->number<ColumnNumber>("number", row).value_or(0),
-                                         rows.text("bounds", row), rows.name(row)};
+                                         rows.text("bounds", row)};
   }
   return partitions;
 }

@@ -154,16 +154,21 @@ TEST_P(TargetDdl, ADroppedPartitionCostsNoNewCopy) {
             "2020-06-01 2022-01-01");
 }
 
-TEST_P(TargetDdl, APartitionedTargetLetsGoOfThePartitionsThatTheSourceHasRemoved) {
+TEST_P(TargetDdl, APartitionedTargetTakesTheRowsHoweverTheSourceDividesThem) {
   create_partitions();
   db.sql("DROP TABLE rest");
   publication = "roots";
   prepare_target();
   catch_up();
   migrate({"ALTER TABLE log DETACH PARTITION old", "INSERT INTO old VALUES (9, '2001-01-01')"});
-  migrate({"DROP TABLE mid",
-           "CREATE TABLE wide PARTITION OF log FOR VALUES FROM ('2020-01-01') TO ('2030-01-01')",
-           "INSERT INTO log (day) VALUES ('2025-01-01')"});
+  target("ALTER TABLE log ADD own text; UPDATE log SET own = 'mine'");
+  db.sql(R"(
+    ALTER TABLE log DETACH PARTITION mid;
+    ALTER TABLE log ATTACH PARTITION mid FOR VALUES FROM ('2020-01-01') TO ('2030-01-01');
+    INSERT INTO log (day) VALUES ('2025-01-01'))");
+  ASSERT_THAT(drain(), exits(0));
+  EXPECT_EQ(target("SELECT string_agg(concat(day, own), ' ' ORDER BY day) FROM log"),
+            "2020-01-01mine 2025-01-01");
 }
 
 TEST_P(TargetDdl, APartitionedTargetGetsThePartitionsThatItsRowsNeed) {

@@ -75,6 +75,24 @@ TEST_F(TargetGuards, ATableOfTheUsersInPlaceOfAKeptOneIsNotOverwritten) {
   }
 }
 
+TEST_F(TargetGuards, WhatTheUserWritesToAKeptTableOutlastsItsRenameAndItsPartitionsReturn) {
+  db.sql(R"(
+    CREATE TABLE r (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE stays ();
+    CREATE TABLE a PARTITION OF r FOR VALUES FROM (0) TO (9);
+    CREATE PUBLICATION picked FOR TABLE t, r, stays WITH (publish_via_partition_root))");
+  publication = "picked";
+  prepare_target();
+  catch_up();
+  db.sql("ALTER PUBLICATION picked DROP TABLE t, r");
+  catch_up();
+  target("INSERT INTO t (id) VALUES (7); INSERT INTO r VALUES (7)");
+  db.sql("ALTER TABLE t RENAME TO u; ALTER PUBLICATION picked ADD TABLE u");
+  EXPECT_THAT(drain(), exits(0));
+  db.sql("ALTER TABLE r DETACH PARTITION a; ALTER PUBLICATION picked ADD TABLE a");
+  EXPECT_THAT(drain(), exits(1, "has rows that walcat did not write"));
+  EXPECT_EQ(target("SELECT count(*) FROM t JOIN r USING (id) WHERE id = 7"), "1");
+}
+
 TEST_F(TargetGuards, TheUsersOwnValuesSurviveANewKeyAndAPartitionsNewColumn) {
   db.sql(
       "CREATE TABLE r (id int PRIMARY KEY) PARTITION BY LIST (id); "

@@ -31,7 +31,6 @@ class TargetRun {
  private:
   target::Examination examine();
 
-  const std::string& slot_;
   const target::Settings& settings_;
   const cli::OutputSettings& output_;
   pg::Connector& connector_;

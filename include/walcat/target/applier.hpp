@@ -43,6 +43,7 @@ class Applier {
     /// The steps from which their tables are stale, each with the reason.
     std::map<const Step*, std::string> stale_from;
     std::set<Name> refreshed;
+    std::set<Name> with_default_partitions;
     /// The tables whose edits are applied one by one.
     std::set<Name> in_order;
     int repeats = 0;

@@ -33,6 +33,7 @@ struct Refusal : std::runtime_error {
   enum class Kind : std::uint8_t {
     passing,    ///< The same batch may succeed, as after a deadlock.
     duplicate,  ///< A row breaks a unique index.
+    homeless,   ///< No partition takes a row.
     row,        ///< A row breaks another rule, or a value does not fit.
     right,      ///< The role lacks a privilege.
     other,
@@ -129,8 +130,10 @@ class Database : public Interface {
   virtual bool has_type(const Name& name, const Column& column) = 0;
   /// A number that tells the table from a later one of its name; 0 if there is no such table.
   virtual std::uint64_t identity_of(const Name& name) = 0;
-  /// Whether someone has written rows since the table's record was committed as kept.
-  virtual bool has_rows_since_kept(const Name& name) = 0;
+  /// A number above 0 that stands between the rows written so far and all later ones.
+  virtual std::uint64_t moment() = 0;
+  /// True if in doubt.
+  virtual bool has_rows_since(const Name& name, std::uint64_t moment) = 0;
   /// Whether the table has rows outside of these partitions.
   virtual bool has_rows_outside(const Name& name, std::span<const Name> partitions) = 0;
   /// Takes on a table that exists, and returns whether it has rows. Throws `refused` if walcat may
@@ -157,11 +160,12 @@ class Database : public Interface {
 
   /// Adds what the source has gained and a row may need, such as an enum's value.
   virtual void refresh(const Definition& table) = 0;
+  /// Gives a partitioned table a place for the rows that none of its partitions takes.
+  virtual void add_default_partitions(const Name& name) = 0;
   /// False if the table is no partition.
   virtual bool detach(const Name& name) = 0;
-  /// If `table` has this partition, empties and detaches it. With `only_if_empty`, a partition with
-  /// rows stays. Returns whether it was detached.
-  virtual bool remove_partition(const Name& table, const Name& partition, bool only_if_empty) = 0;
+  /// The name itself if the table has no parent.
+  virtual Name root_of(const Name& name) = 0;
   /// The other tables under a partition's root.
   virtual std::vector<Name> relatives_of(const Name& name) = 0;
 

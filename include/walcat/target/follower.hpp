@@ -14,8 +14,10 @@ namespace walcat::target {
 /// Takes a target's tables through the steps of a batch, and keeps their records.
 class Follower {
  public:
-  Follower(Database& database, SourceConnection& source, TableRecords& records, const Batch& batch)
-      : database_(database), source_(source), records_(records), batch_(batch) {}
+  /// `stale` gets the tables that turn out stale in a step of another table.
+  Follower(Database& database, SourceConnection& source, TableRecords& records, const Batch& batch,
+           StaleTables& stale)
+      : database_(database), source_(source), records_(records), batch_(batch), stale_(stale) {}
 
   /// Prepares all of these steps together, to save round trips.
   void look_ahead(std::span<const Step> steps);
@@ -42,11 +44,14 @@ class Follower {
   bool is_in_a_relative(const Definition& table, const std::string& column) const;
   /// Adds the properties, and records the definition.
   void complete(const Alteration& alteration, TableRecord& record);
-  void remove_former_partitions(const TableRecord& record, const Partitions& today,
-                                bool only_if_empty);
   void freeze(const Name& name, TableRecord::State state, std::string_view reason);
+  /// Whether the table is a kept one that the user has written to or replaced since.
+  bool is_the_users(const TableRecord& record);
+  void date_kept_tables();
   void write(const Step& step, std::span<const Edit> edits, bool in_order);
   void create(const Definition& table);
+  /// Returns whether it has detached a table with rows.
+  bool take_from_root(const Definition& table);
   void adopt(const Definition& table);
   void begin_copy(const Step& step);
   void end_copy(const Name& name);
@@ -56,6 +61,7 @@ class Follower {
   SourceConnection& source_;
   TableRecords& records_;
   const Batch& batch_;
+  StaleTables& stale_;
   Families families_{database_, source_, records_};
   /// The tables that have been described.
   std::set<Name> described_;

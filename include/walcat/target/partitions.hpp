@@ -17,7 +17,6 @@ struct Partition {
   ColumnNumber column = 0;
   /// As pg_get_expr() prints them.
   std::string bounds;
-  Name name;
 
   bool operator==(const Partition&) const = default;
 };

@@ -33,8 +33,10 @@ struct TableRecord {
   bool is_undisturbed = false;
   /// Null unless the source's table is partitioned.
   std::shared_ptr<const Partitions> partitions;
-  /// For a table that is kept: as from Database::identity_of.
+  /// For a table that is kept: as from Database::identity_of, and from Database::moment at the end
+  /// of that batch.
   std::uint64_t identity = 0;
+  std::uint64_t kept_at = 0;
   /// The table may not be attached to the ancestors that its definition has.
   bool lacks_parent = false;
   /// DDL that gives the user's constraints back, and that the target has yet to accept.

@@ -82,7 +82,7 @@ bool Verdicts::apply(Case& one, const Inspection& review) {
   if (!is_same_table) start_over(name, copy_reason::is_new);
   if (!verdict->empty()) note_stale(name, *verdict);
   if (context_.settings.reloads_stale && !state.stale.empty()) start_over(name, copy_reason::stale);
-  describe(one);
+  describe(one, *one.part);
   if (holds_copies() && (needs_new_walsender_ || !state.open_writers.empty())) {
     context_.copies.remove(name);
   } else if (state.needs_copying() && one.plan) {
@@ -91,11 +91,10 @@ bool Verdicts::apply(Case& one, const Inspection& review) {
   return true;
 }
 
-void Verdicts::describe(const Case& one) {
+void Verdicts::describe(const Case& one, const snapshot::Part& part) {
   const TableState& state = *context_.states.find(one.name);
   // A remaining sighting means that the stream has already shown a newer definition.
-  if (context_.settings.describes && state.sightings.empty())
-    writer_.add_description(one.part->table);
+  if (context_.settings.describes && state.sightings.empty()) writer_.add_description(part.table);
   if (!context_.settings.follows_ddl() || !state.due.empty()) return;
   if (auto removed = removed_members(*one.before, *one.now, one.evidence); !removed.empty()) {
     writer_.add_notice({.kind = Notice::Kind::partitions_removed,
@@ -104,7 +103,7 @@ void Verdicts::describe(const Case& one) {
   }
   if (std::ranges::count(state.sightings | std::views::keys, Sighting::Kind::column,
                          &Sighting::kind) == 0)
-    writer_.add_description(one.part->table);
+    writer_.add_description(part.table);
 }
 
 void Verdicts::adopt(const Case& one, const Inspection& review, bool is_proved) {

@@ -152,20 +152,15 @@ class Postgresql final : public Database {
     return layout != nullptr ? layout->oid : 0;
   }
 
-  bool has_rows_since_kept(const Name& name) override { return store_.has_rows_since_kept(name); }
+  std::uint64_t moment() override { return store_.new_transaction_id(); }
 
-  bool remove_partition(const Name& table, const Name& partition, bool only_if_empty) override {
-    const Layout* const root = layouts_.find(table);
-    const Layout* const leaf =
-        root != nullptr && root->kind == 'p' ? layouts_.find(partition) : nullptr;
-    if (leaf == nullptr || leaf->partition_of.empty() || leaf->root != root->root) return false;
-    if (only_if_empty && has_rows_outside(partition, {})) return false;
-    delete_where(partition, "true");
-    session_.send("SET CONSTRAINTS ALL IMMEDIATE");
-    editor_.detach(partition);
-    session_.send("SET CONSTRAINTS ALL DEFERRED");
-    admissions_.erase(partition);
-    return true;
+  // An xmin has no epoch, so after 2^31 transactions any row may be a later one.
+  bool has_rows_since(const Name& name, std::uint64_t moment) override {
+    return session_
+               .query(fmt::format("SELECT FROM {0} WHERE txid_current() - age(xmin) > {1} "
+                                  "OR txid_current() - {1} > 2e9 LIMIT 1",
+                                  layouts_.find(name)->only(), moment))
+               .size() > 0;
   }
 
   bool has_rows_outside(const Name& name, std::span<const Name> partitions) override {
@@ -197,7 +192,9 @@ class Postgresql final : public Database {
   void create(const Definition& table) override { editor_.create(table); }
   void rename(const Name& from, const Name& to) override { editor_.rename(from, to); }
   void refresh(const Definition& table) override { editor_.refresh(table); }
+  void add_default_partitions(const Name& name) override { editor_.add_default_partitions(name); }
   bool detach(const Name& name) override { return editor_.detach(name); }
+  Name root_of(const Name& name) override { return layouts_.find(name)->root_name; }
   void attach(const Definition& table, Fitting fitting) override { editor_.attach(table, fitting); }
   void restore(const Name& name, const std::string& ddl) override { editor_.restore(name, ddl); }
   std::vector<Omission> take_omissions() override { return editor_.take_omissions(); }

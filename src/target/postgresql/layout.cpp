@@ -22,7 +22,8 @@ SELECT asked.nspname, asked.name, c.oid, c.relkind, c.relpersistence = 'u' AS is
   (WITH RECURSIVE up (oid, depth) AS (
      SELECT c.oid, 0 UNION ALL
      SELECT inhparent, depth + 1 FROM up JOIN pg_inherits ON inhrelid = up.oid AND inhseqno = 1)
-   SELECT oid::regclass FROM up ORDER BY depth DESC LIMIT 1) AS root,
+   SELECT ARRAY[nspname, relname] FROM up JOIN pg_class r ON r.oid = up.oid
+   JOIN pg_namespace n ON n.oid = relnamespace ORDER BY depth DESC LIMIT 1) AS root,
   ARRAY(
     SELECT ROW(attname, format_type(atttypid, atttypmod), format_type(base.oid, -1), (
         SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_opclass k
@@ -56,9 +57,12 @@ std::vector<std::string> fields_of(const std::string& row) {
 }
 
 Layout layout_at(const Rows& rows, int row) {
+  const std::vector<std::string> parts = rows.list("root", row);
+  const Name root{parts.at(0), parts.at(1)};
   Layout layout{.oid = rows->oid("oid", row),
                 .name = identifier(rows.name(row)),
-                .root = rows.text("root", row),
+                .root = identifier(root),
+                .root_name = root,
                 .partition_of = rows.text("parent", row),
                 .kind = rows.text("relkind", row)[0],
                 .is_unlogged = rows->is_true("is_unlogged", row),

@@ -59,9 +59,17 @@ constexpr const char* fitting_steps = R"(ARRAY(
   FROM pg_constraint k WHERE conrelid = parent AND contype = 'c'
     AND conname NOT IN (SELECT conname FROM pg_constraint WHERE conrelid = child)))";
 
+// It fails for a table that has one already or is divided by hash, and on server 10.
+constexpr const char* default_partitions_query = R"(
+WITH RECURSIVE family (oid) AS (
+  SELECT {}::oid UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid)
+SELECT FROM family JOIN pg_class c ON c.oid = family.oid
+WHERE CASE WHEN relkind = 'p' THEN walcat.run(ARRAY[format(
+  'CREATE TABLE %s.walcat_default_%s PARTITION OF %s DEFAULT', relnamespace::regnamespace, c.oid,
+  c.oid::regclass)], true) IS NULL END)";
+
 /// The source's name for the partition may be newer than the target's.
-const std::string& name_at(const Details& details, const Details::Level& level,
-                           const std::string& table) {
+std::string name_at(const Details& details, const Details::Level& level, const std::string& table) {
   return &level == &details.ancestry.back() ? table : level.name;
 }
 
@@ -107,6 +115,10 @@ std::string attachment(const Details& details, const std::string& table, Fitting
             arg("steps", fitting != Fitting::none ? fitting_steps : "ARRAY[]::text[]"))));
   }
   return sql;
+}
+
+std::string default_partitions_creation(const Layout& layout) {
+  return fmt::format(default_partitions_query, layout.oid);
 }
 
 std::string detachment(const Layout& layout) {

@@ -56,7 +56,8 @@ void compare_parts(const Prerequisite& type, const Rows& rows, int row, Provisio
         {pg::Finding::Level::critical, "target",
          printable(fmt::format("type {} has {} in the target where it has {} in the source",
                                quoted(type.name), present, wanted)),
-         "Change the type in the target as it is in the source."});
+         "In the target, change the type as it is in the source, or rename it, so that walcat "
+         "creates the source's."});
   };
   if (!type.base.empty()) compare(rows.text("base", row), type.base);
   const std::vector<std::string> names = rows.list("fields", row);

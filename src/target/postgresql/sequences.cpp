@@ -46,6 +46,17 @@ SELECT ARRAY(
 FROM unnest($1, $2, $3, $4, $5) WITH ORDINALITY asked (schema, name, table_schema, table_name, attname, place)
 ORDER BY place)";
 
+std::vector<Oid> tables_of(const TableRecords& records) {
+  std::vector<Oid> tables;
+  for (const auto& [name, record] : records.all()) {
+    if (record.state == TableRecord::State::kept) continue;
+    tables.push_back(record.table->oid);
+    for (const Definition::Ancestor& ancestor : record.table->ancestors)
+      tables.push_back(ancestor.oid);
+  }
+  return tables;
+}
+
 }  // namespace
 
 void Sequences::follow(const TableRecords& records, bool is_last) {
@@ -82,16 +93,10 @@ void Sequences::follow(const TableRecords& records, bool is_last) {
 
 std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& records,
                                                         bool is_thorough) {
-  std::vector<Oid> tables;
-  for (const auto& [name, record] : records.all()) {
-    if (record.state == TableRecord::State::kept) continue;
-    tables.push_back(record.table->oid);
-    for (const Definition::Ancestor& ancestor : record.table->ancestors)
-      tables.push_back(ancestor.oid);
-  }
-  const Rows rows = source_.query(
-      fmt::format(source_sequences_query, fmt::format("'{{{}}}'::oid[]", fmt::join(tables, ","))),
-      "read the sequences");
+  const Rows rows =
+      source_.query(fmt::format(source_sequences_query,
+                                fmt::format("'{{{}}}'::oid[]", fmt::join(tables_of(records), ","))),
+                    "read the sequences");
   std::vector<Sequence> sequences;
   std::vector<std::string> unused;
   for (int row = 0; row < rows.size(); ++row) {

@@ -49,8 +49,11 @@ std::string encoding_name(const pg::Connection& connection) {
   return name != nullptr ? name : "";
 }
 
-Refusal::Kind kind_of(std::string_view state) {
+Refusal::Kind kind_of(const pg::Result& result) {
   using enum Refusal::Kind;
+  const std::string_view state = result.sqlstate();
+  if (state == pg::sqlstate::check_violation && result.error_field(PG_DIAG_CONSTRAINT_NAME).empty())
+    return homeless;
   if (state.starts_with("40") || state == pg::sqlstate::lock_not_available) return passing;
   if (state == pg::sqlstate::unique_violation) return duplicate;
   if (state == pg::sqlstate::insufficient_privilege) return right;
@@ -92,6 +95,7 @@ Session::Session(const pg::Parameters& parameters, const pg::Connection& source,
   is_own_ = results.front().rows() > 0;
   if (is_own_) connection_.set_watchdog(parameters, pid);
   std::vector<std::string> calls;
+  calls.reserve(static_cast<std::size_t>(results.back().rows()));
   for (int row = 0; row < results.back().rows(); ++row) {
     calls.push_back(fmt::format("pg_catalog.set_config('{}', '{}', true)",
                                 results.back().value("name", row),
@@ -229,7 +233,7 @@ void Session::check(const pg::Result& result, Place place) const {
     if (state.starts_with(of_server))
       throw Error{ErrorKind::disconnected, "could not write to the target: " + printable(message)};
   }
-  Refusal refusal{kind_of(state), message, place};
+  Refusal refusal{kind_of(result), message, place};
   refusal.table = {encoding_.to_utf8(result.error_field(PG_DIAG_SCHEMA_NAME)),
                    encoding_.to_utf8(result.error_field(PG_DIAG_TABLE_NAME))};
   throw Refusal{refusal};

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "walcat/base/stored_json.hpp"
-#include "walcat/target/sql.hpp"
 
 namespace walcat::target::postgresql {
 namespace {
@@ -151,23 +150,19 @@ void Store::save(const Name& name, const TableRecord* record) {
                   {name.schema, name.name, slot_});
     return;
   }
-  // A subtransaction of its own makes a kept table's record newer than each of walcat's rows in it.
-  const bool is_kept = record->state == TableRecord::State::kept;
-  if (is_kept) session_.send("SAVEPOINT keeping");
   session_.send(save_table_sql, {name.schema, name.name, slot_, std::string{name_of(record->state)},
                                  record->reason, encode(*record)});
-  if (is_kept) session_.send("RELEASE keeping");
 }
 
-bool Store::has_rows_since_kept(const Name& name) {
-  return session_
-             .query(
-                 fmt::format("SELECT FROM {} WHERE age(xmin) > 0 AND age(xmin) < (SELECT age(xmin) "
-                             "FROM walcat.tables "
-                             "WHERE (schema_name, table_name, state) = ($1, $2, 'kept')) LIMIT 1",
-                             identifier(name)),
-                 {name.schema, name.name})
-             .size() > 0;
+// Only a write gives a subtransaction an ID.
+std::uint64_t Store::new_transaction_id() {
+  session_.send("SAVEPOINT probe");
+  const Rows rows = session_.query(
+      "INSERT INTO walcat.states VALUES ($1, '', '') RETURNING txid_current() - age(xmin) AS id",
+      {slot_});
+  session_.send("ROLLBACK TO probe");
+  session_.send("RELEASE probe");
+  return rows->number<std::uint64_t>("id").value_or(1);
 }
 
 void Store::commit(const ResumePoint& point, const SourceStates& changes) {

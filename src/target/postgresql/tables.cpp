@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/catalog/proofs.hpp"
 #include "walcat/target/postgresql/dependents.hpp"
@@ -101,7 +100,11 @@ void TableEditor::provide(const Provision& provision) {
 const Layout& TableEditor::fresh_layout(const Name& name) {
   completed_.erase(name);
   layouts_.forget(name);
-  const Layout* const layout = layouts_.find(name);
+  return layout_of(name);
+}
+
+Layout& TableEditor::layout_of(const Name& name) {
+  Layout* const layout = layouts_.find(name);
   if (layout == nullptr) throw Refusal{Refusal::Kind::other, "the table is gone", session_.place()};
   return *layout;
 }
@@ -124,7 +127,7 @@ void TableEditor::rename(const Name& from, const Name& to) {
 }
 
 bool TableEditor::has_own_values(const Alteration& alteration) {
-  const Layout& layout = *layouts_.find(alteration.altered.name);
+  const Layout& layout = layout_of(alteration.altered.name);
   std::vector<std::string> own;
   for (const Layout::Column& column : layout.columns) {
     const bool was_sources =
@@ -167,7 +170,7 @@ void TableEditor::alter(Alteration& alteration, bool replaces_rows) {
           fmt::format("dropped column \"{}\" of table {}, with any index or constraint on it",
                       column.name, quoted(name))));
     }
-    session_.send(removals(alteration, *layouts_.find(name)));
+    session_.send(removals(alteration, layout_of(name)));
     session_.send(relaxations(alteration, fresh_layout(name)));
     change_types(alteration, replaces_rows);
     session_.send("SET CONSTRAINTS ALL DEFERRED");
@@ -185,8 +188,7 @@ void TableEditor::change_types(Alteration& alteration, bool replaces_rows) {
   const std::vector<Column> columns = due_retypings(alteration, fresh_layout(name));
   std::vector<std::string> names;
   std::ranges::transform(columns, std::back_inserter(names), &Column::name);
-  const Dependents dependents =
-      find_dependents(session_, *layouts_.find(name), names, replaces_rows);
+  const Dependents dependents = find_dependents(session_, layout_of(name), names, replaces_rows);
   session_.send(dependents.removals);
   for (const Column& column : columns) {
     // The column before may have taken the table from its parent.
@@ -204,7 +206,7 @@ void TableEditor::change_types(Alteration& alteration, bool replaces_rows) {
 
 void TableEditor::add_columns(Alteration& alteration, bool replaces_rows) {
   const Name& name = alteration.altered.name;
-  const Layout& layout = *layouts_.find(name);
+  const Layout& layout = layout_of(name);
   Statements additions;
   for (Column& column : alteration.altered.columns) {
     const auto added = std::ranges::find(alteration.added, column.number, &Column::number);
@@ -260,14 +262,14 @@ void TableEditor::take_over(const Column& column, const Layout& layout,
 
 void TableEditor::complete(const Definition& before, const Definition& after) {
   const Details& details = details_of(after);
-  const std::vector<Attempt> attempts = new_properties(
-      before, after, details,
-      completed_.contains(after.name) ? fresh_layout(after.name) : *layouts_.find(after.name));
+  if (completed_.erase(after.name) > 0) layouts_.forget(after.name);
+  Layout& layout = layout_of(after.name);
+  const std::vector<Attempt> attempts = new_properties(before, after, details, layout);
   if (attempts.empty()) return;
   attempt(attempts);
   // Reading the layout again would cost a round trip for each new table. Rows need only this of it.
   completed_.insert(after.name);
-  for (Layout::Column& present : layouts_.find(after.name)->columns) {
+  for (Layout::Column& present : layout.columns) {
     const auto column = std::ranges::find(after.columns, present.name, &Column::name);
     if (column != after.columns.end() && column->properties.identity == 'a') present.identity = 'a';
   }
@@ -347,21 +349,24 @@ void TableEditor::refresh(const Definition& table) {
   session_.send(std::exchange(relaxations_, {}));
   const Layout* const layout = layouts_.find(table.name);
   if (layout == nullptr || layout->kind != 'p' || !table.is_partitioned) return;
-  // A partition whose name a kept table has goes into walcat's schema.
-  const auto spare_name = [&](const std::string& bounds) {
-    return fmt::format("walcat.partition_{}_{:08x}", layout->oid, extend_crc(0, bounds));
-  };
   // The user may have divided the table otherwise, so a partition that does not fit is passed over.
   for (const Details::Level& level : read_partition_tree(source_, table.oid)) {
-    const auto creation = [&](const std::string& name) {
-      return fmt::format("CREATE TABLE {} PARTITION OF {} {}", name, level.parent, level.bounds);
-    };
-    const std::string key =
-        level.partition_key.empty() ? "" : " PARTITION BY " + level.partition_key;
-    session_.send(
-        Statements{Statement{{creation(level.name) + key,
-                              creation(spare_name(level.parent + level.bounds)), "SELECT"}}});
+    const std::string creation = fmt::format(
+        "CREATE TABLE {} PARTITION OF {} {}{}{}", level.name, level.parent, level.bounds,
+        level.partition_key.empty() ? "" : " PARTITION BY ", level.partition_key);
+    session_.send(Statements{Statement{{creation, "SELECT"}}});
   }
+}
+
+void TableEditor::add_default_partitions(const Name& name) {
+  const Layout* const layout = layouts_.find(name);
+  if (layout == nullptr || layout->kind != 'p') return;
+  session_.send(default_partitions_creation(*layout), {}, [this, name](const Rows& rows) {
+    if (rows.size() == 0) return;
+    news_.push_back(fmt::format(
+        "gave table {} a default partition, for rows whose partition in the source does not fit",
+        quoted(name)));
+  });
 }
 
 bool TableEditor::detach(const Name& name) {

@@ -14,6 +14,7 @@ namespace walcat::pg {
 
 namespace sqlstate {
 inline constexpr std::string_view unique_violation = "23505";
+inline constexpr std::string_view check_violation = "23514";
 inline constexpr std::string_view insufficient_privilege = "42501";
 inline constexpr std::string_view syntax_error = "42601";
 inline constexpr std::string_view undefined_column = "42703";

@@ -41,7 +41,7 @@ class Verdicts {
  private:
   /// Returns why the copy is stale, or "" if it is not. Nothing if another inspection is needed.
   std::optional<std::string> judge(Case& one, const Inspection& review);
-  void describe(const Case& one);
+  void describe(const Case& one, const snapshot::Part& part);
   void adopt(const Case& one, const Inspection& review, bool is_proved);
   void await_writers(const Case& one, const Inspection& review);
   void plan(const Case& one);

@@ -43,6 +43,7 @@ struct Layout {
   /// Both are in SQL. The root is the table itself unless it has a parent.
   std::string name;
   std::string root;
+  Name root_name;
   /// Empty unless the table is a partition.
   std::string partition_of;
   /// As pg_class.relkind.

@@ -16,6 +16,9 @@ Statements ancestors_creation(const Details& details, const std::string& table);
 std::vector<std::string> plain_attachments(const Details& details, const std::string& table);
 /// Makes the links that are missing, and mends those that are wrong.
 std::string attachment(const Details& details, const std::string& table, Fitting fitting);
+/// For each level that has none. The query returns a row for each that it creates.
+std::string default_partitions_creation(const Layout& layout);
+
 std::string detachment(const Layout& layout);
 
 }  // namespace walcat::target::postgresql

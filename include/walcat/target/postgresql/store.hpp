@@ -26,8 +26,8 @@ class Store {
   /// Begins a transaction, which fails with `rolled_back` if someone else has written the feed.
   void begin();
   void save(const Name& name, const TableRecord* record);
-  /// As in Database.
-  bool has_rows_since_kept(const Name& name);
+  /// Above those of this transaction's writes so far. It includes the epoch.
+  std::uint64_t new_transaction_id();
   void commit(const ResumePoint& point, const SourceStates& changes);
 
   struct Owner {

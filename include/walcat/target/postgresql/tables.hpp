@@ -38,6 +38,7 @@ class TableEditor {
   void alter(Alteration& alteration, bool replaces_rows);
   void complete(const Definition& before, const Definition& after);
   void refresh(const Definition& table);
+  void add_default_partitions(const Name& name);
   void attach(const Definition& table, Fitting fitting);
   void restore(const Name& name, const std::string& ddl);
   std::vector<Omission> take_omissions();
@@ -51,6 +52,8 @@ class TableEditor {
   std::vector<std::string> take_warnings();
 
  private:
+  /// Throws a Refusal if the table is gone.
+  Layout& layout_of(const Name& name);
   const Details& details_of(const Definition& table);
   void provide(const Provision& provision);
   void attempt(const std::vector<Attempt>& attempts);
