@@ -25,7 +25,7 @@ constexpr const char* audit_query = R"(
 std::string any_transfer(std::mt19937_64& random) {
   const auto amount = 1 + (random() % 5);
   const auto account = random() % 300;
-  std::string statements = fmt::format(
+  const std::string statements = fmt::format(
       "INSERT INTO visits VALUES (1); UPDATE checking SET visits = visits + 1, "
       "balance = balance - {} WHERE id = {};",
       amount, account);

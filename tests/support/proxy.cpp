@@ -75,7 +75,7 @@ void Proxy::cut() {
 
 void Proxy::cut_held_client() {
   const std::scoped_lock lock{mutex_};
-  for (Link& link : links_) {
+  for (const Link& link : links_) {
     if (link.held != Held::nothing) ::shutdown(link.client.get(), SHUT_RDWR);
   }
 }

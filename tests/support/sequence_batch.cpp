@@ -65,7 +65,7 @@ class SequenceBatch {
     for (std::size_t phase = 0; phase < 3; ++phase) {
       if (auto stop = play(phase)) return stop;
       if (auto stop = drain()) return stop;
-      if (auto stop = target_ ? read_target() : read_lines()) return stop;
+      if (auto stop = target_ ? read_target(*target_) : read_lines()) return stop;
     }
     return std::nullopt;
   }
@@ -257,10 +257,10 @@ class SequenceBatch {
     return std::nullopt;
   }
 
-  std::optional<std::string> read_target() {
+  std::optional<std::string> read_target(SequenceTarget& target) {
     Tables published = published_tables();
     for (auto& [seed, member] : members_) member.judge.forget_tables();
-    const auto tables = target_->tables();
+    const auto tables = target.tables();
     for (const auto& [name, table] : tables) {
       auto& own = published[seed_in(name)];
       // A parent that was published earlier is kept as a plain table, which can have no partitions.
@@ -276,7 +276,7 @@ class SequenceBatch {
           .judge.read_table(table, own.contains(name) ? &own.at(name) : nullptr);
     }
     compare(std::move(published));
-    const std::string own_rows = target_->own_rows();
+    const std::string own_rows = target.own_rows();
     for (const std::string_view row : split(own_rows, '\n')) {
       if (contains(lower_case(std::string{row}), "hush") || row.starts_with("side table"))
         return fmt::format("the schema walcat has {}", row);
