@@ -51,7 +51,11 @@ pg::Finding missing(const Prerequisite& needed) {
 // A type of the same name could round the source's values.
 void compare_parts(const Prerequisite& type, const Rows& rows, int row, Provision& provision) {
   const auto compare = [&](const std::string& present, const std::string& wanted) {
-    if (holds_values_of(present, wanted)) return;
+    // The source may have renamed a part that is not built in, and the target keeps the old name.
+    const auto is_named = [](const std::string& part) {
+      return contains(part, ".") && !contains(part, "(");
+    };
+    if (holds_values_of(present, wanted) || (is_named(present) && is_named(wanted))) return;
     provision.obstacles.push_back(
         {pg::Finding::Level::critical, "target",
          printable(fmt::format("type {} has {} in the target where it has {} in the source",
