@@ -42,33 +42,10 @@ class TargetChaos : public TargetTest {
     bank::Auditor auditor{other.conninfo() + " dbname=app"};
     to_source_.delay(random_() % 2 * 3ms);
     to_target_.delay(random_() % 2 * 3ms);
-    restart(/*rate=*/600);
-    await_commit();
-    {
-      const std::vector<std::jthread> writers = tables_.change();
-      const std::jthread first = bank::transfer(db.conninfo(), random_());
-      const std::jthread second = bank::transfer(db.conninfo(), random_());
-      add_column(fmt::format("extra{}", round));
-      for (int left = faults_per_round; left > 0 && !HasFailure(); --left) {
-        // Two faults are for the first copies. The auditor has to be there for the others.
-        if (left == faults_per_round - 2 && auditor.audits() == 0) {
-          stop(SIGKILL);
-          restart(/*rate=*/100'000);
-          await([&] { return auditor.audits() > 0; });
-        }
-        if (random_() % 2 == 0) reload();
-        std::this_thread::sleep_for(std::chrono::milliseconds{random_() % 500});
-        note_copies();
-        inflict_fault();
-        // Some faults come while walcat recovers from the one before.
-        if (random_() % 4 != 0) await_commit();
-      }
-    }
-    stop(SIGKILL);
-    const Outcome drained =
-        test::run(feed({"--drain"}) + some_jobs(), with_ranges(hurried(), 100'000));
-    ASSERT_THAT(drained, exits(0));
-    examine_log(drained.err);
+    // Two faults are for the first copies. The auditor has to be there for the others.
+    play_faults(2, /*rate=*/600, fmt::format("early{}", round));
+    await([&] { return auditor.audits() > 0; });
+    play_faults(faults_per_round - 2, /*rate=*/2500, fmt::format("late{}", round));
     compare();
     EXPECT_EQ(auditor.finish(), "");
     seen["audits"] += auditor.audits();
@@ -78,7 +55,7 @@ class TargetChaos : public TargetTest {
   std::map<std::string, std::size_t> seen;
 
  private:
-  Words some_jobs() { return {fmt::format("--jobs={}", random_() % 2 * 2)}; }
+  Words some_jobs() { return {++runs_ % 3 == 0 ? "--jobs=2" : "--jobs=0"}; }
 
   /// The rate makes copies last through several faults.
   void restart(int rate = 2500) {
@@ -86,11 +63,36 @@ class TargetChaos : public TargetTest {
         feed({"-v", "-h", to_source_.host(), "-s1", "-F1",
               fmt::format("--backfill-rate={}", rate)}) +
             some_jobs(),
-        with_ranges(hurried(), 100'000, static_cast<unsigned>(random_() % 1000)));
+        with_ranges(hurried(), 400'000, static_cast<unsigned>(random_() % 1000)));
     await([&] {
       const std::string log = process_->err();
       return contains(log, "starting log streaming") || ranges_in(log) > 0 || !process_->running();
     });
+  }
+
+  /// Ends with a drain, and stops the writers first, which outrun walcat on a busy machine.
+  void play_faults(int faults, int rate, const std::string& new_column) {
+    restart(rate);
+    await_commit();
+    {
+      const std::vector<std::jthread> writers = tables_.change();
+      const std::jthread first = bank::transfer(db.conninfo(), random_());
+      const std::jthread second = bank::transfer(db.conninfo(), random_());
+      add_column(new_column);
+      for (int left = faults; left > 0 && !HasFailure(); --left) {
+        if (random_() % 2 == 0) reload();
+        std::this_thread::sleep_for(std::chrono::milliseconds{random_() % 500});
+        note_copies();
+        inflict_fault();
+        // Some faults come while walcat recovers from the one before.
+        if (random_() % 4 != 0) await_commit();
+      }
+    }
+    stop(SIGKILL);
+    Process drain{feed({"--drain"}) + some_jobs(), with_ranges(hurried(), 400'000)};
+    const Outcome drained = drain.wait(5 * patience);
+    ASSERT_THAT(drained, exits(0));
+    examine_log(drained.err);
   }
 
   void stop(int signal) {
@@ -215,6 +217,7 @@ class TargetChaos : public TargetTest {
   ChangingTables tables_{db, seed_};
   std::set<std::string> steady_ = ChangingTables::steady();
   std::vector<std::string> due_;
+  int runs_ = 0;
   std::unique_ptr<Process> process_;
 };
 
