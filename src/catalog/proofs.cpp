@@ -50,8 +50,10 @@ std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before
                              const Fingerprint& now, const Evidence& evidence) {
   if (sighting.kind == Kind::stale) return sighting.text;
   if (sighting.kind == Kind::table) return sighting.oid == now.oid ? "" : reason::renamed;
-  if (sighting.kind == Kind::partition || sighting.kind == Kind::birth)
-    return now.members.contains(sighting.oid) ? "" : reason::partition_removed;
+  if (sighting.kind == Kind::partition || sighting.kind == Kind::birth) {
+    const bool output_judges = evidence.follows_ddl && before.members.contains(sighting.oid);
+    return now.members.contains(sighting.oid) || output_judges ? "" : reason::partition_removed;
+  }
 
   const Fingerprint::Column* const by_number =
       now.column(static_cast<ColumnNumber>(sighting.place));

@@ -303,8 +303,13 @@ void Follower::complete(const Alteration& alteration, TableRecord& record) {
   if (alteration.altered != table) database_.complete(alteration.altered, table);
   if (table.is_partitioned && (!record.partitions || record.table->stamp != table.stamp)) {
     // The source may have dropped a partition that the stream has yet to report as removed.
-    auto partitions = std::make_shared<Partitions>(source_.read_partitions(table.oid));
-    if (record.partitions) partitions->insert(record.partitions->begin(), record.partitions->end());
+    auto partitions =
+        std::make_shared<Partitions>(record.partitions ? *record.partitions : Partitions{});
+    for (const auto& [oid, today] : source_.read_partitions(table.oid)) {
+      // If the bounds have changed, rows may have been written under either.
+      Partition& known = partitions->try_emplace(oid, today).first->second;
+      if (known != today) known.column = 0;
+    }
     record.partitions = std::move(partitions);
   }
   record.table = shared(table);
@@ -457,9 +462,12 @@ std::string_view Follower::remove_partitions(const Step& step) {
   const auto condition = record.partitions && !record.side
                              ? condition_for(step.partitions, *record.partitions, comparable)
                              : std::nullopt;
-  if (!condition || source_.may_have_rows(*record.table, *condition))
+  if (!condition || source_.count_rows(*record.table, *condition) != 0)
     return catalog::reason::partition_removed;
   database_.delete_where(step.name, *condition);
+  if (step.has_doubtful_bounds &&
+      source_.count_rows(*record.table) != database_.count_rows(step.name))
+    return catalog::reason::partition_removed;
   auto remaining = std::make_shared<Partitions>(*record.partitions);
   for (const Oid oid : step.partitions) remaining->erase(oid);
   record.partitions = std::move(remaining);

@@ -74,17 +74,18 @@ Partitions SourceConnection::read_partitions(Oid table) {
   return partitions;
 }
 
-bool SourceConnection::may_have_rows(const Definition& table, const std::string& condition) {
+std::optional<std::int64_t> SourceConnection::count_rows(const Definition& table,
+                                                         std::string_view condition) {
   try {
-    return !query(fmt::format("SET LOCAL row_security = off; SELECT {}::regclass = {} AND NOT "
-                              "EXISTS (SELECT FROM {} WHERE {}) AS is_empty",
-                              literal(identifier(table.name)), table.oid, identifier(table.name),
-                              condition),
-                  "look for a removed partition's rows")
-                ->is_true("is_empty");
+    const std::string name = identifier(table.name);
+    return query(fmt::format("SET LOCAL row_security = off; SELECT CASE WHEN {}::regclass = {} "
+                             "THEN count(*) END AS rows FROM {} WHERE {}",
+                             literal(name), table.oid, name, condition),
+                 "look for a removed partition's rows")
+        ->number<std::int64_t>("rows");
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::server) throw;
-    return true;
+    return std::nullopt;
   }
 }
 

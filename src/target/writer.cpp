@@ -42,7 +42,8 @@ class Writer final : public change::Formatter {
     Step step{.kind = kind_of(notice),
               .name = notice.table,
               .reason = notice.reason,
-              .partitions = notice.partitions};
+              .partitions = notice.partitions,
+              .has_doubtful_bounds = notice.has_doubtful_bounds};
     if (notice.definition) step.table = plan_for(*notice.definition).definition;
     out_.add(std::move(step));
   }

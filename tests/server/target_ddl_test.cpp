@@ -154,6 +154,33 @@ TEST_P(TargetDdl, ADroppedPartitionCostsNoNewCopy) {
             "2020-06-01 2022-01-01");
 }
 
+TEST_P(TargetDdl, APartitionThatHadOtherBoundsBeforeItWasDroppedLeavesNoRow) {
+  create_partitions();
+  publication = "roots";
+  prepare_target();
+  catch_up();
+  migrate({"ALTER TABLE log DETACH PARTITION mid",
+           "ALTER TABLE log ATTACH PARTITION mid FOR VALUES FROM ('2020-01-01') TO ('2021-12-01')",
+           "INSERT INTO log (day) VALUES ('2020-06-01'), ('2021-06-01')", "DROP TABLE mid"});
+  EXPECT_EQ(target("SELECT string_agg(day::text, ' ' ORDER BY day) FROM log"),
+            "2019-12-31 2022-01-01");
+}
+
+TEST_P(TargetPartitions, AnEmptyPartitionThatCameBackWithOtherBoundsLeavesNoRow) {
+  create_partitions();
+  db.sql("TRUNCATE mid");
+  publication = "roots";
+  for (const char* statement :
+       {"SELECT", "ALTER TABLE log DETACH PARTITION mid",
+        "ALTER TABLE log ATTACH PARTITION mid FOR VALUES FROM ('2021-01-01') TO ('2021-12-01')",
+        "INSERT INTO log (day) VALUES ('2021-06-01')", "DROP TABLE mid"}) {
+    db.sql(statement);
+    ASSERT_THAT(drain(), exits(0));
+  }
+  EXPECT_EQ(target("SELECT string_agg(day::text, ' ' ORDER BY day) FROM log"),
+            "2019-12-31 2022-01-01");
+}
+
 TEST_P(TargetDdl, APartitionedTargetTakesTheRowsHoweverTheSourceDividesThem) {
   create_partitions();
   db.sql("DROP TABLE rest");

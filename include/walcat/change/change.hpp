@@ -144,6 +144,8 @@ struct Notice {
   /// For a begin: the table as its rows will be; null if the table is gone.
   std::shared_ptr<const Table> definition;
   std::vector<Oid> partitions;
+  /// One of `partitions` has had a change that may have come after an ATTACH with other bounds.
+  bool has_doubtful_bounds = false;
   std::uint64_t rows = 0;  ///< For an end: how many rows were copied.
   std::uint64_t seq = 0;
 };

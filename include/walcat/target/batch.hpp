@@ -62,6 +62,7 @@ struct Step {
   /// As in change::Notice.
   std::string reason;
   std::vector<Oid> partitions;
+  bool has_doubtful_bounds = false;
 };
 
 /// A place between two of the source's transactions, at which the target may commit.

@@ -134,6 +134,7 @@ class Database : public Interface {
   virtual std::uint64_t moment() = 0;
   /// True if in doubt.
   virtual bool has_rows_since(const Name& name, std::uint64_t moment) = 0;
+  virtual std::int64_t count_rows(const Name& name) = 0;
   /// Whether the table has rows outside of these partitions.
   virtual bool has_rows_outside(const Name& name, std::span<const Name> partitions) = 0;
   /// Takes on a table that exists, and returns whether it has rows. Throws `refused` if walcat may

@@ -52,8 +52,9 @@ class SourceConnection {
   /// Reads all tables, with their types and the feed's publications.
   catalog::Update read_catalog();
   Partitions read_partitions(Oid table);
-  /// False only if the table is known to have no row that meets the SQL condition.
-  bool may_have_rows(const Definition& table, const std::string& condition);
+  /// Counts the rows that meet the SQL condition. Nothing if the source does not tell.
+  std::optional<std::int64_t> count_rows(const Definition& table,
+                                         std::string_view condition = "true");
 
  private:
   pg::Parameters parameters_;

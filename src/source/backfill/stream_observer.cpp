@@ -222,11 +222,26 @@ void StreamObserver::note_written(catalog::Oid member, const Name* name) {
   if (state == nullptr || !state->fingerprint) return;
   if (state->blank_members.contains(member))
     context_.states.edit(*name).blank_members.erase(member);
-  if (state->fingerprint->members.contains(member) || !state->fingerprint->is_partitioned()) return;
+  if (!state->fingerprint->is_partitioned()) return;
+  if (state->fingerprint->members.contains(member)) {
+    if (context_.settings.follows_ddl() && !has_kept_its_bounds(member, *state->fingerprint))
+      note(*name, {Sighting::Kind::partition, member});
+    return;
+  }
   note(*name, {Sighting::Kind::partition, member});
   const auto partition = context_.changes.catalog().table(member);
   if (!partition || partition->may_be_created_in(moment_.xid))
     births_[*name].partitions.insert(member);
+}
+
+bool StreamObserver::has_kept_its_bounds(catalog::Oid member,
+                                         const catalog::Fingerprint& known) const {
+  const catalog::Catalog& catalog = context_.changes.catalog();
+  if (member == known.oid) return true;
+  const auto today = catalog.table(member);
+  const auto then = known.members.find(member);
+  return today && then != known.members.end() && today->attached_by == then->second.attached_by &&
+         catalog.last_look().follows(moment_) && has_kept_its_bounds(today->parent, known);
 }
 
 // Handles a change without its unchanged TOAST values. If the key stays the same, the consumer has

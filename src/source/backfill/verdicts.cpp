@@ -97,9 +97,12 @@ void Verdicts::describe(const Case& one, const snapshot::Part& part) {
   if (context_.settings.describes && state.sightings.empty()) writer_.add_description(part.table);
   if (!context_.settings.follows_ddl() || !state.due.empty()) return;
   if (auto removed = removed_members(*one.before, *one.now, one.evidence); !removed.empty()) {
+    const bool was_written = std::ranges::any_of(
+        removed, [&](catalog::Oid oid) { return one.evidence.written_members.contains(oid); });
     writer_.add_notice({.kind = Notice::Kind::partitions_removed,
                         .table = one.name,
-                        .partitions = std::move(removed)});
+                        .partitions = std::move(removed),
+                        .has_doubtful_bounds = was_written});
   }
   if (std::ranges::count(state.sightings | std::views::keys, Sighting::Kind::column,
                          &Sighting::kind) == 0)

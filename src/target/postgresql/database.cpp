@@ -163,6 +163,12 @@ class Postgresql final : public Database {
                .size() > 0;
   }
 
+  std::int64_t count_rows(const Name& name) override {
+    return session_.query(fmt::format("SELECT count(*) FROM {}", written(name).only()))
+        ->number<std::int64_t>("count")
+        .value_or(0);
+  }
+
   bool has_rows_outside(const Name& name, std::span<const Name> partitions) override {
     std::vector<std::string> names;
     for (const Name& partition : partitions) names.push_back(identifier(partition));

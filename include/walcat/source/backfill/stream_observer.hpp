@@ -62,6 +62,8 @@ class StreamObserver final : public change::Observer {
   void check_values(const change::Change& change, const Checked& checked);
   /// Notes that a change of this table or partition was written under `name`, or if null, left out.
   void note_written(catalog::Oid member, const Name* name);
+  /// Whether the catalog shows that the partition had its known bounds at this change.
+  bool has_kept_its_bounds(catalog::Oid member, const catalog::Fingerprint& known) const;
   void note_missing_values(const change::Change& change);
   void note(const Name& name, catalog::Sighting sighting);
   void note_stale(const Name& name, const char* reason);
