@@ -46,15 +46,8 @@ std::string_view by_columns(const Fingerprint& before, const Fingerprint& now,
   return before.key_columns == now.key_columns ? "" : reason::key_changed;
 }
 
-std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before,
-                             const Fingerprint& now, const Evidence& evidence) {
-  if (sighting.kind == Kind::stale) return sighting.text;
-  if (sighting.kind == Kind::table) return sighting.oid == now.oid ? "" : reason::renamed;
-  if (sighting.kind == Kind::partition || sighting.kind == Kind::birth) {
-    const bool output_judges = evidence.follows_ddl && before.members.contains(sighting.oid);
-    return now.members.contains(sighting.oid) || output_judges ? "" : reason::partition_removed;
-  }
-
+std::string_view by_column_sighting(const Sighting& sighting, const Fingerprint& before,
+                                    const Fingerprint& now, const Evidence& evidence) {
   const Fingerprint::Column* const by_number =
       now.column(static_cast<ColumnNumber>(sighting.place));
   if (evidence.follows_ddl && (sighting.kind == Kind::column || by_number == nullptr)) return "";
@@ -76,6 +69,16 @@ std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before
   if (shown != now.last_column - before.last_column) return reason::column_dropped;
   if (column.name != sighting.text) return reason::column_renamed;
   return prints_alike(column.type, sighting.oid) ? "" : reason::column_changed;
+}
+
+std::string_view by_sighting(const Sighting& sighting, const Fingerprint& before,
+                             const Fingerprint& now, const Evidence& evidence) {
+  if (sighting.kind == Kind::stale) return sighting.text;
+  if (sighting.kind == Kind::table) return sighting.oid == now.oid ? "" : reason::renamed;
+  if (sighting.kind != Kind::partition && sighting.kind != Kind::birth)
+    return by_column_sighting(sighting, before, now, evidence);
+  const bool output_judges = evidence.follows_ddl && before.members.contains(sighting.oid);
+  return now.members.contains(sighting.oid) || output_judges ? "" : reason::partition_removed;
 }
 
 /// Whether the verdict would have to rest on sightings that nobody has looked for.

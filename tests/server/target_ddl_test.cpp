@@ -166,12 +166,12 @@ TEST_P(TargetDdl, APartitionThatHadOtherBoundsBeforeItWasDroppedLeavesNoRow) {
             "2019-12-31 2022-01-01");
 }
 
-TEST_P(TargetPartitions, AnEmptyPartitionThatCameBackWithOtherBoundsLeavesNoRow) {
+TEST_F(TargetPartitions, AnEmptyPartitionThatCameBackWithOtherBoundsLeavesNoRow) {
   create_partitions();
   db.sql("TRUNCATE mid");
   publication = "roots";
   for (const char* statement :
-       {"SELECT", "ALTER TABLE log DETACH PARTITION mid",
+       {"SELECT 1", "ALTER TABLE log DETACH PARTITION mid",
         "ALTER TABLE log ATTACH PARTITION mid FOR VALUES FROM ('2021-01-01') TO ('2021-12-01')",
         "INSERT INTO log (day) VALUES ('2021-06-01')", "DROP TABLE mid"}) {
     db.sql(statement);

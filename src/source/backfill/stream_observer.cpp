@@ -237,11 +237,15 @@ void StreamObserver::note_written(catalog::Oid member, const Name* name) {
 bool StreamObserver::has_kept_its_bounds(catalog::Oid member,
                                          const catalog::Fingerprint& known) const {
   const catalog::Catalog& catalog = context_.changes.catalog();
-  if (member == known.oid) return true;
-  const auto today = catalog.table(member);
-  const auto then = known.members.find(member);
-  return today && then != known.members.end() && today->attached_by == then->second.attached_by &&
-         catalog.last_look().follows(moment_) && has_kept_its_bounds(today->parent, known);
+  while (member != known.oid) {
+    const auto today = catalog.table(member);
+    const auto then = known.members.find(member);
+    if (!today || then == known.members.end() || today->attached_by != then->second.attached_by ||
+        !catalog.last_look().follows(moment_))
+      return false;
+    member = today->parent;
+  }
+  return true;
 }
 
 // Handles a change without its unchanged TOAST values. If the key stays the same, the consumer has
