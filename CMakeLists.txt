@@ -7,7 +7,7 @@ option(WALCAT_TESTS "Build the tests and the benchmark" OFF)
 include(cmake/compiler.cmake)
 
 find_package(nlohmann_json 3.10 REQUIRED)
-find_package(OpenSSL 1.1 REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
 find_package(PostgreSQL 14 REQUIRED)
 find_package(spdlog 1.9 REQUIRED)
 find_package(Threads REQUIRED)

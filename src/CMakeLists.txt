@@ -38,7 +38,7 @@ endfunction()
 walcat_folder(base LINKS nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ZLIB::ZLIB)
 walcat_folder(value USES base)
 walcat_folder(catalog USES base value)
-walcat_folder(change USES base value catalog)
+walcat_folder(change USES base value catalog LINKS OpenSSL::Crypto)
 
 walcat_folder(plugin USES base catalog change)
 walcat_folder(plugin/mppdb_decoding USES base catalog change plugin)
@@ -74,7 +74,7 @@ walcat_folder(sink/state_file USES base sink)
 walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAFKA ALWAYS topic.cpp)
 
 walcat_folder(target USES base value catalog change format plugin pg/client pg/catalog sink)
-walcat_folder(target/postgresql USES base value catalog pg/client pg/catalog target)
+walcat_folder(target/postgresql USES base value catalog change pg/client pg/catalog target)
 
 walcat_folder(report USES base)
 walcat_folder(report/metrics USES base report OPTION WALCAT_METRICS

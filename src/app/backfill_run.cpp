@@ -26,7 +26,10 @@ std::uint32_t crc_of_options(const Context& context) {
 }  // namespace
 
 BackfillRun::BackfillRun(const Context& context, engine::Engine& engine, Lsn snapshot)
-    : context_(context), engine_(engine), states_(engine.states(), context.monitor.meter()) {
+    : context_(context),
+      engine_(engine),
+      states_(engine.states(), context.monitor.meter(),
+              context.settings.output.filter.mask_key.get()) {
   using enum change::Op;
   const change::Ops& ops = context.settings.output.filter.ops;
   if (!ops.has(insert) || !ops.has(update) || !ops.has(remove) || !ops.has(truncate))

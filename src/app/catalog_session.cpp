@@ -4,8 +4,16 @@
 
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
+#include "walcat/cli/choices.hpp"
+#include "walcat/pg/catalog/masks.hpp"
 
 namespace walcat::app {
+
+change::Speller speller_for(const cli::OutputSettings& output, pg::Connector& connector) {
+  const format::Format* const format = cli::find_format(output.format);
+  return pg::make_speller([&connector] { return connector.second("read the constant of a mask"); },
+                          format != nullptr ? format->styles : value::Styles::users);
+}
 
 void CatalogSession::begin_snapshot(const pg::Connector& connector, const std::string& cluster,
                                     catalog::Needs needs) {

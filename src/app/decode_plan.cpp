@@ -83,13 +83,12 @@ void plan_decoded(DecodePlan& plan, const OutputSettings& settings, const SlotKi
 }
 
 void plan_raw(DecodePlan& plan, const OutputSettings& settings, const Encoding& encoding) {
-  if (settings.filter.names_columns()) {
-    throw Error{
-        ErrorKind::refused,
-        fmt::format("{} cannot be used with {}",
-                    settings.filter.excluded_columns.empty() ? "--column" : "--exclude-column",
-                    slot_of(plan)),
-        "Create the slot with --publication=NAME; the format stays the same."};
+  if (const change::FilterSettings& filter = settings.filter; filter.names_columns()) {
+    const char* const hiding = filter.excluded_columns.empty() ? "--column" : "--exclude-column";
+    throw Error{ErrorKind::refused,
+                fmt::format("{} cannot be used with {}", filter.masks.empty() ? hiding : "--mask",
+                            slot_of(plan)),
+                "Create the slot with --publication=NAME; the format stays the same."};
   }
   if (!settings.filter) {
     plan.request.options = settings.options;

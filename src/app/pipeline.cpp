@@ -27,6 +27,7 @@ change::TableNeeds table_needs(const DecodePlan& plan, const cli::OutputSettings
   change::TableNeeds needs = plan.format->needs(format_settings(plan, settings));
   needs.keys =
       (needs.keys || settings.backfills) && !plan.plugin->traits().decodes_without_descriptions();
+  needs.type_names = needs.type_names || !settings.filter.masks.empty();
   return needs;
 }
 

@@ -7,6 +7,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/cli/choices.hpp"
 #include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/catalog/masks.hpp"
 #include "walcat/pg/catalog/publication.hpp"
 #include "walcat/pg/replication/opengauss.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
@@ -182,6 +183,7 @@ void Preflight::examine_tables(pg::Connection& connection, const DecodePlan& pla
   const SourceStates& states = states_ != nullptr ? states_->states() : no_states;
   std::optional<pg::Survey> survey{std::in_place, connection, publications, filter, states};
   pg::check_patterns(*survey);
+  pg::act_on(pg::examine_masks(connection, *survey));
   if (output_.create_publication && std::ranges::count(survey->publications(), publications.front(),
                                                        &catalog::Publication::name) == 0) {
     pg::create_publication(connection, publications.front(),

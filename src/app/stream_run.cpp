@@ -57,7 +57,8 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
       engine_(engine),
       output_(output),
       planner_(resume_settings(settings_, destination.description), engine.stored_point()),
-      catalog_(settings_.output.filter.is_strict, engine.states(), engine.stored_point()),
+      catalog_(settings_.output.filter.is_strict, engine.states(), engine.stored_point(),
+               speller_for(settings_.output, context.connector)),
       catch_up_(context, engine),
       earliest_restart_(can_restart(settings_) ? at_once : never) {
   context.preflight.set_states(&engine.states());

@@ -6,6 +6,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/pg/catalog/background_reader.hpp"
+#include "walcat/pg/catalog/masks.hpp"
 #include "walcat/pg/catalog/publication.hpp"
 #include "walcat/pg/replication/system.hpp"
 #include "walcat/report/print.hpp"
@@ -42,7 +43,12 @@ std::vector<target::Definition> define_tables(target::SourceConnection& source,
   change::Warnings warnings{/*strict=*/false, /*is_quiet=*/true};
   NoStates states;
   const format::Format& format = target::tables_format();
-  change::Annotator annotator{output.filter, format.needs({}), {tracker, warnings, states}};
+  change::Annotator annotator{
+      output.filter,
+      format.needs({}),
+      {tracker, warnings, states, [&](const std::string& constant, const std::string& type) {
+         return pg::spell(source.connection(), format.styles, constant, type);
+       }}};
   const source::snapshot::Scope scope{.plugin = find_plugin(plugin::name_for_publications).traits(),
                                       .publications = output.publications,
                                       .filter = output.filter,

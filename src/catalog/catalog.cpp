@@ -76,6 +76,7 @@ void Catalog::restore(History history) {
   for (const Alias& alias : history.aliases) add_alias(oid, alias);
   History& restored = histories_.at(oid);
   restored.column_aliases = std::move(history.column_aliases);
+  restored.inputs = std::move(history.inputs);
   if (history.gone_at) old_versions_.emplace(restored.gone_at = history.gone_at, oid);
   if (history.gone_at) link(restored.latest(), false);
 }
@@ -91,6 +92,9 @@ void Catalog::add_version(Relation table, Lsn seen_at) {
     }
     link(history.latest(), false);
     old_versions_.emplace(seen_at, oid);
+  }
+  for (const Column& column : table.columns) {
+    for (const ColumnNumber input : column.inputs) history.inputs[column.number].insert(input);
   }
   history.gone_at = {};
   link(table, true);
@@ -274,7 +278,7 @@ void Catalog::pass(Lsn position) {
     const Oid oid = old_versions_.extract(old_versions_.begin()).value().second;
     const auto found = histories_.find(oid);
     if (found == histories_.end()) continue;
-    auto& [versions, gone_at, aliases, column_aliases] = found->second;
+    auto& [versions, gone_at, aliases, column_aliases, inputs] = found->second;
     for (; versions.size() > 1 && versions[1].seen_at <= position;
          versions.erase(versions.begin())) {
       if (versions[0].table->name != versions[1].table->name)

@@ -48,7 +48,7 @@ const Fingerprint::Column* Fingerprint::column(ColumnNumber number) const {
   return found != columns.end() && found->number == number ? &*found : nullptr;
 }
 
-Fingerprint fingerprint_of(const Source& source, const std::vector<ColumnNumber>& shown,
+Fingerprint fingerprint_of(const Source& source, const std::map<ColumnNumber, std::uint32_t>& shown,
                            std::set<ColumnNumber> key_columns, const Catalog& catalog) {
   const Relation& table = *source.table;
   Fingerprint made{.oid = table.oid,
@@ -56,11 +56,11 @@ Fingerprint fingerprint_of(const Source& source, const std::vector<ColumnNumber>
                    .last_column = static_cast<ColumnNumber>(table.columns.size()),
                    .key_columns = std::move(key_columns)};
   made.columns.reserve(shown.size());
-  for (const ColumnNumber number : shown) {
+  for (const auto& [number, mask] : shown) {
     const Column& column = *table.column(number);
     const TypeRows type{column.type, catalog};
     made.columns.push_back({number, column.name, column.type, column.written_by,
-                            type.crc(type.last_label()), type.last_label()});
+                            type.crc(type.last_label()), type.last_label(), mask});
   }
   for (const Relation* member : source.members())
     made.members[member->oid] = {member->file, member != &table ? member->attached_by : 0,

@@ -69,6 +69,7 @@ History restored_history(Oid oid, const Json& object) {
   for (const QualifiedName& name : former_names) history.aliases.insert({name});
   for (const Json& fields : object.value("aliases", Json::array()))
     history.aliases.insert({restored_name(fields.at(0)), fields.at(1), fields.at(2), fields.at(3)});
+  history.inputs = object.value("inputs", history.inputs);
   return history;
 }
 
@@ -83,6 +84,7 @@ std::string encode(const History& history) {
               {"has_column_list", latest.has_column_list},
               {"gone_at", history.gone_at.value()},
               {"columns", Json::array()}};
+  if (!history.inputs.empty()) object["inputs"] = history.inputs;
   if (latest.has_children) object["had_children"] = true;
   for (const Oid base : latest.bases) object["bases"].push_back(Json::array({base}));
   for (const auto& [name, kin, is_guess, ended_by] : history.aliases)

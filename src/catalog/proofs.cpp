@@ -36,6 +36,7 @@ std::string_view by_columns(const Fingerprint& before, const Fingerprint& now,
     if (column->name != known.name && !evidence.follows_ddl) return reason::column_renamed;
     if (!prints_alike(column->type, known.type) || evidence.of_altered_type.contains(known.number))
       return reason::column_changed;
+    if (column->mask != known.mask) return reason::mask_changed;
   }
   for (const Fingerprint::Column& column : now.columns) {
     const bool has_values =
@@ -143,7 +144,7 @@ std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
   if (description.size() < fingerprint.columns.size()) return stale(reason::column_dropped);
   std::vector<Sighting> found;
   for (std::size_t place = 0; place < description.size(); ++place) {
-    const auto& [name, type, in_key] = description[place];
+    const auto& [name, type, in_key, mask] = description[place];
     if (place >= fingerprint.columns.size()) {
       if (in_key) return stale(reason::key_changed);
       found.push_back({Kind::column, type, place, std::string{name}});
@@ -152,6 +153,7 @@ std::vector<Sighting> sightings_of(const std::vector<ShownColumn>& description,
     const Fingerprint::Column& known = fingerprint.columns[place];
     if (name != known.name) return stale(reason::column_renamed);
     if (!prints_alike(type, known.type)) return stale(reason::column_changed);
+    if (mask != known.mask) return stale(reason::mask_changed);
     if (in_key != fingerprint.key_columns.contains(known.number)) return stale(reason::key_changed);
   }
   return found;

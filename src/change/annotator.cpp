@@ -22,6 +22,7 @@ Table as_described(Table table) {
   for (Column& column : table.columns) {
     column.in_catalog = nullptr;
     column.structure.reset();
+    column.mask.reset();
   }
   return table;
 }
@@ -125,8 +126,8 @@ void Annotator::renew(Described& described) {
 
   table.is_wanted = !filter_.names_anything() || table_filter_.wants(table, placement.lineage);
   if (table.is_wanted && filter_.names_columns()) {
-    table_filter_.hide_columns(table, placement.lineage,
-                               table_filter_.column_names(table, placement), placement.is_open);
+    table_filter_.guard_columns(table, placement.lineage,
+                                table_filter_.column_names(table, placement), placement.is_open);
   }
   const bool is_known = found != nullptr && found->version && is_complete;
   table.has_column_numbers =
@@ -153,6 +154,7 @@ bool Annotator::complete(Table& table, const Lineage& lineage, Knowledge knowled
   if (needs_.primary_keys || (needs_.keys && table.full_identity))
     keys_.mark_primary_key(table, knowledge);
   if (needs_.keys) keys_.mark_key(table, lineage, knowledge, moment_.lsn);
+  require_distinct_keys(table);
   return needs_.structures && add_structures(table, knowledge == Knowledge::today, context_);
 }
 
@@ -161,10 +163,10 @@ std::shared_ptr<const Table> Annotator::annotate_today(Table table) {
   const Lineage lineage{*table.relation, context_.catalog()};
   table.is_wanted = !filter_.names_anything() || table_filter_.wants(table, lineage);
   if (table.is_wanted && filter_.names_columns()) {
-    TableFilter::ColumnNames names;
+    ColumnNames names;
     for (const Column& column : table.columns)
       names.likely.push_back(lineage.names_of(*column.in_catalog));
-    table_filter_.hide_columns(table, lineage, names, /*is_open=*/false);
+    table_filter_.guard_columns(table, lineage, names, /*is_open=*/false);
   }
   table.has_column_numbers = true;
   complete(table, lineage, Knowledge::today);

@@ -1,6 +1,7 @@
 #include "walcat/change/lineage.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -160,15 +161,15 @@ bool Lineage::is_kept(const FilterSettings& filter) const {
          std::ranges::any_of(filter.tables.matching({own.schema, own.name}), spells_it_out);
 }
 
-const Lineage::Entry* Lineage::excluding_column(const FilterSettings& filter,
-                                                const std::string& column) const {
-  return find(filter.excluded_columns, column, [](const Entry&) { return true; });
+const Lineage::Entry* Lineage::guarding(const PatternSet& guard, const std::string& column) const {
+  return find(guard, column, [](const Entry&) { return true; });
 }
 
-bool Lineage::keeps(const FilterSettings& filter, const std::string& column) const {
+bool Lineage::keeps(const FilterSettings& filter, const PatternSet& guard,
+                    const std::string& column) const {
   const auto is_sure = [](const Entry& entry) { return entry.is_sure && entry.when == When::then; };
   return selecting(filter.kept_columns, column) != nullptr &&
-         find(filter.excluded_columns, column, is_sure) == nullptr;
+         find(guard, column, is_sure) == nullptr;
 }
 
 void Lineage::add_inherited_names(std::vector<std::set<std::string>>& columns) const {
@@ -194,37 +195,63 @@ std::set<std::string> Lineage::names_of(const catalog::Column& column) const {
   return names;
 }
 
+bool Lineage::is_guarded(const FilterSettings& filter, const PatternSet& guard,
+                         const catalog::Column& column) const {
+  const auto matches = [&](const std::string& name) { return guarding(guard, name) != nullptr; };
+  return !guard.empty() && !keeps(filter, guard, column.name) &&
+         std::ranges::any_of(names_of(column), matches);
+}
+
 bool Lineage::hides(const FilterSettings& filter, const catalog::Column& column) const {
-  const auto is_excluded = [&](const std::string& name) {
-    return excluding_column(filter, name) != nullptr;
-  };
-  return !allows(filter, column.name) ||
-         (!filter.excluded_columns.empty() && !keeps(filter, column.name) &&
-          std::ranges::any_of(names_of(column), is_excluded));
+  return !allows(filter, column.name) || is_guarded(filter, filter.excluded_columns, column);
+}
+
+const Mask* Lineage::mask_of(const FilterSettings& filter, const catalog::Column& column) const {
+  for (const Mask& mask : filter.masks | std::views::reverse) {
+    if (is_guarded(filter, mask.columns, column)) return &mask;
+  }
+  return nullptr;
+}
+
+bool Lineage::derives_from_mask(const FilterSettings& filter, const catalog::Column& column) const {
+  const auto inputs = history_->inputs.find(column.number);
+  if (inputs == history_->inputs.end()) return false;
+  return std::ranges::any_of(inputs->second, [&](catalog::ColumnNumber number) {
+    const catalog::Column* const input = history_->latest().column(number);
+    return input != nullptr && mask_of(filter, *input) != nullptr;
+  });
 }
 
 void require_same_filter(const catalog::Relation& partition, Lineage of_partition,
                          const catalog::Relation& root, const FilterSettings& filter,
                          const catalog::Catalog& catalog) {
-  if (filter.excluded_tables.empty() && filter.excluded_columns.empty()) return;
+  if (filter.excluded_tables.empty() && !filter.guards_columns()) return;
   const Lineage above{root, catalog};
   // A guessed parent has also added guessed column names, which must not cause a refusal.
   const bool has_guesses = of_partition.remove_guesses();
-  const auto refuse = [&](const std::string& what, const char* hint) {
+  const auto refuse = [&](const std::string& what, const char* how, std::string_view hint) {
     throw Error{ErrorKind::refused,
-                fmt::format("{}partition {} is excluded, but is published under the name of {}",
-                            what, quoted(partition.name), quoted(root.name)),
+                fmt::format("{}partition {} is {}, but is published under the name of {}", what,
+                            quoted(partition.name), how, quoted(root.name)),
                 fmt::format("{}, or publish the partitions under their own names.", hint)};
   };
   if (!above.is_wanted(filter)) return;
-  if (of_partition.excluding_table(filter) != nullptr) refuse("", "Exclude the root");
+  if (of_partition.excluding_table(filter) != nullptr) refuse("", "excluded", "Exclude the root");
   for (const catalog::Column& column : partition.live_columns()) {
     const catalog::Column* const of_root = root.column(column.name);
-    if (has_guesses && of_partition.excluding_column(filter, column.name) == nullptr) continue;
-    if (of_root != nullptr && of_partition.hides(filter, column) && !above.hides(filter, *of_root))
-      refuse(fmt::format("column \"{}\" of ", printable(column.name)),
-             "Name the root or only the column in --exclude-column, or, if only an earlier name "
-             "excludes the column, name it in --keep-column");
+    if (of_root == nullptr || above.hides(filter, *of_root)) continue;
+    const auto refuse_column = [&](const PatternSet& guard, const char* how, const char* option) {
+      if (has_guesses && of_partition.guarding(guard, column.name) == nullptr) return;
+      refuse(fmt::format("column \"{}\" of ", printable(column.name)), how,
+             fmt::format("Name the root or only the column in {}, or, if only an earlier name "
+                         "matches the column, name it in --keep-column",
+                         option));
+    };
+    if (of_partition.hides(filter, column))
+      refuse_column(filter.excluded_columns, "excluded", "--exclude-column");
+    const Mask* const mask = of_partition.mask_of(filter, column);
+    if (mask != nullptr && above.mask_of(filter, *of_root) == nullptr)
+      refuse_column(mask->columns, "masked", "--mask");
   }
 }
 

@@ -30,7 +30,7 @@ void Selector::change(Change change) {
       table.is_wanted && (transaction_.has_existing_rows() || annotator_.wants(change.op));
   if (is_shown && (observer_ == nullptr || observer_->admits(change))) {
     announce();
-    formatter_.change(change);
+    formatter_.change(table.masks_columns ? masker_.masked(change) : change);
   }
   if (observer_ != nullptr) observer_->change(change, transaction_);
   changes_ = change.seq;

@@ -13,6 +13,8 @@ namespace {
 
 using Entry = Lineage::Entry;
 
+bool is_guarded(const Column& column) { return column.excluded || column.mask; }
+
 std::string what_is_unknown(const Table& table, const Entry& entry) {
   constexpr std::array roles{"what is now", "a partition of", "a child of", "a partition of"};
   return fmt::format("cannot tell whether table {} was {} {} when it was changed",
@@ -41,12 +43,14 @@ TableFilter::TableFilter(const FilterSettings& filter, const Context& context)
   for (const PatternSet* tables : {&filter.tables, &filter.excluded_tables}) {
     for (const Pattern& table : *tables) table_names_.add(table);
   }
-  for (const PatternSet* columns : {&filter.columns, &filter.excluded_columns}) {
-    for (const Pattern& column : *columns) {
-      if (column.parts().size() > 1) table_names_.add(column.without_last_part());
-    }
+  const auto add_table_part = [&](const Pattern& column) {
+    if (column.parts().size() > 1) table_names_.add(column.without_last_part());
+  };
+  std::ranges::for_each(filter.columns, add_table_part);
+  for (const PatternSet* guard : filter.column_guards()) {
+    std::ranges::for_each(*guard, add_table_part);
+    for (const Pattern& column : *guard) guarded_names_.add(column.last_part());
   }
-  for (const Pattern& column : filter.excluded_columns) excluded_names_.add(column.last_part());
 }
 
 bool TableFilter::wants(const Table& table, const Lineage& lineage) const {
@@ -99,11 +103,10 @@ void TableFilter::report_lost(const Table& table, const Lineage& lineage) const 
   }
 }
 
-TableFilter::ColumnNames TableFilter::column_names(const Table& table,
-                                                   const Placement& placement) const {
+ColumnNames TableFilter::column_names(const Table& table, const Placement& placement) const {
   ColumnNames names;
   for (const Column& column : table.columns) names.likely.push_back({column.name});
-  if (filter_.excluded_columns.empty()) return names;
+  if (!filter_.guards_columns()) return names;
 
   names.possible = names.likely;
   for (const auto& [history, version, columns] : placement.candidates) {
@@ -124,9 +127,12 @@ TableFilter::ColumnNames TableFilter::column_names(const Table& table,
   return names;
 }
 
-void TableFilter::hide_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
-                               bool is_open) const {
-  for (Column& column : table.columns) hide_column(table, column, lineage, names, is_open);
+void TableFilter::guard_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
+                                bool is_open) const {
+  const ColumnFilter filter{filter_, context_, table, lineage, names, is_open};
+  for (Column& column : table.columns) filter.apply(column);
+  table.masks_columns = std::ranges::any_of(
+      table.columns, [](const Column& column) { return column.mask != nullptr; });
   table.hides_columns = std::ranges::any_of(table.columns, &Column::hidden);
   if (!filter_.columns.empty() && table.has_all_columns && !table.columns.empty() &&
       std::ranges::all_of(table.columns, &Column::hidden))
@@ -134,70 +140,23 @@ void TableFilter::hide_columns(Table& table, const Lineage& lineage, const Colum
         fmt::format("--column leaves table {} without any column", quoted(table.name)));
 }
 
-void TableFilter::hide_column(const Table& table, Column& column, const Lineage& lineage,
-                              const ColumnNames& names, bool is_open) const {
-  const auto doubt = [&](const char* assumption) {
-    context_.warnings.doubt(
-        fmt::format("cannot tell which patterns applied to {} when it was changed",
-                    column_subject(table, column)),
-        assumption);
-  };
-  const auto warn = [&](const char* what_matches) {
-    context_.warnings.warn(fmt::format(
-        "{} is hidden, because --exclude-column matches {}; to have it, name it in --keep-column",
-        column_subject(table, column), what_matches));
-  };
-  const auto is_excluded = [&](const std::string& name) {
-    return lineage.excluding_column(filter_, name) != nullptr;
-  };
-  const auto is_surely_excluded = [&](const std::string& name) {
-    return is_excluded(name) && lineage.excluding_column(filter_, name)->is_sure;
-  };
-
-  column.hidden = true;
-  const Entry* const allowing = lineage.selecting(filter_.columns, column.name);
-  const bool is_kept = lineage.keeps(filter_, column.name);
-  column.excluded = !is_kept && is_surely_excluded(column.name);
-  if (column.excluded &&
-      lineage.excluding_column(filter_, column.name)->when == Entry::When::earlier)
-    warn("a name or a parent that its table may have had");
-  if (column.excluded || (!filter_.columns.empty() && allowing == nullptr)) return;
-
-  column.excluded = true;
-  const std::set<std::string>& likely = names.likely[column.index];
-  if (is_kept) {
-    column.hidden = column.excluded = false;
-  } else if (std::ranges::any_of(likely, is_surely_excluded)) {
-    warn("another name that it has had");
-  } else if (std::ranges::any_of(likely, is_excluded) ||
-             (!names.possible.empty() &&
-              std::ranges::any_of(names.possible[column.index], is_excluded))) {
-    doubt("the column is hidden");
-  } else if (is_open && excluded_names_.matches({column.name})) {
-    warn("its name, and the table has since been dropped or moved");
-  } else {
-    column.hidden = column.excluded = false;
-    if (allowing != nullptr && !allowing->is_sure) doubt("the column is shown");
-  }
-}
-
 void TableFilter::remember(const Table& table, const Placement& placement) const {
   const Placement::Candidate* const only = placement.only();
-  const ColumnNames names = table.hides_columns ? column_names(table, placement) : ColumnNames{};
+  const bool has_guarded_columns = std::ranges::any_of(table.columns, is_guarded);
+  const ColumnNames names = has_guarded_columns ? column_names(table, placement) : ColumnNames{};
   if (!placement.candidates.empty() && (only == nullptr || only->version)) {
     for (const Placement::Candidate& candidate : placement.candidates)
       remember_names(table, placement, candidate, names);
     return;
   }
 
-  const bool has_exclusions = placement.lineage.excluding_table(filter_) != nullptr ||
-                              std::ranges::any_of(table.columns, &Column::excluded);
-  if (!has_exclusions || !table.has_all_columns) return;
+  const bool is_excluded = placement.lineage.excluding_table(filter_) != nullptr;
+  if (!(is_excluded || has_guarded_columns) || !table.has_all_columns) return;
   const catalog::Relation gone = as_relation(table, only != nullptr ? only->history : nullptr);
   if (only != nullptr && only->history->latest() == gone) return;
   std::map<catalog::ColumnNumber, std::set<std::string>> aliases;
   for (const Column& column : table.columns) {
-    if (column.excluded) aliases[gone.columns[column.index].number] = names.likely[column.index];
+    if (is_guarded(column)) aliases[gone.columns[column.index].number] = names.likely[column.index];
   }
   context_.catalog().describe_gone(gone, std::move(aliases));
 }
@@ -219,9 +178,10 @@ void TableFilter::remember_names(const Table& table, const Placement& placement,
   for (const Column& column : table.columns) {
     const auto& matches = candidate.columns[column.index];
     for (const std::string& name :
-         column.excluded ? names.likely[column.index] : std::set{column.name}) {
-      if (!excluded_names_.matches({name})) continue;
-      keep_guess(placement.lineage.excluding_column(filter_, name));
+         is_guarded(column) ? names.likely[column.index] : std::set{column.name}) {
+      if (!guarded_names_.matches({name})) continue;
+      for (const PatternSet* guard : filter_.column_guards())
+        keep_guess(placement.lineage.guarding(*guard, name));
       const auto is_known_by_it = [&](const catalog::Column* match) {
         return candidate.history->names_of(match->number).contains(name);
       };
@@ -239,14 +199,14 @@ bool TableFilter::needs_history(const catalog::History& history) const {
   const auto is_named = [&](const Entry& entry) {
     return table_names_.matches({entry.name.schema, entry.name.name});
   };
-  const auto may_be_excluded = [&](const catalog::Column& column) {
+  const auto may_be_guarded = [&](const catalog::Column& column) {
     return std::ranges::any_of(history.names_of(column.number), [&](const std::string& name) {
-      return excluded_names_.matches({name});
+      return guarded_names_.matches({name});
     });
   };
   return (!table_names_.empty() &&
           std::ranges::any_of(Lineage{table, context_.catalog()}.entries(), is_named)) ||
-         (!excluded_names_.empty() && std::ranges::any_of(table.columns, may_be_excluded));
+         (!guarded_names_.empty() && std::ranges::any_of(table.columns, may_be_guarded));
 }
 
 }  // namespace walcat::change

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
+#include "walcat/base/text_file.hpp"
 #include "walcat/base/units.hpp"
 #include "walcat/pg/replication/slot_settings.hpp"
 
@@ -108,6 +109,41 @@ change::VouchedKey vouched_key(Given value) {
     key.columns.push_back(column->parts().front());
   }
   return key;
+}
+
+void add_mask(Given value, std::vector<change::Mask>& masks) {
+  using enum change::Mask::Method;
+  // An equals sign between double quotes is part of a name.
+  const std::string_view text = value.text;
+  std::size_t equals = 0;
+  for (bool is_quoted = false; equals < text.size() && (is_quoted || text[equals] != '='); ++equals)
+    is_quoted = is_quoted != (text[equals] == '"');
+  const std::string_view how = text.substr(std::min(equals + 1, text.size()));
+  const std::size_t colon = how.find(':');
+  const std::string word = lower_case(trim(how.substr(0, colon))) + (contains(how, ":") ? ":" : "");
+
+  for (const auto method : {hash, email, null, constant}) {
+    change::Mask mask{method};
+    if (mask.how() != word) continue;
+    if (method == constant) mask.constant = how.substr(colon + 1);
+    if (masks.empty() || masks.back().how() != mask.how()) masks.push_back(std::move(mask));
+    add_patterns({value.option, std::string{text.substr(0, equals)}}, "[[SCHEMA.]TABLE.]COLUMN",
+                 masks.back().columns);
+    return;
+  }
+  throw value.invalid(
+      "Give [[SCHEMA.]TABLE.]COLUMN=HOW, where HOW is hash, email, null or const:TEXT.");
+}
+
+std::shared_ptr<change::MaskKey> mask_key(Given value) {
+  const std::string bytes = read_small_file(value.text, "key file");
+  if (trim(bytes).size() < change::MaskKey::shortest) {
+    throw Error{ErrorKind::refused,
+                fmt::format("key file \"{}\" has fewer than {} bytes", value.text,
+                            change::MaskKey::shortest),
+                "Make a key with: openssl rand -hex 32"};
+  }
+  return std::make_shared<change::MaskKey>(trim(bytes));
 }
 
 plugin::Option plugin_option(Given value) {

@@ -190,11 +190,17 @@ void declare_filter_options(Declarer& add, Arguments& to) {
        .again = Again::adds,
        .needs_of_format = has_rows,
        .is_common = true});
-  add(output, "--keep-column=GLOB", "these columns inherit no exclusion; repeatable",
+  add(output, "--mask=GLOB=HOW", "mask columns: hash, email, null or const:TEXT; repeatable",
+      [&](Given value) { add_mask(value, filter.masks); },
+      {.actions = after_publishing, .again = Again::adds, .needs_of_format = has_rows});
+  add(output, "--mask-key-file=FILE", "the secret for the masks hash and email",
+      store(filter.mask_key, mask_key),
+      {.actions = after_publishing, .needs = {{"--mask", [&] { return !filter.masks.empty(); }}}});
+  add(output, "--keep-column=GLOB", "these inherit no exclusion or mask; repeatable",
       columns(filter.kept_columns),
       {.actions = after_publishing,
        .again = Again::adds_in_layer,
-       .needs = {{"--exclude-column", [&] { return !filter.excluded_columns.empty(); }}}});
+       .needs = {{"--exclude-column or --mask", [&] { return filter.guards_columns(); }}}});
   add(output, "--key=TABLE:COLUMNS", "these columns identify a row; repeatable",
       append(filter.keys, vouched_key),
       {.actions = stream_actions.with({Action::check}),

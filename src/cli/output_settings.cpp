@@ -26,6 +26,12 @@ NamedValues own_options(const OutputSettings& settings) {
   for (const std::string& list : filter.columns.lists()) given.emplace("--column", list);
   for (const std::string& list : filter.excluded_columns.lists())
     given.emplace("--exclude-column", list);
+  for (const change::Mask& mask : filter.masks) {
+    for (const std::string& list : mask.columns.lists())
+      given.emplace("--mask", list + '=' + mask.how());
+  }
+  if (filter.mask_key)
+    given.emplace("--mask-key-file", fmt::format("(key {:08x})", filter.mask_key->id()));
   if (filter.ops != change::Ops::all())
     given.emplace("--op", fmt::to_string(fmt::join(filter.ops.names(), ",")));
   return given;

@@ -167,6 +167,10 @@ Violation broken_other_rule(const Selection& selection, const Arguments& given) 
       {given.action == Action::create && has_typed_filter && !given.create_publication,
        "filters may only be specified with --start or --create-publication: a slot does not keep "
        "them"},
+      {!output.filter.mask_key &&
+           std::ranges::any_of(output.filter.masks, &change::Mask::needs_key),
+       "the masks hash and email need --mask-key-file",
+       "Make a key with: openssl rand -hex 32. Keep it, because another key gives other values."},
       {given.create_publication && output.publications.size() != 1,
        "--create-publication needs exactly one --publication"},
       {!output.publications.empty() && given.create &&

@@ -7,6 +7,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/server_version.hpp"
 #include "walcat/pg/catalog/findings.hpp"
+#include "walcat/pg/catalog/masks.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/pg/replication/stray_aborts.hpp"
 #include "walcat/pg/replication/system.hpp"
@@ -273,6 +274,7 @@ class Examination {
     } else if (named.empty()) {
       const pg::Survey survey{connection_, {}, settings_.filter};
       find(pg::examine_tables(survey));
+      find(pg::examine_masks(connection_, survey));
       if (settings_.copying.snapshot || settings_.copying.backfill)
         find(pg::examine_rights(connection_, survey, settings_.copying));
     } else {
@@ -302,6 +304,7 @@ class Examination {
     const pg::Survey survey{connection_, named, settings_.filter};
     find(pg::examine_publications(survey, /*read_together=*/true));
     find(pg::examine_omissions(survey));
+    find(pg::examine_masks(connection_, survey));
     find(pg::examine_rights(connection_, survey, settings_.copying));
   }
 

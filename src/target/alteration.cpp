@@ -12,7 +12,7 @@ namespace reason = catalog::reason;
 bool has_same_columns(const Definition& a, const Definition& b) {
   // A type that has been dropped has no name.
   const auto is_same = [](const Column& one, const Column& other) {
-    return one.name == other.name && one.type_oid == other.type_oid &&
+    return one.name == other.name && one.type_oid == other.type_oid && one.mask == other.mask &&
            (other.type.empty() || one.type == other.type);
   };
   return std::ranges::equal(a.sent_columns(), b.sent_columns(), is_same);
@@ -118,6 +118,7 @@ class Planner {
     if (is_rewritten || !catalog::prints_alike(known.type_oid, column.type_oid) ||
         column.type.empty() || known.is_generated != column.is_generated)
       note_stale(reason::column_changed);
+    if (known.mask != column.mask) note_stale(reason::mask_changed);
   }
 
   void keep_or_drop(const Column& known) {

@@ -8,8 +8,10 @@
 #include <fmt/ranges.h>
 
 #include "walcat/base/crc.hpp"
+#include "walcat/base/error.hpp"
 #include "walcat/catalog/fingerprint.hpp"
 #include "walcat/change/lineage.hpp"
+#include "walcat/change/mask.hpp"
 
 namespace walcat::target {
 namespace {
@@ -46,6 +48,27 @@ void add_facts(const catalog::Column& found, Column& column) {
                        .expression = has_expression ? extend_crc(0, found.expression) | 1U : 0};
 }
 
+// A masked value is no longer what the column's expression gives.
+void apply_mask(const change::Column& described, Column& column) {
+  if (described.shown(described.in_catalog->expression).empty()) column.properties.expression = 0;
+  column.is_generated = false;
+  if (!column.missing_value) return;
+  std::string buffer;
+  const auto masked = described.mask->apply(*column.missing_value, buffer);
+  column.missing_value = masked ? std::optional{std::string{masked->text}} : std::nullopt;
+}
+
+/// Whether the target may compute the column. It does so from masked values, if its inputs are.
+bool is_computed(const catalog::Column& column, const catalog::Relation& table,
+                 const change::FilterSettings& filter, const catalog::Catalog& catalog) {
+  if (column.generated == '\0' || table.has_column_list) return false;
+  if (!filter.names_columns()) return true;
+  if (catalog.history(table.oid) == nullptr) return false;
+  const change::Lineage lineage{table, catalog};
+  return !lineage.hides(filter, column) &&
+         (lineage.mask_of(filter, column) == nullptr || lineage.derives_from_mask(filter, column));
+}
+
 std::string type_in_sql(Oid type, std::int32_t modifier, const catalog::Catalog& catalog) {
   const catalog::DataType* const found = catalog.type(type, modifier);
   return found != nullptr ? found->with_modifier : "";
@@ -57,13 +80,13 @@ void add_unsent_columns(const change::Table& table, const change::FilterSettings
   const catalog::Relation& relation = *table.relation;
   const bool is_current = definition.basis == Definition::Basis::catalog;
   std::set<ColumnNumber> described;
-  for (const change::Column& column : table.columns) described.insert(column.number());
+  for (const change::Column& column : table.columns) {
+    if (!column.hidden || column.excluded || column.in_catalog->generated == '\0')
+      described.insert(column.number());
+  }
   for (const catalog::Column& found : relation.live_columns()) {
-    if (described.contains(found.number)) continue;
-    if (is_current &&
-        (found.generated == '\0' || relation.has_column_list ||
-         (filter.names_columns() && (catalog.history(table.oid) == nullptr ||
-                                     change::Lineage{relation, catalog}.hides(filter, found)))))
+    if (described.contains(found.number) ||
+        (is_current && !is_computed(found, relation, filter, catalog)))
       continue;
     add_facts(found, definition.columns.emplace_back(
                          Column{.name = found.name,
@@ -84,6 +107,18 @@ void add_primary_key(const catalog::Key& key, Definition& definition) {
   definition.has_deferrable_key = key.is_deferrable;
 }
 
+// The target's partition would refuse the masked values, which are not within its bounds.
+void require_clear_bounds(const catalog::Relation& ancestor, const Definition& partition) {
+  for (const std::string& name : ancestor.names_of(ancestor.partition_columns)) {
+    const Column* const column = partition.column(name);
+    if (column == nullptr || column->mask == 0) continue;
+    throw Error{ErrorKind::refused,
+                fmt::format("column \"{}\" of partition {} is masked, but {} is partitioned by it",
+                            printable(name), quoted(partition.name), quoted(ancestor.name)),
+                "Publish the partitions under their root's name, with publish_via_partition_root."};
+  }
+}
+
 void add_relatives(const catalog::Relation& relation, const catalog::Catalog& catalog,
                    Definition& definition) {
   definition.is_partitioned = relation.is_partitioned();
@@ -91,8 +126,9 @@ void add_relatives(const catalog::Relation& relation, const catalog::Catalog& ca
       relation.parent != 0 || !relation.bases.empty() || relation.has_children;
   definition.attached_by = relation.attached_by;
   for (const catalog::Relation* above : catalog.ancestry(relation)) {
-    if (above->oid != definition.oid)
-      definition.ancestors.push_back({above->oid, above->name, above->attached_by});
+    if (above->oid == definition.oid) continue;
+    require_clear_bounds(*above, definition);
+    definition.ancestors.push_back({above->oid, above->name, above->attached_by});
   }
 }
 
@@ -140,7 +176,8 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
         Column{.name = described.name,
                .type = type_in_sql(described.type_oid, described.type_modifier, catalog),
                .type_oid = described.type_oid,
-               .in_key = described.in_key && table.has_key});
+               .in_key = described.in_key && table.has_key,
+               .mask = described.mask_id()});
     if (!has_numbers) continue;
     add_facts(*described.in_catalog, column);
     // The partitions are those of the last look, and have the column's name of that time.
@@ -148,6 +185,7 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
     const catalog::Column* const latest = named->column(column.number);
     column.has_known_values = latest != nullptr;
     if (latest != nullptr && !latest->is_dropped) find_missing_value(latest->name, members, column);
+    if (described.mask) apply_mask(described, column);
   }
   if (!has_numbers) return definition;
 

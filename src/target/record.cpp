@@ -15,9 +15,11 @@ json encode_definition(const Definition& table) {
   json columns = json::array();
   for (const Column& column : table.columns) {
     const auto& [not_null, identity, expression, primary_rank] = column.properties;
-    columns.push_back(json::array({column.number, column.name, column.type, column.type_oid,
-                                   column.written_by, column.is_sent, column.is_generated,
-                                   column.in_key, not_null, identity, expression, primary_rank}));
+    json& values = columns.emplace_back(
+        json::array({column.number, column.name, column.type, column.type_oid, column.written_by,
+                     column.is_sent, column.is_generated, column.in_key, not_null, identity,
+                     expression, primary_rank}));
+    if (column.mask != 0) values.push_back(column.mask);
   }
   json ancestors = json::array();
   for (const auto& [oid, name, attached_by] : table.ancestors)
@@ -53,6 +55,7 @@ std::shared_ptr<const Definition> decode_definition(const json& fields) {
     read_all(values, column.number, column.name, column.type, column.type_oid, column.written_by,
              column.is_sent, column.is_generated, column.in_key, not_null, identity, expression,
              primary_rank);
+    if (values.size() > 12) values.back().get_to(column.mask);
   }
   fields.at("last_column").get_to(table->last_column);
   const json& storage = fields.at("storage");

@@ -5,19 +5,27 @@
 #include <string>
 
 #include "walcat/change/annotator.hpp"
+#include "walcat/cli/output_settings.hpp"
 #include "walcat/pg/catalog/background_reader.hpp"
 #include "walcat/pg/client/connector.hpp"
 #include "walcat/source/source.hpp"
 
 namespace walcat::app {
 
+/// For the constants of --mask, in the styles of the output's values.
+change::Speller speller_for(const cli::OutputSettings& output, pg::Connector& connector);
+
 /// What one engine's snapshot and streams know of the tables.
 class CatalogSession {
  public:
-  CatalogSession(bool strict, StateStore& states, const std::optional<ResumePoint>& stored)
-      : warnings_(strict), states_(states), cluster_(stored ? stored->at.cluster : "") {}
+  CatalogSession(bool strict, StateStore& states, const std::optional<ResumePoint>& stored,
+                 change::Speller spell)
+      : warnings_(strict),
+        states_(states),
+        spell_(std::move(spell)),
+        cluster_(stored ? stored->at.cluster : "") {}
 
-  change::Context context() { return {tracker_, warnings_, states_}; }
+  change::Context context() { return {tracker_, warnings_, states_, spell_}; }
 
   /// The output begins anew, so what an earlier run has stored is void.
   void begin_snapshot(const pg::Connector& connector, const std::string& cluster,
@@ -32,6 +40,7 @@ class CatalogSession {
   catalog::Tracker tracker_{reader_};
   change::Warnings warnings_;
   StateStore& states_;
+  change::Speller spell_;
   /// That of the tables in the catalog and in the states.
   std::string cluster_;
   bool has_restored_ = false;

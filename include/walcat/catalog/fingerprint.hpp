@@ -38,6 +38,8 @@ struct Fingerprint {
     /// A CRC of the xmins of the type's fields, and of its enum labels up to the OID `last_label`.
     std::uint32_t type_crc = 0;
     Oid last_label = 0;
+    /// Identifies the column's mask; 0 without one.
+    std::uint32_t mask = 0;
 
     bool operator==(const Column&) const = default;
   };
@@ -75,8 +77,8 @@ struct Fingerprint {
   bool operator==(const Fingerprint&) const = default;
 };
 
-/// `shown` are the columns that the output has.
-Fingerprint fingerprint_of(const Source& source, const std::vector<ColumnNumber>& shown,
+/// `shown` are the columns that the output has, each with its Column::mask.
+Fingerprint fingerprint_of(const Source& source, const std::map<ColumnNumber, std::uint32_t>& shown,
                            std::set<ColumnNumber> key_columns, const Catalog& catalog);
 
 /// Fills in what a fingerprint from release 0.2.0 lacks. The values come from `now`, where their

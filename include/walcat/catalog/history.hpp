@@ -53,6 +53,8 @@ struct History {
   std::set<Alias> aliases;
   /// Each column's names other than its latest, whether in this table or in an ancestor.
   std::map<ColumnNumber, std::set<std::string>> column_aliases;
+  /// For each column that is or was generated, all columns that it has been computed from.
+  std::map<ColumnNumber, std::set<ColumnNumber>> inputs;
 
   const Relation& latest() const { return *versions.back().table; }
 

@@ -22,6 +22,7 @@ inline constexpr const char* column_changed = "column_changed";
 inline constexpr const char* column_dropped = "column_dropped";
 inline constexpr const char* column_renamed = "column_renamed";
 inline constexpr const char* key_changed = "key_changed";
+inline constexpr const char* mask_changed = "mask_changed";
 inline constexpr const char* rewritten = "rewritten";
 inline constexpr const char* partition_attached = "partition_attached";
 inline constexpr const char* partition_removed = "partition_removed";
@@ -63,6 +64,8 @@ struct ShownColumn {
   std::string_view name;
   Oid type = 0;
   bool in_key = false;
+  /// As in Fingerprint::Column.
+  std::uint32_t mask = 0;
 };
 
 /// Whether the two types have the same text for the same stored value.

@@ -56,6 +56,8 @@ struct Column {
   std::string expression;
   /// That default of the older rows, as text. It is read only together with the expression.
   std::string missing_value;
+  /// The columns that a generated column is computed from.
+  std::vector<ColumnNumber> inputs;
 
   std::string default_value() const { return generated == '\0' ? expression : ""; }
   /// 0 if the column has not been altered since the table was created.

@@ -2,6 +2,7 @@
 
 #include "walcat/base/resume_point.hpp"
 #include "walcat/catalog/tracker.hpp"
+#include "walcat/change/mask.hpp"
 #include "walcat/change/table.hpp"
 #include "walcat/change/warnings.hpp"
 
@@ -12,6 +13,8 @@ struct Context {
   catalog::Tracker& tracker;
   Warnings& warnings;
   StateStore& states;
+  /// Only a constant mask needs it.
+  Speller spell;
 
   catalog::Catalog& catalog() const { return tracker.catalog(); }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "walcat/base/pattern_set.hpp"
+#include "walcat/change/mask.hpp"
 #include "walcat/change/operation.hpp"
 
 namespace walcat::change {
@@ -27,6 +29,10 @@ struct FilterSettings {
   /// --keep-table and --keep-column: no former or merely possible name excludes what these match.
   PatternSet kept_tables;
   PatternSet kept_columns;
+  /// If several match a column, the last one counts.
+  std::vector<Mask> masks;
+  /// Null unless a mask needs it.
+  std::shared_ptr<MaskKey> mask_key;
   std::vector<VouchedKey> keys;
   Ops ops = Ops::all();
   /// A pattern that matches nothing ends the run, and so does any doubt.
@@ -36,12 +42,22 @@ struct FilterSettings {
   /// The output computes the generated columns that the stream lacks.
   bool computes_generated = false;
 
-  bool names_columns() const { return !columns.empty() || !excluded_columns.empty(); }
+  /// Whether some patterns stick to a column through its renames.
+  bool guards_columns() const { return !excluded_columns.empty() || !masks.empty(); }
+  bool names_columns() const { return !columns.empty() || guards_columns(); }
+  /// Those patterns.
+  std::vector<const PatternSet*> column_guards() const {
+    std::vector guards{&excluded_columns};
+    for (const Mask& mask : masks) guards.push_back(&mask.columns);
+    return guards;
+  }
   /// Whether a table's name can make a difference to what is shown.
   bool names_tables() const {
     const auto has_table = [](const Pattern& column) { return column.parts().size() > 1; };
     return !tables.empty() || !excluded_tables.empty() || std::ranges::any_of(columns, has_table) ||
-           std::ranges::any_of(excluded_columns, has_table);
+           std::ranges::any_of(column_guards(), [&](const PatternSet* guard) {
+             return std::ranges::any_of(*guard, has_table);
+           });
   }
   bool names_anything() const {
     return !tables.empty() || !excluded_tables.empty() || names_columns();

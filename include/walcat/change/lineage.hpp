@@ -18,7 +18,7 @@ class Lineage {
   struct Entry {
     /// When the name held, relative to the change (or to today, for a copy). --table and --column
     /// match `then` and `later`, --exclude-table matches `then` and `earlier`, and --exclude-column
-    /// matches all three.
+    /// and --mask match all three.
     enum class When : std::uint8_t { then, later, earlier };
 
     QualifiedName name;
@@ -50,7 +50,8 @@ class Lineage {
   const Entry* excluding_table(const FilterSettings& filter) const;
   /// Returns an excluded table that may have been the parent (Kin::rival), unless `is_kept`.
   const Entry* excluded_rival(const FilterSettings& filter) const;
-  const Entry* excluding_column(const FilterSettings& filter, const std::string& column) const;
+  /// `guard` is one of FilterSettings::column_guards.
+  const Entry* guarding(const PatternSet& guard, const std::string& column) const;
 
   bool is_wanted(const FilterSettings& filter) const {
     return (filter.tables.empty() || selecting(filter.tables) != nullptr) &&
@@ -60,14 +61,19 @@ class Lineage {
     return filter.columns.empty() || selecting(filter.columns, column) != nullptr;
   }
 
-  /// Whether --keep-column matches the column, and no exclusion matches the names of the time.
-  bool keeps(const FilterSettings& filter, const std::string& column) const;
+  /// Whether --keep-column matches the column, and the guard does not match the names of the time.
+  bool keeps(const FilterSettings& filter, const PatternSet& guard,
+             const std::string& column) const;
 
   /// Adds to each column's set of names the names that the column has had in the ancestors.
   void add_inherited_names(std::vector<std::set<std::string>>& columns) const;
   /// Every name that the column has had, in this table or in an ancestor.
   std::set<std::string> names_of(const catalog::Column& column) const;
   bool hides(const FilterSettings& filter, const catalog::Column& column) const;
+  /// Null if the column has none.
+  const Mask* mask_of(const FilterSettings& filter, const catalog::Column& column) const;
+  /// Whether the column is generated from a masked one, or has been.
+  bool derives_from_mask(const FilterSettings& filter, const catalog::Column& column) const;
 
  private:
   void add_names(const catalog::History& history, const catalog::Relation& version,
@@ -77,6 +83,8 @@ class Lineage {
   void add_successors(const catalog::Relation& ancestor, const Entry& how);
   const Entry* find(const PatternSet& patterns, const std::string& column,
                     bool (*counts)(const Entry&)) const;
+  bool is_guarded(const FilterSettings& filter, const PatternSet& guard,
+                  const catalog::Column& column) const;
   /// Whether --keep-table matches the table or its parent, or --table names it without wildcards.
   bool is_kept(const FilterSettings& filter) const;
   bool is_past(Xid writer) const { return is_today_ || catalog_->is_past(writer); }
@@ -93,8 +101,9 @@ class Lineage {
   std::vector<const catalog::History*> ancestors_;
 };
 
-/// Throws `refused` if the filter excludes a partition or its column, but not the root or the
-/// root's column. The server does not say which partition a change under the root's name is from.
+/// Throws `refused` if the filter excludes a partition, or excludes or masks its column, but not
+/// the root or the root's column. The server does not say which partition a change under the root's
+/// name is from.
 void require_same_filter(const catalog::Relation& partition, Lineage of_partition,
                          const catalog::Relation& root, const FilterSettings& filter,
                          const catalog::Catalog& catalog);

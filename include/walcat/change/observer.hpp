@@ -12,7 +12,8 @@ class Observer : public Interface {
   virtual void begin(const Transaction& transaction) = 0;
   /// Whether a change that the filter wants may be written. It may throw, and may be asked again.
   virtual bool admits(const Change& change) = 0;
-  /// Called for every change or copied row, even an unwanted one. Hidden columns are removed.
+  /// Called for every change or copied row, even an unwanted one. Hidden columns are removed,
+  /// but masks are not applied.
   virtual void change(const Change& change, const Transaction& transaction) = 0;
   virtual void commit() = 0;
 };

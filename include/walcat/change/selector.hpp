@@ -5,12 +5,13 @@
 
 #include "walcat/change/annotator.hpp"
 #include "walcat/change/change.hpp"
+#include "walcat/change/masker.hpp"
 #include "walcat/change/observer.hpp"
 
 namespace walcat::change {
 
 /// Numbers the changes of each transaction, and passes on those that the filter wants, without
-/// the columns that it hides.
+/// the columns that it hides and with its masks applied.
 class Selector final : public Listener {
  public:
   Selector(Annotator& annotator, Formatter& formatter)
@@ -45,6 +46,7 @@ class Selector final : public Listener {
   Formatter& formatter_;
   Observer* observer_ = nullptr;
   std::function<bool(const Message&)> interceptor_;
+  Masker masker_;
   Transaction transaction_;
   std::uint64_t changes_ = 0;
   bool announced_ = false;

@@ -17,6 +17,8 @@ using catalog::QualifiedName;
 using catalog::Xid;
 using value::Oid;
 
+class ColumnMask;
+
 struct Column {
   std::string name;
   std::string name_bytes;  ///< In the server's encoding.
@@ -39,6 +41,8 @@ struct Column {
   bool hidden = false;
   /// The column is hidden because of --exclude-column, and not merely left out of --column.
   bool excluded = false;
+  /// Null unless the output has other values in place of the column's own.
+  std::shared_ptr<const ColumnMask> mask;
   /// Null unless the output shows the inside of values of user-defined types.
   std::shared_ptr<const value::Structure> structure;
 
@@ -52,6 +56,11 @@ struct Column {
     return base_type.schema == "pg_catalog" ? base_type.name
                                             : base_type.schema + "." + base_type.name;
   }
+  /// As ColumnMask::id; 0 without a mask.
+  std::uint32_t mask_id() const;
+  /// The given default or generation expression, unless it may hold a value that the mask hides.
+  std::string shown(std::string expression) const;
+
   bool has_own_type() const { return !base_type.name.empty() || contains(type_in_sql, "."); }
 };
 
@@ -82,6 +91,7 @@ struct Table {
   bool has_column_numbers = false;
   bool is_wanted = true;
   bool hides_columns = false;
+  bool masks_columns = false;
   /// The columns that are `in_key` identify a row.
   bool has_key = false;
   /// The key comes from --key.

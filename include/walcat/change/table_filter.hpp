@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "walcat/change/column_filter.hpp"
 #include "walcat/change/context.hpp"
 #include "walcat/change/placement.hpp"
 
@@ -17,27 +18,21 @@ class TableFilter {
 
   bool wants(const Table& table, const Lineage& lineage) const;
 
-  /// The names that each column may have had, and those that it is likeliest to have had.
-  struct ColumnNames {
-    std::vector<std::set<std::string>> possible;
-    std::vector<std::set<std::string>> likely;
-  };
   ColumnNames column_names(const Table& table, const Placement& placement) const;
 
-  /// Sets `hidden` and `excluded`. `is_open` is as in Placement.
-  void hide_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
-                    bool is_open) const;
+  /// Sets `hidden`, `excluded` and `mask`. `is_open` is as in Placement. Throws `refused` if a mask
+  /// does not fit its column.
+  void guard_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
+                     bool is_open) const;
 
   /// Stores in the catalog the names that the stream has shown for an annotated table, so that its
-  /// exclusions survive a rename. This invalidates `placement`.
+  /// exclusions and masks survive a rename. This invalidates `placement`.
   void remember(const Table& table, const Placement& placement) const;
 
   /// Whether a later run needs the table's history in order to filter it as this one does.
   bool needs_history(const catalog::History& history) const;
 
  private:
-  void hide_column(const Table& table, Column& column, const Lineage& lineage,
-                   const ColumnNames& names, bool is_open) const;
   void remember_names(const Table& table, const Placement& placement,
                       const Placement::Candidate& candidate, const ColumnNames& names) const;
   void report_lost(const Table& table, const Lineage& lineage) const;
@@ -46,8 +41,8 @@ class TableFilter {
   Context context_;
   /// The table part of every pattern that has one.
   PatternSet table_names_;
-  /// The column part of every --exclude-column pattern.
-  PatternSet excluded_names_;
+  /// The column part of every pattern of --exclude-column and --mask.
+  PatternSet guarded_names_;
 };
 
 }  // namespace walcat::change

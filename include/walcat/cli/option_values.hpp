@@ -55,6 +55,8 @@ std::string shell_command(Given value);
 
 // Each of these is for one option.
 change::VouchedKey vouched_key(Given value);
+void add_mask(Given value, std::vector<change::Mask>& masks);
+std::shared_ptr<change::MaskKey> mask_key(Given value);
 Destination destination(Given value);
 std::string brokers(Given value);
 sink::kafka::TopicTemplate topic(Given value);

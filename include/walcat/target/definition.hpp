@@ -50,6 +50,8 @@ struct Column {
   bool is_generated = false;
   /// The column is one of those by which changes identify a row.
   bool in_key = false;
+  /// As change::Column::mask_id.
+  std::uint32_t mask = 0;
   Properties properties;
   /// The value of the rows that are older than the column, unless that is NULL.
   std::optional<std::string> missing_value;

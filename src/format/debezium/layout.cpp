@@ -142,7 +142,7 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
   field.is_optional =
       !field.type.not_null && !column.in_primary_key && (now == nullptr || !now->not_null);
   if (now != nullptr) {
-    field.default_value = default_value(field.type, now->default_value(), options_);
+    field.default_value = default_value(field.type, column.shown(now->default_value()), options_);
   }
   if (!field.is_optional || options_.defaults_replace_nulls) field.absent = field.default_value;
   if (field.absent.empty())

@@ -66,10 +66,10 @@ std::string catalog_members(const catalog::Column* column) {
                      column->identity != '\0' ? when : "null");
 }
 
-std::string expression_members(const catalog::Column* column) {
-  const bool has_one = column != nullptr && !column->expression.empty();
-  const std::string text = has_one ? json_string(column->expression) : "null";
-  const bool generates = has_one && column->generated != '\0';
+std::string expression_members(const change::Column& column, const catalog::Column* known) {
+  const std::string expression = known != nullptr ? column.shown(known->expression) : "";
+  const std::string text = expression.empty() ? "null" : json_string(expression);
+  const bool generates = known != nullptr && known->generated != '\0';
   return fmt::format(R"("default":{},"generated":{})", generates ? "null" : text,
                      generates ? text : "null");
 }
@@ -127,8 +127,8 @@ SchemaLines::Described SchemaLines::describe(const change::Table& table) const {
                      context_.catalog()),
         table.has_key && column.in_key, catalog_members(column.in_catalog));
     const catalog::Column* const latest = today ? today->column(column.number()) : nullptr;
-    const std::string expressions =
-        expression_members(latest != nullptr && !latest->is_dropped ? latest : column.in_catalog);
+    const std::string expressions = expression_members(
+        column, latest != nullptr && !latest->is_dropped ? latest : column.in_catalog);
     columns.push_back(fmt::format("{{{},{}}}", members, expressions));
     stored.push_back(fmt::format("{{{}}}", members));
     crc = extend_crc(crc, expressions);

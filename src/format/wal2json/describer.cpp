@@ -84,17 +84,18 @@ ColumnText Describer::describe(const Column& column) const {
   // format 1 also the OID and the form of the values. Only format 1 heeds include-typmod.
   const Oid oid = options_.version == 1 ? type.oid : column.type_oid;
   const value::Type value_type = value::type_by_oid(oid);
-  ColumnText text{
-      .name = json_string(encoding_ ? column.name_bytes : column.name),
-      .type = type_string(options_.typmod || options_.version == 2 ? type.with_modifier
-                                                                   : type.name.name),
-      .type_oid = options_.version == 1 ? std::to_string(oid)
-                                        : std::to_string(static_cast<std::int32_t>(oid)),
-      .position = std::to_string(known.number),
-      .optional = known.not_null ? "false" : "true",
-      .default_value = known.default_value().empty() ? "null" : json_string(known.default_value()),
-      .kind = value_type.array ? Kind::text : value_type.kind,
-      .in_primary_key = column.in_primary_key && !column.hidden};
+  const std::string default_value = column.shown(known.default_value());
+  ColumnText text{.name = json_string(encoding_ ? column.name_bytes : column.name),
+                  .type = type_string(options_.typmod || options_.version == 2 ? type.with_modifier
+                                                                               : type.name.name),
+                  .type_oid = options_.version == 1
+                                  ? std::to_string(oid)
+                                  : std::to_string(static_cast<std::int32_t>(oid)),
+                  .position = std::to_string(known.number),
+                  .optional = known.not_null ? "false" : "true",
+                  .default_value = default_value.empty() ? "null" : json_string(default_value),
+                  .kind = value_type.array ? Kind::text : value_type.kind,
+                  .in_primary_key = column.in_primary_key && !column.hidden};
   if (encoding_) {
     text.type = encoding_->from_utf8(text.type);
     text.default_value = encoding_->from_utf8(text.default_value);

@@ -49,7 +49,8 @@ std::vector<catalog::Column> columns_in(std::string_view array, const Encoding& 
                        .is_as_created = row.flag(9),
                        .written_by = row.number<Xid>(10),
                        .expression = encoding.to_utf8(row.text(11)),
-                       .missing_value = encoding.to_utf8(row.text(12))});
+                       .missing_value = encoding.to_utf8(row.text(12)),
+                       .inputs = value::split_numbers<ColumnNumber>(row.text(13))});
   }
   return columns;
 }

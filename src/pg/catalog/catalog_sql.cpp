@@ -66,13 +66,19 @@ constexpr const char* expression_query = R"(
    WHERE (adrelid, adnum) = (c.oid, a.attnum) AND ({0} = '' OR adrelid NOT IN (
      SELECT relation FROM pg_locks WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'))))";
 
+// A pg_node_tree spells constants as numbers, so no constant can imitate ":varattno".
+constexpr const char* inputs_query = R"(
+  CASE WHEN a.attgenerated <> '' THEN ARRAY(
+    SELECT found[1] FROM pg_attrdef, regexp_matches(adbin::text, ':varattno (\d+) ', 'g') found
+    WHERE (adrelid, adnum) = (c.oid, a.attnum)) END)";
+
 constexpr const char* columns_array = R"(
   ARRAY(SELECT ROW(a.attnum, a.attname, a.atttypid, a.atttypmod, a.attisdropped,
                    a.attnotnull AND (a.attrelid, a.attnum) NOT IN (
                      SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated),
                    {has_missing}, a.attidentity, {generated},
                    a.xmin = {created}.xmin AND a.cmin = {created}.cmin, a.xmin, {expression},
-                 {missing_value})
+                   {missing_value}, {inputs})
         FROM pg_attribute a WHERE a.attrelid = {table} AND a.attnum > 0 ORDER BY a.attnum))";
 
 // A primary key is dated by its constraint's pg_depend row, which REINDEX CONCURRENTLY leaves alone
@@ -146,8 +152,8 @@ constexpr const char* types_query = R"(
          {fields} AS fields
   FROM used JOIN pg_type t ON t.oid = used.oid JOIN pg_namespace n ON n.oid = t.typnamespace)";
 
-// SELECT *, because the columns differ between versions. The row filter's columns are found in its
-// pg_node_tree, which spells constants as numbers, so no constant can imitate ":varattno".
+// SELECT *, because the columns differ between versions. The row filter's columns are found as
+// in `inputs_query`.
 constexpr const char* publications_query = R"(
   SELECT oid, xmin, * FROM pg_publication ORDER BY pubname;
   SELECT oid, xmin, prpubid AS publication, prrelid AS named {} FROM pg_publication_rel;
@@ -201,6 +207,7 @@ std::string tables(const std::string& oids, bool with_defaults, int server_versi
       since_version(since::generated_columns, "a.attgenerated", "''::text");
   const std::string columns = fmt::format(
       columns_array, arg("table", "c.oid"), arg("created", "born"), arg("generated", generated),
+      arg("inputs", since_version(since::generated_columns, inputs_query, "NULL")),
       arg("has_missing", since_version(since::missing_values, "a.atthasmissing", "false")),
       arg("expression", with_defaults ? fmt::format(expression_query, generated) : "NULL"),
       arg("missing_value",
@@ -225,9 +232,10 @@ std::string types(const std::string& oids, const std::set<catalog::TypeKey>& ask
   std::string more;
   for (const auto& [oid, modifier] : asked)
     more += fmt::format("{}({}::oid, {})", more.empty() ? " UNION VALUES " : ", ", oid, modifier);
-  const std::string fields = fmt::format(
-      columns_array, arg("table", "t.typrelid"), arg("created", "t"), arg("has_missing", "false"),
-      arg("generated", "NULL"), arg("expression", "NULL"), arg("missing_value", "NULL"));
+  const std::string fields =
+      fmt::format(columns_array, arg("table", "t.typrelid"), arg("created", "t"),
+                  arg("has_missing", "false"), arg("generated", "NULL"), arg("expression", "NULL"),
+                  arg("missing_value", "NULL"), arg("inputs", "NULL"));
   const std::string subtype =
       fmt::format("(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid{}))",
                   server_version >= since::multiranges ? ", rngmultitypid" : "");

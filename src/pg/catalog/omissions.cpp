@@ -81,7 +81,8 @@ std::optional<Finding> find_generated_columns(const Survey& survey) {
       if (column.generated == '\0' || !survey.is_wanted(*table)) continue;
       const auto senders = survey.senders(*table);
       if (!senders.empty() && std::ranges::none_of(senders, is_settled) &&
-          !survey.lineage(*table).hides(survey.filter(), column))
+          !survey.lineage(*table).hides(survey.filter(), column) &&
+          !survey.lineage(*table).derives_from_mask(survey.filter(), column))
         lacking.push_back(fmt::format("{}.{}", survey.name(*table), column.name));
     }
   }

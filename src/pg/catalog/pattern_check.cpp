@@ -65,9 +65,10 @@ void check_table_patterns(std::string_view option, const PatternSet& patterns, c
 }
 
 /// The patterns that match some column, under any name that the column or its table has had.
-std::set<const Pattern*> matching_columns(const PatternSet& patterns, const Survey& survey) {
+std::set<const Pattern*> matching_columns(const PatternSet& patterns, const Survey& survey,
+                                          const TableList& tables) {
   std::set<const Pattern*> matched;
-  for (const catalog::Relation* table : patterns.empty() ? TableList{} : survey.tables()) {
+  for (const catalog::Relation* table : patterns.empty() ? TableList{} : tables) {
     const change::Lineage lineage = survey.lineage(*table);
     for (const catalog::Column& column : table->columns) {
       for (const std::string& name : lineage.names_of(column)) {
@@ -112,18 +113,38 @@ void require_columns(const change::VouchedKey& key, const Survey& survey) {
 
 }  // namespace
 
+// A dropped table counts too, because the backlog may have its changes.
+Findings find_unmatched_masks(const Survey& survey) {
+  TableList tables;
+  for (const auto& [oid, history] : survey.catalog().histories())
+    tables.push_back(&history.latest());
+  Findings findings;
+  for (const change::Mask& mask : survey.filter().masks) {
+    for (const Pattern* pattern :
+         unmatched(mask.columns, matching_columns(mask.columns, survey, tables))) {
+      findings.push_back({Finding::Level::critical, "mask",
+                          fmt::format("--mask={} matches no column", printable(pattern->text())),
+                          "If the column has been renamed, give its present name. A name with "
+                          "capitals needs them here too."});
+    }
+  }
+  return findings;
+}
+
 void check_patterns(const Survey& survey) {
   const change::FilterSettings& filter = survey.filter();
   for (const change::VouchedKey& key : filter.keys) require_columns(key, survey);
 
   std::vector<std::string> failures;
   check_table_patterns("--table", filter.tables, survey, failures);
-  for (const Pattern* pattern : unmatched(filter.columns, matching_columns(filter.columns, survey)))
+  for (const Pattern* pattern :
+       unmatched(filter.columns, matching_columns(filter.columns, survey, survey.tables())))
     failures.push_back(fmt::format("--column={} matches no column", pattern->text()));
   const std::size_t of_inclusions = failures.size();
   check_table_patterns("--exclude-table", filter.excluded_tables, survey, failures);
   for (const Pattern* pattern :
-       unmatched(filter.excluded_columns, matching_columns(filter.excluded_columns, survey))) {
+       unmatched(filter.excluded_columns,
+                 matching_columns(filter.excluded_columns, survey, survey.tables()))) {
     require_no_such_table(*pattern, survey);
     failures.push_back(fmt::format("--exclude-column={} matches no column", pattern->text()));
   }

@@ -18,7 +18,9 @@ Survey::Survey(Connection& connection, const std::vector<std::string>& publicati
       encoding_(connection.server_encoding()),
       server_version_(connection.server_version()) {
   change::restore_histories(states, *own_catalog_);
-  own_catalog_->apply(CatalogQuery{{.publications = publications}}.look(connection).update);
+  own_catalog_->apply(CatalogQuery{{.types = !filter.masks.empty(), .publications = publications}}
+                          .look(connection)
+                          .update);
   list_tables();
 }
 

@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -81,13 +82,17 @@ void require_content(const File& file, const Checkpoint& checkpoint, const std::
 
 /// Throws `refused` if the checkpoint is that of another slot, or of other options.
 void require_same_stream(const Checkpoint& checkpoint, const std::string& path,
-                         const std::string& slot, const std::vector<std::string>& options) {
+                         const std::string& slot, const std::vector<std::string>& options,
+                         std::string_view free_options) {
   if (checkpoint.slot != slot) {
     throw Error{ErrorKind::refused,
                 fmt::format(R"(file "{}" holds slot "{}", not "{}")", path, checkpoint.slot, slot),
                 "Give each slot a file of its own."};
   }
-  if (checkpoint.options != options) {
+  const auto fixed = std::views::filter([&](const std::string& option) {
+    return free_options.empty() || !option.starts_with(free_options);
+  });
+  if (!std::ranges::equal(checkpoint.options | fixed, options | fixed)) {
     throw Error{ErrorKind::refused,
                 fmt::format("the output options have changed: file \"{}\" was written with {}, not "
                             "with {}",
@@ -152,13 +157,14 @@ bool holds_only_rows(const File& file, std::uint64_t from, std::uint64_t size,
 }  // namespace
 
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
-                                       const std::vector<std::string>& options)
+                                       const std::vector<std::string>& options,
+                                       std::string_view free_options)
     : Output(files, std::move(path)), checkpoint_(checkpoint_file(files, path_)) {
   file_ = open_locked(files, path_, OpenMode::existing);
   SourceStates states;
   stored_ = load_checkpoint(checkpoint_, states);
   if (stored_) {
-    require_same_stream(*stored_, path_, slot, options);
+    require_same_stream(*stored_, path_, slot, options, free_options);
     file_ = find_output(files_, path_, *stored_, std::move(file_));
     marked_ = *stored_;
     found_ = {marked_.point, std::move(states)};

@@ -273,7 +273,7 @@ std::unique_ptr<Output> make_output(const FileSettings& settings) {
   }
   if (settings.exactly_once)
     return std::make_unique<CheckpointedOutput>(output_files(), path, settings.slot,
-                                                settings.options);
+                                                settings.options, settings.free_options);
   if (path != "-" && output_files().identify(checkpoint_path(path)))
     log::warn("file \"{}\" has a checkpoint, which a run without --exactly-once outdates", path);
   return std::make_unique<PlainOutput>(output_files(), path, settings.syncs);

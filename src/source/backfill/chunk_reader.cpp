@@ -236,8 +236,11 @@ class ChunkReader {
     const bool has_gone =
         state != pg::sqlstate::insufficient_privilege && result.is_invalid_query();
     const Chunk::Status otherwise = has_gone ? Chunk::Status::outdated : Chunk::Status::failed;
+    // The message of a data exception may quote the cursor.
+    const bool may_reveal = plan_->part.table->masks_columns && state.starts_with("22");
     give_up(passes ? Chunk::Status::delayed : otherwise,
-            std::string{result.error_field(PG_DIAG_MESSAGE_PRIMARY)});
+            may_reveal ? fmt::format("a value is invalid (SQLSTATE {})", state)
+                       : std::string{result.error_field(PG_DIAG_MESSAGE_PRIMARY)});
   }
 
   pg::QueryWorker& worker_;

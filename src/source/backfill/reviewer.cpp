@@ -21,10 +21,10 @@ constexpr std::size_t most_cases = 1000;
 
 std::shared_ptr<const catalog::Fingerprint> fingerprint_of(const snapshot::Part& part,
                                                            const catalog::Catalog& catalog) {
-  std::vector<catalog::ColumnNumber> shown;
+  std::map<catalog::ColumnNumber, std::uint32_t> shown;
   std::set<catalog::ColumnNumber> key;
   for (const change::Column& column : part.table->columns) {
-    if (!column.hidden) shown.push_back(column.number());
+    if (!column.hidden) shown[column.number()] = column.mask_id();
     if (column.in_key && part.table->has_key) key.insert(column.number());
   }
   return std::make_shared<catalog::Fingerprint>(
@@ -270,7 +270,9 @@ bool Reviewer::is_outdated(const Case& one) const {
   const change::Lineage lineage{table, catalog};
   return !lineage.is_wanted(filter) ||
          std::ranges::any_of(one.part->table->columns, [&](const change::Column& column) {
-           return !column.hidden && lineage.hides(filter, *column.in_catalog);
+           const catalog::Column& known = *column.in_catalog;
+           return !column.hidden && (lineage.hides(filter, known) ||
+                                     (!column.mask && lineage.mask_of(filter, known) != nullptr));
          });
 }
 

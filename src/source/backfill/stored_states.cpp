@@ -14,23 +14,34 @@ using nlohmann::json;
 constexpr int states_version = 2;
 
 // A key is stored as bytes, because the database's encoding may not be convertible to UTF-8.
-json encode_key(const Key& key) { return std::vector<std::uint8_t>(key.begin(), key.end()); }
-Key decode_key(const std::vector<std::uint8_t>& bytes) { return {bytes.begin(), bytes.end()}; }
-
-json encode_copy(const CopyProgress& copy) {
+json encode_copy(const CopyProgress& copy, const change::MaskKey* mask_key) {
+  const auto encode_key = [&](const Key& key) {
+    const std::string bytes = mask_key != nullptr && !key.empty() ? mask_key->seal(key) : key;
+    return std::vector<std::uint8_t>(bytes.begin(), bytes.end());
+  };
   json moved = json::array();
   for (const Key& key : copy.moved) moved.push_back(encode_key(key));
-  return {{"reason", copy.reason},
-          {"relation", copy.cursor.relation},
-          {"key", encode_key(copy.cursor.key)},
-          {"last_key", encode_key(copy.cursor.last_key)},
-          {"is_at_end", copy.cursor.is_at_end},
-          {"order", copy.order},
-          {"moved", moved},
-          {"rows", copy.rows}};
+  json fields{{"reason", copy.reason},
+              {"relation", copy.cursor.relation},
+              {"key", encode_key(copy.cursor.key)},
+              {"last_key", encode_key(copy.cursor.last_key)},
+              {"is_at_end", copy.cursor.is_at_end},
+              {"order", copy.order},
+              {"moved", moved},
+              {"rows", copy.rows}};
+  if (mask_key != nullptr) fields["is_sealed"] = true;
+  return fields;
 }
 
-CopyProgress decode_copy(const json& fields) {
+void decode_copy(const json& fields, TableState& table, const change::MaskKey* mask_key) {
+  bool is_readable = true;
+  const auto decode_key = [&](const std::vector<std::uint8_t>& bytes) {
+    std::optional<Key> key{std::in_place, bytes.begin(), bytes.end()};
+    if (!bytes.empty() && fields.value("is_sealed", false))
+      key = mask_key != nullptr ? mask_key->unseal(*key) : std::nullopt;
+    is_readable = is_readable && key;
+    return key.value_or("");
+  };
   CopyProgress copy{.reason = fields.at("reason"),
                     .cursor = {.relation = fields.at("relation"),
                                .key = decode_key(fields.at("key")),
@@ -39,7 +50,11 @@ CopyProgress decode_copy(const json& fields) {
                     .order = fields.value("order", ""),
                     .rows = fields.at("rows")};
   for (const json& key : fields.at("moved")) copy.moved.insert(decode_key(key));
-  return copy;
+  if (is_readable) {
+    table.copy = std::move(copy);
+  } else {
+    table.start_over(copy_reason::stale);
+  }
 }
 
 /// Decodes a version 1 fingerprint. It has objects instead of arrays, and holds the copy's `order`.
@@ -86,7 +101,7 @@ Name decode_name(const std::string& text) {
   return {schema, name};
 }
 
-std::string encode_progress(const TableState& table) {
+std::string encode_progress(const TableState& table, const change::MaskKey* mask_key) {
   json fields = json::object();
   if (!table.due.empty()) fields["due"] = table.due;
   if (!table.stale.empty()) fields["stale"] = table.stale;
@@ -94,7 +109,7 @@ std::string encode_progress(const TableState& table) {
   if (!table.blank_members.empty()) fields["blank"] = table.blank_members;
   if (const auto& [xids, horizon] = table.open_writers; !table.open_writers.empty())
     fields["open_writers"] = {{"xids", xids}, {"horizon", horizon}};
-  if (table.copy) fields["copy"] = encode_copy(*table.copy);
+  if (table.copy) fields["copy"] = encode_copy(*table.copy, mask_key);
   for (const auto& [sighting, moment] : table.sightings) {
     fields["seen"].push_back(json::array({sighting.kind, sighting.oid, sighting.place,
                                           sighting.text, moment.lsn.value(), moment.xid}));
@@ -102,7 +117,7 @@ std::string encode_progress(const TableState& table) {
   return fields.empty() ? "" : fields.dump();
 }
 
-void decode_progress(const std::string& text, TableState& table) {
+void decode_progress(const std::string& text, TableState& table, const change::MaskKey* mask_key) {
   const json fields = parse_stored_json(text);
   table.due = fields.value("due", "");
   table.stale = fields.value("stale", "");
@@ -110,7 +125,7 @@ void decode_progress(const std::string& text, TableState& table) {
   table.blank_members = fields.value("blank", std::set<catalog::Oid>{});
   if (const auto writers = fields.find("open_writers"); writers != fields.end())
     table.open_writers = {writers->at("xids"), writers->at("horizon")};
-  if (fields.contains("copy")) table.copy = decode_copy(fields.at("copy"));
+  if (fields.contains("copy")) decode_copy(fields.at("copy"), table, mask_key);
   for (const json& seen : fields.value("seen", json::array())) {
     table.sightings[{seen.at(0), seen.at(1), seen.at(2), seen.at(3)}] = {
         Lsn{seen.at(4).get<std::uint64_t>()}, seen.at(5)};
@@ -133,9 +148,12 @@ std::string encode(const Fingerprint& fingerprint) {
               {"key_columns", fingerprint.key_columns},
               {"memberships", fingerprint.memberships},
               {"has_row_filter", fingerprint.has_row_filter}};
-  for (const auto& [number, name, type, changed_by, type_crc, last_label] : fingerprint.columns)
-    fields["columns"].push_back(
+  for (const auto& [number, name, type, changed_by, type_crc, last_label, mask] :
+       fingerprint.columns) {
+    json& column = fields["columns"].emplace_back(
         json::array({number, name, type, changed_by, type_crc, last_label}));
+    if (mask != 0) column.push_back(mask);
+  }
   for (const auto& [oid, member] : fingerprint.members)
     fields["members"].push_back(json::array({oid, member.file, member.attached_by, member.toast}));
   return fields.dump();
@@ -149,6 +167,7 @@ Fingerprint decode_fingerprint(const std::string& text, TableState& table) {
     for (const json& column : fields.at("columns")) {
       fingerprint.columns.push_back(
           {column.at(0), column.at(1), column.at(2), column.at(3), column.at(4), column.at(5)});
+      if (column.size() > 6) column.at(6).get_to(fingerprint.columns.back().mask);
     }
     for (const json& member : fields.at("members"))
       fingerprint.members[member.at(0)] = {member.at(1), member.at(2), member.at(3)};

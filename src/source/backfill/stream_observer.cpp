@@ -154,7 +154,8 @@ void StreamObserver::compare_with_fingerprint(const change::Table& table, Checke
   for (const Column& column : table.columns) {
     if (column.hidden) continue;
     const std::size_t place = shown.size();
-    shown.push_back({column.name, column.type_oid, column.in_key && table.has_key});
+    shown.push_back(
+        {column.name, column.type_oid, column.in_key && table.has_key, column.mask_id()});
     const bool is_known = place < known->columns.size();
     if (is_known ? known->columns[place].last_label != 0 : column.has_own_type())
       checked.watched.push_back(
@@ -199,6 +200,7 @@ void StreamObserver::check_values(const change::Change& change, const Checked& c
   std::vector<std::string> labels;
   for (const auto& [index, place, last_label] : checked.watched) {
     const Column& column = table.columns[index];
+    if (column.mask) continue;  // The output has none of its labels, and a sighting is stored.
     const auto cell = std::ranges::lower_bound(*change.new_row, &column, {}, &change::Cell::column);
     if (cell->state != change::Cell::State::present) continue;
     if (last_label == 0) {

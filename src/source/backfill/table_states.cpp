@@ -18,7 +18,8 @@ constexpr std::string_view fingerprint_prefix = "fingerprint:";
 
 }  // namespace
 
-TableStates::TableStates(StateStore& store, report::Meter& meter) : store_(store), meter_(meter) {
+TableStates::TableStates(StateStore& store, report::Meter& meter, const change::MaskKey* mask_key)
+    : store_(store), meter_(meter), mask_key_(mask_key) {
   try {
     load();
   } catch (const nlohmann::json::exception& error) {
@@ -52,7 +53,7 @@ void TableStates::load() {
       replace(table,
               std::make_shared<catalog::Fingerprint>(decode_fingerprint(state, table->second)));
     } else {
-      decode_progress(state, table->second);
+      decode_progress(state, table->second, mask_key_);
     }
   }
   for (const auto& [name, table] : tables_) {
@@ -108,7 +109,7 @@ void TableStates::store() {
     const TableState& table = tables_.at(name);
     const bool is_gone = !table.fingerprint && table.sightings.empty();
     store_.set_state(std::string{progress_prefix} + encode(name),
-                     is_gone ? "" : encode_progress(table));
+                     is_gone ? "" : encode_progress(table, mask_key_));
     if (table.fingerprint != stored) {
       store_.set_state(std::string{fingerprint_prefix} + encode(name),
                        table.fingerprint ? encode(*table.fingerprint) : "");

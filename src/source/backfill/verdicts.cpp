@@ -190,7 +190,9 @@ void Verdicts::note_gone(const Name& name, catalog::Oid oid, bool is_replaced) {
 void Verdicts::note_stale(const Name& name, const std::string& why) {
   TableState& state = context_.states.edit(name);
   // The key's values may have changed, so the cursor no longer separates read from unread rows.
-  if (state.copy && why == reason::column_changed) start_over(name, state.copy->reason);
+  // And a copy must not go on under another mask.
+  if (state.copy && (why == reason::column_changed || why == reason::mask_changed))
+    start_over(name, state.copy->reason);
   if (!state.due.empty()) return;  // The pending copy will include the DDL's effect.
   state.stale = why;
   announce_stale(name, why, context_.settings.reloads_stale ? "" : stale_hint);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "walcat/base/server_version.hpp"
+#include "walcat/change/mask.hpp"
 #include "walcat/target/sql.hpp"
 #include "walcat/value/literal.hpp"
 
@@ -228,13 +229,16 @@ class BlueprintReader {
     for (int row = 0; row < rows.size(); ++row) {
       const Oid oid = rows->oid("attrelid", row);
       const ColumnNumber number = rows->number<ColumnNumber>("attnum", row).value_or(0);
-      if (tables_.at(oid)->column(number) == nullptr) continue;
+      const Column* const column = tables_.at(oid)->column(number);
+      if (column == nullptr) continue;
+      std::string expression = rows.text("expression", row);
+      if (column->mask != 0 && !change::is_harmless_default(expression)) expression.clear();
       const Name collation = rows.name(row);
       if (!collation.name.empty()) collations_.insert(collation);
       for (const std::string& schema : rows.list("schemas", row)) schemas_.insert(schema);
       result_.tables[oid].columns[number] = {
           .collation = collation.name.empty() ? "" : " COLLATE " + identifier(collation),
-          .expression = rows.text("expression", row),
+          .expression = std::move(expression),
           .is_virtual = rows->is_true("is_virtual", row),
           .sequences = rows.text("sequences", row),
           .sequence = rows.text("sequence", row),

@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t most_unused = 100;
 constexpr std::uint64_t rounds_between_thorough = 20;
 
-// All sequences, except those that only tables outside the feed have.
+// All sequences, except those that only tables outside the feed have, and those whose position
+// is a clear value of a masked column.
 constexpr const char* source_sequences_query = R"(
 SET LOCAL lock_timeout = '500ms';
 SELECT n.nspname, c.relname AS name, seqincrement > 0 AS ascends,
@@ -29,7 +30,12 @@ LEFT JOIN pg_class t ON t.oid = refobjid, has_sequence_privilege(seqrelid, 'SELE
 WHERE (c.relpersistence = 'p' OR c.relpersistence = 'u' AND NOT pg_is_in_recovery())
   AND (t.oid IS NULL OR t.oid = ANY ({0}) OR c.oid IN (
     SELECT used.refobjid FROM pg_attrdef d
-    JOIN pg_depend used ON (used.classid, used.objid) = (d.tableoid, d.oid) WHERE adrelid = ANY ({0}))))";
+    JOIN pg_depend used ON (used.classid, used.objid) = (d.tableoid, d.oid) WHERE adrelid = ANY ({0})))
+  AND NOT EXISTS (
+    SELECT FROM pg_attribute a LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
+    LEFT JOIN pg_depend used ON (used.classid, used.objid) = (d.tableoid, d.oid)
+    WHERE (attrelid, attname) IN (VALUES (0::oid, ''::name){1})
+      AND (used.refobjid = c.oid OR (attrelid, attnum) = (t.oid, pg_depend.refobjsubid))))";
 
 // A column's own sequence may have another name in the target, and after a rename the column may
 // have two. It returns a row for each name.
@@ -55,6 +61,21 @@ std::vector<Oid> tables_of(const TableRecords& records) {
       tables.push_back(ancestor.oid);
   }
   return tables;
+}
+
+/// Further rows for VALUES.
+std::string masked_columns_of(const TableRecords& records) {
+  std::string rows;
+  for (const auto& [name, record] : records.all()) {
+    const Definition& table = record.side ? *record.side : *record.table;
+    for (const Column& column : table.columns) {
+      if (column.mask == 0) continue;
+      rows += fmt::format(", ({}, {})", table.oid, literal(column.name));
+      for (const Definition::Ancestor& ancestor : table.ancestors)
+        rows += fmt::format(", ({}, {})", ancestor.oid, literal(column.name));
+    }
+  }
+  return rows;
 }
 
 }  // namespace
@@ -95,7 +116,8 @@ std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& reco
                                                         bool is_thorough) {
   const Rows rows =
       source_.query(fmt::format(source_sequences_query,
-                                fmt::format("'{{{}}}'::oid[]", fmt::join(tables_of(records), ","))),
+                                fmt::format("'{{{}}}'::oid[]", fmt::join(tables_of(records), ",")),
+                                masked_columns_of(records)),
                     "read the sequences");
   std::vector<Sequence> sequences;
   std::vector<std::string> unused;

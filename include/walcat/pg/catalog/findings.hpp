@@ -55,6 +55,9 @@ Findings examine_rights(Connection& connection, const Survey& survey, const Copy
 /// pattern's table exists.
 void check_patterns(const Survey& survey);
 
+/// Each pattern of --mask that matches nothing is a critical finding.
+Findings find_unmatched_masks(const Survey& survey);
+
 /// For the start of a run. Logs the findings, and throws `refused` for a critical finding.
 void act_on(const Findings& findings);
 

@@ -55,7 +55,7 @@ class Reviewer {
   std::optional<Case> case_for(const Name& name);
   std::optional<catalog::Source> source_named(const Name& name) const;
   void receive(Inspection inspection);
-  /// Whether the filter now hides more of the table, because the stream has shown an earlier name.
+  /// Whether the filter now hides or masks more, because the stream has shown an earlier name.
   bool is_outdated(const Case& one) const;
   void conclude(const catalog::Look& look);
 

@@ -15,9 +15,11 @@ OverallState decode_overall(const std::string& text);
 std::string encode(const Name& name);
 Name decode_name(const std::string& text);
 
-/// Empty for a table whose copy is complete and has nothing pending.
-std::string encode_progress(const TableState& table);
-void decode_progress(const std::string& text, TableState& table);
+/// Empty for a table whose copy is complete and has nothing pending. The rows' keys in it are
+/// sealed, unless `mask_key` is null.
+std::string encode_progress(const TableState& table, const change::MaskKey* mask_key = nullptr);
+/// A copy starts over if its keys cannot be unsealed.
+void decode_progress(const std::string& text, TableState& table, const change::MaskKey* mask_key);
 
 std::string encode(const catalog::Fingerprint& fingerprint);
 /// Call this after `decode_progress`, because a version 1 fingerprint adds to `table.copy`.

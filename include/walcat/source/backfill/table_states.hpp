@@ -9,6 +9,7 @@
 
 #include "walcat/base/resume_point.hpp"
 #include "walcat/catalog/proofs.hpp"
+#include "walcat/change/mask_key.hpp"
 #include "walcat/report/meter.hpp"
 #include "walcat/source/backfill/awaited.hpp"
 #include "walcat/source/backfill/key.hpp"
@@ -88,8 +89,9 @@ struct OverallState {
 /// The backfill's progress, and its encoding in the resume point.
 class TableStates {
  public:
-  /// Throws `refused` if what is stored is damaged, or from a later version.
-  TableStates(StateStore& store, report::Meter& meter);
+  /// Throws `refused` if what is stored is damaged, or from a later version. With a
+  /// `mask_key`, which must outlive this object, no row's key is stored in the clear.
+  TableStates(StateStore& store, report::Meter& meter, const change::MaskKey* mask_key = nullptr);
 
   /// Whether a backfill has run on the output.
   static bool are_in(const StateStore& store);
@@ -133,6 +135,7 @@ class TableStates {
 
   StateStore& store_;
   report::Meter& meter_;
+  const change::MaskKey* mask_key_;
 
   OverallState overall_;
   Tables tables_;
