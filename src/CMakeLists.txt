@@ -76,6 +76,9 @@ walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAF
 walcat_folder(target USES base value catalog change format plugin pg/client pg/catalog sink)
 walcat_folder(target/postgresql USES base value catalog change pg/client pg/catalog target)
 
+walcat_folder(verify USES base value catalog change plugin pg/client pg/catalog pg/replication report
+              source/snapshot source/backfill target)
+
 walcat_folder(report USES base)
 walcat_folder(report/metrics USES base report OPTION WALCAT_METRICS
               LINKS PkgConfig::METRICS ${CIVETWEB_CPP} ${CIVETWEB})
@@ -93,7 +96,7 @@ walcat_folder(app USES base value catalog change cli engine report report/metric
               format pg/client pg/catalog pg/replication
               source source/replication source/parallel source/snapshot source/backfill
               sink sink/command sink/file sink/pipe sink/kafka sink/state_file
-              target target/postgresql)
+              target target/postgresql verify)
 
 add_executable(walcat main.cpp)
 target_link_libraries(walcat PRIVATE walcat_app)

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "walcat/app/preflight.hpp"
+#include "walcat/app/proof_run.hpp"
 #include "walcat/app/registry.hpp"
 #include "walcat/app/retry_loop.hpp"
 #include "walcat/app/target_run.hpp"
@@ -68,6 +69,9 @@ int perform(const cli::ServerCommand& command, std::string_view program, Waiter&
     return slots::prune(connector, *prune);
   if (const auto* check = std::get_if<cli::CheckAction>(action))
     return examine(*check, connector, waiter);
+  if (const auto* proof = std::get_if<cli::ProofAction>(action))
+    return prove(*proof, connector, waiter,
+                 [&] { create_or_stream(proof->feed, connector, waiter); });
   if (const auto* slot = std::get_if<cli::SlotAction>(action)) {
     create_or_stream(*slot, connector, waiter);
   } else if (const auto* plan = std::get_if<cli::TargetAction>(action)) {

@@ -259,8 +259,7 @@ bool StreamRun::check_history(pg::ReplicationConnection& replication, const Atte
   log::debug("checking that the server still has what was read before {}", tail.end.text());
   with_stream(replication, source::HistoryCheck::start_of(tail, slot), decoding,
               [&](pg::CopyStream& copy) {
-                history_.replay(copy, source::MessageReceiver{receiver_for(attempt)}, tail, slot,
-                                context_.waiter);
+                history_.replay(copy, source::MessageReceiver{receiver_for(attempt)}, tail, slot);
               });
   return true;
 }

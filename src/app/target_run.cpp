@@ -19,16 +19,6 @@ namespace {
 
 using FindingLevel = pg::Finding::Level;
 
-class NoStates final : public StateStore {
- public:
-  bool outlasts_run() const override { return false; }
-  const SourceStates& states() const override { return states_; }
-  void set_state(const std::string& /*name*/, const std::string& /*state*/) override {}
-
- private:
-  SourceStates states_;
-};
-
 /// The tables that a feed would copy today.
 std::vector<target::Definition> define_tables(target::SourceConnection& source,
                                               const cli::OutputSettings& output) {
@@ -41,7 +31,7 @@ std::vector<target::Definition> define_tables(target::SourceConnection& source,
   catalog::Tracker tracker{unused};
   tracker.apply({std::move(update)});
   change::Warnings warnings{/*strict=*/false, /*is_quiet=*/true};
-  NoStates states;
+  FixedStates states;
   const format::Format& format = target::tables_format();
   change::Annotator annotator{
       output.filter,

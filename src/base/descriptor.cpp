@@ -7,7 +7,11 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 
+#include <fmt/format.h>
+
+#include "walcat/base/environment.hpp"
 #include "walcat/base/error.hpp"
 
 namespace walcat {
@@ -33,6 +37,14 @@ void Notifier::notify() const { ::eventfd_write(fd(), 1); }
 void Notifier::clear() const {
   eventfd_t count = 0;
   ::eventfd_read(fd(), &count);
+}
+
+Descriptor open_scratch_file() {
+  const std::string_view folder = environment_variable("TMPDIR");
+  std::string path = fmt::format("{}/walcat.XXXXXX", folder.empty() ? "/tmp" : folder);
+  Descriptor file{::mkostemp(path.data(), O_CLOEXEC)};
+  if (file) ::unlink(path.c_str());
+  return file;
 }
 
 short readiness(int fd, short events) {

@@ -83,7 +83,7 @@ void fill_in(Arguments& given) {
     given.format = "json";
   if (given.ops) given.output.filter.ops = *given.ops;
   given.output.format = given.format.value_or(watches ? "pretty" : raw_format);
-  if (given.cares_for_slots()) return;
+  if (report_actions.has(given.action)) return;
   if (watches) {
     given.create = given.new_slot.temporary = true;
     if (!given.connection.database) given.connection.database = "";
@@ -195,6 +195,21 @@ TargetAction target_action(const Arguments& given, const Destination& destinatio
   return action;
 }
 
+ProofAction proof_action(const Arguments& given, const target::Settings& target) {
+  Arguments of_feed = given;
+  of_feed.action = Action::start;
+  of_feed.format.reset();
+  of_feed.stream.drain = true;
+  fill_in(of_feed);
+  of_feed.create = false;
+  return {.feed = slot_action(of_feed),
+          .target = target,
+          .cuts_over = given.action == Action::cutover,
+          .verifies = given.verifies,
+          .repairs = given.repairs,
+          .json = given.output.format == "json"};
+}
+
 ServerCommand server_command(const Arguments& given) {
   ServerCommand command{.connection = connection_settings(given),
                         .verbose = given.verbose,
@@ -210,6 +225,10 @@ ServerCommand server_command(const Arguments& given) {
       break;
     case Action::check:
       command.action = CheckAction{check_settings(given), feed};
+      break;
+    case Action::verify:
+    case Action::cutover:
+      command.action = proof_action(given, feed.value_or(TargetAction{}).target);
       break;
     case Action::reload:
       command.action = ReloadAction{given.slot.value_or(""), given.reloads};

@@ -16,6 +16,8 @@ using Handler = std::function<void(Given)>;
 
 constexpr Actions no_actions;
 constexpr Actions temporary_actions{Action::temporary, Action::watch};
+/// The actions that need to know what a feed copies.
+constexpr Actions examining_actions = proof_actions.with({Action::check});
 constexpr Actions slot_actions = stream_actions.with({Action::create});
 
 struct Declarer {
@@ -151,7 +153,7 @@ void declare_general_options(Declarer& add, Arguments& to) {
 void declare_filter_options(Declarer& add, Arguments& to) {
   using heading::output;
   change::FilterSettings& filter = to.output.filter;
-  constexpr Actions filtering = feed_actions.with({Action::check});
+  constexpr Actions filtering = feed_actions.with(examining_actions);
   // A publication that walcat makes chooses only tables.
   constexpr Actions after_publishing = filtering.without({Action::publish});
   constexpr auto has_rows = &format::Abilities::has_rows;
@@ -203,7 +205,7 @@ void declare_filter_options(Declarer& add, Arguments& to) {
        .needs = {{"--exclude-column or --mask", [&] { return filter.guards_columns(); }}}});
   add(output, "--key=TABLE:COLUMNS", "these columns identify a row; repeatable",
       append(filter.keys, vouched_key),
-      {.actions = stream_actions.with({Action::check}),
+      {.actions = stream_actions.with(examining_actions),
        .again = Again::adds_in_layer,
        .needs_of_format = has_rows});
   add(output, "--op=LIST", "only insert, update, delete, truncate, message",
@@ -295,8 +297,8 @@ void declare_copying_options(Declarer& add, Arguments& to) {
       {.actions = {reload}, .asks_for = reload, .again = Again::adds_in_layer});
   add(copying, "--replace-rows", "replace the rows that a target's tables have",
       set(to.replaces_rows),
-      {.actions = {start, check},
-       .borrowers = {check},
+      {.actions = {start, check, cutover},
+       .borrowers = {check, cutover},
        .needs_of_output = &sink::Abilities::has_tables});
   add(copying, "--state-file=FILE", "for a backfill's progress, or for slots' inactivity",
       [&](Given value) {
@@ -308,7 +310,21 @@ void declare_copying_options(Declarer& add, Arguments& to) {
       set(to.stream.snapshot),
       {.actions = copiers, .borrowers = {check}, .needs_of_format = &format::Abilities::has_rows});
   add(copying, "--enable-row-security", "copy only the rows that policies show the role",
-      set(to.output.row_security), {.actions = copiers, .borrowers = {check}});
+      set(to.output.row_security),
+      {.actions = copiers.with(proof_actions), .borrowers = examining_actions});
+}
+
+void declare_proof_options(Declarer& add, Arguments& to) {
+  using heading::proving;
+  using enum Action;
+  add(proving, "--verify", "compare each row of the source and the target", store_nothing,
+      {.actions = {verify}, .asks_for = verify});
+  add(proving, "--repair", "ask the feed to copy the tables that differ", set(to.repairs),
+      {.actions = {verify}});
+  add(proving, "--cutover", "finish a move, once the source is quiet", store_nothing,
+      {.actions = {cutover}, .asks_for = cutover});
+  add(proving, "--no-verify", "cut over without comparing the rows", set(to.verifies, false),
+      {.actions = {cutover}});
 }
 
 void declare_kafka_options(Declarer& add, Arguments& to) {
@@ -405,6 +421,7 @@ Options declare_options(Arguments& arguments) {
   declare_format_options(add, arguments);
   declare_delivery_options(add, arguments);
   declare_copying_options(add, arguments);
+  declare_proof_options(add, arguments);
   declare_kafka_options(add, arguments);
   declare_exec_options(add, arguments);
   declare_monitoring_options(add, arguments.stream.monitoring);

@@ -47,6 +47,8 @@ constexpr auto action_texts = std::to_array<ActionText>({
     {Action::list, "--list-slots"},
     {Action::prune, "--prune-slots"},
     {Action::check, "--check"},
+    {Action::verify, "--verify"},
+    {Action::cutover, "--cutover"},
 });
 
 Violation misplaced(const Option& option, Action action) {
@@ -158,6 +160,7 @@ Violation broken_other_rule(const Selection& selection, const Arguments& given) 
   const OutputSettings& output = given.output;
   const slots::CheckSettings& check = given.checking;
   const bool prunes = given.action == Action::prune;
+  const bool proves = proof_actions.has(given.action);
   // Filters in an options file are there for the stream.
   const bool has_typed_filter =
       output.filter && std::ranges::none_of(selection.options, &GivenOption::is_from_file);
@@ -179,8 +182,13 @@ Violation broken_other_rule(const Selection& selection, const Arguments& given) 
       {!given.connection.password_command.empty() &&
            given.connection.prompt == pg::ConnectionSettings::Prompt::forced,
        "--password-command takes the place of --password, so give one of them"},
-      {given.cares_for_slots() && !output.is_raw() && output.format != "json",
+      {report_actions.has(given.action) && !output.is_raw() && output.format != "json",
        "this action has --format=json, but not --format=" + output.format},
+      {proves && (!given.to_database() || output.publications.empty()),
+       "--verify and --cutover need the feed's --publication, and a database in --to"},
+      {given.action == Action::cutover && !output.filter.masks.empty(),
+       "--cutover cannot be used with --mask, because the target lacks the source's values",
+       "To compare a masked copy, use --verify."},
       {prunes && !given.slot, "--prune-slots needs a pattern in --slot; '*' is for all"},
       {prunes && !given.pruning.inactive_for && !given.pruning.invalidated,
        "--prune-slots needs --inactive-for or --invalidated; size alone would drop a consumer that "
@@ -219,8 +227,7 @@ Violation unmet_need(const Option& option, const Arguments& given) {
   const Use& use = option.use;
   if (use.needs && !use.needs->is_given())
     return {fmt::format("--{} may only be specified with {}", option.name(), use.needs->name)};
-  // The --format of --check is that of its report.
-  if (given.action == Action::check) return {};
+  if (given.action == Action::check || proof_actions.has(given.action)) return {};
   const Violation violation = check_format(option.name(), use.needs_of_format, given);
   return violation.message.empty() ? check_output(option.name(), use.needs_of_output, given)
                                    : violation;
@@ -254,6 +261,8 @@ std::string option_needing_postgresql(const Arguments& given) {
                           {given.action == Action::list, "--list-slots"},
                           {given.action == Action::prune, "--prune-slots"},
                           {given.action == Action::check, "--check"},
+                          {given.action == Action::verify, "--verify"},
+                          {given.action == Action::cutover, "--cutover"},
                           {given.dropping.force, "--force"},
                           {given.action == Action::reload, "--reload"},
                           {given.action == Action::watch, "--watch"},

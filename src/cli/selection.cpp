@@ -9,7 +9,7 @@ namespace {
 /// Whether a feed could have the option, and the action cannot.
 bool is_only_for_feed(const GivenOption& given, Action action) {
   // The reports have --format too, but only as JSON.
-  if (given.is("format") && care_actions.has(action)) return given.word() != "json";
+  if (given.is("format") && report_actions.has(action)) return given.word() != "json";
   const Actions& actions = given.option->use.actions;
   return actions.has(Action::start) && !actions.has(action);
 }

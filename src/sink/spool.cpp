@@ -10,7 +10,7 @@
 
 #include <fmt/core.h>
 
-#include "walcat/base/environment.hpp"
+#include "walcat/base/descriptor.hpp"
 #include "walcat/base/error.hpp"
 
 namespace walcat::sink {
@@ -110,11 +110,9 @@ void Spool::require(bool succeeded) const {
 }
 
 void Spool::open_file() {
-  const std::string_view folder = environment_variable("TMPDIR");
-  std::string path = fmt::format("{}/walcat.XXXXXX", folder.empty() ? "/tmp" : folder);
-  const int fd = ::mkstemp(path.data());
-  require(fd >= 0 && ::unlink(path.c_str()) == 0);
-  file_.reset(::fdopen(fd, "w+"));
+  Descriptor scratch = open_scratch_file();
+  require(static_cast<bool>(scratch));
+  file_.reset(::fdopen(scratch.release(), "w+"));
   require(file_ != nullptr);
 }
 

@@ -39,12 +39,15 @@ int seed_in(const std::string& schema) { return std::stoi(schema.substr(1)); }
 
 class SequenceBatch {
  public:
-  SequenceBatch(const std::string& bin, int version, Feed feed, const std::vector<int>& seeds)
+  SequenceBatch(const std::string& bin, int version, Feed feed, Guard guard,
+                const std::vector<int>& seeds)
       : db_({.bin = bin,
              .settings = "timezone = UTC\nallow_in_place_tablespaces = on\njit = off\n"
                          "deadlock_timeout = 50ms\nwal_init_zero = off"}),
         setting_(setting_of(seeds.front(), version)),
-        feed_(feed) {
+        feed_(feed),
+        masks_(guard == Guard::mask) {
+    write_file(folder_ / "key", "0123456789abcdef");
     if (feed != Feed::file) target_.emplace(bin);
     db_.sql("CREATE TABLESPACE elsewhere LOCATION ''");
     db_.sql("CREATE TABLESPACE passage LOCATION ''");
@@ -57,14 +60,19 @@ class SequenceBatch {
           "CREATE PUBLICATION everything FOR ALL TABLES WITH (publish_via_partition_root = {})",
           setting_.is_by_root));
     }
-    for (const int seed : seeds) members_.try_emplace(seed, db_.session(), seed, version);
+    for (const int seed : seeds) {
+      Member& member = members_.try_emplace(seed, db_.session(), seed, version).first->second;
+      if (masks_) member.judge.expect_masks();
+    }
   }
 
   /// Returns walcat's last words if it stops where it should not.
   std::optional<std::string> run() {
     for (std::size_t phase = 0; phase < 3; ++phase) {
       if (auto stop = play(phase)) return stop;
+      if (auto stop = phase > 0 ? verify(/*is_drained=*/false) : std::nullopt) return stop;
       if (auto stop = drain()) return stop;
+      if (auto stop = verify(/*is_drained=*/true)) return stop;
       if (auto stop = target_ ? read_target(*target_) : read_lines()) return stop;
     }
     return std::nullopt;
@@ -135,7 +143,10 @@ class SequenceBatch {
     Words words{"--format=json", "--values=text", "--backfill", "--reload-stale"};
     if (target_) words = {"--to=" + target_->url(), "--verbose"};
     if (!setting_.has_exclusions) return words;
-    return words + Words{"--exclude-table=hidden", "--exclude-column=t.secret"} +
+    const Words guard = masks_
+                            ? Words{"--mask=t.secret=email", "--mask-key-file=" + folder_ / "key"}
+                            : Words{"--exclude-column=t.secret"};
+    return words + Words{"--exclude-table=hidden"} + guard +
            Words{answers_.begin(), answers_.end()};
   }
 
@@ -193,6 +204,7 @@ class SequenceBatch {
       const Outcome outcome = looping.empty() ? process.wait(4min) : process.stop(SIGKILL);
       read_messages(outcome.err);
       if (!looping.empty()) return "the drain goes on: " + looping;
+      if (auto leak = find_marks(outcome.err, "the log")) return leak;
       if (outcome.status == 0) return std::nullopt;
       const std::string error =
           outcome.err.substr(std::min(outcome.err.rfind("walcat: error"), outcome.err.size()));
@@ -200,6 +212,23 @@ class SequenceBatch {
       if (outcome.status != 1 || tables.empty() || !cure(error, tables))
         return fmt::format("status {}: {}", outcome.status, error.empty() ? outcome.err : error);
     }
+  }
+
+  /// Whatever the backlog holds, --verify may not find a difference. Without one it has to be sure.
+  std::optional<std::string> verify(bool is_drained) {
+    if (!target_) return std::nullopt;
+    await([&] { return !db_.active("s"); });
+    const Outcome outcome =
+        test::run(command() + Words{"--verify"}, {.environment = db_.environment()});
+    if (outcome.status == 0 || (outcome.status == 1 && !is_drained)) return std::nullopt;
+    std::string report;
+    for (const std::string_view line : split(outcome.out, '\n')) {
+      if (!contains(line, ": equal") && (is_drained || !contains(line, ": unknown")))
+        report.append(line) += '\n';
+    }
+    return fmt::format(
+        "--verify {} the drain: {}", is_drained ? "after" : "before",
+        report.empty() ? outcome.err.substr(outcome.err.rfind("walcat: error")) : report);
   }
 
   /// walcat rightly stops at a change that nothing identifies, and at one of a partition that may
@@ -213,6 +242,11 @@ class SequenceBatch {
              (setting_.has_exclusions &&
               answer(member,
                      fmt::format("--keep-column={0}.id,{0}.ident,{0}.part,{0}.n", tables.front())));
+    }
+    if (contains(error, "does not fit") || contains(error, "is partitioned by it")) {
+      const std::string_view column =
+          split(std::string_view{error}.substr(error.find("column \"")), '"')[1];
+      return answers_.insert(fmt::format("--exclude-column={}.{}", tables.front(), column)).second;
     }
     if (contains(error, "--keep-column"))
       return answer(member,
@@ -242,6 +276,13 @@ class SequenceBatch {
     }
   }
 
+  static std::optional<std::string> find_marks(const std::string& text, std::string_view place) {
+    const std::size_t at = lower_case(text).find("hush");
+    if (at == std::string::npos) return std::nullopt;
+    return fmt::format("{} has a secret: {}", place,
+                       text.substr(at - std::min<std::size_t>(at, 200), 400));
+  }
+
   std::optional<std::string> read_lines() {
     const std::string output = read_file(folder_ / "out");
     const std::size_t begin = std::exchange(judged_bytes_, output.size());
@@ -254,7 +295,7 @@ class SequenceBatch {
       member.judge.read(line);
     }
     compare(published_tables());
-    return std::nullopt;
+    return find_marks(read_file(folder_ / "out.walcat"), "the checkpoint");
   }
 
   std::optional<std::string> read_target(SequenceTarget& target) {
@@ -305,6 +346,7 @@ class SequenceBatch {
   TempDir folder_;
   Setting setting_;
   Feed feed_;
+  bool masks_;
   std::optional<SequenceTarget> target_;
   int live_runs_ = 0;
   std::map<int, Member> members_;
@@ -317,9 +359,9 @@ class SequenceBatch {
 }  // namespace
 
 // NOLINTNEXTLINE(misc-no-recursion): it halves the seeds
-void run_sequences(const std::string& bin, int version, Feed feed, const std::vector<int>& seeds,
-                   Tally& tally) {
-  std::optional<SequenceBatch> batch{std::in_place, bin, version, feed, seeds};
+void run_sequences(const std::string& bin, int version, Feed feed, Guard guard,
+                   const std::vector<int>& seeds, Tally& tally) {
+  std::optional<SequenceBatch> batch{std::in_place, bin, version, feed, guard, seeds};
   const std::optional<std::string> stop = batch->run();
   if (!stop) {
     batch->add_to(tally);
@@ -340,8 +382,8 @@ void run_sequences(const std::string& bin, int version, Feed feed, const std::ve
       std::iter_swap(order.begin(), std::ranges::find(order, seed_in(tables.front())));
       middle = order.begin() + 1;
     }
-    run_sequences(bin, version, feed, {order.begin(), middle}, tally);
-    run_sequences(bin, version, feed, {middle, order.end()}, tally);
+    run_sequences(bin, version, feed, guard, {order.begin(), middle}, tally);
+    run_sequences(bin, version, feed, guard, {middle, order.end()}, tally);
   }
   if (tally.counts["wrong stops"] > stops_before) return;
   ++tally.counts["wrong stops"];

@@ -29,8 +29,11 @@ enum class Feed : std::uint8_t {
   live_target,  ///< walcat also runs during the phases, and is stopped or killed now and then.
 };
 
+/// How the column "secret" is protected, in the sequences that have exclusions.
+enum class Guard : std::uint8_t { exclusion, mask };
+
 /// Runs sequences of one `Setting` in a server of their own, with one walcat for all of them.
-void run_sequences(const std::string& bin, int version, Feed feed, const std::vector<int>& seeds,
-                   Tally& tally);
+void run_sequences(const std::string& bin, int version, Feed feed, Guard guard,
+                   const std::vector<int>& seeds, Tally& tally);
 
 }  // namespace walcat::test

@@ -68,6 +68,8 @@ ColumnNames columns_missing_in(const std::vector<json>& rows, const json& table)
   return missing;
 }
 
+bool is_address(const json& value) { return contains(value.dump(), "@example.com"); }
+
 }  // namespace
 
 void SequenceJudge::read(const json& line) {
@@ -132,7 +134,9 @@ void SequenceJudge::compare_definitions(const json& table, const json& published
   };
   const auto is_shown = [&](const std::string& name) { return got.at("columns").contains(name); };
   for (const std::string column : published.at("columns")) {
-    if (is_shown(column))
+    // A masked column lacks its default.
+    if (is_shown(column) &&
+        !(expects_masks_ && published.at("may_hide").get<ColumnNames>().contains(column)))
       expect_same(got.at("columns").at(column), wanted.at("columns").at(column));
   }
   if (std::ranges::all_of(wanted.at("key").get<ColumnNames>(), is_shown))
@@ -174,7 +178,11 @@ void SequenceJudge::compare(const std::map<std::string, json>& tables) {
 void SequenceJudge::check_exclusions(const std::string& name, const Copy& copy, const json& table) {
   const auto hidden = table.at("must_hide").get<ColumnNames>();
   for (const std::string& column : copy.read_columns) {
-    if (table.at("must_be_hidden") || hidden.contains(column))
+    const bool is_masked =
+        expects_masks_ && std::ranges::all_of(copy.rows, [&](const json& row) {
+          return row.value(column, json{}).is_null() || is_address(row.at(column));
+        });
+    if (table.at("must_be_hidden") || (hidden.contains(column) && !is_masked))
       find("leaks", fmt::format("the copy of {} has the column {}", name, column));
   }
 }
@@ -192,6 +200,11 @@ void SequenceJudge::compare(const std::string& name, const Copy& copy, const jso
 
   if (warned_of_.contains(name)) {
     left_out.merge(columns_missing_in(copy.rows, table));
+    for (const json& row : copy.rows) {
+      for (const auto& cell : row.items()) {
+        if (is_address(cell.value())) left_out.insert(cell.key());
+      }
+    }
     if (copy.rows.empty() || copy.is_called_stale ||
         text_of(copy.rows, left_out) == text_of(rows, left_out)) {
       counts_.hidden_in_doubt.insert(name);

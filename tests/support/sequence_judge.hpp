@@ -30,6 +30,9 @@ class SequenceJudge {
   void read(const nlohmann::json& line);
   /// Instead of lines: takes a table from SequenceTarget. `published` is null if it is not.
   void read_table(const nlohmann::json& table, const nlohmann::json* published);
+  /// The secret columns are there, with addresses in place of their values.
+  void expect_masks() { expects_masks_ = true; }
+
   /// From now on walcat may hide any part of this table.
   void allow_hiding(const std::string& table) { warned_of_.insert(table); }
   /// At the end of a run. `tables` are by name, from published_tables() in sequence_helpers.sql.
@@ -64,6 +67,7 @@ class SequenceJudge {
 
   std::map<std::string, Copy> copies_;
   std::set<std::string> warned_of_;
+  bool expects_masks_ = false;
   std::optional<Fault> fault_;
   Counts counts_;
 };

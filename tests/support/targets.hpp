@@ -63,6 +63,8 @@ class TargetTest : public ServerTest {
     return walcat({"--publication=" + publication, "--to=" + url}) + extra;
   }
   Outcome drain(const Words& extra = {}) const { return run(feed({"--drain"}) + extra); }
+  Outcome verify(const Words& extra = {}) const { return run(feed({"--verify"}) + extra); }
+
   /// Drains, and expects the target to be equal. Returns how many tables were copied.
   std::size_t catch_up(const Words& extra = {}) {
     const Outcome outcome = drain(Words{"--verbose"} + extra);

@@ -33,6 +33,7 @@ class Sequences : public ::testing::TestWithParam<int> {
     const int sequences = setting("WALCAT_SEQUENCES", usual_number);
     std::map<Setting, std::vector<int>> batches;
     for (int seed = first; seed < first + sequences; ++seed) {
+      if (guard == Guard::mask && !setting_of(seed, GetParam()).has_exclusions) continue;
       std::vector<int>& seeds = batches[setting_of(seed, GetParam())];
       seeds.push_back(seed);
       if (seeds.size() == sequences_in_a_batch) run_batch(feed, std::exchange(seeds, {}));
@@ -44,12 +45,13 @@ class Sequences : public ::testing::TestWithParam<int> {
     return sequences;
   }
 
+  Guard guard = Guard::exclusion;
   Tally tally;
 
  private:
   void run_batch(Feed feed, const std::vector<int>& seeds) {
-    run_sequences(GetParam() != 0 ? server_of_version(GetParam()) : "", GetParam(), feed, seeds,
-                  tally);
+    run_sequences(GetParam() != 0 ? server_of_version(GetParam()) : "", GetParam(), feed, guard,
+                  seeds, tally);
     for (const auto& [seed, fault, story] : std::exchange(tally.reports, {})) {
       if (fault.empty()) {
         std::cout << story;
@@ -85,6 +87,18 @@ TEST_P(LiveTargetSequences, UnderRunsThatAreKilledLeaveEqualTablesAndNothingExcl
   run_all(Feed::live_target, 1001, 32);
 }
 
+class MaskedSequences : public Sequences {
+ protected:
+  MaskedSequences() { guard = Guard::mask; }
+};
+
+TEST_P(MaskedSequences, LeaveNoMarkedValueInAFileOrItsCheckpoint) {
+  run_all(Feed::file, 2001, 100);
+}
+TEST_P(MaskedSequences, LeaveNoMarkedValueInATarget) { run_all(Feed::target, 3001, 32); }
+
+INSTANTIATE_TEST_SUITE_P(On, MaskedSequences, ::testing::Values(18),
+                         ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(On, TargetSequences, ::testing::Values(0),
                          ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(On, LiveTargetSequences, ::testing::Values(18),

@@ -110,6 +110,7 @@ TEST_P(TargetVersions, TheCopyIsMadeUnderWritesAndFollowsDdl) {
   live.await_message(R"(rows of table "public.keyless")");
   writer = {};
   ASSERT_NO_FATAL_FAILURE(await_equal_under(live));
+  EXPECT_THAT(verify(options), exits(0));
 
   for (const std::string& statements : changes) db.sql(statements);
   ASSERT_NO_FATAL_FAILURE(await_equal_under(live));
@@ -122,6 +123,31 @@ TEST_P(TargetVersions, TheCopyIsMadeUnderWritesAndFollowsDdl) {
         fmt::format("SELECT nextval(pg_get_serial_sequence('{}', 'id'))", table);
     EXPECT_EQ(target(next), db.sql(next)) << table;
   }
+}
+
+class TargetFrom10To19 : public TargetOfVersion {
+ protected:
+  TargetFrom10To19() : TargetOfVersion(10, 19) {}
+};
+
+TEST_F(TargetFrom10To19, IsVerifiedAndCutOverAlthoughTheServersPrintFloatsDifferently) {
+  db.sql(R"(
+    CREATE TYPE pair AS (f float4, v text);
+    CREATE TABLE floats (f float8 PRIMARY KEY, list float4[], p point, both_parts pair);
+    INSERT INTO floats SELECT g / 10.0, '{0.1}', '(0.1,0.3)', '(0.1,0.10)' FROM generate_series(1, 9) g)");
+  ASSERT_THAT(drain(), exits(0));
+  db.sql("UPDATE floats SET f = f + 1, list = '{0.7}' WHERE f < 0.35");
+  EXPECT_THAT(verify(), exits(0));
+  {
+    const auto live = start(feed({"-F1"}));
+    target("UPDATE floats SET p = '(0.1,0.30000000000000004)' WHERE f = 0.9");
+    EXPECT_THAT(verify().out, HasSubstr("  different: (f)=(0.9)\n  columns that differ: p\n"));
+    EXPECT_THAT(verify({"--repair"}), exits(1, "PostgreSQL 14 or later"));
+    live->stop();
+  }
+  db.sql("UPDATE floats SET p = '(1,1)'");
+  EXPECT_THAT(run(feed({"--cutover"})), exits(0));
+  EXPECT_EQ(slots(), "s");
 }
 
 class TargetFrom10 : public TargetOfVersion {

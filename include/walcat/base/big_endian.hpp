@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace walcat {
@@ -13,6 +14,12 @@ Number big_endian(std::string_view bytes) {
   for (std::size_t at = 0; at < sizeof(Number); ++at)
     value = (value << 8U) | static_cast<unsigned char>(bytes[at]);
   return static_cast<Number>(value);
+}
+
+template <std::unsigned_integral Number>
+void append_big_endian(std::string& bytes, Number value) {
+  for (std::size_t left = sizeof(Number); left-- > 0;)
+    bytes += static_cast<char>(std::uint64_t{value} >> (8 * left));
 }
 
 }  // namespace walcat

@@ -17,6 +17,8 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return fd_; }
+  /// The caller has to close it.
+  int release() { return std::exchange(fd_, -1); }
   explicit operator bool() const { return fd_ >= 0; }
 
  private:
@@ -44,6 +46,10 @@ class Notifier {
  private:
   Descriptor event_;
 };
+
+/// Creates a file in $TMPDIR that has no name, so nobody else can open it, and it goes when it is
+/// closed. After a failure the result is empty, and errno is set.
+Descriptor open_scratch_file();
 
 /// Which of these events of poll() the descriptor has now, and any error or hang-up.
 short readiness(int fd, short events);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -45,6 +46,19 @@ class StateStore : public Interface {
   virtual void set_derived_state(const std::string& name, const std::string& state) {
     set_state(name, state);
   }
+};
+
+/// For a run that only looks at what a feed has stored.
+class FixedStates final : public StateStore {
+ public:
+  explicit FixedStates(SourceStates states = {}) : states_(std::move(states)) {}
+
+  bool outlasts_run() const override { return false; }
+  const SourceStates& states() const override { return states_; }
+  void set_state(const std::string& /*name*/, const std::string& /*state*/) override {}
+
+ private:
+  SourceStates states_;
 };
 
 /// Identifies a commit. A server that was restored from a backup uses the same positions and

@@ -19,6 +19,8 @@ inline constexpr int missing_values = 110000;
 inline constexpr int jit = 110000;
 inline constexpr int streamed_truncates = 110000;
 inline constexpr int generated_columns = 120000;
+/// Older servers print up to 17 digits of a float, even where fewer would do.
+inline constexpr int shortest_floats = 120000;
 inline constexpr int slot_copies = 120000;
 inline constexpr int tcp_user_timeout = 120000;
 inline constexpr int published_partitioned_tables = 130000;

@@ -19,7 +19,9 @@ enum class Action : std::uint8_t {
   reload,
   list,
   prune,
-  check
+  check,
+  verify,
+  cutover
 };
 
 class Actions {
@@ -44,6 +46,9 @@ class Actions {
 inline constexpr Actions stream_actions{Action::start, Action::peek, Action::temporary,
                                         Action::watch};
 inline constexpr Actions care_actions{Action::list, Action::prune, Action::check};
+inline constexpr Actions proof_actions{Action::verify, Action::cutover};
+/// The actions whose --format is that of their report.
+inline constexpr Actions report_actions = care_actions.with(proof_actions);
 /// The actions that set up a feed or run one.
 inline constexpr Actions feed_actions = stream_actions.with({Action::publish, Action::create});
 

@@ -27,6 +27,8 @@ struct Arguments {
   bool dry_run = false;
   bool tombstones = false;
   bool replaces_rows = false;
+  bool repairs = false;
+  bool verifies = true;
   std::optional<std::string> slot;
   std::optional<Destination> destination;
   std::optional<std::string> file;

@@ -50,12 +50,23 @@ struct CheckAction {
   std::optional<TargetAction> feed;
 };
 
+/// --verify or --cutover.
+struct ProofAction {
+  /// The feed, as a drain that creates nothing.
+  SlotAction feed;
+  target::Settings target;
+  bool cuts_over = false;
+  bool verifies = true;
+  bool repairs = false;
+  bool json = false;
+};
+
 struct ServerCommand {
   pg::ConnectionSettings connection;
   bool verbose = false;
   report::LogFormat log_format = report::LogFormat::text;
   std::variant<SlotAction, DropAction, PublicationAction, ReloadAction, slots::ListSettings,
-               slots::PruneSettings, CheckAction, TargetAction>
+               slots::PruneSettings, CheckAction, TargetAction, ProofAction>
       action;
 };
 

@@ -58,6 +58,28 @@ std::optional<std::string_view> CopyStream::receive() {
   throw Error{ErrorKind::disconnected, ""};
 }
 
+Frame CopyStream::await_frame() {
+  const auto send_status = [&](bool reply_requested) {
+    send(encode({.reply_requested = reply_requested}, std::chrono::system_clock::now(), dialect()));
+  };
+  std::optional<std::string_view> bytes = receive();
+  for (Instant next_request = bytes ? never : Clock::now() + 1s; !bytes; bytes = receive()) {
+    // A busy server with nothing to send reports its position only if it is asked.
+    if (Clock::now() >= next_request) {
+      send_status(/*reply_requested=*/true);
+      next_request = Clock::now() + 1s;
+    }
+    Watch wait = watch();
+    wait.deadline = std::min(wait.deadline, next_request);
+    connection_.waiter().await(wait);
+  }
+  const Frame frame = parse_frame(*bytes, dialect());
+  const auto* const keepalive = std::get_if<Keepalive>(&frame);
+  if (keepalive != nullptr && (keepalive->reply_requested || awaits_answer_to_any_keepalive()))
+    send_status(/*reply_requested=*/false);
+  return frame;
+}
+
 void CopyStream::send(std::span<const char> message) {
   if (PQputCopyData(connection_.handle(), message.data(), static_cast<int>(message.size())) <= 0)
     throw connection_.loss("send feedback packet");

@@ -10,26 +10,6 @@
 namespace walcat::source {
 namespace {
 
-void send_empty_status(pg::CopyStream& copy, bool reply_requested) {
-  copy.send(pg::encode({.reply_requested = reply_requested}, std::chrono::system_clock::now(),
-                       copy.dialect()));
-}
-
-pg::Frame await_frame(pg::CopyStream& copy, Waiter& waiter) {
-  constexpr std::chrono::seconds between_requests{1};
-  for (Instant next_request = Clock::now() + between_requests;;) {
-    if (const auto bytes = copy.receive()) return pg::parse_frame(*bytes, copy.dialect());
-    // A busy server with nothing to send reports its position only if it is asked.
-    if (Clock::now() >= next_request) {
-      send_empty_status(copy, /*reply_requested=*/true);
-      next_request = Clock::now() + between_requests;
-    }
-    Watch watch = copy.watch();
-    watch.deadline = std::min(watch.deadline, next_request);
-    waiter.await(watch);
-  }
-}
-
 struct Stretch {
   /// Empty if the stretch has no commit.
   StampedCommit last_commit;
@@ -38,15 +18,13 @@ struct Stretch {
 };
 
 /// Reads the transactions that end after `begin`, and not after `end`.
-Stretch read_stretch(pg::CopyStream& copy, MessageReceiver& receiver, Lsn begin, Lsn end,
-                     Waiter& waiter) {
+Stretch read_stretch(pg::CopyStream& copy, MessageReceiver& receiver, Lsn begin, Lsn end) {
   CommitStamper stamper;
   Stretch stretch;
   while (stretch.last_commit.end != end) {
-    const pg::Frame frame = await_frame(copy, waiter);
+    const pg::Frame frame = copy.await_frame();
     if (const auto* keepalive = std::get_if<pg::Keepalive>(&frame)) {
       if (keepalive->wal_end >= end) break;
-      if (keepalive->reply_requested) send_empty_status(copy, /*reply_requested=*/false);
       continue;
     }
     const auto& data = std::get<pg::XLogData>(frame);
@@ -82,10 +60,10 @@ void HistoryCheck::note_server(pg::Connection& connection) {
 }
 
 void HistoryCheck::replay(pg::CopyStream& copy, MessageReceiver receiver, const StreamTail& tail,
-                          Lsn slot, Waiter& waiter) {
+                          Lsn slot) {
   const Lsn begin = start_of(tail, slot);
   const StampedCommit ours = tail.commit.end > begin ? tail.commit : StampedCommit{};
-  const Stretch theirs = read_stretch(copy, receiver, begin, tail.end, waiter);
+  const Stretch theirs = read_stretch(copy, receiver, begin, tail.end);
   copy.end(never);
   result_ = {.position = tail.end,
              .quiet_since = theirs.has_loose_messages ? tail.end : std::max(begin, ours.end),

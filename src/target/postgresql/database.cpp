@@ -21,17 +21,6 @@ WITH RECURSIVE family (oid) AS (
 SELECT nspname, relname AS name FROM family JOIN pg_class c ON c.oid = family.oid
 JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid <> $2::regclass)";
 
-/// For work outside a batch, where nothing is tried again.
-template <typename Work>
-auto without_retry(Work work) {
-  try {
-    return work();
-  } catch (const Refusal& refusal) {
-    throw Error{ErrorKind::refused,
-                fmt::format("could not read the target: {}", printable(refusal.what()))};
-  }
-}
-
 class Postgresql final : public Database {
  public:
   Postgresql(const pg::Parameters& parameters, std::string slot, bool replaces_rows,
@@ -313,9 +302,8 @@ class Postgresql final : public Database {
 }  // namespace
 
 DatabaseOpener opener(const Settings& settings, const std::string& slot) {
-  const pg::Parameters parameters{pg::make_conninfo({.database = settings.url}, "walcat").keywords};
-  return [parameters, slot, replaces_rows = settings.replaces_rows](SourceConnection& source,
-                                                                    Waiter& waiter) {
+  return [parameters = parameters_of(settings), slot, replaces_rows = settings.replaces_rows](
+             SourceConnection& source, Waiter& waiter) {
     return std::make_unique<Postgresql>(parameters, slot, replaces_rows, source, waiter);
   };
 }

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "walcat/base/big_endian.hpp"
 #include "walcat/pg/client/connector.hpp"
+#include "walcat/pg/client/copy_reader.hpp"
 #include "walcat/target/sql.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::target::postgresql {
 namespace {
@@ -66,16 +69,12 @@ TextArray::TextArray(std::size_t size) {
   // One dimension, a flag that the server ignores, the elements' type, the size and the first
   // index.
   for (const std::size_t number : std::array<std::size_t, 5>{1, 0, text_type, size, 1})
-    add_number(static_cast<std::uint32_t>(number));
+    append_big_endian(bytes_, static_cast<std::uint32_t>(number));
 }
 
 void TextArray::add(std::optional<std::string_view> text) {
-  add_number(text ? static_cast<std::uint32_t>(text->size()) : UINT32_MAX);
+  append_big_endian(bytes_, text ? static_cast<std::uint32_t>(text->size()) : UINT32_MAX);
   if (text) bytes_ += *text;
-}
-
-void TextArray::add_number(std::uint32_t number) {
-  for (const unsigned shift : {24U, 16U, 8U, 0U}) bytes_ += static_cast<char>(number >> shift);
 }
 
 Session::Session(const pg::Parameters& parameters, const pg::Connection& source, Waiter& waiter)
@@ -104,9 +103,14 @@ Session::Session(const pg::Parameters& parameters, const pg::Connection& source,
   settings_ = fmt::format("SELECT {}", fmt::join(calls, ", "));
 }
 
-void Session::begin() {
-  send("BEGIN ISOLATION LEVEL READ COMMITTED");
+void Session::begin(std::string_view mode) {
+  send(fmt::format("BEGIN ISOLATION LEVEL {}", mode));
   send(settings_);
+}
+
+void Session::begin_reading() {
+  begin("REPEATABLE READ READ ONLY");
+  send(value::set_styles(value::Styles::portable, /*local=*/true));
 }
 
 void Session::send(const std::string& sql, std::vector<Parameter> parameters, Handler handler) {
@@ -204,6 +208,20 @@ void Session::copy(const std::string& sql, const std::function<bool(std::string&
   check(result, place_);
 }
 
+void Session::copy_out(const std::string& sql, const std::function<void(std::string_view)>& take) {
+  wait();
+  pg::CopyReader copy{connection_};
+  copy.begin(encoding_.from_utf8(sql));
+  while (!copy.is_done()) {
+    if (const auto line = copy.next()) {
+      take(*line);
+    } else if (!copy.is_done()) {
+      connection_.waiter().await(copy.watch());
+    }
+  }
+  check(copy.result(), place_);
+}
+
 void Session::flush() {
   unflushed_ = 0;
   // Read meanwhile, or the server could wait for room for its results, and stop reading.
@@ -216,7 +234,7 @@ pg::Result Session::next_result() {
 }
 
 void Session::require(bool succeeded) const {
-  if (!succeeded) throw connection_.loss("write to the target");
+  if (!succeeded) throw connection_.loss("use the target");
 }
 
 void Session::check(const pg::Result& result, Place place) const {
@@ -231,12 +249,16 @@ void Session::check(const pg::Result& result, Place place) const {
   // standby, or is short of something.
   for (const std::string_view of_server : {"08", "25006", "25P0", "53", "57", "58"}) {
     if (state.starts_with(of_server))
-      throw Error{ErrorKind::disconnected, "could not write to the target: " + printable(message)};
+      throw Error{ErrorKind::disconnected, "could not use the target: " + printable(message)};
   }
   Refusal refusal{kind_of(result), message, place};
   refusal.table = {encoding_.to_utf8(result.error_field(PG_DIAG_SCHEMA_NAME)),
                    encoding_.to_utf8(result.error_field(PG_DIAG_TABLE_NAME))};
   throw Refusal{refusal};
+}
+
+pg::Parameters parameters_of(const Settings& settings) {
+  return {pg::make_conninfo({.database = settings.url}, "walcat").keywords};
 }
 
 }  // namespace walcat::target::postgresql

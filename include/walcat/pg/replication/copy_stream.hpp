@@ -6,13 +6,14 @@
 #include <string_view>
 
 #include "walcat/pg/client/connection.hpp"
+#include "walcat/pg/replication/frames.hpp"
 #include "walcat/pg/replication/publication_guard.hpp"
 #include "walcat/plugin/options.hpp"
 
 namespace walcat::pg {
 
 /// The exchange of CopyData messages that START_REPLICATION begins. While it lasts, no
-/// call but `end` waits.
+/// call but `await_frame` and `end` waits.
 class CopyStream {
  public:
   CopyStream(Connection& connection, const std::string& slot, Lsn start,
@@ -21,6 +22,9 @@ class CopyStream {
   /// The next message that has arrived, valid until the next call. Throws when the stream ends, or
   /// the watchdog finds the connection lost. After an orderly end, the error has an empty message.
   std::optional<std::string_view> receive();
+  /// For a reader that confirms nothing. It waits for the next frame, and answers keepalives.
+  Frame await_frame();
+
   void send(std::span<const char> message);
 
   /// Fires when `receive` is worth calling.

@@ -24,8 +24,7 @@ class HistoryCheck {
   static Lsn start_of(const StreamTail& tail, Lsn slot) { return std::max(tail.begin, slot); }
 
   /// Reads a stream from `start_of` to the tail's end, and ends it. Writes and confirms nothing.
-  void replay(pg::CopyStream& copy, MessageReceiver receiver, const StreamTail& tail, Lsn slot,
-              Waiter& waiter);
+  void replay(pg::CopyStream& copy, MessageReceiver receiver, const StreamTail& tail, Lsn slot);
   /// Empty if `replay` has not run on this server.
   const Replay& result() const { return result_; }
 

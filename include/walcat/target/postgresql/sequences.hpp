@@ -20,6 +20,8 @@ class Sequences {
   /// Runs a transaction of its own. A failure only warns, unless the target is lost or `is_last`.
   void follow(const TableRecords& records, bool is_last);
 
+  bool has_warned() const { return !warnings_.empty(); }
+
  private:
   struct Sequence {
     Name name;

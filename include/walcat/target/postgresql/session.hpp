@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "walcat/base/encoding.hpp"
+#include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 #include "walcat/pg/client/connection.hpp"
 #include "walcat/target/database.hpp"
+#include "walcat/target/settings.hpp"
 
 namespace walcat::target::postgresql {
 
@@ -22,8 +25,6 @@ class TextArray {
   const std::string& bytes() const { return bytes_; }
 
  private:
-  void add_number(std::uint32_t number);
-
   std::string bytes_;
 };
 
@@ -59,7 +60,9 @@ class Session {
   void move_to(Place place) { place_ = place; }
   Place place() const { return place_; }
   /// Begins a transaction. It has its own settings, because a pooler may share the session.
-  void begin();
+  void begin() { begin("READ COMMITTED"); }
+  /// The same, with one snapshot and the portable styles.
+  void begin_reading();
   /// The handler runs within a later `wait`, and must not use the session.
   void send(const std::string& sql, std::vector<Parameter> parameters = {}, Handler handler = {});
   /// It needs the function that Store installs.
@@ -72,6 +75,9 @@ class Session {
   /// Runs a COPY FROM STDIN. `more` appends to its argument, and returns false at the end.
   void copy(const std::string& sql, const std::function<bool(std::string&)>& more);
 
+  /// Runs statements that end with a COPY TO STDOUT, and passes its lines on.
+  void copy_out(const std::string& sql, const std::function<void(std::string_view)>& take);
+
   /// The warnings of omitted DDL since the last call.
   std::vector<std::string> take_omissions() { return std::exchange(omissions_, {}); }
 
@@ -81,6 +87,7 @@ class Session {
     Handler handler;
   };
 
+  void begin(std::string_view mode);
   void flush();
   pg::Result next_result();
   void require(bool succeeded) const;
@@ -96,5 +103,18 @@ class Session {
   std::size_t unflushed_ = 0;
   std::vector<std::string> omissions_;
 };
+
+/// Throws if the URL is malformed.
+pg::Parameters parameters_of(const Settings& settings);
+
+/// For work outside a batch, where nothing is tried again.
+template <typename Work>
+auto without_retry(Work work) {
+  try {
+    return work();
+  } catch (const Refusal& refusal) {
+    throw Error{ErrorKind::refused, "could not read the target: " + printable(refusal.what())};
+  }
+}
 
 }  // namespace walcat::target::postgresql
