@@ -85,7 +85,7 @@ TEST_F(Masks, ReachOldRowsKeysAndDefaultsInEveryFormat) {
   const Words hashes = masks({"name,nick=hash"});
   for (const Words& format : std::vector<Words>{{"--format=json", "--schema-changes"},
                                                 {"--format=pretty"},
-                                                {"--format=debezium"},
+                                                {"--format=debezium", "-otopic.prefix=p"},
                                                 {"--format=wal2json", "-oinclude-default=1"},
                                                 {"--format=wal2json", "-oformat-version=2"}}) {
     const Outcome outcome = peek_at(Words{"--publication=everything"} + format + hashes);

@@ -15,7 +15,8 @@ namespace {
 constexpr const char* objects_query = R"(
 WITH own AS (
   SELECT c.oid, relkind, relispartition, relispopulated, c.oid::regclass::text AS name FROM pg_class c
-  WHERE c.oid >= 16384 AND relpersistence <> 't' AND relnamespace IS DISTINCT FROM to_regnamespace('walcat')
+  WHERE c.oid >= 16384 AND relpersistence <> 't' AND relkind <> 't'
+    AND relnamespace IS DISTINCT FROM to_regnamespace('walcat')
     AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e'))
 SELECT kind, name, coalesce(shape, name) AS shape FROM (
   SELECT CASE relkind WHEN 'S' THEN 'sequences' WHEN 'v' THEN 'views' WHEN 'f' THEN 'foreign tables'
