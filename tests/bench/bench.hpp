@@ -82,6 +82,8 @@ void race_jobs_to_kafka(Bench& bench);
 void race_incremental_snapshot(Bench& bench);
 /// On two servers 18 of its own.
 void race_subscription(Bench& bench);
+/// The parts "verify", "cutover" and "mask", or all three if `only` is empty.
+void measure_proofs(Bench& bench, std::string_view only);
 void soak(Bench& bench);
 
 }  // namespace walcat::bench

@@ -92,7 +92,8 @@ INSTANTIATE_TEST_SUITE_P(, Guide, ::testing::ValuesIn(guide_names()), [](const a
 });
 
 TEST_P(Guide, PrintsWhatItShows) {
-  Walkthrough reader{GetParam() == "upgrading" ? 17 : 19};
+  const std::map<std::string, int> older{{"moving", 13}, {"upgrading", 17}};
+  Walkthrough reader{older.contains(GetParam()) ? older.at(GetParam()) : 19};
   reader.set_up();
   reader.follow("docs/guides/" + GetParam() + ".md");
 }

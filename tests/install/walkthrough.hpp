@@ -8,6 +8,7 @@
 
 #include <deque>
 #include <regex>
+#include <thread>
 
 #include "install/debezium_switch.hpp"
 #include "support/broker.hpp"
@@ -64,6 +65,7 @@ inline std::string masked(const std::string& output) {
                                     {R"(\b\d{16}-)", "RUN-"},
                                     {R"([\d.]+ ?(B|kB|MB)\b)", "SIZE"},
                                     {R"(\b\d+s\b)", "SECONDS"},
+                                    {R"((table,|sequences;) \d+ rows)", "$1 MANY rows"},
                                     {" +", " "}});
 }
 
@@ -144,8 +146,8 @@ class Walkthrough {
       expect_shown(stop_streaming());
     } else if (instruction == "allow it time") {
       repeat_until_shown(take());
-    } else if (instruction == "on the standby") {
-      expect_shown(psql_on(*standby_, take().text));
+    } else if (instruction == "on the standby" || instruction == "on the new server") {
+      expect_shown(psql_on(*second_, take().text));
     } else if (instruction != "end of the set-up") {
       play(instruction);
     }
@@ -177,15 +179,19 @@ class Walkthrough {
     } else if (event == "run pg_upgrade") {
       upgrade();
     } else if (event == "make a standby") {
-      standby_ = std::make_unique<Cluster>(
+      second_ = std::make_unique<Cluster>(
           Cluster::Options{.bin = server_of_version(18), .primary = db_.get()});
-      both_hosts_ = db_->host() + "," + standby_->host();
+      both_hosts_ = db_->host() + "," + second_->host();
+    } else if (event == "start the new server, and the application") {
+      start_move();
+    } else if (event == "stop the application") {
+      application_.reset();
     } else if (event == "await the copy of the slot") {
       await_copy_of_slot();
     } else if (event == "fail over") {
       db_->stop(SIGQUIT);
-      standby_->promote();
-      db_.swap(standby_);
+      second_->promote();
+      db_.swap(second_);
     } else {
       throw std::runtime_error{"no such instruction: " + event};
     }
@@ -231,6 +237,7 @@ class Walkthrough {
                {R"(127\.0\.0\.1:8080)", webhook_ ? webhook_->address() : "no-server-was-started"},
                {"localhost:8083", connect_host_ + ":8083"},
                {"localhost", db_->host()},
+               {"newdb", second_ ? second_->host() : "no-server-was-started"},
                {"db1,db2", both_hosts_},
                {"--accept-gap=\\S+", accept_gap_}});
   }
@@ -277,6 +284,19 @@ class Walkthrough {
     psql("ALTER SYSTEM RESET max_slot_wal_keep_size; SELECT pg_reload_conf()");
   }
 
+  void start_move() {
+    second_ = std::make_unique<Cluster>(Cluster::Options{.bin = server_of_version(19)});
+    application_.emplace([conninfo = db_->conninfo() + " dbname=app"](const std::stop_token& stop) {
+      Sql session{conninfo};
+      for (int id = 3; !stop.stop_requested(); ++id) {
+        session(
+            fmt::format("INSERT INTO orders VALUES ({}, 'new'); UPDATE orders SET total = {} "
+                        "WHERE id = 1; SELECT pg_sleep(0.002)",
+                        id, id % 100));
+      }
+    });
+  }
+
   void upgrade() {
     auto upgraded = std::make_unique<Cluster>(Cluster::Options{.bin = server_of_version(18)});
     db_->stop();
@@ -299,13 +319,15 @@ class Walkthrough {
     await([&] {
       db_->sql("SELECT pg_log_standby_snapshot()");
       shell(feed);
-      return standby_->slot("app", "synced AND NOT temporary") == "t";
+      return second_->slot("app", "synced AND NOT temporary") == "t";
     });
   }
 
   TempDir home_;
   std::unique_ptr<Cluster> db_;
-  std::unique_ptr<Cluster> standby_;
+  /// A standby, or the server that the database moves to.
+  std::unique_ptr<Cluster> second_;
+  std::optional<std::jthread> application_;
   std::optional<Broker> broker_;
   std::unique_ptr<DebeziumUnderLoad> debezium_;
   std::unique_ptr<Webhook> webhook_;
