@@ -41,11 +41,12 @@ Pipeline::Database Pipeline::Database::of(const pg::Connection& connection) {
 catalog::Needs Pipeline::catalog_needs(const DecodePlan& plan,
                                        const cli::OutputSettings& settings) {
   const change::TableNeeds needs = table_needs(plan, settings);
+  const bool needs_publications = settings.backfills || !settings.filter.masks.empty();
   return {
       .types = needs.type_names || needs.structures || settings.backfills,
       .defaults = needs.defaults,
       .styles = needs.styles,
-      .publications = settings.backfills ? plan.request.publications : std::vector<std::string>{}};
+      .publications = needs_publications ? plan.request.publications : std::vector<std::string>{}};
 }
 
 Pipeline::Pipeline(const DecodePlan& plan, const cli::OutputSettings& settings, Database database,

@@ -63,6 +63,7 @@ class ProofRun {
   int cut_over(const std::function<void()>& drain) {
     verify::Cutover cutover{feed_, waiter_};
     cutover.await_target(drain);
+    if (!action_.verifies) cutover.require_columns();
     const Results results = action_.verifies ? verify::verify(feed_, waiter_) : Results{};
     if (status_of(results) != verify::Status::equal) {
       print(results);

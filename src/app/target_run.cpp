@@ -33,12 +33,10 @@ std::vector<target::Definition> define_tables(target::SourceConnection& source,
   change::Warnings warnings{/*strict=*/false, /*is_quiet=*/true};
   FixedStates states;
   const format::Format& format = target::tables_format();
-  change::Annotator annotator{
-      output.filter,
-      format.needs({}),
-      {tracker, warnings, states, [&](const std::string& constant, const std::string& type) {
-         return pg::spell(source.connection(), format.styles, constant, type);
-       }}};
+  const change::Speller spell = [&](const std::string& constant, const std::string& type) {
+    return pg::spell(source.connection(), format.styles, constant, type);
+  };
+  change::Annotator annotator{output.filter, format.needs({}), {tracker, warnings, states, &spell}};
   const source::snapshot::Scope scope{.plugin = find_plugin(plugin::name_for_publications).traits(),
                                       .publications = output.publications,
                                       .filter = output.filter,

@@ -16,6 +16,12 @@ std::vector<Oid> parents_of(const Relation& table) {
   return table.parent != 0 ? std::vector{table.parent} : table.bases;
 }
 
+void add_inputs(const Relation& table, History& history) {
+  for (const Column& column : table.columns) {
+    for (const ColumnNumber input : column.inputs) history.inputs[column.number].insert(input);
+  }
+}
+
 bool has_own_types(const Relation& table) {
   return std::ranges::any_of(
       table.columns, [](const Column& column) { return column.type >= value::first_own_oid; });
@@ -93,9 +99,7 @@ void Catalog::add_version(Relation table, Lsn seen_at) {
     link(history.latest(), false);
     old_versions_.emplace(seen_at, oid);
   }
-  for (const Column& column : table.columns) {
-    for (const ColumnNumber input : column.inputs) history.inputs[column.number].insert(input);
-  }
+  add_inputs(table, history);
   history.gone_at = {};
   link(table, true);
   by_name_.emplace(table.name, oid);
@@ -199,6 +203,8 @@ void Catalog::describe_gone(Relation table, decltype(History::column_aliases) co
   for (const History::Version& version : history.versions)
     history.aliases.insert({version.table->name});
   by_name_.emplace(table.name, oid);
+  history.inputs.clear();
+  add_inputs(table, history);
   history.versions.assign({{std::make_shared<const Relation>(std::move(table)), stream_}});
   history.column_aliases = std::move(column_aliases);
   if (!history.gone_at) old_versions_.emplace(history.gone_at = next_look_, oid);

@@ -7,10 +7,16 @@
 
 namespace walcat::change {
 
-void ColumnFilter::apply(Column& column) const {
-  column.mask.reset();
-  hide(column);
-  if (!column.hidden && !filter_.masks.empty() && !mask(column)) hide_if_derived(column);
+void ColumnFilter::apply(std::vector<Column>& columns) const {
+  bool has_masks = false;
+  for (Column& column : columns) {
+    hide(column);
+    if (!column.hidden && mask(column)) has_masks = true;
+  }
+  for (Column& column : columns) {
+    if (!column.hidden && !column.mask && !filter_.masks.empty())
+      hide_if_derived(column, has_masks);
+  }
 }
 
 ColumnFilter::Match ColumnFilter::match(const PatternSet& guard, const Column& column) const {
@@ -61,7 +67,8 @@ void ColumnFilter::hide(Column& column) const {
   const Lineage::Entry* const allowing = lineage_.selecting(filter_.columns, column.name);
   const bool is_left_out = !filter_.columns.empty() && allowing == nullptr;
   const Match found = match(filter_.excluded_columns, column);
-  column.excluded = is_left_out ? found <= Match::former_table : found != Match::none;
+  const bool is_by_own_name = found == Match::name || found == Match::former_table;
+  column.excluded = is_left_out ? is_by_own_name : found != Match::none;
   column.hidden = column.excluded || is_left_out;
   if (column.excluded) report(found, column, "hidden", "--exclude-column");
   if (!column.hidden && allowing != nullptr && !allowing->is_sure &&
@@ -84,11 +91,11 @@ bool ColumnFilter::mask(Column& column) const {
       facts.type = context_.catalog().type(known->type, known->type_modifier);
     }
     auto fitted = std::make_shared<ColumnMask>(mask, filter_.mask_key, facts, context_.catalog(),
-                                               context_.spell);
+                                               *context_.spell);
     if (fitted->misfit().empty()) {
       report(found, column, "masked", "--mask");
       column.mask = std::move(fitted);
-    } else if (found < Match::doubt && facts.type != nullptr) {
+    } else if (found != Match::doubt && found != Match::open_table && facts.type != nullptr) {
       throw misfit_error(*fitted, column_subject(table_, column), fitted->misfit());
     } else {
       // The mask may be meant for another column, or the column's type is gone.
@@ -100,9 +107,26 @@ bool ColumnFilter::mask(Column& column) const {
   return false;
 }
 
-void ColumnFilter::hide_if_derived(Column& column) const {
-  if (column.in_catalog == nullptr || !lineage_.derives_from_mask(filter_, *column.in_catalog) ||
-      lineage_.selecting(filter_.kept_columns, column.name) != nullptr)
+bool ColumnFilter::may_be_generated_unseen(const Column& column) const {
+  const bool is_seen =
+      column.in_catalog != nullptr &&
+      (!column.in_catalog->is_dropped || !lineage_.names_of(*column.in_catalog).empty());
+  // Only pgoutput sends OIDs, and only it leaves generated columns out.
+  return !is_seen &&
+         (table_.oid == 0 || std::ranges::any_of(*context_.catalog().publications(),
+                                                 &catalog::Publication::stored_generated));
+}
+
+void ColumnFilter::hide_if_derived(Column& column, bool has_masks) const {
+  if (lineage_.selecting(filter_.kept_columns, column.name) != nullptr) return;
+  if (has_masks && may_be_generated_unseen(column)) {
+    context_.warnings.doubt(fmt::format("cannot tell whether {} was computed from a masked column",
+                                        column_subject(table_, column)),
+                            "the column is hidden");
+    column.hidden = true;
+    return;
+  }
+  if (column.in_catalog == nullptr || !lineage_.derives_from_mask(filter_, *column.in_catalog))
     return;
   column.hidden = true;
   if (filter_.computes_generated && column.in_catalog->generated != '\0') return;

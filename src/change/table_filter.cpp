@@ -32,6 +32,11 @@ catalog::Relation as_relation(const Table& table, const catalog::History* histor
     made.columns.push_back({.number = static_cast<catalog::ColumnNumber>(column.index + 1),
                             .name = column.name,
                             .type = column.type_oid});
+    // A hidden column may be computed from a masked one, and has to stay hidden.
+    for (const Column& input : table.columns) {
+      if (column.hidden && input.mask)
+        made.columns.back().inputs.push_back(static_cast<catalog::ColumnNumber>(input.index + 1));
+    }
   }
   return made;
 }
@@ -129,8 +134,7 @@ ColumnNames TableFilter::column_names(const Table& table, const Placement& place
 
 void TableFilter::guard_columns(Table& table, const Lineage& lineage, const ColumnNames& names,
                                 bool is_open) const {
-  const ColumnFilter filter{filter_, context_, table, lineage, names, is_open};
-  for (Column& column : table.columns) filter.apply(column);
+  ColumnFilter{filter_, context_, table, lineage, names, is_open}.apply(table.columns);
   table.masks_columns = std::ranges::any_of(
       table.columns, [](const Column& column) { return column.mask != nullptr; });
   table.hides_columns = std::ranges::any_of(table.columns, &Column::hidden);

@@ -112,7 +112,8 @@ void Spool::require(bool succeeded) const {
 void Spool::open_file() {
   Descriptor scratch = open_scratch_file();
   require(static_cast<bool>(scratch));
-  file_.reset(::fdopen(scratch.release(), "w+"));
+  file_.reset(
+      ::fdopen(scratch.release(), "w+"));  // NOLINT(clang-analyzer-unix.Stream): it is owned
   require(file_ != nullptr);
 }
 

@@ -107,16 +107,33 @@ void add_primary_key(const catalog::Key& key, Definition& definition) {
   definition.has_deferrable_key = key.is_deferrable;
 }
 
-// The target's partition would refuse the masked values, which are not within its bounds.
-void require_clear_bounds(const catalog::Relation& ancestor, const Definition& partition) {
-  for (const std::string& name : ancestor.names_of(ancestor.partition_columns)) {
-    const Column* const column = partition.column(name);
-    if (column == nullptr || column->mask == 0) continue;
-    throw Error{ErrorKind::refused,
-                fmt::format("column \"{}\" of partition {} is masked, but {} is partitioned by it",
-                            printable(name), quoted(partition.name), quoted(ancestor.name)),
-                "Publish the partitions under their root's name, with publish_via_partition_root."};
+/// A masked column by which `parent` is partitioned; null if there is none.
+const Column* masked_partition_column(const catalog::Relation& parent, const Definition& table) {
+  for (const auto* numbers : {&parent.partition_columns, &parent.partition_inputs}) {
+    for (const std::string& name : parent.names_of(*numbers)) {
+      const Column* const column = table.column(name);
+      if (column != nullptr && column->mask != 0) return column;
+    }
   }
+  return nullptr;
+}
+
+// The target's partition would show its bounds, and refuse the masked values.
+void require_clear_bounds(const catalog::Relation& ancestor, const Definition& partition) {
+  const Column* const column = masked_partition_column(ancestor, partition);
+  if (column == nullptr) return;
+  throw Error{ErrorKind::refused,
+              fmt::format("column \"{}\" of partition {} is masked, but {} is partitioned by it",
+                          printable(column->name), quoted(partition.name), quoted(ancestor.name)),
+              "Publish the partitions under their root's name, with publish_via_partition_root."};
+}
+
+bool has_masked_bounds(const catalog::Relation& root, const catalog::Catalog& catalog,
+                       const Definition& table) {
+  return masked_partition_column(root, table) != nullptr ||
+         std::ranges::any_of(catalog.partitions_of(root.oid), [&](const auto& partition) {
+           return masked_partition_column(*partition, table) != nullptr;
+         });
 }
 
 void add_relatives(const catalog::Relation& relation, const catalog::Catalog& catalog,
@@ -197,6 +214,8 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
       oldest != members.end())
     definition.storage = {(*oldest)->oid, (*oldest)->file, (*oldest)->toast};
   add_relatives(relation, catalog, definition);
+  definition.has_masked_bounds =
+      table.masks_columns && has_masked_bounds(relation, catalog, definition);
   definition.has_full_identity = table.full_identity;
   if (is_current && catalog.is_at_stream()) definition.stamp = stamp_of(table.oid, catalog);
   return definition;

@@ -306,9 +306,7 @@ void Follower::complete(const Alteration& alteration, TableRecord& record) {
     auto partitions =
         std::make_shared<Partitions>(record.partitions ? *record.partitions : Partitions{});
     for (auto [oid, today] : source_.read_partitions(table.oid)) {
-      // Bounds that cannot be used are not stored, because they may be values of a masked column.
-      const Column* const column = table.column(today.column);
-      if (column == nullptr || column->mask != 0) today = {.parent = today.parent};
+      if (table.has_masked_bounds) today = {.parent = today.parent};
       // If the bounds have changed, rows may have been written under either.
       Partition& known = partitions->try_emplace(oid, today).first->second;
       if (known != today) known.column = 0;

@@ -30,6 +30,7 @@ json encode_definition(const Definition& table) {
           {"last_column", table.last_column},
           {"storage", {table.storage.owner, table.storage.file, table.storage.toast}},
           {"is_partitioned", table.is_partitioned},
+          {"has_masked_bounds", table.has_masked_bounds},
           {"shares_columns", table.shares_columns},
           {"attached_by", table.attached_by},
           {"ancestors", ancestors},
@@ -61,6 +62,7 @@ std::shared_ptr<const Definition> decode_definition(const json& fields) {
   const json& storage = fields.at("storage");
   table->storage = {storage.at(0), storage.at(1), storage.at(2)};
   fields.at("is_partitioned").get_to(table->is_partitioned);
+  table->has_masked_bounds = fields.value("has_masked_bounds", false);
   fields.at("shares_columns").get_to(table->shares_columns);
   fields.at("attached_by").get_to(table->attached_by);
   for (const json& values : fields.at("ancestors")) {

@@ -17,6 +17,9 @@ namespace {
 
 using change::Change;
 
+/// The judge keeps each of these rows in memory.
+constexpr std::size_t most_moves = 50'000;
+
 /// Takes the place of a format, and gives the changes to the comparison.
 class Collector final : public change::Formatter {
  public:
@@ -39,7 +42,7 @@ class Collector final : public change::Formatter {
 
   void change(const Change& change) override {
     Check* const check = has_ended_ ? nullptr : check_for(change);
-    if (check == nullptr) return;
+    if (check == nullptr || !check->result.obstacle.empty()) return;
     if (change.op == change::Op::truncate) {
       check->truncated_at = ++order_;
     } else if (!identifies_row(change, *check)) {
@@ -83,6 +86,10 @@ class Collector final : public change::Formatter {
     using enum Fact::Kind;
     const bool moves_values =
         change.old_row != nullptr && check.has_key && source::backfill::lacks_values(change);
+    if (moves_values && ++moves_ > most_moves) {
+      check.result.obstacle = "the backlog changes the keys of too many rows with large values";
+      return;
+    }
     if (change.old_row != nullptr)
       add(check, moves_values ? departure : remove, *change.old_row, nullptr);
     if (change.new_row == nullptr) return;
@@ -100,7 +107,13 @@ class Collector final : public change::Formatter {
         values_.push_back({Value::State::computed});
       } else if (cell == row.end() || cell->column->number() != field.number) {
         values_.push_back(Value::older(field));
+        if (!field.target_name.empty() && kind != Fact::Kind::remove &&
+            kind != Fact::Kind::departure)
+          check.has_pending_ddl = true;  // A doubt has hidden the column.
       } else {
+        const change::Column& column = *cell->column;
+        if (column.type_oid != field.type || column.mask_id() != field.mask)
+          check.has_pending_ddl = true;
         const change::Cell* const known = with_value(*cell, old_row);
         values_.push_back(Value::of(known != nullptr ? *known : *cell, takes_bytes_));
       }
@@ -115,6 +128,7 @@ class Collector final : public change::Formatter {
   std::unordered_map<catalog::Oid, Check*> owners_;
   bool has_ended_ = false;
   std::uint64_t order_ = 0;
+  std::size_t moves_ = 0;
   std::vector<Value> values_;
 };
 
@@ -146,7 +160,7 @@ pg::SlotLookup require_slot(const Feed& feed, pg::Connection& connection) {
   return slot;
 }
 
-pg::Slot make_temporary_slot(const Feed& feed, pg::Connection& replication) {
+pg::SlotLookup make_temporary_slot(const Feed& feed, pg::Connection& replication) {
   const std::string name = pg::temporary_slot_name();
   if (replication.server_version() >= since::slot_copies) {
     pg::copy_slot(replication, feed.slot, name, /*is_temporary=*/true);
@@ -154,7 +168,7 @@ pg::Slot make_temporary_slot(const Feed& feed, pg::Connection& replication) {
     pg::create_slot(replication, feed.connector, name,
                     {.plugin = plugin::name_for_publications, .temporary = true});
   }
-  pg::Slot slot = pg::look_up_slot(replication, name);
+  pg::SlotLookup slot = pg::look_up_slot(replication, name);
   slot.name = name;
   slot.temporary = true;
   return slot;

@@ -5,6 +5,7 @@
 
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/target/alteration.hpp"
 
 namespace walcat::verify {
 namespace {
@@ -36,7 +37,8 @@ class Planner {
     check.result.key = now.key();
     check.result.is_absent = !in_target;
     check.reads_target = in_target.has_value();
-    check.has_pending_ddl = !tables_.is_followed(check.part);
+    check.has_pending_ddl =
+        tables_.may_be_stale(check.part) || !plan_alteration(had, now).stale.empty();
 
     auto table = std::make_shared<change::Table>(*check.part.table);
     for (const target::Column& column : now.columns) {
@@ -44,6 +46,8 @@ class Planner {
       if (!column.is_sent && (known == nullptr || !has_clear_inputs(*table, column))) continue;
       Check::Field field{.number = column.number,
                          .name = column.name,
+                         .type = column.type_oid,
+                         .mask = column.mask,
                          .in_key = column.in_key,
                          .is_computed = !column.is_sent};
       if (column.missing_value) field.older_value = encoding_.from_utf8(*column.missing_value);

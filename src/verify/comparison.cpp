@@ -61,15 +61,19 @@ void Comparison::add(Check& check, Fact::Kind kind, std::uint64_t order,
 }
 
 void Comparison::flush() {
-  std::map<std::string, std::vector<std::string*>> by_type;
+  std::map<std::pair<Check*, std::string>, std::vector<std::string*>> by_type;
   for (Waiting& row : waiting_) {
     for (auto field = row.check->fields.begin(); auto& [state, text] : row.values) {
       if (is_respelled(*field) && state == Value::State::present)
-        by_type[field->respelled_as].push_back(&text);
+        by_type[{row.check, field->respelled_as}].push_back(&text);
       ++field;
     }
   }
-  for (const auto& [type, texts] : by_type) target_.respell(type, texts);
+  for (const auto& [place, texts] : by_type) {
+    const auto& [check, type] = place;
+    if (!target_.respell(type, texts))
+      check->result.obstacle = "the target cannot read one of the source's values as " + type;
+  }
   std::vector<Value> values;
   for (const Waiting& row : std::exchange(waiting_, {})) {
     values.clear();
@@ -86,9 +90,9 @@ void Comparison::enter(Check& check, Fact::Kind kind, std::uint64_t order,
   std::uint64_t row_hash = mix(2, table);
   fact_.values.clear();
   for (auto field = check.fields.begin(); const Value& value : values) {
-    const std::uint64_t hash = fact_.values.emplace_back(hash_of(value));
-    row_hash = mix(row_hash, hash);
-    if (check.has_key ? field->in_key : !field->is_computed) key_hash = mix(key_hash, hash);
+    const std::uint64_t number = fact_.values.emplace_back(hash_of(value));
+    row_hash = mix(row_hash, number);
+    if (check.has_key ? field->in_key : !field->is_computed) key_hash = mix(key_hash, number);
     ++field;
   }
 

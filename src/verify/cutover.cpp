@@ -1,6 +1,7 @@
 #include "walcat/verify/cutover.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
 #include "walcat/pg/catalog/slot.hpp"
+#include "walcat/pg/catalog/survey.hpp"
 #include "walcat/pg/replication/slot_actions.hpp"
 #include "walcat/verify/backlog.hpp"
 
@@ -24,7 +26,7 @@ constexpr const char* last_change_query = R"(
   SELECT lsn AS last FROM (
     SELECT lsn, kind, lag(kind) OVER () AS previous
     FROM pg_logical_slot_get_binary_changes({}, NULL, NULL{}), chr(get_byte(data, 0)) kind
-    WHERE kind IN ('I', 'U', 'D', 'T', 'C')) messages
+    WHERE strpos('C{}', kind) > 0) messages
   WHERE kind = 'C' AND previous <> 'C' ORDER BY lsn DESC LIMIT 1)";
 
 constexpr const char* writers_query = R"(
@@ -62,9 +64,23 @@ Cutover::Cutover(const Feed& feed, Waiter& waiter)
     throw Error{ErrorKind::refused, "--cutover needs the primary as its source",
                 "A standby cannot tell whether it has all changes, nor where the sequences are."};
   }
-  const pg::Slot slot = make_temporary_slot(feed, replication_.connection);
+  const pg::SlotLookup slot = make_temporary_slot(feed, replication_.connection);
   slot_ = slot.name;
-  needed_ = std::max(slot.confirmed, take_changes());
+  // A logical message may be a request to copy a table again.
+  needed_ = std::max(slot.confirmed, take_changes("IUDTM"));
+  require_all_operations();
+}
+
+void Cutover::require_all_operations() {
+  const pg::Survey survey{source_, feed_.scope.publications, feed_.scope.filter};
+  using enum change::Op;
+  const auto is_wanted = [&](change::Op op) { return feed_.scope.filter.ops.has(op); };
+  if (std::ranges::all_of(survey.publications(), &catalog::Publication::sends_all_operations) &&
+      std::ranges::all_of(std::array{insert, update, remove, truncate}, is_wanted))
+    return;
+  throw Error{
+      ErrorKind::refused,
+      "--cutover needs a feed with all operations, and --op or a publication leaves some out"};
 }
 
 void Cutover::await_target(const std::function<void()>& drain) {
@@ -101,14 +117,32 @@ std::optional<Cutover::Obstacle> Cutover::find_obstacle() {
   const auto of_table = [](const Part& part, std::string_view why) {
     return fmt::format("table {} is not ready: {}", quoted(part.table->name), why);
   };
+  if (tables_->has_reloads()) return Obstacle{"the feed has yet to obey a --reload"};
   for (const Part& part : tables_->parts()) {
+    const target::TableRecord* const record = tables_->record_of(part);
     if (const std::string lack = tables_->lack_of(part); !lack.empty())
-      return Obstacle{of_table(part, lack), tables_->record_of(part) != nullptr};
+      return Obstacle{of_table(part, lack),
+                      record != nullptr && record->state != target::TableRecord::State::kept};
   }
   for (const Part& part : tables_->parts()) {
     if (!tables_->is_followed(part)) return Obstacle{of_table(part, pending_ddl), false};
   }
   return std::nullopt;
+}
+
+void Cutover::require_columns() {
+  for (const Check& check : plan_checks(feed_, *tables_, source_, tables_->parts())) {
+    const auto& wrong = check.result.wrong_columns;
+    const auto lacking = std::ranges::find(wrong, "", &Result::WrongColumn::target_type);
+    if (!check.result.is_absent && lacking == wrong.end()) continue;
+    throw Error{ErrorKind::refused,
+                fmt::format("the target lacks {}table {}",
+                            check.result.is_absent
+                                ? ""
+                                : fmt::format("column \"{}\" of ", printable(lacking->name)),
+                            quoted(check.result.table)),
+                "Restart the feed, which then copies the table again."};
+  }
 }
 
 std::map<std::string, std::vector<std::string>> Cutover::find_uncopied() const {
@@ -136,7 +170,7 @@ std::map<std::string, std::vector<std::string>> Cutover::find_uncopied() const {
 // A transaction that commits between the two checks is seen by the second.
 void Cutover::finish() {
   require_no_writers();
-  if (take_changes()) throw not_quiet("the source has changed during the cutover");
+  if (take_changes("IUDT")) throw not_quiet("the source has changed during the cutover");
   const FeedTables now{feed_, contents_, source_, /*catalog_xmin=*/0};
   const auto value = [](const auto& of_table) { return *of_table.second; };
   if (!std::ranges::equal(now.fingerprints(), tables_->fingerprints(), {}, value, value))
@@ -156,7 +190,7 @@ void Cutover::require_no_writers() {
                   source_.server_encoding().to_utf8(writer.value("relation")))));
 }
 
-Lsn Cutover::take_changes() {
+Lsn Cutover::take_changes(std::string_view kinds) {
   pg::Connection& connection = replication_.connection;
   // The server decodes only what it has flushed.
   const Lsn end = pg::end_of_backlog(connection, replication_.system);
@@ -168,7 +202,8 @@ Lsn Cutover::take_changes() {
     options +=
         fmt::format(", {}, {}", connection.quote(name), connection.quote(value.value_or("")));
   return connection
-      .query(fmt::format(last_change_query, connection.quote(slot_), options), "look for changes")
+      .query(fmt::format(last_change_query, connection.quote(slot_), options, kinds),
+             "look for changes")
       .lsn("last");
 }
 

@@ -1,10 +1,12 @@
 #include "walcat/verify/feed.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/server_version.hpp"
 #include "walcat/pg/catalog/catalog_query.hpp"
 #include "walcat/pg/catalog/slot.hpp"
 #include "walcat/source/backfill/reviewer.hpp"
@@ -38,10 +40,11 @@ Lsn position_of(const target::Database::Contents& contents) {
 FeedTables::FeedTables(const Feed& feed, const target::Database::Contents& contents,
                        pg::Connection& source, catalog::Xid catalog_xmin)
     : contents_(contents),
+      streams_truncates_(source.server_version() >= since::streamed_truncates),
       stored_(contents.stored ? contents.stored->states : SourceStates{}),
       states_(stored_, unread_, feed.scope.filter.mask_key.get()),
       annotator_(feed.scope.filter, target::tables_format().needs({}),
-                 {tracker_, warnings_, stored_, feed.spell}) {
+                 {tracker_, warnings_, stored_, &feed.spell}) {
   const catalog::Needs needs{.types = true,
                              .defaults = true,
                              .styles = value::Styles::portable,
@@ -79,6 +82,24 @@ bool FeedTables::is_followed(const Part& part) const {
   const auto* const state = states_.find(part.table->name);
   return state != nullptr && state->fingerprint && state->sightings.empty() &&
          *state->fingerprint == *fingerprints_.at(part.table->oid);
+}
+
+bool FeedTables::may_be_stale(const Part& part) const {
+  if (is_followed(part)) return false;
+  const auto& state = *states_.find(record_of(part)->table->name);
+  const catalog::Fingerprint& now = *fingerprints_.at(part.table->oid);
+  if (!state.fingerprint || !state.sightings.empty()) return true;
+  const catalog::Fingerprint& before = *state.fingerprint;
+  if (before.oid != now.oid || before.named_by != now.named_by ||
+      !std::ranges::equal(before.members | std::views::keys, now.members | std::views::keys))
+    return true;
+  catalog::Evidence evidence =
+      catalog_evidence(before, part.source, states_.overall().horizon, catalog());
+  evidence.follows_ddl = true;
+  evidence.streams_truncates = streams_truncates_;
+  return !evidence.new_labels.empty() || !evidence.of_altered_type.empty() ||
+         !stale_by_description(before, now, evidence).empty() ||
+         !stale_members(before, now, evidence).empty();
 }
 
 }  // namespace walcat::verify

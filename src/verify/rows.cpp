@@ -84,6 +84,7 @@ class RowReader {
   void read_target(Check& check) {
     if (!check.reads_target || check.truncated_at != 0) return;
     std::vector<std::string> names;
+    names.reserve(check.fields.size());
     for (const Check::Field& field : check.fields) names.push_back(field.target_name);
     const change::Table shape{.columns = std::vector<change::Column>(names.size())};
     try {

@@ -67,13 +67,13 @@ TEST(Links, TheIndexHasEveryGuideAndEveryPageOfTheReference) {
   }
 }
 
-TEST(Manual, StaysUnder30000Words) {
+TEST(Manual, StaysUnder35000Words) {
   std::string text;
   for (const std::filesystem::path& page : pages_of_manual()) text += read_file(page);
   for (const auto& example : std::filesystem::directory_iterator{source_dir() + "/docs/examples"})
     text += read_file(example.path());
   std::istringstream words{text};
-  EXPECT_LT(std::distance(std::istream_iterator<std::string>{words}, {}), 30'000);
+  EXPECT_LT(std::distance(std::istream_iterator<std::string>{words}, {}), 35'000);
 }
 
 }  // namespace

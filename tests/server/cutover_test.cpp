@@ -88,6 +88,34 @@ TEST_F(Cutover, FailsForADamagedTargetAndForASequenceThatItCannotSet) {
   EXPECT_THAT(cut_over({"--mask=v=null"}), exits(1, "cannot be used with --mask"));
 }
 
+TEST_F(Cutover, WithoutVerifyingStillHeedsARepairALostTableAndAnotherSequence) {
+  target(
+      "CREATE SEQUENCE mine; CREATE TABLE t (id int DEFAULT nextval('mine') PRIMARY KEY, v text)");
+  catch_up();
+  target("DELETE FROM t WHERE id = 1");
+  ASSERT_THAT(verify({"--repair"}), exits(2));
+  EXPECT_THAT(cut_over({"--no-verify"}), exits(0));
+  EXPECT_EQ(differences(), "");
+  EXPECT_EQ(target("SELECT nextval('mine')"), "101");
+
+  target("ALTER TABLE t DROP v");
+  EXPECT_THAT(cut_over({"--no-verify"}), exits(1, R"(lacks column "v" of table "public.t")"));
+  catch_up();
+  db.sql("ALTER PUBLICATION everything SET (publish = 'insert')");
+  EXPECT_THAT(cut_over({"--no-verify"}), exits(1, "needs a feed with all operations"));
+}
+
+TEST_F(Cutover, DoesNotWaitForEverForATableThatTheRunningFeedLeavesOut) {
+  db.sql("CREATE TABLE a (n int)");
+  catch_up();
+  ASSERT_THAT(drain({"--exclude-table=a"}), exits(0));
+  const auto live = start(feed({"--exclude-table=a"}));
+  Launch how = launch();
+  how.environment["WALCAT_TEST_SPEEDUP"] = "40";
+  EXPECT_THAT(test::run(feed({"--cutover"}), how),
+              exits(1, "does not have everything", "public.a"));
+}
+
 TEST_F(Cutover, ListsWhatOnlyTheSourceHas) {
   publication = "p";
   db.sql(R"(
@@ -96,7 +124,8 @@ TEST_F(Cutover, ListsWhatOnlyTheSourceHas) {
     CREATE FUNCTION f(int) RETURNS int RETURN 1; CREATE SEQUENCE tickets; SELECT lo_create(7))");
   const Words filter{"--exclude-column=hidden"};
   ASSERT_THAT(drain(filter), exits(0));
-  target("CREATE INDEX ON t (v, id)");
+  target(
+      "CREATE INDEX ON t (v, id); CREATE INDEX by_v ON t (id); ALTER TABLE t ADD CHECK (id > -9)");
   EXPECT_THAT(out_of(cut_over(filter)),
               StartsWith("the target lacks columns: public.t.hidden\n"
                          "the target lacks constraints: t_id_check on public.t\n"

@@ -98,17 +98,32 @@ TEST_F(Masks, ReachOldRowsKeysAndDefaultsInEveryFormat) {
   EXPECT_THAT(peek_at(Words{"-Stext"} + hashes), exits(1, "--mask needs --format"));
 }
 
+TEST_F(Masks, HideWhatMayHaveBeenComputedFromThemBeforeItWasDropped) {
+  db.create_slot("s", "test_decoding");
+  db.sql(R"(
+    CREATE TABLE brief (v text, loud text GENERATED ALWAYS AS (v || '!') STORED);
+    INSERT INTO brief VALUES ('hush'))");
+  db.sql(R"(
+    ALTER TABLE t ADD loud text GENERATED ALWAYS AS (v || '!') STORED; INSERT INTO t (v) VALUES ('hush');
+    INSERT INTO brief VALUES ('hush'); DROP TABLE brief; ALTER TABLE t DROP loud)");
+  const Outcome outcome = peek_at(Words{"--format=json"} + masks({"v=hash"}));
+  EXPECT_THAT(outcome, exits(0, "was computed from a masked column"));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr(R"("id":1)"), Not(HasSubstr("hush"))));
+  EXPECT_EQ(count(outcome.out, R"("v":")"), 3U);
+}
+
 TEST_F(Masks, ThatDoNotFitStopTheRunBeforeItHasMadeAnything) {
   db.sql(R"(
     CREATE DOMAIN zip AS text CHECK (VALUE ~ '^\d{5}$');
     CREATE TABLE person (id int PRIMARY KEY, code varchar(8) UNIQUE, login varchar(8), born date NOT NULL,
                          age int CHECK (age < 150), zip zip, tiny varchar(3), friend int REFERENCES person);
-    CREATE UNIQUE INDEX ON person (lower(login)))");
+    CREATE UNIQUE INDEX ON person (lower(login)); CREATE UNIQUE INDEX ON t (v) NULLS NOT DISTINCT)");
   for (const auto& [mask, reason] : std::to_array<std::pair<const char*, const char*>>({
            {"person.nope=hash", "matches no column"},
            {"code=hash", "two values could get the same result"},
            {"login=hash", "unique index \"person_lower_idx\""},
            {"t.id=const:1", "all rows would get the same value"},
+           {"t.v=null", "all rows would get the same value"},
            {"born=hash", "its type is date"},
            {"born=null", "NOT NULL"},
            {"born=const:soon", "invalid input syntax"},
@@ -230,11 +245,19 @@ TEST_F(TargetMasks, ThatAreAddedLaterReplaceTheClearValues) {
 
 TEST_F(TargetMasks, AreRefusedOnTheBoundsOfAPartitionThatIsCopiedByItself) {
   db.sql(
-      "CREATE TABLE visit (town text) PARTITION BY LIST (town); CREATE TABLE visit_1 PARTITION OF "
+      "CREATE TABLE visit (town text) PARTITION BY LIST (lower(town)); CREATE TABLE visit_1 "
+      "PARTITION OF "
       "visit DEFAULT");
   EXPECT_THAT(drain(masks({"town=hash"})), exits(1, "is partitioned by it"));
   db.sql("ALTER PUBLICATION everything SET (publish_via_partition_root)");
   EXPECT_THAT(drain(masks({"visit_1.town=hash"})), exits(1, "is masked, but is published under"));
+
+  target("CREATE TABLE visit (town text) PARTITION BY LIST (lower(town))");
+  db.sql(
+      "CREATE TABLE visit_2 PARTITION OF visit FOR VALUES IN ('hush'); INSERT INTO visit VALUES "
+      "('hush')");
+  EXPECT_THAT(drain(masks({"town=hash"})), exits(0));
+  EXPECT_THAT(dump(), Not(HasSubstr("hush")));
 }
 
 }  // namespace

@@ -104,6 +104,8 @@ TEST_F(Verify, SeesThroughDdlInTheBacklogOrSaysThatItCannotTell) {
   db.sql("ALTER TABLE loose ALTER n TYPE bigint USING n + 1; CREATE TABLE later (n int)");
   EXPECT_THAT(findings(1), AllOf(StartsWith("later:the feed has not copied it yet"),
                                  HasSubstr("loose:the feed has yet to follow DDL")));
+  // Harmless DDL excuses nothing.
+  db.sql("ALTER TABLE big ALTER n SET STATISTICS 10, ADD more int DEFAULT 1");
   target("DELETE FROM big WHERE id = 1");
   EXPECT_THAT(findings(2), StartsWith("big:1:0:0:1 later:"));
 }
@@ -197,6 +199,13 @@ TEST_F(Verify, ComparesValuesAcrossEncodings) {
   EXPECT_EQ(findings(0), "");
   Sql{other.conninfo() + " dbname=latin"}("UPDATE names SET j = '1'");
   EXPECT_EQ(findings(), "names:0:0:1:é:j");
+
+  db.sql("CREATE TYPE pair AS (a text); CREATE TABLE pairs AS SELECT ROW('hush')::pair AS p");
+  ASSERT_THAT(drain(), exits(0));
+  db.sql("ALTER TYPE pair ADD ATTRIBUTE b text");
+  EXPECT_EQ(
+      findings(),
+      "names:0:0:1:é:j pairs:the target cannot read one of the source's values as public.pair");
 }
 
 }  // namespace

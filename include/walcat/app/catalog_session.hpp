@@ -25,7 +25,7 @@ class CatalogSession {
         spell_(std::move(spell)),
         cluster_(stored ? stored->at.cluster : "") {}
 
-  change::Context context() { return {tracker_, warnings_, states_, spell_}; }
+  change::Context context() { return {tracker_, warnings_, states_, &spell_}; }
 
   /// The output begins anew, so what an earlier run has stored is void.
   void begin_snapshot(const pg::Connector& connector, const std::string& cluster,

@@ -123,6 +123,8 @@ struct Relation {
   std::vector<Oid> bases;
   /// The partition key of a partitioned table. 0 stands for an expression.
   std::vector<ColumnNumber> partition_columns;
+  /// The columns in that key's expressions.
+  std::vector<ColumnNumber> partition_inputs;
 
   /// All columns, dropped ones included, in the order of their attnums, which begin at 1.
   std::vector<Column> columns;

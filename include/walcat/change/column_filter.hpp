@@ -33,11 +33,11 @@ class ColumnFilter {
         is_open_(is_open) {}
 
   /// Sets `hidden`, `excluded` and `mask`.
-  void apply(Column& column) const;
+  void apply(std::vector<Column>& columns) const;
 
  private:
-  /// How an exclusion or a mask comes to apply to a column, from the surest to the least sure.
-  enum class Match : std::uint8_t { name, former_table, former_name, doubt, open_table, none };
+  /// How an exclusion or a mask comes to apply to a column.
+  enum class Match : std::uint8_t { none, name, former_table, former_name, doubt, open_table };
 
   Match match(const PatternSet& guard, const Column& column) const;
   /// `effect` is "hidden" or "masked".
@@ -46,7 +46,9 @@ class ColumnFilter {
   void hide(Column& column) const;
   /// Returns whether a mask applies.
   bool mask(Column& column) const;
-  void hide_if_derived(Column& column) const;
+  void hide_if_derived(Column& column, bool has_masks) const;
+  /// Whether the column may have been a generated one, of which no look has shown the expression.
+  bool may_be_generated_unseen(const Column& column) const;
 
   const FilterSettings& filter_;
   const Context& context_;

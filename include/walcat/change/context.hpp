@@ -13,8 +13,8 @@ struct Context {
   catalog::Tracker& tracker;
   Warnings& warnings;
   StateStore& states;
-  /// Only a constant mask needs it.
-  Speller spell;
+  /// It may be null if there are no masks.
+  const Speller* spell = nullptr;
 
   catalog::Catalog& catalog() const { return tracker.catalog(); }
 

@@ -97,6 +97,8 @@ struct Definition {
   ColumnNumber last_column = 0;
   Storage storage;
   bool is_partitioned = false;
+  /// The bounds of some of its partitions are clear values of a masked column.
+  bool has_masked_bounds = false;
   /// DDL on its columns also changes other tables: its parent or its children.
   bool shares_columns = false;
   /// As in catalog::Relation; 0 unless the table is a partition.

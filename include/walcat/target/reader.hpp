@@ -42,7 +42,8 @@ class Reader : public Interface {
 
   /// Replaces each text by what the target prints after it has read the text as a value of the
   /// type.
-  virtual void respell(const std::string& type, std::span<std::string* const> texts) = 0;
+  /// False if it cannot read one of them.
+  virtual bool respell(const std::string& type, std::span<std::string* const> texts) = 0;
 };
 
 /// As DatabaseOpener.

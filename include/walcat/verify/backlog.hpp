@@ -29,7 +29,7 @@ class Backlog {
  private:
   const Feed& feed_;
   pg::ReplicationConnection replication_;
-  pg::Slot slot_;
+  pg::SlotLookup slot_;
   bool is_new_ = false;
 };
 
@@ -37,6 +37,6 @@ class Backlog {
 pg::SlotLookup require_slot(const Feed& feed, pg::Connection& connection);
 
 /// Makes a temporary copy of the feed's slot or, if the server cannot do that, a new slot.
-pg::Slot make_temporary_slot(const Feed& feed, pg::Connection& replication);
+pg::SlotLookup make_temporary_slot(const Feed& feed, pg::Connection& replication);
 
 }  // namespace walcat::verify

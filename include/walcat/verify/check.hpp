@@ -16,6 +16,8 @@ struct Check {
   struct Field {
     catalog::ColumnNumber number = 0;
     std::string name;
+    catalog::Oid type = 0;
+    std::uint32_t mask = 0;
     /// Its place in the source's rows.
     std::size_t place = 0;
     bool in_key = false;

@@ -25,6 +25,8 @@ class Cutover {
   // These are for after `await_target`.
   const target::TableRecords& records() const { return contents_.records; }
   std::size_t count_tables() const { return tables_->parts().size(); }
+  /// Throws `refused` if the target has lost a table or a column. It reads no rows.
+  void require_columns();
   /// The names of what the feed does not copy, by its kind, such as "unpublished tables".
   std::map<std::string, std::vector<std::string>> find_uncopied() const;
   /// Throws `refused` if the source has changed since the start, or is about to.
@@ -40,8 +42,10 @@ class Cutover {
   /// Nothing if the target has everything.
   std::optional<Obstacle> find_obstacle();
   void require_no_writers();
-  /// The end of the last transaction with changes since the previous call; 0/0 if there is none.
-  Lsn take_changes();
+  void require_all_operations();
+  /// The end of the last transaction since the previous call that has one of these kinds of
+  /// pgoutput's messages; 0/0 if there is none.
+  Lsn take_changes(std::string_view kinds);
 
   const Feed& feed_;
   Waiter& waiter_;

@@ -59,6 +59,11 @@ class FeedTables {
   /// Whether the feed has followed all DDL on the table, and has had the same options.
   bool is_followed(const source::snapshot::Part& part) const;
 
+  /// Whether DDL or other options may have changed the table's rows without the stream. Call it
+  /// only for a table that has a complete copy.
+  bool may_be_stale(const source::snapshot::Part& part) const;
+  bool has_reloads() const { return !states_.overall().reloads.empty(); }
+
   /// By the tables' OIDs.
   const auto& fingerprints() const { return fingerprints_; }
   const catalog::Catalog& catalog() const { return tracker_.catalog(); }
@@ -67,6 +72,7 @@ class FeedTables {
 
  private:
   const target::Database::Contents& contents_;
+  bool streams_truncates_;
   FixedStates stored_;
   report::Meter unread_;
   source::backfill::TableStates states_;

@@ -103,6 +103,7 @@ catalog::Relation table_at(const Result& rows, int row, const Encoding& encoding
       .is_detaching = rows.is_true("is_detaching", row),
       .bases = value::split_numbers<Oid>(rows.value("bases", row)),
       .partition_columns = value::split_numbers<ColumnNumber>(rows.value("partition_columns", row)),
+      .partition_inputs = value::split_numbers<ColumnNumber>(rows.value("partition_inputs", row)),
       .columns = columns_in(rows.value("columns", row), encoding)};
   // Server 10 gives a partitioned table a file number.
   if (table.is_partitioned()) table.file = 0;

@@ -124,6 +124,9 @@ constexpr const char* tables_query = R"(
                ORDER BY inhseqno) AS bases,
          (SELECT string_to_array(partattrs::text, ' ') FROM pg_partitioned_table WHERE partrelid = c.oid)
            AS partition_columns,
+         CASE WHEN c.relkind = 'p' THEN ARRAY(
+           SELECT found[1] FROM pg_partitioned_table, regexp_matches(partexprs::text, ':varattno (\d+) ', 'g') found
+           WHERE partrelid = c.oid) END AS partition_inputs,
          {columns} AS columns, {unique_indexes} AS unique_indexes
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   JOIN pg_attribute born ON born.attrelid = c.oid AND born.attnum = -1

@@ -14,12 +14,13 @@ namespace {
 
 using catalog::Oid;
 
-// A row for each rule on a column. The columns of an index's expressions are found in its
-// pg_node_tree.
+// A row for each rule on a column: a unique index (n if it allows only one NULL), a check or a
+// foreign key. The columns of an index's expressions are found in its pg_node_tree.
 constexpr const char* rules_query = R"(
-  SELECT 'u' AS kind, indrelid AS oid, number, (SELECT relname FROM pg_class WHERE oid = indexrelid) AS name,
+  SELECT CASE to_jsonb(i) ->> 'indnullsnotdistinct' WHEN 'true' THEN 'n' ELSE 'u' END AS kind,
+         indrelid AS oid, number, (SELECT relname FROM pg_class WHERE oid = indexrelid) AS name,
          NULL AS expression, 0::oid AS other_oid, 0 AS other_number
-  FROM pg_index, LATERAL (
+  FROM pg_index i, LATERAL (
     SELECT indkey[place] FROM generate_subscripts(indclass, 1) place UNION
     SELECT found[1]::int2 FROM regexp_matches(indexprs::text, ':varattno (\d+) ', 'g') found) used (number)
   WHERE indrelid = ANY ({0}) AND (indisunique OR indisexclusion)
@@ -109,7 +110,7 @@ class MaskExamination {
       compare_partners(*own, *other, name);
     } else if (own->mask && kind == "c") {
       try_samples(*own, rules.value("expression", row), "constraint " + name);
-    } else if (own->mask && kind == "u" && own->mask->how() != "null" &&
+    } else if (own->mask && (kind == "n" || (kind == "u" && own->mask->how() != "null")) &&
                !own->mask->collision().empty()) {
       find(*own, fmt::format("it is in unique index {}, and {}", name, own->mask->collision()));
     }

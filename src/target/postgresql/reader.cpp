@@ -59,17 +59,21 @@ class PostgresqlReader final : public Reader {
                       take);
   }
 
-  void respell(const std::string& type, std::span<std::string* const> texts) override {
+  bool respell(const std::string& type, std::span<std::string* const> texts) override {
     TextArray array{texts.size()};
     for (const std::string* text : texts) array.add(*text);
-    const Rows rows = without_retry([&] {
+    try {
       session_.send(back_to_start);
-      return session_.query(fmt::format("SELECT format('%s', value::{}) AS value FROM unnest($1) "
-                                        "WITH ORDINALITY given (value, place) ORDER BY place",
-                                        type),
-                            {std::move(array)});
-    });
-    for (int row = 0; std::string* text : texts) *text = rows->value("value", row++);
+      const Rows rows =
+          session_.query(fmt::format("SELECT format('%s', value::{}) AS value FROM unnest($1) "
+                                     "WITH ORDINALITY given (value, place) ORDER BY place",
+                                     type),
+                         {std::move(array)});
+      for (int row = 0; std::string* text : texts) *text = rows->value("value", row++);
+      return true;
+    } catch (const Refusal&) {
+      return false;  // Its message may quote the value.
+    }
   }
 
  private:

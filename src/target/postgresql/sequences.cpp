@@ -37,14 +37,18 @@ WHERE (c.relpersistence = 'p' OR c.relpersistence = 'u' AND NOT pg_is_in_recover
     WHERE (attrelid, attname) IN (VALUES (0::oid, ''::name){1})
       AND (used.refobjid = c.oid OR (attrelid, attnum) = (t.oid, pg_depend.refobjsubid))))";
 
-// A column's own sequence may have another name in the target, and after a rename the column may
+// In the target, the column may own or use a sequence of another name, and after a rename it may
 // have two. It returns a row for each name.
 constexpr const char* target_sequences_query = R"(
 SELECT ARRAY(
   SELECT seqrelid::regclass FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
   JOIN pg_attribute a ON (attrelid, a.attname) = (t.oid, asked.attname::name)
-  JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = (t.tableoid, t.oid, attnum)
-  JOIN pg_sequence ON (classid, objid) = (t.tableoid, seqrelid)
+  CROSS JOIN LATERAL (
+    SELECT objid FROM pg_depend
+    WHERE (classid, refclassid, refobjid, refobjsubid) = (t.tableoid, t.tableoid, t.oid, attnum)
+    UNION SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON (classid, objid) = (d.tableoid, d.oid)
+    WHERE (adrelid, adnum, refclassid) = (t.oid, attnum, t.tableoid)) used (oid)
+  JOIN pg_sequence ON seqrelid = used.oid
   WHERE (nspname, relname) = (table_schema::name, table_name::name)
   UNION
   SELECT c.oid::regclass FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace

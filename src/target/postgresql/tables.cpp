@@ -348,7 +348,8 @@ void TableEditor::refresh(const Definition& table) {
   details_of(table);
   session_.send(std::exchange(relaxations_, {}));
   const Layout* const layout = layouts_.find(table.name);
-  if (layout == nullptr || layout->kind != 'p' || !table.is_partitioned) return;
+  if (layout == nullptr || layout->kind != 'p' || !table.is_partitioned || table.has_masked_bounds)
+    return;
   // The user may have divided the table otherwise, so a partition that does not fit is passed over.
   for (const Details::Level& level : read_partition_tree(source_, table.oid)) {
     const std::string creation = fmt::format(

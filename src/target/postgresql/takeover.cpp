@@ -10,48 +10,52 @@
 namespace walcat::target::postgresql {
 namespace {
 
-// An object counts as present if the target has one with its name, or with its shape. What belongs
-// to an extension, or is inherited from a parent, comes with that.
+// An object counts as present if the target has one of the same `shape`, whatever its name. Another
+// major version may print a definition differently, so there its name and its `gist` do too. What
+// belongs to an extension, or is inherited from a parent, comes with that.
 constexpr const char* objects_query = R"(
 WITH own AS (
   SELECT c.oid, relkind, relispartition, relispopulated, c.oid::regclass::text AS name FROM pg_class c
   WHERE c.oid >= 16384 AND relpersistence <> 't' AND relkind <> 't'
     AND relnamespace IS DISTINCT FROM to_regnamespace('walcat')
     AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e'))
-SELECT kind, name, coalesce(shape, name) AS shape FROM (
+SELECT kind, name, coalesce(shape, name) AS shape, concat(name, gist) AS gist FROM (
   SELECT CASE relkind WHEN 'S' THEN 'sequences' WHEN 'v' THEN 'views' WHEN 'f' THEN 'foreign tables'
            WHEN 'm' THEN 'materialized views' ELSE 'partitions' END,
-         name, NULL FROM own
+         name, NULL, NULL FROM own
   WHERE relkind IN ('v', 'f') OR relkind = 'm' AND relispopulated OR relkind IN ('r', 'p') AND relispartition
     OR relkind = 'S' AND oid NOT IN (
       SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refobjsubid > 0)
   UNION ALL
   SELECT 'indexes', indexrelid::regclass::text,
-         concat(name, indisunique, substring(pg_get_indexdef(indexrelid) FROM ' USING .*'))
+         concat(name, indisunique, substring(pg_get_indexdef(indexrelid) FROM ' USING .*')),
+         concat(indisunique, indnatts, indpred IS NULL)
   FROM pg_index JOIN own ON own.oid = indrelid
   WHERE indisvalid AND indexrelid NOT IN (SELECT inhrelid FROM pg_inherits) AND NOT EXISTS (
     SELECT FROM pg_constraint WHERE (conrelid, conindid) = (indrelid, indexrelid) AND contype <> 'f')
   UNION ALL
-  SELECT 'constraints', format('%I on %s', conname, name), name || pg_get_constraintdef(k.oid)
+  SELECT 'constraints', format('%I on %s', conname, name), name || pg_get_constraintdef(k.oid),
+         concat(contype, convalidated, cardinality(conkey))
   FROM pg_constraint k JOIN own ON own.oid = conrelid WHERE contype IN ('c', 'f', 'p', 'u', 'x') AND conislocal
   UNION ALL
-  SELECT 'defaults', format('%s.%I', name, attname), NULL FROM pg_attribute JOIN own ON own.oid = attrelid
+  SELECT 'defaults', format('%s.%I', name, attname), NULL, NULL
+  FROM pg_attribute JOIN own ON own.oid = attrelid
   WHERE (atthasdef OR attidentity <> '') AND NOT attisdropped AND NOT relispartition
   UNION ALL
-  SELECT 'triggers', format('%I on %s', tgname, name), NULL FROM pg_trigger JOIN own ON own.oid = tgrelid
+  SELECT 'triggers', format('%I on %s', tgname, name), NULL, NULL FROM pg_trigger JOIN own ON own.oid = tgrelid
   WHERE NOT tgisinternal
   UNION ALL
-  SELECT 'policies', format('%I on %s', polname, name), NULL FROM pg_policy JOIN own ON own.oid = polrelid
+  SELECT 'policies', format('%I on %s', polname, name), NULL, NULL FROM pg_policy JOIN own ON own.oid = polrelid
   UNION ALL
-  SELECT 'functions', p.oid::regprocedure::text, NULL FROM pg_proc p
+  SELECT 'functions', p.oid::regprocedure::text, NULL, NULL FROM pg_proc p
   WHERE p.oid >= 16384 AND pronamespace IS DISTINCT FROM to_regnamespace('walcat')
     AND NOT pg_is_other_temp_schema(pronamespace) AND p.oid NOT IN (
       SELECT objid FROM pg_depend WHERE classid = 'pg_proc'::regclass AND deptype IN ('e', 'i'))
   UNION ALL
-  SELECT 'extensions', extname::text, NULL FROM pg_extension
+  SELECT 'extensions', extname::text, NULL, NULL FROM pg_extension
   UNION ALL
-  SELECT 'large objects', format('%s in all, with OIDs from %s to %s', count(*), min(oid), max(oid)), NULL
-  FROM pg_largeobject_metadata HAVING count(*) > 0) objects (kind, name, shape)
+  SELECT 'large objects', format('%s in all, with OIDs from %s to %s', count(*), min(oid), max(oid)), NULL, NULL
+  FROM pg_largeobject_metadata HAVING count(*) > 0) objects (kind, name, shape, gist)
 ORDER BY kind, name COLLATE "C")";
 
 }  // namespace
@@ -66,17 +70,19 @@ void Takeover::set_sequences(const TableRecords& records) {
 std::map<std::string, std::vector<std::string>> Takeover::find_lacking_objects() {
   std::set<std::pair<std::string, std::string>> present;
   const Rows ours = query(objects_query);
+  const bool has_other_version =
+      session_.server_version() / 10000 != source_.connection().server_version() / 10000;
   for (int row = 0; row < ours.size(); ++row) {
-    for (const char* column : {"name", "shape"})
-      present.emplace(ours.text("kind", row), ours.text(column, row));
+    present.emplace(ours.text("kind", row), ours.text("shape", row));
+    if (has_other_version) present.emplace(ours.text("kind", row), ours.text("gist", row));
   }
   std::map<std::string, std::vector<std::string>> lacking;
   const Rows theirs = source_.query(objects_query, "list the objects");
   for (int row = 0; row < theirs.size(); ++row) {
     const std::string kind = theirs.text("kind", row);
-    const std::string name = theirs.text("name", row);
-    if (!present.contains({kind, name}) && !present.contains({kind, theirs.text("shape", row)}))
-      lacking[kind].push_back(name);
+    if (!present.contains({kind, theirs.text("shape", row)}) &&
+        !present.contains({kind, theirs.text("gist", row)}))
+      lacking[kind].push_back(theirs.text("name", row));
   }
   return lacking;
 }
