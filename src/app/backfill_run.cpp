@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "walcat/base/crc.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/source/backfill/backfill_source.hpp"
 #include "walcat/source/backfill/reload.hpp"
@@ -13,17 +12,6 @@
 namespace walcat::app {
 
 namespace backfill = source::backfill;
-
-namespace {
-
-std::uint32_t crc_of_options(const Context& context) {
-  std::uint32_t crc = 0;
-  for (const std::string& option : cli::describe_options(context.settings.output))
-    crc = extend_crc(crc, option + '\n');
-  return crc;
-}
-
-}  // namespace
 
 BackfillRun::BackfillRun(const Context& context, engine::Engine& engine, Lsn snapshot)
     : context_(context),
@@ -36,7 +24,7 @@ BackfillRun::BackfillRun(const Context& context, engine::Engine& engine, Lsn sna
     log::warn("--op leaves out some changes, so the output need not be a true copy of the tables");
   // The snapshot's rows may have the LSN before this position.
   if (!backfill::TableStates::are_in(engine.states())) states_.edit_overall().last_lsn = snapshot;
-  states_.edit_overall().options = crc_of_options(context);
+  states_.edit_overall().options = cli::crc_of_options(context.settings.output);
   states_.store();
 }
 
@@ -126,7 +114,8 @@ void abandon_copies(const Context& context, engine::Engine& engine, bool has_gap
   report::Meter unread;
   backfill::TableStates states{engine.states(), unread};
   if (has_gap) states.note_gap();
-  const bool shows_the_same = states.overall().options == crc_of_options(context);
+  const bool shows_the_same =
+      states.overall().options == cli::crc_of_options(context.settings.output);
   for (const auto& [name, table] : states.tables()) {
     if (!shows_the_same)
       states.edit(name).sightings.try_emplace(

@@ -38,8 +38,10 @@ class ProofRun {
               .target = *target_} {
     // The same checks as at the feed's start, with what the feed knows of earlier names.
     pg::Connection& connection = replication_->connection;
-    const auto contents = feed_.read_target(replication_->system.cluster);
-    const FixedStates states{contents.stored.value_or(sink::Stored{}).states};
+    auto contents = feed_.read_target(replication_->system.cluster);
+    FixedStates states{std::move(contents.stored).value_or(sink::Stored{}).states};
+    if (action.cuts_over) require_same_options(states);
+    first_records_ = std::move(contents.records);
     Preflight preflight{action.feed, connector};
     preflight.set_states(&states);
     const DecodePlan plan = preflight.prepare(connection, require_slot(feed_, connection));
@@ -62,6 +64,8 @@ class ProofRun {
 
   int cut_over(const std::function<void()>& drain) {
     verify::Cutover cutover{feed_, waiter_};
+    target::postgresql::Takeover takeover{action_.target, feed_.slot, source_, waiter_};
+    takeover.note_sequences(first_records_);
     cutover.await_target(drain);
     if (!action_.verifies) cutover.require_columns();
     const Results results = action_.verifies ? verify::verify(feed_, waiter_) : Results{};
@@ -69,7 +73,6 @@ class ProofRun {
       print(results);
       return exit_status(status_of(results));
     }
-    target::postgresql::Takeover takeover{action_.target, feed_.slot, source_, waiter_};
     verify::Handover handover{.tables = cutover.count_tables(),
                               .results = results,
                               .lacking = takeover.find_lacking_objects(),
@@ -79,11 +82,21 @@ class ProofRun {
     handover.lacking.merge(cutover.find_uncopied());
     takeover.set_sequences(cutover.records());
     cutover.finish();
+    takeover.require_unused_sequences(cutover.records());
     print(handover);
     return EXIT_SUCCESS;
   }
 
  private:
+  // A drain under other options would change the target, and could take its masks away.
+  void require_same_options(StateStore& states) const {
+    report::Meter unread;
+    if (source::backfill::TableStates{states, unread}.overall().options == crc_of_options(output_))
+      return;
+    throw Error{ErrorKind::refused, "the feed has run with other publications, filters or masks",
+                "Give --cutover exactly the feed's options. A masked copy cannot be cut over to."};
+  }
+
   void print(const auto& outcome) const {
     report::print(action_.json ? json_line(verify::as_json(outcome)) : verify::as_text(outcome));
   }
@@ -116,6 +129,7 @@ class ProofRun {
   target::SourceConnection source_;
   std::unique_ptr<target::Reader> target_;
   verify::Feed feed_;
+  target::TableRecords first_records_;
 };
 
 }  // namespace

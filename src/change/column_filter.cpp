@@ -8,14 +8,13 @@
 namespace walcat::change {
 
 void ColumnFilter::apply(std::vector<Column>& columns) const {
-  bool has_masks = false;
+  std::vector<const Column*> masked;
   for (Column& column : columns) {
     hide(column);
-    if (!column.hidden && mask(column)) has_masks = true;
+    if (!column.hidden && mask(column)) masked.push_back(&column);
   }
   for (Column& column : columns) {
-    if (!column.hidden && !column.mask && !filter_.masks.empty())
-      hide_if_derived(column, has_masks);
+    if (!column.hidden && !column.mask && !filter_.masks.empty()) hide_if_derived(column, masked);
   }
 }
 
@@ -117,17 +116,35 @@ bool ColumnFilter::may_be_generated_unseen(const Column& column) const {
                                                  &catalog::Publication::stored_generated));
 }
 
-void ColumnFilter::hide_if_derived(Column& column, bool has_masks) const {
+bool ColumnFilter::may_be(const Column& column, const catalog::Column& known) const {
+  return column.number() == known.number ||
+         (!names_.possible.empty() && names_.possible[column.index].contains(known.name));
+}
+
+// The stream may show a masked name that the catalog has never seen.
+bool ColumnFilter::is_derived(const Column& column,
+                              const std::vector<const Column*>& masked) const {
+  const auto is_masked = [&](const catalog::Column* input) {
+    return lineage_.mask_of(filter_, *input) != nullptr ||
+           std::ranges::any_of(masked, [&](const Column* one) { return may_be(*one, *input); });
+  };
+  return column.in_catalog != nullptr &&
+         std::ranges::any_of(table_.relation->columns, [&](const catalog::Column& known) {
+           return may_be(column, known) &&
+                  std::ranges::any_of(lineage_.inputs_of(known), is_masked);
+         });
+}
+
+void ColumnFilter::hide_if_derived(Column& column, const std::vector<const Column*>& masked) const {
   if (lineage_.selecting(filter_.kept_columns, column.name) != nullptr) return;
-  if (has_masks && may_be_generated_unseen(column)) {
+  if (!masked.empty() && may_be_generated_unseen(column)) {
     context_.warnings.doubt(fmt::format("cannot tell whether {} was computed from a masked column",
                                         column_subject(table_, column)),
                             "the column is hidden");
     column.hidden = true;
     return;
   }
-  if (column.in_catalog == nullptr || !lineage_.derives_from_mask(filter_, *column.in_catalog))
-    return;
+  if (!is_derived(column, masked)) return;
   column.hidden = true;
   if (filter_.computes_generated && column.in_catalog->generated != '\0') return;
   context_.warnings.warn(fmt::format(

@@ -213,12 +213,19 @@ const Mask* Lineage::mask_of(const FilterSettings& filter, const catalog::Column
   return nullptr;
 }
 
+std::vector<const catalog::Column*> Lineage::inputs_of(const catalog::Column& column) const {
+  std::vector<const catalog::Column*> inputs;
+  const auto numbers = history_->inputs.find(column.number);
+  if (numbers == history_->inputs.end()) return inputs;
+  for (const catalog::Column& input : history_->latest().columns) {
+    if (numbers->second.contains(input.number)) inputs.push_back(&input);
+  }
+  return inputs;
+}
+
 bool Lineage::derives_from_mask(const FilterSettings& filter, const catalog::Column& column) const {
-  const auto inputs = history_->inputs.find(column.number);
-  if (inputs == history_->inputs.end()) return false;
-  return std::ranges::any_of(inputs->second, [&](catalog::ColumnNumber number) {
-    const catalog::Column* const input = history_->latest().column(number);
-    return input != nullptr && mask_of(filter, *input) != nullptr;
+  return std::ranges::any_of(inputs_of(column), [&](const catalog::Column* input) {
+    return mask_of(filter, *input) != nullptr;
   });
 }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <climits>
+#include <cwchar>
+#include <cwctype>
 #include <span>
 #include <utility>
 
@@ -10,6 +13,7 @@
 
 #include "walcat/base/crc.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/base/utf8_locale.hpp"
 #include "walcat/value/literal.hpp"
 
 namespace walcat::change {
@@ -35,6 +39,21 @@ void append_uuid(std::string& out, MaskKey::Digest bytes) {
   bytes[8] = (bytes[8] & 0x3FU) | 0x80U;
   append_hex(out, std::span{bytes}.first(hash_bytes));
   for (const std::size_t place : {8U, 13U, 18U, 23U}) out.insert(place, 1, '-');
+}
+
+std::string fold_case(std::string_view utf8) {
+  const Utf8Locale locale;
+  std::string folded;
+  std::mbstate_t state{};
+  for (wchar_t letter = 0; !utf8.empty();) {
+    const std::size_t size = std::mbrtowc(&letter, utf8.data(), utf8.size(), &state);
+    if (size == 0 || size > utf8.size()) return folded.append(utf8);
+    std::array<char, MB_LEN_MAX> bytes{};
+    const auto lower = static_cast<wchar_t>(std::towlower(static_cast<wint_t>(letter)));
+    folded.append(bytes.data(), std::wcrtomb(bytes.data(), lower, &state));
+    utf8.remove_prefix(size);
+  }
+  return folded;
 }
 
 std::size_t count_characters(std::string_view utf8) {
@@ -76,8 +95,9 @@ ColumnMask::ColumnMask(const Mask& mask, std::shared_ptr<MaskKey> key, Column co
 
 void ColumnMask::fit_keyed(const Mask& mask, const catalog::DataType& type) {
   const bool is_email = mask.method == Mask::Method::email;
-  is_folded_ = type.kind == 'b' && type.name.name == "citext";
-  if (is_folded_ || is_one_of(type, {"text", "varchar", "bpchar", "name"})) {
+  if (type.kind == 'b' && type.name.name == "citext")
+    fold_ = type.folds_all_letters ? fold_case : lower_case;
+  if (fold_ != nullptr || is_one_of(type, {"text", "varchar", "bpchar", "name"})) {
     form_ = Form::text;
     is_padded_ = is_one_of(type, {"bpchar"});
     if (is_email) suffix_ = email_suffix;
@@ -147,7 +167,8 @@ std::optional<ColumnMask::Result> ColumnMask::apply(std::string_view value,
 
 void ColumnMask::hash_text(std::string_view value, std::string& out) const {
   if (is_padded_) value = value.substr(0, value.find_last_not_of(' ') + 1);
-  const MaskKey::Digest digest = is_folded_ ? key_->digest(lower_case(value)) : key_->digest(value);
+  const MaskKey::Digest digest =
+      fold_ != nullptr ? key_->digest(fold_(value)) : key_->digest(value);
   append_hex(out, std::span{digest}.first(hash_digits / 2));
   out.resize(digits_);
   out += suffix_;

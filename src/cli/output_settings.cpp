@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/crc.hpp"
+
 namespace walcat::cli {
 namespace {
 
@@ -54,6 +56,12 @@ std::vector<std::string> describe_options(const OutputSettings& settings) {
     }
   }
   return described;
+}
+
+std::uint32_t crc_of_options(const OutputSettings& settings) {
+  std::uint32_t crc = 0;
+  for (const std::string& option : describe_options(settings)) crc = extend_crc(crc, option + '\n');
+  return crc;
 }
 
 }  // namespace walcat::cli

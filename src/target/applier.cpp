@@ -57,6 +57,8 @@ Error error_for(const Batch& batch, const Refusal& refusal) {
       "In the target, change or drop what stands in the way; walcat never uses CASCADE";
   if (is_of_rows)
     cure = "In the target, change or drop the constraint, column or row that stands in the way";
+  if (is_of_rows && step->table && std::ranges::any_of(step->table->columns, &Column::mask))
+    cure = "Choose masks whose values fit, or change what stands in their way in the target";
   if (refusal.kind == Refusal::Kind::right)
     cure = "Give the target's role that privilege, the table's ownership, or BYPASSRLS";
   return {ErrorKind::rejected,

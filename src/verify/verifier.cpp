@@ -103,7 +103,13 @@ std::vector<Result> verify(const Feed& feed, Waiter& waiter) {
   const auto is_unknown = [](const auto& known) {
     return known.second.status() == Status::unknown;
   };
-  run_round(feed, waiter, results);
+  try {
+    run_round(feed, waiter, results);
+  } catch (const Error& error) {
+    // On a server that cannot copy a slot, the feed may have started just before we read its slot.
+    if (error.kind() != ErrorKind::slot_busy) throw;
+    run_round(feed, waiter, results);
+  }
   for (int round = 1;
        round < most_rounds && std::ranges::any_of(results, is_unknown) && feed.is_running();
        ++round) {

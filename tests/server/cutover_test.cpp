@@ -24,8 +24,11 @@ class Cutover : public TargetTest {
 
 TEST_F(Cutover, DrainsAStoppedFeedSetsTheSequencesAndSaysWhatToRemove) {
   EXPECT_THAT(cut_over(), exits(1, "no feed has written"));
+  db.sql("CREATE SEQUENCE ring MAXVALUE 5 CYCLE; SELECT setval('ring', 5)");
+  target("CREATE SEQUENCE ring MAXVALUE 5 CYCLE");
   catch_up();
   insert(5);
+  db.sql("SELECT nextval('ring')");
   db.sql(
       "CREATE TABLE later (id int GENERATED ALWAYS AS IDENTITY); INSERT INTO later DEFAULT VALUES");
   const std::string said = out_of(cut_over());
@@ -34,6 +37,7 @@ TEST_F(Cutover, DrainsAStoppedFeedSetsTheSequencesAndSaysWhatToRemove) {
   EXPECT_EQ(differences(), "");
   EXPECT_EQ(target("INSERT INTO t DEFAULT VALUES RETURNING id"), "106");
   EXPECT_EQ(target("INSERT INTO later DEFAULT VALUES RETURNING id"), "2");
+  EXPECT_EQ(target("SELECT nextval('ring')"), "2");
 
   const auto command_for = [&](const std::string& side) {
     const std::string rest = said.substr(said.find(side) + side.size());
@@ -69,6 +73,8 @@ TEST_F(Cutover, FailsIfTheSourceChangesOrIsAboutTo) {
   catch_up();
   EXPECT_THAT(cut_over_despite("CREATE TABLE b (n int)", writer), exits(1, "DDL has changed"));
   catch_up();
+  EXPECT_THAT(cut_over_despite("SELECT nextval('t_id_seq')", writer),
+              exits(1, "t_id_seq\" has changed"));
   EXPECT_THAT(cut_over_despite("BEGIN; INSERT INTO a VALUES (2)", writer),
               exits(1, "is writing to table public.a"));
   EXPECT_THAT(cut_over({"--no-verify"}), exits(1, "is writing to table public.a"));
@@ -105,15 +111,13 @@ TEST_F(Cutover, WithoutVerifyingStillHeedsARepairALostTableAndAnotherSequence) {
   EXPECT_THAT(cut_over({"--no-verify"}), exits(1, "needs a feed with all operations"));
 }
 
-TEST_F(Cutover, DoesNotWaitForEverForATableThatTheRunningFeedLeavesOut) {
-  db.sql("CREATE TABLE a (n int)");
+TEST_F(Cutover, RefusesOtherOptionsThanTheFeeds) {
+  ASSERT_THAT(drain({"--mask=v=const:masked"}), exits(0));
+  EXPECT_THAT(cut_over(), exits(1, "other publications, filters or masks"));
+  EXPECT_EQ(target("SELECT DISTINCT v FROM t"), "masked");
   catch_up();
-  ASSERT_THAT(drain({"--exclude-table=a"}), exits(0));
-  const auto live = start(feed({"--exclude-table=a"}));
-  Launch how = launch();
-  how.environment["WALCAT_TEST_SPEEDUP"] = "40";
-  EXPECT_THAT(test::run(feed({"--cutover"}), how),
-              exits(1, "does not have everything", "public.a"));
+  EXPECT_THAT(cut_over({"--exclude-column=v"}), exits(1, "other publications, filters or masks"));
+  EXPECT_EQ(differences(), "");
 }
 
 TEST_F(Cutover, ListsWhatOnlyTheSourceHas) {
@@ -121,17 +125,20 @@ TEST_F(Cutover, ListsWhatOnlyTheSourceHas) {
   db.sql(R"(
     CREATE TABLE unpublished (n int); CREATE INDEX by_v ON t (v); CREATE INDEX renamed ON t (v, id);
     ALTER TABLE t ADD CHECK (id > 0), ADD hidden int; CREATE VIEW view AS SELECT 1;
-    CREATE FUNCTION f(int) RETURNS int RETURN 1; CREATE SEQUENCE tickets; SELECT lo_create(7))");
+    CREATE FUNCTION f(int) RETURNS int RETURN 1; CREATE SEQUENCE tickets;
+    ALTER TABLE t ENABLE ROW LEVEL SECURITY; SELECT lo_create(7))");
   const Words filter{"--exclude-column=hidden"};
   ASSERT_THAT(drain(filter), exits(0));
   target(
-      "CREATE INDEX ON t (v, id); CREATE INDEX by_v ON t (id); ALTER TABLE t ADD CHECK (id > -9)");
+      "CREATE INDEX ON t (v, id); CREATE INDEX by_v ON t (id); ALTER TABLE t ADD CHECK (id > -9); "
+      "CREATE VIEW view AS SELECT 2");
   EXPECT_THAT(out_of(cut_over(filter)),
               StartsWith("the target lacks columns: public.t.hidden\n"
                          "the target lacks constraints: t_id_check on public.t\n"
                          "the target lacks functions: public.f(integer)\n"
                          "the target lacks indexes: public.by_v\n"
                          "the target lacks large objects: 1 in all, with OIDs from 7 to 7\n"
+                         "the target lacks row security: public.t\n"
                          "the target lacks sequences: public.tickets\n"
                          "the target lacks unpublished tables: public.unpublished\n"
                          "the target lacks views: public.view\ncutover complete"));

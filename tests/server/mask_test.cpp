@@ -112,6 +112,32 @@ TEST_F(Masks, HideWhatMayHaveBeenComputedFromThemBeforeItWasDropped) {
   EXPECT_EQ(count(outcome.out, R"("v":")"), 3U);
 }
 
+TEST_F(Masks, HideWhatIsComputedFromAColumnThatOnlyTheStreamShowsAsMasked) {
+  db.create_slot("s", "test_decoding");
+  db.sql("CREATE TABLE later (v text, loud text GENERATED ALWAYS AS (v || '!') STORED)");
+  db.sql("INSERT INTO later VALUES ('hush')");
+  db.sql("ALTER TABLE later RENAME v TO w");
+  EXPECT_THAT(out_of(peek_at(Words{"--format=json"} + masks({"v=hash"}))),
+              AllOf(HasSubstr(R"("v":")"), Not(HasSubstr("hush"))));
+}
+
+TEST_F(Masks, FoldACitextsLettersAsItsDatabaseDoes) {
+  for (const std::string locale : {"C", "C.utf8"}) {
+    db.sql(fmt::format("CREATE DATABASE \"{0}\" LOCALE '{0}' ENCODING 'UTF8' TEMPLATE template0",
+                       locale));
+    Sql session{db.conninfo() + " client_encoding=UTF8 dbname=" + locale};
+    session(
+        "CREATE EXTENSION citext; CREATE TABLE n AS SELECT unnest('{Éa,éA,éa}'::citext[]) AS v; "
+        "CREATE PUBLICATION p FOR TABLE n");
+    const std::string out =
+        out_of(run(walcat({"-d" + locale, "--create-slot", "--temporary", "--snapshot", "--drain",
+                           "--publication=p", "--format=json"}) +
+                   masks({"v=hash"})));
+    EXPECT_EQ(jq("[., inputs | .new.v // empty] | map(strings) | unique | length", out),
+              session("SELECT count(DISTINCT v) FROM n"));
+  }
+}
+
 TEST_F(Masks, ThatDoNotFitStopTheRunBeforeItHasMadeAnything) {
   db.sql(R"(
     CREATE DOMAIN zip AS text CHECK (VALUE ~ '^\d{5}$');

@@ -50,6 +50,8 @@ struct DataType {
   std::vector<Label> labels;
   /// For money: how many digits the server's locale puts after the decimal point.
   std::size_t money_digits = 0;
+  /// For citext: the database's locale gives letters beyond ASCII a case too.
+  bool folds_all_letters = false;
 
   bool is_enum() const { return kind == 'e'; }
   bool is_composite() const { return kind == 'c'; }

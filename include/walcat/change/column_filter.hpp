@@ -46,7 +46,11 @@ class ColumnFilter {
   void hide(Column& column) const;
   /// Returns whether a mask applies.
   bool mask(Column& column) const;
-  void hide_if_derived(Column& column, bool has_masks) const;
+  /// `masked` are the columns to which a mask applies.
+  void hide_if_derived(Column& column, const std::vector<const Column*>& masked) const;
+  bool is_derived(const Column& column, const std::vector<const Column*>& masked) const;
+  /// Whether the stream's column may be this one of the catalog.
+  bool may_be(const Column& column, const catalog::Column& known) const;
   /// Whether the column may have been a generated one, of which no look has shown the expression.
   bool may_be_generated_unseen(const Column& column) const;
 

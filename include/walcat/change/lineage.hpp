@@ -72,7 +72,9 @@ class Lineage {
   bool hides(const FilterSettings& filter, const catalog::Column& column) const;
   /// Null if the column has none.
   const Mask* mask_of(const FilterSettings& filter, const catalog::Column& column) const;
-  /// Whether the column is generated from a masked one, or has been.
+  /// The columns that a column is generated from, or has been.
+  std::vector<const catalog::Column*> inputs_of(const catalog::Column& column) const;
+  /// Whether one of those has a mask.
   bool derives_from_mask(const FilterSettings& filter, const catalog::Column& column) const;
 
  private:

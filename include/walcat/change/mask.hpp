@@ -85,9 +85,10 @@ class ColumnMask {
   // For Form::text.
   std::size_t digits_ = 0;
   std::string_view suffix_;
-  /// The type takes texts for equal that differ in trailing spaces, or in letter case.
+  /// The type takes texts for equal that differ in trailing spaces.
   bool is_padded_ = false;
-  bool is_folded_ = false;
+  /// Null if letter case counts.
+  std::string (*fold_)(std::string_view) = nullptr;
 };
 
 /// Whether a masked column may show this default, because it has no constant.

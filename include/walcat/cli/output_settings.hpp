@@ -44,4 +44,6 @@ struct OutputSettings {
 /// of the command line, and is always valid UTF-8. walcat's own options begin with "--".
 std::vector<std::string> describe_options(const OutputSettings& settings);
 
+std::uint32_t crc_of_options(const OutputSettings& settings);
+
 }  // namespace walcat::cli

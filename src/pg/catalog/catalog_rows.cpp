@@ -129,7 +129,8 @@ catalog::DataType type_at(const Result& rows, int row, const Encoding& encoding)
                          .subtype = rows.oid("subtype", row),
                          .relation = rows.oid("typrelid", row),
                          .fields = columns_in(rows.value("fields", row), encoding),
-                         .money_digits = rows.number<std::size_t>("money_digits", row).value_or(0)};
+                         .money_digits = rows.number<std::size_t>("money_digits", row).value_or(0),
+                         .folds_all_letters = rows.is_true("folds_all_letters", row)};
   if (const Oid base = rows.oid("typbasetype", row))
     type.base = {base, rows.number<std::int32_t>("typtypmod", row).value_or(-1)};
   if (const std::string cast = text("json_cast"); !cast.empty())

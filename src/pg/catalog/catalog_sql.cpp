@@ -152,6 +152,8 @@ constexpr const char* types_query = R"(
                FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid)
            AS labels,
          CASE WHEN t.oid = 'money'::regtype THEN scale(0::money::numeric) END AS money_digits,
+         t.typname = 'citext' AND (SELECT datctype NOT IN ('C', 'POSIX') FROM pg_database
+                                   WHERE datname = current_database()) AS folds_all_letters,
          {fields} AS fields
   FROM used JOIN pg_type t ON t.oid = used.oid JOIN pg_namespace n ON n.oid = t.typnamespace)";
 

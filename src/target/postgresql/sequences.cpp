@@ -19,7 +19,7 @@ constexpr std::uint64_t rounds_between_thorough = 20;
 // is a clear value of a masked column.
 constexpr const char* source_sequences_query = R"(
 SET LOCAL lock_timeout = '500ms';
-SELECT n.nspname, c.relname AS name, seqincrement > 0 AS ascends,
+SELECT n.nspname, c.relname AS name, seqincrement > 0 AS ascends, seqcycle,
   (SELECT nspname FROM pg_namespace WHERE oid = t.relnamespace) AS table_schema,
   t.relname AS table_name, (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (t.oid, refobjsubid)),
   has_sequence_privilege(seqrelid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') AS is_selectable,
@@ -116,6 +116,13 @@ void Sequences::follow(const TableRecords& records, bool is_last) {
   for (const std::string& omission : session_.take_omissions()) warn(omission);
 }
 
+Sequences::Positions Sequences::read_positions(const TableRecords& records) {
+  Positions positions;
+  for (const Sequence& sequence : read_source(records, /*is_thorough=*/true))
+    positions[sequence.name] = sequence.position;
+  return positions;
+}
+
 std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& records,
                                                         bool is_thorough) {
   const Rows rows =
@@ -131,7 +138,8 @@ std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& reco
                  {rows.text("table_schema", row), rows.text("table_name", row)},
                  rows.text("attname", row),
                  rows->is_true("ascends", row),
-                 {rows.text("value", row), true}});
+                 {rows.text("value", row), true},
+                 rows->is_true("seqcycle", row)});
     if (!rows->is_true("is_readable", row)) {
       const bool is_owned = !sequence.column.empty();
       warn(fmt::format("the source's role may not read sequence {}, so the target's {}",
@@ -165,21 +173,22 @@ std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& reco
 
 void Sequences::advance(const std::vector<Sequence>& sequences) {
   std::array<std::vector<std::string>, 5> names;
-  for (const auto& [name, table, column, ascends, position] : sequences) {
+  for (const auto& [name, table, column, ascends, position, cycles] : sequences) {
     for (std::size_t part = 0;
          const auto& text : {name.schema, name.name, table.schema, table.name, column})
       names.at(part++).push_back(text);
   }
   const Rows rows = session_.query(target_sequences_query, {names.begin(), names.end()});
-  std::map<Name, std::pair<std::string, bool>> given;
+  Positions given;
   for (int row = -1; const Sequence& sequence : sequences) {
     const auto& [value, is_called] = sequence.position;
     for (const std::string& name : rows.list("sequences", ++row)) {
       if (parse_number<std::int64_t>(value)) given[sequence.name] = sequence.position;
       const std::string set = fmt::format(
           "SELECT setval({0}, {1}, {2}) FROM {3} "
-          "WHERE (last_value::numeric * {4}, is_called) < (({1})::numeric * {4}, {2})",
-          literal(name), value, is_called, name, sequence.ascends ? 1 : -1);
+          "WHERE (last_value::numeric * {4}, is_called) < (({1})::numeric * {4}, {2}) OR {5}",
+          literal(name), value, is_called, name, sequence.ascends ? 1 : -1,
+          wraps_around_ && sequence.cycles);
       // The source's sequence may have been made wider together with its column.
       session_.send(
           Statements{Statement{{set, fmt::format("ALTER SEQUENCE {} AS bigint; {}", name, set)},

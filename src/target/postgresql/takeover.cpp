@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "walcat/target/postgresql/sequences.hpp"
 #include "walcat/target/sql.hpp"
 
 namespace walcat::target::postgresql {
@@ -15,14 +14,15 @@ namespace {
 // belongs to an extension, or is inherited from a parent, comes with that.
 constexpr const char* objects_query = R"(
 WITH own AS (
-  SELECT c.oid, relkind, relispartition, relispopulated, c.oid::regclass::text AS name FROM pg_class c
+  SELECT c.oid, relkind, relispartition, relispopulated, relrowsecurity, c.oid::regclass::text AS name
+  FROM pg_class c
   WHERE c.oid >= 16384 AND relpersistence <> 't' AND relkind <> 't'
     AND relnamespace IS DISTINCT FROM to_regnamespace('walcat')
     AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e'))
 SELECT kind, name, coalesce(shape, name) AS shape, concat(name, gist) AS gist FROM (
   SELECT CASE relkind WHEN 'S' THEN 'sequences' WHEN 'v' THEN 'views' WHEN 'f' THEN 'foreign tables'
            WHEN 'm' THEN 'materialized views' ELSE 'partitions' END,
-         name, NULL, NULL FROM own
+         name, name || pg_get_viewdef(oid), NULL FROM own
   WHERE relkind IN ('v', 'f') OR relkind = 'm' AND relispopulated OR relkind IN ('r', 'p') AND relispartition
     OR relkind = 'S' AND oid NOT IN (
       SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refobjsubid > 0)
@@ -42,12 +42,25 @@ SELECT kind, name, coalesce(shape, name) AS shape, concat(name, gist) AS gist FR
   FROM pg_attribute JOIN own ON own.oid = attrelid
   WHERE (atthasdef OR attidentity <> '') AND NOT attisdropped AND NOT relispartition
   UNION ALL
+  SELECT 'NOT NULL constraints', format('%s.%I', name, attname), NULL, NULL
+  FROM pg_attribute JOIN own ON own.oid = attrelid
+  WHERE attnotnull AND attnum > 0 AND relkind IN ('r', 'p') AND NOT relispartition
+  UNION ALL
+  SELECT 'inheritance', format('%s from %s', name, inhparent::regclass), NULL, NULL
+  FROM pg_inherits JOIN own ON own.oid = inhrelid WHERE relkind = 'r' AND NOT relispartition
+  UNION ALL
+  SELECT 'row security', name, NULL, NULL FROM own WHERE relrowsecurity
+  UNION ALL
+  SELECT 'rules', format('%I on %s', rulename, name), NULL, NULL
+  FROM pg_rewrite JOIN own ON own.oid = ev_class WHERE rulename <> '_RETURN'
+  UNION ALL
   SELECT 'triggers', format('%I on %s', tgname, name), NULL, NULL FROM pg_trigger JOIN own ON own.oid = tgrelid
-  WHERE NOT tgisinternal
+  WHERE NOT tgisinternal AND tgenabled <> 'D'
   UNION ALL
   SELECT 'policies', format('%I on %s', polname, name), NULL, NULL FROM pg_policy JOIN own ON own.oid = polrelid
   UNION ALL
-  SELECT 'functions', p.oid::regprocedure::text, NULL, NULL FROM pg_proc p
+  SELECT 'functions', p.oid::regprocedure::text, p.oid::regprocedure || md5(prosrc), md5(prosrc)
+  FROM pg_proc p
   WHERE p.oid >= 16384 AND pronamespace IS DISTINCT FROM to_regnamespace('walcat')
     AND NOT pg_is_other_temp_schema(pronamespace) AND p.oid NOT IN (
       SELECT objid FROM pg_depend WHERE classid = 'pg_proc'::regclass AND deptype IN ('e', 'i'))
@@ -60,10 +73,18 @@ ORDER BY kind, name COLLATE "C")";
 
 }  // namespace
 
+void Takeover::require_unused_sequences(const TableRecords& records) {
+  for (const auto& [name, position] : sequences_.read_positions(records)) {
+    if (!noted_.contains(name) || noted_.at(name) == position) continue;
+    throw Error{ErrorKind::refused,
+                fmt::format("sequence {} has changed during the cutover", quoted(name)),
+                "Stop all that writes to the source, and run --cutover again. Nothing is lost."};
+  }
+}
+
 void Takeover::set_sequences(const TableRecords& records) {
-  Sequences sequences{session_, source_};
-  sequences.follow(records, /*is_last=*/true);
-  if (sequences.has_warned())
+  sequences_.follow(records, /*is_last=*/true);
+  if (sequences_.has_warned())
     throw Error{ErrorKind::refused, "could not set all of the target's sequences"};
 }
 

@@ -15,7 +15,14 @@ namespace walcat::target::postgresql {
 /// Moves the target's sequences forward to where the source's are. The stream does not have them.
 class Sequences {
  public:
-  Sequences(Session& session, SourceConnection& source) : session_(session), source_(source) {}
+  /// Each has last_value, in SQL, and is_called.
+  using Positions = std::map<Name, std::pair<std::string, bool>>;
+
+  /// With `wraps_around`, a sequence that cycles is also moved back.
+  Sequences(Session& session, SourceConnection& source, bool wraps_around = false)
+      : session_(session), source_(source), wraps_around_(wraps_around) {}
+
+  Positions read_positions(const TableRecords& records);
 
   /// Runs a transaction of its own. A failure only warns, unless the target is lost or `is_last`.
   void follow(const TableRecords& records, bool is_last);
@@ -29,8 +36,8 @@ class Sequences {
     Name table;
     std::string column;
     bool ascends = true;
-    /// As last_value, in SQL, and is_called.
-    std::pair<std::string, bool> position;
+    Positions::mapped_type position;
+    bool cycles = false;
   };
 
   std::vector<Sequence> read_source(const TableRecords& records, bool is_thorough);
@@ -39,8 +46,9 @@ class Sequences {
 
   Session& session_;
   SourceConnection& source_;
+  bool wraps_around_;
   /// The positions that the target has been given.
-  std::map<Name, std::pair<std::string, bool>> given_;
+  Positions given_;
   std::set<std::string> warnings_;
   std::uint64_t rounds_ = 0;
 };

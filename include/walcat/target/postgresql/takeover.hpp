@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "walcat/target/postgresql/sequences.hpp"
 #include "walcat/target/postgresql/session.hpp"
 #include "walcat/target/record.hpp"
 
@@ -16,6 +17,11 @@ class Takeover {
       : slot_(std::move(slot)),
         source_(source),
         session_(parameters_of(settings), source.connection(), waiter) {}
+
+  /// Remembers where the source's sequences are.
+  void note_sequences(const TableRecords& records) { noted_ = sequences_.read_positions(records); }
+  /// Throws `refused` if one of them has moved since.
+  void require_unused_sequences(const TableRecords& records);
 
   /// Throws `refused` unless each of the target's sequences has reached the source's.
   void set_sequences(const TableRecords& records);
@@ -32,6 +38,8 @@ class Takeover {
   std::string slot_;
   SourceConnection& source_;
   Session session_;
+  Sequences sequences_{session_, source_, /*wraps_around=*/true};
+  Sequences::Positions noted_;
 };
 
 }  // namespace walcat::target::postgresql
