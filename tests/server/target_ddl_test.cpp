@@ -166,6 +166,90 @@ TEST_P(TargetDdl, APartitionThatHadOtherBoundsBeforeItWasDroppedLeavesNoRow) {
             "2019-12-31 2022-01-01");
 }
 
+TEST_F(TargetPartitions, ANewPartitionGetsTheWiderTypeThatTheUserHasChosen) {
+  create_partitions();
+  db.sql("ALTER TABLE log ADD n int");
+  catch_up();
+  target("ALTER TABLE log ALTER n TYPE numeric");
+  db.sql(
+      "CREATE TABLE next PARTITION OF log FOR VALUES FROM ('2021-01-01') TO ('2022-01-01'); INSERT "
+      "INTO log (day, n) VALUES ('2021-02-02', 1)");
+  ASSERT_THAT(drain(), exits(0));
+  EXPECT_EQ(target("SELECT pg_typeof(n) FROM log WHERE n = 1"), "numeric");
+}
+
+TEST_P(TargetDdl, WhatWasLeftOutIsAddedOnceTheTargetCanHaveIt) {
+  const std::string function =
+      "CREATE FUNCTION public.one() RETURNS int LANGUAGE sql IMMUTABLE RETURN 1";
+  db.sql(function +
+         "; ALTER TABLE t ADD n int DEFAULT one(); CREATE TABLE child (id int PRIMARY KEY, t int "
+         "REFERENCES t); "
+         "INSERT INTO t DEFAULT VALUES; INSERT INTO child VALUES (1, 1)");
+  EXPECT_THAT(drain(), exits(0, "the target lacks the default of column \"n\""));
+  target(function + "; ALTER TABLE child ADD CONSTRAINT mine FOREIGN KEY (t) REFERENCES t");
+  grant_replica_role();
+  // The foreign key fits only when both tables have been copied again.
+  migrate({"ALTER TABLE child DROP CONSTRAINT child_t_fkey, ALTER t TYPE text",
+           "ALTER TABLE t ALTER id DROP DEFAULT, ALTER id TYPE text"});
+  expect_same_columns("t");
+  EXPECT_EQ(target("SELECT convalidated FROM pg_constraint WHERE conname = 'mine'"), "t");
+}
+
+TEST_P(TargetDdl, ATableThatGoesStaleUnderANewNameIsCopiedAgain) {
+  db.sql(
+      "CREATE SCHEMA a; CREATE TYPE a.mood AS ENUM ('x'); CREATE TABLE a.pair (n int, m a.mood); "
+      "CREATE TABLE a.u (id int PRIMARY KEY, p a.pair); INSERT INTO a.u VALUES (1, (1, 'x')); "
+      "INSERT INTO t DEFAULT VALUES");
+  catch_up();
+  target("DELETE FROM t");
+  migrate({"ALTER TABLE t RENAME TO renamed; UPDATE renamed SET v = 'missed'",
+           "ALTER SCHEMA a RENAME TO b; ALTER TYPE b.mood RENAME VALUE 'x' TO 'y'; UPDATE b.u SET "
+           "id = 2"});
+}
+
+TEST_P(TargetDdl, AlteredTypesAreFollowed) {
+  db.sql(
+      "CREATE TYPE pair AS (a int, b int); CREATE TYPE mood AS ENUM ('x'); ALTER TABLE t ADD p "
+      "pair, ADD m mood; "
+      "INSERT INTO t (p, m) VALUES ((1, 2), 'x')");
+  catch_up();
+  migrate({"ALTER TYPE pair ADD ATTRIBUTE c int, DROP ATTRIBUTE a",
+           "INSERT INTO t (p) VALUES ((3, 4))"});
+  migrate({"ALTER TYPE mood ADD VALUE 'brief'", "INSERT INTO t (m) VALUES ('brief')",
+           "ALTER TYPE mood RENAME VALUE 'brief' TO 'y'"});
+}
+
+TEST_P(TargetDdl, ADomainLosesTheRulesThatTheSourceDropsButNotTheUsers) {
+  db.sql(
+      "CREATE DOMAIN amount AS int NOT NULL CONSTRAINT positive CHECK (VALUE > 0) CONSTRAINT small "
+      "CHECK (VALUE < 9); ALTER TABLE t ADD a amount");
+  catch_up();
+  target("ALTER DOMAIN amount ADD CONSTRAINT mine CHECK (VALUE <> 7)");
+  migrate({"ALTER DOMAIN amount DROP NOT NULL; ALTER DOMAIN amount DROP CONSTRAINT positive",
+           "INSERT INTO t (a) VALUES (NULL), (-1)"});
+  EXPECT_EQ(target("SELECT string_agg(conname, ' ' ORDER BY conname) FROM pg_constraint WHERE "
+                   "contypid = 'amount'::regtype"),
+            "mine small");
+}
+
+INSTANTIATE_TEST_SUITE_P(, TargetDdl, ::testing::Bool(),
+                         [](const auto& test) { return test.param ? "Live" : "InTheBacklog"; });
+
+TEST_F(TargetPartitions, ANewPartitionThatWasWrittenUnderAPassingRootLosesNoChange) {
+  db.sql(R"(
+    ALTER PUBLICATION everything SET (publish_via_partition_root);
+    CREATE TABLE tree (id int PRIMARY KEY) PARTITION BY RANGE (id))");
+  catch_up();
+  for (const char* statement :
+       {"CREATE TABLE leaf PARTITION OF tree DEFAULT", "INSERT INTO tree VALUES (1)",
+        "CREATE TABLE top (LIKE tree INCLUDING ALL) PARTITION BY RANGE (id)",
+        "ALTER TABLE top ATTACH PARTITION tree DEFAULT", "INSERT INTO tree VALUES (2)",
+        "ALTER TABLE top DETACH PARTITION tree"})
+    db.sql(statement);
+  ASSERT_THAT(drain(), exits(0));
+  EXPECT_EQ(target("SELECT string_agg(id::text, ' ' ORDER BY id) FROM tree"), "1 2");
+}
+
 TEST_F(TargetPartitions, AnEmptyPartitionThatCameBackWithOtherBoundsLeavesNoRow) {
   create_partitions();
   db.sql("TRUNCATE mid");
@@ -252,75 +336,6 @@ TEST_P(TargetDdl, PartitionsEndUpUnderTheirAncestorsWhateverHappensToThose) {
   db.sql("ALTER PUBLICATION everything SET (publish_via_partition_root)");
   migrate({"UPDATE journal SET b = 3"});
 }
-
-TEST_F(TargetPartitions, ANewPartitionGetsTheWiderTypeThatTheUserHasChosen) {
-  create_partitions();
-  db.sql("ALTER TABLE log ADD n int");
-  catch_up();
-  target("ALTER TABLE log ALTER n TYPE numeric");
-  db.sql(
-      "CREATE TABLE next PARTITION OF log FOR VALUES FROM ('2021-01-01') TO ('2022-01-01'); INSERT "
-      "INTO log (day, n) VALUES ('2021-02-02', 1)");
-  ASSERT_THAT(drain(), exits(0));
-  EXPECT_EQ(target("SELECT pg_typeof(n) FROM log WHERE n = 1"), "numeric");
-}
-
-TEST_P(TargetDdl, WhatWasLeftOutIsAddedOnceTheTargetCanHaveIt) {
-  const std::string function =
-      "CREATE FUNCTION public.one() RETURNS int LANGUAGE sql IMMUTABLE RETURN 1";
-  db.sql(function +
-         "; ALTER TABLE t ADD n int DEFAULT one(); CREATE TABLE child (id int PRIMARY KEY, t int "
-         "REFERENCES t); "
-         "INSERT INTO t DEFAULT VALUES; INSERT INTO child VALUES (1, 1)");
-  EXPECT_THAT(drain(), exits(0, "the target lacks the default of column \"n\""));
-  target(function + "; ALTER TABLE child ADD CONSTRAINT mine FOREIGN KEY (t) REFERENCES t");
-  grant_replica_role();
-  // The foreign key fits only when both tables have been copied again.
-  migrate({"ALTER TABLE child DROP CONSTRAINT child_t_fkey, ALTER t TYPE text",
-           "ALTER TABLE t ALTER id DROP DEFAULT, ALTER id TYPE text"});
-  expect_same_columns("t");
-  EXPECT_EQ(target("SELECT convalidated FROM pg_constraint WHERE conname = 'mine'"), "t");
-}
-
-TEST_P(TargetDdl, ATableThatGoesStaleUnderANewNameIsCopiedAgain) {
-  db.sql(
-      "CREATE SCHEMA a; CREATE TYPE a.mood AS ENUM ('x'); CREATE TABLE a.pair (n int, m a.mood); "
-      "CREATE TABLE a.u (id int PRIMARY KEY, p a.pair); INSERT INTO a.u VALUES (1, (1, 'x')); "
-      "INSERT INTO t DEFAULT VALUES");
-  catch_up();
-  target("DELETE FROM t");
-  migrate({"ALTER TABLE t RENAME TO renamed; UPDATE renamed SET v = 'missed'",
-           "ALTER SCHEMA a RENAME TO b; ALTER TYPE b.mood RENAME VALUE 'x' TO 'y'; UPDATE b.u SET "
-           "id = 2"});
-}
-
-TEST_P(TargetDdl, AlteredTypesAreFollowed) {
-  db.sql(
-      "CREATE TYPE pair AS (a int, b int); CREATE TYPE mood AS ENUM ('x'); ALTER TABLE t ADD p "
-      "pair, ADD m mood; "
-      "INSERT INTO t (p, m) VALUES ((1, 2), 'x')");
-  catch_up();
-  migrate({"ALTER TYPE pair ADD ATTRIBUTE c int, DROP ATTRIBUTE a",
-           "INSERT INTO t (p) VALUES ((3, 4))"});
-  migrate({"ALTER TYPE mood ADD VALUE 'brief'", "INSERT INTO t (m) VALUES ('brief')",
-           "ALTER TYPE mood RENAME VALUE 'brief' TO 'y'"});
-}
-
-TEST_P(TargetDdl, ADomainLosesTheRulesThatTheSourceDropsButNotTheUsers) {
-  db.sql(
-      "CREATE DOMAIN amount AS int NOT NULL CONSTRAINT positive CHECK (VALUE > 0) CONSTRAINT small "
-      "CHECK (VALUE < 9); ALTER TABLE t ADD a amount");
-  catch_up();
-  target("ALTER DOMAIN amount ADD CONSTRAINT mine CHECK (VALUE <> 7)");
-  migrate({"ALTER DOMAIN amount DROP NOT NULL; ALTER DOMAIN amount DROP CONSTRAINT positive",
-           "INSERT INTO t (a) VALUES (NULL), (-1)"});
-  EXPECT_EQ(target("SELECT string_agg(conname, ' ' ORDER BY conname) FROM pg_constraint WHERE "
-                   "contypid = 'amount'::regtype"),
-            "mine small");
-}
-
-INSTANTIATE_TEST_SUITE_P(, TargetDdl, ::testing::Bool(),
-                         [](const auto& test) { return test.param ? "Live" : "InTheBacklog"; });
 
 }  // namespace
 }  // namespace walcat::test

@@ -214,10 +214,20 @@ void StreamObserver::check_values(const change::Change& change, const Checked& c
   }
 }
 
+const Name* StreamObserver::owner_of(catalog::Oid member) const {
+  if (const Name* const owner = context_.states.owner_of(member)) return owner;
+  const catalog::Catalog& catalog = context_.changes.catalog();
+  const auto table = catalog.table(member);
+  for (const catalog::Relation* above : table ? catalog.ancestry(*table) : catalog::Ancestry{}) {
+    if (const Name* const owner = context_.states.owner_of(above->oid)) return owner;
+  }
+  return nullptr;
+}
+
 void StreamObserver::note_written(catalog::Oid member, const Name* name) {
   if (member == 0) return;
   context_.written.insert(member);
-  const Name* const owner = context_.states.owner_of(member);
+  const Name* const owner = owner_of(member);
   if (owner != nullptr && (name == nullptr || *owner != *name))
     note_stale(*owner, catalog::reason::renamed);
   const TableState* const state = name != nullptr ? context_.states.find(*name) : nullptr;

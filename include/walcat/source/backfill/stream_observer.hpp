@@ -60,6 +60,8 @@ class StreamObserver final : public change::Observer {
                           Checked& checked);
   void compare_with_plan(const change::Table& table);
   void check_values(const change::Change& change, const Checked& checked);
+  /// As TableStates::owner_of, but also for a partition that is newer than the fingerprint.
+  const Name* owner_of(catalog::Oid member) const;
   /// Notes that a change of this table or partition was written under `name`, or if null, left out.
   void note_written(catalog::Oid member, const Name* name);
   /// Whether the catalog shows that the partition had its known bounds at this change.
