@@ -68,18 +68,20 @@ class Collector final : public change::Formatter {
     return is_own ? check : nullptr;
   }
 
-  static bool identifies_row(const Change& change, const Check& check) {
+  static bool identifies_row(const Change& change, Check& check) {
     const change::Table& table = *change.table;
     if (!table.has_column_numbers) return false;
-    if (change.op == change::Op::insert || (table.logs_whole_rows && change.old_row != nullptr))
-      return true;
     const auto numbers_of_key = [](const auto& columns, auto in_key, auto number) {
       return columns | std::views::filter(in_key) | std::views::transform(number);
     };
-    return has_key(change) &&
-           std::ranges::equal(
-               numbers_of_key(table.columns, &change::Column::in_key, &change::Column::number),
-               numbers_of_key(check.fields, &Check::Field::in_key, &Check::Field::number));
+    if (has_key(change) &&
+        std::ranges::equal(
+            numbers_of_key(table.columns, &change::Column::in_key, &change::Column::number),
+            numbers_of_key(check.fields, &Check::Field::in_key, &Check::Field::number)))
+      return true;
+    // Two rows may have had the same values in today's key.
+    if (check.has_key) check.has_pending_ddl = true;
+    return change.op == change::Op::insert || (table.logs_whole_rows && change.old_row != nullptr);
   }
 
   void add(const Change& change, Check& check) {

@@ -122,6 +122,15 @@ TEST_F(Verify, RaisesNoAlarmOverAPartitionThatHasComeAndGone) {
   EXPECT_EQ(findings(0), "");
 }
 
+TEST_F(Verify, RaisesNoAlarmOverAKeyThatWasDeferredForAWhile) {
+  db.sql("ALTER TABLE big REPLICA IDENTITY FULL");
+  catch_up();
+  db.sql(R"(
+    ALTER TABLE big DROP CONSTRAINT big_pkey, ADD PRIMARY KEY (id) DEFERRABLE; UPDATE big SET id = id + 1;
+    ALTER TABLE big DROP CONSTRAINT big_pkey, ADD PRIMARY KEY (id))");
+  EXPECT_THAT(findings(1), StartsWith("big:the feed has yet to follow DDL"));
+}
+
 TEST_F(Verify, NeverCallsATableEqualWhileItIsCopied) {
   EXPECT_THAT(verify(), exits(1, "no feed has written slot \"s\""));
   EXPECT_EQ(slots(), "");
