@@ -112,9 +112,10 @@ void Spool::require(bool succeeded) const {
 void Spool::open_file() {
   Descriptor scratch = open_scratch_file();
   require(static_cast<bool>(scratch));
-  file_.reset(
-      ::fdopen(scratch.release(), "w+"));  // NOLINT(clang-analyzer-unix.Stream): it is owned
+  // NOLINTBEGIN(clang-analyzer-unix.Stream): file_ closes it
+  file_.reset(::fdopen(scratch.release(), "w+"));
   require(file_ != nullptr);
+  // NOLINTEND(clang-analyzer-unix.Stream)
 }
 
 void Spool::spill() {

@@ -186,6 +186,9 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
   if (definition.basis == Basis::guess && !today) definition.basis = Basis::gone;
   const bool has_numbers = is_current || table.has_column_numbers;
   const Members members = has_numbers ? members_with_files(table, catalog) : Members{};
+  // The partitions are those of the last look, and have the columns' names of that time.
+  const auto& named =
+      has_numbers && today && table.relation->is_partitioned() ? today : table.relation;
 
   for (const change::Column& described : table.columns) {
     if (described.hidden) continue;
@@ -197,8 +200,6 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
                .mask = described.mask_id()});
     if (!has_numbers) continue;
     add_facts(*described.in_catalog, column);
-    // The partitions are those of the last look, and have the column's name of that time.
-    const auto& named = table.relation->is_partitioned() && today ? today : table.relation;
     const catalog::Column* const latest = named->column(column.number);
     column.has_known_values = latest != nullptr;
     if (latest != nullptr && !latest->is_dropped) find_missing_value(latest->name, members, column);

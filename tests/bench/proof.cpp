@@ -81,7 +81,7 @@ void race_psql(Bench& bench) {
 
 void verify_under_load(Bench& bench) {
   constexpr int runs = 200;
-  Copy copy{18, 18};
+  const Copy copy{18, 18};
   time_run(bench, copy.pgbench({"--initialize", "--quiet"}));
   time_run(bench, copy.feed({"--drain"}));
   const Process load{copy.pgbench({"--no-vacuum", "--client=2", "--rate=300", "--time=3600"})};
