@@ -20,5 +20,19 @@ TEST_F(KafkaBackfillTo, BeginsWithTheRowsAndGoesOnExactlyOnce) {
   EXPECT_THAT(run(copy), exits(3, "the slot is gone"));
 }
 
+TEST_F(KafkaBackfillTo, MasksKeysAndHeadersToo) {
+  db.sql("CREATE TABLE person (name text PRIMARY KEY); INSERT INTO person VALUES ('hush1')");
+  write_file(folder / "key", "0123456789abcdef");
+  const Words copy =
+      walcat({"--publication=everything", "--to=kafka:" + broker().address(), "--topic=" + topic,
+              "--kafka-option=transactional.id=" + topic, "--format=debezium", "-otopic.prefix=p",
+              "--drain", "--mask=name=hash", "--mask-key-file=" + (folder / "key")});
+  ASSERT_THAT(run(copy), exits(0));
+  db.sql("UPDATE person SET name = 'hush2'; DELETE FROM person");
+  ASSERT_THAT(run(copy), exits(0));
+  EXPECT_THAT(broker().read(topic, "%k %h %s\n"),
+              AllOf(HasSubstr("__debezium.oldkey="), Not(HasSubstr("hush"))));
+}
+
 }  // namespace
 }  // namespace walcat::test

@@ -91,6 +91,9 @@ TEST_F(Masks, ReachOldRowsKeysAndDefaultsInEveryFormat) {
     const Outcome outcome = peek_at(Words{"--publication=everything"} + format + hashes);
     EXPECT_THAT(out_of(outcome) + outcome.err, AllOf(HasSubstr("person"), Not(HasSubstr("hush"))));
   }
+  const Words piped{"--publication=everything", "--format=json", "--drain", "--exec=cat"};
+  EXPECT_THAT(out_of(run(walcat(piped + hashes))),
+              AllOf(HasSubstr("person"), Not(HasSubstr("hush"))));
   // This plugin sends generated columns.
   const Outcome outcome = peek_at(Words{"-Stext", "--format=json"} + hashes);
   EXPECT_THAT(outcome, exits(0, "\"loud\" of table \"public.person\" is hidden"));
