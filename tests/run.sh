@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds and tests. --all adds the linters, the sanitizers, the demo,
-# Kafka, the packages and servers of other versions.
+# Kafka, the packages, servers of other versions, and the delivery tests in each format.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -71,7 +71,7 @@ step "Build"
 if ! $all; then
   build test unit_tests server_tests
   step "Test"
-  run_tests 4 -L 'unit|server|formats'
+  run_tests 4 -L 'unit|server'
   exit
 fi
 in_background 0 build test all
