@@ -76,6 +76,7 @@ walcat_folder(sink/kafka USES base sink LINKS PkgConfig::KAFKA OPTION WALCAT_KAF
 walcat_folder(target USES base value catalog change format plugin pg/client pg/catalog sink)
 walcat_folder(target/postgresql USES base value catalog change pg/client pg/catalog target)
 
+walcat_folder(target/duckdb USES base value catalog pg/client pg/catalog target target/postgresql)
 walcat_folder(verify USES base value catalog change plugin pg/client pg/catalog pg/replication report
               source/snapshot source/backfill target)
 
@@ -96,7 +97,7 @@ walcat_folder(app USES base value catalog change cli engine report report/metric
               format pg/client pg/catalog pg/replication
               source source/replication source/parallel source/snapshot source/backfill
               sink sink/command sink/file sink/pipe sink/kafka sink/state_file
-              target target/postgresql verify)
+              target target/duckdb target/postgresql verify)
 
 add_executable(walcat main.cpp)
 target_link_libraries(walcat PRIVATE walcat_app)

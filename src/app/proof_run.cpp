@@ -9,7 +9,6 @@
 #include "walcat/base/server_version.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/source/backfill/reload.hpp"
-#include "walcat/target/postgresql/reader.hpp"
 #include "walcat/target/postgresql/takeover.hpp"
 #include "walcat/target/sql.hpp"
 #include "walcat/verify/backlog.hpp"
@@ -30,8 +29,7 @@ class ProofRun {
         waiter_(waiter),
         replication_(pg::open_replication(connector)),
         source_(connector.ordinary_parameters(), output_.publications, waiter),
-        target_(
-            target::postgresql::reader_opener(action.target, action.feed.slot)(source_, waiter)),
+        target_(find_driver(action.target, action.feed.slot).open_reader(source_, waiter)),
         feed_{.slot = action.feed.slot,
               .spell = speller_for(output_, connector),
               .connector = connector,

@@ -4,6 +4,8 @@
 #include "walcat/plugin/pgoutput/plugin.hpp"
 #include "walcat/plugin/test_decoding/plugin.hpp"
 #include "walcat/plugin/wal2json/plugin.hpp"
+#include "walcat/target/duckdb/database.hpp"
+#include "walcat/target/postgresql/database.hpp"
 
 namespace walcat::app {
 
@@ -14,6 +16,11 @@ const plugin::Plugin& find_plugin(std::string_view name) {
   if (name == "wal2json") return plugin::wal2json::plugin();
   static const plugin::Plugin unknown;
   return unknown;
+}
+
+target::Driver find_driver(const target::Settings& settings, const std::string& slot) {
+  return settings.kind == target::Kind::postgresql ? target::postgresql::driver(settings, slot)
+                                                   : target::duckdb::driver(settings, slot);
 }
 
 }  // namespace walcat::app

@@ -346,9 +346,9 @@ bool RetryLoop::keeps_sink(const Error& error) const {
 void RetryLoop::connect() {
   replication_ =
       std::make_unique<pg::ReplicationConnection>(pg::open_replication(context_.connector));
-  // As pg_recvlogical does, give new files the permissions of the server's own. A command keeps
-  // the user's mask for its files.
-  if (!settings_.exec)
+  // As pg_recvlogical does, give new files the permissions of the server's own. A command and
+  // DuckDB keep the user's mask for their files.
+  if (!settings_.exec && !settings_.target)
     ::umask(replication_->system.group_access ? S_IWGRP | S_IRWXO : S_IRWXG | S_IRWXO);
 }
 

@@ -11,7 +11,6 @@
 #include "walcat/pg/replication/system.hpp"
 #include "walcat/report/print.hpp"
 #include "walcat/source/snapshot/selection.hpp"
-#include "walcat/target/postgresql/database.hpp"
 #include "walcat/target/writer.hpp"
 
 namespace walcat::app {
@@ -69,17 +68,16 @@ void report_findings(const pg::Findings& findings, bool with_warnings) {
 
 TargetRun::TargetRun(const std::string& slot, const target::Settings& settings,
                      const cli::OutputSettings& output, pg::Connector& connector, Waiter& waiter)
-    : settings_(settings),
-      output_(output),
+    : output_(output),
       connector_(connector),
       waiter_(waiter),
-      open_database_(target::postgresql::opener(settings, slot)) {}
+      driver_(find_driver(settings, slot)) {}
 
 sink::Destination TargetRun::destination() {
   // This asks for the source's password, and as for any output, a failure here is final.
   pg::open_replication(connector_);
   return {
-      .description = {"the target " + target::postgresql::public_part(settings_.url),
+      .description = {"the target " + driver_.name,
                       "To begin anew, give another slot's name, and --replace-rows."},
       .require_writable = [this] { report_findings(examine().findings, /*with_warnings=*/false); }};
 }
@@ -89,8 +87,8 @@ std::unique_ptr<target::TableSink> TargetRun::open() {
     // Another of the source's hosts may have taken over.
     if (has_opened_) pg::open_replication(connector_);
     auto sink = std::make_unique<target::TableSink>(
-        open_database_, [this] { return connector_.ordinary_parameters(); }, output_.publications,
-        waiter_);
+        driver_.open_database, [this] { return connector_.ordinary_parameters(); },
+        output_.publications, waiter_);
     has_opened_ = true;
     return sink;
   } catch (const Error& error) {
@@ -104,7 +102,7 @@ std::unique_ptr<target::TableSink> TargetRun::open() {
 
 target::Examination TargetRun::examine() {
   target::SourceConnection source{connector_.ordinary_parameters(), output_.publications, waiter_};
-  const auto database = open_database_(source, waiter_);
+  const auto database = driver_.open_database(source, waiter_);
   const std::vector<target::Definition> tables = define_tables(source, output_);
   std::vector<const target::Definition*> listed;
   listed.reserve(tables.size());

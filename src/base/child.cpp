@@ -63,8 +63,11 @@ pid_t spawn_shell(const Child::Settings& settings) {
                        : ::posix_spawn_file_actions_adddup2(&actions, from, to));
     ++to;
   }
+  const int last = settings.data ? STDERR_FILENO + 1 : STDERR_FILENO;
+  if (settings.data)
+    check_spawning(::posix_spawn_file_actions_adddup2(&actions, *settings.data, last));
   // Libraries open sockets on other threads, and not all of them with O_CLOEXEC from the start.
-  check_spawning(::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1));
+  check_spawning(::posix_spawn_file_actions_addclosefrom_np(&actions, last + 1));
 
   posix_spawnattr_t attributes{};
   ::posix_spawnattr_init(&attributes);

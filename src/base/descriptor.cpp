@@ -39,12 +39,25 @@ void Notifier::clear() const {
   ::eventfd_read(fd(), &count);
 }
 
-Descriptor open_scratch_file() {
+std::string scratch_folder() {
   const std::string_view folder = environment_variable("TMPDIR");
-  std::string path = fmt::format("{}/walcat.XXXXXX", folder.empty() ? "/tmp" : folder);
+  return std::string{folder.empty() ? "/var/tmp" : folder};
+}
+
+Descriptor open_scratch_file() {
+  std::string path = scratch_folder() + "/walcat.XXXXXX";
   Descriptor file{::mkostemp(path.data(), O_CLOEXEC)};
   if (file) ::unlink(path.c_str());
   return file;
+}
+
+bool write_all(const Descriptor& descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
 }
 
 short readiness(int fd, short events) {

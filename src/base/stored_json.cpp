@@ -35,4 +35,8 @@ nlohmann::json parse_stored_json(std::string_view text) {
   return nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
 }
 
+std::string in_ascii(const nlohmann::json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true);
+}
+
 }  // namespace walcat

@@ -146,7 +146,7 @@ void ColumnFilter::hide_if_derived(Column& column, const std::vector<const Colum
   }
   if (!is_derived(column, masked)) return;
   column.hidden = true;
-  if (filter_.computes_generated && column.in_catalog->generated != '\0') return;
+  if (filter_.copies_definitions && column.in_catalog->generated != '\0') return;
   context_.warnings.warn(fmt::format(
       "{} is hidden, because it is computed from a masked column; to have it, mask it too",
       column_subject(table_, column)));

@@ -58,12 +58,15 @@ void fill_in_copy(Arguments& given, const Destination& destination) {
   }
   StreamSettings& stream = given.stream;
   if (given.action == Action::check) stream.backfill.is_on = true;
-  given.output.filter.computes_generated = given.to_database();
+  given.output.filter.copies_definitions =
+      given.to_database() && destination.database == target::Kind::postgresql;
+  given.target.kind = destination.database;
+  given.target.address = destination.address;
   if (given.action != Action::start) return;
   if (destination.kind == Destination::Kind::kafka) {
     given.kafka.brokers = destination.address;
   } else if (given.to_database()) {
-    stream.target = {destination.address, given.replaces_rows};
+    stream.target = given.target;
   } else {
     given.file = destination.address;
   }
@@ -188,14 +191,13 @@ slots::CheckSettings check_settings(const Arguments& given) {
   return settings;
 }
 
-TargetAction target_action(const Arguments& given, const Destination& destination) {
-  TargetAction action{
-      given.slot.value_or(""), given.output, {destination.address, given.replaces_rows}};
+TargetAction target_action(const Arguments& given) {
+  TargetAction action{given.slot.value_or(""), given.output, given.target};
   if (given.create_publication) action.output.create_publication = given.output.filter;
   return action;
 }
 
-ProofAction proof_action(const Arguments& given, const target::Settings& target) {
+ProofAction proof_action(const Arguments& given) {
   Arguments of_feed = given;
   of_feed.action = Action::start;
   of_feed.format.reset();
@@ -203,7 +205,7 @@ ProofAction proof_action(const Arguments& given, const target::Settings& target)
   fill_in(of_feed);
   of_feed.create = false;
   return {.feed = slot_action(of_feed),
-          .target = target,
+          .target = given.target,
           .cuts_over = given.action == Action::cutover,
           .verifies = given.verifies,
           .repairs = given.repairs,
@@ -215,7 +217,7 @@ ServerCommand server_command(const Arguments& given) {
                         .verbose = given.verbose,
                         .log_format = given.stream.monitoring.log_format};
   std::optional<TargetAction> feed;
-  if (given.destination && given.to_database()) feed = target_action(given, *given.destination);
+  if (given.to_database()) feed = target_action(given);
   switch (given.action) {
     case Action::list:
       command.action = prune_settings(given).list;
@@ -228,7 +230,7 @@ ServerCommand server_command(const Arguments& given) {
       break;
     case Action::verify:
     case Action::cutover:
-      command.action = proof_action(given, feed.value_or(TargetAction{}).target);
+      command.action = proof_action(given);
       break;
     case Action::reload:
       command.action = ReloadAction{given.slot.value_or(""), given.reloads};

@@ -75,7 +75,9 @@ Layer read_layer(const Options& declared, const std::string& path, std::optional
 /// Null unless the option chooses the output.
 const sink::Abilities* output_named_by(const GivenOption& given) {
   if (given.is("exec")) return &sink::command::abilities;
-  if (given.is("to") && given.word().starts_with("postgres")) return &target::abilities;
+  if (given.is("to") && given.word().starts_with("postgres")) return &target::postgresql_abilities;
+  if (given.is("to") && given.word().starts_with("duckdb")) return &target::duckdb_abilities;
+  if (given.is("to") && given.word().starts_with("ducklake")) return &target::lake_abilities;
   const bool is_copy_in_kafka = given.is("to") && given.word().starts_with("kafka:");
   if (given.is("kafka") || is_copy_in_kafka) return &sink::kafka::abilities;
   return given.is("file") || given.is("to") ? &sink::file_abilities : nullptr;

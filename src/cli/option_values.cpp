@@ -172,35 +172,79 @@ std::string database_url(Given value, std::string_view rest) {
   return fmt::format("postgresql://{}", rest);
 }
 
+/// Takes "SCHEME:" from the start of the text, and returns it in lower case; empty if there is
+/// none.
+std::string take_scheme(std::string_view& text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return {};
+  return lower_case(trim(std::exchange(text, trim(text.substr(colon + 1))).substr(0, colon)));
+}
+
+bool names_postgresql(std::string_view scheme) {
+  return scheme == "postgresql" || scheme == "postgres";
+}
+
+std::string path_after(std::string_view scheme, Given value, std::string_view path) {
+  if (consume(path, "//") && !path.starts_with('/')) {
+    throw value.invalid(fmt::format(
+        "Give {0}:PATH without the two slashes, or {0}:///PATH from the root.", scheme));
+  }
+  if (path.starts_with("~/"))
+    throw value.invalid("The shell does not expand ~ after a colon. Give the folder in full.");
+  if (path == "-") throw value.invalid("A copy needs a file. For standard output, use --start.");
+  if (path.empty()) throw value.invalid(fmt::format("Give {}:PATH.", scheme));
+  return std::string{path};
+}
+
+Destination lake(Given value, std::string_view catalog) {
+  using enum target::Kind;
+  constexpr auto database = Destination::Kind::database;
+  const std::string scheme = take_scheme(catalog);
+  if (scheme == "sqlite") return {database, path_after(scheme, value, catalog), lake_in_sqlite};
+  if (!names_postgresql(scheme) || catalog.empty()) {
+    throw OptionValue{value.option, "ducklake:..."}.invalid(
+        "Give ducklake:sqlite:PATH, or ducklake:postgresql://HOST/DATABASE.");
+  }
+  // DuckDB's own form has a connection string after the scheme, and that can be a URL too.
+  if (std::string_view url = catalog; names_postgresql(take_scheme(url))) catalog = url;
+  return {database, catalog.starts_with("//") ? database_url(value, catalog) : std::string{catalog},
+          lake_in_postgresql};
+}
+
 }  // namespace
 
 Destination destination(Given value) {
+  using enum Destination::Kind;
   const std::string_view text = trim(value.text);
-  const std::size_t colon = text.find(':');
-  const std::string scheme = lower_case(trim(text.substr(0, colon)));
-  const std::string hint = "Give file:PATH, kafka:HOST:PORT or postgresql://HOST/DATABASE.";
-  if ((scheme == "postgresql" || scheme == "postgres") && colon != std::string_view::npos)
-    return {Destination::Kind::postgresql, database_url(value, trim(text.substr(colon + 1)))};
-  if (colon == std::string_view::npos || (scheme != "file" && scheme != "kafka")) {
-    // Not the whole value, which may be a URL or a connection string with a password.
-    const std::string_view start = text.substr(0, text.find_first_of(":="));
-    throw OptionValue{value.option, fmt::format("{}{}", start, start == text ? "" : "...")}.invalid(
-        hint);
-  }
-  std::string_view address = trim(text.substr(colon + 1));
-  const bool is_url = address.starts_with("//");
-  if (is_url) address.remove_prefix(2);
+  std::string_view address = text;
+  const std::string scheme = take_scheme(address);
+  if (names_postgresql(scheme)) return {database, database_url(value, address)};
+  if (scheme == "file") return {file, path_after(scheme, value, address)};
+  if (scheme == "duckdb")
+    return {database, path_after(scheme, value, address), target::Kind::duckdb_file};
+  if (scheme == "ducklake") return lake(value, address);
   if (scheme == "kafka") {
-    if (is_url && address.ends_with('/')) address.remove_suffix(1);
-    return {Destination::Kind::kafka, brokers({value.option, std::string{address}})};
+    if (consume(address, "//") && address.ends_with('/')) address.remove_suffix(1);
+    return {kafka, brokers({value.option, std::string{address}})};
   }
-  if (is_url && !address.starts_with('/'))
-    throw value.invalid("Give file:PATH without the two slashes, or file:///PATH from the root.");
-  if (address.starts_with("~/"))
-    throw value.invalid("The shell does not expand ~ after a colon. Give the folder in full.");
-  if (address == "-") throw value.invalid("A copy needs a file. For standard output, use --start.");
-  if (address.empty()) throw value.invalid(hint);
-  return {Destination::Kind::file, std::string{address}};
+  // Not the whole value, which may be a URL or a connection string with a password.
+  const std::string_view start = text.substr(0, text.find_first_of(":="));
+  throw OptionValue{value.option, fmt::format("{}{}", start, start == text ? "" : "...")}.invalid(
+      "Give file:PATH, kafka:HOST:PORT, postgresql://HOST/DATABASE, duckdb:PATH or "
+      "ducklake:sqlite:PATH.");
+}
+
+std::string data_path(Given value) {
+  const std::string_view path = trim(value.text);
+  if (path.empty() || path.starts_with('~') || printable(path) != path)
+    throw value.invalid("Give a folder in full, or s3://BUCKET/FOLDER.");
+  return std::string{path};
+}
+
+Duration period(Given value) {
+  const Duration time = duration(value);
+  if (time == Duration::zero()) throw value.invalid("Give a time above zero, such as 10s or 7d.");
+  return time;
 }
 
 std::string brokers(Given value) {

@@ -130,7 +130,7 @@ void declare_general_options(Declarer& add, Arguments& to) {
   using namespace heading;
   using enum Action;
 
-  add(actions, "--to=DESTINATION", "keep a copy: file:, kafka: or postgresql://",
+  add(actions, "--to=DESTINATION", "keep a copy: file:, kafka:, postgresql://, duckdb:, ducklake:",
       store(to.destination, destination),
       {.actions = Actions::all().without({temporary}),
        .borrowers = Actions::all().without({watch}),
@@ -296,7 +296,7 @@ void declare_copying_options(Declarer& add, Arguments& to) {
       append(to.reloads, table_list),
       {.actions = {reload}, .asks_for = reload, .again = Again::adds_in_layer});
   add(copying, "--replace-rows", "replace the rows that a target's tables have",
-      set(to.replaces_rows),
+      set(to.target.replaces_rows),
       {.actions = {start, check, cutover},
        .borrowers = {check, cutover},
        .needs_of_output = &sink::Abilities::has_tables});
@@ -325,6 +325,25 @@ void declare_proof_options(Declarer& add, Arguments& to) {
       {.actions = {cutover}, .asks_for = cutover});
   add(proving, "--no-verify", "cut over without comparing the rows", set(to.verifies, false),
       {.actions = {cutover}});
+}
+
+void declare_duckdb_options(Declarer& add, Arguments& to) {
+  using heading::duckdb;
+  constexpr auto runs_duckdb = &sink::Abilities::runs_duckdb;
+  const Use for_lake{.actions = {Action::start, Action::check},
+                     .borrowers = {Action::check},
+                     .needs_of_output = &sink::Abilities::is_lake};
+  add(duckdb, "--every=TIME", "commit a batch this often (default 10s)",
+      store(to.stream.fsync_interval, period), for_delivery({.needs_of_output = runs_duckdb}));
+  add(duckdb, "--duckdb-memory=SIZE", "the limit of DuckDB's memory (default 1GB)",
+      store(to.target.duckdb_memory, size),
+      {.actions = {Action::start, Action::verify},
+       .borrowers = {Action::verify},
+       .needs_of_output = runs_duckdb});
+  add(duckdb, "--data-path=PATH", "the folder or s3:// URL for a new lake's files",
+      store(to.target.data_path, data_path), for_lake);
+  add(duckdb, "--keep-snapshots=TIME", "remove a lake's history after this long",
+      store(to.target.snapshot_lifetime, period), for_lake);
 }
 
 void declare_kafka_options(Declarer& add, Arguments& to) {
@@ -422,6 +441,7 @@ Options declare_options(Arguments& arguments) {
   declare_delivery_options(add, arguments);
   declare_copying_options(add, arguments);
   declare_proof_options(add, arguments);
+  declare_duckdb_options(add, arguments);
   declare_kafka_options(add, arguments);
   declare_exec_options(add, arguments);
   declare_monitoring_options(add, arguments.stream.monitoring);

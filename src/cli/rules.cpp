@@ -186,6 +186,8 @@ Violation broken_other_rule(const Selection& selection, const Arguments& given) 
        "this action has --format=json, but not --format=" + output.format},
       {proves && (!given.to_database() || output.publications.empty()),
        "--verify and --cutover need the feed's --publication, and a database in --to"},
+      {given.action == Action::cutover && given.target.kind != target::Kind::postgresql,
+       "--cutover needs PostgreSQL as the destination", "To compare the tables, use --verify."},
       {given.action == Action::cutover && !output.filter.masks.empty(),
        "--cutover cannot be used with --mask, because the target lacks the source's values",
        "To compare a masked copy, use --verify."},
@@ -214,7 +216,7 @@ Violation check_output(std::string_view option, bool sink::Abilities::* ability,
       given.file == "-" ? &sink::standard_output_abilities : &sink::file_abilities;
   if (given.to_kafka()) chosen = &sink::kafka::abilities;
   if (given.exec) chosen = &sink::command::abilities;
-  if (given.stream.target) chosen = &target::abilities;
+  if (given.stream.target) chosen = &target::abilities_of(given.target.kind);
   if (ability == nullptr || chosen->*ability) return {};
   std::vector<std::string_view> able;
   for (const sink::Abilities* output : outputs) {

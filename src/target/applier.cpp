@@ -104,7 +104,7 @@ Applier::Outcome Applier::apply(const Batch& batch) {
   const auto passed =
       std::span{batch.boundaries}.first(std::min(care.end, batch.boundaries.size()));
   for (const Boundary& boundary : passed) add_changes(changes_, boundary.changes);
-  if (batch.is_unfinished && !care.failure) return outcome;
+  if (!batch.commits() && !care.failure) return outcome;
   ResumePoint point = *passed.back().point;
   point.move_to(passed.back().mark.position);
   add_changes(changes_, changes_for(passed.back().mark.tail));
@@ -159,7 +159,7 @@ bool Applier::try_batch(const Batch& batch, Care& care, StaleTables& stale) {
   database_.move_to({});
   follower.finish();
   for (const auto& [name, old] : records_.changed()) database_.save(name, records_.find(name));
-  return database_.end_batch(/*is_last=*/!batch.is_unfinished || care.failure);
+  return database_.end_batch(/*is_last=*/batch.commits() || care.failure);
 }
 
 const Definition* Applier::definition_for(const Step& step) const {

@@ -61,7 +61,7 @@ void apply_mask(const change::Column& described, Column& column) {
 /// Whether the target may compute the column. It does so from masked values, if its inputs are.
 bool is_computed(const catalog::Column& column, const catalog::Relation& table,
                  const change::FilterSettings& filter, const catalog::Catalog& catalog) {
-  if (column.generated == '\0' || table.has_column_list) return false;
+  if (column.generated == '\0' || table.has_column_list || !filter.copies_definitions) return false;
   if (!filter.names_columns()) return true;
   if (catalog.history(table.oid) == nullptr) return false;
   const change::Lineage lineage{table, catalog};
@@ -72,6 +72,16 @@ bool is_computed(const catalog::Column& column, const catalog::Relation& table,
 std::string type_in_sql(Oid type, std::int32_t modifier, const catalog::Catalog& catalog) {
   const catalog::DataType* const found = catalog.type(type, modifier);
   return found != nullptr ? found->with_modifier : "";
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): an element is no array, but may be a domain over one
+std::string base_type_of(const catalog::DataType* type, const catalog::Catalog& catalog) {
+  while (type != nullptr && type->base) type = catalog.type(type->base->first, type->base->second);
+  if (type == nullptr) return {};
+  if (!type->with_modifier.ends_with("[]")) return type->with_modifier;
+  const catalog::DataType* const element = catalog.type(type->element);
+  if (element == nullptr || element->delimiter != ',') return {};
+  return element->base ? base_type_of(element, catalog) + "[]" : type->with_modifier;
 }
 
 // The stream lacks the generated columns, and those that are newer than its change.
@@ -138,7 +148,6 @@ bool has_masked_bounds(const catalog::Relation& root, const catalog::Catalog& ca
 
 void add_relatives(const catalog::Relation& relation, const catalog::Catalog& catalog,
                    Definition& definition) {
-  definition.is_partitioned = relation.is_partitioned();
   definition.shares_columns =
       relation.parent != 0 || !relation.bases.empty() || relation.has_children;
   definition.attached_by = relation.attached_by;
@@ -195,6 +204,8 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
     Column& column = definition.columns.emplace_back(
         Column{.name = described.name,
                .type = type_in_sql(described.type_oid, described.type_modifier, catalog),
+               .base_type =
+                   base_type_of(catalog.type(described.type_oid, described.type_modifier), catalog),
                .type_oid = described.type_oid,
                .in_key = described.in_key && table.has_key,
                .mask = described.mask_id()});
@@ -214,7 +225,8 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
   if (const auto oldest = std::ranges::min_element(members, {}, &catalog::Relation::oid);
       oldest != members.end())
     definition.storage = {(*oldest)->oid, (*oldest)->file, (*oldest)->toast};
-  add_relatives(relation, catalog, definition);
+  definition.is_partitioned = relation.is_partitioned();
+  if (filter.copies_definitions) add_relatives(relation, catalog, definition);
   definition.has_masked_bounds =
       table.masks_columns && has_masked_bounds(relation, catalog, definition);
   definition.has_full_identity = table.full_identity;

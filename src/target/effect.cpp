@@ -162,12 +162,11 @@ Effect merge(const Batch& batch, const Definition& table, std::span<const Edit> 
   return std::move(merger).finish();
 }
 
-bool moves_part_of_a_row(const Batch& batch, const Definition& table, std::span<const Edit> edits) {
+bool moves_part_of_a_row(const Batch& batch, const Definition& table, const Edit& edit) {
+  if (edit.before == edit.after) return false;
   const Identity identity{batch, table};
-  return std::ranges::any_of(edits, [&](const Edit& edit) {
-    return edit.before != edit.after && !is_whole(identity.row_at(edit.after)) &&
-           !identity(identity.row_at(edit.before), identity.row_at(edit.after));
-  });
+  return !is_whole(identity.row_at(edit.after)) &&
+         !identity(identity.row_at(edit.before), identity.row_at(edit.after));
 }
 
 std::string describe_key(const Batch& batch, const Definition& table, const Edit& edit) {

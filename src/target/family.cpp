@@ -24,6 +24,7 @@ void apply_to_relative(const Alteration& alteration, Definition& relative) {
     for (const auto& [before, after] : alteration.retyped) {
       if (after.name != column.name) continue;
       column.type = after.type;
+      column.base_type = after.base_type;
       column.properties.doubt_expression();
     }
     if (std::ranges::count(alteration.nullable, column.name, &Column::name) > 0)

@@ -326,14 +326,15 @@ void Follower::write(const Step& step, std::span<const Edit> edits, bool in_orde
     records_.set(step.name, std::move(disturbed));
   }
   const auto write_to = [&](bool to_side, Coverage coverage) {
-    if (!in_order && (coverage == Coverage::exact || !moves_part_of_a_row(batch_, table, edits))) {
-      database_.move_to({&step});
-      database_.write(table, merge(batch_, table, edits, coverage), to_side);
-      return;
-    }
-    for (const Edit& edit : edits) {
-      database_.move_to({&step, &edit});
-      database_.write(table, merge(batch_, table, {&edit, 1}, coverage), to_side);
+    const auto stands_alone = [&](const Edit& edit) {
+      return in_order ||
+             (coverage == Coverage::partial && moves_part_of_a_row(batch_, table, edit));
+    };
+    for (auto run = edits.begin(); run != edits.end();) {
+      const auto end = std::max(std::find_if(run, edits.end(), stands_alone), std::next(run));
+      database_.move_to({&step, in_order ? &*run : nullptr});
+      database_.write(table, merge(batch_, table, {std::exchange(run, end), end}, coverage),
+                      to_side);
     }
   };
   // A step has either copied rows or the stream's changes, because their definitions differ.

@@ -15,11 +15,10 @@ json encode_definition(const Definition& table) {
   json columns = json::array();
   for (const Column& column : table.columns) {
     const auto& [not_null, identity, expression, primary_rank] = column.properties;
-    json& values = columns.emplace_back(
-        json::array({column.number, column.name, column.type, column.type_oid, column.written_by,
-                     column.is_sent, column.is_generated, column.in_key, not_null, identity,
-                     expression, primary_rank}));
-    if (column.mask != 0) values.push_back(column.mask);
+    columns.push_back(
+        json::array({column.number, column.name, column.type, column.base_type, column.type_oid,
+                     column.written_by, column.is_sent, column.is_generated, column.in_key,
+                     column.mask, not_null, identity, expression, primary_rank}));
   }
   json ancestors = json::array();
   for (const auto& [oid, name, attached_by] : table.ancestors)
@@ -53,16 +52,15 @@ std::shared_ptr<const Definition> decode_definition(const json& fields) {
   for (const json& values : fields.at("columns")) {
     Column& column = table->columns.emplace_back();
     auto& [not_null, identity, expression, primary_rank] = column.properties;
-    read_all(values, column.number, column.name, column.type, column.type_oid, column.written_by,
-             column.is_sent, column.is_generated, column.in_key, not_null, identity, expression,
-             primary_rank);
-    if (values.size() > 12) values.back().get_to(column.mask);
+    read_all(values, column.number, column.name, column.type, column.base_type, column.type_oid,
+             column.written_by, column.is_sent, column.is_generated, column.in_key, column.mask,
+             not_null, identity, expression, primary_rank);
   }
   fields.at("last_column").get_to(table->last_column);
   const json& storage = fields.at("storage");
   table->storage = {storage.at(0), storage.at(1), storage.at(2)};
   fields.at("is_partitioned").get_to(table->is_partitioned);
-  table->has_masked_bounds = fields.value("has_masked_bounds", false);
+  fields.at("has_masked_bounds").get_to(table->has_masked_bounds);
   fields.at("shares_columns").get_to(table->shares_columns);
   fields.at("attached_by").get_to(table->attached_by);
   for (const json& values : fields.at("ancestors")) {
@@ -96,7 +94,7 @@ std::string encode(const TableRecord& record) {
     for (const auto& [oid, partition] : *record.partitions)
       listed.push_back(json::array({oid, partition.parent, partition.column, partition.bounds}));
   }
-  return fields.dump(-1, ' ', /*ensure_ascii=*/true);
+  return in_ascii(fields);
 }
 
 TableRecord decode_record(std::string_view text) {

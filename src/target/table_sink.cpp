@@ -30,11 +30,12 @@ bool TableSink::connect(const DatabaseOpener& open_database,
   auto connected = worker_.submit([&, source = source_()](Waiter& own_waiter) {
     SourceConnection& connection = connections_.source.emplace(source, publications, own_waiter);
     connections_.database = open_database(connection, own_waiter);
-    auto [stored, records, most_tables] = connections_.database->claim();
+    auto [stored, records, most_tables, bytes_per_commit] = connections_.database->claim();
     connections_.applier.emplace(*connections_.database, connection, std::move(records),
                                  stored ? stored->point.at.cluster : "");
     stored_ = std::move(stored);
     most_tables_ = most_tables;
+    bytes_per_commit_ = bytes_per_commit;
     return connections_.database->takes_bytes();
   });
   waiter.await({.fd = finished_.fd()});
@@ -91,7 +92,8 @@ bool TableSink::full() const {
 
 bool TableSink::has_work() const {
   const Batch& batch = batcher_.batch();
-  return batch.is_unfinished ? full() : !batch.steps.empty() || is_in_transaction_;
+  return batch.is_unfinished ? full()
+                             : !batch.steps.empty() || is_in_transaction_ || uncommitted_bytes_ > 0;
 }
 
 Instant TableSink::next_task() const {
@@ -99,8 +101,19 @@ Instant TableSink::next_task() const {
   const bool is_halted = give_up_at_ != never;
   if (batcher_.batch().is_unfinished) return full() && !is_halted ? at_once : never;
   if (wants_commit_ || wants_last_sequences_ || full()) return at_once;
-  if (has_work()) return next_commit_;
+  if (has_work()) return bytes_per_commit_ == 0 ? next_commit_ : never;
   return is_halted ? never : next_sequences_;
+}
+
+Batch TableSink::take_batch() {
+  uncommitted_bytes_ += batcher_.size();
+  Batch batch = batcher_.take();
+  batch.defers_commit = !batch.is_unfinished && !wants_commit_ && !wants_last_sequences_ &&
+                        uncommitted_bytes_ < bytes_per_commit_;
+  // The commit needs a boundary, even if nothing more comes.
+  if (batch.defers_commit) batcher_.add(Boundary{marked_, point_});
+  if (batch.commits()) uncommitted_bytes_ = 0;
+  return batch;
 }
 
 void TableSink::submit_if_due() {
@@ -108,7 +121,7 @@ void TableSink::submit_if_due() {
   if (due == never || Clock::now() < due) return;
   submitted_at_ = Clock::now();
   std::optional<Batch> batch;
-  if (wants_commit_ || has_work()) batch = batcher_.take();
+  if (wants_commit_ || has_work()) batch = take_batch();
   task_delivers_ = batch || wants_last_sequences_;
   is_in_transaction_ = batch && batch->is_unfinished;
   const bool is_last = !is_in_transaction_ && std::exchange(wants_last_sequences_, false);
@@ -143,7 +156,7 @@ void TableSink::collect() {
   }
   task_syncs_ = false;
   if (!std::exchange(task_delivers_, false)) return;
-  ++batches_;
+  ++progress_;
   next_commit_ =
       submitted_at_ + std::min(spacing_factor * (Clock::now() - submitted_at_), longest_spacing);
 }
@@ -153,11 +166,13 @@ sink::State TableSink::poll(const sink::Polling& /*polling*/) {
   submit_if_due();
   const bool is_busy = task_delivers_ || has_work();
   if (!is_busy && !has_news_ && !failure_ && !batcher_.batch().is_unfinished) durable_ = marked_;
+  // A target that waits for the time of its next commit is not stuck.
+  if (is_busy && !task_.valid() && !failure_) ++progress_;
   const bool is_over = failure_ || Clock::now() >= give_up_at_;
   const bool is_halted = give_up_at_ != never;
   return {.accepted = durable_,
           .durable = durable_,
-          .progress = batches_,
+          .progress = progress_,
           .undelivered = is_busy && !is_over && !(is_halted && is_in_transaction_),
           .syncing = (wants_commit_ || wants_last_sequences_ || task_syncs_) && !is_over,
           .failure = failure_};

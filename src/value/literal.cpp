@@ -78,6 +78,19 @@ std::optional<Hstore> split_hstore(std::string_view text) {
   return pairs;
 }
 
+void append_copy_field(std::string& line, std::optional<std::string_view> field) {
+  if (!field) line += "\\N";
+  std::string_view text = field.value_or("");
+  const auto is_special = [](char c) { return c == '\\' || c == '\t' || c == '\n' || c == '\r'; };
+  for (const auto* at = std::ranges::find_if(text, is_special); at != text.end();
+       at = std::ranges::find_if(text, is_special)) {
+    constexpr std::string_view specials = "\\\t\n\r";
+    line.append(text.begin(), at).append({'\\', std::string_view{"\\tnr"}[specials.find(*at)]});
+    text = {std::next(at), text.end()};
+  }
+  line += text;
+}
+
 std::optional<std::string> from_hex(std::string_view digits) {
   if (digits.size() % 2 != 0) return std::nullopt;
   std::string bytes;

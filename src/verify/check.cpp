@@ -57,6 +57,7 @@ class Planner {
       field.place = place_of(column, *table, check.part);
       check.fields.push_back(std::move(field));
     }
+    check.respells = std::ranges::any_of(check.fields, &Check::Field::is_respelled);
     check.part.table = std::move(table);
   }
 
@@ -83,7 +84,8 @@ class Planner {
       check.result.wrong_columns.push_back({column.name, column.type, found->type});
       return column.in_key;
     }
-    if (known.type == column.type && !prints_alike(column.type_oid))
+    if (known.type == column.type &&
+        !(target_version_ && prints_alike(column.type_oid, *target_version_)))
       field.respelled_as = found->base_type;
     return true;
   }
@@ -98,14 +100,14 @@ class Planner {
   }
 
   /// Whether both servers are known to print each value of the type in the same way.
-  bool prints_alike(catalog::Oid oid) const {
+  bool prints_alike(catalog::Oid oid, int target_version) const {
     constexpr auto steady = std::to_array<std::string_view>(
         {"bit",    "bool",    "bpchar", "bytea",    "cidr", "date",      "inet",
          "int2",   "int4",    "int8",   "interval", "json", "macaddr",   "money",
          "name",   "numeric", "oid",    "text",     "time", "timestamp", "timestamptz",
          "timetz", "uuid",    "varbit", "varchar"});
     const bool has_same_encoding = feed_.target.takes_bytes();
-    if (has_same_encoding && source_version_ / 10000 == target_version_ / 10000) return true;
+    if (has_same_encoding && source_version_ / 10000 == target_version / 10000) return true;
     const catalog::DataType* type = tables_.catalog().type(oid);
     while (type->base || type->element != 0)
       type = tables_.catalog().type(type->base ? type->base->first : type->element);
@@ -114,7 +116,7 @@ class Planner {
     if (type->name.name == "jsonb") return has_same_encoding;
     if (type->name.name.starts_with("float"))
       return (source_version_ < since::shortest_floats) ==
-             (target_version_ < since::shortest_floats);
+             (target_version < since::shortest_floats);
     return std::ranges::count(steady, type->name.name) > 0;
   }
 
@@ -122,7 +124,7 @@ class Planner {
   const FeedTables& tables_;
   Encoding encoding_;
   int source_version_;
-  int target_version_;
+  std::optional<int> target_version_;
 };
 
 }  // namespace
@@ -130,14 +132,14 @@ class Planner {
 std::vector<Check> plan_checks(const Feed& feed, const FeedTables& tables, pg::Connection& source,
                                std::vector<Part> parts) {
   std::vector<Check> checks;
-  std::vector<target::Name> names;
+  std::vector<const target::Definition*> copied;
   for (Part& part : source::snapshot::plan(source, std::move(parts))) {
     Result result{.table = part.table->name, .obstacle = tables.lack_of(part)};
-    if (result.obstacle.empty()) names.push_back(tables.record_of(part)->table->name);
+    if (result.obstacle.empty()) copied.push_back(tables.record_of(part)->table.get());
     checks.push_back({.part = std::move(part), .result = std::move(result)});
   }
   const Planner planner{feed, tables, source};
-  const auto described = feed.target.describe(names);
+  const auto described = feed.target.describe(copied);
   for (auto columns = described.begin(); Check& check : checks) {
     if (!check.result.obstacle.empty()) continue;
     const target::Definition& had = *tables.record_of(check.part)->table;

@@ -29,8 +29,6 @@ static_assert(static_cast<std::uint64_t>(Value::State::unchanged) == Fact::uncha
               static_cast<std::uint64_t>(Value::State::computed) == Fact::computed &&
               static_cast<std::uint64_t>(Value::State::null) == Fact::null);
 
-bool is_respelled(const Check::Field& field) { return !field.respelled_as.empty(); }
-
 }  // namespace
 
 Value Value::of(const change::Cell& cell, bool takes_bytes) {
@@ -48,7 +46,7 @@ Comparison::Comparison(std::span<Check> checks, target::Reader& target)
 
 void Comparison::add(Check& check, Fact::Kind kind, std::uint64_t order,
                      std::span<const Value> values) {
-  if (kind == Fact::Kind::target || std::ranges::none_of(check.fields, is_respelled)) {
+  if (kind == Fact::Kind::target || !check.respells) {
     enter(check, kind, order, values);
     return;
   }
@@ -64,7 +62,7 @@ void Comparison::flush() {
   std::map<std::pair<Check*, std::string>, std::vector<std::string*>> by_type;
   for (Waiting& row : waiting_) {
     for (auto field = row.check->fields.begin(); auto& [state, text] : row.values) {
-      if (is_respelled(*field) && state == Value::State::present)
+      if (field->is_respelled() && state == Value::State::present)
         by_type[{row.check, field->respelled_as}].push_back(&text);
       ++field;
     }

@@ -88,11 +88,7 @@ void Sorter::spill() {
   std::string run;
   run.reserve(buffer_.size());
   for (const std::string_view record : sorted()) append_record(run, record);
-  for (std::string_view rest = run; !rest.empty();) {
-    const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
-    if (written < 0) throw scratch_error();
-    rest.remove_prefix(static_cast<std::size_t>(written));
-  }
+  if (!write_all(file_, run)) throw scratch_error();
   ends_.push_back((ends_.empty() ? 0 : ends_.back()) + run.size());
   buffer_.clear();
 }

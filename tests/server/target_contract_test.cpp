@@ -41,7 +41,7 @@ class RecordsAsRows final : public sink::RecordSink {
   RecordsAsRows(Databases& databases, Waiter& waiter)
       : databases_(databases),
         tables_(
-            target::postgresql::opener({.url = databases.url_of("copy")}, "s"),
+            target::postgresql::driver({.address = databases.url_of("copy")}, "s").open_database,
             [url = databases.url_of("postgres")] { return pg::Parameters{{{"dbname", url}}}; }, {},
             waiter),
         has_table_(databases.has_table()) {}

@@ -8,6 +8,7 @@
 #include "walcat/pg/catalog/findings.hpp"
 #include "walcat/pg/client/connector.hpp"
 #include "walcat/sink/destination.hpp"
+#include "walcat/target/driver.hpp"
 #include "walcat/target/table_sink.hpp"
 
 namespace walcat::app {
@@ -31,11 +32,10 @@ class TargetRun {
  private:
   target::Examination examine();
 
-  const target::Settings& settings_;
   const cli::OutputSettings& output_;
   pg::Connector& connector_;
   Waiter& waiter_;
-  target::DatabaseOpener open_database_;
+  target::Driver driver_;
   bool has_opened_ = false;
 };
 

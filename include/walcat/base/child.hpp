@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "walcat/base/descriptor.hpp"
@@ -10,7 +11,7 @@
 namespace walcat {
 
 /// A command under /bin/sh. It has a session of its own, so a terminal's Ctrl-C does not reach it.
-/// It gets no descriptor but the standard three, and no blocked or ignored signal.
+/// It gets no descriptor but those in its settings, and no blocked or ignored signal.
 class Child {
  public:
   /// In place of a descriptor in `Settings`, this stands for /dev/null.
@@ -23,6 +24,8 @@ class Child {
     int input = null_device;
     int output = null_device;
     int errors = null_device;
+    /// It becomes descriptor 3.
+    std::optional<int> data;
   };
 
   /// Throws `refused` if the shell cannot be started.

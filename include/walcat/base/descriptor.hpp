@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace walcat {
@@ -47,9 +49,14 @@ class Notifier {
   Descriptor event_;
 };
 
-/// Creates a file in $TMPDIR that has no name, so nobody else can open it, and it goes when it is
+/// $TMPDIR or else /var/tmp, because /tmp is often in memory.
+std::string scratch_folder();
+/// Creates a file there that has no name, so nobody else can open it, and it goes when it is
 /// closed. After a failure the result is empty, and errno is set.
 Descriptor open_scratch_file();
+
+/// Blocks until all is written. After a failure it returns false, and errno is set.
+[[nodiscard]] bool write_all(const Descriptor& descriptor, std::string_view bytes);
 
 /// Which of these events of poll() the descriptor has now, and any error or hang-up.
 short readiness(int fd, short events);

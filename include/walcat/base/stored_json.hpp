@@ -15,4 +15,7 @@ inline constexpr std::size_t largest_stored_json = std::size_t{256} << 20U;
 /// discarded value, whose `at`, `value` and `get` throw nlohmann::json::exception.
 nlohmann::json parse_stored_json(std::string_view text);
 
+/// For a store that may have any encoding.
+std::string in_ascii(const nlohmann::json& value);
+
 }  // namespace walcat

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,6 +45,15 @@ inline std::string printable(std::string_view text) {
     if (!control || !line.ends_with(' ')) line += control ? ' ' : c;
   }
   return line;
+}
+
+/// Joins the texts that a function gives for the items.
+template <typename Range>
+std::string listed(Range&& items, const auto& text_of, std::string_view between = ", ") {
+  std::string list;
+  for (const auto& item : std::forward<Range>(items))
+    list.append(list.empty() ? "" : between).append(std::invoke(text_of, item));
+  return list;
 }
 
 /// An empty text has no parts.

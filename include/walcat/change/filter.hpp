@@ -39,8 +39,9 @@ struct FilterSettings {
   bool is_strict = false;
   /// The patterns are those of a feed, which may know of renames that this run does not.
   bool lacks_history = false;
-  /// The output computes the generated columns that the stream lacks.
-  bool computes_generated = false;
+  /// The output gets the tables' definitions too, with their partitions' parents. It computes the
+  /// generated columns that the stream lacks.
+  bool copies_definitions = false;
 
   /// Whether some patterns stick to a column through its renames.
   bool guards_columns() const { return !excluded_columns.empty() || !masks.empty(); }

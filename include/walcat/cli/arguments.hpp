@@ -26,7 +26,6 @@ struct Arguments {
   bool create_publication = false;
   bool dry_run = false;
   bool tombstones = false;
-  bool replaces_rows = false;
   bool repairs = false;
   bool verifies = true;
   std::optional<std::string> slot;
@@ -46,13 +45,14 @@ struct Arguments {
   pg::SlotSettings new_slot;
   StreamSettings stream;
   sink::kafka::Settings kafka;
+  target::Settings target;
   pg::DropSettings dropping;
   slots::PruneSettings pruning;
   slots::CheckSettings checking;
 
   bool to_kafka() const { return !kafka.brokers.empty(); }
   bool to_database() const {
-    return destination && destination->kind == Destination::Kind::postgresql;
+    return destination && destination->kind == Destination::Kind::database;
   }
   bool cares_for_slots() const { return care_actions.has(action); }
 };

@@ -19,8 +19,9 @@ std::vector<std::string_view> format_names();
 const format::Format* find_format(std::string_view name);
 format::Abilities abilities_of_format(std::string_view name);
 
-inline constexpr std::array outputs{&sink::file_abilities, &sink::standard_output_abilities,
-                                    &sink::kafka::abilities, &sink::command::abilities,
-                                    &target::abilities};
+inline constexpr std::array outputs{&sink::file_abilities,         &sink::standard_output_abilities,
+                                    &sink::kafka::abilities,       &sink::command::abilities,
+                                    &target::postgresql_abilities, &target::duckdb_abilities,
+                                    &target::lake_abilities};
 
 }  // namespace walcat::cli

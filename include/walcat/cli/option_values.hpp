@@ -15,6 +15,7 @@
 #include "walcat/sink/command/settings.hpp"
 #include "walcat/sink/file/rotation.hpp"
 #include "walcat/sink/kafka/topic.hpp"
+#include "walcat/target/settings.hpp"
 
 // These read an option's value, or throw `refused`.
 namespace walcat::cli {
@@ -31,11 +32,12 @@ using Given = const OptionValue&;
 
 /// The value of --to.
 struct Destination {
-  enum class Kind : std::uint8_t { file, kafka, postgresql };
+  enum class Kind : std::uint8_t { file, kafka, database };
 
   Kind kind = Kind::file;
-  /// A path, brokers, or a URL.
+  /// A path, brokers, or a connection string.
   std::string address;
+  target::Kind database = target::Kind::postgresql;
 };
 
 /// For messages: "a, b or c".
@@ -58,6 +60,9 @@ change::VouchedKey vouched_key(Given value);
 void add_mask(Given value, std::vector<change::Mask>& masks);
 std::shared_ptr<change::MaskKey> mask_key(Given value);
 Destination destination(Given value);
+std::string data_path(Given value);
+/// A duration above zero.
+Duration period(Given value);
 std::string brokers(Given value);
 sink::kafka::TopicTemplate topic(Given value);
 sink::Retention retention(Given value);

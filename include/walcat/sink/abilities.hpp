@@ -15,6 +15,8 @@ struct Abilities {
   bool has_batches = false;
   /// It takes changes to tables, and no records.
   bool has_tables = false;
+  bool runs_duckdb = false;
+  bool is_lake = false;
 };
 
 }  // namespace walcat::sink

@@ -32,7 +32,7 @@ class Applier {
 
   const TableRecords& records() const { return records_; }
 
-  /// Commits, unless the batch is unfinished. After an exception or a failure, call it no more.
+  /// Commits if the batch says so. After an exception or a failure, call it no more.
   Outcome apply(const Batch& batch);
 
  private:

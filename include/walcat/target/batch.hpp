@@ -81,10 +81,14 @@ struct Batch {
   std::vector<Boundary> boundaries;
   /// Steps or edits follow the last boundary, so the target's transaction goes on.
   bool is_unfinished = false;
+  /// The target's transaction goes on, although it could end here.
+  bool defers_commit = false;
   /// The source's system identifier.
   std::string cluster;
   std::vector<Value> values;
   std::string bytes;
+
+  bool commits() const { return !is_unfinished && !defers_commit; }
 
   /// Nothing for a null or an unchanged value.
   std::optional<std::string_view> text(Value value) const {

@@ -96,6 +96,9 @@ class Database : public Interface {
     TableRecords records;
     /// A transaction should end once it has changed this many tables.
     std::size_t most_tables = SIZE_MAX;
+    /// Commits are costly. Unless a sync asks for one, a transaction goes on until it has this many
+    /// bytes. With 0, each batch is committed as soon as it can be.
+    std::size_t bytes_per_commit = 0;
   };
 
   /// As in Batcher.
@@ -126,14 +129,10 @@ class Database : public Interface {
   virtual bool exists(const Name& name) = 0;
   /// Whether the table exists, and has each column that the rows have values for.
   virtual bool has_columns(const Definition& table) = 0;
-  /// Whether the table has the column with exactly this type.
+  /// Whether the table has the column, with a type that compares values as the source does.
   virtual bool has_type(const Name& name, const Column& column) = 0;
   /// A number that tells the table from a later one of its name; 0 if there is no such table.
   virtual std::uint64_t identity_of(const Name& name) = 0;
-  /// A number above 0 that stands between the rows written so far and all later ones.
-  virtual std::uint64_t moment() = 0;
-  /// True if in doubt.
-  virtual bool has_rows_since(const Name& name, std::uint64_t moment) = 0;
   virtual std::int64_t count_rows(const Name& name) = 0;
   /// Whether the table has rows outside of these partitions.
   virtual bool has_rows_outside(const Name& name, std::span<const Name> partitions) = 0;
@@ -149,27 +148,6 @@ class Database : public Interface {
   /// reason why the table is stale. With it, a partition may end up detached.
   virtual void alter(Alteration& alteration, bool replaces_rows) = 0;
 
-  // What these three cannot do is an omission, and no Refusal.
-  /// Gives the table the properties that `after` has and `before` lacks.
-  virtual void complete(const Definition& before, const Definition& after) = 0;
-  /// Gives a partition the ancestors that it has in the source.
-  virtual void attach(const Definition& table, Fitting fitting) = 0;
-  /// Runs DDL from Alteration::owed.
-  virtual void restore(const Name& name, const std::string& ddl) = 0;
-  /// Those since the last call.
-  virtual std::vector<Omission> take_omissions() = 0;
-
-  /// Adds what the source has gained and a row may need, such as an enum's value.
-  virtual void refresh(const Definition& table) = 0;
-  /// Gives a partitioned table a place for the rows that none of its partitions takes.
-  virtual void add_default_partitions(const Name& name) = 0;
-  /// False if the table is no partition.
-  virtual bool detach(const Name& name) = 0;
-  /// The name itself if the table has no parent.
-  virtual Name root_of(const Name& name) = 0;
-  /// The other tables under a partition's root.
-  virtual std::vector<Name> relatives_of(const Name& name) = 0;
-
   virtual void write(const Definition& table, const Effect& effect, bool to_side) = 0;
   /// `condition` is standard SQL.
   virtual void delete_where(const Name& name, const std::string& condition) = 0;
@@ -181,8 +159,36 @@ class Database : public Interface {
   virtual void take_side(const Definition& table, bool has_new_types) = 0;
   virtual void drop_side(const Definition& table) = 0;
 
+  // The rest is for a target that has properties, partitions, sequences, and dates on its rows.
+
+  /// A number above 0 that stands between the rows written so far and all later ones.
+  virtual std::uint64_t moment() { return 1; }
+  /// True if in doubt, unless a write changes the result of `identity_of`.
+  virtual bool has_rows_since(const Name& /*name*/, std::uint64_t /*moment*/) { return false; }
+
+  // What these three cannot do is an omission, and no Refusal.
+  /// Gives the table the properties that `after` has and `before` lacks.
+  virtual void complete(const Definition& /*before*/, const Definition& /*after*/) {}
+  /// Gives a partition the ancestors that it has in the source.
+  virtual void attach(const Definition& /*table*/, Fitting /*fitting*/) {}
+  /// Runs DDL from Alteration::owed.
+  virtual void restore(const Name& /*name*/, const std::string& /*ddl*/) {}
+  /// Those since the last call.
+  virtual std::vector<Omission> take_omissions() { return {}; }
+
+  /// Adds what the source has gained and a row may need, such as an enum's value.
+  virtual void refresh(const Definition& /*table*/) {}
+  /// Gives a partitioned table a place for the rows that none of its partitions takes.
+  virtual void add_default_partitions(const Name& /*name*/) {}
+  /// False if the table is no partition.
+  virtual bool detach(const Name& /*name*/) { return false; }
+  /// The name itself if the table has no parent.
+  virtual Name root_of(const Name& name) { return name; }
+  /// The other tables under a partition's root.
+  virtual std::vector<Name> relatives_of(const Name& /*name*/) { return {}; }
+
   /// Call it between transactions. `is_last` is for the end of a drain.
-  virtual void follow_sequences(const TableRecords& records, bool is_last) = 0;
+  virtual void follow_sequences(const TableRecords& /*records*/, bool /*is_last*/) {}
 };
 
 /// Connects. Throws `disconnected` if a later try may succeed. The arguments outlive the result.

@@ -43,6 +43,8 @@ struct Column {
   std::string name;
   /// As the source spells it in SQL; empty if the type has been dropped.
   std::string type;
+  /// The same without domains. It is also empty for an array whose delimiter is no comma.
+  std::string base_type;
   Oid type_oid = 0;
   catalog::Xid written_by = 0;
   /// The table's rows have a value for it. Generated columns usually have none.

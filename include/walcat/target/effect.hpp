@@ -42,9 +42,9 @@ enum class Coverage : std::uint8_t {
 Effect merge(const Batch& batch, const Definition& table, std::span<const Edit> edits,
              Coverage coverage);
 
-/// Whether an edit gives a row another key without bringing all of its values. With partial
+/// Whether the edit gives a row another key without bringing all of its values. With partial
 /// coverage, such edits are right only in the source's order.
-bool moves_part_of_a_row(const Batch& batch, const Definition& table, std::span<const Edit> edits);
+bool moves_part_of_a_row(const Batch& batch, const Definition& table, const Edit& edit);
 
 /// For messages: (a, b)=(1, x). It has all columns if the table has no key.
 std::string describe_key(const Batch& batch, const Definition& table, const Edit& edit);

@@ -26,15 +26,15 @@ class Reader : public Interface {
 
   /// As in Batcher.
   virtual bool takes_bytes() const = 0;
-  virtual int server_version() const = 0;
+  /// Nothing unless the target is PostgreSQL. Any other prints values as the source does, except in
+  /// the columns that have a `base_type`.
+  virtual std::optional<int> server_version() const = 0;
 
   /// Takes a new snapshot, and returns what the feed has stored in it.
   virtual Database::Contents begin() = 0;
 
   /// For each table, its columns; nothing if it does not exist.
-  virtual std::vector<std::optional<std::vector<Column>>> describe(
-      std::span<const Name> tables) = 0;
-
+  virtual std::vector<std::optional<std::vector<Column>>> describe(Database::Tables tables) = 0;
   /// Passes each row on as a line in the text format of COPY. An empty name stands for NULL. Throws
   /// a Refusal if the table cannot be read, and the snapshot can then still be used.
   virtual void read(const Name& table, const std::vector<std::string>& columns,

@@ -52,12 +52,15 @@ class TableSink final : public sink::Sink {
   /// When the worker should get its next task, once it is idle.
   Instant next_task() const;
   bool has_work() const;
+  Batch take_batch();
   void submit_if_due();
   void collect();
 
   std::function<pg::Parameters()> source_;
   std::optional<sink::Stored> stored_;
+  // As in Database::Contents.
   std::size_t most_tables_ = 0;
+  std::size_t bytes_per_commit_ = 0;
   Connections connections_;
   Notifier finished_;
   Worker worker_{finished_};
@@ -73,12 +76,14 @@ class TableSink final : public sink::Sink {
   bool has_news_ = false;
   /// The target has an open transaction, or will have one after the running task.
   bool is_in_transaction_ = false;
+  /// The size of the batches that the open transaction has been given.
+  std::size_t uncommitted_bytes_ = 0;
   bool wants_commit_ = false;
   bool wants_last_sequences_ = false;
   /// The running task has a batch, and has to finish for the last `sync` to be complete.
   bool task_delivers_ = false;
   bool task_syncs_ = false;
-  std::uint64_t batches_ = 0;
+  std::uint64_t progress_ = 0;
   Instant submitted_at_;
   Instant next_commit_;
   Instant next_sequences_;

@@ -72,6 +72,9 @@ using Hstore = std::vector<std::pair<std::string, Field>>;
 /// The keys and values of an hstore: "a"=>"1", "b"=>NULL. Nothing if the text is no hstore.
 std::optional<Hstore> split_hstore(std::string_view text);
 
+/// In the text format of COPY.
+void append_copy_field(std::string& line, std::optional<std::string_view> field);
+
 /// Nothing unless the text is pairs of hexadecimal digits.
 std::optional<std::string> from_hex(std::string_view digits);
 /// Reads only the form of bytea_output = hex.

@@ -29,6 +29,8 @@ struct Check {
     std::optional<std::string> older_value;
     /// The target's type, if the two servers may print the same value in different ways.
     std::string respelled_as;
+
+    bool is_respelled() const { return !respelled_as.empty(); }
   };
 
   /// Its table has the computed columns too.
@@ -37,6 +39,8 @@ struct Check {
   /// In the order of their numbers.
   std::vector<Field> fields;
   bool has_key = false;
+  /// Some field is respelled.
+  bool respells = false;
   /// False if the target lacks the table or a part of its key.
   bool reads_target = true;
   /// The feed has yet to follow some DDL, which may explain any difference.

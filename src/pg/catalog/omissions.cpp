@@ -86,7 +86,7 @@ std::optional<Finding> find_generated_columns(const Survey& survey) {
         lacking.push_back(fmt::format("{}.{}", survey.name(*table), column.name));
     }
   }
-  if (lacking.empty() || survey.filter().computes_generated) return std::nullopt;
+  if (lacking.empty() || survey.filter().copies_definitions) return std::nullopt;
   return Finding{
       Finding::Level::advice, "generated_columns",
       "the output lacks these generated columns: " + name_some(lacking),

@@ -39,18 +39,6 @@ std::string without_secrets(std::string message, std::string_view conninfo) {
   return message;
 }
 
-Values parse(const std::string& database) {
-  const bool is_name = !contains(database, "=") && !database.starts_with("postgresql://") &&
-                       !database.starts_with("postgres://");
-  if (is_name) return database.empty() ? Values{} : Values{{"dbname", database}};
-  char* message = nullptr;
-  PQconninfoOption* const options = PQconninfoParse(database.c_str(), &message);
-  if (const Buffer owner{message}; owner) {
-    throw Error{ErrorKind::refused, without_secrets(std::string{trim(message)}, database)};
-  }
-  return values_of(options);
-}
-
 /// libpq's defaults, including the settings of this service. Without connecting, libpq reads a
 /// service only if PGSERVICE names it. That variable is restored afterwards, because the user's
 /// commands inherit it.
@@ -69,7 +57,7 @@ Values defaults_with_service(const std::string& service) {
 
 /// All that the user has set in the connection string, a service file or the environment.
 Values users_values(const ConnectionSettings& settings) {
-  Values values = parse(settings.database.value_or(""));
+  Values values = parse_conninfo(settings.database.value_or(""));
   values.merge(values.contains("service") ? defaults_with_service(values["service"])
                                           : values_of(PQconndefaults()));
   if (!settings.host.empty()) values["host"] = settings.host;
@@ -108,6 +96,18 @@ Keywords Parameters::for_connecting(Waiter& waiter) const {
   if (!password_command.empty())
     all.emplace_back("password", run_password_command(password_command, waiter));
   return all;
+}
+
+Values parse_conninfo(const std::string& database) {
+  const bool is_name = !contains(database, "=") && !database.starts_with("postgresql://") &&
+                       !database.starts_with("postgres://");
+  if (is_name) return database.empty() ? Values{} : Values{{"dbname", database}};
+  char* message = nullptr;
+  PQconninfoOption* const options = PQconninfoParse(database.c_str(), &message);
+  if (const Buffer owner{message}; owner) {
+    throw Error{ErrorKind::refused, without_secrets(std::string{trim(message)}, database)};
+  }
+  return values_of(options);
 }
 
 Conninfo make_conninfo(const ConnectionSettings& settings, std::string_view program) {

@@ -112,23 +112,14 @@ std::map<Name, Admission> admit(Session& session, Store& store, Layouts& layouts
          fmt::format("in the target, table {} has no index on its key", quoted(table->name)),
          "Until it has one, each batch of updates and deletes reads the whole table."});
   }
-  const std::map<Name, Store::Owner> owners = store.other_owners(names);
+  const std::map<Name, Owner> owners = store.other_owners(names);
   session.wait();
   for (auto& [name, admission] : admissions) {
     const auto owner = owners.find(name);
-    if (owner != owners.end() && (owner->second.is_running || !replaces_rows)) {
-      admission.findings.push_back(
-          {Level::critical, "target",
-           fmt::format("in the target, table {} is written from slot \"{}\"", quoted(name),
-                       printable(owner->second.slot)),
-           "Leave it out with --exclude-table, or stop that feed and add --replace-rows."});
-    } else if (admission.has_rows && !replaces_rows) {
-      admission.findings.push_back(
-          {Level::critical, "target",
-           fmt::format("in the target, table {} has rows that walcat did not write", quoted(name)),
-           "Add --replace-rows to replace them with the source's, or leave the table out with "
-           "--exclude-table."});
-    }
+    std::ranges::copy(
+        find_prior_claims(name, owner != owners.end() ? std::optional{owner->second} : std::nullopt,
+                          admission.has_rows, replaces_rows),
+        std::back_inserter(admission.findings));
   }
   return admissions;
 }

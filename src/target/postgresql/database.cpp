@@ -6,6 +6,7 @@
 #include "walcat/base/log.hpp"
 #include "walcat/target/postgresql/admission.hpp"
 #include "walcat/target/postgresql/examination.hpp"
+#include "walcat/target/postgresql/reader.hpp"
 #include "walcat/target/postgresql/rows.hpp"
 #include "walcat/target/postgresql/sequences.hpp"
 #include "walcat/target/postgresql/store.hpp"
@@ -299,19 +300,22 @@ class Postgresql final : public Database {
   std::map<Name, Admission> admissions_;
 };
 
-}  // namespace
-
-DatabaseOpener opener(const Settings& settings, const std::string& slot) {
-  return [parameters = parameters_of(settings), slot, replaces_rows = settings.replaces_rows](
-             SourceConnection& source, Waiter& waiter) {
-    return std::make_unique<Postgresql>(parameters, slot, replaces_rows, source, waiter);
-  };
-}
-
+/// The URL without its user, password and parameters.
 std::string public_part(const std::string& url) {
   const std::size_t host = url.find("//") + 2;
   const std::string rest = url.substr(std::max(host, url.find('@') + 1));
   return printable(url.substr(0, host) + rest.substr(0, rest.find('?')));
+}
+
+}  // namespace
+
+Driver driver(const Settings& settings, const std::string& slot) {
+  return {public_part(settings.address),
+          [parameters = parameters_of(settings), slot, replaces_rows = settings.replaces_rows](
+              SourceConnection& source, Waiter& waiter) {
+            return std::make_unique<Postgresql>(parameters, slot, replaces_rows, source, waiter);
+          },
+          reader_opener(settings, slot)};
 }
 
 }  // namespace walcat::target::postgresql

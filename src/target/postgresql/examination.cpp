@@ -77,12 +77,7 @@ class Examiner {
       (layout == nullptr ? absent_ : prepared_).push_back(&table);
       return;
     }
-    const bool is_lost = layouts_.find(record->table->name) == nullptr;
-    if (record->state != TableRecord::State::stale && !is_lost) return;
-    find({{pg::Finding::Level::warning, "target",
-           fmt::format("the target's copy of table {} is {}", quoted(table.name),
-                       is_lost ? "gone" : "stale: " + printable(record->reason)),
-           "The feed copies it again while it runs."}});
+    find(find_due_copy(table.name, *record, layouts_.find(record->table->name) == nullptr));
   }
 
   void examine_prerequisites() {

@@ -22,7 +22,7 @@ class PostgresqlReader final : public Reader {
       : session_(parameters, source.connection(), waiter), store_(session_, std::move(slot)) {}
 
   bool takes_bytes() const override { return session_.takes_bytes(); }
-  int server_version() const override { return session_.server_version(); }
+  std::optional<int> server_version() const override { return session_.server_version(); }
 
   Database::Contents begin() override {
     return without_retry([&] {
@@ -34,12 +34,12 @@ class PostgresqlReader final : public Reader {
     });
   }
 
-  std::vector<std::optional<std::vector<Column>>> describe(std::span<const Name> tables) override {
+  std::vector<std::optional<std::vector<Column>>> describe(Database::Tables tables) override {
     std::vector<std::optional<std::vector<Column>>> described;
-    for (const Name& table : tables) layouts_.expect(table);
-    for (const Name& table : tables) {
+    for (const Definition* table : tables) layouts_.expect(table->name);
+    for (const Definition* table : tables) {
       auto& columns = described.emplace_back();
-      const Layout* const layout = without_retry([&] { return layouts_.find(table); });
+      const Layout* const layout = without_retry([&] { return layouts_.find(table->name); });
       if (layout == nullptr) continue;
       columns.emplace();
       for (const Layout::Column& column : layout->columns)

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "walcat/target/sql.hpp"
+#include "walcat/value/literal.hpp"
 
 namespace walcat::target::postgresql {
 namespace {
@@ -18,30 +19,12 @@ constexpr const char* other_joins =
     "SELECT set_config('enable_hashjoin', $1, true), set_config('enable_mergejoin', $1, true)";
 constexpr std::size_t copy_block = std::size_t{64} << 10U;
 
-template <typename Range>
-std::string listed(const Range& range, const auto& text_of, std::string_view between = ", ") {
-  std::string list;
-  for (const auto& item : range) list.append(list.empty() ? "" : between).append(text_of(item));
-  return list;
-}
-
 /// The column of the table "t", or with a prefix that of the source "s", in its base type.
 std::string value_of(const auto& field, const std::string& prefix) {
   const Layout::Column& column = *field.column;
   if (!prefix.empty()) return fmt::format("s.{}{}::{}", prefix, field.place, column.base_type);
   return fmt::format("t.{}{}", identifier(column.name),
                      column.is_domain ? "::" + column.base_type : "");
-}
-
-void append_escaped(std::string& line, std::string_view text) {
-  const auto is_special = [](char c) { return c == '\\' || c == '\t' || c == '\n' || c == '\r'; };
-  for (const auto* at = std::ranges::find_if(text, is_special); at != text.end();
-       at = std::ranges::find_if(text, is_special)) {
-    constexpr std::string_view specials = "\\\t\n\r";
-    line.append(text.begin(), at).append({'\\', std::string_view{"\\tnr"}[specials.find(*at)]});
-    text = {std::next(at), text.end()};
-  }
-  line += text;
 }
 
 }  // namespace
@@ -252,11 +235,7 @@ void RowWriter::copy(const Batch& batch, const std::vector<Row>& rows) {
   const auto more = [&](std::string& block) {
     for (; next != rows.end() && block.size() < copy_block; ++next) {
       for (const Field& field : written_) {
-        if (const auto text = batch.text((*next)[field.place])) {
-          append_escaped(block, *text);
-        } else {
-          block += "\\N";
-        }
+        value::append_copy_field(block, batch.text((*next)[field.place]));
         block += '\t';
       }
       block.back() = '\n';

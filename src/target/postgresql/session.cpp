@@ -258,7 +258,7 @@ void Session::check(const pg::Result& result, Place place) const {
 }
 
 pg::Parameters parameters_of(const Settings& settings) {
-  return {pg::make_conninfo({.database = settings.url}, "walcat").keywords};
+  return {pg::make_conninfo({.database = settings.address}, "walcat").keywords};
 }
 
 }  // namespace walcat::target::postgresql

@@ -8,10 +8,6 @@
 namespace walcat::target::postgresql {
 namespace {
 
-using nlohmann::json;
-
-/// That of the tables below, and of the JSON in them.
-constexpr int store_version = 1;
 /// The first half of the key of each advisory lock: "walc".
 constexpr int lock_class = 0x77616C63;
 
@@ -54,8 +50,6 @@ SELECT schema_name AS nspname, table_name AS name, slot,
 FROM walcat.tables JOIN unnest($1, $2) asked (schema_name, table_name) USING (schema_name, table_name)
 WHERE slot <> $3)";
 
-std::string in_ascii(const json& value) { return value.dump(-1, ' ', /*ensure_ascii=*/true); }
-
 }  // namespace
 
 // A session's lock, so that a second walcat is refused before it does anything. Behind a pooler the
@@ -83,42 +77,24 @@ Database::Contents Store::read() {
       "to_regclass('walcat.feeds') IS NOT NULL AS is_installed");
   has_schema_ = found->is_true("has_schema");
   is_installed_ = found->is_true("is_installed");
-  Database::Contents contents;
-  try {
-    if (is_installed_) read_feed(contents);
-  } catch (const json::exception& error) {
-    throw Error{ErrorKind::refused,
-                fmt::format("what the target stores for slot \"{}\" is damaged: {}", slot_,
-                            printable(error.what())),
-                "Begin again under another slot's name, with --replace-rows."};
-  }
-  contents.records.settle();
-  return contents;
-}
-
-void Store::read_feed(Database::Contents& contents) {
+  if (!is_installed_) return {};
   // Another walcat may be committing, so the three tables are read in one statement.
   const Rows rows = session_.query(
       "SELECT 1 AS part, commits::text AS name, point AS value, version FROM walcat.feeds "
       "WHERE slot = $1 UNION ALL SELECT 2, name, state, NULL FROM walcat.states WHERE slot = $1 "
       "UNION ALL SELECT 3, NULL, record, NULL FROM walcat.tables WHERE slot = $1 ORDER BY part",
       {slot_});
-  if (rows.text("part") != "1") return;
-  require_known_format("the target's schema \"walcat\"", rows->number<int>("version").value_or(0),
-                       store_version);
+  if (rows.text("part") != "1") return {};
   commits_ = rows->number<std::uint64_t>("name").value_or(0);
-  const auto point = decode_resume_point(parse_stored_json(rows.text("value")));
-  if (!point) throw Error{ErrorKind::refused, "the position in walcat.feeds is damaged"};
-  SourceStates& states = contents.stored.emplace(sink::Stored{*point}).states;
+  StoredTexts texts{rows->number<int>("version").value_or(0), rows.text("value")};
   for (int row = 1; row < rows.size(); ++row) {
-    const std::string value = rows.text("value", row);
     if (rows.text("part", row) == "2") {
-      parse_stored_json(value).get_to(states[parse_stored_json(rows.text("name", row))]);
+      texts.states.emplace_back(rows.text("name", row), rows.text("value", row));
     } else {
-      const TableRecord record = decode_record(value);
-      contents.records.set(record.table->name, record);
+      texts.records.push_back(rows.text("value", row));
     }
   }
+  return decode_contents(texts, slot_);
 }
 
 std::string Store::installation() const {
@@ -194,7 +170,7 @@ void Store::commit(const ResumePoint& point, const SourceStates& changes) {
   ++commits_;
 }
 
-std::map<Name, Store::Owner> Store::other_owners(const std::vector<Name>& tables) {
+std::map<Name, Owner> Store::other_owners(const std::vector<Name>& tables) {
   std::map<Name, Owner> owners;
   if (!is_installed_) return owners;
   std::vector<Parameter> parameters = as_parameters(tables);

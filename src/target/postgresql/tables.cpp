@@ -148,12 +148,7 @@ void TableEditor::alter(Alteration& alteration, bool replaces_rows) {
       replaces_rows && !alteration.empty() && !replaces_rows_ && has_own_values(alteration);
   if (keeps_rows_ &&
       (alteration.changes_key || (!alteration.altered.has_key() && alteration.changes_columns()))) {
-    throw Error{
-        ErrorKind::refused,
-        fmt::format("the source has changed what identifies the rows of table {}, so a new copy "
-                    "cannot keep the values of the target's own columns",
-                    quoted(alteration.altered.name)),
-        "Save those values elsewhere, and add --replace-rows."};
+    throw own_values_error(alteration.altered.name);
   }
   if (alteration.only_adds_columns()) {
     add_columns(alteration, replaces_rows);
@@ -247,13 +242,7 @@ void TableEditor::take_over(const Column& column, const Layout& layout,
       session_.query(fmt::format("SELECT FROM {} WHERE num_nulls({}) = 0 AND {} LIMIT 1",
                                  layout.owner_of(present), identifier(column.name), differs))
               .size() > 0;
-  if (has_own_values) {
-    throw Error{ErrorKind::refused,
-                fmt::format("the source has added column \"{}\" to table {}, where the target has "
-                            "values of its own under that name",
-                            printable(column.name), quoted(alteration.altered.name)),
-                "Rename the target's column, or add --replace-rows to overwrite its values."};
-  }
+  if (has_own_values) throw taken_name_error(alteration.altered.name, column.name);
   if (column.missing_value || !present.not_null) {
     session_.send(fmt::format("UPDATE {} SET {} = {} WHERE {}", layout.only(),
                               identifier(column.name), value, differs));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,6 +37,9 @@ struct Conninfo {
   std::string database;
   bool asks_for_replication = false;
 };
+
+/// The values in a connection string, a URL or a database's name. Throws if it is malformed.
+std::map<std::string, std::string> parse_conninfo(const std::string& database);
 
 /// Throws if --dbname is a malformed connection string. Call it before any thread starts.
 Conninfo make_conninfo(const ConnectionSettings& settings, std::string_view program);

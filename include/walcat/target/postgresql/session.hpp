@@ -13,6 +13,7 @@
 #include "walcat/pg/client/connection.hpp"
 #include "walcat/target/database.hpp"
 #include "walcat/target/settings.hpp"
+#include "walcat/target/stored.hpp"
 
 namespace walcat::target::postgresql {
 
@@ -106,15 +107,5 @@ class Session {
 
 /// Throws if the URL is malformed.
 pg::Parameters parameters_of(const Settings& settings);
-
-/// For work outside a batch, where nothing is tried again.
-template <typename Work>
-auto without_retry(Work work) {
-  try {
-    return work();
-  } catch (const Refusal& refusal) {
-    throw Error{ErrorKind::refused, "could not read the target: " + printable(refusal.what())};
-  }
-}
 
 }  // namespace walcat::target::postgresql

@@ -30,17 +30,11 @@ class Store {
   std::uint64_t new_transaction_id();
   void commit(const ResumePoint& point, const SourceStates& changes);
 
-  struct Owner {
-    std::string slot;
-    bool is_running = false;
-  };
   /// The other feeds that write these tables. A feed that is not running cannot start until this
   /// transaction ends.
   std::map<Name, Owner> other_owners(const std::vector<Name>& tables);
 
  private:
-  void read_feed(Database::Contents& contents);
-
   Session& session_;
   std::string slot_;
   bool has_schema_ = false;
