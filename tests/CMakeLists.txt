@@ -35,7 +35,7 @@ if(WALCAT_SANITIZE STREQUAL thread)
 endif()
 
 walcat_test_program(unit fuzz_harness)
-walcat_test_program(server walcat_target_postgresql walcat_sink_state_file)
+walcat_test_program(server walcat_target_duckdb walcat_sink_state_file)
 walcat_test_program(versions)
 walcat_test_program(install)
 if(WALCAT_KAFKA)

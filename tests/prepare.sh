@@ -76,6 +76,31 @@ need_other_servers() {
 
 need_clang() { need_conda clang-22 clang-tools=22 clang-22; }
 
+# Exports WALCAT_DUCKDB, and puts a duckdb on the PATH whose home folder has the extensions. They
+# come from PyPI, which is easier to mirror than DuckDB's site, and DuckDB checks their signatures.
+need_duckdb() {
+  local version=1.5.1 wheel extension
+  export WALCAT_DUCKDB=$tools/duckdb-$version
+  need_conda "duckdb-$version" {duckdb-cli,python-duckdb}="$version" pip pandas polars pyarrow-core
+  PATH=$WALCAT_DUCKDB/wrapper:$PATH
+  [[ ! -x $WALCAT_DUCKDB/wrapper/duckdb ]] || return 0
+  echo "Unpacking from PyPI: DuckDB's extensions" >&2
+  mkdir -p "$WALCAT_DUCKDB"/{home,wrapper}
+  "$WALCAT_DUCKDB/bin/pip" download -q --no-deps -d "$TMPDIR/wheels" \
+    duckdb-extension-{ducklake,sqlite-scanner,postgres-scanner,httpfs}=="$version"
+  for wheel in "$TMPDIR"/wheels/*.whl; do
+    "$WALCAT_DUCKDB/bin/python" -m zipfile -e "$wheel" "$TMPDIR/wheels"
+  done
+  for extension in "$TMPDIR"/wheels/*/extensions/*/*.duckdb_extension; do
+    HOME=$WALCAT_DUCKDB/home "$WALCAT_DUCKDB/bin/duckdb" -c "INSTALL '$extension'"
+  done
+  cat >"$WALCAT_DUCKDB/wrapper/duckdb" <<END
+#!/bin/sh
+HOME=\${WALCAT_DUCKDB_HOME:-'$WALCAT_DUCKDB/home'} exec '$WALCAT_DUCKDB/bin/duckdb' "\$@"
+END
+  chmod +x "$WALCAT_DUCKDB/wrapper/duckdb"
+}
+
 # Fetches the jars into $tools/kafka, and exports WALCAT_KAFKA_JARS.
 need_kafka() {
   need_tools_folder

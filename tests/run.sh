@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds and tests. --all adds the linters, the sanitizers, the demo,
-# Kafka, the packages, servers of other versions, and the delivery tests in each format.
+# Kafka, DuckDB, the packages, servers of other versions, and the delivery tests in each format.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -82,8 +82,9 @@ read -ra versions <<<"${WALCAT_VERSIONS:-10 13 19}"
 need_other_servers "${versions[@]}" 13 17 18 18.7 19
 need_conda pgvector postgresql=17 pgvector
 need_clang
-need_conda duckdb duckdb-cli=1.5
-PATH+=:$tools/duckdb/bin
+need_duckdb
+need_conda seaweedfs seaweedfs=4.18
+PATH+=:$tools/seaweedfs/bin
 need_packages checkstyle shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd zsh
 need_promtool
 need_redis

@@ -206,7 +206,7 @@ void TransactionTracker::reach_boundary(Lsn position) {
   positions_.receive(position);
   const Lsn received = positions_.received();
   if (std::exchange(tail_.end, received) != received) sink_.set_tail(tail_);
-  if (sink_.has_states_to_sync()) positions_.note_states();
+  if (sink_.has_states_to_sync() && !sink_.traits().has_costly_syncs) positions_.note_states();
   sink_.mark(received);
   if (has_unmarked_items()) end_of_output_ = received;
   marked_items_ = intake_.totals().passed;

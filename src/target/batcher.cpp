@@ -36,6 +36,7 @@ void Batcher::add(Step step) {
   constexpr std::size_t cost_of_copy = std::size_t{64} << 10U;
   const bool begins = step.kind == Step::Kind::begin_copy;
   if (begins) stale_.erase(step.name);
+  if (step.kind == Step::Kind::end_copy) has_ended_copy_ = true;
   open_steps_.clear();
   step.boundaries = count_item();
   batch_.steps.push_back(std::move(step));

@@ -16,6 +16,8 @@ constexpr std::size_t batch_limit = std::size_t{8} << 20U;
 /// load, and a lone commit does not wait.
 constexpr int spacing_factor = 3;
 constexpr Duration longest_spacing = 200ms;
+/// Where commits are costly, a complete copy waits this long for others.
+constexpr Duration time_to_show_copy = 3s;
 constexpr Duration time_between_sequences = 3s;
 constexpr Duration time_to_halt = 1500ms;
 
@@ -36,6 +38,7 @@ bool TableSink::connect(const DatabaseOpener& open_database,
     stored_ = std::move(stored);
     most_tables_ = most_tables;
     bytes_per_commit_ = bytes_per_commit;
+    next_commit_ = bytes_per_commit > 0 ? never : at_once;
     return connections_.database->takes_bytes();
   });
   waiter.await({.fd = finished_.fd()});
@@ -63,6 +66,8 @@ void TableSink::mark(const sink::Mark& mark, const SourceStates& changes) {
   Boundary boundary{mark, point_, std::exchange(early_changes_, {})};
   add_changes(boundary.changes, changes);
   batcher_.add(std::move(boundary));
+  if (batcher_.take_end_of_copy())
+    next_commit_ = std::min(next_commit_, Clock::now() + timeouts::scaled(time_to_show_copy));
   // Under a backlog, a poll would rarely come between two transactions.
   submit_if_due();
 }
@@ -101,7 +106,7 @@ Instant TableSink::next_task() const {
   const bool is_halted = give_up_at_ != never;
   if (batcher_.batch().is_unfinished) return full() && !is_halted ? at_once : never;
   if (wants_commit_ || wants_last_sequences_ || full()) return at_once;
-  if (has_work()) return bytes_per_commit_ == 0 ? next_commit_ : never;
+  if (has_work()) return next_commit_;
   return is_halted ? never : next_sequences_;
 }
 
@@ -109,10 +114,12 @@ Batch TableSink::take_batch() {
   uncommitted_bytes_ += batcher_.size();
   Batch batch = batcher_.take();
   batch.defers_commit = !batch.is_unfinished && !wants_commit_ && !wants_last_sequences_ &&
-                        uncommitted_bytes_ < bytes_per_commit_;
+                        uncommitted_bytes_ < bytes_per_commit_ && Clock::now() < next_commit_;
   // The commit needs a boundary, even if nothing more comes.
   if (batch.defers_commit) batcher_.add(Boundary{marked_, point_});
-  if (batch.commits()) uncommitted_bytes_ = 0;
+  if (!batch.commits()) return batch;
+  uncommitted_bytes_ = 0;
+  next_commit_ = never;
   return batch;
 }
 
@@ -157,6 +164,7 @@ void TableSink::collect() {
   task_syncs_ = false;
   if (!std::exchange(task_delivers_, false)) return;
   ++progress_;
+  if (bytes_per_commit_ > 0) return;
   next_commit_ =
       submitted_at_ + std::min(spacing_factor * (Clock::now() - submitted_at_), longest_spacing);
 }

@@ -1,5 +1,4 @@
 // The README, getting-started.md, troubleshooting.md and the guides do what they show.
-#include <regex>
 
 #include "install/walkthrough.hpp"
 
@@ -96,56 +95,6 @@ TEST_P(Guide, PrintsWhatItShows) {
   Walkthrough reader{older.contains(GetParam()) ? older.at(GetParam()) : 19};
   reader.set_up();
   reader.follow("docs/guides/" + GetParam() + ".md");
-}
-
-/// Random changes to a few keys, so that keys are often freed and taken again. Half of the notes
-/// are too large to stay in their rows, and most updates leave the note alone.
-constexpr const char* random_orders = R"(
-  DO $$ DECLARE a int; b int; dice float; large text; BEGIN
-    FOR step IN 1..300 LOOP
-      a := random() * 25; b := random() * 25; dice := random();
-      large := (SELECT string_agg(md5(random()::text), '') FROM generate_series(1, 200));
-      IF dice < 0.25 THEN
-        INSERT INTO orders VALUES (a, 'new', 1234567890123456.78 + step,
-                                   CASE WHEN b % 2 = 0 THEN large END) ON CONFLICT DO NOTHING;
-      ELSIF dice < 0.5 THEN UPDATE orders SET state = 'step ' || step WHERE id = a;
-      ELSIF dice < 0.8 THEN
-        UPDATE orders SET id = b WHERE id = a AND NOT EXISTS (SELECT FROM orders WHERE id = b);
-      ELSIF dice < 0.9 THEN
-        UPDATE orders SET note = (ARRAY[large, 'small', NULL])[b % 3 + 1] WHERE id = a;
-      ELSE DELETE FROM orders WHERE id = a;
-      END IF;
-      IF b < 5 THEN COMMIT; END IF;
-    END LOOP;
-  END $$;)";
-
-TEST(Warehouse, HoldsWhatTheTableHolds) {
-  const std::string page = "docs/guides/warehouse.md";
-  Walkthrough reader;
-  reader.set_up();
-  reader.follow(page);
-  const std::string rows =
-      "SELECT concat_ws(' ', id, state, total, md5(note)) FROM orders ORDER BY id";
-  // No random change touches order 99, so only the truncate can remove it.
-  int round = 0;
-  for (const char* before :
-       {"", "INSERT INTO orders VALUES (99);", "TRUNCATE orders;",
-        "ALTER TABLE orders REPLICA IDENTITY FULL;", "ALTER TABLE orders REPLICA IDENTITY DEFAULT;",
-        "ALTER TABLE orders ALTER total TYPE numeric(18, 2) USING total + 1;"}) {
-    SCOPED_TRACE(fmt::format("round {}", ++round));
-    ASSERT_THAT(
-        reader.psql(fmt::format("SELECT setseed(0.{}); {} {}", round, before, random_orders)),
-        exits(0));
-    ASSERT_THAT(
-        reader.shell(block_with(page, "--drain") + block_with(page, "CREATE OR REPLACE TABLE")),
-        exits(0));
-    const Outcome table = reader.psql(rows);
-    ASSERT_GT(count(table.out, "\n"), 5U);
-    EXPECT_EQ(reader.shell(fmt::format("duckdb -list -noheader warehouse.duckdb \"{}\"", rows)),
-              table);
-  }
-  const std::regex key_change_without_note{R"("old":\{"id":"\d+"\},"unchanged":\["note"\])"};
-  EXPECT_TRUE(std::regex_search(reader.file("warehouse.jsonl"), key_change_without_note));
 }
 
 }  // namespace

@@ -1,36 +1,56 @@
-// The sinks' contract, for --to=postgresql. Each record becomes a row.
+// The sinks' contract, for the databases as destinations. Each record becomes a row.
 #include "support/cluster.hpp"
 #include "support/sink_contract.hpp"
+#include "support/warehouse.hpp"
+#include "walcat/target/duckdb/database.hpp"
 #include "walcat/target/postgresql/database.hpp"
 #include "walcat/target/table_sink.hpp"
 
 namespace walcat::test {
 namespace {
 
-/// The source and the target, as two databases of one server.
+/// The source and the target, which is a warehouse or a second database of the same server.
 struct Databases {
-  Databases() {
+  explicit Databases(std::optional<Warehouse::Kind> kind) {
+    if (kind) warehouse.emplace(*kind);
     server.sql("CREATE DATABASE copy");
     // It has no key, so that a repeat would show.
     server.sql("CREATE TABLE records (place int, value text)");
     table->oid =
         static_cast<target::Oid>(std::stoul(server.sql("SELECT 'records'::regclass::oid")));
     table->name = {"public", "records"};
-    table->columns = {{.number = 1, .name = "place", .type = "integer", .type_oid = 23},
-                      {.number = 2, .name = "value", .type = "text", .type_oid = 25}};
+    table->columns = {
+        {.number = 1, .name = "place", .type = "integer", .base_type = "integer", .type_oid = 23},
+        {.number = 2, .name = "value", .type = "text", .base_type = "text", .type_oid = 25}};
     table->last_column = 2;
   }
 
   std::string url_of(const std::string& database) const {
     return fmt::format("postgresql://postgres@{}:{}/{}", server.host(), test_port, database);
   }
-  bool has_table() const { return !Sql{url_of("copy")}("SELECT to_regclass('records')").empty(); }
-  std::string delivered() const {
-    if (!has_table()) return "";
-    return Sql{url_of("copy")}(
-        R"(SELECT string_agg(value || E'\n', '' ORDER BY place) FROM records)");
+  target::Driver driver() const {
+    using enum target::Kind;
+    if (!warehouse) return target::postgresql::driver({.address = url_of("copy")}, "s");
+    return target::duckdb::driver(
+        {warehouse->is_lake() ? lake_in_sqlite : duckdb_file, warehouse->path()}, "s");
   }
 
+  std::string ask(const std::string& query) const {
+    if (!warehouse) return Sql{url_of("copy")}(query);
+    return warehouse->exists() ? (*warehouse)(query) : "";
+  }
+
+  bool has_table() const {
+    return !ask("SELECT 1 FROM information_schema.tables WHERE table_name = 'records'").empty();
+  }
+
+  std::string delivered() const {
+    if (!has_table()) return "";
+    return ask(
+        "SELECT coalesce(string_agg(value || chr(10), '' ORDER BY place), '') FROM public.records");
+  }
+
+  std::optional<Warehouse> warehouse;
   Cluster server;
   std::shared_ptr<target::Definition> table = std::make_shared<target::Definition>();
   int places = 0;
@@ -41,7 +61,7 @@ class RecordsAsRows final : public sink::RecordSink {
   RecordsAsRows(Databases& databases, Waiter& waiter)
       : databases_(databases),
         tables_(
-            target::postgresql::driver({.address = databases.url_of("copy")}, "s").open_database,
+            databases.driver().open_database,
             [url = databases.url_of("postgres")] { return pg::Parameters{{{"dbname", url}}}; }, {},
             waiter),
         has_table_(databases.has_table()) {}
@@ -89,8 +109,8 @@ class RecordsAsRows final : public sink::RecordSink {
   std::string value_;
 };
 
-SinkUnderTest database_under_test() {
-  const auto databases = std::make_shared<Databases>();
+SinkUnderTest database_under_test(std::optional<Warehouse::Kind> kind) {
+  const auto databases = std::make_shared<Databases>(kind);
   return {.destination =
               [databases](Waiter& waiter) {
                 return sink::Destination{.open = [databases, &waiter] {
@@ -100,9 +120,13 @@ SinkUnderTest database_under_test() {
           .delivered = [databases] { return databases->delivered(); }};
 }
 
-INSTANTIATE_TEST_SUITE_P(Target, SinkContract,
-                         ::testing::Values(SinkKind{"Postgresql", database_under_test}),
-                         name_of_sink);
+INSTANTIATE_TEST_SUITE_P(
+    Target, SinkContract,
+    ::testing::Values(SinkKind{"Postgresql", [] { return database_under_test({}); }},
+                      SinkKind{"Duckdb", [] { return database_under_test(Warehouse::Kind::file); }},
+                      SinkKind{"Ducklake",
+                               [] { return database_under_test(Warehouse::Kind::lake); }}),
+    name_of_sink);
 
 }  // namespace
 }  // namespace walcat::test

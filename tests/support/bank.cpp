@@ -12,15 +12,15 @@ namespace walcat::test::bank {
 namespace {
 
 constexpr const char* are_copied_query = R"(
-  SELECT count(*) = 4 FROM walcat.tables
+  SELECT count(*) FROM walcat.tables
   WHERE table_name IN ('checking', 'savings', 'cash', 'visits') AND state = 'copied')";
 
 // One statement, so that it has one snapshot.
 constexpr const char* audit_query = R"(
   SELECT unnest(ARRAY[
-    (SELECT sum(balance) FROM checking) + (SELECT sum(balance) FROM savings)
-      + (SELECT coalesce(sum(balance), 0) FROM cash),
-    (SELECT sum(visits) FROM checking), (SELECT count(*) FROM visits)]))";
+    (SELECT sum(balance) FROM public.checking) + (SELECT sum(balance) FROM public.savings)
+      + (SELECT coalesce(sum(balance), 0) FROM public.cash),
+    (SELECT sum(visits) FROM public.checking), (SELECT count(*) FROM public.visits)]))";
 
 std::string any_transfer(std::mt19937_64& random) {
   const auto amount = 1 + (random() % 5);
@@ -48,24 +48,24 @@ std::jthread transfer(const std::string& conninfo, std::uint64_t seed) {
                 [random = std::mt19937_64{seed}]() mutable { return any_transfer(random); });
 }
 
-Auditor::Auditor(const std::string& conninfo)
-    : thread_([this, conninfo](const std::stop_token& stop) { read(stop, conninfo); }) {}
+Auditor::Auditor(Query query, Duration pause)
+    : thread_([this, query = std::move(query), pause](const std::stop_token& stop) {
+        read(stop, query, pause);
+      }) {}
 
 std::string Auditor::finish() {
   thread_ = {};
   return complaint_;
 }
 
-void Auditor::read(const std::stop_token& stop, const std::string& conninfo) {
-  std::optional<Sql> session;
+void Auditor::read(const std::stop_token& stop, const Query& query, Duration pause) {
   bool are_copied = false;
   long most_visits = 0;
-  for (; !stop.stop_requested() && complaint_.empty(); std::this_thread::sleep_for(3ms)) {
+  for (; !stop.stop_requested() && complaint_.empty(); std::this_thread::sleep_for(pause)) {
     try {
-      Sql& target = session ? *session : session.emplace(conninfo);
-      are_copied = are_copied || target(are_copied_query) == "t";
+      are_copied = are_copied || query(are_copied_query) == std::vector<std::string>{"4"};
       if (!are_copied) continue;
-      const std::vector<std::string> sums = target.column(audit_query);
+      const std::vector<std::string> sums = query(audit_query);
       const long visits = std::stol(sums[2]);
       if (sums[0] != "61000") complaint_ += fmt::format("The total is {}. ", sums[0]);
       if (sums[1] != sums[2])
@@ -76,7 +76,6 @@ void Auditor::read(const std::stop_token& stop, const std::string& conninfo) {
       most_visits = visits;
       ++audits_;
     } catch (const std::runtime_error&) {
-      session.reset();
       std::this_thread::sleep_for(30ms);
     }
   }

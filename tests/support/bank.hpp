@@ -4,9 +4,13 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <set>
 #include <string>
 #include <thread>
+#include <vector>
+
+#include "walcat/base/clock.hpp"
 
 namespace walcat::test::bank {
 
@@ -29,14 +33,17 @@ std::jthread transfer(const std::string& conninfo, std::uint64_t seed);
 /// Reads a target again and again, through any outage, from the time that the tables are copied.
 class Auditor {
  public:
-  explicit Auditor(const std::string& conninfo);
+  /// Returns the first column of a query's rows, or throws.
+  using Query = std::function<std::vector<std::string>(const std::string&)>;
+
+  Auditor(Query query, Duration pause);
 
   /// Returns the first thing that was wrong, or nothing.
   std::string finish();
   std::size_t audits() const { return audits_; }
 
  private:
-  void read(const std::stop_token& stop, const std::string& conninfo);
+  void read(const std::stop_token& stop, const Query& query, Duration pause);
 
   std::string complaint_;
   std::atomic<std::size_t> audits_ = 0;

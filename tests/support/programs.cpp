@@ -31,12 +31,19 @@ std::string server_of_release(const std::string& release) {
   return fmt::format("{}/{}/bin", required("WALCAT_OTHER_SERVERS"), release);
 }
 
+std::string chosen_server() {
+  const int version = setting("WALCAT_SOURCE", 0);
+  return version != 0 ? server_of_version(version) : system_server();
+}
+
 std::string original_program() {
   const bool has_others = std::getenv("WALCAT_OTHER_SERVERS") != nullptr;
   return (has_others ? server_of_version(18) : system_server()) + "/pg_recvlogical";
 }
 
 std::string kafka_jars() { return required("WALCAT_KAFKA_JARS"); }
+
+std::string duckdb_folder() { return required("WALCAT_DUCKDB"); }
 
 int setting(const char* variable, int usual) {
   const char* value = std::getenv(variable);

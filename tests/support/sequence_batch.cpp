@@ -48,7 +48,13 @@ class SequenceBatch {
         feed_(feed),
         masks_(guard == Guard::mask) {
     write_file(folder_ / "key", "0123456789abcdef");
-    if (feed != Feed::file) target_.emplace(bin);
+    if (feed == Feed::duckdb) {
+      target_ = warehouse_target(Warehouse::Kind::file);
+    } else if (feed == Feed::ducklake) {
+      target_ = warehouse_target(Warehouse::Kind::lake);
+    } else if (feed != Feed::file) {
+      target_ = postgresql_target(bin);
+    }
     db_.sql("CREATE TABLESPACE elsewhere LOCATION ''");
     db_.sql("CREATE TABLESPACE passage LOCATION ''");
     db_.sql(read_file(source_dir() + "/tests/support/sequence_tables.sql"));
@@ -141,7 +147,7 @@ class SequenceBatch {
 
   Words options() const {
     Words words{"--format=json", "--values=text", "--backfill", "--reload-stale"};
-    if (target_) words = {"--to=" + target_->url(), "--verbose"};
+    if (target_) words = {"--to=" + target_->address(), "--verbose"};
     if (!setting_.has_exclusions) return words;
     const Words guard = masks_
                             ? Words{"--mask=t.secret=email", "--mask-key-file=" + folder_ / "key"}
@@ -305,7 +311,7 @@ class SequenceBatch {
     for (const auto& [name, table] : tables) {
       auto& own = published[seed_in(name)];
       // A parent that was published earlier is kept as a plain table, which can have no partitions.
-      if (own.contains(name)) {
+      if (own.contains(name) && table.contains("definition")) {
         nlohmann::json& ancestry = own.at(name).at("definition").at("ancestry");
         if (std::ranges::any_of(tables_named_in(ancestry.dump()),
                                 [&, &leaf = name](const std::string& above) {
@@ -347,7 +353,7 @@ class SequenceBatch {
   Setting setting_;
   Feed feed_;
   bool masks_;
-  std::optional<SequenceTarget> target_;
+  std::unique_ptr<SequenceTarget> target_;
   int live_runs_ = 0;
   std::map<int, Member> members_;
   std::size_t judged_bytes_ = 0;

@@ -27,6 +27,8 @@ enum class Feed : std::uint8_t {
   file,         ///< JSON lines, from runs between the sequences' phases.
   target,       ///< Another database, from the same runs.
   live_target,  ///< walcat also runs during the phases, and is stopped or killed now and then.
+  duckdb,       ///< As `target`, and so is the next.
+  ducklake,
 };
 
 /// How the column "secret" is protected, in the sequences that have exclusions.

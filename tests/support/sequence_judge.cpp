@@ -111,7 +111,8 @@ void SequenceJudge::read_table(const json& table, const json* published) {
     find("wrong copies", fmt::format("{} is {}", name, table.at("state").dump()));
   // The source has no text for a generated column that it does not send.
   const auto sent = published->at("columns").get<ColumnNames>();
-  for (const std::string column : table.at("definition").at("generated")) {
+  for (const std::string column :
+       table.value("/definition/generated"_json_pointer, json::array())) {
     for (json& row : sent.contains(column) ? std::span<json>{} : copy.rows) row.erase(column);
   }
   // A partition gets its parent's columns, even those that it hides.
@@ -121,7 +122,8 @@ void SequenceJudge::read_table(const json& table, const json* published) {
   for (const json& row : copy.is_called_stale ? std::span<json>{} : copy.rows) {
     for (const auto& cell : row.items()) copy.read_columns.insert(cell.key());
   }
-  if (!warned_of_.contains(name)) compare_definitions(table, *published);
+  if (!warned_of_.contains(name) && table.contains("definition"))
+    compare_definitions(table, *published);
 }
 
 void SequenceJudge::compare_definitions(const json& table, const json& published) {

@@ -1,29 +1,30 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include <nlohmann/json.hpp>
 
-#include "support/cluster.hpp"
+#include "support/warehouse.hpp"
+#include "walcat/base/interface.hpp"
 
 namespace walcat::test {
 
-/// An empty database that --to=postgresql:// fills with the sequences' tables.
-class SequenceTarget {
+/// An empty destination that --to fills with the sequences' tables.
+class SequenceTarget : public Interface {
  public:
-  explicit SequenceTarget(const std::string& bin);
-
-  std::string url() const;
+  virtual std::string address() const = 0;
   /// Does what an error asks for if it names a type that walcat cannot create.
-  bool create_missing_type(const std::string& error);
-  /// By name, each with its "rows", its "definition" and the "state" of walcat's record.
-  std::map<std::string, nlohmann::json> tables();
+  virtual bool create_missing_type(const std::string& /*error*/) { return false; }
+  /// By name, each with its "rows" and the "state" of walcat's record. In PostgreSQL, it has its
+  /// "definition" too.
+  virtual std::map<std::string, nlohmann::json> tables() = 0;
   /// The rows of the schema walcat, and the names of any side tables.
-  std::string own_rows();
-
- private:
-  Cluster db_;
+  virtual std::string own_rows() = 0;
 };
+
+std::unique_ptr<SequenceTarget> postgresql_target(const std::string& bin);
+std::unique_ptr<SequenceTarget> warehouse_target(Warehouse::Kind kind);
 
 }  // namespace walcat::test

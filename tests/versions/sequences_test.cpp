@@ -87,6 +87,10 @@ TEST_P(LiveTargetSequences, UnderRunsThatAreKilledLeaveEqualTablesAndNothingExcl
   run_all(Feed::live_target, 1001, 32);
 }
 
+TEST_P(TargetSequences, LeaveEqualTablesInADuckdbFile) { run_all(Feed::duckdb, 4001, 16); }
+
+TEST_P(TargetSequences, LeaveEqualTablesInADucklake) { run_all(Feed::ducklake, 5001, 16); }
+
 class MaskedSequences : public Sequences {
  protected:
   MaskedSequences() { guard = Guard::mask; }

@@ -26,6 +26,8 @@ struct Traits {
   /// After `halt` the destination goes on with its current work, and `close` interrupts that work.
   /// So a stop allows the whole grace period before `close`, in place of the time for closing.
   bool close_interrupts = false;
+  /// The user has chosen how often to sync, so new states are no reason to do it sooner.
+  bool has_costly_syncs = false;
 };
 
 /// What an earlier run has left.

@@ -39,6 +39,9 @@ class Batcher final : public sink::Intake {
   /// The batch after it is unfinished if this one is.
   Batch take();
 
+  /// Whether a table's copy has ended since the last call.
+  bool take_end_of_copy() { return std::exchange(has_ended_copy_, false); }
+
   /// Passes on what the target has found, except for the tables whose new copy has begun since.
   void note_stale(StaleTables tables);
   StaleTables take_stale() { return std::exchange(stale_, {}); }
@@ -57,6 +60,7 @@ class Batcher final : public sink::Intake {
   std::size_t overhead_ = 0;
   /// For each table, the index of the step that takes its further edits.
   std::unordered_map<Oid, std::size_t> open_steps_;
+  bool has_ended_copy_ = false;
   StaleTables stale_;
   Totals totals_;
 };

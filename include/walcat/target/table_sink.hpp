@@ -26,7 +26,9 @@ class TableSink final : public sink::Sink {
   Batcher& batcher() { return batcher_; }
 
   sink::Traits traits() const override {
-    return {.stores_resume_point = true, .atomic_commits = true};
+    return {.stores_resume_point = true,
+            .atomic_commits = true,
+            .has_costly_syncs = bytes_per_commit_ > 0};
   }
   std::optional<sink::Stored> take_stored() override { return std::exchange(stored_, {}); }
   void open(const ResumePoint& point, const SourceStates& changes) override;
@@ -85,6 +87,7 @@ class TableSink final : public sink::Sink {
   bool task_syncs_ = false;
   std::uint64_t progress_ = 0;
   Instant submitted_at_;
+  /// When work that is waiting is committed without a sync.
   Instant next_commit_;
   Instant next_sequences_;
   Instant give_up_at_ = never;  ///< Set by `halt`.

@@ -90,12 +90,12 @@ void Draft::add_column(std::string name, Type type, const std::optional<std::str
   }
   if (value) {
     Stage& stage = session_->stage();
-    stage.begin({{"value", {}}});
-    stage.add_row({text});
-    column.value = fmt::format(
-        "(FROM {})", session_->make_scratch(fmt::format("SELECT value::{} FROM {}",
-                                                        column.type.name, stage.finish())));
-    if (is_plain_default(text)) column.addition = " DEFAULT " + constant(text);
+    stage.begin({{"value", column.type}});
+    stage.add_row({*value});
+    column.value =
+        fmt::format("(SELECT value FROM {})", session_->make_scratch("FROM " + stage.finish()));
+    if (!column.type.is_list && is_plain_default(text))
+      column.addition = " DEFAULT " + constant(text);
   } else {
     column.value = null_of(column.type);
     column.addition = "";

@@ -66,7 +66,7 @@ class RowWriter {
     });
   }
 
-  /// Returns the table function for the rows.
+  /// Returns the subquery for the rows.
   std::string stage(const auto& add_rows) {
     while (!add_rows()) {
       log::warn(

@@ -54,6 +54,8 @@ Program& Session::program() {
   }
   run(fmt::format(settings_sql, settings_.duckdb_memory, most_threads));
   for (const std::string& extension : site_->address().extensions) load(extension);
+  if (settings_.kind == Kind::lake_in_sqlite)
+    run("SET GLOBAL sqlite_disable_multithreaded_scans = true");
   if (is_remote(settings_.data_path)) load("httpfs");
   return started;
 }
@@ -183,6 +185,22 @@ void Session::require_usable() {
     throw Error{ErrorKind::refused, "a new lake with its catalog in PostgreSQL needs --data-path",
                 "Name the folder or the s3:// URL for its files."};
   }
+}
+
+// By default, DuckDB reads a table of SQLite outside the reader's transaction, but only up to the
+// highest rowid that this transaction sees. A reader would then miss the entry of a file that a
+// commit has just replaced, and get wrong rows. A negative rowid makes DuckDB read the whole table.
+void Session::prepare_for_readers() {
+  if (settings_.kind != Kind::lake_in_sqlite) return;
+  transact([&] {
+    for (const char* table :
+         {"data_file", "delete_file", "file_column_stats", "file_partition_value"}) {
+      run(fmt::format(
+          "FROM sqlite_query('{}', 'INSERT OR IGNORE INTO ducklake_{} (rowid, table_id, "
+          "data_file_id) VALUES (-1, -1, -1) RETURNING 1')",
+          catalog_alias, table));
+    }
+  });
 }
 
 void Session::transact(const std::function<void()>& work) {

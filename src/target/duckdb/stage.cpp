@@ -87,14 +87,25 @@ void Stage::flush() {
 std::string Stage::finish() {
   end_row();
   flush();
-  const auto declared = [](const Column& column) {
-    return fmt::format("'{}': '{}'", column.name, column.type.name);
+  // In a list, DuckDB would take the text of a document for a string.
+  const auto has_documents = [](const Type& type) {
+    return type.is_list && type.kind == Type::Kind::json;
+  };
+  const auto declared = [&](const Column& column) {
+    return fmt::format("'{}': '{}'", column.name,
+                       has_documents(column.type) ? "VARCHAR[]" : column.type.name);
+  };
+  const auto selected = [&](const Column& column) {
+    if (!has_documents(column.type)) return column.name;
+    return fmt::format("list_transform({0}, lambda e: e::JSON) AS {0}", column.name);
   };
   return fmt::format(
-      "read_csv('/dev/fd/3', auto_detect = false, header = false, parallel = false, delim = ',', "
-      "quote = '\"', escape = '\"', new_line = '\\n', allow_quoted_nulls = false, "
-      "max_line_size = {0}, buffer_size = {0}, columns = {{'part': 'INTEGER', {1}}})",
-      std::max(smallest_buffer, longest_row_ + write_step), listed(columns_, declared));
+      "(SELECT part, {2} FROM read_csv('/dev/fd/3', auto_detect = false, header = false, parallel "
+      "= false, "
+      "delim = ',', quote = '\"', escape = '\"', new_line = '\\n', allow_quoted_nulls = false, "
+      "max_line_size = {0}, buffer_size = {0}, columns = {{'part': 'INTEGER', {1}}}))",
+      std::max(smallest_buffer, longest_row_ + write_step), listed(columns_, declared),
+      listed(columns_, selected));
 }
 
 }  // namespace walcat::target::duckdb

@@ -147,6 +147,7 @@ void Store::commit(const ResumePoint& point, const SourceStates& changes, const 
                       record ? record->reason : "", record ? encode(*record) : ""});
   }
   std::string next_point = in_ascii(encode(point));
+  if (!is_installed_) session_.prepare_for_readers();
   session_.transact([&] {
     for (const std::string& statement : installation())
       session_.run(fmt::format("USE {}; {}; USE memory", target_alias, statement));

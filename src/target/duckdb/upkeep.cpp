@@ -44,12 +44,11 @@ SELECT json_array(schema_name, table_name, max(size)) FROM (
 GROUP BY schema_name, table_name)";
 
 // The snapshot that was the current one at the limit is a part of the history that stays.
-constexpr const char* expiry_sql = R"(
-SET VARIABLE oldest = (
-  SELECT coalesce(max(snapshot_time) FILTER (snapshot_time <= now() - to_microseconds({1})), min(snapshot_time))
-  FROM ducklake_snapshots('{0}')); CALL ducklake_expire_snapshots('{0}', older_than => getvariable('oldest')))";
+constexpr const char* expired_query = R"(
+SELECT json_array(list(snapshot_id)) FROM ducklake_snapshots('{0}') WHERE snapshot_id < (
+  SELECT max(snapshot_id) FROM ducklake_snapshots('{0}') WHERE snapshot_time <= {1}))";
 
-std::int64_t microseconds(Duration time) { return time / 1us; }
+std::string ago(Duration time) { return fmt::format("now() - to_microseconds({})", time / 1us); }
 
 void call_for_tables(Session& session, const std::string& query, std::string_view function,
                      std::string_view option, const std::function<bool(const Name&)>& is_own) {
@@ -67,6 +66,24 @@ void call_for_tables(Session& session, const std::string& query, std::string_vie
   });
 }
 
+// With SQLite, DuckLake's own `older_than` may go by the date alone, and so take a day too much.
+void expire_snapshots(Session& session, Duration lifetime) {
+  const auto expired = session.row(fmt::format(expired_query, target_alias, ago(lifetime))).at(0);
+  if (expired.is_null()) return;
+  session.run(fmt::format("CALL ducklake_expire_snapshots('{}', versions => {})", target_alias,
+                          expired.dump()));
+}
+
+void remove_unused_files(Session& session, Duration unused_for) {
+  const bool are_all_old =
+      session.is_true(fmt::format("NOT EXISTS (FROM {}.ducklake_files_scheduled_for_deletion WHERE "
+                                  "schedule_start::TIMESTAMPTZ > {})",
+                                  catalog_alias, ago(unused_for)));
+  session.run(
+      fmt::format("CALL ducklake_cleanup_old_files('{}', {})", target_alias,
+                  are_all_old ? "cleanup_all => true" : "older_than => " + ago(unused_for + 24h)));
+}
+
 }  // namespace
 
 void keep_up(Session& session, std::uint64_t commits,
@@ -80,12 +97,9 @@ void keep_up(Session& session, std::uint64_t commits,
       call_for_tables(session, fmt::format(merges_query, files_in_merge, largest_merged_file),
                       "ducklake_merge_adjacent_files", "max_file_size", is_own);
     }
-    if (lifetime) session.run(fmt::format(expiry_sql, target_alias, microseconds(*lifetime)));
-    if (!merges && !lifetime) return;
-    session.run(fmt::format(
-        "CALL ducklake_cleanup_old_files('{}', older_than => now() - to_microseconds({}))",
-        target_alias,
-        microseconds(std::min(lifetime.value_or(time_for_readers), time_for_readers))));
+    if (lifetime) expire_snapshots(session, *lifetime);
+    if (merges || lifetime)
+      remove_unused_files(session, std::min(lifetime.value_or(time_for_readers), time_for_readers));
   } catch (const std::runtime_error& error) {
     log::warn("could not tidy the lake's files: {}", printable(error.what()));
   }

@@ -48,6 +48,9 @@ class Session {
   /// Throws `refused` if the program, an extension or a right is missing. It changes nothing.
   void require_usable();
 
+  /// Call it before a feed first writes to the target.
+  void prepare_for_readers();
+
   void run(const std::string& statements, const Program::Reader& take = {});
   /// The first row of a query whose one column is a JSON array; null if there is none.
   nlohmann::json row(const std::string& query);

@@ -28,9 +28,9 @@ class Stage {
   void add_row(std::size_t part = 0);
   /// Takes the source's text, or nothing for NULL. False if the column's type cannot hold it.
   [[nodiscard]] bool add(std::optional<std::string_view> text);
-  /// For columns of text.
+  /// For values that are known to fit.
   void add_row(const std::vector<std::string>& texts);
-  /// Returns the table function that reads the rows, until the next `begin`.
+  /// Returns the subquery that reads the rows, until the next `begin`.
   std::string finish();
 
  private:
