@@ -84,6 +84,8 @@ void race_incremental_snapshot(Bench& bench);
 void race_subscription(Bench& bench);
 /// The parts "verify", "cutover" and "mask", or all three if `only` is empty.
 void measure_proofs(Bench& bench, std::string_view only);
+/// The parts "duckdb" and "ducklake", each also with "-batches", or all four if `only` is empty.
+void measure_warehouses(Bench& bench, std::string_view only);
 void soak(Bench& bench);
 
 }  // namespace walcat::bench

@@ -34,6 +34,7 @@ int measure(const std::string& picture_path, const std::string& only) {
   if (wants("incremental")) bench::race_incremental_snapshot(bench);
   if (wants("target")) bench::race_subscription(bench);
   bench::measure_proofs(bench, only);
+  bench::measure_warehouses(bench, only);
   if (only == "server18") bench::measure_stray_abort_cure();
   if (only == "soak") bench::soak(bench);
   return bench.missed() == 0 ? 0 : 1;

@@ -65,13 +65,16 @@ TEST(Readme, EachCommandRunsOnAServer19WithDefaultSettings) {
   expect_to_deliver("--to=postgresql",
                     [&] { return reader.shell("psql -X replica -c 'TABLE orders'").out; });
 
+  expect_to_deliver("--to=duckdb", [&] {
+    return reader.shell("duckdb -readonly warehouse.duckdb 'FROM public.orders'").out;
+  });
   // What a connector leaves behind.
   reader.psql(
       "CREATE PUBLICATION dbz_publication FOR ALL TABLES; "
       "SELECT pg_create_logical_replication_slot('debezium', 'pgoutput')");
   expect_to_deliver("--kafka", [&] { return broker.read("shop.public.orders"); });
 
-  for (const char* feed : {"--to=file", "--to=kafka", "--to=postgresql"}) {
+  for (const char* feed : {"--to=file", "--to=kafka", "--to=postgresql", "--to=duckdb"}) {
     EXPECT_EQ(reader.shell(fmt::format("{} --drop-slot", trim(block_with("README.md", feed)))),
               silent_success);
   }

@@ -74,6 +74,9 @@ class Walkthrough {
  public:
   explicit Walkthrough(int version = 19) : db_(new_server(version)) {
     std::filesystem::create_symlink(walcat_program(), home_ / "walcat");
+    write_file(home_ / "python3",
+               fmt::format("HOME={0}/home exec {0}/bin/python3 \"$@\"", duckdb_folder()));
+    std::filesystem::permissions(home_ / "python3", std::filesystem::perms::owner_all);
     write_file(home_ / ".exports", "");
     db_->authenticate_by("local replication postgres trust\nhost all walcat 127.0.0.0/8 md5");
   }

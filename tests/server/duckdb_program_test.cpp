@@ -127,28 +127,20 @@ TEST_F(DuckLake, SmallFilesAreMergedUnderAReaderAndHistoryGoesOnlyOnRequest) {
 TEST_F(DuckLake, AReaderWithDefaultSettingsKeepsItsSnapshotThroughCommitsAndMerges) {
   insert(100);
   catch_up();
-  const auto change = [&](int id) {
-    db.sql(fmt::format("UPDATE t SET v = 'new' WHERE id = {}", id));
-    return fmt::format(
-        "\n.shell {}\nSELECT count(*), count(*) FILTER (v = 'new') FROM w.public.t WHERE id > 0;",
-        fmt::join(feed({"--drain"}), " "));
-  };
-  for (const int id : {1, 2, 3, 4}) {
-    change(id);
-    ASSERT_THAT(drain(), exits(0));
-  }
-  std::string script = fmt::format(
-      "LOAD ducklake; LOAD sqlite; ATTACH '{}' AS w (READ_ONLY); BEGIN; "
-      "SELECT count(*) FROM w.walcat.feeds;",
-      address);
-  // The second of these commits is the eighth, and so a merge follows it.
-  script += change(5) +
-            fmt::format("\n.shell {}/psql -Xqc 'DELETE FROM t WHERE id = 6'", system_server()) +
-            change(7);
+  write_file(file, fmt::format("{}/psql -Xqc \"UPDATE t SET v = 'new' WHERE id = $1\" && {}",
+                               system_server(), fmt::join(feed({"--drain"}), " ")));
+  for (const char* id : {"1", "2", "3", "4"}) must_run({"sh", file, id}, launch());
   Launch how = launch();
-  how.input = script;
-  EXPECT_EQ(must_run({"duckdb", "-bail", "-list", "-noheader"}, how), "1\n100|4\n100|4\n");
-  EXPECT_EQ(warehouse("SELECT commits FROM walcat.feeds; SELECT count(*) FROM public.t"), "8\n99");
+  // The second of these commits is the eighth, and so a merge follows it.
+  how.input = fmt::format(
+      R"(LOAD ducklake; LOAD sqlite; ATTACH '{0}' AS w (READ_ONLY); BEGIN;
+SELECT commits FROM w.walcat.feeds;
+.shell sh {1} 5
+{2};
+.shell sh {1} 6
+{2}; COMMIT; SELECT commits FROM w.walcat.feeds)",
+      address, file, "SELECT count(*), count(*) FILTER (v = 'new') FROM w.public.t WHERE id > 0");
+  EXPECT_EQ(must_run({"duckdb", "-bail", "-list", "-noheader"}, how), "6\n100|4\n100|4\n8\n");
 }
 
 TEST_F(DuckLake, ItsFilesAreSyncedBeforeTheCatalogNamesThem) {

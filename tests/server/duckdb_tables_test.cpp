@@ -15,6 +15,8 @@ TEST_P(DuckTables, AMigrationBetweenChangesIsMadeInPlace) {
       "ALTER TABLE t ADD old int, ADD n numeric(4, 1), ADD m numeric(4, 1); "
       "INSERT INTO t SELECT n, 'a', n, n, n FROM generate_series(1, 5) n");
   catch_up();
+  db.sql("ALTER TABLE t ALTER n TYPE numeric(9, 1), ALTER m TYPE numeric");
+  EXPECT_EQ(catch_up(), 0U);
   warehouse.change("COMMENT ON TABLE public.t IS 'mine'");
   db.sql("DELETE FROM t WHERE id = 1");
   db.sql(
@@ -23,13 +25,12 @@ TEST_P(DuckTables, AMigrationBetweenChangesIsMadeInPlace) {
   db.sql("UPDATE t SET w = 'b' WHERE id = 2");
   EXPECT_EQ(catch_up(), 0U);
   EXPECT_EQ(warehouse("SELECT comment FROM duckdb_tables() WHERE table_name = 't'"), "mine");
-  db.sql(
-      R"(ALTER TABLE t ALTER n TYPE numeric(9, 1), ALTER m TYPE numeric, ADD l int[] DEFAULT '{1,2}',
-    ADD q text DEFAULT E'it''s\r\n.exit'; UPDATE t SET n = 12345.6 WHERE id = 4)");
-  EXPECT_EQ(catch_up(), 0U);
-  db.sql("ALTER TABLE t RENAME id TO x; ALTER TABLE t RENAME w TO id");
-  db.sql("DELETE FROM t WHERE x = 3");
-  EXPECT_EQ(catch_up(), 0U);
+  for (const char* ddl : {R"(ADD l int[] DEFAULT '{1,2}', ADD q text DEFAULT E'it''s\r\n.exit')",
+                          "RENAME id TO x; ALTER TABLE t RENAME w TO id"}) {
+    db.sql(fmt::format("ALTER TABLE t {}", ddl));
+    db.sql("UPDATE t SET n = n * 100 WHERE m = 4");
+    EXPECT_EQ(catch_up(), 0U) << ddl;
+  }
   EXPECT_EQ(columns_of("public.t"),
             "x INTEGER, id VARCHAR, n DECIMAL(9,1), m VARCHAR, d DATE, s VARCHAR, l INTEGER[], q "
             "VARCHAR");

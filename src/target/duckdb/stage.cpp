@@ -54,9 +54,9 @@ bool Stage::add(std::optional<std::string_view> text) {
       type.kind != Type::Kind::blob)
     return type.import(*text, buffer_);
   value_.clear();
-  if (!type.import(*text, value_)) return false;
+  if (!type.is_text() && !type.import(*text, value_)) return false;
   buffer_ += '"';
-  std::string_view rest = value_;
+  std::string_view rest = type.is_text() ? *text : value_;
   for (std::size_t size = 0; (size = rest.find('"') + 1) != 0; rest.remove_prefix(size))
     buffer_.append(rest.substr(0, size)) += '"';
   buffer_.append(rest) += '"';
