@@ -225,7 +225,8 @@ const TableRecord* Follower::locate(const Definition& table) {
   if (known == nullptr || known->table->name == table.name) return records_.find(table.name);
   const Name old_name = known->table->name;
   const bool is_free = records_.find(table.name) == nullptr && !database_.exists(table.name);
-  const bool renames = is_free && database_.exists(old_name) && !is_the_users(*known);
+  const bool renames = is_free && database_.exists(old_name) && !is_the_users(*known) &&
+                       database_.can_rename(old_name, table.name);
   if (!renames) freeze(old_name, State::kept, catalog::reason::renamed);
   TableRecord record = *known;
   if (renames) {

@@ -105,12 +105,13 @@ class Writer final : public change::Formatter {
       if (cell.state == Cell::State::null && plan.not_null[cell.column->index])
         allow_null(*cell.column, plan);
       if (!cell.is_lossy || out_.takes_bytes()) continue;
-      throw Error{ErrorKind::refused,
-                  fmt::format("column \"{}\" of table {} has bytes that are not valid in the "
-                              "source's encoding, or that Unicode lacks",
-                              printable(cell.column->name), quoted(plan.definition->name)),
-                  "Give the target the source's encoding, or say with --encoding what a SQL_ASCII "
-                  "database holds, or leave the column out with --exclude-column."};
+      throw Error{
+          ErrorKind::refused,
+          fmt::format("column \"{}\" of table {} has bytes that are not valid in the "
+                      "source's encoding, or that Unicode lacks",
+                      printable(cell.column->name), quoted(plan.definition->name)),
+          "Give a PostgreSQL target the source's encoding, or say with --encoding what a SQL_ASCII "
+          "database holds, or leave the column out with --exclude-column."};
     }
     return is_whole;
   }

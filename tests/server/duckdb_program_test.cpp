@@ -124,6 +124,18 @@ TEST_F(DuckLake, SmallFilesAreMergedUnderAReaderAndHistoryGoesOnlyOnRequest) {
   EXPECT_LT(files_of_t(), with_history / 2);
 }
 
+TEST_F(DuckLake, ItsFilesGoNeitherWhereDucklakeMisreadsThemNorAmongThoseOfItsOriginal) {
+  insert(1);
+  EXPECT_THAT(drain({"--data-path=" + (folder / "env=prod/files")}), exits(1, "equals sign"));
+  EXPECT_FALSE(warehouse.exists());
+  catch_up();
+  fs::copy(fs::path{warehouse.path()}.parent_path(), folder / "copy", fs::copy_options::recursive);
+  address = "ducklake:sqlite:" + (folder / "copy/tables.db");
+  insert(1);
+  EXPECT_THAT(drain(), exits(1, "moved or copied"));
+  EXPECT_THAT(drain({"--data-path=" + warehouse.path() + ".files"}), exits(0));
+}
+
 TEST_F(DuckLake, AReaderWithDefaultSettingsKeepsItsSnapshotThroughCommitsAndMerges) {
   insert(100);
   catch_up();

@@ -19,29 +19,35 @@ TEST_P(DuckTables, AMigrationBetweenChangesIsMadeInPlace) {
   EXPECT_EQ(catch_up(), 0U);
   warehouse.change("COMMENT ON TABLE public.t IS 'mine'");
   db.sql("DELETE FROM t WHERE id = 1");
-  db.sql(
-      "ALTER TABLE t ADD d date DEFAULT '2020-02-03', ADD s text DEFAULT 'two words', DROP old; "
-      "ALTER TABLE t RENAME v TO w");
+  db.sql("ALTER TABLE t ADD s text; ALTER TABLE t RENAME v TO w");
   db.sql("UPDATE t SET w = 'b' WHERE id = 2");
   EXPECT_EQ(catch_up(), 0U);
+  db.sql("DELETE FROM t WHERE id = 3");
+  db.sql("ALTER TABLE t DROP old");
+  EXPECT_EQ(catch_up(), 0U);
   EXPECT_EQ(warehouse("SELECT comment FROM duckdb_tables() WHERE table_name = 't'"), "mine");
-  for (const char* ddl : {R"(ADD l int[] DEFAULT '{1,2}', ADD q text DEFAULT E'it''s\r\n.exit')",
+  for (const char* ddl : {"ADD d date DEFAULT '2020-02-03'",
+                          R"(ADD l int[] DEFAULT '{1,2}', ADD q text DEFAULT E'it''s\r\n.exit')",
                           "RENAME id TO x; ALTER TABLE t RENAME w TO id"}) {
     db.sql(fmt::format("ALTER TABLE t {}", ddl));
-    db.sql("UPDATE t SET n = n * 100 WHERE m = 4");
+    db.sql("UPDATE t SET n = n * 10 WHERE m = 4");
     EXPECT_EQ(catch_up(), 0U) << ddl;
   }
   EXPECT_EQ(columns_of("public.t"),
-            "x INTEGER, id VARCHAR, n DECIMAL(9,1), m VARCHAR, d DATE, s VARCHAR, l INTEGER[], q "
+            "x INTEGER, id VARCHAR, n DECIMAL(9,1), m VARCHAR, s VARCHAR, d DATE, l INTEGER[], q "
             "VARCHAR");
   expect_same("SELECT concat_ws(' ', x, id, n, m, d, s, l[2], md5(q)) FROM public.t ORDER BY x");
+  expect_same("SELECT count(*) FROM public.t WHERE d = '2020-02-03'");
 }
 
 TEST_P(DuckTables, ANewCopyBringsNewTypesAndKeepsTheValuesOfOwnColumns) {
   insert(3);
   catch_up();
-  warehouse.change("ALTER TABLE public.t ADD own INTEGER; UPDATE public.t SET own = id * 10");
+  warehouse.change(
+      "ALTER TABLE public.t ADD own INTEGER DEFAULT 1; UPDATE public.t SET own = id * 10");
   db.sql("UPDATE t SET id = 7 WHERE id = 1");
+  EXPECT_THAT(drain(), exits(1, "own column \"own\" of table \"public.t\" from its default"));
+  warehouse.change("ALTER TABLE public.t ALTER own DROP DEFAULT");
   EXPECT_EQ(catch_up(), 0U);
   db.sql(
       "ALTER TABLE t ALTER v TYPE int USING length(v), ALTER id TYPE bigint; DELETE FROM t WHERE "
@@ -79,6 +85,7 @@ TEST_P(DuckTables, NamesStayNamesAndThoseThatDifferInCaseDoNotMerge) {
            {R"(CREATE SCHEMA "Public"; CREATE TABLE "Public".u (id int))",
             R"(DROP SCHEMA "Public" CASCADE)", "schema \""},
            {R"(ALTER TABLE t ADD "V" int)", R"(ALTER TABLE t DROP "V")", R"(columns "v" and "V")"},
+           {"CREATE TABLE u (_ducklake_internal_row_id int)", "DROP TABLE u", "reserved name"},
            {"CREATE TABLE bare ()", "DROP TABLE bare", "has no columns"},
            {"CREATE TABLE u (\"\n\x03\n.exit\n\" int)", "DROP TABLE u", "control characters"}}) {
     db.sql(clash);
@@ -96,6 +103,17 @@ TEST_P(DuckTables, NamesStayNamesAndThoseThatDifferInCaseDoNotMerge) {
   EXPECT_THAT(drain({"--exclude-column=\"T\".\"ID\""}),
               exits(1, "\"public.T\" is in the way of table \"public.t\""));
   EXPECT_THAT(drain({"--exclude-table=t"}), exits(1, R"(columns "id" and "ID")"));
+}
+
+TEST_P(DuckTables, AClashOfNamesThatTheSourceHasMendedCostsOnlyACopy) {
+  db.sql("CREATE TABLE u (id int PRIMARY KEY)");
+  catch_up();
+  for (const char* step : {R"(ALTER TABLE t ADD "V" int)", R"(ALTER TABLE u RENAME TO "T")",
+                           R"(INSERT INTO t VALUES (1, 'a', 2); INSERT INTO "T" VALUES (3))",
+                           R"(ALTER TABLE t RENAME "V" TO w; ALTER TABLE "T" RENAME TO u)"})
+    db.sql(step);
+  catch_up();
+  expect_same("SELECT concat_ws(' ', t.id, v, w, u.id) FROM public.t, public.u");
 }
 
 TEST_P(DuckTables, RowsThatWalcatDidNotWriteAreReplacedOnlyOnRequest) {

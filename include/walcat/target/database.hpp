@@ -142,6 +142,8 @@ class Database : public Interface {
 
   /// Creates the table without its properties.
   virtual void create(const Definition& table) = 0;
+  /// Whether the database can take the name, which no table has.
+  virtual bool can_rename(const Name& /*from*/, const Name& /*to*/) { return true; }
   virtual void rename(const Name& from, const Name& to) = 0;
   /// With `replaces_rows`, the rows need not stay right. Takes from `altered` any further
   /// properties that the table lacks afterwards. Without `replaces_rows`, it may instead give a

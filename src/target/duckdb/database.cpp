@@ -22,8 +22,12 @@ namespace {
 
 /// Fewer and larger commits make fewer files. The rows wait in DuckDB's memory meanwhile.
 constexpr std::size_t bytes_per_commit = std::size_t{256} << 20U;
-/// Each changed table has scratch tables until the commit.
-constexpr std::size_t most_tables = 500;
+
+bool holds_columns(const Draft& draft, const Definition& table) {
+  return std::ranges::all_of(table.sent_columns(), [&](const Column& column) {
+    return draft.column(column.name) != nullptr;
+  });
+}
 
 class Duckdb final : public Database {
  public:
@@ -38,7 +42,6 @@ class Duckdb final : public Database {
   Contents claim() override {
     Contents contents = without_retry([&] { return store_.read(); });
     session_.close();
-    contents.most_tables = most_tables;
     contents.bytes_per_commit = bytes_per_commit;
     return contents;
   }
@@ -104,10 +107,8 @@ class Duckdb final : public Database {
   bool exists(const Name& name) override { return drafts_.find(name) != nullptr; }
 
   bool has_columns(const Definition& table) override {
-    const Draft& draft = *drafts_.find(table.name);
-    return std::ranges::all_of(table.sent_columns(), [&](const Column& column) {
-      return draft.column(column.name) != nullptr;
-    });
+    const Draft* const draft = drafts_.find(table.name);
+    return draft != nullptr && holds_columns(*draft, table);
   }
 
   bool has_type(const Name& name, const Column& column) override {
@@ -154,6 +155,10 @@ class Duckdb final : public Database {
     drafts_.add(draft_of(session_, table.name, table));
   }
 
+  bool can_rename(const Name& from, const Name& to) override {
+    return find_bad_name(drafts_, to, from).empty();
+  }
+
   void rename(const Name& from, const Name& to) override {
     pg::act_on(find_bad_name(drafts_, to, from));
     Draft draft = drafts_.edit(from);
@@ -168,20 +173,14 @@ class Duckdb final : public Database {
   }
 
   void write(const Definition& table, const Effect& effect, bool to_side) override {
-    const Name name = to_side ? side_name(table) : table.name;
-    Draft& draft = drafts_.edit(name);
-    Definition named{.name = name, .columns = table.columns};
-    if (!has_columns(named))
+    Draft& draft = drafts_.edit(to_side ? side_name(table) : table.name);
+    if (!holds_columns(draft, table))
       throw Refusal{Refusal::Kind::other, "a column is gone", session_.place()};
     pg::act_on(find_misfits(table, draft));
     if (!write_rows(session_, draft, table, effect)) misses_.push_back(session_.place());
   }
 
   void delete_where(const Name& name, const std::string& condition) override {
-    if (condition == "true") {
-      drafts_.edit(name).clear();
-      return;
-    }
     // DuckDB ignores the era, and has other escapes.
     if (contains(condition, " BC'") || contains(condition, "\\") || !can_be_typed(condition))
       throw Refusal{Refusal::Kind::row, "DuckDB would misread the bounds", session_.place()};
@@ -212,9 +211,9 @@ class Duckdb final : public Database {
   pg::Findings admit(const Definition& table, bool has_rows) {
     pg::Findings findings = find_prior_claims(table.name, store_.other_owner(table.name), has_rows,
                                               session_.settings().replaces_rows);
+    if (!findings.empty()) return findings;
     // A new copy brings its own types.
-    return findings.empty() && !has_rows ? find_misfits(table, *drafts_.find(table.name))
-                                         : findings;
+    return (has_rows ? find_own_defaults : find_misfits)(table, *drafts_.find(table.name));
   }
 
   pg::Findings examine(const Definition& table, const TableRecords& records, std::string& script) {

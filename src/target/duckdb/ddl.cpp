@@ -101,18 +101,18 @@ pg::Findings find_bad_columns(const Definition& table) {
         "Leave it out with --exclude-table.");
   }
   for (const Column& column : table.sent_columns()) {
-    if (can_be_typed(column.name)) continue;
-    return problem(
-        fmt::format("DuckDB cannot take the control characters in column \"{}\" of table {}",
-                    column.name, quoted(table.name)),
-        "Rename the column, or leave it out with --exclude-column.");
+    const bool is_reserved = lower_case(column.name).starts_with("_ducklake_internal_");
+    if (can_be_typed(column.name) && !is_reserved) continue;
+    return problem(fmt::format("DuckDB cannot take the {} column \"{}\" of table {}",
+                               is_reserved ? "reserved name of" : "control characters in",
+                               column.name, quoted(table.name)),
+                   "Rename the column, or leave it out with --exclude-column.");
   }
   auto sent = table.sent_columns();
   return find_namesakes(table.name, std::vector<Column>{sent.begin(), sent.end()});
 }
 
 pg::Findings find_bad_name(Drafts& drafts, const Name& name, const Name& except) {
-  constexpr const char* hint = "Rename one of them, or leave the table out with --exclude-table.";
   if (!can_be_typed(name.schema) || !can_be_typed(name.name)) {
     return problem(
         fmt::format("DuckDB cannot take the control characters in table {}", quoted(name)),
@@ -125,7 +125,21 @@ pg::Findings find_bad_name(Drafts& drafts, const Name& name, const Name& except)
   return problem(
       fmt::format("in the target, {} is in the way of table {}; DuckDB ignores letter case",
                   namesake, quoted(name)),
-      hint);
+      "If the source has both, rename one. Otherwise drop the one in the target. Or leave the "
+      "table out with --exclude-table.");
+}
+
+pg::Findings find_own_defaults(const Definition& table, const Draft& draft) {
+  for (const Draft::Column& column : draft.columns()) {
+    const Column* const source = table.column(column.name);
+    if (!column.has_default || (source != nullptr && source->is_sent)) continue;
+    return problem(
+        fmt::format(
+            "walcat cannot fill the target's own column \"{}\" of table {} from its default",
+            column.name, quoted(table.name)),
+        "In the target, drop the default or the column. A view can compute the value.");
+  }
+  return {};
 }
 
 pg::Findings find_misfits(const Definition& table, const Draft& draft) {
@@ -139,7 +153,7 @@ pg::Findings find_misfits(const Definition& table, const Draft& draft) {
                     column.name, quoted(table.name), present->type.name, Type::of(column).name),
         "Drop the table in the target, and walcat copies it again.");
   }
-  return {};
+  return find_own_defaults(table, draft);
 }
 
 Draft draft_of(Session& session, const Name& name, const Definition& table) {
@@ -150,11 +164,14 @@ Draft draft_of(Session& session, const Name& name, const Definition& table) {
 
 void alter(Session& session, Draft& draft, Alteration& alteration, bool replaces_rows) {
   const auto is_lossless = std::bind_front(keeps_values, std::cref(draft));
-  if (!replaces_rows && !std::ranges::all_of(alteration.retyped, is_lossless)) {
+  const pg::Findings bad_columns = find_bad_columns(alteration.altered);
+  // The source may have mended a name since, which only a new copy can tell.
+  if (!replaces_rows &&
+      (!bad_columns.empty() || !std::ranges::all_of(alteration.retyped, is_lossless))) {
     alteration.stale = catalog::reason::column_changed;
     return;
   }
-  pg::act_on(find_bad_columns(alteration.altered));
+  pg::act_on(bad_columns);
   for (const Column& column : alteration.dropped) {
     if (const Draft::Column* const present = draft.column(column.name)) draft.drop_column(*present);
   }

@@ -1,7 +1,6 @@
 #include "walcat/target/duckdb/draft.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,14 +13,6 @@ namespace walcat::target::duckdb {
 namespace {
 
 std::string null_of(const Type& type) { return fmt::format("NULL::{}", type.name); }
-
-/// Whether DuckLake keeps the text as a column's default just as it is.
-bool is_plain_default(std::string_view text) {
-  return !text.empty() && lower_case(text) != "null" && trim(text) == text &&
-         std::ranges::all_of(text, [](char c) {
-           return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(" +-.:_", {&c, 1});
-         });
-}
 
 std::string same_values(const std::vector<std::string>& columns) {
   return listed(
@@ -38,6 +29,7 @@ Draft::Draft(Session& session, const Layout& stored)
     : session_(&session), name_(stored.name), base_(stored.name) {
   for (const auto& [name, type] : stored.columns) {
     columns_.push_back({name, type, fmt::format("c{}", next_id_++), "b." + identifier(name), name});
+    columns_.back().has_default = stored.with_defaults.contains(name);
     locators_.push_back(name);
   }
 }
@@ -83,22 +75,16 @@ void Draft::drop_column(const Column& column) {
 
 void Draft::add_column(std::string name, Type type, const std::optional<std::string>& value) {
   Column column{std::move(name), std::move(type), fmt::format("c{}", next_id_++)};
-  std::string text;
-  if (value && !column.type.import(*value, text)) {
-    column.type = {};
-    text = *value;
-  }
   if (value) {
+    if (std::string text; !column.type.import(*value, text)) column.type = {};
     Stage& stage = session_->stage();
     stage.begin({{"value", column.type}});
     stage.add_row({*value});
     column.value =
         fmt::format("(SELECT value FROM {})", session_->make_scratch("FROM " + stage.finish()));
-    if (!column.type.is_list && is_plain_default(text))
-      column.addition = " DEFAULT " + constant(text);
   } else {
     column.value = null_of(column.type);
-    column.addition = "";
+    column.is_addable = true;
   }
   if (!added_.empty()) {
     session_->run(fmt::format("CREATE OR REPLACE TABLE {0} AS SELECT *, {1} AS {2} FROM {0}",
@@ -159,6 +145,7 @@ void Draft::replace(const std::string& query) {
 }
 
 void Draft::delete_where(const std::string& condition) {
+  if (condition == "true") clear();  // Then no DDL depends on the stored table.
   if (base_) {
     // A constant that DuckDB cannot read has to fail now, and not at the commit.
     session_->row(
@@ -234,11 +221,11 @@ std::optional<std::vector<std::string>> Draft::alterations(const Layout& stored)
       return lower_case(other.name) == lower_case(one.name);
     });
     const bool was_locator = !gone_.empty() && std::ranges::count(locators_, one.stored_name) > 0;
-    if (is_taken || was_locator || (one.stored_name.empty() && !one.addition)) return std::nullopt;
-    actions.push_back(
-        one.addition
-            ? fmt::format("ADD {} {}{}", identifier(one.name), one.type.name, *one.addition)
-            : fmt::format("RENAME {} TO {}", identifier(one.stored_name), identifier(one.name)));
+    if (is_taken || was_locator || (one.stored_name.empty() && !one.is_addable))
+      return std::nullopt;
+    actions.push_back(one.is_addable ? fmt::format("ADD {} {}", identifier(one.name), one.type.name)
+                                     : fmt::format("RENAME {} TO {}", identifier(one.stored_name),
+                                                   identifier(one.name)));
   }
   for (const auto& [name, type] : stored.columns) {
     if (std::ranges::count(columns_, name, &Column::stored_name) > 0) continue;
@@ -274,8 +261,9 @@ std::vector<std::string> Draft::statements(const Layout* stored) const {
   if (has_name && base_ != name_ && std::ranges::equal(columns_, stored->columns, is_alike))
     return {"DELETE FROM " + table, insertion(rows())};
   const auto named = [](const Column& one) { return one.id + " AS " + identifier(one.name); };
-  return {fmt::format("CREATE OR REPLACE TABLE {} AS SELECT {} FROM {}", table,
-                      listed(columns_, named), rows())};
+  return {fmt::format("CREATE {}TABLE {} AS SELECT {} FROM {}",
+                      stored != nullptr ? "OR REPLACE " : "", table, listed(columns_, named),
+                      rows())};
 }
 
 }  // namespace walcat::target::duckdb

@@ -15,7 +15,8 @@ constexpr const char* schemas_query =
     "SELECT json_array(schema_name) FROM duckdb_schemas() WHERE database_name = '{}'";
 
 constexpr const char* layouts_query = R"(
-SELECT json_array(schema_name, table_name, list([column_name, data_type] ORDER BY column_index))
+SELECT json_array(schema_name, table_name,
+  list([column_name, data_type, nullif(column_default, 'NULL')] ORDER BY column_index))
 FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (database_name, schema_name, table_name)
 WHERE database_name = '{0}' GROUP BY schema_name, table_name UNION ALL
 SELECT json_array(schema_name, view_name, []) FROM duckdb_views() WHERE database_name = '{0}')";
@@ -25,18 +26,24 @@ SELECT json_array(schema_name, view_name, []) FROM duckdb_views() WHERE database
 Name folded(const Name& name) { return {lower_case(name.schema), lower_case(name.name)}; }
 
 void Drafts::read_catalog() {
-  auto& layouts = stored_.emplace();
+  std::map<Name, Layout> layouts;
   stored_schemas_.clear();
-  if (!session_.attach(Session::Access::reading)) return;
+  if (!session_.attach(Session::Access::reading)) {
+    stored_.emplace();
+    return;
+  }
   session_.run(fmt::format(schemas_query, target_alias), [&](const nlohmann::json& row) {
     stored_schemas_[lower_case(row.at(0).get<std::string>())] = row.at(0);
   });
   session_.run(fmt::format(layouts_query, target_alias), [&](const nlohmann::json& row) {
     Layout layout{.name = {row.at(0), row.at(1)}, .is_view = row.at(2).empty()};
-    for (const auto& column : row.at(2))
+    for (const auto& column : row.at(2)) {
       layout.columns.push_back({column.at(0), Type::named(column.at(1))});
+      if (!column.at(2).is_null()) layout.with_defaults.insert(layout.columns.back().name);
+    }
     layouts[folded(layout.name)] = layout;
   });
+  stored_ = std::move(layouts);
 }
 
 const Layout* Drafts::stored(const Name& name) {
@@ -145,7 +152,8 @@ void Drafts::write() {
       throw Error{
           ErrorKind::rejected,
           fmt::format("the target refuses a change to table {}: {}", quoted(name), refusal.what()),
-          "In the target, drop the index or constraint that stands in the way. Then run "
+          "In the target, drop what stands in the way, such as an index, a constraint or "
+          "partitioning. Then run "
           "walcat again. Or leave the table out with --exclude-table."};
     }
   }

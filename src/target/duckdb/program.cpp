@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <random>
+
 #include <fmt/format.h>
 
 #include "walcat/base/error.hpp"
@@ -23,9 +25,11 @@ duckdb -init /dev/null -batch -list -noheader -cmd "SET temp_directory = getenv(
 constexpr int status_not_found = 127;
 constexpr std::size_t read_size = std::size_t{64} << 10U;
 
-// A message can quote a user's text, but DuckDB's own escapes leave no such line in it.
-constexpr std::string_view success_mark = "\x01ok";
-constexpr std::string_view end_mark = "\x01over";
+// A message can quote a user's text, which must not pass for the end of a reply.
+std::string random_mark() {
+  std::random_device random;
+  return fmt::format("{:x}{:x}", random(), random());
+}
 
 std::map<std::string, std::string> with_folder(std::map<std::string, std::string> environment) {
   environment["TMPDIR"] = scratch_folder();
@@ -40,6 +44,8 @@ bool can_be_typed(std::string_view text) {
 
 Program::Program(std::map<std::string, std::string> environment, int data, Waiter& waiter)
     : waiter_(waiter),
+      success_mark_(random_mark()),
+      end_mark_(random_mark()),
       child_({.command = script,
               .environment = with_folder(std::move(environment)),
               .input = input_.read_end.get(),
@@ -55,15 +61,15 @@ std::string Program::run(const std::string& statements, const Reader& take) {
     throw Error{ErrorKind::refused, "DuckDB cannot be given a name with these control characters"};
   // If the write fails, the program has ended, and its output tells why.
   static_cast<void>(write_all(input_.write_end, fmt::format("{}; SELECT '{}';\n.print {}\n",
-                                                            statements, success_mark, end_mark)));
+                                                            statements, success_mark_, end_mark_)));
   bool has_succeeded = false;
   std::string failure;
-  for (std::string_view line; (line = next_line(failure)) != end_mark;) {
+  for (std::string_view line; (line = next_line(failure)) != end_mark_;) {
     const auto row =
         line.starts_with('[') ? nlohmann::json::parse(line, nullptr, false) : nlohmann::json{};
     if (row.is_array() && take) {
       take(row);
-    } else if (line == success_mark) {
+    } else if (line == success_mark_) {
       has_succeeded = true;
     } else {
       failure.append(line) += '\n';

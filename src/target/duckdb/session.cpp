@@ -38,6 +38,20 @@ bool has_any(std::string_view message, std::initializer_list<std::string_view> p
 
 bool is_remote(std::string_view path) { return contains(path, "://"); }
 
+// A relative path would depend on each reader's working folder.
+std::string in_full(const std::string& path) {
+  if (path.empty() || is_remote(path)) return path;
+  return (std::filesystem::absolute(path) / "").lexically_normal();
+}
+
+// DuckLake takes a folder "a=b" for a column of its files, and a backslash for a slash.
+void require_plain_path(const std::string& path) {
+  if (path.find_first_of("=\\") == std::string::npos) return;
+  throw Error{ErrorKind::refused,
+              fmt::format("DuckLake cannot keep its files in \"{}\"", printable(path)),
+              "Choose a --data-path without an equals sign or a backslash."};
+}
+
 }  // namespace
 
 std::string sql_name(const Name& name) {
@@ -78,7 +92,7 @@ void Session::run(const std::string& statements, const Program::Reader& take) {
     throw Contention{failure};
   if (is_of_row || has_any(kind, {"Binder", "Catalog", "Dependency", "Invalid Input", "Parser"}))
     throw Refusal{is_of_row ? Refusal::Kind::row : Refusal::Kind::other, failure, place_};
-  if (has_any(kind, {"Out of Memory"})) {
+  if (contains(failure, "Out of Memory")) {
     throw Error{ErrorKind::refused, "DuckDB says: " + failure.substr(0, failure.find(" Possible")),
                 "Raise --duckdb-memory, or set TMPDIR to a folder with more room."};
   }
@@ -119,6 +133,11 @@ void Session::outlast_contention(const std::function<void()>& work) {
   }
 }
 
+std::string Session::chosen_data_path() {
+  return in_full(settings_.data_path.empty() && !site_->exists() ? site_->address().data_path
+                                                                 : settings_.data_path);
+}
+
 std::string Session::attachment(Access access) {
   const Site::Address& address = site_->address();
   std::string options = address.options;
@@ -126,12 +145,8 @@ std::string Session::attachment(Access access) {
   if (settings_.is_lake()) {
     // Rows that are inlined in the catalog would pass through the types of a third database.
     options += fmt::format(", METADATA_CATALOG '{}', DATA_INLINING_ROW_LIMIT 0", catalog_alias);
-    std::string path = settings_.data_path;
-    if (path.empty() && !site_->exists()) path = address.data_path;
-    // A relative path would depend on each reader's working folder.
-    if (!path.empty() && !is_remote(path))
-      path = std::filesystem::absolute(path).lexically_normal();
-    if (!path.empty()) options += ", DATA_PATH " + constant(path);
+    if (const std::string path = chosen_data_path(); !path.empty())
+      options += ", DATA_PATH " + constant(path);
   }
   return fmt::format("ATTACH {} AS {} ({})", constant(address.path), target_alias, options);
 }
@@ -163,6 +178,20 @@ void Session::prepare_lake() {
       row(fmt::format("SELECT json_array(data_path) FROM ducklake_settings('{}')", target_alias))
           .at(0);
   if (is_remote(data_path_)) load("httpfs");
+  require_plain_path(data_path_);
+  // A copy of a lake would write among the files of the original.
+  const std::string beside_catalog = in_full(site_->address().data_path);
+  std::error_code ignored;
+  if (!settings_.data_path.empty() || beside_catalog.empty() || !data_path_.ends_with(".files/") ||
+      data_path_ == beside_catalog ||
+      std::filesystem::equivalent(data_path_, beside_catalog, ignored))
+    return;
+  throw Error{
+      ErrorKind::refused,
+      fmt::format("the lake has been moved or copied: its catalog names the files in \"{}\"",
+                  printable(data_path_)),
+      "Set data_path in the catalog's table ducklake_metadata to the files' new folder. If they "
+      "are to stay where they are, give that folder as --data-path."};
 }
 
 void Session::release() {
@@ -180,8 +209,10 @@ void Session::close() {
 void Session::require_usable() {
   program();
   site_->require_writable();
-  if (settings_.is_lake() && settings_.data_path.empty() && site_->address().data_path.empty() &&
-      !site_->exists()) {
+  if (!settings_.is_lake()) return;
+  const std::string data_path = chosen_data_path();
+  require_plain_path(data_path);
+  if (data_path.empty() && !site_->exists()) {
     throw Error{ErrorKind::refused, "a new lake with its catalog in PostgreSQL needs --data-path",
                 "Name the folder or the s3:// URL for its files."};
   }

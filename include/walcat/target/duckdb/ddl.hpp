@@ -11,7 +11,9 @@ namespace walcat::target::duckdb {
 pg::Findings find_bad_columns(const Definition& table);
 /// Finds what keeps a new table from having the name. `except` is as in Drafts::find_namesake.
 pg::Findings find_bad_name(Drafts& drafts, const Name& name, const Name& except = {});
-/// Finds the draft's columns that could not hold the source's values as they are.
+/// Finds the user's own columns in which new rows would get NULL, and not the default.
+pg::Findings find_own_defaults(const Definition& table, const Draft& draft);
+/// Finds those too, and the columns that could not hold the source's values as they are.
 pg::Findings find_misfits(const Definition& table, const Draft& draft);
 
 /// A new table with the definition's columns.

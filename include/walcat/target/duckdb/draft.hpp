@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace walcat::target::duckdb {
 struct Layout {
   Name name;
   std::vector<Stage::Column> columns;
+  /// The columns that have a default or are generated.
+  std::set<std::string> with_defaults;
   bool is_view = false;
 };
 
@@ -35,8 +38,10 @@ class Draft {
     std::string value;
     /// Empty unless `value` is just that column.
     std::string stored_name;
-    /// For a new column that ALTER TABLE can add: the end of that statement.
-    std::optional<std::string> addition;
+    /// New, and NULL in the stored rows. DuckLake 1.5.1 filters wrongly by a column that ALTER
+    /// TABLE has added with a default.
+    bool is_addable = false;
+    bool has_default = false;
   };
 
   Draft(Session& session, const Layout& stored);
@@ -75,7 +80,7 @@ class Draft {
   void replace(const std::string& query);
 
   std::string creation() const;
-  /// Those that make the draft of `stored`, the table that has its name. That may be null.
+  /// The statements that store the draft. `stored` is the table that has its name now, or null.
   std::vector<std::string> statements(const Layout* stored) const;
 
  private:

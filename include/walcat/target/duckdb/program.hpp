@@ -35,6 +35,8 @@ class Program {
   std::string_view next_line(const std::string& failure);
 
   Waiter& waiter_;
+  std::string success_mark_;
+  std::string end_mark_;
   PipeEnds input_;
   PipeEnds output_;
   Child child_;

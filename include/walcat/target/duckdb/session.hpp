@@ -70,6 +70,8 @@ class Session {
   Program& program();
   void load(const std::string& extension);
   std::string attachment(Access access);
+  /// Empty if the lake has one, and the user names none.
+  std::string chosen_data_path();
   void prepare_lake();
   void sync_files() const;
   void outlast_contention(const std::function<void()>& work);

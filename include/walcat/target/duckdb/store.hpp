@@ -27,7 +27,7 @@ class Store {
   bool is_own(const Name& table) const;
   std::uint64_t commits() const { return commits_; }
 
-  /// Nothing removes a record.
+  /// An empty value removes the record.
   using Records = std::map<Name, std::optional<TableRecord>>;
 
   /// Whether the bookmark will do, if no table or record has changed.
