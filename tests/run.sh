@@ -79,7 +79,7 @@ in_background 0 build asan walcat unit_tests
 in_background 0 build tsan walcat
 
 read -ra versions <<<"${WALCAT_VERSIONS:-10 13 19}"
-need_other_servers "${versions[@]}" 13 17 18 18.7 19
+need_other_servers "${versions[@]}" 13 14 17 18 18.7 19
 need_conda pgvector postgresql=17 pgvector
 need_clang
 need_duckdb

@@ -55,9 +55,13 @@ void CatchUp::note_connection(pg::ReplicationConnection& replication) {
 std::optional<parallel::Settings> CatchUp::plan(pg::ReplicationConnection& replication,
                                                 const pg::SlotLookup& slot,
                                                 const DecodePlan& decoding, Lsn position) {
-  if (context_.settings.jobs == 0) return std::nullopt;
   pg::Connection& connection = replication.connection;
   const std::string obstacle = obstacle_to_jobs(decoding, slot, connection.server_version());
+  if (context_.settings.jobs == 0) {
+    if (obstacle.empty())
+      suggest_jobs(rest_of({.begin = slot.confirmed, .end = replication.system.wal_end}, position));
+    return std::nullopt;
+  }
   is_possible_ = obstacle.empty() && !context_.settings.temporary;
   if (!obstacle.empty()) {
     decline(obstacle);
@@ -177,6 +181,16 @@ bool CatchUp::is_worth_a_reconnect(const std::function<bool()>& is_copying) {
     });
   }
   return is_far_behind_;
+}
+
+// A plain run says no more than pg_recvlogical would.
+void CatchUp::suggest_jobs(const parallel::Range& rest) {
+  constexpr std::uint64_t far = std::uint64_t{1} << 30U;
+  if (rest.size() <= far || context_.settings.is_plain_run() || std::exchange(has_suggested_, true))
+    return;
+  log::info(
+      "the backlog is {}; --jobs=2 would decode it on two connections, which is usually faster",
+      readable_size(rest.size()));
 }
 
 void CatchUp::decline(const std::string& reason) {

@@ -60,6 +60,7 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
       catalog_(settings_.output.filter.is_strict, engine.states(), engine.stored_point(),
                speller_for(settings_.output, context.connector)),
       catch_up_(context, engine),
+      open_transactions_(settings_),
       earliest_restart_(can_restart(settings_) ? at_once : never) {
   context.preflight.set_states(&engine.states());
 }
@@ -174,10 +175,10 @@ void StreamRun::drop_snapshot() {
 
 template <typename Read>
 auto StreamRun::with_stream(pg::ReplicationConnection& replication, Lsn start,
-                            const DecodePlan& decoding, const Read& read) {
+                            const plugin::Request& request, const Read& read) {
   const std::string& slot = copy_of_slot_.empty() ? context_.slot : copy_of_slot_;
-  pg::CopyStream copy{replication.connection, slot, start, decoding.request.options,
-                      !decoding.request.publications.empty()};
+  pg::CopyStream copy{replication.connection, slot, start, request.options,
+                      !request.publications.empty()};
   try {
     return read(copy);
   } catch (const Error& error) {
@@ -220,14 +221,30 @@ Engine::Ending StreamRun::run(pg::ReplicationConnection& replication) {
     require_usable(connection, server.slot);
     plan = planner_.plan(server);
   }
-  const Lsn start = start_for_backfill(engine_, plan.requested, plan.point.position());
-  log::debug("starting log streaming at {} (slot {})", start.text_for(connection.server_version()),
-             context_.slot);
-  const Engine::Ending ending = with_stream(
-      replication, start, decoding, [&](pg::CopyStream& copy) { return stream(copy, attempt); });
+  const Engine::Ending ending = run_walsender(replication, attempt);
   // The server would do it too, but only some time after we have gone.
   if (!copy_of_slot_.empty() && connection.is_idle()) pg::drop_slot(connection, copy_of_slot_);
   return ending;
+}
+
+Engine::Ending StreamRun::run_walsender(pg::ReplicationConnection& replication, Attempt& attempt) {
+  const Lsn start =
+      start_for_backfill(engine_, attempt.plan.requested, attempt.plan.point.position());
+  log::debug("starting log streaming at {} (slot {})",
+             start.text_for(replication.connection.server_version()), context_.slot);
+  plugin::Request request = attempt.decoding.request;
+  plugin::Reassembler* const reassembler = open_transactions_.begin(
+      attempt.decoding, request.options, context_.connector.ordinary_parameters());
+  try {
+    const Engine::Ending ending =
+        with_stream(replication, start, request,
+                    [&](pg::CopyStream& copy) { return stream(copy, attempt, reassembler); });
+    open_transactions_.end(nullptr);
+    return ending;
+  } catch (const Error& error) {
+    if (!open_transactions_.end(&error)) throw;
+    return Engine::Ending::restart;
+  }
 }
 
 void StreamRun::copy_slot_if_busy(pg::Connection& connection, pg::SlotLookup& slot) {
@@ -257,7 +274,7 @@ bool StreamRun::check_history(pg::ReplicationConnection& replication, const Atte
       tail.options != checksum_of(decoding.request.options) || !history_.is_due(tail, slot))
     return false;
   log::debug("checking that the server still has what was read before {}", tail.end.text());
-  with_stream(replication, source::HistoryCheck::start_of(tail, slot), decoding,
+  with_stream(replication, source::HistoryCheck::start_of(tail, slot), decoding.request,
               [&](pg::CopyStream& copy) {
                 history_.replay(copy, source::MessageReceiver{receiver_for(attempt)}, tail, slot);
               });
@@ -291,7 +308,8 @@ void StreamRun::require_usable(pg::Connection& connection, const pg::SlotLookup&
   throw Error{ErrorKind::server, "the slot changed while streaming was being started"};
 }
 
-Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt) {
+Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt,
+                                 plugin::Reassembler* reassembler) {
   if (settings_.exactly_once) {
     // Until now someone else could move the slot, and the server would skip ahead in silence.
     pg::Connection second = context_.connector.second("check the slot's position");
@@ -301,20 +319,31 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt) {
   log::debug("streaming initiated");
   if (settings_.is_watched) log::info("watching for changes; press Ctrl-C to stop");
 
-  source::ReplicationSource::Restarts restarts{.earliest = earliest_restart_};
+  source::ReplicationSource::Restarts restarts{.earliest = earliest_restart_,
+                                               .for_streaming = open_transactions_.next_try()};
   if (settings_.jobs > 0 && copy_of_slot_.empty()) {
     restarts.is_far_behind = [&] {
       return catch_up_.is_worth_a_reconnect([&] { return backfill_ && backfill_->is_copying(); });
     };
   }
-  source::ReplicationSource source{copy, context_.slot, attempt.start(), receiver_for(attempt),
-                                   std::move(restarts)};
-  const Engine::Ending ending = run_engine(source, attempt);
+  source::ReplicationSource source{
+      copy,       context_.slot, attempt.start(), receiver_for(attempt), std::move(restarts),
+      reassembler};
+  Engine::Ending ending{};
+  try {
+    ending = run_engine(source, attempt);
+  } catch (const Error& error) {
+    // The next connection needs the slot.
+    if (error.kind() == ErrorKind::cannot_reassemble) copy.end(never);
+    throw;
+  }
   if (ending == Engine::Ending::restart) {
-    const char* const otherwise = source.wants_restart() ? "give back the memory of a large message"
-                                                         : "have the server read its catalog anew";
-    log::debug("reconnecting, to {}",
-               catch_up_.is_far_behind() ? "decode the backlog with jobs" : otherwise);
+    const char* reason = "have the server read its catalog anew";
+    if (source.wants_restart()) reason = "give back the memory of a large message";
+    if (Clock::now() >= open_transactions_.next_try())
+      reason = "have open transactions streamed again";
+    if (catch_up_.is_far_behind()) reason = "decode the backlog with jobs";
+    log::debug("reconnecting, to {}", reason);
     // Each start has the server read some WAL again.
     if (earliest_restart_ != never) earliest_restart_ = Clock::now() + std::chrono::minutes{1};
   }

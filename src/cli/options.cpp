@@ -272,6 +272,8 @@ void declare_delivery_options(Declarer& add, Arguments& to) {
                                [&] { return static_cast<bool>(rotation); }}}}));
   add(delivery, "--stall-timeout=TIME", "disconnect while output is stuck (default 60s; 0 never)",
       store(to.stall_timeout, duration), for_delivery());
+  add(delivery, "--spool-size=SIZE", "disk space for open transactions (default 16GB; 0 none)",
+      store(to.stream.spool_size, size), for_delivery());
   add(delivery, "--jobs=N", "decode a large backlog on up to N connections",
       store(to.stream.jobs, jobs), for_delivery());
 }

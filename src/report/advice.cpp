@@ -39,6 +39,7 @@ Advice advise(const Error& error) {
     case disconnected:
     case protocol:
     case server:
+    case cannot_reassemble:
     case jobs_failed:
     case write:
       return retry();

@@ -80,6 +80,8 @@ void measure_kafka(Bench& bench);
 void race_debezium_format(Bench& bench);
 void race_jobs_to_kafka(Bench& bench);
 void race_incremental_snapshot(Bench& bench);
+/// On a server 18 of its own.
+void measure_open_transactions(Bench& judged);
 /// On two servers 18 of its own.
 void race_subscription(Bench& bench);
 /// The parts "verify", "cutover" and "mask", or all three if `only` is empty.

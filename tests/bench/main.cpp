@@ -24,6 +24,7 @@ int measure(const std::string& picture_path, const std::string& only) {
   if (wants("exec")) bench::measure_exec(bench);
   if (wants("memory")) bench::measure_memory(bench);
   if (wants("memory")) bench::measure_huge_transaction(bench);
+  if (wants("large")) bench::measure_open_transactions(bench);
   if (wants("idle")) bench::measure_idling(bench);
   if (wants("tables")) bench::measure_many_tables(bench);
   if (wants("linear")) bench::measure_linear_cost(bench);

@@ -47,6 +47,16 @@ TEST_F(Jobs, HandOverToTheWalsenderNearTheEnd) {
   expect_all_delivered();
 }
 
+TEST_F(Jobs, AreSuggestedOnlyToARunThatStartsFarBehindAndIsNotPlain) {
+  skip_segments(66);
+  const std::string end = db.wal_end().text();
+  EXPECT_THAT(run(walcat({"--start", "-Sreference", "-f-", "-E", end})).err,
+              Not(HasSubstr("jobs")));
+  EXPECT_EQ(count(run(stream({"--exactly-once", "--drain"})).err, "--jobs=2"), 1U);
+  insert(1);
+  EXPECT_THAT(run(stream({"--exactly-once", "--drain"})), AllOf(exits(0), Not(exits(0, "jobs"))));
+}
+
 TEST_F(Jobs, AreNotUsedForASmallBacklog) {
   add_transactions(2);
   EXPECT_THAT(run(stream({"--jobs=2", "--drain", "-v"})), exits(0, "needs no jobs"));

@@ -21,7 +21,8 @@ class ChangingTables {
  public:
   /// For the server.
   static constexpr const char* settings =
-      "synchronous_standby_names = 'absent'\nsynchronous_commit = local\n";
+      "synchronous_standby_names = 'absent'\nsynchronous_commit = local\n"
+      "logical_decoding_work_mem = 64kB\n";
 
   ChangingTables(Cluster& db, unsigned seed);
 

@@ -55,6 +55,7 @@ class ChaosTest : public ServerTest {
       ASSERT_THAT(outcome.status, ::testing::AnyOf(0, 128 + signal)) << outcome;
       ASSERT_THAT(outcome.err, Not(HasSubstr("cutting file")));
       ranges += ranges_in(outcome.err);
+      streamed += count(outcome.err, "was streamed while it was open");
       await([&] { return !is_read(db, reader.slot); });
     }
     // Every other run has jobs, and most then have a backlog for them.
@@ -118,7 +119,8 @@ class ChaosTest : public ServerTest {
         db.sql("CHECKPOINT");  // Or each range would read all the WAL again.
       }
     }
-    std::cout << faults << " faults\njobs began " << ranges << " ranges\n";
+    std::cout << faults << " faults\njobs began " << ranges << " ranges\n"
+              << streamed << " transactions were streamed\n";
     EXPECT_GT(ranges, 0U);
     db.set_autovacuum(false);  // Or a copy could get an empty transaction after its reader's end.
     insert(1);
@@ -150,6 +152,8 @@ class ChaosTest : public ServerTest {
   Proxy proxy{db.host()};
   std::vector<ChaosReader> readers;
   std::size_t ranges = 0;
+  /// The transactions that readers have had streamed while open.
+  std::size_t streamed = 0;
 };
 
 }  // namespace walcat::test

@@ -130,8 +130,8 @@ class ServerTest : public ::testing::Test {
   /// All that a slot holds, as an undisturbed walcat writes it when given these words.
   std::string peek_with_walcat(const std::string& slot, const Words& words) {
     db.copy_slot(slot, "peeked");
-    const std::string text =
-        must_run(walcat({"--start", "-Speeked", "-f-"}) + until_now() + words, launch());
+    const std::string text = must_run(
+        walcat({"--start", "-Speeked", "-f-", "--spool-size=0"}) + until_now() + words, launch());
     db.sql("SELECT pg_drop_replication_slot('peeked')");
     return text;
   }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "support/sql.hpp"
+#include "walcat/base/text.hpp"
 
 namespace walcat::test {
 namespace {
@@ -24,7 +25,8 @@ constexpr const char* shared_tables = R"(
 /// Updates and alters only a table of its own, so that it never waits for another session.
 class Session {
  public:
-  Session(const std::string& conninfo, int number) : sql_(conninfo), number_(number) {
+  Session(const std::string& conninfo, int number, int scale)
+      : sql_(conninfo), number_(number), scale_(scale) {
     sql_(
         fmt::format("SET client_min_messages = error; CREATE TABLE IF NOT EXISTS own_{} (id serial "
                     "PRIMARY KEY, v text, secret text)",
@@ -43,7 +45,9 @@ class Session {
       const std::vector<const char*>& choices = kind == 6 ? definitions_ : changes_;
       const char* const statement = choices[random() % choices.size()];
       const auto rows = 1 + (random() % 8);
-      sql_(fmt::format(fmt::runtime(statement), number_, rows, random()));
+      // That would end the streaming of open transactions, for which the scale is.
+      if (scale_ > 1 && contains(statement, "message(true")) return;
+      sql_(fmt::format(fmt::runtime(statement), number_, rows, random(), scale_));
     }
   }
 
@@ -52,11 +56,12 @@ class Session {
   }
 
  private:
-  // The arguments are the session, a number of rows, and a number that does not repeat.
+  // The arguments are the session, a number of rows, a number that does not repeat, and the scale.
   std::vector<const char*> changes_{
-      "INSERT INTO own_{0} (v, secret) SELECT E'é\\n' || n, 's' FROM generate_series(1, {1}) n",
+      "INSERT INTO own_{0} (v, secret) SELECT E'é\\n' || n, 's' FROM generate_series(1, {1} * {3}) "
+      "n",
       "INSERT INTO own_{0} (v) SELECT string_agg(md5(n::text), '') FROM generate_series(1, 99) n",
-      "INSERT INTO shared (mood, at, f) SELECT 'glad', now(), generate_series(1, {1}) / 3.0",
+      "INSERT INTO shared (mood, at, f) SELECT 'glad', now(), generate_series(1, {1} * {3}) / 3.0",
       "UPDATE own_{0} SET secret = '{2}' WHERE id > (SELECT max(id) - {1} FROM own_{0})",
       "DELETE FROM own_{0} WHERE id = (SELECT min(id) FROM own_{0})",
       "SELECT pg_logical_emit_message(true, 'p', '{2}')",
@@ -72,18 +77,19 @@ class Session {
 
   Sql sql_;
   int number_;
+  int scale_;
   bool is_open_ = false;
 };
 
 }  // namespace
 
-void interleave(const std::string& conninfo, unsigned seed, int steps) {
+void interleave(const std::string& conninfo, unsigned seed, int steps, int scale) {
   Sql keeper{conninfo};
   if (keeper("SELECT to_regclass('shared')").empty()) keeper(shared_tables);
   std::mt19937 random{seed};
   std::vector<Session> all;
   all.reserve(sessions);
-  for (int number = 0; number < sessions; ++number) all.emplace_back(conninfo, number);
+  for (int number = 0; number < sessions; ++number) all.emplace_back(conninfo, number, scale);
   for (int step = 0; step < steps; ++step) {
     const std::size_t which = random() % sessions;
     all[which].step(random, /*may_end=*/which != 0 || step < steps / 4 || step > steps * 3 / 4);

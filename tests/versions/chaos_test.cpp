@@ -24,6 +24,7 @@ TEST_F(ChaosOn18, EveryFileEqualsAnUndisturbedCopyOfItsSlot) {
       {"filtered", "test_decoding", {}, {}, {"--format=json", "--op=insert,message"}});
   run_and_compare(40);
 
+  EXPECT_GT(streamed, 0U);
   EXPECT_THAT(db.log(), Not(HasSubstr("signal 11")));
   // The writers have to have provoked the server's fault for that to mean anything.
   EXPECT_NE(

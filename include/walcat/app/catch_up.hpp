@@ -52,6 +52,7 @@ class CatchUp {
   source::parallel::Range rest_of(source::parallel::Range backlog, Lsn position) const;
   std::optional<source::parallel::Settings> plan_for(pg::Connection& connection,
                                                      const source::parallel::Range& rest);
+  void suggest_jobs(const source::parallel::Range& rest);
   void decline(const std::string& reason);
   void wait_longer();
 
@@ -62,6 +63,7 @@ class CatchUp {
   /// The server has crashed under jobs, and WAL before this position may have caused that.
   Lsn crash_before_;
   std::string last_reason_;
+  bool has_suggested_ = false;
 
   // For the walsender's stream.
 

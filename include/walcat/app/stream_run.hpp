@@ -7,6 +7,7 @@
 #include "walcat/app/catalog_session.hpp"
 #include "walcat/app/catch_up.hpp"
 #include "walcat/app/context.hpp"
+#include "walcat/app/open_transactions.hpp"
 #include "walcat/app/pipeline.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
@@ -61,9 +62,11 @@ class StreamRun {
   bool check_history(pg::ReplicationConnection& replication, const Attempt& attempt);
   /// Opens the slot's stream at `start`, and has `read` work on it.
   template <typename Read>
-  auto with_stream(pg::ReplicationConnection& replication, Lsn start, const DecodePlan& decoding,
-                   const Read& read);
-  engine::Engine::Ending stream(pg::CopyStream& copy, Attempt& attempt);
+  auto with_stream(pg::ReplicationConnection& replication, Lsn start,
+                   const plugin::Request& request, const Read& read);
+  engine::Engine::Ending run_walsender(pg::ReplicationConnection& replication, Attempt& attempt);
+  engine::Engine::Ending stream(pg::CopyStream& copy, Attempt& attempt,
+                                plugin::Reassembler* reassembler);
   /// Returns `restart` if the walsender is to go on.
   engine::Engine::Ending run_jobs(pg::ReplicationConnection& replication,
                                   const source::parallel::Settings& jobs, const Attempt& attempt);
@@ -81,6 +84,7 @@ class StreamRun {
   source::HistoryCheck history_;
   CatalogSession catalog_;
   CatchUp catch_up_;
+  OpenTransactions open_transactions_;
   Instant earliest_restart_;
   /// The name of the copy that this connection reads; empty if it reads the slot itself.
   std::string copy_of_slot_;

@@ -39,7 +39,8 @@ enum class ErrorKind : std::uint8_t {
   server_crashes,  ///< Decoding the slot brings the server down.
   publication_too_young,
   snapshot_disturbed,
-  jobs_failed,  ///< The jobs cannot go on, but the walsender may.
+  cannot_reassemble,  ///< The stream can go on only without open transactions.
+  jobs_failed,        ///< The jobs cannot go on, but the walsender may.
 
   slot_invalidated,  ///< Subject: the server's reason.
   other_cluster,

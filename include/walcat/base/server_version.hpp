@@ -30,6 +30,8 @@ inline constexpr int concurrent_detach = 140000;
 inline constexpr int idle_session_timeout = 140000;
 inline constexpr int two_phase = 150000;
 inline constexpr int row_filters = 150000;
+/// pgoutput sends a Begin only with the first change.
+inline constexpr int skipped_empty_transactions = 150000;
 inline constexpr int decoding_on_standbys = 160000;
 /// In older servers, pgoutput sends a renamed schema's old name until the stream ends.
 inline constexpr int renamed_schemas = 160000;

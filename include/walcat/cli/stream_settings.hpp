@@ -45,6 +45,8 @@ struct StreamSettings {
   Duration stall_timeout = std::chrono::seconds{60};
   /// How many connections may decode a backlog in the walsender's place.
   std::size_t jobs = 0;
+  /// The most bytes of open transactions to keep on disk; nothing unless the user has said.
+  std::optional<std::uint64_t> spool_size;
   /// --to: the slot is there for this destination alone.
   bool keeps_copy = false;
   /// A destination that has no position yet must not take a slot that exists.

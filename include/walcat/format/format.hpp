@@ -46,6 +46,8 @@ struct OptionEffects {
   bool indivisible = false;
   /// Each change makes one record, which can therefore have an envelope.
   bool record_per_change = true;
+  /// The output depends on where each transaction comes from.
+  bool needs_origins = false;
   /// An option that would have no effect without logical messages; empty if there is none.
   std::string_view option_needing_messages;
   /// A condition on a table's schema and name, in UTF-8. Null if the format takes all tables.

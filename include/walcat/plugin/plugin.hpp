@@ -15,6 +15,7 @@
 #include "walcat/change/change.hpp"
 #include "walcat/plugin/boundaries.hpp"
 #include "walcat/plugin/options.hpp"
+#include "walcat/plugin/reassembler.hpp"
 
 namespace walcat::plugin {
 
@@ -96,6 +97,14 @@ class Plugin : public Interface {
   /// The options that make the plugin send logical messages; nothing if it cannot on this server.
   virtual std::optional<Options> options_for_messages(int /*server_version*/) const {
     return Options{};
+  }
+  /// Changes the options so that the plugin streams open transactions, and makes a reassembler that
+  /// keeps at most `room` bytes of them. Null if the plugin or the server cannot do that.
+  virtual std::unique_ptr<Reassembler> ask_for_open_transactions(Options& /*options*/,
+                                                                 int /*server_version*/,
+                                                                 std::uint64_t /*room*/,
+                                                                 CommitLog& /*log*/) const {
+    return nullptr;
   }
   /// The options that make the plugin send the time of each commit.
   virtual Options options_for_times() const { return {}; }

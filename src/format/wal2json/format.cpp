@@ -11,6 +11,7 @@ OptionEffects wal2json_effects(const plugin::Options& given) {
   const Options options = Options::parse(given);
   return {.indivisible = options.has_indivisible_transactions(),
           .record_per_change = options.version == 2,
+          .needs_origins = options.origin || !options.filtered_origins.empty(),
           .option_needing_messages = options.added_prefixes.empty() ? "" : "add-msg-prefixes",
           .wants_table = std::bind_front(&Options::wants_table, options)};
 }

@@ -9,6 +9,7 @@
 #include "walcat/base/server_version.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/plugin/pgoutput/decoder.hpp"
+#include "walcat/plugin/pgoutput/reassembler.hpp"
 
 namespace walcat::plugin::pgoutput {
 namespace {
@@ -17,6 +18,7 @@ Role role_of(std::string_view message) {
   switch (message.empty() ? '\0' : message.front()) {
     case 'B':  // Begin
     case 'b':  // Begin Prepare
+    case 'O':  // Origin, which follows either
       return Role::begin;
     case 'C':  // Commit
     case 'P':  // Prepare
@@ -39,6 +41,12 @@ CommitTimeField time_of_commit_message(std::string_view message) {
   constexpr std::size_t offset = 18;
   if (message.starts_with('M') || message.size() < offset + sizeof(std::uint64_t)) return {};
   return {.time = big_endian<std::uint64_t>(message.substr(offset))};
+}
+
+// The Origin of a streamed transaction lacks the position in the origin's WAL.
+std::string_view steady_part_of_beginning(std::string_view message) {
+  return message.starts_with('O') ? message.substr(std::min(1 + sizeof(Lsn), message.size()))
+                                  : message;
 }
 
 /// Splits a list of identifiers as the server does. Unquoted names are folded to lower case.
@@ -66,7 +74,10 @@ class Pgoutput final : public Plugin {
 
   Boundaries boundaries(const Options& options) const override {
     if (option_flag(options, "streaming").value_or(false)) return {.streaming_option = "streaming"};
-    return {.role_of = role_of, .repeatable = false, .commit_time_of = time_of_commit_message};
+    return {.role_of = role_of,
+            .repeatable = false,
+            .steady_part_of = steady_part_of_beginning,
+            .commit_time_of = time_of_commit_message};
   }
 
   Request with_publications(Request request, const Options& given,
@@ -103,6 +114,15 @@ class Pgoutput final : public Plugin {
   std::optional<Options> options_for_messages(int server_version) const override {
     if (server_version < since::pgoutput_messages) return std::nullopt;
     return Options{{"messages", "true"}};
+  }
+
+  std::unique_ptr<Reassembler> ask_for_open_transactions(Options& options, int server_version,
+                                                         std::uint64_t room,
+                                                         CommitLog& log) const override {
+    if (!has_decoding_repairs(server_version)) return nullptr;
+    std::erase_if(options, [](const Option& option) { return option.name == "proto_version"; });
+    options.insert(options.end(), {{"proto_version", "2"}, {"streaming", "on"}});
+    return make_reassembler(server_version, room, log);
   }
 
   std::unique_ptr<MessageHandler> decoder(const Options& /*given*/, change::Listener& listener,

@@ -6,25 +6,49 @@
 namespace walcat::source {
 
 std::optional<Event> ReplicationSource::next() {
-  if (pause_end_ != never) {
-    if (Clock::now() < pause_end_) return std::nullopt;
+  // The engine gets a turn after so many bytes of open transactions.
+  constexpr std::size_t most_kept = std::size_t{256} << 10U;
+  constexpr std::size_t large = std::size_t{32} << 20U;
+  for (std::size_t kept = 0; kept < most_kept;) {
+    if (reassembler_ != nullptr && reassembler_->is_in_use()) {
+      if (auto event = next_reassembled()) return event;
+      if (reassembler_->awaited()) return std::nullopt;
+    }
+    if (pause_end_ != never && Clock::now() < pause_end_) return std::nullopt;
     pause_end_ = never;
-  }
-  const std::optional<std::string_view> bytes = copy_.receive();
-  if (!bytes) {
-    pause_end_ = expiry(Clock::now(), pacer_.pause());
-    return std::nullopt;
-  }
-  const pg::Frame frame = pg::parse_frame(*bytes, copy_.dialect());
-  if (const auto* data = std::get_if<pg::XLogData>(&frame)) {
-    constexpr std::size_t large = std::size_t{32} << 20U;
+    const std::optional<std::string_view> bytes = copy_.receive();
+    if (!bytes) {
+      pause_end_ = expiry(Clock::now(), pacer_.pause());
+      return std::nullopt;
+    }
+    const pg::Frame frame = pg::parse_frame(*bytes, copy_.dialect());
+    const auto* const data = std::get_if<pg::XLogData>(&frame);
+    if (data == nullptr) return describe(std::get<pg::Keepalive>(frame));
     had_large_message_ = had_large_message_ || bytes->size() >= large;
     if (std::exchange(is_caught_up_, false)) behind_since_ = Clock::now();
-    const Message message = receiver_.describe(data->start, data->payload);
-    pacer_.note_message(bytes->size(), data->sent, message.role);
-    return message;
+    if (reassembler_ == nullptr || !reassembler_->take(data->start, data->payload)) {
+      const Message message = receiver_.describe(data->start, data->payload);
+      pacer_.note_message(bytes->size(), data->sent, message.role);
+      return message;
+    }
+    pacer_.note_message(bytes->size(), data->sent, change::Role::change);
+    kept += bytes->size();
   }
-  return describe(std::get<pg::Keepalive>(frame));
+  pause_end_ = Clock::now();
+  return std::nullopt;
+}
+
+// The socket is not read meanwhile, so a request for a reply would go unseen.
+std::optional<Event> ReplicationSource::next_reassembled() {
+  constexpr std::uint64_t messages_per_heartbeat = 256;
+  if (reassembled_ == messages_per_heartbeat) {
+    reassembled_ = 0;
+    return Keepalive{.answer_wanted = true};
+  }
+  const auto message = reassembler_->next();
+  if (!message) return std::nullopt;
+  ++reassembled_;
+  return receiver_.describe(message->lsn, message->bytes);
 }
 
 Keepalive ReplicationSource::describe(const pg::Keepalive& keepalive) {
@@ -38,11 +62,18 @@ Keepalive ReplicationSource::describe(const pg::Keepalive& keepalive) {
 }
 
 Watch ReplicationSource::watch() const {
+  if (const auto awaited = reassembler_ != nullptr ? reassembler_->awaited() : std::nullopt)
+    return *awaited;
   return pause_end_ != never ? Watch{.deadline = pause_end_} : copy_.watch();
 }
 
 bool ReplicationSource::wants_restart() const {
-  if (is_caught_up_) return had_large_message_ && Clock::now() >= restarts_.earliest;
+  if (is_caught_up_) {
+    const Instant due =
+        std::min(restarts_.for_streaming, had_large_message_ ? restarts_.earliest : never);
+    return due != never && Clock::now() >= due &&
+           (reassembler_ == nullptr || !reassembler_->is_in_use());
+  }
   return restarts_.is_far_behind &&
          Clock::now() >= behind_since_ + timeouts::scaled(timeouts::behind) &&
          restarts_.is_far_behind();

@@ -18,17 +18,22 @@ class ReplicationSource final : public Source {
   struct Restarts {
     /// The earliest time for reconnecting in order to free libpq's buffer.
     Instant earliest = never;
+    /// The earliest time for reconnecting in order to have open transactions streamed again.
+    Instant for_streaming = never;
     /// Whether to reconnect for jobs. Asked only after the stream has been behind for a while.
     std::function<bool()> is_far_behind;
   };
 
+  /// `reassembler` is null unless open transactions are streamed.
   ReplicationSource(pg::CopyStream& copy, std::string slot, StreamStart start,
-                    MessageReceiver::Settings receiver, Restarts restarts)
+                    MessageReceiver::Settings receiver, Restarts restarts,
+                    plugin::Reassembler* reassembler)
       : copy_(copy),
         slot_(std::move(slot)),
         start_(std::move(start)),
         receiver_(std::move(receiver)),
         restarts_(std::move(restarts)),
+        reassembler_(reassembler),
         pacer_(copy.is_unix_socket()) {}
 
   Start open() override { return start_; }
@@ -40,6 +45,7 @@ class ReplicationSource final : public Source {
   void close(Instant deadline) override { copy_.end(deadline); }
 
  private:
+  std::optional<Event> next_reassembled();
   Keepalive describe(const pg::Keepalive& keepalive);
 
   pg::CopyStream& copy_;
@@ -47,6 +53,9 @@ class ReplicationSource final : public Source {
   StreamStart start_;
   MessageReceiver receiver_;
   Restarts restarts_;
+  plugin::Reassembler* reassembler_;
+  /// The messages that the reassembler has given since the last heartbeat.
+  std::uint64_t reassembled_ = 0;
   Pacer pacer_;
   /// `never` unless the pacer has asked for a pause.
   Instant pause_end_ = never;

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "walcat/base/interface.hpp"
+#include "walcat/base/lsn.hpp"
+#include "walcat/base/poller.hpp"
+
+namespace walcat::plugin {
+
+/// A set of transaction IDs that are close together.
+class XidSet {
+ public:
+  static constexpr std::uint32_t word_size = 32;
+
+  void insert(std::uint32_t xid) { words_[xid / word_size] |= bit(xid); }
+  void erase(std::uint32_t xid) { words_[xid / word_size] &= ~bit(xid); }
+  bool contains(std::uint32_t xid) const {
+    const auto found = words_.find(xid / word_size);
+    return found != words_.end() && (found->second & bit(xid)) != 0;
+  }
+  /// Bit B of word W stands for the ID W * word_size + B.
+  const std::map<std::uint32_t, std::uint32_t>& words() const { return words_; }
+
+ private:
+  static std::uint32_t bit(std::uint32_t xid) { return 1U << (xid % word_size); }
+
+  std::map<std::uint32_t, std::uint32_t> words_;
+};
+
+/// The server's record of how transactions have ended.
+class CommitLog : public Interface {
+ public:
+  virtual void ask(const XidSet& xids) = 0;
+  /// Whether any of them was rolled back; nothing until the answer is there. Throws
+  /// `cannot_reassemble` if there will be none.
+  virtual std::optional<bool> take() = 0;
+  virtual Watch watch() const = 0;
+};
+
+/// Keeps the transactions that a plugin streams while they are open. At a commit, it gives the
+/// messages that the plugin would have sent without streaming. It lasts for one connection.
+class Reassembler : public Interface {
+ public:
+  struct Message {
+    Lsn lsn;
+    /// Valid until the next call.
+    std::string_view bytes;
+  };
+
+  /// Returns false if the message is to be passed on as it is. Call it only once `next` has given
+  /// nothing, and awaits nothing. Throws `cannot_reassemble` if the stream has to be read again
+  /// without streaming.
+  virtual bool take(Lsn lsn, std::string_view message) = 0;
+  /// The next message of the transaction that has just committed. Throws as `take` does.
+  virtual std::optional<Message> next() = 0;
+  /// What `next` waits for, if anything.
+  virtual std::optional<Watch> awaited() const = 0;
+  /// Whether it keeps any transaction.
+  virtual bool is_in_use() const = 0;
+  /// Whether the server is sending changes that may never commit.
+  virtual bool is_in_block() const = 0;
+};
+
+}  // namespace walcat::plugin

@@ -1,0 +1,274 @@
+#include "walcat/plugin/pgoutput/reassembler.hpp"
+
+#include <deque>
+#include <map>
+
+#include "walcat/base/log.hpp"
+#include "walcat/base/server_version.hpp"
+#include "walcat/base/units.hpp"
+#include "walcat/plugin/pgoutput/fields.hpp"
+#include "walcat/plugin/spool.hpp"
+
+namespace walcat::plugin::pgoutput {
+namespace {
+
+using catalog::Xid;
+
+/// Relation and Type messages have no LSN.
+bool is_description(char kind) { return kind == 'R' || kind == 'Y'; }
+
+/// The server describes a table to each open transaction apart, and afterwards relies on the
+/// description that it has sent last. A transaction's own may be older than that.
+class LatestDescriptions {
+ public:
+  /// Numbers the descriptions as they arrive.
+  std::uint64_t count() { return ++count_; }
+
+  /// For a description that is passed on.
+  void note(std::uint64_t number, std::string_view message) {
+    Latest& latest = by_subject_[std::string{message.substr(0, 1 + sizeof(catalog::Oid))}];
+    if (number > latest.number) latest = {number, std::string{message}};
+    if (message != latest.message) overridden_[latest.number] = latest.message;
+    if (message == latest.message) overridden_.erase(latest.number);
+  }
+
+  /// The latest ones that older ones have followed.
+  std::map<std::uint64_t, std::string> take_overridden() {
+    std::erase_if(overridden_, [&](const auto& one) {
+      return by_subject_.at(one.second.substr(0, 1 + sizeof(catalog::Oid))).number != one.first;
+    });
+    return std::exchange(overridden_, {});
+  }
+
+  void clear() { by_subject_.clear(); }
+
+ private:
+  struct Latest {
+    std::uint64_t number = 0;
+    std::string message;
+  };
+
+  std::uint64_t count_ = 0;
+  /// By a message's kind and OID.
+  std::map<std::string, Latest> by_subject_;
+  std::map<std::uint64_t, std::string> overridden_;
+};
+
+class SpoolingReassembler final : public Reassembler {
+ public:
+  SpoolingReassembler(int server_version, std::uint64_t room, CommitLog& commit_log)
+      : begins_with_first_change_(server_version >= since::skipped_empty_transactions),
+        room_(room),
+        commit_log_(commit_log) {}
+
+  bool is_in_use() const override { return !open_.empty() || committed_; }
+  bool is_in_block() const override { return block_ != nullptr; }
+
+  std::optional<Watch> awaited() const override {
+    return is_asking_ ? std::optional{commit_log_.watch()} : std::nullopt;
+  }
+
+  bool take(Lsn lsn, std::string_view message) override {
+    Fields fields{message};
+    const char kind = fields.letter();
+    if (block_ != nullptr) {
+      add_to_block(*block_, lsn, kind, fields);
+    } else if (kind == 'S') {
+      start_block(fields);
+    } else if (kind == 'A') {
+      abort(fields);
+    } else if (kind == 'c') {
+      commit(lsn, fields);
+    } else {
+      if (is_description(kind) && !open_.empty())
+        descriptions_.note(descriptions_.count(), message);
+      return false;
+    }
+    return true;
+  }
+
+  std::optional<Message> next() override {
+    if (!committed_ || !is_confirmed()) return std::nullopt;
+    if (made_.empty() && !has_ended_) {
+      if (const auto entry = next_entry(*committed_)) {
+        if (!is_description(entry->message.front()))
+          return Message{Lsn{entry->place}, entry->message};
+        descriptions_.note(entry->place, entry->message);
+        return Message{.bytes = entry->message};
+      }
+      end();
+    }
+    if (made_.empty()) {
+      forget(*committed_);
+      committed_.reset();
+      return std::nullopt;
+    }
+    current_ = std::move(made_.front());
+    made_.pop_front();
+    return Message{current_.first, current_.second};
+  }
+
+ private:
+  struct Transaction {
+    Xid xid = 0;
+    Spool spool;
+    /// Those that have changes, and that the server has not aborted.
+    XidSet subtransactions;
+    /// The Origin message; empty if there is none.
+    std::string origin;
+  };
+
+  void start_block(Fields& fields) {
+    const auto xid = fields.number<Xid>();
+    const bool is_first = fields.number<std::uint8_t>() != 0;
+    fields.require_end();
+    if (is_first == open_.contains(xid))
+      throw Error{ErrorKind::cannot_reassemble,
+                  "the server has streamed only a part of a transaction"};
+    block_ = &open_[xid];
+    block_->xid = xid;
+  }
+
+  void add_to_block(Transaction& transaction, Lsn lsn, char kind, Fields& fields) {
+    if (kind == 'E') {
+      transaction.spool.flush();
+      block_ = nullptr;
+      return;
+    }
+    if (kind == 'O') {
+      transaction.origin = kind + std::string{fields.rest()};
+      return;
+    }
+    // A message comes under the ID of the whole transaction.
+    if (kind == 'M') {
+      throw Error{ErrorKind::cannot_reassemble,
+                  "the server does not tell whether a savepoint takes a logical message back"};
+    }
+    const auto xid = fields.number<Xid>();
+    if (xid != transaction.xid) transaction.subtransactions.insert(xid);
+    used_ -= transaction.spool.size();
+    transaction.spool.add(is_description(kind) ? descriptions_.count() : lsn.value(), xid, kind,
+                          fields.rest());
+    used_ += transaction.spool.size();
+    if (used_ > room_) {
+      throw Error{ErrorKind::cannot_reassemble,
+                  fmt::format("the open transactions need more than --spool-size={}",
+                              readable_size(room_))};
+    }
+  }
+
+  void abort(Fields& fields) {
+    const auto xid = fields.number<Xid>();
+    const auto subxid = fields.number<Xid>();
+    fields.require_end();
+    const auto found = open_.find(xid);
+    if (found == open_.end()) return;  // Servers 18.0 to 18.6 abort what they have never sent.
+    if (subxid == xid) {
+      const auto node = open_.extract(found);
+      forget(node.mapped());
+    } else {
+      found->second.subtransactions.erase(subxid);
+    }
+  }
+
+  // The server sends no abort for a large subtransaction that it has spilled before streaming it.
+  bool is_confirmed() {
+    const std::optional<bool> has_aborted = is_asking_ ? commit_log_.take() : false;
+    if (has_aborted == true) {
+      throw Error{ErrorKind::cannot_reassemble,
+                  "the server has not told of a rollback to a savepoint"};
+    }
+    is_asking_ = !has_aborted.has_value();
+    return !is_asking_;
+  }
+
+  void commit(Lsn lsn, Fields& fields) {
+    const auto xid = fields.number<Xid>();
+    const std::string_view body = fields.rest();
+    auto node = open_.extract(xid);
+    if (!node)
+      throw Error{ErrorKind::cannot_reassemble,
+                  "the server has committed what it has not streamed"};
+    Transaction& transaction = committed_.emplace(std::move(node.mapped()));
+    log::debug("transaction {} was streamed while it was open: {}", xid,
+               readable_size(transaction.spool.size()));
+    commit_ = {lsn, 'C' + std::string{body}};
+    is_asking_ = !transaction.subtransactions.words().empty();
+    if (is_asking_) commit_log_.ask(transaction.subtransactions);
+    const Lsn first = find_first_change(transaction);
+    has_ended_ = !first && begins_with_first_change_;
+    if (has_ended_) return;
+
+    Fields of_commit{body};
+    of_commit.letter();  // Flags.
+    std::string begin = 'B' + std::string{of_commit.bytes(sizeof(Lsn))};
+    of_commit.lsn();
+    begin += of_commit.bytes(sizeof(std::uint64_t));  // The time.
+    append_big_endian(begin, xid);
+    // Only the last message of a write has its LSN.
+    const Lsn place = begins_with_first_change_ ? first : Lsn{};
+    made_.emplace_back(transaction.origin.empty() ? place : Lsn{}, std::move(begin));
+    if (!transaction.origin.empty()) made_.emplace_back(place, transaction.origin);
+  }
+
+  /// 0/0 if there is none.
+  static Lsn find_first_change(Transaction& transaction) {
+    transaction.spool.rewind();
+    auto entry = next_entry(transaction);
+    while (entry && is_description(entry->message.front())) entry = next_entry(transaction);
+    const Lsn first{entry ? entry->place : 0};
+    transaction.spool.rewind();
+    return first;
+  }
+
+  static std::optional<Spool::Entry> next_entry(Transaction& transaction) {
+    auto entry = transaction.spool.next();
+    while (entry && entry->xid != transaction.xid &&
+           !transaction.subtransactions.contains(entry->xid))
+      entry = transaction.spool.next();
+    return entry;
+  }
+
+  void end() {
+    for (auto& [number, message] : descriptions_.take_overridden())
+      made_.emplace_back(Lsn{}, std::move(message));
+    made_.push_back(std::move(commit_));
+    has_ended_ = true;
+  }
+
+  void forget(const Transaction& transaction) {
+    used_ -= transaction.spool.size();
+    if (open_.empty()) descriptions_.clear();
+  }
+
+  using Made = std::pair<Lsn, std::string>;
+
+  /// Otherwise the Begin has an LSN that the stream does not tell, and comes even without a change.
+  bool begins_with_first_change_;
+  std::uint64_t room_;
+  CommitLog& commit_log_;
+  std::uint64_t used_ = 0;
+  std::map<Xid, Transaction> open_;
+  /// The transaction whose block has started, and not stopped.
+  Transaction* block_ = nullptr;
+  LatestDescriptions descriptions_;
+
+  /// The transaction that is being passed on.
+  std::optional<Transaction> committed_;
+  bool is_asking_ = false;
+  Made commit_;
+  /// The messages that come before the spool's next one.
+  std::deque<Made> made_;
+  Made current_;
+  /// The spool has nothing more to pass on.
+  bool has_ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Reassembler> make_reassembler(int server_version, std::uint64_t room,
+                                              CommitLog& commit_log) {
+  return std::make_unique<SpoolingReassembler>(server_version, room, commit_log);
+}
+
+}  // namespace walcat::plugin::pgoutput

@@ -1,0 +1,98 @@
+#include <fstream>
+
+#include <fmt/core.h>
+
+#include "bench/bench.hpp"
+#include "walcat/base/text.hpp"
+
+namespace walcat::bench {
+namespace {
+
+using namespace test;
+
+struct Samples {
+  std::vector<double> delay;
+  std::vector<double> user;
+  std::vector<double> system;
+  std::vector<double> megabytes;
+  std::vector<double> spilled;
+  std::vector<double> small;
+};
+
+bool ends_with_marker(const std::string& path) {
+  std::string tail(300, '\0');
+  std::ifstream file{path, std::ios::binary};
+  file.seekg(-std::ssize(tail), std::ios::end).read(tail.data(), std::ssize(tail));
+  return contains(tail, "marker");
+}
+
+Words feed(const Words& program, const std::string& file) {
+  return Bench::reader(program.front(), file) + Words{program.begin() + 1, program.end()} +
+         Words{"--format=json", "--publication=everything"};
+}
+
+void follow_batch_job(Bench& bench, const Words& program, Samples& samples) {
+  bench.make_backlog(0, 0);
+  bench.rewind("pgoutput");
+  const TempDir folder;
+  Process client{feed(program, folder / "out"), {.environment = bench.server().environment()}};
+  await([&] { return bench.server().active("reading"); });
+  bench.server().sql(
+      "INSERT INTO t SELECT n, n % 1000, md5(n::text), now(), n / 100.0, n % 2 = 0 "
+      "FROM generate_series(1, 3000000) n");
+  const Instant start = Clock::now();
+  bench.server().sql("INSERT INTO t (id, b) VALUES (0, 'marker')");
+  while (!ends_with_marker(folder / "out")) {
+    if (seconds_since(start) > 600) throw std::runtime_error{"the small commit did not arrive"};
+    std::this_thread::sleep_for(5ms);
+  }
+  samples.delay.push_back(seconds_since(start));
+  samples.megabytes.push_back(megabytes_of(client, "VmHWM"));
+  client.stop();
+  samples.user.push_back(client.user_seconds());
+  samples.system.push_back(client.cpu_seconds() - client.user_seconds());
+  samples.spilled.push_back(std::stod(bench.server().sql(
+      "SELECT spill_bytes / 1e6 FROM pg_stat_replication_slots WHERE slot_name = 'reading'")));
+}
+
+void drain_small_ones(Bench& bench, const Words& program, Samples& samples) {
+  bench.rewind("pgoutput");
+  const TempDir folder;
+  samples.small.push_back(
+      time_run(bench, feed(program, folder / "out") + Words{"--drain"}).seconds);
+}
+
+}  // namespace
+
+void measure_open_transactions(Bench& judged) {
+  Bench bench{server_of_version(18)};
+  const auto baseline = baseline_program();
+  const Words without = baseline ? Words{*baseline} : Words{walcat_program(), "--spool-size=0"};
+  Samples before;
+  Samples now;
+  for (int round = 0; round < bench.rounds(); ++round) {
+    follow_batch_job(bench, without, before);
+    follow_batch_job(bench, {walcat_program()}, now);
+  }
+  bench.make_backlog(200'000, 1);
+  for (int round = 0; round < bench.rounds(); ++round) {
+    drain_small_ones(bench, without, before);
+    drain_small_ones(bench, {walcat_program()}, now);
+  }
+  fmt::print("a small commit after an INSERT of 3M rows, against {}\n", without.back());
+  const auto judge = [&](std::string_view what, std::vector<double> Samples::* figure,
+                         double most) {
+    judged.judge(fmt::format("{}: {:.2f} against {:.2f}, of at most {} times that", what,
+                             median(now.*figure), median(before.*figure), most),
+                 median(now.*figure) <= most * median(before.*figure));
+  };
+  judge("seconds until it is in the file", &Samples::delay, 0.4);
+  judge("MB spilled on the server", &Samples::spilled, 0);
+  judge("seconds of system CPU", &Samples::system, 0.5);
+  judge("seconds for 200,000 one-row transactions", &Samples::small, 1.1);
+  fmt::print("  {:.2f} s of user CPU, against {:.2f} s\n", median(now.user), median(before.user));
+  judged.judge(fmt::format("{:.1f} MB of memory, of under 32 MB", quantile(now.megabytes, 1)),
+               quantile(now.megabytes, 1) < 32);
+}
+
+}  // namespace walcat::bench

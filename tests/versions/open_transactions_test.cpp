@@ -1,0 +1,280 @@
+// Large transactions, streamed while they are open. WALCAT_SEED and WALCAT_ROUNDS make a different
+// or a longer run.
+#include <csignal>
+#include <filesystem>
+
+#include "support/fixture.hpp"
+#include "support/interleaving.hpp"
+#include "support/jobs.hpp"
+
+namespace walcat::test {
+namespace {
+
+constexpr const char* was_streamed = "was streamed while it was open";
+constexpr const char* gives_up = "going on without streaming open transactions";
+
+class OpenTransactionsTest : public ServerTest {
+ protected:
+  explicit OpenTransactionsTest(int version)
+      : ServerTest({.bin = version != 0 ? server_of_version(version) : "",
+                    .settings = "logical_decoding_work_mem = 64kB\nautovacuum = off"}) {
+    interleave(db.conninfo(), seed, 0);
+    create_slots("pgoutput");
+  }
+
+  /// Returns once it is streaming.
+  std::unique_ptr<Process> follow(const Words& extra = {}, const Launch& how = {}) {
+    await([&] { return !db.active("s"); });
+    Launch with_server = launch();
+    with_server.environment.merge(Environment{how.environment});
+    auto client =
+        std::make_unique<Process>(stream(json + Words{"-v", "-s1", "-F1"} + extra), with_server);
+    client->await_message("streaming initiated");
+    return client;
+  }
+
+  void await_confirmation() {
+    const Lsn end = db.wal_end();
+    await([&] { return db.confirmed("s") >= end; });
+  }
+
+  /// Stops the client once it has everything, and returns its log.
+  std::string expect_unstreamed_output(Process& client) {
+    await_confirmation();
+    const Outcome outcome = client.stop();
+    EXPECT_THAT(outcome, exits(0));
+    EXPECT_EQ(difference(output(), peek_with_walcat("reference", json)), "");
+    return outcome.err;
+  }
+
+  static std::string rows(int number) {
+    return fmt::format("INSERT INTO t (v) SELECT 'row' FROM generate_series(1, {});", number);
+  }
+
+  const Words json{"--publication=everything", "--format=json", "--transactions"};
+  unsigned seed = static_cast<unsigned>(setting("WALCAT_SEED", 1));
+};
+
+class OpenTransactionsOn : public OpenTransactionsTest, public ::testing::WithParamInterface<int> {
+ protected:
+  OpenTransactionsOn() : OpenTransactionsTest(GetParam()) {}
+};
+
+INSTANTIATE_TEST_SUITE_P(Server, OpenTransactionsOn, ::testing::Values(14, 0, 18, 19),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(OpenTransactionsOn, ARandomBacklogGivesTheUnstreamedOutputInEachFormatAndToEachEnd) {
+  for (int round = 0; round < setting("WALCAT_ROUNDS", 1) && !HasFailure(); ++round) {
+    interleave(db.conninfo(), seed + static_cast<unsigned>(2 * round), 150, /*scale=*/40);
+    const Lsn middle{db.wal_end().value() - 30'000};
+    interleave(db.conninfo(), seed + static_cast<unsigned>((2 * round) + 1), 100, /*scale=*/40);
+    const std::string all = "--publication=everything";
+    for (const Words& words :
+         std::vector<Words>{json + Words{"--schema-changes", "--drain"},
+                            json + Words{"-E", middle.text()},
+                            {all, "--format=debezium", "-otopic.prefix=p", "-oschemas.enable=false",
+                             "-oprovide.transaction.metadata", "--drain"},
+                            {all, "--format=wal2json", "-oinclude-lsn", "--exclude-column=secret",
+                             "-E", middle.text()}}) {
+      SCOPED_TRACE(fmt::to_string(fmt::join(words, " ")));
+      db.copy_slot("reference", "copy");
+      const Outcome streamed = run(walcat({"--start", "-Scopy", "-f-", "-v"}) + words);
+      await([&] { return !db.active("copy"); });
+      db.sql("SELECT pg_drop_replication_slot('copy')");
+      db.copy_slot("reference", "copy");
+      const Outcome whole =
+          run(walcat({"--start", "-Scopy", "-f-", "-v", "--spool-size=0"}) + words);
+      await([&] { return !db.active("copy"); });
+      db.sql("SELECT pg_drop_replication_slot('copy')");
+      EXPECT_EQ(difference(out_of(streamed), out_of(whole)), "");
+      EXPECT_THAT(streamed.err, Not(HasSubstr(gives_up)));
+      EXPECT_THAT(whole.err, Not(HasSubstr(was_streamed)));
+      if (words.back() == "--drain") {
+        EXPECT_GT(count(streamed.err, was_streamed), 3U);
+      }
+    }
+    db.sql("SELECT pg_replication_slot_advance('reference', pg_current_wal_lsn())");
+  }
+}
+
+// The server streams only in a live feed what is rolled back later. After a reconnect it has first
+// spilled the transaction's beginning.
+TEST_P(OpenTransactionsOn, RolledBackSavepointsLeaveNothingEvenAcrossReconnects) {
+  auto client = follow();
+  Sql session{db.conninfo()};
+  for (const bool reconnects : {false, true}) {
+    session("BEGIN;" + rows(5) + "SAVEPOINT a; SAVEPOINT b;" + rows(9000) + "RELEASE b;" +
+            rows(9000));
+    insert(1);
+    await_confirmation();
+    if (reconnects) {
+      EXPECT_THAT(client->stop(), AllOf(exits(0, was_streamed), Not(exits(0, gives_up))));
+      client = follow();
+    }
+    session("SAVEPOINT c;" + rows(2000));
+    insert(1);
+    await_confirmation();
+    session("ROLLBACK TO a;" + rows(500) + "ALTER TABLE t ADD IF NOT EXISTS n int;" + rows(500) +
+            "COMMIT");
+    // One has nothing left, and one is rolled back.
+    for (const char* end : {"ROLLBACK TO a; COMMIT", "ROLLBACK"}) {
+      session("BEGIN; SAVEPOINT a;" + rows(2000));
+      await_confirmation();
+      session(end);
+    }
+  }
+  expect_unstreamed_output(*client);
+  EXPECT_EQ(count(output(), R"("v":"row")"), 2010U);
+}
+
+// The server spills a transaction that reaches its memory's limit in the middle of a large value.
+TEST_P(OpenTransactionsOn, ARolledBackSavepointWithLargeValuesLeavesNothing) {
+  db.sql("ALTER TABLE t ALTER v SET STORAGE EXTERNAL");
+  const auto client = follow();
+  Sql session{db.conninfo()};
+  session("BEGIN;" + rows(1) + "SAVEPOINT a; INSERT INTO t (v) VALUES (repeat('x', 9000000))");
+  insert(1);
+  await_confirmation();
+  session("ROLLBACK TO a; SAVEPOINT b;" + rows(1) + "COMMIT");
+  expect_unstreamed_output(*client);
+  EXPECT_EQ(count(output(), "insert"), 3U);
+}
+
+class OpenTransactions : public OpenTransactionsTest {
+ protected:
+  OpenTransactions() : OpenTransactionsTest(18) {}
+
+  Sql session{db.conninfo()};
+};
+
+TEST_F(OpenTransactions, TheServerSpillsNothingAndTheSpoolHasNoName) {
+  const TempDir scratch;
+  const auto client = follow({"--spool-size=1GB"}, {.environment = {{"TMPDIR", scratch.path()}}});
+  session("BEGIN;" + rows(20'000));
+  insert(1);
+  await_confirmation();
+  EXPECT_EQ(count(output(), "insert"), 1U);
+  const auto count_spools = [&] {
+    return std::ranges::count_if(
+        std::filesystem::directory_iterator{fmt::format("/proc/{}/fd", client->pid())},
+        [&](const auto& entry) {
+          std::error_code closed;
+          return std::filesystem::read_symlink(entry, closed).native().starts_with(scratch.path());
+        });
+  };
+  EXPECT_EQ(count_spools(), 1);
+  EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+  session("COMMIT");
+  await_confirmation();
+  EXPECT_EQ(count_spools(), 0);
+  EXPECT_EQ(
+      db.sql(
+          "SELECT (spill_bytes, stream_txns) FROM pg_stat_replication_slots WHERE slot_name = 's'"),
+      "(0,1)");
+  expect_unstreamed_output(*client);
+}
+
+TEST_F(OpenTransactions, WithoutRoomTheyAreNotStreamedForAWhileAndNothingIsLost) {
+  const auto client = follow({"--spool-size=200kB", "--no-loop"},
+                             {.environment = {{"WALCAT_TEST_SPEEDUP", "100"}}});
+  session("BEGIN;" + rows(20'000));
+  insert(1);
+  client->await_message("more than --spool-size=200");
+  session("COMMIT");
+  client->await_message("have open transactions streamed again");
+  client->await_message("streaming initiated", 3);
+  db.sql(rows(2000));
+  EXPECT_THAT(expect_unstreamed_output(*client), HasSubstr(was_streamed));
+}
+
+TEST_F(OpenTransactions, AFolderInMemoryIsUsedOnlyOnRequestAndOneThatFailsIsLeft) {
+  struct Case {
+    std::string folder;
+    Words options;
+    std::string message;
+  };
+  for (const auto& [place, options, message] :
+       std::vector<Case>{{"/dev/shm", {}, "is not on a disk"},
+                         {"/dev/shm", {"--spool-size=1MB"}, was_streamed},
+                         {"/proc", {}, gives_up}}) {
+    const auto client = follow(options, {.environment = {{"TMPDIR", place}}});
+    db.sql(rows(2000));
+    const std::string log = expect_unstreamed_output(*client);
+    EXPECT_THAT(log, HasSubstr(message));
+    EXPECT_EQ(contains(log, was_streamed), message == was_streamed);
+  }
+}
+
+TEST_F(OpenTransactions, AMessageInARolledBackSavepointIsNotDelivered) {
+  const auto client = follow();
+  session(
+      "BEGIN; SELECT pg_logical_emit_message(true, 'p', 'kept'); SAVEPOINT a; "
+      "SELECT pg_logical_emit_message(true, 'p', 'undone');" +
+      rows(2000));
+  await_confirmation();
+  session("ROLLBACK TO a;" + rows(1) + "COMMIT");
+  expect_unstreamed_output(*client);
+  EXPECT_THAT(output(), AllOf(HasSubstr("kept"), Not(HasSubstr("undone"))));
+}
+
+TEST_F(OpenTransactions, ARowThatFailsARowFilterButNeverCommitsStopsNothing) {
+  db.sql("CREATE PUBLICATION filtered FOR TABLE t WHERE (10 / id < 99)");
+  const auto client = start(stream({"--publication=filtered", "--format=json", "--no-loop"}));
+  session("BEGIN; INSERT INTO t VALUES (0);" + rows(2000));
+  db.wal_end();
+  client->await_message(gives_up);
+  session("ROLLBACK");
+  insert(1);
+  await([&] { return count(output(), "insert") == 1; });
+  EXPECT_THAT(client->stop(), exits(0));
+}
+
+TEST_F(OpenTransactions, AnOldDescriptionInOneDoesNotOutliveIt) {
+  db.sql("CREATE SCHEMA a; CREATE TABLE a.u (id int PRIMARY KEY)");
+  const auto client = follow();
+  session("BEGIN; INSERT INTO a.u SELECT generate_series(1, 2000);" + rows(2000));
+  await_confirmation();
+  db.sql("ALTER SCHEMA a RENAME TO b");
+  db.sql("INSERT INTO b.u VALUES (-1)");
+  await_confirmation();
+  session("COMMIT");
+  db.sql("INSERT INTO b.u VALUES (-2)");
+  await([&] { return contains(output(), R"("id":-2)"); });
+  const std::string lines = output();
+  EXPECT_THAT(lines.substr(lines.rfind(R"({"op":"insert")")), HasSubstr(R"("schema":"b")"));
+}
+
+TEST_F(OpenTransactions, OneThatIsCutWhileItIsDeliveredGoesOnUnstreamedWithoutARepeat) {
+  const Pipe pipe;
+  Process client{stream_to("-", json + Words{"-v"}), launch(pipe.write_end.get())};
+  client.await_message("streaming initiated");
+  session(
+      "SELECT pg_replication_origin_session_setup('elsewhere'); BEGIN; "
+      "SELECT pg_replication_origin_xact_setup('1/2', now());" +
+      rows(30'000));
+  db.wal_end();
+  session("COMMIT");
+  std::string lines = pipe.read(1000);
+  db.terminate_walsender("s");
+  const std::string whole = peek_with_walcat("reference", json);
+  client.await_message("disconnected");
+  lines += pipe.read(whole.size() - lines.size());
+  EXPECT_EQ(difference(lines, whole), "");
+  EXPECT_THAT(client.stop(), AllOf(exits(0, was_streamed), Not(exits(0, "come back different"))));
+}
+
+TEST_F(OpenTransactions, JobsHandOverInTheMiddleOfOne) {
+  session("BEGIN;" + rows(3000));
+  for (int small = 0; small < 20; ++small) insert(100);
+  db.wal_end();
+  const auto client = follow({"--jobs=2"}, with_ranges({}, 50'000));
+  session(rows(3000));
+  await_confirmation();
+  session("COMMIT");
+  const std::string log = expect_unstreamed_output(*client);
+  EXPECT_GT(ranges_in(log), 0U);
+  EXPECT_THAT(log, HasSubstr(was_streamed));
+}
+
+}  // namespace
+}  // namespace walcat::test
