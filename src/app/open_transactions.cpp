@@ -49,7 +49,7 @@ plugin::Reassembler* OpenTransactions::begin(const DecodePlan& plan, plugin::Opt
     return nullptr;
   next_try_ = never;
   reassembler_ = plan.plugin->ask_for_open_transactions(options, plan.server_version, room_,
-                                                        commit_log_.emplace(std::move(server)));
+                                                        audit_.emplace(std::move(server)));
   return reassembler_.get();
 }
 

@@ -36,6 +36,14 @@ std::uint32_t checksum_of(const plugin::Options& options) {
   return crc;
 }
 
+void end_if_possible(pg::CopyStream& copy) {
+  try {
+    copy.end(never);
+  } catch (const Error& error) {
+    log::debug("{}", error.what());
+  }
+}
+
 }  // namespace
 
 source::StreamStart StreamRun::Attempt::start() const {
@@ -334,7 +342,7 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt,
     ending = run_engine(source, attempt);
   } catch (const Error& error) {
     // The next connection needs the slot.
-    if (error.kind() == ErrorKind::cannot_reassemble) copy.end(never);
+    if (error.kind() == ErrorKind::cannot_reassemble) end_if_possible(copy);
     throw;
   }
   if (ending == Engine::Ending::restart) {

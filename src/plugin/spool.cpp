@@ -23,8 +23,7 @@ constexpr std::uint64_t free_bytes_per_byte = 8;
 
 struct Header {
   std::uint64_t place = 0;
-  std::uint32_t xid = 0;
-  std::uint32_t size = 0;
+  std::uint64_t size = 0;
 };
 
 Error spool_error(int code) {
@@ -39,9 +38,9 @@ Spool::Spool() : file_(open_scratch_file()) {
   if (!file_) throw spool_error(errno);
 }
 
-void Spool::add(std::uint64_t place, std::uint32_t xid, char kind, std::string_view body) {
-  const auto header = std::bit_cast<std::array<char, sizeof(Header)>>(
-      Header{place, xid, static_cast<std::uint32_t>(body.size() + 1)});
+void Spool::add(std::uint64_t place, char kind, std::string_view body) {
+  const auto header =
+      std::bit_cast<std::array<char, sizeof(Header)>>(Header{place, body.size() + 1});
   buffer_.append(header.data(), header.size()).append(1, kind).append(body);
   if (buffer_.size() >= step) write_buffer();
 }
@@ -88,8 +87,7 @@ std::optional<Spool::Entry> Spool::next() {
   taken_ += sizeof header;
   fill(header.size);
   taken_ += header.size;
-  return Entry{header.place, header.xid,
-               std::string_view{buffer_}.substr(taken_ - header.size, header.size)};
+  return Entry{header.place, std::string_view{buffer_}.substr(taken_ - header.size, header.size)};
 }
 
 }  // namespace walcat::plugin

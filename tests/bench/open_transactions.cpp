@@ -10,7 +10,7 @@ namespace {
 
 using namespace test;
 
-struct Samples {
+struct Costs {
   std::vector<double> delay;
   std::vector<double> user;
   std::vector<double> system;
@@ -31,7 +31,7 @@ Words feed(const Words& program, const std::string& file) {
          Words{"--format=json", "--publication=everything"};
 }
 
-void follow_batch_job(Bench& bench, const Words& program, Samples& samples) {
+void follow_batch_job(Bench& bench, const Words& program, Costs& costs) {
   bench.make_backlog(0, 0);
   bench.rewind("pgoutput");
   const TempDir folder;
@@ -46,20 +46,19 @@ void follow_batch_job(Bench& bench, const Words& program, Samples& samples) {
     if (seconds_since(start) > 600) throw std::runtime_error{"the small commit did not arrive"};
     std::this_thread::sleep_for(5ms);
   }
-  samples.delay.push_back(seconds_since(start));
-  samples.megabytes.push_back(megabytes_of(client, "VmHWM"));
+  costs.delay.push_back(seconds_since(start));
+  costs.megabytes.push_back(megabytes_of(client, "VmHWM"));
   client.stop();
-  samples.user.push_back(client.user_seconds());
-  samples.system.push_back(client.cpu_seconds() - client.user_seconds());
-  samples.spilled.push_back(std::stod(bench.server().sql(
+  costs.user.push_back(client.user_seconds());
+  costs.system.push_back(client.cpu_seconds() - client.user_seconds());
+  costs.spilled.push_back(std::stod(bench.server().sql(
       "SELECT spill_bytes / 1e6 FROM pg_stat_replication_slots WHERE slot_name = 'reading'")));
 }
 
-void drain_small_ones(Bench& bench, const Words& program, Samples& samples) {
+void drain_small_ones(Bench& bench, const Words& program, Costs& costs) {
   bench.rewind("pgoutput");
   const TempDir folder;
-  samples.small.push_back(
-      time_run(bench, feed(program, folder / "out") + Words{"--drain"}).seconds);
+  costs.small.push_back(time_run(bench, feed(program, folder / "out") + Words{"--drain"}).seconds);
 }
 
 }  // namespace
@@ -68,8 +67,8 @@ void measure_open_transactions(Bench& judged) {
   Bench bench{server_of_version(18)};
   const auto baseline = baseline_program();
   const Words without = baseline ? Words{*baseline} : Words{walcat_program(), "--spool-size=0"};
-  Samples before;
-  Samples now;
+  Costs before;
+  Costs now;
   for (int round = 0; round < bench.rounds(); ++round) {
     follow_batch_job(bench, without, before);
     follow_batch_job(bench, {walcat_program()}, now);
@@ -80,16 +79,15 @@ void measure_open_transactions(Bench& judged) {
     drain_small_ones(bench, {walcat_program()}, now);
   }
   fmt::print("a small commit after an INSERT of 3M rows, against {}\n", without.back());
-  const auto judge = [&](std::string_view what, std::vector<double> Samples::* figure,
-                         double most) {
+  const auto judge = [&](std::string_view what, std::vector<double> Costs::* figure, double most) {
     judged.judge(fmt::format("{}: {:.2f} against {:.2f}, of at most {} times that", what,
                              median(now.*figure), median(before.*figure), most),
                  median(now.*figure) <= most * median(before.*figure));
   };
-  judge("seconds until it is in the file", &Samples::delay, 0.4);
-  judge("MB spilled on the server", &Samples::spilled, 0);
-  judge("seconds of system CPU", &Samples::system, 0.5);
-  judge("seconds for 200,000 one-row transactions", &Samples::small, 1.1);
+  judge("seconds until it is in the file", &Costs::delay, 0.4);
+  judge("MB spilled on the server", &Costs::spilled, 0);
+  judge("seconds of system CPU", &Costs::system, 0.5);
+  judge("seconds for 200,000 one-row transactions", &Costs::small, 1.1);
   fmt::print("  {:.2f} s of user CPU, against {:.2f} s\n", median(now.user), median(before.user));
   judged.judge(fmt::format("{:.1f} MB of memory, of under 32 MB", quantile(now.megabytes, 1)),
                quantile(now.megabytes, 1) < 32);

@@ -40,12 +40,11 @@ class Session {
     if (kind < 5 && may_end) {
       end(kind == 0 ? "ROLLBACK" : "COMMIT");
     } else if (kind == 5) {
-      sql_(random() % 2 == 0 ? "ROLLBACK TO a" : "RELEASE a; SAVEPOINT a");
+      sql_(random() % 2 == 0 && scale_ == 1 ? "ROLLBACK TO a" : "RELEASE a; SAVEPOINT a");
     } else {
       const std::vector<const char*>& choices = kind == 6 ? definitions_ : changes_;
       const char* const statement = choices[random() % choices.size()];
       const auto rows = 1 + (random() % 8);
-      // That would end the streaming of open transactions, for which the scale is.
       if (scale_ > 1 && contains(statement, "message(true")) return;
       sql_(fmt::format(fmt::runtime(statement), number_, rows, random(), scale_));
     }

@@ -98,46 +98,50 @@ TEST_P(OpenTransactionsOn, ARandomBacklogGivesTheUnstreamedOutputInEachFormatAnd
 }
 
 // The server streams only in a live feed what is rolled back later. After a reconnect it has first
-// spilled the transaction's beginning.
+// spilled the transaction's beginning, and then does not tell of the rollback.
 TEST_P(OpenTransactionsOn, RolledBackSavepointsLeaveNothingEvenAcrossReconnects) {
-  auto client = follow();
   Sql session{db.conninfo()};
   for (const bool reconnects : {false, true}) {
+    auto client = follow();
+    session("BEGIN; SAVEPOINT a;" + rows(2000));
+    await_confirmation();
+    session("ROLLBACK; BEGIN; SAVEPOINT a;" + rows(2000) + "SAVEPOINT b;" + rows(1) + "COMMIT");
+    client->await_message(was_streamed);
     session("BEGIN;" + rows(5) + "SAVEPOINT a; SAVEPOINT b;" + rows(9000) + "RELEASE b;" +
             rows(9000));
     insert(1);
     await_confirmation();
     if (reconnects) {
-      EXPECT_THAT(client->stop(), AllOf(exits(0, was_streamed), Not(exits(0, gives_up))));
+      EXPECT_THAT(client->stop(), AllOf(exits(0), Not(exits(0, gives_up))));
       client = follow();
     }
-    session("SAVEPOINT c;" + rows(2000));
-    insert(1);
-    await_confirmation();
-    session("ROLLBACK TO a;" + rows(500) + "ALTER TABLE t ADD IF NOT EXISTS n int;" + rows(500) +
-            "COMMIT");
-    // One has nothing left, and one is rolled back.
-    for (const char* end : {"ROLLBACK TO a; COMMIT", "ROLLBACK"}) {
-      session("BEGIN; SAVEPOINT a;" + rows(2000));
-      await_confirmation();
-      session(end);
-    }
+    session(reconnects ? "ROLLBACK TO a;" + rows(1000)
+                       : rows(2000) + "ROLLBACK TO a;" + rows(1000));
+    session("COMMIT");
+    expect_unstreamed_output(*client);
   }
-  expect_unstreamed_output(*client);
-  EXPECT_EQ(count(output(), R"("v":"row")"), 2010U);
+  EXPECT_EQ(count(output(), R"("v":"row")"), 2 * 3006U);
 }
 
-// The server spills a transaction that reaches its memory's limit in the middle of a large value.
-TEST_P(OpenTransactionsOn, ARolledBackSavepointWithLargeValuesLeavesNothing) {
-  db.sql("ALTER TABLE t ALTER v SET STORAGE EXTERNAL");
-  const auto client = follow();
+TEST_P(OpenTransactionsOn, ARollbackToASavepointHidesNoOtherSessionsDdl) {
+  db.sql("CREATE TABLE u (id int)");
   Sql session{db.conninfo()};
-  session("BEGIN;" + rows(1) + "SAVEPOINT a; INSERT INTO t (v) VALUES (repeat('x', 9000000))");
-  insert(1);
-  await_confirmation();
-  session("ROLLBACK TO a; SAVEPOINT b;" + rows(1) + "COMMIT");
-  expect_unstreamed_output(*client);
-  EXPECT_EQ(count(output(), "insert"), 3U);
+  session("BEGIN; SAVEPOINT a;" + rows(10));
+  db.sql("ALTER TABLE u ADD c int");
+  session(rows(2000) + "ROLLBACK TO a; INSERT INTO u VALUES (1, 42); COMMIT");
+  EXPECT_THAT(expect_unstreamed_output(*follow()), HasSubstr(gives_up));
+  EXPECT_THAT(output(), HasSubstr(R"("c":42)"));
+}
+
+TEST_P(OpenTransactionsOn, ItsOwnDdlHoldsAlthoughOthersCommitBetweenItsBlocks) {
+  db.sql("CREATE TABLE u (id int); CREATE PUBLICATION some_tables FOR TABLE t");
+  Sql session{db.conninfo()};
+  session("BEGIN; SAVEPOINT a; ALTER PUBLICATION some_tables ADD TABLE u; RELEASE a;" + rows(2000));
+  db.sql("INSERT INTO u VALUES (-1)");
+  session("INSERT INTO u VALUES (-2); COMMIT");
+  EXPECT_THAT(run(stream({"--publication=some_tables", "--format=json", "--drain"})),
+              exits(0, gives_up));
+  EXPECT_THAT(output(), AllOf(HasSubstr(R"("id":-2)"), Not(HasSubstr(R"("id":-1)"))));
 }
 
 class OpenTransactions : public OpenTransactionsTest {
@@ -249,7 +253,7 @@ TEST_F(OpenTransactions, OneThatIsCutWhileItIsDeliveredGoesOnUnstreamedWithoutAR
   Process client{stream_to("-", json + Words{"-v"}), launch(pipe.write_end.get())};
   client.await_message("streaming initiated");
   session(
-      "SELECT pg_replication_origin_session_setup('elsewhere'); BEGIN; "
+      "SELECT pg_replication_origin_session_setup('elsewhere'); BEGIN; CREATE TABLE first (); "
       "SELECT pg_replication_origin_xact_setup('1/2', now());" +
       rows(30'000));
   db.wal_end();

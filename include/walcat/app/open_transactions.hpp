@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "walcat/app/commit_log.hpp"
 #include "walcat/app/decode_plan.hpp"
+#include "walcat/app/server_audit.hpp"
 #include "walcat/base/clock.hpp"
 #include "walcat/base/error.hpp"
 #include "walcat/cli/stream_settings.hpp"
@@ -32,7 +32,7 @@ class OpenTransactions {
   std::uint64_t room_;
   /// `never` unless streaming has failed.
   Instant next_try_ = never;
-  std::optional<ServerCommitLog> commit_log_;
+  std::optional<ServerAudit> audit_;
   std::unique_ptr<plugin::Reassembler> reassembler_;
 };
 

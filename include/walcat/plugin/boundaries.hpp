@@ -34,9 +34,9 @@ struct Boundaries {
   /// Whether every connection sends the same bytes for the same transaction.
   bool repeatable = false;
 
-  /// The part of a message with the role `begin` that is the same whenever it is sent. Null if all
-  /// is.
-  std::string_view (*steady_part_of)(std::string_view message) = nullptr;
+  /// Whether a transaction may come with the message once, and without it the next time. May be
+  /// null.
+  bool (*is_unsteady)(std::string_view message) = nullptr;
   /// Finds the commit's end in a transaction's last message. Null unless the plugin sends that
   /// message with another LSN than the commit's.
   CommitEndField (*commit_end_of)(std::string_view message) = nullptr;

@@ -103,7 +103,7 @@ class Plugin : public Interface {
   virtual std::unique_ptr<Reassembler> ask_for_open_transactions(Options& /*options*/,
                                                                  int /*server_version*/,
                                                                  std::uint64_t /*room*/,
-                                                                 CommitLog& /*log*/) const {
+                                                                 Audit& /*audit*/) const {
     return nullptr;
   }
   /// The options that make the plugin send the time of each commit.

@@ -16,28 +16,20 @@ class XidSet {
  public:
   static constexpr std::uint32_t word_size = 32;
 
-  void insert(std::uint32_t xid) { words_[xid / word_size] |= bit(xid); }
-  void erase(std::uint32_t xid) { words_[xid / word_size] &= ~bit(xid); }
-  bool contains(std::uint32_t xid) const {
-    const auto found = words_.find(xid / word_size);
-    return found != words_.end() && (found->second & bit(xid)) != 0;
-  }
+  void insert(std::uint32_t xid) { words_[xid / word_size] |= 1U << (xid % word_size); }
   /// Bit B of word W stands for the ID W * word_size + B.
   const std::map<std::uint32_t, std::uint32_t>& words() const { return words_; }
 
  private:
-  static std::uint32_t bit(std::uint32_t xid) { return 1U << (xid % word_size); }
-
   std::map<std::uint32_t, std::uint32_t> words_;
 };
 
-/// The server's record of how transactions have ended.
-class CommitLog : public Interface {
+/// Asks the server whether it may have streamed a committed transaction wrongly.
+class Audit : public Interface {
  public:
-  virtual void ask(const XidSet& xids) = 0;
-  /// Whether any of them was rolled back; nothing until the answer is there. Throws
-  /// `cannot_reassemble` if there will be none.
-  virtual std::optional<bool> take() = 0;
+  virtual void ask(std::uint32_t xid, const XidSet& subtransactions) = 0;
+  /// Returns false until the answer is there. Throws `cannot_reassemble` if that leaves a doubt.
+  virtual bool has_passed() = 0;
   virtual Watch watch() const = 0;
 };
 

@@ -14,7 +14,6 @@ class Spool {
  public:
   struct Entry {
     std::uint64_t place = 0;
-    std::uint32_t xid = 0;
     /// Valid until the next call.
     std::string_view message;
   };
@@ -22,7 +21,7 @@ class Spool {
   Spool();
 
   /// The message is `kind`, and then `body`.
-  void add(std::uint64_t place, std::uint32_t xid, char kind, std::string_view body);
+  void add(std::uint64_t place, char kind, std::string_view body);
   /// Frees the memory of the entries so far.
   void flush();
   std::uint64_t size() const { return written_ + (is_reading_ ? 0 : buffer_.size()); }

@@ -18,7 +18,6 @@ Role role_of(std::string_view message) {
   switch (message.empty() ? '\0' : message.front()) {
     case 'B':  // Begin
     case 'b':  // Begin Prepare
-    case 'O':  // Origin, which follows either
       return Role::begin;
     case 'C':  // Commit
     case 'P':  // Prepare
@@ -43,11 +42,8 @@ CommitTimeField time_of_commit_message(std::string_view message) {
   return {.time = big_endian<std::uint64_t>(message.substr(offset))};
 }
 
-// The Origin of a streamed transaction lacks the position in the origin's WAL.
-std::string_view steady_part_of_beginning(std::string_view message) {
-  return message.starts_with('O') ? message.substr(std::min(1 + sizeof(Lsn), message.size()))
-                                  : message;
-}
+// A streamed transaction may lack its Origin.
+bool is_origin(std::string_view message) { return message.starts_with('O'); }
 
 /// Splits a list of identifiers as the server does. Unquoted names are folded to lower case.
 std::vector<std::string> parse_names(std::string_view list) {
@@ -76,7 +72,7 @@ class Pgoutput final : public Plugin {
     if (option_flag(options, "streaming").value_or(false)) return {.streaming_option = "streaming"};
     return {.role_of = role_of,
             .repeatable = false,
-            .steady_part_of = steady_part_of_beginning,
+            .is_unsteady = is_origin,
             .commit_time_of = time_of_commit_message};
   }
 
@@ -118,11 +114,11 @@ class Pgoutput final : public Plugin {
 
   std::unique_ptr<Reassembler> ask_for_open_transactions(Options& options, int server_version,
                                                          std::uint64_t room,
-                                                         CommitLog& log) const override {
+                                                         Audit& audit) const override {
     if (!has_decoding_repairs(server_version)) return nullptr;
     std::erase_if(options, [](const Option& option) { return option.name == "proto_version"; });
     options.insert(options.end(), {{"proto_version", "2"}, {"streaming", "on"}});
-    return make_reassembler(server_version, room, log);
+    return make_reassembler(server_version, room, audit);
   }
 
   std::unique_ptr<MessageHandler> decoder(const Options& /*given*/, change::Listener& listener,

@@ -56,16 +56,16 @@ class LatestDescriptions {
 
 class SpoolingReassembler final : public Reassembler {
  public:
-  SpoolingReassembler(int server_version, std::uint64_t room, CommitLog& commit_log)
+  SpoolingReassembler(int server_version, std::uint64_t room, Audit& audit)
       : begins_with_first_change_(server_version >= since::skipped_empty_transactions),
         room_(room),
-        commit_log_(commit_log) {}
+        audit_(audit) {}
 
   bool is_in_use() const override { return !open_.empty() || committed_; }
   bool is_in_block() const override { return block_ != nullptr; }
 
   std::optional<Watch> awaited() const override {
-    return is_asking_ ? std::optional{commit_log_.watch()} : std::nullopt;
+    return is_asking_ ? std::optional{audit_.watch()} : std::nullopt;
   }
 
   bool take(Lsn lsn, std::string_view message) override {
@@ -88,9 +88,10 @@ class SpoolingReassembler final : public Reassembler {
   }
 
   std::optional<Message> next() override {
-    if (!committed_ || !is_confirmed()) return std::nullopt;
+    is_asking_ = is_asking_ && !audit_.has_passed();
+    if (!committed_ || is_asking_) return std::nullopt;
     if (made_.empty() && !has_ended_) {
-      if (const auto entry = next_entry(*committed_)) {
+      if (const auto entry = committed_->spool.next()) {
         if (!is_description(entry->message.front()))
           return Message{Lsn{entry->place}, entry->message};
         descriptions_.note(entry->place, entry->message);
@@ -112,8 +113,8 @@ class SpoolingReassembler final : public Reassembler {
   struct Transaction {
     Xid xid = 0;
     Spool spool;
-    /// Those that have changes, and that the server has not aborted.
     XidSet subtransactions;
+    bool has_rolled_back = false;
     /// The Origin message; empty if there is none.
     std::string origin;
   };
@@ -147,7 +148,7 @@ class SpoolingReassembler final : public Reassembler {
     const auto xid = fields.number<Xid>();
     if (xid != transaction.xid) transaction.subtransactions.insert(xid);
     used_ -= transaction.spool.size();
-    transaction.spool.add(is_description(kind) ? descriptions_.count() : lsn.value(), xid, kind,
+    transaction.spool.add(is_description(kind) ? descriptions_.count() : lsn.value(), kind,
                           fields.rest());
     used_ += transaction.spool.size();
     if (used_ > room_) {
@@ -167,19 +168,8 @@ class SpoolingReassembler final : public Reassembler {
       const auto node = open_.extract(found);
       forget(node.mapped());
     } else {
-      found->second.subtransactions.erase(subxid);
+      found->second.has_rolled_back = true;
     }
-  }
-
-  // The server sends no abort for a large subtransaction that it has spilled before streaming it.
-  bool is_confirmed() {
-    const std::optional<bool> has_aborted = is_asking_ ? commit_log_.take() : false;
-    if (has_aborted == true) {
-      throw Error{ErrorKind::cannot_reassemble,
-                  "the server has not told of a rollback to a savepoint"};
-    }
-    is_asking_ = !has_aborted.has_value();
-    return !is_asking_;
   }
 
   void commit(Lsn lsn, Fields& fields) {
@@ -189,12 +179,16 @@ class SpoolingReassembler final : public Reassembler {
     if (!node)
       throw Error{ErrorKind::cannot_reassemble,
                   "the server has committed what it has not streamed"};
+    // With the rolled-back changes, the server may have dropped its note of another session's DDL.
+    if (node.mapped().has_rolled_back)
+      throw Error{ErrorKind::cannot_reassemble,
+                  "a large transaction has rolled back to a savepoint"};
     Transaction& transaction = committed_.emplace(std::move(node.mapped()));
     log::debug("transaction {} was streamed while it was open: {}", xid,
                readable_size(transaction.spool.size()));
     commit_ = {lsn, 'C' + std::string{body}};
-    is_asking_ = !transaction.subtransactions.words().empty();
-    if (is_asking_) commit_log_.ask(transaction.subtransactions);
+    audit_.ask(xid, transaction.subtransactions);
+    is_asking_ = true;
     const Lsn first = find_first_change(transaction);
     has_ended_ = !first && begins_with_first_change_;
     if (has_ended_) return;
@@ -214,19 +208,11 @@ class SpoolingReassembler final : public Reassembler {
   /// 0/0 if there is none.
   static Lsn find_first_change(Transaction& transaction) {
     transaction.spool.rewind();
-    auto entry = next_entry(transaction);
-    while (entry && is_description(entry->message.front())) entry = next_entry(transaction);
+    auto entry = transaction.spool.next();
+    while (entry && is_description(entry->message.front())) entry = transaction.spool.next();
     const Lsn first{entry ? entry->place : 0};
     transaction.spool.rewind();
     return first;
-  }
-
-  static std::optional<Spool::Entry> next_entry(Transaction& transaction) {
-    auto entry = transaction.spool.next();
-    while (entry && entry->xid != transaction.xid &&
-           !transaction.subtransactions.contains(entry->xid))
-      entry = transaction.spool.next();
-    return entry;
   }
 
   void end() {
@@ -246,7 +232,7 @@ class SpoolingReassembler final : public Reassembler {
   /// Otherwise the Begin has an LSN that the stream does not tell, and comes even without a change.
   bool begins_with_first_change_;
   std::uint64_t room_;
-  CommitLog& commit_log_;
+  Audit& audit_;
   std::uint64_t used_ = 0;
   std::map<Xid, Transaction> open_;
   /// The transaction whose block has started, and not stopped.
@@ -267,8 +253,8 @@ class SpoolingReassembler final : public Reassembler {
 }  // namespace
 
 std::unique_ptr<Reassembler> make_reassembler(int server_version, std::uint64_t room,
-                                              CommitLog& commit_log) {
-  return std::make_unique<SpoolingReassembler>(server_version, room, commit_log);
+                                              Audit& audit) {
+  return std::make_unique<SpoolingReassembler>(server_version, room, audit);
 }
 
 }  // namespace walcat::plugin::pgoutput

@@ -12,8 +12,9 @@ Message MessageReceiver::describe(Lsn lsn, std::string_view bytes) {
 
   Message message{.lsn = lsn, .bytes = bytes, .role = role};
   message.is_output = role != Role::metadata || settings_.handler == nullptr;
-  if (role == Role::begin && boundaries.steady_part_of != nullptr)
-    message.bytes = boundaries.steady_part_of(bytes);
+  if (settings_.handler != nullptr && boundaries.is_unsteady != nullptr &&
+      boundaries.is_unsteady(bytes))
+    message.role = Role::metadata;
   if (role != Role::change && boundaries.commit_end_of != nullptr) {
     const plugin::CommitEndField field = boundaries.commit_end_of(bytes);
     message.commit_end = field.end;

@@ -41,8 +41,11 @@ std::optional<Event> ReplicationSource::next() {
 // The socket is not read meanwhile, so a request for a reply would go unseen.
 std::optional<Event> ReplicationSource::next_reassembled() {
   constexpr std::uint64_t messages_per_heartbeat = 256;
-  if (reassembled_ == messages_per_heartbeat) {
+  constexpr std::chrono::milliseconds between_heartbeats{100};
+  if (reassembled_ == messages_per_heartbeat ||
+      (reassembler_->awaited() && Clock::now() >= next_heartbeat_)) {
     reassembled_ = 0;
+    next_heartbeat_ = Clock::now() + between_heartbeats;
     return Keepalive{.answer_wanted = true};
   }
   const auto message = reassembler_->next();
@@ -52,6 +55,10 @@ std::optional<Event> ReplicationSource::next_reassembled() {
 }
 
 Keepalive ReplicationSource::describe(const pg::Keepalive& keepalive) {
+  // A new connection reads the open transactions again, which must not take most of the time.
+  if (restarts_.for_streaming != never && stream_again_at_ == never &&
+      keepalive.wal_end >= start_.wal_end)
+    stream_again_at_ = std::max(restarts_.for_streaming, opened_ + (10 * (Clock::now() - opened_)));
   if (!keepalive.reply_requested) {
     is_caught_up_ = true;
     pacer_.note_caught_up();
@@ -63,14 +70,13 @@ Keepalive ReplicationSource::describe(const pg::Keepalive& keepalive) {
 
 Watch ReplicationSource::watch() const {
   if (const auto awaited = reassembler_ != nullptr ? reassembler_->awaited() : std::nullopt)
-    return *awaited;
+    return {.fd = awaited->fd, .deadline = next_heartbeat_};
   return pause_end_ != never ? Watch{.deadline = pause_end_} : copy_.watch();
 }
 
 bool ReplicationSource::wants_restart() const {
   if (is_caught_up_) {
-    const Instant due =
-        std::min(restarts_.for_streaming, had_large_message_ ? restarts_.earliest : never);
+    const Instant due = std::min(stream_again_at_, had_large_message_ ? restarts_.earliest : never);
     return due != never && Clock::now() >= due &&
            (reassembler_ == nullptr || !reassembler_->is_in_use());
   }

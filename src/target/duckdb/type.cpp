@@ -172,7 +172,7 @@ std::string scalar_to_source(std::string text, Kind kind) {
   if (kind == Kind::double_precision) return float_text<double>(text);
   if (kind == Kind::blob) return bytea_text(text);
   if (kind == Kind::decimal && (text.starts_with('.') || text.starts_with("-.")))
-    text.insert(text.find('.'), "0");
+    text.insert(text.find('.'), 1, '0');
   if ((kind == Kind::date || kind == Kind::timestamp) && contains(text, own_era))
     text.erase(text.find(own_era), own_era.size()).append(source_era);
   return text;

@@ -56,6 +56,10 @@ class ReplicationSource final : public Source {
   plugin::Reassembler* reassembler_;
   /// The messages that the reassembler has given since the last heartbeat.
   std::uint64_t reassembled_ = 0;
+  Instant next_heartbeat_ = at_once;
+  Instant opened_ = Clock::now();
+  /// `never` until the server has read the WAL that there was at the start.
+  Instant stream_again_at_ = never;
   Pacer pacer_;
   /// `never` unless the pacer has asked for a pause.
   Instant pause_end_ = never;

@@ -8,18 +8,18 @@
 namespace walcat::app {
 
 /// Asks on a thread of its own, over a connection that lasts for one question.
-class ServerCommitLog final : public plugin::CommitLog {
+class ServerAudit final : public plugin::Audit {
  public:
-  explicit ServerCommitLog(pg::Parameters parameters) : parameters_(std::move(parameters)) {}
+  explicit ServerAudit(pg::Parameters parameters) : parameters_(std::move(parameters)) {}
 
-  void ask(const plugin::XidSet& xids) override;
-  std::optional<bool> take() override;
+  void ask(std::uint32_t xid, const plugin::XidSet& subtransactions) override;
+  bool has_passed() override;
   Watch watch() const override { return {.fd = answered_.fd()}; }
 
  private:
   pg::Parameters parameters_;
   Notifier answered_;
-  std::future<bool> answer_;
+  std::future<std::string> answer_;
   std::optional<pg::QueryWorker> worker_;
 };
 
