@@ -3,6 +3,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include <utility>
+
 #include "walcat/base/descriptor.hpp"
 #include "walcat/base/log.hpp"
 #include "walcat/base/server_version.hpp"
@@ -22,7 +24,7 @@ std::uint64_t room_for(const cli::StreamSettings& settings) {
   if (settings.spool_size) return *settings.spool_size;
   struct statfs folder{};
   if (::statfs(scratch_folder().c_str(), &folder) == 0 && folder.f_type != TMPFS_MAGIC &&
-      folder.f_type != RAMFS_MAGIC)
+      std::cmp_not_equal(folder.f_type, RAMFS_MAGIC))
     return default_room;
   if (!settings.output.is_raw())
     log::debug("not streaming open transactions, because \"{}\" is not on a disk",

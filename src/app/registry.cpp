@@ -19,8 +19,8 @@ const plugin::Plugin& find_plugin(std::string_view name) {
 }
 
 target::Driver find_driver(const target::Settings& settings, const std::string& slot) {
-  return settings.kind == target::Kind::postgresql ? target::postgresql::driver(settings, slot)
-                                                   : target::duckdb::driver(settings, slot);
+  if (settings.kind == target::Kind::postgresql) return target::postgresql::driver(settings, slot);
+  return target::duckdb::driver(settings, slot);
 }
 
 }  // namespace walcat::app

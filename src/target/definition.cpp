@@ -158,6 +158,12 @@ void add_relatives(const catalog::Relation& relation, const catalog::Catalog& ca
   }
 }
 
+void add_storage(const Members& members, Definition& definition) {
+  const auto oldest = std::ranges::min_element(members, {}, &catalog::Relation::oid);
+  if (oldest != members.end())
+    definition.storage = {(*oldest)->oid, (*oldest)->file, (*oldest)->toast};
+}
+
 }  // namespace
 
 const Column* Definition::column(ColumnNumber number) const {
@@ -222,9 +228,7 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
   add_unsent_columns(table, filter, catalog, definition);
   add_primary_key(relation.primary_key, definition);
   definition.last_column = static_cast<ColumnNumber>(relation.columns.size());
-  if (const auto oldest = std::ranges::min_element(members, {}, &catalog::Relation::oid);
-      oldest != members.end())
-    definition.storage = {(*oldest)->oid, (*oldest)->file, (*oldest)->toast};
+  add_storage(members, definition);
   definition.is_partitioned = relation.is_partitioned();
   if (filter.copies_definitions) add_relatives(relation, catalog, definition);
   definition.has_masked_bounds =

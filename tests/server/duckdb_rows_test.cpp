@@ -47,7 +47,7 @@ class DuckRows : public InBothWarehouses {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(In, DuckRows, both_warehouses, ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(In, DuckRows, both_warehouses(), ::testing::PrintToStringParamName());
 
 TEST_P(DuckRows, ValuesOfEveryTypeAreWhatValuesAsTextShows) {
   RandomTables tables{db, 3, RandomTables::OwnTypes::nested};

@@ -8,7 +8,7 @@ namespace {
 
 class DuckTables : public InBothWarehouses {};
 
-INSTANTIATE_TEST_SUITE_P(In, DuckTables, both_warehouses, ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(In, DuckTables, both_warehouses(), ::testing::PrintToStringParamName());
 
 TEST_P(DuckTables, AMigrationBetweenChangesIsMadeInPlace) {
   db.sql(

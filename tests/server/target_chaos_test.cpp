@@ -122,7 +122,7 @@ class DuckChaos : public TargetChaosTest, public ::testing::WithParamInterface<W
   Warehouse warehouse_{GetParam()};
 };
 
-INSTANTIATE_TEST_SUITE_P(In, DuckChaos, both_warehouses, ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(In, DuckChaos, both_warehouses(), ::testing::PrintToStringParamName());
 
 TEST_P(DuckChaos, TheTablesEndEqualAndAReaderNeverSeesAWrongTotal) { play(8); }
 

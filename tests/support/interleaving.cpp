@@ -57,8 +57,7 @@ class Session {
  private:
   // The arguments are the session, a number of rows, a number that does not repeat, and the scale.
   std::vector<const char*> changes_{
-      "INSERT INTO own_{0} (v, secret) SELECT E'é\\n' || n, 's' FROM generate_series(1, {1} * {3}) "
-      "n",
+      "INSERT INTO own_{0} (v, secret) SELECT E'é\\n' || generate_series(1, {1} * {3}), 's'",
       "INSERT INTO own_{0} (v) SELECT string_agg(md5(n::text), '') FROM generate_series(1, 99) n",
       "INSERT INTO shared (mood, at, f) SELECT 'glad', now(), generate_series(1, {1} * {3}) / 3.0",
       "UPDATE own_{0} SET secret = '{2}' WHERE id > (SELECT max(id) - {1} FROM own_{0})",

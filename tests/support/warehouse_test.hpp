@@ -53,6 +53,8 @@ class InBothWarehouses : public WarehouseTest,
   InBothWarehouses() : WarehouseTest(GetParam()) {}
 };
 
-inline const auto both_warehouses = ::testing::Values(Warehouse::Kind::file, Warehouse::Kind::lake);
+inline auto both_warehouses() {
+  return ::testing::Values(Warehouse::Kind::file, Warehouse::Kind::lake);
+}
 
 }  // namespace walcat::test

@@ -90,8 +90,9 @@ class SpoolingReassembler final : public Reassembler {
   std::optional<Message> next() override {
     is_asking_ = is_asking_ && !audit_.has_passed();
     if (!committed_ || is_asking_) return std::nullopt;
+    Transaction& transaction = *committed_;
     if (made_.empty() && !has_ended_) {
-      if (const auto entry = committed_->spool.next()) {
+      if (const auto entry = transaction.spool.next()) {
         if (!is_description(entry->message.front()))
           return Message{Lsn{entry->place}, entry->message};
         descriptions_.note(entry->place, entry->message);
@@ -100,7 +101,7 @@ class SpoolingReassembler final : public Reassembler {
       end();
     }
     if (made_.empty()) {
-      forget(*committed_);
+      forget(transaction);
       committed_.reset();
       return std::nullopt;
     }

@@ -177,6 +177,7 @@ void alter(Session& session, Draft& draft, Alteration& alteration, bool replaces
   }
   // One column may take another's name.
   std::vector<const Draft::Column*> renamed;
+  renamed.reserve(alteration.renamed.size());
   for (const auto& [before, after] : alteration.renamed)
     renamed.push_back(draft.column(before.name));
   for (auto present = renamed.begin(); const auto& [before, after] : alteration.renamed) {

@@ -25,13 +25,10 @@ SELECT json_array(schema_name, view_name, []) FROM duckdb_views() WHERE database
 
 Name folded(const Name& name) { return {lower_case(name.schema), lower_case(name.name)}; }
 
-void Drafts::read_catalog() {
+std::map<Name, Layout> Drafts::read_catalog() {
   std::map<Name, Layout> layouts;
   stored_schemas_.clear();
-  if (!session_.attach(Session::Access::reading)) {
-    stored_.emplace();
-    return;
-  }
+  if (!session_.attach(Session::Access::reading)) return layouts;
   session_.run(fmt::format(schemas_query, target_alias), [&](const nlohmann::json& row) {
     stored_schemas_[lower_case(row.at(0).get<std::string>())] = row.at(0);
   });
@@ -43,11 +40,11 @@ void Drafts::read_catalog() {
     }
     layouts[folded(layout.name)] = layout;
   });
-  stored_ = std::move(layouts);
+  return layouts;
 }
 
 const Layout* Drafts::stored(const Name& name) {
-  if (!stored_) read_catalog();
+  if (!stored_) stored_ = read_catalog();
   const auto found = stored_->find(folded(name));
   return found != stored_->end() ? &found->second : nullptr;
 }
@@ -65,11 +62,11 @@ const Draft* Drafts::find(const Name& name) {
 }
 
 Draft& Drafts::edit(const Name& name) {
-  if (find(name) == nullptr)
+  Entry* const entry = find(name) != nullptr ? &drafts_.at(folded(name)) : nullptr;
+  if (entry == nullptr || !entry->draft)
     throw Refusal{Refusal::Kind::other, "the table is gone", session_.place()};
-  Entry& entry = drafts_.at(folded(name));
-  entry.is_changed = true;
-  return entry.draft.value();
+  entry->is_changed = true;
+  return *entry->draft;
 }
 
 std::string Drafts::find_namesake(const Name& name, const Name& except) {
@@ -127,7 +124,7 @@ void Drafts::undo_batch() {
 
 // A table must not be read after the transaction has written to it.
 void Drafts::prepare_commit() {
-  if (!stored_) read_catalog();
+  if (!stored_) stored_ = read_catalog();
   for (auto& [key, entry] : drafts_) {
     if (!entry.draft || !entry.draft->base()) continue;
     const Name base = folded(entry.draft->base().value());

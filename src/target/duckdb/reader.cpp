@@ -86,7 +86,7 @@ class DuckdbReader final : public Reader {
   struct Field {
     std::optional<std::string> text_of(const nlohmann::json& cell) const {
       if (cell.is_null()) return std::nullopt;
-      std::string text = column->type.to_source(cell);
+      const std::string text = column->type.to_source(cell);
       return floats != nullptr && column->type.is_text() ? floats->respell(text) : text;
     }
 

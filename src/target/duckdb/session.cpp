@@ -58,6 +58,7 @@ std::string sql_name(const Name& name) {
   return fmt::format("{}.{}", target_alias, identifier(name));
 }
 
+// NOLINTBEGIN(misc-no-recursion): a new program is set up through the same functions
 Program& Session::program() {
   if (program_) return *program_;
   Program& started = program_.emplace(site_->address().environment, stage_.fd(), waiter_);
@@ -106,6 +107,7 @@ nlohmann::json Session::row(const std::string& query) {
   });
   return first;
 }
+// NOLINTEND(misc-no-recursion)
 
 bool Session::is_true(const std::string& condition) {
   return row(fmt::format("SELECT json_array({})", condition)).at(0) == true;

@@ -125,6 +125,7 @@ void Store::replace(std::string_view table, const std::vector<std::string>& colu
                     const std::vector<std::vector<std::string>>& rows, std::string_view condition) {
   if (rows.empty()) return;
   std::vector<Stage::Column> staged;
+  staged.reserve(columns.size());
   for (const std::string& name : columns) staged.push_back({name, {}});
   session_.stage().begin(std::move(staged));
   for (const auto& row : rows) session_.stage().add_row(row);

@@ -49,7 +49,7 @@ class Drafts {
     bool is_changed = false;
   };
 
-  void read_catalog();
+  std::map<Name, Layout> read_catalog();
   /// Begins the batch's transaction on the scratch tables.
   void open_batch();
 
