@@ -18,9 +18,11 @@ const plugin::Plugin& find_plugin(std::string_view name) {
   return unknown;
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of a returned std::function
 target::Driver find_driver(const target::Settings& settings, const std::string& slot) {
   if (settings.kind == target::Kind::postgresql) return target::postgresql::driver(settings, slot);
   return target::duckdb::driver(settings, slot);
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 }  // namespace walcat::app

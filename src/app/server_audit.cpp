@@ -34,10 +34,12 @@ void ServerAudit::ask(std::uint32_t xid, const plugin::XidSet& subtransactions) 
   if (!worker_) worker_.emplace(parameters_, answered_);
   answer_ = worker_->submit([xid, words = subtransactions.words()](pg::QueryWorker& worker) {
     pg::Connection& connection = worker.connection();
-    const std::string query = fmt::format(
-        doubt_query, fmt::join(words | std::views::keys, ","), fmt::join(words | std::views::values, ","),
-        plugin::XidSet::word_size, xid,
-        connection.server_version() >= since::row_filters ? "SELECT xmin FROM pg_publication_namespace UNION ALL" : "");
+    const std::string query =
+        fmt::format(doubt_query, fmt::join(words | std::views::keys, ","),
+                    fmt::join(words | std::views::values, ","), plugin::XidSet::word_size, xid,
+                    connection.server_version() >= since::row_filters
+                        ? "SELECT xmin FROM pg_publication_namespace UNION ALL"
+                        : "");
     std::string doubt = connection.query(query, "check a streamed transaction").value("doubt");
     worker.disconnect();
     return doubt;
