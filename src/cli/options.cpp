@@ -130,7 +130,7 @@ void declare_general_options(Declarer& add, Arguments& to) {
   using namespace heading;
   using enum Action;
 
-  add(actions, "--to=DESTINATION", "keep a copy: file:, kafka:, postgresql://, duckdb:, ducklake:",
+  add(actions, "--to=DESTINATION", "copy to file:, kafka:, duckdb: or postgresql://",
       store(to.destination, destination),
       {.actions = Actions::all().without({temporary}),
        .borrowers = Actions::all().without({watch}),
