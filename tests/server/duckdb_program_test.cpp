@@ -183,9 +183,11 @@ TEST_F(DuckLake, ItsCatalogCanBeInPostgresqlForTwoFeedsOfAnImpatientRole) {
   EXPECT_THAT(drain({"--table=t", "--data-path=" + folder / "files"}), exits(0));
   EXPECT_THAT(drain({"--table=t", "--data-path=" + folder / "other"}),
               AllOf(exits(1, "DATA_PATH"), Not(exits(1, "hush"))));
+  EXPECT_THAT(drain({"-Sother", "--table=u"}), exits(0));
   {
     const auto first = start(feed({"--table=t", "--every=10ms"}));
-    Process second{feed({"-Sother", "--table=u", "--every=10ms"}), launch()};
+    Process second{feed({"-Sother", "--table=u", "--every=10ms", "-v"}), launch()};
+    second.await_message("streaming initiated");
     holds_for(3s, [&] {
       return db.sql("INSERT INTO t DEFAULT VALUES; INSERT INTO u DEFAULT VALUES").empty();
     });

@@ -64,8 +64,10 @@ class JobsTest : public ServerTest {
     const Result alone = read(server, reading, limits + Words{"--jobs=0"}, range);
     EXPECT_NE(alone.output, "");
     EXPECT_EQ(difference(joined.output, alone.output), "");
-    for (const std::string_view line : split(alone.log, '\n'))
+    for (const std::string_view line : split(alone.log, '\n')) {
+      if (contains(line, "without streaming open transactions")) continue;  // Jobs stream none.
       EXPECT_THAT(joined.log, HasSubstr(line));
+    }
     EXPECT_EQ(count(joined.log, "warning"), count(alone.log, "warning")) << joined.log;
     return ranges_in(joined.log);
   }
