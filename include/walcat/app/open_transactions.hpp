@@ -24,7 +24,7 @@ class OpenTransactions {
   bool end(const Error* failure);
 
   /// When a connection that does not stream them should make way for one that does.
-  Instant next_try() const { return reassembler_ ? never : next_try_; }
+  Instant next_try() const { return next_try_; }
 
  private:
   const cli::StreamSettings& settings_;
