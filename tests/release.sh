@@ -24,6 +24,7 @@ analyze() {
 
 upgrade() {
   local commit
+  need_packages libcli11-dev
   for commit in "${releases[@]}"; do
     mkdir -p "build/$commit"
     git archive "$commit" | tar -x -C "build/$commit"

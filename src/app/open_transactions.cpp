@@ -41,17 +41,17 @@ bool can_be_reassembled(const DecodePlan& plan, const cli::StreamSettings& setti
 
 }  // namespace
 
-OpenTransactions::OpenTransactions(const cli::StreamSettings& settings)
-    : settings_(settings), room_(room_for(settings)) {}
+OpenTransactions::OpenTransactions(const Context& context)
+    : context_(context), room_(room_for(context.settings)) {}
 
-plugin::Reassembler* OpenTransactions::begin(const DecodePlan& plan, plugin::Options& options,
-                                             pg::Parameters server) {
-  if (room_ == 0 || !can_be_reassembled(plan, settings_) ||
+plugin::Reassembler* OpenTransactions::begin(const DecodePlan& plan, plugin::Options& options) {
+  if (room_ == 0 || !can_be_reassembled(plan, context_.settings) ||
       (next_try_ != never && Clock::now() < next_try_))
     return nullptr;
   next_try_ = never;
-  reassembler_ = plan.plugin->ask_for_open_transactions(options, plan.server_version, room_,
-                                                        audit_.emplace(std::move(server)));
+  audit_.emplace(context_.connector.ordinary_parameters(), context_.slot);
+  reassembler_ =
+      plan.plugin->ask_for_open_transactions(options, plan.server_version, room_, *audit_);
   return reassembler_.get();
 }
 

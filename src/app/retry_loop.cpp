@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include "walcat/app/conclusion.hpp"
 #include "walcat/app/destination.hpp"
 #include "walcat/app/stream_run.hpp"
 #include "walcat/app/target_run.hpp"
@@ -40,24 +41,6 @@ engine::Settings engine_settings(const Context& context) {
           .has_next_run = settings.has_next_run(),
           .is_metered = context.monitor.watched(),
           .observe = std::bind_front(&Monitor::observe, &context.monitor)};
-}
-
-void warn_of_repeats() {
-  log::warn("stopped before all output was confirmed; the next run may repeat some");
-}
-
-void report_stop(const cli::StreamSettings& settings, const engine::Progress& progress) {
-  log::debug("received interrupt signal, exiting");
-  if (progress.in_transaction && settings.has_next_run()) {
-    log::warn("stopped inside a transaction; the next run {}",
-              settings.exactly_once ? "completes it" : "sends it again, whole");
-  }
-  if (progress.repeats_transactions && !settings.exactly_once) warn_of_repeats();
-  const bool complete =
-      progress.end_reached_by && !progress.has_unconfirmed_output() && progress.delivered;
-  if (settings.ends_with_backlog() && !complete) {
-    throw Error{ErrorKind::refused, "stopped before the end of the backlog"};
-  }
 }
 
 class RetryLoop {
@@ -290,28 +273,7 @@ void RetryLoop::end() {
   replication_.reset();
   std::optional<Error> failure = std::exchange(failure_, std::nullopt);
   engine_->shut_down(failure.has_value());
-  const engine::Progress progress = engine_->progress();
-
-  // The sink may have failed since the stream ended. By then a reader is free to go.
-  if (const auto& late = progress.failure; late && late->kind() != ErrorKind::reader_gone) {
-    if (!failure || failure->kind() == ErrorKind::disconnected) failure = late;
-    if (late->kind() == ErrorKind::write && !settings_.exactly_once && progress.repeats_durable)
-      warn_of_repeats();
-  }
-
-  // A terminal's Ctrl-C also ends the reader, and that is no failure.
-  const bool stopped = waiter_.stop_requested();
-  const bool follows_from_stop =
-      failure && stopped &&
-      (failure->kind() == ErrorKind::reader_gone || failure->kind() == ErrorKind::interrupted);
-  if (failure && !follows_from_stop) throw Error{*failure};
-  if (stopped) {
-    report_stop(settings_, progress);
-  } else {
-    log::debug("end position {} reached by {}",
-               settings_.end ? settings_.end.text_for(progress.server_version) : "of the backlog",
-               progress.end_reached_by.value_or(""));
-  }
+  conclude(settings_, engine_->progress(), std::move(failure), waiter_.stop_requested());
   stage_ = nullptr;
 }
 

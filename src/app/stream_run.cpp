@@ -68,7 +68,7 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
       catalog_(settings_.output.filter.is_strict, engine.states(), engine.stored_point(),
                speller_for(settings_.output, context.connector)),
       catch_up_(context, engine),
-      open_transactions_(settings_),
+      open_transactions_(context),
       earliest_restart_(can_restart(settings_) ? at_once : never) {
   context.preflight.set_states(&engine.states());
 }
@@ -122,63 +122,15 @@ void StreamRun::announce_slot() const {
 
 void StreamRun::copy_snapshot(pg::ReplicationConnection& replication,
                               const pg::SlotSettings& new_slot) {
-  if (!snapshot_) begin_snapshot(replication, new_slot);
-  if (snapshot_) {
-    engine_.run(std::array<source::Source*, 1>{snapshot_.get()});
-    ResumePoint point = snapshot_->provisional_point();
-    point.move_to(snapshot_->position());
-    planner_.begin_after_snapshot(point);
-    announce_slot();
+  if (!snapshot_) {
+    auto snapshot =
+        std::make_unique<SnapshotRun>(context_, engine_, destination_, replication, new_slot);
+    if (!snapshot->begin(replication, catalog_, output_)) return;
+    snapshot_ = std::move(snapshot);
   }
+  planner_.begin_after_snapshot(snapshot_->run());
+  announce_slot();
   drop_snapshot();
-}
-
-void StreamRun::begin_snapshot(pg::ReplicationConnection& replication,
-                               const pg::SlotSettings& new_slot) {
-  using source::snapshot::SnapshotSource;
-  auto snapshot = std::make_unique<SnapshotSource>(
-      SnapshotSource::Settings{.slot = context_.slot,
-                               .new_slot = new_slot,
-                               .stored = engine_.stored_point(),
-                               .exactly_once = settings_.exactly_once,
-                               .atomic_commits = engine_.sink_traits().atomic_commits,
-                               .destination = destination_.description.name},
-      context_.connector, replication);
-  if (!snapshot->is_due()) {
-    context_.preflight.before_creating(replication.connection);
-    snapshot->accept_existing_slot();
-    return;
-  }
-
-  // All that can refuse the run comes before all that changes the server.
-  pg::require_slot_name(context_.slot);
-  destination_.require_writable();
-  snapshot->require_possible(destination_.has_content());
-  DecodePlan plan = context_.preflight.prepare(replication.connection,
-                                               {.presence = pg::SlotLookup::Presence::absent});
-  destination_.expect_lines(plan.line_shapes());
-
-  // walcat formats the rows even where the plugin formats the stream.
-  plan.mode = DecodePlan::Mode::decoded;
-  const cli::OutputSettings& output = settings_.output;
-  Pipeline& pipeline = pipeline_.emplace(
-      plan, output, Pipeline::Database::of(replication.connection), catalog_.context(), output_);
-  // Each transaction numbers its rows from 1, and the numbers in envelopes must not repeat.
-  const bool splits = plan.format->effects_of(output.options).indivisible && !plan.has_envelopes;
-  snapshot->begin(plan.scope(output), pipeline.annotator(), pipeline.context().tracker,
-                  {.listener = &pipeline.selector(),
-                   .splits = splits,
-                   .has_commit_lsn = !plan.plugin->traits().decodes_without_descriptions()});
-  catalog_.begin_snapshot(context_.connector, replication.system.cluster,
-                          Pipeline::catalog_needs(plan, output));
-  pipeline.annotator().store_histories();
-  if (output.backfills) record_snapshot(context_, engine_, *snapshot, pipeline.context().catalog());
-  snapshot_ = std::move(snapshot);
-}
-
-void StreamRun::drop_snapshot() {
-  snapshot_.reset();
-  pipeline_.reset();
 }
 
 template <typename Read>
@@ -241,8 +193,8 @@ Engine::Ending StreamRun::run_walsender(pg::ReplicationConnection& replication, 
   log::debug("starting log streaming at {} (slot {})",
              start.text_for(replication.connection.server_version()), context_.slot);
   plugin::Request request = attempt.decoding.request;
-  plugin::Reassembler* const reassembler = open_transactions_.begin(
-      attempt.decoding, request.options, context_.connector.ordinary_parameters());
+  plugin::Reassembler* const reassembler =
+      open_transactions_.begin(attempt.decoding, request.options);
   try {
     const Engine::Ending ending =
         with_stream(replication, start, request,
@@ -345,16 +297,9 @@ Engine::Ending StreamRun::stream(pg::CopyStream& copy, Attempt& attempt,
     if (error.kind() == ErrorKind::cannot_reassemble) end_if_possible(copy);
     throw;
   }
-  if (ending == Engine::Ending::restart) {
-    const char* reason = "have the server read its catalog anew";
-    if (source.wants_restart()) reason = "give back the memory of a large message";
-    if (Clock::now() >= open_transactions_.next_try())
-      reason = "have open transactions streamed again";
-    if (catch_up_.is_far_behind()) reason = "decode the backlog with jobs";
-    log::debug("reconnecting, to {}", reason);
-    // Each start has the server read some WAL again.
-    if (earliest_restart_ != never) earliest_restart_ = Clock::now() + std::chrono::minutes{1};
-  }
+  // Each start has the server read some WAL again.
+  if (ending == Engine::Ending::restart && earliest_restart_ != never)
+    earliest_restart_ = Clock::now() + std::chrono::minutes{1};
   return ending;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "walcat/base/log.hpp"
 #include "walcat/base/timeouts.hpp"
 
 namespace walcat::engine {
@@ -30,8 +31,9 @@ std::optional<Instant> Feedback::step() {
 
   if (has_finished(now)) return std::nullopt;
   stalled_ = now >= stall_time();
-  restarts_ =
-      sources_.wants_restart() && sources_.listening() && !tracker_.stream_is_in_transaction();
+  const std::string_view reason = sources_.restart_reason();
+  restarts_ = !reason.empty() && sources_.listening() && !tracker_.stream_is_in_transaction();
+  if (restarts_) log::debug("ending the stream, to {}", reason);
   if (stalled_ || restarts_) return std::nullopt;
   const Instant settled = settled_at();
   return std::min(

@@ -45,6 +45,14 @@ bool SourceSet::should_stop_reading() const {
   return waiter_.stop_requested() && !tracker_.in_transaction() && !tracker_.has_unmarked_rows();
 }
 
+std::string_view SourceSet::restart_reason() const {
+  for (const Member& member : members_) {
+    if (const std::string_view reason = member.source->restart_reason(); !reason.empty())
+      return reason;
+  }
+  return {};
+}
+
 bool SourceSet::may_read(const Member& member) const {
   if (member.is_stream) {
     return stream_may_go_on() &&
@@ -84,7 +92,7 @@ void SourceSet::take_turn(Member& member) {
         return;
       }
       // Stop here for a restart, because a turn would rarely end between transactions by chance.
-      if (!tracker_.in_transaction() && member.source->wants_restart()) return;
+      if (!tracker_.in_transaction() && !member.source->restart_reason().empty()) return;
       continue;
     }
     // A source may pause to let its input gather. Wait here if the pause is short, because ending

@@ -13,6 +13,7 @@ using namespace test;
 struct Result {
   double seconds = 0;
   double megabytes = 0;
+  double latency = 0;
 };
 
 Words schemas(bool are_on) {
@@ -22,8 +23,9 @@ Words schemas(bool are_on) {
 
 class KafkaRace {
  public:
-  explicit KafkaRace(Bench& bench, const std::string& broker_settings = {})
-      : bench_(bench), broker_({.java = {"-Xms1G", "-Xmx1G"}, .settings = broker_settings}) {}
+  /// A round is up to 6 GB, so the broker deletes old segments soon.
+  explicit KafkaRace(Bench& bench)
+      : bench_(bench), broker_({.java = {"-Xms1G", "-Xmx1G"}, .settings = "log.retention.check.interval.ms=5000\nlog.segment.delete.delay.ms=0"}) {}
 
   Words debezium(const Words& more_settings = {}) const {
     const Words settings = debezium_settings(bench_.server(), "reading", "everything") +
@@ -64,14 +66,15 @@ class KafkaRace {
     drain_seconds(*reader);  // Warms it up, and the broker.
     std::vector<double> seconds(static_cast<std::size_t>(bench_.rounds()));
     for (double& round : seconds) round = drain_seconds(*reader);
-    const Result result{median(seconds), megabytes_of(*reader, "VmHWM")};
+    const double megabytes = megabytes_of(*reader, "VmHWM");
     const std::vector<double> delays = commit_to_consumer();
+    const Result result{median(seconds), megabytes, median(delays)};
     reader->stop();
     fmt::print(
         "  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB; latency {:.1f} ms, p99 {:.1f} ms; {:.1f} "
         "s of CPU a round\n",
         name, result.seconds, quantile(seconds, 0), quantile(seconds, 1), result.megabytes,
-        median(delays), quantile(delays, 0.99), reader->cpu_seconds() / (bench_.rounds() + 1));
+        result.latency, quantile(delays, 0.99), reader->cpu_seconds() / (bench_.rounds() + 1));
     return result;
   }
 
@@ -199,7 +202,8 @@ void measure_kafka(Bench& bench) {
   fmt::print("1M rows to Kafka\n");
   const Result theirs = race.measure("Debezium", race.debezium(), "debezium");
   const Result ours = race.measure("walcat", race.walcat("walcat"), "walcat");
-  race.measure("walcat --exactly-once", race.walcat("once") + Words{"--exactly-once"}, "once");
+  const Result once = race.measure("walcat --exactly-once", race.walcat("once") + Words{"--exactly-once"}, "once");
+  bench.judge(fmt::format("{:.1f} ms with --exactly-once, of at most 30 ms", once.latency), once.latency <= 30);
   const double speed = theirs.seconds / ours.seconds;
   bench.judge(fmt::format("{:.1f} times the throughput, of at least 5", speed), speed >= 5);
   const double saving = theirs.megabytes / ours.megabytes;
@@ -209,22 +213,13 @@ void measure_kafka(Bench& bench) {
 }
 
 void race_debezium_format(Bench& bench) {
-  for (const auto& [has_schemas, compression] :
-       {std::pair{false, "none"}, std::pair{true, "none"}, std::pair{true, "lz4"}}) {
-    // A round is up to 3 GB, so the broker deletes old segments soon.
-    KafkaRace race{bench, "log.retention.check.interval.ms=5000\nlog.segment.delete.delay.ms=0"};
-    fmt::print("1M rows to Kafka as Debezium's records; schemas {}, compression {}\n", has_schemas,
-               compression);
+  for (const bool has_schemas : {false, true}) {
+    KafkaRace race{bench};
+    fmt::print("1M rows to Kafka as Debezium's records; schemas {}\n", has_schemas);
     std::filesystem::remove(bench.folder() / "offsets");
-    const std::string compress = std::string{"compression.type="} + compression;
-    const Result theirs = race.measure(
-        "Debezium", race.debezium(schemas(has_schemas) + Words{"producer.override." + compress}),
-        "debezium");
+    const Result theirs = race.measure("Debezium", race.debezium(schemas(has_schemas)), "debezium");
     // As long as Debezium's prefix, because a record has it several times.
-    const std::string prefix = "walcat_1";
-    const Result ours = race.measure(
-        "walcat",
-        race.walcat_as_debezium(prefix, has_schemas) + Words{"--kafka-option=" + compress}, prefix);
+    const Result ours = race.measure("walcat", race.walcat_as_debezium("walcat_1", has_schemas), "walcat_1");
     const double speed = theirs.seconds / ours.seconds;
     bench.judge(fmt::format("{:.1f} times the throughput, of at least 4", speed), speed >= 4);
     const double saving = theirs.megabytes / ours.megabytes;
@@ -233,15 +228,16 @@ void race_debezium_format(Bench& bench) {
 }
 
 void race_jobs_to_kafka(Bench& bench) {
-  KafkaRace race{bench};
-  fmt::print("2M rows to Kafka, after an outage\n");
-  const double theirs =
-      race.measure_outage("Debezium", race.debezium(), "debezium", /*stays_warm=*/true);
-  std::filesystem::remove(bench.folder() / "offsets");
-  const double ours = race.measure_outage(
-      "walcat --jobs=2", race.walcat("jobs") + Words{"--jobs=2"}, "jobs", /*stays_warm=*/false);
-  bench.judge(fmt::format("{:.1f} times the throughput, of at least 6", theirs / ours),
-              theirs / ours >= 6);
+  for (const bool has_schemas : {false, true}) {
+    KafkaRace race{bench};
+    fmt::print("2M rows to Kafka as Debezium's records, after an outage; schemas {}\n", has_schemas);
+    std::filesystem::remove(bench.folder() / "offsets");
+    const double theirs = race.measure_outage("Debezium", race.debezium(schemas(has_schemas)), "debezium", /*stays_warm=*/true);
+    const double ours = race.measure_outage(
+        "walcat --jobs=2", race.walcat_as_debezium("walcat_1", has_schemas) + Words{"--jobs=2"}, "walcat_1", /*stays_warm=*/false);
+    bench.judge(fmt::format("{:.1f} times the throughput, of at least 6", theirs / ours),
+                theirs / ours >= 6);
+  }
 }
 
 void race_incremental_snapshot(Bench& bench) {

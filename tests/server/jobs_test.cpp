@@ -80,7 +80,7 @@ TEST_F(Jobs, TakeOverWhenTheWalsenderFallsFarBehind) {
     std::this_thread::sleep_for(100ms);
   }
   read += pipe.read(all.size() - read.size());
-  EXPECT_THAT(client.stop(), exits(0, "reconnecting, to decode the backlog with jobs"));
+  EXPECT_THAT(client.stop(), exits(0, "ending the stream, to decode the backlog with jobs"));
   EXPECT_GT(ranges_in(client.err()), 0U);
   EXPECT_EQ(difference(read, all), "");
 }

@@ -144,6 +144,31 @@ TEST_P(OpenTransactionsOn, ItsOwnDdlHoldsAlthoughOthersCommitBetweenItsBlocks) {
   EXPECT_THAT(output(), AllOf(HasSubstr(R"("id":-2)"), Not(HasSubstr(R"("id":-1)"))));
 }
 
+// The catalog then has no row that tells of the DDL.
+TEST_P(OpenTransactionsOn, ItsOwnDdlHoldsAlthoughTheTableIsOutOfThePublicationByNow) {
+  db.sql("CREATE TABLE u (id int); CREATE PUBLICATION some_tables FOR TABLE t, u");
+  const std::string drop = "ALTER PUBLICATION some_tables DROP TABLE u;";
+  Sql session{db.conninfo()};
+  for (const bool adds : {false, true}) {
+    const std::string slot = adds ? "adding" : "dropping";
+    db.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
+    db.create_slot(slot, "pgoutput");
+    session("BEGIN;" + (adds ? "ALTER PUBLICATION some_tables ADD TABLE u;" : drop) + rows(2000));
+    db.sql("INSERT INTO u VALUES (-1)");
+    session("INSERT INTO u VALUES (-2); COMMIT");
+    if (adds) db.sql(drop);
+    const std::string lines =
+        out_of(run(walcat({"-S", slot, "--publication=some_tables", "--format=json", "--drain"})));
+    EXPECT_EQ(count(lines, R"("id":-1)"), adds ? 0U : 1U);
+    EXPECT_EQ(count(lines, R"("id":-2)"), adds ? 1U : 0U);
+  }
+  db.sql("SELECT pg_drop_replication_slot('adding')");
+  db.create_slot("s", "pgoutput");
+  db.sql(rows(2000));
+  EXPECT_THAT(run(stream({"--publication=some_tables", "--format=json", "--drain", "-v"})),
+              AllOf(exits(0, was_streamed), Not(exits(0, gives_up))));
+}
+
 class OpenTransactions : public OpenTransactionsTest {
  protected:
   OpenTransactions() : OpenTransactionsTest(18) {}
@@ -231,6 +256,21 @@ TEST_F(OpenTransactions, ARowThatFailsARowFilterButNeverCommitsStopsNothing) {
   insert(1);
   await([&] { return count(output(), "insert") == 1; });
   EXPECT_THAT(client->stop(), exits(0));
+}
+
+TEST_F(OpenTransactions, AWalsenderThatIsEndedInsideABlockEndsARunWithoutALoop) {
+  db.sql("CREATE TABLE u (id int)");
+  const auto client = follow({"--no-loop"});
+  // The walsender waits for this lock when it first describes the table.
+  session("BEGIN;" + rows(2000) + "INSERT INTO u VALUES (1)");
+  Sql locker{db.conninfo()};
+  await_confirmation();
+  locker("BEGIN; LOCK pg_publication_rel, pg_publication");
+  session(rows(2000));
+  db.wal_end();
+  await([&] { return db.sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1"; });
+  db.terminate_walsender("s");
+  EXPECT_THAT(client->wait(), AllOf(exits(1, "administrator"), Not(exits(1, gives_up))));
 }
 
 TEST_F(OpenTransactions, AnOldDescriptionInOneDoesNotOutliveIt) {

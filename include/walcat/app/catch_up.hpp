@@ -37,8 +37,6 @@ class CatchUp {
 
   /// For a walsender's stream that has not caught up for a while. It never waits.
   bool is_worth_a_reconnect(const std::function<bool()>& is_copying);
-  /// Whether `is_worth_a_reconnect` has returned true for this connection.
-  bool is_far_behind() const { return is_far_behind_; }
 
  private:
   struct Started {

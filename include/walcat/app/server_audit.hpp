@@ -10,7 +10,8 @@ namespace walcat::app {
 /// Asks on a thread of its own, over a connection that lasts for one question.
 class ServerAudit final : public plugin::Audit {
  public:
-  explicit ServerAudit(pg::Parameters parameters) : parameters_(std::move(parameters)) {}
+  ServerAudit(pg::Parameters parameters, std::string slot)
+      : parameters_(std::move(parameters)), slot_(std::move(slot)) {}
 
   void ask(std::uint32_t xid, const plugin::XidSet& subtransactions) override;
   bool has_passed() override;
@@ -18,6 +19,7 @@ class ServerAudit final : public plugin::Audit {
 
  private:
   pg::Parameters parameters_;
+  std::string slot_;
   Notifier answered_;
   std::future<std::string> answer_;
   std::optional<pg::QueryWorker> worker_;

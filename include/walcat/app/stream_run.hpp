@@ -9,6 +9,7 @@
 #include "walcat/app/context.hpp"
 #include "walcat/app/open_transactions.hpp"
 #include "walcat/app/pipeline.hpp"
+#include "walcat/app/snapshot_run.hpp"
 #include "walcat/engine/engine.hpp"
 #include "walcat/pg/replication/copy_stream.hpp"
 #include "walcat/pg/replication/system.hpp"
@@ -16,7 +17,6 @@
 #include "walcat/source/replication/history_check.hpp"
 #include "walcat/source/replication/message_receiver.hpp"
 #include "walcat/source/replication/resume_planner.hpp"
-#include "walcat/source/snapshot/snapshot_source.hpp"
 
 namespace walcat::app {
 
@@ -35,7 +35,7 @@ class StreamRun {
   /// that exists. After a failure of the sink, another call goes on where this one was.
   void copy_snapshot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
   bool has_snapshot() const { return snapshot_ != nullptr; }
-  void drop_snapshot();
+  void drop_snapshot() { snapshot_.reset(); }
 
   /// Streams for as long as this connection lasts, and the engine goes on.
   engine::Engine::Ending run(pg::ReplicationConnection& replication);
@@ -52,7 +52,6 @@ class StreamRun {
     source::StreamStart start() const;
   };
 
-  void begin_snapshot(pg::ReplicationConnection& replication, const pg::SlotSettings& new_slot);
   void announce_slot() const;
   /// For a peek at a slot that is in use. `slot` then describes the temporary copy.
   void copy_slot_if_busy(pg::Connection& connection, pg::SlotLookup& slot);
@@ -88,11 +87,10 @@ class StreamRun {
   Instant earliest_restart_;
   /// The name of the copy that this connection reads; empty if it reads the slot itself.
   std::string copy_of_slot_;
-  /// The snapshot's, and then the stream's. That lasts through reconnects, because a transaction
-  /// may be half decoded.
+  /// It lasts through reconnects, because a transaction may be half decoded.
   std::optional<Pipeline> pipeline_;
   const plugin::Plugin* pipeline_plugin_ = nullptr;
-  std::unique_ptr<source::snapshot::SnapshotSource> snapshot_;
+  std::unique_ptr<SnapshotRun> snapshot_;
   std::optional<BackfillRun> backfill_;
 };
 

@@ -44,9 +44,8 @@ class SourceSet : private Parts {
              return member.is_stream && member.postponed;
            });
   }
-  bool wants_restart() const {
-    return std::ranges::any_of(members_, &source::Source::wants_restart, &Member::source);
-  }
+  /// That of the first source that has one.
+  std::string_view restart_reason() const;
   bool all_ended() const { return members_.empty(); }
   /// When the stream last had an event.
   Instant last_contact() const { return last_contact_; }

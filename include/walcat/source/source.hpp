@@ -122,8 +122,9 @@ class Source : public Interface {
   virtual void accept() = 0;
   /// Fires when `next` is worth calling again, after it has returned nothing.
   virtual Watch watch() const = 0;
-  /// Whether the stream should be closed after this transaction, and opened again.
-  virtual bool wants_restart() const { return false; }
+  /// What for the stream should be closed after this transaction, and opened again, as the words
+  /// after "to". It is empty if the stream should go on.
+  virtual std::string_view restart_reason() const { return {}; }
 
   // Only for a stream.
 

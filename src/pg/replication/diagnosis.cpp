@@ -100,9 +100,12 @@ Error slot_command_error(Connection& connection, const std::string& command, con
 }
 
 Error stream_error(Connection& connection, const Result& result, const std::string& slot) {
-  return slot_error(connection,
-                    "unexpected termination of replication stream: " + result.error_message(),
-                    result, slot, {});
+  const std::string message =
+      "unexpected termination of replication stream: " + result.error_message();
+  // The SQLSTATE classes "operator intervention" and, for a conflict on a standby, "rollback".
+  if (result.sqlstate().starts_with("57") || result.sqlstate().starts_with("40"))
+    return {ErrorKind::disconnected, message};
+  return slot_error(connection, message, result, slot, {});
 }
 
 }  // namespace walcat::pg

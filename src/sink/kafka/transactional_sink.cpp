@@ -10,10 +10,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Commits are spaced out, because each stops the stream for a few round trips. The first commit
-// after a pause is not delayed.
-constexpr Duration time_between_commits = 100ms;
 constexpr Duration time_to_abort = 1500ms;
+
+// Each commit stops the stream for a few round trips, so a busy feed commits less often. The first
+// commit after a pause is not delayed.
+Duration pause_after_commit(std::uint64_t records) {
+  return std::clamp<Duration>(records * 100us, 10ms, 100ms);
+}
 
 /// Blocks. When the waiter is asked to stop, it gives up within a moment.
 std::optional<Error> commit_or_abort(const Client& client, bool commits, Waiter& waiter) {
@@ -56,6 +59,7 @@ void TransactionalSink::open(const ResumePoint& point, const SourceStates& chang
 void TransactionalSink::write(const Record& record) {
   if (phase_ == Phase::idle) begin();
   unmarked_ = true;
+  ++records_;
   producer_->write(record);
 }
 
@@ -162,7 +166,7 @@ void TransactionalSink::finish_commit() {
     phase_ = Phase::flushing;
   } else {
     durable_ = sent_;
-    next_commit_ = Clock::now() + time_between_commits;
+    next_commit_ = Clock::now() + pause_after_commit(std::exchange(records_, 0));
     phase_ = Phase::idle;
     ++commits_;
     history_.has_position = true;

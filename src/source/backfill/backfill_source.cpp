@@ -103,9 +103,10 @@ Watch BackfillSource::watch() const {
 
 // Servers before 16 send a renamed schema's old name until the stream ends, which would make its
 // tables stale again after each change.
-bool BackfillSource::wants_restart() const {
+std::string_view BackfillSource::restart_reason() const {
   const bool for_schema = reviewer_.has_seen_new_schema() && context_.settings.restarts_for_schemas;
-  return (for_schema || reviewer_.needs_new_walsender()) && step_ == Step::wait;
+  const bool is_due = (for_schema || reviewer_.needs_new_walsender()) && step_ == Step::wait;
+  return is_due ? "have the server read its catalog anew" : "";
 }
 
 void BackfillSource::poll() {

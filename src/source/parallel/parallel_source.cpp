@@ -105,9 +105,11 @@ void ParallelSource::confirm(const Status& status) {
 }
 
 // Wait for the last status first, or the walsender would read again what the slot has not passed.
-bool ParallelSource::wants_restart() const {
+std::string_view ParallelSource::restart_reason() const {
   constexpr std::chrono::seconds longest_wait{10};
-  return ended_at_ != never && (!awaits_status_ || Clock::now() >= ended_at_ + longest_wait);
+  const bool is_done =
+      ended_at_ != never && (!awaits_status_ || Clock::now() >= ended_at_ + longest_wait);
+  return is_done ? "leave the rest to the walsender" : "";
 }
 
 void ParallelSource::require_timely() const {

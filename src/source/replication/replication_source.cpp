@@ -74,15 +74,19 @@ Watch ReplicationSource::watch() const {
   return pause_end_ != never ? Watch{.deadline = pause_end_} : copy_.watch();
 }
 
-bool ReplicationSource::wants_restart() const {
-  if (is_caught_up_) {
-    const Instant due = std::min(stream_again_at_, had_large_message_ ? restarts_.earliest : never);
-    return due != never && Clock::now() >= due &&
-           (reassembler_ == nullptr || !reassembler_->is_in_use());
+std::string_view ReplicationSource::restart_reason() const {
+  const auto is_due = [](Instant time) { return time != never && Clock::now() >= time; };
+  if (!is_caught_up_) {
+    const bool needs_jobs = restarts_.is_far_behind &&
+                            is_due(behind_since_ + timeouts::scaled(timeouts::behind)) &&
+                            restarts_.is_far_behind();
+    return needs_jobs ? "decode the backlog with jobs" : "";
   }
-  return restarts_.is_far_behind &&
-         Clock::now() >= behind_since_ + timeouts::scaled(timeouts::behind) &&
-         restarts_.is_far_behind();
+  if (reassembler_ != nullptr && reassembler_->is_in_use()) return {};
+  if (is_due(stream_again_at_)) return "have open transactions streamed again";
+  if (had_large_message_ && is_due(restarts_.earliest))
+    return "give back the memory of a large message";
+  return {};
 }
 
 void ReplicationSource::confirm(const Status& status) {

@@ -77,6 +77,7 @@ class TransactionalSink final : public RecordSink {
 
   Mark durable_;
   std::uint64_t commits_ = 0;
+  std::uint64_t records_ = 0;  ///< Since the last commit.
 
   Phase phase_ = Phase::idle;
   bool opened_ = false;

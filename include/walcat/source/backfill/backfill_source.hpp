@@ -22,7 +22,7 @@ class BackfillSource final : public Source {
   std::optional<Event> next() override;
   void accept() override;
   Watch watch() const override;
-  bool wants_restart() const override;
+  std::string_view restart_reason() const override;
 
   /// Whether the states record progress for unmarked lines, which the next start will retract.
   bool was_cut_short() const { return step_ == Step::write || step_ == Step::mark; }

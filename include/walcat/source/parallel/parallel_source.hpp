@@ -15,7 +15,7 @@
 namespace walcat::source::parallel {
 
 /// Produces the stream that a walsender would send, from ranges of WAL that several jobs decode at
-/// once. `wants_restart` becomes true when the rest is left to the walsender. Any call may throw
+/// once. It asks for a restart when the rest is left to the walsender. Any call may throw
 /// `jobs_failed`, after which the walsender can go on as it does after a lost connection.
 class ParallelSource final : public Source {
  public:
@@ -32,7 +32,7 @@ class ParallelSource final : public Source {
   void accept() override { receiver_.accept(); }
   Watch watch() const override;
   void confirm(const Status& status) override;
-  bool wants_restart() const override;
+  std::string_view restart_reason() const override;
   void close(Instant deadline) override { advancer_.finish(deadline); }
 
  private:

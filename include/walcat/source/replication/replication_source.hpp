@@ -41,7 +41,7 @@ class ReplicationSource final : public Source {
   void accept() override { receiver_.accept(); }
   Watch watch() const override;
   void confirm(const Status& status) override;
-  bool wants_restart() const override;
+  std::string_view restart_reason() const override;
   void close(Instant deadline) override { copy_.end(deadline); }
 
  private:
