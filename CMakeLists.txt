@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(walcat VERSION 0.2.0 LANGUAGES CXX
+project(walcat VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "stream the changes of a PostgreSQL database")
 
 option(WALCAT_TESTS "Build the tests and the benchmark" OFF)

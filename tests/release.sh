@@ -23,43 +23,57 @@ analyze() {
 }
 
 upgrade() {
-  local commit
+  local commit filter
   need_packages libcli11-dev
   for commit in "${releases[@]}"; do
     mkdir -p "build/$commit"
     git archive "$commit" | tar -x -C "build/$commit"
     cmake -S "build/$commit" -B "build/$commit/build" -G Ninja >/dev/null
     cmake --build "build/$commit/build" --target walcat >/dev/null
-    WALCAT_BASELINE=$PWD/build/$commit/build/walcat \
-      build/test/tests/kafka_tests --gtest_filter='*FromRelease.*'
+    filter='*FromRelease.*'
+    if [[ $commit == "${releases[0]}" ]]; then filter+='-Backfill*'; fi # It had none.
+    WALCAT_BASELINE=$PWD/build/$commit/build/walcat build/test/tests/kafka_tests --gtest_filter="$filter"
   done
 }
 
 combinations() {
-  WALCAT_COMBINATIONS=100000 build/test/tests/kafka_tests --gtest_filter='KafkaCombinations.*'
+  WALCAT_COMBINATIONS=100000 build/test/tests/kafka_tests --gtest_filter='KafkaCombinations*'
 }
 
-# chaos_runs PROGRAM SUITE FIRST_SEED LAST_SEED. Many short runs keep the outputs small.
-chaos_runs() {
-  local seed
-  for seed in $(seq "$3" "$4"); do
-    WALCAT_SEED=$seed WALCAT_FAULTS=500 WALCAT_ROUNDS=5 \
-      "build/test/tests/$1" --gtest_filter="$2.*" >"build/chaos/$2.$seed" 2>&1 ||
-      echo "failed: see build/chaos/$2.$seed"
+# Prints a line for each run: FOLDER SUITE SERVER SEED SIZE. Many short runs keep the outputs small.
+# The suites whose names have Backfill, Target or Duck run DDL beside a backfill.
+chaos_plan() {
+  local servers=(0 18 19) turn seed
+  for turn in $(seq 1 "${WALCAT_CHAOS_TURNS:-18}"); do
+    seed=$((${WALCAT_SEED:-0} + turn))
+    echo "server Chaos. 0 $seed WALCAT_FAULTS=125"
+    echo "versions ChaosOn18. 18 $seed WALCAT_FAULTS=125"
+    echo "kafka KafkaChaos. 0 $seed WALCAT_FAULTS=20"
+    echo "server BackfillChaos. $((turn % 2 * 18)) $seed WALCAT_ROUNDS=18"
+    echo "versions BackfillChaosOn19. 19 $seed WALCAT_ROUNDS=12"
+    echo "kafka KafkaBackfill.*/15 ${servers[turn % 3]} $seed WALCAT_ROUNDS=10"
+    echo "server TargetChaos. ${servers[turn % 3]} $seed WALCAT_FAULTS=48"
+    echo "server In/DuckChaos. ${servers[turn % 3]} $seed WALCAT_FAULTS=8"
   done
+}
+
+chaos_run() {
+  local log=build/chaos/${2//[^A-Za-z0-9]/}.on$3.$4
+  env "WALCAT_SOURCE=$3" "WALCAT_SEED=$4" "$5" "build/test/tests/$1_tests" --gtest_filter="$2*" \
+    >"$log" 2>&1 || echo "failed: see $log"
 }
 
 chaos() {
   rm -rf build/chaos
   mkdir build/chaos
+  export -f chaos_run
   {
-    chaos_runs server_tests Chaos 1 10 &
-    chaos_runs versions_tests ChaosOn18 11 20 &
-    chaos_runs server_tests BackfillChaos 21 30 &
-    chaos_runs versions_tests BackfillChaosOn19 31 40 &
-    wait
+    chaos_plan | grep -v Duck | xargs -P "$(($(nproc) * 2))" -L1 bash -c 'chaos_run "$@"' -
+    # DuckDB needs idle cores.
+    chaos_plan | grep Duck | xargs -L1 bash -c 'chaos_run "$@"' -
   } | tee "$TMPDIR/failures"
-  awk '/^[0-9]+ faults$/ { sum += $1 } END { print sum, "faults" }' build/chaos/*
+  awk '/^[0-9]+ faults$/ { all += $1; if (FILENAME ~ /Backfill|Target|Duck/) ddl += $1 }
+    END { print all, "faults, of them", ddl, "with DDL and a backfill" }' build/chaos/*
   [[ ! -s $TMPDIR/failures ]]
 }
 
@@ -98,7 +112,10 @@ sequences() {
 }
 
 need_other_servers 18 19
-if [[ $parts != sequences ]]; then need_kafka; fi
+if [[ $parts != sequences ]]; then
+  need_kafka
+  need_duckdb
+fi
 build test all
 for part in $parts; do
   step "$part"

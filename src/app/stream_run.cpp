@@ -71,6 +71,7 @@ StreamRun::StreamRun(const Context& context, const sink::Destination& destinatio
       open_transactions_(context),
       earliest_restart_(can_restart(settings_) ? at_once : never) {
   context.preflight.set_states(&engine.states());
+  if (settings_.keeps_copy) catalog_.context().warnings.refuse_losses();
 }
 
 void StreamRun::create_slot(pg::ReplicationConnection& replication,

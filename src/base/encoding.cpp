@@ -45,9 +45,8 @@ std::size_t utf8_size(std::string_view text) {
   if (size == 1 || size > 4 || size > text.size()) return 0;
   std::uint32_t value = lead & (0x7FU >> size);
   for (const char c : text.substr(1, size - 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xC0U) != 0x80U) return 0;
-    value = (value << 6U) | (byte & 0x3FU);
+    if (!is_continuation(c)) return 0;
+    value = (value << 6U) | (static_cast<unsigned char>(c) & 0x3FU);
   }
   constexpr auto least = std::to_array<std::uint32_t>({0, 0, 0x80, 0x800, 0x10000});
   const bool surrogate = value >= 0xD800 && value <= 0xDFFF;

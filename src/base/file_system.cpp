@@ -74,8 +74,14 @@ class SystemFile final : public File {
     if (::ftruncate(fd(), static_cast<off_t>(size)) != 0) throw failure("truncate file", path_);
   }
 
-  // The result is ignored, because the next fsync() reports a failed writeback.
-  void start_sync() override { ::sync_file_range(fd(), 0, 0, SYNC_FILE_RANGE_WRITE); }
+  // The results are ignored, because the next fsync() reports a failed writeback.
+  void start_sync() override {
+    ::sync_file_range(fd(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    // Used pages are cheaper to fill than new ones, and a server nearby keeps its own in the cache.
+    constexpr off_t kept_for_readers = off_t{64} << 20;
+    if (const off_t end = ::lseek(fd(), 0, SEEK_CUR); end > kept_for_readers)
+      ::posix_fadvise(fd(), 0, end - kept_for_readers, POSIX_FADV_DONTNEED);
+  }
 
   void sync() override {
     if (::fsync(fd()) != 0) throw failure("fsync file", path_, ErrorKind::sync);

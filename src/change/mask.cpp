@@ -6,12 +6,14 @@
 #include <climits>
 #include <cwchar>
 #include <cwctype>
+#include <functional>
 #include <span>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "walcat/base/crc.hpp"
+#include "walcat/base/encoding.hpp"
 #include "walcat/base/text.hpp"
 #include "walcat/base/utf8_locale.hpp"
 #include "walcat/value/literal.hpp"
@@ -57,8 +59,7 @@ std::string fold_case(std::string_view utf8) {
 }
 
 std::size_t count_characters(std::string_view utf8) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(utf8, [](unsigned char c) { return (c & 0xC0U) != 0x80U; }));
+  return static_cast<std::size_t>(std::ranges::count_if(utf8, std::not_fn(is_continuation)));
 }
 
 }  // namespace

@@ -24,4 +24,14 @@ void Warnings::doubt(std::string_view unknown, std::string_view assumption) {
   warn(fmt::format("{}; {}", unknown, assumption));
 }
 
+void Warnings::loss(std::string_view cause, std::string_view result) {
+  if (refuses_losses_) {
+    throw Error{ErrorKind::refused, std::string{cause},
+                fmt::format("--to keeps only a true copy, so the change stays in the slot. If you "
+                            "spell that option out, {}.",
+                            result)};
+  }
+  doubt(cause, result);
+}
+
 }  // namespace walcat::change

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/format/json_text.hpp"
 
 namespace walcat::format {
@@ -34,7 +35,7 @@ std::string describe_large_row(const change::Change& change, std::string_view ke
   std::string shown{key.substr(0, longest_key)};
   if (key.size() > longest_key) {
     // The cut must not split a character.
-    while ((static_cast<unsigned char>(key[shown.size()]) & 0xC0U) == 0x80U) shown.pop_back();
+    while (is_continuation(key[shown.size()])) shown.pop_back();
     shown += "...";
   }
   return fmt::format(R"(the row has {}{}, and its largest column is "{}", with {} bytes)",

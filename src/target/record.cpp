@@ -120,6 +120,16 @@ TableRecord decode_record(std::string_view text) {
   return record;
 }
 
+std::shared_ptr<const Definition> shared(Definition table) {
+  return std::make_shared<Definition>(std::move(table));
+}
+
+std::shared_ptr<const Definition> identified(Definition table, Oid oid, const Name& name) {
+  table.oid = oid;
+  table.name = name;
+  return shared(std::move(table));
+}
+
 const TableRecord* TableRecords::find(const Name& name) const {
   const auto found = records_.find(name);
   return found != records_.end() ? &found->second : nullptr;

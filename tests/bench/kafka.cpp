@@ -25,7 +25,10 @@ class KafkaRace {
  public:
   /// A round is up to 6 GB, so the broker deletes old segments soon.
   explicit KafkaRace(Bench& bench)
-      : bench_(bench), broker_({.java = {"-Xms1G", "-Xmx1G"}, .settings = "log.retention.check.interval.ms=5000\nlog.segment.delete.delay.ms=0"}) {}
+      : bench_(bench),
+        broker_(
+            {.java = {"-Xms1G", "-Xmx1G"},
+             .settings = "log.retention.check.interval.ms=5000\nlog.segment.delete.delay.ms=0"}) {}
 
   Words debezium(const Words& more_settings = {}) const {
     const Words settings = debezium_settings(bench_.server(), "reading", "everything") +
@@ -202,8 +205,10 @@ void measure_kafka(Bench& bench) {
   fmt::print("1M rows to Kafka\n");
   const Result theirs = race.measure("Debezium", race.debezium(), "debezium");
   const Result ours = race.measure("walcat", race.walcat("walcat"), "walcat");
-  const Result once = race.measure("walcat --exactly-once", race.walcat("once") + Words{"--exactly-once"}, "once");
-  bench.judge(fmt::format("{:.1f} ms with --exactly-once, of at most 30 ms", once.latency), once.latency <= 30);
+  const Result once =
+      race.measure("walcat --exactly-once", race.walcat("once") + Words{"--exactly-once"}, "once");
+  bench.judge(fmt::format("{:.1f} ms with --exactly-once, of at most 30 ms", once.latency),
+              once.latency <= 30);
   const double speed = theirs.seconds / ours.seconds;
   bench.judge(fmt::format("{:.1f} times the throughput, of at least 5", speed), speed >= 5);
   const double saving = theirs.megabytes / ours.megabytes;
@@ -219,7 +224,8 @@ void race_debezium_format(Bench& bench) {
     std::filesystem::remove(bench.folder() / "offsets");
     const Result theirs = race.measure("Debezium", race.debezium(schemas(has_schemas)), "debezium");
     // As long as Debezium's prefix, because a record has it several times.
-    const Result ours = race.measure("walcat", race.walcat_as_debezium("walcat_1", has_schemas), "walcat_1");
+    const Result ours =
+        race.measure("walcat", race.walcat_as_debezium("walcat_1", has_schemas), "walcat_1");
     const double speed = theirs.seconds / ours.seconds;
     bench.judge(fmt::format("{:.1f} times the throughput, of at least 4", speed), speed >= 4);
     const double saving = theirs.megabytes / ours.megabytes;
@@ -228,13 +234,21 @@ void race_debezium_format(Bench& bench) {
 }
 
 void race_jobs_to_kafka(Bench& bench) {
-  for (const bool has_schemas : {false, true}) {
+  for (const auto& [has_schemas, compression] :
+       {std::pair{false, "none"}, std::pair{true, "none"}, std::pair{true, "lz4"}}) {
     KafkaRace race{bench};
-    fmt::print("2M rows to Kafka as Debezium's records, after an outage; schemas {}\n", has_schemas);
+    fmt::print(
+        "2M rows to Kafka as Debezium's records, after an outage; schemas {}, compression {}\n",
+        has_schemas, compression);
     std::filesystem::remove(bench.folder() / "offsets");
-    const double theirs = race.measure_outage("Debezium", race.debezium(schemas(has_schemas)), "debezium", /*stays_warm=*/true);
-    const double ours = race.measure_outage(
-        "walcat --jobs=2", race.walcat_as_debezium("walcat_1", has_schemas) + Words{"--jobs=2"}, "walcat_1", /*stays_warm=*/false);
+    const std::string compress = std::string{"compression.type="} + compression;
+    const double theirs = race.measure_outage(
+        "Debezium", race.debezium(schemas(has_schemas) + Words{"producer.override." + compress}),
+        "debezium", /*stays_warm=*/true);
+    const double ours = race.measure_outage("walcat --jobs=2",
+                                            race.walcat_as_debezium("walcat_1", has_schemas) +
+                                                Words{"--jobs=2", "--kafka-option=" + compress},
+                                            "walcat_1", /*stays_warm=*/false);
     bench.judge(fmt::format("{:.1f} times the throughput, of at least 6", theirs / ours),
                 theirs / ours >= 6);
   }

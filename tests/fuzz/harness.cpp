@@ -7,6 +7,7 @@
 #include "walcat/base/error.hpp"
 #include "walcat/base/not_ready.hpp"
 #include "walcat/base/text.hpp"
+#include "walcat/plugin/pgoutput/reassembler.hpp"
 
 namespace walcat::test {
 namespace {
@@ -46,6 +47,42 @@ void take(app::Pipeline& pipeline, Lsn lsn, std::string_view message) {
       continue;  // The answer is there at once.
     }
   }
+}
+
+class TrustingAudit final : public plugin::Audit {
+ public:
+  void ask(std::uint32_t /*xid*/, const plugin::XidSet& /*subtransactions*/) override {}
+  bool has_passed() override { return true; }
+  Watch watch() const override { return {}; }
+};
+
+constexpr int server_version = 150000;
+
+using Messages = std::vector<std::pair<Lsn, std::vector<char>>>;
+
+/// The plugin's messages, with its streamed transactions in their places.
+Messages reassemble(const std::string& plugin, std::string_view input) {
+  Messages messages;
+  const auto add = [&](Lsn lsn, std::string_view message) {
+    messages.emplace_back(lsn, std::vector<char>{message.begin(), message.end()});
+  };
+  TrustingAudit audit;
+  std::unique_ptr<plugin::Reassembler> reassembler;
+  for_each_message(input, [&](std::size_t offset, std::string_view message) {
+    if (!reassembler && plugin == "pgoutput")
+      reassembler = plugin::pgoutput::make_reassembler(server_version, /*room=*/4000, audit);
+    try {
+      if (!reassembler || !reassembler->take(Lsn{offset + 1}, message))
+        add(Lsn{offset + 1}, message);
+      while (const auto next = reassembler ? reassembler->next() : std::nullopt)
+        add(next->lsn, next->bytes);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::undecodable && error.kind() != ErrorKind::cannot_reassemble)
+        throw;
+      reassembler.reset();
+    }
+  });
+  return messages;
 }
 
 class Collector final : public RecordWriter {
@@ -113,7 +150,7 @@ void require_json(std::string_view text) {
 }
 
 std::string run_pipelines(const std::string& plugin, std::string_view input) {
-  constexpr int server_version = 150000;
+  const Messages messages = reassemble(plugin, input);
   std::string all;
   for (const OutputSettings& settings : outputs_of(plugin)) {
     const auto plan = app::plan_decoding(settings, {plugin, false, server_version}, Encoding{});
@@ -125,13 +162,13 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
     Collector out;
     app::Pipeline pipeline{
         plan, settings, {server_version, Encoding{}}, {tracker, warnings, states}, {&out}};
-    for_each_message(input, [&](std::size_t offset, std::string_view message) {
+    for (const auto& [lsn, message] : messages) {
       try {
-        take(pipeline, Lsn{offset + 1}, message);
+        take(pipeline, lsn, {message.data(), message.size()});
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::undecodable) throw;
       }
-    });
+    }
     if (!settings.is_raw() && Encoding{}.to_utf8(out.text) != out.text) {
       throw std::logic_error{"the output is not UTF-8"};
     }

@@ -4,6 +4,7 @@
 #include "walcat/base/units.hpp"
 #include "walcat/change/annotator.hpp"
 #include "walcat/cli/config_syntax.hpp"
+#include "walcat/cli/option_values.hpp"
 #include "walcat/format/debezium/converter.hpp"
 #include "walcat/format/json_value.hpp"
 #include "walcat/pg/replication/frames.hpp"
@@ -11,6 +12,8 @@
 #include "walcat/source/backfill/reload.hpp"
 #include "walcat/source/backfill/table_states.hpp"
 #include "walcat/source/snapshot/copy_text.hpp"
+#include "walcat/target/duckdb/type.hpp"
+#include "walcat/target/stored.hpp"
 
 namespace walcat::test {
 namespace {
@@ -52,6 +55,14 @@ void parse_from_user(const std::string& text) {
     debezium::Options::parse(pg::opengauss::parse_default_options("topic.prefix=p," + text));
   });
   for (const Pattern& pattern : Pattern::parse_list(text, 3)) pattern.matches({"s", "t", "c"});
+  const cli::OptionValue given{"--option", text};
+  std::vector<change::Mask> masks;
+  allowing(ErrorKind::refused, [&] { cli::add_mask(given, masks); });
+  allowing(ErrorKind::refused, [&] { cli::destination(given); });
+  allowing(ErrorKind::refused, [&] { cli::vouched_key(given); });
+  allowing(ErrorKind::refused, [&] { cli::topic(given); });
+  allowing(ErrorKind::refused, [&] { cli::retention(given); });
+  allowing(ErrorKind::refused, [&] { cli::listen_address(given); });
   parse_size(text);
   parse_duration(text);
 }
@@ -65,6 +76,29 @@ void parse_stored(const std::string& text) {
   catalog::Catalog catalog;
   allowing(ErrorKind::refused, [&] { change::restore_histories(store.states(), catalog); });
   allowing(ErrorKind::refused, [&] { const source::backfill::TableStates loaded{store, meter}; });
+}
+
+void parse_for_targets(const std::string& text) {
+  try {
+    target::decode_record(text);
+  } catch (const nlohmann::json::exception&) {
+    // That is how it says that the record is damaged.
+    allowing(ErrorKind::refused, [&] { target::decode_contents({1, text, {}, {}}, "s"); });
+  }
+  const target::Definition table{.oid = 1, .columns = {{.number = 1, .name = "c"}}};
+  target::condition_for({2}, {{2, {1, 1, text}}}, table);
+
+  using target::duckdb::Type;
+  Type::named(text).includes(Type::of({.base_type = text}));
+  for (const std::string name : {"BOOLEAN", "INTEGER", "FLOAT", "DOUBLE", "DECIMAL(5,2)", "DATE",
+                                 "TIME", "TIMESTAMP", "UUID", "BLOB", "JSON", "VARCHAR"}) {
+    for (const Type& type : {Type::named(name), Type::named(name + "[]")}) {
+      std::string out;
+      std::ignore = type.import(text, out);
+      if (type.has_floats()) type.respell(text);
+      if (!type.is_list) type.to_source(text);
+    }
+  }
 }
 
 std::string convert_for_debezium(std::string_view text, const debezium::Options& options,
@@ -134,6 +168,7 @@ std::string run_text_parsers(std::string_view input) {
     parse_from_user(std::string{text});
     parse_stored(std::string{text});
     const std::string value = Encoding{}.to_utf8(text);
+    parse_for_targets(value);
     all += convert_for_debezium(value) + convert_for_json(value);
   });
   return all;

@@ -6,7 +6,7 @@ namespace {
 
 class KafkaBackfill : public BackfillChaosTest, public ::testing::WithParamInterface<int> {
  protected:
-  KafkaBackfill() : BackfillChaosTest(GetParam() == 18 ? server_of_version(18) : "") {
+  KafkaBackfill() : BackfillChaosTest(GetParam() == 18 ? server_of_version(18) : chosen_server()) {
     shared_broker().start();
   }
 

@@ -98,13 +98,15 @@ class KafkaChaos : public KafkaTest {
 
 TEST_F(KafkaChaos, EveryTopicHasWhatAnUndisturbedCopyOfItsSlotHas) {
   for (Sender& sender : senders) restart(sender, 0);
+  const int faults = setting("WALCAT_FAULTS", 30);
   {
     const std::jthread writer{write_until, db.conninfo(), seed + 1};
-    for (int left = setting("WALCAT_FAULTS", 30); left > 0 && !HasFailure(); --left) {
+    for (int left = faults; left > 0 && !HasFailure(); --left) {
       std::this_thread::sleep_for(std::chrono::milliseconds{random() % 800});
       inflict_fault(left);
     }
   }
+  std::cout << faults << " faults\n";
   insert(1);
   const Lsn end = db.wal_end();
   for (Sender& sender : senders) {

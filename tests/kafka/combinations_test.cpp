@@ -4,6 +4,7 @@
 
 #include "kafka/fixture.hpp"
 #include "support/jobs.hpp"
+#include "support/warehouse.hpp"
 
 namespace walcat::test {
 namespace {
@@ -129,6 +130,90 @@ class KafkaCombinations : public KafkaTest {
 TEST_F(KafkaCombinations, FromTestDecoding) { try_sample("test_decoding"); }
 TEST_F(KafkaCombinations, FromWal2json) { try_sample("wal2json"); }
 TEST_F(KafkaCombinations, FromPgoutput) { try_sample("pgoutput"); }
+
+class KafkaCombinationsTo : public KafkaTest {
+ protected:
+  static bool is_allowed(const Line& line) {
+    const bool is_database = !line.has("--to=file") && !line.has("--to=kafka");
+    const bool has_format = line.has("--format");
+    return !line.has("-Ptest_decoding") && !line.has("--temporary") &&
+           (is_database ? !has_format && !line.has("--snapshot")
+                        : !line.has("--format=wal2json")) &&
+           (!line.has("--rotate-size") || line.has("--to=file"));
+  }
+
+  void try_line(Line line, const std::string& slot) {
+    const TempDir place;
+    const Warehouse warehouse{line.has("--to=ducklake") ? Warehouse::Kind::lake
+                                                        : Warehouse::Kind::file};
+    const bool is_duckdb = line.has("--to=duck");
+    if (is_duckdb) line.words.front() = "--to=" + warehouse.address();
+    if (line.has("--if-not-exists")) db.copy_slot("origin", slot);
+    const std::string before = db.slot(slot, "confirmed_flush_lsn");
+    const Outcome outcome =
+        test::run(Words{"env", "-C", place.path()} +
+                      walcat({"-S", slot, "--publication=p", "--drain"}) + line.words,
+                  with_ranges(launch(), 400'000));
+    await([&] { return !is_read(db, slot); });
+    const bool has_moved = db.slot(slot, "confirmed_flush_lsn") != before;
+    db.slot(slot, "pg_drop_replication_slot(slot_name)");
+    await([&] { return slots() == "origin"; });
+
+    std::string written = read_generations(place / "out");
+    if (!copy_("SELECT to_regnamespace('walcat')").empty()) {
+      written = copy_("SELECT string_agg(v, ' ') FROM t");
+      copy_("SET client_min_messages = error; DROP SCHEMA walcat CASCADE; DROP TABLE t");
+    }
+    if (warehouse.exists()) written = warehouse("SELECT v FROM public.t");
+    if (!is_allowed(line)) {
+      EXPECT_THAT(outcome, exits(1, "walcat: error: "));
+      EXPECT_FALSE(has_moved || warehouse.exists() || !std::filesystem::is_empty(place.path()));
+      EXPECT_EQ(written, "");
+      refused.push_back(slot);
+      return;
+    }
+    ASSERT_THAT(outcome, exits(0));
+    EXPECT_TRUE(has_moved);
+    if (line.has("--to=kafka")) written = broker().read(slot, "%s");
+    const bool is_masked = line.has("--mask");
+    EXPECT_THAT(written, AllOf(HasSubstr(is_masked ? "hay" : "needle"),
+                               Not(HasSubstr(is_masked ? "needle" : "hay"))));
+  }
+
+  Words refused;
+
+ private:
+  Sql copy_{(db.sql("CREATE DATABASE copy"), db.conninfo() + " dbname=copy")};
+};
+
+TEST_F(KafkaCombinationsTo, EachDestination) {
+  db.create_slot("origin", "pgoutput");
+  db.sql("INSERT INTO t VALUES (1, 'needle')");
+  std::vector<Words> lines = product(
+      {{{"--to=file:out"},
+        {"--to=kafka:" + broker().address(), "--topic={slot}"},
+        {"--to=postgresql:///copy"},
+        {"--to=duckdb"},
+        {"--to=ducklake"}},
+       {{}, {"--format=json"}, {"--format=wal2json"}, {"--format=debezium", "-otopic.prefix=p"}},
+       {{}, {"--if-not-exists"}, {"--snapshot"}, {"--temporary"}, {"-Ptest_decoding"}},
+       {{}, {"--jobs=2"}},
+       {{}, {"--rotate-size=1"}},
+       {{}, {"--mask=v=const:hay"}}});
+  std::ranges::shuffle(lines, std::mt19937{static_cast<unsigned>(setting("WALCAT_SEED", 1))});
+  std::map<bool, int> tried;
+  for (const Words& words : lines) {
+    int& number = tried[is_allowed({words})];
+    if (number == setting("WALCAT_COMBINATIONS", 12)) continue;
+    ++number;
+    SCOPED_TRACE(fmt::format("{}", fmt::join(words, " ")));
+    try_line({words}, fmt::format("to_{}_", tried[true] + tried[false]));
+  }
+  std::cout << tried[true] << " worked, and " << tried[false] << " were refused\n";
+  for (const std::string& made : broker().topics("")) {
+    for (const std::string& slot : refused) EXPECT_FALSE(contains(made, slot)) << made;
+  }
+}
 
 }  // namespace
 }  // namespace walcat::test

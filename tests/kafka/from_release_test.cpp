@@ -2,6 +2,7 @@
 // and runs these tests.
 #include "kafka/fixture.hpp"
 #include "support/proxy.hpp"
+#include "support/replica.hpp"
 
 namespace walcat::test {
 namespace {
@@ -65,10 +66,75 @@ TEST_P(FromRelease, ATopicGoesOn) {
   stop_inside_a_transaction(command, [&] {
     return broker().read(name, "x", {"-Xisolation.level=read_uncommitted"}).size();
   });
-  ASSERT_THAT(broker().read(name + ".position"), EndsWith("\"version\":1}\n"));
+  ASSERT_THAT(broker().read(name + ".position"), ::testing::ContainsRegex(R"("version":[12]}.$)"));
   EXPECT_EQ(run(command + Words{"--drain"}), silent_success);
   EXPECT_EQ(difference(sorted(broker().read(name)), sorted(peek_with_walcat("reference", as_json))),
             "");
+}
+
+TEST_P(FromRelease, AnUnfinishedSnapshotIsTakenAgain) {
+  insert(20'000, 100);
+  const Words command =
+      stream(Words{"--create-slot", "--if-not-exists", "--snapshot", "--exactly-once"} + as_json);
+  Proxy link{db.host()};
+  link.hold_after(1'000'000);
+  Process client{released(command) + Words{"-h", link.host()}, launch()};
+  await([&] { return link.holding() && count(output(), "\n") > 1000; });
+  client.stop(GetParam());
+  link.cut();
+  await([&] { return slots().empty(); });
+  ASSERT_THAT(output(), Not(HasSubstr("snapshot_end")));
+  EXPECT_THAT(run(command + Words{"--drain"}), exits(0));
+  EXPECT_EQ(count(output(), "snapshot_begin"), 1U);
+  EXPECT_EQ(count(output(), R"("op":"read")"), 20'000U);
+}
+
+class BackfillFromRelease : public FromRelease {
+ protected:
+  /// The released walcat copies one table and a part of another. Both change before the next run.
+  void expect_true_copy(const Words& destination, const std::function<std::string()>& lines) {
+    db.sql("CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (1), (2)");
+    insert(20'000, 100);
+    db.create_slot("s", "pgoutput");
+    const Words command =
+        walcat({"--start", "--backfill", "--reload-stale"}) + as_json + destination;
+    const auto client = start(released(command) + Words{"--backfill-rate=2000", "-s1", "-F1"});
+    await([&] { return count(lines(), R"("op":"read")") > 5000; });
+    client->stop(GetParam());
+    await([&] { return !db.active("s"); });
+    ASSERT_EQ(count(lines(), "backfill_end"), 1U);
+    db.sql("UPDATE t SET v = 'new' WHERE id % 1000 = 0; DELETE FROM a WHERE id = 1");
+
+    ASSERT_THAT(run(command + Words{"--drain"}), exits(0));
+    Replay replay;
+    replay.read(lines());
+    EXPECT_EQ(replay.compare(db.session(), "everything"), "");
+    EXPECT_EQ(replay.counts().at("backfill_begin"), 2U);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, BackfillFromRelease, ::testing::Values(SIGKILL, SIGTERM),
+                         [](const auto& test) { return sigabbrev_np(test.param); });
+
+TEST_P(BackfillFromRelease, AFileWithACheckpointGoesOn) {
+  expect_true_copy({"--exactly-once", "-f", file}, [&] { return output(); });
+}
+
+TEST_P(BackfillFromRelease, AFileWithAStateFileGoesOn) {
+  expect_true_copy({"--state-file", folder / "state", "-f", file}, [&] {
+    const std::string all = output();
+    return without_repeats(all.substr(0, all.rfind('\n') + 1));
+  });
+}
+
+TEST_P(BackfillFromRelease, ATopicGoesOn) {
+  const std::string name = fmt::format("backfilled{}", GetParam());
+  expect_true_copy({"--kafka=" + broker().address(), "--topic=" + name, "--exactly-once",
+                    "--kafka-option=transactional.id=" + name},
+                   [&] {
+                     return must_run({"jq", "-cs", "unique_by([.lsn, .seq])[]"},
+                                     {.input = broker().read(name)});
+                   });
 }
 
 using PruneFromRelease = FromRelease;

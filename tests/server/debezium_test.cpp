@@ -104,6 +104,23 @@ TEST_F(DebeziumFormat, SaysWhateverARecordLosesAndStopsThereIfStrict) {
   }
 }
 
+TEST_F(DebeziumFormat, ATrueCopyStopsBeforeALossAndGoesOnWhenSpelledOut) {
+  const Words copy = walcat({"--to=file:" + file, "--if-not-exists", "--drain"}) +
+                     as_debezium({"-oschemas.enable=false"});
+  db.sql("CREATE TABLE x (id int PRIMARY KEY, v int DEFAULT 7)");
+  ASSERT_THAT(run(copy), exits(0));
+  for (const char* loss : {"INSERT INTO x VALUES (1, NULL)", "TRUNCATE x",
+                           "CREATE TABLE y (v pg_lsn); INSERT INTO y VALUES ('1/1')"}) {
+    SCOPED_TRACE(loss);
+    const std::string before = output();
+    db.sql(loss);
+    EXPECT_THAT(run(copy), exits(1, "--to keeps only a true copy"));
+    EXPECT_EQ(output(), before);
+    EXPECT_THAT(run(lasting({"--backfill", "--reload-stale", "--drain", "-oschemas.enable=false"})),
+                exits(0, "warning"));
+  }
+}
+
 TEST_F(DebeziumFormat, SaysWhenAKeyCannotBeTrusted) {
   db.sql(
       "CREATE TABLE d (id int PRIMARY KEY DEFERRABLE); ALTER TABLE d REPLICA IDENTITY FULL;"

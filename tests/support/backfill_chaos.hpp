@@ -10,7 +10,8 @@
 #include "support/proxy.hpp"
 #include "support/replica.hpp"
 
-// WALCAT_ROUNDS and WALCAT_SEED make a longer or a different run.
+// WALCAT_ROUNDS and WALCAT_SEED make a longer or a different run, and WALCAT_SOURCE names the
+// server's version.
 namespace walcat::test {
 
 /// Keeps outputs true to changing tables, through reloads, kills and crashes of the server.
@@ -25,7 +26,7 @@ class BackfillChaosTest : public ServerTest {
     Replay replay{ChangingTables::steady()};
   };
 
-  explicit BackfillChaosTest(std::string bin = {})
+  explicit BackfillChaosTest(std::string bin = chosen_server())
       : ServerTest({.bin = std::move(bin), .settings = ChangingTables::settings}) {}
 
   void add_files() {
@@ -101,7 +102,7 @@ class BackfillChaosTest : public ServerTest {
   }
 
   void inflict_fault(Feed& victim) {
-    const auto kind = random_() % 20;
+    const auto kind = random_() % 13;
     if (kind >= 10) return;
     ++faults_;
     if (kind < 6) {

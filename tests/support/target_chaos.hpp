@@ -44,6 +44,7 @@ class TargetChaosTest : public ServerTest {
       if (round % 3 == 2) begin_anew();
       play_round(round);
     }
+    std::cout << faults << " faults\n";
     for (const auto& [what, times] : seen_) std::cout << what << ": " << times << '\n';
   }
 

@@ -9,6 +9,11 @@ namespace walcat {
 /// ASCII text is the same in every server encoding, and so needs no conversion.
 bool is_ascii(std::string_view text);
 
+/// Whether the byte of UTF-8 is not the first of its character.
+constexpr bool is_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+}
+
 /// Whether converting `bytes` to the UTF-8 `text` has replaced any bytes by U+FFFD.
 bool is_lossy(std::string_view text, std::string_view bytes);
 

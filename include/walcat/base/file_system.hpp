@@ -50,7 +50,8 @@ class File : public Interface {
   virtual std::size_t write(std::string_view bytes) = 0;
   virtual void seek(std::uint64_t offset) = 0;
   virtual void truncate(std::uint64_t size) = 0;
-  /// Starts the writeback of what is written, so that `sync` has less to wait for.
+  /// Starts the writeback of what is written, so that `sync` has less to wait for, and takes all
+  /// but the end of the file out of the cache.
   virtual void start_sync() {}
   virtual void sync() = 0;
   /// False if another process has the lock. Closing the file releases it.

@@ -36,6 +36,8 @@ class Follower {
   void forget_oids();
 
  private:
+  using State = TableRecord::State;
+
   /// The record for the definition's name. A table that has been renamed is renamed first.
   const TableRecord* locate(const Definition& table);
   /// Properties are added only with `completes`, so that one which fails is not tried for each row.
@@ -44,7 +46,7 @@ class Follower {
   bool is_in_a_relative(const Definition& table, const std::string& column) const;
   /// Adds the properties, and records the definition.
   void complete(const Alteration& alteration, TableRecord& record);
-  void freeze(const Name& name, TableRecord::State state, std::string_view reason);
+  void freeze(const Name& name, State state, std::string_view reason);
   /// Whether the table is a kept one that the user has written to or replaced since.
   bool is_the_users(const TableRecord& record);
   void date_kept_tables();

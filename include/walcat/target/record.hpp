@@ -46,6 +46,10 @@ struct TableRecord {
   bool is_live() const { return state == State::copying || state == State::copied; }
 };
 
+std::shared_ptr<const Definition> shared(Definition table);
+/// The same, under this OID and name.
+std::shared_ptr<const Definition> identified(Definition table, Oid oid, const Name& name);
+
 std::string_view name_of(TableRecord::State state);
 
 /// The result is JSON in ASCII, which a database of any encoding can store.

@@ -203,7 +203,7 @@ bool DebeziumFormatter::make_images(const change::Change& change) {
 
 void DebeziumFormatter::skip_truncate(const change::Change& change) {
   if (!options_.skipped) {
-    context_.warnings.doubt(
+    context_.warnings.loss(
         fmt::format("table {} was truncated, which Debezium does not tell by default",
                     quoted(change.table->name)),
         "no record says so, unless you give -o skipped.operations=none");

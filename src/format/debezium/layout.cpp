@@ -125,8 +125,8 @@ void Layout::add_field(const change::Table& table, const change::Column& column,
               .type = ColumnType::of(column, options_, context)};
   const auto subject = [&] { return column_subject(table, column); };
   if (field.type.is_unknown && !options_.unknown_types) {
-    context.warnings.doubt(subject() + " has a type that Debezium does not know",
-                           "it is left out, unless you give -o include.unknown.datatypes");
+    context.warnings.loss(subject() + " has a type that Debezium does not know",
+                          "it is left out, unless you give -o include.unknown.datatypes");
     return;
   }
   if (field.type.is_gone || field.type.has_lost_modifier) {

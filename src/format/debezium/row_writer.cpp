@@ -152,7 +152,7 @@ void RowWriter::report(Field& field, Loss loss) {
   const auto number = static_cast<std::size_t>(loss);
   if (field.reported[number]) return;
   const auto& [cause, result] = loss_texts.at(number);
-  context_.warnings.doubt(
+  context_.warnings.loss(
       fmt::format("{} has {}", column_subject(*change_.table, change_.table->columns[field.index]),
                   cause),
       result);

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/encoding.hpp"
 #include "walcat/base/error.hpp"
 
 namespace walcat::format::debezium {
@@ -16,7 +17,7 @@ std::string legal_topic(std::string_view name) {
   std::string topic;
   for (const char c : name) {
     const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xC0U) == 0x80U) continue;  // A continuation byte of UTF-8.
+    if (is_continuation(c)) continue;
     const bool is_legal = byte < 0x80 && (std::isalnum(byte) != 0 || c == '.' || c == '-');
     topic += is_legal ? c : '_';
     if (byte >= 0xF0) topic += '_';  // Java counts a character of four bytes as two.

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "walcat/base/encoding.hpp"
+
 namespace walcat::format::pretty {
 namespace {
 
@@ -16,7 +18,7 @@ constexpr std::size_t most_bytes = 4 * SafeText::most_columns;
 
 /// The first place from `at` on that is not inside a character.
 std::size_t boundary_from(std::string_view text, std::size_t at) {
-  while (at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U) ++at;
+  while (at < text.size() && is_continuation(text[at])) ++at;
   return std::min(at, text.size());
 }
 

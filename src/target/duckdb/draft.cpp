@@ -56,10 +56,13 @@ std::string Draft::stored_rows(const std::string& more) const {
       gone_.empty() ? "" : fmt::format(" ANTI JOIN {} g ON {}", gone_, same_values(locators_)));
 }
 
-std::string Draft::rows() const {
+std::string Draft::no_rows() const {
   const auto nothing = [](const Column& one) { return null_of(one.type) + " AS " + one.id; };
-  std::string query =
-      base_ ? stored_rows() : fmt::format("SELECT {} WHERE false", listed(columns_, nothing));
+  return fmt::format("SELECT {} WHERE false", listed(columns_, nothing));
+}
+
+std::string Draft::rows() const {
+  std::string query = base_ ? stored_rows() : no_rows();
   if (!added_.empty())
     query += fmt::format(" UNION ALL SELECT {} FROM {}", listed(columns_, &Column::id), added_);
   return '(' + query + ')';
@@ -131,10 +134,7 @@ void Draft::clear() {
 }
 
 void Draft::insert(const std::string& query) {
-  if (added_.empty()) {
-    const auto nothing = [](const Column& one) { return null_of(one.type) + " AS " + one.id; };
-    added_ = session_->make_scratch(fmt::format("SELECT {} LIMIT 0", listed(columns_, nothing)));
-  }
+  if (added_.empty()) added_ = session_->make_scratch(no_rows());
   session_->run(fmt::format("INSERT INTO {} BY NAME {}", added_, query));
 }
 

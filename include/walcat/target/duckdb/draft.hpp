@@ -89,6 +89,8 @@ class Draft {
                const std::function<std::string(const std::string&)>& conversion);
   /// A query for the rows that are left of the stored ones, with `more` as further columns.
   std::string stored_rows(const std::string& more = {}) const;
+  /// A query that has only the columns.
+  std::string no_rows() const;
   std::string is_excluded() const;
   /// Nothing if ALTER TABLE cannot do it.
   std::optional<std::vector<std::string>> alterations(const Layout& stored) const;
