@@ -73,11 +73,12 @@ TEST_P(FromRelease, ATopicGoesOn) {
 }
 
 TEST_P(FromRelease, AnUnfinishedSnapshotIsTakenAgain) {
+  db.sql("CREATE TABLE zlast (id int)");
   insert(20'000, 100);
   const Words command =
       stream(Words{"--create-slot", "--if-not-exists", "--snapshot", "--exactly-once"} + as_json);
   Proxy link{db.host()};
-  link.hold_after(1'000'000);
+  link.hold_at({"COPY", "zlast"}, Proxy::Held::request);
   Process client{released(command) + Words{"-h", link.host()}, launch()};
   await([&] { return link.holding() && count(output(), "\n") > 1000; });
   client.stop(GetParam());
