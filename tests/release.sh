@@ -44,7 +44,7 @@ combinations() {
 # The suites whose names have Backfill, Target or Duck run DDL beside a backfill.
 chaos_plan() {
   local servers=(0 18 19) turn seed
-  for turn in $(seq 1 "${WALCAT_CHAOS_TURNS:-18}"); do
+  for turn in {1..18}; do
     seed=$((${WALCAT_SEED:-0} + turn))
     echo "server Chaos. 0 $seed WALCAT_FAULTS=125"
     echo "versions ChaosOn18. 18 $seed WALCAT_FAULTS=125"
@@ -60,7 +60,7 @@ chaos_plan() {
 chaos_run() {
   local log=build/chaos/${2//[^A-Za-z0-9]/}.on$3.$4
   env "WALCAT_SOURCE=$3" "WALCAT_SEED=$4" "$5" "build/test/tests/$1_tests" --gtest_filter="$2*" \
-    >"$log" 2>&1 || echo "failed: see $log"
+    >"$log" 2>&1 && grep -q ' faults$' "$log" || echo "failed: see $log"
 }
 
 chaos() {
@@ -73,7 +73,10 @@ chaos() {
     chaos_plan | grep Duck | xargs -L1 bash -c 'chaos_run "$@"' -
   } | tee "$TMPDIR/failures"
   awk '/^[0-9]+ faults$/ { all += $1; if (FILENAME ~ /Backfill|Target|Duck/) ddl += $1 }
-    END { print all, "faults, of them", ddl, "with DDL and a backfill" }' build/chaos/*
+    END {
+      print all, "faults, of them", ddl, "with DDL and a backfill"
+      exit all < 10000 || ddl < all / 2
+    }' build/chaos/*
   [[ ! -s $TMPDIR/failures ]]
 }
 

@@ -65,8 +65,7 @@ sink::Destination choose_destination(const Context& context) {
        .exactly_once = settings.exactly_once,
        .slot = context.slot,
        .options = cli::describe_options(settings.output),
-       // A backfill notices other masks, and says which tables are stale.
-       .free_options = settings.backfill.is_on ? "--mask" : "",
+       .free_options = cli::changeable_options(settings.output),
        .take_reopen_request = [&waiter = context.waiter] { return waiter.take_hangup(); }});
 }
 

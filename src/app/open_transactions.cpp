@@ -23,8 +23,9 @@ std::uint64_t room_for(const cli::StreamSettings& settings) {
   if (plugin::option_flag(settings.output.options, "streaming") == false) return 0;
   if (settings.spool_size) return *settings.spool_size;
   struct statfs folder{};
-  if (::statfs(scratch_folder().c_str(), &folder) == 0 && folder.f_type != TMPFS_MAGIC &&
-      std::cmp_not_equal(folder.f_type, RAMFS_MAGIC))
+  // The first spool reports a folder that cannot be used.
+  if (::statfs(scratch_folder().c_str(), &folder) != 0 ||
+      (folder.f_type != TMPFS_MAGIC && std::cmp_not_equal(folder.f_type, RAMFS_MAGIC)))
     return default_room;
   if (!settings.output.is_raw())
     log::debug("not streaming open transactions, because \"{}\" is not on a disk",

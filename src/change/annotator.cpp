@@ -136,14 +136,15 @@ void Annotator::renew(Described& described) {
   const bool has_composites =
       complete(table, placement.lineage, is_known ? Knowledge::at_stream : Knowledge::none);
 
-  // pgoutput does not describe a table again when its parent is renamed or a type is altered, and
+  // pgoutput does not describe a table again when a parent is renamed or a type is altered, and
   // the other plugins never describe tables.
-  const bool has_parent =
-      table.relation && (table.relation->parent != 0 || !table.relation->bases.empty());
+  const bool has_family =
+      table.relation && (table.relation->parent != 0 || !table.relation->bases.empty() ||
+                         table.relation->is_partitioned());
   described.needs_each_look =
       has_composites || !is_complete ||
       (needs_.definitions && std::ranges::any_of(table.columns, &Column::has_own_type)) ||
-      (table.oid != 0 ? has_parent && filter_.names_tables() : filter_.names_anything());
+      (table.oid != 0 ? has_family && filter_.names_tables() : filter_.names_anything());
   if (is_known && table.oid != 0) described.version = found->version;
   if (is_complete && filter_.names_anything()) table_filter_.remember(table, placement);
   described.table = std::make_shared<Table>(std::move(table));

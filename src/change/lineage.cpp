@@ -34,6 +34,11 @@ void Lineage::add_table(const catalog::History& history, const catalog::Relation
                         bool is_sure) {
   history_ = &history;
   add_names(history, version, {.is_sure = is_sure});
+  // The server can go on sending a root's old name, because the changes are its partitions'.
+  if (is_today_ || !version.is_partitioned()) return;
+  const auto at_stream = catalog_->version_at_stream(history);
+  const catalog::Relation& root = at_stream ? *at_stream : history.latest();
+  entries_.push_back({root.name, When::then, Kin::own, is_sure && has_past_name(root)});
 }
 
 void Lineage::add_possible_parent(const catalog::History& parent) {

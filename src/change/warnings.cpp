@@ -26,10 +26,11 @@ void Warnings::doubt(std::string_view unknown, std::string_view assumption) {
 
 void Warnings::loss(std::string_view cause, std::string_view result) {
   if (refuses_losses_) {
-    throw Error{ErrorKind::refused, std::string{cause},
-                fmt::format("--to keeps only a true copy, so the change stays in the slot. If you "
-                            "spell that option out, {}.",
-                            result)};
+    throw Error{
+        ErrorKind::refused, std::string{cause},
+        fmt::format("--to keeps only a true copy, so the change stays in the slot. With --start "
+                    "--backfill --reload-stale --exactly-once in its place, {}.",
+                    result)};
   }
   doubt(cause, result);
 }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "walcat/base/crc.hpp"
+#include "walcat/cli/choices.hpp"
 
 namespace walcat::cli {
 namespace {
@@ -56,6 +57,15 @@ std::vector<std::string> describe_options(const OutputSettings& settings) {
     }
   }
   return described;
+}
+
+std::vector<std::string> changeable_options(const OutputSettings& settings) {
+  std::vector<std::string> starts;
+  if (const format::Format* const format = find_format(settings.format))
+    starts.assign(format->cures.begin(), format->cures.end());
+  // A backfill notices other masks, and says which tables are stale.
+  if (settings.backfills) starts.emplace_back("--mask");
+  return starts;
 }
 
 std::uint32_t crc_of_options(const OutputSettings& settings) {

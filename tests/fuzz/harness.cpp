@@ -51,7 +51,7 @@ void take(app::Pipeline& pipeline, Lsn lsn, std::string_view message) {
 
 class TrustingAudit final : public plugin::Audit {
  public:
-  void ask(std::uint32_t /*xid*/, const plugin::XidSet& /*subtransactions*/) override {}
+  void ask(catalog::Streamed /*transaction*/) override {}
   bool has_passed() override { return true; }
   Watch watch() const override { return {}; }
 };

@@ -119,6 +119,10 @@ TEST_F(DebeziumFormat, ATrueCopyStopsBeforeALossAndGoesOnWhenSpelledOut) {
     EXPECT_THAT(run(lasting({"--backfill", "--reload-stale", "--drain", "-oschemas.enable=false"})),
                 exits(0, "warning"));
   }
+  db.sql("DROP TABLE y; INSERT INTO x VALUES (2, NULL); TRUNCATE x");
+  EXPECT_THAT(run(copy + Words{"-oskipped.operations=none", "-oreplace.null.with.default=false"}),
+              exits(0));
+  EXPECT_THAT(output(), AllOf(HasSubstr(R"({"id":2,"v":null})"), HasSubstr(R"("op":"t")")));
 }
 
 TEST_F(DebeziumFormat, SaysWhenAKeyCannotBeTrusted) {

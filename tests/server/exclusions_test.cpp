@@ -54,6 +54,24 @@ class Exclusions : public DecodingTest {
   }
 };
 
+TEST_F(Exclusions, ARootThatGetsAnExcludedNameIsOutAlthoughTheServerKeepsItsOldOne) {
+  db.sql("ALTER PUBLICATION everything SET (publish_via_partition_root)");
+  const std::vector<Feed> feeds{{"tables", "--exclude-table=hidden"},
+                                {"columns", "--exclude-column=hidden*.secret"}};
+  const Feed late{"late", feeds.front().filter};
+  db.create_slot(late.slot, "pgoutput");
+  const auto readers = follow(feeds);
+  db.sql("INSERT INTO r VALUES (1, 'open')");
+  await_all_read(feeds, "first");
+  db.sql("ALTER TABLE r RENAME TO hidden");
+  db.sql("INSERT INTO hidden VALUES (2, 'hush')");
+  await_all_read(feeds, "second");
+  for (const Feed& feed : feeds)
+    EXPECT_THAT(output_of(feed), AllOf(HasSubstr("open"), Not(HasSubstr("hush"))));
+  EXPECT_THAT(drain(late), exits(0, "cannot tell whether"));
+  EXPECT_THAT(output_of(late), Not(HasSubstr("hush")));
+}
+
 TEST_F(Exclusions, OutlastManyOtherTablesUnderALaggingFeed) {
   const auto for_each_other = [&](const std::string& statement) {
     db.sql(fmt::format(

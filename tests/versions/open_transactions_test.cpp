@@ -169,6 +169,56 @@ TEST_P(OpenTransactionsOn, ItsOwnDdlHoldsAlthoughTheTableIsOutOfThePublicationBy
               AllOf(exits(0, was_streamed), Not(exits(0, gives_up))));
 }
 
+TEST_P(OpenTransactionsOn, ItsOwnDdlOnWhatShapesAValueHolds) {
+  struct Case {
+    std::string type;
+    std::string ddl;
+    std::string value;
+    std::string afterwards;
+  };
+  for (const auto& [type, ddl, value, afterwards] : std::vector<Case>{
+           {"x.pair", "ALTER TYPE x.pair DROP ATTRIBUTE a", "(own)"},
+           {"x.pair", "ALTER TYPE x.pair ADD ATTRIBUTE c text", "(own,b,c)",
+            "DROP TYPE x.pair CASCADE"},
+           {"x.r", "ALTER TABLE x.r ADD c text", "(own,b,c)"},
+           {"x.nested[]", "ALTER TYPE x.pair DROP ATTRIBUTE a", R"x({"(\"(own)\")"})x"},
+           {"x.label", "ALTER TYPE x.label RENAME VALUE '(a,b)' TO 'own'", "own",
+            "DROP TYPE x.label CASCADE"},
+           {"regclass", "ALTER TABLE x.r RENAME TO own", "x.own"},
+           {"text", "ALTER SCHEMA y RENAME TO z", "own", "DROP SCHEMA z CASCADE"}}) {
+    SCOPED_TRACE(ddl);
+    std::string old_value = type == "regclass" ? "x.r" : "(a,b)";
+    if (type.ends_with(']')) old_value = R"x({"(\"(a,b)\")"})x";
+    db.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
+    db.sql(fmt::format(R"(SET client_min_messages = error; DROP SCHEMA IF EXISTS x, y CASCADE;
+      CREATE SCHEMA x; CREATE SCHEMA y; CREATE TYPE x.pair AS (a text, b text);
+      CREATE TYPE x.nested AS (p x.pair); CREATE TYPE x.label AS ENUM ('(a,b)');
+      CREATE TABLE x.r (a text, b text); CREATE TABLE y.u (v {}); INSERT INTO y.u VALUES ('{}'))",
+                       type, old_value));
+    create_slots("pgoutput");
+    Sql session{db.conninfo()};
+    session("BEGIN;" + ddl + ";" + rows(2000));
+    db.sql("INSERT INTO y.u TABLE y.u");
+    const char* const schema = contains(ddl, "SCHEMA") ? "z" : "y";
+    session(fmt::format("INSERT INTO {}.u VALUES ('{}'); COMMIT", schema, value));
+    if (!afterwards.empty()) db.sql(afterwards);
+    const Outcome outcome = run(stream_to("-", json + Words{"--drain"}));
+    EXPECT_THAT(outcome.err, HasSubstr(gives_up));
+    EXPECT_EQ(jq(R"(select(.table == "u") | .schema + ":" + .new.v)", out_of(outcome)),
+              fmt::format("y:{} {}:{}", old_value, schema, value));
+  }
+}
+
+TEST_P(OpenTransactionsOn, DdlOnWhatItDoesNotUseRaisesNoDoubtForAPlainRole) {
+  db.sql(R"(CREATE ROLE plain LOGIN REPLICATION; CREATE SCHEMA gone; DROP SCHEMA gone;
+    CREATE SCHEMA other; CREATE TYPE unused AS ENUM ('a'); CREATE TYPE pair AS (a int))");
+  db.sql("INSERT INTO shared (mood) VALUES ('sad');" + rows(2000));
+  const Words drain = stream(json + Words{"--drain", "-v", "-Uplain"});
+  EXPECT_THAT(run(drain), AllOf(exits(0, was_streamed), Not(exits(0, gives_up))));
+  db.sql("ALTER ROLE plain SET track_counts = off;" + rows(2000));
+  EXPECT_THAT(run(drain), exits(0, gives_up, "track_counts"));
+}
+
 class OpenTransactions : public OpenTransactionsTest {
  protected:
   OpenTransactions() : OpenTransactionsTest(18) {}

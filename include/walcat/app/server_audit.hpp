@@ -13,7 +13,7 @@ class ServerAudit final : public plugin::Audit {
   ServerAudit(pg::Parameters parameters, std::string slot)
       : parameters_(std::move(parameters)), slot_(std::move(slot)) {}
 
-  void ask(std::uint32_t xid, const plugin::XidSet& subtransactions) override;
+  void ask(catalog::Streamed transaction) override;
   bool has_passed() override;
   Watch watch() const override { return {.fd = answered_.fd()}; }
 

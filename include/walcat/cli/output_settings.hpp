@@ -44,6 +44,9 @@ struct OutputSettings {
 /// of the command line, and is always valid UTF-8. walcat's own options begin with "--".
 std::vector<std::string> describe_options(const OutputSettings& settings);
 
+/// The beginnings of those descriptions that may differ between the runs into one file.
+std::vector<std::string> changeable_options(const OutputSettings& settings);
+
 std::uint32_t crc_of_options(const OutputSettings& settings);
 
 }  // namespace walcat::cli

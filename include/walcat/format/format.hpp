@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -72,6 +73,8 @@ struct Format {
   bool splits_key_changes = false;
   /// What to tell a user whose slot has a plugin that will not do.
   std::string_view plugin_hint;
+  /// The options that prevent a loss, which a file with a checkpoint can therefore get later.
+  std::span<const std::string_view> cures;
   LinePrefixes line_prefixes;
   /// Empty if the format cannot have a backfill.
   RowLines backfill_lines;

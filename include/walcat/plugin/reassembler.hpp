@@ -1,33 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <optional>
 #include <string_view>
 
 #include "walcat/base/interface.hpp"
 #include "walcat/base/lsn.hpp"
 #include "walcat/base/poller.hpp"
+#include "walcat/catalog/streamed.hpp"
 
 namespace walcat::plugin {
-
-/// A set of transaction IDs that are close together.
-class XidSet {
- public:
-  static constexpr std::uint32_t word_size = 32;
-
-  void insert(std::uint32_t xid) { words_[xid / word_size] |= 1U << (xid % word_size); }
-  /// Bit B of word W stands for the ID W * word_size + B.
-  const std::map<std::uint32_t, std::uint32_t>& words() const { return words_; }
-
- private:
-  std::map<std::uint32_t, std::uint32_t> words_;
-};
 
 /// Asks the server whether it may have streamed a committed transaction wrongly.
 class Audit : public Interface {
  public:
-  virtual void ask(std::uint32_t xid, const XidSet& subtransactions) = 0;
+  virtual void ask(catalog::Streamed transaction) = 0;
   /// Returns false until the answer is there. Throws `cannot_reassemble` if that leaves a doubt.
   virtual bool has_passed() = 0;
   virtual Watch watch() const = 0;

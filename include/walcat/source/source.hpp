@@ -122,8 +122,8 @@ class Source : public Interface {
   virtual void accept() = 0;
   /// Fires when `next` is worth calling again, after it has returned nothing.
   virtual Watch watch() const = 0;
-  /// What for the stream should be closed after this transaction, and opened again, as the words
-  /// after "to". It is empty if the stream should go on.
+  /// Empty unless the stream should be closed after this transaction, and opened again. The text
+  /// completes the log's "ending the stream, to".
   virtual std::string_view restart_reason() const { return {}; }
 
   // Only for a stream.

@@ -318,6 +318,10 @@ Envelope DebeziumFormatter::write(const Destination& to, std::string_view key_he
 constexpr auto value_prefixes = std::to_array<std::string_view>(
     {R"({"schema":{)", R"({"before":)", R"({"op":"m")", R"({"status":")"});
 
+constexpr auto loss_cures = std::to_array<std::string_view>(
+    {"include.unknown.datatypes", "skipped.operations", "replace.null.with.default",
+     "decimal.handling.mode", "interval.handling.mode", "time.precision.mode"});
+
 OptionEffects debezium_effects(const plugin::Options& given) {
   const auto is_wanted = [](const std::string& /*schema*/, const std::string& name) {
     return name != ignored_table;
@@ -345,6 +349,7 @@ const Format& format() {
       .needs_descriptions = true,
       .splits_key_changes = true,
       .plugin_hint = "Create the slot with --publication=NAME.",
+      .cures = loss_cures,
       .line_prefixes = value_prefixes,
       .backfill_lines = {.prefixes = value_prefixes, .near_end = R"(,"op":"r","ts_ms":)"},
       .styles = value::Styles::standard,

@@ -17,6 +17,18 @@ using catalog::Xid;
 /// Relation and Type messages have no LSN.
 bool is_description(char kind) { return kind == 'R' || kind == 'Y'; }
 
+void note_table(Fields relation, catalog::Streamed& streamed) {
+  relation.number<catalog::Oid>();
+  streamed.schemas.insert(relation.name().schema);
+  relation.letter();  // The replica identity.
+  for (auto columns = relation.number<std::uint16_t>(); columns > 0; --columns) {
+    relation.letter();  // Flags.
+    relation.string();
+    streamed.types.insert(relation.number<catalog::Oid>());
+    relation.number<std::uint32_t>();  // The type's modifier.
+  }
+}
+
 /// The server describes a table to each open transaction apart, and afterwards relies on the
 /// description that it has sent last. A transaction's own may be older than that.
 class LatestDescriptions {
@@ -88,9 +100,12 @@ class SpoolingReassembler final : public Reassembler {
   }
 
   std::optional<Message> next() override {
-    is_asking_ = is_asking_ && !audit_.has_passed();
-    if (!committed_ || is_asking_) return std::nullopt;
+    if (!committed_ || (is_asking_ && !audit_.has_passed())) return std::nullopt;
     Transaction& transaction = *committed_;
+    if (std::exchange(is_asking_, false)) {
+      log::debug("transaction {} was streamed while it was open: {}", transaction.streamed.xid,
+                 readable_size(transaction.spool.size()));
+    }
     if (made_.empty() && !has_ended_) {
       if (const auto entry = transaction.spool.next()) {
         if (!is_description(entry->message.front()))
@@ -112,9 +127,8 @@ class SpoolingReassembler final : public Reassembler {
 
  private:
   struct Transaction {
-    Xid xid = 0;
+    catalog::Streamed streamed;
     Spool spool;
-    XidSet subtransactions;
     bool has_rolled_back = false;
     /// The Origin message; empty if there is none.
     std::string origin;
@@ -128,7 +142,7 @@ class SpoolingReassembler final : public Reassembler {
       throw Error{ErrorKind::cannot_reassemble,
                   "the server has streamed only a part of a transaction"};
     block_ = &open_[xid];
-    block_->xid = xid;
+    block_->streamed.xid = xid;
   }
 
   void add_to_block(Transaction& transaction, Lsn lsn, char kind, Fields& fields) {
@@ -147,7 +161,8 @@ class SpoolingReassembler final : public Reassembler {
                   "the server does not tell whether a savepoint takes a logical message back"};
     }
     const auto xid = fields.number<Xid>();
-    if (xid != transaction.xid) transaction.subtransactions.insert(xid);
+    if (xid != transaction.streamed.xid) transaction.streamed.subtransactions.insert(xid);
+    if (kind == 'R') note_table(fields, transaction.streamed);
     used_ -= transaction.spool.size();
     transaction.spool.add(is_description(kind) ? descriptions_.count() : lsn.value(), kind,
                           fields.rest());
@@ -185,10 +200,8 @@ class SpoolingReassembler final : public Reassembler {
       throw Error{ErrorKind::cannot_reassemble,
                   "a large transaction has rolled back to a savepoint"};
     Transaction& transaction = committed_.emplace(std::move(node.mapped()));
-    log::debug("transaction {} was streamed while it was open: {}", xid,
-               readable_size(transaction.spool.size()));
     commit_ = {lsn, 'C' + std::string{body}};
-    audit_.ask(xid, transaction.subtransactions);
+    audit_.ask(transaction.streamed);
     is_asking_ = true;
     const Lsn first = find_first_change(transaction);
     has_ended_ = !first && begins_with_first_change_;

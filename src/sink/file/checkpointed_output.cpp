@@ -83,14 +83,15 @@ void require_content(const File& file, const Checkpoint& checkpoint, const std::
 /// Throws `refused` if the checkpoint is that of another slot, or of other options.
 void require_same_stream(const Checkpoint& checkpoint, const std::string& path,
                          const std::string& slot, const std::vector<std::string>& options,
-                         std::string_view free_options) {
+                         const std::vector<std::string>& free_options) {
   if (checkpoint.slot != slot) {
     throw Error{ErrorKind::refused,
                 fmt::format(R"(file "{}" holds slot "{}", not "{}")", path, checkpoint.slot, slot),
                 "Give each slot a file of its own."};
   }
   const auto fixed = std::views::filter([&](const std::string& option) {
-    return free_options.empty() || !option.starts_with(free_options);
+    return std::ranges::none_of(
+        free_options, [&](const std::string& start) { return option.starts_with(start); });
   });
   if (!std::ranges::equal(checkpoint.options | fixed, options | fixed)) {
     throw Error{ErrorKind::refused,
@@ -158,7 +159,7 @@ bool holds_only_rows(const File& file, std::uint64_t from, std::uint64_t size,
 
 CheckpointedOutput::CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
                                        const std::vector<std::string>& options,
-                                       std::string_view free_options)
+                                       const std::vector<std::string>& free_options)
     : Output(files, std::move(path)), checkpoint_(checkpoint_file(files, path_)) {
   file_ = open_locked(files, path_, OpenMode::existing);
   SourceStates states;

@@ -159,8 +159,9 @@ std::string float_text(std::string_view text) {
 std::string bytea_text(std::string_view blob) {
   std::string text = "\\x";
   while (!blob.empty()) {
-    const bool is_escaped = consume(blob, "\\x");
-    text += is_escaped ? lower_case(blob.substr(0, 2)) : fmt::format("{:02x}", int{blob.front()});
+    const bool is_escaped = blob.size() >= 4 && consume(blob, "\\x");
+    text += is_escaped ? lower_case(blob.substr(0, 2))
+                       : fmt::format("{:02x}", static_cast<unsigned char>(blob.front()));
     blob.remove_prefix(is_escaped ? 2 : 1);
   }
   return text;

@@ -17,7 +17,8 @@ class CheckpointedOutput final : public Output {
  public:
   /// Changes nothing. Throws `refused` if the file cannot be continued.
   CheckpointedOutput(FileSystem& files, std::string path, const std::string& slot,
-                     const std::vector<std::string>& options, std::string_view free_options = {});
+                     const std::vector<std::string>& options,
+                     const std::vector<std::string>& free_options = {});
 
   Traits traits() const override { return {.stores_resume_point = true}; }
   std::optional<Stored> take_stored() override { return std::exchange(found_, std::nullopt); }

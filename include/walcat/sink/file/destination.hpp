@@ -22,8 +22,8 @@ struct FileSettings {
   bool exactly_once = false;
   std::string slot;
   std::vector<std::string> options;
-  /// Unless this is empty, the options that begin with it may change.
-  std::string free_options;
+  /// The options that begin with one of these may change.
+  std::vector<std::string> free_options;
   /// Says, once for each request, that the file may have been renamed. May be null.
   std::function<bool()> take_reopen_request;
 };
