@@ -160,4 +160,34 @@ void find_unknown_labels(std::string_view text, Oid type, Oid last_label, const 
 }
 // NOLINTEND(misc-no-recursion)
 
+std::uint32_t stamp_of(Oid table, const Catalog& catalog) {
+  const auto relation = catalog.table(table);
+  if (!relation) return 1;
+  std::vector<std::uint32_t> facts{relation->file, relation->named_by,
+                                   relation->primary_key.made_by};
+  facts.insert(facts.end(), relation->primary_key.columns.begin(),
+               relation->primary_key.columns.end());
+  // A sum, because the partitions' order depends on how the catalog was read.
+  std::uint32_t partitions = 0;
+  for (const auto& partition : catalog.partitions_of(table))
+    partitions += partition->oid + partition->file + partition->attached_by;
+  facts.push_back(partitions);
+  for (const Column& column : relation->live_columns()) {
+    const TypeRows type{column.type, catalog};
+    if (const std::uint32_t crc = type.crc(type.last_label())) facts.push_back(crc);
+  }
+  for (const Relation* above : catalog.ancestry(*relation)) {
+    facts.push_back(above->attached_by);
+    for (const Publication& publication : *catalog.publications()) {
+      facts.push_back(publication.written_by);
+      if (const auto entry = publication.tables.find(above->oid); entry != publication.tables.end())
+        facts.push_back(entry->second.oid);
+      if (const auto entry = publication.schemas.find(above->schema);
+          entry != publication.schemas.end())
+        facts.insert(facts.end(), {entry->second.oid, above->moved_by});
+    }
+  }
+  return extend_crc(0, fmt::to_string(fmt::join(facts, " "))) | 1U;
+}
+
 }  // namespace walcat::catalog

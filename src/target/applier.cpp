@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "walcat/base/log.hpp"
+#include "walcat/catalog/fingerprint.hpp"
 #include "walcat/target/follower.hpp"
 
 namespace walcat::target {
@@ -205,7 +206,7 @@ bool Applier::has_unreviewed_ddl(const Batch& batch, const Step& step) {
   if (step.kind == Step::Kind::partitions_removed) return true;
   catalog::Catalog today;
   today.apply(source_.read_catalog());
-  return stamp_of(known->oid, today) != known->stamp;
+  return catalog::stamp_of(known->oid, today) != known->stamp;
 }
 
 }  // namespace walcat::target

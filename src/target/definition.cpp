@@ -234,38 +234,8 @@ Definition define(const change::Table& table, bool is_current, const change::Fil
   definition.has_masked_bounds =
       table.masks_columns && has_masked_bounds(relation, catalog, definition);
   definition.has_full_identity = table.full_identity;
-  if (is_current && catalog.is_at_stream()) definition.stamp = stamp_of(table.oid, catalog);
+  definition.stamp = table.stamp;
   return definition;
-}
-
-std::uint32_t stamp_of(Oid table, const catalog::Catalog& catalog) {
-  const auto relation = catalog.table(table);
-  if (!relation) return 1;
-  std::vector<std::uint32_t> facts{relation->file, relation->named_by,
-                                   relation->primary_key.made_by};
-  facts.insert(facts.end(), relation->primary_key.columns.begin(),
-               relation->primary_key.columns.end());
-  // A sum, because the partitions' order depends on how the catalog was read.
-  std::uint32_t partitions = 0;
-  for (const auto& partition : catalog.partitions_of(table))
-    partitions += partition->oid + partition->file + partition->attached_by;
-  facts.push_back(partitions);
-  for (const catalog::Column& column : relation->live_columns()) {
-    const catalog::TypeRows type{column.type, catalog};
-    if (const std::uint32_t crc = type.crc(type.last_label())) facts.push_back(crc);
-  }
-  for (const catalog::Relation* above : catalog.ancestry(*relation)) {
-    facts.push_back(above->attached_by);
-    for (const catalog::Publication& publication : *catalog.publications()) {
-      facts.push_back(publication.written_by);
-      if (const auto entry = publication.tables.find(above->oid); entry != publication.tables.end())
-        facts.push_back(entry->second.oid);
-      if (const auto entry = publication.schemas.find(above->schema);
-          entry != publication.schemas.end())
-        facts.insert(facts.end(), {entry->second.oid, above->moved_by});
-    }
-  }
-  return extend_crc(0, fmt::to_string(fmt::join(facts, " "))) | 1U;
 }
 
 }  // namespace walcat::target

@@ -1,4 +1,5 @@
 // --to=postgresql: what it creates, and how it follows DDL.
+#include "support/proxy.hpp"
 #include "support/targets.hpp"
 
 namespace walcat::test {
@@ -35,6 +36,15 @@ class TargetDdl : public TargetTest, public ::testing::WithParamInterface<bool> 
       WHERE attrelid = '{0}'::regclass AND attnum > 0 AND NOT attisdropped)",
                                           table);
     EXPECT_EQ(target(query), db.sql(query));
+  }
+
+  /// Published under its root's name, and copied.
+  void create_tree() {
+    db.sql(R"(
+      ALTER PUBLICATION everything SET (publish_via_partition_root);
+      CREATE TABLE tree (id int PRIMARY KEY) PARTITION BY RANGE (id);
+      CREATE TABLE leaf PARTITION OF tree DEFAULT; INSERT INTO tree VALUES (1), (2))");
+    ASSERT_THAT(drain(), exits(0));
   }
 
   void create_partitions() {
@@ -248,6 +258,39 @@ TEST_F(TargetPartitions, ANewPartitionThatWasWrittenUnderAPassingRootLosesNoChan
     db.sql(statement);
   ASSERT_THAT(drain(), exits(0));
   EXPECT_EQ(target("SELECT string_agg(id::text, ' ' ORDER BY id) FROM tree"), "1 2");
+}
+
+TEST_F(TargetPartitions, OneThatIsTruncatedWhileAReloadWaitsMakesItsTableStale) {
+  create_tree();
+  Process client{feed(), hurried()};
+  Sql session{db.conninfo()};
+  session("BEGIN; TRUNCATE leaf");
+  ASSERT_THAT(run(walcat({"--reload=tree"})), exits(0));
+  client.await_message("has to wait");
+  session("COMMIT");
+  client.await_message("is stale: partition_truncated");
+  db.sql("INSERT INTO tree VALUES (1)");
+  await([&] { return target("SELECT string_agg(id::text, ' ') FROM tree") == "1"; });
+  EXPECT_THAT(client.stop(), exits(0));
+}
+
+// The stream can pass a read of the catalog before the backfill has judged the one before.
+TEST_F(TargetPartitions, OneThatIsTruncatedDuringAReviewStillExplainsADuplicate) {
+  create_tree();
+  Proxy link{db.host()};
+  link.hold_at({"AS next_xid"}, Proxy::Held::answer);
+  Process client{feed({"-h", link.host(), "-F1"}), hurried()};
+  await([&] { return link.holding(); });
+  db.sql("TRUNCATE leaf");
+  Sql session{db.conninfo()};
+  session("BEGIN; LOCK leaf");
+  ASSERT_TRUE(holds_for(1s, [&] { return client.running(); }));  // The time for a read.
+  link.release();
+  client.await_message("has to wait");
+  ASSERT_THAT(client.stop(), exits(0));
+  session("INSERT INTO tree VALUES (1); COMMIT");
+  ASSERT_THAT(drain(), exits(0));
+  EXPECT_EQ(target("SELECT string_agg(id::text, ' ') FROM tree"), "1");
 }
 
 TEST_F(TargetPartitions, AnEmptyPartitionThatCameBackWithOtherBoundsLeavesNoRow) {

@@ -114,4 +114,8 @@ class TypeRows {
 void find_unknown_labels(std::string_view text, Oid type, Oid last_label, const Catalog& catalog,
                          std::vector<std::string>& found);
 
+/// A number that changes with any DDL after which a table's changes may not fit its copy: DDL on
+/// its files, partitions, key, types or publications. It is never 0.
+std::uint32_t stamp_of(Oid table, const Catalog& catalog);
+
 }  // namespace walcat::catalog

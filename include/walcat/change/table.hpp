@@ -84,6 +84,10 @@ struct Table {
   /// Identifies this description and its annotations within the process. It is never 0.
   std::uint64_t serial = new_serial();
 
+  /// The catalog::stamp_of at the read of the catalog that the backfill has judged, or else 0. A
+  /// later read may have DDL that nobody has acted on yet.
+  std::uint32_t stamp = 0;
+
   // The annotator sets these.
   /// The catalog's closest version of this table; null if there is none.
   std::shared_ptr<const catalog::Relation> relation;

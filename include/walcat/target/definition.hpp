@@ -109,7 +109,7 @@ struct Definition {
   std::vector<Ancestor> ancestors;
   bool has_deferrable_key = false;
   bool has_full_identity = false;
-  /// As from `stamp_of`; 0 if it is not known.
+  /// As change::Table::stamp.
   std::uint32_t stamp = 0;
 
   bool has_key() const { return std::ranges::any_of(columns, &Column::in_key); }
@@ -130,9 +130,5 @@ struct Definition {
 /// `is_current` says that the table was described from the catalog, and not by the stream.
 Definition define(const change::Table& table, bool is_current, const change::FilterSettings& filter,
                   const catalog::Catalog& catalog);
-
-/// A number that changes with any DDL after which a table's changes may not fit its copy: DDL on
-/// its files, partitions, key, types or publications. It is never 0.
-std::uint32_t stamp_of(Oid table, const catalog::Catalog& catalog);
 
 }  // namespace walcat::target

@@ -210,7 +210,9 @@ std::optional<Case> Reviewer::case_for(const Name& name) {
   const TableState* const state = context_.states.find(name);
   Case one{name};
   if (auto source = source_named(name)) {
-    auto table = context_.annotator.annotate_today(snapshot::describe(*source, catalog, scope));
+    change::Table described = snapshot::describe(*source, catalog, scope);
+    if (context_.settings.follows_ddl()) described.stamp = stamp_of(source->table->oid, catalog);
+    auto table = context_.annotator.annotate_today(std::move(described));
     if (table->is_wanted) one.part = {*std::move(source), std::move(table)};
   }
   if (!one.part) return state != nullptr ? std::optional{one} : std::nullopt;

@@ -193,7 +193,10 @@ void Verdicts::note_stale(const Name& name, const std::string& why) {
   // And a copy must not go on under another mask.
   if (state.copy && (why == reason::column_changed || why == reason::mask_changed))
     start_over(name, state.copy->reason);
-  if (!state.due.empty()) return;  // The pending copy will include the DDL's effect.
+  // A pending copy will include the DDL's effect. But a target keeps writing a table under a
+  // reload.
+  const bool stays_in_use = context_.settings.follows_ddl() && state.due == copy_reason::reload;
+  if (!state.due.empty() && !stays_in_use) return;
   state.stale = why;
   announce_stale(name, why, context_.settings.reloads_stale ? "" : stale_hint);
 }
