@@ -1,4 +1,6 @@
 // walcat beside Debezium in standalone Kafka Connect, on one broker.
+#include <array>
+
 #include <fmt/core.h>
 
 #include "bench/bench.hpp"
@@ -21,6 +23,25 @@ Words schemas(bool are_on) {
           fmt::format("value.converter.schemas.enable={}", are_on)};
 }
 
+/// As long as Debezium's prefix, because a record has it several times.
+constexpr const char* own_prefix = "walcat_1";
+
+struct Records {
+  bool has_schemas = false;
+  std::string_view compression = "none";
+
+  std::string name() const {
+    return fmt::format("Debezium's records; schemas {}, compression {}", has_schemas, compression);
+  }
+  /// For Debezium.
+  Words settings() const {
+    return schemas(has_schemas) +
+           Words{fmt::format("producer.override.compression.type={}", compression)};
+  }
+};
+
+constexpr std::array debezium_records{Records{}, Records{true}, Records{true, "lz4"}};
+
 class KafkaRace {
  public:
   /// A round is up to 6 GB, so the broker deletes old segments soon.
@@ -39,7 +60,7 @@ class KafkaRace {
                             "-XX:InitiatingHeapOccupancyPercent=35"});
   }
 
-  Words walcat_as_debezium(const std::string& prefix, bool has_schemas) const {
+  Words walcat_as_debezium(const Records& records) const {
     return {walcat_program(),
             "-dpostgres",
             "-Sreading",
@@ -47,8 +68,9 @@ class KafkaRace {
             "--format=debezium",
             "--publication=everything",
             "--kafka=" + broker_.address(),
-            "-otopic.prefix=" + prefix,
-            fmt::format("-oschemas.enable={}", has_schemas)};
+            fmt::format("-otopic.prefix={}", own_prefix),
+            fmt::format("-oschemas.enable={}", records.has_schemas),
+            fmt::format("--kafka-option=compression.type={}", records.compression)};
   }
 
   Words walcat(const std::string& prefix) const {
@@ -218,14 +240,12 @@ void measure_kafka(Bench& bench) {
 }
 
 void race_debezium_format(Bench& bench) {
-  for (const bool has_schemas : {false, true}) {
+  for (const Records& records : debezium_records) {
     KafkaRace race{bench};
-    fmt::print("1M rows to Kafka as Debezium's records; schemas {}\n", has_schemas);
+    fmt::print("1M rows to Kafka as {}\n", records.name());
     std::filesystem::remove(bench.folder() / "offsets");
-    const Result theirs = race.measure("Debezium", race.debezium(schemas(has_schemas)), "debezium");
-    // As long as Debezium's prefix, because a record has it several times.
-    const Result ours =
-        race.measure("walcat", race.walcat_as_debezium("walcat_1", has_schemas), "walcat_1");
+    const Result theirs = race.measure("Debezium", race.debezium(records.settings()), "debezium");
+    const Result ours = race.measure("walcat", race.walcat_as_debezium(records), own_prefix);
     const double speed = theirs.seconds / ours.seconds;
     bench.judge(fmt::format("{:.1f} times the throughput, of at least 4", speed), speed >= 4);
     const double saving = theirs.megabytes / ours.megabytes;
@@ -234,23 +254,22 @@ void race_debezium_format(Bench& bench) {
 }
 
 void race_jobs_to_kafka(Bench& bench) {
-  for (const auto& [has_schemas, compression] :
-       {std::pair{false, "none"}, std::pair{true, "none"}, std::pair{true, "lz4"}}) {
+  const auto run_race = [&](const std::string& name, const Words& settings, const auto& walcat) {
     KafkaRace race{bench};
-    fmt::print(
-        "2M rows to Kafka as Debezium's records, after an outage; schemas {}, compression {}\n",
-        has_schemas, compression);
+    fmt::print("2M rows to Kafka after an outage, as {}\n", name);
     std::filesystem::remove(bench.folder() / "offsets");
-    const std::string compress = std::string{"compression.type="} + compression;
-    const double theirs = race.measure_outage(
-        "Debezium", race.debezium(schemas(has_schemas) + Words{"producer.override." + compress}),
-        "debezium", /*stays_warm=*/true);
-    const double ours = race.measure_outage("walcat --jobs=2",
-                                            race.walcat_as_debezium("walcat_1", has_schemas) +
-                                                Words{"--jobs=2", "--kafka-option=" + compress},
-                                            "walcat_1", /*stays_warm=*/false);
+    const double theirs =
+        race.measure_outage("Debezium", race.debezium(settings), "debezium", /*stays_warm=*/true);
+    const double ours = race.measure_outage("walcat --jobs=2", walcat(race) + Words{"--jobs=2"},
+                                            own_prefix, /*stays_warm=*/false);
     bench.judge(fmt::format("{:.1f} times the throughput, of at least 6", theirs / ours),
                 theirs / ours >= 6);
+  };
+  run_race("each program's JSON", {},
+           [](const KafkaRace& race) { return race.walcat(own_prefix); });
+  for (const Records& records : debezium_records) {
+    run_race(records.name(), records.settings(),
+             [&](const KafkaRace& race) { return race.walcat_as_debezium(records); });
   }
 }
 
