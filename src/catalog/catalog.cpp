@@ -378,4 +378,9 @@ std::shared_ptr<const Relation> Catalog::version_at_stream(const History& histor
   return (later != history.versions.begin() ? std::prev(later) : later)->table;
 }
 
+const Relation& Catalog::nearest_version(const History& history) const {
+  const auto version = version_at_stream(history);
+  return version ? *version : history.latest();
+}
+
 }  // namespace walcat::catalog

@@ -36,8 +36,7 @@ void Lineage::add_table(const catalog::History& history, const catalog::Relation
   add_names(history, version, {.is_sure = is_sure});
   // The server can go on sending a root's old name, because the changes are its partitions'.
   if (is_today_ || !version.is_partitioned()) return;
-  const auto at_stream = catalog_->version_at_stream(history);
-  const catalog::Relation& root = at_stream ? *at_stream : history.latest();
+  const catalog::Relation& root = catalog_->nearest_version(history);
   entries_.push_back({root.name, When::then, Kin::own, is_sure && has_past_name(root)});
 }
 
@@ -94,8 +93,8 @@ void Lineage::add_ancestor(const catalog::History& history, Entry how) {
   // Two tables may each have been the other's partition at some time.
   if (std::ranges::count(ancestors_, &history) > 0) return;
   ancestors_.push_back(&history);
-  const auto version = is_today_ ? nullptr : catalog_->version_at_stream(history);
-  const catalog::Relation& table = version ? *version : history.latest();
+  const catalog::Relation& table =
+      is_today_ ? history.latest() : catalog_->nearest_version(history);
   how.kin = std::max(how.kin, table.is_partitioned() ? Kin::parent : Kin::base);
   add_names(history, table, how);
   if (!has_past_name(table) && how.when == When::then) add_successors(table, how);

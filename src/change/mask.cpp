@@ -30,11 +30,6 @@ bool is_one_of(const catalog::DataType& type, std::initializer_list<std::string_
   return type.oid < value::first_own_oid && std::ranges::count(names, type.name.name) > 0;
 }
 
-void append_hex(std::string& out, std::span<const std::uint8_t> bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  for (const unsigned byte : bytes) (out += digits[byte >> 4U]) += digits[byte & 15U];
-}
-
 void append_uuid(std::string& out, MaskKey::Digest bytes) {
   // The bits of version 4, which programs may insist on.
   bytes[6] = (bytes[6] & 0x0FU) | 0x40U;

@@ -11,11 +11,6 @@ namespace {
 
 using catalog::History;
 
-const catalog::Relation& nearest_version(const History& history, const catalog::Catalog& catalog) {
-  const auto version = catalog.version_at_stream(history);
-  return version ? *version : history.latest();
-}
-
 /// The table that certainly had this name at the time of the change; null if there is none.
 const History* owner_of(const QualifiedName& name, Xid xid, const catalog::Catalog& catalog) {
   for (const History* history : catalog.histories(name)) {
@@ -35,7 +30,7 @@ std::vector<const History*> possible_owners(const Table& table,
   const bool is_name_known = !catalog.histories(table.name).empty();
   std::vector<const History*> found;
   for (const auto& [oid, history] : catalog.histories()) {
-    const catalog::Relation& version = nearest_version(history, catalog);
+    const catalog::Relation& version = catalog.nearest_version(history);
     const bool may_be_renamed =
         !catalog.is_past(version.named_by) ||
         (!is_name_known && !catalog.version_at_stream(history)) ||

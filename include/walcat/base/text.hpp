@@ -5,6 +5,7 @@
 #include <charconv>
 #include <functional>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,14 @@ inline std::string printable(std::string_view text) {
     if (!control || !line.ends_with(' ')) line += control ? ' ' : c;
   }
   return line;
+}
+
+void append_hex(std::string& out, const std::ranges::range auto& bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  for (const auto byte : bytes) {
+    const auto code = static_cast<unsigned char>(byte);
+    (out += digits[code / 16U]) += digits[code % 16U];
+  }
 }
 
 /// Joins the texts that a function gives for the items.

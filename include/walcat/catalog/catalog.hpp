@@ -116,6 +116,8 @@ class Catalog {
   /// The table as shown by the first look after the stream's position; null if it was gone by that
   /// look. Each fact whose writer `is_past` also held at the stream's position.
   std::shared_ptr<const Relation> version_at_stream(const History& history) const;
+  /// The same, but for a table that was gone it is the last version.
+  const Relation& nearest_version(const History& history) const;
 
  private:
   void add_version(Relation table, Lsn seen_at);

@@ -5,11 +5,8 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <iterator>
 #include <span>
 #include <utility>
-
-#include <fmt/format.h>
 
 #include "walcat/base/text.hpp"
 #include "walcat/value/geometry.hpp"
@@ -111,8 +108,7 @@ Converter::Outcome Converter::append(std::string& out, const ColumnType& type,
 void Converter::append_binary(std::string& out, std::string_view bytes) const {
   if (options_.binary == Options::Binary::hex) {
     out += '"';
-    for (const char byte : bytes)
-      fmt::format_to(std::back_inserter(out), "{:02x}", static_cast<unsigned char>(byte));
+    append_hex(out, bytes);
     out += '"';
     return;
   }

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "walcat/base/error.hpp"
+#include "walcat/base/text.hpp"
 
 namespace walcat::pg {
 namespace {
@@ -83,10 +84,7 @@ std::string find_rollback(Connection& connection, const catalog::Streamed& trans
 std::string find_ddl(Connection& connection, const std::string& slot,
                      const catalog::Streamed& transaction) {
   std::vector<std::string> schemas;
-  for (const std::string& name : transaction.schemas) {
-    std::string& hex = schemas.emplace_back();
-    for (const char byte : name) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  }
+  for (const std::string& name : transaction.schemas) append_hex(schemas.emplace_back(), name);
   const std::string query = fmt::format(
       ddl_query, fmt::arg("types", fmt::join(transaction.types, ",")),
       fmt::arg("schemas", fmt::join(schemas, ",")), fmt::arg("entries", entries_query(connection)),
