@@ -1,11 +1,30 @@
 #include "bench/bench.hpp"
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 
 #include <fmt/core.h>
 
+#include "walcat/base/text.hpp"
+
 namespace walcat::bench {
+namespace {
+
+/// The sum of two fields of /proc/PID/stat, counted from the one after the name.
+double seconds_in_stat(pid_t process, std::size_t first) {
+  const std::string stat = test::read_file(fmt::format("/proc/{}/stat", process));
+  if (stat.empty()) return 0;
+  const auto fields = split(std::string_view{stat}.substr(stat.rfind(')') + 2), ' ');
+  return static_cast<double>(parse_number<long>(fields.at(first)).value_or(0) +
+                             parse_number<long>(fields.at(first + 1)).value_or(0)) /
+         static_cast<double>(::sysconf(_SC_CLK_TCK));
+}
+
+}  // namespace
+
+double cpu_of(pid_t process) { return seconds_in_stat(process, 11); }
 
 double megabytes_of(const test::Process& process, std::string_view field) {
   return static_cast<double>(process.status_field(field)) / 1024;
@@ -58,6 +77,12 @@ void Bench::rewind(const std::string& plugin) {
   test::await([&] { return !server_.active("reading"); });
   server_.slot("reading", "pg_drop_replication_slot(slot_name)");
   server_.copy_slot(plugin, "reading");
+}
+
+double Bench::server_cpu() {
+  test::await([&] { return !server_.active("reading"); });
+  std::this_thread::sleep_for(std::chrono::milliseconds{200});  // For the sessions to exit.
+  return seconds_in_stat(std::stoi(test::read_file(server_.data_dir() + "/postmaster.pid")), 13);
 }
 
 test::Words Bench::reader(const std::string& program, const std::string& file) {

@@ -24,6 +24,7 @@ void drain(Bench& bench, const Reading& reading, Lsn end, const std::string& pro
     counter.emplace(Words{"wc", "-c"},
                     Launch{.prepare = [&] { ::dup2(pipe.read_end.get(), STDIN_FILENO); }});
   }
+  const double server_cpu = bench.server_cpu();
   const Instant start = Clock::now();
   Process client{command,
                  {.environment = bench.server().environment(),
@@ -34,6 +35,7 @@ void drain(Bench& bench, const Reading& reading, Lsn end, const std::string& pro
   if (outcome.status != 0) throw std::runtime_error{outcome.err};
   samples.cpu.push_back(client.cpu_seconds());
   samples.user_cpu.push_back(client.user_seconds());
+  samples.server_cpu.push_back(bench.server_cpu() - server_cpu);
   samples.bytes = counter ? std::stoull(counter->wait().out) : std::filesystem::file_size(file);
 }
 
@@ -53,7 +55,10 @@ double decode_only(Bench& bench, const Reading& reading) {
 void print(std::string_view reader, const Samples& samples) {
   fmt::print("  {:26} {:6.2f} s ({:.2f} to {:.2f})", reader, median(samples.wall),
              quantile(samples.wall, 0), quantile(samples.wall, 1));
-  fmt::print("{}\n", samples.cpu.empty() ? "" : fmt::format(", CPU {:.2f} s", median(samples.cpu)));
+  if (!samples.cpu.empty())
+    fmt::print(", CPU {:.2f} s, the server's {:.2f} s", median(samples.cpu),
+               median(samples.server_cpu));
+  fmt::print("\n");
 }
 
 }  // namespace walcat::bench

@@ -21,6 +21,7 @@ struct Samples {
   std::vector<double> wall;
   std::vector<double> cpu;
   std::vector<double> user_cpu;
+  std::vector<double> server_cpu;
   std::uintmax_t bytes = 0;
 };
 

@@ -1,10 +1,7 @@
 // --jobs, beside the original and beside the walsender alone.
-#include <unistd.h>
-
 #include <fmt/core.h>
 
 #include "bench/drain.hpp"
-#include "walcat/base/text.hpp"
 #include "walcat/pg/catalog/slot.hpp"
 
 namespace walcat::bench {
@@ -76,31 +73,16 @@ void measure_json_cpu(Bench& bench, Lsn end) {
   bench.judge(fmt::format("{:.2f} of the user CPU, of at most half", share), share <= 0.5);
 }
 
-/// A process's own CPU seconds, or those of its children that have ended. Zero once it is gone.
-double cpu_of(const std::string& pid, bool of_children) {
-  const std::string stat = read_file("/proc/" + pid + "/stat");
-  if (stat.empty()) return 0;
-  const auto fields = split(std::string_view{stat}.substr(stat.rfind(')') + 2), ' ');
-  const std::size_t user = of_children ? 13 : 11;
-  return static_cast<double>(parse_number<long>(fields.at(user)).value_or(0) +
-                             parse_number<long>(fields.at(user + 1)).value_or(0)) /
-         static_cast<double>(::sysconf(_SC_CLK_TCK));
-}
-
 /// The lead, the client and the sending each go through the whole backlog, however many jobs there
 /// are. Sending is what one job takes beyond decoding.
 void measure_scaling(Bench& bench, Lsn end) {
   Cluster& server = bench.server();
-  const std::string pid_file = read_file(server.data_dir() + "/postmaster.pid");
-  const std::string postmaster = pid_file.substr(0, pid_file.find('\n'));
   fmt::print("CPU for test_decoding, by the number of jobs\n");
   for (const int jobs : {0, 1, 2, 4, 8}) {
     Samples client;
-    std::vector<double> in_all;
     std::vector<double> of_lead;
     std::vector<double> sending;
     for (int round = 0; round < bench.rounds(); ++round) {
-      const double before = cpu_of(postmaster, /*of_children=*/true);
       double lead_cpu = 0;
       {
         const std::jthread sampler{[&](const std::stop_token& stop) {
@@ -111,22 +93,19 @@ void measure_scaling(Bench& bench, Lsn end) {
               lead = sql("SELECT active_pid FROM pg_replication_slots WHERE slot_name = '" +
                          pg::lead_slot_name("reading") + "'");
             } else {
-              lead_cpu = std::max(lead_cpu, cpu_of(lead, /*of_children=*/false));
+              lead_cpu = std::max(lead_cpu, cpu_of(std::stoi(lead)));
             }
           }
         }};
         drain(bench, {}, end, walcat_program(), {fmt::format("--jobs={}", jobs)}, client);
       }
-      await([&] { return server.sql("SELECT sum(numbackends) FROM pg_stat_database") == "1"; });
-      std::this_thread::sleep_for(100ms);  // Until the postmaster has heard of the last exit.
-      in_all.push_back(cpu_of(postmaster, /*of_children=*/true) - before);
       of_lead.push_back(lead_cpu);
       if (jobs == 1) sending.push_back(client.wall.back() - decode_only(bench, {}));
     }
     if (jobs == 1) fmt::print("  sending takes {:.2f} s\n", median(sending));
     fmt::print(
         "  {} jobs: {:5.2f} s; server CPU {:5.2f} s, of which the lead {:.2f} s; client {:.2f} s\n",
-        jobs, median(client.wall), median(in_all), median(of_lead), median(client.cpu));
+        jobs, median(client.wall), median(client.server_cpu), median(of_lead), median(client.cpu));
   }
 }
 

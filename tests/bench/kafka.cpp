@@ -134,10 +134,12 @@ class KafkaRace {
     auto reader = start(command);
     drain_seconds(*reader);
     std::vector<double> seconds(static_cast<std::size_t>(bench_.rounds()));
+    std::vector<double> broker_cpu;
     for (double& round : seconds) {
       const std::uint64_t goal = end_offsets() + 2'000'000;
       stays_warm ? reader->signal(SIGSTOP) : void(reader->stop());
       bench_.add_large_backlog();
+      const double cpu_before = cpu_of(broker_.pid());
       const Instant begun = Clock::now();
       if (stays_warm) {
         reader->signal(SIGCONT);
@@ -147,11 +149,13 @@ class KafkaRace {
       }
       await([&] { return std::this_thread::sleep_for(80ms), end_offsets() >= goal; }, 10min);
       round = seconds_since(begun);
+      broker_cpu.push_back(cpu_of(broker_.pid()) - cpu_before);
     }
     const double megabytes = megabytes_of(*reader, "VmHWM");
     reader->stop();
-    fmt::print("  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB\n", name, median(seconds),
-               quantile(seconds, 0), quantile(seconds, 1), megabytes);
+    fmt::print("  {:22} {:6.2f} s ({:.2f} to {:.2f}), {:.0f} MB, the broker's CPU {:.2f} s\n", name,
+               median(seconds), quantile(seconds, 0), quantile(seconds, 1), megabytes,
+               median(broker_cpu));
     return median(seconds);
   }
 

@@ -35,6 +35,7 @@ class Broker {
   /// Returns once it answers. Does nothing if it runs.
   void start();
   void kill() { server_.reset(); }
+  pid_t pid() const { return server_->pid(); }
 
   /// `settings` are NAME=VALUE.
   void create_topic(const std::string& name, const Words& settings) const;
