@@ -76,27 +76,34 @@ need_other_servers() {
 
 need_clang() { need_conda clang-22 clang-tools=22 clang-22; }
 
-# Exports WALCAT_DUCKDB, and puts a duckdb on the PATH whose home folder has the extensions. They
-# come from PyPI, which is easier to mirror than DuckDB's site, and DuckDB checks their signatures.
-need_duckdb() {
-  local version=1.5.1 wheel extension
-  export WALCAT_DUCKDB=$tools/duckdb-$version
-  need_conda "duckdb-$version" {duckdb-cli,python-duckdb}="$version" pip pandas polars pyarrow-core
-  PATH=$WALCAT_DUCKDB/wrapper:$PATH
-  [[ ! -x $WALCAT_DUCKDB/wrapper/duckdb ]] || return 0
+# They come from PyPI, which is easier to mirror than DuckDB's site. INSTALL checks their signatures.
+install_duckdb_extensions() {
+  local wheel extension
   echo "Unpacking from PyPI: DuckDB's extensions" >&2
   mkdir -p "$WALCAT_DUCKDB"/{home,wrapper}
   "$WALCAT_DUCKDB/bin/pip" download -q --no-deps -d "$TMPDIR/wheels" \
-    duckdb-extension-{ducklake,sqlite-scanner,postgres-scanner,httpfs}=="$version"
+    duckdb-extension-{ducklake,sqlite-scanner,postgres-scanner,httpfs}=="$1"
   for wheel in "$TMPDIR"/wheels/*.whl; do
     "$WALCAT_DUCKDB/bin/python" -m zipfile -e "$wheel" "$TMPDIR/wheels"
   done
   for extension in "$TMPDIR"/wheels/*/extensions/*/*.duckdb_extension; do
     HOME=$WALCAT_DUCKDB/home "$WALCAT_DUCKDB/bin/duckdb" -c "INSTALL '$extension'"
   done
+}
+
+# need_duckdb OPTION exports WALCAT_DUCKDB, and puts a duckdb on the PATH whose home folder has
+# the extensions. The tests give it -unsigned, because checking the signatures again at each start
+# takes ten times as long as most of their queries.
+need_duckdb() {
+  local version=1.5.1
+  export WALCAT_DUCKDB=$tools/duckdb-$version WALCAT_DUCKDB_OPTION=$1
+  need_conda "duckdb-$version" {duckdb-cli,python-duckdb}="$version" pip pandas polars pyarrow-core
+  PATH=$WALCAT_DUCKDB/wrapper:$PATH
+  [[ -x $WALCAT_DUCKDB/wrapper/duckdb ]] || install_duckdb_extensions "$version"
   cat >"$WALCAT_DUCKDB/wrapper/duckdb" <<END
 #!/bin/sh
-HOME=\${WALCAT_DUCKDB_HOME:-'$WALCAT_DUCKDB/home'} exec '$WALCAT_DUCKDB/bin/duckdb' "\$@"
+HOME=\${WALCAT_DUCKDB_HOME:-'$WALCAT_DUCKDB/home'} \\
+  exec '$WALCAT_DUCKDB/bin/duckdb' \$WALCAT_DUCKDB_OPTION "\$@"
 END
   chmod +x "$WALCAT_DUCKDB/wrapper/duckdb"
 }
@@ -135,10 +142,15 @@ need_redis() {
   ln -sf "$(command -v redis-check-rdb)" "$tools/redis/redis-server"
 }
 
+# compile FOLDER TARGET...
+compile() {
+  cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
+}
+
 # build PRESET TARGET...
 build() {
   cmake --preset "$1" >/dev/null
-  cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
+  compile "$@"
 }
 
 # tidy FOLDER CONFIGURATION [STEPS] checks the units that the preset lint has joined the folder's

@@ -117,7 +117,7 @@ sequences() {
 need_other_servers 18 19
 if [[ $parts != sequences ]]; then
   need_kafka
-  need_duckdb
+  need_duckdb -unsigned
 fi
 build test all
 for part in $parts; do

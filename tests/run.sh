@@ -38,13 +38,16 @@ lint() {
   tidy tests tests/.clang-tidy
 }
 
-test_minimal_build() {
-  build minimal walcat
+# The presets minimal and test share a folder, because they differ in few objects.
+build_without_and_with_libraries() {
+  cmake --preset minimal >/dev/null
+  compile test walcat
   local option
   for option in --kafka=none '-f- --metrics-listen=1'; do
     # shellcheck disable=SC2086 # It is split on purpose.
-    (build/minimal/walcat -d none -S none --start $option 2>&1 || true) | grep 'was built without'
+    (build/test/walcat -d none -S none --start $option 2>&1 || true) | grep 'was built without'
   done
+  build test all
 }
 
 background=()
@@ -74,7 +77,7 @@ if ! $all; then
   run_tests 4 -L 'unit|server'
   exit
 fi
-in_background 0 build test all
+in_background 0 build_without_and_with_libraries
 in_background 0 build asan walcat unit_tests
 in_background 0 build tsan walcat
 
@@ -82,7 +85,7 @@ read -ra versions <<<"${WALCAT_VERSIONS:-10 13 19}"
 need_other_servers "${versions[@]}" 13 14 17 18 18.7 19
 need_conda pgvector postgresql=17 pgvector
 need_clang
-need_duckdb
+need_duckdb -unsigned
 need_conda seaweedfs seaweedfs=4.18
 PATH+=:$tools/seaweedfs/bin
 need_packages checkstyle shellcheck dpkg-dev file fish logrotate mandoc pgbouncer systemd zsh
@@ -94,17 +97,16 @@ cmake --preset lint >/dev/null
 
 step "Test, also under the sanitizers"
 # The analysis of src is one long process, which must not be left to run alone at the end. The
-# other jobs get the time in which all tests wait.
+# other job gets the time in which all tests wait.
 in_background 0 tidy src .clang-tidy
 in_background 19 lint
-in_background 19 test_minimal_build
 # A report goes to a file, because a test may not look at the process that made it.
 options=exitcode=99:log_path=$TMPDIR/sanitizer
 failed=0
 ASAN_OPTIONS=$options UBSAN_OPTIONS=$options \
   TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan/suppressions run_tests 3 -C all || failed=$?
 if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then failed=1; fi
-step "Lint, and the build without the optional libraries"
+step "Lint"
 finish_background
 ((failed == 0))
 step "Demo"

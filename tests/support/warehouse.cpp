@@ -17,9 +17,7 @@ void Warehouse::remove() const { std::filesystem::remove_all(folder_ / "store");
 Words Warehouse::command(bool only_reads) const {
   std::string options = only_reads ? "READ_ONLY" : "READ_WRITE";
   if (is_lake()) options += ", META_BUSY_TIMEOUT 5000, DATA_INLINING_ROW_LIMIT 0";
-  // Checking the extensions' signatures would take ten times as long as most queries.
   return {"duckdb",
-          "-unsigned",
           "-init",
           "/dev/null",
           "-bail",

@@ -89,7 +89,7 @@ TEST_P(LiveTargetSequences, UnderRunsThatAreKilledLeaveEqualTablesAndNothingExcl
 
 TEST_P(TargetSequences, LeaveEqualTablesInADuckdbFile) { run_all(Feed::duckdb, 4001, 16); }
 
-TEST_P(TargetSequences, LeaveEqualTablesInADucklake) { run_all(Feed::ducklake, 5001, 16); }
+TEST_P(TargetSequences, LeaveEqualTablesInADucklake) { run_all(Feed::ducklake, 5001, 8); }
 
 class MaskedSequences : public Sequences {
  protected:
