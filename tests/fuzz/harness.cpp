@@ -104,6 +104,11 @@ class Collector final : public RecordWriter {
   std::size_t held_from_ = 0;
 };
 
+/// wal2json trusts that a bytea's text is ASCII, and drops its first two bytes as the plugin does.
+bool is_utf8_for_any_input(const OutputSettings& settings) {
+  return !settings.is_raw() && settings.format != "wal2json";
+}
+
 /// The other outputs trust the server's text of a number, an array or JSON, and copy it as it is.
 bool is_json_for_any_input(const OutputSettings& settings) {
   return settings.format == "debezium" || settings.values == Values::text;
@@ -169,9 +174,8 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
         if (error.kind() != ErrorKind::undecodable) throw;
       }
     }
-    if (!settings.is_raw() && Encoding{}.to_utf8(out.text) != out.text) {
+    if (is_utf8_for_any_input(settings) && Encoding{}.to_utf8(out.text) != out.text)
       throw std::logic_error{"the output is not UTF-8"};
-    }
     if (is_json_for_any_input(settings) && !out.text.empty()) {
       for (const std::string_view line : split(trim(out.text), '\n')) require_json(line);
     }

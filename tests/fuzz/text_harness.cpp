@@ -169,7 +169,8 @@ std::string run_text_parsers(std::string_view input) {
     parse_stored(std::string{text});
     const std::string value = Encoding{}.to_utf8(text);
     parse_for_targets(value);
-    all += convert_for_debezium(value) + convert_for_json(value);
+    // No value's text has a NUL, which the JSON library would take for the end.
+    all += convert_for_debezium(value) + convert_for_json(value.substr(0, value.find('\0')));
   });
   return all;
 }
