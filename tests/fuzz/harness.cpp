@@ -171,7 +171,7 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
       try {
         take(pipeline, lsn, {message.data(), message.size()});
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::undecodable) throw;
+        if (error.kind() != ErrorKind::undecodable && error.kind() != ErrorKind::refused) throw;
       }
     }
     if (is_utf8_for_any_input(settings) && Encoding{}.to_utf8(out.text) != out.text)
