@@ -12,19 +12,33 @@
 namespace walcat::bench {
 namespace {
 
-/// The sum of two fields of /proc/PID/stat, counted from the one after the name.
-double seconds_in_stat(pid_t process, std::size_t first) {
+/// With those of its children that have ended.
+double seconds_in_stat(std::string_view process) {
   const std::string stat = test::read_file(fmt::format("/proc/{}/stat", process));
   if (stat.empty()) return 0;
-  const auto fields = split(std::string_view{stat}.substr(stat.rfind(')') + 2), ' ');
-  return static_cast<double>(parse_number<long>(fields.at(first)).value_or(0) +
-                             parse_number<long>(fields.at(first + 1)).value_or(0)) /
-         static_cast<double>(::sysconf(_SC_CLK_TCK));
+  const auto fields = split(std::string_view{stat}.substr(stat.rfind(')')), ' ');
+  double ticks = 0;
+  for (std::size_t field = 12; field < 16; ++field) ticks += std::stod(std::string{fields[field]});
+  return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 
 }  // namespace
 
-double cpu_of(pid_t process) { return seconds_in_stat(process, 11); }
+double cpu_of(pid_t process) {
+  const std::string list = fmt::format("/proc/{0}/task/{0}/children", process);
+  for (;;) {
+    const std::string children = test::read_file(list);
+    double seconds = seconds_in_stat(std::to_string(process));
+    for (const std::string_view child : split(children, ' '))
+      if (!child.empty()) seconds += seconds_in_stat(child);
+    // One that ended meanwhile may have been missed.
+    if (test::read_file(list) == children) return seconds;
+  }
+}
+
+double cpu_of(const test::Cluster& server) {
+  return cpu_of(std::stoi(test::read_file(server.data_dir() + "/postmaster.pid")));
+}
 
 double megabytes_of(const test::Process& process, std::string_view field) {
   return static_cast<double>(process.status_field(field)) / 1024;
@@ -77,12 +91,6 @@ void Bench::rewind(const std::string& plugin) {
   test::await([&] { return !server_.active("reading"); });
   server_.slot("reading", "pg_drop_replication_slot(slot_name)");
   server_.copy_slot(plugin, "reading");
-}
-
-double Bench::server_cpu() {
-  test::await([&] { return !server_.active("reading"); });
-  std::this_thread::sleep_for(std::chrono::milliseconds{200});  // For the sessions to exit.
-  return seconds_in_stat(std::stoi(test::read_file(server_.data_dir() + "/postmaster.pid")), 13);
 }
 
 test::Words Bench::reader(const std::string& program, const std::string& file) {

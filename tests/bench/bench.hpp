@@ -15,8 +15,9 @@ std::optional<std::string> baseline_program();
 
 /// A size from /proc/PID/status, such as "VmHWM".
 double megabytes_of(const test::Process& process, std::string_view field);
-/// In seconds. Zero once the process is gone.
+/// In seconds, with that of its children, running or ended. Zero once the process is gone.
 double cpu_of(pid_t process);
+double cpu_of(const test::Cluster& server);
 
 /// A server with the benchmark's table, and the score so far.
 class Bench {
@@ -36,8 +37,6 @@ class Bench {
   Lsn add_large_backlog();
   /// Makes the slot "reading" a new copy of the plugin's.
   void rewind(const std::string& plugin = "test_decoding");
-  /// Waits until "reading" is free. Returns the CPU seconds of all sessions that have ended.
-  double server_cpu();
   /// The command that streams "reading".
   static test::Words reader(const std::string& program, const std::string& file);
 

@@ -24,7 +24,7 @@ void drain(Bench& bench, const Reading& reading, Lsn end, const std::string& pro
     counter.emplace(Words{"wc", "-c"},
                     Launch{.prepare = [&] { ::dup2(pipe.read_end.get(), STDIN_FILENO); }});
   }
-  const double server_cpu = bench.server_cpu();
+  const double server_cpu = cpu_of(bench.server());
   const Instant start = Clock::now();
   Process client{command,
                  {.environment = bench.server().environment(),
@@ -35,7 +35,7 @@ void drain(Bench& bench, const Reading& reading, Lsn end, const std::string& pro
   if (outcome.status != 0) throw std::runtime_error{outcome.err};
   samples.cpu.push_back(client.cpu_seconds());
   samples.user_cpu.push_back(client.user_seconds());
-  samples.server_cpu.push_back(bench.server_cpu() - server_cpu);
+  samples.server_cpu.push_back(cpu_of(bench.server()) - server_cpu);
   samples.bytes = counter ? std::stoull(counter->wait().out) : std::filesystem::file_size(file);
 }
 

@@ -1,8 +1,5 @@
 // That a backfill's cost grows no faster than the number of tables.
-#include <unistd.h>
-
 #include "bench/table_server.hpp"
-#include "walcat/base/text.hpp"
 
 namespace walcat::bench {
 namespace {
@@ -13,24 +10,6 @@ using namespace test;
 double bytes_written_by(const Process& process) {
   const std::string counts = read_file(fmt::format("/proc/{}/io", process.pid()));
   return std::stod(counts.substr(counts.find("wchar:") + 6));
-}
-
-/// With that of its children that have ended. Zero if the process is gone.
-double cpu_seconds_of(const std::string& pid) {
-  const std::string status = read_file("/proc/" + pid + "/stat");
-  if (status.empty()) return 0;
-  const auto fields = split(std::string_view{status}.substr(status.rfind(')')), ' ');
-  double ticks = 0;
-  for (std::size_t field = 12; field < 16; ++field) ticks += std::stod(std::string{fields[field]});
-  return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
-}
-
-double server_cpu_seconds(TableServer& server) {
-  const std::string postmaster = read_file(server.data_dir() + "/postmaster.pid");
-  double seconds = cpu_seconds_of(postmaster.substr(0, postmaster.find('\n')));
-  for (const std::string& pid : server.session().column("SELECT pid FROM pg_stat_activity"))
-    seconds += cpu_seconds_of(pid);
-  return seconds;
 }
 
 /// A walcat that copies every table, and goes on running.
@@ -49,7 +28,7 @@ struct FirstBackfill {
     await(has_ended, 30min);
     await_sync(server);
     megabytes_written = bytes_written_by(client) / 1e6;
-    cpu_seconds = cpu_seconds_of(std::to_string(client.pid()));
+    cpu_seconds = cpu_of(client.pid());
     fmt::print("  {} tables: {:.1f} MB written, {:.2f} s of CPU, {:.0f} MB of memory\n", tables,
                megabytes_written, cpu_seconds, megabytes_of(client, "VmHWM"));
   }
@@ -80,14 +59,14 @@ double kilobytes_of_a_sync(TableServer& server, const Process& client) {
 /// The whole server's, in percent of a core. No publication has an unlogged table.
 double server_load_under_ddl(TableServer& server) {
   server.sql("CHECKPOINT");
-  const double before = server_cpu_seconds(server);
+  const double before = cpu_of(server);
   const Instant start = Clock::now();
   for (int round = 0; round < 12; ++round) {
     server.sql(round % 2 == 0 ? "CREATE UNLOGGED TABLE unrelated (id int)"
                               : "DROP TABLE unrelated");
     std::this_thread::sleep_for(4s);
   }
-  return 100 * (server_cpu_seconds(server) - before) / seconds_since(start);
+  return 100 * (cpu_of(server) - before) / seconds_since(start);
 }
 
 }  // namespace
