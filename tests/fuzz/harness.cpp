@@ -104,9 +104,13 @@ class Collector final : public RecordWriter {
   std::size_t held_from_ = 0;
 };
 
-/// wal2json trusts that a bytea's text is ASCII, and drops its first two bytes as the plugin does.
-bool is_utf8_for_any_input(const OutputSettings& settings) {
-  return !settings.is_raw() && settings.format != "wal2json";
+/// wal2json drops a bytea's first two bytes as the plugin does. From a server they are ASCII, but
+/// here they may be part of a character, whose rest then begins the string.
+std::string without_cut_characters(std::string_view json) {
+  std::string rest;
+  for (const char byte : json)
+    if (!rest.ends_with('"') || (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U) rest += byte;
+  return rest;
 }
 
 /// The other outputs trust the server's text of a number, an array or JSON, and copy it as it is.
@@ -171,10 +175,12 @@ std::string run_pipelines(const std::string& plugin, std::string_view input) {
       try {
         take(pipeline, lsn, {message.data(), message.size()});
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::undecodable && error.kind() != ErrorKind::refused) throw;
+        const bool is_lossy_key = std::string_view{error.what()}.ends_with("identify its row");
+        if (error.kind() != ErrorKind::undecodable && !is_lossy_key) throw;
       }
     }
-    if (is_utf8_for_any_input(settings) && Encoding{}.to_utf8(out.text) != out.text)
+    const auto text = settings.format == "wal2json" ? without_cut_characters(out.text) : out.text;
+    if (!settings.is_raw() && Encoding{}.to_utf8(text) != text)
       throw std::logic_error{"the output is not UTF-8"};
     if (is_json_for_any_input(settings) && !out.text.empty()) {
       for (const std::string_view line : split(trim(out.text), '\n')) require_json(line);
