@@ -25,9 +25,6 @@ set(WALCAT_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize
 if(WALCAT_SANITIZE)
   add_compile_options(-fsanitize=${WALCAT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
-  # These checks, on every use of a pointer, double the build's time. The fuzzers, which clang
-  # builds, keep them.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=null,alignment,vptr,pointer-overflow>)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   # Relocating the sanitizers' tables would take as long as all the rest of a start.
   add_link_options(-fsanitize=${WALCAT_SANITIZE} -no-pie)

@@ -78,6 +78,8 @@ if ! $all; then
   exit
 fi
 in_background 0 build_without_and_with_libraries
+need_packages clang-19 libclang-rt-19-dev llvm-19
+PATH+=:/usr/lib/llvm-19/bin # For the symbolizer, without which no suppression matches.
 in_background 0 build asan walcat unit_tests
 in_background 0 build tsan walcat
 
@@ -103,7 +105,8 @@ in_background 19 lint
 # A report goes to a file, because a test may not look at the process that made it.
 options=exitcode=99:log_path=$TMPDIR/sanitizer
 failed=0
-ASAN_OPTIONS=$options UBSAN_OPTIONS=$options \
+# Finding uses after a return would slow every test. The fuzzers look for them.
+ASAN_OPTIONS=$options:detect_stack_use_after_return=0 UBSAN_OPTIONS=$options \
   TSAN_OPTIONS=$options:suppressions=$PWD/tests/tsan/suppressions run_tests 3 -C all || failed=$?
 if cat "$TMPDIR"/sanitizer.* 2>/dev/null; then failed=1; fi
 step "Lint"

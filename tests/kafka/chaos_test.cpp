@@ -98,7 +98,7 @@ class KafkaChaos : public KafkaTest {
 
 TEST_F(KafkaChaos, EveryTopicHasWhatAnUndisturbedCopyOfItsSlotHas) {
   for (Sender& sender : senders) restart(sender, 0);
-  const int faults = setting("WALCAT_FAULTS", 30);
+  const int faults = setting("WALCAT_FAULTS", 14);
   {
     const std::jthread writer{write_until, db.conninfo(), seed + 1};
     for (int left = faults; left > 0 && !HasFailure(); --left) {

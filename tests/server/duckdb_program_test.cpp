@@ -104,10 +104,9 @@ TEST_F(DuckLake, SmallFilesAreMergedUnderAReaderAndHistoryGoesOnlyOnRequest) {
     db.sql(fmt::format(
         "INSERT INTO t (v) VALUES ('a'), ('b'); UPDATE t SET v = 'z' WHERE id IN ({}, {})", batch,
         99 + batch));
-    await([&] {
-      return warehouse("SELECT count(*) FROM public.t") == std::to_string(100 + (2 * batch));
-    });
+    await([&, end = db.wal_end()] { return db.confirmed("s") >= end; });
   }
+  EXPECT_EQ(warehouse("SELECT count(*) FROM public.t"), std::to_string(100 + (2 * batches)));
   EXPECT_THAT(client->stop(), AllOf(exits(0), Not(exits(0, "warning"))));
   reader.reset();
   EXPECT_LT(std::stoi(warehouse(

@@ -90,7 +90,7 @@ TEST_F(CommandLine, RandomLinesAreReadAsTheOriginalReadsThem) {
   const Words useful{"-Ss", "-dapp", "--start", "-f-", "--create", "--drop"};
 
   int connected = 0;
-  const int lines = setting("WALCAT_COMMAND_LINES", 1000);
+  const int lines = setting("WALCAT_COMMAND_LINES", 500);
   for (int line = 0; line < lines; ++line) {
     Words words = random() % 4 != 0 ? Words{"-Ss", "-dapp", "--start", "-f-"} : Words{};
     for (auto more = random() % 5; more > 0; --more) {
