@@ -65,7 +65,8 @@ void measure_idling(Bench& bench) {
   const long during = wake_ups() - before;
   client.stop();
   fmt::print("idle\n");
-  bench.judge(fmt::format("{} wake-ups in a minute, of the two timers' 12", during), during <= 12);
+  // Six are for status updates, and four for each of the two times that we ask for a reply.
+  bench.judge(fmt::format("{} wake-ups in a minute, of the timers' 14", during), during <= 14);
 }
 
 }  // namespace walcat::bench

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <fstream>
 
 #include <fmt/core.h>
@@ -11,6 +12,7 @@ namespace {
 using namespace test;
 
 struct Costs {
+  std::vector<double> first_line;
   std::vector<double> delay;
   std::vector<double> user;
   std::vector<double> system;
@@ -42,11 +44,17 @@ void follow_batch_job(Bench& bench, const Words& program, Costs& costs) {
       "FROM generate_series(1, 3000000) n");
   const Instant start = Clock::now();
   bench.server().sql("INSERT INTO t (id, b) VALUES (0, 'marker')");
-  while (!ends_with_marker(folder / "out")) {
-    if (seconds_since(start) > 600) throw std::runtime_error{"the small commit did not arrive"};
-    std::this_thread::sleep_for(5ms);
-  }
-  costs.delay.push_back(seconds_since(start));
+  const auto seconds_until = [&](auto is_done) {
+    while (!is_done()) {
+      if (seconds_since(start) > 600) throw std::runtime_error{"the small commit did not arrive"};
+      std::this_thread::sleep_for(5ms);
+    }
+    return seconds_since(start);
+  };
+  costs.first_line.push_back(seconds_until([&] {
+    return std::filesystem::exists(folder / "out") && !std::filesystem::is_empty(folder / "out");
+  }));
+  costs.delay.push_back(seconds_until([&] { return ends_with_marker(folder / "out"); }));
   costs.megabytes.push_back(megabytes_of(client, "VmHWM"));
   client.stop();
   costs.user.push_back(client.user_seconds());
@@ -85,6 +93,9 @@ void measure_open_transactions(Bench& judged) {
                  median(now.*figure) <= most * median(before.*figure));
   };
   judge("seconds until it is in the file", &Costs::delay, 0.4);
+  // Nothing of a streamed transaction is written before its commit arrives.
+  fmt::print("  {:.2f} s of that pass until the server has sent the large one\n",
+             median(now.first_line));
   judge("MB spilled on the server", &Costs::spilled, 0);
   judge("seconds of system CPU", &Costs::system, 0.5);
   judge("seconds for 200,000 one-row transactions", &Costs::small, 1.1);
