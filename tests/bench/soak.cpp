@@ -69,6 +69,7 @@ void soak(Bench& bench) {
     probed.environment["WALCAT_HEAP_LOG"] = reader.heap_log;
     // malloc counts what is in its threads' caches as allocated, and they fill slowly.
     probed.environment["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0";
+    probed.environment["WALCAT_TEST_RETRY"] = "200ms";
     reader.process = std::make_unique<Process>(
         Words{walcat_program(), "-dpostgres", "-S", reader.slot, "--create-slot", "--start",
               "--progress", reader.scraper.option()} +
@@ -83,7 +84,9 @@ void soak(Bench& bench) {
     std::this_thread::sleep_for(2s);
     for (Soaked& reader : readers) {
       sample(reader);
-      if (tick % 10 == 5) server.terminate_walsender(reader.slot);
+      // Each reconnect adds pgbench's four tables to a cache that is trimmed after 500 entries. At
+      // this rate, each quarter of 20 minutes has a trim, and so the same minimum.
+      server.terminate_walsender(reader.slot);
     }
   }
 
