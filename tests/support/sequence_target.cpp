@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "support/cluster.hpp"
+#include "support/programs.hpp"
 #include "walcat/base/text.hpp"
 
 namespace walcat::test {

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "support/decoding.hpp"
 #include "support/fixture.hpp"
 #include "support/interleaving.hpp"
 #include "support/jobs.hpp"
