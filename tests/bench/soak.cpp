@@ -52,6 +52,8 @@ void soak(Bench& bench) {
   const Launch launch{.environment = server.environment()};
   const std::string pgbench = system_server() + "/pgbench";
   must_run({pgbench, "-iqs2", "postgres"}, launch);
+  // With a key in every table, the caches for lines and for Kafka's keys are trimmed together.
+  server.sql("ALTER TABLE pgbench_history ADD id bigserial PRIMARY KEY");
   server.sql("CREATE PUBLICATION soak FOR ALL TABLES");
 
   std::vector<Soaked> readers;
