@@ -44,17 +44,11 @@ void follow_batch_job(Bench& bench, const Words& program, Costs& costs) {
       "FROM generate_series(1, 3000000) n");
   const Instant start = Clock::now();
   bench.server().sql("INSERT INTO t (id, b) VALUES (0, 'marker')");
-  const auto seconds_until = [&](auto is_done) {
-    while (!is_done()) {
-      if (seconds_since(start) > 600) throw std::runtime_error{"the small commit did not arrive"};
-      std::this_thread::sleep_for(5ms);
-    }
-    return seconds_since(start);
-  };
-  costs.first_line.push_back(seconds_until([&] {
-    return std::filesystem::exists(folder / "out") && !std::filesystem::is_empty(folder / "out");
-  }));
-  costs.delay.push_back(seconds_until([&] { return ends_with_marker(folder / "out"); }));
+  const std::string out = folder / "out";
+  await([&] { return std::filesystem::exists(out) && !std::filesystem::is_empty(out); }, 600s);
+  costs.first_line.push_back(seconds_since(start));
+  await([&] { return ends_with_marker(out); }, 600s - (Clock::now() - start));
+  costs.delay.push_back(seconds_since(start));
   costs.megabytes.push_back(megabytes_of(client, "VmHWM"));
   client.stop();
   costs.user.push_back(client.user_seconds());
