@@ -94,6 +94,14 @@ TEST_F(Cutover, FailsForADamagedTargetAndForASequenceThatItCannotSet) {
   EXPECT_THAT(cut_over({"--mask=v=null"}), exits(1, "cannot be used with --mask"));
 }
 
+TEST_F(Cutover, FailsAtOnceForASequenceThatItMayNotRead) {
+  catch_up();
+  insert(1);
+  db.sql("CREATE ROLE reader LOGIN REPLICATION; GRANT SELECT ON t TO reader");
+  EXPECT_THAT(cut_over({"--username=reader"}), exits(1, "t_id_seq", "GRANT", "could not read all"));
+  EXPECT_EQ(target("SELECT count(*) FROM t"), "100");
+}
+
 TEST_F(Cutover, WithoutVerifyingStillHeedsARepairALostTableAndAnotherSequence) {
   target(
       "CREATE SEQUENCE mine; CREATE TABLE t (id int DEFAULT nextval('mine') PRIMARY KEY, v text)");

@@ -145,7 +145,8 @@ std::vector<Sequences::Sequence> Sequences::read_source(const TableRecords& reco
       warn(fmt::format("the source's role may not read sequence {}, so the target's {}",
                        quoted(sequence.name),
                        is_owned ? "goes by its column's values" : "does not follow it"),
-           "Run there: GRANT SELECT ON ALL SEQUENCES IN SCHEMA ... TO that role.");
+           "--cutover needs that right. Run there: GRANT SELECT ON ALL SEQUENCES IN SCHEMA ... TO "
+           "that role.");
       if (is_owned && is_thorough) {
         sequence.position.first =
             fmt::format("(SELECT {}({}) FROM {})", sequence.ascends ? "max" : "min",

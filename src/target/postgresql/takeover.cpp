@@ -73,6 +73,12 @@ ORDER BY kind, name COLLATE "C")";
 
 }  // namespace
 
+void Takeover::note_sequences(const TableRecords& records) {
+  noted_ = sequences_.read_positions(records);
+  if (sequences_.has_warned())
+    throw Error{ErrorKind::refused, "could not read all of the source's sequences"};
+}
+
 void Takeover::require_unused_sequences(const TableRecords& records) {
   for (const auto& [name, position] : sequences_.read_positions(records)) {
     if (!noted_.contains(name) || noted_.at(name) == position) continue;

@@ -18,8 +18,8 @@ class Takeover {
         source_(source),
         session_(parameters_of(settings), source.connection(), waiter) {}
 
-  /// Remembers where the source's sequences are.
-  void note_sequences(const TableRecords& records) { noted_ = sequences_.read_positions(records); }
+  /// Remembers where the source's sequences are. Throws `refused` if it may not read one.
+  void note_sequences(const TableRecords& records);
   /// Throws `refused` if one of them has moved since.
   void require_unused_sequences(const TableRecords& records);
 
