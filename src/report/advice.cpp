@@ -116,8 +116,8 @@ Advice advise(const Error& error) {
       return broken(fmt::format(
           "The server invalidated the slot ({}), and its changes are gone. Drop it, create it "
           "again, and reload what you keep from the tables. With --snapshot and --exactly-once, do "
-          "that in a new file, or in Kafka under a new transactional.id. With --backfill, walcat "
-          "copies the tables again into the same file or topics.",
+          "that in a new file, or in Kafka under a new transactional.id. With --to or "
+          "--backfill, walcat copies the tables again into the same file or topics.",
           subject));
     case other_cluster:
       return broken(
@@ -139,8 +139,8 @@ Advice advise(const Error& error) {
                       subject));
     case gap:
       return broken(
-          fmt::format("With --backfill, all tables are copied again after a gap. To go on, "
-                      "although the output may then lack changes or hold some that the "
+          fmt::format("With --to or --backfill, all tables are copied again after a gap. To go "
+                      "on, although the output may then lack changes or hold some that the "
                       "server does not, add --accept-gap={}",
                       subject));
   }

@@ -99,11 +99,8 @@ int check(pg::Connector& connector, const CheckSettings& settings, plugin::Regis
 
   const auto problems = std::ranges::count_if(
       findings, [](const Finding& finding) { return finding.level >= Level::warning; });
-  if (problems == 0) {
-    const std::string subject =
-        settings.slot ? fmt::format("replication slot \"{}\"", *settings.slot) : "the server";
-    return conclude(Status::ok, subject + " is fit to stream", diagnosis, settings.json);
-  }
+  if (problems == 0)
+    return conclude(Status::ok, diagnosis.subject + " is fit to stream", diagnosis, settings.json);
   const Finding& worst = findings.front();
   return conclude(
       worst.level == Level::critical ? Status::critical : Status::warning,

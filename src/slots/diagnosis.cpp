@@ -113,6 +113,7 @@ class Examination {
            "See --list-slots, or create it with --create-slot.");
       return true;
     }
+    diagnosis_.subject = slot;
     if (!slot_->logical) {
       find(critical, "slot", slot + " is physical", "Name a logical slot.");
       return false;

@@ -149,7 +149,8 @@ int prune(pg::Connector& connector, const PruneSettings& settings) {
       throw;
     }
   }
-  if (any && settings.dry_run) log::info("this was a dry run; nothing was dropped");
+  if (settings.dry_run)
+    log::info("this was a dry run; {}", any ? "nothing was dropped" : "no slot would be dropped");
   return status;
 }
 

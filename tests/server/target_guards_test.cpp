@@ -163,7 +163,11 @@ TEST_F(TargetGuards, ADryRunPrintsSqlThatWorksAndChangesNothing) {
   EXPECT_EQ(slots() + db.sql("SELECT pubname FROM pg_publication WHERE pubname = 'unmade'"), "");
   target(script);
   catch_up({"--create-publication"});
-  EXPECT_THAT(run(feed({"--check"})).out, StartsWith("OK"));
+  EXPECT_THAT(run(feed({"--check"})).out, StartsWith("OK: replication slot"));
+}
+
+TEST_F(TargetGuards, ACheckBeforeTheFirstRunDoesNotVouchForTheMissingSlot) {
+  EXPECT_THAT(run(feed({"--check"})).out, StartsWith("OK: the server is fit"));
 }
 
 TEST_F(TargetGuards, TriggersAndForeignKeysNeedAGrantAndDoNotFire) {

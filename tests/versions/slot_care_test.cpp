@@ -61,6 +61,7 @@ TEST_P(Care, PrunesOnlyInactiveLogicalSlotsThatMatch) {
   EXPECT_EQ(prune({"--inactive-for=1h"}), silent_success);
   EXPECT_EQ(prune({"--retaining=1GB"}), silent_success);
   EXPECT_EQ(prune({"--invalidated"}), silent_success);
+  EXPECT_THAT(prune({"--invalidated", "--dry-run"}), exits(0, "no slot would be dropped"));
 
   const Words some{"--slot= [OSos]*", "--retaining=1", "--format=json"};
   const Outcome dry = prune(some + Words{"--dry-run"});

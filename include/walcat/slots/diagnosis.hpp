@@ -21,6 +21,8 @@ struct Figure {
 };
 
 struct Diagnosis {
+  /// The slot, if it exists.
+  std::string subject = "the server";
   pg::Findings findings;
   std::vector<Figure> figures;
 };

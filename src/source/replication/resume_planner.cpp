@@ -86,7 +86,8 @@ void ResumePlanner::check_new_slot(const ServerView& server, const std::string& 
   throw gap(server,
             continuity.verdict == Verdict::other_cluster
                 ? continuity.reason
-                : fmt::format("the slot is {}, and a new one would begin at {}, beyond position {}",
+                : fmt::format("the slot is {}, and a new one would begin at {} or later, and could "
+                              "not go back to position {}",
                               server.slot.is_present() ? "invalidated" : "gone",
                               server.system.wal_end.text(), last_->position().text()),
             start_of_gap());
