@@ -58,7 +58,8 @@ inline std::string with_replacements(std::string text, const Replacements& repla
 
 /// Hides what differs from run to run.
 inline std::string masked(const std::string& output) {
-  return with_replacements(output, {{"[0-9A-F]+/[0-9A-F]+", "LSN"},
+  return with_replacements(output, {{"walcat: (waiting, because|copying .* has to wait).*\n", ""},
+                                    {"[0-9A-F]+/[0-9A-F]+", "LSN"},
                                     {R"("xid":\d+)", R"("xid":XID)"},
                                     {R"(\d{4}-\d\d-\d\dT[\d:.]+)", "TIME"},
                                     {R"(\b\d{19}\b)", "CLUSTER"},
@@ -78,7 +79,7 @@ class Walkthrough {
                fmt::format("HOME={0}/home exec {0}/bin/python3 \"$@\"", duckdb_folder()));
     std::filesystem::permissions(home_ / "python3", std::filesystem::perms::owner_all);
     write_file(home_ / ".exports", "");
-    db_->authenticate_by("local replication postgres trust\nhost all walcat 127.0.0.0/8 md5");
+    db_->authenticate_by(access_rules);
   }
 
   /// Follows the first part of getting-started.md, on which every guide builds.
@@ -116,6 +117,9 @@ class Walkthrough {
   Broker& start_broker() { return broker_.emplace(); }
 
  private:
+  static constexpr const char* access_rules =
+      "local replication postgres trust\nhost all walcat 127.0.0.0/8 md5";
+
   static std::unique_ptr<Cluster> new_server(int version) {
     // The manual begins from PostgreSQL's default settings. pg_upgrade needs a cluster of its own,
     // with the checksums that are the default from 18.
@@ -128,9 +132,7 @@ class Walkthrough {
 
   void obey(const std::string& instruction) {
     const std::string last_word = instruction.substr(instruction.rfind(' ') + 1);
-    if (instruction.starts_with("skip the page, because ")) {
-      steps_.clear();
-    } else if (instruction.starts_with("skip, because ")) {
+    if (instruction.starts_with("skip, because ")) {
       take();
     } else if (instruction == "before version 19, and then restart the server") {
       const PageStep block = take();
@@ -289,6 +291,8 @@ class Walkthrough {
 
   void start_move() {
     second_ = std::make_unique<Cluster>(Cluster::Options{.bin = server_of_version(19)});
+    second_->authenticate_by(access_rules);
+    psql("CREATE SEQUENCE order_ids OWNED BY orders.id");
     application_.emplace([conninfo = db_->conninfo() + " dbname=app"](const std::stop_token& stop) {
       Sql session{conninfo};
       for (int id = 3; !stop.stop_requested(); ++id) {

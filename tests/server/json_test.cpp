@@ -303,26 +303,5 @@ TEST_F(Json, ACheckpointRemembersWhatShapedTheOutput) {
   }
 }
 
-// Each recipe in the manual is a fenced command, followed by a fenced block of what it prints.
-TEST_F(Json, TheRecipesPrintWhatTheManualSays) {
-  const std::string manual = read_file(source_dir() + "/docs/guides/jq.md");
-  std::size_t at = 0;
-  const auto block = [&](const std::string& language) -> std::string {
-    at = manual.find("```" + language + "\n", at);
-    if (at == std::string::npos) return {};
-    at += language.size() + 4;
-    return manual.substr(at, manual.find("```", at) - at);
-  };
-  db.sql(block("sql"));
-  write_file(folder / "changes.jsonl", json());
-  int recipes = 0;
-  for (std::string command; !(command = block("sh")).empty(); ++recipes) {
-    EXPECT_EQ(run({"sh", "-c", fmt::format("cd '{}' && {}", folder.path(), command)}),
-              (Outcome{.out = block("text")}))
-        << command;
-  }
-  EXPECT_GE(recipes, 6);
-}
-
 }  // namespace
 }  // namespace walcat::test
