@@ -103,6 +103,18 @@ std::string line_for(const pg::Slot& slot, const std::string& reason, std::uint6
           : "");
 }
 
+/// A drop that cannot be printed still reaches the log.
+void report_drop(const pg::Slot& slot, const std::string& reason, Retention& retention,
+                 const PruneSettings& settings) {
+  try {
+    report::print(
+        line_for(slot, reason, retention.of(slot), retention.remove(slot), settings.list.json));
+  } catch (const Error&) {
+    if (!settings.dry_run) log::warn("dropped replication slot \"{}\": {}", slot.name, reason);
+    throw;
+  }
+}
+
 }  // namespace
 
 int prune(pg::Connector& connector, const PruneSettings& settings) {
@@ -141,13 +153,7 @@ int prune(pg::Connector& connector, const PruneSettings& settings) {
       continue;
     }
     any = true;
-    try {
-      report::print(
-          line_for(slot, reason, retention.of(slot), retention.remove(slot), settings.list.json));
-    } catch (const Error&) {
-      if (!settings.dry_run) log::warn("dropped replication slot \"{}\": {}", slot.name, reason);
-      throw;
-    }
+    report_drop(slot, reason, retention, settings);
   }
   if (settings.dry_run)
     log::info("this was a dry run; {}", any ? "nothing was dropped" : "no slot would be dropped");
