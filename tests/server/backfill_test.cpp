@@ -126,11 +126,12 @@ TEST_F(Backfill, CopiesAllAgainAfterAnAcceptedGap) {
   Words only_streaming = feed();
   std::erase(only_streaming, "--create-slot");
   std::erase(only_streaming, "--if-not-exists");
-  EXPECT_THAT(run(only_streaming),
-              exits(3, "--backfill, walcat copies the tables again into the same file"));
+  EXPECT_THAT(
+      run(only_streaming),
+      exits(3, "With --to or --backfill, walcat copies the tables again into the same file"));
   const Outcome refusal = drain();
-  ASSERT_THAT(refusal,
-              exits(3, "the slot is invalidated", "--backfill, all tables are copied again"));
+  ASSERT_THAT(refusal, exits(3, "the slot is invalidated",
+                             "With --to or --backfill, all tables are copied again"));
   EXPECT_EQ(db.slot("s", "wal_status"), "lost");
   EXPECT_THAT(drain({accepting(refusal)}), exits(0, "copying all tables again"));
   EXPECT_EQ(drain({accepting(refusal)}), silent_success);
